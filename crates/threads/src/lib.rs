@@ -1,0 +1,151 @@
+//! The only place that starts threads.
+//!
+//! Work is a list of items, usually functions. Each worker makes one scratch value and takes the next item until none
+//! is left. Results come back in the items' order, so nothing downstream can tell how many threads there were.
+//!
+//! The calling thread is one of the workers, and the others are started on first use: one thread costs no system call.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+/// Starting a thread takes about as long as compiling this many bytes of input.
+const BYTES_PER_THREAD: usize = 32 << 10;
+
+/// As much as the main thread usually has, so that a recursion limit that is safe there is safe everywhere.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A number of workers, the caller included.
+pub struct Threads {
+    count: usize,
+    /// The workers other than the caller. `None` if the system would not start them.
+    pool: OnceLock<Option<rayon::ThreadPool>>,
+}
+
+impl Threads {
+    /// The caller alone.
+    pub fn one() -> Self {
+        Self::exactly(NonZeroUsize::MIN)
+    }
+
+    pub fn exactly(count: NonZeroUsize) -> Self {
+        Self { count: count.get(), pool: OnceLock::new() }
+    }
+
+    /// As many workers as an input of this size can keep busy, up to `jobs` or else the number of cores.
+    pub fn for_input(jobs: Option<NonZeroUsize>, input_bytes: usize) -> Self {
+        match NonZeroUsize::new(input_bytes / BYTES_PER_THREAD) {
+            Some(useful) if useful.get() > 1 => {
+                let allowed = jobs.or_else(|| std::thread::available_parallelism().ok());
+                Self::exactly(useful.min(allowed.unwrap_or(NonZeroUsize::MIN)))
+            }
+            _ => Self::one(),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Applies `work` to every item, and returns the results in the items' order.
+    ///
+    /// Items may be anything that an iterator yields: indices, `&mut Function`s, owned values. `scratch` is called
+    /// once for each worker.
+    pub fn map<I, S, R>(
+        &self,
+        items: I,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, I::Item) -> R + Sync,
+    ) -> Vec<R>
+    where
+        I: IntoIterator<IntoIter: Send>,
+        R: Send,
+    {
+        let items = items.into_iter();
+        let workers = self.count.min(items.size_hint().1.unwrap_or(usize::MAX));
+        let Some(pool) = (workers > 1).then(|| self.pool()).flatten() else {
+            let mut scratch = scratch();
+            return items.map(|item| work(&mut scratch, item)).collect();
+        };
+
+        let queue = Mutex::new(items.enumerate());
+        let finished = Mutex::new(Vec::new());
+        let drain_queue = || {
+            let mut scratch = scratch();
+            let mut results: Vec<_> = std::iter::from_fn(|| lock(&queue).next())
+                .map(|(position, item)| (position, work(&mut scratch, item)))
+                .collect();
+            lock(&finished).append(&mut results);
+        };
+        pool.in_place_scope(|scope| {
+            for _ in 1..workers {
+                scope.spawn(|_| drain_queue());
+            }
+            drain_queue();
+        });
+
+        let mut results = std::mem::take(&mut *lock(&finished));
+        // Each worker's results are already in order, and the stable sort merges such runs.
+        results.sort_by_key(|&(position, _)| position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    fn pool(&self) -> Option<&rayon::ThreadPool> {
+        let start = || rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).stack_size(STACK_BYTES).build().ok();
+        self.pool.get_or_init(start).as_ref()
+    }
+}
+
+/// A worker's panic reaches the caller through the scope, so poison tells nothing more.
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Names a function on standard error if this thread panics while the value lives.
+#[must_use = "the function is named only while this value lives"]
+pub struct WorkingOn<'a>(pub &'a [u8]);
+
+impl Drop for WorkingOn<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            // A second panic would abort, so a closed standard error is ignored.
+            let _ = writeln!(std::io::stderr(), "note: it happened in the function @{}", self.0.escape_ascii());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    fn threads(count: usize) -> Threads {
+        Threads::exactly(NonZeroUsize::new(count).unwrap())
+    }
+
+    #[test]
+    fn results_keep_the_order_of_the_items() {
+        let expected: Vec<_> = (0..10_000u64).map(|n| n * n).collect();
+        for count in [1, 2, 5] {
+            assert_eq!(threads(count).map(0..10_000u64, || (), |(), n| n * n), expected);
+        }
+    }
+
+    #[test]
+    fn each_worker_makes_one_scratch() {
+        let made = AtomicUsize::new(0);
+        let mut items = [0; 1000];
+        threads(3).map(&mut items, || made.fetch_add(1, Ordering::Relaxed), |_, item| *item += 1);
+        assert_eq!((made.into_inner(), items), (3, [1; 1000]));
+    }
+
+    #[test]
+    fn small_jobs_start_no_thread() {
+        assert_eq!(Threads::for_input(NonZeroUsize::new(8), 1000).count(), 1);
+        assert_eq!(Threads::for_input(NonZeroUsize::new(8), 100 << 20).count(), 8);
+        let threads = threads(4);
+        threads.map([()], || (), |(), ()| ());
+        assert!(threads.pool.get().is_none());
+    }
+}
