@@ -1,0 +1,137 @@
+//! A function's side tables: names, metadata attachments and debug information.
+//!
+//! None of it is a use, and each table stays empty until something is put in it.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::{BlockId, DebugLoc, DebugRecord, IdVec, InstId, MdId, MdKind};
+
+crate::id! {
+    struct AttachmentId;
+}
+
+/// A cell of an instruction's list of attachments. Cells never change, so instructions can share them.
+#[derive(Clone, Copy)]
+struct Attachment {
+    kind: MdKind,
+    node: MdId,
+    rest: Option<AttachmentId>,
+}
+
+#[derive(Clone, Default)]
+pub struct Annotations {
+    /// The function's own attachments, which bitcode keeps with its body.
+    pub function_attachments: Vec<(MdKind, MdId)>,
+    /// The records that stand just before each instruction.
+    pub debug_records: FxHashMap<InstId, Vec<DebugRecord>>,
+    debug_locs: IdVec<InstId, Option<DebugLoc>>,
+    attachments: IdVec<InstId, Option<AttachmentId>>,
+    cells: IdVec<AttachmentId, Attachment>,
+    inst_names: IdVec<InstId, Range<u32>>,
+    block_names: IdVec<BlockId, Range<u32>>,
+    name_bytes: Vec<u8>,
+}
+
+impl Annotations {
+    pub fn clear(&mut self) {
+        self.function_attachments.clear();
+        self.debug_records.clear();
+        self.debug_locs.clear();
+        self.attachments.clear();
+        self.cells.clear();
+        self.inst_names.clear();
+        self.block_names.clear();
+        self.name_bytes.clear();
+    }
+
+    /// The name of a parameter or a result; empty if it goes by a number.
+    pub fn name(&self, id: InstId) -> &[u8] {
+        self.text(self.inst_names.at(id))
+    }
+
+    pub fn block_name(&self, block: BlockId) -> &[u8] {
+        self.text(self.block_names.at(block))
+    }
+
+    /// Names must stay distinct within a function, blocks included.
+    pub fn set_name(&mut self, id: InstId, name: &[u8]) {
+        *self.inst_names.grow_to(id) = self.keep(name);
+    }
+
+    pub fn set_block_name(&mut self, block: BlockId, name: &[u8]) {
+        *self.block_names.grow_to(block) = self.keep(name);
+    }
+
+    /// Hands the name of `from`, if it has one, over to `to`.
+    pub fn move_name(&mut self, from: InstId, to: InstId) {
+        if !self.name(from).is_empty() {
+            *self.inst_names.grow_to(to) = std::mem::take(&mut self.inst_names[from]);
+        }
+    }
+
+    fn text(&self, range: Option<&Range<u32>>) -> &[u8] {
+        range.map_or(&[], |range| &self.name_bytes[range.start as usize..range.end as usize])
+    }
+
+    fn keep(&mut self, name: &[u8]) -> Range<u32> {
+        let start = self.name_bytes.len() as u32;
+        self.name_bytes.extend_from_slice(name);
+        start..self.name_bytes.len() as u32
+    }
+
+    #[inline]
+    pub fn debug_loc(&self, id: InstId) -> Option<DebugLoc> {
+        *self.debug_locs.at(id)?
+    }
+
+    #[inline]
+    pub fn set_debug_loc(&mut self, id: InstId, loc: Option<DebugLoc>) {
+        if loc.is_some() || self.debug_locs.at(id).is_some() {
+            *self.debug_locs.grow_to(id) = loc;
+        }
+    }
+
+    /// An instruction's attachments other than `!dbg`, the last one attached first.
+    #[inline]
+    pub fn attachments(&self, id: InstId) -> impl Iterator<Item = (MdKind, MdId)> {
+        let cell = |cell: Option<AttachmentId>| cell.map(|cell| &self.cells[cell]);
+        std::iter::successors(cell(self.attachments.at(id).copied().flatten()), move |last| cell(last.rest))
+            .map(|cell| (cell.kind, cell.node))
+    }
+
+    #[inline]
+    pub fn attachment(&self, id: InstId, kind: MdKind) -> Option<MdId> {
+        self.attachments(id).find(|found| found.0 == kind).map(|found| found.1)
+    }
+
+    /// Attaches `node`, in place of any other of its kind.
+    pub fn attach(&mut self, id: InstId, kind: MdKind, node: MdId) {
+        self.retain_attachments(id, |other, _| other != kind);
+        self.push(id, kind, node);
+    }
+
+    pub fn retain_attachments(&mut self, id: InstId, keep: impl Fn(MdKind, MdId) -> bool) {
+        if self.attachments(id).all(|(kind, node)| keep(kind, node)) {
+            return;
+        }
+        let kept: Vec<_> = self.attachments(id).filter(|&(kind, node)| keep(kind, node)).collect();
+        self.attachments[id] = None;
+        for (kind, node) in kept.into_iter().rev() {
+            self.push(id, kind, node);
+        }
+    }
+
+    /// Gives `to` the attachments of `from`, in place of its own.
+    pub fn copy_attachments(&mut self, from: InstId, to: InstId) {
+        if !self.attachments.is_empty() {
+            *self.attachments.grow_to(to) = self.attachments.at(from).copied().flatten();
+        }
+    }
+
+    fn push(&mut self, id: InstId, kind: MdKind, node: MdId) {
+        let head = self.attachments.grow_to(id);
+        *head = Some(self.cells.add(Attachment { kind, node, rest: *head }));
+    }
+}

@@ -1,0 +1,66 @@
+//! What a call says beyond its operands.
+
+use bstr::BString;
+
+use crate::{AttrListId, Type};
+
+crate::id! {
+    /// A [`CallSite`] of one function. Several instructions may share one.
+    pub struct CallId;
+}
+
+/// A calling convention, by its number in bitcode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CallConv(pub u16);
+
+impl CallConv {
+    pub const C: Self = Self(0);
+    pub const FAST: Self = Self(8);
+    pub const COLD: Self = Self(9);
+    pub const PRESERVE_MOST: Self = Self(14);
+    pub const PRESERVE_ALL: Self = Self(15);
+    pub const TAIL: Self = Self(18);
+    pub const X86_64_SYSV: Self = Self(78);
+    pub const WIN64: Self = Self(79);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum TailKind {
+    #[default]
+    None,
+    Tail,
+    MustTail,
+    NoTail,
+}
+
+/// An operand bundle, which owns the next `len` operands after the arguments and the bundles before it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Bundle {
+    pub tag: BString,
+    pub len: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CallSite {
+    /// The function type that the call assumes, which need not be the callee's.
+    pub signature: Type,
+    pub attrs: AttrListId,
+    pub conv: CallConv,
+    pub tail: TailKind,
+    pub arg_count: u32,
+    pub bundles: Box<[Bundle]>,
+}
+
+impl CallSite {
+    /// A C call with no attributes.
+    pub fn plain(signature: Type, arg_count: usize) -> Self {
+        Self {
+            signature,
+            attrs: AttrListId::EMPTY,
+            conv: CallConv::C,
+            tail: TailKind::None,
+            arg_count: arg_count as u32,
+            bundles: Box::default(),
+        }
+    }
+}

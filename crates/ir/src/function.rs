@@ -1,0 +1,372 @@
+//! Function bodies: an arena of instructions, threaded into blocks.
+//!
+//! A body lives apart from its [`Module`], so that each thread can own one while all share the module.
+//! Ids are never reused: removing an instruction only unlinks it. Nothing here allocates per instruction,
+//! and [`Function::reset`] keeps every buffer.
+
+use crate::annotation::Annotations;
+use crate::{BlockId, CallId, CallSite, Flags, GlobalId, Id, IdVec, InstId, Intrinsic, Module, Op, Type, Value};
+
+/// One instruction. Up to two operands are kept in the record, and more in the function's pool.
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    /// The result's type, `void` if there is none.
+    pub ty: Type,
+    pub flags: Flags,
+    /// The number of operands, or `POOLED`.
+    inline_len: u8,
+    /// The operands, or their start in the pool and their number.
+    slots: [Value; 2],
+}
+
+const POOLED: u8 = u8::MAX;
+const _: () = assert!(size_of::<Inst>() == 24);
+
+impl Inst {
+    #[inline]
+    fn pool_range(&self) -> std::ops::Range<usize> {
+        let [start, len] = self.slots.map(|slot| slot.bits() as usize);
+        start..start + len
+    }
+}
+
+/// Where an instruction stands.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    block: Option<BlockId>,
+    prev: Option<InstId>,
+    next: Option<InstId>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Block {
+    first: Option<InstId>,
+    last: Option<InstId>,
+}
+
+/// The body of a function. Its parameters are its first instructions.
+#[derive(Clone)]
+pub struct Function {
+    pub id: GlobalId,
+    /// The blocks that belong to the function, entry first.
+    pub block_order: Vec<BlockId>,
+    pub notes: Annotations,
+    param_count: usize,
+    insts: IdVec<InstId, Inst>,
+    places: IdVec<InstId, Place>,
+    blocks: IdVec<BlockId, Block>,
+    pool: Vec<Value>,
+    calls: IdVec<CallId, CallSite>,
+}
+
+impl Default for Function {
+    fn default() -> Self {
+        Self {
+            id: GlobalId::new(0),
+            block_order: Vec::new(),
+            notes: Annotations::default(),
+            param_count: 0,
+            insts: IdVec::default(),
+            places: IdVec::default(),
+            blocks: IdVec::default(),
+            pool: Vec::new(),
+            calls: IdVec::default(),
+        }
+    }
+}
+
+impl std::ops::Index<InstId> for Function {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, id: InstId) -> &Inst {
+        &self.insts[id]
+    }
+}
+
+impl std::ops::IndexMut<InstId> for Function {
+    #[inline]
+    fn index_mut(&mut self, id: InstId) -> &mut Inst {
+        &mut self.insts[id]
+    }
+}
+
+/// Reading.
+impl Function {
+    /// One more than the largest instruction id: the length of a side table.
+    #[inline]
+    pub fn inst_capacity(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// One more than the largest block id: the length of a side table.
+    #[inline]
+    pub fn block_capacity(&self) -> usize {
+        self.blocks.len()
+    }
+
+    pub fn params(&self) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + use<> {
+        (0..self.param_count).map(InstId::new)
+    }
+
+    #[inline]
+    pub fn entry(&self) -> BlockId {
+        self.block_order[0]
+    }
+
+    #[inline]
+    pub fn operands(&self, id: InstId) -> &[Value] {
+        let inst = &self.insts[id];
+        match inst.slots.get(..usize::from(inst.inline_len)) {
+            Some(operands) => operands,
+            None => &self.pool[inst.pool_range()],
+        }
+    }
+
+    #[inline]
+    pub fn operand(&self, id: InstId, index: usize) -> Value {
+        self.operands(id)[index]
+    }
+
+    #[inline]
+    pub fn type_of(&self, module: &Module, value: Value) -> Type {
+        match value.as_local() {
+            Some(id) => self.insts[id].ty,
+            None => module.type_of(value),
+        }
+    }
+
+    /// The block that holds an instruction; `None` for a parameter or one that is not linked in.
+    #[inline]
+    pub fn block_of(&self, id: InstId) -> Option<BlockId> {
+        self.places[id].block
+    }
+
+    #[inline]
+    pub fn next(&self, id: InstId) -> Option<InstId> {
+        self.places[id].next
+    }
+
+    #[inline]
+    pub fn prev(&self, id: InstId) -> Option<InstId> {
+        self.places[id].prev
+    }
+
+    #[inline]
+    pub fn first(&self, block: BlockId) -> Option<InstId> {
+        self.blocks[block].first
+    }
+
+    /// A block's last instruction, which in verified IR is its terminator.
+    #[inline]
+    pub fn last(&self, block: BlockId) -> Option<InstId> {
+        self.blocks[block].last
+    }
+
+    #[inline]
+    pub fn insts(&self, block: BlockId) -> impl Iterator<Item = InstId> + Clone {
+        std::iter::successors(self.first(block), |&id| self.next(id))
+    }
+
+    #[inline]
+    pub fn insts_backward(&self, block: BlockId) -> impl Iterator<Item = InstId> + Clone {
+        std::iter::successors(self.last(block), |&id| self.prev(id))
+    }
+
+    /// Every instruction of every block, in order.
+    pub fn all_insts(&self) -> impl Iterator<Item = InstId> {
+        self.block_order.iter().flat_map(|&block| self.insts(block))
+    }
+
+    #[inline]
+    pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> + Clone {
+        self.insts(block).take_while(|&id| matches!(self[id].op, Op::Phi))
+    }
+
+    /// A phi's values, each with the block that it comes from.
+    #[inline]
+    pub fn incoming(&self, phi: InstId) -> impl Iterator<Item = (Value, BlockId)> + Clone {
+        Self::pairs(self.operands(phi))
+    }
+
+    /// A switch's constants, each with the block that it leads to.
+    pub fn cases(&self, switch: InstId) -> impl Iterator<Item = (Value, BlockId)> + Clone {
+        Self::pairs(&self.operands(switch)[2..])
+    }
+
+    #[inline]
+    fn pairs(operands: &[Value]) -> impl Iterator<Item = (Value, BlockId)> + Clone {
+        operands.as_chunks().0.iter().filter_map(|&[value, block]| Some((value, block.as_block()?)))
+    }
+
+    /// The target of each edge that leaves a block, repeats included.
+    #[inline]
+    pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
+        let operands = match self.last(block).map(|id| (id, self[id].op)) {
+            Some((id, Op::Invoke(call) | Op::CallBr(call))) => {
+                self.operands(id).get(1 + self.calls[call].arg_count as usize..).unwrap_or_default()
+            }
+            Some((id, op)) if op.is_terminator() => self.operands(id),
+            _ => &[],
+        };
+        operands.iter().filter_map(|operand| operand.as_block())
+    }
+
+    #[inline]
+    pub fn call_site(&self, call: CallId) -> &CallSite {
+        &self.calls[call]
+    }
+
+    /// The arguments of a call of any kind; empty for any other instruction.
+    #[inline]
+    pub fn args(&self, id: InstId) -> &[Value] {
+        self[id].op.call().map_or(&[], |call| &self.operands(id)[1..][..self.calls[call].arg_count as usize])
+    }
+
+    /// The global that a call of any kind names directly.
+    #[inline]
+    pub fn callee(&self, id: InstId) -> Option<GlobalId> {
+        self[id].op.call().and_then(|_| self.operand(id, 0).as_global())
+    }
+
+    /// The intrinsic that an instruction calls.
+    #[inline]
+    pub fn intrinsic(&self, module: &Module, id: InstId) -> Option<Intrinsic> {
+        module.global(self.callee(id)?).as_function()?.intrinsic
+    }
+}
+
+/// Building and changing. None of this keeps use lists; the optimiser's editor does.
+impl Function {
+    /// Empties the body, and gives it its parameters.
+    pub fn reset(&mut self, id: GlobalId, params: &[Type]) {
+        self.id = id;
+        self.block_order.clear();
+        self.notes.clear();
+        self.insts.clear();
+        self.places.clear();
+        self.blocks.clear();
+        self.pool.clear();
+        self.calls.clear();
+        self.param_count = params.len();
+        for &ty in params {
+            self.create(Op::Param, Flags::empty(), ty, &[]);
+        }
+    }
+
+    /// A new empty block, which is not yet in `block_order`.
+    #[inline]
+    pub fn create_block(&mut self) -> BlockId {
+        self.blocks.add(Block::default())
+    }
+
+    /// A new empty block at the end of the function.
+    #[inline]
+    pub fn append_block(&mut self) -> BlockId {
+        let block = self.create_block();
+        self.block_order.push(block);
+        block
+    }
+
+    #[inline]
+    pub fn add_call_site(&mut self, site: CallSite) -> CallId {
+        self.calls.add(site)
+    }
+
+    /// A new instruction, which is not yet in a block.
+    #[inline]
+    pub fn create(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
+        self.create_at(Place::default(), op, flags, ty, operands)
+    }
+
+    /// A new instruction at the end of `block`.
+    #[inline]
+    pub fn append(&mut self, block: BlockId, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
+        let prev = self.blocks[block].last;
+        let id = self.create_at(Place { block: Some(block), prev, next: None }, op, flags, ty, operands);
+        self.blocks[block].last = Some(id);
+        *self.link_after(block, prev) = Some(id);
+        id
+    }
+
+    #[inline]
+    fn create_at(&mut self, place: Place, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
+        let (inline_len, slots) = self.store(operands);
+        self.places.push(place);
+        self.insts.add(Inst { op, ty, flags, inline_len, slots })
+    }
+
+    #[inline]
+    fn store(&mut self, operands: &[Value]) -> (u8, [Value; 2]) {
+        match *operands {
+            [] => (0, [Value::NULL; 2]),
+            [only] => (1, [only; 2]),
+            [first, second] => (2, [first, second]),
+            _ => {
+                let slots = [self.pool.len(), operands.len()].map(|number| Value::from_bits(number as u32));
+                self.pool.extend_from_slice(operands);
+                (POOLED, slots)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn operands_mut(&mut self, id: InstId) -> &mut [Value] {
+        let inst = &mut self.insts[id];
+        match inst.inline_len {
+            POOLED => &mut self.pool[inst.pool_range()],
+            len => &mut inst.slots[..usize::from(len)],
+        }
+    }
+
+    /// Replaces all operands. A longer list than before takes fresh room in the pool.
+    pub fn set_operands(&mut self, id: InstId, operands: &[Value]) {
+        if operands.len() <= self.operands(id).len() {
+            self.truncate_operands(id, operands.len());
+            self.operands_mut(id).copy_from_slice(operands);
+        } else {
+            (self.insts[id].inline_len, self.insts[id].slots) = self.store(operands);
+        }
+    }
+
+    /// Keeps the first `len` operands, of at least that many.
+    pub fn truncate_operands(&mut self, id: InstId, len: usize) {
+        let inst = &mut self.insts[id];
+        match inst.inline_len {
+            POOLED => inst.slots[1] = Value::from_bits(len as u32),
+            _ => inst.inline_len = len as u8,
+        }
+    }
+
+    /// Links a loose instruction into `block`, before `next` or else at the end.
+    pub fn insert(&mut self, id: InstId, block: BlockId, next: Option<InstId>) {
+        let prev = self.link_before(block, next).replace(id);
+        *self.link_after(block, prev) = Some(id);
+        self.places[id] = Place { block: Some(block), prev, next };
+    }
+
+    /// Unlinks an instruction from its block, if it is in one.
+    pub fn remove(&mut self, id: InstId) {
+        if let Place { block: Some(block), prev, next } = std::mem::take(&mut self.places[id]) {
+            *self.link_after(block, prev) = next;
+            *self.link_before(block, next) = prev;
+        }
+    }
+
+    #[inline]
+    fn link_after(&mut self, block: BlockId, prev: Option<InstId>) -> &mut Option<InstId> {
+        match prev {
+            Some(prev) => &mut self.places[prev].next,
+            None => &mut self.blocks[block].first,
+        }
+    }
+
+    #[inline]
+    fn link_before(&mut self, block: BlockId, next: Option<InstId>) -> &mut Option<InstId> {
+        match next {
+            Some(next) => &mut self.places[next].prev,
+            None => &mut self.blocks[block].last,
+        }
+    }
+}

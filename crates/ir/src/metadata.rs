@@ -1,0 +1,322 @@
+//! Metadata: strings, values, tuples and the nodes of debug info, in one table for the module.
+//!
+//! Function bodies add to the table through `&Module`, from any thread. What [`Metadata::add`] is given is interned,
+//! unless it is `distinct`. A node that is named before it is read is reserved first and defined later, and keeps an id
+//! of its own: equal ids always mean equal metadata, but equal nodes may have different ids.
+
+mod debug;
+pub mod dwarf;
+mod schema;
+
+use std::num::NonZeroU32;
+use std::sync::OnceLock;
+
+use bstr::{BStr, BString};
+
+pub use self::debug::{DebugAssign, DebugLoc, DebugOperand, DebugRecord, DebugRecordKind};
+pub use self::schema::{FieldClass, FieldSpec, NodeKind, Presence};
+use crate::intern::Interner;
+use crate::{ApInt, Value};
+
+/// An entry of the module's [`Metadata`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MdId(NonZeroU32);
+
+impl MdId {
+    fn new(position: usize, reserved: bool) -> Self {
+        Self::from_index(position << 1 | usize::from(reserved))
+    }
+
+    /// A small number, for side tables. It depends on timing, so it must not decide an order.
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+
+    /// The id whose [`index`](Self::index) this is.
+    pub fn from_index(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+}
+
+/// A piece of metadata.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Md {
+    String(BString),
+    /// A constant. As the direct operand of a call it may also be a value of the calling function.
+    Value(Value),
+    /// The number in a [`FieldClass::Integer`] field.
+    Integer(ApInt),
+    Node(Node),
+}
+
+/// An operand of a tuple, or a field of a specialised node.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Field {
+    /// `null` in a tuple; a field that is left out.
+    #[default]
+    Absent,
+    /// A signed number is held in two's complement.
+    Int(u64),
+    Ref(MdId),
+}
+
+impl Field {
+    pub fn id(self) -> Option<MdId> {
+        match self {
+            Self::Ref(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn int(self) -> Option<u64> {
+        match self {
+            Self::Int(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+impl From<Option<MdId>> for Field {
+    fn from(id: Option<MdId>) -> Self {
+        id.map_or(Self::Absent, Self::Ref)
+    }
+}
+
+/// A tuple or a specialised node.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub kind: NodeKind,
+    pub distinct: bool,
+    /// One for each of [`NodeKind::fields`], or any number if the kind [is a list](NodeKind::is_list).
+    pub fields: Box<[Field]>,
+}
+
+impl Node {
+    /// Makes a node in its one normal form, where a field that holds its default is absent.
+    pub fn new(kind: NodeKind, distinct: bool, fields: impl Into<Box<[Field]>>) -> Self {
+        let mut fields = fields.into();
+        debug_assert!(kind.is_list() || fields.len() == kind.fields().len());
+        for (field, spec) in fields.iter_mut().zip(kind.fields()) {
+            if matches!(spec.presence, Presence::Default(value) if *field == Field::Int(value)) {
+                *field = Field::Absent;
+            }
+        }
+        Self { kind, distinct, fields }
+    }
+
+    pub fn tuple(operands: impl IntoIterator<Item = Option<MdId>>) -> Self {
+        Self { kind: NodeKind::Tuple, distinct: false, fields: operands.into_iter().map(Field::from).collect() }
+    }
+
+    /// The field of that name with its default filled in, or `Absent` if this kind of node has none.
+    pub fn field(&self, name: &str) -> Field {
+        let Some(index) = self.kind.field_index(name.as_bytes()) else { return Field::Absent };
+        match (self.fields[index], self.kind.fields()[index].presence) {
+            (Field::Absent, Presence::Default(value)) => Field::Int(value),
+            (field, _) => field,
+        }
+    }
+
+    /// The operand of a tuple, unless it is null or past the end.
+    pub fn operand(&self, index: usize) -> Option<MdId> {
+        self.fields.get(index)?.id()
+    }
+
+    /// All the metadata that this node refers to.
+    pub fn references(&self) -> impl DoubleEndedIterator<Item = MdId> + '_ {
+        self.fields.iter().filter_map(|field| field.id())
+    }
+}
+
+/// The name under which a node is attached to an instruction or a global, such as `!tbaa`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MdKind(u32);
+
+macro_rules! fixed_kinds {
+    ($($constant:ident = $name:literal,)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum FixedKind {
+            $($constant,)*
+        }
+
+        impl MdKind {
+            $(pub const $constant: Self = Self(FixedKind::$constant as u32);)*
+        }
+
+        const FIXED_KINDS: &[&str] = &[$($name),*];
+    };
+}
+
+fixed_kinds! {
+    DBG = "dbg", TBAA = "tbaa", PROF = "prof", FPMATH = "fpmath", RANGE = "range", TBAA_STRUCT = "tbaa.struct",
+    INVARIANT_LOAD = "invariant.load", ALIAS_SCOPE = "alias.scope", NOALIAS = "noalias", NONTEMPORAL = "nontemporal",
+    MEM_PARALLEL_LOOP_ACCESS = "llvm.mem.parallel_loop_access", NONNULL = "nonnull",
+    DEREFERENCEABLE = "dereferenceable", DEREFERENCEABLE_OR_NULL = "dereferenceable_or_null",
+    MAKE_IMPLICIT = "make.implicit", UNPREDICTABLE = "unpredictable", INVARIANT_GROUP = "invariant.group",
+    ALIGN = "align", LOOP = "llvm.loop", TYPE = "type", SECTION_PREFIX = "section_prefix",
+    ABSOLUTE_SYMBOL = "absolute_symbol", ASSOCIATED = "associated", CALLEES = "callees", IRR_LOOP = "irr_loop",
+    ACCESS_GROUP = "llvm.access.group", CALLBACK = "callback", PRESERVE_ACCESS_INDEX = "llvm.preserve.access.index",
+    VCALL_VISIBILITY = "vcall_visibility", NOUNDEF = "noundef", ANNOTATION = "annotation", NOSANITIZE = "nosanitize",
+    FUNC_SANITIZE = "func_sanitize", EXCLUDE = "exclude", MEMPROF = "memprof", CALLSITE = "callsite",
+    KCFI_TYPE = "kcfi_type", PCSECTIONS = "pcsections", ASSIGN_ID = "DIAssignID",
+    CORO_OUTSIDE_FRAME = "coro.outside.frame", MMRA = "mmra", NOALIAS_ADDRSPACE = "noalias.addrspace",
+    CALLEE_TYPE = "callee_type", NOFREE = "nofree", CAPTURES = "captures", ALLOC_TOKEN = "alloc_token",
+    IMPLICIT_REF = "implicit.ref",
+}
+
+/// A module-level list such as `!llvm.module.flags`.
+#[derive(Clone, Debug)]
+pub struct NamedMetadata {
+    pub name: BString,
+    pub operands: Vec<MdId>,
+}
+
+/// All the metadata of a module.
+pub struct Metadata {
+    interned: Interner<Md>,
+    reserved: boxcar::Vec<OnceLock<Md>>,
+    kinds: Interner<BString>,
+    /// What an id stands for between its reservation and its definition.
+    placeholder: Md,
+    pub named: Vec<NamedMetadata>,
+}
+
+impl Default for Metadata {
+    fn default() -> Self {
+        let kinds = Interner::default();
+        for &name in FIXED_KINDS {
+            kinds.intern(BString::from(name));
+        }
+        let placeholder = Md::Node(Node::tuple([]));
+        Self { interned: Interner::default(), reserved: boxcar::Vec::new(), kinds, placeholder, named: Vec::new() }
+    }
+}
+
+impl Metadata {
+    pub fn add(&self, metadata: Md) -> MdId {
+        match metadata {
+            Md::Node(Node { distinct: true, .. }) => MdId::new(self.reserved.push(metadata.into()), true),
+            _ => MdId::new(self.interned.intern(metadata) as usize, false),
+        }
+    }
+
+    pub fn add_string(&self, string: &[u8]) -> MdId {
+        self.add(Md::String(string.into()))
+    }
+
+    pub fn add_node(&self, node: Node) -> MdId {
+        self.add(Md::Node(node))
+    }
+
+    /// An id for metadata that [`define`](Self::define) will give later. Until then it is an empty tuple.
+    pub fn reserve(&self) -> MdId {
+        MdId::new(self.reserved.push(OnceLock::new()), true)
+    }
+
+    /// Gives a reserved id its meaning. Returns false, and changes nothing, if it has one already.
+    pub fn define(&self, id: MdId, metadata: Md) -> bool {
+        self.slot(id).is_some_and(|slot| slot.set(metadata).is_ok())
+    }
+
+    pub fn is_defined(&self, id: MdId) -> bool {
+        self.slot(id).is_none_or(|slot| slot.get().is_some())
+    }
+
+    fn slot(&self, id: MdId) -> Option<&OnceLock<Md>> {
+        (id.index() & 1 == 1).then(|| &self.reserved[id.index() >> 1])
+    }
+
+    pub fn get(&self, id: MdId) -> &Md {
+        match self.slot(id) {
+            Some(slot) => slot.get().unwrap_or(&self.placeholder),
+            None => self.interned.get(id.index() as u32 >> 1),
+        }
+    }
+
+    pub fn node(&self, id: MdId) -> Option<&Node> {
+        match self.get(id) {
+            Md::Node(node) => Some(node),
+            _ => None,
+        }
+    }
+
+    pub fn string(&self, id: MdId) -> Option<&BStr> {
+        match self.get(id) {
+            Md::String(string) => Some(string.as_ref()),
+            _ => None,
+        }
+    }
+
+    pub fn value(&self, id: MdId) -> Option<Value> {
+        match self.get(id) {
+            Md::Value(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    pub fn kind(&self, name: &[u8]) -> MdKind {
+        MdKind(self.kinds.intern(name.into()))
+    }
+
+    pub fn kind_name(&self, kind: MdKind) -> &BStr {
+        self.kinds.get(kind.0).as_ref()
+    }
+
+    /// The operands of the named metadata, or none if the module lacks it.
+    pub fn named(&self, name: &str) -> &[MdId] {
+        self.named.iter().find(|named| named.name == name).map_or(&[], |named| &named.operands)
+    }
+
+    /// The value of an entry of `!llvm.module.flags`.
+    pub fn module_flag(&self, key: &str) -> Option<MdId> {
+        let mut flags = self.named("llvm.module.flags").iter().filter_map(|&flag| self.node(flag));
+        flags.find(|flag| flag.operand(1).and_then(|id| self.string(id)).is_some_and(|name| name == key))?.operand(2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_distinct_nodes_have_an_identity() {
+        let table = Metadata::default();
+        let tuple = Node::tuple([Some(table.add_string(b"x")), None]);
+        assert_eq!(table.add_node(tuple.clone()), table.add_node(tuple.clone()));
+        let distinct = Node { distinct: true, ..tuple };
+        assert_ne!(table.add_node(distinct.clone()), table.add_node(distinct));
+    }
+
+    #[test]
+    fn a_reserved_node_can_refer_to_itself_and_is_defined_once() {
+        let table = Metadata::default();
+        let id = table.reserve();
+        assert!(!table.is_defined(id));
+        assert!(table.define(id, Md::Node(Node::tuple([Some(id)]))));
+        assert!(!table.define(id, Md::String("again".into())));
+        assert_eq!(table.node(id).and_then(|node| node.operand(0)), Some(id));
+    }
+
+    #[test]
+    fn fixed_kinds_have_their_names() {
+        let table = Metadata::default();
+        assert_eq!(table.kind(b"llvm.loop"), MdKind::LOOP);
+        assert_eq!(table.kind_name(table.kind(b"mine")), "mine");
+    }
+
+    #[test]
+    fn a_default_is_left_out_and_read_back() {
+        let node = Node::new(NodeKind::BasicType, false, {
+            let mut fields = vec![Field::Absent; NodeKind::BasicType.fields().len()];
+            fields[0] = Field::Int(0x24);
+            fields
+        });
+        assert_eq!(node.fields[0], Field::Absent);
+        assert_eq!(node.field("tag").int().and_then(|tag| dwarf::TAGS.name(tag)), Some("DW_TAG_base_type"));
+    }
+
+    #[test]
+    fn a_name_for_several_flags_wins_over_its_parts() {
+        assert_eq!(dwarf::FLAGS.split(3 | 1 << 8 | 1 << 21), (vec!["DIFlagPublic", "DIFlagPrototyped"], 1 << 21));
+    }
+}

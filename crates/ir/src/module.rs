@@ -1,0 +1,188 @@
+//! A module's skeleton: its globals and the tables that its function bodies share.
+//!
+//! The skeleton is built through `&mut`. Threads then share it, and can still add types, constants,
+//! attributes, metadata and declarations.
+
+use std::hash::BuildHasher;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use bstr::BString;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::intern::Interner;
+use crate::{
+    AttrListId, Attributes, Comdat, ComdatId, Constant, FunctionHeader, Global, GlobalId, GlobalKind, Id, IdVec,
+    Intrinsic, Metadata, SyncScope, Type, Types,
+};
+
+pub struct Module {
+    pub source_filename: BString,
+    pub triple: BString,
+    /// Module-level assembly, with a newline after each line.
+    pub assembly: BString,
+    pub types: Types,
+    pub attrs: Attributes,
+    pub metadata: Metadata,
+    pub comdats: IdVec<ComdatId, Comdat>,
+    pub(crate) constants: Interner<Constant>,
+    sync_scopes: Interner<BString>,
+    globals: Vec<Global>,
+    /// The globals that belong to the module, in the input's order.
+    order: Vec<GlobalId>,
+    /// `order` by name, built when first needed.
+    by_name: OnceLock<HashTable<GlobalId>>,
+    /// Declarations added through `&self`. Their ids follow those of `globals`.
+    late: boxcar::Vec<Global>,
+    late_by_name: Mutex<FxHashMap<BString, GlobalId>>,
+}
+
+impl Default for Module {
+    fn default() -> Self {
+        let module = Self {
+            source_filename: BString::default(),
+            triple: BString::default(),
+            assembly: BString::default(),
+            types: Types::default(),
+            attrs: Attributes::default(),
+            metadata: Metadata::default(),
+            comdats: IdVec::default(),
+            constants: Interner::default(),
+            sync_scopes: Interner::default(),
+            globals: Vec::new(),
+            order: Vec::new(),
+            by_name: OnceLock::new(),
+            late: boxcar::Vec::new(),
+            late_by_name: Mutex::default(),
+        };
+        module.constants.intern(Constant::Zero(Type::PTR));
+        module.sync_scopes.intern("".into());
+        module.sync_scopes.intern("singlethread".into());
+        module
+    }
+}
+
+impl Module {
+    #[inline]
+    pub fn global(&self, id: GlobalId) -> &Global {
+        self.globals.get(id.index()).unwrap_or_else(|| &self.late[id.index() - self.globals.len()])
+    }
+
+    /// Do not rename through this: use [`Self::rename_global`].
+    pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
+        self.adopt_late();
+        &mut self.globals[id.index()]
+    }
+
+    /// One more than the largest global id: the length of a side table.
+    pub fn global_capacity(&self) -> usize {
+        self.globals.len() + self.late.count()
+    }
+
+    /// Every global in a fixed order: the input's, then late declarations by name.
+    pub fn globals(&self) -> impl Iterator<Item = GlobalId> {
+        self.order.iter().copied().chain(self.late_in_order())
+    }
+
+    pub fn add_global(&mut self, global: Global) -> GlobalId {
+        let id = self.reserve_global(global.address_space);
+        self.define_global(id, global);
+        id
+    }
+
+    /// An id for a global that is used before it is defined. It joins the module with [`Self::define_global`].
+    pub fn reserve_global(&mut self, address_space: u32) -> GlobalId {
+        self.adopt_late();
+        let unknown = Global::new(BString::default(), Type::I8, GlobalKind::Variable(Default::default()));
+        self.globals.push(Global { address_space, ..unknown });
+        GlobalId::new(self.globals.len() - 1)
+    }
+
+    /// The caller sees to it that names are distinct.
+    pub fn define_global(&mut self, id: GlobalId, mut global: Global) {
+        let name = std::mem::take(&mut global.name);
+        *self.global_mut(id) = global;
+        self.rename_global(id, name);
+        self.order.push(id);
+    }
+
+    pub fn rename_global(&mut self, id: GlobalId, name: BString) {
+        let global = self.global_mut(id);
+        if let GlobalKind::Function(header) = &mut global.kind {
+            header.intrinsic = Intrinsic::from_name(&name);
+        }
+        global.name = name;
+        if let Some(table) = self.by_name.get_mut() {
+            // An entry under the old name does no harm, because a search compares the present name.
+            Self::index_name(table, &self.globals, id);
+        }
+    }
+
+    /// Takes globals out of the module. Their ids stay valid, but nothing may refer to them.
+    pub fn retain_globals(&mut self, mut keep: impl FnMut(GlobalId, &Global) -> bool) {
+        self.adopt_late();
+        self.order.retain(|&id| keep(id, &self.globals[id.index()]));
+        self.by_name.take();
+    }
+
+    /// Finds a global by name, unless it is a late declaration: whether one exists yet depends on timing.
+    pub fn find_global(&self, name: &[u8]) -> Option<GlobalId> {
+        let table = self.by_name.get_or_init(|| {
+            let mut table = HashTable::with_capacity(self.order.len());
+            self.order.iter().for_each(|&id| Self::index_name(&mut table, &self.globals, id));
+            table
+        });
+        table.find(FxBuildHasher.hash_one(name), |id| self.globals[id.index()].name == name).copied()
+    }
+
+    fn index_name(table: &mut HashTable<GlobalId>, globals: &[Global], id: GlobalId) {
+        let hash = |id: &GlobalId| FxBuildHasher.hash_one(globals[id.index()].name.as_slice());
+        if !globals[id.index()].name.is_empty() {
+            table.insert_unique(hash(&id), id, hash);
+        }
+    }
+
+    /// The global called `name`, whatever it is, or else a new declaration of a C function.
+    /// Every caller must give one name the same signature and attributes.
+    pub fn declare(&self, name: &[u8], signature: Type, attrs: AttrListId) -> GlobalId {
+        if let Some(id) = self.find_global(name) {
+            return id;
+        }
+        let mut late = self.late_by_name.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&id) = late.get(bstr::BStr::new(name)) {
+            return id;
+        }
+        let header = FunctionHeader { attrs, intrinsic: Intrinsic::from_name(name), ..FunctionHeader::default() };
+        let mut global = Global::new(name.into(), signature, GlobalKind::Function(header));
+        global.address_space = self.types.data_layout().program_space;
+        let id = GlobalId::new(self.globals.len() + self.late.push(global));
+        late.insert(name.into(), id);
+        id
+    }
+
+    fn late_in_order(&self) -> Vec<GlobalId> {
+        let mut ids: Vec<_> = self.late.iter().map(|(index, _)| GlobalId::new(self.globals.len() + index)).collect();
+        ids.sort_by_key(|&id| &self.global(id).name);
+        ids
+    }
+
+    /// Makes late declarations ordinary ones, with the ids that they have.
+    #[inline]
+    fn adopt_late(&mut self) {
+        if !self.late.is_empty() {
+            self.order.extend(self.late_in_order());
+            self.globals.extend(std::mem::take(&mut self.late));
+            self.late_by_name = Mutex::default();
+            self.by_name.take();
+        }
+    }
+
+    /// `None` once a module has more scopes than the limit of 65,536.
+    pub fn sync_scope(&self, name: &[u8]) -> Option<SyncScope> {
+        self.sync_scopes.intern(name.into()).try_into().ok().map(SyncScope)
+    }
+
+    pub fn sync_scope_name(&self, scope: SyncScope) -> &[u8] {
+        self.sync_scopes.get(scope.0.into())
+    }
+}
