@@ -80,6 +80,8 @@ intrinsics! {
         VectorReduceFminimum = "vector.reduce.fminimum", VectorReverse = "vector.reverse",
         VectorInsert = "vector.insert", VectorExtract = "vector.extract", GetActiveLaneMask = "get.active.lane.mask",
         EhTypeidFor = "eh.typeid.for", Donothing = "donothing",
+        // Only the legaliser makes these. Each gives the low and the high word of a product.
+        UMulWide = "coldcast.umul.wide", SMulWide = "coldcast.smul.wide",
     }
     Frame {
         Returnaddress = "returnaddress", Addressofreturnaddress = "addressofreturnaddress",
