@@ -204,6 +204,15 @@ impl Module {
         }
     }
 
+    /// A scalar float constant.
+    #[inline]
+    pub fn as_float(&self, value: Value) -> Option<crate::Float> {
+        match *self.constant(value)? {
+            Constant::Float(ty, bits) => Some(crate::Float::from_bits(ty.float_format()?, bits)),
+            _ => None,
+        }
+    }
+
     /// A scalar integer constant, read as signed, if it fits.
     #[inline]
     pub fn as_i64(&self, value: Value) -> Option<i64> {
