@@ -330,7 +330,7 @@ impl Function {
         }
     }
 
-    /// Keeps the first `len` operands, of at least that many.
+    /// Keeps the first `len` operands. They keep their room, so a later call may bring the length back up.
     pub fn truncate_operands(&mut self, id: InstId, len: usize) {
         let inst = &mut self.insts[id];
         match inst.inline_len {

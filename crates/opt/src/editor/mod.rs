@@ -1,0 +1,416 @@
+//! The editor: the one way in which passes change a function.
+//!
+//! It keeps the use lists, the cached control-flow analyses and the debug records true, and logs each instruction
+//! that a change may have made simpler. Reading goes straight to the [`Function`], to which it dereferences.
+//!
+//! Opening a function is linear in its operands. An edit costs no more than the operands or uses that it names.
+
+mod control;
+mod effects;
+mod uses;
+
+use std::ops::Deref;
+
+use ir::{Annotations, BlockId, CallId, CallSite, Flags, Function, IdVec, InstId, Intrinsic, Module, Op, Type, Value};
+use smallvec::SmallVec;
+
+pub use self::uses::Use;
+use self::uses::UseLists;
+
+/// What an editor keeps from one function to the next: its buffers and its fuel.
+#[derive(Default)]
+pub struct EditorState {
+    /// How many more changes the passes may make; `None` for no limit.
+    pub fuel: Option<u64>,
+    uses: UseLists,
+    flow: control::FlowCache,
+    touched: Vec<InstId>,
+    is_touched: IdVec<InstId, bool>,
+    /// What each instruction was replaced by. Kept only for debug records, which are not uses.
+    replacements: IdVec<InstId, Option<Value>>,
+}
+
+pub struct Editor<'m> {
+    pub module: &'m Module,
+    f: Function,
+    state: EditorState,
+}
+
+impl Deref for Editor<'_> {
+    type Target = Function;
+
+    #[inline]
+    fn deref(&self) -> &Function {
+        &self.f
+    }
+}
+
+impl<'m> Editor<'m> {
+    pub fn open(module: &'m Module, f: Function, mut state: EditorState) -> Self {
+        state.uses.build(&f);
+        state.flow.invalidate();
+        state.touched.clear();
+        state.is_touched.reset(f.inst_capacity(), false);
+        state.replacements.clear();
+        Self { module, f, state }
+    }
+
+    pub fn close(mut self) -> (Function, EditorState) {
+        self.settle();
+        (self.f, self.state)
+    }
+
+    /// Finishes what edits leave for later, so that the function can be printed or copied.
+    pub fn settle(&mut self) {
+        self.sweep_blocks();
+        let mut records = std::mem::take(&mut self.f.notes.debug_records);
+        records.retain(|&id, _| !self.is_erased(id));
+        for value in records.values_mut().flatten().flat_map(|record| record.values_mut()) {
+            *value = self.survivor(*value);
+        }
+        self.f.notes.debug_records = records;
+    }
+
+    /// What stands for `value` now: itself, its replacement, or poison.
+    fn survivor(&self, mut value: Value) -> Value {
+        // A value that was replaced and kept can replace its own replacement, so the chain may be a cycle.
+        for _ in 0..=self.state.replacements.len() {
+            let Some(id) = value.as_local().filter(|&id| self.is_erased(id)) else { return value };
+            let Some(&Some(next)) = self.state.replacements.at(id) else { break };
+            value = next;
+        }
+        self.module.poison(self.ty(value))
+    }
+
+    /// Asks leave to make one change. Passes ask before each, so that a wrong one can be found by bisection.
+    #[inline]
+    pub fn spend_fuel(&mut self) -> bool {
+        match &mut self.state.fuel {
+            None => true,
+            Some(0) => false,
+            Some(fuel) => {
+                *fuel -= 1;
+                true
+            }
+        }
+    }
+}
+
+/// Values and their uses.
+impl Editor<'_> {
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.f.type_of(self.module, value)
+    }
+
+    /// The instruction or parameter that defines a value, with its opcode.
+    #[inline]
+    pub fn def(&self, value: Value) -> Option<(InstId, Op)> {
+        value.as_local().map(|id| (id, self.f[id].op))
+    }
+
+    #[inline]
+    pub fn intrinsic(&self, id: InstId) -> Option<Intrinsic> {
+        self.f.intrinsic(self.module, id)
+    }
+
+    #[inline]
+    pub fn is_erased(&self, id: InstId) -> bool {
+        self.f.block_of(id).is_none() && !matches!(self.f[id].op, Op::Param)
+    }
+
+    /// The uses of an instruction or a parameter, the latest first.
+    #[inline]
+    pub fn uses(&self, id: InstId) -> impl Iterator<Item = Use> + Clone {
+        self.state.uses.iter(self.state.uses.insts[id].uses)
+    }
+
+    /// The user of each use, repeats included.
+    #[inline]
+    pub fn users(&self, id: InstId) -> impl Iterator<Item = InstId> + Clone {
+        self.uses(id).map(|at| at.user)
+    }
+
+    #[inline]
+    pub fn use_count(&self, id: InstId) -> usize {
+        self.state.uses.insts[id].uses.len as usize
+    }
+
+    /// Whether `value` is a local with exactly one use.
+    #[inline]
+    pub fn has_one_use(&self, value: Value) -> bool {
+        value.as_local().is_some_and(|id| self.use_count(id) == 1)
+    }
+
+    /// The user of an instruction that has exactly one use.
+    #[inline]
+    pub fn only_user(&self, id: InstId) -> Option<InstId> {
+        self.users(id).next().filter(|_| self.use_count(id) == 1)
+    }
+}
+
+/// The log of touched instructions: those that are new, that changed, or that are down to one use or none.
+/// It outlives a pass, so that the combiner can look at only what other passes have disturbed.
+impl Editor<'_> {
+    /// Logs an instruction, unless it is in the log already.
+    #[inline]
+    pub fn touch(&mut self, id: InstId) {
+        if !std::mem::replace(&mut self.state.is_touched[id], true) {
+            self.state.touched.push(id);
+        }
+    }
+
+    pub fn touch_users(&mut self, id: InstId) {
+        let EditorState { uses, touched, is_touched, .. } = &mut self.state;
+        let users = uses.iter(uses.insts[id].uses).map(|at| at.user);
+        touched.extend(users.filter(|&user| !std::mem::replace(&mut is_touched[user], true)));
+    }
+
+    #[inline]
+    pub fn is_touched(&self, id: InstId) -> bool {
+        self.state.is_touched[id]
+    }
+
+    /// Takes the latest entry that is still in a block out of the log.
+    #[inline]
+    pub fn next_touched(&mut self) -> Option<InstId> {
+        loop {
+            let id = self.state.touched.pop()?;
+            self.state.is_touched[id] = false;
+            if self.f.block_of(id).is_some() {
+                return Some(id);
+            }
+        }
+    }
+}
+
+/// Adding, changing and removing instructions. None of this adjusts phis when it changes a terminator.
+impl Editor<'_> {
+    /// A new instruction just before `next`, whose debug location it takes.
+    #[inline]
+    pub fn insert_before(&mut self, next: InstId, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
+        let id = self.f.create(op, flags, ty, operands);
+        self.f.insert(id, self.block(next), Some(next));
+        let location = self.f.notes.debug_loc(next);
+        self.f.notes.set_debug_loc(id, location);
+        self.enter(id)
+    }
+
+    /// A new instruction at the very end of `block`.
+    #[inline]
+    pub fn append(&mut self, block: BlockId, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
+        let id = self.f.append(block, op, flags, ty, operands);
+        self.enter(id)
+    }
+
+    /// A new phi at the top of `block`.
+    pub fn insert_phi(&mut self, block: BlockId, ty: Type, operands: &[Value]) -> InstId {
+        let id = self.f.create(Op::Phi, Flags::empty(), ty, operands);
+        self.f.insert(id, block, self.f.first(block));
+        self.enter(id)
+    }
+
+    /// A new call to an intrinsic just before `next`. `overloads` are the types that its name mentions.
+    pub fn call_intrinsic(
+        &mut self,
+        next: InstId,
+        intrinsic: Intrinsic,
+        overloads: &[Type],
+        result: Type,
+        args: &[Value],
+    ) -> InstId {
+        let params: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.ty(arg)).collect();
+        let signature = self.module.types.function(result, &params, false);
+        let callee = self.module.declare_intrinsic(intrinsic, overloads, signature);
+        let call = self.add_call_site(CallSite::plain(signature, args.len()));
+        let operands: SmallVec<[Value; 6]> = std::iter::once(callee.into()).chain(args.iter().copied()).collect();
+        self.insert_before(next, Op::Call(call), Flags::empty(), result, &operands)
+    }
+
+    pub fn add_call_site(&mut self, site: CallSite) -> CallId {
+        self.f.add_call_site(site)
+    }
+
+    #[inline]
+    fn enter(&mut self, id: InstId) -> InstId {
+        self.state.uses.insts.push(Default::default());
+        self.state.uses.enter(&self.f, id);
+        self.state.is_touched.push(true);
+        self.state.touched.push(id);
+        if self.f[id].op.is_terminator() {
+            self.state.flow.invalidate();
+        }
+        id
+    }
+
+    #[inline]
+    pub fn set_operand(&mut self, user: InstId, index: usize, value: Value) {
+        let at = Use { user, index };
+        let old = std::mem::replace(&mut self.f.operands_mut(user)[index], value);
+        self.release(at, old);
+        self.acquire(at, value);
+        self.touch(user);
+    }
+
+    pub fn set_operands(&mut self, id: InstId, operands: &[Value]) {
+        self.rewrite(id, self.f[id].op, self.f[id].flags, operands);
+    }
+
+    /// Makes an instruction into another of the same type, in place. It keeps its uses, name and attachments.
+    pub fn rewrite(&mut self, id: InstId, op: Op, flags: Flags, operands: &[Value]) {
+        self.truncate_operands(id, 0);
+        (self.f[id].op, self.f[id].flags) = (op, flags);
+        self.push_operands(id, operands);
+    }
+
+    /// Appends operands, in amortised constant time each.
+    pub fn push_operands(&mut self, user: InstId, more: &[Value]) {
+        let len = self.f.operands(user).len();
+        if len + more.len() > self.state.uses.insts[user].room as usize {
+            let mut operands: SmallVec<[Value; 8]> = self.f.operands(user).into();
+            self.truncate_operands(user, 0);
+            operands.resize(2 * len + more.len(), Value::NULL);
+            self.f.set_operands(user, &operands);
+            self.state.uses.make_room(user, operands.len());
+            (0..len).for_each(|index| self.acquire(Use { user, index }, operands[index]));
+        }
+        self.f.truncate_operands(user, len + more.len());
+        self.f.operands_mut(user)[len..].copy_from_slice(more);
+        more.iter().zip(len..).for_each(|(&value, index)| self.acquire(Use { user, index }, value));
+        self.touch(user);
+    }
+
+    /// Keeps the first `len` operands.
+    #[inline]
+    pub fn truncate_operands(&mut self, user: InstId, len: usize) {
+        for index in len..self.f.operands(user).len() {
+            self.release(Use { user, index }, self.f.operand(user, index));
+        }
+        self.f.truncate_operands(user, len);
+    }
+
+    #[inline]
+    fn acquire(&mut self, at: Use, value: Value) {
+        if !value.is_constant() {
+            let in_phi = matches!(self.f[at.user].op, Op::Phi);
+            self.state.uses.link(at, value, in_phi);
+            if value.as_block().is_some() && !in_phi {
+                self.state.flow.invalidate();
+            }
+        }
+    }
+
+    #[inline]
+    fn release(&mut self, at: Use, value: Value) {
+        if value.is_constant() {
+            return;
+        }
+        let in_phi = matches!(self.f[at.user].op, Op::Phi);
+        self.state.uses.unlink(at, value, in_phi);
+        match value.as_local() {
+            Some(id) if self.use_count(id) <= 1 => self.touch(id),
+            None if !in_phi => self.state.flow.invalidate(),
+            _ => {}
+        }
+    }
+
+    /// Changes the opcode or its detail, but not into or out of being a phi.
+    pub fn set_op(&mut self, id: InstId, op: Op) {
+        self.f[id].op = op;
+        self.touch(id);
+    }
+
+    pub fn set_flags(&mut self, id: InstId, flags: Flags) {
+        self.f[id].flags = flags;
+    }
+
+    /// The caller sees to it that the users agree.
+    pub fn set_type(&mut self, id: InstId, ty: Type) {
+        self.f[id].ty = ty;
+    }
+
+    /// Gives a call of any kind a changed copy of its call site.
+    pub fn edit_call_site(&mut self, id: InstId, change: impl FnOnce(&mut CallSite)) {
+        let Some(call) = self.f[id].op.call() else { return };
+        let mut site = self.f.call_site(call).clone();
+        change(&mut site);
+        let changed = self.f.add_call_site(site);
+        if let Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) = &mut self.f[id].op {
+            *call = changed;
+        }
+    }
+
+    /// Names, attachments and debug locations, none of which is a use.
+    pub fn notes_mut(&mut self) -> &mut Annotations {
+        &mut self.f.notes
+    }
+
+    /// Makes every use of `id` a use of `value`, which must be something else.
+    pub fn replace_uses(&mut self, id: InstId, value: Value) {
+        assert_ne!(Value::from(id), value, "a value cannot replace itself");
+        while let Some(at) = { self.uses(id).next() } {
+            self.set_operand(at.user, at.index, value);
+        }
+        if !self.f.notes.debug_records.is_empty() {
+            *self.state.replacements.grow_to(id) = Some(value);
+        }
+    }
+
+    /// Replaces every use of `id`, and erases it.
+    pub fn replace(&mut self, id: InstId, value: Value) {
+        self.replace_uses(id, value);
+        self.erase(id);
+    }
+
+    /// Removes an instruction. Any use that is left, as in unreachable code, becomes poison.
+    pub fn erase(&mut self, id: InstId) {
+        self.truncate_operands(id, 0);
+        if self.use_count(id) > 0 {
+            let ty = self.f[id].ty;
+            self.replace_uses(id, if ty == Type::TOKEN { self.module.zero(ty) } else { self.module.poison(ty) });
+        }
+        self.leave_debug_records(id);
+        self.f.remove(id);
+    }
+
+    /// Erases an instruction if it is unused and removable, and then each operand that this leaves so.
+    pub fn erase_if_dead(&mut self, id: InstId) -> bool {
+        if !self.is_dead(id) {
+            return false;
+        }
+        let mut pending: SmallVec<[InstId; 8]> = smallvec::smallvec![id];
+        while let Some(id) = pending.pop() {
+            if self.is_dead(id) {
+                pending.extend(self.f.operands(id).iter().filter_map(|operand| operand.as_local()));
+                self.erase(id);
+            }
+        }
+        true
+    }
+
+    /// Whether an instruction is in a block, unused and removable.
+    #[inline]
+    pub fn is_dead(&self, id: InstId) -> bool {
+        self.use_count(id) == 0 && self.f.block_of(id).is_some() && self.is_removable(id)
+    }
+
+    /// Moves an instruction that is not a terminator to just before `next`. See also [`Self::drop_assumptions`].
+    pub fn move_before(&mut self, id: InstId, next: InstId) {
+        self.leave_debug_records(id);
+        self.f.remove(id);
+        self.f.insert(id, self.block(next), Some(next));
+    }
+
+    /// Hands the records before an instruction that is about to leave its place to the next one.
+    #[inline]
+    fn leave_debug_records(&mut self, id: InstId) {
+        if self.f.notes.debug_records.is_empty() {
+            return;
+        }
+        if let (Some(mut records), Some(next)) = (self.f.notes.debug_records.remove(&id), self.f.next(id)) {
+            let following = self.f.notes.debug_records.entry(next).or_default();
+            records.append(following);
+            *following = records;
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Use lists, as a side table.
+//!
+//! Each instruction owns a run of slots, one for each operand, and the slots that name one value form a doubly
+//! linked list. So adding or removing a use takes constant time, however many the value has.
+//!
+//! A block has two lists: the edges into it, and the phi entries that name it as their source.
+
+use ir::{BlockId, Function, IdVec, InstId, Op, Value};
+
+const END: u32 = u32::MAX;
+
+/// One operand of one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Use {
+    pub user: InstId,
+    pub index: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    user: InstId,
+    prev: u32,
+    next: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct List {
+    head: u32,
+    pub len: u32,
+}
+
+impl Default for List {
+    fn default() -> Self {
+        Self { head: END, len: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct InstLists {
+    pub uses: List,
+    first_slot: u32,
+    /// How many operands fit, both in the instruction's slots and in the function's own storage.
+    pub room: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockLists {
+    pub edges: List,
+    pub phi_entries: List,
+}
+
+#[derive(Default)]
+pub(super) struct UseLists {
+    pub insts: IdVec<InstId, InstLists>,
+    pub blocks: IdVec<BlockId, BlockLists>,
+    slots: Vec<Slot>,
+}
+
+impl UseLists {
+    pub fn build(&mut self, f: &Function) {
+        self.insts.reset(f.inst_capacity(), InstLists::default());
+        self.blocks.reset(f.block_capacity(), BlockLists::default());
+        self.slots.clear();
+        for &block in &f.block_order {
+            f.insts(block).for_each(|id| self.enter(f, id));
+        }
+    }
+
+    /// Gives an instruction its slots, and links all its operands.
+    #[inline]
+    pub fn enter(&mut self, f: &Function, user: InstId) {
+        let operands = f.operands(user);
+        let in_phi = matches!(f[user].op, Op::Phi);
+        let first_slot = self.slots.len() as u32;
+        self.insts[user].first_slot = first_slot;
+        self.insts[user].room = operands.len() as u32;
+        for (&value, slot) in operands.iter().zip(first_slot..) {
+            self.slots.push(Slot { user, prev: END, next: END });
+            self.link_slot(slot, value, in_phi);
+        }
+    }
+
+    /// Moves an instruction, none of whose operands is linked, to a new run of slots.
+    pub fn make_room(&mut self, user: InstId, room: usize) {
+        self.insts[user].first_slot = self.slots.len() as u32;
+        self.insts[user].room = room as u32;
+        self.slots.resize(self.slots.len() + room, Slot { user, prev: END, next: END });
+    }
+
+    #[inline]
+    pub fn link(&mut self, at: Use, value: Value, in_phi: bool) {
+        self.link_slot(self.slot(at), value, in_phi);
+    }
+
+    #[inline]
+    fn link_slot(&mut self, slot: u32, value: Value, in_phi: bool) {
+        let Some(list) = self.list(value, in_phi) else { return };
+        list.len += 1;
+        let next = std::mem::replace(&mut list.head, slot);
+        (self.slots[slot as usize].prev, self.slots[slot as usize].next) = (END, next);
+        if let Some(next) = self.slots.get_mut(next as usize) {
+            next.prev = slot;
+        }
+    }
+
+    #[inline]
+    pub fn unlink(&mut self, at: Use, value: Value, in_phi: bool) {
+        let Slot { prev, next, .. } = self.slots[self.slot(at) as usize];
+        let Some(list) = self.list(value, in_phi) else { return };
+        list.len -= 1;
+        match prev {
+            END => list.head = next,
+            _ => self.slots[prev as usize].next = next,
+        }
+        if let Some(next) = self.slots.get_mut(next as usize) {
+            next.prev = prev;
+        }
+    }
+
+    #[inline]
+    pub fn iter(&self, list: List) -> impl Iterator<Item = Use> + Clone {
+        let mut at = list.head;
+        std::iter::from_fn(move || {
+            let slot = self.slots.get(at as usize)?;
+            let index = (std::mem::replace(&mut at, slot.next) - self.insts[slot.user].first_slot) as usize;
+            Some(Use { user: slot.user, index })
+        })
+    }
+
+    #[inline]
+    fn slot(&self, at: Use) -> u32 {
+        self.insts[at.user].first_slot + at.index as u32
+    }
+
+    #[inline]
+    fn list(&mut self, value: Value, in_phi: bool) -> Option<&mut List> {
+        if let Some(id) = value.as_local() {
+            return Some(&mut self.insts[id].uses);
+        }
+        let block = &mut self.blocks[value.as_block()?];
+        Some(if in_phi { &mut block.phi_entries } else { &mut block.edges })
+    }
+}
