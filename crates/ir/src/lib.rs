@@ -21,6 +21,8 @@ mod layout;
 pub mod metadata;
 mod module;
 mod op;
+pub mod print;
+pub mod spelling;
 mod types;
 mod value;
 

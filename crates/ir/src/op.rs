@@ -46,6 +46,8 @@ pub enum OpClass {
 }
 
 macro_rules! opcodes {
+    (@plain $name:ident) => { Some(Self::$name) };
+    (@plain $name:ident $detail:tt) => { None };
     ($($class:ident { $($(#[$doc:meta])* $name:ident $(($($payload:ty),*))? = $keyword:literal,)* })*) => {
         /// An opcode with its detail. Each variant's comment lists its operands, where they are not obvious.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +56,13 @@ macro_rules! opcodes {
         impl Op {
             pub const fn keyword(self) -> &'static str {
                 match self { $($(Self::$name { .. } => $keyword,)*)* }
+            }
+
+            /// The first opcode of this keyword, unless it needs detail.
+            #[inline]
+            pub fn from_keyword(word: &[u8]) -> Option<Self> {
+                $($(if word == $keyword.as_bytes() { return opcodes!(@plain $name $(($($payload),*))?); })*)*
+                None
             }
 
             #[inline]

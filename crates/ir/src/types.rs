@@ -274,6 +274,11 @@ impl Types {
         self.intern(TypeData::Named(index as u32))
     }
 
+    /// Every identified struct, in the order in which they were added.
+    pub fn named_structs(&self) -> impl Iterator<Item = (Type, &NamedStruct)> {
+        self.named.iter().map(|(index, named)| (self.intern(TypeData::Named(index as u32)), named))
+    }
+
     /// What a compound type is made of.
     #[inline]
     pub fn data(&self, ty: Type) -> Option<&TypeData> {
