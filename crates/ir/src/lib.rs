@@ -25,6 +25,7 @@ pub mod print;
 pub mod spelling;
 mod types;
 mod value;
+pub mod verify;
 
 pub use annotation::Annotations;
 pub use apint::ApInt;

@@ -1,0 +1,297 @@
+//! The records of instructions: how they name their operands, and those that compute a value.
+//!
+//! A record leaves out every type that follows from another, so the reader works out each result's type as it goes. It
+//! does not check that operands fit; the verifier does.
+
+mod call;
+mod control;
+mod memory;
+
+use ir::{Flags, Id, InstId, Op, Type, Value, VectorType};
+
+use super::body::Body;
+use super::record::{Fields, too_short};
+use super::typed_pointers::Origin;
+use super::values::{Operand, placeholder};
+use super::{Fault, Result, operators};
+
+/// The type of a result, as the IR and as the file know it.
+type Typed = (Type, Origin);
+
+const VOID: Typed = (Type::VOID, Origin::UNKNOWN);
+
+impl Operand {
+    #[inline(always)]
+    fn typed(self) -> Typed {
+        (self.ty, self.origin)
+    }
+}
+
+/// Operands and results.
+impl Body<'_, '_> {
+    /// The number of the value that a field names. The field counts back from the next number, in 32 bits.
+    #[inline(always)]
+    pub fn number(&self, field: u64) -> u64 {
+        let field = field as u32;
+        u64::from(if self.bodies.version == 0 { field } else { (self.scope().count() as u32).wrapping_sub(field) })
+    }
+
+    /// The id that the instruction being read will get.
+    #[inline(always)]
+    fn next_inst(&self) -> InstId {
+        InstId::new(self.function.inst_capacity())
+    }
+
+    #[inline(always)]
+    fn value_numbered(&mut self, number: u64) -> Result<Value> {
+        match self.scope().find(number) {
+            Some(operand) => Ok(operand.value),
+            None => self.forward(number),
+        }
+    }
+
+    #[inline(never)]
+    fn forward(&mut self, number: u64) -> Result<Value> {
+        let inst = self.next_inst();
+        if self.scratch.unresolved.last() != Some(&inst) {
+            self.scratch.unresolved.push(inst);
+        }
+        placeholder(number)
+    }
+
+    /// An operand whose type the record does not need to give.
+    #[inline(always)]
+    fn value(&mut self, fields: &mut Fields) -> Result<Value> {
+        self.value_numbered(self.number(fields.next()?))
+    }
+
+    /// An operand whose type follows it if it is not defined yet.
+    #[inline(always)]
+    fn operand(&mut self, fields: &mut Fields) -> Result<Operand> {
+        let number = self.number(fields.next()?);
+        if let Some(operand) = self.scope().find(number) {
+            return Ok(operand);
+        }
+        let (ty, origin) = self.typed(fields.next()?)?;
+        Ok(Operand { value: self.forward(number)?, ty, origin })
+    }
+
+    #[inline(always)]
+    fn typed(&self, id: u64) -> Result<Typed> {
+        Ok((self.bodies.types.get(id)?, Origin::of(id)))
+    }
+
+    #[inline(always)]
+    fn label(&self, fields: &mut Fields) -> Result<Value> {
+        Ok(self.block(fields.next()?)?.into())
+    }
+
+    /// Starts a list of operands, which [`emit_listed`](Self::emit_listed) ends.
+    #[inline(always)]
+    fn list(&mut self, first: &[Value]) {
+        self.scratch.operands.clear();
+        self.scratch.operands.extend_from_slice(first);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, operand: Value) {
+        self.scratch.operands.push(operand);
+    }
+
+    /// Lists an operand for each that is left in the record.
+    #[inline(always)]
+    fn list_rest(&mut self, mut fields: Fields) -> Result<()> {
+        while !fields.is_empty() {
+            let operand = self.operand(&mut fields)?;
+            self.push(operand.value);
+        }
+        Ok(())
+    }
+
+    /// Appends an instruction, without giving its result a number.
+    #[inline(always)]
+    fn append(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Result<Value> {
+        let block = self.block(self.current as u64)?;
+        Ok(self.function.append(block, op, flags, ty, operands).into())
+    }
+
+    #[inline(always)]
+    fn define(&mut self, value: Value, (ty, origin): Typed) {
+        if ty != Type::VOID {
+            self.scratch.values.operands.push(Operand { value, ty, origin });
+        }
+    }
+
+    #[inline(always)]
+    fn emit(&mut self, op: Op, flags: Flags, typed: Typed, operands: &[Value]) -> Result<()> {
+        let value = self.append(op, flags, typed.0, operands)?;
+        self.define(value, typed);
+        Ok(())
+    }
+
+    #[inline]
+    fn emit_listed(&mut self, op: Op, flags: Flags, typed: Typed) -> Result<()> {
+        let block = self.block(self.current as u64)?;
+        let inst = self.function.append(block, op, flags, typed.0, &self.scratch.operands);
+        self.define(inst.into(), typed);
+        Ok(())
+    }
+
+    /// Emits the second of two instructions that one old record has become.
+    fn emit_added(&mut self, op: Op, typed: Typed, operands: &[Value]) -> Result<()> {
+        let own = self.function.inst_capacity() - self.function.params().len() - self.scratch.added.len();
+        self.scratch.added.push(own - 1);
+        self.emit(op, Flags::empty(), typed, operands)
+    }
+}
+
+impl Body<'_, '_> {
+    /// Reads an instruction. Returns false if the record is of another kind.
+    #[inline(always)]
+    pub fn instruction(&mut self, code: u32, fields: Fields) -> Result<bool> {
+        match code {
+            2 => self.binary(fields),
+            3 => self.cast(fields),
+            4 => self.old_gep(0, fields),
+            5 | 29 => self.select(fields),
+            6 => self.extract_element(fields),
+            7 => self.insert_element(fields),
+            8 => self.shuffle(fields),
+            9 | 28 => self.compare(fields),
+            10 => self.leave(Op::Ret, fields),
+            11 => self.branch(fields),
+            12 => self.switch(fields),
+            13 => self.invoke(fields),
+            15 => self.leave(Op::Unreachable, fields),
+            16 => self.phi(fields),
+            19 => self.alloca(fields),
+            20 => self.load(false, fields),
+            23 => self.va_arg(fields),
+            24 | 42 => self.old_store(code == 42, fields),
+            26 => self.extract_value(fields),
+            27 => self.insert_value(fields),
+            30 => self.old_gep(1, fields),
+            31 => self.indirect_branch(fields),
+            34 => self.call(fields),
+            36 => self.fence(fields),
+            37 | 46 => self.compare_exchange(code == 37, fields),
+            38 | 59 => self.read_modify_write(code == 38, fields),
+            39 => self.leave(Op::Resume, fields),
+            40 | 47 => self.landing_pad(code == 40, fields),
+            41 => self.load(true, fields),
+            43 => self.gep(fields),
+            44 | 45 => self.store(code == 45, fields),
+            48 => self.leave_pad(Op::CleanupRet, fields),
+            49 => self.leave_pad(Op::CatchRet, fields),
+            50 => self.pad(Op::CatchPad, fields),
+            51 => self.pad(Op::CleanupPad, fields),
+            52 => self.catch_switch(fields),
+            56 => self.unary(None, fields),
+            57 => self.call_branch(fields),
+            58 => self.unary(Some(Op::Freeze), fields),
+            _ => return Ok(false),
+        }?;
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn binary(&mut self, mut fields: Fields) -> Result<()> {
+        let (left, right) = (self.operand(&mut fields)?, self.value(&mut fields)?);
+        let op = operators::binary(fields.next()?, self.module.types.scalar(left.ty).is_float())?;
+        self.emit(op, operators::flags(op, fields.or_zero()), left.typed(), &[left.value, right])
+    }
+
+    /// Unless `op` is given, the record has it.
+    fn unary(&mut self, op: Option<Op>, mut fields: Fields) -> Result<()> {
+        let source = self.operand(&mut fields)?;
+        let op = op.map_or_else(|| operators::unary(fields.next()?), Ok)?;
+        self.emit(op, operators::flags(op, fields.or_zero()), source.typed(), &[source.value])
+    }
+
+    #[inline(always)]
+    fn cast(&mut self, mut fields: Fields) -> Result<()> {
+        let source = self.operand(&mut fields)?;
+        let [ty, operator] = fields.array()?;
+        let (result, op) = (self.typed(ty)?, operators::cast(operator)?);
+        if self.bodies.version < 2
+            && op == Op::Bitcast
+            && source.ty.is_ptr()
+            && result.0.is_ptr()
+            && source.ty != result.0
+        {
+            // Before `addrspacecast`, a `bitcast` could change the address space.
+            let address = self.append(Op::PtrToInt, Flags::empty(), Type::I64, &[source.value])?;
+            return self.emit_added(Op::IntToPtr, result, &[address]);
+        }
+        self.emit(op, operators::flags(op, fields.or_zero()), result, &[source.value])
+    }
+
+    #[inline(always)]
+    fn compare(&mut self, mut fields: Fields) -> Result<()> {
+        let (left, right) = (self.operand(&mut fields)?, self.value(&mut fields)?);
+        let op = operators::compare(fields.next()?)?;
+        let ty = self.module.types.with_scalar(left.ty, Type::I1);
+        self.emit(op, operators::flags(op, fields.or_zero()), (ty, Origin::UNKNOWN), &[left.value, right])
+    }
+
+    fn select(&mut self, mut fields: Fields) -> Result<()> {
+        let (if_true, if_false) = (self.operand(&mut fields)?, self.value(&mut fields)?);
+        let operands = [self.operand(&mut fields)?.value, if_true.value, if_false];
+        self.emit(Op::Select, operators::flags(Op::Select, fields.or_zero()), if_true.typed(), &operands)
+    }
+
+    fn extract_element(&mut self, mut fields: Fields) -> Result<()> {
+        let (vector, index) = (self.operand(&mut fields)?, self.operand(&mut fields)?.value);
+        let origin = self.bodies.types.element(self.module, vector.origin, &[index]);
+        self.emit(
+            Op::ExtractElement,
+            Flags::empty(),
+            (self.module.types.scalar(vector.ty), origin),
+            &[vector.value, index],
+        )
+    }
+
+    fn insert_element(&mut self, mut fields: Fields) -> Result<()> {
+        let vector = self.operand(&mut fields)?;
+        let operands = [vector.value, self.value(&mut fields)?, self.operand(&mut fields)?.value];
+        self.emit(Op::InsertElement, Flags::empty(), vector.typed(), &operands)
+    }
+
+    fn shuffle(&mut self, mut fields: Fields) -> Result<()> {
+        let (first, second, mask) = (self.operand(&mut fields)?, self.value(&mut fields)?, self.operand(&mut fields)?);
+        let types = &self.module.types;
+        let (Some(VectorType { element, .. }), true) = (types.as_vector(first.ty), mask.ty.is_vector()) else {
+            return Err(Fault::damaged("a shufflevector has operands that are not vectors"));
+        };
+        let result = (types.with_scalar(mask.ty, element), first.origin);
+        self.emit(Op::ShuffleVector, Flags::empty(), result, &[first.value, second, mask.value])
+    }
+
+    fn extract_value(&mut self, mut fields: Fields) -> Result<()> {
+        let aggregate = self.operand(&mut fields)?;
+        self.list(&[aggregate.value]);
+        self.list_indices(fields)?;
+        let ty = fields.0.iter().try_fold(aggregate.ty, |ty, &index| self.module.types.element(ty, index));
+        let ty = ty.ok_or_else(|| Fault::damaged("an extractvalue names a field that does not exist"))?;
+        let origin = self.bodies.types.element(self.module, aggregate.origin, &self.scratch.operands[1..]);
+        self.emit_listed(Op::ExtractValue, Flags::empty(), (ty, origin))
+    }
+
+    fn insert_value(&mut self, mut fields: Fields) -> Result<()> {
+        let (aggregate, element) = (self.operand(&mut fields)?, self.operand(&mut fields)?);
+        self.list(&[aggregate.value, element.value]);
+        self.list_indices(fields)?;
+        self.emit_listed(Op::InsertValue, Flags::empty(), aggregate.typed())
+    }
+
+    fn list_indices(&mut self, indices: Fields) -> Result<()> {
+        if indices.is_empty() {
+            return Err(too_short());
+        }
+        for &index in indices.0 {
+            let index = u32::try_from(index).map_err(|_| Fault::damaged("the index of a field is too large"))?;
+            self.push(self.module.int(Type::I32, index.into()));
+        }
+        Ok(())
+    }
+}

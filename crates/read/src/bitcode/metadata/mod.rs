@@ -1,0 +1,288 @@
+//! Metadata, decoded on demand.
+//!
+//! A block is first only indexed: LLVM writes a table of where its records are, and without one they are skimmed. A
+//! node is decoded, with all that it refers to, when something first asks for it. Debug info, which is most of a large
+//! file, therefore costs a few nanoseconds a node unless it is wanted.
+
+mod layout;
+mod node;
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use ir::metadata::Md;
+use ir::{MdId, MdKind, Module};
+
+use super::record::{Fields, lookup, missing, text};
+use super::stream::{Bits, Block, Entry};
+use super::values::Scope;
+use super::{Bodies, Fault, Result};
+use crate::Detail;
+
+const OLD_STRING: u32 = 1;
+const VALUE: u32 = 2;
+const TUPLE: u32 = 3;
+const NAME: u32 = 4;
+const DISTINCT_TUPLE: u32 = 5;
+const KIND: u32 = 6;
+const OLD_TUPLE: u32 = 8;
+const OLD_LOCAL: u32 = 9;
+const NAMED: u32 = 10;
+const STRINGS: u32 = 35;
+const GLOBAL_ATTACHMENTS: u32 = 36;
+const TABLE_OFFSET: u32 = 38;
+const TABLE: u32 = 39;
+
+/// A record of a metadata block that is not itself metadata.
+pub enum Mention {
+    Kind(u64, Vec<u8>),
+    Named(Vec<u8>, Vec<u64>),
+    /// The number of a global, then pairs of a kind and a node.
+    Attachments(u64, Vec<u64>),
+}
+
+/// Where a piece of metadata is in the input.
+#[derive(Clone, Copy)]
+enum Location<'a> {
+    String(&'a [u8]),
+    Record { position: usize },
+}
+
+/// What is known of an entry of the [`Index`]: nothing, or its id. The id is in doubt until all that it refers to is decoded.
+#[derive(Default)]
+struct Slot(AtomicU32);
+
+impl Slot {
+    const IN_DOUBT: u32 = 1 << 31;
+
+    fn settled(&self) -> Option<MdId> {
+        let bits = self.0.load(Ordering::Acquire);
+        (1..Self::IN_DOUBT).contains(&bits).then(|| MdId::from_index(bits as usize - 1))
+    }
+
+    fn even_in_doubt(&self) -> Option<MdId> {
+        let bits = self.0.load(Ordering::Relaxed) & !Self::IN_DOUBT;
+        bits.checked_sub(1).map(|index| MdId::from_index(index as usize))
+    }
+
+    fn set(&self, id: Option<MdId>, doubt: u32) {
+        self.0.store(id.map_or(0, |id| (id.index() as u32 + 1) | doubt), Ordering::Release);
+    }
+}
+
+/// The metadata of the module, or of one function, by number.
+#[derive(Default)]
+pub struct Index<'a> {
+    /// In the order of their places in the input.
+    blocks: Vec<Block<'a>>,
+    locations: Vec<Location<'a>>,
+    slots: Vec<Slot>,
+    /// Held while decoding, so that no thread sees a node whose operands are not yet defined.
+    decoding: Mutex<()>,
+}
+
+impl<'a> Index<'a> {
+    pub fn add_block(
+        &mut self,
+        mut block: Block<'a>,
+        fields: &mut Vec<u64>,
+        mentions: &mut Vec<Mention>,
+    ) -> Result<()> {
+        let (mut name, mut table_base) = (Vec::new(), 0);
+        loop {
+            let position = block.position();
+            let code = match block.next(fields)? {
+                Entry::Record(code) => code,
+                Entry::End => break,
+                _ => continue,
+            };
+            let mut rest = Fields(fields);
+            match code {
+                STRINGS => self.add_strings(rest.array()?, block.blob(fields)?)?,
+                TABLE_OFFSET => {
+                    let [low, high] = rest.array()?;
+                    table_base = block.position();
+                    block.skip(high << 32 | low)?;
+                }
+                TABLE => self.locations.extend(fields.iter().map(|&step| {
+                    table_base = table_base.wrapping_add(step as usize);
+                    Location::Record { position: table_base }
+                })),
+                NAME => name = text(fields),
+                NAMED => mentions.push(Mention::Named(std::mem::take(&mut name), fields.clone())),
+                KIND => mentions.push(Mention::Kind(rest.next()?, text(rest.0))),
+                GLOBAL_ATTACHMENTS => mentions.push(Mention::Attachments(rest.next()?, rest.0.to_vec())),
+                _ => self.locations.push(Location::Record { position }),
+            }
+        }
+        self.blocks.push(block);
+        self.slots.resize_with(self.locations.len(), Slot::default);
+        Ok(())
+    }
+
+    /// The blob holds every length, and then every string.
+    fn add_strings(&mut self, [count, offset]: [u64; 2], blob: &'a [u8]) -> Result<()> {
+        let bad = || Fault::damaged("the strings of metadata do not fit their record");
+        let (lengths, mut characters) = blob.split_at_checked(offset as usize).ok_or_else(bad)?;
+        if count > offset * 8 / 6 {
+            return Err(bad());
+        }
+        let mut lengths = Bits::new(lengths);
+        for _ in 0..count {
+            self.locations.push(Location::String(characters.split_off(..lengths.vbr(6) as usize).ok_or_else(bad)?));
+        }
+        Ok(())
+    }
+
+    fn block_at(&self, position: usize) -> Result<&Block<'a>> {
+        let index = self.blocks.partition_point(|block| block.position() <= position);
+        self.blocks.get(index).ok_or_else(|| missing("metadata"))
+    }
+}
+
+/// Turns numbers into metadata.
+#[derive(Clone, Copy)]
+pub struct Resolver<'r, 'a> {
+    bodies: &'r Bodies<'a>,
+    module: &'r Module,
+    detail: Detail,
+    values: Scope<'r>,
+    /// The function's own metadata, which is numbered after the module's.
+    local: Option<&'r Index<'a>>,
+}
+
+impl<'r, 'a> Resolver<'r, 'a> {
+    pub fn new(
+        bodies: &'r Bodies<'a>,
+        module: &'r Module,
+        detail: Detail,
+        values: Scope<'r>,
+        local: Option<&'r Index<'a>>,
+    ) -> Self {
+        Self { bodies, module, detail, values, local }
+    }
+
+    /// The index that has this number, and the number within it.
+    fn locate(self, number: u64) -> (&'r Index<'a>, u64) {
+        let shared = &self.bodies.metadata;
+        match (self.local, number.checked_sub(shared.slots.len() as u64)) {
+            (Some(local), Some(number)) => (local, number),
+            _ => (shared, number),
+        }
+    }
+
+    #[inline]
+    pub fn get(self, number: u64) -> Result<MdId> {
+        let (index, entry) = self.locate(number);
+        match lookup(&index.slots, entry, "metadata")?.settled() {
+            Some(id) => Ok(id),
+            None => self.decode(number),
+        }
+    }
+
+    /// As [`get`](Self::get), where only a node will do.
+    pub fn node(self, number: u64) -> Result<MdId> {
+        let id = self.get(number)?;
+        self.module.metadata.node(id).map(|_| id).ok_or_else(|| Fault::damaged("metadata is not a node, and must be"))
+    }
+
+    /// Calls `attach` for each pair of a kind and a node that is to be kept.
+    pub fn attachments(self, pairs: &[u64], mut attach: impl FnMut(MdKind, MdId)) -> Result<()> {
+        for [kind, node] in pairs.as_chunks().0 {
+            let kind = *self.bodies.metadata_kinds.get(kind).ok_or_else(|| missing("a kind of metadata"))?;
+            if self.detail.metadata.has(kind) && (kind != MdKind::DBG || self.bodies.keeps_debug_info(self.detail)) {
+                attach(kind, self.node(*node)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn decode(mut self, number: u64) -> Result<MdId> {
+        let (index, _) = self.locate(number);
+        if std::ptr::eq(index, &self.bodies.metadata) {
+            // What the module's metadata means must not depend on which function asks first.
+            (self.local, self.values) = (None, Scope::of_module(&self.bodies.values));
+        }
+        let _guard = index.decoding.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut decoder = Decoder { resolver: self, index, found: Vec::new() };
+        let result = decoder.run(number);
+        for &(slot, id, _) in &decoder.found {
+            slot.set(result.is_ok().then_some(id), 0);
+        }
+        result
+    }
+}
+
+/// Decodes a node and all that it reaches within one index, breadth first.
+struct Decoder<'r, 'a> {
+    resolver: Resolver<'r, 'a>,
+    index: &'r Index<'a>,
+    /// Each node that has been given an id, with the position of its record.
+    found: Vec<(&'r Slot, MdId, usize)>,
+}
+
+impl Decoder<'_, '_> {
+    fn run(&mut self, number: u64) -> Result<MdId> {
+        let root = self.reference(number)?;
+        let (mut fields, mut done) = (Vec::new(), 0);
+        while let Some(&(_, id, position)) = self.found.get(done) {
+            let code = self.index.block_at(position)?.record_at(position, &mut fields)?;
+            let node = self.node(code, &fields)?;
+            self.resolver.module.metadata.define(id, Md::Node(node));
+            done += 1;
+        }
+        Ok(root)
+    }
+
+    /// The id for a number. A node gets one at once, and is defined later.
+    fn reference(&mut self, number: u64) -> Result<MdId> {
+        let (index, entry) = self.resolver.locate(number);
+        if !std::ptr::eq(index, self.index) {
+            return self.resolver.get(number);
+        }
+        let slot = lookup(&index.slots, entry, "metadata")?;
+        if let Some(id) = slot.even_in_doubt() {
+            return Ok(id);
+        }
+        let table = &self.resolver.module.metadata;
+        let id = match index.locations[entry as usize] {
+            Location::String(string) => table.add_string(string),
+            Location::Record { position } => match self.leaf(position)? {
+                Some(leaf) => table.add(leaf),
+                None => {
+                    let id = table.reserve();
+                    slot.set(Some(id), Slot::IN_DOUBT);
+                    self.found.push((slot, id, position));
+                    return Ok(id);
+                }
+            },
+        };
+        slot.set(Some(id), 0);
+        Ok(id)
+    }
+
+    /// The string or the value at a position, unless a node is there.
+    fn leaf(&self, position: usize) -> Result<Option<Md>> {
+        let (block, mut fields) = (self.index.block_at(position)?, Vec::new());
+        if !matches!(block.code_at(position)?, OLD_STRING | VALUE | OLD_LOCAL) {
+            return Ok(None);
+        }
+        Ok(match (block.record_at(position, &mut fields)?, &fields[..]) {
+            (OLD_STRING, _) => Some(Md::String(text(&fields).into())),
+            (_, &[ty, number])
+                if !matches!(self.resolver.bodies.types.get(ty)?, ir::Type::VOID | ir::Type::METADATA) =>
+            {
+                Some(Md::Value(self.resolver.values.get(number)?.value))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether a number stands for a node of debug info that is not being kept.
+    fn is_dropped(&self, number: u64) -> Result<bool> {
+        let (index, entry) = self.resolver.locate(number);
+        let Location::Record { position } = *lookup(&index.locations, entry, "metadata")? else { return Ok(false) };
+        Ok(!self.resolver.detail.metadata.has(MdKind::DBG)
+            && layout::layout(index.block_at(position)?.code_at(position)?, 0, 0).is_some())
+    }
+}

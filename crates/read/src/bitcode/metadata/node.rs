@@ -1,0 +1,185 @@
+//! The records of metadata nodes.
+
+use ir::metadata::{Field, FieldClass, Md, Node, NodeKind};
+use ir::{ApInt, MdId, Type};
+
+use super::layout::{Layout, layout};
+use super::{DISTINCT_TUPLE, Decoder, OLD_LOCAL, OLD_TUPLE, TUPLE};
+use crate::bitcode::record::{Fields, signed, too_short, wide_int};
+use crate::bitcode::{Fault, Result};
+
+const EXPRESSION: u32 = 29;
+const ARG_LIST: u32 = 46;
+
+/// A specialised node that is being filled in.
+struct Draft {
+    kind: NodeKind,
+    distinct: bool,
+    fields: Vec<Field>,
+}
+
+impl Draft {
+    fn set(&mut self, name: &str, field: Field) {
+        let index = self.kind.field_index(name.as_bytes()).expect("the schema has every field that is named here");
+        self.fields[index] = field;
+    }
+
+    fn set_int(&mut self, name: &str, value: u64) {
+        self.set(name, Field::Int(value));
+    }
+}
+
+impl Decoder<'_, '_> {
+    pub fn node(&mut self, code: u32, record: &[u64]) -> Result<Node> {
+        match (code, record) {
+            (TUPLE | DISTINCT_TUPLE, _) => Ok(Node { distinct: code == DISTINCT_TUPLE, ..self.tuple(record)? }),
+            (OLD_TUPLE, _) => self.old_tuple(record),
+            (OLD_LOCAL, _) => Ok(Node::tuple([])),
+            (ARG_LIST, _) => {
+                let values = record.iter().map(|&number| self.reference(number).map(Field::Ref));
+                Ok(Node::new(NodeKind::ArgList, false, values.collect::<Result<Vec<_>>>()?))
+            }
+            (_, []) => Err(too_short()),
+            (EXPRESSION, [head, elements @ ..]) => {
+                let elements: Vec<_> = elements.iter().map(|&element| Field::Int(element)).collect();
+                Ok(Node::new(NodeKind::Expression, head & 1 != 0, elements))
+            }
+            (_, &[head, ref rest @ ..]) => {
+                let layout = layout(code, head, rest.len()).ok_or_else(|| Fault::unknown("metadata", code))?;
+                let fields = vec![Field::Absent; layout.kind.fields().len()];
+                let mut draft = Draft { kind: layout.kind, distinct: head & 1 != 0, fields };
+                self.regular_fields(&mut draft, &layout, rest)?;
+                self.irregular_fields(&mut draft, head, rest)?;
+                Ok(Node::new(draft.kind, draft.distinct, draft.fields))
+            }
+        }
+    }
+
+    /// A reference that is written as its number plus one, or zero for null.
+    fn nullable(&mut self, field: u64) -> Result<Option<MdId>> {
+        field.checked_sub(1).map(|number| self.reference(number)).transpose()
+    }
+
+    fn tuple(&mut self, record: &[u64]) -> Result<Node> {
+        let mut operands = Vec::with_capacity(record.len());
+        for &field in record {
+            // A loop's node names where the loop is, and following that would reach all of the debug info.
+            if field == 0 || !self.is_dropped(field - 1)? {
+                operands.push(self.nullable(field)?);
+            }
+        }
+        Ok(Node::tuple(operands))
+    }
+
+    /// Before LLVM 3.6 metadata were values, so each operand has a type.
+    fn old_tuple(&mut self, record: &[u64]) -> Result<Node> {
+        let resolver = self.resolver;
+        let operands = record.as_chunks().0.iter().map(|&[ty, number]| match resolver.bodies.types.get(ty)? {
+            Type::VOID => Ok(None),
+            Type::METADATA => self.reference(number).map(Some),
+            _ => Ok(Some(resolver.module.metadata.add(Md::Value(resolver.values.get(number)?.value)))),
+        });
+        operands.collect::<Result<Vec<_>>>().map(Node::tuple)
+    }
+
+    fn regular_fields(&mut self, draft: &mut Draft, layout: &Layout, record: &[u64]) -> Result<()> {
+        let module = self.resolver.module;
+        for (name, &raw) in layout.names.split(' ').zip(record) {
+            let Some(index) = draft.kind.field_index(name.as_bytes()) else { continue };
+            let class = draft.kind.fields()[index].class;
+            draft.fields[index] = match class {
+                FieldClass::Bool => Field::Int((raw != 0).into()),
+                FieldClass::Unsigned(limit) => Field::Int(raw & limit),
+                FieldClass::Named(_) | FieldClass::Flags(_) => Field::Int(raw & u64::from(u32::MAX)),
+                FieldClass::Signed => Field::Int(i64::from(raw as i32) as u64),
+                FieldClass::UnsignedOrMetadata if !layout.sizes_are_metadata => Field::Int(raw),
+                _ => {
+                    let id = self.nullable(raw)?;
+                    let constant = id.and_then(|id| module.metadata.value(id));
+                    let number = constant.and_then(|constant| match class {
+                        FieldClass::UnsignedOrMetadata => module.as_u64(constant),
+                        // The bounds of a subrange type keep their width when printed.
+                        FieldClass::SignedOrMetadata if draft.kind != NodeKind::SubrangeType => {
+                            module.as_i64(constant).map(|number| number as u64)
+                        }
+                        _ => None,
+                    });
+                    if class == FieldClass::String && id.is_some_and(|id| module.metadata.string(id).is_none()) {
+                        return Err(Fault::damaged("a field of debug info is not a string, and must be"));
+                    }
+                    number.map_or(id.into(), Field::Int)
+                }
+            };
+        }
+        Ok(())
+    }
+
+    /// The fields that are packed, biased or spread over several of the record's.
+    fn irregular_fields(&mut self, draft: &mut Draft, head: u64, record: &[u64]) -> Result<()> {
+        let at = |index: usize| record.get(index).copied().unwrap_or(0);
+        let after = |index: usize| Fields(record.get(index..).unwrap_or_default());
+        let (table, version) = (&self.resolver.module.metadata, head >> 1);
+        let integer = |value: ApInt| Field::Ref(table.add(Md::Integer(value)));
+        match draft.kind {
+            NodeKind::Location => draft.set("scope", Field::Ref(self.reference(after(2).next()?)?)),
+            NodeKind::Generic if record.len() > 3 => {
+                draft.set("operands", Field::Ref(table.add_node(self.tuple(after(3).0)?)));
+            }
+            NodeKind::Subrange if version < 2 => {
+                if version == 0 {
+                    draft.set_int("count", at(0));
+                }
+                draft.set_int("lowerBound", signed(at(1)) as u64);
+            }
+            NodeKind::Enumerator => {
+                let value = if version & 2 != 0 { wide_int(at(0), after(2).0) } else { wide_int(64, &[at(0)]) };
+                draft.set("value", integer(value?));
+                draft.set_int("isUnsigned", version & 1);
+            }
+            NodeKind::FixedPointType => {
+                let mut rest = after(8);
+                for name in ["numerator", "denominator"] {
+                    let shape = rest.next()?;
+                    let value = wide_int(shape & u64::from(u32::MAX), rest.take(shape >> 32)?)?;
+                    draft.set(name, if value.is_zero() { Field::Absent } else { integer(value) });
+                }
+            }
+            NodeKind::DerivedType => {
+                draft.set("dwarfAddressSpace", at(11).checked_sub(1).map_or(Field::Absent, Field::Int));
+                draft.set_int("ptrAuthKey", at(13) & 7);
+                draft.set_int("ptrAuthIsAddressDiscriminated", at(13) >> 4 & 1);
+                draft.set_int("ptrAuthExtraDiscriminator", at(13) >> 5 & 0xffff);
+                draft.set_int("ptrAuthIsaPointer", at(13) >> 21 & 1);
+                draft.set_int("ptrAuthAuthenticatesNullValues", at(13) >> 22 & 1);
+            }
+            NodeKind::CompositeType if record.len() > 23 && at(23) < u32::MAX.into() => {
+                draft.set_int("enumKind", at(23));
+            }
+            NodeKind::CompileUnit => {
+                draft.distinct = true;
+                draft.set_int(if at(0) >> 63 == 0 { "language" } else { "sourceLanguageName" }, at(0) & 0xffff);
+            }
+            NodeKind::Subprogram if version & 2 == 0 => {
+                const OLD_MAIN_FLAG: u64 = 1 << 21;
+                let (is_local, is_definition, virtuality, is_optimized) =
+                    (at(6) & 1, at(7) & 1, at(10) & 3, at(13) & 1);
+                let is_main = u64::from(at(12) & OLD_MAIN_FLAG != 0);
+                draft.set_int(
+                    "spFlags",
+                    virtuality | is_local << 2 | is_definition << 3 | is_optimized << 4 | is_main << 8,
+                );
+                draft.set_int("flags", at(12) & !OLD_MAIN_FLAG);
+                draft.distinct |= is_definition != 0;
+            }
+            NodeKind::Namespace => draft.set_int("exportSymbols", version & 1),
+            NodeKind::Label => {
+                draft.set_int("isArtificial", version & 1);
+                if record.len() > 5 && at(5) <= u32::MAX.into() {
+                    draft.set_int("coroSuspendIdx", at(5));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,426 @@
+//! The bitstream container: nested blocks of records, each a code and a list of numbers.
+//!
+//! An abbreviation is turned into a decode plan once, when it is defined. A block's length is in its header, so a
+//! nested block costs nothing until it is entered, and may be entered later, from any thread.
+//!
+//! Reading past the end of the input gives zeros. The position is checked once for each record, not for each field.
+
+use std::sync::Arc;
+
+use super::{Fault, Result};
+
+/// An abbreviation may be all literals, so without a bound a few bits could stand for a record of any size.
+const MAX_ABBREVIATED_FIELDS: u64 = 256;
+
+const END_BLOCK: u64 = 0;
+const ENTER_BLOCK: u64 = 1;
+const DEFINE_ABBREVIATION: u64 = 2;
+const UNABBREVIATED: u64 = 3;
+const FIRST_ABBREVIATION: u64 = 4;
+
+const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+/// A position in the input, counted in bits.
+#[derive(Clone, Copy)]
+pub struct Bits<'a> {
+    bytes: &'a [u8],
+    position: usize,
+}
+
+impl<'a> Bits<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, position: 0 }
+    }
+
+    /// The next 57 bits, or more.
+    #[inline(always)]
+    fn peek(self) -> u64 {
+        let byte = self.position >> 3;
+        let word = match self.bytes.get(byte..byte + 8) {
+            Some(word) => u64::from_le_bytes(word.try_into().expect("eight bytes")),
+            None => last_word(self.bytes, byte),
+        };
+        word >> (self.position & 7)
+    }
+
+    #[inline(always)]
+    fn fixed(&mut self, width: u32) -> u64 {
+        self.field(Scalar::fixed(width))
+    }
+
+    #[inline(always)]
+    pub fn vbr(&mut self, width: u32) -> u64 {
+        self.field(Scalar::vbr(width))
+    }
+
+    #[inline(always)]
+    fn field(&mut self, scalar: Scalar) -> u64 {
+        let mut chunk = self.peek() & u64::from(scalar.mask);
+        self.position += scalar.width as usize;
+        let more = u64::from(scalar.more);
+        if chunk & more == 0 {
+            return chunk | scalar.literal;
+        }
+        let (mut value, mut shift) = (chunk ^ more, 0);
+        while chunk & more != 0 && shift < u64::BITS {
+            shift += scalar.width - 1;
+            chunk = self.peek() & u64::from(scalar.mask);
+            self.position += scalar.width as usize;
+            value |= (chunk & !more).wrapping_shl(shift);
+        }
+        value
+    }
+
+    fn align(&mut self) {
+        self.position = self.position.next_multiple_of(32);
+    }
+}
+
+#[cold]
+fn last_word(bytes: &[u8], start: usize) -> u64 {
+    bytes.get(start..).unwrap_or_default().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// How one number is written. Literals, fixed and variable widths share one shape, so decoding does not ask which.
+#[derive(Clone, Copy)]
+struct Scalar {
+    literal: u64,
+    mask: u32,
+    /// The bit of a chunk that says another follows.
+    more: u32,
+    width: u32,
+    is_char6: bool,
+}
+
+impl Scalar {
+    const fn literal(literal: u64) -> Self {
+        Self { literal, mask: 0, more: 0, width: 0, is_char6: false }
+    }
+
+    const fn fixed(width: u32) -> Self {
+        Self { mask: ((1u64 << width) - 1) as u32, width, ..Self::literal(0) }
+    }
+
+    const fn vbr(width: u32) -> Self {
+        Self { more: ((1u64 << width) >> 1) as u32, ..Self::fixed(width) }
+    }
+}
+
+/// What follows the scalar fields of a record.
+#[derive(Clone, Copy)]
+enum Tail {
+    None,
+    Array(Scalar),
+    Blob,
+}
+
+/// The decode plan of an abbreviation.
+pub struct Plan {
+    code: Scalar,
+    fields: Box<[Scalar]>,
+    tail: Tail,
+    has_char6_field: bool,
+}
+
+/// Where a block is.
+#[derive(Clone, Copy, Debug)]
+pub struct Header {
+    pub id: u32,
+    id_width: u32,
+    start: usize,
+    end: usize,
+}
+
+impl Header {
+    pub fn bytes(self) -> usize {
+        (self.end - self.start) / 8
+    }
+}
+
+/// One step through a block.
+pub enum Entry {
+    /// A record with this code. Its fields are in the buffer that was passed in.
+    Record(u32),
+    /// A nested block, which has been stepped over.
+    Block(Header),
+    /// The definition of an abbreviation, which has been noted.
+    Abbreviation,
+    End,
+}
+
+/// The input, with the abbreviations that it gives to all blocks of an id.
+pub struct Stream<'a> {
+    bytes: &'a [u8],
+    shared: Vec<Arc<[Plan]>>,
+}
+
+impl<'a> Stream<'a> {
+    /// Abbreviations for higher ids are of no use: no such block is ever entered.
+    const KNOWN_BLOCKS: u64 = 32;
+
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, shared: (0..Self::KNOWN_BLOCKS).map(|_| Arc::default()).collect() }
+    }
+
+    /// The blocks at the top level, which starts after the magic number.
+    pub fn top_level(&self) -> impl Iterator<Item = Result<Header>> + use<'a> {
+        let mut top = self.enter(Header { id: u32::MAX, id_width: 2, start: 32, end: self.bytes.len() * 8 });
+        // Archivers pad their members, and no block is as short as its own header.
+        std::iter::from_fn(move || {
+            (top.bits.position + 64 < top.end && top.bits.fixed(2) == ENTER_BLOCK).then(|| top.step_over_block())
+        })
+    }
+
+    #[inline]
+    pub fn enter(&self, header: Header) -> Block<'a> {
+        Block {
+            bits: Bits { bytes: self.bytes, position: header.start },
+            end: header.end,
+            id_width: header.id_width,
+            shared: self.shared.get(header.id as usize).cloned().unwrap_or_default(),
+            own: Vec::new(),
+        }
+    }
+
+    /// Reads a block-info block, which defines abbreviations on behalf of other blocks.
+    pub fn read_block_info(&mut self, header: Header) -> Result<()> {
+        const SET_BLOCK_ID: u32 = 1;
+        let mut block = self.enter(header);
+        let mut plans: Vec<Vec<Plan>> = self.shared.iter().map(|_| Vec::new()).collect();
+        let (mut fields, mut target) = (Vec::new(), u64::MAX);
+        loop {
+            match block.next(&mut fields)? {
+                Entry::Record(SET_BLOCK_ID) => target = fields.first().copied().unwrap_or(u64::MAX),
+                Entry::Abbreviation if target < Self::KNOWN_BLOCKS => plans[target as usize].append(&mut block.own),
+                Entry::End => break,
+                _ => block.own.clear(),
+            }
+        }
+        self.shared = plans.into_iter().map(Arc::from).collect();
+        Ok(())
+    }
+}
+
+/// A block that is being read.
+pub struct Block<'a> {
+    bits: Bits<'a>,
+    end: usize,
+    id_width: u32,
+    shared: Arc<[Plan]>,
+    own: Vec<Plan>,
+}
+
+impl<'a> Block<'a> {
+    /// Reads one entry. A record's fields replace those in `fields`.
+    #[inline(always)]
+    pub fn next(&mut self, fields: &mut Vec<u64>) -> Result<Entry> {
+        // The cursor is copied so that it stays in registers while `fields` is written.
+        let mut bits = self.bits;
+        let id = bits.fixed(self.id_width);
+        if id < UNABBREVIATED {
+            self.bits.position = bits.position;
+            return self.read_structure(id);
+        }
+        let code = self.read_record(id, &mut bits, fields)?;
+        self.bits.position = bits.position;
+        Ok(Entry::Record(code))
+    }
+
+    /// The code of the next record, or `None` at the end. Nested blocks are passed over.
+    pub fn next_record(&mut self, fields: &mut Vec<u64>) -> Result<Option<u32>> {
+        loop {
+            match self.next(fields)? {
+                Entry::Record(code) => return Ok(Some(code)),
+                Entry::Block(_) | Entry::Abbreviation => {}
+                Entry::End => return Ok(None),
+            }
+        }
+    }
+
+    pub fn position(&self) -> usize {
+        self.bits.position
+    }
+
+    /// Moves forward to an entry of this block.
+    pub fn skip(&mut self, bits: u64) -> Result<()> {
+        self.bits = self.at(self.bits.position.saturating_add(bits as usize))?;
+        Ok(())
+    }
+
+    /// Reads the record at a position that has been passed.
+    pub fn record_at(&self, position: usize, fields: &mut Vec<u64>) -> Result<u32> {
+        let mut bits = self.at(position)?;
+        self.read_record(bits.fixed(self.id_width), &mut bits, fields)
+    }
+
+    /// As [`record_at`](Self::record_at), without reading the fields.
+    pub fn code_at(&self, position: usize) -> Result<u32> {
+        let mut bits = self.at(position)?;
+        Ok(narrow(match bits.fixed(self.id_width) {
+            UNABBREVIATED => bits.vbr(6),
+            id => bits.field(self.plan(id)?.code),
+        }))
+    }
+
+    /// The blob of a record. It is held as the last two fields: where it starts, and its length.
+    pub fn blob(&self, fields: &[u64]) -> Result<&'a [u8]> {
+        let blob = fields.last_chunk().and_then(|&[start, length]| {
+            self.bits.bytes.get(usize::try_from(start).ok()?..)?.get(..usize::try_from(length).ok()?)
+        });
+        blob.ok_or_else(|| Fault::damaged("a record lacks its blob"))
+    }
+
+    fn at(&self, position: usize) -> Result<Bits<'a>> {
+        if position < self.end { Ok(Bits { position, ..self.bits }) } else { Err(overrun()) }
+    }
+
+    #[inline(always)]
+    fn plan(&self, id: u64) -> Result<&Plan> {
+        let index = id.wrapping_sub(FIRST_ABBREVIATION) as usize;
+        let plan = self.shared.get(index).or_else(|| self.own.get(index - self.shared.len()));
+        plan.ok_or_else(|| Fault::damaged("a record uses an abbreviation that is not defined"))
+    }
+
+    #[inline(always)]
+    fn read_record(&self, id: u64, bits: &mut Bits, fields: &mut Vec<u64>) -> Result<u32> {
+        fields.clear();
+        let code;
+        if id == UNABBREVIATED {
+            code = bits.vbr(6);
+            let count = self.count(bits, 6)?;
+            fields.extend((0..count).map(|_| bits.vbr(6)));
+        } else {
+            let plan = self.plan(id)?;
+            code = bits.field(plan.code);
+            fields.extend(plan.fields.iter().map(|&scalar| bits.field(scalar)));
+            if plan.has_char6_field {
+                spell_char6_fields(&plan.fields, fields);
+            }
+            match plan.tail {
+                Tail::None => {}
+                Tail::Array(element) => {
+                    let count = self.count(bits, element.width)?;
+                    if element.is_char6 {
+                        fields.extend((0..count).map(|_| u64::from(CHAR6[bits.fixed(6) as usize])));
+                    } else {
+                        fields.extend((0..count).map(|_| bits.field(element)));
+                    }
+                }
+                Tail::Blob => {
+                    let length = self.count(bits, 8)?;
+                    bits.align();
+                    fields.extend([bits.position as u64 / 8, length as u64]);
+                    bits.position += length * 8;
+                    bits.align();
+                }
+            }
+        }
+        if bits.position > self.end { Err(overrun()) } else { Ok(narrow(code)) }
+    }
+
+    /// Reads a count of items, and checks that the block has room for them.
+    #[inline(always)]
+    fn count(&self, bits: &mut Bits, item_width: u32) -> Result<usize> {
+        let count = bits.vbr(6);
+        let room = self.end.saturating_sub(bits.position) as u64;
+        if count.saturating_mul(item_width.into()) > room { Err(overrun()) } else { Ok(count as usize) }
+    }
+
+    #[inline(never)]
+    fn read_structure(&mut self, id: u64) -> Result<Entry> {
+        if self.bits.position > self.end {
+            return Err(overrun());
+        }
+        match id {
+            END_BLOCK if self.bits.position.next_multiple_of(32) == self.end => Ok(Entry::End),
+            ENTER_BLOCK => Ok(Entry::Block(self.step_over_block()?)),
+            DEFINE_ABBREVIATION => {
+                let plan = self.read_plan()?;
+                self.own.push(plan);
+                Ok(Entry::Abbreviation)
+            }
+            _ => Err(Fault::damaged("a block ends before the length in its header")),
+        }
+    }
+
+    fn step_over_block(&mut self) -> Result<Header> {
+        let (id, id_width) = (self.bits.vbr(8), self.bits.vbr(4));
+        self.bits.align();
+        let words = self.bits.fixed(32) as usize;
+        let (start, end) = (self.bits.position, self.bits.position + words * 32);
+        if end > self.bits.bytes.len() * 8 {
+            return Err(Fault::damaged("the file is cut short: it ends in the middle of a block"));
+        }
+        if end > self.end || !(2..=32).contains(&id_width) {
+            return Err(Fault::damaged("a block has a bad header"));
+        }
+        self.bits.position = end;
+        Ok(Header { id: narrow(id), id_width: id_width as u32, start, end })
+    }
+
+    fn read_plan(&mut self) -> Result<Plan> {
+        let bad = || Fault::damaged("an abbreviation is malformed");
+        let count = self.bits.vbr(5);
+        if count > MAX_ABBREVIATED_FIELDS {
+            return Err(Fault::new(format!("an abbreviation is past the limit of {MAX_ABBREVIATED_FIELDS} fields")));
+        }
+        let (mut scalars, mut tail) = (Vec::new(), Tail::None);
+        for remaining in (0..count).rev() {
+            match (self.read_operand().ok_or_else(bad)?, remaining) {
+                (Operand::Scalar(scalar), _) => scalars.push(scalar),
+                (Operand::Blob, 0) => tail = Tail::Blob,
+                (Operand::Array, 1) => {
+                    let Some(Operand::Scalar(element @ Scalar { width: 1.., .. })) = self.read_operand() else {
+                        return Err(bad());
+                    };
+                    tail = Tail::Array(element);
+                    break;
+                }
+                _ => return Err(bad()),
+            }
+        }
+        let (&code, fields) = scalars.split_first().ok_or_else(bad)?;
+        Ok(Plan { code, fields: fields.into(), tail, has_char6_field: fields.iter().any(|field| field.is_char6) })
+    }
+
+    fn read_operand(&mut self) -> Option<Operand> {
+        if self.bits.fixed(1) == 1 {
+            return Some(Operand::Scalar(Scalar::literal(self.bits.vbr(8))));
+        }
+        Some(match self.bits.fixed(3) {
+            encoding @ (1 | 2) => match (encoding, self.bits.vbr(5)) {
+                (1, width @ ..=32) => Operand::Scalar(Scalar::fixed(width as u32)),
+                (2, width @ (0 | 2..=32)) => Operand::Scalar(Scalar::vbr(width as u32)),
+                _ => return None,
+            },
+            3 => Operand::Array,
+            4 => Operand::Scalar(Scalar { is_char6: true, ..Scalar::fixed(6) }),
+            5 => Operand::Blob,
+            _ => return None,
+        })
+    }
+}
+
+/// One item of an abbreviation's definition.
+enum Operand {
+    Scalar(Scalar),
+    Array,
+    Blob,
+}
+
+#[cold]
+fn spell_char6_fields(scalars: &[Scalar], fields: &mut [u64]) {
+    for (field, _) in fields.iter_mut().zip(scalars).filter(|(_, scalar)| scalar.is_char6) {
+        *field = CHAR6[*field as usize].into();
+    }
+}
+
+/// A code or an id. None that is known is anywhere near the largest.
+fn narrow(number: u64) -> u32 {
+    number.min(u32::MAX.into()) as u32
+}
+
+#[cold]
+fn overrun() -> Fault {
+    Fault::damaged("a record runs past the end of its block")
+}
