@@ -2,6 +2,7 @@
 //!
 //! Every pass changes a function through an [`Editor`].
 
+pub mod combine;
 mod editor;
 
 pub use editor::{Editor, EditorState, Use};

@@ -82,6 +82,11 @@ impl<'m> Editor<'m> {
         self.module.poison(self.ty(value))
     }
 
+    #[inline]
+    pub fn has_fuel(&self) -> bool {
+        self.state.fuel != Some(0)
+    }
+
     /// Asks leave to make one change. Passes ask before each, so that a wrong one can be found by bisection.
     #[inline]
     pub fn spend_fuel(&mut self) -> bool {
@@ -169,6 +174,17 @@ impl Editor<'_> {
     #[inline]
     pub fn is_touched(&self, id: InstId) -> bool {
         self.state.is_touched[id]
+    }
+
+    /// The log, oldest entry first. Some of its instructions may have been erased.
+    #[inline]
+    pub fn touched(&self) -> &[InstId] {
+        &self.state.touched
+    }
+
+    /// Makes the entries from `start` on come out in the order in which they went in.
+    pub fn reverse_touched(&mut self, start: usize) {
+        self.state.touched[start..].reverse();
     }
 
     /// Takes the latest entry that is still in a block out of the log.

@@ -1,0 +1,230 @@
+//! The combiner: rewrites instructions into fewer, cheaper or more canonical ones, and removes those that die.
+//!
+//! Each instruction is offered to constant folding, to the proved rules and to the drivers, which make the folds
+//! that are not local. The worklist is the editor's log, seeded in reverse post-order, so operands are simplified
+//! before their users and one pass reaches the fixed point.
+//!
+//! Adds and removes no edge. Every query has a cap, and the folds are limited to a multiple of the function's size.
+
+mod dead;
+mod drivers;
+
+use std::sync::Arc;
+
+use ir::flow::DomTree;
+use ir::fold::Folder;
+use ir::{Flags, InstId, Intrinsic, Module, Op, Type, Value};
+
+use self::dead::DeadBlocks;
+use crate::Editor;
+
+/// Stops folds that undo each other, should there be any.
+const FOLDS_PER_INSTRUCTION: usize = 16;
+const SPARE_FOLDS: usize = 1024;
+
+/// What became of the instruction that was visited.
+#[derive(Clone, Copy)]
+pub struct Fold {
+    /// What `--explain` calls it.
+    pub name: &'static str,
+    /// What takes its place: another value, or the instruction itself if it was changed in place or erased.
+    pub value: Value,
+}
+
+/// The answer of a fold that applies.
+#[inline]
+pub fn fold(name: &'static str, value: impl Into<Value>) -> Option<Fold> {
+    Some(Fold { name, value: value.into() })
+}
+
+/// The instructions that a run starts from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Everything,
+    /// Those in the editor's log, for a function that has been combined before.
+    Touched,
+}
+
+/// Combines a function, and tells whether anything changed.
+pub fn run(ed: &mut Editor, scope: Scope) -> bool {
+    let (module, at) = (ed.module, ed.terminator(ed.entry()));
+    let folder = Folder::new(module, ed.id);
+    Combiner { ed, module, folder, at, dead: DeadBlocks::default(), dominators: None }.run(scope)
+}
+
+pub struct Combiner<'a, 'm> {
+    pub ed: &'a mut Editor<'m>,
+    pub module: &'m Module,
+    pub folder: Folder<'m>,
+    /// New instructions go before this one. Each visit starts with it at the instruction that is visited.
+    pub at: InstId,
+    dead: DeadBlocks,
+    dominators: Option<Arc<DomTree>>,
+}
+
+/// The worklist.
+impl Combiner<'_, '_> {
+    fn run(&mut self, scope: Scope) -> bool {
+        let mut changed = self.seed(scope);
+        let mut budget = self.ed.inst_capacity() * FOLDS_PER_INSTRUCTION + SPARE_FOLDS;
+        while let Some(id) = self.ed.next_touched().filter(|_| self.ed.has_fuel()) {
+            let mark = self.ed.touched().len();
+            if self.visit(id) {
+                self.ed.spend_fuel();
+                self.schedule(mark);
+                changed = true;
+                budget -= 1;
+                debug_assert!(budget > 0, "folds undo each other at a `{}`", self.ed[id].op.keyword());
+                if budget == 0 {
+                    break;
+                }
+            }
+        }
+        changed
+    }
+
+    /// Fills the worklist so that it empties in reverse post-order. Going backwards finds all dead code on the way.
+    fn seed(&mut self, scope: Scope) -> bool {
+        let cfg = self.ed.cfg();
+        let mut changed = self.empty_unreachable_blocks(&cfg);
+        let mut order = Vec::with_capacity(self.ed.inst_capacity());
+        for &block in cfg.rpo().iter().rev() {
+            let mut next = self.ed.last(block);
+            while let Some(id) = next {
+                next = self.ed.prev(id);
+                if self.ed.is_dead(id) && self.ed.spend_fuel() {
+                    self.ed.erase(id);
+                    changed = true;
+                } else if scope == Scope::Everything || self.is_disturbed(id) {
+                    order.push(id);
+                }
+            }
+        }
+        while self.ed.next_touched().is_some() {}
+        order.into_iter().for_each(|id| self.ed.touch(id));
+        changed
+    }
+
+    fn is_disturbed(&self, id: InstId) -> bool {
+        let is_touched = |operand: &Value| operand.as_local().is_some_and(|id| self.ed.is_touched(id));
+        self.ed.is_touched(id) || self.ed.operands(id).iter().any(is_touched)
+    }
+
+    /// Orders what a fold has logged since `mark`: the dead go at once, and new instructions come before their users.
+    fn schedule(&mut self, mark: usize) {
+        let mut next = mark;
+        while let Some(&id) = self.ed.touched().get(next) {
+            next += 1;
+            if !self.ed.erase_if_dead(id)
+                && let Some(user) = self.ed.only_user(id)
+            {
+                self.ed.touch(user);
+            }
+        }
+        self.ed.reverse_touched(mark);
+    }
+
+    fn visit(&mut self, id: InstId) -> bool {
+        if self.dead.contains(self.ed.block(id)) {
+            return false;
+        }
+        if self.ed.erase_if_dead(id) {
+            return true;
+        }
+        self.at = id;
+        let first_new = self.ed.inst_capacity();
+        let Some(fold) = self.simplify(id) else {
+            debug_assert_eq!(first_new, self.ed.inst_capacity(), "a fold that does not apply builds nothing");
+            return false;
+        };
+        self.commit(id, fold, first_new);
+        true
+    }
+
+    fn simplify(&mut self, id: InstId) -> Option<Fold> {
+        if let Some(value) = self.folder.inst(self.ed, id) {
+            return fold("constant", value);
+        }
+        self.order_operands(id)
+            .or_else(|| self.drive_before_rules(id))
+            .or_else(|| self.drive_after_rules(id))
+            .or_else(|| self.follow_constant_branch(id))
+    }
+
+    fn commit(&mut self, id: InstId, fold: Fold, first_new: usize) {
+        if self.ed.is_erased(id) {
+            return;
+        }
+        if fold.value == id.into() {
+            self.ed.touch(id);
+            return self.ed.touch_users(id);
+        }
+        if let Some(new) = fold.value.as_local().filter(|&new| ir::Id::index(new) >= first_new) {
+            self.ed.notes_mut().move_name(id, new);
+        }
+        self.ed.replace_uses(id, fold.value);
+        self.ed.erase_if_dead(id);
+    }
+
+    /// Moves a constant to the right of an operation that commutes, so that rules need look only there.
+    fn order_operands(&mut self, id: InstId) -> Option<Fold> {
+        use Intrinsic::*;
+        let (op, first) = match self.ed[id].op {
+            Op::ICmp(predicate) => (Op::ICmp(predicate.swapped()), 0),
+            Op::FCmp(predicate) => (Op::FCmp(predicate.swapped()), 0),
+            op if op.is_commutative() => (op, 0),
+            op @ Op::Call(_) => match self.ed.intrinsic(id)? {
+                Smax | Smin | Umax | Umin | SaddSat | UaddSat | Fma | Fmuladd | Minnum | Maxnum | Minimum | Maximum
+                | Minimumnum | Maximumnum | SaddWithOverflow | UaddWithOverflow | SmulWithOverflow
+                | UmulWithOverflow => (op, 1),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let &[left, right, ..] = self.ed.operands(id).get(first..)? else { return None };
+        if !left.is_constant() || right.is_constant() {
+            return None;
+        }
+        self.ed.set_op(id, op);
+        self.ed.set_operand(id, first + 1, left);
+        self.ed.set_operand(id, first, right);
+        if first > 0 {
+            self.ed.edit_call_site(id, |site| site.attrs = ir::AttrListId::EMPTY);
+        }
+        fold("constant-to-the-right", id)
+    }
+}
+
+/// What folds build with. Each of these gives a constant where it can, and else a new instruction before `self.at`.
+impl Combiner<'_, '_> {
+    pub fn build(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
+        let folded = if op.is_pure() { self.folder.op(op, flags, ty, operands) } else { None };
+        folded.unwrap_or_else(|| self.ed.insert_before(self.at, op, flags, ty, operands).into())
+    }
+
+    pub fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
+        self.build(op, Flags::empty(), self.ed.ty(left), &[left, right])
+    }
+
+    /// A cast, or the value itself if it has that type already.
+    pub fn cast(&mut self, op: Op, value: Value, ty: Type) -> Value {
+        if self.ed.ty(value) == ty { value } else { self.build(op, Flags::empty(), ty, &[value]) }
+    }
+
+    /// An integer in another width: truncated, or extended by `extension`.
+    pub fn resize(&mut self, extension: Op, value: Value, ty: Type) -> Value {
+        let bits = |ty| self.module.types.scalar_bits(ty);
+        self.cast(if bits(ty) < bits(self.ed.ty(value)) { Op::Trunc } else { extension }, value, ty)
+    }
+
+    /// A call to an intrinsic with no effects. `overloads` are the types that its name mentions.
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, overloads: &[Type], ty: Type, args: &[Value]) -> Value {
+        let folded = self.folder.intrinsic(intrinsic, ty, args);
+        folded.unwrap_or_else(|| self.ed.call_intrinsic(self.at, intrinsic, overloads, ty, args).into())
+    }
+
+    /// The dominator tree. Unlike the editor's, it is not computed again after a branch has swapped its targets.
+    pub fn dominators(&mut self) -> Arc<DomTree> {
+        self.dominators.get_or_insert_with(|| self.ed.dominators()).clone()
+    }
+}
