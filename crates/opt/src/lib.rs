@@ -1,8 +1,16 @@
 //! The optimiser. This crate is a private part of coldcast and has no stable interface.
 //!
-//! Every pass changes a function through an [`Editor`].
+//! [`optimize`] runs a [`Pipeline`] over a module. Every pass changes a function through an [`Editor`].
 
 pub mod combine;
 mod editor;
+mod ipo;
+mod pass;
+mod pipeline;
+mod program;
+mod scalar;
 
 pub use editor::{Editor, EditorState, Use};
+pub use pass::Pass;
+pub use pipeline::{Pipeline, optimize};
+pub use program::{Optimized, Options, ReadBody};

@@ -22,6 +22,9 @@ use self::uses::UseLists;
 pub struct EditorState {
     /// How many more changes the passes may make; `None` for no limit.
     pub fuel: Option<u64>,
+    /// Where [`Editor::explain`] writes, if anyone asked.
+    pub explanation: Option<String>,
+    changes: u64,
     uses: UseLists,
     flow: control::FlowCache,
     touched: Vec<InstId>,
@@ -91,12 +94,24 @@ impl<'m> Editor<'m> {
     #[inline]
     pub fn spend_fuel(&mut self) -> bool {
         match &mut self.state.fuel {
-            None => true,
-            Some(0) => false,
-            Some(fuel) => {
-                *fuel -= 1;
-                true
-            }
+            None => {}
+            Some(0) => return false,
+            Some(fuel) => *fuel -= 1,
+        }
+        self.state.changes += 1;
+        true
+    }
+
+    /// A count that rises whenever fuel is spent.
+    pub fn changes(&self) -> u64 {
+        self.state.changes
+    }
+
+    /// Adds a line to the explanation. `line` is called only if there is one.
+    #[inline]
+    pub fn explain(&mut self, line: impl FnOnce(&Self) -> String) {
+        if let Some(explanation) = self.state.explanation.take() {
+            self.state.explanation = Some(explanation + &line(self) + "\n");
         }
     }
 }

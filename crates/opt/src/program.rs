@@ -1,0 +1,171 @@
+//! A module together with its bodies, and the threads that work on them.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use ir::{AttrKind, Function, GlobalId, IdVec, Module};
+use threads::Threads;
+
+use crate::Pass;
+use crate::pass::{Session, Worker};
+
+/// Reads one function's body over whatever the [`Function`] held. `S` is scratch space, of which each thread has one.
+pub trait ReadBody<S, E>: Fn(&Module, GlobalId, &mut S, &mut Function) -> Result<(), E> + Sync {}
+
+impl<S, E, F: Fn(&Module, GlobalId, &mut S, &mut Function) -> Result<(), E> + Sync> ReadBody<S, E> for F {}
+
+pub type Observer<'a> = &'a (dyn Fn(Pass, &Module, &Function) + Sync);
+
+/// Ways to watch the optimiser. Each but `timed` makes it run on one thread, so that events have one order.
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// Stop changing the code after this many changes.
+    pub fuel: Option<u64>,
+    /// Fill in [`Optimized::times`].
+    pub timed: bool,
+    /// Fill in [`Optimized::explanation`].
+    pub explain: bool,
+    /// Sees a function each time that a pass has run on it.
+    pub after_pass: Option<Observer<'a>>,
+}
+
+pub struct Optimized {
+    /// The body of each function that the module still defines, in the module's order.
+    pub bodies: Vec<Function>,
+    /// The time that each pass took, summed over threads.
+    pub times: Vec<(Pass, Duration)>,
+    /// What the passes had to say, a line for each change.
+    pub explanation: String,
+    /// How much of [`Options::fuel`] is left.
+    pub fuel: Option<u64>,
+}
+
+pub(crate) struct Program<'a> {
+    pub module: &'a mut Module,
+    pub bodies: IdVec<GlobalId, Option<Box<Function>>>,
+    pub crew: Crew<'a>,
+}
+
+/// The threads and their workers, which outlive each parallel step.
+pub(crate) struct Crew<'a> {
+    pub options: Options<'a>,
+    /// `None` to stay on the caller's thread.
+    threads: Option<&'a Threads>,
+    idle: Mutex<Vec<Worker>>,
+}
+
+/// A worker that goes back to its crew when dropped.
+pub(crate) struct Hired<'c> {
+    pub worker: Option<Worker>,
+    idle: &'c Mutex<Vec<Worker>>,
+}
+
+impl Drop for Hired<'_> {
+    fn drop(&mut self) {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.worker.take());
+    }
+}
+
+impl<'a> Crew<'a> {
+    fn new(threads: &'a Threads, options: Options<'a>) -> Self {
+        let mut first = Worker::default();
+        first.editor.fuel = options.fuel;
+        first.editor.explanation = options.explain.then(String::new);
+        let ordered = options.fuel.is_some() || options.explain || options.after_pass.is_some();
+        Self { options, threads: (!ordered).then_some(threads), idle: Mutex::new(vec![first]) }
+    }
+
+    /// Applies `work` to every item, and returns the results in the items' order. Each thread has one `S`.
+    pub fn map<I, S: Default, R: Send>(
+        &self,
+        items: I,
+        work: impl Fn(&mut Worker, &mut S, I::Item) -> R + Sync,
+    ) -> Vec<R>
+    where
+        I: IntoIterator<IntoIter: Send>,
+    {
+        let idle = &self.idle;
+        let hire = || (Hired { worker: idle.lock().unwrap_or_else(PoisonError::into_inner).pop(), idle }, S::default());
+        self.threads
+            .unwrap_or(&Threads::one())
+            .map(items, hire, |(hired, scratch), item| work(hired.worker.get_or_insert_default(), scratch, item))
+    }
+
+    /// The worker that holds the fuel.
+    pub fn leader(&mut self) -> &mut Worker {
+        &mut self.idle.get_mut().unwrap_or_else(PoisonError::into_inner)[0]
+    }
+}
+
+impl<'a> Program<'a> {
+    /// A program with no body read yet.
+    pub fn new(module: &'a mut Module, threads: &'a Threads, options: Options<'a>) -> Self {
+        let mut bodies = IdVec::default();
+        bodies.reset(module.global_capacity(), None);
+        Self { module, bodies, crew: Crew::new(threads, options) }
+    }
+
+    pub fn read_all<S: Default, E: Send>(&mut self, read: impl ReadBody<S, E>) -> Result<(), E> {
+        let module = &*self.module;
+        let defined: Vec<_> = module.globals().filter(|&id| module.global(id).has_body()).collect();
+        let bodies = self.crew.map(defined, |_, scratch, id| {
+            let mut f = Box::<Function>::default();
+            read(module, id, scratch, &mut f).map(|()| f)
+        });
+        for f in bodies {
+            let f = f?;
+            let id = f.id;
+            self.bodies[id] = Some(f);
+        }
+        Ok(())
+    }
+
+    pub fn body(&self, id: GlobalId) -> Option<&Function> {
+        self.bodies.at(id)?.as_deref()
+    }
+
+    /// Opens each function that may be optimised, in parallel.
+    pub fn edit_each(&mut self, work: impl Fn(&mut Session<'_, '_>) + Sync) {
+        let (module, options) = (&*self.module, &self.crew.options);
+        let bodies = self.bodies.iter_mut().flatten().filter(|f| may_optimize(module, f.id));
+        self.crew.map(bodies, |worker, (), f| worker.edit(module, options, f, &work));
+    }
+
+    /// Runs passes in order. Function passes that stand together share one visit to each function.
+    pub fn run(&mut self, passes: &[Pass]) {
+        for group in passes.chunk_by(|a, b| a.over_program().is_none() && b.over_program().is_none()) {
+            match group[0].over_program() {
+                Some(run) => self.run_whole(group[0], run),
+                None => self.edit_each(|session| group.iter().for_each(|&pass| _ = session.run(pass))),
+            }
+        }
+    }
+
+    fn run_whole(&mut self, pass: Pass, run: fn(&mut Self)) {
+        let start = self.crew.options.timed.then(Instant::now);
+        run(self);
+        if let Some(start) = start {
+            self.crew.leader().times[pass as usize] += start.elapsed();
+        }
+        if let Some(observe) = self.crew.options.after_pass {
+            self.bodies.iter().flatten().for_each(|f| observe(pass, self.module, f));
+        }
+    }
+
+    pub fn finish(mut self) -> Optimized {
+        let bodies = self.module.globals().filter_map(|id| Some(*self.bodies.grow_to(id).take()?)).collect();
+        let editor = std::mem::take(&mut self.crew.leader().editor);
+        let workers = self.crew.idle.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let total = |pass: Pass| workers.iter().map(|worker| worker.times[pass as usize]).sum::<Duration>();
+        let times = Pass::ALL.iter().map(|&pass| (pass, total(pass))).filter(|(_, time)| !time.is_zero()).collect();
+        Optimized { bodies, times, explanation: editor.explanation.unwrap_or_default(), fuel: editor.fuel }
+    }
+}
+
+/// Whether a function's attributes let passes change its body.
+pub(crate) fn may_optimize(module: &Module, id: GlobalId) -> bool {
+    module.global(id).as_function().is_some_and(|header| {
+        let attrs = module.attrs.function(header.attrs);
+        ![AttrKind::OptNone, AttrKind::Naked, AttrKind::PresplitCoroutine].into_iter().any(|kind| attrs.has(kind))
+    })
+}
