@@ -2,6 +2,7 @@
 //!
 //! [`optimize`] runs a [`Pipeline`] over a module. Every pass changes a function through an [`Editor`].
 
+pub mod analysis;
 pub mod combine;
 mod editor;
 mod ipo;

@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 
 pub use self::uses::Use;
 use self::uses::UseLists;
+use crate::analysis::KnownCache;
 
 /// What an editor keeps from one function to the next: its buffers and its fuel.
 #[derive(Default)]
@@ -27,6 +28,9 @@ pub struct EditorState {
     changes: u64,
     uses: UseLists,
     flow: control::FlowCache,
+    known: KnownCache,
+    /// Counts the edits that can change what is known of a value.
+    version: u64,
     touched: Vec<InstId>,
     is_touched: IdVec<InstId, bool>,
     /// What each instruction was replaced by. Kept only for debug records, which are not uses.
@@ -52,6 +56,7 @@ impl<'m> Editor<'m> {
     pub fn open(module: &'m Module, f: Function, mut state: EditorState) -> Self {
         state.uses.build(&f);
         state.flow.invalidate();
+        state.version += 1;
         state.touched.clear();
         state.is_touched.reset(f.inst_capacity(), false);
         state.replacements.clear();
@@ -88,6 +93,16 @@ impl<'m> Editor<'m> {
     #[inline]
     pub fn has_fuel(&self) -> bool {
         self.state.fuel != Some(0)
+    }
+
+    #[inline]
+    pub(crate) fn version(&self) -> u64 {
+        self.state.version
+    }
+
+    #[inline]
+    pub(crate) fn known_cache(&self) -> &KnownCache {
+        &self.state.known
     }
 
     /// Asks leave to make one change. Passes ask before each, so that a wrong one can be found by bisection.
@@ -276,6 +291,7 @@ impl Editor<'_> {
 
     #[inline]
     pub fn set_operand(&mut self, user: InstId, index: usize, value: Value) {
+        self.state.version += 1;
         let at = Use { user, index };
         let old = std::mem::replace(&mut self.f.operands_mut(user)[index], value);
         self.release(at, old);
@@ -296,6 +312,7 @@ impl Editor<'_> {
 
     /// Appends operands, in amortised constant time each.
     pub fn push_operands(&mut self, user: InstId, more: &[Value]) {
+        self.state.version += 1;
         let len = self.f.operands(user).len();
         if len + more.len() > self.state.uses.insts[user].room as usize {
             let mut operands: SmallVec<[Value; 8]> = self.f.operands(user).into();
@@ -314,6 +331,7 @@ impl Editor<'_> {
     /// Keeps the first `len` operands.
     #[inline]
     pub fn truncate_operands(&mut self, user: InstId, len: usize) {
+        self.state.version += 1;
         for index in len..self.f.operands(user).len() {
             self.release(Use { user, index }, self.f.operand(user, index));
         }
@@ -347,21 +365,25 @@ impl Editor<'_> {
 
     /// Changes the opcode or its detail, but not into or out of being a phi.
     pub fn set_op(&mut self, id: InstId, op: Op) {
+        self.state.version += 1;
         self.f[id].op = op;
         self.touch(id);
     }
 
     pub fn set_flags(&mut self, id: InstId, flags: Flags) {
+        self.state.version += 1;
         self.f[id].flags = flags;
     }
 
     /// The caller sees to it that the users agree.
     pub fn set_type(&mut self, id: InstId, ty: Type) {
+        self.state.version += 1;
         self.f[id].ty = ty;
     }
 
     /// Gives a call of any kind a changed copy of its call site.
     pub fn edit_call_site(&mut self, id: InstId, change: impl FnOnce(&mut CallSite)) {
+        self.state.version += 1;
         let Some(call) = self.f[id].op.call() else { return };
         let mut site = self.f.call_site(call).clone();
         change(&mut site);
@@ -373,6 +395,7 @@ impl Editor<'_> {
 
     /// Names, attachments and debug locations, none of which is a use.
     pub fn notes_mut(&mut self) -> &mut Annotations {
+        self.state.version += 1;
         &mut self.f.notes
     }
 

@@ -1,0 +1,134 @@
+//! Which classes of float a value can belong to.
+
+use ir::attribute::AttrSlot;
+use ir::{AttrKind, AttrSet, Constant, Flags, Id, InstId, Intrinsic, Op, Value};
+
+use super::{DEPTH, MAX_INCOMING};
+use crate::Editor;
+
+bitflags::bitflags! {
+    /// With the bits of `nofpclass` and `llvm.is.fpclass`.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct FloatClasses: u16 {
+        const NAN = 0b11;
+        const INFINITE = 1 << 2 | 1 << 9;
+        const NORMAL = 1 << 3 | 1 << 8;
+        const DENORMAL = 1 << 4 | 1 << 7;
+        const NEGATIVE_ZERO = 1 << 5;
+        const POSITIVE_ZERO = 1 << 6;
+        const ZERO = 0b11 << 5;
+        /// Zero included.
+        const NEGATIVE = 0b1111 << 2;
+        /// Zero included.
+        const POSITIVE = 0b1111 << 6;
+    }
+}
+
+impl FloatClasses {
+    pub fn negated(self) -> Self {
+        self & Self::NAN | Self::from_bits_truncate((self - Self::NAN).bits().reverse_bits() >> 4)
+    }
+
+    pub fn magnitudes(self) -> Self {
+        (self | self.negated()) - Self::NEGATIVE
+    }
+
+    fn without_if(self, classes: Self, condition: bool) -> Self {
+        if condition { self - classes } else { self }
+    }
+
+    /// NaN and infinity if they are here, and any finite number with a sign that is here.
+    fn rounded(self) -> Self {
+        Self::all()
+            .without_if(Self::NAN, !self.intersects(Self::NAN))
+            .without_if(Self::INFINITE, !self.intersects(Self::INFINITE))
+            .without_if(Self::NEGATIVE, !self.intersects(Self::NEGATIVE))
+    }
+}
+
+impl Editor<'_> {
+    /// The classes that a float, or any lane of a vector of floats, can belong to.
+    pub fn float_classes(&self, value: Value) -> FloatClasses {
+        self.float_classes_within(value, DEPTH - 2)
+    }
+
+    pub fn is_never_nan(&self, value: Value) -> bool {
+        !self.float_classes(value).intersects(FloatClasses::NAN)
+    }
+
+    fn float_classes_within(&self, value: Value, depth: u32) -> FloatClasses {
+        let module = self.module;
+        let Some(id) = value.as_local() else {
+            return match (module.constant(value), module.as_float(value)) {
+                (_, Some(float)) => FloatClasses::from_bits_truncate(float.class() as u16),
+                (Some(Constant::Zero(_)), _) => FloatClasses::POSITIVE_ZERO,
+                (Some(Constant::Poison(_)), _) => FloatClasses::empty(),
+                (Some(Constant::Splat(..) | Constant::Aggregate(..)), _) => {
+                    module.constant_operands(value).map(|lane| self.float_classes_within(lane, 0)).collect()
+                }
+                _ => FloatClasses::all(),
+            };
+        };
+        let excluded =
+            |set: &AttrSet| FloatClasses::from_bits_truncate(set.int(AttrKind::NoFpClass).unwrap_or(0) as u16);
+        let excluded = match self[id].op {
+            Op::Param => excluded(module.attrs.param(self.own_attrs(), id.index())),
+            Op::Call(_) => self.call_attrs(id, AttrSlot::Result).into_iter().map(excluded).collect(),
+            _ => FloatClasses::empty(),
+        };
+        let flags = self[id].flags;
+        let mut classes = depth.checked_sub(1).map_or(FloatClasses::all(), |depth| self.computed_classes(id, depth));
+        if flags.contains(Flags::NSZ) && classes.intersects(FloatClasses::ZERO) {
+            classes |= FloatClasses::ZERO;
+        }
+        (classes - excluded)
+            .without_if(FloatClasses::NAN, flags.contains(Flags::NNAN))
+            .without_if(FloatClasses::INFINITE, flags.contains(Flags::NINF))
+    }
+
+    fn computed_classes(&self, id: InstId, depth: u32) -> FloatClasses {
+        use FloatClasses as Classes;
+        use Intrinsic::*;
+        let (op, inputs) = (self[id].op, self.inputs(id));
+        let input = |index: usize| inputs.get(index).map_or(Classes::all(), |&x| self.float_classes_within(x, depth));
+        let below_zero = Classes::NEGATIVE - Classes::ZERO;
+        match (op, self.intrinsic(id)) {
+            (Op::FNeg, _) => input(0).negated(),
+            (Op::Select, _) => input(1) | input(2),
+            (Op::ExtractElement, _) => input(0),
+            (Op::InsertElement | Op::ShuffleVector, _) => input(0) | input(1),
+            (Op::Phi, _) if inputs.len() <= 2 * MAX_INCOMING => {
+                self.incoming(id).map(|(value, _)| self.float_classes_within(value, depth.min(1))).collect()
+            }
+            (Op::UiToFp | Op::SiToFp, _) => {
+                let types = &self.module.types;
+                let exponent = types.scalar(self[id].ty).float_format().map_or(0, |format| format.max_exponent());
+                let fits = types.scalar_bits(self.ty(inputs[0])).is_some_and(|width| width <= exponent);
+                (Classes::INFINITE | Classes::NORMAL | Classes::POSITIVE_ZERO)
+                    .without_if(Classes::INFINITE, fits)
+                    .without_if(Classes::NEGATIVE, op == Op::UiToFp)
+            }
+            (Op::FpExt, _) | (_, Some(Floor | Ceil | Trunc | Round | Roundeven | Rint | Nearbyint)) => {
+                input(0).rounded()
+            }
+            (Op::FpTrunc, _) => (input(0) | Classes::INFINITE & Classes::POSITIVE).rounded(),
+            (Op::FAdd | Op::FSub | Op::FMul, _) => {
+                let (a, b) = (input(0), if op == Op::FSub { input(1).negated() } else { input(1) });
+                let exact_zeros = op != Op::FMul && self.folder().keeps_denormals();
+                Classes::all()
+                    .without_if(Classes::NAN, !(a | b).intersects(Classes::NAN | Classes::INFINITE))
+                    .without_if(Classes::NEGATIVE, !(a | b).intersects(Classes::NEGATIVE))
+                    .without_if(Classes::NEGATIVE_ZERO, exact_zeros && !(a & b).intersects(Classes::NEGATIVE_ZERO))
+            }
+            (_, Some(Fabs)) => input(0).magnitudes(),
+            (_, Some(Copysign)) => (input(0) | input(0).negated())
+                .without_if(Classes::NEGATIVE, !input(1).intersects(Classes::NEGATIVE | Classes::NAN)),
+            (_, Some(Sqrt)) => (Classes::all() - below_zero)
+                .without_if(Classes::NAN, !input(0).intersects(Classes::NAN | below_zero))
+                .without_if(Classes::NEGATIVE_ZERO, !input(0).intersects(Classes::NEGATIVE)),
+            (_, Some(Exp | Exp2 | Exp10)) => Classes::POSITIVE | input(0).rounded() & Classes::NAN,
+            (_, Some(Minnum | Maxnum | Minimum | Maximum)) => (input(0) | input(1)).rounded(),
+            _ => Classes::all(),
+        }
+    }
+}
