@@ -93,6 +93,12 @@ impl Annotations {
         }
     }
 
+    /// Whether any instruction may have an attachment other than `!dbg`.
+    #[inline]
+    pub fn has_attachments(&self) -> bool {
+        !self.cells.is_empty()
+    }
+
     /// An instruction's attachments other than `!dbg`, the last one attached first.
     #[inline]
     pub fn attachments(&self, id: InstId) -> impl Iterator<Item = (MdKind, MdId)> {

@@ -80,6 +80,12 @@ impl AttrSet {
         self.mask >> kind as u8 & 1 != 0
     }
 
+    /// Whether every attribute of a known kind is among `kinds`, a set made by [`AttrKind::mask`].
+    #[inline]
+    pub fn has_only(&self, kinds: u128) -> bool {
+        self.mask & !kinds == 0
+    }
+
     #[inline]
     pub fn get(&self, kind: AttrKind) -> Option<&Attribute> {
         let earlier = self.mask & ((1 << kind as u8) - 1);

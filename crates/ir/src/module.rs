@@ -4,6 +4,7 @@
 //! attributes, metadata and declarations.
 
 use std::hash::BuildHasher;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use bstr::BString;
@@ -25,7 +26,8 @@ pub struct Module {
     pub attrs: Attributes,
     pub metadata: Metadata,
     pub comdats: IdVec<ComdatId, Comdat>,
-    pub(crate) constants: Interner<Constant>,
+    /// Each with whether the verifier has accepted it.
+    pub(crate) constants: Interner<Constant, AtomicBool>,
     sync_scopes: Interner<BString>,
     globals: Vec<Global>,
     /// The globals that belong to the module, in the input's order.

@@ -156,7 +156,9 @@ impl Bodies<'_> {
 fn show(module: &Module, function: Option<&Function>, place: Place) -> Option<String> {
     Some(match place {
         Place::Global(id) => format!("@{}", module.global(id).name),
-        Place::Block(block) => format!("{block:?}"),
-        Place::Inst(id) => function?[id].op.keyword().to_owned(),
+        Place::Block(block) => ir::print::operand(module, function, block.into()),
+        Place::Inst(id) if function?.block_of(id).is_none() => ir::print::operand(module, function, id.into()),
+        Place::Inst(id) => ir::print::instruction(module, function?, id),
+        Place::Module => return None,
     })
 }

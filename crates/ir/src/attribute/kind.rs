@@ -66,6 +66,16 @@ macro_rules! kinds {
     };
 }
 
+impl AttrKind {
+    /// A set of kinds, with one bit for each.
+    pub const fn mask(kinds: &[Self]) -> u128 {
+        match kinds {
+            [] => 0,
+            [first, rest @ ..] => 1 << *first as u8 | Self::mask(rest),
+        }
+    }
+}
+
 // The gaps are attributes that `captures` and `memory` have replaced. The readers upgrade those.
 kinds! {
     Align = 1, "align", Int, PARAM | RESULT;

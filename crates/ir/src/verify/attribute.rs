@@ -1,0 +1,230 @@
+//! Which attributes may stand where, on which types, and together.
+
+use super::{Check, Context};
+use crate::AttrKind::{self, *};
+use crate::attribute::AttrPlaces;
+use crate::{AttrListId, AttrSet, AttrSetId, Attribute, FunctionType, Type, Value};
+
+// Nearly every set holds only attributes that need no closer look.
+const PLAIN: u128 = AttrKind::mask(&[NoUndef]);
+const PLAIN_POINTER: u128 = AttrKind::mask(&[NoUndef, NonNull, NoAlias, Align, Dereferenceable, DereferenceableOrNull]);
+const PLAIN_POINTER_PARAM: u128 = PLAIN_POINTER | AttrKind::mask(&[Captures, ReadOnly, NoFree]);
+const PLAIN_FUNCTION: u128 = AttrKind::mask(&[
+    NoUnwind,
+    NoReturn,
+    Cold,
+    NoInline,
+    InlineHint,
+    UwTable,
+    MustProgress,
+    WillReturn,
+    NoFree,
+    NoSync,
+    NoCallback,
+    Memory,
+    NonLazyBind,
+    NoRecurse,
+    Convergent,
+    StackProtectStrong,
+]);
+
+const EXCLUSIVE: &[&[AttrKind]] = &[
+    &[ByVal, InAlloca, Preallocated, InReg, Nest, ByRef],
+    &[ByVal, InAlloca, Preallocated, StructRet, Nest, ByRef],
+    &[ReadNone, ReadOnly, WriteOnly],
+    &[ZExt, SExt, NoExt],
+    &[InAlloca, ReadOnly],
+    &[StructRet, Returned],
+    &[Writable, ReadNone],
+    &[Writable, ReadOnly],
+    &[NoInline, AlwaysInline],
+    &[OptNone, OptSize],
+    &[OptNone, MinSize],
+    &[OptDebug, OptNone],
+    &[OptDebug, OptSize],
+    &[OptDebug, MinSize],
+    &[SanitizeRealtime, SanitizeRealtimeBlocking],
+];
+
+const ON_ONE_PARAM: [AttrKind; 6] = [Nest, Returned, StructRet, SwiftSelf, SwiftAsync, SwiftError];
+
+/// Whose attributes are being checked.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    Function { is_intrinsic: bool },
+    Call(&'a [Value]),
+}
+
+impl Context<'_> {
+    #[inline]
+    pub(super) fn attributes(self, list: AttrListId, signature: &FunctionType, owner: Owner) -> Check {
+        if list == AttrListId::EMPTY {
+            return Ok(());
+        }
+        let (table, list) = (&self.module.attrs, self.module.attrs.list(list));
+        if list.function != AttrSetId::EMPTY && !table.set(list.function).has_only(PLAIN_FUNCTION) {
+            self.function_attributes(table.set(list.function), signature)?;
+        }
+        if list.result != AttrSetId::EMPTY {
+            let (set, ty) = (table.set(list.result), signature.result);
+            if ty == Type::VOID || !set.has_only(if ty.is_ptr() { PLAIN_POINTER } else { PLAIN }) {
+                self.value_attributes(set, ty, AttrPlaces::RESULT)?;
+            }
+        }
+        let mut seen = [false; ON_ONE_PARAM.len()];
+        for (index, &set) in list.params.iter().enumerate() {
+            let ty = signature.params.get(index).copied().or_else(|| match owner {
+                Owner::Call(args) => Some(self.type_of(*args.get(index)?)),
+                Owner::Function { .. } => None,
+            });
+            require!(ty.is_some(), "there are attributes for parameter {}, which does not exist", index + 1);
+            let (set, ty) = (table.set(set), ty.unwrap_or(Type::VOID));
+            if !set.has_only(if ty.is_ptr() { PLAIN_POINTER_PARAM } else { PLAIN }) {
+                self.value_attributes(set, ty, AttrPlaces::PARAM)?;
+                self.position(set, index, signature, owner, &mut seen)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the attributes of a parameter that concern the whole signature.
+    fn position(self, set: &AttrSet, index: usize, signature: &FunctionType, owner: Owner, seen: &mut [bool]) -> Check {
+        for (kind, seen) in ON_ONE_PARAM.into_iter().zip(seen).filter(|(kind, _)| set.has(*kind)) {
+            require!(!std::mem::replace(seen, true), "only one parameter can be `{}`", kind.name());
+        }
+        let count = signature.params.len();
+        require!(!set.has(StructRet) || index < count.min(2), "`sret` must be on the first or the second parameter");
+        require!(!set.has(InAlloca) || index + 1 >= count, "`inalloca` must be on the last parameter");
+        if set.has(Returned) && index < count {
+            let (types, ty) = (&self.module.types, signature.params[index]);
+            let fits = ty == signature.result || (ty.is_vector() && types.bits(ty) == types.bits(signature.result));
+            require!(fits, "a `returned` parameter must have the result's type, {}", self.ty(signature.result));
+        }
+        if let Owner::Function { is_intrinsic: false } = owner {
+            require!(!set.has(ImmArg) && !set.has(ElementType), "only an intrinsic can have `immarg` or `elementtype`");
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn value_attributes(self, set: &AttrSet, ty: Type, place: AttrPlaces) -> Check {
+        let lane = self.module.types.scalar(ty);
+        for (attribute, kind) in set.iter().filter_map(|attribute| Some((attribute, attribute.kind()?))) {
+            let (name, role) = (kind.name(), if place == AttrPlaces::PARAM { "a parameter" } else { "a result" });
+            require!(kind.places().contains(place), "`{name}` is not an attribute of {role}");
+            let fits = match kind {
+                ZExt | SExt | NoExt => lane.is_int(),
+                AllocAlign => ty.is_int(),
+                Range => set.range().is_some_and(|(lower, _)| lane.int_width() == Some(lower.width())),
+                Align => lane.is_ptr(),
+                NoFpClass => self.holds_floats(ty),
+                NoAlias
+                | NonNull
+                | ReadNone
+                | ReadOnly
+                | WriteOnly
+                | Dereferenceable
+                | DereferenceableOrNull
+                | Writable
+                | DeadOnUnwind
+                | DeadOnReturn
+                | Initializes
+                | Captures
+                | Nest
+                | SwiftError
+                | Preallocated
+                | InAlloca
+                | ByVal
+                | StructRet
+                | ByRef
+                | ElementType
+                | AllocPtr => ty.is_ptr(),
+                NoUndef => ty != Type::VOID,
+                _ => true,
+            };
+            require!(fits, "`{name}` does not fit {role} of type {}", self.ty(ty));
+            self.payload(attribute)?;
+        }
+        exclusive(set)
+    }
+
+    fn payload(self, attribute: &Attribute) -> Check {
+        match *attribute {
+            Attribute::Type(kind @ (ByVal | ByRef | InAlloca | Preallocated | StructRet), ty) => {
+                require!(self.is_sized(ty), "`{}` needs a type with a size, and {} has none", kind.name(), self.ty(ty));
+                let is_small = kind == StructRet || self.module.types.size_of(ty) < 1 << 32;
+                require!(is_small, "a `{}` argument is past the limit of 4 GiB", kind.name());
+            }
+            Attribute::Int(NoFpClass, classes) => {
+                require!((1..1 << 10).contains(&classes), "`nofpclass` has a bad mask")
+            }
+            Attribute::Range(ref lower, ref upper) => require!(
+                lower.width() == upper.width() && (lower != upper || lower.is_zero()),
+                "the bounds of a `range` can only be equal if they are zero"
+            ),
+            Attribute::RangeList(ref ranges) => require!(
+                !ranges.is_empty()
+                    && ranges.iter().all(|range| range.0 < range.1)
+                    && ranges.windows(2).all(|pair| pair[0].1 < pair[1].0),
+                "the ranges of `initializes` must be in order, and neither be empty nor touch"
+            ),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn function_attributes(self, set: &AttrSet, signature: &FunctionType) -> Check {
+        for kind in set.iter().map_while(Attribute::kind) {
+            require!(
+                kind.places().contains(AttrPlaces::FUNCTION),
+                "`{}` is not an attribute of a function",
+                kind.name()
+            );
+        }
+        require!(!set.has(OptNone) || set.has(NoInline), "`optnone` needs `noinline`");
+        if let Some(packed) = set.int(AllocSize) {
+            let is_int = |index: u32| signature.params.get(index as usize).is_some_and(|param| param.is_int());
+            let (size, count) = ((packed >> 32) as u32, packed as u32);
+            require!(is_int(size) && (count == u32::MAX || is_int(count)), "`allocsize` must name integer parameters");
+        }
+        if let Some(kinds) = set.int(AllocKind) {
+            require!((kinds & 7).is_power_of_two(), "`allockind` needs exactly one of alloc, realloc and free");
+        }
+        if let Some(packed) = set.int(VScaleRange) {
+            let (least, most) = ((packed >> 32) as u32, packed as u32);
+            require!(
+                least.is_power_of_two() && (most == 0 || (most.is_power_of_two() && least <= most)),
+                "the bounds of `vscale_range` must be powers of two, in order"
+            );
+        }
+        exclusive(set)
+    }
+}
+
+fn exclusive(set: &AttrSet) -> Check {
+    if set.iter().nth(1).is_none() {
+        return Ok(());
+    }
+    for group in EXCLUSIVE {
+        let mut present = group.iter().filter(|&&kind| set.has(kind));
+        if let (Some(first), Some(second)) = (present.next(), present.next()) {
+            require!(false, "`{}` and `{}` exclude each other", first.name(), second.name());
+        }
+    }
+    Ok(())
+}
+
+/// Checks the string attributes that change how a function is compiled.
+pub(super) fn check_strings(set: &AttrSet) -> Check {
+    if let Some(policy) = set.string("frame-pointer") {
+        let is_known =
+            ["all", "non-leaf", "none", "reserved", "non-leaf-no-reserve"].iter().any(|known| policy == known);
+        require!(is_known, "\"frame-pointer\" cannot be {policy:?}");
+    }
+    for key in ["patchable-function-entry", "patchable-function-prefix", "warn-stack-size"] {
+        let is_number = |text: &bstr::BStr| str::from_utf8(text).is_ok_and(|text| text.parse::<u32>().is_ok());
+        require!(set.string(key).is_none_or(is_number), "\"{key}\" must be a number");
+    }
+    Ok(())
+}
