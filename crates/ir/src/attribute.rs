@@ -80,10 +80,10 @@ impl AttrSet {
         self.mask >> kind as u8 & 1 != 0
     }
 
-    /// Whether every attribute of a known kind is among `kinds`, a set made by [`AttrKind::mask`].
+    /// The known kinds in the set, as [`AttrKind::mask`] gives them.
     #[inline]
-    pub fn has_only(&self, kinds: u128) -> bool {
-        self.mask & !kinds == 0
+    pub fn kinds(&self) -> u128 {
+        self.mask
     }
 
     #[inline]

@@ -129,7 +129,7 @@ impl Function {
         self.operands(id)[index]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, module: &Module, value: Value) -> Type {
         match value.as_local() {
             Some(id) => self.insts[id].ty,
@@ -281,7 +281,7 @@ impl Function {
     }
 
     /// A new instruction at the end of `block`.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, block: BlockId, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
         let prev = self.blocks[block].last;
         let id = self.create_at(Place { block: Some(block), prev, next: None }, op, flags, ty, operands);
@@ -290,14 +290,14 @@ impl Function {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     fn create_at(&mut self, place: Place, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
         let (inline_len, slots) = self.store(operands);
         self.places.push(place);
         self.insts.add(Inst { op, ty, flags, inline_len, slots })
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, operands: &[Value]) -> (u8, [Value; 2]) {
         match *operands {
             [] => (0, [Value::NULL; 2]),

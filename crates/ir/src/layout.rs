@@ -17,6 +17,7 @@ impl Align {
         bytes.is_power_of_two().then(|| Self::from_log2(bytes.ilog2()))?
     }
 
+    #[inline]
     pub fn from_log2(log2: u32) -> Option<Self> {
         (log2 <= Self::MAX.log2()).then_some(Self(log2 as u8))
     }

@@ -327,7 +327,7 @@ impl Types {
     /// A type with the shape of `like`, vector or scalar, whose lanes are `element`.
     #[inline]
     pub fn with_scalar(&self, like: Type, element: Type) -> Type {
-        match self.as_vector(like) {
+        match like.is_vector().then(|| self.as_vector(like)).flatten() {
             Some(vector) => self.intern(TypeData::Vector(VectorType { element, ..vector })),
             None => element,
         }

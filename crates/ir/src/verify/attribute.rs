@@ -7,6 +7,7 @@ use crate::{AttrListId, AttrSet, AttrSetId, Attribute, FunctionType, Type, Value
 
 // Nearly every set holds only attributes that need no closer look.
 const PLAIN: u128 = AttrKind::mask(&[NoUndef]);
+const PLAIN_INT: u128 = AttrKind::mask(&[NoUndef, ZExt]);
 const PLAIN_POINTER: u128 = AttrKind::mask(&[NoUndef, NonNull, NoAlias, Align, Dereferenceable, DereferenceableOrNull]);
 const PLAIN_POINTER_PARAM: u128 = PLAIN_POINTER | AttrKind::mask(&[Captures, ReadOnly, NoFree]);
 const PLAIN_FUNCTION: u128 = AttrKind::mask(&[
@@ -28,22 +29,23 @@ const PLAIN_FUNCTION: u128 = AttrKind::mask(&[
     StackProtectStrong,
 ]);
 
-const EXCLUSIVE: &[&[AttrKind]] = &[
-    &[ByVal, InAlloca, Preallocated, InReg, Nest, ByRef],
-    &[ByVal, InAlloca, Preallocated, StructRet, Nest, ByRef],
-    &[ReadNone, ReadOnly, WriteOnly],
-    &[ZExt, SExt, NoExt],
-    &[InAlloca, ReadOnly],
-    &[StructRet, Returned],
-    &[Writable, ReadNone],
-    &[Writable, ReadOnly],
-    &[NoInline, AlwaysInline],
-    &[OptNone, OptSize],
-    &[OptNone, MinSize],
-    &[OptDebug, OptNone],
-    &[OptDebug, OptSize],
-    &[OptDebug, MinSize],
-    &[SanitizeRealtime, SanitizeRealtimeBlocking],
+/// Sets of kinds that exclude each other.
+const EXCLUSIVE: [u128; 15] = [
+    AttrKind::mask(&[ByVal, InAlloca, Preallocated, InReg, Nest, ByRef]),
+    AttrKind::mask(&[ByVal, InAlloca, Preallocated, StructRet, Nest, ByRef]),
+    AttrKind::mask(&[ReadNone, ReadOnly, WriteOnly]),
+    AttrKind::mask(&[ZExt, SExt, NoExt]),
+    AttrKind::mask(&[InAlloca, ReadOnly]),
+    AttrKind::mask(&[StructRet, Returned]),
+    AttrKind::mask(&[Writable, ReadNone]),
+    AttrKind::mask(&[Writable, ReadOnly]),
+    AttrKind::mask(&[NoInline, AlwaysInline]),
+    AttrKind::mask(&[OptNone, OptSize]),
+    AttrKind::mask(&[OptNone, MinSize]),
+    AttrKind::mask(&[OptDebug, OptNone]),
+    AttrKind::mask(&[OptDebug, OptSize]),
+    AttrKind::mask(&[OptDebug, MinSize]),
+    AttrKind::mask(&[SanitizeRealtime, SanitizeRealtimeBlocking]),
 ];
 
 const ON_ONE_PARAM: [AttrKind; 6] = [Nest, Returned, StructRet, SwiftSelf, SwiftAsync, SwiftError];
@@ -62,12 +64,12 @@ impl Context<'_> {
             return Ok(());
         }
         let (table, list) = (&self.module.attrs, self.module.attrs.list(list));
-        if list.function != AttrSetId::EMPTY && !table.set(list.function).has_only(PLAIN_FUNCTION) {
+        if list.function != AttrSetId::EMPTY && table.set(list.function).kinds() & !PLAIN_FUNCTION != 0 {
             self.function_attributes(table.set(list.function), signature)?;
         }
         if list.result != AttrSetId::EMPTY {
             let (set, ty) = (table.set(list.result), signature.result);
-            if ty == Type::VOID || !set.has_only(if ty.is_ptr() { PLAIN_POINTER } else { PLAIN }) {
+            if ty == Type::VOID || !is_plain(set, ty, PLAIN_POINTER) {
                 self.value_attributes(set, ty, AttrPlaces::RESULT)?;
             }
         }
@@ -79,7 +81,7 @@ impl Context<'_> {
             });
             require!(ty.is_some(), "there are attributes for parameter {}, which does not exist", index + 1);
             let (set, ty) = (table.set(set), ty.unwrap_or(Type::VOID));
-            if !set.has_only(if ty.is_ptr() { PLAIN_POINTER_PARAM } else { PLAIN }) {
+            if !is_plain(set, ty, PLAIN_POINTER_PARAM) {
                 self.value_attributes(set, ty, AttrPlaces::PARAM)?;
                 self.position(set, index, signature, owner, &mut seen)?;
             }
@@ -93,7 +95,10 @@ impl Context<'_> {
             require!(!std::mem::replace(seen, true), "only one parameter can be `{}`", kind.name());
         }
         let count = signature.params.len();
-        require!(!set.has(StructRet) || index < count.min(2), "`sret` must be on the first or the second parameter");
+        require!(
+            !set.has(StructRet) || index < 2 || index >= count,
+            "`sret` must be on the first or the second parameter"
+        );
         require!(!set.has(InAlloca) || index + 1 >= count, "`inalloca` must be on the last parameter");
         if set.has(Returned) && index < count {
             let (types, ty) = (&self.module.types, signature.params[index]);
@@ -150,9 +155,9 @@ impl Context<'_> {
 
     fn payload(self, attribute: &Attribute) -> Check {
         match *attribute {
-            Attribute::Type(kind @ (ByVal | ByRef | InAlloca | Preallocated | StructRet), ty) => {
+            Attribute::Type(kind @ (ByVal | ByRef | InAlloca | Preallocated), ty) => {
                 require!(self.is_sized(ty), "`{}` needs a type with a size, and {} has none", kind.name(), self.ty(ty));
-                let is_small = kind == StructRet || self.module.types.size_of(ty) < 1 << 32;
+                let is_small = self.module.types.size_of(ty) < 1 << 32;
                 require!(is_small, "a `{}` argument is past the limit of 4 GiB", kind.name());
             }
             Attribute::Int(NoFpClass, classes) => {
@@ -202,15 +207,30 @@ impl Context<'_> {
     }
 }
 
+#[inline(always)]
+fn is_plain(set: &AttrSet, ty: Type, on_pointer: u128) -> bool {
+    set.kinds()
+        & !(if ty.is_ptr() {
+            on_pointer
+        } else if ty.is_int() {
+            PLAIN_INT
+        } else {
+            PLAIN
+        })
+        == 0
+}
+
 fn exclusive(set: &AttrSet) -> Check {
-    if set.iter().nth(1).is_none() {
-        return Ok(());
-    }
     for group in EXCLUSIVE {
-        let mut present = group.iter().filter(|&&kind| set.has(kind));
-        if let (Some(first), Some(second)) = (present.next(), present.next()) {
-            require!(false, "`{}` and `{}` exclude each other", first.name(), second.name());
-        }
+        let present = set.kinds() & group;
+        let names = || {
+            set.iter().filter_map(Attribute::kind).filter(|&kind| present >> kind as u8 & 1 == 1).map(AttrKind::name)
+        };
+        require!(
+            present & present.wrapping_sub(1) == 0,
+            "`{}` exclude each other",
+            names().collect::<Vec<_>>().join("` and `")
+        );
     }
     Ok(())
 }

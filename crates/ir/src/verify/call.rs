@@ -7,15 +7,13 @@ use crate::{AttrKind, CallConv, CallId, CallSite, Constant, FunctionType, InstId
 const SWIFT_TAIL: CallConv = CallConv(20);
 
 impl Context<'_> {
-    /// Checks a constant operand of a call, which alone may be an intrinsic, inline assembly or metadata.
+    /// Whether an operand of a call needs no check as a constant: it may be an intrinsic, inline assembly or metadata.
     #[inline]
-    pub(super) fn call_operand(self, id: InstId, index: usize, operand: Value) -> Check {
+    pub(super) fn is_only_for_calls(self, id: InstId, index: usize, operand: Value) -> bool {
         match self.module.constant(operand) {
-            None if index == 0 && operand.as_global().is_some() => Ok(()),
-            Some(Constant::InlineAsm(_)) if index == 0 => Ok(()),
-            Some(Constant::Metadata(_)) if index > 0 => Ok(()),
-            None if index > self.function.args(id).len() && operand.as_global().is_some() => Ok(()),
-            _ => self.part(operand),
+            None => operand.as_global().is_some() && (index == 0 || index > self.function.args(id).len()),
+            Some(Constant::InlineAsm(_)) => index == 0,
+            Some(constant) => index > 0 && matches!(constant, Constant::Metadata(_)),
         }
     }
 

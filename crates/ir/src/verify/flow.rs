@@ -5,7 +5,7 @@
 
 use super::{Check, Context, MAX_PROBLEMS, Place, Problem, complain};
 use crate::flow::{Cfg, DomTree};
-use crate::{BlockId, Function, IdVec, InstId, Module, Op, OpClass, Value, ValueKind};
+use crate::{BlockId, Function, IdVec, InstId, Module, Op, OpClass, Value};
 
 /// How far up a path with no joins to look for a definition.
 const NEARBY_BLOCKS: usize = 6;
@@ -69,6 +69,9 @@ impl Verifier {
         self.distant.clear();
         for (&block, rank) in function.block_order.iter().zip(1..) {
             self.walk(context, block, rank);
+            if self.problems.len() >= MAX_PROBLEMS {
+                break;
+            }
         }
         self.check(Place::Global(function.id), |verifier| verifier.ends(context));
         // The rest follows edges, so it needs each block and each branch to be well formed.
@@ -99,7 +102,12 @@ impl Verifier {
         let defined_rank = if rank == 1 { u32::MAX } else { rank };
         self.blocks[block].is_listed = true;
         for id in function.insts(block) {
-            self.check(Place::Inst(id), |verifier| verifier.instruction(context, block, id, rank));
+            if let Err(complaint) = self.instruction(context, id, rank) {
+                self.problems.push(complaint.at(Place::Inst(id)));
+                if self.problems.len() >= MAX_PROBLEMS {
+                    return;
+                }
+            }
             self.ranks[id] = defined_rank;
         }
         match function.last(block) {
@@ -110,49 +118,91 @@ impl Verifier {
                 Err(complain(format_args!("block {name} does not end in a terminator, such as `ret` or `br`")))
             }),
         }
-        for to in function.successors(block) {
-            let first = &mut self.blocks[to].first_edge;
-            *first = Some(self.edges.add(Edge { from: block, next: *first }));
+    }
+
+    /// The commonest instructions each get a copy of the checks, in which the opcode and the operand count are known.
+    #[inline(always)]
+    fn instruction(&mut self, context: Context, id: InstId, rank: u32) -> Check {
+        match (context.function[id].op, context.function.operands(id)) {
+            (Op::Load(access), &[pointer]) => self.plain(context, id, rank, Op::Load(access), &[pointer]),
+            (Op::Store(access), &[value, pointer]) => {
+                self.plain(context, id, rank, Op::Store(access), &[value, pointer])
+            }
+            (Op::Alloca(ty, align, kind), &[count]) => {
+                self.plain(context, id, rank, Op::Alloca(ty, align, kind), &[count])
+            }
+            (Op::Gep(source), operands) => self.plain(context, id, rank, Op::Gep(source), operands),
+            (Op::ICmp(predicate), &[left, right]) => self.plain(context, id, rank, Op::ICmp(predicate), &[left, right]),
+            (Op::Br, &[target]) => self.plain(context, id, rank, Op::Br, &[target]),
+            (Op::CondBr, &[condition, yes, no]) => self.plain(context, id, rank, Op::CondBr, &[condition, yes, no]),
+            (op, operands) => self.other_instruction(context, id, op, operands, rank),
         }
     }
 
     #[inline(always)]
-    fn instruction(&mut self, context: Context, block: BlockId, id: InstId, rank: u32) -> Check {
+    fn plain(&mut self, context: Context, id: InstId, rank: u32, op: Op, operands: &[Value]) -> Check {
+        for &operand in operands {
+            self.operand(context, id, operand, rank)?;
+        }
+        self.opcode(context, id, op, operands)
+    }
+
+    #[inline(always)]
+    fn opcode(&mut self, context: Context, id: InstId, op: Op, operands: &[Value]) -> Check {
+        if op.is_terminator() {
+            self.terminator(context, id, op, operands)
+        } else {
+            context.instruction(id, op, operands)
+        }
+    }
+
+    #[inline(never)]
+    fn other_instruction(&mut self, context: Context, id: InstId, op: Op, operands: &[Value], rank: u32) -> Check {
         let function = context.function;
-        let (inst, operands) = (&function[id], function.operands(id));
-        match inst.op {
-            Op::Phi | Op::LandingPad(_) | Op::CatchPad | Op::CleanupPad | Op::CatchSwitch(_) => {
-                let previous = function.prev(id);
-                require!(
-                    previous.is_none_or(|previous| matches!(function[previous].op, Op::Phi)),
-                    "only phis may come before a `{}` in its block",
-                    inst.op.keyword()
-                );
-                self.joins.extend(previous.is_none().then_some(block));
-            }
-            _ => {}
+        if matches!(op, Op::Phi | Op::LandingPad(_) | Op::CatchPad | Op::CleanupPad | Op::CatchSwitch(_)) {
+            let previous = function.prev(id);
+            require!(
+                previous.is_none_or(|previous| matches!(function[previous].op, Op::Phi)),
+                "only phis may come before a `{}` in its block",
+                op.keyword()
+            );
+            self.joins.extend(function.block_of(id).filter(|_| previous.is_none()));
         }
         for (index, &operand) in operands.iter().enumerate() {
-            match operand.kind() {
-                ValueKind::Local(definition) if matches!(inst.op, Op::Phi) => {
+            match (op, operand.as_local()) {
+                (Op::Phi, Some(definition)) => {
                     let via = operands.get(index + 1).and_then(|via| via.as_block());
                     self.distant.push(Use { definition, user: id, via });
                 }
-                ValueKind::Local(definition) if self.ranks[definition] < rank => {
-                    self.distant.push(Use { definition, user: id, via: None });
-                }
-                ValueKind::Local(_) | ValueKind::SmallInt { .. } | ValueKind::Block(_) => {}
-                _ if inst.op.call().is_some() => context.call_operand(id, index, operand)?,
-                ValueKind::Constant(constant) => context.constant(constant)?,
-                _ => context.part(operand)?,
+                (Op::Call(_) | Op::Invoke(_) | Op::CallBr(_), None)
+                    if context.is_only_for_calls(id, index, operand) => {}
+                _ => self.operand(context, id, operand, rank)?,
             }
         }
-        if inst.op.is_terminator() {
-            require!(function.next(id).is_none(), "`{}` is a terminator, so it must end its block", inst.op.keyword());
-            self.terminator(context, id, operands)
-        } else {
-            context.instruction(id, inst, operands)
+        self.opcode(context, id, op, operands)
+    }
+
+    #[inline(always)]
+    fn operand(&mut self, context: Context, user: InstId, operand: Value, rank: u32) -> Check {
+        if let Some(definition) = operand.as_local() {
+            if self.ranks[definition] < rank {
+                self.distant.push(Use { definition, user, via: None });
+            }
+        } else if operand.as_small_int().is_none() && operand.as_block().is_none() {
+            context.part(operand)?;
         }
+        Ok(())
+    }
+
+    /// Notes an edge that leaves the block that is being walked.
+    #[inline(always)]
+    pub(super) fn edge(&mut self, context: Context, branch: InstId, target: Value) -> Check {
+        let (Some(from), Some(to)) = (context.function.block_of(branch), target.as_block()) else {
+            return context.label(target);
+        };
+        let first = &mut self.blocks[to].first_edge;
+        *first = Some(self.edges.add(Edge { from, next: *first }));
+        Ok(())
     }
 
     fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {

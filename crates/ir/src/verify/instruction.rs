@@ -17,8 +17,8 @@ fn is_ordinary(ty: Type) -> bool {
 impl Context<'_> {
     /// Checks any instruction but a terminator.
     #[inline(always)]
-    pub(super) fn instruction(self, id: InstId, inst: &Inst, operands: &[Value]) -> Check {
-        let Inst { op, ty, flags, .. } = *inst;
+    pub(super) fn instruction(self, id: InstId, op: Op, operands: &[Value]) -> Check {
+        let Inst { ty, flags, .. } = self.function[id];
         match (op, operands) {
             (Op::Load(access), &[pointer]) => {
                 self.expect_pointer(pointer, "the address of a `load`")?;
@@ -390,12 +390,8 @@ impl Context<'_> {
     }
 
     #[inline(always)]
-    fn label(self, value: Value) -> Check {
+    pub(super) fn label(self, value: Value) -> Check {
         if value.as_block().is_some() { Ok(()) } else { Err(self.wrong_type(value, "a block", "this operand")) }
-    }
-
-    fn labels(self, values: &[Value]) -> Check {
-        values.iter().try_for_each(|&value| self.label(value))
     }
 
     /// Checks that exceptions can arrive at a block.
@@ -428,15 +424,29 @@ fn is_funclet(op: Option<Op>) -> bool {
 }
 
 impl Verifier {
-    #[inline]
-    pub(super) fn terminator(&mut self, context: Context, id: InstId, operands: &[Value]) -> Check {
-        let op = context.function[id].op;
+    /// Checks a terminator, and notes its edges.
+    #[inline(always)]
+    pub(super) fn terminator(&mut self, context: Context, id: InstId, op: Op, operands: &[Value]) -> Check {
+        require!(context.function.next(id).is_none(), "`{}` is a terminator, so it must end its block", op.keyword());
         match (op, operands) {
-            (Op::Br, &[target]) => context.label(target),
+            (Op::Br, &[target]) => self.edge(context, id, target),
             (Op::CondBr, &[condition, if_true, if_false]) => {
                 context.expect(condition, Type::I1, "the condition of a `br`")?;
-                context.labels(&[if_true, if_false])
+                self.edge(context, id, if_true)?;
+                self.edge(context, id, if_false)
             }
+            _ => {
+                self.rare_terminator(context, id, op, operands)?;
+                let successors =
+                    context.function.block_of(id).into_iter().flat_map(|block| context.function.successors(block));
+                successors.into_iter().try_for_each(|target| self.edge(context, id, target.into()))
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn rare_terminator(&mut self, context: Context, id: InstId, op: Op, operands: &[Value]) -> Check {
+        match (op, operands) {
             (Op::Ret, _) => context.ret(operands),
             (Op::Unreachable, []) => Ok(()),
             (Op::Switch, &[value, default, ref cases @ ..]) if cases.len().is_multiple_of(2) => {
@@ -445,7 +455,7 @@ impl Verifier {
             }
             (Op::IndirectBr, &[address, ref targets @ ..]) => {
                 context.expect_pointer(address, "the address of an `indirectbr`")?;
-                context.labels(targets)
+                targets.iter().try_for_each(|&target| context.label(target))
             }
             (Op::Invoke(site), &[ref call @ .., normal, unwind]) => {
                 context.call(id, site, call)?;

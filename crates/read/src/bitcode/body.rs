@@ -57,6 +57,8 @@ pub struct Body<'b, 'a> {
     pub scratch: &'b mut Scratch,
     pub function: &'b mut Function,
     pub keeps_debug_info: bool,
+    /// Whether operands are given by their distance, as they are from LLVM 3.3 on.
+    pub counts_back: bool,
     /// The index of the block that instructions go in.
     pub current: usize,
     detail: Detail,
@@ -89,6 +91,7 @@ pub fn read(
         scratch,
         function,
         keeps_debug_info: bodies.keeps_debug_info(detail),
+        counts_back: bodies.version > 0,
         current: 0,
         detail,
         metadata: Index::default(),
@@ -125,6 +128,7 @@ impl<'a> Body<'_, 'a> {
     fn read_entries(&mut self, header: Header, fields: &mut Vec<u64>) -> Result<()> {
         let mut block = self.bodies.stream.enter(header);
         loop {
+            while self.short_instruction(&mut block)? {}
             match block.next(fields)? {
                 Entry::Record(code) => {
                     if !self.instruction(code, Fields(fields))? {

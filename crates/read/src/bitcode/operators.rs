@@ -39,7 +39,7 @@ pub fn compare(code: u64) -> Result<Op> {
 }
 
 /// The flags that `bits` stand for on this operator.
-#[inline]
+#[inline(always)]
 pub fn flags(op: Op, bits: u64) -> Flags {
     use Op::*;
     if bits == 0 {

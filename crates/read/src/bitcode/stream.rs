@@ -3,6 +3,8 @@
 //! An abbreviation is turned into a decode plan once, when it is defined. A block's length is in its header, so a
 //! nested block costs nothing until it is entered, and may be entered later, from any thread.
 //!
+//! A short record can be decoded from one machine word, straight into registers: see [`Block::peek`].
+//!
 //! Reading past the end of the input gives zeros. The position is checked once for each record, not for each field.
 
 use std::sync::Arc;
@@ -18,6 +20,12 @@ const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
 const FIRST_ABBREVIATION: u64 = 4;
 
+/// How many bits one load gives, wherever in a byte they start.
+const WINDOW: u32 = 57;
+
+/// The fields of a record that has no abbreviation, as many as fit in a window.
+static PLAIN_FIELDS: [Scalar; 9] = [Scalar::vbr(6); 9];
+
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 /// A position in the input, counted in bits.
@@ -32,7 +40,7 @@ impl<'a> Bits<'a> {
         Self { bytes, position: 0 }
     }
 
-    /// The next 57 bits, or more.
+    /// The next [`WINDOW`] bits, or more.
     #[inline(always)]
     fn peek(self) -> u64 {
         let byte = self.position >> 3;
@@ -50,6 +58,12 @@ impl<'a> Bits<'a> {
 
     #[inline(always)]
     pub fn vbr(&mut self, width: u32) -> u64 {
+        if width == 6
+            && let (value, used @ ..=VBR6_BITS) = split_vbr6(self.peek())
+        {
+            self.position += used as usize;
+            return value;
+        }
         self.field(Scalar::vbr(width))
     }
 
@@ -74,6 +88,20 @@ impl<'a> Bits<'a> {
     fn align(&mut self) {
         self.position = self.position.next_multiple_of(32);
     }
+}
+
+/// The longest number that [`split_vbr6`] decodes.
+const VBR6_BITS: u32 = 24;
+
+/// The number that a word starts with, in the commonest encoding, and its length. Most operands are written so, and
+/// their lengths are as good as random, so this has no branch.
+#[inline(always)]
+fn split_vbr6(word: u64) -> (u64, u32) {
+    // A chunk whose top bit is clear is the last. The mark after them all gives a length that no window has.
+    let last = (!word & 0x82_0820) | 1 << 62;
+    let chunks = word & (last ^ (last - 1));
+    let pairs = (chunks & 0x1_f01f) | (chunks >> 1 & 0x3e_03e0);
+    ((pairs & 0x3ff) | (pairs >> 12) << 10, last.trailing_zeros() + 1)
 }
 
 #[cold]
@@ -104,6 +132,11 @@ impl Scalar {
     const fn vbr(width: u32) -> Self {
         Self { more: ((1u64 << width) >> 1) as u32, ..Self::fixed(width) }
     }
+
+    #[inline(always)]
+    const fn is_vbr6(self) -> bool {
+        self.more == 1 << 5
+    }
 }
 
 /// What follows the scalar fields of a record.
@@ -120,6 +153,42 @@ pub struct Plan {
     fields: Box<[Scalar]>,
     tail: Tail,
     has_char6_field: bool,
+    /// The code, if the record is a fixed one followed by nothing but numbers; else 0.
+    simple_code: u32,
+}
+
+/// The start of a record of scalars, which has not been read yet.
+#[derive(Clone, Copy)]
+pub struct Peeked<'p> {
+    /// 0, which no record has, if the next entry is anything else.
+    pub code: u32,
+    fields: &'p [Scalar],
+    bits: Bits<'p>,
+}
+
+impl Peeked<'_> {
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.fields.len()
+    }
+
+    /// The fields and the position after them, unless they take more than one window.
+    #[inline(always)]
+    pub fn fields<const N: usize>(self) -> Option<([u64; N], usize)> {
+        let (mut word, mut used, mut unfinished, mut fields) = (self.bits.peek(), 0, 0, [0; N]);
+        for (field, scalar) in fields.iter_mut().zip(self.fields.first_chunk::<N>()?) {
+            let width;
+            (*field, width) = if scalar.is_vbr6() {
+                split_vbr6(word)
+            } else {
+                unfinished |= word as u32 & scalar.more;
+                (word & u64::from(scalar.mask) | scalar.literal, scalar.width)
+            };
+            word >>= width;
+            used += width;
+        }
+        (used <= WINDOW && unfinished == 0).then_some((fields, self.bits.position + used as usize))
+    }
 }
 
 /// Where a block is.
@@ -174,7 +243,8 @@ impl<'a> Stream<'a> {
     #[inline]
     pub fn enter(&self, header: Header) -> Block<'a> {
         Block {
-            bits: Bits { bytes: self.bytes, position: header.start },
+            // Whatever overruns the block soon reads zeros, which end it.
+            bits: Bits { bytes: &self.bytes[..self.bytes.len().min(header.end / 8 + 16)], position: header.start },
             end: header.end,
             id_width: header.id_width,
             shared: self.shared.get(header.id as usize).cloned().unwrap_or_default(),
@@ -224,6 +294,32 @@ impl<'a> Block<'a> {
         let code = self.read_record(id, &mut bits, fields)?;
         self.bits.position = bits.position;
         Ok(Entry::Record(code))
+    }
+
+    /// Looks at the next entry without reading it. A caller that knows the record's code and length can have its fields
+    /// as an array, and must then [`advance`](Self::advance).
+    #[inline(always)]
+    pub fn peek(&self) -> Peeked<'_> {
+        let mut bits = self.bits;
+        let word = bits.peek();
+        let id = word & ((1 << self.id_width) - 1);
+        bits.position += self.id_width as usize;
+        let (code, fields) = match self.shared.get(id.wrapping_sub(FIRST_ABBREVIATION) as usize) {
+            Some(plan) => (plan.simple_code, &plan.fields[..]),
+            None => {
+                let (code, count) = (word >> self.id_width & 63, word >> self.id_width >> 6 & 63);
+                bits.position += 12;
+                let fields = PLAIN_FIELDS.get(..count as usize).filter(|_| id == UNABBREVIATED && code < 32);
+                fields.map_or((0, &[][..]), |fields| (code as u32, fields))
+            }
+        };
+        Peeked { code, fields, bits }
+    }
+
+    /// Moves to the position that [`Peeked::fields`] gave. If that is past the end, a later entry will say so.
+    #[inline(always)]
+    pub fn advance(&mut self, position: usize) {
+        self.bits.position = position;
     }
 
     /// The code of the next record, or `None` at the end. Nested blocks are passed over.
@@ -288,11 +384,13 @@ impl<'a> Block<'a> {
         if id == UNABBREVIATED {
             code = bits.vbr(6);
             let count = self.count(bits, 6)?;
-            fields.extend((0..count).map(|_| bits.vbr(6)));
+            fill(fields, count, || bits.vbr(6));
         } else {
             let plan = self.plan(id)?;
             code = bits.field(plan.code);
-            fields.extend(plan.fields.iter().map(|&scalar| bits.field(scalar)));
+            for &scalar in &plan.fields {
+                fields.push(bits.field(scalar));
+            }
             if plan.has_char6_field {
                 spell_char6_fields(&plan.fields, fields);
             }
@@ -300,10 +398,12 @@ impl<'a> Block<'a> {
                 Tail::None => {}
                 Tail::Array(element) => {
                     let count = self.count(bits, element.width)?;
-                    if element.is_char6 {
-                        fields.extend((0..count).map(|_| u64::from(CHAR6[bits.fixed(6) as usize])));
+                    if element.is_vbr6() {
+                        fill(fields, count, || bits.vbr(6));
+                    } else if element.more == 0 {
+                        *bits = read_characters(*bits, element, count, fields);
                     } else {
-                        fields.extend((0..count).map(|_| bits.field(element)));
+                        fill(fields, count, || bits.field(element));
                     }
                 }
                 Tail::Blob => {
@@ -348,7 +448,7 @@ impl<'a> Block<'a> {
         self.bits.align();
         let words = self.bits.fixed(32) as usize;
         let (start, end) = (self.bits.position, self.bits.position + words * 32);
-        if end > self.bits.bytes.len() * 8 {
+        if end > self.end && self.end == self.bits.bytes.len() * 8 {
             return Err(Fault::damaged("the file is cut short: it ends in the middle of a block"));
         }
         if end > self.end || !(2..=32).contains(&id_width) {
@@ -380,7 +480,10 @@ impl<'a> Block<'a> {
             }
         }
         let (&code, fields) = scalars.split_first().ok_or_else(bad)?;
-        Ok(Plan { code, fields: fields.into(), tail, has_char6_field: fields.iter().any(|field| field.is_char6) })
+        let has_char6_field = fields.iter().any(|field| field.is_char6);
+        let is_simple = code.width == 0 && matches!(tail, Tail::None) && !has_char6_field;
+        let simple_code = if is_simple { narrow(code.literal) } else { 0 };
+        Ok(Plan { code, fields: fields.into(), tail, has_char6_field, simple_code })
     }
 
     fn read_operand(&mut self) -> Option<Operand> {
@@ -399,6 +502,33 @@ impl<'a> Block<'a> {
             _ => return None,
         })
     }
+}
+
+/// Appends `count` fields. Unlike `extend`, this is always inlined, which keeps the cursor in a register.
+#[inline(always)]
+fn fill(fields: &mut Vec<u64>, count: usize, mut next: impl FnMut() -> u64) {
+    for _ in 0..count {
+        fields.push(next());
+    }
+}
+
+/// Appends an array of fixed width, which is nearly always a string, taking a window at a time.
+#[inline(never)]
+fn read_characters<'a>(mut bits: Bits<'a>, element: Scalar, count: usize, fields: &mut Vec<u64>) -> Bits<'a> {
+    let start = fields.len();
+    fields.resize(start + count, 0);
+    for group in fields[start..].chunks_mut((WINDOW / element.width) as usize) {
+        let mut word = bits.peek();
+        bits.position += group.len() * element.width as usize;
+        for field in group {
+            *field = word & u64::from(element.mask);
+            word >>= element.width;
+        }
+    }
+    if element.is_char6 {
+        fields[start..].iter_mut().for_each(|field| *field = CHAR6[*field as usize].into());
+    }
+    bits
 }
 
 /// One item of an abbreviation's definition.

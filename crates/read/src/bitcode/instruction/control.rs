@@ -98,7 +98,7 @@ impl Body<'_, '_> {
         self.list(&[]);
         for &[value, block] in pairs {
             // A phi often looks ahead, so its distances have a sign.
-            let field = if self.bodies.version == 0 { value } else { record::signed(value) as u64 };
+            let field = if self.counts_back { record::signed(value) as u64 } else { value };
             let pair = [self.value_numbered(self.number(field))?, self.block(block)?.into()];
             self.scratch.operands.extend(pair);
         }

@@ -11,6 +11,7 @@ use ir::{Flags, Id, InstId, Op, Type, Value, VectorType};
 
 use super::body::Body;
 use super::record::{Fields, too_short};
+use super::stream::Block;
 use super::typed_pointers::Origin;
 use super::values::{Operand, placeholder};
 use super::{Fault, Result, operators};
@@ -33,7 +34,7 @@ impl Body<'_, '_> {
     #[inline(always)]
     pub fn number(&self, field: u64) -> u64 {
         let field = field as u32;
-        u64::from(if self.bodies.version == 0 { field } else { (self.scope().count() as u32).wrapping_sub(field) })
+        u64::from(if self.counts_back { (self.scope().count() as u32).wrapping_sub(field) } else { field })
     }
 
     /// The id that the instruction being read will get.
@@ -62,13 +63,28 @@ impl Body<'_, '_> {
     /// An operand whose type the record does not need to give.
     #[inline(always)]
     fn value(&mut self, fields: &mut Fields) -> Result<Value> {
-        self.value_numbered(self.number(fields.next()?))
+        let field = fields.next()?;
+        match self.recent(field) {
+            Some(operand) => Ok(operand.value),
+            None => self.value_numbered(self.number(field)),
+        }
+    }
+
+    /// The value that a field names, if it is one of the function's own and is defined.
+    #[inline(always)]
+    fn recent(&self, field: u64) -> Option<Operand> {
+        let own = &self.scratch.values.operands;
+        own.get(own.len().wrapping_sub(field as usize)).copied().filter(|_| self.counts_back)
     }
 
     /// An operand whose type follows it if it is not defined yet.
     #[inline(always)]
     fn operand(&mut self, fields: &mut Fields) -> Result<Operand> {
-        let number = self.number(fields.next()?);
+        let field = fields.next()?;
+        if let Some(operand) = self.recent(field) {
+            return Ok(operand);
+        }
+        let number = self.number(field);
         if let Some(operand) = self.scope().find(number) {
             return Ok(operand);
         }
@@ -146,6 +162,33 @@ impl Body<'_, '_> {
 }
 
 impl Body<'_, '_> {
+    /// Reads the next entry if it is one of the few short records that make up most of any program. Each gets a copy of
+    /// its reader in which the number of fields is known, so that they never leave registers.
+    #[inline(always)]
+    pub fn short_instruction(&mut self, block: &mut Block) -> Result<bool> {
+        let next = block.peek();
+        macro_rules! read {
+            ($length:literal, $reader:ident $(, $argument:expr)?) => {{
+                let Some((fields, end)) = next.fields::<$length>() else { return Ok(false) };
+                block.advance(end);
+                self.$reader($($argument,)? Fields(&fields))
+            }};
+        }
+        match (next.code, next.len()) {
+            (2, 3) => read!(3, binary),
+            (2, 4) => read!(4, binary),
+            (3, 3) => read!(3, cast),
+            (11, 1) => read!(1, branch),
+            (11, 3) => read!(3, branch),
+            (19, 4) => read!(4, alloca),
+            (20, 4) => read!(4, load, false),
+            (28, 3) => read!(3, compare),
+            (44, 4) => read!(4, store, false),
+            _ => return Ok(false),
+        }?;
+        Ok(true)
+    }
+
     /// Reads an instruction. Returns false if the record is of another kind.
     #[inline(always)]
     pub fn instruction(&mut self, code: u32, fields: Fields) -> Result<bool> {
