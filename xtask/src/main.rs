@@ -1,0 +1,22 @@
+//! Chores of the repository, run as `cargo xtask`.
+
+mod bench;
+mod chart;
+mod process;
+mod program;
+mod table;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Measure coldcast beside LLVM on real programs, and print the figures as Markdown
+    Bench(bench::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
+    }
+}
