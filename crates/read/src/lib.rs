@@ -5,19 +5,22 @@
 
 mod bitcode;
 mod error;
+mod render;
+mod text;
+mod upgrade;
 
 use ir::verify::{self, Place, Problem, Verifier};
 use ir::{DataLayout, Function, GlobalId, MdKind, Module};
 
 pub use self::error::{Diagnostic, Span};
+pub use self::render::Severity;
+pub use self::text::decode;
 
 /// How much to keep of what does not change a program's meaning. What is not kept costs next to nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Detail {
     /// The names of arguments, instructions and blocks.
     pub names: bool,
-    /// Where in the text each instruction is.
-    pub spans: bool,
     pub metadata: KeptMetadata,
     /// What an empty data layout stands for.
     pub default_layout: &'static str,
@@ -25,12 +28,11 @@ pub struct Detail {
 
 impl Detail {
     /// What generating code needs.
-    pub const CODE: Self =
-        Self { names: false, spans: false, metadata: KeptMetadata::Required, default_layout: X86_64_LAYOUT };
+    pub const CODE: Self = Self { names: false, metadata: KeptMetadata::Required, default_layout: X86_64_LAYOUT };
     /// What optimising needs.
     pub const HINTS: Self = Self { metadata: KeptMetadata::Hints, ..Self::CODE };
     /// What printing the module back needs.
-    pub const ALL: Self = Self { names: true, spans: false, metadata: KeptMetadata::All, default_layout: "" };
+    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::All, default_layout: "" };
 
     /// The data layout of a module whose `target datalayout` is `text`.
     fn data_layout(self, text: &[u8]) -> Result<DataLayout, String> {
@@ -75,9 +77,10 @@ pub fn open(input: &[u8], detail: Detail) -> Result<(Module, Bodies<'_>), Vec<Di
     let mut warnings = Vec::new();
     let (module, source) = if bitcode::is_bitcode(input) {
         let (module, bodies) = bitcode::open(input, detail, &mut warnings)?;
-        (module, Source::Bitcode(bodies))
+        (module, Source::Bitcode(bodies.into()))
     } else {
-        return Err(vec![Diagnostic::new("text input is not supported yet")]);
+        let (module, bodies) = text::open(input, detail, &mut warnings)?;
+        (module, Source::Text(bodies.into()))
     };
     let bodies = Bodies { source, detail, warnings };
     verify::module(&module).map_err(|problems| bodies.explain(&module, None, problems))?;
@@ -92,13 +95,15 @@ pub struct Bodies<'a> {
 }
 
 enum Source<'a> {
-    Bitcode(bitcode::Bodies<'a>),
+    Bitcode(Box<bitcode::Bodies<'a>>),
+    Text(Box<text::Bodies<'a>>),
 }
 
 /// Buffers that one thread reuses from body to body.
 #[derive(Default)]
 pub struct Scratch {
     bitcode: bitcode::Scratch,
+    text: text::Scratch,
     verifier: Verifier,
 }
 
@@ -112,6 +117,7 @@ impl Bodies<'_> {
     pub fn bytes(&self, id: GlobalId) -> usize {
         match &self.source {
             Source::Bitcode(bodies) => bodies.bytes(id),
+            Source::Text(bodies) => bodies.bytes(id),
         }
     }
 
@@ -123,25 +129,46 @@ impl Bodies<'_> {
         scratch: &mut Scratch,
         function: &mut Function,
     ) -> Result<(), Vec<Diagnostic>> {
-        match &self.source {
-            Source::Bitcode(bodies) => bodies.read(module, id, self.detail, &mut scratch.bitcode, function),
-        }
-        .and_then(|()| {
-            scratch
-                .verifier
-                .function(module, function)
-                .map_err(|problems| self.explain(module, Some(function), problems))
-        })
-        .map_err(|mut errors| {
+        let read = self.read_with(self.detail, module, id, scratch, function);
+        read.map_err(|errors| {
+            // Messages are clearer with the input's own names, which are worth reading only now.
+            let named = Detail { names: true, ..self.detail };
+            let mut errors = self.read_with(named, module, id, scratch, function).err().unwrap_or(errors);
             errors.iter_mut().for_each(|error| error.function = Some(module.global(id).name.to_string()));
             errors
         })
     }
 
-    /// Says where in the input each problem is. `function` is the body that they were found in, if any.
+    fn read_with(
+        &self,
+        detail: Detail,
+        module: &Module,
+        id: GlobalId,
+        scratch: &mut Scratch,
+        function: &mut Function,
+    ) -> Result<(), Vec<Diagnostic>> {
+        match &self.source {
+            Source::Bitcode(bodies) => bodies.read(module, id, detail, &mut scratch.bitcode, function)?,
+            Source::Text(bodies) => bodies.read(module, id, detail, &mut scratch.text, function)?,
+        }
+        scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
+    }
+
+    /// Says where in the input each problem is. `function` is the body that they were found in, if any. An
+    /// instruction that was added after reading stands for its function.
     pub fn explain(&self, module: &Module, function: Option<&Function>, problems: Vec<Problem>) -> Vec<Diagnostic> {
+        let spans = match &self.source {
+            Source::Text(bodies) => Some(bodies.places(module, function.map(|function| function.id))),
+            Source::Bitcode(_) => None,
+        };
+        let span = |place| spans.as_ref().and_then(|spans| spans(place));
         let explain = |Problem { message, place, related }| {
-            let mut diagnostic = Diagnostic::new(message);
+            let mut diagnostic = Diagnostic { span: span(place), ..Diagnostic::new(message) };
+            diagnostic.function = function.map(|function| module.global(function.id).name.to_string());
+            if diagnostic.span.is_some() {
+                diagnostic.label = related.and_then(|(place, why)| Some((span(place)?, why)));
+                return diagnostic;
+            }
             diagnostic.notes.extend(show(module, function, place));
             if let Some((place, why)) = related {
                 diagnostic.notes.extend(show(module, function, place).map(|shown| format!("{why}: {shown}")));

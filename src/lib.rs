@@ -1,0 +1,1 @@
+//! A fast optimising compiler for LLVM IR, with no LLVM inside.
