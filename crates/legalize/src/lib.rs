@@ -1,10 +1,53 @@
-//! The legaliser. This crate is a private part of coldcast and has no stable interface.
+//! The legaliser: rewrites a verified function, in place, into the subset that a selector takes, or refuses it.
+//! This crate is a private part of coldcast and has no stable interface.
+//!
+//! One scan finds the instructions that are outside the subset, and only those are rewritten. A value of an illegal
+//! type becomes a list of legal *parts*. An expansion may itself use any operation on any type, because whatever it
+//! emits is legalised on the spot. Time and code are linear in the number of parts.
+//!
+//! # The legal subset
+//!
+//! A *word* is an integer as wide as a pointer.
+//!
+//! - **Types** are `i1`, `i8`, `i16` and so on up to the word, pointers, `float`, `double` and `x86_fp80`. `half`,
+//!   `bfloat` and `fp128` are only loaded, stored, selected, passed and returned.
+//! - **`i1`** appears only in `and`, `or`, `xor`, equality, integer casts and the operations that move any value.
+//! - **Casts** go between integers, between pointers and words, between computed floats, between those and signed
+//!   `i32` or words, and by `bitcast` between a float and a legal integer. There is no `frem`.
+//! - **Aggregates** exist only as the flat struct that a call, `landingpad` or `cmpxchg` yields, and only
+//!   `extractvalue` uses one. `ret` has an operand for each part, and `resume` takes the exception pointer alone.
+//! - **Calls** and parameters are flattened, with attributes to match. The first part of an `i128` is marked
+//!   `alignstack(16)`. A result that does not fit in registers goes through a hidden `sret` pointer. Inline assembly
+//!   keeps one argument for each constraint.
+//! - **Intrinsics** that compute remain only where [`Machine::has_intrinsic`] says so. The rest are the selector's,
+//!   to compile or to refuse.
+//! - **Atomics** are aligned loads, stores, `cmpxchg`, `xchg`, `add` and `sub` of integers and pointers. A `cmpxchg` of
+//!   two words takes `pointer, expected low, expected high, new low, new high` and yields `{ low, high, i1 }`.
+//! - **Constants** are plain scalars, globals, block addresses, `inttoptr` of a word, and a global plus an offset.
+//!
+//! The only routines called are those of the C library, of both libgcc and compiler-rt, and of libatomic.
 
+mod aggregate;
+mod atomic;
+mod build;
+mod call;
+mod constant;
+mod control;
+mod float;
+mod integer;
+mod intrinsic;
 mod machine;
+mod memory;
+mod rewriter;
+mod shape;
+mod subset;
+mod vector;
 
 use ir::{AttrListId, Function, InstId, Module};
 
 pub use machine::Machine;
+use rewriter::{Rewriter, Tables};
+use subset::Subset;
 
 /// Something that coldcast cannot compile.
 #[derive(Debug)]
@@ -25,20 +68,35 @@ pub struct Entry<'a> {
 #[derive(Default)]
 pub struct Legalizer {
     params: Vec<InstId>,
+    illegal: Vec<InstId>,
+    tables: Tables,
 }
 
 impl Legalizer {
-    /// Rewrites a verified function into the legal subset.
+    /// Rewrites a verified function into the legal subset. To `optimize` is to avoid division by constants.
     pub fn run(
         &mut self,
         module: &Module,
         f: &mut Function,
-        _machine: &impl Machine,
-        _optimize: bool,
+        machine: &impl Machine,
+        optimize: bool,
     ) -> Result<Entry<'_>, Unsupported> {
+        let subset = Subset::new(module, machine, optimize);
+        let global = module.global(f.id);
+        let mut attrs = global.as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
         self.params.clear();
         self.params.extend(f.params());
-        let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
+        self.illegal.clear();
+        subset.scan(f, &mut self.illegal);
+
+        let has_legal_signature = subset.has_signature(global.value_type);
+        if !has_legal_signature || !self.illegal.is_empty() {
+            let rewriter = Rewriter::new(subset, f, &mut self.tables);
+            if !has_legal_signature {
+                attrs = rewriter.enter(global, &mut self.params);
+            }
+            rewriter.run(&self.illegal)?;
+        }
         Ok(Entry { params: &self.params, attrs })
     }
 }

@@ -1,0 +1,58 @@
+//! Constants: expressions become instructions, and constants of illegal types are cut into parts.
+
+use ir::fold::Folder;
+use ir::{Constant, Type, Value};
+
+use crate::rewriter::{Rewriter, Values};
+use crate::shape::Shape;
+
+impl Rewriter<'_> {
+    /// A constant that is no expression, or else the instructions that compute it.
+    pub fn constant(&self, value: Value) -> Value {
+        if self.subset.has_operand(value) {
+            return value;
+        }
+        // Expressions share their operands, so expanding each use anew could take exponential time.
+        if let Some(&expanded) = self.tables().expanded.get(&value) {
+            return expanded;
+        }
+        let simplified = Folder::new(self.module, self.f().id).simplified(value);
+        let expanded = match self.module.constant(simplified) {
+            _ if self.subset.has_operand(simplified) => simplified,
+            Some(Constant::Expr(expr)) => {
+                if !self.admit(expr.ty) || !expr.operands.iter().all(|&operand| self.admit(self.ty(operand))) {
+                    return self.module.poison(expr.ty);
+                }
+                let operands: Values = expr.operands.iter().map(|&operand| self.constant(operand)).collect();
+                self.emit(expr.op, expr.flags, expr.ty, &operands)
+            }
+            Some(&(Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global))) => global.into(),
+            _ => self.refuse(self.ty(value), "a ptrauth constant"),
+        };
+        self.tables().expanded.insert(value, expanded);
+        expanded
+    }
+
+    /// A lane, element or field of a constant that is no expression.
+    pub fn constant_element(&self, value: Value, index: u64) -> Value {
+        self.constant(self.module.element(value, index).expect("a compound constant"))
+    }
+
+    pub fn constant_parts(&self, value: Value, ty: Type) -> Values {
+        match self.shape(ty) {
+            Shape::Legal => Values::from_elem(value, 1),
+            Shape::Int { part, count } => {
+                let bits = part.int_width().unwrap_or(0);
+                let Some(number) = self.module.as_int(value) else {
+                    return Values::from_elem(self.module.zero(part), count as usize);
+                };
+                let number = number.resize(bits * count);
+                (0..count).map(|index| self.module.ap_int(number.extract(index * bits, bits))).collect()
+            }
+            Shape::Lanes(_) | Shape::Fields => {
+                (0..self.element_count(ty)).flat_map(|index| self.parts(self.constant_element(value, index))).collect()
+            }
+            Shape::InMemory => Values::from_elem(self.spill(value), 1),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Conversions between floats, and between floats and integers. Each rounds once.
+
+use ir::FloatPredicate::{Oge, Ogt, Ole, One, Ule};
+use ir::IntPredicate::{Ne, Slt};
+use ir::{ApInt, FloatFormat, Intrinsic, Op, Type, Value};
+
+use crate::rewriter::Rewriter;
+
+/// The number of bits below a format's exponent.
+pub(super) fn fraction_bits(format: FloatFormat) -> u32 {
+    format.precision() - u32::from(format != FloatFormat::X87)
+}
+
+impl Rewriter<'_> {
+    pub(super) fn format(&self, a: Value) -> FloatFormat {
+        self.lane_type(a).float_format().expect("a float")
+    }
+
+    pub(super) fn convert_float(&self, op: Op, a: Value, ty: Type) -> Value {
+        match (self.ty(a), ty) {
+            (Type::BFLOAT, Type::FLOAT) => self.bitcast(self.shl_by(self.zext(self.bits(a), Type::I32), 16), ty),
+            (Type::HALF | Type::BFLOAT, _) if ty != Type::FLOAT => self.cast(op, self.promote(a), ty),
+            (_, Type::BFLOAT) => self.round_to_bfloat(a),
+            (from, _) => {
+                let verb = if op == Op::FpExt { "extend" } else { "trunc" };
+                self.library_call(&format!("__{verb}{}{}2", self.mode(from), self.mode(ty)), ty, &[a])
+            }
+        }
+    }
+
+    /// In line, because libgcc has had routines for `bfloat` only since GCC 13.
+    fn round_to_bfloat(&self, a: Value) -> Value {
+        let single = self.cast(Op::FpTrunc, a, Type::FLOAT);
+        let mut bits = self.bits(single);
+        if single != a {
+            // Round to odd instead, which keeps what the second rounding needs to know.
+            let back = self.cast(Op::FpExt, single, self.ty(a));
+            let [rounded, exact] = [back, a].map(|value| self.compute(Intrinsic::Fabs, &[value]));
+            let toward_zero = self.sub(bits, self.zext(self.fcmp(Ogt, rounded, exact), Type::I32));
+            bits = self.or(toward_zero, self.zext(self.fcmp(One, back, a), Type::I32));
+        }
+        let bias = self.add(self.and(self.lshr_by(bits, 16), self.i32(1)), self.i32(0x7fff));
+        let rounded = self.select(self.is_nan(single), self.or(bits, self.i32(0x40_0000)), self.add(bits, bias));
+        self.bitcast(self.trunc(self.lshr_by(rounded, 16), Type::I16), Type::BFLOAT)
+    }
+
+    /// The narrowest integer that instructions convert and that holds every value of `width` bits as a signed one.
+    fn signed_holder(&self, width: u32, signed: bool) -> Option<Type> {
+        [32, self.subset.word_bits].into_iter().find(|&bits| width + u32::from(!signed) <= bits).map(Type::int)
+    }
+
+    pub(super) fn int_to_float(&self, a: Value, ty: Type, signed: bool) -> Value {
+        let (width, word_bits) = (self.width(a), self.subset.word_bits);
+        let op = if signed { Op::SiToFp } else { Op::UiToFp };
+        let single_digits = FloatFormat::Single.precision();
+        match (ty, self.signed_holder(width, signed)) {
+            (Type::BFLOAT, _) if width > single_digits => {
+                self.cast(Op::FpTrunc, self.shortened_to_float(a, Type::FLOAT, signed, single_digits), ty)
+            }
+            // An integer that `float` would round is far too large for `half`.
+            (Type::HALF | Type::BFLOAT, _) => self.cast(Op::FpTrunc, self.cast(op, a, Type::FLOAT), ty),
+            _ if width > 2 * word_bits => self.shortened_to_float(a, ty, signed, 2 * word_bits),
+            _ if width > word_bits || ty == Type::FP128 => {
+                let int = Type::int(width.next_multiple_of(word_bits));
+                let name = format!("__float{}{}{}", if signed { "" } else { "un" }, self.mode(int), self.mode(ty));
+                self.library_call(&name, ty, &[self.extend(a, int, signed)])
+            }
+            (_, Some(holder)) => self.cast(Op::SiToFp, self.extend(a, holder, signed), ty),
+            _ if ty.float_format().is_some_and(|format| format.precision() >= width) => {
+                let wrapped = self.cast(Op::SiToFp, a, ty);
+                let correction =
+                    self.select(self.is_negative(a), self.float_like(wrapped, 1, width), self.module.zero(ty));
+                self.fadd(wrapped, correction)
+            }
+            _ => {
+                let (is_large, halved) =
+                    (self.is_negative(a), self.or(self.lshr_by(a, 1), self.and(a, self.like(a, 1))));
+                let converted = self.cast(Op::SiToFp, self.select(is_large, halved, a), ty);
+                self.select(is_large, self.fadd(converted, converted), converted)
+            }
+        }
+    }
+
+    /// Converts the top `digits` bits of a magnitude, with the last one set if any below it is, and scales the result.
+    fn shortened_to_float(&self, a: Value, ty: Type, signed: bool, digits: u32) -> Value {
+        let format = ty.float_format().expect("a float");
+        let magnitude = if signed { self.compute(Intrinsic::Abs, &[a, Value::FALSE]) } else { a };
+        let zeros = self.zext(self.compute(Intrinsic::Ctlz, &[magnitude, Value::FALSE]), Type::I32);
+        let dropped = self.compute(Intrinsic::UsubSat, &[self.i32((self.width(a) - digits).into()), zeros]);
+        let trailing = self.zext(self.compute(Intrinsic::Cttz, &[magnitude, Value::FALSE]), Type::I32);
+        let top = self.trunc(self.lshr(magnitude, self.zext(dropped, self.ty(a))), Type::int(digits));
+        let top = self.or(top, self.zext(self.icmp(Slt, trailing, dropped), Type::int(digits)));
+
+        let bias = i64::from(format.max_exponent());
+        let exponent = self.compute(Intrinsic::Umin, &[self.add(dropped, self.i32(bias)), self.i32(2 * bias + 1)]);
+        let mut scale = self.shl_by(self.zext(exponent, Type::int(format.bits())), fraction_bits(format));
+        if format == FloatFormat::X87 {
+            scale = self.or(scale, self.pattern(scale, |width| ApInt::one_bit(width, 63)));
+        }
+        let result = self.fmul(self.cast(Op::UiToFp, top, ty), self.bitcast(scale, ty));
+        if signed { self.select(self.is_negative(a), self.op(Op::FNeg, ty, &[result]), result) } else { result }
+    }
+
+    pub(super) fn float_to_int(&self, a: Value, ty: Type, signed: bool) -> Value {
+        let (width, word_bits) = (ty.int_width().expect("an integer"), self.subset.word_bits);
+        if width > 2 * word_bits {
+            self.shift_significand(a, ty)
+        } else if width > word_bits || self.ty(a) == Type::FP128 {
+            let int = Type::int(width.next_multiple_of(word_bits));
+            let name = format!("__fix{}{}{}", if signed { "" } else { "uns" }, self.mode(self.ty(a)), self.mode(int));
+            self.trunc(self.library_call(&name, int, &[a]), ty)
+        } else if let Some(holder) = self.signed_holder(width, signed) {
+            self.trunc(self.cast(Op::FpToSi, a, holder), ty)
+        } else {
+            self.float_to_unsigned(a, ty)
+        }
+    }
+
+    /// `fptoui` by way of `fptosi` at the same width. Takes vectors too.
+    pub fn float_to_unsigned(&self, a: Value, lane: Type) -> Value {
+        let top_bit = lane.int_width().expect("an integer") - 1;
+        let half_range = self.float_like(a, 1, top_bit);
+        let is_large = self.fcmp(Oge, a, half_range);
+        let reduced = self.fsub(a, self.select(is_large, half_range, self.module.zero(self.ty(a))));
+        self.xor(self.cast(Op::FpToSi, reduced, lane), self.shl_by(self.zext(is_large, lane), top_bit))
+    }
+
+    /// Converts to an integer that is wider than any significand.
+    fn shift_significand(&self, a: Value, ty: Type) -> Value {
+        let (format, bits) = (self.format(a), self.bits(a));
+        let (bias, point) = (i64::from(format.max_exponent()), format.precision() - 1);
+        let exponent =
+            self.and(self.zext(self.lshr_by(bits, fraction_bits(format)), Type::I32), self.i32(2 * bias + 1));
+        let fraction = self.zext(self.trunc(bits, Type::int(point)), ty);
+        let significand = self.or(fraction, self.pattern(fraction, |width| ApInt::one_bit(width, point)));
+
+        let unit = self.i32(bias + i64::from(point));
+        let left = self.compute(Intrinsic::UsubSat, &[exponent, unit]);
+        let right = self.compute(Intrinsic::UsubSat, &[unit, exponent]);
+        let right = self.compute(Intrinsic::Umin, &[right, self.i32(i64::from(point) + 1)]);
+        let magnitude = self.shl(self.lshr(significand, self.zext(right, ty)), self.zext(left, ty));
+        self.negate_if(self.sext(self.icmp_to(Ne, self.lshr_by(bits, format.bits() - 1), 0), ty), magnitude)
+    }
+
+    /// `fptosi.sat` or `fptoui.sat`. Takes vectors too.
+    pub(super) fn saturating_conversion(&self, a: Value, lane: Type, signed: bool) -> Value {
+        let (a, digits) = (self.promote(a), lane.int_width().expect("an integer") - u32::from(signed));
+        let plain = self.cast(if signed { Op::FpToSi } else { Op::FpToUi }, a, lane);
+        let most = self.pattern(plain, |width| ApInt::low_bits(width, digits));
+        let capped = self.select(self.fcmp(Oge, a, self.float_like(a, 1, digits)), most, plain);
+        if !signed {
+            return self.select(self.fcmp(Ule, a, self.module.zero(self.ty(a))), self.like(plain, 0), capped);
+        }
+        let least = self.pattern(plain, ApInt::signed_min);
+        let clamped = self.select(self.fcmp(Ole, a, self.float_like(a, -1, digits)), least, capped);
+        self.select(self.is_nan(a), self.like(plain, 0), clamped)
+    }
+}

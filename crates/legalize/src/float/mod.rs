@@ -1,0 +1,84 @@
+//! Floats that the machine only stores. `half` and `bfloat` are computed as `float`, which is wide enough that rounding
+//! twice does no harm, and `fp128` by the compiler's runtime library.
+
+mod convert;
+mod intrinsic;
+
+use ir::{ApInt, FloatPredicate, IntPredicate, Op, Type, Value};
+
+use crate::rewriter::Rewriter;
+
+fn is_narrow(ty: Type) -> bool {
+    matches!(ty, Type::HALF | Type::BFLOAT)
+}
+
+impl Rewriter<'_> {
+    /// How the names of runtime routines spell a type.
+    pub fn mode(&self, ty: Type) -> &'static str {
+        match ty {
+            Type::HALF => "hf",
+            Type::FLOAT => "sf",
+            Type::DOUBLE => "df",
+            Type::X86_FP80 => "xf",
+            Type::FP128 => "tf",
+            Type::I32 => "si",
+            Type::I64 => "di",
+            Type::I128 => "ti",
+            _ => unreachable!("no routine takes {ty:?}"),
+        }
+    }
+
+    /// Calls the C library's function for the type of the first argument.
+    fn math_call(&self, name: &str, result: Type, args: &[Value]) -> Value {
+        let suffix = match self.ty(args[0]) {
+            Type::FLOAT => "f",
+            Type::X86_FP80 => "l",
+            Type::FP128 => "f128",
+            _ => "",
+        };
+        self.library_call(&format!("{name}{suffix}"), result, args)
+    }
+
+    /// A `half` or a `bfloat` as a `float`, and anything else as it is.
+    fn promote(&self, a: Value) -> Value {
+        if is_narrow(self.lane_type(a)) { self.cast(Op::FpExt, a, Type::FLOAT) } else { a }
+    }
+
+    pub fn float_op(&self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let a = operands[0];
+        match op {
+            Op::FpExt | Op::FpTrunc => self.convert_float(op, a, ty),
+            Op::SiToFp | Op::UiToFp => self.int_to_float(a, ty, op == Op::SiToFp),
+            Op::FpToSi | Op::FpToUi => self.float_to_int(self.promote(a), ty, op == Op::FpToSi),
+            Op::FNeg => self.flip_sign(a),
+            Op::FCmp(predicate) if self.ty(a) == Type::FP128 => self.compare_quads(predicate, operands),
+            Op::FCmp(predicate) => self.fcmp(predicate, self.promote(a), self.promote(operands[1])),
+            _ if is_narrow(ty) => {
+                self.cast(Op::FpTrunc, self.binary(op, self.promote(a), self.promote(operands[1])), ty)
+            }
+            Op::FRem => self.math_call("fmod", ty, operands),
+            _ => self.library_call(&format!("__{}tf3", &op.keyword()[1..]), ty, operands),
+        }
+    }
+
+    pub fn flip_sign(&self, a: Value) -> Value {
+        let bits = self.bits(a);
+        self.bits_as(self.xor(bits, self.pattern(bits, ApInt::signed_min)), self.lane_type(a))
+    }
+
+    fn compare_quads(&self, predicate: FloatPredicate, operands: &[Value]) -> Value {
+        use FloatPredicate::*;
+        let by = |name, test| self.icmp_to(test, self.library_call(name, Type::I32, operands), 0);
+        match predicate {
+            False => Value::FALSE,
+            Oeq => by("__eqtf2", IntPredicate::Eq),
+            Ogt => by("__gttf2", IntPredicate::Sgt),
+            Oge => by("__getf2", IntPredicate::Sge),
+            Olt => by("__lttf2", IntPredicate::Slt),
+            Ole => by("__letf2", IntPredicate::Sle),
+            Ord => by("__unordtf2", IntPredicate::Eq),
+            One => self.and(self.compare_quads(Ord, operands), self.compare_quads(Une, operands)),
+            _ => self.not(self.compare_quads(predicate.inverse(), operands)),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! How a value of each type is made of legal parts, and which types are refused.
+
+use ir::{Type, VectorType};
+use smallvec::SmallVec;
+
+use crate::rewriter::Rewriter;
+
+/// The widest integer that is compiled.
+const MAX_WIDTH: u32 = 1 << 16;
+/// The most lanes in a vector, and the most bits.
+const MAX_LANES: u32 = 1 << 14;
+const MAX_VECTOR_BITS: u64 = 1 << 20;
+/// An aggregate with more leaves than this stays in memory, so that no instruction on it is costly.
+const MAX_LEAVES: u64 = 64;
+
+pub type PartTypes = SmallVec<[Type; 4]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Its own one part.
+    Legal,
+    /// Integers of type `part`, the lowest first. The spare bits of the last may hold anything.
+    Int { part: Type, count: u32 },
+    /// The parts of each lane in turn.
+    Lanes(VectorType),
+    /// The parts of each element or field in turn.
+    Fields,
+    /// The address of a stack slot that no other live value shares.
+    InMemory,
+}
+
+impl Rewriter<'_> {
+    pub fn shape(&self, ty: Type) -> Shape {
+        if self.subset.has_type(ty) {
+            Shape::Legal
+        } else if let Some(width) = ty.int_width() {
+            let part = width.next_power_of_two().clamp(8, self.subset.word_bits);
+            Shape::Int { part: Type::int(part), count: width.div_ceil(part) }
+        } else if let Some(vector) = self.module.types.as_vector(ty) {
+            Shape::Lanes(vector)
+        } else if self.spend_leaves(ty, MAX_LEAVES).is_some() {
+            Shape::Fields
+        } else {
+            Shape::InMemory
+        }
+    }
+
+    /// What is left of `budget` after one is paid for each leaf. An empty aggregate is a leaf.
+    pub fn spend_leaves(&self, ty: Type, budget: u64) -> Option<u64> {
+        if !ty.is_aggregate() || self.element_count(ty) == 0 {
+            return budget.checked_sub(1);
+        }
+        self.elements(ty).try_fold(budget, |budget, element| self.spend_leaves(element, budget))
+    }
+
+    pub fn element_count(&self, ty: Type) -> u64 {
+        self.module.types.element_count(ty).unwrap_or(0)
+    }
+
+    /// The type of each lane, element or field.
+    pub fn elements(&self, ty: Type) -> impl Iterator<Item = Type> {
+        (0..self.element_count(ty)).filter_map(move |index| self.module.types.element(ty, index))
+    }
+
+    pub fn part_types(&self, ty: Type) -> PartTypes {
+        match self.shape(ty) {
+            Shape::Legal => PartTypes::from_elem(ty, 1),
+            Shape::Int { part, count } => PartTypes::from_elem(part, count as usize),
+            Shape::Lanes(_) | Shape::Fields => self.elements(ty).flat_map(|element| self.part_types(element)).collect(),
+            Shape::InMemory => PartTypes::from_elem(Type::PTR, 1),
+        }
+    }
+
+    pub fn part_count(&self, ty: Type) -> usize {
+        if self.subset.has_type(ty) { 1 } else { self.part_types(ty).len() }
+    }
+
+    /// Whether values of a type from the input can be compiled. If not, the function is refused.
+    pub fn admit(&self, ty: Type) -> bool {
+        if self.subset.has_type(ty) {
+            return true;
+        }
+        let refusal = match (ty.int_width(), self.module.types.as_vector(ty)) {
+            (Some(..=MAX_WIDTH), _) => return true,
+            (Some(width), _) => format!("i{width}, which is past the limit of {MAX_WIDTH} bits"),
+            (_, Some(VectorType { scalable: true, .. })) => "a scalable vector".to_owned(),
+            (_, Some(vector)) if vector.lanes > MAX_LANES || self.module.types.bits(ty) > Some(MAX_VECTOR_BITS) => {
+                format!("a vector that is past the limit of {MAX_LANES} lanes or {MAX_VECTOR_BITS} bits")
+            }
+            (_, Some(vector)) => return self.admit(vector.element),
+            _ if ty.is_aggregate() => {
+                return self.shape(ty) == Shape::InMemory || self.elements(ty).all(|element| self.admit(element));
+            }
+            _ => match (ty.address_space(), ty.keyword()) {
+                (Some(space), _) => format!("a pointer into address space {space}, whose size is not the machine's"),
+                (_, Some(keyword)) => format!("the type {keyword}"),
+                _ => "a target extension type".to_owned(),
+            },
+        };
+        self.refuse(Type::VOID, refusal);
+        false
+    }
+}

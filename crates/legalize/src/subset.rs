@@ -1,0 +1,243 @@
+//! What is legal. Every instruction of every function passes through here, so the common cases come first.
+
+use ir::fold::gep_offset;
+use ir::{Access, CallConv, Constant, Function, InstId, Intrinsic, Module, Op, RmwOp, Type, Value, ValueKind};
+
+use crate::Machine;
+use crate::intrinsic::is_computation;
+
+/// The legal subset of one machine.
+#[derive(Clone, Copy)]
+pub struct Subset<'a> {
+    pub module: &'a Module,
+    pub machine: &'a dyn Machine,
+    pub optimize: bool,
+    pub word: Type,
+    pub word_bits: u32,
+}
+
+/// Whether arithmetic on this type is legal.
+pub fn is_computed_float(ty: Type) -> bool {
+    matches!(ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80)
+}
+
+impl<'a> Subset<'a> {
+    pub fn new(module: &'a Module, machine: &'a dyn Machine, optimize: bool) -> Self {
+        let word_bits = module.types.data_layout().pointer(0).bits;
+        Self { module, machine, optimize, word: Type::int(word_bits), word_bits }
+    }
+
+    /// Lists the instructions that are not legal, in order.
+    pub fn scan(&self, f: &Function, illegal: &mut Vec<InstId>) {
+        for &block in &f.block_order {
+            for id in f.insts(block) {
+                if !self.has_inst_inline(f, f[id].op, f[id].ty, f.operands(id)) {
+                    illegal.push(id);
+                }
+            }
+        }
+    }
+
+    /// Whether this is a legal integer other than `i1`.
+    #[inline]
+    pub fn has_arithmetic(&self, ty: Type) -> bool {
+        ty == Type::I32 || ty == self.word || ty == Type::I8 || ty == Type::I16
+    }
+
+    #[inline]
+    fn has_int(&self, ty: Type) -> bool {
+        self.has_arithmetic(ty) || ty == Type::I1
+    }
+
+    #[inline]
+    pub fn has_type(&self, ty: Type) -> bool {
+        ty == Type::PTR || self.has_int(ty) || self.has_rare_type(ty)
+    }
+
+    fn has_rare_type(&self, ty: Type) -> bool {
+        match ty.address_space() {
+            Some(space) => self.module.types.data_layout().pointer(space).bits == self.word_bits,
+            None if ty.is_float() => ty != Type::PPC_FP128,
+            None => matches!(ty, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN),
+        }
+    }
+
+    pub fn has_signature(&self, signature: Type) -> bool {
+        self.module.types.as_function(signature).is_some_and(|signature| {
+            self.has_type(signature.result) && signature.params.iter().all(|&param| self.has_type(param))
+        })
+    }
+
+    /// Whether a value may be an operand as it stands.
+    #[inline]
+    fn has_value(&self, f: &Function, value: Value) -> bool {
+        match value.kind() {
+            ValueKind::Local(id) => self.has_type(f[id].ty),
+            _ => self.has_operand(value) && self.has_type(self.module.type_of(value)),
+        }
+    }
+
+    /// Like [`Self::has_value`], for an operand whose type is known to be legal.
+    #[inline]
+    pub fn has_operand(&self, value: Value) -> bool {
+        !matches!(value.kind(), ValueKind::Constant(_)) || self.has_constant(value)
+    }
+
+    fn has_constant(&self, value: Value) -> bool {
+        match self.module.constant(value) {
+            Some(Constant::Expr(expr)) => match (expr.op, &*expr.operands) {
+                (Op::IntToPtr, &[address]) => {
+                    self.module.type_of(address) == self.word && self.module.as_i64(address).is_some()
+                }
+                (Op::Gep(source), [base, indices @ ..]) if expr.ty.is_ptr() && base.as_global().is_some() => {
+                    gep_offset(self.module, source, indices, 0).is_some_and(|offset| i32::try_from(offset).is_ok())
+                }
+                _ => false,
+            },
+            Some(Constant::DsoLocalEquivalent(_) | Constant::NoCfi(_) | Constant::PtrAuth(_)) => false,
+            _ => true,
+        }
+    }
+
+    pub fn has_inst(&self, f: &Function, op: Op, ty: Type, operands: &[Value]) -> bool {
+        self.has_inst_inline(f, op, ty, operands)
+    }
+
+    #[inline(always)]
+    fn has_inst_inline(&self, f: &Function, op: Op, ty: Type, operands: &[Value]) -> bool {
+        let type_of = |index: usize| f.type_of(self.module, operands[index]);
+        let plain = || operands.iter().all(|&operand| self.has_operand(operand));
+        match op {
+            Op::Load(access) if !access.is_atomic() => self.has_type(ty) && self.has_value(f, operands[0]),
+            Op::Store(access) if !access.is_atomic() => {
+                self.has_value(f, operands[0]) && self.has_value(f, operands[1])
+            }
+            Op::Br | Op::Unreachable | Op::Fence(..) => true,
+            Op::CondBr | Op::IndirectBr => self.has_operand(operands[0]),
+            Op::Gep(_) => {
+                let is_index = |&index| self.has_arithmetic(f.type_of(self.module, index));
+                ty.is_ptr() && self.has_type(ty) && operands[1..].iter().all(is_index) && plain()
+            }
+            Op::Alloca(..) => operands[0].as_small_int().is_some() || type_of(0) == self.word && plain(),
+            Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) => {
+                operands.iter().all(|&operand| self.has_value(f, operand))
+                    && self.has_call(f, f.call_site(call).conv, ty, operands)
+            }
+            Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr => self.has_arithmetic(ty) && plain(),
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {
+                let avoidable = self.optimize && self.module.as_i64(operands[1]).is_some_and(|divisor| divisor != 0);
+                self.has_arithmetic(ty) && !avoidable && plain()
+            }
+            Op::And | Op::Or | Op::Xor => self.has_int(ty) && plain(),
+            Op::ICmp(predicate) => {
+                let compared = type_of(0);
+                ty == Type::I1
+                    && self.has_type(compared)
+                    && (compared != Type::I1 || predicate.is_equality())
+                    && plain()
+            }
+            Op::Trunc | Op::ZExt | Op::SExt => self.has_int(ty) && self.has_int(type_of(0)) && plain(),
+            Op::Phi | Op::Freeze | Op::Select => self.has_type(ty) && plain(),
+            Op::Ret | Op::Resume => operands.iter().all(|&operand| self.has_value(f, operand)),
+            Op::Switch => self.has_arithmetic(type_of(0)) && self.has_operand(operands[0]),
+            Op::ExtractValue => operands[0].as_local().is_some_and(|id| self.yields_fields(f, id)),
+            Op::LandingPad(_) => self.is_flat(ty),
+            _ => self.has_rare_inst(f, op, ty, operands) && operands.iter().all(|&operand| self.has_value(f, operand)),
+        }
+    }
+
+    fn has_rare_inst(&self, f: &Function, op: Op, ty: Type, operands: &[Value]) -> bool {
+        let type_of = |index: usize| f.type_of(self.module, operands[index]);
+        let is_converted = |ty| ty == Type::I32 || ty == self.word;
+        match op {
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNeg => is_computed_float(ty),
+            Op::FCmp(_) => is_computed_float(type_of(0)),
+            Op::FpExt | Op::FpTrunc => is_computed_float(ty) && is_computed_float(type_of(0)),
+            Op::SiToFp => is_computed_float(ty) && is_converted(type_of(0)),
+            Op::FpToSi => is_converted(ty) && is_computed_float(type_of(0)),
+            Op::PtrToInt => ty == self.word,
+            Op::IntToPtr => self.has_type(ty) && type_of(0) == self.word,
+            Op::Bitcast => self.has_type(ty) && ty.is_int() != type_of(0).is_int(),
+            Op::VaArg => self.has_type(ty),
+            Op::Load(access) | Op::AtomicRmw(access, RmwOp::Xchg | RmwOp::Add | RmwOp::Sub) => {
+                self.has_atomic(access, ty)
+            }
+            Op::Store(access) => self.has_atomic(access, type_of(0)),
+            Op::CmpXchg(access, _) => self.has_atomic(access, type_of(1)),
+            _ => false,
+        }
+    }
+
+    fn has_atomic(&self, access: Access, ty: Type) -> bool {
+        (ty.is_ptr() || self.has_arithmetic(ty)) && access.align.bytes() >= self.module.types.store_size(ty)
+    }
+
+    #[inline]
+    fn has_call(&self, f: &Function, conv: CallConv, ty: Type, operands: &[Value]) -> bool {
+        match self.intrinsic_of(operands[0]) {
+            Some(Intrinsic::Other) if !self.is_target_intrinsic(operands[0]) => false,
+            Some(intrinsic) if is_computation(intrinsic) => {
+                let first = operands.get(1).map_or(Type::VOID, |&first| f.type_of(self.module, first));
+                self.has_computation(intrinsic, ty, first)
+            }
+            _ => self.has_type(ty) || self.returns_fields(operands[0], conv, ty),
+        }
+    }
+
+    /// Whether an intrinsic that computes is legal, given that its arguments are.
+    pub fn has_computation(&self, intrinsic: Intrinsic, result: Type, first: Type) -> bool {
+        matches!(intrinsic, Intrinsic::UMulWide | Intrinsic::SMulWide)
+            || first != Type::I1
+                && (self.has_type(result) || self.is_flat(result))
+                && self.machine.has_intrinsic(intrinsic, first)
+    }
+
+    #[inline]
+    pub fn intrinsic_of(&self, callee: Value) -> Option<Intrinsic> {
+        self.module.global(callee.as_global()?).as_function()?.intrinsic
+    }
+
+    /// Whether a callee is expanded in line, so that no calling convention applies to it.
+    pub fn is_inline(&self, callee: Value) -> bool {
+        self.intrinsic_of(callee).is_some() || matches!(self.module.constant(callee), Some(Constant::InlineAsm(_)))
+    }
+
+    /// Whether this is a struct of two or more legal fields.
+    pub fn is_flat(&self, ty: Type) -> bool {
+        self.flat_fields(ty).is_some()
+    }
+
+    fn flat_fields(&self, ty: Type) -> Option<&'a [Type]> {
+        let fields = &self.module.types.as_struct(ty)?.fields;
+        (fields.len() > 1 && fields.iter().all(|&field| self.has_type(field))).then_some(fields)
+    }
+
+    /// Whether a call may keep its result as a flat struct.
+    pub fn returns_fields(&self, callee: Value, conv: CallConv, ty: Type) -> bool {
+        self.flat_fields(ty)
+            .is_some_and(|fields| self.machine.returns_in_registers(conv, fields) || self.is_inline(callee))
+    }
+
+    /// Whether an instruction yields a flat struct, and still will once it is legal.
+    pub fn yields_fields(&self, f: &Function, id: InstId) -> bool {
+        let (inst, operands) = (&f[id], f.operands(id));
+        match inst.op {
+            Op::LandingPad(_) => true,
+            Op::CmpXchg(access, _) => {
+                let compared = f.type_of(self.module, operands[1]);
+                self.has_type(compared) && self.has_atomic(access, compared)
+            }
+            Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) => match self.intrinsic_of(operands[0]) {
+                Some(Intrinsic::Other) if self.is_target_intrinsic(operands[0]) => self.is_flat(inst.ty),
+                Some(_) => self.has_inst(f, inst.op, inst.ty, operands),
+                None => self.returns_fields(operands[0], f.call_site(call).conv, inst.ty),
+            },
+            _ => false,
+        }
+    }
+
+    pub fn is_target_intrinsic(&self, callee: Value) -> bool {
+        let prefix = self.machine.intrinsic_prefix().as_bytes();
+        callee.as_global().is_some_and(|id| self.module.global(id).name.starts_with(prefix))
+    }
+}
