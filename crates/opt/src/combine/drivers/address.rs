@@ -1,0 +1,350 @@
+//! Pointer arithmetic, comparisons of pointers, and casts to and from them.
+//!
+//! A constant offset is spelled `getelementptr i8`. `inttoptr (ptrtoint p)` is not `p`: it may point into another object.
+
+use ir::fold::{GepStep, gep_offset, gep_steps};
+use ir::{Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use smallvec::SmallVec;
+
+use crate::combine::{Combiner, Fold, fold};
+
+/// How many steps of pointer arithmetic are looked through.
+const MAX_STEPS: usize = 6;
+
+/// The `getelementptr` instructions that lead from a base to a pointer, the last one first.
+type Path = SmallVec<[InstId; MAX_STEPS]>;
+
+impl Combiner<'_, '_> {
+    /// The type of the offsets from a pointer, or from each of a vector of them.
+    pub(super) fn index_type(&self, pointer: Type) -> Type {
+        let types = &self.module.types;
+        let space = types.scalar(pointer).address_space().unwrap_or(0);
+        types.with_scalar(pointer, Type::int(types.data_layout().pointer(space).index_bits))
+    }
+
+    /// The integer type that holds a whole pointer, if an offset can change all of it.
+    fn address_type(&self, pointer: Type) -> Option<Type> {
+        let (types, index) = (&self.module.types, self.index_type(pointer));
+        let space = types.scalar(pointer).address_space()?;
+        let integral = !types.data_layout().non_integral_spaces.contains(&space);
+        (integral && types.scalar_bits(pointer) == types.scalar_bits(index)).then_some(index)
+    }
+
+    pub(super) fn offset_pointer(&mut self, pointer: Value, offset: i64, flags: Flags) -> Value {
+        let ty = self.ed.ty(pointer);
+        let index = self.module.int(self.index_type(ty), offset);
+        if offset == 0 { pointer } else { self.build(Op::Gep(Type::I8), flags, ty, &[pointer, index]) }
+    }
+
+    /// The offset of a `getelementptr` that gives one pointer, if it is constant.
+    fn constant_offset(&self, id: InstId) -> Option<i64> {
+        let Op::Gep(source) = self.ed[id].op else { return None };
+        match (source, self.ed.operands(id)) {
+            (Type::I8, &[_, index]) if self.ed[id].ty == Type::PTR && index.as_small_int().is_some() => {
+                index.as_small_int()
+            }
+            (_, operands) => gep_offset(self.module, source, &operands[1..], self.ed[id].ty.address_space()?),
+        }
+    }
+
+    /// Splits a pointer into a base and a constant offset.
+    pub(super) fn base_and_offset(&self, mut pointer: Value) -> (Value, i64) {
+        let mut offset = 0i64;
+        for _ in 0..MAX_STEPS {
+            let Some(id) = pointer.as_local() else {
+                let (base, step) = self.folder.address(pointer);
+                return (base, offset.wrapping_add(step));
+            };
+            let Some(step) = self.constant_offset(id) else { break };
+            (pointer, offset) = (self.ed.operand(id, 0), offset.wrapping_add(step));
+        }
+        (pointer, offset)
+    }
+
+    fn path_to(&self, mut pointer: Value) -> (Value, Path) {
+        let mut path = Path::new();
+        while let Some((id, Op::Gep(_))) = self.ed.def(pointer).filter(|_| path.len() < MAX_STEPS) {
+            path.push(id);
+            pointer = self.ed.operand(id, 0);
+        }
+        (pointer, path)
+    }
+
+    /// What a pointer was derived from, by any offsets.
+    pub(super) fn origin(&self, pointer: Value) -> Value {
+        self.folder.address(self.path_to(pointer).0).0
+    }
+
+    pub(super) fn simplify_gep(&mut self, id: InstId, source: Type) -> Option<Fold> {
+        let (ir::Inst { ty, flags, .. }, base) = (self.ed[id], self.ed.operand(id, 0));
+        if let Some(offset) = self.constant_offset(id) {
+            return self.constant_gep(id, source, offset);
+        }
+        let is_zero = |step| matches!(step, GepStep::Offset(0) | GepStep::Scaled(_, 0));
+        if self.ed.ty(base) == ty && gep_steps(self.module, source, &self.ed.operands(id)[1..]).all(is_zero) {
+            return fold("zero-offset", base);
+        }
+        let index_type = self.index_type(self.module.types.scalar(ty));
+        let narrow =
+            |&index: &Value| !index.is_constant() && self.ed.ty(index).is_int() && self.ed.ty(index) != index_type;
+        if let Some(position) = self.ed.operands(id).iter().position(narrow) {
+            let index = self.resize(Op::SExt, self.ed.operand(id, position), index_type);
+            self.ed.set_operand(id, position, index);
+            return fold("index-width", id);
+        }
+        let [_, index] = self.operands(id).filter(|_| ty.is_ptr())?;
+        let size = self.module.types.layout(source).filter(|layout| !layout.scalable)?.size;
+        // An index that counts a distance in bytes as elements.
+        if let Some((division, op @ (Op::AShr | Op::LShr | Op::SDiv | Op::UDiv))) = self.ed.def(index)
+            && self.ed[division].flags.contains(Flags::EXACT)
+            && let Some(by) = self.module.as_u64(self.ed.operand(division, 1))
+            && Some(size)
+                == if matches!(op, Op::AShr | Op::LShr) { 1u64.checked_shl(by.min(64) as u32) } else { Some(by) }
+        {
+            let kept = if matches!(op, Op::AShr | Op::SDiv) { flags - Flags::NUW } else { flags };
+            self.ed.rewrite(id, Op::Gep(Type::I8), kept, &[base, self.ed.operand(division, 0)]);
+            return fold("offset-in-bytes", id);
+        }
+        // The constant part of an index goes last, where it can join others and the address of an access.
+        let [variable, constant] = self.sole(index, Op::Add)?;
+        let offset = self.module.as_i64(constant)?.wrapping_mul(size as i64);
+        let sum_flags = self.ed[index.as_local()?].flags;
+        let forwards = sum_flags.contains(Flags::NSW) && offset >= 0 && self.ed.known(variable)?.is_nonnegative();
+        let kept = if flags.contains(Flags::NUW) && sum_flags.contains(Flags::NUW) {
+            flags
+        } else if forwards && self.module.as_i64(constant)? >= 0 {
+            flags - Flags::NUW
+        } else {
+            Flags::empty()
+        };
+        let inner = self.build(Op::Gep(source), kept, ty, &[base, variable]);
+        fold("constant-part-of-index", self.offset_pointer(inner, offset, kept))
+    }
+
+    fn constant_gep(&mut self, id: InstId, source: Type, mut offset: i64) -> Option<Fold> {
+        let (ir::Inst { ty, mut flags, .. }, mut base) = (self.ed[id], self.ed.operand(id, 0));
+        let mut name = "byte-offset";
+        if let Some((inner, earlier)) = base.as_local().and_then(|inner| Some((inner, self.constant_offset(inner)?))) {
+            flags &= self.ed[inner].flags;
+            if !flags.contains(Flags::INBOUNDS) {
+                flags -= Flags::NSW;
+            }
+            (name, base, offset) = ("merged-offsets", self.ed.operand(inner, 0), offset.wrapping_add(earlier));
+        } else if let Some((middle, Op::Gep(step))) = self.ed.def(base).filter(|_| self.ed.has_one_use(base))
+            && let Some(inner) = self.ed.operand(middle, 0).as_local().filter(|&inner| self.ed.use_count(inner) == 1)
+            && let Some(earlier) = self.constant_offset(inner)
+        {
+            let mut operands: SmallVec<[Value; 4]> = self.ed.operands(middle).into();
+            operands[0] = self.ed.operand(inner, 0);
+            flags &= self.ed[middle].flags & self.ed[inner].flags;
+            flags = if flags.contains(Flags::NUW) { flags } else { Flags::empty() };
+            (name, base) = ("merged-offsets", self.build(Op::Gep(step), flags, ty, &operands));
+            offset = offset.wrapping_add(earlier);
+        }
+        let operands = [base, self.module.int(self.index_type(ty), offset)];
+        if self.module.is_zero(operands[1]) {
+            return fold("zero-offset", base);
+        } else if source == Type::I8 && self.ed.operands(id) == operands {
+            return None;
+        }
+        self.ed.rewrite(id, Op::Gep(Type::I8), flags, &operands);
+        fold(name, id)
+    }
+
+    /// The paths from a common base to two pointers, if their offsets are cheap to compute.
+    fn common_paths(&self, a: Value, b: Value) -> Option<[Path; 2]> {
+        let ((first, mut left), (second, mut right)) = (self.path_to(a), self.path_to(b));
+        while left.last().is_some() && left.last() == right.last() {
+            left.pop();
+            right.pop();
+        }
+        if first != second || !self.ed.ty(a).is_ptr() || left.len() + right.len() == 0 {
+            return None;
+        }
+        // What stays for its other users may bring one index. Only what dies may bring arithmetic.
+        let mut kept = 0;
+        for path in [&left, &right] {
+            let mut dies = true;
+            for &id in path {
+                dies &= self.ed.use_count(id) == 1;
+                for step in self.steps(id) {
+                    match step {
+                        GepStep::Unknown => return None,
+                        GepStep::Scaled(..) if !dies => kept += 1,
+                        _ => {}
+                    }
+                }
+            }
+        }
+        (kept <= 1).then_some([left, right])
+    }
+
+    fn steps(&self, gep: InstId) -> SmallVec<[GepStep; 4]> {
+        let Op::Gep(source) = self.ed[gep].op else { return SmallVec::new() };
+        gep_steps(self.module, source, &self.ed.operands(gep)[1..]).collect()
+    }
+
+    fn path_flags(&self, path: &[InstId]) -> Flags {
+        path.iter().fold(Flags::all(), |flags, &id| flags & self.ed[id].flags)
+    }
+
+    /// The number of bytes that a path adds. It has no step over a scalable type.
+    fn path_offset(&mut self, path: &[InstId], ty: Type) -> Value {
+        let (mut constant, mut sum) = (0i64, None);
+        for &id in path.iter().rev() {
+            for step in self.steps(id) {
+                match step {
+                    GepStep::Scaled(index, size) => {
+                        let operands = [self.resize(Op::SExt, index, ty), self.module.int(ty, size as i64)];
+                        let flags = self.ed[id].flags & (Flags::NSW | Flags::NUW);
+                        let bytes = if size == 1 { operands[0] } else { self.build(Op::Mul, flags, ty, &operands) };
+                        sum = Some(sum.map_or(bytes, |sum| self.binary(Op::Add, sum, bytes)));
+                    }
+                    GepStep::Offset(offset) => constant = constant.wrapping_add(offset),
+                    GepStep::Unknown => unreachable!("the caller has ruled out scalable types"),
+                }
+            }
+        }
+        match (sum, self.module.int(ty, constant)) {
+            (Some(sum), _) if constant == 0 => sum,
+            (Some(sum), constant) => self.binary(Op::Add, sum, constant),
+            (None, constant) => constant,
+        }
+    }
+
+    pub(super) fn compare_pointers(&mut self, id: InstId, predicate: IntPredicate) -> Option<Fold> {
+        let [a, b] = self.operands(id)?;
+        let (ty, result) = (self.ed.ty(a), self.ed[id].ty);
+        if a == b {
+            let zero = ir::ApInt::zero(1);
+            return fold("same-pointer", self.int(result, ir::fold::int_compare(predicate, &zero, &zero).into()));
+        }
+        if let Some([left, right]) = self.common_paths(a, b).filter(|_| !predicate.is_signed())
+            && (predicate.is_equality() || (self.path_flags(&left) & self.path_flags(&right)).contains(Flags::INBOUNDS))
+        {
+            let [left, right] = [left, right].map(|path| self.path_offset(&path, self.index_type(ty)));
+            return fold("compare-offsets", self.compare(predicate.signed(), left, right));
+        }
+        if let Some(([x, y], number)) = self.uncast(Op::IntToPtr, a, b)
+            && self.address_type(ty) == Some(number)
+        {
+            return fold("compare-addresses", self.compare(predicate, x, y));
+        }
+        if !predicate.is_equality() {
+            return None;
+        }
+        if let Some((gep, Op::Gep(_))) = self.ed.def(a)
+            && self.ed[gep].flags.contains(Flags::INBOUNDS)
+            && self.module.is_zero(b)
+            && self.ed.ty(self.ed.operand(gep, 0)) == ty
+            && !self.ed.null_is_valid(ty)
+        {
+            self.ed.rewrite(id, Op::ICmp(predicate), Flags::empty(), &[self.ed.operand(gep, 0), b]);
+            return fold("offset-from-null", id);
+        }
+        let inside = |pointer| {
+            let (base, offset) = self.base_and_offset(pointer);
+            let is_fixed = base.is_constant() || matches!(self.ed.def(base), Some((_, Op::Alloca(..))));
+            (is_fixed && (offset as u64) < self.object_size(base)?).then_some(base)
+        };
+        let (first, second) = (inside(a)?, inside(b)?);
+        let distinct = first != second && !(first.is_constant() && second.is_constant());
+        fold("distinct-objects", Value::bool(predicate == IntPredicate::Ne)).filter(|_| distinct)
+    }
+
+    /// The sources of two casts from one type, and that type. The second may be zero instead.
+    fn uncast(&self, cast: Op, a: Value, b: Value) -> Option<([Value; 2], Type)> {
+        let [x] = self.parts(a, cast)?;
+        let ty = self.ed.ty(x);
+        let [y] = if self.module.is_zero(b) { [self.module.zero(ty)] } else { self.parts(b, cast)? };
+        (self.ed.ty(y) == ty).then_some(([x, y], ty))
+    }
+
+    /// A comparison or a difference of two addresses.
+    pub(super) fn relate_addresses(&mut self, id: InstId) -> Option<Fold> {
+        let [a, b] = self.operands(id)?;
+        let ([p, q], pointer) = self.uncast(Op::PtrToInt, a, b)?;
+        let ty = self.address_type(pointer).filter(|&ty| ty == self.ed.ty(a))?;
+        if let Op::ICmp(predicate) = self.ed[id].op {
+            return fold("compare-pointers", self.compare(predicate, p, q));
+        } else if p == q {
+            return fold("pointer-difference", self.module.zero(ty));
+        }
+        let [left, right] = self.common_paths(p, q)?;
+        let inside = (self.path_flags(&left) & self.path_flags(&right)).contains(Flags::INBOUNDS);
+        let operands = [left, right].map(|path| self.path_offset(&path, ty));
+        fold("pointer-difference", self.build(Op::Sub, if inside { Flags::NSW } else { Flags::empty() }, ty, &operands))
+    }
+
+    pub(super) fn ptr_to_int(&mut self, id: InstId) -> Option<Fold> {
+        let (pointer, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
+        let whole = self.address_type(self.ed.ty(pointer))?;
+        if ty != whole {
+            let address = self.cast(Op::PtrToInt, pointer, whole);
+            return fold("address-width", self.resize(Op::ZExt, address, ty));
+        }
+        let (source, op) = self.ed.def(pointer)?;
+        let once = self.ed.use_count(source) == 1;
+        match op {
+            Op::IntToPtr => fold("address-round-trip", self.resize(Op::ZExt, self.ed.operand(source, 0), ty)),
+            Op::Gep(_) if ty.is_int() => {
+                let (base, path) = self.path_to(pointer);
+                let start = match self.parts(base, Op::IntToPtr) {
+                    Some([number]) => Some(number).filter(|&number| self.ed.ty(number) == ty)?,
+                    None => self.module.is_zero(base).then(|| self.module.zero(ty))?,
+                };
+                let dies = |&id: &InstId| self.ed.use_count(id) == 1 && !self.steps(id).contains(&GepStep::Unknown);
+                let offset = path.iter().all(dies).then(|| self.path_offset(&path, ty))?;
+                fold("address-arithmetic", self.binary(Op::Add, offset, start))
+            }
+            Op::Call(_) if once && self.ed.intrinsic(source) == Some(Intrinsic::Ptrmask) => {
+                let [inner, mask] = self.args(source).filter(|&[_, mask]| self.ed.ty(mask) == ty)?;
+                let address = self.cast(Op::PtrToInt, inner, ty);
+                fold("address-of-masked", self.binary(Op::And, address, mask))
+            }
+            Op::InsertElement if once => {
+                let [vector, lane, index] = self.operands(source)?;
+                let [numbers] = self.parts(vector, Op::IntToPtr).filter(|&[numbers]| self.ed.ty(numbers) == ty)?;
+                let lane = self.cast(Op::PtrToInt, lane, self.module.types.scalar(ty));
+                fold("address-of-inserted", self.build(op, Flags::empty(), ty, &[numbers, lane, index]))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn int_to_ptr(&mut self, id: InstId) -> Option<Fold> {
+        let number = self.ed.operand(id, 0);
+        let whole = self.address_type(self.ed[id].ty).filter(|&whole| whole != self.ed.ty(number))?;
+        let address = self.resize(Op::ZExt, number, whole);
+        self.ed.set_operand(id, 0, address);
+        fold("address-width", id)
+    }
+
+    pub(super) fn cast_address_space(&mut self, id: InstId) -> Option<Fold> {
+        let [pointer] = self.parts(self.ed.operand(id, 0), Op::AddrSpaceCast)?;
+        fold("address-space-pair", self.cast(Op::AddrSpaceCast, pointer, self.ed[id].ty))
+    }
+
+    pub(super) fn mask_pointer(&mut self, id: InstId) -> Option<Fold> {
+        let ([pointer, mask], ty) = (self.args(id)?, self.ed[id].ty);
+        let number = Some(self.ed.ty(mask)).filter(|&number| number == self.index_type(ty))?;
+        let cleared = self.ed.known(mask).map(|known| known.mask() & !known.ones)?;
+        let own_address = self.parts(mask, Op::PtrToInt) == Some([pointer]);
+        if cleared & self.ed.known(pointer)?.possible() == 0 || own_address || self.module.is_undef_or_poison(mask) {
+            return fold("idle-pointer-mask", pointer);
+        }
+        let (inner, op) = self.ed.def(pointer)?;
+        let [pointer, mask] = if let Op::Gep(_) = op {
+            // The low bits of an aligned base are zero, so those of the offset can be cleared on their own.
+            let (base, offset) = (self.ed.operand(inner, 0), self.constant_offset(inner)?);
+            let low = cleared & ir::apint::low_mask(self.ed.known(base)?.trailing_zeros());
+            let masked = offset & !(low & self.ed.known(mask)?.zeros) as i64;
+            [(masked != offset).then(|| self.offset_pointer(base, masked, Flags::empty()))?, mask]
+        } else {
+            self.ed.intrinsic(inner).filter(|&found| found == Intrinsic::Ptrmask && self.ed.use_count(inner) == 1)?;
+            let [pointer, earlier] = self.args(inner).filter(|&[_, earlier]| self.ed.ty(earlier) == number)?;
+            [pointer, self.binary(Op::And, earlier, mask)]
+        };
+        fold("merged-pointer-mask", self.intrinsic(Intrinsic::Ptrmask, &[ty, number], ty, &[pointer, mask]))
+    }
+}

@@ -1,0 +1,210 @@
+//! Structs and arrays in registers, and the intrinsics that return a result with its overflow.
+
+use ir::fold::overflow_op;
+use ir::{Access, ApInt, BlockId, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use smallvec::SmallVec;
+
+use super::phi::MAX_ENTRIES;
+use crate::combine::{Combiner, Fold, fold};
+
+/// How far a chain of `insertvalue` is followed.
+const MAX_CHAIN: usize = 16;
+
+impl Combiner<'_, '_> {
+    /// The value at `path` in an aggregate, or else the earliest aggregate that has the same value there.
+    pub(super) fn inserted_field(&self, mut aggregate: Value, path: &[Value]) -> Result<Value, Value> {
+        for _ in 0..MAX_CHAIN {
+            let Some((id, Op::InsertValue)) = self.ed.def(aggregate) else { break };
+            let (operands, place) = self.ed.operands(id).split_at(2);
+            if place == path {
+                return Ok(operands[1]);
+            } else if place.starts_with(path) || path.starts_with(place) {
+                break;
+            }
+            aggregate = operands[0];
+        }
+        let element = |outer, &index| self.module.element(outer, self.module.as_u64(index)?);
+        path.iter().try_fold(aggregate, element).ok_or(aggregate)
+    }
+
+    pub(super) fn extract_value(&mut self, id: InstId) -> Option<Fold> {
+        let (ty, mut operands) = (self.ed[id].ty, SmallVec::<[Value; 4]>::from(self.ed.operands(id)));
+        match self.inserted_field(operands[0], &operands[1..]) {
+            Ok(field) => return fold("extract-of-insert", field),
+            Err(earlier) if earlier != operands[0] => {
+                self.ed.set_operand(id, 0, earlier);
+                return fold("extract-of-insert", id);
+            }
+            Err(_) => {}
+        }
+        let (source, op) = self.ed.def(operands[0])?;
+        match op {
+            Op::InsertValue if operands[1..].starts_with(&self.ed.operands(source)[2..]) => {
+                operands.drain(1..self.ed.operands(source).len() - 1);
+                operands[0] = self.ed.operand(source, 1);
+                self.ed.set_operands(id, &operands);
+                fold("extract-of-insert", id)
+            }
+            Op::ExtractValue => {
+                operands.remove(0);
+                operands.insert_from_slice(0, self.ed.operands(source));
+                self.ed.set_operands(id, &operands);
+                fold("extract-of-extract", id)
+            }
+            Op::Load(access) if self.ed.is_simple(source) && self.ed.use_count(source) == 1 => {
+                let types = &self.module.types;
+                types.layout(self.ed[source].ty).filter(|layout| !layout.scalable)?;
+                let (_, offset) =
+                    operands[1..].iter().try_fold((self.ed[source].ty, 0), |(outer, offset), &index| {
+                        let index = self.module.as_u64(index)?;
+                        Some((types.element(outer, index)?, offset + types.element_offset(outer, index)))
+                    })?;
+                self.at = source;
+                let address =
+                    self.offset_pointer(self.ed.operand(source, 0), offset as i64, Flags::INBOUNDS | Flags::NSW);
+                let load = Op::Load(Access::plain(access.align.at_offset(offset)));
+                fold("extract-of-load", self.build(load, Flags::empty(), ty, &[address]))
+            }
+            Op::Call(_) => self.half_of_overflow(id, source),
+            _ => None,
+        }
+    }
+
+    pub(super) fn insert_value(&mut self, id: InstId) -> Option<Fold> {
+        let (&[aggregate, field], path) = self.ed.operands(id).split_first_chunk()?;
+        let keeps_undef = self.module.is_undef_or_poison(field) && self.ed.is_never_poison(aggregate);
+        if self.module.is_poison(field) || keeps_undef || self.extracted_from(field, path) == Some(aggregate) {
+            return fold("insert-of-same", aggregate);
+        }
+        let next = |&id: &InstId| {
+            let user = self.ed.only_user(id)?;
+            (self.ed[user].op == Op::InsertValue && self.ed.operand(user, 0) == id.into()).then_some(user)
+        };
+        let mut later = std::iter::successors(next(&id), next).take(MAX_CHAIN);
+        if later.any(|later| path.starts_with(&self.ed.operands(later)[2..])) {
+            return fold("overwritten-insert", aggregate);
+        }
+        self.reassembled(id)
+    }
+
+    fn extracted_from(&self, value: Value, path: &[Value]) -> Option<Value> {
+        let (id, Op::ExtractValue) = self.ed.def(value)? else { return None };
+        let (&aggregate, own) = self.ed.operands(id).split_first()?;
+        (own == path).then_some(aggregate)
+    }
+
+    /// An aggregate that is put together from all the fields of another is that other, on each edge of a phi.
+    fn reassembled(&mut self, id: InstId) -> Option<Fold> {
+        let ty = self.ed[id].ty;
+        let count = self.module.types.element_count(ty).filter(|&count| count <= 4)?;
+        let path = |index: usize| [self.module.int(Type::I32, index as i64)];
+        let fields: SmallVec<[Value; 4]> = (0..count as usize)
+            .map(|index| self.inserted_field(id.into(), &path(index)).ok())
+            .collect::<Option<_>>()?;
+        let source = |translate: &dyn Fn(Value) -> Value| {
+            let mut sources =
+                fields.iter().enumerate().map(|(index, &field)| self.extracted_from(translate(field), &path(index)));
+            let first = sources.next()??;
+            (self.ed.ty(first) == ty && sources.all(|other| other == Some(first))).then_some(first)
+        };
+        if let Some(source) = source(&|field| field) {
+            return fold("reassembled-aggregate", source);
+        }
+        let first = fields[0].as_local()?;
+        let block = self.ed.block_of(first).filter(|_| self.ed.operands(first).len() <= 2 * MAX_ENTRIES)?;
+        let is_phi = |field| matches!(self.ed.def(field), Some((phi, Op::Phi)) if self.ed.block(phi) == block);
+        if !fields.iter().all(|&field| is_phi(field)) {
+            return None;
+        }
+        let entry = |(_, from): (Value, BlockId)| {
+            Some([
+                source(&|field| field.as_local().map_or(field, |phi| self.ed.incoming_value(phi, from)))?,
+                from.into(),
+            ])
+        };
+        let entries: Vec<[Value; 2]> = self.ed.incoming(first).map(entry).collect::<Option<_>>()?;
+        fold("reassembled-aggregate", self.ed.insert_phi(block, ty, entries.as_flattened()))
+    }
+
+    /// A `with.overflow` intrinsic whose overflow is settled, or that can be said more simply.
+    pub(super) fn with_overflow(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
+        let ((op, flag), [a, b], ty) = (overflow_op(intrinsic)?, self.args(id)?, self.ed[id].ty);
+        let (number, boolean) = (self.ed.ty(a), self.module.types.element(ty, 1)?);
+        let dominators = self.dominators();
+        let known = |value| self.ed.known_at(value, id, &dominators);
+        let settled = known(a).zip(known(b)).and_then(|(a, b)| a.overflows(op, flag, &b));
+        let undefined = self.module.is_undef_or_poison(a) || self.module.is_undef_or_poison(b);
+        let (result, overflows) = match settled {
+            _ if undefined && op == Op::Add => (self.module.int(number, -1), false),
+            _ if undefined || op == Op::Sub && a == b => (self.module.zero(number), false),
+            Some(overflows) => {
+                (self.build(op, if overflows { Flags::empty() } else { flag }, number, &[a, b]), overflows)
+            }
+            None => return self.merge_checked_constants(id, op, flag),
+        };
+        let rest = self.module.aggregate(ty, &[self.module.poison(number), self.int(boolean, overflows.into())]);
+        fold(
+            "settled-overflow",
+            self.build(Op::InsertValue, Flags::empty(), ty, &[rest, result, self.module.zero(Type::I32)]),
+        )
+    }
+
+    /// Adds up the constants of a checked sum and of a sum that cannot wrap, and makes a signed difference a sum.
+    fn merge_checked_constants(&mut self, id: InstId, op: Op, flag: Flags) -> Option<Fold> {
+        let ([a, b], ty) = (self.args(id)?, self.ed[id].ty);
+        let (outer, number) = (self.ed.uniform_int(b)?, self.ed.ty(a));
+        let (value, constant) = match op {
+            Op::Sub if flag == Flags::NSW && !outer.is_signed_min() => (a, outer.neg()),
+            Op::Add => {
+                let (inner, inner_op) = self.ed.def(a)?;
+                let needed = if inner_op == Op::Or { Flags::DISJOINT } else { flag };
+                let [value, constant] = self.operands(inner).filter(|_| matches!(inner_op, Op::Add | Op::Or))?;
+                let constant = self.ed.uniform_int(constant).filter(|_| self.ed[inner].flags.contains(needed))?;
+                (value, ir::fold::int_binary(Op::Add, flag, &constant, &outer)?)
+            }
+            _ => return None,
+        };
+        let sum = if flag == Flags::NSW { Intrinsic::SaddWithOverflow } else { Intrinsic::UaddWithOverflow };
+        let constant = self.module.splat(number, self.module.ap_int(constant));
+        fold("checked-sum-of-constants", self.intrinsic(sum, &[number], ty, &[value, constant]))
+    }
+
+    /// A `with.overflow` intrinsic of which only the result or only the overflow is used.
+    fn half_of_overflow(&mut self, id: InstId, call: InstId) -> Option<Fold> {
+        let ((op, flag), [a, b]) = (overflow_op(self.ed.intrinsic(call)?)?, self.args(call)?);
+        let (field, ty) = (self.ed.operand(id, 1), self.ed.ty(a));
+        let same_field = |user| self.ed[user].op == Op::ExtractValue && self.ed.operand(user, 1) == field;
+        if self.ed.use_count(call) > MAX_CHAIN || !self.ed.users(call).all(same_field) {
+            return None;
+        } else if self.module.is_zero(field) {
+            return fold("unchecked-arithmetic", self.binary(op, a, b));
+        } else if (op, flag) == (Op::Sub, Flags::NUW) {
+            return fold("overflow-as-comparison", self.compare(IntPredicate::Ult, a, b));
+        } else if op == Op::Mul && flag == Flags::NSW && self.int_width(ty) == Some(1) {
+            return fold("overflow-as-comparison", self.binary(Op::And, a, b));
+        }
+        let (first, last) = safe_operands(op, flag == Flags::NSW, &self.ed.uniform_int(b)?)?;
+        let [start, span] =
+            [first.neg(), last.sub(&first)].map(|number| self.module.splat(ty, self.module.ap_int(number)));
+        let distance = self.binary(Op::Add, a, start);
+        fold("overflow-as-comparison", self.compare(IntPredicate::Ugt, distance, span))
+    }
+}
+
+/// The first and the last number with which an operation on a constant does not overflow.
+fn safe_operands(op: Op, signed: bool, constant: &ApInt) -> Option<(ApInt, ApInt)> {
+    let width = Some(constant.width()).filter(|&width| width <= ir::fold::MAX_WIDTH)?;
+    let (least, greatest) = (ApInt::signed_min(width), ApInt::signed_max(width));
+    Some(match (op, signed, constant.is_negative()) {
+        (Op::Add, false, _) => (ApInt::zero(width), constant.not()),
+        (Op::Mul, false, _) => (ApInt::zero(width), ApInt::all_ones(width).udiv(constant)?),
+        (Op::Add, true, false) => (least, greatest.sub(constant)),
+        (Op::Add, true, true) => (least.sub(constant), greatest),
+        (Op::Sub, true, false) => (least.add(constant), greatest),
+        (Op::Sub, true, true) => (least, greatest.add(constant)),
+        (Op::Mul, true, true) if constant.is_all_ones() => (greatest.neg(), greatest),
+        (Op::Mul, true, true) => (greatest.sdiv(constant)?, least.sdiv(constant)?),
+        (Op::Mul, true, false) => (least.sdiv(constant)?, greatest.sdiv(constant)?),
+        _ => return None,
+    })
+}

@@ -1,0 +1,213 @@
+//! Objects on the stack and on the heap: their sizes, and removing those that nothing reads.
+
+use ir::attribute::AttrSlot;
+use ir::{AttrKind, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::library::Library;
+use crate::combine::{Combiner, Fold, fold};
+
+/// The most uses of one object, through any offsets, that are visited.
+const MAX_USES: usize = 128;
+
+const ALLOCATES: u64 = 1;
+const FREES: u64 = 4;
+
+/// The allocator that a call belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Family<'m> {
+    Named(&'m [u8]),
+    Stack,
+}
+
+impl<'m> Combiner<'_, 'm> {
+    /// The family of a call that has this bit of `allockind`, or is known to the library by the same role.
+    fn allocator(&self, id: InstId, role: u64) -> Option<Family<'m>> {
+        let sets = self.ed.call_attrs(id, AttrSlot::Function);
+        if sets.iter().any(|set| set.int(AttrKind::AllocKind).is_some_and(|kind| kind & role != 0)) {
+            return Some(Family::Named(sets.iter().find_map(|set| set.string("alloc-family"))?));
+        }
+        Some(Family::Named(match (self.library_function(id)?, role) {
+            (Library::Malloc | Library::Calloc, ALLOCATES) | (Library::Free, FREES) => b"malloc",
+            (Library::New, ALLOCATES) | (Library::Delete, FREES) => b"_Znwm",
+            _ => return None,
+        }))
+    }
+
+    /// The size of the object that `base` is the start of.
+    pub(super) fn object_size(&self, base: Value) -> Option<u64> {
+        let (module, types) = (self.module, &self.module.types);
+        let size_of = |ty| types.layout(ty).filter(|layout| !layout.scalable).map(|layout| layout.size);
+        let Some((id, op)) = self.ed.def(base) else {
+            let global = module.global(base.as_global()?);
+            let is_final = !global.is_declaration() && !global.linkage.is_interposable();
+            return self.folder.size_of_global(base).filter(|_| is_final);
+        };
+        let arg = |index: u64| module.as_u64(*self.ed.args(id).get(index as usize)?);
+        match op {
+            Op::Alloca(ty, ..) => size_of(ty)?.checked_mul(module.as_u64(self.ed.operand(id, 0))?),
+            Op::Param => size_of(module.attrs.param(self.ed.own_attrs(), ir::Id::index(id)).ty(AttrKind::ByVal)?),
+            Op::Call(_) | Op::Invoke(_) => {
+                let declared =
+                    self.ed.call_attrs(id, AttrSlot::Function).iter().find_map(|set| set.int(AttrKind::AllocSize));
+                match (declared, self.library_function(id)) {
+                    (Some(places), _) if places as u32 == u32::MAX => arg(places >> 32),
+                    (Some(places), _) => arg(places >> 32)?.checked_mul(arg(places & 0xffff_ffff)?),
+                    (_, Some(Library::Malloc | Library::New)) => arg(0),
+                    (_, Some(Library::Calloc)) => arg(0)?.checked_mul(arg(1)?),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// `llvm.objectsize`, where the answer is known. Inlining may yet reveal the others.
+    pub(super) fn fold_object_size(&mut self, id: InstId) -> Option<Fold> {
+        let ([pointer, least, null_is_unknown, _], ty) = (self.args(id)?, self.ed[id].ty);
+        let size =
+            if pointer == Value::NULL && null_is_unknown == Value::FALSE || self.module.is_undef_or_poison(pointer) {
+                0
+            } else {
+                self.bytes_left(pointer, least == Value::TRUE, 2)?
+            };
+        fold("object-size", self.int(ty, size.into())).filter(|_| Some(64 - size.leading_zeros()) <= ty.int_width())
+    }
+
+    fn bytes_left(&self, pointer: Value, least: bool, depth: u32) -> Option<u64> {
+        let (base, offset) = self.base_and_offset(pointer);
+        let (base, further) = self.folder.object_address(base);
+        let offset = offset.wrapping_add(further) as u64;
+        if let Some([_, a, b]) = self.parts(base, Op::Select).filter(|_| offset == 0 && depth > 0) {
+            let (a, b) = (self.bytes_left(a, least, depth - 1)?, self.bytes_left(b, least, depth - 1)?);
+            return Some(if least { a.min(b) } else { a.max(b) });
+        }
+        Some(self.object_size(base)?.saturating_sub(offset))
+    }
+
+    pub(super) fn simplify_alloca(&mut self, id: InstId) -> Option<Fold> {
+        let Op::Alloca(ty, align, kind) = self.ed[id].op else { return None };
+        if kind != ir::AllocaKind::default() {
+            return None;
+        }
+        if let Some(count) = self.module.as_u64(self.ed.operand(id, 0)).filter(|&count| count != 1)
+            && self.object_size(id.into()).is_some_and(|size| size < 1 << 32)
+        {
+            let array = Op::Alloca(self.module.types.array(count, ty), align, kind);
+            self.ed.rewrite(id, array, Flags::empty(), &[self.module.int(Type::I32, 1)]);
+            return fold("fixed-count", id);
+        }
+        self.remove_unread(id, Family::Stack).or_else(|| self.use_constant_in_place(id, align))
+    }
+
+    /// A call that allocates or frees.
+    pub(super) fn simplify_allocation(&mut self, id: InstId) -> Option<Fold> {
+        if self.ed[id].ty.is_ptr() {
+            return self.remove_unread(id, self.allocator(id, ALLOCATES)?);
+        }
+        let pointer = *self.ed.args(id).first().filter(|&&pointer| pointer == Value::NULL)?;
+        self.allocator(id, FREES)
+            .filter(|_| self.ed[id].ty == Type::VOID && self.freed_argument(id) == Some(pointer))?;
+        self.erase("free-of-null", id)
+    }
+
+    fn freed_argument(&self, call: InstId) -> Option<Value> {
+        let marked = (0..self.ed.args(call).len())
+            .find(|&index| self.ed.call_has(call, AttrSlot::Param(index), AttrKind::AllocPtr));
+        self.ed.args(call).get(marked.unwrap_or(0)).copied()
+    }
+
+    /// Has the object behind a pointer looked at again, because it is losing a reader.
+    pub(super) fn revisit_object(&mut self, pointer: Value) {
+        if let Some((object, Op::Alloca(..) | Op::Call(_))) = self.ed.def(self.origin(pointer)) {
+            self.ed.touch(object);
+        }
+    }
+
+    /// The users of an object through any offsets, if `accept` takes each use that is not an offset.
+    fn all_users(&self, object: InstId, mut accept: impl FnMut(crate::Use) -> bool) -> Option<SmallVec<[InstId; 16]>> {
+        let (mut users, mut pending): (SmallVec<[InstId; 16]>, SmallVec<[InstId; 8]>) =
+            (smallvec![], smallvec![object]);
+        while let Some(pointer) = pending.pop() {
+            for at in self.ed.uses(pointer) {
+                if matches!(self.ed[at.user].op, Op::Gep(_)) && self.ed[at.user].ty.is_ptr() {
+                    pending.push(at.user);
+                } else if !accept(at) {
+                    return None;
+                }
+                (users.len() < MAX_USES).then(|| users.push(at.user))?;
+            }
+        }
+        Some(users)
+    }
+
+    /// Removes an object that is only written, freed and compared with null.
+    fn remove_unread(&mut self, object: InstId, family: Family<'m>) -> Option<Fold> {
+        use Intrinsic::*;
+        let users = self.all_users(object, |crate::Use { user, index }| match self.ed[user].op {
+            Op::Store(_) => index == 1 && !self.ed[user].flags.contains(Flags::VOLATILE),
+            Op::ICmp(predicate) => {
+                predicate.is_equality() && self.ed.operands(user) == [object.into(), Value::NULL] && !self.folder.null_is_valid(0)
+                    // An allocation with an alignment must fail if that is not a valid one.
+                    && (0..self.ed.args(object).len()).all(|index| {
+                        !self.ed.call_has(object, AttrSlot::Param(index), AttrKind::AllocAlign)
+                            || self.module.as_u64(self.ed.args(object)[index]).is_some_and(u64::is_power_of_two)
+                    })
+            }
+            Op::Call(_) => match self.ed.intrinsic(user) {
+                Some(LifetimeStart | LifetimeEnd) => true,
+                Some(Memcpy | Memmove | Memset) => index == 1 && self.ed.args(user).last() == Some(&Value::FALSE),
+                Some(_) => false,
+                None => {
+                    family != Family::Stack
+                        && self.ed[user].ty == Type::VOID
+                        && self.allocator(user, FREES) == Some(family)
+                        && self.freed_argument(user) == Some(self.ed.operand(user, index))
+                }
+            },
+            _ => false,
+        })?;
+        for user in users.into_iter().rev() {
+            if let Op::ICmp(predicate) = self.ed[user].op {
+                self.ed.replace_uses(user, Value::bool(predicate == IntPredicate::Ne));
+            }
+            let source = self.ed.args(user).get(1).copied();
+            if !self.ed.is_erased(user) {
+                self.ed.erase(user);
+            }
+            source.into_iter().for_each(|source| self.revisit_object(source));
+        }
+        self.erase("unread-object", object)
+    }
+
+    /// A slot that is only ever a copy of a constant is that constant.
+    fn use_constant_in_place(&mut self, slot: InstId, align: ir::Align) -> Option<Fold> {
+        use Intrinsic::*;
+        let mut copy = None;
+        let users =
+            self.all_users(slot, |crate::Use { user, index }| match (self.ed[user].op, self.ed.intrinsic(user)) {
+                (Op::Load(_), _) => self.ed.is_simple(user),
+                (_, Some(LifetimeStart | LifetimeEnd)) => true,
+                (_, Some(Memcpy | Memmove)) if self.ed.args(user).last() == Some(&Value::FALSE) => {
+                    index == 2 || self.ed.operand(user, 1) == slot.into() && copy.replace(user).is_none()
+                }
+                _ => false,
+            })?;
+        let source = self.ed.operand(copy?, 2);
+        let (base, offset) = self.folder.address(source);
+        self.folder.contents(base)?;
+        let left = self.object_size(base)?.checked_sub(offset.try_into().ok()?)?;
+        if left < self.object_size(slot.into())?
+            || self.ed.known_alignment(source) < align
+            || self.ed.ty(source) != self.ed[slot].ty
+        {
+            return None;
+        }
+        for user in users {
+            if Some(user) == copy || matches!(self.ed.intrinsic(user), Some(LifetimeStart | LifetimeEnd)) {
+                self.ed.erase(user);
+            }
+        }
+        fold("copy-of-constant", source)
+    }
+}

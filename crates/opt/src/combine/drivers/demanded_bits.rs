@@ -1,0 +1,196 @@
+//! Simplifies the operands of an instruction that reads only some of their bits.
+//!
+//! The demand flows up through instructions that have one use, which may then be changed in place. One change is made
+//! at a time, because what one operand may ignore depends on what is known of the other.
+
+use ir::apint::low_mask;
+use ir::{Flags, InstId, IntPredicate, Intrinsic, Op, Value};
+
+use crate::analysis::signed;
+use crate::combine::{Combiner, Fold, fold};
+
+const DEPTH: u32 = 6;
+
+/// Every bit up to the highest of `bits`: all that can carry into them.
+fn and_below(bits: u128) -> u128 {
+    low_mask(128 - bits.leading_zeros())
+}
+
+impl Combiner<'_, '_> {
+    pub(super) fn demand_bits(&mut self, id: InstId) -> Option<Fold> {
+        let all = low_mask(self.tracked_width(id.into())?);
+        if let Some(value) = self.same_in_bits(id, all) {
+            return fold("demanded-bits", value);
+        }
+        fold("demanded-bits", id).filter(|_| self.pass_demand(id, all, DEPTH))
+    }
+
+    /// An order against a constant ignores the low bits in which that constant is at one end.
+    pub(super) fn demand_compared_bits(&mut self, id: InstId, predicate: IntPredicate) -> Option<Fold> {
+        let [value, bound] = self.operands(id)?;
+        let (bound, width) = (self.ed.uniform_bits(bound)?, self.tracked_width(value)?);
+        let ignored = match predicate.unsigned() {
+            IntPredicate::Ult => bound.trailing_zeros(),
+            IntPredicate::Ugt => bound.trailing_ones(),
+            _ => return None,
+        };
+        let demanded = low_mask(width) & !low_mask(ignored.min(width - 1));
+        fold("demanded-bits", id).filter(|_| self.demand_of_operand(id, 0, demanded, DEPTH))
+    }
+
+    fn tracked_width(&self, value: Value) -> Option<u32> {
+        self.int_width(self.ed.ty(value)).filter(|&width| width <= 128)
+    }
+
+    fn demand_of_operand(&mut self, user: InstId, index: usize, demanded: u128, depth: u32) -> bool {
+        let value = self.ed.operand(user, index);
+        let (Some(id), Some(width)) = (value.as_local(), self.tracked_width(value)) else { return false };
+        let demanded = demanded & low_mask(width);
+        if demanded == low_mask(width) {
+            return false;
+        }
+        let fixed = self.ed.known(value).filter(|known| demanded & !(known.zeros | known.ones) == 0);
+        let simpler = fixed.map(|known| self.int(self.ed[id].ty, known.ones & demanded));
+        if let Some(simpler) = simpler.or_else(|| self.same_in_bits(id, demanded)) {
+            self.ed.set_operand(user, index, simpler);
+        } else if depth > 0 && self.ed.use_count(id) == 1 && self.pass_demand(id, demanded, depth - 1) {
+            self.ed.touch(id);
+        } else {
+            return false;
+        }
+        self.drop_promises(user);
+        true
+    }
+
+    /// An existing value that agrees with an instruction in these bits.
+    fn same_in_bits(&self, id: InstId, demanded: u128) -> Option<Value> {
+        let op = self.ed[id].op;
+        let [a, b] = self.operands(id).filter(|_| op.is_binary())?;
+        let known = |value| self.ed.known(value);
+        let either = |keeps: &dyn Fn(Value, Value) -> Option<bool>| {
+            if keeps(a, b)? { Some(a) } else { (op != Op::Sub && keeps(b, a)?).then_some(b) }
+        };
+        match op {
+            Op::And => either(&|x, y| Some(demanded & !(known(y)?.ones | known(x)?.zeros) == 0)),
+            Op::Or => either(&|x, y| Some(demanded & !(known(y)?.zeros | known(x)?.ones) == 0)),
+            Op::Xor => either(&|_, y| Some(demanded & !known(y)?.zeros == 0)),
+            Op::Add | Op::Sub => either(&|_, y| Some(and_below(demanded) & !known(y)?.zeros == 0)),
+            Op::Mul => (self.ed.uniform_bits(b)? & and_below(demanded) == 1).then_some(a),
+            Op::URem | Op::SRem => (and_below(demanded) & self.ed.uniform_bits(b)? == 0).then_some(a),
+            Op::Shl | Op::LShr | Op::AShr => {
+                let width = self.tracked_width(a)?;
+                let amount =
+                    self.ed.uniform_bits(b).filter(|&amount| amount < width.into()).map(|amount| amount as u32);
+                // Among copies of the sign, a shift changes nothing.
+                let lowest = demanded.trailing_zeros();
+                let moved_in = if op == Op::Shl { amount? } else { 0 };
+                if op != Op::LShr && lowest > 0 && lowest >= width - known(a)?.sign_bits() + moved_in {
+                    return Some(a);
+                }
+                let (inner, inner_op) = self.ed.def(a)?;
+                let undone = match (op, inner_op) {
+                    (Op::Shl, Op::LShr | Op::AShr) => lowest >= amount?,
+                    (Op::LShr | Op::AShr, Op::Shl) => demanded & !low_mask(width - amount?) == 0,
+                    _ => false,
+                };
+                (undone && self.ed.operand(inner, 1) == b).then(|| self.ed.operand(inner, 0))
+            }
+            _ => None,
+        }
+    }
+
+    /// Changes an instruction, or something that it alone uses, in bits that are not demanded.
+    fn pass_demand(&mut self, id: InstId, demanded: u128, depth: u32) -> bool {
+        self.weaken(id, demanded).is_some()
+            || (0..self.ed.operands(id).len().min(3)).rev().any(|index| {
+                !self.ed.operand(id, index).is_constant()
+                    && self
+                        .demand_on(id, index, demanded)
+                        .is_some_and(|bits| self.demand_of_operand(id, index, bits, depth))
+            })
+    }
+
+    /// The bits of one operand that the demanded bits of an instruction depend on, unless that may be all of them.
+    fn demand_on(&self, id: InstId, index: usize, demanded: u128) -> Option<u128> {
+        let width = self.tracked_width(id.into())?;
+        let other = || self.ed.known(self.ed.operand(id, 1 - index));
+        let amount = || self.ed.uniform_bits(self.ed.operand(id, 1)).filter(|&amount| amount < width.into());
+        let sign_if = |condition: bool, width: u32| u128::from(condition) << (width - 1);
+        Some(match (self.ed[id].op, index) {
+            (Op::And, _) => demanded & !other()?.zeros,
+            (Op::Or, _) => demanded & !other()?.ones,
+            (Op::Xor | Op::Trunc | Op::ZExt, _) | (Op::Select, 1 | 2) => demanded,
+            (Op::Add | Op::Sub | Op::Mul, _) => and_below(demanded),
+            (Op::Shl, 0) => amount().map_or(and_below(demanded), |amount| demanded >> amount),
+            (Op::LShr, 0) => demanded << amount()?,
+            (Op::AShr, 0) => demanded << amount()? | sign_if(demanded > low_mask(width) >> amount()?, width),
+            (Op::SExt, _) => {
+                let narrow = self.tracked_width(self.ed.operand(id, 0))?;
+                demanded | sign_if(demanded > low_mask(narrow), narrow)
+            }
+            (Op::Call(_), 1 | 2) => match (self.ed.intrinsic(id)?, self.ed.args(id)) {
+                (Intrinsic::Bswap, _) => demanded.swap_bytes() >> (128 - width),
+                (Intrinsic::Bitreverse, _) => demanded.reverse_bits() >> (128 - width),
+                // A rotation is worth more than either half of it.
+                (Intrinsic::Fshl, &[high, low, amount]) if high != low => {
+                    let amount = (self.ed.uniform_bits(amount)? % u128::from(width)) as u32;
+                    if index == 1 { demanded >> amount } else { demanded.unbounded_shl(width - amount) }
+                }
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    /// Gives an instruction a simpler opcode or constant that agrees in the demanded bits.
+    fn weaken(&mut self, id: InstId, demanded: u128) -> Option<()> {
+        let ir::Inst { op, ty, flags, .. } = self.ed[id];
+        let width = self.tracked_width(id.into())?;
+        let mask = low_mask(width);
+        if op == Op::SExt {
+            let source = self.ed.operand(id, 0);
+            let unread = demanded <= low_mask(self.tracked_width(source)?);
+            return unread.then(|| self.ed.rewrite(id, Op::ZExt, Flags::empty(), &[source]));
+        } else if matches!(op, Op::Call(_)) {
+            return self.weaken_to_shift(id, demanded, width);
+        }
+        let [value, constant] = self.operands(id).filter(|_| op.is_binary())?;
+        if op == Op::Sub && self.module.is_zero(value) && demanded == 1 {
+            self.ed.rewrite(id, Op::And, Flags::empty(), &[constant, self.int(ty, 1)]);
+            return Some(());
+        }
+        let bits = self.ed.uniform_bits(constant)?;
+        let (new_op, new_bits) = match op {
+            Op::And => (op, bits & demanded & self.ed.known(value)?.possible()),
+            Op::Xor if bits & demanded == demanded => (op, mask),
+            Op::Or | Op::Xor => (op, bits & demanded),
+            // A sum carries only upwards, so of two constants that agree low down the one nearer to zero will do.
+            Op::Add if demanded != mask => (op, signed(and_below(demanded | 1).count_ones(), bits) as u128 & mask),
+            Op::AShr if bits < width.into() && demanded <= mask >> bits => (Op::LShr, bits),
+            _ => return None,
+        };
+        let flags = flags & Flags::EXACT;
+        ((new_op, new_bits) != (op, bits)).then(|| self.ed.rewrite(id, new_op, flags, &[value, self.int(ty, new_bits)]))
+    }
+
+    /// A byte swap or a funnel shift of which one piece is demanded only moves that piece.
+    fn weaken_to_shift(&mut self, id: InstId, demanded: u128, width: u32) -> Option<()> {
+        let (source, up) = match (self.ed.intrinsic(id)?, self.ed.args(id)) {
+            (Intrinsic::Bswap, &[source]) => {
+                let byte = demanded.trailing_zeros() & !7;
+                (demanded.checked_shr(byte)? < 256).then_some((source, 2 * byte as i32 + 8 - width as i32))?
+            }
+            (Intrinsic::Fshl, &[high, low, amount]) => match (self.ed.uniform_bits(amount)? % u128::from(width)) as u32
+            {
+                amount if demanded & low_mask(amount) == 0 => (high, amount as i32),
+                amount if demanded & !low_mask(amount) == 0 => (low, amount as i32 - width as i32),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let amount = self.int(self.ed[id].ty, up.unsigned_abs().into());
+        self.drop_promises(id);
+        self.ed.rewrite(id, if up < 0 { Op::LShr } else { Op::Shl }, Flags::empty(), &[source, amount]);
+        Some(())
+    }
+}

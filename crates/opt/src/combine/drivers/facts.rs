@@ -1,0 +1,121 @@
+//! Folds that follow from what is known of an instruction's operands: constants, flags and unsigned forms.
+
+use ir::{Flags, InstId, IntPredicate, Op, Type, Value};
+
+use crate::analysis::Known;
+use crate::combine::{Combiner, Fold, fold};
+
+impl Combiner<'_, '_> {
+    /// Replaces an integer whose every bit is known.
+    pub(super) fn known_constant(&mut self, id: InstId) -> Option<Fold> {
+        let ty = self.ed[id].ty;
+        self.int_width(ty)?;
+        fold("known-bits", self.int(ty, self.ed.known(id.into())?.as_constant()?))
+    }
+
+    /// Gives an integer operation the flags that it is sure to honour, and prefers the unsigned of two that agree.
+    pub(super) fn strengthen(&mut self, id: InstId) -> Option<Fold> {
+        let ir::Inst { op, flags, ty, .. } = self.ed[id];
+        let possible = match op {
+            Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Trunc => Flags::NUW | Flags::NSW,
+            Op::LShr | Op::AShr | Op::SDiv | Op::SRem => Flags::EXACT,
+            Op::Or | Op::Xor => Flags::DISJOINT,
+            _ => Flags::NNEG,
+        };
+        if flags.contains(possible) && !matches!(op, Op::Add | Op::AShr | Op::SDiv) {
+            return None;
+        }
+        let a = self.ed.known(self.ed.operand(id, 0))?;
+        let b = if op.is_cast() { a } else { self.ed.known(self.ed.operand(id, 1))? };
+        let when = |holds: bool, flag: Flags| if holds { flag } else { Flags::empty() };
+        let (name, new_op, new_flags) = match op {
+            Op::Add | Op::Or | Op::Xor if a.possible() & b.possible() == 0 => {
+                ("disjoint-bits", Op::Or, Flags::DISJOINT)
+            }
+            Op::Add | Op::Sub | Op::Mul => {
+                let safe = |flag| when(a.overflows(op, flag, &b) == Some(false), flag);
+                let stays_positive =
+                    op != Op::Sub && flags.contains(Flags::NSW) && a.is_nonnegative() && b.is_nonnegative();
+                ("cannot-wrap", op, flags | safe(Flags::NUW) | safe(Flags::NSW) | when(stays_positive, Flags::NUW))
+            }
+            Op::Shl | Op::Trunc => {
+                let lost = if op == Op::Shl {
+                    b.umax.min((a.width - 1).into()) as u32
+                } else {
+                    a.width - self.int_width(ty)?
+                };
+                (
+                    "cannot-wrap",
+                    op,
+                    flags | when(a.leading_zeros() >= lost, Flags::NUW) | when(a.sign_bits() > lost, Flags::NSW),
+                )
+            }
+            Op::AShr if a.is_nonnegative() => ("nonnegative", Op::LShr, flags),
+            Op::LShr | Op::AShr => ("exact-shift", op, flags | when(b.umax <= a.trailing_zeros().into(), Flags::EXACT)),
+            _ if !a.is_nonnegative() || !b.is_nonnegative() => return None,
+            Op::SDiv => ("nonnegative", Op::UDiv, flags),
+            Op::SRem => ("nonnegative", Op::URem, flags),
+            Op::SExt | Op::ZExt => ("nonnegative", Op::ZExt, Flags::NNEG),
+            Op::SiToFp | Op::UiToFp => ("nonnegative", Op::UiToFp, Flags::NNEG),
+            _ => return None,
+        };
+        if (new_op, new_flags) == (op, flags) {
+            return None;
+        }
+        self.ed.set_op(id, new_op);
+        self.ed.set_flags(id, new_flags);
+        fold(name, id)
+    }
+
+    /// Settles a comparison by the ranges of its operands, or by the branches and assumptions that guard it.
+    pub(super) fn settle_comparison(&mut self, id: InstId, predicate: IntPredicate) -> Option<Fold> {
+        let ([left, right], ty) = (self.operands(id)?, self.ed[id].ty);
+        let (mut a, b) = (self.ed.known(left)?, self.ed.known(right)?);
+        let mut answer = a.compare(predicate, &b);
+        if answer.is_none() && ty == Type::I1 && !self.ed.has_one_use(left) {
+            let dominators = self.dominators();
+            self.ed.for_each_guard(left, id, &dominators, |condition, truth| {
+                a = self.ed.known_given(left, a, condition, truth);
+                answer = answer.or_else(|| self.ed.implied(condition, truth, id.into()));
+            });
+            answer = answer.or_else(|| a.compare(predicate, &b));
+        }
+        fold("settled-comparison", self.int(ty, answer?.into()))
+    }
+
+    /// Makes an order into an equality when one number alone can satisfy it or fail it, and else makes it unsigned.
+    pub(super) fn sharpen_comparison(&mut self, id: InstId, predicate: IntPredicate) -> Option<Fold> {
+        let [left, right] = self.operands(id).filter(|_| !predicate.is_equality())?;
+        let (ty, a, b) = (self.ed.ty(left), self.ed.known(left)?, self.ed.known(right)?);
+        self.int_width(ty)?;
+        if right.is_constant() && b.as_constant().is_some() && !a.is_nothing() {
+            for (side, equality) in [(predicate, IntPredicate::Eq), (predicate.inverse(), IntPredicate::Ne)] {
+                if let Some(only) = a.given(side, &b).as_constant() {
+                    self.ed.rewrite(id, Op::ICmp(equality), Flags::empty(), &[left, self.int(ty, only)]);
+                    return fold("one-number-in-range", id);
+                }
+            }
+        }
+        let same_sign = |test: fn(&Known) -> bool| test(&a) && test(&b);
+        if !predicate.is_signed() || !same_sign(Known::is_nonnegative) && !same_sign(Known::is_negative) {
+            return None;
+        }
+        self.ed.set_op(id, Op::ICmp(predicate.unsigned()));
+        self.ed.set_flags(id, Flags::SAMESIGN);
+        fold("same-sign", id)
+    }
+
+    /// Replaces the condition of a branch or a select when a branch or an assumption before it has settled it.
+    pub(super) fn settle_condition(&mut self, id: InstId) -> Option<Fold> {
+        let condition = self.ed.operand(id, 0);
+        if condition.is_constant() || self.ed.has_one_use(condition) || self.ed.ty(condition) != Type::I1 {
+            return None;
+        }
+        let (dominators, mut answer) = (self.dominators(), None);
+        self.ed.for_each_guard(condition, id, &dominators, |guard, truth| {
+            answer = answer.or_else(|| self.ed.implied(guard, truth, condition));
+        });
+        self.ed.set_operand(id, 0, Value::bool(answer?));
+        fold("settled-condition", id)
+    }
+}

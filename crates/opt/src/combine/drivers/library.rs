@@ -1,0 +1,466 @@
+//! Calls to the C library, whose meaning the standard fixes unless the caller says `no-builtins`.
+
+use ir::attribute::AttrSlot;
+use ir::{
+    Access, Align, AttrKind, AttrListId, CallConv, CallSite, Constant, Flags, InstId, IntPredicate, Intrinsic, Op,
+    TailKind, Type, Value,
+};
+use smallvec::SmallVec;
+
+use crate::combine::{Combiner, Fold};
+
+/// The longest constant string that is read.
+const MAX_TEXT: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Library {
+    Malloc,
+    Calloc,
+    Realloc,
+    Free,
+    New,
+    Delete,
+    /// `memcpy`, `memmove` or `memset`, with or without the size of the destination to check.
+    Transfer(Intrinsic),
+    Mempcpy,
+    Memcmp,
+    Memchr,
+    Strlen,
+    Strnlen,
+    Strcmp,
+    Strchr,
+    Strrchr,
+    Strstr,
+    Strspn,
+    Strcspn,
+    Strcpy,
+    Stpcpy,
+    Strncpy,
+    Printf,
+    Fprintf,
+    Sprintf,
+    Fputs,
+    Fwrite,
+    Abs,
+    Ffs,
+    Isdigit,
+    Isascii,
+    Toascii,
+    /// Never sets `errno`.
+    Exact(Intrinsic),
+    /// The intrinsic, wherever `errno` need not be set.
+    Math(Intrinsic),
+}
+
+/// A function's role and its signature: the result, then the parameters. `p` is a pointer, `z` is `size_t`, `i` is
+/// `int`, `n` and `f` are an integer and a float of the result's type, `v` is `void`, and `*` is whatever follows.
+fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
+    use Intrinsic as I;
+    use Library::*;
+    Some(match name {
+        b"malloc" => (Malloc, "pz"),
+        b"calloc" => (Calloc, "pzz"),
+        b"realloc" => (Realloc, "ppz"),
+        b"free" => (Free, "vp"),
+        b"_Znwm" | b"_Znam" | b"_Znwj" | b"_Znaj" => (New, "pz"),
+        b"_ZdlPv" | b"_ZdaPv" => (Delete, "vp"),
+        b"_ZdlPvm" | b"_ZdaPvm" | b"_ZdlPvj" | b"_ZdaPvj" => (Delete, "vpz"),
+        b"memcpy" => (Transfer(I::Memcpy), "pppz"),
+        b"memmove" => (Transfer(I::Memmove), "pppz"),
+        b"memset" => (Transfer(I::Memset), "ppiz"),
+        b"__memcpy_chk" => (Transfer(I::Memcpy), "pppzz"),
+        b"__memmove_chk" => (Transfer(I::Memmove), "pppzz"),
+        b"__memset_chk" => (Transfer(I::Memset), "ppizz"),
+        b"mempcpy" => (Mempcpy, "pppz"),
+        b"memcmp" | b"bcmp" => (Memcmp, "ippz"),
+        b"memchr" => (Memchr, "ppiz"),
+        b"strlen" => (Strlen, "zp"),
+        b"strnlen" => (Strnlen, "zpz"),
+        b"strcmp" => (Strcmp, "ipp"),
+        b"strncmp" => (Strcmp, "ippz"),
+        b"strchr" => (Strchr, "ppi"),
+        b"strrchr" => (Strrchr, "ppi"),
+        b"strstr" => (Strstr, "ppp"),
+        b"strspn" => (Strspn, "zpp"),
+        b"strcspn" => (Strcspn, "zpp"),
+        b"strcpy" => (Strcpy, "ppp"),
+        b"stpcpy" => (Stpcpy, "ppp"),
+        b"strncpy" => (Strncpy, "pppz"),
+        b"printf" => (Printf, "ip*"),
+        b"fprintf" => (Fprintf, "ipp*"),
+        b"sprintf" => (Sprintf, "ipp*"),
+        b"fputs" => (Fputs, "ipp"),
+        b"fwrite" => (Fwrite, "zpzzp"),
+        b"abs" | b"labs" | b"llabs" => (Abs, "nn"),
+        b"ffs" => (Ffs, "ii"),
+        b"isdigit" => (Isdigit, "ii"),
+        b"isascii" => (Isascii, "ii"),
+        b"toascii" => (Toascii, "ii"),
+        _ => return look_up_math(name).or_else(|| look_up_math(name.strip_suffix(b"f").or(name.strip_suffix(b"l"))?)),
+    })
+}
+
+fn look_up_math(name: &[u8]) -> Option<(Library, &'static str)> {
+    use Intrinsic::*;
+    use Library::{Exact, Math};
+    Some(match name {
+        b"fabs" => (Exact(Fabs), "ff"),
+        b"floor" => (Exact(Floor), "ff"),
+        b"ceil" => (Exact(Ceil), "ff"),
+        b"trunc" => (Exact(Trunc), "ff"),
+        b"round" => (Exact(Round), "ff"),
+        b"roundeven" => (Exact(Roundeven), "ff"),
+        b"rint" => (Exact(Rint), "ff"),
+        b"nearbyint" => (Exact(Nearbyint), "ff"),
+        b"copysign" => (Exact(Copysign), "fff"),
+        b"fmin" => (Exact(Minnum), "fff"),
+        b"fmax" => (Exact(Maxnum), "fff"),
+        b"sqrt" => (Math(Sqrt), "ff"),
+        b"pow" => (Math(Pow), "fff"),
+        _ => return None,
+    })
+}
+
+impl<'m> Combiner<'_, 'm> {
+    /// The library function that a call is sure to reach.
+    pub(super) fn library_function(&self, id: InstId) -> Option<Library> {
+        let callee = self.module.global(self.ed.callee(id)?);
+        let (function, shape) =
+            look_up(&callee.name).filter(|_| callee.as_function().is_some() && !callee.has_body())?;
+        let site = self.ed.call_site(self.ed[id].op.call()?);
+        let signature =
+            self.module.types.as_function(site.signature).filter(|_| site.signature == callee.value_type)?;
+        let fits = |(letter, &ty): (u8, &Type)| match letter {
+            b'p' => ty == Type::PTR,
+            b'z' => ty == self.index_type(Type::PTR),
+            b'i' => ty == Type::I32,
+            b'v' => ty == Type::VOID,
+            _ => ty == signature.result && if letter == b'n' { ty.is_int() } else { ty.is_float() },
+        };
+        let letters = shape.trim_end_matches('*');
+        let has = |kind| self.ed.call_has(id, AttrSlot::Function, kind);
+        let is_standard = letters.len() == 1 + signature.params.len()
+            && signature.variadic == (letters != shape)
+            && letters.bytes().zip([&signature.result].into_iter().chain(&signature.params)).all(fits)
+            && (has(AttrKind::Builtin) || !has(AttrKind::NoBuiltin) && self.trusts(&callee.name));
+        let is_plain = site.conv == CallConv::C && site.tail != TailKind::MustTail && site.bundles.is_empty();
+        (is_standard && is_plain && !has(AttrKind::StrictFp)).then_some(function)
+    }
+
+    fn trusts(&self, name: &[u8]) -> bool {
+        self.module.attrs.function(self.ed.own_attrs()).iter().all(|attribute| match attribute {
+            ir::Attribute::String(key, _) => key != "no-builtins" && key.strip_prefix(b"no-builtin-") != Some(name),
+            _ => true,
+        })
+    }
+
+    /// A call to a library function, unless the module has given its name another meaning.
+    fn call_library(&mut self, name: &str, result: Type, args: &[Argument]) -> Option<Value> {
+        let params: SmallVec<[Type; 4]> = args.iter().map(|arg| arg.ty(self)).collect();
+        let signature = self.module.types.function(result, &params, false);
+        let is_standard = |id| {
+            let global = self.module.global(id);
+            global.value_type == signature && global.as_function().is_some_and(|f| !f.has_body && f.conv == CallConv::C)
+        };
+        if !self.trusts(name.as_bytes()) || !self.module.find_global(name.as_bytes()).is_none_or(is_standard) {
+            return None;
+        }
+        let mut operands: SmallVec<[Value; 5]> = SmallVec::new();
+        operands.push(self.module.declare(name.as_bytes(), signature, AttrListId::EMPTY).into());
+        for arg in args {
+            operands.push(match *arg {
+                Argument::Value(value) => value,
+                Argument::Character(value) => self.resize(Op::ZExt, value, Type::I32),
+            });
+        }
+        let call = self.ed.add_call_site(CallSite::plain(signature, args.len()));
+        Some(self.build(Op::Call(call), Flags::empty(), result, &operands))
+    }
+
+    /// The constant bytes from a pointer to the end of their object.
+    fn bytes_at(&self, pointer: Value) -> Option<&'m [u8]> {
+        let module = self.module;
+        let (base, offset) = self.folder.object_address(pointer);
+        let contents = self.folder.contents(base)?;
+        let bytes = match module.constant(contents)? {
+            Constant::Data(ty, bytes) if module.types.element(*ty, 0) == Some(Type::I8) => bytes,
+            Constant::Zero(ty) => [0; 64].get(..module.types.size_of(*ty) as usize)?,
+            _ => return None,
+        };
+        bytes.get(usize::try_from(offset).ok()?..)
+    }
+
+    /// The constant string at a pointer, without its terminator.
+    fn text_at(&self, pointer: Value) -> Option<&'m [u8]> {
+        let bytes = self.bytes_at(pointer)?;
+        Some(&bytes[..bytes.iter().take(MAX_TEXT).position(|&byte| byte == 0)?])
+    }
+
+    fn size(&self, size: usize) -> Value {
+        self.module.int(self.index_type(Type::PTR), size as i64)
+    }
+
+    fn load_unaligned(&mut self, pointer: Value, ty: Type) -> Value {
+        let load = Op::Load(Access::plain(Align::ONE));
+        self.folder.load(pointer, ty).unwrap_or_else(|| self.build(load, Flags::empty(), ty, &[pointer]))
+    }
+
+    fn transfer(&mut self, intrinsic: Intrinsic, to: Value, from: Value, size: Value) {
+        let overloads = [Type::PTR, Type::PTR, self.ed.ty(size)];
+        let overloads = &overloads[usize::from(intrinsic == Intrinsic::Memset)..];
+        self.ed.call_intrinsic(self.at, intrinsic, overloads, Type::VOID, &[to, from, size, Value::FALSE]);
+    }
+
+    fn past(&mut self, pointer: Value, offset: Value) -> Value {
+        self.build(Op::Gep(Type::I8), Flags::INBOUNDS | Flags::NSW, Type::PTR, &[pointer, offset])
+    }
+
+    /// Whether a result is only ever tested for being zero.
+    fn only_tested(&self, id: InstId) -> bool {
+        let tests = |user| matches!(self.ed[user].op, Op::ICmp(IntPredicate::Eq | IntPredicate::Ne));
+        self.ed.users(id).all(|user| tests(user) && self.module.is_zero(self.ed.operand(user, 1)))
+    }
+
+    pub(super) fn simplify_library_call(&mut self, id: InstId) -> Option<Fold> {
+        let function = self.library_function(id)?;
+        let args: SmallVec<[Value; 4]> = self.ed.args(id).into();
+        let value = self
+            .memory_function(id, function, &args)
+            .or_else(|| self.string_function(id, function, &args))
+            .or_else(|| self.output_function(id, function, &args))
+            .or_else(|| self.number_function(id, function, &args))?;
+        self.ed.replace_uses(id, value);
+        self.erase("library-call", id)
+    }
+
+    fn memory_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
+        let (module, ty) = (self.module, self.ed[id].ty);
+        match (function, args) {
+            (Library::Realloc, &[Value::NULL, size]) => self.call_library("malloc", ty, &[Argument::Value(size)]),
+            (Library::Transfer(intrinsic), &[to, from, size, ref room @ ..]) => {
+                let fits =
+                    |&room| room == size || self.ed.known(size).map(|known| known.umax) <= self.ed.uniform_bits(room);
+                room.iter().all(fits).then_some(())?;
+                let from = if intrinsic == Intrinsic::Memset { self.cast(Op::Trunc, from, Type::I8) } else { from };
+                self.transfer(intrinsic, to, from, size);
+                Some(to)
+            }
+            (Library::Mempcpy, &[to, from, size]) => {
+                self.transfer(Intrinsic::Memcpy, to, from, size);
+                Some(self.past(to, size))
+            }
+            (Library::Memcmp, &[a, b, size]) if a == b || module.is_zero(size) => Some(module.zero(ty)),
+            (Library::Memcmp, &[a, b, size]) => {
+                let size = module.as_u64(size)? as usize;
+                let [first, second] = [a, b].map(|pointer| self.bytes_at(pointer)?.get(..size));
+                if let Some((first, second)) = first.zip(second) {
+                    return Some(module.int(ty, first.cmp(second) as i64));
+                } else if size == 1 {
+                    return Some(self.difference_of_bytes(a, b));
+                }
+                let word = Type::int(8 * size.min(16) as u32);
+                let is_native = module.types.data_layout().native_widths.contains(&word.int_width()?);
+                (is_native && size <= 8 && self.only_tested(id)).then_some(())?;
+                let [a, b] = [a, b].map(|pointer| self.load_unaligned(pointer, word));
+                let differs = self.compare(IntPredicate::Ne, a, b);
+                Some(self.cast(Op::ZExt, differs, ty))
+            }
+            (Library::Memchr, &[_, _, size]) if module.is_zero(size) => Some(Value::NULL),
+            (Library::Memchr, &[pointer, byte, size]) if module.as_u64(size) == Some(1) => {
+                let (first, byte) = (self.load_unaligned(pointer, Type::I8), self.cast(Op::Trunc, byte, Type::I8));
+                let found = self.compare(IntPredicate::Eq, first, byte);
+                Some(self.select(found, pointer, Value::NULL))
+            }
+            (Library::Memchr, &[pointer, byte, size]) => {
+                let (bytes, byte) =
+                    (self.bytes_at(pointer).filter(|bytes| bytes.len() <= MAX_TEXT)?, module.as_i64(byte)?);
+                let Some(place) = bytes.iter().position(|&other| other == byte as u8) else { return Some(Value::NULL) };
+                let reached = self.compare(IntPredicate::Ugt, size, self.size(place));
+                let found = self.past(pointer, self.size(place));
+                Some(self.select(reached, found, Value::NULL))
+            }
+            _ => None,
+        }
+    }
+
+    fn difference_of_bytes(&mut self, a: Value, b: Value) -> Value {
+        let [a, b] = [a, b].map(|pointer| {
+            let byte = self.load_unaligned(pointer, Type::I8);
+            self.cast(Op::ZExt, byte, Type::I32)
+        });
+        self.binary(Op::Sub, a, b)
+    }
+
+    fn string_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
+        use Library::*;
+        let (module, ty) = (self.module, self.ed[id].ty);
+        let text = |index: usize| self.text_at(*args.get(index)?);
+        let (first, second) = (text(0), text(1));
+        let found = |c: &mut Self, place: Option<usize>| {
+            Some(place.map_or(Value::NULL, |place| c.past(args[0], c.size(place))))
+        };
+        match (function, args) {
+            (Strlen, &[pointer]) => {
+                if let Some([condition, a, b]) = self.parts(pointer, Op::Select) {
+                    let [a, b] = [self.text_at(a)?, self.text_at(b)?].map(|text| self.size(text.len()));
+                    return Some(self.select(condition, a, b));
+                } else if first.is_none() && self.only_tested(id) {
+                    let byte = self.load_unaligned(pointer, Type::I8);
+                    return Some(self.cast(Op::ZExt, byte, ty));
+                }
+                Some(self.size(first?.len()))
+            }
+            (Strnlen, &[_, limit]) if module.is_zero(limit) => Some(limit),
+            (Strnlen, &[_, limit]) => {
+                Some(self.intrinsic(Intrinsic::Umin, &[ty], ty, &[limit, self.size(first?.len())]))
+            }
+            (Strcmp, &[a, b, ..]) if a == b => Some(module.zero(ty)),
+            (Strcmp, &[a, b, ref limit @ ..]) => {
+                let limit = limit.first().map_or(Some(u64::MAX), |&limit| module.as_u64(limit))?;
+                let start = |text: &'m [u8]| &text[..limit.min(text.len() as u64) as usize];
+                match (first, second) {
+                    _ if limit == 0 => Some(module.zero(ty)),
+                    (Some(first), Some(second)) => Some(module.int(ty, start(first).cmp(start(second)) as i64)),
+                    (Some([]), _) | (_, Some([])) => Some(self.difference_of_bytes(a, b)),
+                    _ => (limit == 1).then(|| self.difference_of_bytes(a, b)),
+                }
+            }
+            (Strchr | Strrchr, &[_, byte]) => {
+                let (mut bytes, byte) = (first?.iter(), module.as_i64(byte)? as u8);
+                let place = match function {
+                    _ if byte == 0 => Some(bytes.len()),
+                    Strchr => bytes.position(|&other| other == byte),
+                    _ => bytes.rposition(|&other| other == byte),
+                };
+                found(self, place)
+            }
+            (Strstr, &[haystack, needle]) if haystack == needle || second == Some(&[]) => Some(haystack),
+            (Strstr, _) => {
+                let needle = second.filter(|needle| needle.len() <= 64)?;
+                found(self, first?.windows(needle.len()).position(|window| window == needle))
+            }
+            (Strspn | Strcspn, _) if first == Some(&[]) || function == Strspn && second == Some(&[]) => {
+                Some(self.size(0))
+            }
+            (Strspn | Strcspn, _) => {
+                let set = second.filter(|set| set.len() <= 256)?;
+                Some(self.size(first?.iter().take_while(|byte| set.contains(byte) == (function == Strspn)).count()))
+            }
+            (Strcpy, &[to, from]) if to == from => Some(to),
+            (Strcpy | Stpcpy, &[to, from]) => {
+                let length = second?.len();
+                self.transfer(Intrinsic::Memcpy, to, from, self.size(length + 1));
+                Some(if function == Strcpy { to } else { self.past(to, self.size(length)) })
+            }
+            (Strncpy, &[to, _, size]) if module.is_zero(size) => Some(to),
+            (Strncpy, &[to, from, size]) => {
+                match second? {
+                    [] => self.transfer(Intrinsic::Memset, to, module.zero(Type::I8), size),
+                    text if module.as_u64(size)? <= text.len() as u64 + 1 => {
+                        self.transfer(Intrinsic::Memcpy, to, from, size)
+                    }
+                    _ => return None,
+                }
+                Some(to)
+            }
+            _ => None,
+        }
+    }
+
+    fn output_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
+        use Argument::{Character, Value as Plain};
+        use Library::*;
+        let (module, ty, size_type) = (self.module, self.ed[id].ty, self.index_type(Type::PTR));
+        if let (Fwrite, &[_, size, count, _]) = (function, args) {
+            return (module.is_zero(size) || module.is_zero(count)).then(|| self.size(0));
+        }
+        let (stream, format, rest) = match (function, args) {
+            (Printf, &[format, ref rest @ ..]) => (None, format, rest),
+            (Fprintf | Sprintf, &[stream, format, ref rest @ ..]) => (Some(stream), format, rest),
+            (Fputs, &[format, stream]) => (Some(stream), format, &[][..]),
+            _ => return None,
+        };
+        let text = self.text_at(format)?;
+        let is_literal = function == Fputs || !text.contains(&b'%');
+        let lone = |test: fn(Type) -> bool| rest.first().copied().filter(|&arg| test(self.ed.ty(arg)));
+        let (character, string) = match text {
+            &[byte] if is_literal => (Some(module.int(Type::I32, byte.into())), None),
+            b"%c" if !is_literal => (lone(Type::is_int), None),
+            _ => (None, lone(|ty| ty == Type::PTR)),
+        };
+        if function == Sprintf {
+            let (source, length) =
+                if text == b"%s" { (string?, self.text_at(string?)?.len()) } else { (format, text.len()) };
+            (is_literal || text == b"%s")
+                .then(|| self.transfer(Intrinsic::Memcpy, args[0], source, self.size(length + 1)))?;
+            return Some(module.int(ty, length as i64));
+        }
+        // The simpler functions return other numbers.
+        match (stream, character, string) {
+            _ if self.ed.use_count(id) > 0 => return None,
+            _ if text.is_empty() => Value::NULL,
+            (None, Some(character), _) => self.call_library("putchar", ty, &[Character(character)])?,
+            (None, _, Some(string)) if text == b"%s\n" => self.call_library("puts", ty, &[Plain(string)])?,
+            (Some(stream), Some(character), _) => {
+                self.call_library("fputc", ty, &[Character(character), Plain(stream)])?
+            }
+            (Some(stream), _, Some(string)) if text == b"%s" => {
+                self.call_library("fputs", ty, &[string, stream].map(Plain))?
+            }
+            (Some(stream), ..) if is_literal => self.call_library(
+                "fwrite",
+                size_type,
+                &[format, self.size(text.len()), self.size(1), stream].map(Plain),
+            )?,
+            _ => return None,
+        };
+        Some(module.poison(ty))
+    }
+
+    fn number_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
+        let (module, ty, &x) = (self.module, self.ed[id].ty, args.first()?);
+        let test = match function {
+            Library::Abs => return Some(self.intrinsic(Intrinsic::Abs, &[ty], ty, &[x, Value::TRUE])),
+            Library::Toascii => return Some(self.binary(Op::And, x, module.int(ty, 127))),
+            Library::Ffs => {
+                let zeros = self.intrinsic(Intrinsic::Cttz, &[ty], ty, &[x, Value::TRUE]);
+                let place = self.binary(Op::Add, zeros, module.int(ty, 1));
+                let none = self.compare(IntPredicate::Eq, x, module.zero(ty));
+                return Some(self.select(none, module.zero(ty), place));
+            }
+            Library::Math(intrinsic) if self.ed.may_write(id) => {
+                let exact = self.folder.intrinsic(intrinsic, ty, args)?;
+                return module.as_float(exact)?.is_finite().then_some(exact);
+            }
+            Library::Exact(intrinsic) | Library::Math(intrinsic) => {
+                let call = self.ed.call_intrinsic(id, intrinsic, &[ty], ty, args);
+                self.ed.set_flags(call, self.ed[id].flags);
+                return Some(call.into());
+            }
+            Library::Isdigit => {
+                let digit = self.binary(Op::Add, x, module.int(ty, -i64::from(b'0')));
+                self.compare(IntPredicate::Ult, digit, module.int(ty, 10))
+            }
+            Library::Isascii => self.compare(IntPredicate::Ult, x, module.int(ty, 128)),
+            _ => return None,
+        };
+        Some(self.cast(Op::ZExt, test, ty))
+    }
+}
+
+/// What to pass to a call that may yet be declined, so that nothing is built before then.
+#[derive(Clone, Copy)]
+enum Argument {
+    Value(Value),
+    /// An integer of any width, to pass as an `int`.
+    Character(Value),
+}
+
+impl Argument {
+    fn ty(&self, c: &Combiner) -> Type {
+        match *self {
+            Self::Value(value) => c.ed.ty(value),
+            Self::Character(_) => Type::I32,
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The folds that are not local, and so are Rust and tested rather than rules and proved.
+//!
+//! A driver plans first and then commits: if it answers `None`, it has changed nothing. Whatever it walks has a cap.
+
+mod address;
+mod aggregate;
+mod allocation;
+mod branch;
+mod call;
+mod demanded_bits;
+mod facts;
+mod library;
+mod memory;
+mod phi;
+mod retype;
+mod transfer;
+
+use ir::{ApInt, Constant, Flags, Function, InstId, IntPredicate, MdKind, Op, Type, Value};
+
+use super::{Combiner, Fold, fold};
+
+impl Combiner<'_, '_> {
+    /// The folds that see further than a rule would, and so go first.
+    pub(super) fn drive_before_rules(&mut self, id: InstId) -> Option<Fold> {
+        match self.ed[id].op {
+            Op::Load(access) => self.simplify_load(id, access),
+            Op::Store(access) => self.simplify_store(id, access),
+            Op::AtomicRmw(access, op) => self.simplify_atomic(id, access, op),
+            Op::Fence(ordering, scope) => self.simplify_fence(id, ordering, scope),
+            Op::Alloca(..) => self.simplify_alloca(id),
+            Op::Gep(source) => self.simplify_gep(id, source),
+            Op::Phi => self.simplify_phi(id),
+            Op::ExtractValue => self.extract_value(id).or_else(|| self.push_into_choice(id)),
+            Op::InsertValue => self.insert_value(id),
+            Op::PtrToInt => self.ptr_to_int(id),
+            Op::IntToPtr => self.int_to_ptr(id),
+            Op::AddrSpaceCast => self.cast_address_space(id),
+            Op::CondBr => self.simplify_branch(id),
+            Op::Switch => self.simplify_switch(id),
+            Op::Unreachable => self.clear_before_unreachable(id),
+            Op::Trunc | Op::ZExt | Op::SExt => self.known_constant(id).or_else(|| self.retype_tree(id)),
+            Op::ICmp(predicate) => self.settle_comparison(id, predicate),
+            Op::Select => self.settle_condition(id),
+            op if op.is_binary() => self.known_constant(id),
+            _ => None,
+        }
+    }
+
+    /// The folds for what no rule has rewritten.
+    pub(super) fn drive_after_rules(&mut self, id: InstId) -> Option<Fold> {
+        match self.ed[id].op {
+            Op::Call(_) | Op::Invoke(_) => self.simplify_call(id),
+            Op::ICmp(predicate) if self.module.types.scalar(self.ed.ty(self.ed.operand(id, 0))).is_ptr() => {
+                self.compare_pointers(id, predicate).or_else(|| self.push_into_choice(id))
+            }
+            Op::ICmp(predicate) => self
+                .relate_addresses(id)
+                .or_else(|| self.push_into_choice(id))
+                .or_else(|| self.sharpen_comparison(id, predicate))
+                .or_else(|| self.demand_compared_bits(id, predicate)),
+            Op::Sub => self.relate_addresses(id).or_else(|| self.simplify_integer(id)),
+            Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr => self.simplify_integer(id),
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::Trunc | Op::ZExt | Op::SExt => self.simplify_integer(id),
+            Op::UiToFp | Op::SiToFp => self.push_into_choice(id).or_else(|| self.strengthen(id)),
+            Op::FNeg | Op::FCmp(_) | Op::Gep(_) => self.push_into_choice(id),
+            op if op.is_binary() || op.is_cast() => self.push_into_choice(id),
+            _ => None,
+        }
+    }
+
+    fn simplify_integer(&mut self, id: InstId) -> Option<Fold> {
+        self.demand_bits(id).or_else(|| self.push_into_choice(id)).or_else(|| self.strengthen(id))
+    }
+}
+
+/// The instructions before one in its block, the nearest first.
+fn preceding(f: &Function, id: InstId) -> impl Iterator<Item = InstId> {
+    std::iter::successors(f.prev(id), |&id| f.prev(id))
+}
+
+/// Taking instructions apart.
+impl Combiner<'_, '_> {
+    /// The operands of an instruction that has so many.
+    #[inline]
+    fn operands<const N: usize>(&self, id: InstId) -> Option<[Value; N]> {
+        self.ed.operands(id).try_into().ok()
+    }
+
+    /// The arguments of a call that has so many.
+    #[inline]
+    fn args<const N: usize>(&self, id: InstId) -> Option<[Value; N]> {
+        self.ed.args(id).try_into().ok()
+    }
+
+    /// The operands of a value that is the result of `op`.
+    #[inline]
+    fn parts<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        self.operands(value.as_local().filter(|&id| self.ed[id].op == op)?)
+    }
+
+    /// Like [`Self::parts`], for a value with one use.
+    #[inline]
+    fn sole<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        self.parts(value, op).filter(|_| self.ed.has_one_use(value))
+    }
+
+    /// The width of an integer, or of each in a vector.
+    #[inline]
+    fn int_width(&self, ty: Type) -> Option<u32> {
+        self.module.types.scalar(ty).int_width()
+    }
+
+    /// Whether the target would as soon compute in one integer type as in another.
+    pub(super) fn width_ok(&self, from: Type, to: Type) -> bool {
+        let (Some(from), Some(to)) = (from.int_width(), to.int_width()) else { return false };
+        let is_native = |width| width == 1 || self.module.types.data_layout().native_widths.contains(&width);
+        let is_common = |width| matches!(width, 8 | 16 | 32);
+        is_native(to) || to < from && (is_common(to) || !is_native(from) && !is_common(from))
+    }
+
+    /// Whether a value is a constant that holds no address, so that operations on it fold.
+    fn is_immediate(&self, value: Value) -> bool {
+        match self.module.constant(value) {
+            Some(Constant::Splat(_, lane)) => self.is_immediate(*lane),
+            Some(Constant::Aggregate(ty, lanes)) => {
+                ty.is_vector()
+                    && lanes.len() as u64 <= ir::fold::MAX_LANES
+                    && lanes.iter().all(|&lane| self.is_immediate(lane))
+            }
+            Some(
+                Constant::Int(_) | Constant::Float(..) | Constant::Zero(_) | Constant::Undef(_) | Constant::Poison(_),
+            ) => true,
+            _ => value.as_small_int().is_some(),
+        }
+    }
+
+    /// Whether each lane of an instruction depends on that lane of its operands alone.
+    fn is_lanewise(&self, id: InstId) -> bool {
+        let lanes = |ty| self.module.types.as_vector(ty).map(|vector| vector.lanes);
+        match self.ed[id].op {
+            Op::Bitcast => lanes(self.ed[id].ty) == lanes(self.ed.ty(self.ed.operand(id, 0))),
+            Op::Call(_) => self.ed.propagates_poison(id, 0) && !self.ed[id].ty.is_struct(),
+            op => op.is_binary() || op.is_cast() || matches!(op, Op::FNeg | Op::ICmp(_) | Op::FCmp(_) | Op::Select),
+        }
+    }
+}
+
+/// Building.
+impl Combiner<'_, '_> {
+    /// An integer constant, or a vector of it.
+    fn int(&self, ty: Type, bits: u128) -> Value {
+        let width = self.int_width(ty).expect("an integer or a vector of integers");
+        self.module.splat(ty, self.module.ap_int(ApInt::from_u128(width, bits)))
+    }
+
+    fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
+        let ty = self.module.types.with_scalar(self.ed.ty(left), Type::I1);
+        self.build(Op::ICmp(predicate), Flags::empty(), ty, &[left, right])
+    }
+
+    fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.build(Op::Select, Flags::empty(), self.ed.ty(if_true), &[condition, if_true, if_false])
+    }
+
+    /// Builds before `place`, and not before the instruction that is visited.
+    fn before<R>(&mut self, place: InstId, build: impl FnOnce(&mut Self) -> R) -> R {
+        let at = std::mem::replace(&mut self.at, place);
+        let result = build(self);
+        self.at = at;
+        result
+    }
+
+    fn erase(&mut self, name: &'static str, id: InstId) -> Option<Fold> {
+        self.ed.erase(id);
+        fold(name, id)
+    }
+
+    fn copy_attachments(&mut self, from: InstId, to: InstId, kinds: &[MdKind]) {
+        let notes = self.ed.notes_mut();
+        notes.copy_attachments(from, to);
+        notes.retain_attachments(to, |kind, _| kinds.contains(&kind));
+    }
+}

@@ -1,0 +1,287 @@
+//! Phis that choose nothing, and operations that move through a phi or a select.
+
+use ir::flow::DomTree;
+use ir::{BlockId, Flags, InstId, Op, Type, Value};
+use smallvec::{SmallVec, smallvec};
+
+use crate::combine::{Combiner, Fold, fold};
+
+/// The most phis that one fold looks at together.
+const MAX_WEB: usize = 16;
+/// A phi with more entries than this is only checked for being trivial.
+pub(super) const MAX_ENTRIES: usize = 128;
+
+type Operands = SmallVec<[Value; 8]>;
+
+impl Combiner<'_, '_> {
+    pub(super) fn simplify_phi(&mut self, phi: InstId) -> Option<Fold> {
+        self.trivial_phi(phi).or_else(|| {
+            if self.ed.operands(phi).len() > 2 * MAX_ENTRIES {
+                return None;
+            }
+            self.dead_web(phi)
+                .or_else(|| self.uniform_web(phi))
+                .or_else(|| self.repeated_phi(phi))
+                .or_else(|| self.phi_of_condition(phi))
+                .or_else(|| self.phi_of_operations(phi))
+        })
+    }
+
+    fn trivial_phi(&mut self, phi: InstId) -> Option<Fold> {
+        let (mut only, mut undef, mut gaps) = (None, None, false);
+        for (value, _) in self.ed.incoming(phi).filter(|&(value, _)| value != phi.into()) {
+            if self.module.is_undef_or_poison(value) {
+                gaps = true;
+                undef = undef.or(Some(value).filter(|&value| !self.module.is_poison(value)));
+            } else if *only.get_or_insert(value) != value {
+                return None;
+            }
+        }
+        let value = only.or(undef).unwrap_or_else(|| self.module.poison(self.ed[phi].ty));
+        let usable =
+            !gaps || self.reaches_top(value, self.ed.block(phi)) && (undef.is_none() || self.ed.is_never_poison(value));
+        fold("trivial-phi", value).filter(|_| usable)
+    }
+
+    /// Whether a value is defined on every path to the top of a block.
+    pub(super) fn reaches_top(&mut self, value: Value, block: BlockId) -> bool {
+        let Some((id, home)) = value.as_local().and_then(|id| Some((id, self.ed.block_of(id)?))) else { return true };
+        home != block && !self.ed[id].op.is_terminator() && self.dominators().dominates(home, block)
+    }
+
+    /// Phis and arithmetic that feed only each other.
+    fn dead_web(&mut self, phi: InstId) -> Option<Fold> {
+        let mut web: SmallVec<[InstId; MAX_WEB]> = smallvec![phi];
+        let mut next = 0;
+        while let Some(&id) = web.get(next) {
+            next += 1;
+            if self.ed.use_count(id) > MAX_WEB {
+                return None;
+            }
+            for user in self.ed.users(id) {
+                let op = self.ed[user].op;
+                if op != Op::Phi
+                    && !(op.is_pure() && self.ed.only_user(user).is_some_and(|end| self.ed[end].op == Op::Phi))
+                {
+                    return None;
+                } else if !web.contains(&user) {
+                    (web.len() < MAX_WEB).then(|| web.push(user))?;
+                }
+            }
+        }
+        web.into_iter().for_each(|id| self.ed.erase(id));
+        fold("dead-phi-cycle", phi)
+    }
+
+    /// Phis that pass one value around among themselves.
+    fn uniform_web(&mut self, phi: InstId) -> Option<Fold> {
+        let mut web: SmallVec<[InstId; MAX_WEB]> = smallvec![phi];
+        let (mut next, mut only) = (0, None);
+        while let Some(&id) = web.get(next) {
+            next += 1;
+            for (value, _) in self.ed.incoming(id) {
+                match self.ed.def(value) {
+                    Some((inner, Op::Phi)) if web.contains(&inner) => {}
+                    Some((inner, Op::Phi)) if web.len() < MAX_WEB && self.ed.operands(inner).len() <= 2 * MAX_WEB => {
+                        web.push(inner);
+                    }
+                    _ if *only.get_or_insert(value) != value => return None,
+                    _ => {}
+                }
+            }
+        }
+        fold("uniform-phi-cycle", only?)
+    }
+
+    fn repeated_phi(&mut self, phi: InstId) -> Option<Fold> {
+        let (value, source) = self.ed.incoming(phi).next()?;
+        let same = |&other: &InstId| {
+            other != phi
+                && (self.ed[other].ty, self.ed[other].flags) == (self.ed[phi].ty, self.ed[phi].flags)
+                && self.ed.incoming_value(other, source) == value
+                && self.ed.incoming(phi).all(|(value, source)| self.ed.incoming_value(other, source) == value)
+        };
+        fold("repeated-phi", self.ed.phis(self.ed.block(phi)).take(MAX_WEB).find(same)?)
+    }
+
+    /// A phi of constants that only tells which way its dominator went.
+    fn phi_of_condition(&mut self, phi: InstId) -> Option<Fold> {
+        if self.ed.operands(phi).len() > 2 * MAX_WEB
+            || self.ed.incoming(phi).any(|(value, _)| value.as_small_int().is_none())
+        {
+            return None;
+        }
+        let (dominators, block) = (self.dominators(), self.ed.block(phi));
+        let branch = self.ed.terminator(dominators.idom(block)?);
+        let condition =
+            self.ed.operands(branch).first().copied().filter(|&first| self.ed.ty(first) == self.ed[phi].ty)?;
+        let mirrors = |flipped: bool| {
+            self.ed.incoming(phi).all(|(value, source)| {
+                let target = match self.ed[branch].op {
+                    Op::CondBr => {
+                        self.ed.operand(branch, 1 + usize::from((value == Value::TRUE) == flipped)).as_block()
+                    }
+                    Op::Switch if !flipped => {
+                        self.ed.cases(branch).take(MAX_ENTRIES).find(|case| case.0 == value).map(|case| case.1)
+                    }
+                    _ => None,
+                };
+                target.is_some_and(|target| self.edge_leads_to(&dominators, branch, target, (source, block)))
+            })
+        };
+        if mirrors(false) {
+            return fold("phi-of-condition", condition);
+        }
+        self.at = self.ed.insertion_point(block).filter(|_| mirrors(true))?;
+        fold("phi-of-condition", self.binary(Op::Xor, condition, Value::TRUE))
+    }
+
+    /// Whether `edge` is only ever taken after the one edge from `branch` to `target`.
+    fn edge_leads_to(&self, dominators: &DomTree, branch: InstId, target: BlockId, edge: (BlockId, BlockId)) -> bool {
+        let from = self.ed.block(branch);
+        if edge.0 == from {
+            target == edge.1 && self.ed.predecessors(target).filter(|&source| source == from).count() == 1
+        } else {
+            self.ed.predecessor_count(target) == 1 && dominators.dominates(target, edge.0)
+        }
+    }
+
+    /// The same operation on every edge, with one operand that differs, becomes one operation on a phi.
+    fn phi_of_operations(&mut self, phi: InstId) -> Option<Fold> {
+        let (block, ty) = (self.ed.block(phi), self.ed[phi].ty);
+        let (model, op) =
+            self.ed.incoming(phi).find_map(|(value, _)| self.ed.def(value)).filter(|def| def.1.is_pure())?;
+        let mut operands: Operands = self.ed.operands(model).into();
+        let (mut differing, mut flags, mut count) = (None, Flags::all(), 0);
+        for (value, _) in self.ed.incoming(phi) {
+            if op == Op::ZExt && self.narrowed_constant(op, value, self.ed.ty(operands[0])).is_some() {
+                (differing, flags) = (Some(0), Flags::empty());
+                continue;
+            }
+            let (id, _) =
+                self.ed.def(value).filter(|def| def.1 == op && self.ed.users(def.0).all(|user| user == phi))?;
+            let own = Some(self.ed.operands(id)).filter(|own| own.len() == operands.len())?;
+            for index in (0..own.len()).filter(|&index| own[index] != operands[index]) {
+                if *differing.get_or_insert(index) != index || self.ed.ty(own[index]) != self.ed.ty(operands[index]) {
+                    return None;
+                }
+                // A constant index or divisor is cheap, and a slot whose address goes through a phi stays in memory.
+                let is_fixed =
+                    |value: Value| value.is_constant() || matches!(self.ed.def(value), Some((_, Op::Alloca(..))));
+                let is_cheap = matches!(op, Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::ICmp(_) | Op::FAdd);
+                if (is_fixed(own[index]) || is_fixed(operands[index]))
+                    && !(is_cheap || op == Op::InsertValue && index < 2)
+                {
+                    return None;
+                }
+            }
+            flags &= self.ed[id].flags;
+            count += usize::from(id != model);
+        }
+        let inner = differing.map(|index| self.ed.ty(operands[index]));
+        if count == 0
+            || inner.is_some_and(|inner| op.is_cast() && inner.is_int() && ty.is_int() && !self.width_ok(ty, inner))
+        {
+            return None;
+        }
+        self.at = self.ed.insertion_point(block)?;
+        if let Some((index, inner)) = differing.zip(inner) {
+            let entry = |(value, source): (Value, BlockId)| {
+                let own = value.as_local().map(|id| self.ed.operand(id, index));
+                Some([own.or_else(|| self.narrowed_constant(op, value, inner))?, source.into()])
+            };
+            let entries: SmallVec<[[Value; 2]; 4]> = self.ed.incoming(phi).map(entry).collect::<Option<_>>()?;
+            operands[index] = self.ed.insert_phi(block, inner, entries.as_flattened()).into();
+        }
+        fold("phi-of-operations", self.build(op, flags, ty, &operands))
+    }
+
+    /// The constant of type `ty` that `extension` makes into `value`.
+    pub(super) fn narrowed_constant(&self, extension: Op, value: Value, ty: Type) -> Option<Value> {
+        let narrow =
+            self.folder.op(Op::Trunc, Flags::empty(), ty, &[Some(value).filter(|value| value.is_constant())?])?;
+        (self.folder.op(extension, Flags::empty(), self.ed.ty(value), &[narrow])? == value).then_some(narrow)
+    }
+
+    /// Moves an operation whose one variable operand is a phi or a select to the values that it chooses from, if it
+    /// then folds for all of them but one.
+    pub(super) fn push_into_choice(&mut self, id: InstId) -> Option<Fold> {
+        let mut variables = self.ed.operands(id).iter().enumerate().filter(|(_, operand)| !operand.is_constant());
+        let (index, &choice) = variables.next()?;
+        let (choice, kind) = self.ed.def(choice).filter(|def| matches!(def.1, Op::Phi | Op::Select))?;
+        if variables.next().is_some() || self.ed.operands(choice).len() > 2 * MAX_ENTRIES {
+            return None;
+        }
+        let (ty, old) = (self.ed[id].ty, self.ed[choice].ty);
+        let once = self.ed.use_count(choice) == 1;
+        let mut chosen: Operands = self.ed.operands(choice).into();
+        let arms = if kind == Op::Phi { (0..chosen.len()).step_by(2) } else { (1..3).step_by(1) };
+        let allowed = if kind == Op::Phi {
+            once && !(self.ed[id].op.is_cast() && old.is_int() && ty.is_int() && !self.width_ok(old, ty))
+        } else {
+            // A select of booleans is an `and` or an `or`, and a vector of conditions ties lanes to their places.
+            self.module.types.scalar(old) != Type::I1 && (!self.ed.ty(chosen[0]).is_vector() || self.is_lanewise(id))
+        };
+        if !allowed {
+            return None;
+        }
+        let mut left = None;
+        for arm in arms.clone() {
+            match self.folded_with(id, index, chosen[arm]) {
+                Some(folded) => chosen[arm] = folded,
+                None if once && left.is_none() && arms.len() > 1 && self.ed.is_speculatable(id) => left = Some(arm),
+                None => return None,
+            }
+        }
+        if let Some(arm) = left {
+            let mut place = id;
+            if kind == Op::Phi {
+                // Moved into a loop, it would go round for ever.
+                let (source, block) = (chosen[arm + 1].as_block()?, self.ed.block(choice));
+                place = self.ed.terminator(source);
+                if self.ed[place].op != Op::Br || self.dominators().dominates(block, source) {
+                    return None;
+                }
+            } else if self.is_compared_in(chosen[arm], chosen[0]) && !matches!(self.ed[id].op, Op::ICmp(_)) {
+                return None;
+            }
+            let mut operands: Operands = self.ed.operands(id).into();
+            operands[index] = chosen[arm];
+            let copy = self.ed.insert_before(place, self.ed[id].op, self.ed[id].flags, ty, &operands);
+            self.ed.drop_assumptions(copy);
+            chosen[arm] = copy.into();
+        }
+        if kind == Op::Phi {
+            return fold("operation-of-phi", self.ed.insert_phi(self.ed.block(choice), ty, &chosen));
+        }
+        let select = self.ed.insert_before(id, Op::Select, Flags::empty(), ty, &chosen);
+        self.copy_attachments(choice, select, &[ir::MdKind::PROF, ir::MdKind::UNPREDICTABLE]);
+        fold("operation-of-select", select)
+    }
+
+    /// Whether a select on `condition` may be a minimum or a maximum of `value`.
+    fn is_compared_in(&self, value: Value, condition: Value) -> bool {
+        matches!(self.ed.def(condition), Some((id, Op::FCmp(_))) if self.ed.operands(id).contains(&value))
+    }
+
+    /// The existing value that an instruction would be, with `value` for one operand.
+    fn folded_with(&self, id: InstId, index: usize, value: Value) -> Option<Value> {
+        let ir::Inst { op, flags, ty, .. } = self.ed[id];
+        if !value.is_constant() {
+            return match op {
+                Op::ExtractValue => self.inserted_field(value, &self.ed.operands(id)[1..]).ok(),
+                Op::ICmp(predicate) if index == 0 => {
+                    let answer = self.ed.known(value)?.compare(predicate, &self.ed.known(self.ed.operand(id, 1))?);
+                    Some(self.int(ty, answer?.into()))
+                }
+                _ => None,
+            };
+        }
+        let mut operands: Operands = self.ed.operands(id).into();
+        operands[index] = value;
+        match self.ed.intrinsic(id) {
+            Some(intrinsic) => self.folder.intrinsic(intrinsic, ty, &operands[1..]),
+            None => self.folder.op(op, flags, ty, &operands),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `llvm.memcpy`, `llvm.memmove` and `llvm.memset`.
+
+use ir::attribute::AttrSlot;
+use ir::{Access, Align, AttrKind, Attribute, Flags, InstId, Intrinsic, MdId, MdKind, Op, Type, Value};
+
+use super::memory::ACCESS_ATTACHMENTS;
+use crate::combine::{Combiner, Fold, fold};
+
+impl Combiner<'_, '_> {
+    pub(super) fn simplify_transfer(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
+        let [to, from, length, volatile] = self.args(id)?;
+        let fills = matches!(intrinsic, Intrinsic::Memset | Intrinsic::MemsetInline);
+        if self.module.is_zero(length) {
+            return self.erase("empty-transfer", id);
+        } else if volatile != Value::FALSE {
+            return None;
+        }
+        // Writing to a constant is only allowed if it changes nothing.
+        if to == from || self.module.is_poison(from) || self.is_read_only(to) {
+            return self.erase("idle-transfer", id);
+        }
+        let size = self.module.as_u64(length);
+        if let Some(size @ (1 | 2 | 4 | 8)) = size
+            && let Some(found) = self.transfer_as_store(id, fills, size)
+        {
+            return Some(found);
+        }
+        let apart = || size.is_some_and(|size| self.are_disjoint(self.span(to, size), self.span(from, size)));
+        if intrinsic == Intrinsic::Memmove && (self.is_read_only(from) || apart()) {
+            let overloads = [to, from, length].map(|arg| self.ed.ty(arg));
+            let signature = self.ed.call_site(self.ed[id].op.call()?).signature;
+            self.ed.set_operand(id, 0, self.module.declare_intrinsic(Intrinsic::Memcpy, &overloads, signature).into());
+            return fold("move-without-overlap", id);
+        }
+        let (index, align) = (0..if fills { 1 } else { 2 })
+            .map(|index| (index, self.ed.known_alignment([to, from][index])))
+            .find(|&(index, align)| align > self.declared_alignment(id, index))?;
+        self.add_call_attribute(id, AttrSlot::Param(index), Attribute::Int(AttrKind::Align, align.bytes()));
+        fold("known-alignment", id)
+    }
+
+    pub(super) fn declared_alignment(&self, call: InstId, index: usize) -> Align {
+        let [site, _] = self.ed.call_attrs(call, AttrSlot::Param(index));
+        site.int(AttrKind::Align).and_then(Align::from_bytes).unwrap_or_default()
+    }
+
+    fn is_read_only(&self, pointer: Value) -> bool {
+        let variable = self.origin(pointer).as_global().and_then(|id| self.module.global(id).as_variable());
+        variable.is_some_and(|variable| variable.constant)
+    }
+
+    fn transfer_as_store(&mut self, id: InstId, fills: bool, size: u64) -> Option<Fold> {
+        let ([to, from, _, _], ty) = (self.args(id)?, Type::int(8 * size as u32));
+        let access = |c: &Self, index, pointer| {
+            Access::plain(c.declared_alignment(id, index).max(c.ed.known_alignment(pointer)))
+        };
+        let (value, load) = match (fills, size) {
+            (true, 1) => (from, None),
+            (true, _) => (self.repeated_byte(from, ty)?, None),
+            (false, _) => {
+                let load = self.ed.insert_before(id, Op::Load(access(self, 1, from)), Flags::empty(), ty, &[from]);
+                (load.into(), Some(load))
+            }
+        };
+        let store = self.ed.insert_before(id, Op::Store(access(self, 0, to)), Flags::empty(), Type::VOID, &[value, to]);
+        for new in load.into_iter().chain([store]) {
+            self.copy_attachments(id, new, ACCESS_ATTACHMENTS);
+            if let Some(tag) = self.only_field_tag(id, size) {
+                self.ed.notes_mut().attach(new, MdKind::TBAA, tag);
+            }
+        }
+        self.erase("small-transfer", id)
+    }
+
+    /// The type tag of a copied struct that has one field, which fills it.
+    fn only_field_tag(&self, id: InstId, size: u64) -> Option<MdId> {
+        let metadata = &self.module.metadata;
+        let fields = metadata.node(self.ed.notes.attachment(id, MdKind::TBAA_STRUCT)?)?;
+        let number = |index| self.module.as_u64(metadata.value(fields.operand(index)?)?);
+        (fields.fields.len() == 3 && number(0)? == 0 && number(1)? == size).then(|| fields.operand(2))?
+    }
+}
