@@ -24,6 +24,8 @@ impl Rewriter<'_> {
             self.elements(ty).flat_map(|element| self.piece_types(element)).collect()
         } else if !self.admit(ty) || ty == Type::VOID {
             PartTypes::new()
+        } else if ty.is_vector() {
+            self.piece_types_of_vector(ty)
         } else {
             self.part_types(ty)
         }
@@ -41,6 +43,7 @@ impl Rewriter<'_> {
             Shape::Int { .. } if attrs.has(AttrKind::ZExt) || attrs.has(AttrKind::SExt) => {
                 self.parts(self.extend(value, self.container(ty), attrs.has(AttrKind::SExt)))
             }
+            _ if ty.is_vector() => self.pieces_of_vector(value),
             _ => self.parts(value),
         }
     }
@@ -59,6 +62,7 @@ impl Rewriter<'_> {
                 }
                 self.join(ty, &[slot])
             }
+            _ if ty.is_vector() => self.assemble_vector(ty, pieces),
             _ => self.join(ty, &pieces.take(self.part_count(ty)).collect::<Values>()),
         }
     }
@@ -106,6 +110,9 @@ impl Rewriter<'_> {
         let old = self.module.attrs.list(header.attrs);
         let mut list = AttrList { params: Vec::new(), ..*old };
         let new_param = |ty| self.f_mut().create(Op::Param, Flags::empty(), ty, &[]);
+        if !function.linkage.is_local() {
+            self.check_passed_vectors(signature.params.iter().copied().chain([signature.result]));
+        }
         let originals = std::mem::take(params);
         if self.admit(signature.result) && self.result_pieces(header.conv, signature.result).is_none() {
             params.push(new_param(Type::PTR));
@@ -178,6 +185,9 @@ impl Rewriter<'_> {
         let mut list = AttrList { params: Vec::new(), ..*self.module.attrs.list(site.attrs) };
         let mut flat = Values::from_elem(callee, 1);
 
+        if !is_inline && callee.as_global().is_none_or(|id| !self.module.global(id).linkage.is_local()) {
+            self.check_passed_vectors(args.iter().map(|&arg| self.ty(arg)).chain([ty]));
+        }
         let results = if is_inline { Some(self.piece_types(ty)) } else { self.result_pieces(site.conv, ty) };
         let forwarded = self.result_pointer.get().filter(|_| site.tail == TailKind::MustTail);
         if results.is_none() {

@@ -26,6 +26,7 @@ impl Rewriter<'_> {
                 let operands: Values = expr.operands.iter().map(|&operand| self.constant(operand)).collect();
                 self.emit(expr.op, expr.flags, expr.ty, &operands)
             }
+            Some(&(Constant::Aggregate(ty, _) | Constant::Splat(ty, _))) => self.vector_of(ty, &self.lanes(simplified)),
             Some(&(Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global))) => global.into(),
             _ => self.refuse(self.ty(value), "a ptrauth constant"),
         };
@@ -49,6 +50,7 @@ impl Rewriter<'_> {
                 let number = number.resize(bits * count);
                 (0..count).map(|index| self.module.ap_int(number.extract(index * bits, bits))).collect()
             }
+            Shape::Registers { .. } | Shape::Mask(_) => self.parts(self.vector_of(ty, &self.lanes(value))),
             Shape::Lanes(_) | Shape::Fields => {
                 (0..self.element_count(ty)).flat_map(|index| self.parts(self.constant_element(value, index))).collect()
             }

@@ -49,7 +49,7 @@ impl Rewriter<'_> {
     }
 
     /// Emits an intrinsic that computes, on any types.
-    fn intrinsic_with(&self, intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Value]) -> Value {
+    pub fn intrinsic_with(&self, intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Value]) -> Value {
         let first = args.first().map_or(Type::VOID, |&first| self.ty(first));
         if self.subset.has_computation(intrinsic, ty, first)
             && args.iter().all(|&arg| self.subset.has_type(self.ty(arg)))

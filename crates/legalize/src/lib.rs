@@ -25,6 +25,16 @@
 //!   two words takes `pointer, expected low, expected high, new low, new high` and yields `{ low, high, i1 }`.
 //! - **Constants** are plain scalars, globals, block addresses, `inttoptr` of a word, and a global plus an offset.
 //!
+//! A legal **vector** fills a register of 128 bits or of [`Machine::vector_bits`], and has lanes of `i8` to `i64`,
+//! `float` or `double`. It may be moved like any value, and `bitcast` to another of its size. Besides:
+//!
+//! - A lane of a 128-bit vector may be extracted or inserted at a constant index.
+//! - A `shufflevector` takes one half of a vector, joins two halves, or has the leave of [`Machine::has_shuffle`].
+//! - `trunc` takes *two* 128-bit vectors, and packs their lanes into one at half the width.
+//! - Everything else has the leave of [`Machine::has_vector_op`]. A comparison gives lanes of all ones or all zeros, as
+//!   wide as those compared, and `select` and the masked intrinsics take such lanes. A masked load gives zero in the
+//!   other lanes. A cast converts as many of the lowest lanes as both its types have, and `half` is then `i16`.
+//!
 //! The only routines called are those of the C library, of both libgcc and compiler-rt, and of libatomic.
 
 mod aggregate;
@@ -45,7 +55,7 @@ mod vector;
 
 use ir::{AttrListId, Function, InstId, Module};
 
-pub use machine::Machine;
+pub use machine::{Machine, VectorOp};
 use rewriter::{Rewriter, Tables};
 use subset::Subset;
 

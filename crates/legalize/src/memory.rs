@@ -33,8 +33,8 @@ impl Rewriter<'_> {
         self.emit(op, place.flags, Type::VOID, &[value, self.offset(place.pointer, offset)]);
     }
 
-    /// The offset of each part of an integer, with the number of its bytes that are in memory.
-    fn part_extents(&self, ty: Type, part: Type) -> impl Iterator<Item = (u32, u32)> {
+    /// The offset of each part of a value, with the number of its bytes that are in memory.
+    pub fn part_extents(&self, ty: Type, part: Type) -> impl Iterator<Item = (u32, u32)> {
         let [size, step] = [ty, part].map(|ty| self.module.types.store_size(ty) as u32);
         (0..size).step_by(step as usize).map(move |offset| (offset, step.min(size - offset)))
     }
@@ -107,6 +107,8 @@ impl Rewriter<'_> {
         let from = self.ty(value);
         if from == ty {
             value
+        } else if self.module.is_undef_or_poison(value) {
+            self.module.undef(ty)
         } else if from.is_vector() || ty.is_vector() {
             self.reinterpret_vector(value, ty)
         } else if from.is_float() && ty.is_float() {

@@ -24,6 +24,8 @@ pub const NOTHING: Value = Value::NULL;
 /// The opcode of a bundle, and of a placeholder. No legal instruction has either.
 const BUNDLE: Op = Op::CatchPad;
 const PLACEHOLDER: Op = Op::CleanupPad;
+/// The opcode of a vector of `i1` that is still in the lanes of its one operand, however wide those are.
+pub const MASK: Op = Op::CatchRet;
 
 /// What the rewriter knows about one function.
 #[derive(Default)]
@@ -51,6 +53,8 @@ pub struct Rewriter<'a> {
     pub subset: Subset<'a>,
     f: RefCell<&'a mut Function>,
     tables: RefCell<&'a mut Tables>,
+    /// The id of the first instruction that the input does not have.
+    first_new: usize,
     /// New instructions go before this one.
     cursor: Cell<InstId>,
     /// The instruction of the input that is being rewritten, and its place in the source.
@@ -74,6 +78,7 @@ impl<'a> Rewriter<'a> {
         Self {
             module: subset.module,
             subset,
+            first_new: f.inst_capacity(),
             cursor: Cell::new(f.first(f.entry()).expect("a block has a terminator")),
             f: RefCell::new(f),
             tables: RefCell::new(tables),
@@ -189,7 +194,8 @@ impl<'a> Rewriter<'a> {
             Op::VaArg => self.va_arg(ty, operands[0]),
             Op::Switch => self.switch(operands),
             Op::Bitcast => self.reinterpret(operands[0], ty),
-            Op::Freeze | Op::Select if !ty.is_vector() => self.move_parts(op, ty, operands),
+            Op::Freeze => self.move_parts(op, ty, operands),
+            Op::Select if source == Type::I1 => self.move_parts(op, ty, operands),
             Op::LandingPad(_) => self.refuse(ty, "a landingpad that does not yield a pointer and a selector"),
             _ if matches!(op.class(), OpClass::Pad | OpClass::Terminator | OpClass::Pinned | OpClass::Memory) => {
                 self.refuse(ty, format!("the instruction {}", op.keyword()))
@@ -239,6 +245,11 @@ impl<'a> Rewriter<'a> {
         Some((f[id].op, Values::from_slice(f.operands(id))))
     }
 
+    /// Whether a value was made by the rewriter, and so has legal operands.
+    pub fn is_new(&self, value: Value) -> bool {
+        value.as_local().is_some_and(|id| id.index() >= self.first_new)
+    }
+
     /// What an operand of the input has become.
     pub fn operand(&self, value: Value) -> Value {
         if value.is_constant() { self.constant(value) } else { resolve(&mut self.tables().replacements, value) }
@@ -257,6 +268,9 @@ impl<'a> Rewriter<'a> {
         let Some(id) = self.operand(value).as_local() else { return self.constant_parts(self.operand(value), ty) };
         if self.f()[id].op == BUNDLE {
             return Values::from_slice(self.f().operands(id));
+        }
+        if let Some((MASK, _)) = self.definition(id.into()) {
+            return self.parts(self.usual_mask_lanes(id.into()));
         }
         if self.subset.yields_fields(&self.f(), id) {
             return self.fields(id.into());
@@ -302,7 +316,7 @@ impl<'a> Rewriter<'a> {
         let mut records = std::mem::take(&mut f.notes.debug_records);
         for value in records.values_mut().flatten().flat_map(|record| record.values_mut()) {
             *value = resolve(replacements, *value);
-            if let Some(id) = value.as_local().filter(|&id| matches!(f[id].op, BUNDLE | PLACEHOLDER)) {
+            if let Some(id) = value.as_local().filter(|&id| matches!(f[id].op, BUNDLE | PLACEHOLDER | MASK)) {
                 *value = self.module.poison(f[id].ty);
             }
         }

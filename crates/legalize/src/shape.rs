@@ -4,6 +4,7 @@ use ir::{Type, VectorType};
 use smallvec::SmallVec;
 
 use crate::rewriter::Rewriter;
+use crate::subset::is_computed_float;
 
 /// The widest integer that is compiled.
 const MAX_WIDTH: u32 = 1 << 16;
@@ -21,6 +22,10 @@ pub enum Shape {
     Legal,
     /// Integers of type `part`, the lowest first. The spare bits of the last may hold anything.
     Int { part: Type, count: u32 },
+    /// Vector registers, of which the last may have spare lanes. Pointers, `half` and `bfloat` are held as integers.
+    Registers { part: VectorType, count: u32 },
+    /// A vector of `i1`, with the parts of this vector, whose lanes are all ones or all zeros.
+    Mask(Type),
     /// The parts of each lane in turn.
     Lanes(VectorType),
     /// The parts of each element or field in turn.
@@ -37,12 +42,28 @@ impl Rewriter<'_> {
             let part = width.next_power_of_two().clamp(8, self.subset.word_bits);
             Shape::Int { part: Type::int(part), count: width.div_ceil(part) }
         } else if let Some(vector) = self.module.types.as_vector(ty) {
-            Shape::Lanes(vector)
+            self.vector_shape(vector)
         } else if self.spend_leaves(ty, MAX_LEAVES).is_some() {
             Shape::Fields
         } else {
             Shape::InMemory
         }
+    }
+
+    /// The shape of a vector. A legal one is described as one register.
+    pub fn vector_shape(&self, vector: VectorType) -> Shape {
+        let VectorType { lanes, element, .. } = vector;
+        let width = self.module.types.scalar_bits(element).unwrap_or(0);
+        if lanes == 1 || self.subset.vector_bits == 0 || !matches!(width, 1 | 8 | 16 | 32 | 64) {
+            return Shape::Lanes(vector);
+        }
+        if width == 1 {
+            let lane = Type::int((128 / lanes.next_power_of_two()).max(8));
+            return Shape::Mask(self.module.types.vector(lanes, lane));
+        }
+        let element = if is_computed_float(element) { element } else { Type::int(width) };
+        let per_part = if lanes * width <= 128 { 128 } else { self.subset.vector_bits } / width;
+        Shape::Registers { part: VectorType { lanes: per_part, element, ..vector }, count: lanes.div_ceil(per_part) }
     }
 
     /// What is left of `budget` after one is paid for each leaf. An empty aggregate is a leaf.
@@ -66,6 +87,8 @@ impl Rewriter<'_> {
         match self.shape(ty) {
             Shape::Legal => PartTypes::from_elem(ty, 1),
             Shape::Int { part, count } => PartTypes::from_elem(part, count as usize),
+            Shape::Registers { part, count } => PartTypes::from_elem(self.vector_type(part), count as usize),
+            Shape::Mask(lanes) => self.part_types(lanes),
             Shape::Lanes(_) | Shape::Fields => self.elements(ty).flat_map(|element| self.part_types(element)).collect(),
             Shape::InMemory => PartTypes::from_elem(Type::PTR, 1),
         }
@@ -88,6 +111,7 @@ impl Rewriter<'_> {
                 format!("a vector that is past the limit of {MAX_LANES} lanes or {MAX_VECTOR_BITS} bits")
             }
             (_, Some(vector)) => return self.admit(vector.element),
+            _ if self.module.types.layout(ty).is_some_and(|layout| layout.scalable) => "a scalable vector".to_owned(),
             _ if ty.is_aggregate() => {
                 return self.shape(ty) == Shape::InMemory || self.elements(ty).all(|element| self.admit(element));
             }

@@ -1,7 +1,9 @@
 //! What is legal. Every instruction of every function passes through here, so the common cases come first.
 
 use ir::fold::gep_offset;
-use ir::{Access, CallConv, Constant, Function, InstId, Intrinsic, Module, Op, RmwOp, Type, Value, ValueKind};
+use ir::{
+    Access, CallConv, Constant, Function, InstId, Intrinsic, Module, Op, RmwOp, Type, Value, ValueKind, VectorType,
+};
 
 use crate::Machine;
 use crate::intrinsic::is_computation;
@@ -14,6 +16,7 @@ pub struct Subset<'a> {
     pub optimize: bool,
     pub word: Type,
     pub word_bits: u32,
+    pub vector_bits: u32,
 }
 
 /// Whether arithmetic on this type is legal.
@@ -24,7 +27,7 @@ pub fn is_computed_float(ty: Type) -> bool {
 impl<'a> Subset<'a> {
     pub fn new(module: &'a Module, machine: &'a dyn Machine, optimize: bool) -> Self {
         let word_bits = module.types.data_layout().pointer(0).bits;
-        Self { module, machine, optimize, word: Type::int(word_bits), word_bits }
+        Self { module, machine, optimize, word: Type::int(word_bits), word_bits, vector_bits: machine.vector_bits() }
     }
 
     /// Lists the instructions that are not legal, in order.
@@ -58,8 +61,17 @@ impl<'a> Subset<'a> {
         match ty.address_space() {
             Some(space) => self.module.types.data_layout().pointer(space).bits == self.word_bits,
             None if ty.is_float() => ty != Type::PPC_FP128,
+            None if ty.is_vector() => self.module.types.as_vector(ty).is_some_and(|vector| self.has_vector(vector)),
             None => matches!(ty, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN),
         }
+    }
+
+    fn has_vector(&self, VectorType { lanes, element, scalable }: VectorType) -> bool {
+        let bits = u64::from(lanes) * u64::from(element.int_width().or(element.float_width()).unwrap_or(0));
+        matches!(element, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::FLOAT | Type::DOUBLE)
+            && matches!(bits, 128 | 256)
+            && bits <= self.vector_bits.into()
+            && !scalable
     }
 
     pub fn has_signature(&self, signature: Type) -> bool {
@@ -94,11 +106,20 @@ impl<'a> Subset<'a> {
                 }
                 _ => false,
             },
+            Some(Constant::Aggregate(ty, _) | Constant::Splat(ty, _)) if ty.is_vector() && self.has_type(*ty) => {
+                self.module.constant_operands(value).all(|lane| self.is_number(lane))
+            }
             Some(Constant::DsoLocalEquivalent(_) | Constant::NoCfi(_) | Constant::PtrAuth(_)) => false,
             _ => true,
         }
     }
 
+    /// Whether an integer or a float is known before linking, or may be anything.
+    pub fn is_number(&self, value: Value) -> bool {
+        value.is_constant() && !matches!(self.module.constant(value), Some(Constant::Expr(_)))
+    }
+
+    /// Arithmetic on vectors is never legal as the input has it. It is added to the function without asking here.
     pub fn has_inst(&self, f: &Function, op: Op, ty: Type, operands: &[Value]) -> bool {
         self.has_inst_inline(f, op, ty, operands)
     }
@@ -137,7 +158,8 @@ impl<'a> Subset<'a> {
                     && plain()
             }
             Op::Trunc | Op::ZExt | Op::SExt => self.has_int(ty) && self.has_int(type_of(0)) && plain(),
-            Op::Phi | Op::Freeze | Op::Select => self.has_type(ty) && plain(),
+            Op::Phi | Op::Freeze => self.has_type(ty) && plain(),
+            Op::Select => self.has_type(ty) && type_of(0) == Type::I1 && plain(),
             Op::Ret | Op::Resume => operands.iter().all(|&operand| self.has_value(f, operand)),
             Op::Switch => self.has_arithmetic(type_of(0)) && self.has_operand(operands[0]),
             Op::ExtractValue => operands[0].as_local().is_some_and(|id| self.yields_fields(f, id)),
@@ -157,6 +179,9 @@ impl<'a> Subset<'a> {
             Op::FpToSi => is_converted(ty) && is_computed_float(type_of(0)),
             Op::PtrToInt => ty == self.word,
             Op::IntToPtr => self.has_type(ty) && type_of(0) == self.word,
+            Op::Bitcast if ty.is_vector() || type_of(0).is_vector() => {
+                self.has_type(ty) && !ty.is_int() && !type_of(0).is_int()
+            }
             Op::Bitcast => self.has_type(ty) && ty.is_int() != type_of(0).is_int(),
             Op::VaArg => self.has_type(ty),
             Op::Load(access) | Op::AtomicRmw(access, RmwOp::Xchg | RmwOp::Add | RmwOp::Sub) => {
@@ -188,6 +213,8 @@ impl<'a> Subset<'a> {
     pub fn has_computation(&self, intrinsic: Intrinsic, result: Type, first: Type) -> bool {
         matches!(intrinsic, Intrinsic::UMulWide | Intrinsic::SMulWide)
             || first != Type::I1
+                && first.is_scalar()
+                && !result.is_vector()
                 && (self.has_type(result) || self.is_flat(result))
                 && self.machine.has_intrinsic(intrinsic, first)
     }

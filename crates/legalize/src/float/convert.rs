@@ -21,6 +21,7 @@ impl Rewriter<'_> {
             (Type::BFLOAT, Type::FLOAT) => self.bitcast(self.shl_by(self.zext(self.bits(a), Type::I32), 16), ty),
             (Type::HALF | Type::BFLOAT, _) if ty != Type::FLOAT => self.cast(op, self.promote(a), ty),
             (_, Type::BFLOAT) => self.round_to_bfloat(a),
+            _ if let Some(converted) = self.convert_in_vector(op, a, ty) => converted,
             (from, _) => {
                 let verb = if op == Op::FpExt { "extend" } else { "trunc" };
                 self.library_call(&format!("__{verb}{}{}2", self.mode(from), self.mode(ty)), ty, &[a])

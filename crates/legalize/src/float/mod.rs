@@ -8,7 +8,7 @@ use ir::{ApInt, FloatPredicate, IntPredicate, Op, Type, Value};
 
 use crate::rewriter::Rewriter;
 
-fn is_narrow(ty: Type) -> bool {
+pub fn is_narrow(ty: Type) -> bool {
     matches!(ty, Type::HALF | Type::BFLOAT)
 }
 
@@ -40,7 +40,7 @@ impl Rewriter<'_> {
     }
 
     /// A `half` or a `bfloat` as a `float`, and anything else as it is.
-    fn promote(&self, a: Value) -> Value {
+    pub fn promote(&self, a: Value) -> Value {
         if is_narrow(self.lane_type(a)) { self.cast(Op::FpExt, a, Type::FLOAT) } else { a }
     }
 

@@ -4,91 +4,104 @@ use ir::Intrinsic::{self, *};
 use ir::fold::reduction_step;
 use ir::{Flags, IntPredicate, Op, Type, Value};
 
-use crate::rewriter::{NOTHING, Rewriter, Values};
+use crate::VectorOp;
+use crate::float::is_narrow;
+use crate::rewriter::{Rewriter, Values};
 
 impl Rewriter<'_> {
-    /// The lanes of `a` and then `b` that `indices` name.
-    pub fn shuffle(&self, a: Value, b: Value, indices: impl IntoIterator<Item = usize>) -> Value {
-        let mask: Values = indices.into_iter().map(|index| self.i32(index as i64)).collect();
-        let vector = |lane| self.module.types.vector(mask.len() as u32, lane);
-        self.op(Op::ShuffleVector, vector(self.lane_type(a)), &[a, b, self.module.aggregate(vector(Type::I32), &mask)])
-    }
-
-    pub fn vector_intrinsic(&self, intrinsic: Intrinsic, _flags: Flags, ty: Type, args: &[Value]) -> Value {
+    pub fn vector_intrinsic(&self, intrinsic: Intrinsic, flags: Flags, ty: Type, args: &[Value]) -> Value {
         let (types, count) = (&self.module.types, self.element_count(ty) as usize);
-        if let Some(step) = reduction_step(intrinsic) {
-            let (start, vector) = args.split_at(args.len() - 1);
-            let combine =
-                |a, b| step.map_or_else(|intrinsic| self.compute(intrinsic, &[a, b]), |op| self.binary(op, a, b));
-            return start.iter().copied().chain(self.lanes(vector[0])).reduce(combine).expect("a vector has lanes");
-        }
         let position = |value| self.module.as_u64(value).unwrap_or(0) as usize;
+        let steps = |lane| {
+            let steps: Values = (0..count).map(|index| self.module.int(lane, index as i64)).collect();
+            self.module.aggregate(types.with_scalar(ty, lane), &steps)
+        };
         match intrinsic {
+            _ if let Some(step) = reduction_step(intrinsic) => self.reduce(step, flags, args),
             MaskedLoad | MaskedGather | MaskedExpandload | MaskedStore | MaskedScatter | MaskedCompressstore => {
                 self.masked_access(intrinsic, ty, args)
             }
             VectorReverse => self.shuffle(args[0], args[0], (0..count).rev()),
-            VectorExtract => self.shuffle(args[0], args[0], position(args[1])..position(args[1]) + count),
+            VectorExtract => self.slice(args[0], position(args[1]), count),
             VectorInsert => {
-                let (mut lanes, inserted) = (self.lanes(args[0]), self.lanes(args[1]));
-                lanes.iter_mut().skip(position(args[2])).zip(inserted).for_each(|(lane, new)| *lane = new);
-                self.vector_of(ty, &lanes)
+                let inserted = position(args[2])..position(args[2]) + self.lane_count(args[1]);
+                let source = |index| if inserted.contains(&index) { count + index - inserted.start } else { index };
+                self.shuffle(args[0], self.slice(args[1], 0, count), (0..count).map(source))
             }
-            Stepvector => self.vector_of(
-                ty,
-                &(0..count).map(|index| self.module.int(types.scalar(ty), index as i64)).collect::<Values>(),
-            ),
+            Stepvector => steps(types.scalar(ty)),
             GetActiveLaneMask => {
-                let room = self.compute(UsubSat, &[args[1], args[0]]);
-                let room = self.zext(room, Type::int(self.width(room).max(32)));
-                let is_active = |index| self.icmp_to(IntPredicate::Ugt, room, index as i64);
-                self.vector_of(ty, &(0..count).map(is_active).collect::<Values>())
+                let room =
+                    self.zext(self.compute(UsubSat, &[args[1], args[0]]), Type::int(self.width(args[0]).max(32)));
+                let room = self.trunc(self.compute(Umin, &[room, self.like(room, count as i64)]), Type::I32);
+                self.icmp(IntPredicate::Slt, steps(Type::I32), self.splat(types.with_scalar(ty, Type::I32), room))
             }
-            _ if ty.is_struct() => {
-                let pair = types.structure(&Vec::from_iter(self.elements(ty).map(|field| types.scalar(field))), false);
-                let pairs =
-                    self.map_lanes(self.lane_count(args[0]), args, |lanes| self.intrinsic(intrinsic, pair, lanes));
-                let gather = |(field, index)| {
-                    self.vector_of(field, &pairs.iter().map(|&pair| self.field(pair, index)).collect::<Values>())
-                };
-                self.compose(ty, &self.elements(ty).zip(0..).map(gather).collect::<Values>())
-            }
-            _ => self.vector_of(
-                ty,
-                &self.map_lanes(count, args, |lanes| self.intrinsic(intrinsic, types.scalar(ty), lanes)),
-            ),
+            _ => self.in_registers(intrinsic, ty, args).unwrap_or_else(|| self.in_each_lane(intrinsic, ty, args)),
         }
     }
 
-    /// A branch around the load or store of each lane.
-    fn masked_access(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
-        let is_store = ty == Type::VOID;
-        let (data, address, mask) = match *args {
-            [data, address, .., mask] if is_store => (data, address, mask),
-            [address, .., mask, passed] => (passed, address, mask),
-            _ => return self.refuse(ty, format!("llvm.{} with too few arguments", intrinsic.stem())),
+    /// An intrinsic that treats each lane alike, unless it takes a call or much work for each.
+    fn in_registers(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
+        self.register_type(self.ty(args[0]))?;
+        let stays_in_registers = match intrinsic {
+            Abs | Smax | Smin | Umax | Umin | Scmp | Ucmp | Bswap | Bitreverse | Ctpop | Ctlz | Cttz | Fshl | Fshr => {
+                true
+            }
+            SaddWithOverflow | UaddWithOverflow | SsubWithOverflow | UsubWithOverflow | SaddSat | UaddSat => true,
+            SsubSat | UsubSat | Ptrmask | Fabs | Copysign | IsFpclass | Fmuladd | Canonicalize => true,
+            Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum | FptosiSat | FptouiSat => {
+                !is_narrow(self.lane_type(args[0]))
+            }
+            _ => false,
         };
-        let (lane, width) = (self.lane_type(data), self.width(data));
-        let scattered = self.ty(address).is_vector().then(|| self.lanes(address));
-        if width % 8 != 0 && scattered.is_none() {
-            return self.refuse(ty, format!("llvm.{} of lanes that are not whole bytes", intrinsic.stem()));
+        let is_plain = ty == self.ty(args[0]);
+        let native = if is_plain { self.native(VectorOp::Intrinsic(intrinsic), ty, args) } else { None };
+        native.or_else(|| match intrinsic {
+            Bswap => {
+                let (size, bytes) = (self.width(args[0]) as usize / 8, self.module.types.store_size(ty));
+                let all = self.bitcast(args[0], self.module.types.vector(bytes as u32, Type::I8));
+                Some(self.bitcast(self.shuffle(all, all, (0..bytes as usize).map(|index| index ^ (size - 1))), ty))
+            }
+            _ => stays_in_registers.then(|| self.expand_lanewise(intrinsic, ty, args)),
+        })
+    }
+
+    fn in_each_lane(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
+        let (types, count) = (&self.module.types, self.lane_count(args[0]));
+        if !ty.is_struct() {
+            return self.vector_of(
+                ty,
+                &self.map_lanes(count, args, |lanes| self.intrinsic(intrinsic, types.scalar(ty), lanes)),
+            );
         }
-        let is_dense = matches!(intrinsic, MaskedExpandload | MaskedCompressstore);
-        let (mut lanes, mut offset) = (self.lanes(data), self.word(0));
-        for (index, (value, active)) in lanes.iter_mut().zip(self.lanes(mask)).enumerate() {
-            let pointer = || scattered.as_ref().map_or_else(|| self.index(Type::I8, address, offset), |all| all[index]);
-            *value = self.when(active, *value, || {
-                if is_store {
-                    self.store(*value, pointer());
-                    *value
-                } else {
-                    self.load(lane, pointer())
-                }
-            });
-            let step = self.word((width / 8).into());
-            offset = self.add(offset, if is_dense { self.select(active, step, self.word(0)) } else { step });
+        let pair = types.structure(&Vec::from_iter(self.elements(ty).map(|field| types.scalar(field))), false);
+        let pairs = self.map_lanes(count, args, |lanes| self.intrinsic(intrinsic, pair, lanes));
+        let gather = |(field, index)| {
+            self.vector_of(field, &pairs.iter().map(|&pair| self.field(pair, index)).collect::<Values>())
+        };
+        self.compose(ty, &self.elements(ty).zip(0..).map(gather).collect::<Values>())
+    }
+
+    /// Folds the vector in half for as long as the order is free, and then goes from lane to lane.
+    fn reduce(&self, step: Result<Op, Intrinsic>, flags: Flags, args: &[Value]) -> Value {
+        let (&(mut vector), start) = args.split_last().expect("an argument");
+        if self.is_mask(self.ty(vector)) {
+            let bits = self.mask_to_bits(vector);
+            return match step {
+                Ok(Op::And | Op::Mul) | Err(Umin | Smax) => self.icmp_to(IntPredicate::Eq, bits, -1),
+                Ok(Op::Xor | Op::Add) => self.trunc(self.compute(Ctpop, &[bits]), Type::I1),
+                _ => self.icmp_to(IntPredicate::Ne, bits, 0),
+            };
         }
-        if is_store { NOTHING } else { self.vector_of(ty, &lanes) }
+        let combine = |a, b| step.map_or_else(|intrinsic| self.compute(intrinsic, &[a, b]), |op| self.binary(op, a, b));
+        let mut rest = Values::from_slice(start);
+        while (start.is_empty() || flags.contains(Flags::REASSOC)) && self.register_type(self.ty(vector)).is_some() {
+            let (count, half) = (self.lane_count(vector), self.lane_count(vector) / 2);
+            if count % 2 == 1 {
+                rest.push(self.extract_element(vector, self.i32(count as i64 - 1)));
+            }
+            vector = combine(self.slice(vector, 0, half), self.slice(vector, half, half));
+        }
+        rest.into_iter().chain(self.lanes(vector)).reduce(combine).expect("a vector has lanes")
     }
 
     /// The shuffles that have names of their own. `is` tests the intrinsic's stem.

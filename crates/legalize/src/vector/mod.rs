@@ -1,24 +1,99 @@
-//! Vectors, lane by lane.
+//! Vectors. Each operation tries three ways in turn: the machine's own instruction on each register, an expansion into
+//! other vector operations, and one scalar operation for each lane, which always works.
 
+mod arithmetic;
+mod cast;
 mod intrinsic;
+mod lanes;
+mod mask;
 mod memory;
+mod passing;
+mod shuffle;
 
-use ir::{Flags, IntPredicate, Op, Type, Value};
+use ir::fold::{GepStep, gep_steps};
+use ir::{Flags, Op, Type, TypeData, Value, VectorType};
 
+use crate::VectorOp;
 use crate::rewriter::{Rewriter, Values};
+use crate::shape::Shape;
+
+/// The width of the narrowest vector register.
+const NARROW: u32 = 128;
 
 impl Rewriter<'_> {
-    pub fn lane_count(&self, vector: Value) -> usize {
+    pub fn vector_type(&self, vector: VectorType) -> Type {
+        self.module.types.intern(TypeData::Vector(vector))
+    }
+
+    fn lane_count(&self, vector: Value) -> usize {
         self.element_count(self.ty(vector)) as usize
     }
 
-    pub fn lanes(&self, vector: Value) -> Values {
-        let lane = self.lane_type(vector);
-        self.parts(vector).chunks(self.part_count(lane)).map(|parts| self.join(lane, parts)).collect()
+    /// The type of each register that holds a vector, unless it is a mask or is held lane by lane.
+    fn register_type(&self, ty: Type) -> Option<VectorType> {
+        match self.vector_shape(self.module.types.as_vector(ty)?) {
+            Shape::Registers { part, .. } => Some(part),
+            _ => None,
+        }
     }
 
-    pub fn vector_of(&self, ty: Type, lanes: &[Value]) -> Value {
-        self.compose(ty, lanes)
+    fn lane_bits(&self, vector: VectorType) -> u32 {
+        self.module.types.scalar_bits(vector.element).unwrap_or(0)
+    }
+
+    /// `register` itself, and then half of it if that is a register too.
+    fn register_and_half(&self, register: VectorType) -> impl Iterator<Item = VectorType> {
+        let is_wide = register.lanes * self.lane_bits(register) > NARROW;
+        [register, VectorType { lanes: register.lanes / 2, ..register }].into_iter().take(1 + usize::from(is_wide))
+    }
+
+    /// The registers of `lanes` lanes each that hold a vector.
+    fn registers(&self, vector: Value, lanes: u32) -> Values {
+        let parts = self.parts(vector);
+        (0..self.lane_count(vector).div_ceil(lanes as usize)).map(|index| self.register(&parts, lanes, index)).collect()
+    }
+
+    /// One of those, given the vector's parts.
+    fn register(&self, parts: &[Value], lanes: u32, index: usize) -> Value {
+        if self.lane_count(parts[0]) == lanes as usize { parts[index] } else { self.half(parts[index / 2], index % 2) }
+    }
+
+    /// The vector whose bits are in these registers, which are of its parts' size or half that.
+    fn vector_in(&self, ty: Type, registers: &[Value]) -> Value {
+        let (types, part_types) = (&self.module.types, self.part_types(ty));
+        let per_part = if types.bits(self.ty(registers[0])) == types.bits(part_types[0]) { 1 } else { 2 };
+        let part = |(registers, ty): (&[Value], Type)| match *registers {
+            [whole] if per_part == 1 => self.bitcast(whole, ty),
+            [low, high] => self.bitcast(self.join_halves(low, high), ty),
+            _ => self.bitcast(self.join_halves(registers[0], self.module.poison(self.ty(registers[0]))), ty),
+        };
+        self.join(ty, &registers.chunks(per_part).zip(part_types).map(part).collect::<Values>())
+    }
+
+    /// The widest register type in which the machine does `op` to the lanes of `vector`.
+    fn native_register(&self, op: VectorOp, vector: Value) -> Option<VectorType> {
+        let register = self.register_type(self.ty(vector)).filter(|part| part.element == self.lane_type(vector))?;
+        self.register_and_half(register).find(|&register| self.subset.machine.has_vector_op(op, register, register))
+    }
+
+    /// Does `op` register by register, if the machine can. All lanes are as wide as those of the last vector operand.
+    fn native(&self, op: VectorOp, ty: Type, operands: &[Value]) -> Option<Value> {
+        let is_vector = |operand: &&Value| self.ty(**operand).is_vector();
+        let register = self.native_register(op, *operands.iter().rfind(is_vector)?)?;
+        let result = self.vector_type(VectorType { element: self.module.types.scalar(ty), ..register });
+        let count = self.element_count(ty).div_ceil(register.lanes.into()) as usize;
+        let split = |operand| {
+            if is_vector(&operand) {
+                self.registers(*operand, register.lanes)
+            } else {
+                Values::from_elem(*operand, count)
+            }
+        };
+        let results = transpose(count, operands.iter().map(split), |operands| match op {
+            VectorOp::Inst(op) | VectorOp::UniformShift(op) => self.insert(op, Flags::empty(), result, operands),
+            VectorOp::Intrinsic(intrinsic) => self.insert_intrinsic(intrinsic, &[result], result, operands),
+        });
+        Some(self.vector_in(ty, &results))
     }
 
     /// Applies `each` to the operands' first lanes, then to their second, and so on. A scalar stands in every lane.
@@ -26,33 +101,57 @@ impl Rewriter<'_> {
         let spread = |&operand| {
             if self.ty(operand).is_vector() { self.lanes(operand) } else { Values::from_elem(operand, count) }
         };
-        let operands: Vec<Values> = operands.iter().map(spread).collect();
-        (0..count).map(|index| each(&operands.iter().map(|lanes| lanes[index]).collect::<Values>())).collect()
+        transpose(count, operands.iter().map(spread), each)
     }
 
     pub fn vector_op(&self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
-        let (lane, count) = (self.module.types.scalar(ty), self.element_count(ty) as usize);
-        let is_lane = |index: Value, number: usize| {
-            let index = self.zext(index, if self.width(index) < 32 { Type::I32 } else { self.ty(index) });
-            self.icmp_to(IntPredicate::Eq, index, number as i64)
-        };
-        let lanes: Values = match op {
-            Op::ExtractElement => {
-                let pick = |found, (number, lane)| self.select(is_lane(operands[1], number), lane, found);
-                return self.lanes(operands[0]).into_iter().enumerate().fold(self.module.zero(ty), pick);
-            }
-            Op::InsertElement => {
-                let pick = |(number, lane)| self.select(is_lane(operands[2], number), operands[1], lane);
-                self.lanes(operands[0]).into_iter().enumerate().map(pick).collect()
-            }
+        let is_by_lane = |ty| matches!(self.shape(ty), Shape::Lanes(_));
+        let whole = match op {
+            Op::ExtractElement => return self.extract_element(operands[0], operands[1]),
+            Op::InsertElement => return self.insert_element(operands[0], operands[1], operands[2]),
             Op::ShuffleVector => {
-                let both: Values = self.lanes(operands[0]).into_iter().chain(self.lanes(operands[1])).collect();
-                let pick =
-                    |index| self.module.as_u64(index).map_or(self.module.poison(lane), |index| both[index as usize]);
-                self.lanes(operands[2]).into_iter().map(pick).collect()
+                let index = |&index| self.module.as_u64(index).map(|index| index as usize);
+                return self.permute(
+                    operands[0],
+                    operands[1],
+                    &Vec::from_iter(self.lanes(operands[2]).iter().map(index)),
+                );
             }
-            _ => self.map_lanes(count, operands, |lanes| self.emit(op, flags, lane, lanes)),
+            _ if is_by_lane(ty) || operands.iter().any(|&operand| is_by_lane(self.ty(operand))) => None,
+            Op::Gep(source) => self.vector_address(source, ty, operands),
+            Op::Select => Some(self.blend(operands[0], operands[1], operands[2])),
+            _ if op.is_cast() => self.vector_cast(op, flags, operands[0], self.module.types.scalar(ty)),
+            _ if self.is_mask(self.ty(operands[0])) => Some(self.mask_op(op, operands[0], operands[1])),
+            _ => self.vector_arithmetic(op, flags, operands),
         };
-        self.vector_of(ty, &lanes)
+        whole.unwrap_or_else(|| {
+            let (lane, count) = (self.module.types.scalar(ty), self.element_count(ty) as usize);
+            self.vector_of(ty, &self.map_lanes(count, operands, |lanes| self.emit(op, flags, lane, lanes)))
+        })
     }
+
+    /// A `getelementptr`, as a sum of integers.
+    fn vector_address(&self, source: Type, ty: Type, operands: &[Value]) -> Option<Value> {
+        let (word, types) = (self.subset.word, &self.module.types);
+        let words = types.with_scalar(ty, word);
+        let spread = |value| if self.ty(value).is_vector() { value } else { self.splat(words, value) };
+        let (mut sum, mut constant) = (spread(self.bits(operands[0])), 0i64);
+        for step in gep_steps(self.module, source, &operands[1..]) {
+            match step {
+                GepStep::Offset(offset) => constant = constant.wrapping_add(offset),
+                GepStep::Scaled(index, size) => {
+                    let index = self.sext(index, word);
+                    sum = self.add(sum, spread(self.mul(index, self.like(index, size as i64))));
+                }
+                GepStep::Unknown => return None,
+            }
+        }
+        Some(self.bits_as(self.add(sum, self.like(sum, constant)), types.scalar(ty)))
+    }
+}
+
+/// Applies `each` to the first values of all the lists, then to the second, and so on.
+fn transpose(count: usize, lists: impl Iterator<Item = Values>, each: impl Fn(&[Value]) -> Value) -> Values {
+    let lists: smallvec::SmallVec<[Values; 3]> = lists.collect();
+    (0..count).map(|index| each(&lists.iter().map(|list| list[index]).collect::<Values>())).collect()
 }

@@ -1,0 +1,84 @@
+//! The pieces in which LLVM passes and returns a vector.
+
+use ir::{Type, Value, VectorType};
+
+use super::NARROW;
+use crate::rewriter::{Rewriter, Values};
+use crate::shape::{PartTypes, Shape};
+
+enum Passing {
+    /// As its parts.
+    Registers,
+    /// In one register, with each lane in the low bits of a wider one of this type.
+    Promoted(Type),
+    /// Each lane as a scalar would be.
+    Lanes,
+}
+
+impl Rewriter<'_> {
+    /// How a vector is passed on a processor whose widest registers have `register_bits`.
+    fn passing_with(&self, ty: Type, register_bits: u32) -> Passing {
+        let vector @ VectorType { lanes, element, .. } = self.module.types.as_vector(ty).expect("a vector");
+        if let Shape::Registers { count, .. } = self.vector_shape(vector) {
+            return if count == 1 || lanes.is_power_of_two() { Passing::Registers } else { Passing::Lanes };
+        }
+        let fills_register = |&width: &u32| {
+            element.int_width().is_some_and(|own| own < width) && (NARROW..=register_bits).contains(&(lanes * width))
+        };
+        let lane = [8, 16, 32, 64].into_iter().find(fills_register).filter(|_| lanes.is_power_of_two());
+        lane.map_or(Passing::Lanes, |width| Passing::Promoted(Type::int(width)))
+    }
+
+    fn passing_of(&self, ty: Type) -> Passing {
+        self.passing_with(ty, self.subset.vector_bits)
+    }
+
+    /// Refuses to exchange a vector with other compilers' code in a register that is wider than the selector knows.
+    pub fn check_passed_vectors(&self, types: impl Iterator<Item = Type>) {
+        let (known, widest) = (self.subset.vector_bits, self.subset.machine.passed_vector_bits());
+        for ty in types.filter(|&ty| widest > known && !self.subset.has_type(ty) && self.admit(ty)) {
+            let passed = match self.shape(ty) {
+                Shape::Fields => {
+                    self.check_passed_vectors(self.elements(ty));
+                    continue;
+                }
+                Shape::Registers { .. } => ty,
+                _ if ty.is_vector()
+                    && let Passing::Promoted(lane) = self.passing_with(ty, widest) =>
+                {
+                    self.module.types.with_scalar(ty, lane)
+                }
+                _ => continue,
+            };
+            if self.module.types.bits(passed) > Some(known.into()) {
+                self.refuse(ty, format!("a vector that is passed in a register of {widest} bits"));
+            }
+        }
+    }
+
+    pub fn piece_types_of_vector(&self, ty: Type) -> PartTypes {
+        match self.passing_of(ty) {
+            Passing::Registers => self.part_types(ty),
+            Passing::Promoted(lane) => self.part_types(self.module.types.with_scalar(ty, lane)),
+            Passing::Lanes => self.elements(ty).flat_map(|lane| self.part_types(lane)).collect(),
+        }
+    }
+
+    pub fn pieces_of_vector(&self, vector: Value) -> Values {
+        match self.passing_of(self.ty(vector)) {
+            Passing::Registers => self.parts(vector),
+            Passing::Promoted(lane) => self.parts(self.sext(vector, lane)),
+            Passing::Lanes => self.lanes(vector).into_iter().flat_map(|lane| self.parts(lane)).collect(),
+        }
+    }
+
+    pub fn assemble_vector(&self, ty: Type, pieces: &mut impl Iterator<Item = Value>) -> Value {
+        let types = &self.module.types;
+        let mut take = |ty| self.join(ty, &pieces.take(self.part_count(ty)).collect::<Values>());
+        match self.passing_of(ty) {
+            Passing::Registers => take(ty),
+            Passing::Promoted(lane) => self.trunc(take(types.with_scalar(ty, lane)), types.scalar(ty)),
+            Passing::Lanes => self.vector_of(ty, &self.elements(ty).map(take).collect::<Values>()),
+        }
+    }
+}
