@@ -1,0 +1,169 @@
+//! Runs each `.ll` file under `tests/files` as the directives in its header say. `docs/testing.md` lists them.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::Duration;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
+
+/// A command that takes longer than this has hung.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+const DIRECTIVES: &[&str] =
+    &["opt", "check", "compile", "error", "run", "flags", "link", "linker", "stdout", "status", "needs"];
+
+fn main() -> std::process::ExitCode {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files");
+    let mut trials = Vec::new();
+    for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
+        let path = entry.expect("the tests can be listed").into_path();
+        if path.extension().is_some_and(|extension| extension == "ll") {
+            let name = path.strip_prefix(&root).expect("it is under the root").with_extension("");
+            trials.extend(TestFile::load(path).trials(&name.to_string_lossy()));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+#[derive(Clone)]
+struct TestFile {
+    path: PathBuf,
+    directives: Vec<(String, String)>,
+}
+
+impl TestFile {
+    fn load(path: PathBuf) -> Self {
+        let text = String::from_utf8_lossy(&std::fs::read(&path).expect("the test can be read")).into_owned();
+        let header = text.lines().map_while(|line| line.strip_prefix(';'));
+        let directives = header
+            .map(|line| line.split_once(':').unwrap_or((line, "")))
+            .filter(|(name, _)| DIRECTIVES.contains(&name.trim()))
+            .map(|(name, rest)| (name.trim().to_owned(), rest.strip_prefix(' ').unwrap_or(rest).to_owned()));
+        Self { path, directives: directives.collect() }
+    }
+
+    fn lines(&self, directive: &str) -> impl Iterator<Item = &str> {
+        self.directives.iter().filter(move |(name, _)| name == directive).map(|(_, rest)| rest.as_str())
+    }
+
+    fn words(&self, directive: &str) -> impl Iterator<Item = &str> {
+        self.lines(directive).flat_map(str::split_whitespace)
+    }
+
+    /// The directives that are subcommands, with their arguments.
+    fn subcommands(&self) -> impl Iterator<Item = &(String, String)> {
+        self.directives.iter().filter(|(name, _)| ["opt", "check", "compile"].contains(&name.as_str()))
+    }
+
+    fn trials(self, name: &str) -> Vec<Trial> {
+        let mut trials = Vec::new();
+        for level in self.words("run") {
+            let (file, flag) = (self.clone(), format!("-{level}"));
+            trials.push(Trial::test(format!("{name}::{level}"), move || file.run(&flag)));
+        }
+        if trials.is_empty() || self.subcommands().next().is_some() {
+            let file = self.clone();
+            trials.push(Trial::test(name, move || file.compare()));
+        }
+        let needs = self.lines("needs").next();
+        let mark = |trial: Trial| match needs {
+            Some(what) => trial.with_kind(format!("needs {what}")).with_ignored_flag(true),
+            None => trial,
+        };
+        trials.into_iter().map(mark).collect()
+    }
+
+    /// A command that runs beside the file, so that messages name it by itself.
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path.parent().expect("a file is in a directory")).env("NO_COLOR", "1");
+        command
+    }
+
+    fn coldcast(&self, subcommand: &str) -> Command {
+        let mut command = self.command(COLDCAST);
+        command.arg(subcommand).arg(self.path.file_name().expect("a file has a name"));
+        command
+    }
+
+    /// Runs the subcommands, and compares what they print with the `.out` file.
+    fn compare(&self) -> Result<(), Failed> {
+        self.subcommands().next().ok_or("the header has no `opt`, `check`, `compile` or `run`")?;
+        let must_fail = self.lines("error").next().is_some();
+        let mut printed = String::new();
+        for (subcommand, arguments) in self.subcommands() {
+            let mut command = self.coldcast(subcommand);
+            command.args(arguments.split_whitespace());
+            if subcommand == "compile" {
+                command.args(["-o", if arguments.contains("asm") { "-" } else { "/dev/null" }]);
+            }
+            let output = expect_status(command, &[], must_fail.into())?;
+            let messages = String::from_utf8_lossy(&output.stderr);
+            let is_reported =
+                |words: &&str| messages.lines().any(|line| line.starts_with("error") && line.contains(words));
+            if let Some(words) = self.lines("error").find(|words| !is_reported(words)) {
+                return Err(format!("no error says `{words}`:\n{messages}").into());
+            }
+            if subcommand == "opt" && !must_fail {
+                self.check_read_back(&output.stdout)?;
+            }
+            printed += &(messages + String::from_utf8_lossy(&output.stdout));
+        }
+        let snapshot = self.path.with_extension("out");
+        if !snapshot.exists() && (must_fail || printed.is_empty()) {
+            return Ok(());
+        } else if std::env::var_os("BLESS").is_some() {
+            return Ok(std::fs::write(snapshot, printed)?);
+        }
+        let expected = std::fs::read_to_string(&snapshot).unwrap_or_default();
+        same(&expected, &printed, &format!("{} differs; BLESS=1 updates it", snapshot.display()))
+    }
+
+    /// What `opt` prints must be valid, and print the same once more.
+    fn check_read_back(&self, text: &[u8]) -> Result<(), Failed> {
+        let mut command = self.command(COLDCAST);
+        command.args(["opt", "--passes=", "-"]);
+        let again = expect_status(command, text, 0)?.stdout;
+        same(
+            &String::from_utf8_lossy(text),
+            &String::from_utf8_lossy(&again),
+            "the output changes when it is read back",
+        )
+    }
+
+    /// Compiles, links and runs.
+    fn run(&self, level: &str) -> Result<(), Failed> {
+        let directory = tempfile::tempdir()?;
+        let (object, program) = (directory.path().join("test.o"), directory.path().join("test"));
+        let mut compile = self.coldcast("compile");
+        compile.arg(level).args(self.words("flags")).arg("-o").arg(&object);
+        expect_status(compile, &[], 0)?;
+        let mut link = self.command(self.words("linker").next().unwrap_or("cc"));
+        link.arg(&object).args(self.words("link")).arg("-lm").arg("-o").arg(&program);
+        expect_status(link, &[], 0)?;
+        let status = self.words("status").next().map_or(Ok(0), str::parse)?;
+        let printed = expect_status(self.command(&program), &[], status)?.stdout;
+        let expected: String = self.lines("stdout").flat_map(|line| [line, "\n"]).collect();
+        if expected.is_empty() { Ok(()) } else { same(&expected, &String::from_utf8_lossy(&printed), "wrong output") }
+    }
+}
+
+fn expect_status(command: Command, input: &[u8], status: i32) -> Result<Output, Failed> {
+    let shown = format!("{command:?}");
+    let output = assert_cmd::Command::from_std(command).write_stdin(input).timeout(PATIENCE).output()?;
+    if output.status.code() == Some(status) {
+        return Ok(output);
+    }
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    Err(format!("{shown}\nshould exit with {status}, but ended with {}\n{stdout}{stderr}", output.status).into())
+}
+
+fn same(expected: &str, found: &str, complaint: &str) -> Result<(), Failed> {
+    if expected == found {
+        return Ok(());
+    }
+    let difference = similar::TextDiff::from_lines(expected, found);
+    Err(format!("{complaint}\n{}", difference.unified_diff().header("expected", "found")).into())
+}
