@@ -32,7 +32,11 @@ impl Combiner<'_, '_> {
             SsaCopy => fold("copy", *self.ed.args(id).first()?),
             Powi | Pow => self.small_power(id, intrinsic),
             LaunderInvariantGroup | StripInvariantGroup => self.simplify_invariant_group(id),
-            Other => self.simplify_other_intrinsic(id),
+            MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.simplify_masked(id, intrinsic),
+            Other if self.callee_after(id, "llvm.experimental.gc.relocate").is_some() => self.simplify_relocation(id),
+            Other => self.simplify_target_intrinsic(id),
+            Fshl | Fshr => self.recognise_bit_order(id).or_else(|| self.simplify_integer(id)),
+            _ if ir::fold::reduction_step(intrinsic).is_some() => self.simplify_reduction(id, intrinsic),
             _ if self.ed[id].ty.is_struct() => self.with_overflow(id, intrinsic),
             _ if intrinsic.effects() == Effects::None => self.known_constant(id).or_else(|| self.push_into_choice(id)),
             _ => None,
@@ -49,14 +53,6 @@ impl Combiner<'_, '_> {
             .or_else(|| self.simplify_library_call(id))
             .or_else(|| self.use_returned_argument(id))
             .or_else(|| self.infer_nounwind(id))
-    }
-
-    fn simplify_other_intrinsic(&mut self, id: InstId) -> Option<Fold> {
-        let name = std::str::from_utf8(&self.module.global(self.ed.callee(id)?).name).ok()?;
-        if name.starts_with("llvm.experimental.gc.relocate") {
-            return self.simplify_relocation(id);
-        }
-        None
     }
 
     pub(super) fn add_call_attribute(&mut self, id: InstId, slot: AttrSlot, attribute: Attribute) {

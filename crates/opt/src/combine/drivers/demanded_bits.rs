@@ -35,7 +35,12 @@ impl Combiner<'_, '_> {
             _ => return None,
         };
         let demanded = low_mask(width) & !low_mask(ignored.min(width - 1));
-        fold("demanded-bits", id).filter(|_| self.demand_of_operand(id, 0, demanded, DEPTH))
+        fold("demanded-bits", id).filter(|_| self.demand_bits_of(id, 0, demanded))
+    }
+
+    /// Simplifies an operand of which only these bits are read, and tells whether that changed anything.
+    pub(super) fn demand_bits_of(&mut self, user: InstId, index: usize, demanded: u128) -> bool {
+        self.demand_of_operand(user, index, demanded, DEPTH)
     }
 
     fn tracked_width(&self, value: Value) -> Option<u32> {

@@ -2,8 +2,7 @@
 
 use ir::attribute::AttrSlot;
 use ir::{
-    Access, Align, AttrKind, AttrListId, CallConv, CallSite, Constant, Flags, InstId, IntPredicate, Intrinsic, Op,
-    TailKind, Type, Value,
+    Access, Align, AttrKind, CallConv, Constant, Flags, InstId, IntPredicate, Intrinsic, Op, TailKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -154,27 +153,8 @@ impl<'m> Combiner<'_, 'm> {
         })
     }
 
-    /// A call to a library function, unless the module has given its name another meaning.
-    fn call_library(&mut self, name: &str, result: Type, args: &[Argument]) -> Option<Value> {
-        let params: SmallVec<[Type; 4]> = args.iter().map(|arg| arg.ty(self)).collect();
-        let signature = self.module.types.function(result, &params, false);
-        let is_standard = |id| {
-            let global = self.module.global(id);
-            global.value_type == signature && global.as_function().is_some_and(|f| !f.has_body && f.conv == CallConv::C)
-        };
-        if !self.trusts(name.as_bytes()) || !self.module.find_global(name.as_bytes()).is_none_or(is_standard) {
-            return None;
-        }
-        let mut operands: SmallVec<[Value; 5]> = SmallVec::new();
-        operands.push(self.module.declare(name.as_bytes(), signature, AttrListId::EMPTY).into());
-        for arg in args {
-            operands.push(match *arg {
-                Argument::Value(value) => value,
-                Argument::Character(value) => self.resize(Op::ZExt, value, Type::I32),
-            });
-        }
-        let call = self.ed.add_call_site(CallSite::plain(signature, args.len()));
-        Some(self.build(Op::Call(call), Flags::empty(), result, &operands))
+    fn call_library(&mut self, name: &str, result: Type, args: &[Value]) -> Option<Value> {
+        self.trusts(name.as_bytes()).then(|| self.call_by_name(name, result, args).map(Value::from))?
     }
 
     /// The constant bytes from a pointer to the end of their object.
@@ -236,7 +216,7 @@ impl<'m> Combiner<'_, 'm> {
     fn memory_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
         let (module, ty) = (self.module, self.ed[id].ty);
         match (function, args) {
-            (Library::Realloc, &[Value::NULL, size]) => self.call_library("malloc", ty, &[Argument::Value(size)]),
+            (Library::Realloc, &[Value::NULL, size]) => self.call_library("malloc", ty, &[size]),
             (Library::Transfer(intrinsic), &[to, from, size, ref room @ ..]) => {
                 let fits =
                     |&room| room == size || self.ed.known(size).map(|known| known.umax) <= self.ed.uniform_bits(room);
@@ -368,7 +348,6 @@ impl<'m> Combiner<'_, 'm> {
     }
 
     fn output_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
-        use Argument::{Character, Value as Plain};
         use Library::*;
         let (module, ty, size_type) = (self.module, self.ed[id].ty, self.index_type(Type::PTR));
         if let (Fwrite, &[_, size, count, _]) = (function, args) {
@@ -385,7 +364,7 @@ impl<'m> Combiner<'_, 'm> {
         let lone = |test: fn(Type) -> bool| rest.first().copied().filter(|&arg| test(self.ed.ty(arg)));
         let (character, string) = match text {
             &[byte] if is_literal => (Some(module.int(Type::I32, byte.into())), None),
-            b"%c" if !is_literal => (lone(Type::is_int), None),
+            b"%c" if !is_literal => (lone(|ty| ty == Type::I32), None),
             _ => (None, lone(|ty| ty == Type::PTR)),
         };
         if function == Sprintf {
@@ -399,19 +378,13 @@ impl<'m> Combiner<'_, 'm> {
         match (stream, character, string) {
             _ if self.ed.use_count(id) > 0 => return None,
             _ if text.is_empty() => Value::NULL,
-            (None, Some(character), _) => self.call_library("putchar", ty, &[Character(character)])?,
-            (None, _, Some(string)) if text == b"%s\n" => self.call_library("puts", ty, &[Plain(string)])?,
-            (Some(stream), Some(character), _) => {
-                self.call_library("fputc", ty, &[Character(character), Plain(stream)])?
+            (None, Some(character), _) => self.call_library("putchar", ty, &[character])?,
+            (None, _, Some(string)) if text == b"%s\n" => self.call_library("puts", ty, &[string])?,
+            (Some(stream), Some(character), _) => self.call_library("fputc", ty, &[character, stream])?,
+            (Some(stream), _, Some(string)) if text == b"%s" => self.call_library("fputs", ty, &[string, stream])?,
+            (Some(stream), ..) if is_literal => {
+                self.call_library("fwrite", size_type, &[format, self.size(text.len()), self.size(1), stream])?
             }
-            (Some(stream), _, Some(string)) if text == b"%s" => {
-                self.call_library("fputs", ty, &[string, stream].map(Plain))?
-            }
-            (Some(stream), ..) if is_literal => self.call_library(
-                "fwrite",
-                size_type,
-                &[format, self.size(text.len()), self.size(1), stream].map(Plain),
-            )?,
             _ => return None,
         };
         Some(module.poison(ty))
@@ -445,22 +418,5 @@ impl<'m> Combiner<'_, 'm> {
             _ => return None,
         };
         Some(self.cast(Op::ZExt, test, ty))
-    }
-}
-
-/// What to pass to a call that may yet be declined, so that nothing is built before then.
-#[derive(Clone, Copy)]
-enum Argument {
-    Value(Value),
-    /// An integer of any width, to pass as an `int`.
-    Character(Value),
-}
-
-impl Argument {
-    fn ty(&self, c: &Combiner) -> Type {
-        match *self {
-            Self::Value(value) => c.ed.ty(value),
-            Self::Character(_) => Type::I32,
-        }
     }
 }

@@ -5,6 +5,7 @@
 mod address;
 mod aggregate;
 mod allocation;
+mod bit_order;
 mod branch;
 mod call;
 mod demanded_bits;
@@ -13,9 +14,13 @@ mod library;
 mod memory;
 mod phi;
 mod retype;
+mod target;
 mod transfer;
+mod vector;
 
-use ir::{ApInt, Constant, Flags, Function, InstId, IntPredicate, MdKind, Op, Type, Value};
+use ir::{
+    ApInt, AttrListId, CallConv, CallSite, Constant, Flags, Function, InstId, IntPredicate, MdKind, Op, Type, Value,
+};
 
 use super::{Combiner, Fold, fold};
 
@@ -35,12 +40,17 @@ impl Combiner<'_, '_> {
             Op::PtrToInt => self.ptr_to_int(id),
             Op::IntToPtr => self.int_to_ptr(id),
             Op::AddrSpaceCast => self.cast_address_space(id),
+            Op::ExtractElement => self.extract_element(id).or_else(|| self.push_into_choice(id)),
+            Op::InsertElement => self.insert_element(id),
+            Op::ShuffleVector => self.simplify_shuffle(id),
+            Op::Bitcast => self.simplify_bitcast(id),
             Op::CondBr => self.simplify_branch(id),
             Op::Switch => self.simplify_switch(id),
             Op::Unreachable => self.clear_before_unreachable(id),
             Op::Trunc | Op::ZExt | Op::SExt => self.known_constant(id).or_else(|| self.retype_tree(id)),
             Op::ICmp(predicate) => self.settle_comparison(id, predicate),
-            Op::Select => self.settle_condition(id),
+            Op::Select => self.settle_condition(id).or_else(|| self.select_lanes(id)),
+            Op::Or => self.known_constant(id).or_else(|| self.recognise_bit_order(id)),
             op if op.is_binary() => self.known_constant(id),
             _ => None,
         }
@@ -48,6 +58,18 @@ impl Combiner<'_, '_> {
 
     /// The folds for what no rule has rewritten.
     pub(super) fn drive_after_rules(&mut self, id: InstId) -> Option<Fold> {
+        let found = self.simplify_remaining(id);
+        if found.is_some() || !self.ed[id].ty.is_vector() {
+            return found;
+        }
+        match self.ed[id].op {
+            Op::Trunc | Op::FpTrunc => self.cast_of_one_lane(id),
+            _ => None,
+        }
+        .or_else(|| self.operation_of_shuffles(id))
+    }
+
+    fn simplify_remaining(&mut self, id: InstId) -> Option<Fold> {
         match self.ed[id].op {
             Op::Call(_) | Op::Invoke(_) => self.simplify_call(id),
             Op::ICmp(predicate) if self.module.types.scalar(self.ed.ty(self.ed.operand(id, 0))).is_ptr() => {
@@ -59,8 +81,10 @@ impl Combiner<'_, '_> {
                 .or_else(|| self.sharpen_comparison(id, predicate))
                 .or_else(|| self.demand_compared_bits(id, predicate)),
             Op::Sub => self.relate_addresses(id).or_else(|| self.simplify_integer(id)),
-            Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr => self.simplify_integer(id),
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::Trunc | Op::ZExt | Op::SExt => self.simplify_integer(id),
+            Op::And | Op::Or | Op::Xor => self.simplify_integer(id).or_else(|| self.logic_of_bitcasts(id)),
+            Op::Trunc => self.truncated_vector(id).or_else(|| self.simplify_integer(id)),
+            Op::Add | Op::Mul | Op::Shl | Op::LShr | Op::AShr => self.simplify_integer(id),
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::ZExt | Op::SExt => self.simplify_integer(id),
             Op::UiToFp | Op::SiToFp => self.push_into_choice(id).or_else(|| self.strengthen(id)),
             Op::FNeg | Op::FCmp(_) | Op::Gep(_) => self.push_into_choice(id),
             op if op.is_binary() || op.is_cast() => self.push_into_choice(id),
@@ -160,6 +184,24 @@ impl Combiner<'_, '_> {
 
     fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.build(Op::Select, Flags::empty(), self.ed.ty(if_true), &[condition, if_true, if_false])
+    }
+
+    /// A call to a C function or an intrinsic, unless the module has given its name another meaning.
+    fn call_by_name(&mut self, name: &str, result: Type, args: &[Value]) -> Option<InstId> {
+        let params: Vec<Type> = args.iter().map(|&arg| self.ed.ty(arg)).collect();
+        let (callee, signature) = self.declaration(name, result, &params)?;
+        let call = self.ed.add_call_site(CallSite::plain(signature, args.len()));
+        Some(self.ed.insert_before(self.at, Op::Call(call), Flags::empty(), result, &[&[callee], args].concat()))
+    }
+
+    fn declaration(&self, name: &str, result: Type, params: &[Type]) -> Option<(Value, Type)> {
+        let signature = self.module.types.function(result, params, false);
+        let is_standard = |id| {
+            let global = self.module.global(id);
+            global.value_type == signature && global.as_function().is_some_and(|f| !f.has_body && f.conv == CallConv::C)
+        };
+        let declare = || (self.module.declare(name.as_bytes(), signature, AttrListId::EMPTY).into(), signature);
+        self.module.find_global(name.as_bytes()).is_none_or(is_standard).then(declare)
     }
 
     /// Builds before `place`, and not before the instruction that is visited.

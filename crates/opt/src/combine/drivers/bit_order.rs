@@ -1,0 +1,116 @@
+//! Finds the byte swaps and bit reversals that programs spell with shifts and masks.
+//!
+//! For each bit of a tree of `or`, shifts, masks and casts, it works out which bit of one source that is.
+
+use ir::{ApInt, InstId, Intrinsic, Op, Type, Value};
+use smallvec::SmallVec;
+
+use crate::combine::{Combiner, Fold, fold};
+
+const MAX_NODES: usize = 256;
+const MAX_DEPTH: u32 = 48;
+/// In place of a bit of the source.
+const ZERO: u8 = u8::MAX;
+
+#[derive(Clone)]
+struct Bits {
+    source: Value,
+    /// From the lowest up.
+    places: SmallVec<[u8; 64]>,
+}
+
+impl Bits {
+    fn moved(&self, width: u32, from: impl Fn(u32) -> Option<u32>) -> Self {
+        let place = |bit| from(bit).and_then(|from| self.places.get(from as usize).copied()).unwrap_or(ZERO);
+        Self { source: self.source, places: (0..width).map(place).collect() }
+    }
+
+    fn or(&self, other: &Self) -> Option<Self> {
+        let merge = |(&a, &b): (&u8, &u8)| (a == ZERO || b == ZERO || a == b).then_some(a.min(b));
+        let places = self.places.iter().zip(&other.places).map(merge).collect::<Option<_>>()?;
+        (self.source == other.source).then_some(Self { source: self.source, places })
+    }
+}
+
+/// The bit that a byte swap of `width` bits moves to `bit`.
+fn swapped(width: u32, bit: u32) -> u32 {
+    (width - 8 - (bit & !7)) | bit & 7
+}
+
+impl Combiner<'_, '_> {
+    pub(super) fn recognise_bit_order(&mut self, id: InstId) -> Option<Fold> {
+        let ty = self.ed[id].ty;
+        let moves_bits = |&input: &Value| {
+            matches!(
+                self.ed.def(input),
+                Some((_, Op::Or | Op::Shl | Op::LShr | Op::And | Op::ZExt | Op::Trunc | Op::Call(_)))
+            )
+        };
+        let is_inner = self
+            .ed
+            .only_user(id)
+            .is_some_and(|user| self.ed[user].op == Op::Or && self.ed.operands(user).iter().all(moves_bits));
+        if is_inner || !self.ed.inputs(id).iter().take(2).all(moves_bits) {
+            return None;
+        }
+        let mut seen = Vec::new();
+        let Bits { source, places } = self.bits_of(id.into(), &mut seen, MAX_DEPTH)?;
+        let mut placed =
+            places.iter().zip(0u32..).filter(|&(&place, _)| place != ZERO).map(|(&place, bit)| (u32::from(place), bit));
+        let (place, bit) = placed.clone().next().filter(|_| source != id.into() && seen.len() > 3)?;
+        let top = placed.clone().map(|(place, bit)| place.max(bit)).max()?;
+        let (bytes, bits) = ((place & !7) + (bit & !7) + 8, place + bit + 1);
+        let is_dense = placed.clone().count() as u32 == bits || seen.len() > 12;
+        let (intrinsic, width) =
+            if bytes % 16 == 0 && top < bytes && placed.clone().all(|(place, bit)| place == swapped(bytes, bit)) {
+                (Intrinsic::Bswap, bytes)
+            } else if bits <= 128 && is_dense && placed.all(|(place, bit)| place + bit + 1 == bits) {
+                (Intrinsic::Bitreverse, bits)
+            } else {
+                return None;
+            };
+        let own = self.module.types.with_scalar(ty, Type::int(width));
+        let mask = places.iter().rfold(0, |mask, &place| mask << 1 | u128::from(place != ZERO));
+        let source = self.resize(Op::ZExt, source, own);
+        let reordered = self.intrinsic(intrinsic, &[own], own, &[source]);
+        let resized = self.resize(Op::ZExt, reordered, ty);
+        fold("bit-order", self.binary(Op::And, resized, self.int(ty, mask)))
+    }
+
+    /// A value that is not understood is its own source.
+    fn bits_of(&self, value: Value, seen: &mut Vec<(Value, Bits)>, depth: u32) -> Option<Bits> {
+        if let Some((_, bits)) = seen.iter().find(|(other, _)| *other == value) {
+            return Some(bits.clone());
+        }
+        let width = self.int_width(self.ed.ty(value)).filter(|&width| width <= 128 && seen.len() < MAX_NODES)?;
+        let traced = value.as_local().filter(|_| depth > 0).and_then(|id| self.traced_bits(id, width, seen, depth - 1));
+        let bits = traced.unwrap_or_else(|| Bits { source: value, places: (0..width as u8).collect() });
+        seen.push((value, bits.clone()));
+        Some(bits)
+    }
+
+    fn traced_bits(&self, id: InstId, width: u32, seen: &mut Vec<(Value, Bits)>, depth: u32) -> Option<Bits> {
+        let inputs = self.ed.inputs(id);
+        let mut input = |index: usize| self.bits_of(*inputs.get(index)?, seen, depth);
+        let constant = || self.ed.uniform_int(*inputs.last()?);
+        let amount = || constant().map(|amount: ApInt| amount.at_most(width)).filter(|&amount| amount < width);
+        Some(match (self.ed[id].op, self.ed.intrinsic(id)) {
+            (Op::Or, _) => input(0)?.or(&input(1)?)?,
+            (Op::Shl, _) => amount().and_then(|amount| Some(input(0)?.moved(width, |bit| bit.checked_sub(amount))))?,
+            (Op::LShr, _) => amount().and_then(|amount| Some(input(0)?.moved(width, |bit| Some(bit + amount))))?,
+            (Op::And, _) => {
+                constant().and_then(|mask| Some(input(0)?.moved(width, |bit| mask.bit(bit).then_some(bit))))?
+            }
+            (Op::ZExt | Op::Trunc, _) => input(0)?.moved(width, Some),
+            (_, Some(Intrinsic::Bswap)) => input(0)?.moved(width, |bit| Some(swapped(width, bit))),
+            (_, Some(Intrinsic::Bitreverse)) => input(0)?.moved(width, |bit| Some(width - 1 - bit)),
+            (_, Some(funnel @ (Intrinsic::Fshl | Intrinsic::Fshr))) => {
+                let up = if funnel == Intrinsic::Fshl { amount()? } else { width - amount()? };
+                input(0)?
+                    .moved(width, |bit| bit.checked_sub(up))
+                    .or(&input(1)?.moved(width, |bit| Some(bit + width - up)))?
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,306 @@
+//! Bit casts, and integers that stand for rows of lanes. On a big-endian target the first lane is the highest part.
+
+use ir::{Flags, InstId, Intrinsic, Op, Type, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Mask, Source};
+use crate::combine::{Combiner, Fold, fold};
+
+/// The most phis that change type together.
+const MAX_WEB: usize = 32;
+
+impl Combiner<'_, '_> {
+    /// The lane that holds the part of this rank, counted from the least significant, and the other way round.
+    fn lane_of_rank(&self, rank: u32, count: u32) -> u32 {
+        if self.module.types.data_layout().big_endian { count - 1 - rank } else { rank }
+    }
+
+    /// The width of an integer or a float whose bits have one order.
+    fn plain_width(&self, ty: Type) -> Option<u32> {
+        ty.int_width().or(ty.float_width().filter(|_| ty != Type::PPC_FP128))
+    }
+
+    /// The value of type `ty` that another is a cast of.
+    fn cast_from(&self, value: Value, ty: Type) -> Option<Value> {
+        self.parts(value, Op::Bitcast).map(|[source]| source).filter(|&source| self.ed.ty(source) == ty)
+    }
+
+    pub(in super::super) fn simplify_bitcast(&mut self, id: InstId) -> Option<Fold> {
+        let (value, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
+        let from = self.ed.ty(value);
+        if from == ty {
+            return fold("idle-bitcast", value);
+        } else if let Some([source]) = self.parts(value, Op::Bitcast) {
+            return fold("bitcast-pair", self.cast(Op::Bitcast, source, ty));
+        }
+        let (source, op) = self.ed.def(value).filter(|_| from != Type::X86_AMX && ty != Type::X86_AMX)?;
+        let once = self.ed.use_count(source) == 1;
+        match op {
+            Op::Phi => self.retype_phis(id, source),
+            Op::Trunc | Op::ZExt | Op::Or | Op::Shl if from.is_int() => {
+                self.resized_vector(source, ty).or_else(|| self.packed_lanes(value, ty))
+            }
+            Op::And | Op::Or | Op::Xor | Op::Select if once => self.through_bitwise(source, ty),
+            Op::InsertElement => self.bitcast_of_insert(source, ty),
+            Op::ShuffleVector if once => self.bitcast_of_shuffle(value, ty),
+            Op::ExtractElement if once => {
+                let [vector, index] = self.operands(source)?;
+                if self.lanes_of(vector) == Some(1) {
+                    return fold("bitcast-of-only-lane", self.cast(Op::Bitcast, vector, ty));
+                }
+                let lanes = self.module.types.with_scalar(self.ed.ty(vector), Some(ty).filter(|ty| ty.is_scalar())?);
+                let vector = self.cast(Op::Bitcast, vector, lanes);
+                fold("bitcast-of-lane", self.build(op, Flags::empty(), ty, &[vector, index]))
+            }
+            _ => None,
+        }
+    }
+
+    /// A vector that is truncated or extended as an integer loses lanes, or gains zeros.
+    fn resized_vector(&mut self, resize: InstId, ty: Type) -> Option<Fold> {
+        let [vector] = self.parts(self.operands::<1>(resize)?[0], Op::Bitcast)?;
+        let (types, count, old) = (&self.module.types, self.lanes(ty)?, self.lanes_of(vector)?);
+        let lanes = (types.scalar_bits(self.ed.ty(vector)) == types.scalar_bits(ty))
+            .then(|| types.vector(old, types.scalar(ty)))?;
+        let choose = |lane| {
+            Some(self.lane_of_rank(lane, count)).map(|rank| if rank < old { self.lane_of_rank(rank, old) } else { old })
+        };
+        let mask: Mask = (0..count).map(choose).collect();
+        let vector = self.cast(Op::Bitcast, vector, lanes);
+        fold("resized-vector", self.shuffle(vector, Some(self.module.zero(lanes)), &mask))
+    }
+
+    /// An integer that is packed from pieces the size of a lane is a row of insertions.
+    fn packed_lanes(&mut self, number: Value, ty: Type) -> Option<Fold> {
+        let (count, lane_type) = (self.lanes(ty)?, self.module.types.scalar(ty));
+        let mut pieces = vec![None; count as usize];
+        self.unpack(number, self.plain_width(lane_type).filter(|_| count > 1)?, &mut pieces, 16)?;
+        let mut vector = self.module.zero(ty);
+        for (piece, rank) in pieces.into_iter().zip(0..).filter_map(|(piece, rank)| Some((piece?, rank))) {
+            let lane = self.cast(Op::Bitcast, piece, lane_type);
+            vector = self.insert(vector, lane, self.lane_of_rank(rank, count));
+        }
+        fold("packed-lanes", vector)
+    }
+
+    /// Puts the parts of an integer that are not zero into `pieces`, the least significant first.
+    fn unpack(&self, number: Value, width: u32, pieces: &mut [Option<Value>], depth: u32) -> Option<()> {
+        let own = self.ed.ty(number).int_width().filter(|own| own % width == 0)?;
+        // What a narrower integer shifts past its own top is lost.
+        let reach = pieces.len().min((own / width) as usize);
+        let pieces = &mut pieces[..reach];
+        if let Some(constant) = self.module.as_int(number) {
+            let parts = pieces.iter_mut().zip(0..).map(|(piece, rank)| (piece, constant.extract(rank * width, width)));
+            let mut parts = parts.filter(|(_, part)| !part.is_zero());
+            return parts.all(|(piece, part)| piece.replace(self.module.ap_int(part)).is_none()).then_some(());
+        } else if own == width {
+            return pieces.first_mut()?.replace(number).is_none().then_some(());
+        }
+        let (id, op) = self.ed.def(number).filter(|_| self.ed.has_one_use(number) && depth > 0)?;
+        match (op, self.ed.operands(id)) {
+            (Op::ZExt, &[inner]) => self.unpack(inner, width, pieces, depth - 1),
+            (Op::Or, &[a, b]) => [a, b].into_iter().try_for_each(|side| self.unpack(side, width, pieces, depth - 1)),
+            (Op::Shl, &[inner, amount]) => {
+                let amount = self.lane_index(amount, own).filter(|amount| amount % width == 0)?;
+                self.unpack(inner, width, pieces.get_mut((amount / width) as usize..)?, depth - 1)
+            }
+            _ => None,
+        }
+    }
+
+    /// Logic and selects do not care how bits are grouped, so they can work in the type that an operand came from.
+    fn through_bitwise(&mut self, source: InstId, ty: Type) -> Option<Fold> {
+        let (types, ir::Inst { op, ty: from, .. }) = (&self.module.types, self.ed[source]);
+        let mut operands: SmallVec<[Value; 3]> = self.ed.operands(source).into();
+        let first = usize::from(op == Op::Select);
+        let undone = |&operand: &Value| self.cast_from(operand, ty).is_some() && self.ed.has_one_use(operand);
+        let came_as_cast = |&operand: &Value| operand.is_constant() || self.cast_from(operand, ty).is_some();
+        // With wider lanes, the poison of one lane that a select rejects could spread to its neighbours.
+        let allowed = match op {
+            Op::Select => {
+                from.is_vector() == ty.is_vector()
+                    && (!self.ed.ty(operands[0]).is_vector() || self.lanes(ty) == self.lanes(from))
+            }
+            _ => from.is_vector() && ty.is_vector() && types.scalar(ty).is_int(),
+        };
+        if !allowed || !operands[first..].iter().any(undone) && !operands[first..].iter().all(came_as_cast) {
+            return None;
+        }
+        for operand in &mut operands[first..] {
+            *operand = self.cast_from(*operand, ty).unwrap_or_else(|| self.cast(Op::Bitcast, *operand, ty));
+        }
+        fold("bitcast-of-bitwise", self.build(op, Flags::empty(), ty, &operands))
+    }
+
+    /// Logic on two casts from one type of integers is a cast of logic.
+    pub(in super::super) fn logic_of_bitcasts(&mut self, id: InstId) -> Option<Fold> {
+        let ([a, b], ir::Inst { op, ty, .. }) = (self.operands(id)?, self.ed[id]);
+        let [x] = self.parts(a, Op::Bitcast).filter(|_| self.ed.has_one_use(a) || self.ed.has_one_use(b))?;
+        let y = self.cast_from(b, self.ed.ty(x))?;
+        self.int_width(self.ed.ty(x)).filter(|&width| {
+            Some(width) <= self.int_width(ty) || self.int_width(ty).is_some_and(|own| width % own == 0)
+        })?;
+        let logic = self.binary(op, x, y);
+        fold("logic-of-bitcasts", self.cast(Op::Bitcast, logic, ty))
+    }
+
+    fn bitcast_of_insert(&mut self, insert: InstId, ty: Type) -> Option<Fold> {
+        let ([vector, scalar, index], count) = (self.operands(insert)?, self.lanes(self.ed[insert].ty)?);
+        if count == 1 {
+            return fold("bitcast-of-only-lane", self.cast(Op::Bitcast, scalar, ty));
+        }
+        let (whole, width) = (self.cast_from(vector, ty)?, self.ed.ty(scalar).int_width()?);
+        let is_lowest = self.lane_index(index, count) == Some(self.lane_of_rank(0, count));
+        if !is_lowest || self.ed.use_count(insert) > 1 || !self.ed.has_one_use(vector) || !self.width_ok(Type::I128, ty)
+        {
+            return None;
+        }
+        let kept = self.binary(Op::And, whole, self.module.ap_int(ir::ApInt::low_bits(ty.int_width()?, width).not()));
+        let low = self.cast(Op::ZExt, scalar, ty);
+        fold("lowest-lane-of-integer", self.build(Op::Or, Flags::DISJOINT, ty, &[kept, low]))
+    }
+
+    fn bitcast_of_shuffle(&mut self, shuffle: Value, ty: Type) -> Option<Fold> {
+        let (([a, b], mask), from) = (self.as_shuffle(shuffle)?, self.ed.ty(shuffle));
+        let (count, old) = (mask.len() as u32, self.lanes_of(a)?);
+        if let Some(width) = ty.int_width() {
+            let reverses = mask.iter().rev().zip(0..).all(|(choice, lane)| choice.is_none_or(|choice| choice == lane));
+            let intrinsic = match self.int_width(from).filter(|_| reverses && count == old && count % 2 == 0)? {
+                8 if self.module.types.data_layout().native_widths.contains(&width) => Intrinsic::Bswap,
+                1 => Intrinsic::Bitreverse,
+                _ => return None,
+            };
+            let number = self.cast(Op::Bitcast, a, ty);
+            return fold("reversed-lanes", self.intrinsic(intrinsic, &[ty], ty, &[number]));
+        }
+        // The shuffle can be done in the new lanes if it moves them whole.
+        let lanes = self.lanes(ty).filter(|lanes| (old * lanes) % count == 0 && old * lanes / count > 0)?;
+        let inner = self.module.types.vector(old * lanes / count, self.module.types.scalar(ty));
+        let mask = rescaled(&mask, lanes)?;
+        let is_free = |side: Value| side.is_constant() || self.cast_from(side, inner).is_some();
+        if !(is_free(a) && is_free(b)
+            || lanes == count && [a, b].iter().any(|&side| self.cast_from(side, inner).is_some()))
+        {
+            return None;
+        }
+        let [a, b] =
+            [a, b].map(|side| self.cast_from(side, inner).unwrap_or_else(|| self.cast(Op::Bitcast, side, inner)));
+        fold("bitcast-of-shuffle", self.shuffle(a, Some(b), &mask))
+    }
+
+    /// A lane of a cast, where the same bits can be had from a scalar.
+    pub(super) fn extract_of_bitcast(&mut self, id: InstId, vector: Value, lane: u32) -> Option<Fold> {
+        let ([source], ty, count) = (self.parts(vector, Op::Bitcast)?, self.ed[id].ty, self.lanes_of(vector)?);
+        let old = if self.ed.ty(source).is_vector() { self.lanes_of(source)? } else { 1 };
+        let ratio = (count % old == 0).then(|| count / old)?;
+        let Source::Scalar(scalar) =
+            (if self.ed.ty(source).is_vector() { self.trace(source, lane / ratio) } else { Source::Scalar(source) })
+        else {
+            return None;
+        };
+        if ratio == 1 {
+            return fold("lane-of-bitcast", self.cast(Op::Bitcast, scalar, ty));
+        }
+        let (whole, width) = (self.ed.ty(scalar), self.plain_width(ty)?);
+        let shift = self.lane_of_rank(lane % ratio, ratio) * width;
+        let dying = [vector, source]
+            .iter()
+            .take_while(|&&value| self.ed.has_one_use(value))
+            .count()
+            .min(1 + usize::from(source != scalar));
+        if usize::from(shift > 0) + usize::from(ty.is_float()) > dying || whole.int_width()? > 64 && shift > 0 {
+            return None;
+        }
+        let moved = if shift > 0 { self.binary(Op::LShr, scalar, self.int(whole, shift.into())) } else { scalar };
+        let bits = self.cast(Op::Trunc, moved, Type::int(width));
+        fold("lane-of-bitcast", self.cast(Op::Bitcast, bits, ty))
+    }
+
+    /// A part of a vector, or of one of its lanes, that is the size of the result is a lane of a cast.
+    pub(in super::super) fn truncated_vector(&mut self, id: InstId) -> Option<Fold> {
+        let (value, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
+        let (whole, shift) = match self.sole(value, Op::LShr) {
+            Some([whole, amount]) => (whole, self.lane_index(amount, self.ed.ty(value).int_width()?)?),
+            None => (Some(value).filter(|&value| self.ed.has_one_use(value))?, 0),
+        };
+        let (source, op) = self.ed.def(whole).filter(|def| matches!(def.1, Op::Bitcast | Op::ExtractElement))?;
+        let (vector, width, own) = (self.ed.operand(source, 0), ty.int_width()?, self.ed[source].ty.int_width()?);
+        let (count, ratio) = (self.lanes_of(vector)?, own / width);
+        let (first, lanes) = match op {
+            Op::Bitcast => (0, ratio),
+            _ => (self.lane_index(self.ed.operand(source, 1), count)? * ratio, count * ratio),
+        };
+        if own % width != 0 || shift % width != 0 || lanes > super::MAX_LANES || width < 8 && op != Op::Bitcast {
+            return None;
+        }
+        let vector = self.cast(Op::Bitcast, vector, self.module.types.vector(lanes, ty));
+        fold("part-of-vector", self.extract(vector, first + self.lane_of_rank(shift / width, ratio)))
+    }
+
+    /// A web of phis whose values all come from `ty` and go back to it stays in `ty`.
+    fn retype_phis(&mut self, cast: InstId, first: InstId) -> Option<Fold> {
+        let ty = self.ed[cast].ty;
+        let (mut web, mut next): (SmallVec<[InstId; 8]>, _) = (smallvec![first], 0);
+        while let Some(&phi) = web.get(next) {
+            next += 1;
+            (self.ed.operands(phi).len() <= 2 * MAX_WEB && self.ed.use_count(phi) <= MAX_WEB).then_some(())?;
+            for (value, _) in self.ed.incoming(phi) {
+                match self.ed.def(value) {
+                    Some((inner, Op::Phi)) if web.contains(&inner) => {}
+                    Some((inner, Op::Phi)) if web.len() < MAX_WEB => web.push(inner),
+                    Some((load, Op::Load(_))) if self.ed.is_simple(load) && self.ed.use_count(load) == 1 => {}
+                    Some(_) => drop(self.cast_from(value, ty)?),
+                    None => drop(self.folder.op(Op::Bitcast, Flags::empty(), ty, &[value])?),
+                }
+            }
+        }
+        let agrees = |at: crate::Use| match self.ed[at.user].op {
+            Op::Store(_) => self.ed.is_simple(at.user),
+            Op::Bitcast => self.ed[at.user].ty == ty,
+            _ => web.contains(&at.user),
+        };
+        if !web.iter().flat_map(|&phi| self.ed.uses(phi)).all(agrees) {
+            return None;
+        }
+        for &phi in &web {
+            for index in (0..self.ed.operands(phi).len()).step_by(2) {
+                let value = self.ed.operand(phi, index);
+                match self.ed.def(value) {
+                    Some((_, Op::Phi)) => {}
+                    Some((load, Op::Load(_))) => {
+                        self.ed.set_type(load, ty);
+                        self.copy_attachments(load, load, super::super::memory::ACCESS_ATTACHMENTS);
+                    }
+                    _ => {
+                        let source = self.cast_from(value, ty).unwrap_or_else(|| self.cast(Op::Bitcast, value, ty));
+                        self.ed.set_operand(phi, index, source);
+                    }
+                }
+            }
+            self.ed.set_type(phi, ty);
+            self.ed.set_flags(phi, Flags::empty());
+            self.ed.touch_users(phi);
+        }
+        fold("phis-in-source-type", first)
+    }
+}
+
+/// The same shuffle, for lanes that are cut or joined so that the result has `count`.
+fn rescaled(mask: &[Option<u32>], count: u32) -> Option<Mask> {
+    let old = mask.len() as u32;
+    if count.is_multiple_of(old) {
+        let ratio = count / old;
+        return Some(
+            (0..count).map(|lane| mask[(lane / ratio) as usize].map(|choice| choice * ratio + lane % ratio)).collect(),
+        );
+    }
+    let ratio = old.is_multiple_of(count).then(|| old / count)?;
+    let joined = |group: &[Option<u32>]| match group[0] {
+        _ if group.contains(&None) => Some(None),
+        first => {
+            let first = first.filter(|first| first % ratio == 0)?;
+            group.iter().zip(first..).all(|(&choice, lane)| choice == Some(lane)).then_some(Some(first / ratio))
+        }
+    };
+    mask.chunks(ratio as usize).map(joined).collect()
+}
