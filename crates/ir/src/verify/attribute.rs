@@ -1,9 +1,10 @@
 //! Which attributes may stand where, on which types, and together.
 
+use super::types::holds_floats;
 use super::{Check, Context};
 use crate::AttrKind::{self, *};
 use crate::attribute::AttrPlaces;
-use crate::{AttrListId, AttrSet, AttrSetId, Attribute, FunctionType, Type, Value};
+use crate::{AttrListId, AttrSet, AttrSetId, Attribute, FunctionType, Type, Types, Value};
 
 // Nearly every set holds only attributes that need no closer look.
 const PLAIN: u128 = AttrKind::mask(&[NoUndef]);
@@ -113,41 +114,14 @@ impl Context<'_> {
 
     #[inline(never)]
     fn value_attributes(self, set: &AttrSet, ty: Type, place: AttrPlaces) -> Check {
-        let lane = self.module.types.scalar(ty);
         for (attribute, kind) in set.iter().filter_map(|attribute| Some((attribute, attribute.kind()?))) {
             let (name, role) = (kind.name(), if place == AttrPlaces::PARAM { "a parameter" } else { "a result" });
             require!(kind.places().contains(place), "`{name}` is not an attribute of {role}");
-            let fits = match kind {
-                ZExt | SExt | NoExt => lane.is_int(),
-                AllocAlign => ty.is_int(),
-                Range => set.range().is_some_and(|(lower, _)| lane.int_width() == Some(lower.width())),
-                Align => lane.is_ptr(),
-                NoFpClass => self.holds_floats(ty),
-                NoAlias
-                | NonNull
-                | ReadNone
-                | ReadOnly
-                | WriteOnly
-                | Dereferenceable
-                | DereferenceableOrNull
-                | Writable
-                | DeadOnUnwind
-                | DeadOnReturn
-                | Initializes
-                | Captures
-                | Nest
-                | SwiftError
-                | Preallocated
-                | InAlloca
-                | ByVal
-                | StructRet
-                | ByRef
-                | ElementType
-                | AllocPtr => ty.is_ptr(),
-                NoUndef => ty != Type::VOID,
-                _ => true,
-            };
-            require!(fits, "`{name}` does not fit {role} of type {}", self.ty(ty));
+            require!(
+                attribute_fits(&self.module.types, attribute, ty),
+                "`{name}` does not fit {role} of type {}",
+                self.ty(ty)
+            );
             self.payload(attribute)?;
         }
         exclusive(set)
@@ -204,6 +178,41 @@ impl Context<'_> {
             );
         }
         exclusive(set)
+    }
+}
+
+/// Whether a parameter or a result of this type can have the attribute.
+pub fn attribute_fits(types: &Types, attribute: &Attribute, ty: Type) -> bool {
+    let (Some(kind), lane) = (attribute.kind(), types.scalar(ty)) else { return true };
+    match kind {
+        ZExt | SExt | NoExt => lane.is_int(),
+        AllocAlign => ty.is_int(),
+        Range => matches!(attribute, Attribute::Range(lower, _) if lane.int_width() == Some(lower.width())),
+        Align => lane.is_ptr(),
+        NoFpClass => holds_floats(types, ty),
+        NoAlias
+        | NonNull
+        | ReadNone
+        | ReadOnly
+        | WriteOnly
+        | Dereferenceable
+        | DereferenceableOrNull
+        | Writable
+        | DeadOnUnwind
+        | DeadOnReturn
+        | Initializes
+        | Captures
+        | Nest
+        | SwiftError
+        | Preallocated
+        | InAlloca
+        | ByVal
+        | StructRet
+        | ByRef
+        | ElementType
+        | AllocPtr => ty.is_ptr(),
+        NoUndef => ty != Type::VOID,
+        _ => true,
     }
 }
 

@@ -1,5 +1,6 @@
 //! The operands and the result that each opcode needs.
 
+use super::types::holds_floats;
 use super::{Check, Complaint, Context, Place, Verifier, complain};
 use crate::{Access, Constant, Flags, Inst, InstId, Op, OpClass, Ordering, RmwOp, Type, Value};
 
@@ -373,20 +374,12 @@ impl Context<'_> {
     #[inline]
     pub(super) fn fast_math(self, op: Op, flags: Flags, ty: Type) -> Check {
         require!(
-            !flags.intersects(Flags::FAST) || self.holds_floats(ty),
+            !flags.intersects(Flags::FAST) || holds_floats(&self.module.types, ty),
             "fast-math flags need floats, and this `{}` gives {}",
             op.keyword(),
             self.ty(ty)
         );
         Ok(())
-    }
-
-    /// Whether a type is made of floats of one kind, and nothing else.
-    pub(super) fn holds_floats(self, ty: Type) -> bool {
-        let types = &self.module.types;
-        let is_uniform = types.as_struct(ty).is_none_or(|body| body.fields.windows(2).all(|pair| pair[0] == pair[1]));
-        ty.is_float()
-            || (is_uniform && self.is_sized(ty) && types.element(ty, 0).is_some_and(|part| self.holds_floats(part)))
     }
 
     #[inline(always)]

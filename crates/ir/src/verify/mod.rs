@@ -28,6 +28,7 @@ use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use self::asm::{Constraint, ConstraintKind, constraints};
+pub use self::attribute::attribute_fits;
 pub use self::flow::Verifier;
 pub use self::global::module;
 pub use self::types::check_type;

@@ -1,7 +1,7 @@
 //! Groups of attributes, and the lists that functions and calls make of them.
 
 use ir::attribute::{AttrList, AttrPayload, AttrSlot, MemoryEffects, MemoryLocation};
-use ir::{AttrKind, AttrListId, AttrSetId, Attribute, Attributes, Type};
+use ir::{AttrKind, AttrListId, AttrSetId, Attribute, Attributes, FunctionType, Module, Type};
 use rustc_hash::FxHashMap;
 
 use super::record::{Fields, missing};
@@ -55,6 +55,19 @@ pub fn read_lists(table: &Attributes, groups: &Groups, mut block: Block, lists: 
     Ok(())
 }
 
+/// Old writers let attributes stand on types that they mean nothing for, such as `align` on an integer.
+pub fn drop_misfits(module: &Module, mut list: AttrListId, signature: &FunctionType) -> AttrListId {
+    let params = signature.params.iter().enumerate().map(|(index, &ty)| (AttrSlot::Param(index), ty));
+    for (slot, ty) in params.chain([(AttrSlot::Result, signature.result)]) {
+        let fits = |attribute: &&Attribute| ir::verify::attribute_fits(&module.types, attribute, ty);
+        let set = module.attrs.set(module.attrs.list(list).get(slot));
+        if !set.iter().all(|attribute| fits(&attribute)) {
+            list = module.attrs.edit(list, slot, |kept| *kept = set.iter().filter(fits).cloned().collect());
+        }
+    }
+    list
+}
+
 /// The attributes of one place, as they are read.
 struct Group {
     slot: AttrSlot,
@@ -86,6 +99,9 @@ impl Group {
             0 | 5 => return self.add_bare(fields.next()?),
             1 => {
                 let (kind, value) = (kind(fields.next()?, AttrPayload::Int)?, fields.next()?);
+                if matches!(kind, AttrKind::Align | AttrKind::AlignStack) && ir::Align::from_bytes(value).is_none() {
+                    return Err(Fault::damaged("an alignment is not a power of two"));
+                }
                 Attribute::Int(kind, if kind == AttrKind::Memory { memory(value).bits() } else { value })
             }
             form @ (3 | 4) => {
@@ -165,7 +181,7 @@ impl Group {
             }
         }
         if let bytes @ 1.. = mask >> 16 & 0xffff {
-            self.attributes.push(Attribute::Int(AttrKind::Align, bytes));
+            self.attributes.push(Attribute::Int(AttrKind::Align, 1 << bytes.trailing_zeros()));
         }
         if let exponent @ 1.. = mask >> 37 & 7 {
             self.attributes.push(Attribute::Int(AttrKind::AlignStack, 1 << (exponent - 1)));

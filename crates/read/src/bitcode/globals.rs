@@ -13,7 +13,7 @@ use super::record::{self, Fields, lookup, missing};
 use super::skeleton::Skeleton;
 use super::typed_pointers::Origin;
 use super::values::{Operand, Scope, placeholder};
-use super::{Fault, Result};
+use super::{Fault, Result, attributes};
 
 const X86_INTERRUPT: CallConv = CallConv(83);
 
@@ -63,13 +63,17 @@ impl Skeleton<'_, '_> {
         }
         let program_space = self.module.types.data_layout().program_space;
         let mut global = self.global(name, ty, program_space, linkage, visibility)?;
-        if self.module.types.as_function(global.value_type).is_none() || conv > 1023 {
+        let Some(signature) = self.module.types.as_function(global.value_type).filter(|_| conv < 1024) else {
             return Err(Fault::damaged("a function has a bad type or calling convention"));
+        };
+        let mut attrs = self.bodies.attribute_list(attrs)?;
+        if self.bodies.types.has_typed_pointers {
+            attrs = attributes::drop_misfits(&self.module, attrs, signature);
         }
         self.place(&mut global, align, section)?;
         let mut header = FunctionHeader {
             conv: CallConv(conv as u16),
-            attrs: self.bodies.attribute_list(attrs)?,
+            attrs,
             has_body: is_declaration == 0,
             gc: numbered(&self.collectors, fields.or_zero(), "a garbage collector")?.cloned(),
             ..FunctionHeader::default()

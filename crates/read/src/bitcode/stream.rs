@@ -145,6 +145,8 @@ enum Tail {
     None,
     Array(Scalar),
     Blob,
+    /// An error only if it is used: Zig defines such abbreviations.
+    Malformed,
 }
 
 /// The decode plan of an abbreviation.
@@ -396,6 +398,7 @@ impl<'a> Block<'a> {
             }
             match plan.tail {
                 Tail::None => {}
+                Tail::Malformed => return Err(malformed()),
                 Tail::Array(element) => {
                     let count = self.count(bits, element.width)?;
                     if element.is_vbr6() {
@@ -459,27 +462,23 @@ impl<'a> Block<'a> {
     }
 
     fn read_plan(&mut self) -> Result<Plan> {
-        let bad = || Fault::damaged("an abbreviation is malformed");
         let count = self.bits.vbr(5);
         if count > MAX_ABBREVIATED_FIELDS {
             return Err(Fault::new(format!("an abbreviation is past the limit of {MAX_ABBREVIATED_FIELDS} fields")));
         }
-        let (mut scalars, mut tail) = (Vec::new(), Tail::None);
-        for remaining in (0..count).rev() {
-            match (self.read_operand().ok_or_else(bad)?, remaining) {
-                (Operand::Scalar(scalar), _) => scalars.push(scalar),
-                (Operand::Blob, 0) => tail = Tail::Blob,
-                (Operand::Array, 1) => {
-                    let Some(Operand::Scalar(element @ Scalar { width: 1.., .. })) = self.read_operand() else {
-                        return Err(bad());
-                    };
-                    tail = Tail::Array(element);
-                    break;
-                }
-                _ => return Err(bad()),
-            }
-        }
-        let (&code, fields) = scalars.split_first().ok_or_else(bad)?;
+        let operands = (0..count).map(|_| self.read_operand().ok_or_else(malformed)).collect::<Result<Vec<_>>>()?;
+        let scalars = operands.iter().map_while(|operand| match operand {
+            Operand::Scalar(scalar) => Some(*scalar),
+            _ => None,
+        });
+        let scalars: Vec<_> = scalars.collect();
+        let (&code, fields) = scalars.split_first().ok_or_else(malformed)?;
+        let tail = match operands[scalars.len()..] {
+            [] => Tail::None,
+            [Operand::Blob] => Tail::Blob,
+            [Operand::Array, Operand::Scalar(element @ Scalar { width: 1.., .. })] => Tail::Array(element),
+            _ => Tail::Malformed,
+        };
         let has_char6_field = fields.iter().any(|field| field.is_char6);
         let is_simple = code.width == 0 && matches!(tail, Tail::None) && !has_char6_field;
         let simple_code = if is_simple { narrow(code.literal) } else { 0 };
@@ -553,4 +552,9 @@ fn narrow(number: u64) -> u32 {
 #[cold]
 fn overrun() -> Fault {
     Fault::damaged("a record runs past the end of its block")
+}
+
+#[cold]
+fn malformed() -> Fault {
+    Fault::damaged("an abbreviation is malformed")
 }

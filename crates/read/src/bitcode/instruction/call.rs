@@ -6,7 +6,7 @@ use super::Typed;
 use crate::bitcode::body::Body;
 use crate::bitcode::record::{Fields, missing};
 use crate::bitcode::typed_pointers::Origin;
-use crate::bitcode::{Result, operators};
+use crate::bitcode::{Result, attributes, operators};
 
 const TAIL: u64 = 1 << 0;
 const MUST_TAIL: u64 = 1 << 14;
@@ -142,6 +142,7 @@ impl Body<'_, '_> {
         (site.conv, site.tail) = (CallConv(head.conv as u16 & 0x3ff), head.tail);
         site.attrs = self.bodies.attribute_list(head.attrs)?;
         if types.has_typed_pointers {
+            site.attrs = attributes::drop_misfits(module, site.attrs, function);
             self.complete_arguments(&mut site, params)?;
         }
         if !self.scratch.bundles.is_empty() {

@@ -5,11 +5,19 @@ use ir::{ApInt, MdId, Type};
 
 use super::layout::{Layout, layout};
 use super::{DISTINCT_TUPLE, Decoder, OLD_LOCAL, OLD_TUPLE, TUPLE};
-use crate::bitcode::record::{Fields, signed, too_short, wide_int};
+use crate::bitcode::record::{Fields, too_short, wide_int};
 use crate::bitcode::{Fault, Result};
 
 const EXPRESSION: u32 = 29;
 const ARG_LIST: u32 = 46;
+
+/// Where `DISPFlagMainSubprogram` was, among the other flags.
+const OLD_MAIN_FLAG: u64 = 1 << 21;
+
+/// A number of old debug info, whose lowest bit says that the others are inverted.
+fn rotated(field: u64) -> u64 {
+    if field & 1 == 0 { field >> 1 } else { !(field >> 1) }
+}
 
 /// A specialised node that is being filled in.
 struct Draft {
@@ -129,10 +137,14 @@ impl Decoder<'_, '_> {
                 if version == 0 {
                     draft.set_int("count", at(0));
                 }
-                draft.set_int("lowerBound", signed(at(1)) as u64);
+                draft.set_int("lowerBound", rotated(at(1)));
             }
             NodeKind::Enumerator => {
-                let value = if version & 2 != 0 { wide_int(at(0), after(2).0) } else { wide_int(64, &[at(0)]) };
+                let value = if version & 2 != 0 {
+                    wide_int(at(0), after(2).0)
+                } else {
+                    Ok(ApInt::from_words(64, &[rotated(at(0))]))
+                };
                 draft.set("value", integer(value?));
                 draft.set_int("isUnsigned", version & 1);
             }
@@ -160,7 +172,6 @@ impl Decoder<'_, '_> {
                 draft.set_int(if at(0) >> 63 == 0 { "language" } else { "sourceLanguageName" }, at(0) & 0xffff);
             }
             NodeKind::Subprogram if version & 2 == 0 => {
-                const OLD_MAIN_FLAG: u64 = 1 << 21;
                 let (is_local, is_definition, virtuality, is_optimized) =
                     (at(6) & 1, at(7) & 1, at(10) & 3, at(13) & 1);
                 let is_main = u64::from(at(12) & OLD_MAIN_FLAG != 0);
@@ -170,6 +181,10 @@ impl Decoder<'_, '_> {
                 );
                 draft.set_int("flags", at(12) & !OLD_MAIN_FLAG);
                 draft.distinct |= is_definition != 0;
+            }
+            NodeKind::Subprogram if at(10) & OLD_MAIN_FLAG != 0 => {
+                draft.set_int("spFlags", at(8) | 1 << 8);
+                draft.set_int("flags", at(10) & !OLD_MAIN_FLAG);
             }
             NodeKind::Namespace => draft.set_int("exportSymbols", version & 1),
             NodeKind::Label => {
