@@ -6,7 +6,7 @@ use ir::{Function, Module};
 use threads::WorkingOn;
 
 use crate::program::Program;
-use crate::{Editor, EditorState, Options, ipo, scalar};
+use crate::{Editor, EditorState, Options, combine, ipo, scalar};
 
 macro_rules! passes {
     (
@@ -67,6 +67,8 @@ macro_rules! passes {
 // A function pass is a `Default` type with a method `run(&mut self, &mut Editor)`.
 passes! {
     function {
+        /// Rewrites instructions into fewer, cheaper or more canonical ones
+        Combine = "combine" | "instcombine", combine: combine::Combine;
         /// Removes instructions that nothing with an effect depends on
         Dce = "dce" | "adce", dce: scalar::Dce;
     }

@@ -41,6 +41,11 @@ impl Input {
         Ok(input)
     }
 
+    /// A file that is part of the command.
+    pub fn built_in(name: &str, text: &str) -> Self {
+        Self { name: name.into(), contents: Contents::Read(text.into()) }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         match &self.contents {
             Contents::Mapped(map) => map,

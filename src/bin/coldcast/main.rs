@@ -4,6 +4,7 @@ mod check;
 mod input;
 mod opt;
 mod output;
+mod prove;
 mod report;
 
 use std::num::NonZeroUsize;
@@ -29,6 +30,8 @@ enum Command {
     Opt(opt::Arguments),
     /// Verify IR, and list everything that is wrong with it
     Check(check::Arguments),
+    /// Prove the built-in rewrite rules, or files of them, with Z3
+    Prove(prove::Arguments),
 }
 
 #[derive(clap::Args)]
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Prove(arguments) => prove::run(&arguments),
     };
     outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -143,10 +143,14 @@ impl<'m> Folder<'m> {
 
     fn select(self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
         let module = self.module;
+        let is_lanewise = matches!(module.constant(condition), Some(Constant::Aggregate(..)))
+            && if_true.is_constant()
+            && if_false.is_constant();
         match module.splat_lane(condition).unwrap_or(condition) {
             Value::TRUE => Some(if_true),
             Value::FALSE => Some(if_false),
             _ if module.is_poison(condition) && if_true.is_constant() => Some(module.poison(module.type_of(if_true))),
+            _ if is_lanewise => None,
             _ if module.is_poison(if_true) => Some(if_false),
             _ if module.is_poison(if_false) => Some(if_true),
             _ if module.is_undef_or_poison(condition) => Some(if if_false.is_constant() { if_false } else { if_true }),

@@ -176,7 +176,9 @@ impl<'m> Interpreter<'m> {
             (_, Some(float)) => shows_bits && float.is_nan(),
             _ => false,
         };
-        self.chose |= inst.flags.intersects(Flags::FAST - Flags::POISON);
+        // An intrinsic is folded without its flags, which picks a value for what may be poison.
+        let unheeded = if inst.op.call().is_some() { Flags::FAST } else { Flags::FAST - Flags::POISON };
+        self.chose |= inst.flags.intersects(unheeded);
         self.chose |= operands.iter().any(|&operand| any_part(module, operand, &is_choice));
     }
 

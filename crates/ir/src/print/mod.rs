@@ -16,10 +16,12 @@ mod global;
 mod instruction;
 mod metadata;
 mod numbering;
+mod trace;
 
 use bstr::ByteSlice;
 
 use self::numbering::{LocalNumbers, Numbering};
+pub use self::trace::Trace;
 use crate::{Function, InstId, Module, Type, Value};
 
 /// Prints a module: its [`head`](Self::head), each [`function`](Self::function) in the module's order, its
@@ -81,11 +83,14 @@ pub fn instruction(module: &Module, function: &Function, id: InstId) -> String {
 }
 
 fn message(module: &Module, function: Option<&Function>, write: impl FnOnce(&mut Writer)) -> String {
-    const MOST: usize = 400;
     let numbering = Numbering::for_messages(module);
     let mut writer = Writer { out: Vec::new(), module, numbering: &numbering, locals: function.map(LocalNumbers::new) };
     write(&mut writer);
-    let mut text = writer.out;
+    one_line(writer.out)
+}
+
+fn one_line(mut text: Vec<u8>) -> String {
+    const MOST: usize = 400;
     if text.len() > MOST {
         text.splice(MOST.., *b"...");
     }

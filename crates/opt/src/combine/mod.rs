@@ -8,14 +8,19 @@
 
 mod dead;
 mod drivers;
+mod explain;
+mod matcher;
 
 use std::sync::Arc;
 
 use ir::flow::DomTree;
 use ir::fold::Folder;
+use ir::print::Trace;
 use ir::{Flags, InstId, Intrinsic, Module, Op, Type, Value};
 
 use self::dead::DeadBlocks;
+use self::matcher::Places;
+pub use self::matcher::RULE_FILES;
 use crate::Editor;
 
 /// Stops folds that undo each other, should there be any.
@@ -39,17 +44,41 @@ pub fn fold(name: &'static str, value: impl Into<Value>) -> Option<Fold> {
 
 /// The instructions that a run starts from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
+enum Scope {
     Everything,
-    /// Those in the editor's log, for a function that has been combined before.
     Touched,
 }
 
-/// Combines a function, and tells whether anything changed.
-pub fn run(ed: &mut Editor, scope: Scope) -> bool {
-    let (module, at) = (ed.module, ed.terminator(ed.entry()));
-    let folder = Folder::new(module, ed.id);
-    Combiner { ed, module, folder, at, dead: DeadBlocks::default(), dominators: None }.run(scope)
+/// The pass, with the buffers that it keeps from one function to the next.
+#[derive(Default)]
+pub struct Combine {
+    places: Places,
+}
+
+impl Combine {
+    pub fn run(&mut self, ed: &mut Editor) {
+        self.start(ed).run(Scope::Everything);
+    }
+
+    /// Starts only from the editor's log, for a function that has been combined before.
+    pub fn run_touched(&mut self, ed: &mut Editor) {
+        if !ed.touched().is_empty() {
+            self.start(ed).run(Scope::Touched);
+        }
+    }
+
+    fn start<'a, 'm>(&'a mut self, ed: &'a mut Editor<'m>) -> Combiner<'a, 'm> {
+        Combiner {
+            module: ed.module,
+            folder: ed.folder(),
+            at: ed.terminator(ed.entry()),
+            dead: DeadBlocks::default(),
+            places: &mut self.places,
+            dominators: None,
+            trace: ed.is_explaining().then(|| Trace::new(ed)),
+            ed,
+        }
+    }
 }
 
 pub struct Combiner<'a, 'm> {
@@ -59,20 +88,21 @@ pub struct Combiner<'a, 'm> {
     /// New instructions go before this one. Each visit starts with it at the instruction that is visited.
     pub at: InstId,
     dead: DeadBlocks,
+    places: &'a mut Places,
     dominators: Option<Arc<DomTree>>,
+    trace: Option<Trace>,
 }
 
 /// The worklist.
 impl Combiner<'_, '_> {
-    fn run(&mut self, scope: Scope) -> bool {
-        let mut changed = self.seed(scope);
+    fn run(&mut self, scope: Scope) {
+        self.seed(scope);
         let mut budget = self.ed.inst_capacity() * FOLDS_PER_INSTRUCTION + SPARE_FOLDS;
         while let Some(id) = self.ed.next_touched().filter(|_| self.ed.has_fuel()) {
             let mark = self.ed.touched().len();
             if self.visit(id) {
                 self.ed.spend_fuel();
                 self.schedule(mark);
-                changed = true;
                 budget -= 1;
                 debug_assert!(budget > 0, "folds undo each other at a `{}`", self.ed[id].op.keyword());
                 if budget == 0 {
@@ -80,13 +110,14 @@ impl Combiner<'_, '_> {
                 }
             }
         }
-        changed
     }
 
     /// Fills the worklist so that it empties in reverse post-order. Going backwards finds all dead code on the way.
-    fn seed(&mut self, scope: Scope) -> bool {
+    fn seed(&mut self, scope: Scope) {
         let cfg = self.ed.cfg();
-        let mut changed = self.empty_unreachable_blocks(&cfg);
+        if self.ed.has_fuel() && self.empty_unreachable_blocks(&cfg) {
+            self.ed.spend_fuel();
+        }
         let mut order = Vec::with_capacity(self.ed.inst_capacity());
         for &block in cfg.rpo().iter().rev() {
             let mut next = self.ed.last(block);
@@ -94,7 +125,6 @@ impl Combiner<'_, '_> {
                 next = self.ed.prev(id);
                 if self.ed.is_dead(id) && self.ed.spend_fuel() {
                     self.ed.erase(id);
-                    changed = true;
                 } else if scope == Scope::Everything || self.is_disturbed(id) {
                     order.push(id);
                 }
@@ -102,7 +132,6 @@ impl Combiner<'_, '_> {
         }
         while self.ed.next_touched().is_some() {}
         order.into_iter().for_each(|id| self.ed.touch(id));
-        changed
     }
 
     fn is_disturbed(&self, id: InstId) -> bool {
@@ -133,11 +162,15 @@ impl Combiner<'_, '_> {
         }
         self.at = id;
         let first_new = self.ed.inst_capacity();
+        let before = self.spell(id);
         let Some(fold) = self.simplify(id) else {
             debug_assert_eq!(first_new, self.ed.inst_capacity(), "a fold that does not apply builds nothing");
             return false;
         };
         self.commit(id, fold, first_new);
+        if let Some(before) = before {
+            self.explain(id, &before, fold, first_new);
+        }
         true
     }
 
@@ -147,6 +180,7 @@ impl Combiner<'_, '_> {
         }
         self.order_operands(id)
             .or_else(|| self.drive_before_rules(id))
+            .or_else(|| self.apply_rules(id))
             .or_else(|| self.drive_after_rules(id))
             .or_else(|| self.follow_constant_branch(id))
     }

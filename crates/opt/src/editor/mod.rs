@@ -122,6 +122,10 @@ impl<'m> Editor<'m> {
         self.state.changes
     }
 
+    pub fn is_explaining(&self) -> bool {
+        self.state.explanation.is_some()
+    }
+
     /// Adds a line to the explanation. `line` is called only if there is one.
     #[inline]
     pub fn explain(&mut self, line: impl FnOnce(&Self) -> String) {

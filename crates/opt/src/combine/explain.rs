@@ -1,0 +1,29 @@
+//! What `--explain` says of a fold: its name, the instruction before it, and what stands there after it.
+
+use ir::{Id, InstId};
+
+use super::{Combiner, Fold};
+
+impl Combiner<'_, '_> {
+    /// An instruction as text, if folds are being explained.
+    #[inline]
+    pub(super) fn spell(&mut self, id: InstId) -> Option<String> {
+        Some(self.trace.as_mut()?.instruction(self.module, self.ed, id))
+    }
+
+    /// `first_new` is the index of the first instruction that the fold built.
+    #[cold]
+    pub(super) fn explain(&mut self, visited: InstId, before: &str, fold: Fold, first_new: usize) {
+        let Some(trace) = &mut self.trace else { return };
+        let (module, ed) = (self.module, &*self.ed);
+        let mut changed: Vec<InstId> = (first_new..ed.inst_capacity()).map(InstId::new).collect();
+        changed.extend(Some(visited).filter(|&id| fold.value == id.into()));
+        let mut after: Vec<String> =
+            changed.iter().filter(|&&id| !ed.is_erased(id)).map(|&id| trace.instruction(module, ed, id)).collect();
+        if fold.value.as_local().is_none_or(|id| !changed.contains(&id)) {
+            after.push(trace.operand(module, ed, fold.value));
+        }
+        let after: String = after.iter().map(|line| format!("\n  + {line}")).collect();
+        self.ed.explain(|_| format!("{}\n  - {before}{after}", fold.name));
+    }
+}

@@ -1,0 +1,108 @@
+//! Answers a rule's questions about values, from the analyses.
+
+use ir::{ApInt, Intrinsic, Op, Value};
+use rules::{Fact, NodeId};
+
+use super::attempt::Attempt;
+use crate::Editor;
+
+/// How many instructions a `not` or a `neg` may sink through.
+const SINKING_DEPTH: u32 = 4;
+
+impl Attempt<'_, '_, '_> {
+    /// A fact whose answer is yes or no. One about a single value ignores the second.
+    pub(super) fn confirms(&self, fact: Fact, [first, second]: [NodeId; 2]) -> bool {
+        let (ed, x, y) = (&*self.c.ed, self.value(first), self.value(second));
+        match fact {
+            Fact::NonZero => ed.is_nonzero(x),
+            Fact::AtMostOneBit => ed.has_at_most_one_bit(x),
+            Fact::NeverNan => ed.is_never_nan(x),
+            Fact::NoUndef => ed.is_noundef(x),
+            Fact::NeverPoison => ed.is_never_poison(x),
+            Fact::PoisonImplies => ed.ty(x) == ed.ty(y) && ed.poison_implies(x, y),
+            Fact::Implies => ed.ty(x) == ed.ty(y) && ed.implied(x, true, y) == Some(true),
+            Fact::Excludes => ed.ty(x) == ed.ty(y) && ed.implied(x, true, y) == Some(false),
+            Fact::OneUse => ed.has_one_use(x),
+            Fact::IsConstant => x.is_constant(),
+            Fact::IsVector => ed.ty(x).is_vector(),
+            Fact::IsNative => ed.module.types.data_layout().native_widths.contains(&self.width(first)),
+            Fact::InvertsFreely => inverts_freely(ed, x, SINKING_DEPTH),
+            Fact::NegatesFreely => negates_freely(ed, x, SINKING_DEPTH),
+            Fact::WidthOk => self.root.is_vector() || self.c.width_ok(self.scalar(first), self.scalar(second)),
+            _ => unreachable!("{fact:?} is a number"),
+        }
+    }
+
+    /// A fact whose answer is a number of `width` bits.
+    pub(super) fn measure(&self, fact: Fact, subject: NodeId, width: u32) -> ApInt {
+        let count = |count: u32| ApInt::from_u64(width, count.into());
+        match fact {
+            Fact::Width => return count(self.width(subject)),
+            Fact::Precision => {
+                return count(self.scalar(subject).float_format().map_or(0, |format| format.precision()));
+            }
+            _ => {}
+        }
+        match (fact, self.c.ed.known(self.value(subject))) {
+            (Fact::KnownZeros, Some(known)) => ApInt::from_u128(width, known.zeros),
+            (Fact::KnownOnes, Some(known)) => ApInt::from_u128(width, known.ones),
+            (Fact::UnsignedMin, Some(known)) => ApInt::from_u128(width, known.umin),
+            (Fact::UnsignedMax, Some(known)) => ApInt::from_u128(width, known.umax),
+            (Fact::SignedMin, Some(known)) => ApInt::from_i128(width, known.smin),
+            (Fact::SignedMax, Some(known)) => ApInt::from_i128(width, known.smax),
+            (Fact::SignBits, known) => count(known.map_or(1, |known| known.sign_bits())),
+            (Fact::UnsignedMax, None) => ApInt::all_ones(width),
+            (Fact::SignedMin, None) => ApInt::signed_min(width),
+            (Fact::SignedMax, None) => ApInt::signed_max(width),
+            _ => ApInt::zero(width),
+        }
+    }
+}
+
+fn is_number(ed: &Editor, value: Value) -> bool {
+    super::view::head(ed, value) == rules::table::CONSTANT
+}
+
+/// Each case here has its rule under "Not" in `logic.rules`.
+fn inverts_freely(ed: &Editor, value: Value, depth: u32) -> bool {
+    let Some((id, op)) = ed.def(value) else { return is_number(ed, value) };
+    if ed.as_not(value).is_some() {
+        return true;
+    }
+    let inverts = |index| inverts_freely(ed, ed.operand(id, index), depth - 1);
+    depth > 0
+        && ed.has_one_use(value)
+        && match op {
+            Op::ICmp(_) | Op::FCmp(_) => true,
+            Op::Add | Op::Xor => inverts(1) || inverts(0),
+            Op::Sub | Op::AShr | Op::SExt => inverts(0),
+            Op::And | Op::Or => inverts(0) && inverts(1),
+            Op::Select if ed[id].ty == ed.ty(ed.operand(id, 0)) => (0..3).all(inverts),
+            Op::Select => inverts(1) && inverts(2),
+            _ => {
+                use Intrinsic::{Smax, Smin, Umax, Umin};
+                matches!(ed.intrinsic(id), Some(Smax | Smin | Umax | Umin)) && inverts(1) && inverts(2)
+            }
+        }
+}
+
+/// Each case here has its rule under "Negation" in `add.rules`.
+fn negates_freely(ed: &Editor, value: Value, depth: u32) -> bool {
+    let Some((id, op)) = ed.def(value) else { return is_number(ed, value) };
+    if op == Op::Sub && ed.module.is_zero(ed.operand(id, 0)) {
+        return true;
+    }
+    let negates = |index| negates_freely(ed, ed.operand(id, index), depth - 1);
+    let bits = |value| ed.module.types.scalar_bits(ed.ty(value)).map(u128::from);
+    depth > 0
+        && ed.has_one_use(value)
+        && match op {
+            Op::Sub => true,
+            Op::Add | Op::Mul => negates(1) || negates(0),
+            Op::Shl | Op::Trunc => negates(0),
+            Op::Select => negates(1) && negates(2),
+            Op::ZExt | Op::SExt => bits(ed.operand(id, 0)) == Some(1),
+            Op::LShr | Op::AShr => ed.uniform_bits(ed.operand(id, 1)) == bits(value).map(|bits| bits - 1),
+            _ => ed.as_not(value).is_some(),
+        }
+}

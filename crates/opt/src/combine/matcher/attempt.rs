@@ -1,0 +1,186 @@
+//! One try of one rule whose shape fits: everything that the tree has not tested, cheapest first.
+
+use ir::fold::MAX_WIDTH;
+use ir::{Type, Value};
+use rules::table::{Entry, Holes, MAX_TYPES, Place, Variant};
+use rules::{Class, Fact, Kind, Node, NodeId, Op as Word};
+
+use super::{TABLE, view};
+use crate::combine::Combiner;
+
+pub(super) struct Attempt<'c, 'a, 'm> {
+    pub c: &'c mut Combiner<'a, 'm>,
+    pub entry: &'static Entry,
+    pub nodes: &'static [Node],
+    places: &'static [Place],
+    pub variant: &'static Variant,
+    /// The scalar type that each of the rule's types stands for, and its bits.
+    pub scalars: [Type; MAX_TYPES],
+    pub widths: [u32; MAX_TYPES],
+    /// The type of the pattern's root.
+    pub root: Type,
+    /// How many lanes must be looked at: one, unless some constant's differ.
+    pub lanes: usize,
+    /// The lane that constants are read from.
+    pub lane: usize,
+}
+
+impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
+    #[inline]
+    pub fn new(c: &'c mut Combiner<'a, 'm>, entry: &'static Entry, variant: &'static Variant) -> Self {
+        Self {
+            entry,
+            nodes: entry.nodes.of(TABLE.nodes),
+            places: &TABLE.places[variant.places as usize..][..entry.pattern_size.into()],
+            variant,
+            scalars: [Type::VOID; MAX_TYPES],
+            widths: [0; MAX_TYPES],
+            root: c.ed.ty(c.places[0]),
+            lanes: 1,
+            lane: 0,
+            c,
+        }
+    }
+
+    /// The value that replaces the root, or the root if it has only gained flags.
+    #[inline]
+    pub fn run(mut self) -> Option<Value> {
+        if self.entry.adds_flags != 0 && self.entry.adds_flags & !view::flags(self.c.ed, self.value(0)) == 0 {
+            return None;
+        }
+        self.settle_types()?;
+        if self.root.is_vector() && !self.read_lanes() {
+            return None;
+        }
+        for lane in 0..self.lanes {
+            self.lane = lane;
+            let equations = self.entry.equations.of(TABLE.equations);
+            if !equations.iter().all(|&(constant, value)| self.evaluate(constant) == self.evaluate(value))
+                || self.entry.guard.is_some_and(|guard| !self.holds(guard))
+            {
+                return None;
+            }
+        }
+        if self.entry.adds_flags != 0 {
+            let root = self.value(0).as_local()?;
+            self.c.ed.set_flags(root, self.c.ed[root].flags | view::ir_flags(self.entry.adds_flags));
+            return Some(root.into());
+        }
+        let is_vector = self.root.is_vector();
+        (self.pays() && self.can_build(self.entry.result, is_vector)).then(|| self.build_result())
+    }
+
+    #[inline]
+    pub fn node(&self, id: NodeId) -> &'static Node {
+        &self.nodes[usize::from(id)]
+    }
+
+    /// What a node of the pattern has matched.
+    #[inline]
+    pub fn value(&self, id: NodeId) -> Value {
+        self.c.places[self.places[usize::from(id)]]
+    }
+
+    #[inline]
+    pub fn width(&self, id: NodeId) -> u32 {
+        self.widths[usize::from(self.node(id).ty)]
+    }
+
+    #[inline]
+    pub fn scalar(&self, id: NodeId) -> Type {
+        self.scalars[usize::from(self.node(id).ty)]
+    }
+
+    fn pattern(&self) -> impl Iterator<Item = (NodeId, &'static Node)> + use<> {
+        (0..).zip(&self.nodes[..self.places.len()])
+    }
+
+    #[inline]
+    pub fn settle_types(&mut self) -> Option<()> {
+        let types = &self.c.module.types;
+        for (index, &(class, witness)) in self.entry.types.of(TABLE.types).iter().enumerate() {
+            let ty = match class {
+                Class::Fixed(bits) => Type::int(bits.into()),
+                _ => types.scalar(self.c.ed.ty(self.value(witness))),
+            };
+            self.scalars[index] = ty;
+            self.widths[index] = match (ty.int_width(), class) {
+                (Some(_), Class::Float) => return None,
+                (Some(width), _) => Some(width).filter(|&width| width <= MAX_WIDTH)?,
+                // The proofs assume one IEEE number to a value, and that it may be denormal.
+                (None, Class::Float) if ty != Type::PPC_FP128 && self.c.folder.keeps_denormals() => ty.float_width()?,
+                (None, Class::Comparable) if ty.is_ptr() => types.scalar_bits(ty)?,
+                (None, Class::Any) => 0,
+                (None, _) => return None,
+            };
+        }
+        let constraints = self.entry.constraints.of(TABLE.constraints);
+        constraints.iter().all(|constraint| constraint.holds(|ty| self.widths[usize::from(ty)])).then_some(())
+    }
+
+    /// Finds how many lanes differ, and tells whether the rule may fill the constants' holes.
+    #[cold]
+    fn read_lanes(&mut self) -> bool {
+        let module = self.c.module;
+        for (id, _) in self.pattern().filter(|(_, node)| node.kind == Kind::Constant) {
+            let lanes = view::distinct_lanes(module, self.value(id));
+            self.lanes = self.lanes.max(lanes.len());
+            let needs = |&lane| match lane {
+                _ if module.is_poison(lane) => Holes::PoisonOnly,
+                _ if module.is_undef_or_poison(lane) => Holes::PoisonOrUndef,
+                _ => Holes::Never,
+            };
+            if lanes.iter().any(|lane| needs(lane) > self.entry.holes) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Whether the rule leaves dead as many instructions as it builds, or else all that it could.
+    fn pays(&self) -> bool {
+        let built = (self.places.len()..self.nodes.len()).filter(|&id| self.costs(id as NodeId)).count();
+        if built <= 1 {
+            return true;
+        }
+        let doomed =
+            |&(id, node): &(NodeId, &Node)| matches!(node.kind, Kind::Match(..)) && self.entry.kept >> id & 1 == 0;
+        let mut dead = smallvec::SmallVec::<[Value; 8]>::from_slice(&[self.value(0)]);
+        // A node can come before one of its users, so this may take more than one round.
+        while let Some((id, _)) = self.pattern().filter(doomed).find(|&(id, _)| {
+            let value = self.value(id);
+            let is_dead = |user: ir::InstId| dead.contains(&user.into());
+            !dead.contains(&value) && value.as_local().is_some_and(|id| self.c.ed.users(id).all(is_dead))
+        }) {
+            dead.push(self.value(id));
+        }
+        dead.len() >= built || self.pattern().filter(doomed).all(|(id, _)| dead.contains(&self.value(id)))
+    }
+
+    /// Whether a node of the result becomes an instruction that is there to stay.
+    fn costs(&self, id: NodeId) -> bool {
+        let node = self.node(id);
+        let Kind::Build(word, ..) = node.kind else { return false };
+        let literal = |index: usize| self.node(node.args[index]).kind;
+        let is_matched = |index: usize| usize::from(node.args[index]) < self.places.len();
+        match word {
+            _ if self.is_constant(id) => false,
+            Word::ZResize | Word::SResize => self.scalar(id) != self.scalar(node.args[0]),
+            Word::Xor if id != self.entry.result && is_matched(0) && literal(1) == Kind::Int(-1) => {
+                !self.confirms(Fact::InvertsFreely, [node.args[0]; 2])
+            }
+            Word::Sub if id != self.entry.result && is_matched(1) && literal(0) == Kind::Int(0) => {
+                !self.confirms(Fact::NegatesFreely, [node.args[1]; 2])
+            }
+            _ => true,
+        }
+    }
+
+    fn is_constant(&self, id: NodeId) -> bool {
+        match self.node(id).kind {
+            Kind::Input => view::head(self.c.ed, self.value(id)) == rules::table::CONSTANT,
+            Kind::Match(..) => false,
+            _ => self.node(id).operands().iter().all(|&operand| self.is_constant(operand)),
+        }
+    }
+}

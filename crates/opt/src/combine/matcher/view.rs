@@ -1,0 +1,188 @@
+//! The IR in the words of the rule language, and back.
+
+use ir::{ApInt, Constant, Flags, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Value, ValueKind};
+use rules::table::{CONSTANT, Head, Literal, OPAQUE, POISON};
+use rules::{Op as Word, flag};
+
+use crate::Editor;
+
+/// A vector with more lanes than this must be a splat for a rule to read it.
+pub const MAX_LANES: usize = 256;
+
+macro_rules! words {
+    (instructions { $($op:ident)* } intrinsics { $($word:ident = $intrinsic:ident)* }) => {
+        #[inline]
+        fn instruction_word(op: Op) -> Option<Word> {
+            match op {
+                $(Op::$op => Some(Word::$op),)*
+                Op::ICmp(_) => Some(Word::ICmp),
+                Op::FCmp(_) => Some(Word::FCmp),
+                _ => None,
+            }
+        }
+
+        fn intrinsic_word(intrinsic: Intrinsic) -> Option<Word> {
+            match intrinsic { $(Intrinsic::$intrinsic => Some(Word::$word),)* _ => None }
+        }
+
+        /// The opcode of a word that is not a comparison, a resize or an intrinsic.
+        pub fn opcode(word: Word) -> Option<Op> {
+            match word { $(Word::$op => Some(Op::$op),)* _ => None }
+        }
+
+        pub fn intrinsic(word: Word) -> Option<Intrinsic> {
+            match word { $(Word::$word => Some(Intrinsic::$intrinsic),)* _ => None }
+        }
+    };
+}
+
+words! {
+    instructions {
+        Add Sub Mul UDiv SDiv URem SRem Shl LShr AShr And Or Xor Select Freeze Trunc ZExt SExt
+        FpTrunc FpExt FpToUi FpToSi UiToFp SiToFp Bitcast FNeg FAdd FSub FMul FDiv
+    }
+    intrinsics {
+        UMin = Umin UMax = Umax SMin = Smin SMax = Smax Abs = Abs Ctpop = Ctpop Ctlz = Ctlz Cttz = Cttz
+        Bswap = Bswap Bitreverse = Bitreverse Fshl = Fshl Fshr = Fshr
+        UAddSat = UaddSat SAddSat = SaddSat USubSat = UsubSat SSubSat = SsubSat UCmp = Ucmp SCmp = Scmp
+        FAbs = Fabs CopySign = Copysign MinNum = Minnum MaxNum = Maxnum Minimum = Minimum Maximum = Maximum
+        Sqrt = Sqrt Fma = Fma Floor = Floor Ceil = Ceil FTrunc = Trunc Round = Round RoundEven = Roundeven
+        Rint = Rint NearbyInt = Nearbyint
+    }
+}
+
+#[inline]
+pub fn may_have_rules(op: Op) -> bool {
+    instruction_word(op).is_some() || matches!(op, Op::Call(_))
+}
+
+#[inline]
+pub fn head(ed: &Editor, value: Value) -> Head {
+    let id = match value.kind() {
+        ValueKind::Local(id) => id,
+        ValueKind::SmallInt { .. } => return CONSTANT,
+        _ => return constant_head(ed.module, value),
+    };
+    let word = match ed[id].op {
+        Op::Call(call) => ed.intrinsic(id).and_then(intrinsic_word).filter(|_| ed.call_site(call).bundles.is_empty()),
+        Op::Bitcast => {
+            let (from, to, types) = (ed.ty(ed.operand(id, 0)), ed[id].ty, &ed.module.types);
+            let keeps_lanes = from.is_vector() == to.is_vector() && types.scalar_bits(from) == types.scalar_bits(to);
+            keeps_lanes.then_some(Word::Bitcast)
+        }
+        op => instruction_word(op),
+    };
+    word.map_or(OPAQUE, |word| word as Head)
+}
+
+fn constant_head(module: &Module, value: Value) -> Head {
+    let is_number = |&lane: &Value| bits(module, lane).is_some();
+    let is_readable = match module.constant(value) {
+        Some(Constant::Poison(_)) => return POISON,
+        Some(Constant::Int(_) | Constant::Float(..)) => true,
+        Some(&Constant::Zero(ty)) => ty.is_ptr() || ty.is_vector(),
+        Some(Constant::Splat(_, lane)) => is_number(lane),
+        Some(Constant::Aggregate(ty, lanes)) if ty.is_vector() && lanes.len() <= MAX_LANES => {
+            lanes.iter().any(is_number) && lanes.iter().all(|lane| is_number(lane) || module.is_undef_or_poison(*lane))
+        }
+        _ => false,
+    };
+    if is_readable { CONSTANT } else { OPAQUE }
+}
+
+/// The bits of a scalar number, or of a null pointer.
+#[inline]
+pub fn bits(module: &Module, scalar: Value) -> Option<ApInt> {
+    if let ValueKind::SmallInt { width, value } = scalar.kind() {
+        return Some(ApInt::from_i64(width, value));
+    }
+    match module.constant(scalar)? {
+        Constant::Int(value) => Some(value.clone()),
+        &Constant::Float(ty, bits) => Some(ApInt::from_u128(ty.float_width()?, bits)),
+        &Constant::Zero(ty) if ty.is_ptr() => Some(ApInt::zero(module.types.scalar_bits(ty)?)),
+        _ => None,
+    }
+}
+
+/// One lane of a constant. A lane that is undef or poison reads as the first that is neither.
+#[inline]
+pub fn lane(module: &Module, constant: Value, index: usize) -> ApInt {
+    let read = |scalar| bits(module, scalar);
+    let of_vector = || match module.constant(constant)? {
+        Constant::Aggregate(_, lanes) => read(lanes[index]).or_else(|| lanes.iter().copied().find_map(read)),
+        _ => read(module.splat_lane(constant)?),
+    };
+    read(constant).or_else(of_vector).expect("the tree has seen that this is a number")
+}
+
+/// The lanes of a constant, if they are not all alike.
+#[inline]
+pub fn distinct_lanes(module: &Module, constant: Value) -> &[Value] {
+    match module.constant(constant) {
+        Some(Constant::Aggregate(_, lanes)) => lanes,
+        _ => &[],
+    }
+}
+
+#[inline]
+pub fn is_literal(module: &Module, constant: Value, literal: Literal) -> bool {
+    let is = |value: ApInt| match literal {
+        Literal::Zero => value.is_zero(),
+        Literal::One => value.is_one(),
+        Literal::AllOnes => value.is_all_ones(),
+        Literal::IntMin => value.is_signed_min(),
+        Literal::IntMax => value.is_signed_max(),
+    };
+    match (constant.as_small_int(), literal) {
+        (Some(small), Literal::Zero) => small == 0,
+        (Some(small), Literal::One) => small == 1 || constant == Value::TRUE,
+        (Some(small), Literal::AllOnes) => small == -1,
+        _ => (0..distinct_lanes(module, constant).len().max(1)).all(|index| is(lane(module, constant, index))),
+    }
+}
+
+/// The flags that both sides number alike.
+const INTEGER_FLAGS: u16 = flag::NUW | flag::NSW | flag::EXACT | flag::DISJOINT | flag::NNEG | flag::SAMESIGN;
+const FLOAT_FLAGS: u16 = flag::NNAN | flag::NINF | flag::NSZ;
+const FLOAT_FLAG_SHIFT: u32 = Flags::NNAN.bits().ilog2() - flag::NNAN.ilog2();
+
+/// The flags of an instruction. The last argument of `abs`, `ctlz` and `cttz` counts as one.
+#[inline]
+pub fn flags(ed: &Editor, instruction: Value) -> u16 {
+    let Some(id) = instruction.as_local() else { return 0 };
+    let bits = ed[id].flags.bits();
+    let argument = match ed.intrinsic(id) {
+        Some(Intrinsic::Abs) if ed.operand(id, 2) == Value::TRUE => flag::NSW,
+        Some(Intrinsic::Ctlz | Intrinsic::Cttz) if ed.operand(id, 2) == Value::TRUE => flag::NONZERO,
+        _ => 0,
+    };
+    bits & INTEGER_FLAGS | bits >> FLOAT_FLAG_SHIFT & FLOAT_FLAGS | argument
+}
+
+pub fn ir_flags(flags: u16) -> Flags {
+    Flags::from_bits_retain(flags & INTEGER_FLAGS | (flags & FLOAT_FLAGS) << FLOAT_FLAG_SHIFT)
+}
+
+/// The number of a comparison's predicate.
+#[inline]
+pub fn predicate(ed: &Editor, comparison: Value) -> u8 {
+    match ed.def(comparison) {
+        Some((_, Op::ICmp(predicate))) => [1, 6, 10, 11, 12, 13, 2, 3, 4, 5][predicate as usize],
+        Some((_, Op::FCmp(predicate))) => predicate as u8,
+        _ => 0,
+    }
+}
+
+/// The comparison with this predicate, or its answer if that is always the same.
+pub fn comparison(word: Word, code: u8) -> Result<Op, bool> {
+    use IntPredicate::*;
+    if word == Word::FCmp {
+        return if matches!(code, 0 | 15) { Err(code != 0) } else { Ok(Op::FCmp(FloatPredicate::ALL[code as usize])) };
+    }
+    let signed = match code & !rules::predicate::U {
+        0 => return Err(false),
+        7 => return Err(true),
+        outcomes => [Eq, Sgt, Sge, Slt, Sle, Ne][usize::from(outcomes) - 1],
+    };
+    Ok(Op::ICmp(if code & rules::predicate::U == 0 { signed } else { signed.unsigned() }))
+}

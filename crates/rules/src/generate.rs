@@ -1,0 +1,372 @@
+//! Compiles rules into the source text of a [`Table`](crate::table::Table).
+//!
+//! Each rule is expanded into its commuted variants, each variant into a list of questions about places, and the lists
+//! are merged into one tree. Rules that build nothing are tried first, and those that only add flags last. Between them
+//! the one that saves the most instructions goes first, and else the one that was written first.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::{Debug, Write};
+
+use crate::table::{self, Entry, Head, Holes, Literal, Place, Run, Step, Switch, Test, Variant, operand_place};
+use crate::{Class, Constraint, Func, Kind, Node, NodeId, Op, Rule, Shape, predicate};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+enum Question {
+    Head(Place, Head),
+    Test(Test),
+}
+
+#[derive(Default)]
+struct Tree {
+    children: BTreeMap<Question, Tree>,
+    variants: Vec<u16>,
+}
+
+#[derive(Default)]
+struct Tables {
+    steps: Vec<Step>,
+    switches: Vec<Switch>,
+    branches: Vec<Run>,
+    variants: Vec<Variant>,
+    places: Vec<Place>,
+    entries: Vec<Entry>,
+    nodes: Vec<Node>,
+    types: Vec<(Class, NodeId)>,
+    constraints: Vec<Constraint>,
+    equations: Vec<(NodeId, NodeId)>,
+    names: String,
+}
+
+/// A Rust expression of type `Table`. Entry `i` is `rules[i]`.
+pub fn generate(rules: &[Rule]) -> String {
+    let mut tables = Tables::default();
+    let mut tree = Tree::default();
+    rules.iter().for_each(|rule| tables.add_entry(rule));
+    let mut order: Vec<usize> = (0..rules.len()).collect();
+    let builds = |rule: &Rule| rule.nodes.iter().any(|node| matches!(node.kind, Kind::Build(..)));
+    order.sort_by_key(|&index| (adds_flags(&rules[index]) != 0, builds(&rules[index]), Reverse(gain(&rules[index]))));
+    for index in order {
+        for layout in layouts(&rules[index]) {
+            let leaf = layout.questions.iter().fold(&mut tree, |tree, &next| tree.children.entry(next).or_default());
+            leaf.variants.push(short(tables.variants.len()));
+            let places = share(&mut tables.places, &layout.places).0;
+            tables.variants.push(Variant {
+                rule: short(index),
+                places,
+                swapped: layout.swapped,
+                inverted: layout.inverted,
+            });
+        }
+    }
+    let root = tables.add_branch(&tree);
+    tables.source(root)
+}
+
+/// How many instructions fewer there are, at best, once a rule has applied.
+fn gain(rule: &Rule) -> i32 {
+    let gain = |id| match rule.node(id).kind {
+        Kind::Match(..) if rule.reads(rule.result, id) == 0 => 1,
+        Kind::Build(..) => -1,
+        _ => 0,
+    };
+    rule.ids().map(gain).sum()
+}
+
+fn short(index: usize) -> u16 {
+    index.try_into().expect("the built-in rules fit in a table")
+}
+
+fn append<T: Copy>(table: &mut Vec<T>, items: &[T]) -> Run {
+    table.extend_from_slice(items);
+    Run((table.len() - items.len()) as u32, short(items.len()))
+}
+
+/// Like `append`, but reuses a recent copy: neighbouring rules are much alike.
+fn share<T: Copy + PartialEq>(table: &mut Vec<T>, items: &[T]) -> Run {
+    let mut recent = (0..table.len()).rev().take(400);
+    match recent.find(|&start| table[start..].starts_with(items)) {
+        Some(start) => Run(start as u32, short(items.len())),
+        None => append(table, items),
+    }
+}
+
+impl Tables {
+    fn add_entry(&mut self, rule: &Rule) {
+        if !self.names.ends_with(&rule.name) {
+            self.names.push_str(&rule.name);
+        }
+        let witness = |ty| rule.ids().find(|&id| usize::from(rule.node(id).ty) == ty).unwrap_or(0);
+        let types: Vec<_> = rule.types.iter().enumerate().map(|(ty, &class)| (class, witness(ty))).collect();
+        let untested = rule.equations.iter().filter(|&&equation| literal(rule, equation).is_none());
+        let equations: Vec<_> = untested.copied().collect();
+        self.entries.push(Entry {
+            name: Run((self.names.len() - rule.name.len()) as u32, short(rule.name.len())),
+            nodes: append(&mut self.nodes, &rule.nodes),
+            pattern_size: rule.pattern_size as u8,
+            types: share(&mut self.types, &types),
+            constraints: share(&mut self.constraints, &rule.constraints),
+            equations: share(&mut self.equations, &equations),
+            guard: rule.guard,
+            result: rule.result,
+            holes: holes(rule),
+            kept: (0..rule.pattern_size as NodeId)
+                .filter(|&id| rule.reads(rule.result, id) > 0)
+                .map(|id| 1 << id)
+                .sum(),
+            adds_flags: adds_flags(rule),
+        });
+    }
+
+    fn add_branch(&mut self, tree: &Tree) -> Run {
+        let mut steps: Vec<Step> = tree.variants.iter().map(|&variant| Step::Try(variant)).collect();
+        let mut switches: BTreeMap<Place, (u128, Vec<Run>)> = BTreeMap::new();
+        for (&question, child) in &tree.children {
+            let branch = self.add_branch(child);
+            match question {
+                Question::Test(test) => steps.push(Step::If(test, branch)),
+                Question::Head(place, head) => {
+                    let (heads, branches) = switches.entry(place).or_default();
+                    *heads |= 1 << head;
+                    branches.push(branch);
+                }
+            }
+        }
+        for (place, (heads, branches)) in switches {
+            steps.push(Step::On(place, short(self.switches.len())));
+            self.switches.push(Switch(heads, append(&mut self.branches, &branches).0));
+        }
+        append(&mut self.steps, &steps)
+    }
+
+    fn source(&self, root: Run) -> String {
+        let mut out = String::from("{\nuse rules::table::{*, Holes::*, Literal::*, Step::*, Test::*};\n");
+        out += "use rules::{Class, Constraint::*, Fact, Func, Kind, Node, Op};\n";
+        out += &format!("Table {{\nroot: {root:?},\nnames: {:?},\n", self.names);
+        field(&mut out, "steps", &self.steps, debug);
+        field(&mut out, "switches", &self.switches, debug);
+        field(&mut out, "branches", &self.branches, debug);
+        field(&mut out, "variants", &self.variants, debug);
+        field(&mut out, "places", &self.places, debug);
+        field(&mut out, "entries", &self.entries, debug);
+        field(&mut out, "nodes", &self.nodes, node_source);
+        field(&mut out, "types", &self.types, |(class, id)| format!("(Class::{class:?}, {id})"));
+        field(&mut out, "constraints", &self.constraints, debug);
+        field(&mut out, "equations", &self.equations, debug);
+        out + "}\n}\n"
+    }
+}
+
+fn debug(item: &impl Debug) -> String {
+    format!("{item:?}")
+}
+
+fn node_source(node: &Node) -> String {
+    let namespace = match node.kind {
+        Kind::Match(..) | Kind::Build(..) => "(Op::",
+        Kind::Apply(_) => "(Func::",
+        Kind::Ask(_) => "(Fact::",
+        _ => "(",
+    };
+    let kind = debug(&node.kind).replace('(', namespace);
+    format!("Node {{ kind: Kind::{kind}, ty: {}, args: {:?} }}", node.ty, node.args)
+}
+
+fn field<T>(out: &mut String, name: &str, items: &[T], source: impl Fn(&T) -> String) {
+    let lines: Vec<String> = items.iter().map(source).collect();
+    writeln!(out, "{name}: &[\n{}],", lines.join(",\n")).expect("a string takes any text");
+}
+
+/// Filling a hole refines the pattern, which is sound unless the unrefined instruction is also used. Even then a poison
+/// lane is harmless if it is sure to poison the root, and cannot become undefined behaviour.
+fn holes(rule: &Rule) -> Holes {
+    let has_constant = |id| rule.ids().any(|leaf| rule.node(leaf).kind == Kind::Constant && rule.reads(id, leaf) > 0);
+    let is_kept = |id| matches!(rule.node(id).kind, Kind::Match(..)) && rule.is_observed(id) && has_constant(id);
+    let stops_poison = |node: &Node| match node.kind {
+        Kind::Match(op, ..) => matches!(op, Op::Select | Op::Freeze),
+        Kind::Build(op, ..) => op.divides(),
+        _ => false,
+    };
+    if !rule.ids().any(is_kept) {
+        Holes::PoisonOrUndef
+    } else if rule.nodes.iter().any(stops_poison) {
+        Holes::Never
+    } else {
+        Holes::PoisonOnly
+    }
+}
+
+/// The flags of a result that is otherwise the root itself. Such a rule is applied in place, and only once.
+fn adds_flags(rule: &Rule) -> u16 {
+    let (root, result) = (rule.node(0), rule.node(rule.result));
+    match (root.kind, result.kind) {
+        (Kind::Match(before, ..), Kind::Build(after, flags, _))
+            if before == after && !after.is_intrinsic() && root.arguments() == result.arguments() =>
+        {
+            flags
+        }
+        _ => 0,
+    }
+}
+
+/// The test, if the tree has one, for an equation.
+fn literal(rule: &Rule, (constant, value): (NodeId, NodeId)) -> Option<Literal> {
+    match rule.node(value).kind {
+        _ if rule.node(constant).kind != Kind::Constant => None,
+        Kind::Int(0) | Kind::Float(0) => Some(Literal::Zero),
+        Kind::Int(1) => Some(Literal::One),
+        Kind::Int(-1) => Some(Literal::AllOnes),
+        Kind::Apply(Func::IntMin) | Kind::Float(0x8000_0000) => Some(Literal::IntMin),
+        Kind::Apply(Func::IntMax) => Some(Literal::IntMax),
+        _ => None,
+    }
+}
+
+/// One way for a pattern to lie over the IR.
+struct Layout<'a> {
+    rule: &'a Rule,
+    /// The instructions, as bits by node, whose first two operands change places, or whose arms do.
+    commuted: u32,
+    questions: Vec<Question>,
+    /// Asked after all questions of shape, so that they do not split the tree early.
+    details: Vec<Test>,
+    places: Vec<Place>,
+    swapped: u32,
+    inverted: u32,
+}
+
+const UNPLACED: Place = Place::MAX;
+
+/// Every layout that can match something that the others cannot.
+fn layouts(rule: &Rule) -> Vec<Layout<'_>> {
+    // The combiner has already moved constants to the right.
+    let commutes = |node: &Node| {
+        matches!(node.kind, Kind::Match(op, ..) if op.commutes())
+            && !matches!(rule.node(node.args[1]).kind, Kind::Constant | Kind::Poison)
+    };
+    let mut choices = vec![0];
+    for id in rule.ids().filter(|&id| commutes(rule.node(id)) || can_turn_round(rule, rule.node(id))) {
+        choices.extend(choices.clone().iter().map(|commuted| commuted | 1 << id));
+    }
+    let mut seen = HashSet::new();
+    let all = choices.into_iter().map(|commuted| Layout::new(rule, commuted));
+    all.filter(|layout| seen.insert(layout.fingerprint())).collect()
+}
+
+/// Whether a node is a `select` on a comparison that nothing else in the rule looks at. Logical `and` and `or` have
+/// one form only.
+fn can_turn_round(rule: &Rule, node: &Node) -> bool {
+    let condition = node.args[0];
+    let is_logical = rule.types[usize::from(node.ty)] == Class::Fixed(1)
+        && node.args[1..].iter().any(|&arm| rule.node(arm).kind == Kind::Constant);
+    matches!(node.kind, Kind::Match(Op::Select, ..))
+        && matches!(rule.node(condition).kind, Kind::Match(Op::ICmp | Op::FCmp, ..))
+        && !is_logical
+        && !rule.is_observed(condition)
+        && rule.reads(0, condition) == 1
+}
+
+impl<'a> Layout<'a> {
+    fn new(rule: &'a Rule, commuted: u32) -> Self {
+        let places = vec![UNPLACED; rule.pattern_size];
+        let mut layout =
+            Self { rule, commuted, questions: Vec::new(), details: Vec::new(), places, swapped: 0, inverted: 0 };
+        layout.visit(0, 0);
+        for &(a, b) in &rule.same_types {
+            let (first, second) = (layout.places[usize::from(a)], layout.places[usize::from(b)]);
+            if a != b {
+                layout.details.push(Test::SameType(first.min(second), first.max(second)));
+            } else if let Class::Fixed(bits) = rule.class(a) {
+                layout.details.push(Test::HasWidth(first, bits));
+            }
+        }
+        layout.details.sort_unstable();
+        layout.questions.extend(layout.details.drain(..).map(Question::Test));
+        layout
+    }
+
+    fn visit(&mut self, id: NodeId, place: Place) {
+        assert!(usize::from(place) < table::PLACES, "`{}` is too deep once it is commuted", self.rule.name);
+        let first = self.places[usize::from(id)];
+        if first != UNPLACED {
+            return self.questions.push(Question::Test(Test::Same(first, place)));
+        }
+        self.places[usize::from(id)] = place;
+        let node = self.rule.node(id);
+        match node.kind {
+            Kind::Match(op, flags, _) => {
+                self.questions.push(Question::Head(place, op as Head));
+                self.details.extend((flags != 0).then_some(Test::Flagged(place, flags)));
+                let is_commuted = self.commuted >> id & 1 != 0;
+                let order = match op {
+                    _ if !is_commuted => [0, 1, 2],
+                    Op::Select => {
+                        self.inverted |= 1 << self.rule.node(node.args[0]).args[2];
+                        [0, 2, 1]
+                    }
+                    _ => [1, 0, 2],
+                };
+                for (index, &operand) in order[..op.shape().arity()].iter().enumerate() {
+                    self.visit(node.args[operand], operand_place(place, index));
+                }
+                if op.shape() == Shape::Compare {
+                    self.visit_predicate(op, node.args[2], place, is_commuted);
+                }
+            }
+            Kind::Constant => {
+                self.questions.push(Question::Head(place, table::CONSTANT));
+                let equation = self.rule.equations.iter().find(|(constant, _)| *constant == id);
+                let literal = equation.and_then(|&equation| literal(self.rule, equation));
+                self.questions.extend(literal.map(|literal| Question::Test(Test::Is(place, literal))));
+            }
+            Kind::Poison => self.questions.push(Question::Head(place, table::POISON)),
+            _ => {}
+        }
+    }
+
+    fn visit_predicate(&mut self, op: Op, id: NodeId, place: Place, is_commuted: bool) {
+        let Kind::Predicate(set) = self.rule.node(id).kind else { return };
+        self.places[usize::from(id)] = place;
+        self.swapped |= u32::from(is_commuted) << id;
+        let members = (0..16).filter(|code| set >> code & 1 != 0);
+        let members =
+            members.map(|code| if self.inverted >> id & 1 != 0 { predicate::inverse(op, code) } else { code });
+        let set = members.map(|code| 1 << if is_commuted { predicate::swapped(code) } else { code }).sum();
+        if set != predicate::ALL_INTEGER && set != u16::MAX {
+            self.details.push(Test::Compares(place, set));
+        }
+    }
+
+    /// Equal for two layouts only if they apply to the same IR.
+    fn fingerprint(&self) -> String {
+        let rule = self.rule;
+        let mut text = format!("{:?}", self.questions);
+        for id in rule.equations.iter().flat_map(|&(constant, value)| [constant, value]).chain(rule.guard) {
+            text += &self.spell(id);
+        }
+        // Which operand is which matters to the constraints if their types differ, and to the count of dying
+        // instructions if one of them is kept.
+        let mut roles: Vec<_> = (self.places.iter().zip(rule.ids()))
+            .map(|(place, id)| {
+                let is_kept = matches!(rule.node(id).kind, Kind::Match(..)) && rule.reads(rule.result, id) > 0;
+                (place, rule.node(id).ty, is_kept)
+            })
+            .collect();
+        roles.sort_unstable();
+        text + &debug(&roles)
+    }
+
+    /// An expression in terms of places.
+    fn spell(&self, id: NodeId) -> String {
+        let node = self.rule.node(id);
+        if let Some(place) = self.places.get(usize::from(id)) {
+            let is_swapped = matches!(node.kind, Kind::Predicate(_)) && self.swapped >> id & 1 != 0;
+            return format!("{}{}{place}", if is_swapped { '~' } else { '@' }, self.inverted >> id & 1);
+        }
+        let mut args: Vec<String> = node.arguments().iter().map(|&arg| self.spell(arg)).collect();
+        if matches!(node.kind, Kind::Apply(Func::Add | Func::And | Func::Or | Func::Eq | Func::Both | Func::Either)) {
+            args.sort_unstable();
+        }
+        format!("{:?}({})", node.kind, args.join(","))
+    }
+}

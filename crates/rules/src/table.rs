@@ -1,0 +1,140 @@
+//! The form in which rules reach the combiner: flat tables with no pointers in them, so they cost nothing to load.
+//!
+//! A discrimination tree finds the rules whose shape fits an instruction. It names a value by its [`Place`], the path
+//! to it from the root, so that what one branch has looked up holds in all the others.
+
+use crate::{Class, Constraint, Node, NodeId, Op};
+
+/// The levels of instructions in a pattern.
+pub const MAX_DEPTH: usize = 6;
+/// The types in one rule, the fixed ones included.
+pub const MAX_TYPES: usize = 8;
+/// The number of places in a pattern of that depth.
+pub const PLACES: usize = (3_usize.pow(MAX_DEPTH as u32 + 1) - 1) / 2;
+
+/// The root is 0, and the rest are numbered level by level.
+pub type Place = u16;
+
+pub const fn operand_place(parent: Place, index: usize) -> Place {
+    parent * 3 + 1 + index as Place
+}
+
+/// What the tree branches on: an [`Op`] by its number, or one of the three below.
+pub type Head = u8;
+pub const CONSTANT: Head = Op::ALL.len() as Head;
+pub const POISON: Head = CONSTANT + 1;
+pub const OPAQUE: Head = CONSTANT + 2;
+
+/// A constant that patterns name often enough for the tree to test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Literal {
+    Zero,
+    One,
+    AllOnes,
+    IntMin,
+    IntMax,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Test {
+    Is(Place, Literal),
+    /// The comparison's predicate is in this set.
+    Compares(Place, u16),
+    Flagged(Place, u16),
+    Same(Place, Place),
+    SameType(Place, Place),
+    HasWidth(Place, u16),
+}
+
+/// A run of entries in one of the tables: its start and its length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run(pub u32, pub u16);
+
+impl Run {
+    #[inline]
+    pub fn of<T>(self, table: &[T]) -> &[T] {
+        &table[self.0 as usize..][..self.1.into()]
+    }
+}
+
+/// A branch of the tree is a run of steps, and all of them are taken.
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    /// Takes the branch for the head at this place, from the [`Switch`] with this index.
+    On(Place, u16),
+    If(Test, Run),
+    /// The [`Variant`] with this index has the right shape. Lower indices are tried first.
+    Try(u16),
+}
+
+/// The set of heads that have a branch, and the index of the first of those branches.
+#[derive(Clone, Copy, Debug)]
+pub struct Switch(pub u128, pub u32);
+
+/// A rule with one order chosen for the operands that commute.
+#[derive(Clone, Copy, Debug)]
+pub struct Variant {
+    pub rule: u16,
+    /// Where each node of the pattern is. A predicate has the place of its comparison.
+    pub places: u32,
+    /// The predicates, as bits by node, whose comparison is matched the other way round.
+    pub swapped: u32,
+    /// Those whose comparison is matched by its opposite, under a `select` whose arms have changed places.
+    pub inverted: u32,
+}
+
+/// Which lanes of a vector constant a rule may read as copies of another lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holes {
+    Never,
+    PoisonOnly,
+    PoisonOrUndef,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub name: Run,
+    pub nodes: Run,
+    pub pattern_size: u8,
+    /// Each type's class, and a node of the pattern that has it unless it is fixed.
+    pub types: Run,
+    pub constraints: Run,
+    /// The equations that the tree has not tested.
+    pub equations: Run,
+    pub guard: Option<NodeId>,
+    pub result: NodeId,
+    pub holes: Holes,
+    /// The instructions of the pattern, as bits by node, that the result still needs.
+    pub kept: u32,
+    /// If the result is the root with more flags, those flags.
+    pub adds_flags: u16,
+}
+
+pub struct Table {
+    pub root: Run,
+    pub steps: &'static [Step],
+    pub switches: &'static [Switch],
+    pub branches: &'static [Run],
+    pub variants: &'static [Variant],
+    pub places: &'static [Place],
+    pub entries: &'static [Entry],
+    pub nodes: &'static [Node],
+    pub types: &'static [(Class, NodeId)],
+    pub constraints: &'static [Constraint],
+    pub equations: &'static [(NodeId, NodeId)],
+    pub names: &'static str,
+}
+
+impl Table {
+    /// The branch of a switch for this head, if it has one.
+    #[inline]
+    pub fn branch(&self, switch: u16, head: Head) -> Option<Run> {
+        let Switch(heads, first) = self.switches[usize::from(switch)];
+        let before = heads & ((1 << head) - 1);
+        (heads >> head & 1 != 0).then(|| self.branches[(first + before.count_ones()) as usize])
+    }
+
+    pub fn name(&self, entry: &Entry) -> &'static str {
+        &self.names[entry.name.0 as usize..][..entry.name.1.into()]
+    }
+}
