@@ -2,6 +2,7 @@
 
 mod bench;
 mod chart;
+mod hunt;
 mod process;
 mod program;
 mod table;
@@ -13,10 +14,13 @@ use clap::Parser;
 enum Task {
     /// Measure coldcast beside LLVM on real programs, and print the figures as Markdown
     Bench(bench::Options),
+    /// Compare coldcast with its interpreter on random programs, and shrink those that it gets wrong
+    Hunt(hunt::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::Hunt(options) => hunt::run(&options),
     }
 }

@@ -16,6 +16,12 @@ enum Byte {
     Known(u8),
 }
 
+impl Byte {
+    fn known(&self) -> Option<u8> {
+        if let Self::Known(byte) = self { Some(*byte) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Memory {
     objects: Vec<Vec<Byte>>,
@@ -45,7 +51,7 @@ fn decode(module: &Module, folder: Folder, ty: Type, bytes: &[Byte]) -> Option<V
         return Some(module.aggregate(ty, &elements.collect::<Option<Vec<_>>>()?));
     }
     let bytes = &bytes[..module.types.store_size(ty) as usize];
-    let known = bytes.iter().map(|byte| if let Byte::Known(byte) = byte { Some(*byte) } else { None });
+    let known = bytes.iter().map(Byte::known);
     match known.collect::<Option<Vec<u8>>>() {
         Some(mut known) => folder.with_bytes(ty, &mut known),
         None if bytes.contains(&Byte::Poison) => Some(module.poison(ty)),
@@ -84,6 +90,10 @@ impl Memory {
 
     pub(super) fn allocate(&mut self, module: &Module, size: u64) -> Option<Value> {
         (size < SPACING).then(|| self.add(module, vec![Byte::Undef; size as usize]))
+    }
+
+    pub(super) fn contents(&self, object: usize) -> impl Iterator<Item = Option<u8>> {
+        self.objects[object].iter().map(Byte::known)
     }
 
     pub(super) fn refines(&self, original: &Self) -> bool {

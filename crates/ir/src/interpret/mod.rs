@@ -1,8 +1,9 @@
 //! A poison-aware interpreter: the oracle for transformations that are tested rather than proved.
 //!
 //! Values are the module's own constants, and pure operations mean what [`Folder`] says. This module adds control
-//! flow, memory and undefined behaviour. It runs one function, which may call only intrinsics. Every value that it
-//! computes stays interned, so it suits small tests and not whole programs.
+//! flow, memory and undefined behaviour. A function may call intrinsics and the bodies that the interpreter was given,
+//! and start an exception with `_Unwind_ForcedUnwind`, which every landing pad receives. Every value that is computed
+//! stays interned, so this suits small tests and not whole programs.
 
 mod memory;
 
@@ -11,13 +12,16 @@ use crate::fold::{Folder, gep_offset};
 use crate::{BlockId, Constant, Flags, Function, IdVec, InstId, Intrinsic, Module, Op, Type, Value};
 
 /// The most instructions that one run executes.
-const MAX_STEPS: usize = 100_000;
+const MAX_STEPS: usize = 1_000_000;
+const MAX_CALL_DEPTH: usize = 64;
 
 /// Why a run gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// The function has undefined behaviour on these arguments.
     Undefined,
+    /// An exception left the function.
+    Unwound,
     Unsupported(Op),
     StepLimit,
 }
@@ -32,6 +36,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The final bytes of a buffer, by the order in which they were made. Undef and poison are `None`.
+    pub fn buffer(&self, index: usize) -> impl Iterator<Item = Option<u8>> {
+        self.memory.contents(index)
+    }
+
     /// Whether a program that expects `original` may be given this instead.
     pub fn refines(&self, original: &Self, module: &Module) -> bool {
         let results = self.result.zip(original.result).is_none_or(|(new, old)| refines(module, new, old));
@@ -60,13 +69,30 @@ fn any_part(module: &Module, value: Value, test: &dyn Fn(Value) -> bool) -> bool
 pub struct Interpreter<'m> {
     module: &'m Module,
     memory: Memory,
+    bodies: &'m [Function],
+    /// Those of the innermost call.
     values: IdVec<InstId, Value>,
+    steps: usize,
+    depth: usize,
     chose: bool,
 }
 
 impl<'m> Interpreter<'m> {
     pub fn new(module: &'m Module) -> Self {
-        Self { module, memory: Memory::default(), values: IdVec::default(), chose: false }
+        Self {
+            module,
+            memory: Memory::default(),
+            bodies: &[],
+            values: IdVec::default(),
+            steps: 0,
+            depth: 0,
+            chose: false,
+        }
+    }
+
+    /// Lets the function call these.
+    pub fn with_bodies(self, bodies: &'m [Function]) -> Self {
+        Self { bodies, ..self }
     }
 
     /// A pointer to a new object that holds `bytes`, to pass as an argument. Its final contents are part of the outcome.
@@ -76,25 +102,55 @@ impl<'m> Interpreter<'m> {
 
     /// Runs `f` on constant arguments.
     pub fn run(mut self, f: &Function, args: &[Value]) -> Result<Outcome, Stop> {
+        let result = self.walk(f, args)?;
+        Ok(Outcome { result, chose: self.chose, memory: self.memory })
+    }
+
+    fn walk(&mut self, f: &Function, args: &[Value]) -> Result<Option<Value>, Stop> {
         self.values.reset(f.inst_capacity(), Value::NULL);
         f.params().zip(args).for_each(|(param, &arg)| self.values[param] = arg);
-        let (mut block, mut steps) = (f.entry(), 0);
-        while steps < MAX_STEPS {
+        let mut block = f.entry();
+        while self.steps < MAX_STEPS {
             for id in f.insts(block).filter(|&id| f[id].op != Op::Phi) {
-                steps += 1;
+                self.steps += 1;
                 let operands: Vec<Value> = f.operands(id).iter().map(|&operand| self.value(operand)).collect();
-                if f[id].op == Op::Ret {
-                    return Ok(Outcome { result: operands.first().copied(), chose: self.chose, memory: self.memory });
-                } else if f[id].op.is_terminator() {
-                    let next = self.branch(f[id].op, &operands)?;
-                    self.enter(f, block, next);
-                    block = next;
-                } else {
-                    self.values[id] = self.execute(f, id, &operands)?;
-                }
+                let next = match f[id].op {
+                    Op::Ret => return Ok(operands.first().copied()),
+                    op @ Op::Invoke(_) => {
+                        let result = self.call(f, id, &operands);
+                        let unwound = result == Err(Stop::Unwound);
+                        self.values[id] = if unwound { Value::NULL } else { result? };
+                        f.successors(block).nth(unwound.into()).ok_or(Stop::Unsupported(op))?
+                    }
+                    op if op.is_terminator() => self.branch(op, &operands)?,
+                    _ => {
+                        self.values[id] = self.execute(f, id, &operands)?;
+                        continue;
+                    }
+                };
+                self.enter(f, block, next);
+                block = next;
             }
         }
         Err(Stop::StepLimit)
+    }
+
+    fn call(&mut self, f: &Function, id: InstId, operands: &[Value]) -> Result<Value, Stop> {
+        let (module, unsupported) = (self.module, Stop::Unsupported(f[id].op));
+        let (callee, args) = (operands[0].as_global().ok_or(unsupported)?, &operands[1..][..f.args(id).len()]);
+        if let Some(intrinsic) = f.intrinsic(module, id) {
+            return self.intrinsic(Folder::new(module, f.id), intrinsic, f[id].ty, args)?.ok_or(unsupported);
+        } else if module.global(callee).name == "_Unwind_ForcedUnwind" {
+            return Err(Stop::Unwound);
+        }
+        let body =
+            self.bodies.iter().find(|body| body.id == callee && self.depth < MAX_CALL_DEPTH).ok_or(unsupported)?;
+        let own = std::mem::take(&mut self.values);
+        self.depth += 1;
+        let result = self.walk(body, args);
+        self.depth -= 1;
+        self.values = own;
+        Ok(result?.unwrap_or(Value::NULL))
     }
 
     fn value(&self, operand: Value) -> Value {
@@ -119,6 +175,7 @@ impl<'m> Interpreter<'m> {
                 operands[2..].chunks(2).find(|case| case[0] == value).map_or(operands[1], |case| case[1])
             }
             Op::Unreachable => return Err(Stop::Undefined),
+            Op::Resume => return Err(Stop::Unwound),
             _ => return Err(Stop::Unsupported(op)),
         };
         target.as_block().ok_or(Stop::Unsupported(op))
@@ -151,10 +208,8 @@ impl<'m> Interpreter<'m> {
                     .ok_or(unsupported)?;
                 Ok(Value::NULL)
             }
-            Op::Call(_) => {
-                let intrinsic = f.intrinsic(module, id).ok_or(unsupported)?;
-                self.intrinsic(folder, intrinsic, inst.ty, &operands[1..])?.ok_or(unsupported)
-            }
+            Op::Call(_) => self.call(f, id, operands),
+            Op::LandingPad(_) => Ok(module.zero(inst.ty)),
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {
                 self.check_division(folder, inst.op, inst.ty, operands)?;
                 folder.op(inst.op, inst.flags, inst.ty, operands).ok_or(unsupported)
