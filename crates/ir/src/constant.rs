@@ -45,6 +45,19 @@ pub struct ConstantExpr {
     pub in_range: Option<(i64, i64)>,
 }
 
+impl ConstantExpr {
+    /// Whether LLVM 22 still has expressions of this kind.
+    pub fn is_allowed(&self, types: &crate::Types) -> bool {
+        match self.op {
+            Op::Gep(source) => !types.layout(source).is_some_and(|layout| layout.scalable),
+            Op::Add | Op::Sub | Op::Xor | Op::ExtractElement | Op::InsertElement | Op::ShuffleVector => true,
+            op => {
+                matches!(op, Op::Trunc | Op::PtrToInt | Op::PtrToAddr | Op::IntToPtr | Op::Bitcast | Op::AddrSpaceCast)
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct InlineAsm {
     pub signature: Type,

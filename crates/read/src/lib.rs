@@ -75,15 +75,19 @@ impl KeptMetadata {
 /// Reads and verifies a module's skeleton. Text and bitcode are told apart by content.
 pub fn open(input: &[u8], detail: Detail) -> Result<(Module, Bodies<'_>), Vec<Diagnostic>> {
     let mut warnings = Vec::new();
-    let (module, source) = if bitcode::is_bitcode(input) {
-        let (module, bodies) = bitcode::open(input, detail, &mut warnings)?;
+    let (mut module, source) = if bitcode::is_bitcode(input) {
+        let (mut module, bodies) = bitcode::open(input, detail, &mut warnings)?;
+        upgrade::update_data_layout(&mut module);
         (module, Source::Bitcode(bodies.into()))
     } else {
         let (module, bodies) = text::open(input, detail, &mut warnings)?;
         (module, Source::Text(bodies.into()))
     };
-    let bodies = Bodies { source, detail, warnings };
-    verify::module(&module).map_err(|problems| bodies.explain(&module, None, problems))?;
+    let bodies = Bodies { source, detail, warnings, has_old_intrinsics: upgrade::replace_declarations(&mut module) };
+    if verify::module(&module).is_err() {
+        upgrade::skeleton(&mut module);
+        verify::module(&module).map_err(|problems| bodies.explain(&module, None, problems))?;
+    }
     Ok((module, bodies))
 }
 
@@ -92,6 +96,7 @@ pub struct Bodies<'a> {
     source: Source<'a>,
     detail: Detail,
     warnings: Vec<Diagnostic>,
+    has_old_intrinsics: bool,
 }
 
 enum Source<'a> {
@@ -151,6 +156,13 @@ impl Bodies<'_> {
             Source::Bitcode(bodies) => bodies.read(module, id, detail, &mut scratch.bitcode, function)?,
             Source::Text(bodies) => bodies.read(module, id, detail, &mut scratch.text, function)?,
         }
+        if self.has_old_intrinsics {
+            upgrade::calls(module, function);
+        }
+        if scratch.verifier.function(module, function).is_ok() {
+            return Ok(());
+        }
+        upgrade::body(module, function);
         scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
     }
 
@@ -158,7 +170,7 @@ impl Bodies<'_> {
     /// instruction that was added after reading stands for its function.
     pub fn explain(&self, module: &Module, function: Option<&Function>, problems: Vec<Problem>) -> Vec<Diagnostic> {
         let spans = match &self.source {
-            Source::Text(bodies) => Some(bodies.places(module, function.map(|function| function.id))),
+            Source::Text(bodies) => Some(bodies.places(module, function.map(|function| function.id), self.detail)),
             Source::Bitcode(_) => None,
         };
         let span = |place| spans.as_ref().and_then(|spans| spans(place));

@@ -396,7 +396,7 @@ impl Context<'_> {
             return Ok(());
         }
         Err(complain(format_args!("exceptions unwind to {}, so it must start with a `landingpad`", self.name(block)))
-            .see(Place::Block(block), "this block has none"))
+            .see(Place::Block(block), "this block has none; exception handling from before LLVM 3.0 is not supported"))
     }
 
     fn ret(self, operands: &[Value]) -> Check {

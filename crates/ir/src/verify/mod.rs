@@ -62,6 +62,14 @@ pub fn function(module: &Module, function: &Function) -> Result<(), Vec<Problem>
     Verifier::default().function(module, function)
 }
 
+/// Whether an expression and its operands would be valid as an instruction.
+pub fn is_well_typed(module: &Module, expr: &crate::ConstantExpr) -> bool {
+    let context = Context { module, function: &Function::default() };
+    expr.op.is_pure()
+        && expr.operands.iter().all(|&operand| context.part(operand).is_ok())
+        && context.operation(expr.op, expr.flags, expr.ty, &expr.operands).is_ok()
+}
+
 /// A problem whose place the caller knows. It is one word, so that a `Check` stays in a register.
 struct Complaint(Box<Problem>);
 
@@ -148,6 +156,11 @@ impl Context<'_> {
             Constant::Expr(expr) => {
                 require!(expr.op.is_pure(), "`{}` cannot be a constant expression", expr.op.keyword());
                 self.operation(expr.op, expr.flags, expr.ty, &expr.operands)?;
+                require!(
+                    expr.is_allowed(&self.module.types),
+                    "this `{}` does not fold, and LLVM no longer has it as a constant expression",
+                    expr.op.keyword()
+                );
             }
             &Constant::Aggregate(ty, ref elements) => {
                 let count = self.module.types.element_count(ty);

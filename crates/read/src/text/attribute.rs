@@ -114,8 +114,7 @@ impl Parser<'_> {
     /// Reads the attributes of a result, which start a list.
     #[inline]
     pub(super) fn start_attribute_list(&mut self) -> Result<()> {
-        let starts_type = self.sees("void") || self.sees("ptr") || self.second().is_ascii_digit();
-        let result = if starts_type && self.next != b'"' { AttrSetId::EMPTY } else { self.value_attributes(None)? };
+        let result = if self.sees_common_type() { AttrSetId::EMPTY } else { self.value_attributes(None)? };
         self.scratch.attributes.list.clear();
         self.scratch.attributes.list.extend([AttrSetId::EMPTY, result]);
         Ok(())
@@ -276,7 +275,7 @@ impl Parser<'_> {
     /// A calling convention, which is C's if none comes next.
     #[inline]
     pub(super) fn calling_convention(&mut self) -> Result<CallConv> {
-        if self.sees("void") || self.sees("ptr") || self.sees("noundef") || self.second().is_ascii_digit() {
+        if self.sees_common_type() || self.sees("noundef") {
             return Ok(CallConv::C);
         }
         let at = self.at;

@@ -144,6 +144,10 @@ impl<'a> Parser<'a> {
             let was_open = builder.is_open;
             self.open_block(builder, at, Some(label))?;
             return if was_open { Err(self.no_terminator(at)) } else { Ok(()) };
+        } else if self.next == b'"' {
+            // Before LLVM 2.5, a name in quotes needed no sigil.
+            name = Some(Name::Text(self.string()?));
+            self.expect(b'=')?;
         } else if self.next == b'u' && !builder.is_open && self.eat_word("uselistorder") {
             return self.use_list_order();
         }

@@ -3,7 +3,7 @@
 use ir::{AttrListId, Bundle, CallSite, Constant, Flags, GlobalId, InlineAsm, Op, TailKind, Type, Value, spelling};
 
 use super::body::Builder;
-use super::index::DebugInfo;
+
 use super::instruction::Head;
 use super::names::Name;
 use super::{Parser, Result};
@@ -22,15 +22,16 @@ impl<'a> Parser<'a> {
         if tail != TailKind::None {
             self.expect_word("call")?;
         }
-        let flags = if self.sees("void") { Flags::empty() } else { self.flags(spelling::flags_of(op)) };
+        let flags = if self.sees_common_type() { Flags::empty() } else { self.flags(spelling::flags_of(op)) };
         let conv = self.calling_convention()?;
         self.start_attribute_list()?;
         let space = self.address_space()?.unwrap_or(self.module.types.data_layout().program_space);
         let type_at = self.at;
         let (written, pointee) = self.ty_and_pointee()?;
         let callee = self.callee(Type::ptr(space))?;
-        if written == Type::VOID && self.is_debug_intrinsic(&callee) {
-            return self.debug_call(&callee).map(|()| None);
+        if written == Type::VOID && self.next == b'(' && self.is_unwanted(&callee) {
+            self.skip_group()?;
+            return self.function_attributes().map(|_| None);
         }
 
         self.scratch.operands.push(Value::NULL);
@@ -122,31 +123,15 @@ impl<'a> Parser<'a> {
         Ok(Callee::Asm(Box::new(asm)))
     }
 
+    /// Whether a call only carries debug info that is not being kept.
     #[inline(always)]
-    fn callee_name<'c>(&'c self, callee: &'c Callee) -> &'c [u8] {
-        match callee {
-            Callee::Value(value) => value.as_global().map_or(&[], |id| &self.module.global(id).name),
+    fn is_unwanted(&self, callee: &Callee) -> bool {
+        let name = match callee {
+            Callee::Value(value) => value.as_global().map_or(&[][..], |id| &self.module.global(id).name),
             Callee::Undeclared(name) => name.text(),
             Callee::Asm(_) => &[],
-        }
-    }
-
-    #[inline(always)]
-    fn is_debug_intrinsic(&self, callee: &Callee) -> bool {
-        self.callee_name(callee).starts_with(b"llvm.dbg.")
-    }
-
-    /// Turns the arguments of a call to `llvm.dbg.*` into the record that has replaced it, or else drops them.
-    fn debug_call(&mut self, callee: &Callee) -> Result<()> {
-        if self.source.index.debug_info == DebugInfo::Kept && self.keeps(ir::MdKind::DBG) {
-            let name = self.callee_name(callee)["llvm.dbg.".len()..].to_vec();
-            return self.record_of_call(&name);
-        }
-        if self.next != b'(' {
-            return Err(self.expected("`(`"));
-        }
-        self.skip_group()?;
-        self.function_attributes().map(drop)
+        };
+        name.starts_with(b"llvm.dbg.") && !self.keeps(ir::MdKind::DBG)
     }
 
     /// A value that may be metadata, which becomes the next operand.

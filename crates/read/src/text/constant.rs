@@ -197,7 +197,8 @@ impl Parser<'_> {
         if elements.len() as u64 != wanted {
             return Err(self.error(at, format!("{} has {wanted} elements, not {}", self.show(ty), elements.len())));
         }
-        let value = self.module.aggregate(ty, elements);
+        let value =
+            if ty.is_array() && wanted == 0 { self.module.poison(ty) } else { self.module.aggregate(ty, elements) };
         self.scratch.operands.truncate(start);
         Ok(value)
     }
@@ -321,7 +322,11 @@ impl Parser<'_> {
         let (op, ty) = self.in_parens(|parser| parser.computation(op))?;
         let operands = self.scratch.operands.drain(start..).collect();
         let expr = ConstantExpr { op, flags, ty, operands, in_range };
-        Ok((ty, crate::upgrade::expression(self.module, expr)))
+        Ok(match *expr.operands {
+            // A cast between typed pointers is no cast at all today.
+            [source] if op == Op::Bitcast && self.module.type_of(source) == ty => (ty, source),
+            _ => (ty, self.module.intern(Constant::Expr(Box::new(expr)))),
+        })
     }
 
     /// `(start, end)`

@@ -61,6 +61,10 @@ impl<'a> Parser<'a> {
         global.linkage = linkage.unwrap_or(global.linkage);
         global.dso_local = !self.eat_word("dso_preemptable") && self.eat_word("dso_local");
         global.visibility = self.eat_keyword(Visibility::from_keyword).unwrap_or(global.visibility);
+        // Before LLVM 3.5 a local symbol could have a visibility, which meant nothing.
+        if global.linkage.is_local() && self.source.index.has_typed_pointers {
+            global.visibility = Visibility::Default;
+        }
         global.dll_storage = self.eat_keyword(DllStorage::from_keyword);
         linkage
     }

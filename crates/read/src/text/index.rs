@@ -144,7 +144,8 @@ pub fn items(text: &[u8]) -> Result<Vec<Item>> {
                 None
             }
             (b"global" | b"constant" | b"alias" | b"ifunc" | b"type", _) if is_in_prefix => {
-                is_in_prefix = false;
+                // An old alias has its linkage after this word.
+                is_in_prefix = token == b"alias" && Linkage::from_keyword(&text[token_at(text, following)]).is_some();
                 None
             }
             ([b'a'..=b'z', ..], _) if !is_in_prefix => old::nameless_item(token),

@@ -309,45 +309,24 @@ impl Parser<'_> {
             return self.skip_group();
         }
         self.expect(b'(')?;
-        let mut record = self.record_operands(kind)?;
-        self.expect(b',')?;
-        record.location = self.node()?;
-        self.expect(b')')?;
-        self.scratch.locals.records.push(record);
-        Ok(())
-    }
-
-    /// A record, but for its location. Each operand may have `metadata` before it, as it has in a call.
-    pub(super) fn record_operands(&mut self, kind: DebugRecordKind) -> Result<DebugRecord> {
-        let node = |parser: &mut Self| {
-            parser.eat_word("metadata");
-            parser.node()
-        };
-        let next_node = |parser: &mut Self| parser.expect(b',').and_then(|()| node(parser));
+        let next_node = |parser: &mut Self| parser.expect(b',').and_then(|()| parser.node());
         let (operand, variable, expression) = match kind {
-            DebugRecordKind::Label => (DebugOperand::Empty, node(self)?, None),
-            _ => {
-                let operand = self.debug_operand()?;
-                self.expect(b',')?;
-                self.skip_debug_offset()?;
-                (operand, node(self)?, Some(next_node(self)?))
-            }
+            DebugRecordKind::Label => (DebugOperand::Empty, self.node()?, None),
+            _ => (self.debug_operand()?, next_node(self)?, Some(next_node(self)?)),
         };
         let mut assign = None;
         if kind == DebugRecordKind::Assign {
             let id = next_node(self)?;
             self.expect(b',')?;
-            assign = Some(Box::new(DebugAssign {
-                id,
-                address: self.debug_operand()?,
-                address_expression: next_node(self)?,
-            }));
+            let address = self.debug_operand()?;
+            assign = Some(Box::new(DebugAssign { id, address, address_expression: next_node(self)? }));
         }
-        Ok(DebugRecord { kind, operand, variable, expression, assign, location: variable })
+        let location = next_node(self)?;
+        self.scratch.locals.records.push(DebugRecord { kind, operand, variable, expression, assign, location });
+        self.expect(b')')
     }
 
     fn debug_operand(&mut self) -> Result<DebugOperand> {
-        self.eat_word("metadata");
         let at = self.at;
         if !self.eat(b'!') {
             return Ok(DebugOperand::Value(self.typed_value()?.1));

@@ -199,11 +199,16 @@ impl Bodies<'_> {
     }
 
     /// Finds places in the text, by reading the function that they are in once more.
-    pub fn places(&self, module: &Module, function: Option<GlobalId>) -> impl Fn(Place) -> Option<Span> {
+    pub fn places(
+        &self,
+        module: &Module,
+        function: Option<GlobalId>,
+        detail: Detail,
+    ) -> impl Fn(Place) -> Option<Span> {
         let mut starts = body::Starts::default();
         if let Some((id, item)) = function.and_then(|id| Some((id, self.index.body(id)?))) {
             let mut scratch = Scratch::default();
-            let mut parser = Parser::new(self, module, &mut scratch, Detail::CODE, item);
+            let mut parser = Parser::new(self, module, &mut scratch, detail, item);
             // Whatever it finds wrong was reported the first time.
             let _ = parser.body(id, &mut Function::default(), Some(&mut starts));
         }

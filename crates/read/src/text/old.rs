@@ -6,13 +6,14 @@
 
 use bstr::ByteSlice;
 use ir::attribute::{AttrList, AttrSlot, MemoryEffects, MemoryLocation};
-use ir::metadata::{DebugRecordKind, dwarf};
+use ir::metadata::dwarf;
 use ir::{
     Access, AttrKind, AttrListId, AttrSetId, Attribute, Attributes, CallSite, ComdatKind, Flags, FloatPredicate,
-    GlobalId, InlineAsm, IntPredicate, Linkage, MdKind, Op, Ordering, Type, Value,
+    GlobalId, InlineAsm, IntPredicate, Linkage, Op, Ordering, Type, Value,
 };
 
 use super::body::Builder;
+use super::cursor::{skip_trivia, token_at};
 use super::index::{Item, ItemKind, NodeItem};
 use super::instruction::Head;
 use super::{Parser, Result};
@@ -102,26 +103,26 @@ pub fn has_typed_declarations(text: &[u8], items: &[Item]) -> bool {
     declarations.any(|declaration| declaration.contains(&b'*'))
 }
 
-/// Where a node of debug info is that has a form from before LLVM 7.
+/// Where a node of debug info is that has a field, or a name, from before LLVM 7.
 pub fn outdated_debug_node(text: &[u8], nodes: &[NodeItem]) -> Option<usize> {
-    let is_outdated = |node: &[u8]| {
-        let Some((_, contents)) = node.split_once_str("= ") else { return false };
-        match contents.strip_prefix(b"distinct ").unwrap_or(contents) {
-            [b'!', b'M', b'D', ..] => true,
-            rest if rest.starts_with(b"!DICompileUnit(") => {
-                [" subprograms: ", " gnuPubnames: "].iter().any(|field| rest.contains_str(field))
-            }
-            rest if rest.starts_with(b"!DISubprogram(") => {
-                [", variables: ", ", function: "].iter().any(|field| rest.contains_str(field))
-            }
-            rest if rest.starts_with(b"!DIGlobalVariable(") => {
-                [", variable: ", ", expr: "].iter().any(|field| rest.contains_str(field))
-            }
-            rest if rest.starts_with(b"!DINamespace(") => rest.contains_str(", line: "),
-            rest => rest.starts_with(b"!DILocalVariable(tag: "),
-        }
+    let is_outdated = |span: &Span| {
+        let text = &text[..span.end];
+        let next = |token: &Span| Some(token_at(text, skip_trivia(text, token.end))).filter(|next| !next.is_empty());
+        let mut tokens = std::iter::successors(Some(token_at(text, span.start)), next).skip(2);
+        let fields: &[&str] = match tokens.find(|token| text[token.start] == b'!').map(|token| &text[token]) {
+            Some([b'!', b'M', b'D', ..]) => return true,
+            Some(b"!DICompileUnit") => &["subprograms", "gnuPubnames"],
+            Some(b"!DISubprogram") => &["variables", "function"],
+            Some(b"!DIGlobalVariable") => &["variable", "expr"],
+            Some(b"!DINamespace") => &["line"],
+            Some(b"!DILocalVariable") => &["tag"],
+            _ => return false,
+        };
+        // Only the node's own fields count, not those of a node inside it.
+        let mut own = tokens.skip(1).take_while(|token| text[token.start] != b'(');
+        own.any(|token| fields.iter().any(|field| text[token.clone()] == *field.as_bytes()))
     };
-    nodes.iter().find(|node| is_outdated(&text[node.span.clone()])).map(|node| node.span.start)
+    nodes.iter().find(|node| is_outdated(&node.span)).map(|node| node.span.start)
 }
 
 pub fn debug_info_dropped(span: Span) -> Diagnostic {
@@ -166,16 +167,10 @@ impl Parser<'_> {
         Ok((pointee.ok_or_else(|| self.expected("`,` and a pointer after the type"))?, pointer))
     }
 
-    /// Before LLVM 2.2 attributes were part of a function's type, and until 2.5 they could still be written there.
+    /// Attributes were once part of a function's type, and until LLVM 2.5 they could still be written there.
     #[inline]
     pub(super) fn skip_attributes_in_type(&mut self) {
-        while self
-            .eat_keyword(|word| {
-                matches!(word, b"signext" | b"zeroext" | b"inreg" | b"sret" | b"byval" | b"noalias" | b"nest")
-                    .then_some(())
-            })
-            .is_some()
-        {}
+        while self.eat_keyword(AttrKind::from_name).is_some() {}
     }
 
     pub(super) fn skip_attributes_before_star(&mut self) {
@@ -223,7 +218,7 @@ impl Parser<'_> {
             if self.eat_word(keyword) {
                 return true;
             }
-            self.seek(super::cursor::token_at(self.text, self.at).end);
+            self.seek(token_at(self.text, self.at).end);
         }
         false
     }
@@ -400,32 +395,5 @@ impl Parser<'_> {
         };
         *flags = Some(flags.unwrap_or(IS_DEFINITION) & !mask | bits & mask);
         Ok(true)
-    }
-
-    /// Before LLVM 6, `llvm.dbg.value` had an offset, which was always zero.
-    pub(super) fn skip_debug_offset(&mut self) -> Result<()> {
-        if self.eat_word("i64") {
-            self.expect_word("0")?;
-            self.expect(b',')?;
-        }
-        Ok(())
-    }
-
-    /// Makes a record of a call to `llvm.dbg.<name>`, whose arguments come next.
-    pub(super) fn record_of_call(&mut self, name: &[u8]) -> Result<()> {
-        let at = self.at;
-        let Some(kind) = DebugRecordKind::from_name(name) else {
-            self.skip_group()?;
-            return self.function_attributes().map(drop);
-        };
-        let mut record = self.in_parens(|parser| parser.record_operands(kind))?;
-        self.function_attributes()?;
-        let mut location = None;
-        while self.eat(b',') {
-            location = self.attachment()?.filter(|&(kind, _)| kind == MdKind::DBG).or(location);
-        }
-        record.location = location.ok_or_else(|| self.error(at, "a call to `llvm.dbg.*` needs a `!dbg` location"))?.1;
-        self.scratch.locals.records.push(record);
-        Ok(())
     }
 }

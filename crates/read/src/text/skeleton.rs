@@ -69,8 +69,14 @@ struct Namespace {
 impl<'a> Skeleton<'a> {
     fn read(&mut self, items: &[Item], warnings: &mut Vec<Diagnostic>) {
         let of_kind = |kind| items.iter().filter(move |item| item.kind == kind);
-        self.module.types.set_data_layout(self.detail.data_layout(b"").unwrap_or_default());
+
         of_kind(ItemKind::Directive).for_each(|item| self.directive(item));
+        if self.module.types.data_layout().text.is_empty() {
+            let implied = crate::upgrade::imply_data_layout(&self.module.triple);
+            self.module
+                .types
+                .set_data_layout(implied.or_else(|| self.detail.data_layout(b"").ok()).unwrap_or_default());
+        }
 
         let structs = self.collect_names(items);
         if !self.errors.is_empty() {
@@ -305,7 +311,7 @@ impl Parser<'_> {
             let at = self.at;
             self.keyword("`triple` or `datalayout`", |word| (word == b"datalayout").then_some(()))?;
             let text = assigned(self)?;
-            self.detail.data_layout(&text).map(Directive::DataLayout).map_err(|message| self.error(at, message))
+            DataLayout::parse(&text).map(Directive::DataLayout).map_err(|message| self.error(at, message))
         }
     }
 

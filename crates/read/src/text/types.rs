@@ -47,6 +47,12 @@ impl Parser<'_> {
         if matches!(self.next, b'*' | b'(' | b'a') { self.type_suffixes(base) } else { Ok(base) }
     }
 
+    /// Whether one of the commonest types comes next, so that there is no need to look for a word before it.
+    #[inline(always)]
+    pub(super) fn sees_common_type(&self) -> bool {
+        self.sees("void") || self.sees("ptr") || (self.next == b'i' && self.second().is_ascii_digit())
+    }
+
     /// A type, and what it points to if it is a typed pointer or a vector of them.
     #[inline(always)]
     pub(super) fn ty_and_pointee(&mut self) -> Result<(Type, Option<Type>)> {

@@ -1,23 +1,56 @@
 //! Brings what older releases of LLVM wrote, in text or in bitcode, up to date.
+//!
+//! Both readers leave old intrinsics and old constant expressions in the IR as they find them. Nearly all of that is
+//! invalid today, so an upgrade waits until the verifier has failed, and today's input never pays for it. What is here
+//! therefore sees IR that has not been verified, and leaves alone whatever it does not recognise.
 
-use ir::{AttrListId, Constant, ConstantExpr, GlobalId, Module, Op, Type, Value};
+mod call;
+mod constant;
+mod intrinsic;
+mod layout;
 
-/// A constant expression. A cast between typed pointers is no cast at all today.
-pub fn expression(module: &Module, expr: ConstantExpr) -> Value {
-    match *expr.operands {
-        [source]
-            if expr.op == Op::Bitcast
-                && expr.ty.is_ptr()
-                && source.as_global().is_some()
-                && module.type_of(source) == expr.ty =>
-        {
-            source
-        }
-        _ => module.intern(Constant::Expr(Box::new(expr))),
-    }
+use ir::{Function, GlobalKind, Module, Type, Value};
+
+pub use self::intrinsic::{declare_intrinsic, replace_declarations};
+pub use self::layout::{imply_data_layout, update_data_layout};
+
+/// Upgrades what the verifier refuses in a module's skeleton.
+pub fn skeleton(module: &mut Module) {
+    constant::fold_in_globals(module);
+    ["llvm.global_ctors", "llvm.global_dtors"].into_iter().for_each(|name| _ = add_associated_data(module, name));
 }
 
-/// Declares an intrinsic that is called without a declaration.
-pub fn declare_intrinsic(module: &Module, name: &[u8], signature: Type) -> GlobalId {
-    module.declare(name, signature, AttrListId::EMPTY)
+/// Upgrades a body's calls. It needs this whenever [`replace_declarations`] has replaced something.
+pub fn calls(module: &Module, function: &mut Function) {
+    call::rewrite_all(module, function);
+}
+
+/// Upgrades what the verifier refuses in a body.
+pub fn body(module: &Module, function: &mut Function) {
+    constant::expand_in_body(module, function);
+    calls(module, function);
+}
+
+/// Before LLVM 3.5, an entry in the list of constructors had only a priority and a function.
+fn add_associated_data(module: &mut Module, name: &str) -> Option<()> {
+    let id = module.find_global(name.as_bytes())?;
+    let (list, types) = (module.global(id).as_variable()?.initializer?, &module.types);
+    let list_type = module.type_of(list);
+    let &[priority, function] = &*types.as_struct(types.element(list_type, 0)?)?.fields else { return None };
+    let entry_type = types.structure(&[priority, function, Type::PTR], false);
+    let ty = types.array(types.element_count(list_type).filter(|_| list_type.is_array())?, entry_type);
+    let entry =
+        |old| Some(module.aggregate(entry_type, &[module.element(old, 0)?, module.element(old, 1)?, Value::NULL]));
+    let list = match module.constant(list)? {
+        ir::Constant::Aggregate(_, entries) => {
+            module.aggregate(ty, &entries.iter().copied().map(entry).collect::<Option<Vec<_>>>()?)
+        }
+        _ => module.is_zero(list).then(|| module.zero(ty))?,
+    };
+    let global = module.global_mut(id);
+    global.value_type = ty;
+    if let GlobalKind::Variable(variable) = &mut global.kind {
+        variable.initializer = Some(list);
+    }
+    Some(())
 }
