@@ -36,8 +36,11 @@ pub struct Module {
     by_name: OnceLock<HashTable<GlobalId>>,
     /// Declarations added through `&self`. Their ids follow those of `globals`.
     late: boxcar::Vec<Global>,
-    late_by_name: Mutex<FxHashMap<BString, GlobalId>>,
+    late_by_name: Mutex<FxHashMap<BString, (GlobalId, Rank)>>,
 }
+
+/// What orders late declarations: a name, and then a number.
+type Rank = (BString, usize);
 
 impl Default for Module {
     fn default() -> Self {
@@ -81,7 +84,7 @@ impl Module {
         self.globals.len() + self.late.count()
     }
 
-    /// Every global in a fixed order: the input's, then late declarations by name.
+    /// Every global in a fixed order: the input's, then late declarations by rank.
     pub fn globals(&self) -> impl Iterator<Item = GlobalId> {
         self.order.iter().copied().chain(self.late_in_order())
     }
@@ -147,25 +150,34 @@ impl Module {
     /// The global called `name`, whatever it is, or else a new declaration of a C function.
     /// Every caller must give one name the same signature and attributes.
     pub fn declare(&self, name: &[u8], signature: Type, attrs: AttrListId) -> GlobalId {
+        self.declare_ranked(name, signature, attrs, (name, 0))
+    }
+
+    /// Like [`Self::declare`]. Among the late declarations, this one stands where the least `rank` given for it says.
+    pub fn declare_ranked(&self, name: &[u8], signature: Type, attrs: AttrListId, rank: (&[u8], usize)) -> GlobalId {
         if let Some(id) = self.find_global(name) {
             return id;
         }
         let mut late = self.late_by_name.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&id) = late.get(bstr::BStr::new(name)) {
-            return id;
+        if let Some((id, least)) = late.get_mut(bstr::BStr::new(name)) {
+            if rank < (least.0.as_slice(), least.1) {
+                *least = (rank.0.into(), rank.1);
+            }
+            return *id;
         }
         let header = FunctionHeader { attrs, intrinsic: Intrinsic::from_name(name), ..FunctionHeader::default() };
         let mut global = Global::new(name.into(), signature, GlobalKind::Function(header));
         global.address_space = self.types.data_layout().program_space;
         let id = GlobalId::new(self.globals.len() + self.late.push(global));
-        late.insert(name.into(), id);
+        late.insert(name.into(), (id, (rank.0.into(), rank.1)));
         id
     }
 
     fn late_in_order(&self) -> Vec<GlobalId> {
-        let mut ids: Vec<_> = self.late.iter().map(|(index, _)| GlobalId::new(self.globals.len() + index)).collect();
-        ids.sort_by_key(|&id| &self.global(id).name);
-        ids
+        let late = self.late_by_name.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entries: Vec<_> = late.iter().collect();
+        entries.sort_by_key(|&(name, (_, rank))| (rank, name));
+        entries.into_iter().map(|(_, &(id, _))| id).collect()
     }
 
     /// Makes late declarations ordinary ones, with the ids that they have.

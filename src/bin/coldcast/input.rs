@@ -56,7 +56,7 @@ impl Input {
     /// Reads the module's skeleton, and reports what there is to say about it.
     pub fn open(&self, detail: Detail) -> Outcome<(Module, Bodies<'_>)> {
         let (module, bodies) = read::open(self.bytes(), detail).map_err(|errors| self.report(errors))?;
-        bodies.warnings().iter().for_each(|warning| self.show(Severity::Warning, warning));
+        bodies.warnings().iter().take(MOST_ERRORS).for_each(|warning| self.show(Severity::Warning, warning));
         Ok((module, bodies))
     }
 

@@ -50,8 +50,29 @@ pub struct Builder<'f> {
 }
 
 impl<'a> Parser<'a> {
-    /// Reads a function, from its `define`. After an error it goes on with the next instruction.
+    /// Reads a function, from its `define`.
     pub(super) fn body(
+        &mut self,
+        id: GlobalId,
+        function: &mut Function,
+        mut starts: Option<&mut Starts>,
+    ) -> std::result::Result<(), Vec<Diagnostic>> {
+        let start = self.at;
+        self.try_body(id, function, starts.as_deref_mut()).or_else(|errors| {
+            let may_be_old =
+                self.saw_typed_pointer && function.all_insts().any(|id| matches!(function[id].op, Op::CmpXchg(..)));
+            if !may_be_old {
+                return Err(errors);
+            }
+            self.seek(start);
+            (self.exchanges_without_flag, self.sees_locals) = (true, false);
+            starts.iter_mut().for_each(|starts| **starts = Starts::default());
+            self.try_body(id, function, starts).map_err(|_| errors)
+        })
+    }
+
+    /// After an error, this goes on with the next instruction.
+    fn try_body(
         &mut self,
         id: GlobalId,
         function: &mut Function,

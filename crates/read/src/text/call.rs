@@ -76,7 +76,9 @@ impl<'a> Parser<'a> {
                 attrs = self.add_element_types(attrs, &asm, &pointees);
                 self.module.intern(Constant::InlineAsm(Box::new(InlineAsm { signature, ..*asm })))
             }
-            Callee::Undeclared(name) => crate::upgrade::declare_intrinsic(self.module, name.text(), signature).into(),
+            Callee::Undeclared(name) => {
+                crate::upgrade::declare_intrinsic(self.module, name.text(), signature, type_at).into()
+            }
         };
         let bundles = if self.next == b'[' { self.bundles()? } else { Box::default() };
         let call = builder.function.add_call_site(CallSite { signature, attrs, conv, tail, arg_count, bundles });

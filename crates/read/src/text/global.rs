@@ -20,13 +20,11 @@ impl<'a> Parser<'a> {
         let mut global = blank();
         let has_body = self.eat_word("define");
         if has_body || self.eat_word("declare") {
-            let mut header = self.function_header(&mut global, has_body)?;
+            let header = self.function_header(&mut global, has_body)?;
             let body_at = has_body.then_some(self.at);
             if has_body {
                 self.expect(b'{')?;
-                if self.source.index.has_typed_pointers && header.personality.is_none() {
-                    header.personality = self.personality_in_body()?;
-                }
+
                 self.seek(self.text.len());
             }
             global.kind = GlobalKind::Function(header);
@@ -57,12 +55,13 @@ impl<'a> Parser<'a> {
 
     /// The words that say how a global is linked. Returns the linkage if one is written.
     fn linkage(&mut self, global: &mut Global) -> Option<Linkage> {
+        let is_old = self.source.index.has_typed_pointers || self.peek_word().starts_with(b"linker_");
         let linkage = self.eat_keyword(|word| Linkage::from_keyword(word).or_else(|| old::linkage(word)));
         global.linkage = linkage.unwrap_or(global.linkage);
         global.dso_local = !self.eat_word("dso_preemptable") && self.eat_word("dso_local");
         global.visibility = self.eat_keyword(Visibility::from_keyword).unwrap_or(global.visibility);
         // Before LLVM 3.5 a local symbol could have a visibility, which meant nothing.
-        if global.linkage.is_local() && self.source.index.has_typed_pointers {
+        if global.linkage.is_local() && is_old {
             global.visibility = Visibility::Default;
         }
         global.dll_storage = self.eat_keyword(DllStorage::from_keyword);

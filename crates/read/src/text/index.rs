@@ -55,7 +55,7 @@ pub struct Index {
     /// Held while nodes are read, so that no thread sees one that is half done.
     pub reading_nodes: Mutex<()>,
     pub debug_info: DebugInfo,
-    /// Whether a `*` stands in the header of any function.
+    /// See [`old::has_typed_declarations`].
     pub has_typed_pointers: bool,
     /// See [`super::Parser::calls_name_pointer_types`].
     pub calls_name_pointer_types: OnceLock<bool>,
@@ -153,8 +153,7 @@ pub fn items(text: &[u8]) -> Result<Vec<Item>> {
         };
         if let Some(kind) = kind {
             last.span.end = at;
-            is_in_prefix =
-                matches!(token, [b'%' | b'@', ..] | b"declare" | b"define") || Linkage::from_keyword(token).is_some();
+            is_in_prefix = matches!(token, [b'%' | b'@', ..] | b"declare" | b"define") || old::starts_linkage(token);
             items.push(Item { kind, span: at..text.len(), name_at: at });
         }
         at = following;

@@ -109,7 +109,11 @@ impl Parser<'_> {
             Op::FNeg | Op::Freeze => first,
             _ if op.is_cast() => {
                 self.expect_word("to")?;
-                self.ty()?
+                let ty = self.ty()?;
+                return Ok((
+                    if self.saw_typed_pointer && op == Op::Bitcast { self.old_bitcast(first, ty) } else { op },
+                    ty,
+                ));
             }
             Op::ICmp(_) | Op::FCmp(_) => {
                 self.second_operand(first)?;
@@ -412,7 +416,7 @@ impl Parser<'_> {
         let failure = self.eat_keyword(ordering);
         let access = Access { align: self.atomic_alignment(ty)?, ordering: success, scope };
         let pair = self.module.types.structure(&[ty, Type::I1], false);
-        Ok(match failure {
+        Ok(match failure.filter(|_| !self.exchanges_without_flag) {
             Some(failure) => (Op::CmpXchg(access, failure), flags, pair),
             None => self.exchange_without_flag(builder, access, flags, ty, pair),
         })

@@ -110,6 +110,9 @@ struct Parser<'a> {
     alias_depth: u32,
     /// What the last `*` in a type stood behind.
     pointee: Option<Type>,
+    saw_typed_pointer: bool,
+    /// Whether a `cmpxchg` gives only the old value even if it has two orderings, as it did early in 2014.
+    exchanges_without_flag: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -140,6 +143,8 @@ impl<'a> Parser<'a> {
             opened: 0,
             alias_depth: 0,
             pointee: None,
+            saw_typed_pointer: false,
+            exchanges_without_flag: false,
         };
         parser.seek(item.start);
         parser

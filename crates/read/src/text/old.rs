@@ -24,8 +24,13 @@ pub fn nameless_item(word: &[u8]) -> Option<ItemKind> {
     match word {
         b"type" => Some(ItemKind::Type),
         b"global" | b"constant" => Some(ItemKind::Symbol),
-        _ => Linkage::from_keyword(word).map(|_| ItemKind::Symbol),
+        _ => starts_linkage(word).then_some(ItemKind::Symbol),
     }
+}
+
+/// Whether a word may come first in a global that has no name.
+pub fn starts_linkage(word: &[u8]) -> bool {
+    Linkage::from_keyword(word).is_some() || ir::DllStorage::from_keyword(word).is_some()
 }
 
 pub fn linkage(word: &[u8]) -> Option<Linkage> {
@@ -95,8 +100,7 @@ pub fn arithmetic(op: Op, lane: Type) -> Op {
     }
 }
 
-/// Whether the text may be from before LLVM 3.7, when a function's personality was named in its body. The personality
-/// is then declared with `...`, and few other functions of such text lack a `*`.
+/// Whether any function is declared with a typed pointer.
 pub fn has_typed_declarations(text: &[u8], items: &[Item]) -> bool {
     let mut declarations =
         items.iter().filter(|item| item.kind == ItemKind::Declare).map(|item| &text[item.span.clone()]);
@@ -155,7 +159,7 @@ impl Parser<'_> {
         if matches!(pointee, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN) {
             return Err(self.error(at, format!("there are no pointers to {}; write `ptr`", self.show(pointee))));
         }
-        self.pointee = Some(pointee);
+        (self.pointee, self.saw_typed_pointer) = (Some(pointee), true);
         Ok(Type::ptr(space.unwrap_or(0)))
     }
 
@@ -201,12 +205,14 @@ impl Parser<'_> {
 
     /// The personality that the first `landingpad` of a body names, as each did before LLVM 3.7.
     pub(super) fn personality_in_body(&mut self) -> Result<Option<Value>> {
-        while self.seek_instruction("landingpad") {
+        let mut personality = None;
+        while personality.is_none() && self.seek_instruction("landingpad") {
             if self.ty().is_ok() && self.eat_word("personality") {
-                return Ok(Some(self.typed_value()?.1));
+                personality = Some(self.typed_value()?.1);
             }
         }
-        Ok(None)
+        self.seek(self.text.len());
+        Ok(personality)
     }
 
     /// Moves past the next use of a keyword that is in no comment and no string.
@@ -343,6 +349,12 @@ impl Parser<'_> {
         let signature = self.module.types.function(result, &[param], false);
         self.scratch.operands = vec![self.library_function(name, signature).into(), arg];
         (Op::Call(builder.function.add_call_site(CallSite::plain(signature, 1))), Flags::empty(), result)
+    }
+
+    /// Before LLVM 3.4, `bitcast` could change the address space.
+    pub(super) fn old_bitcast(&self, from: Type, to: Type) -> Op {
+        let [from, to] = [from, to].map(|ty| self.module.types.scalar(ty));
+        if from.is_ptr() && to.is_ptr() && from != to { Op::AddrSpaceCast } else { Op::Bitcast }
     }
 
     /// Before LLVM 2.5, `ret` took each field of a struct. The first and its comma have been read.

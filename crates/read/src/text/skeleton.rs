@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bstr::{BString, ByteSlice};
 use ir::metadata::NamedMetadata;
-use ir::{Comdat, ComdatKind, DataLayout, GlobalId, Id, MdKind, Module, Type};
+use ir::{Comdat, ComdatKind, DataLayout, GlobalId, GlobalKind, Id, MdKind, Module, Type};
 
 use super::cursor::{quote, token_at};
 use super::index::{self, Alias, DebugInfo, GlobalItem, Index, Item, ItemKind, NodeItem, TypeName};
@@ -78,7 +78,7 @@ impl<'a> Skeleton<'a> {
                 .set_data_layout(implied.or_else(|| self.detail.data_layout(b"").ok()).unwrap_or_default());
         }
 
-        let structs = self.collect_names(items);
+        let structs = self.collect_names(items, warnings);
         if !self.errors.is_empty() {
             return;
         }
@@ -104,6 +104,7 @@ impl<'a> Skeleton<'a> {
             }
             self.source.index.globals_read = if self.errors.is_empty() { id.index() + 1 } else { 0 };
         }
+        self.find_old_personalities();
         self.named_metadata(of_kind(ItemKind::NamedMetadata));
         if self.detail.metadata == KeptMetadata::All {
             for position in 0..self.source.index.nodes.len() {
@@ -145,7 +146,7 @@ impl<'a> Skeleton<'a> {
     }
 
     /// Gives every name its meaning, and returns the structs whose definitions are still to be read.
-    fn collect_names(&mut self, items: &[Item]) -> Vec<(Type, Span)> {
+    fn collect_names(&mut self, items: &[Item], warnings: &mut Vec<Diagnostic>) -> Vec<(Type, Span)> {
         let text = self.source.text;
         let [mut globals, mut types, mut comdats] = [(); 3].map(|()| Namespace::default());
         let mut structs = Vec::new();
@@ -154,7 +155,12 @@ impl<'a> Skeleton<'a> {
         for item in items {
             match item.kind {
                 ItemKind::Symbol | ItemKind::Declare | ItemKind::Define => {
-                    let Some(name) = self.new_name(item, &mut globals) else { continue };
+                    let Some(name) = self.new_name(item, &mut globals) else {
+                        if let Some(warning) = self.merge_declarations(item) {
+                            warnings.push(warning);
+                        }
+                        continue;
+                    };
                     let id = self.module.reserve_global(0);
                     let (span, name_at, has_body) = (item.span.clone(), item.name_at, item.kind == ItemKind::Define);
                     let _: GlobalId = self.source.index.globals.add(GlobalItem {
@@ -219,6 +225,27 @@ impl<'a> Skeleton<'a> {
         Some(name)
     }
 
+    /// Before LLVM 3.0 a function could be declared again. If that is why `item` was refused, this makes the error a
+    /// warning and keeps the definition, if there is one.
+    fn merge_declarations(&mut self, item: &Item) -> Option<Diagnostic> {
+        let (text, index) = (self.source.text, &mut self.source.index);
+        let (name, _) = super::cursor::name_at(text, item.name_at + 1)?;
+        let first = &mut index.globals[index.global_names.text(name.text())?];
+        let was_declared = text[first.span.clone()].starts_with(b"declare");
+        match item.kind {
+            ItemKind::Declare if was_declared || first.has_body => {}
+            ItemKind::Define if was_declared => {
+                (first.span, first.name_at, first.has_body) = (item.span.clone(), item.name_at, true)
+            }
+            _ => return None,
+        }
+        let error = self.errors.pop_if(|error| error.span.as_ref().is_some_and(|span| span.start == item.name_at))?;
+        Some(Diagnostic {
+            message: format!("{} is declared more than once, which LLVM no longer allows", quote(text, item.name_at)),
+            ..error
+        })
+    }
+
     fn node_name(&mut self, item: &Item) {
         let index = &mut self.source.index;
         let Some((name @ Name::Number(_), _)) = super::cursor::name_at(self.source.text, item.name_at + 1) else {
@@ -266,6 +293,25 @@ impl<'a> Skeleton<'a> {
             self.source.index.debug_info = DebugInfo::Kept;
         } else if let Some(item) = items.iter().find(|item| text[item.name_at..].get(1..10) == Some(b"llvm.dbg.")) {
             warnings.push(old::debug_info_dropped(token_at(text, item.name_at)));
+        }
+    }
+
+    /// Before LLVM 3.7 a function's personality was named in its body.
+    fn find_old_personalities(&mut self) {
+        let globals = || self.module.globals().map(|id| self.module.global(id));
+        let may_have_one =
+            self.source.index.has_typed_pointers || globals().any(|global| global.name.contains_str("personality"));
+        if !may_have_one
+            || globals().any(|global| global.as_function().is_some_and(|header| header.personality.is_some()))
+        {
+            return;
+        }
+        for id in self.source.index.globals.ids() {
+            let found =
+                self.source.index.body(id).and_then(|body| self.parse(body, |parser| parser.personality_in_body()));
+            if let GlobalKind::Function(header) = &mut self.module.global_mut(id).kind {
+                header.personality = found.flatten();
+            }
         }
     }
 

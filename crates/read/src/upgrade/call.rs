@@ -4,7 +4,7 @@ use ir::attribute::AttrSlot;
 use ir::metadata::{DebugAssign, DebugOperand, DebugRecordKind, Field, Node, NodeKind, dwarf};
 use ir::{
     Access, Align, AttrKind, AttrListId, Attribute, CallSite, Constant, DebugRecord, Flags, Function, InstId,
-    Intrinsic, MdId, MdKind, Module, Op, Ordering, SyncScope, Type, Value,
+    Intrinsic, MdId, MdKind, Module, Op, Ordering, SyncScope, TailKind, Type, Value,
 };
 
 use super::intrinsic::{NewCall, Successor, successor};
@@ -95,6 +95,9 @@ impl Rewriter<'_> {
         let mut operands = self.function.operands(self.id).to_vec();
         operands[0] = module.declare(&new.name, new.signature, AttrListId::EMPTY).into();
         operands.splice(1 + site.arg_count as usize..1 + site.arg_count as usize, new.added.iter().copied());
+        if site.signature != new.signature {
+            self.forget_hints(&mut site, new.intrinsic);
+        }
         (site.signature, site.arg_count) = (new.signature, site.arg_count + new.added.len() as u32);
         if let Some(position) = new.dropped {
             let align = module.as_u64(operands.remove(1 + position)).and_then(Align::from_bytes);
@@ -120,6 +123,18 @@ impl Rewriter<'_> {
         let op = Op::Call(self.function.add_call_site(CallSite::plain(signature, 1)));
         self.turn_into(op, &adjust);
         Some(())
+    }
+
+    /// Drops the hints that LLVM drops when it changes a call's arguments, so that both upgrades give the same.
+    fn forget_hints(&mut self, site: &mut CallSite, intrinsic: Intrinsic) {
+        use Intrinsic::*;
+        site.tail = TailKind::None;
+        if !matches!(intrinsic, Memcpy | Memmove | Memset) {
+            site.attrs = AttrListId::EMPTY;
+        }
+        if !matches!(intrinsic, MaskedLoad | MaskedStore | MaskedGather | MaskedScatter) {
+            self.function.notes.retain_attachments(self.id, |kind, _| kind == MdKind::DBG);
+        }
     }
 
     /// Since LLVM 22 a lifetime marker must name its `alloca` directly.

@@ -215,10 +215,12 @@ pub fn replace_declarations(module: &mut Module) -> bool {
     true
 }
 
-/// Declares an intrinsic that text calls with no declaration, and perhaps without the types in its name.
-pub fn declare_intrinsic(module: &Module, name: &[u8], signature: Type) -> GlobalId {
+/// Declares an intrinsic that text calls at byte `at` with no declaration, and perhaps without the types in its name.
+pub fn declare_intrinsic(module: &Module, name: &[u8], signature: Type, at: usize) -> GlobalId {
+    // LLVM goes by the name as written, and then by its uses from the last to the first.
+    let rank = (name, usize::MAX - at);
     match successor(module, name, signature) {
-        Some(Successor::Call(call)) => module.declare(&call.name, call.signature, AttrListId::EMPTY),
-        _ => module.declare(name, signature, AttrListId::EMPTY),
+        Some(Successor::Call(call)) => module.declare_ranked(&call.name, call.signature, AttrListId::EMPTY, rank),
+        _ => module.declare_ranked(name, signature, AttrListId::EMPTY, rank),
     }
 }
