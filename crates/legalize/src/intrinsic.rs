@@ -1,8 +1,7 @@
 //! Sorts calls of intrinsics: those that the selector keeps, and those that another module here expands.
 
 use ir::Intrinsic::*;
-use ir::metadata::Md;
-use ir::{Constant, Effects, Flags, FloatPredicate, Intrinsic, Op, Type, Value};
+use ir::{Effects, Flags, Intrinsic, Op, Type, Value};
 
 use crate::rewriter::{NOTHING, Rewriter};
 
@@ -29,7 +28,7 @@ impl Rewriter<'_> {
         let expanded = match intrinsic {
             _ if !matches!(op, Op::Call(_)) => None,
             Other if self.subset.is_target_intrinsic(callee) => None,
-            Other => self.by_name(&name(), ty, args),
+            Other => self.by_name(&name(), ty, args).filter(|&value| ty == Type::VOID || self.ty(value) == ty),
             Expect | ExpectWithProbability | SsaCopy | Annotation => Some(args[0]),
             IsConstant => Some(Value::bool(args[0].is_constant())),
             Assume | FakeUse => Some(NOTHING),
@@ -85,46 +84,5 @@ impl Rewriter<'_> {
         let callee = self.module.declare_intrinsic(intrinsic, overloads, signature);
         let (op, operands) = self.plain_call(callee.into(), signature, args);
         self.insert(op, Flags::empty(), ty, &operands)
-    }
-
-    /// Expands one of the intrinsics that the optimiser need not know.
-    fn by_name(&self, name: &str, ty: Type, args: &[Value]) -> Option<Value> {
-        let name = name.strip_prefix("llvm.")?;
-        let is = |stem: &str| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-        if let Some(name) = name.strip_prefix("experimental.constrained.") {
-            self.constrained(name.split('.').next()?, ty, args)
-        } else if is("sdiv.fix") || is("udiv.fix") {
-            self.fixed_point_quotient(args, is("sdiv.fix"), name.contains(".sat"))
-        } else {
-            self.vector_intrinsic_by_name(is, ty, args)
-        }
-    }
-
-    /// A constrained operation is the plain one, since nothing from here on folds or reorders floats.
-    fn constrained(&self, stem: &str, ty: Type, args: &[Value]) -> Option<Value> {
-        let (args, notes) = args.split_at(args.iter().position(|&arg| self.ty(arg) == Type::METADATA)?);
-        let op = match stem {
-            "fadd" => Op::FAdd,
-            "fsub" => Op::FSub,
-            "fmul" => Op::FMul,
-            "fdiv" => Op::FDiv,
-            "frem" => Op::FRem,
-            "fptosi" => Op::FpToSi,
-            "fptoui" => Op::FpToUi,
-            "sitofp" => Op::SiToFp,
-            "uitofp" => Op::UiToFp,
-            "fptrunc" => Op::FpTrunc,
-            "fpext" => Op::FpExt,
-            "fcmp" | "fcmps" => {
-                let &Constant::Metadata(note) = self.module.constant(notes[0])? else { return None };
-                let Md::String(predicate) = self.module.metadata.get(note) else { return None };
-                Op::FCmp(FloatPredicate::from_keyword(predicate)?)
-            }
-            _ => {
-                let intrinsic = Some(Intrinsic::from_stem(stem)).filter(|&found| is_computation(found))?;
-                return Some(self.intrinsic(intrinsic, ty, args));
-            }
-        };
-        Some(self.op(op, ty, args))
     }
 }

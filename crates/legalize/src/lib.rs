@@ -48,6 +48,7 @@ mod integer;
 mod intrinsic;
 mod machine;
 mod memory;
+mod named;
 mod rewriter;
 mod shape;
 mod subset;
@@ -55,6 +56,7 @@ mod vector;
 
 use ir::{AttrListId, Function, InstId, Module};
 
+pub use intrinsic::is_computation;
 pub use machine::{Machine, VectorOp};
 use rewriter::{Rewriter, Tables};
 use subset::Subset;

@@ -109,16 +109,16 @@ impl Rewriter<'_> {
     }
 
     /// `sdiv.fix`, which rounds down, or `udiv.fix`.
-    pub fn fixed_point_quotient(&self, args: &[Value], signed: bool, saturates: bool) -> Option<Value> {
-        let (lane, scale) = (self.lane_type(args[0]), self.module.as_u64(*args.get(2)?)? as u32);
-        let [a, b] = [args[0], args[1]].map(|arg| self.extend(arg, Type::int(2 * self.width(arg)), signed));
+    pub fn fixed_point_quotient(&self, a: Value, b: Value, scale: u32, signed: bool, saturates: bool) -> Value {
+        let lane = self.lane_type(a);
+        let [a, b] = [a, b].map(|arg| self.extend(arg, Type::int(2 * self.width(arg)), signed));
         let a = self.shl_by(a, scale);
         let mut quotient = self.binary(if signed { Op::SDiv } else { Op::UDiv }, a, b);
         if signed {
             let is_exact = self.icmp(Eq, self.mul(quotient, b), a);
             quotient = self.select(is_exact, quotient, self.add(quotient, self.sign_fill(self.xor(a, b))));
         }
-        Some(if saturates { self.saturate(quotient, lane, signed) } else { self.trunc(quotient, lane) })
+        if saturates { self.saturate(quotient, lane, signed) } else { self.trunc(quotient, lane) }
     }
 }
 

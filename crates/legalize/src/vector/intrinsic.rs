@@ -103,21 +103,4 @@ impl Rewriter<'_> {
         }
         rest.into_iter().chain(self.lanes(vector)).reduce(combine).expect("a vector has lanes")
     }
-
-    /// The shuffles that have names of their own. `is` tests the intrinsic's stem.
-    pub fn vector_intrinsic_by_name(&self, is: impl Fn(&str) -> bool, ty: Type, args: &[Value]) -> Option<Value> {
-        let a = *args.first().filter(|&&first| self.ty(first).is_vector())?;
-        let count = self.lane_count(a);
-        if is("vector.interleave2") {
-            Some(self.shuffle(a, *args.get(1)?, (0..count).flat_map(|index| [index, count + index])))
-        } else if is("vector.deinterleave2") {
-            Some(self.compose(ty, &[0, 1].map(|first| self.shuffle(a, a, (first..count).step_by(2)))))
-        } else if is("experimental.vector.compress") {
-            let slot = self.spill(*args.get(2)?);
-            self.masked_access(MaskedCompressstore, Type::VOID, &[a, slot, args[1]]);
-            Some(self.load(ty, slot))
-        } else {
-            None
-        }
-    }
 }

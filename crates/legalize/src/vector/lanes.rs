@@ -77,7 +77,7 @@ impl Rewriter<'_> {
         self.vector_in(ty, &lanes.chunks(per_register as usize).map(build).collect::<Values>())
     }
 
-    pub(super) fn splat(&self, ty: Type, lane: Value) -> Value {
+    pub fn splat(&self, ty: Type, lane: Value) -> Value {
         if self.subset.is_number(lane) {
             return self.module.splat(ty, lane);
         }
@@ -104,7 +104,7 @@ impl Rewriter<'_> {
         self.index(Type::int(self.width(vector)), slot, index)
     }
 
-    pub(super) fn extract_element(&self, vector: Value, index: Value) -> Value {
+    pub fn extract_element(&self, vector: Value, index: Value) -> Value {
         let lane = self.lane_type(vector);
         match (self.shape(self.ty(vector)), self.known_index(vector, index)) {
             (_, Some(index)) if vector.is_constant() => self.constant_element(vector, index as u64),

@@ -136,7 +136,7 @@ impl Rewriter<'_> {
         self.vector_in(ty, &self.parts(self.vector_of(self.module.types.vector(count, word), &words)))
     }
 
-    pub(super) fn masked_access(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
+    pub fn masked_access(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
         let (data, address, mask) = match *args {
             [data, address, .., mask] if ty == Type::VOID => (data, address, mask),
             [address, .., mask, passed] => (passed, address, mask),

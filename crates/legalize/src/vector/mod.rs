@@ -25,7 +25,7 @@ impl Rewriter<'_> {
         self.module.types.intern(TypeData::Vector(vector))
     }
 
-    fn lane_count(&self, vector: Value) -> usize {
+    pub fn lane_count(&self, vector: Value) -> usize {
         self.element_count(self.ty(vector)) as usize
     }
 

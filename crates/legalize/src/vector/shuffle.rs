@@ -12,12 +12,12 @@ type Mask = SmallVec<[Option<u8>; 32]>;
 
 impl Rewriter<'_> {
     /// The lanes of `a` and then `b` that `indices` name.
-    pub(super) fn shuffle(&self, a: Value, b: Value, indices: impl IntoIterator<Item = usize>) -> Value {
+    pub fn shuffle(&self, a: Value, b: Value, indices: impl IntoIterator<Item = usize>) -> Value {
         self.permute(a, b, &Vec::from_iter(indices.into_iter().map(Some)))
     }
 
     /// `count` lanes from `start` on. Those past the end of `a` may hold anything.
-    pub(super) fn slice(&self, a: Value, start: usize, count: usize) -> Value {
+    pub fn slice(&self, a: Value, start: usize, count: usize) -> Value {
         let end = self.lane_count(a);
         self.permute(a, a, &Vec::from_iter((start..start + count).map(|index| (index < end).then_some(index))))
     }
