@@ -1,6 +1,7 @@
 //! The `coldcast` command. Each subcommand has a file, with its arguments and a `run`.
 
 mod check;
+mod compile;
 mod input;
 mod opt;
 mod output;
@@ -26,9 +27,11 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Compile IR to an ELF object
+    Compile(compile::Arguments),
     /// Optimise IR, and print it as LLVM 22's text
     Opt(opt::Arguments),
-    /// Verify IR, and list everything that is wrong with it
+    /// Verify IR, and list everything that `compile` could not handle
     Check(check::Arguments),
     /// Prove the built-in rewrite rules, or files of them, with Z3
     Prove(prove::Arguments),
@@ -50,6 +53,7 @@ impl Jobs {
 fn main() -> ExitCode {
     report::explain_panics();
     let outcome = match Arguments::parse().command {
+        Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use ir::print::Printer;
 use ir::{Function, Module};
-use opt::{Optimized, Options, Pass, Pipeline};
+use opt::{Options, Pass, Pipeline};
 use read::Detail;
 use threads::{Threads, WorkingOn};
 
@@ -53,7 +54,7 @@ pub struct Watch {
     /// Stop changing the code after this many changes, to bisect a wrong result
     #[arg(long, value_name = "N")]
     fuel: Option<u64>,
-    /// Print on standard error how long each pass took
+    /// Print on standard error how long each pass and phase took
     #[arg(long)]
     time_report: bool,
 }
@@ -84,8 +85,11 @@ pub fn run(arguments: &Arguments) -> Outcome {
         (None, Some("0")) => Pipeline::Passes(&[]),
         (None, _) => Pipeline::O2,
     };
-    let optimized = arguments.watch.optimize(&mut module, &bodies, pipeline, &threads);
+    let read = |module: &Module, id, scratch: &mut _, function: &mut _| bodies.read(module, id, scratch, function);
+    let optimized =
+        arguments.watch.with_options(|options| opt::optimize(&mut module, pipeline, &threads, options, read));
     let optimized = optimized.map_err(|errors| input.report(errors))?;
+    arguments.watch.report(&optimized.explanation, optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
     let written = output::write(&arguments.output, |out| print(&module, &optimized.bodies, &threads, out));
     // The process is about to end, which frees memory much more quickly.
     std::mem::forget((module, optimized));
@@ -93,14 +97,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
 }
 
 impl Watch {
-    /// Reads and optimises the bodies, and reports what was asked for.
-    pub fn optimize(
-        &self,
-        module: &mut Module,
-        bodies: &read::Bodies,
-        pipeline: Pipeline,
-        threads: &Threads,
-    ) -> Result<Optimized, Vec<read::Diagnostic>> {
+    /// Gives `work` the options that were asked for.
+    pub fn with_options<T>(&self, work: impl FnOnce(Options) -> T) -> T {
         let dump = |pass: Pass, module: &Module, function: &Function| {
             if self.print_after.iter().any(|passes| passes.0.contains(&pass)) {
                 report::say(format_args!("; after {}\n{}", pass.name(), ir::print::function(module, function)));
@@ -111,13 +109,15 @@ impl Watch {
         if self.print_after.is_some() {
             options.after_pass = Some(&dump);
         }
-        let read = |module: &Module, id, scratch: &mut _, function: &mut _| bodies.read(module, id, scratch, function);
-        let optimized = opt::optimize(module, pipeline, threads, options, read)?;
-        optimized.explanation.lines().for_each(report::say);
-        for (pass, time) in optimized.times.iter().filter(|_| self.time_report) {
-            report::say(format_args!("{:10.2} ms  {}", time.as_secs_f64() * 1e3, pass.name()));
+        work(options)
+    }
+
+    /// Reports what was asked for.
+    pub fn report<'a>(&self, explanation: &str, times: impl IntoIterator<Item = (&'a str, Duration)>) {
+        explanation.lines().for_each(report::say);
+        for (phase, time) in times.into_iter().filter(|_| self.time_report) {
+            report::say(format_args!("{phase:20} {:10.2} ms", time.as_secs_f64() * 1e3));
         }
-        Ok(optimized)
     }
 }
 

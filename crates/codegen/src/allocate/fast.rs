@@ -1,0 +1,175 @@
+//! The single-pass allocator.
+//!
+//! It walks backward, so the first mention of a value is its last use and the definition frees its register: there is
+//! no liveness analysis. A value that loses its register, to a call, to a join in the control flow or to another value,
+//! is reloaded at that point, and its definition stores it when the walk gets there.
+
+use ir::{Id, IdVec};
+
+use crate::mir::{Exit, Inst, Label, Mir, Overlap, Reg, RegSet, Registers, SlotId, Target, span};
+
+#[derive(Clone, Copy, Default)]
+struct Home {
+    reg: Reg,
+    slot: Option<SlotId>,
+}
+
+pub struct Fast<Op> {
+    /// The instructions to read. Those that are written go to the function, last one first.
+    input: Vec<Inst<Op>>,
+    homes: IdVec<Reg, Home>,
+    edges_in: IdVec<Label, u32>,
+}
+
+impl<Op> Default for Fast<Op> {
+    fn default() -> Self {
+        Self { input: Vec::new(), homes: IdVec::default(), edges_in: IdVec::default() }
+    }
+}
+
+struct Walk<'a, Op> {
+    mir: &'a mut Mir<Op>,
+    registers: &'a Registers,
+    homes: &'a mut IdVec<Reg, Home>,
+    /// The value that later code expects in each register of `held`, and when it is next used.
+    holders: [(Reg, u32); RegSet::CAPACITY],
+    held: RegSet,
+    /// The registers that later code reads by name.
+    fixed: RegSet,
+    written: RegSet,
+}
+
+impl<Op: Target> Fast<Op> {
+    pub fn run(&mut self, mir: &mut Mir<Op>, registers: &Registers) -> RegSet {
+        self.homes.reset(mir.regs.len(), Home::default());
+        self.edges_in.reset(mir.blocks.len(), 0);
+        for &label in &mir.order {
+            mir.successors(label).iter().for_each(|&next| self.edges_in[next] += 1);
+        }
+        self.input.clear();
+        std::mem::swap(&mut self.input, &mut mir.insts);
+
+        let (held, fixed, written) = Default::default();
+        let holders = [(Reg::NONE, 0); RegSet::CAPACITY];
+        let mut walk = Walk { mir, registers, homes: &mut self.homes, holders, held, fixed, written };
+        for position in (0..walk.mir.order.len()).rev() {
+            let label = walk.mir.order[position];
+            let start = walk.mir.insts.len() as u32;
+            for inst in self.input[span(&walk.mir.blocks[label].insts)].iter().rev() {
+                walk.visit(inst);
+            }
+            // Registers carry over from the block before, when that is the only way in.
+            let before = position.checked_sub(1).map(|position| &walk.mir.blocks[walk.mir.order[position]].exit);
+            let continues = match before {
+                Some(Exit::Jump(next) | Exit::Invoke([next, _])) => *next == label,
+                Some(Exit::Branch(_, targets, _)) => targets.contains(&label),
+                _ => false,
+            };
+            if !continues || self.edges_in[label] > 1 {
+                walk.evict(walk.held);
+                walk.fixed = RegSet::EMPTY;
+            }
+            walk.mir.blocks[label].insts = start..walk.mir.insts.len() as u32;
+        }
+        let written = walk.written;
+        mir.reverse();
+        written
+    }
+}
+
+impl<Op: Target> Walk<'_, Op> {
+    #[inline]
+    fn visit(&mut self, original: &Inst<Op>) {
+        let (mut def, mut uses) = (original.def, original.uses);
+        // What the instruction needs for itself, before and after it writes.
+        let (mut inputs, mut outputs) = (original.reads, original.writes);
+        if original.overlap == Overlap::Copy {
+            inputs = inputs.with(uses[0]);
+        }
+
+        if def.is_virtual() {
+            def = self.define(original);
+        }
+        outputs = outputs.with(def);
+        // A physical register cannot be read before it is set, so whoever holds one here got it afterwards.
+        self.evict(self.held & (outputs | inputs));
+        self.fixed = (self.fixed - outputs) | inputs;
+        self.written |= outputs;
+
+        let mut taken = RegSet::EMPTY;
+        for operand in 0..uses.len() {
+            if uses[operand].is_virtual() {
+                taken = taken.with(self.homes[uses[operand]].reg);
+            }
+        }
+        for (operand, used) in uses.iter_mut().enumerate().filter(|(_, used)| used.is_virtual()) {
+            let mut reg = self.homes[*used].reg;
+            if !reg.is_some() {
+                let barred = if original.reads_late(operand) { taken | outputs } else { taken };
+                reg = self.choose(*used, barred, def);
+                self.homes[*used].reg = reg;
+                self.held = self.held.with(reg);
+                taken = taken.with(reg);
+            }
+            self.holders[reg.index() % RegSet::CAPACITY] = (*used, self.mir.insts.len() as u32);
+            *used = reg;
+        }
+        if original.overlap != Overlap::Copy || def != uses[0] {
+            self.mir.insts.push(Inst { def, uses, ..*original });
+        }
+    }
+
+    /// Finds the register that an instruction's result goes to, and frees it for earlier code.
+    #[inline]
+    fn define(&mut self, inst: &Inst<Op>) -> Reg {
+        let (value, source, writes) = (inst.def, inst.uses[0], inst.writes);
+        if writes.contains(self.homes[value].reg) {
+            self.evict(RegSet::EMPTY.with(self.homes[value].reg));
+        }
+        let mut reg = std::mem::take(&mut self.homes[value].reg);
+        if !reg.is_some() {
+            // A value that only goes to memory is stored from wherever it is copied from.
+            let in_place = inst.overlap == Overlap::Copy && source.is_physical() && !self.held.contains(source);
+            reg = if in_place { source } else { self.choose(value, writes, Reg::NONE) };
+        }
+        self.held = self.held.without(reg);
+        if self.homes[value].slot.is_some() || self.mir.regs[value].merged {
+            let spill = Op::spill(self.slot(value), reg, self.mir.regs[value].class);
+            self.mir.insts.push(Inst { origin: inst.origin, ..spill });
+        }
+        reg
+    }
+
+    /// A register for `value`, made free if none is.
+    #[inline]
+    fn choose(&mut self, value: Reg, barred: RegSet, hint: Reg) -> Reg {
+        let allowed = self.registers.banks[usize::from(self.mir.regs[value].class.bank) % 2] - barred - self.fixed;
+        let free = allowed - self.held;
+        if free.contains(hint) {
+            return hint;
+        }
+        (free - self.registers.preserved).first().or(free.first()).unwrap_or_else(|| {
+            let victim = allowed.iter().min_by_key(|reg| self.holders[reg.index()].1);
+            let victim = victim.expect("the selector leaves registers for every operand");
+            self.evict(RegSet::EMPTY.with(victim));
+            victim
+        })
+    }
+
+    /// Reloads what later code expects in these registers, so that earlier code may use them.
+    #[inline]
+    fn evict(&mut self, regs: RegSet) {
+        for reg in regs.iter() {
+            let value = self.holders[reg.index()].0;
+            self.homes[value].reg = Reg::NONE;
+            let reload = Op::reload(reg, self.slot(value), self.mir.regs[value].class);
+            self.mir.insts.push(reload);
+            self.written = self.written.with(reg);
+        }
+        self.held = self.held - regs;
+    }
+
+    fn slot(&mut self, value: Reg) -> SlotId {
+        *self.homes[value].slot.get_or_insert_with(|| self.mir.add_spill_slot(self.mir.regs[value].class))
+    }
+}

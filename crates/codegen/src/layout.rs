@@ -1,0 +1,135 @@
+//! Puts blocks in their final order, once registers are allocated and it is known which are empty.
+//!
+//! The heaviest edges are made to fall through first, which links blocks into chains (Pettis and Hansen). The chains keep
+//! the order that the blocks had, except that cold ones go to the end. Takes the time to sort the edges.
+
+use ir::IdVec;
+
+use crate::frequency::COLD;
+use crate::mir::{Exit, Label, Mir, span};
+
+/// A block that ends in a computed jump is copied into its predecessors if it has at most this many instructions.
+/// Each copy of an interpreter's dispatch then has a history of its own in the branch predictor.
+const DISPATCH_COPY_LIMIT: usize = 24;
+
+#[derive(Clone, Copy, Default)]
+struct Link {
+    /// Where a jump to this block may as well go.
+    forward: Option<Label>,
+    reached: bool,
+    next: Option<Label>,
+    has_previous: bool,
+    /// For a block at one end of a chain, the block at its other end.
+    other_end: Option<Label>,
+}
+
+#[derive(Default)]
+pub struct Layout {
+    links: IdVec<Label, Link>,
+    stack: Vec<Label>,
+    edges: Vec<(f32, Label, Label)>,
+}
+
+impl Layout {
+    pub fn run<Op: Copy>(&mut self, mir: &mut Mir<Op>, optimize: bool) {
+        self.links.reset(mir.blocks.len(), Link::default());
+        self.skip_empty_blocks(mir);
+        if optimize {
+            copy_dispatch(mir);
+        }
+        self.drop_unreached(mir);
+        if optimize {
+            self.link_chains(mir);
+            self.order_chains(mir);
+        }
+    }
+
+    fn skip_empty_blocks<Op>(&mut self, mir: &mut Mir<Op>) {
+        // Going backward resolves a whole run of empty blocks, and leaves one standing in a cycle of them.
+        let mut any = false;
+        for &label in mir.order[1..].iter().rev() {
+            if let (Exit::Jump(target), []) = (&mir.blocks[label].exit, mir.insts_of(label)) {
+                self.links[label].forward = Some(self.links[*target].forward.unwrap_or(*target));
+                any = true;
+            }
+        }
+        for position in (0..mir.order.len()).filter(|_| any) {
+            for target in mir.successors_mut(mir.order[position]) {
+                *target = self.links[*target].forward.unwrap_or(*target);
+            }
+        }
+    }
+
+    fn drop_unreached<Op>(&mut self, mir: &mut Mir<Op>) {
+        self.stack.extend(mir.order.iter().filter(|&&label| mir.blocks[label].pinned).chain(&mir.order[..1]));
+        // Copies of a computed jump share one list of targets, which needs following once.
+        let mut followed = Vec::new();
+        while let Some(label) = self.stack.pop() {
+            if std::mem::replace(&mut self.links[label].reached, true) {
+                continue;
+            }
+            if let Exit::Computed(targets) = &mir.blocks[label].exit {
+                followed.resize(mir.targets.len() + 1, false);
+                if std::mem::replace(&mut followed[targets.start as usize], !targets.is_empty()) {
+                    continue;
+                }
+            }
+            self.stack.extend_from_slice(mir.successors(label));
+        }
+        mir.order.retain(|&label| self.links[label].reached);
+    }
+
+    fn link_chains<Op>(&mut self, mir: &Mir<Op>) {
+        self.edges.clear();
+        for &from in &mir.order {
+            // A jump that falls through is gone altogether, while a branch is only cheaper.
+            let (candidates, gain) = match &mir.blocks[from].exit {
+                Exit::Jump(_) | Exit::Invoke(_) | Exit::Assembly(_) => (1, 1.25),
+                Exit::Branch(..) => (2, 1.0),
+                Exit::None | Exit::Computed(_) => (0, 0.0),
+            };
+            for (edge, &to) in mir.successors(from).iter().enumerate().take(candidates) {
+                let is_cold = |label: Label| mir.blocks[label].frequency < COLD;
+                let frequency = mir.edge_frequency(from, edge);
+                // A block that is seldom entered from here should not come between this one and its likelier successor.
+                let is_aside = frequency < mir.blocks[from].frequency / 16.0 && is_cold(to);
+                if to != mir.order[0] && is_cold(from) == is_cold(to) && !is_aside {
+                    self.edges.push((frequency * gain, from, to));
+                }
+            }
+        }
+        self.edges.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for &(_, from, to) in &self.edges {
+            let (head, tail) = (self.links[from].other_end.unwrap_or(from), self.links[to].other_end.unwrap_or(to));
+            if self.links[from].next.is_none() && !self.links[to].has_previous && head != to {
+                (self.links[from].next, self.links[to].has_previous) = (Some(to), true);
+                (self.links[head].other_end, self.links[tail].other_end) = (Some(tail), Some(head));
+            }
+        }
+    }
+
+    fn order_chains<Op>(&mut self, mir: &mut Mir<Op>) {
+        let entry = mir.order[0];
+        self.stack.extend(mir.order.drain(..).filter(|&label| !self.links[label].has_previous));
+        self.stack.sort_by_key(|&head| head != entry && mir.blocks[head].frequency < COLD);
+        for head in self.stack.drain(..) {
+            mir.order.extend(std::iter::successors(Some(head), |&label| self.links[label].next));
+        }
+    }
+}
+
+fn copy_dispatch<Op: Copy>(mir: &mut Mir<Op>) {
+    for position in 0..mir.order.len() {
+        let label = mir.order[position];
+        let Exit::Jump(target) = mir.blocks[label].exit else { continue };
+        let dispatch = &mir.blocks[target];
+        let is_goto = matches!(dispatch.exit, Exit::Computed(_))
+            && mir.successors(target).first().is_some_and(|&first| mir.blocks[first].pinned);
+        if is_goto && dispatch.insts.len() <= DISPATCH_COPY_LIMIT && mir.blocks[label].frequency >= COLD {
+            let start = mir.insts.len() as u32;
+            mir.insts.extend_from_within(span(&mir.blocks[label].insts));
+            mir.insts.extend_from_within(span(&dispatch.insts));
+            (mir.blocks[label].exit, mir.blocks[label].insts) = (dispatch.exit.clone(), start..mir.insts.len() as u32);
+        }
+    }
+}

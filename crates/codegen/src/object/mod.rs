@@ -1,0 +1,347 @@
+//! Joins compiled functions and the module's data into an object.
+//!
+//! Everything is placed first and referred to afterwards, both in the module's order, so the result does not depend on
+//! which thread compiled what.
+
+mod data;
+mod sections;
+mod symbols;
+
+use emit::unwind::{Convention, FrameTable, Handler};
+use emit::{
+    Definition, GroupId, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Target,
+};
+use ir::{BlockId, ComdatId, GlobalId, GlobalKind, IdVec, Intrinsic, Linkage, Module, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::data::Field;
+pub use self::data::write_constant;
+use self::sections::Usual;
+use crate::symbolic::Symbolic;
+use crate::{Code, Fragment, Reference, Referent, Settings, Unsupported, unsupported};
+
+/// The most bytes that one variable may take in the file. Code reaches its data with 32-bit offsets.
+const MAX_INITIALISED: u64 = 1 << 31;
+/// The most that it may take in memory: all that a process can address.
+const MAX_ZEROED: u64 = 1 << 47;
+/// The priority of a constructor that states none.
+const DEFAULT_PRIORITY: u64 = 65535;
+
+/// Something that cannot be compiled, and the global that it is in.
+pub type Refusal = (GlobalId, Unsupported);
+
+#[derive(Clone)]
+struct Placed {
+    definition: Definition,
+    size: u64,
+    is_code: bool,
+    /// Its place in the module's order.
+    position: u32,
+    retained: bool,
+    symbol: Option<SymbolId>,
+    text: Option<(SectionId, u64)>,
+    pool: Option<(SectionId, u64)>,
+}
+
+/// A function whose references wait for everything else to be placed.
+struct Pending {
+    id: GlobalId,
+    size: u32,
+    unwind: Option<Vec<u8>>,
+    exceptions: Option<(SectionId, u64)>,
+    references: SmallVec<[(SectionId, u64, Vec<Reference>); 1]>,
+}
+
+pub struct Builder<'a> {
+    pub object: Object<'a>,
+    module: &'a Module,
+    settings: Settings,
+    globals: IdVec<GlobalId, Placed>,
+    block_offsets: FxHashMap<(GlobalId, BlockId), u32>,
+    shared: FxHashMap<Vec<u8>, SmallVec<[SectionId; 2]>>,
+    groups: IdVec<ComdatId, Option<GroupId>>,
+    /// For each group, its comdat and its first section.
+    group_members: Vec<(ComdatId, SectionId)>,
+    associations: Vec<(SectionId, GlobalId)>,
+    functions: Vec<Pending>,
+    fields: Vec<(GlobalId, SectionId, Field)>,
+    refusals: Vec<Refusal>,
+}
+
+/// Whether a global is for the compiler alone, or only a copy of something that is defined elsewhere.
+pub fn is_left_out(module: &Module, id: GlobalId) -> bool {
+    let global = module.global(id);
+    global.linkage == Linkage::AvailableExternally || global.section.as_deref() == Some(b"llvm.metadata")
+}
+
+impl<'a> Builder<'a> {
+    /// Places the functions that were compiled and everything else that the module defines, and links them.
+    pub fn build(
+        module: &'a Module,
+        settings: &Settings,
+        unwind: Convention,
+        functions: impl IntoIterator<Item = (GlobalId, Code)>,
+    ) -> Result<Self, Vec<Refusal>> {
+        let mut builder = Self::new(module, settings);
+        for (id, code) in functions {
+            builder.attempt(id, |builder| builder.place_function(id, code));
+        }
+        let defined: Vec<_> = module.globals().filter(|&id| !is_left_out(module, id)).collect();
+        defined.iter().for_each(|&id| builder.attempt(id, |builder| builder.place_variable(id)));
+        defined.iter().for_each(|&id| builder.attempt(id, |builder| builder.place_alias(id)));
+        for id in defined {
+            if builder.globals[id].definition != Definition::Undefined && module.global(id).linkage != Linkage::Private
+            {
+                builder.attempt(id, |builder| builder.symbol(id).map(drop));
+            }
+        }
+        builder.link(unwind);
+        if builder.refusals.is_empty() { Ok(builder) } else { Err(builder.refusals) }
+    }
+
+    fn new(module: &'a Module, settings: &Settings) -> Self {
+        let mut builder = Self {
+            object: Object::default(),
+            module,
+            settings: settings.clone(),
+            globals: IdVec::default(),
+            block_offsets: FxHashMap::default(),
+            shared: FxHashMap::default(),
+            groups: IdVec::default(),
+            group_members: Vec::new(),
+            associations: Vec::new(),
+            functions: Vec::new(),
+            fields: Vec::new(),
+            refusals: Vec::new(),
+        };
+        builder.object.source = module.source_filename.rsplit(|&byte| matches!(byte, b'/' | 0)).next().unwrap_or(&[]);
+        builder.groups.reset(module.comdats.len(), None);
+        let (size, is_code, position, retained, symbol, text, pool) = Default::default();
+        let blank = Placed { definition: Definition::Undefined, size, is_code, position, retained, symbol, text, pool };
+        builder.globals.reset(module.global_capacity(), blank);
+        let mut has_trampolines = false;
+        for (position, id) in module.globals().enumerate() {
+            builder.globals[id].position = position as u32;
+            let global = module.global(id);
+            has_trampolines |= global.as_function().is_some_and(|f| f.intrinsic == Some(Intrinsic::InitTrampoline));
+            if global.name == "llvm.used" {
+                for used in builder.list(id).filter_map(Value::as_global) {
+                    builder.globals[used].retained = true;
+                }
+            }
+        }
+        // The kind of this empty section tells the linker whether code will run on the stack.
+        let stack = if has_trampolines { SectionKind::Text } else { SectionKind::Unloaded };
+        builder.object.add_section(Section::new(".note.GNU-stack", stack));
+        builder
+    }
+
+    fn attempt(&mut self, id: GlobalId, step: impl FnOnce(&mut Self) -> Result<(), Unsupported>) {
+        if let Err(refusal) = step(self) {
+            self.refusals.push((id, refusal));
+        }
+    }
+
+    /// The elements of an array that a variable starts as.
+    fn list(&self, id: GlobalId) -> impl Iterator<Item = Value> + use<'a> {
+        let module = self.module;
+        let array = module.global(id).as_variable().and_then(|variable| variable.initializer);
+        array.into_iter().flat_map(|array| module.constant_operands(array))
+    }
+
+    fn place_function(&mut self, id: GlobalId, code: Code) -> Result<(), Unsupported> {
+        let global = self.module.global(id);
+        let section = self.section_of(id, sections::TEXT)?;
+        let align = global.align.map_or(1, |align| align.bytes()).max(1 << code.text.align);
+        self.object[section].reserve(0, align);
+        let (prefix, prologue) = global.as_function().map_or((None, None), |header| (header.prefix, header.prologue));
+        prefix.map(|prefix| self.place_constant(id, prefix, section, 1)).transpose()?;
+        let start = self.object[section].size();
+        prologue.map(|prologue| self.place_constant(id, prologue, section, 1)).transpose()?;
+
+        let size = code.text.bytes.len() as u32;
+        let mut pending = Pending { id, size, unwind: code.unwind, exceptions: None, references: SmallVec::new() };
+        let mut place = |builder: &mut Self, fragment: Fragment, section: SectionId| {
+            let offset = builder.object[section].append(&fragment.bytes, 1 << fragment.align);
+            pending.references.push((section, offset, fragment.references));
+            Some((section, offset))
+        };
+        self.globals[id].text = place(self, Fragment { align: 0, ..code.text }, section);
+        if !code.pool.bytes.is_empty() {
+            let section = self.section_beside(id, &code.pool, sections::READ_ONLY)?;
+            self.globals[id].pool = place(self, code.pool, section);
+        }
+        if !code.exceptions.bytes.is_empty() {
+            let section = self.section_beside(id, &code.exceptions, sections::EXCEPTIONS)?;
+            pending.exceptions = place(self, code.exceptions, section);
+        }
+        self.functions.push(pending);
+        self.block_offsets.extend(code.block_offsets.iter().map(|&(block, offset)| ((id, block), offset)));
+        let placed = &mut self.globals[id];
+        (placed.definition, placed.is_code) = (Definition::At(section, start), true);
+        placed.size = self.object[section].size() - start;
+        Ok(())
+    }
+
+    /// The section for a function's table. One that refers to nothing keeps nothing alive, so it needs none of its own.
+    fn section_beside(&mut self, id: GlobalId, table: &Fragment, usual: Usual) -> Result<SectionId, Unsupported> {
+        if table.references.is_empty() { Ok(self.usual_section(usual)) } else { self.section_for(id, usual) }
+    }
+
+    fn place_variable(&mut self, id: GlobalId) -> Result<(), Unsupported> {
+        let (types, global) = (&self.module.types, self.module.global(id));
+        let Some(initializer) = global.as_variable().and_then(|variable| variable.initializer) else { return Ok(()) };
+        if global.linkage == Linkage::Appending {
+            return match &global.name[..] {
+                b"llvm.global_ctors" => self.place_constructors(id, sections::CONSTRUCTORS),
+                b"llvm.global_dtors" => self.place_constructors(id, sections::DESTRUCTORS),
+                b"llvm.used" | b"llvm.compiler.used" => Ok(()),
+                _ => Err(unsupported("`appending` linkage on a variable that is not one of LLVM's own")),
+            };
+        }
+        let layout = types.layout(global.value_type).filter(|layout| !layout.scalable);
+        let layout = layout.ok_or_else(|| unsupported("a variable with no fixed size"))?;
+        if layout.size > MAX_ZEROED {
+            return Err(unsupported(format!("a variable of {} bytes: the limit is {MAX_ZEROED}", layout.size)));
+        }
+        // The ABI lets other code assume that a large array is aligned for vector instructions.
+        let natural = if layout.size >= 16 && global.section.is_none() { 16 } else { 1 };
+        let align = global.align.map_or(layout.preferred.bytes().max(natural), |align| align.bytes());
+        self.globals[id].size = layout.size;
+        self.globals[id].definition = if global.linkage == Linkage::Common && global.tls.is_none() {
+            Definition::Common { align }
+        } else {
+            let section = self.section_of(id, sections::usual_for_variable(self.module, global, initializer))?;
+            let offset = self.place_constant(id, initializer, section, align)?;
+            // Distinct variables have distinct addresses, unless a section of the user's is meant to be walked.
+            self.object[section].reserve(u64::from(layout.size == 0 && global.section.is_none()), 1);
+            Definition::At(section, offset)
+        };
+        Ok(())
+    }
+
+    fn place_constant(&mut self, owner: GlobalId, value: Value, id: SectionId, align: u64) -> Result<u64, Unsupported> {
+        let (module, section) = (self.module, &mut self.object[id]);
+        let size = module.types.size_of(module.type_of(value));
+        if section.kind.is_zeroed() {
+            let zeroed = module.is_zero(value) || module.is_undef_or_poison(value);
+            return if zeroed {
+                Ok(section.reserve(size, align))
+            } else {
+                Err(unsupported("data in a zeroed section"))
+            };
+        }
+        if section.size().next_multiple_of(align) + size > MAX_INITIALISED {
+            return Err(unsupported(format!("{size} bytes of initialised data: the limit is {MAX_INITIALISED}")));
+        }
+        let (offset, mut fields) = (section.reserve(size, align), Vec::new());
+        write_constant(module, value, &mut section.bytes, offset, &mut fields)?;
+        self.fields.extend(fields.into_iter().map(|field| (owner, id, field)));
+        Ok(offset)
+    }
+
+    fn place_constructors(&mut self, id: GlobalId, (name, kind): Usual) -> Result<(), Unsupported> {
+        let module = self.module;
+        for entry in self.list(id) {
+            let field = |index| module.constant_operands(entry).nth(index);
+            let Some(function) = field(1).filter(|&function| !module.is_zero(function)) else { continue };
+            let key = field(2).and_then(Value::as_global);
+            // The constructor belongs to a variable, and runs only where that is defined.
+            if key.is_some_and(|key| module.global(key).is_declaration() || is_left_out(module, key)) {
+                continue;
+            }
+            let name = match field(0).and_then(|priority| module.as_u64(priority)).unwrap_or(DEFAULT_PRIORITY) {
+                DEFAULT_PRIORITY.. => name.to_owned(),
+                priority => format!("{name}.{priority:05}"),
+            };
+            let section = match key.and_then(|key| module.global(key).comdat) {
+                Some(comdat) => self.own_section(name.into(), kind, Some(comdat))?,
+                None => self.shared_section(name.as_bytes(), kind),
+            };
+            self.place_constant(id, function, section, module.types.align_of(ir::Type::PTR).bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Defines an alias or an ifunc at the place of what it stands for. The verifier has ruled out cycles.
+    fn place_alias(&mut self, id: GlobalId) -> Result<(), Unsupported> {
+        let global = self.module.global(id);
+        let (GlobalKind::Alias(mut value) | GlobalKind::IFunc(mut value)) = global.kind else { return Ok(()) };
+        let mut distance = 0u64;
+        let (definition, is_code, size) = loop {
+            let symbolic = Symbolic::of(self.module, value).filter(|symbolic| symbolic.minus.is_none());
+            let symbolic = symbolic.ok_or_else(|| unsupported("an alias of an expression that is not an address"))?;
+            distance = distance.wrapping_add_signed(symbolic.offset);
+            let Some(referent) = symbolic.plus else { break (Definition::Absolute(distance), false, 0) };
+            match (referent, self.place(referent, None)) {
+                (Referent::Global(base), _) if matches!(self.module.global(base).kind, GlobalKind::IFunc(_)) => {
+                    return Err(unsupported("an alias of an ifunc"));
+                }
+                (Referent::Global(base), Some((section, offset))) => {
+                    let Placed { is_code, size, .. } = self.globals[base];
+                    break (Definition::At(section, offset.wrapping_add(distance)), is_code, size);
+                }
+                (Referent::Global(base), None) if let GlobalKind::Alias(next) = self.module.global(base).kind => {
+                    value = next
+                }
+                _ => return Err(unsupported("an alias of something that this module does not define")),
+            }
+        };
+        let size = self.module.types.layout(global.value_type).map_or(size, |layout| layout.size);
+        self.globals[id] = Placed { definition, is_code, size, ..self.globals[id] };
+        Ok(())
+    }
+
+    fn link(&mut self, unwind: Convention) {
+        let (mut frames, mut personalities) = (FrameTable::new(unwind), FxHashMap::default());
+        for function in std::mem::take(&mut self.functions) {
+            self.attempt(function.id, |builder| builder.link_function(&function, &mut frames, &mut personalities));
+        }
+        self.object.sections.extend(frames.finish());
+        for (owner, section, field) in std::mem::take(&mut self.fields) {
+            self.attempt(owner, |builder| builder.resolve(section, &field));
+        }
+        for (section, other) in std::mem::take(&mut self.associations) {
+            self.object[section].associated = self.place(Referent::Global(other), None).map(|place| place.0);
+        }
+        for (group, (comdat, member)) in std::mem::take(&mut self.group_members).into_iter().enumerate() {
+            match self.group_symbol(comdat, member) {
+                Ok(symbol) => self.object.groups[group] = symbol,
+                Err(refusal) => {
+                    let owner = self.module.globals().find(|&id| self.module.global(id).comdat == Some(comdat));
+                    self.refusals.extend(owner.map(|owner| (owner, refusal)));
+                }
+            }
+        }
+    }
+
+    fn link_function(
+        &mut self,
+        function: &Pending,
+        frames: &mut FrameTable,
+        personalities: &mut FxHashMap<Value, (SectionId, u64)>,
+    ) -> Result<(), Unsupported> {
+        let id = function.id;
+        for (section, start, references) in &function.references {
+            for &Reference { offset, kind, referent, addend } in references {
+                let (target, place) = self.target(referent, kind, Some(id))?;
+                let (offset, addend) = (start + u64::from(offset), addend + place);
+                self.object[*section].relocations.push(Relocation { offset, kind, target, addend });
+            }
+        }
+        let Some(steps) = &function.unwind else { return Ok(()) };
+        let at = |(section, offset): (SectionId, u64)| (Target::Section(section), offset as i64);
+        let personality = self.module.global(id).as_function().and_then(|header| header.personality);
+        let mut handler = None;
+        if let Some((personality, table)) = personality.zip(function.exceptions) {
+            if !personalities.contains_key(&personality) {
+                let section = self.usual_section(sections::RELOCATED);
+                personalities.insert(personality, (section, self.place_constant(id, personality, section, 8)?));
+            }
+            handler = Some(Handler { personality: at(personalities[&personality]), table: at(table) });
+        }
+        frames.add(self.target(Referent::Text, RelocationKind::Relative32, Some(id))?, function.size, steps, handler);
+        Ok(())
+    }
+}

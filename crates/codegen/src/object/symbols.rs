@@ -1,0 +1,146 @@
+//! The symbols that stand for globals, and the relocations that refer to them.
+
+use std::borrow::Cow;
+
+use emit::{Binding, Definition, Relocation, RelocationKind, SectionId, Symbol, SymbolId, SymbolKind, Target};
+use ir::{ComdatId, GlobalId, GlobalKind, Linkage, Visibility};
+
+use super::Builder;
+use super::data::Field;
+use crate::{Referent, Unsupported, unsupported};
+
+impl<'a> Builder<'a> {
+    pub(super) fn symbol_name(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, Unsupported> {
+        match &self.module.global(id).name[..] {
+            [] => Ok(format!("__unnamed_{}", self.globals[id].position).into_bytes().into()),
+            name if name.contains(&0) => Err(unsupported("a symbol name with a zero byte")),
+            // This prefix asks for the name exactly as it stands, which is how ELF has every name.
+            [1, name @ ..] | name => Ok(name.into()),
+        }
+    }
+
+    /// A global's symbol, made when it is first needed. Every global has been placed by then.
+    pub fn symbol(&mut self, id: GlobalId) -> Result<SymbolId, Unsupported> {
+        if let Some(symbol) = self.globals[id].symbol {
+            return Ok(symbol);
+        }
+        let (global, placed) = (self.module.global(id), &self.globals[id]);
+        let kind = match &global.kind {
+            _ if global.tls.is_some() => SymbolKind::ThreadLocal,
+            _ if placed.definition == Definition::Undefined => SymbolKind::Unknown,
+            GlobalKind::IFunc(_) => SymbolKind::Resolver,
+            _ if placed.is_code => SymbolKind::Function,
+            _ => SymbolKind::Data,
+        };
+        let binding = match global.linkage {
+            Linkage::Internal | Linkage::Private => Binding::Local,
+            Linkage::External | Linkage::AvailableExternally | Linkage::Common | Linkage::Appending => Binding::Global,
+            _ => Binding::Weak,
+        };
+        let visibility = match global.visibility {
+            Visibility::Default => emit::Visibility::Default,
+            Visibility::Hidden => emit::Visibility::Hidden,
+            Visibility::Protected => emit::Visibility::Protected,
+        };
+        let (name, definition, size) = (self.symbol_name(id)?, placed.definition, placed.size);
+        let symbol = self.object.add_symbol(Symbol { name, definition, size, kind, binding, visibility });
+        Ok(*self.globals[id].symbol.insert(symbol))
+    }
+
+    /// The symbol whose name a group goes by.
+    pub(super) fn group_symbol(&mut self, comdat: ComdatId, member: SectionId) -> Result<SymbolId, Unsupported> {
+        let name = &self.module.comdats[comdat].name;
+        match self.module.find_global(name) {
+            Some(id) => self.symbol(id),
+            None if name.contains(&0) => Err(unsupported("a comdat name with a zero byte")),
+            None => Ok(self.object.add_symbol(Symbol {
+                name: name.as_slice().into(),
+                definition: Definition::At(member, 0),
+                size: 0,
+                kind: SymbolKind::Unknown,
+                binding: Binding::Local,
+                visibility: emit::Visibility::Default,
+            })),
+        }
+    }
+
+    /// Where in this object something is. `from` is the function that refers to it, if one does.
+    pub fn place(&self, referent: Referent, from: Option<GlobalId>) -> Option<(SectionId, u64)> {
+        match referent {
+            Referent::Global(id) => match self.globals[id].definition {
+                Definition::At(section, offset) => Some((section, offset)),
+                _ => None,
+            },
+            Referent::Block(function, block) => {
+                let (section, start) = self.globals[function].text?;
+                // A block that the optimiser has removed can never be jumped to.
+                Some((section, start + u64::from(self.block_offsets.get(&(function, block)).copied().unwrap_or(0))))
+            }
+            Referent::Text => self.globals[from?].text,
+            Referent::Pool => self.globals[from?].pool,
+        }
+    }
+
+    /// What a relocation of this kind names in order to reach `referent`.
+    pub fn target(
+        &mut self,
+        referent: Referent,
+        kind: RelocationKind,
+        from: Option<GlobalId>,
+    ) -> Result<(Target, i64), Unsupported> {
+        let place = self.place(referent, from);
+        if let Referent::Global(id) = referent {
+            let global = self.module.global(id);
+            // A library's linker would take the symbol to be one that another library may replace.
+            let must_stay_local = global.dso_local
+                && global.linkage == Linkage::External
+                && global.comdat.is_none()
+                && matches!(kind, RelocationKind::Relative32 | RelocationKind::Call)
+                && !self.settings.executable;
+            let by_place =
+                (global.linkage.is_local() || must_stay_local) && !matches!(global.kind, GlobalKind::IFunc(_));
+            if !(by_place && place.is_some() && kind.is_by_address()) {
+                return Ok((Target::Symbol(self.symbol(id)?), 0));
+            }
+        }
+        let (section, offset) = place.ok_or_else(|| unsupported("the address of a block that is not compiled"))?;
+        Ok((Target::Section(section), offset as i64))
+    }
+
+    /// Fills in a field of initialised data, or leaves a relocation to do it.
+    pub(super) fn resolve(&mut self, section: SectionId, field: &Field) -> Result<(), Unsupported> {
+        let refused = || unsupported("a difference of addresses that no relocation can express");
+        let Field { offset, size, value } = *field;
+        let referent = value.plus.ok_or_else(refused)?;
+        let mut addend = value.offset;
+        let kind = match (value.minus, size) {
+            (None, 1) => RelocationKind::Absolute8,
+            (None, 2) => RelocationKind::Absolute16,
+            (None, 4) => RelocationKind::Absolute32,
+            (None, 8) => RelocationKind::Absolute64,
+            (None, _) => return Err(unsupported(format!("an address in a field of {size} bytes"))),
+            (Some(minus), _) => {
+                let (base_section, base) = self.place(minus, None).ok_or_else(refused)?;
+                if let Some((_, place)) = self.place(referent, None).filter(|place| place.0 == base_section) {
+                    let bytes = addend.wrapping_add(place as i64 - base as i64).to_le_bytes();
+                    self.object[section].bytes[offset as usize..][..size as usize]
+                        .copy_from_slice(&bytes[..size as usize]);
+                    return Ok(());
+                }
+                addend = addend.wrapping_add(offset as i64 - base as i64);
+                let is_function =
+                    matches!(referent, Referent::Global(id) if self.module.global(id).as_function().is_some());
+                match size {
+                    _ if base_section != section => return Err(refused()),
+                    4 if is_function => RelocationKind::Call,
+                    4 => RelocationKind::Relative32,
+                    8 => RelocationKind::Relative64,
+                    _ => return Err(refused()),
+                }
+            }
+        };
+        let (target, place) = self.target(referent, kind, None)?;
+        self.object[section].relocations.push(Relocation { offset, kind, target, addend: addend.wrapping_add(place) });
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! From a module to an object. This crate is a private part of coldcast and has no stable interface.
+//!
+//! At `-O0` each function is read, compiled and forgotten in turn, so only its code stays in memory. At `-O2` the
+//! optimiser holds every body that matters, and code is generated once it is done.
+
+mod stopwatch;
+mod target;
+
+use codegen::object::{self, is_left_out};
+use codegen::{Code, Unsupported};
+use emit::Object;
+use ir::verify::{Place, Problem};
+use ir::{Function, GlobalId, Module};
+use read::{Bodies, Detail, Diagnostic};
+use threads::{Threads, WorkingOn};
+use x86::Phase;
+
+pub use codegen::Settings;
+pub use stopwatch::Stopwatch;
+
+type Errors = Vec<Diagnostic>;
+
+/// How much of the input has to be read.
+pub fn detail(settings: &Settings) -> Detail {
+    if settings.optimize { Detail::HINTS } else { Detail::CODE }
+}
+
+/// Everything that is wrong with a module, or that could not be compiled.
+pub fn check(module: &Module, bodies: &Bodies, threads: &Threads) -> Errors {
+    let (settings, watch, stopwatch, explanation) = Default::default();
+    let mut job = Job { settings, threads, watch, stopwatch, explanation };
+    let foreign = target::check(module).err();
+    let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
+    let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
+    let errors: Errors =
+        threads.map(ids, Default::default, verify).into_iter().flatten().flatten().chain(foreign).collect();
+    if !errors.is_empty() {
+        return errors;
+    }
+    job.stream(module, bodies).and_then(|functions| job.link(module, bodies, functions)).err().unwrap_or_default()
+}
+
+/// One compilation.
+pub struct Job<'a> {
+    pub settings: Settings,
+    pub threads: &'a Threads,
+    pub watch: opt::Options<'a>,
+    pub stopwatch: Stopwatch,
+    /// What the optimiser had to say, if it was asked to explain.
+    pub explanation: String,
+}
+
+/// What one thread keeps from function to function.
+#[derive(Default)]
+struct Worker {
+    reader: read::Scratch,
+    function: Function,
+    compiler: x86::Compiler,
+}
+
+impl Job<'_> {
+    pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &Bodies) -> Result<Object<'m>, Errors> {
+        target::check(module).map_err(|error| vec![error])?;
+        self.settings = std::mem::take(&mut self.settings).for_module(module);
+        let functions =
+            if self.settings.optimize { self.optimize(module, bodies) } else { self.stream(module, bodies) };
+        self.link(module, bodies, functions?)
+    }
+
+    fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Vec<(GlobalId, Code)>, Errors> {
+        let ids = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id)).collect();
+        self.generate(module, bodies, ids, |worker, id| {
+            bodies.read(module, id, &mut worker.reader, &mut worker.function)
+        })
+    }
+
+    fn optimize(&mut self, module: &mut Module, bodies: &Bodies) -> Result<Vec<(GlobalId, Code)>, Errors> {
+        let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
+        let mut optimized = opt::optimize(module, opt::Pipeline::O2, self.threads, self.watch, read)?;
+        self.stopwatch.adopt(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
+        self.explanation = optimized.explanation;
+        optimized.bodies.retain(|f| !is_left_out(module, f.id));
+        self.generate(module, bodies, optimized.bodies, |worker, f| {
+            worker.function = f;
+            Ok(())
+        })
+    }
+
+    /// Compiles, for each item, the function that `load` gives the worker.
+    fn generate<T: Send>(
+        &mut self,
+        module: &Module,
+        bodies: &Bodies,
+        items: Vec<T>,
+        load: impl Fn(&mut Worker, T) -> Result<(), Errors> + Sync,
+    ) -> Result<Vec<(GlobalId, Code)>, Errors> {
+        let (settings, timed) = (&self.settings, self.watch.timed);
+        let results = self.threads.map(items, Worker::default, |worker, item| {
+            let mut stopwatch = Stopwatch::new(timed);
+            load(worker, item)?;
+            stopwatch.lap("read and verify");
+            let f = &mut worker.function;
+            let _named = WorkingOn(&module.global(f.id).name);
+            match worker.compiler.compile(module, f, settings, |phase| stopwatch.lap(phase_name(phase))) {
+                Ok(code) => Ok((f.id, code, stopwatch)),
+                Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(f.id, refusal)])),
+            }
+        });
+        let (mut functions, mut errors) = (Vec::with_capacity(results.len()), Errors::new());
+        for result in results {
+            match result {
+                Ok((id, code, stopwatch)) => {
+                    self.stopwatch.adopt(stopwatch.laps());
+                    functions.push((id, code));
+                }
+                Err(more) => errors.extend::<Errors>(more),
+            }
+        }
+        if errors.is_empty() { Ok(functions) } else { Err(errors) }
+    }
+
+    fn link<'m>(
+        &mut self,
+        module: &'m Module,
+        bodies: &Bodies,
+        functions: Vec<(GlobalId, Code)>,
+    ) -> Result<Object<'m>, Errors> {
+        if !module.assembly.trim_ascii().is_empty() {
+            return Err(vec![Diagnostic::new("module-level assembly is not supported")]);
+        }
+        let built = object::Builder::build(module, &self.settings, x86::UNWIND, functions).map_err(|refusals| {
+            bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
+        })?;
+        self.stopwatch.lap("lay out");
+        Ok(built.object)
+    }
+}
+
+fn problem(global: GlobalId, Unsupported { what, inst }: Unsupported) -> Problem {
+    Problem {
+        message: format!("cannot compile {what}"),
+        place: inst.map_or(Place::Global(global), Place::Inst),
+        related: None,
+    }
+}
+
+fn phase_name(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Legalize => "legalise",
+        Phase::Select => "select",
+        Phase::Allocate => "allocate registers",
+        Phase::Encode => "encode",
+    }
+}

@@ -1,0 +1,288 @@
+//! Writes an object as a relocatable ELF file for x86-64.
+
+use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
+use object::write::{StringId, WritableBuffer};
+use object::{Endianness, elf};
+
+use crate::{
+    Binding, Definition, Object, RelocationKind, Section, SectionKind, Symbol, SymbolKind, Target, Visibility,
+};
+
+/// A file offset needs no more alignment than this, however the section is aligned in memory.
+const MAX_FILE_ALIGN: u64 = 64;
+
+/// Where one section and its relocations went.
+struct Placed {
+    name: StringId,
+    index: SectionIndex,
+    offset: usize,
+    relocations: Option<(StringId, SectionIndex)>,
+    relocations_offset: usize,
+}
+
+/// No name in `object` may hold a zero byte.
+pub fn to_bytes(object: &Object) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write(object, &mut bytes).expect("a vector accepts every write");
+    bytes
+}
+
+fn write(object: &Object, buffer: &mut dyn WritableBuffer) -> object::write::Result<()> {
+    let sections = &object.sections;
+    let relocation_name = |section: &Section| match section.relocations[..] {
+        [] => Vec::new(),
+        _ => [b".rela", &section.name[..]].concat(),
+    };
+    let relocation_names: Vec<_> = sections.iter().map(relocation_name).collect();
+    let mut writer = Writer::new(Endianness::Little, true, buffer);
+
+    // The writer wants every index and offset reserved first, in the order in which things are then written.
+    writer.reserve_file_header();
+    writer.reserve_null_section_index();
+    let group_name = writer.add_section_name(b".group");
+    let mut members: Vec<Vec<SectionIndex>> = vec![Vec::new(); object.groups.len()];
+    object.groups.iter().for_each(|_| _ = writer.reserve_section_index());
+    let mut placed = Vec::with_capacity(sections.len());
+    for (section, relocation_name) in sections.iter().zip(&relocation_names) {
+        let index = writer.reserve_section_index();
+        let relocations = (!relocation_name.is_empty())
+            .then(|| (writer.add_section_name(relocation_name), writer.reserve_section_index()));
+        if let Some(group) = section.group {
+            members[group.0 as usize].extend([index].into_iter().chain(relocations.map(|(_, index)| index)));
+        }
+        let name = writer.add_section_name(&section.name);
+        let offset = writer.reserve(section.bytes.len(), section.align.min(MAX_FILE_ALIGN) as usize);
+        placed.push(Placed { name, index, offset, relocations, relocations_offset: 0 });
+    }
+    let group_offsets: Vec<_> = members.iter().map(|members| writer.reserve_comdat(members.len())).collect();
+
+    let table = SymbolTable::reserve(object, &placed, &mut writer);
+    let symtab = writer.reserve_symtab_section_index();
+    writer.reserve_symtab();
+    if writer.symtab_shndx_needed() {
+        writer.reserve_symtab_shndx_section_index();
+    }
+    writer.reserve_symtab_shndx();
+    writer.reserve_strtab_section_index();
+    writer.reserve_strtab();
+    for (section, placed) in sections.iter().zip(&mut placed).filter(|(_, placed)| placed.relocations.is_some()) {
+        placed.relocations_offset = writer.reserve_relocations(section.relocations.len(), true);
+    }
+    writer.reserve_shstrtab_section_index();
+    writer.reserve_shstrtab();
+    writer.reserve_section_headers();
+
+    let needs_gnu = sections.iter().any(|section| section.retain)
+        || object.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Resolver);
+    writer.write_file_header(&FileHeader {
+        os_abi: if needs_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
+        abi_version: 0,
+        e_type: elf::ET_REL,
+        e_machine: elf::EM_X86_64,
+        e_entry: 0,
+        e_flags: 0,
+    })?;
+    for (section, placed) in sections.iter().zip(&placed) {
+        writer.pad_until(placed.offset);
+        writer.write(&section.bytes);
+    }
+    for members in &members {
+        writer.write_comdat_header();
+        members.iter().for_each(|&member| writer.write_comdat_entry(member));
+    }
+    writer.write_null_symbol();
+    table.entries.iter().for_each(|entry| writer.write_symbol(entry));
+    writer.write_symtab_shndx();
+    writer.write_strtab();
+    for section in sections.iter().filter(|section| !section.relocations.is_empty()) {
+        writer.write_align_relocation();
+        for relocation in &section.relocations {
+            let (r_sym, r_type) = (table.index(relocation.target).0, relocation_type(relocation.kind));
+            writer.write_relocation(
+                true,
+                &Rel { r_offset: relocation.offset, r_sym, r_type, r_addend: relocation.addend },
+            );
+        }
+    }
+    writer.write_shstrtab();
+
+    writer.write_null_section_header();
+    for ((&name, offset), members) in object.groups.iter().zip(group_offsets).zip(&members) {
+        writer.write_comdat_section_header(
+            group_name,
+            symtab,
+            table.index(Target::Symbol(name)),
+            offset,
+            members.len(),
+        );
+    }
+    for (section, place) in sections.iter().zip(&placed) {
+        write_headers(&mut writer, section, place, &placed, symtab);
+    }
+    writer.write_symtab_section_header(table.local_count);
+    writer.write_symtab_shndx_section_header();
+    writer.write_strtab_section_header();
+    writer.write_shstrtab_section_header();
+    Ok(())
+}
+
+/// The symbols in ELF's order: the file, the sections that are referred to, locals, then the rest.
+struct SymbolTable {
+    entries: Vec<Sym>,
+    local_count: u32,
+    of_section: Vec<SymbolIndex>,
+    of_symbol: Vec<SymbolIndex>,
+}
+
+impl SymbolTable {
+    fn reserve<'a>(object: &'a Object, placed: &[Placed], writer: &mut Writer<'a>) -> Self {
+        let mut table = Self {
+            entries: Vec::with_capacity(object.symbols.len() + 8),
+            local_count: 0,
+            of_section: vec![SymbolIndex(0); placed.len()],
+            of_symbol: vec![SymbolIndex(0); object.symbols.len()],
+        };
+        let blank = Sym { name: None, section: None, st_info: 0, st_other: 0, st_shndx: 0, st_value: 0, st_size: 0 };
+        writer.reserve_null_symbol_index();
+        if !object.source.is_empty() {
+            let name = Some(writer.add_string(object.source));
+            table.add(writer, Sym { name, st_info: elf::STT_FILE, st_shndx: elf::SHN_ABS, ..blank });
+        }
+        for relocation in object.sections.iter().flat_map(|section| &section.relocations) {
+            if let Target::Section(id) = relocation.target
+                && table.of_section[id.0 as usize].0 == 0
+            {
+                let section = Some(placed[id.0 as usize].index);
+                table.of_section[id.0 as usize] =
+                    table.add(writer, Sym { section, st_info: elf::STT_SECTION, ..blank });
+            }
+        }
+        for local in [true, false] {
+            table.local_count = writer.symbol_count();
+            for (id, symbol) in object.symbols.iter().enumerate() {
+                if (symbol.binding == Binding::Local) == local {
+                    let entry = symbol_entry(symbol, writer.add_string(&symbol.name), placed);
+                    table.of_symbol[id] = table.add(writer, entry);
+                }
+            }
+        }
+        table
+    }
+
+    fn add(&mut self, writer: &mut Writer, entry: Sym) -> SymbolIndex {
+        let index = writer.reserve_symbol_index(entry.section);
+        self.entries.push(entry);
+        index
+    }
+
+    fn index(&self, target: Target) -> SymbolIndex {
+        match target {
+            Target::Symbol(id) => self.of_symbol[id.0 as usize],
+            Target::Section(id) => self.of_section[id.0 as usize],
+        }
+    }
+}
+
+fn symbol_entry(symbol: &Symbol, name: StringId, placed: &[Placed]) -> Sym {
+    let (section, st_shndx, st_value) = match symbol.definition {
+        Definition::Undefined => (None, elf::SHN_UNDEF, 0),
+        Definition::At(section, offset) => (Some(placed[section.0 as usize].index), 0, offset),
+        Definition::Absolute(value) => (None, elf::SHN_ABS, value),
+        Definition::Common { align } => (None, elf::SHN_COMMON, align),
+    };
+    let binding = match symbol.binding {
+        Binding::Local => elf::STB_LOCAL,
+        Binding::Global => elf::STB_GLOBAL,
+        Binding::Weak => elf::STB_WEAK,
+    };
+    let kind = match symbol.kind {
+        SymbolKind::Unknown => elf::STT_NOTYPE,
+        SymbolKind::Function => elf::STT_FUNC,
+        SymbolKind::Data => elf::STT_OBJECT,
+        SymbolKind::ThreadLocal => elf::STT_TLS,
+        SymbolKind::Resolver => elf::STT_GNU_IFUNC,
+    };
+    let st_other = match symbol.visibility {
+        Visibility::Default => elf::STV_DEFAULT,
+        Visibility::Hidden => elf::STV_HIDDEN,
+        Visibility::Protected => elf::STV_PROTECTED,
+    };
+    Sym { name: Some(name), section, st_info: binding << 4 | kind, st_other, st_shndx, st_value, st_size: symbol.size }
+}
+
+/// Writes the header of a section, and that of its relocations.
+fn write_headers(writer: &mut Writer, section: &Section, place: &Placed, placed: &[Placed], symtab: SectionIndex) {
+    const WRITABLE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
+    let (sh_type, flags) = match section.kind {
+        SectionKind::Text => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
+        SectionKind::ReadOnly => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
+        SectionKind::Data => (elf::SHT_PROGBITS, WRITABLE),
+        SectionKind::Zeroed => (elf::SHT_NOBITS, WRITABLE),
+        SectionKind::ThreadData => (elf::SHT_PROGBITS, WRITABLE | elf::SHF_TLS),
+        SectionKind::ThreadZeroed => (elf::SHT_NOBITS, WRITABLE | elf::SHF_TLS),
+        SectionKind::PreinitArray => (elf::SHT_PREINIT_ARRAY, WRITABLE),
+        SectionKind::InitArray => (elf::SHT_INIT_ARRAY, WRITABLE),
+        SectionKind::FiniArray => (elf::SHT_FINI_ARRAY, WRITABLE),
+        SectionKind::Unwind => (elf::SHT_X86_64_UNWIND, elf::SHF_ALLOC),
+        SectionKind::Note => (elf::SHT_NOTE, elf::SHF_ALLOC),
+        SectionKind::Unloaded => (elf::SHT_PROGBITS, 0),
+        SectionKind::UnloadedStrings => (elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS),
+    };
+    let flag = |holds: bool, flag: u32| if holds { flag } else { 0 };
+    let in_group = flag(section.group.is_some(), elf::SHF_GROUP);
+    let flags = flags
+        | in_group
+        | flag(section.retain, elf::SHF_GNU_RETAIN)
+        | flag(section.exclude, elf::SHF_EXCLUDE)
+        | flag(section.associated.is_some(), elf::SHF_LINK_ORDER);
+    let header = SectionHeader {
+        name: Some(place.name),
+        sh_type,
+        sh_flags: flags.into(),
+        sh_addr: 0,
+        sh_offset: place.offset as u64,
+        sh_size: section.size(),
+        sh_link: section.associated.map_or(0, |id| placed[id.0 as usize].index.0),
+        sh_info: 0,
+        sh_addralign: section.align,
+        sh_entsize: (section.kind == SectionKind::UnloadedStrings).into(),
+    };
+    writer.write_section_header(&header);
+    if let Some((name, _)) = place.relocations {
+        let entry_size = size_of::<elf::Rela64<Endianness>>() as u64;
+        writer.write_section_header(&SectionHeader {
+            name: Some(name),
+            sh_type: elf::SHT_RELA,
+            sh_flags: (elf::SHF_INFO_LINK | in_group).into(),
+            sh_offset: place.relocations_offset as u64,
+            sh_size: entry_size * section.relocations.len() as u64,
+            sh_link: symtab.0,
+            sh_info: place.index.0,
+            sh_addralign: 8,
+            sh_entsize: entry_size,
+            ..header
+        });
+    }
+}
+
+fn relocation_type(kind: RelocationKind) -> u32 {
+    match kind {
+        RelocationKind::Absolute8 => elf::R_X86_64_8,
+        RelocationKind::Absolute16 => elf::R_X86_64_16,
+        RelocationKind::Absolute32 => elf::R_X86_64_32,
+        RelocationKind::Absolute32Signed => elf::R_X86_64_32S,
+        RelocationKind::Absolute64 => elf::R_X86_64_64,
+        RelocationKind::Relative32 => elf::R_X86_64_PC32,
+        RelocationKind::Relative64 => elf::R_X86_64_PC64,
+        RelocationKind::Call => elf::R_X86_64_PLT32,
+        RelocationKind::Got => elf::R_X86_64_GOTPCREL,
+        RelocationKind::GotCall => elf::R_X86_64_GOTPCRELX,
+        RelocationKind::GotLoad => elf::R_X86_64_REX_GOTPCRELX,
+        RelocationKind::TlsIndex => elf::R_X86_64_TLSGD,
+        RelocationKind::TlsModuleIndex => elf::R_X86_64_TLSLD,
+        RelocationKind::TlsOffset32 => elf::R_X86_64_DTPOFF32,
+        RelocationKind::TlsOffset64 => elf::R_X86_64_DTPOFF64,
+        RelocationKind::GotThreadOffset => elf::R_X86_64_GOTTPOFF,
+        RelocationKind::ThreadOffset => elf::R_X86_64_TPOFF32,
+    }
+}

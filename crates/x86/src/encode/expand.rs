@@ -1,0 +1,155 @@
+//! The choices that have to wait for registers: pseudo-instructions, and the move before one that works in place.
+
+use codegen::Referent;
+use codegen::mir::{Cond, Reg};
+use emit::RelocationKind;
+use ir::{GlobalId, Id};
+
+use super::Encoder;
+use crate::inst::{Address, Anchor, FIRST, Inst, Op, Operands, SECOND, commuted, inst};
+use crate::registers::{RDI, VECTOR};
+use crate::table::{self as x86, Form, Pseudo, Traits};
+
+/// Whether an instruction may be encoded another way if nothing reads the condition flags after it.
+#[inline]
+pub fn has_choice(inst: &Inst) -> bool {
+    match inst.op.row.form {
+        Form::Pseudo(Pseudo::Number) => true,
+        _ => inst.op.row.has(Traits::TIED) && inst.def != inst.uses[FIRST] && inst.def.is_some(),
+    }
+}
+
+impl Encoder<'_> {
+    #[inline]
+    pub(super) fn instruction(&mut self, inst: &Inst, keeps_flags: bool) {
+        let row = inst.op.row;
+        if let Form::Pseudo(pseudo) = row.form {
+            self.pseudo(pseudo, inst, keeps_flags);
+        } else if row.has(Traits::CALLS) {
+            self.call(inst);
+        } else if has_choice(inst) && (!self.uses_vex(row) || row.has(Traits::ACCUMULATES)) {
+            self.out_of_place(inst, keeps_flags);
+        } else {
+            self.encode(inst);
+        }
+    }
+
+    fn out_of_place(&mut self, original: &Inst, keeps_flags: bool) {
+        let (op, def, [first, second, ..]) = (original.op, original.def, original.uses);
+        if def == second && op.row.has(Traits::COMMUTES) {
+            return self.encode(&commuted(*original));
+        }
+        let sum = match op.immediate {
+            _ if keeps_flags || op.has_memory() => None,
+            _ if op.is(&x86::ADD) => Some(Address::indexed(first, second, 1)),
+            addend if op.is(&x86::ADD_IMM) => Some(Address::based(first, addend)),
+            1 if op.is(&x86::SHL_IMM) => Some(Address::indexed(first, first, 1)),
+            _ => None,
+        };
+        match sum {
+            Some(sum) => self.encode(&inst(&x86::LEA, op.size.max(4)).def(def).memory(sum)),
+            None => {
+                self.copy(def, first, op.size);
+                self.encode(&original.first(def));
+            }
+        }
+    }
+
+    #[inline]
+    fn copy(&mut self, to: Reg, from: Reg, size: u8) {
+        if to != from {
+            let (row, least) = if VECTOR.contains(to) { (&x86::MOVAPS, 16) } else { (&x86::MOV, 4) };
+            self.encode(&inst(row, size.max(least)).def(to).second(from));
+        }
+    }
+
+    fn pseudo(&mut self, pseudo: Pseudo, original: &Inst, keeps_flags: bool) {
+        let (op, def, first, second) = (original.op, original.def, original.uses[FIRST], original.uses[SECOND]);
+        match pseudo {
+            Pseudo::Copy => self.copy(def, first, op.size),
+            Pseudo::Swap if VECTOR.contains(first) => {
+                for (to, other) in [(first, second), (second, first), (first, second)] {
+                    self.encode(&inst(&x86::XORPS, op.size.max(16)).def(to).first(to).second(other));
+                }
+            }
+            Pseudo::Swap => self.encode(&inst(&x86::XCHG, 8).first(first).second(second)),
+            Pseudo::Number => self.number(def, op.number(), keeps_flags),
+            Pseudo::Zero => self.encode(&inst(&x86::XORPS, 16).def(def).first(def).second(def)),
+            Pseudo::MoveIf => {
+                let (cond, from) = if def == second { (op.cond.inverse(), first) } else { (op.cond, second) };
+                self.copy(def, if def == second { def } else { first }, op.size);
+                self.only_if(cond, |encoder| encoder.copy(def, from, op.size));
+            }
+            Pseudo::Allocate => self.allocate(def, first, op.immediate),
+            Pseudo::Return => {
+                self.leave_wide_vectors(op);
+                self.epilogue(0, |encoder| match op.immediate as u16 {
+                    0 => encoder.encode(&inst(&x86::RET, 8)),
+                    popped => encoder.text.bytes.extend([0xc2, popped as u8, (popped >> 8) as u8]),
+                });
+            }
+            Pseudo::TailCall => {
+                self.leave_wide_vectors(op);
+                let row = if let Anchor::Global(_, RelocationKind::Call) = op.anchor {
+                    &x86::JMP
+                } else {
+                    &x86::JMP_INDIRECT
+                };
+                self.epilogue(op.immediate, |encoder| encoder.encode(&Inst { op: Op { row, ..op }, ..*original }));
+            }
+            Pseudo::FailIf => {
+                self.only_if(op.cond, |encoder| encoder.encode(&inst(&x86::CALL, 8).memory(Address::at(op.anchor, 0))));
+            }
+            Pseudo::ThreadLocal => {
+                // The prefixes only pad the general sequence to the length that a linker replaces.
+                let padded = matches!(op.anchor, Anchor::Global(_, RelocationKind::TlsIndex));
+                self.text.bytes.extend_from_slice(if padded { &[0x66] } else { &[] });
+                self.encode(&inst(&x86::LEA, 8).def(RDI).memory(Address::at(op.anchor, 0)));
+                self.text.bytes.extend_from_slice(if padded { &[0x66, 0x66, 0x48, 0xe8] } else { &[0xe8] });
+                self.text.refer(RelocationKind::Call, Referent::Global(GlobalId::new(op.immediate as usize)), -4);
+            }
+        }
+    }
+
+    fn number(&mut self, def: Reg, value: i64, keeps_flags: bool) {
+        let (high, opcode) = (def.number() >> 3, 0xb8 | def.number() & 7);
+        if value == 0 && !keeps_flags {
+            self.encode(&inst(&x86::XOR, 4).def(def).second(def));
+        } else if let Ok(low) = u32::try_from(value) {
+            self.text.bytes.extend_from_slice(&[0x41, opcode][usize::from(1 - high)..]);
+            self.text.bytes.extend(low.to_le_bytes());
+        } else if let Ok(signed) = i32::try_from(value) {
+            self.encode(&inst(&x86::MOV_IMM, 8).def(def).imm(signed));
+        } else {
+            self.text.bytes.extend([0x48 | high, opcode]);
+            self.text.bytes.extend(value.to_le_bytes());
+        }
+    }
+
+    /// Jumps over a few bytes unless a condition holds.
+    fn only_if(&mut self, cond: Cond, body: impl FnOnce(&mut Self)) {
+        self.text.bytes.extend([0x70 | cond.inverse().0, 0]);
+        let start = self.text.bytes.len();
+        body(self);
+        self.text.bytes[start - 1] = (self.text.bytes.len() - start) as u8;
+    }
+
+    fn call(&mut self, call: &Inst) {
+        self.leave_wide_vectors(call.op);
+        let start = self.text.mark();
+        self.encode(call);
+        self.last_call = (start, self.text.mark());
+        match self.selected.calls[call.op.immediate as usize].popped {
+            0 => {}
+            bytes => self.restore_popped(bytes),
+        }
+    }
+
+    /// Code without AVX runs slowly while the upper halves of the vector registers are in use. A call or a return has
+    /// size 32 if it passes something in them.
+    fn leave_wide_vectors(&mut self, op: Op) {
+        if self.selected.has_wide_vectors && op.size != 32 {
+            self.encode(&inst(&x86::VZEROUPPER, 16));
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Turns allocated machine IR into bytes and the tables that go with them.
+
+mod expand;
+mod instruction;
+mod prologue;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use codegen::exceptions::Guarded;
+use codegen::frequency::COLD;
+use codegen::mir::{Cond, Exit, Label, Mir};
+use codegen::{Code, Reference, Referent};
+use emit::RelocationKind;
+use emit::unwind::{Convention, Step};
+use ir::IdVec;
+
+use self::text::{Mark, Text};
+use crate::features::Features;
+use crate::frame::Frame;
+use crate::inst::{Inst, Op, inst};
+use crate::registers::cc;
+use crate::select::Selected;
+use crate::table::{self as x86, Row, Traits};
+
+/// How every x86-64 function starts, to an unwinder.
+pub const UNWIND: Convention =
+    Convention { word: 8, return_address: 16, entry: &[Step::Base(7, 8), Step::Saved(16, 8)] };
+
+const LOOP_ALIGN: u8 = 16;
+/// How far ahead to look for a use of the condition flags, before assuming that there is one.
+const FLAGS_LOOKAHEAD: usize = 8;
+
+/// What one thread keeps from function to function.
+#[derive(Default)]
+pub struct Scratch {
+    text: Text,
+    steps: Vec<(Mark, Step)>,
+    guarded: Vec<(Mark, Mark, Label, u32)>,
+    /// How often control jumps back to each block.
+    jumps_back: IdVec<Label, Option<f32>>,
+}
+
+struct Encoder<'a> {
+    mir: &'a Mir<Op>,
+    frame: &'a Frame,
+    selected: &'a Selected,
+    text: &'a mut Text,
+    steps: &'a mut Vec<(Mark, Step)>,
+    /// The rows that take a VEX prefix.
+    vex_rows: Traits,
+    last_call: (Mark, Mark),
+}
+
+impl Scratch {
+    pub fn encode(&mut self, mir: &Mir<Op>, frame: &Frame, selected: &mut Selected) -> Code {
+        self.text.clear(mir.blocks.len());
+        self.steps.clear();
+        self.guarded.clear();
+        self.jumps_back.reset(if selected.aligns_loops { mir.blocks.len() } else { 0 }, None);
+        if selected.aligns_loops {
+            self.find_loops(mir);
+        }
+        let vex_rows = if selected.features.contains(Features::AVX) { Traits::VEX | Traits::SSE } else { Traits::VEX };
+        let (text, steps) = (&mut self.text, &mut self.steps);
+        let mut encoder = Encoder { mir, frame, selected, text, steps, vex_rows, last_call: Default::default() };
+        encoder.landing_mark();
+        encoder.prologue();
+        for (position, &label) in mir.order.iter().enumerate() {
+            let block = &mir.blocks[label];
+            if self
+                .jumps_back
+                .at(label)
+                .copied()
+                .flatten()
+                .is_some_and(|back| back > 2.0 && back > block.frequency * 0.7)
+            {
+                encoder.text.align(LOOP_ALIGN);
+            }
+            encoder.block(label, mir.order.get(position + 1).copied());
+            if let Exit::Invoke([_, pad]) = block.exit {
+                let call = mir.insts_of(label).iter().rfind(|inst| inst.op.row.has(Traits::CALLS));
+                let action = call.map_or(0, |call| selected.calls[call.op.immediate as usize].action);
+                self.guarded.push((encoder.last_call.0, encoder.last_call.1, pad, action));
+            }
+        }
+        if encoder.text.bytes.is_empty() {
+            encoder.encode(&inst(&x86::UD2, 4));
+        }
+        self.finish(mir, selected)
+    }
+
+    fn find_loops(&mut self, mir: &Mir<Op>) {
+        for &label in mir.order.iter().filter(|&&label| mir.blocks[label].frequency >= COLD) {
+            self.jumps_back[label] = Some(0.0);
+            if let Exit::Jump(_) | Exit::Branch(..) = mir.blocks[label].exit {
+                for (edge, &target) in mir.successors(label).iter().enumerate() {
+                    self.jumps_back[target].iter_mut().for_each(|back| *back += mir.edge_frequency(label, edge));
+                }
+            }
+        }
+    }
+
+    fn finish(&mut self, mir: &Mir<Op>, selected: &mut Selected) -> Code {
+        let code = self.text.finish(selected.align);
+        let (text, size) = (&self.text, code.bytes.len() as u32);
+        let mut pool = selected.pool.take();
+        for table in &selected.jump_tables {
+            for (position, &entry) in table.entries.iter().enumerate() {
+                let target = text.offset_of(mir.targets[entry as usize]);
+                let (offset, addend) = (table.offset + 4 * position as u32, i64::from(target) + 4 * position as i64);
+                pool.references.push(Reference {
+                    offset,
+                    kind: RelocationKind::Relative32,
+                    referent: Referent::Text,
+                    addend,
+                });
+            }
+        }
+        let guard = |&(start, end, pad, action)| Guarded {
+            start: text.offset(start),
+            end: text.offset(end),
+            pad: text.offset_of(pad),
+            action,
+        };
+        let exceptions = match self.guarded[..] {
+            [] => Default::default(),
+            _ => selected.exceptions.table(self.guarded.iter().map(guard), size),
+        };
+        let unwind = (selected.unwinds || !self.guarded.is_empty()).then(|| {
+            let mut bytes = Vec::with_capacity(3 * self.steps.len());
+            let steps = self.steps.iter().map(|&(mark, step)| (text.offset(mark), step));
+            UNWIND.encode(steps.take_while(|&(offset, _)| offset < size), &mut bytes);
+            bytes
+        });
+        let block_offsets = selected.addressed.iter().map(|&(block, label)| (block, text.offset_of(label))).collect();
+        Code { text: code, pool, exceptions, unwind, block_offsets }
+    }
+}
+
+impl Encoder<'_> {
+    #[inline]
+    fn uses_vex(&self, row: &Row) -> bool {
+        row.has(self.vex_rows)
+    }
+
+    /// Marks a place that an indirect branch may go to, if the module asks for that.
+    fn landing_mark(&mut self) {
+        if self.selected.marks_landings {
+            self.encode(&inst(&x86::ENDBR64, 4));
+        }
+    }
+
+    fn block(&mut self, label: Label, next: Option<Label>) {
+        self.text.bind(label);
+        let (insts, exit) = (self.mir.insts_of(label), &self.mir.blocks[label].exit);
+        for (position, inst) in insts.iter().enumerate() {
+            let keeps_flags = expand::has_choice(inst) && are_flags_live(&insts[position + 1..], exit);
+            self.instruction(inst, keeps_flags);
+        }
+        let onward = match *exit {
+            Exit::None | Exit::Computed(_) => return,
+            Exit::Jump(_) | Exit::Invoke(_) | Exit::Assembly(_) => self.mir.successors(label)[0],
+            Exit::Branch(_, [taken, otherwise], _) if taken == otherwise => taken,
+            Exit::Branch(cond, [taken, otherwise], probability) => {
+                let invert = Some(taken) == next || (Some(otherwise) != next && probability < 0.5);
+                let (cond, taken, otherwise) =
+                    if invert { (cond.inverse(), otherwise, taken) } else { (cond, taken, otherwise) };
+                self.branch(cond, taken, otherwise);
+                otherwise
+            }
+        };
+        if Some(onward) != next {
+            self.text.jump(None, onward);
+        }
+    }
+
+    fn branch(&mut self, cond: Cond, taken: Label, otherwise: Label) {
+        match cond {
+            cc::NE_OR_P => [cc::NE, cc::P].into_iter().for_each(|cond| self.text.jump(Some(cond), taken)),
+            cc::E_AND_NP => {
+                self.text.jump(Some(cc::NE), otherwise);
+                self.text.jump(Some(cc::NP), taken);
+            }
+            _ => self.text.jump(Some(cond), taken),
+        }
+    }
+}
+
+/// Whether the condition flags are read by the rest of a block before they are set.
+fn are_flags_live(rest: &[Inst], exit: &Exit) -> bool {
+    match rest.iter().take(FLAGS_LOOKAHEAD).find(|inst| inst.op.row.has(Traits::TESTS | Traits::FLAGS)) {
+        Some(inst) => inst.op.row.has(Traits::TESTS),
+        None => rest.len() > FLAGS_LOOKAHEAD || matches!(exit, Exit::Branch(..)),
+    }
+}

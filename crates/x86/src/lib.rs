@@ -1,0 +1,82 @@
+//! The x86-64 back end. This crate is a private part of coldcast and has no stable interface.
+//!
+//! [`Compiler::compile`] is the whole pipeline for one function.
+
+mod abi;
+mod encode;
+mod features;
+mod frame;
+mod inst;
+mod machine;
+mod pool;
+mod registers;
+mod select;
+mod table;
+
+use codegen::allocate::Allocator;
+use codegen::layout::Layout;
+use codegen::mir::Registers;
+use codegen::select::Builder;
+use codegen::{Code, Settings, Unsupported};
+use ir::{Function, Module};
+use legalize::Legalizer;
+
+pub use self::encode::UNWIND;
+use self::frame::Frame;
+use self::inst::Op;
+use self::machine::Processors;
+use self::registers::{GENERAL, RBP, VECTOR};
+use self::select::Selected;
+
+/// The steps of [`Compiler::compile`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Legalize,
+    Select,
+    Allocate,
+    Encode,
+}
+
+/// What one thread keeps from function to function of one module.
+#[derive(Default)]
+pub struct Compiler {
+    processors: Processors,
+    legalizer: Legalizer,
+    builder: Builder<Op>,
+    selected: Selected,
+    allocator: Allocator<Op>,
+    layout: Layout,
+    frame: Frame,
+    encoder: encode::Scratch,
+}
+
+impl Compiler {
+    /// Compiles a verified function, which is left in its legal form. `finished` is told of each phase that ends.
+    pub fn compile(
+        &mut self,
+        module: &Module,
+        f: &mut Function,
+        settings: &Settings,
+        mut finished: impl FnMut(Phase),
+    ) -> Result<Code, Unsupported> {
+        let processor = self.processors.of(module, f.id, settings);
+        let entry = self.legalizer.run(module, f, &processor, processor.optimize)?;
+        finished(Phase::Legalize);
+
+        select::run(module, f, &entry, settings, processor, &mut self.builder, &mut self.selected)?;
+        finished(Phase::Select);
+
+        let (mir, selected) = (&mut self.builder.mir, &mut self.selected);
+        let general = if selected.needs.has_pointer() { GENERAL.without(RBP) } else { GENERAL };
+        let registers = Registers { banks: [general, VECTOR], preserved: selected.preserved };
+        let written = self.allocator.run(mir, &registers, selected.allocates_globally, settings.check);
+        finished(Phase::Allocate);
+
+        self.layout.run(mir, processor.optimize);
+        let saved = (written | selected.scratch) & selected.preserved;
+        self.frame.lay_out(selected.needs, &mut mir.slots, saved, processor.vector_bytes())?;
+        let code = self.encoder.encode(mir, &self.frame, selected);
+        finished(Phase::Encode);
+        Ok(code)
+    }
+}

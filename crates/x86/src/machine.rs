@@ -1,0 +1,100 @@
+//! The processor that a function is compiled for, and what the legaliser may leave to the selector on it.
+
+use codegen::Settings;
+use ir::{AttrKind, AttrListId, CallConv, GlobalId, Intrinsic, Module, Type};
+use rustc_hash::FxHashMap;
+
+use crate::abi::Results;
+use crate::features::Features;
+
+/// What a function's attributes and the settings ask of its code.
+#[derive(Clone, Copy)]
+pub struct Processor {
+    pub features: Features,
+    pub optimize: bool,
+    pub frame_pointer: FramePointer,
+    pub probes_stack: bool,
+    pub realigns_stack: bool,
+    pub jump_tables: bool,
+    pub tail_calls: bool,
+    pub marks_landings: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FramePointer {
+    WhereNeeded,
+    WhereCalling,
+    Always,
+}
+
+/// Most functions of a module share their attributes, so each set is only parsed once.
+#[derive(Default)]
+pub struct Processors(FxHashMap<ir::AttrSetId, Processor>);
+
+impl Processors {
+    pub fn of(&mut self, module: &Module, id: GlobalId, settings: &Settings) -> Processor {
+        let list = module.global(id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
+        *self.0.entry(module.attrs.list(list).function).or_insert_with(|| {
+            let attrs = module.attrs.function(list);
+            let text = |key: &str, default| attrs.string(key).map_or(str::as_bytes(default), |text| text);
+            let marks_landings = codegen::module_flag(module, "cf-protection-branch").is_some_and(|flag| flag > 0);
+            Processor {
+                features: Features::of(text("target-cpu", &settings.cpu), text("target-features", &settings.features)),
+                optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
+                frame_pointer: match text("frame-pointer", &settings.frame_pointer) {
+                    b"all" => FramePointer::Always,
+                    b"non-leaf" | b"non-leaf-no-reserve" | b"reserved" => FramePointer::WhereCalling,
+                    _ => FramePointer::WhereNeeded,
+                },
+                probes_stack: attrs.string("probe-stack").is_some(),
+                realigns_stack: attrs.string("stackrealign").is_some() || attrs.has(AttrKind::AlignStack),
+                // Each target of a table would need a mark of its own.
+                jump_tables: text("no-jump-tables", "") != b"true" && !marks_landings,
+                tail_calls: text("disable-tail-calls", "") != b"true",
+                marks_landings,
+            }
+        })
+    }
+}
+
+impl Processor {
+    pub fn has(&self, features: Features) -> bool {
+        self.features.contains(features)
+    }
+
+    /// The size of a vector register.
+    pub fn vector_bytes(&self) -> u8 {
+        if self.has(Features::AVX) { 32 } else { 16 }
+    }
+}
+
+impl legalize::Machine for Processor {
+    fn has_intrinsic(&self, intrinsic: Intrinsic, operand: Type) -> bool {
+        use Intrinsic::*;
+        let integer = matches!(operand, Type::I8 | Type::I16 | Type::I32 | Type::I64);
+        let word = matches!(operand, Type::I32 | Type::I64);
+        let float = matches!(operand, Type::FLOAT | Type::DOUBLE);
+        match intrinsic {
+            Smin | Smax | Umin | Umax | Abs | Ctlz | Cttz => integer,
+            SaddWithOverflow | UaddWithOverflow | SsubWithOverflow | UsubWithOverflow => integer,
+            SmulWithOverflow | UmulWithOverflow => integer,
+            UMulWide | SMulWide | Fshl | Fshr => word,
+            Bswap => word || operand == Type::I16,
+            Ctpop => integer && self.has(Features::POPCNT),
+            Sqrt | Fabs => float || operand == Type::X86_FP80,
+            Copysign | Fmuladd => float,
+            Fma => float && self.has(Features::FMA),
+            Floor | Ceil | Trunc | Rint | Nearbyint | Roundeven => float && self.has(Features::SSE4_1),
+            _ => false,
+        }
+    }
+
+    fn returns_in_registers(&self, _: CallConv, parts: &[Type]) -> bool {
+        let mut results = Results::default();
+        parts.iter().all(|&part| results.next(part).is_some())
+    }
+
+    fn has_double_cmpxchg(&self) -> bool {
+        self.has(Features::CX16)
+    }
+}

@@ -1,0 +1,38 @@
+//! A function's read-only data.
+
+use codegen::Fragment;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::inst::{Address, Anchor};
+
+#[derive(Default)]
+pub struct Pool {
+    data: Fragment,
+    offsets: FxHashMap<SmallVec<[u8; 32]>, u32>,
+}
+
+impl Pool {
+    /// The address of a constant, which is aligned to its size. That is a power of two.
+    pub fn constant(&mut self, bytes: &[u8]) -> Address {
+        let offset = self.offsets.get(bytes).copied().unwrap_or_else(|| {
+            let offset = self.reserve(bytes.len(), bytes.len());
+            self.data.bytes[offset as usize..].copy_from_slice(bytes);
+            self.offsets.insert(bytes.into(), offset);
+            offset
+        });
+        Address::at(Anchor::Pool, offset as i32)
+    }
+
+    /// Adds zeros, and gives their offset.
+    pub fn reserve(&mut self, size: usize, align: usize) -> u32 {
+        let offset = self.data.bytes.len().next_multiple_of(align);
+        self.data.align = self.data.align.max(align.trailing_zeros() as u8);
+        self.data.bytes.resize(offset + size, 0);
+        offset as u32
+    }
+
+    pub fn take(&mut self) -> Fragment {
+        std::mem::take(self).data
+    }
+}

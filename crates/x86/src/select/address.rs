@@ -1,0 +1,212 @@
+//! Addressing modes: `anchor + base + index * scale + displacement`.
+
+use codegen::Referent;
+use codegen::mir::Reg;
+use codegen::symbolic::Symbolic;
+use emit::RelocationKind;
+use ir::{Flags, GlobalId, InstId, Op, Type, Value};
+use smallvec::SmallVec;
+
+use super::Selector;
+use super::value::size_of;
+use crate::inst::{Address, Anchor, FS, GS, Operands, inst};
+use crate::registers::QWORD;
+use crate::table as x86;
+
+/// How many `getelementptr`s one address may absorb.
+const CHAIN: usize = 6;
+/// Displacements stay below this, so that a frame offset or a symbol's can be added.
+const REACH: i64 = 1 << 29;
+
+/// An integer, extended by its sign to the size of a pointer, times a number.
+type Term = (Value, i64);
+
+fn displacement(offset: i64) -> Option<i32> {
+    (-REACH..REACH).contains(&offset).then_some(offset as i32)
+}
+
+impl Selector<'_> {
+    /// Splits what a `getelementptr` adds into a constant and terms.
+    #[inline]
+    fn offsets(&self, gep: InstId, mut term: impl FnMut(Term)) -> i64 {
+        let (types, mut offset) = (&self.module.types, 0i64);
+        let (Op::Gep(mut ty), [_, indices @ ..]) = (self.f[gep].op, self.f.operands(gep)) else { return 0 };
+        for (position, &index) in indices.iter().enumerate() {
+            let constant = self.module.as_i64(index);
+            if position > 0 {
+                let (outer, field) = (ty, constant.unwrap_or(0) as u64);
+                ty = types.element(outer, field).unwrap_or(Type::I8);
+                if outer.is_struct() {
+                    offset = offset.wrapping_add(types.field_offsets(outer)[field as usize] as i64);
+                    continue;
+                }
+            }
+            match constant {
+                Some(0) => {}
+                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(self.stride(ty))),
+                None => term((index, self.stride(ty))),
+            }
+        }
+        offset
+    }
+
+    #[inline]
+    fn stride(&self, ty: Type) -> i64 {
+        if ty == Type::I8 { 1 } else { self.module.types.size_of(ty) as i64 }
+    }
+
+    /// The address of a stack slot, or of a fixed place in one.
+    #[inline]
+    pub(super) fn in_frame(&self, mut pointer: Value) -> Option<Address> {
+        let mut geps = SmallVec::<[InstId; CHAIN]>::new();
+        let slot = loop {
+            let id = pointer.as_local()?;
+            match self.f[id].op {
+                Op::Gep(_) if geps.len() < CHAIN => geps.push(id),
+                _ => break self.b.slot(id)?,
+            }
+            pointer = self.f.operand(id, 0);
+        };
+        let mut is_fixed = true;
+        let offset = geps.iter().fold(0i64, |sum, &gep| sum.wrapping_add(self.offsets(gep, |_| is_fixed = false)));
+        Some(Address::slot(slot).plus(displacement(offset).filter(|_| is_fixed)?))
+    }
+
+    pub(super) fn global_address(&self, id: GlobalId, offset: i64) -> Option<Address> {
+        let anchor = Anchor::Global(id, RelocationKind::Relative32);
+        displacement(offset).filter(|_| self.is_direct(id)).map(|offset| Address::at(anchor, offset))
+    }
+
+    /// The memory that a pointer points to.
+    #[inline]
+    pub(super) fn address(&mut self, pointer: Value) -> Address {
+        if let Some(slot) = pointer.as_local().and_then(|id| self.b.slot(id)) {
+            return Address::slot(slot);
+        }
+        let segment = match self.type_of(pointer).address_space() {
+            Some(256) => GS,
+            Some(257) => FS,
+            _ => 0,
+        };
+        Address { segment, ..self.absorb_into(pointer, None, 0) }
+    }
+
+    /// The address `base + index + offset`, with as much of the computation of `base` in it as fits.
+    fn absorb_into(&mut self, mut base: Value, mut index: Option<Term>, mut offset: i64) -> Address {
+        for _ in 0..CHAIN {
+            let Some(gep) = base.as_local().filter(|&id| matches!(self.f[id].op, Op::Gep(_))) else { break };
+            // A pointer that is in a register anyway may be all that keeps its own base alive.
+            if self.processor.optimize && self.b.asked(gep).is_some() && self.is_near(gep) {
+                break;
+            }
+            let (mut terms, mut last) = (0, None);
+            let sum = offset.wrapping_add(self.offsets(gep, |term| (terms, last) = (terms + 1, Some(term))));
+            let fits = match last {
+                None => true,
+                Some(_) if terms > 1 || index.is_some() || !self.is_near(gep) => false,
+                Some((value, scale)) => {
+                    let is_free = matches!(scale, 1 | 2 | 4 | 8) && size_of(self.type_of(value)) == 8;
+                    is_free || (self.b.use_count(gep) == 1 && self.is_only_way_to(gep))
+                }
+            };
+            if !fits || displacement(sum).is_none() {
+                break;
+            }
+            (base, index, offset) = (self.f.operand(gep, 0), index.or(last), sum);
+        }
+        let index = index.map(|term| self.index(term, &mut offset));
+        self.based_on(base, index, offset)
+    }
+
+    /// Whether the root uses an instruction directly, so that absorbing it does not repeat its work.
+    fn is_only_way_to(&self, id: InstId) -> bool {
+        let root = self.b.root();
+        !self.processor.optimize || self.f.operands(root).iter().take(3).any(|&operand| operand == id.into())
+    }
+
+    fn based_on(&mut self, base: Value, index: Option<(Reg, u8)>, offset: i64) -> Address {
+        let (index, scale) = index.unwrap_or((Reg::NONE, 1));
+        let base = self.resolve_pointer(base);
+        let fixed = match base.as_local() {
+            Some(id) => self.b.slot(id).map(|slot| Address::slot(slot).plus(offset as i32)),
+            None => match Symbolic::of(self.module, base).filter(|symbolic| symbolic.minus.is_none()) {
+                Some(Symbolic { plus: None, offset: number, .. }) => {
+                    displacement(number.wrapping_add(offset)).map(|number| Address::at(Anchor::Zero, number))
+                }
+                Some(Symbolic { plus: Some(Referent::Global(id)), offset: inner, .. }) if !index.is_some() => {
+                    self.global_address(id, inner.wrapping_add(offset))
+                }
+                _ => None,
+            },
+        };
+        Address { index, scale, ..fixed.unwrap_or_else(|| Address::based(self.reg(base), offset as i32)) }
+    }
+
+    /// Like [`Self::resolve`], where the value has to stay as wide as a pointer.
+    fn resolve_pointer(&self, pointer: Value) -> Value {
+        Some(self.resolve(pointer)).filter(|&inner| size_of(self.type_of(inner)) == 8).unwrap_or(pointer)
+    }
+
+    /// A register and a scale for a term. Some of it may go to `offset` instead.
+    fn index(&mut self, (mut value, mut scale): Term, offset: &mut i64) -> (Reg, u8) {
+        while self.processor.optimize && self.type_of(value) == Type::I64 {
+            let Some(id) = value.as_local().filter(|&id| self.is_near(id)) else { break };
+            let Some(constant) = self.f.operands(id).get(1).and_then(|&operand| self.immediate(operand)) else { break };
+            let sum = offset.wrapping_add(scale.wrapping_mul(constant.into()));
+            let adds = self.is_sum(id) && self.b.use_count(id) == 1 && displacement(sum).is_some();
+            match self.f[id].op {
+                _ if adds => *offset = sum,
+                Op::Shl if matches!((scale, constant), (1, 1..=3) | (2, 1..=2) | (4, 1)) => scale <<= constant,
+                _ => break,
+            }
+            value = self.f.operand(id, 0);
+        }
+        let reg = self.extended(value, 8, true);
+        let shift = if scale == 0 { 0 } else { scale.trailing_zeros().min(3) };
+        match scale >> shift {
+            1 => (reg, 1 << shift),
+            factor if factor.count_ones() == 1 => (self.scaled(reg, scale), 1),
+            factor => (self.scaled(reg, factor), 1 << shift),
+        }
+    }
+
+    /// Whether an instruction adds its operands.
+    pub(super) fn is_sum(&self, id: InstId) -> bool {
+        self.f[id].op == Op::Add || (self.f[id].op == Op::Or && self.f[id].flags.contains(Flags::DISJOINT))
+    }
+
+    fn scaled(&mut self, reg: Reg, factor: i64) -> Reg {
+        let def = self.b.temp(QWORD);
+        self.multiply_by(def, 8, reg, factor);
+        def
+    }
+
+    /// Computes a `getelementptr` that is wanted in a register.
+    pub(super) fn element_pointer(&mut self, def: Reg, gep: InstId) {
+        let mut terms = SmallVec::<[Term; 4]>::new();
+        let offset = self.offsets(gep, |term| terms.push(term));
+        if displacement(offset).is_none() {
+            terms.push((self.module.int(Type::I64, offset), 1));
+        }
+        let (mut terms, offset) = (terms.into_iter(), displacement(offset).unwrap_or(0));
+        let mut address = self.absorb_into(self.f.operand(gep, 0), terms.next(), offset.into());
+        for term in terms {
+            let (base, mut offset) = (self.compute(QWORD, inst(&x86::LEA, 8).memory(address)), 0);
+            let (index, scale) = self.index(term, &mut offset);
+            address = Address::indexed(base, index, scale).plus(offset as i32);
+        }
+        self.load_address(def, 8, address);
+    }
+
+    /// `lea`, or an addition where that does as well: one can work on a spilled value in place.
+    pub(super) fn load_address(&mut self, def: Reg, size: u8, address: Address) {
+        let Address { anchor, base, index, scale, displacement, .. } = address;
+        let inst = match (anchor == Anchor::Zero && base.is_some(), index.is_some(), displacement) {
+            (true, false, 0) => return self.copy(def, base),
+            (true, false, _) => inst(&x86::ADD_IMM, size).first(base).imm(displacement),
+            (true, true, 0) if scale == 1 => inst(&x86::ADD, size).first(base).second(index),
+            _ => inst(&x86::LEA, size).memory(address),
+        };
+        self.push(inst.def(def));
+    }
+}

@@ -1,0 +1,135 @@
+//! Intrinsics: which of them have code of their own, and those that concern the frame.
+
+use codegen::mir::Reg;
+use ir::{Effects, InstId, Intrinsic, Type, Value};
+
+use super::Selector;
+use super::entry::SECRET;
+use crate::inst::{Address, Anchor, Operands, inst, number};
+use crate::registers::{QWORD, RAX, RBP, RDX, RSP};
+use crate::table as x86;
+
+impl Selector<'_> {
+    pub(super) fn intrinsic(&mut self, id: InstId, intrinsic: Intrinsic) {
+        use Intrinsic::*;
+        let (args, ty) = (self.f.args(id), self.f[id].ty);
+        if self.b.asked(id).is_none() && matches!(intrinsic.effects(), Effects::None | Effects::Frame) {
+            return;
+        }
+        let def = self.b.asked(id).unwrap_or(Reg::NONE);
+        match (intrinsic, args) {
+            (Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, &[target, source, length, _]) => {
+                self.block_operation(intrinsic, target, source, length);
+            }
+            (Prefetch, &[pointer, _, locality, _]) => {
+                let rows = [&x86::PREFETCHNTA, &x86::PREFETCHT2, &x86::PREFETCHT1, &x86::PREFETCHT0];
+                let prefetch =
+                    inst(rows[self.number_of(locality).unwrap_or(3) as usize % 4], 4).memory(self.address(pointer));
+                self.push(prefetch);
+            }
+            (VaStart, &[list]) => self.start_variadic(list),
+            (VaCopy, &[target, source]) => self.copy_variadic(target, source),
+            (Trap | Ubsantrap, _) => self.push(inst(&x86::UD2, 4)),
+            (Debugtrap, _) => self.push(inst(&x86::INT3, 4)),
+            (Stackrestore, &[saved]) => {
+                let saved = self.reg(saved);
+                self.copy(RSP, saved);
+            }
+            (Stackprotector, &[secret, slot]) => {
+                let slot = self.address(slot);
+                self.store_value(slot, Type::PTR, secret);
+            }
+            (InitTrampoline, &[memory, function, chain]) => self.write_trampoline(memory, function, chain),
+            (SetRounding, &[mode]) => self.set_rounding(mode),
+            (EhUnwindInit, _) => self.out.scratch |= self.convention.preserved.without(RBP),
+            (VaEnd | ClearCache | DbgDeclare | DbgValue | DbgAssign | DbgLabel, _) => {}
+            (Other, _) => self.refuse_intrinsic(id),
+            _ if intrinsic.effects() == Effects::WritesArguments => self.refuse_intrinsic(id),
+            // What is left has no effect but its result.
+            _ if !def.is_some() => {}
+            (UMulWide | SMulWide | SaddWithOverflow | UaddWithOverflow, &[left, right])
+            | (SsubWithOverflow | UsubWithOverflow | SmulWithOverflow | UmulWithOverflow, &[left, right]) => {
+                self.paired_arithmetic(id, intrinsic, left, right);
+            }
+            (Expect | ExpectWithProbability | SsaCopy | ArithmeticFence | AdjustTrampoline, &[value, ..])
+            | (
+                StripInvariantGroup | LaunderInvariantGroup | PtrAnnotation | Annotation | ThreadlocalAddress,
+                &[value, ..],
+            ) => {
+                self.define(def, value);
+            }
+            (IsConstant, &[value]) => self.push(number(def, 4, self.module.as_int(value).is_some().into())),
+            (Objectsize, &[_, least, ..]) => {
+                self.define(def, self.module.int(ty, if least == Value::TRUE { 0 } else { -1 }))
+            }
+            (AllowRuntimeCheck | AllowUbsanCheck, _) => self.push(number(def, 4, 1)),
+            (InvariantStart | GetDynamicAreaOffset, _) => self.push(number(def, 4, 0)),
+            (EhTypeidFor, &[type_info]) => {
+                let selector = self.out.exceptions.type_id(self.module, type_info);
+                let selector = self.or_refuse(selector, 0);
+                self.push(number(def, 4, selector.into()));
+            }
+            (Stacksave, _) => self.copy(def, RSP),
+            (Stackguard, _) => self.load_from(def, Type::PTR, SECRET),
+            (ThreadPointer, _) => self.load_from(def, Type::PTR, Address::in_thread(0)),
+            (Addressofreturnaddress, _) => self.load_address(def, 8, Address::at(Anchor::Incoming, -8)),
+            (EhDwarfCfa, &[offset]) => {
+                let index = self.extended(offset, 8, true);
+                self.load_address(def, 8, Address { index, ..Address::at(Anchor::Incoming, 0) });
+            }
+            (Returnaddress, &[depth]) => {
+                let address = match self.number_of(depth) {
+                    Some(0) => Address::at(Anchor::Incoming, -8),
+                    _ => Address::based(self.frame_address(depth), 8),
+                };
+                self.load_from(def, Type::PTR, address);
+            }
+            (Frameaddress, &[depth]) => {
+                let frame = self.frame_address(depth);
+                self.copy(def, frame);
+            }
+            (Readcyclecounter, _) => {
+                self.push(inst(&x86::RDTSC, 4));
+                let [low, high] = [RAX, RDX].map(|half| {
+                    let copy = self.b.temp(QWORD);
+                    self.copy(copy, half);
+                    copy
+                });
+                let high = self.compute(QWORD, inst(&x86::SHL_IMM, 8).first(high).imm(32));
+                self.push(inst(&x86::OR, 8).def(def).first(high).second(low));
+            }
+            (GetRounding, _) => self.get_rounding(def),
+            (_, [_, ..]) if ty.is_int() && self.type_of(args[0]) == ty => self.integer_intrinsic(def, intrinsic, args),
+            (_, [_, ..]) if ty.is_float() && self.type_of(args[0]) == ty => self.float_intrinsic(def, intrinsic, args),
+            _ => self.refuse_intrinsic(id),
+        }
+    }
+
+    fn refuse_intrinsic(&mut self, id: InstId) {
+        let name = self.f.callee(id).map(|callee| self.module.global(callee).name.to_string());
+        self.refuse(format!("the intrinsic `{}`", name.unwrap_or_default()));
+    }
+
+    /// The frame pointer of the function `depth` calls up.
+    fn frame_address(&mut self, depth: Value) -> Reg {
+        const LIMIT: i64 = 4096;
+        self.out.needs.pointer = true;
+        let (depth, own) = (self.number_of(depth).unwrap_or(0), self.b.temp(QWORD));
+        if !(0..=LIMIT).contains(&depth) {
+            self.refuse(format!("a frame {depth} calls up: the limit is {LIMIT}"));
+        }
+        self.copy(own, RBP);
+        (0..depth.min(LIMIT))
+            .fold(own, |frame, _| self.compute(QWORD, inst(&x86::MOV, 8).memory(Address::based(frame, 0))))
+    }
+
+    /// Writes `mov r11, function; mov r10, chain; jmp r11`.
+    fn write_trampoline(&mut self, memory: Value, function: Value, chain: Value) {
+        let memory = self.address(memory);
+        for (offset, size, code) in [(0, 2, 0xbb49), (10, 2, 0xba49), (20, 2, 0xff49), (22, 1, 0xe3)] {
+            self.push(inst(&x86::MOV_IMM, size).memory(memory.plus(offset)).imm(code));
+        }
+        self.store_value(memory.plus(2), Type::PTR, function);
+        self.store_value(memory.plus(12), Type::PTR, chain);
+    }
+}

@@ -1,0 +1,287 @@
+//! Loads, stores, atomics, stack allocation and block moves. Every aligned access is atomic on x86, and only a store
+//! followed by a load needs a fence.
+
+use codegen::mir::{Class, Overlap, Reg};
+use ir::{Access, Align, AttrKind, Constant, InstId, Intrinsic, Ordering, RmwOp, SyncScope, Type, Value};
+use smallvec::SmallVec;
+
+use super::Selector;
+use super::integer::arithmetic_forms;
+use super::value::size_of;
+use crate::abi::MAX_FRAME;
+use crate::features::Features;
+use crate::inst::{Address, Inst, Operands, inst, moves, number};
+use crate::registers::{DWORD, QWORD, RAX, RBX, RCX, RDI, RDX, RSI, XMMWORD, cc, integer_class};
+use crate::table as x86;
+
+/// The most bytes that are copied or set without a call, at `-O0` and at `-O2`.
+const INLINE_BYTES: [u64; 2] = [64, 128];
+/// The same for a move, which has to hold all of them in registers at once.
+const INLINE_MOVE_BYTES: u64 = 64;
+
+/// Covers `size` bytes with accesses of at most `widest`. The last may overlap the one before.
+fn chunks(size: u64, widest: u64) -> impl Iterator<Item = (i32, u8)> {
+    let width = if size == 0 { 1 } else { widest.min(1 << size.ilog2()) };
+    let rest = (!size.is_multiple_of(width)).then(|| (size % width).next_power_of_two());
+    let whole = (0..size / width).map(move |index| (index * width, width));
+    whole.chain(rest.map(|last| (size - last, last))).map(|(offset, width)| (offset as i32, width as u8))
+}
+
+fn chunk_type(width: u8) -> Type {
+    if width == 16 { Type::FP128 } else { Type::int(8 * u32::from(width)) }
+}
+
+impl Selector<'_> {
+    #[inline]
+    pub(super) fn load(&mut self, def: Reg, ty: Type, pointer: Value) {
+        let (def, address) = (self.or_temp(def, ty), self.address(pointer));
+        self.load_from(def, ty, address);
+    }
+
+    /// An integer is extended with zeros.
+    #[inline]
+    pub(super) fn load_from(&mut self, def: Reg, ty: Type, address: Address) {
+        let (byte, word) = (inst(&x86::MOVZX_8, 4).memory(address), inst(&x86::MOVZX_16, 4).memory(address));
+        let load = match ty {
+            Type::I1 => inst(&x86::AND_IMM, 4).first(self.compute(DWORD, byte)).imm(1),
+            Type::I8 => byte,
+            Type::I16 => word,
+            Type::HALF | Type::BFLOAT => inst(&x86::MOVD, 4).second(self.compute(DWORD, word)),
+            Type::FLOAT => inst(&x86::MOVSS, 4).memory(address),
+            Type::X86_FP80 => {
+                let low = self.compute(XMMWORD, inst(&x86::MOVSD, 8).memory(address));
+                inst(&x86::PINSRW, 16).first(low).memory(address.plus(8)).imm(4)
+            }
+            _ => {
+                let class = self.class_of(ty);
+                inst(moves(class).0, class.bytes).memory(address)
+            }
+        };
+        self.push(load.def(def));
+    }
+
+    #[inline]
+    pub(super) fn store(&mut self, value: Value, pointer: Value, access: Access) {
+        let ty = self.type_of(value);
+        if access.ordering == Ordering::SeqCst && access.scope != SyncScope::SINGLE_THREAD {
+            return self.atomic_update(Reg::NONE, ty, RmwOp::Xchg, pointer, value);
+        }
+        if !self.update_in_place(value, pointer) {
+            let address = self.address(pointer);
+            self.store_value(address, ty, value);
+        }
+    }
+
+    /// Selects a store of `*pointer op something` as one instruction.
+    #[inline]
+    fn update_in_place(&mut self, value: Value, pointer: Value) -> bool {
+        let Some(op) = value.as_local().map(|id| self.f[id].op) else { return false };
+        let Some((forms, (left, right))) =
+            arithmetic_forms(op).and_then(|forms| Some((forms, self.absorb(value, op)?)))
+        else {
+            return false;
+        };
+        let (ty, loads) = (self.type_of(value), |value| self.foldable_load(value) == Some(pointer));
+        let other = match (loads(left), op.is_commutative() && loads(right)) {
+            _ if !ty.is_int() || !self.is_plain_access(self.b.root()) => return false,
+            (true, _) => right,
+            (_, true) => left,
+            _ => return false,
+        };
+        let update = match self.immediate(other) {
+            Some(immediate) => inst(forms.immediate, size_of(ty)).imm(immediate),
+            None => inst(forms.store, size_of(ty)).second(self.reg(other)),
+        };
+        let address = self.address(pointer);
+        self.push(update.memory(address));
+        true
+    }
+
+    #[inline]
+    pub(super) fn store_value(&mut self, address: Address, ty: Type, value: Value) {
+        let (immediate, size) = match (ty, self.module.constant(value)) {
+            (Type::FLOAT, Some(&Constant::Float(_, bits))) => (Some(bits as i32), 4),
+            (Type::DOUBLE, Some(Constant::Float(_, 0))) => (Some(0), 8),
+            _ => (self.immediate(value), size_of(ty)),
+        };
+        match immediate {
+            Some(immediate) => self.push(inst(&x86::MOV_IMM, size).memory(address).imm(immediate)),
+            None => {
+                let reg = self.reg(value);
+                self.store_to(address, ty, reg);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn store_to(&mut self, address: Address, ty: Type, reg: Reg) {
+        let word = inst(&x86::MOV_STORE, 2);
+        let store = match ty {
+            _ if ty.is_int() || ty.is_ptr() => inst(&x86::MOV_STORE, size_of(ty)).memory(address).second(reg),
+            Type::HALF | Type::BFLOAT => {
+                word.memory(address).second(self.compute(DWORD, inst(&x86::MOVD_STORE, 4).second(reg)))
+            }
+            Type::FLOAT => inst(&x86::MOVSS_STORE, 4).memory(address).second(reg),
+            Type::X86_FP80 => {
+                self.push(inst(&x86::MOVSD_STORE, 8).memory(address).second(reg));
+                word.memory(address.plus(8)).second(self.compute(DWORD, inst(&x86::PEXTRW, 16).second(reg).imm(4)))
+            }
+            _ => return self.spill_to(address, self.class_of(ty), reg),
+        };
+        self.push(store);
+    }
+
+    /// Stores all of a register's class.
+    pub(super) fn spill_to(&mut self, address: Address, class: Class, reg: Reg) {
+        self.push(inst(moves(class).1, class.bytes).memory(address).second(reg));
+    }
+
+    pub(super) fn fence(&mut self, ordering: Ordering, scope: SyncScope) {
+        if ordering == Ordering::SeqCst && scope != SyncScope::SINGLE_THREAD {
+            self.push(inst(&x86::MFENCE, 4));
+        }
+    }
+
+    pub(super) fn atomic_update(&mut self, def: Reg, ty: Type, operation: RmwOp, pointer: Value, value: Value) {
+        let (size, address, reg) = (size_of(ty), self.address(pointer), self.reg(value));
+        let (row, operand) = match operation {
+            _ if self.class_of(ty).bank != 0 => return self.refuse("an atomic operation on a float"),
+            RmwOp::Xchg => (&x86::XCHG, reg),
+            RmwOp::Add => (&x86::LOCK_XADD, reg),
+            RmwOp::Sub => (&x86::LOCK_XADD, self.compute(integer_class(size), inst(&x86::NEG, size.max(4)).first(reg))),
+            _ => return self.refuse(format!("`atomicrmw {}`", operation.keyword())),
+        };
+        let def = self.or_temp(def, ty);
+        self.push(inst(row, size).def(def).first(operand).memory(address));
+    }
+
+    pub(super) fn compare_exchange(&mut self, id: InstId) {
+        let (pointer, values) = (self.f.operand(id, 0), &self.f.operands(id)[1..]);
+        let address = self.address(pointer);
+        let regs: SmallVec<[Reg; 4]> = values.iter().map(|&value| self.reg(value)).collect();
+        let (exchange, inputs, outputs): (_, &[Reg], &[Reg]) = match regs[..] {
+            [_, new] => (inst(&x86::LOCK_CMPXCHG, size_of(self.type_of(values[0]))).second(new), &[RAX], &[RAX]),
+            _ => (inst(&x86::LOCK_CMPXCHG16B, 8), &[RAX, RDX, RBX, RCX], &[RAX, RDX]),
+        };
+        inputs.iter().zip(regs).for_each(|(&fixed, reg)| self.copy(fixed, reg));
+        self.push(exchange.memory(address));
+        outputs.iter().enumerate().for_each(|(part, &fixed)| self.take(self.wanted(id, part), fixed));
+        if let Some(success) = self.wanted(id, outputs.len()) {
+            self.push(inst(&x86::SET, 1).def(success).cond(cc::E));
+        }
+    }
+
+    /// An `alloca` that is not part of the frame.
+    pub(super) fn allocate(&mut self, def: Reg, element: Type, align: Align, count: Value) {
+        if align.bytes() >= MAX_FRAME.into() {
+            return self.refuse(format!("an `alloca` aligned to {} bytes: the limit is {MAX_FRAME}", align.bytes()));
+        }
+        let mut size = self.extended(count, 8, false);
+        if let stride @ (0 | 2..) = self.module.types.size_of(element) {
+            let count = std::mem::replace(&mut size, self.b.temp(QWORD));
+            self.multiply_by(size, 8, count, stride as i64);
+        }
+        let allocation = inst(&x86::ALLOCATE, 8).def(def).first(size).imm(align.bytes() as i32);
+        self.push(Inst { overlap: Overlap::None, ..allocation });
+    }
+
+    fn widest_chunk(&self) -> u64 {
+        let may_use_vectors = !self.module.attrs.function(self.attrs).has(AttrKind::NoImplicitFloat);
+        if may_use_vectors && self.processor.has(Features::SSE2) { 16 } else { 8 }
+    }
+
+    fn inline_bytes(&self) -> u64 {
+        INLINE_BYTES[usize::from(self.processor.optimize)]
+    }
+
+    /// `llvm.memcpy`, `llvm.memmove`, `llvm.memset` and their inline forms.
+    pub(super) fn block_operation(&mut self, intrinsic: Intrinsic, target: Value, source: Value, length: Value) {
+        let sets = matches!(intrinsic, Intrinsic::Memset | Intrinsic::MemsetInline);
+        let moves = intrinsic == Intrinsic::Memmove;
+        let limit = if moves { INLINE_MOVE_BYTES } else { self.inline_bytes() };
+        if let Some(size) = self.module.as_u64(length).filter(|&size| size <= limit) {
+            let target = self.address(target);
+            return match (!sets).then(|| self.address(source)) {
+                Some(source) => self.copy_chunks(target, source, size, moves),
+                None => self.set_chunks(target, source, size),
+            };
+        }
+        if [target, source].iter().any(|&value| matches!(self.type_of(value).address_space(), Some(256 | 257))) {
+            return self.refuse("a block operation on a segment's address space");
+        }
+        let length = self.extended(length, 8, false);
+        let source = if sets { self.extended(source, 4, false) } else { self.reg(source) };
+        let target = self.reg(target);
+        match intrinsic {
+            Intrinsic::MemcpyInline | Intrinsic::MemsetInline => {
+                [(RDI, target), (if sets { RAX } else { RSI }, source), (RCX, length)]
+                    .into_iter()
+                    .for_each(|(to, from)| self.copy(to, from));
+                self.push(inst(if sets { &x86::REP_STOSB } else { &x86::REP_MOVSB }, 4));
+            }
+            _ => self.call_routine(intrinsic.stem(), &[target, source, length]),
+        }
+    }
+
+    /// Copies between places that do not overlap, without a call.
+    pub(super) fn copy_block(&mut self, target: Address, source: Address, size: u64) {
+        if size <= 2 * self.inline_bytes() {
+            return self.copy_chunks(target, source, size, false);
+        }
+        self.push(inst(&x86::LEA, 8).def(RDI).memory(target));
+        self.push(inst(&x86::LEA, 8).def(RSI).memory(source));
+        self.push(number(RCX, 8, size as i64));
+        self.push(inst(&x86::REP_MOVSB, 4));
+    }
+
+    fn copy_chunks(&mut self, target: Address, source: Address, size: u64, may_overlap: bool) {
+        let mut loaded = SmallVec::<[_; 8]>::new();
+        let mut chunks = chunks(size, self.widest_chunk()).peekable();
+        while let Some((offset, width)) = chunks.next() {
+            let (ty, reg) = (chunk_type(width), self.b.temp(self.class_of(chunk_type(width))));
+            self.load_from(reg, ty, source.plus(offset));
+            loaded.push((offset, ty, reg));
+            if !may_overlap || chunks.peek().is_none() {
+                loaded.drain(..).for_each(|(offset, ty, reg)| self.store_to(target.plus(offset), ty, reg));
+            }
+        }
+    }
+
+    fn set_chunks(&mut self, target: Address, byte: Value, size: u64) {
+        const EACH_BYTE: i64 = 0x0101_0101_0101_0101;
+        let known = self.number_of(byte).map(|byte| (byte & 0xff).wrapping_mul(EACH_BYTE));
+        let (mut vector, mut word) = (None, None);
+        for (offset, width) in chunks(size, if known.is_some() { self.widest_chunk() } else { 8 }) {
+            let (address, ty) = (target.plus(offset), chunk_type(width));
+            let reg = match known {
+                Some(pattern) if width == 16 => *vector.get_or_insert_with(|| {
+                    self.reg(self.module.float(ty, u128::from(pattern as u64) << 64 | u128::from(pattern as u64)))
+                }),
+                Some(pattern) => {
+                    self.store_value(address, ty, self.module.int(ty, pattern));
+                    continue;
+                }
+                None => *word.get_or_insert_with(|| {
+                    let (byte, word) = (self.extended(byte, 4, false), self.b.temp(QWORD));
+                    self.multiply_by(word, 8, byte, EACH_BYTE);
+                    word
+                }),
+            };
+            self.store_to(address, ty, reg);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn chunks_cover_exactly_the_block() {
+        for size in 0..100 {
+            let mut covered = vec![false; size];
+            for (offset, width) in super::chunks(size as u64, 16) {
+                covered[offset as usize..][..width.into()].fill(true);
+            }
+            assert!(covered.iter().all(|&byte| byte), "{size}");
+        }
+    }
+}
