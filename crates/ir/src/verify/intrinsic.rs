@@ -43,6 +43,10 @@ impl Context<'_> {
             "the intrinsic {} needs a plain `call`",
             self.name(id)
         );
+        if intrinsic == VaStart {
+            let own = module.types.as_function(module.global(self.function.id).value_type);
+            require!(own.is_some_and(|own| own.variadic), "`llvm.va_start` can only be called in a variadic function");
+        }
         let declared = module.global(id).as_function().map(|header| header.attrs).unwrap_or_default();
         for (index, &argument) in args.iter().enumerate().filter(|(_, argument)| argument.as_small_int().is_none()) {
             let is_immediate = match intrinsic {
