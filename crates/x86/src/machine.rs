@@ -1,11 +1,13 @@
 //! The processor that a function is compiled for, and what the legaliser may leave to the selector on it.
 
 use codegen::Settings;
-use ir::{AttrKind, AttrListId, CallConv, GlobalId, Intrinsic, Module, Type};
+use ir::{AttrKind, AttrListId, CallConv, GlobalId, Intrinsic, Module, Type, VectorType};
+use legalize::VectorOp;
 use rustc_hash::FxHashMap;
 
 use crate::abi::Results;
 use crate::features::Features;
+use crate::select::vector;
 
 /// What a function's attributes and the settings ask of its code.
 #[derive(Clone, Copy)]
@@ -96,5 +98,21 @@ impl legalize::Machine for Processor {
 
     fn has_double_cmpxchg(&self) -> bool {
         self.has(Features::CX16)
+    }
+
+    fn vector_bits(&self) -> u32 {
+        if self.has(Features::SSE2) { 8 * u32::from(self.vector_bytes()) } else { 0 }
+    }
+
+    fn passed_vector_bits(&self) -> u32 {
+        if self.has(Features::AVX512F) { 512 } else { self.vector_bits() }
+    }
+
+    fn has_vector_op(&self, op: VectorOp, result: VectorType, source: VectorType) -> bool {
+        vector::recipe(self.features, op, result, source).is_some()
+    }
+
+    fn has_shuffle(&self, ty: VectorType, mask: &[Option<u8>]) -> bool {
+        vector::has_plan(self.features, ty, mask)
     }
 }

@@ -37,11 +37,12 @@ impl Encoder<'_> {
         let (op, def, first, second) = (&inst.op, inst.def, inst.uses[FIRST], inst.uses[SECOND]);
         let (row, size) = (op.row, op.size);
         let vex = self.uses_vex(row);
+        let tied = if row.has(Traits::TIED) { first } else { Reg::NONE };
         // The operands in the register field, in the r/m field, and in the VEX prefix.
         let (reg, mut rm, extra) = match row.form {
             Form::Load if row.has(Traits::ACCUMULATES) => (def, inst.uses[BASE], second),
-            Form::Load => (either(def, first), second, if row.has(Traits::TIED) { first } else { Reg::NONE }),
-            Form::Store => (either(second, def), either(def, first), Reg::NONE),
+            Form::Load => (either(def, first), second, tied),
+            Form::Store => (either(second, def), either(def, first), tied),
             Form::Digit(_) if vex && def.is_some() => (Reg::NONE, first, def),
             Form::Digit(_) | Form::InOpcode => (Reg::NONE, either(def, first), Reg::NONE),
             Form::Plain(_) | Form::Relative | Form::Pseudo(_) => (Reg::NONE, Reg::NONE, Reg::NONE),
@@ -62,7 +63,7 @@ impl Encoder<'_> {
         let mut opcode = row.opcode;
         let mut immediate_bytes = match row.immediate {
             Immediate::None => 0,
-            Immediate::Byte => 1,
+            Immediate::Byte | Immediate::Register => 1,
             Immediate::Full => size.min(4),
         };
         let mut rex = code(reg) >> 3 << 2 | code(index) >> 3 << 1 | code(rm) >> 3;
@@ -136,6 +137,7 @@ impl Encoder<'_> {
         }
         match immediate_bytes {
             0 => {}
+            1 if row.immediate == Immediate::Register => self.text.bytes.push(code(inst.uses[BASE]) << 4),
             1 => self.text.bytes.push(op.immediate as u8),
             2 => self.text.bytes.extend((op.immediate as u16).to_le_bytes()),
             _ => self.text.bytes.extend(op.immediate.to_le_bytes()),

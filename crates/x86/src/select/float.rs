@@ -10,13 +10,20 @@ use crate::inst::{Address, Inst, Operands, inst};
 use crate::registers::SCALAR;
 use crate::table::{self as x86, Row};
 
-/// Rounding modes for `roundsd`.
-const NEAREST: i32 = 0;
-const DOWN: i32 = 1;
-const UP: i32 = 2;
-const TOWARD_ZERO: i32 = 3;
-const CURRENT: i32 = 4;
-const QUIET: i32 = 8;
+/// The immediate with which `roundsd` and its kin do an intrinsic.
+pub fn rounding_mode(intrinsic: Intrinsic) -> Option<i32> {
+    const CURRENT: i32 = 4;
+    const QUIET: i32 = 8;
+    Some(match intrinsic {
+        Intrinsic::Roundeven => QUIET,
+        Intrinsic::Floor => QUIET | 1,
+        Intrinsic::Ceil => QUIET | 2,
+        Intrinsic::Trunc => QUIET | 3,
+        Intrinsic::Nearbyint => QUIET | CURRENT,
+        Intrinsic::Rint => CURRENT,
+        _ => return None,
+    })
+}
 
 /// The single-precision row or the double-precision one.
 fn scalar(ty: Type, single: &'static Row, double: &'static Row) -> Inst {
@@ -100,9 +107,6 @@ impl Selector<'_> {
         let masked = |selector: &mut Self, value, sign| {
             inst(&x86::ANDPS, 16).first(selector.reg(value)).memory(selector.sign_mask(ty, sign))
         };
-        let round = |selector: &mut Self, mode| {
-            selector.in_own_lanes(scalar(ty, &x86::ROUNDSS, &x86::ROUNDSD), args[0]).imm(mode)
-        };
         let result = match (intrinsic, args) {
             (Intrinsic::Sqrt, _) if ty == Type::X86_FP80 => return self.x87_operation(def, &x86::FSQRT, args),
             (Intrinsic::Sqrt, &[value]) => self.in_own_lanes(scalar(ty, &x86::SQRTSS, &x86::SQRTSD), value),
@@ -123,12 +127,9 @@ impl Selector<'_> {
                 self.float_binary(product, Op::FMul, ty, left, right);
                 scalar(ty, &x86::ADDSS, &x86::ADDSD).first(product).second(self.source(addend))
             }
-            (Intrinsic::Floor, _) => round(self, DOWN | QUIET),
-            (Intrinsic::Ceil, _) => round(self, UP | QUIET),
-            (Intrinsic::Trunc, _) => round(self, TOWARD_ZERO | QUIET),
-            (Intrinsic::Roundeven, _) => round(self, NEAREST | QUIET),
-            (Intrinsic::Nearbyint, _) => round(self, CURRENT | QUIET),
-            (Intrinsic::Rint, _) => round(self, CURRENT),
+            (_, &[value]) if let Some(mode) = rounding_mode(intrinsic) => {
+                self.in_own_lanes(scalar(ty, &x86::ROUNDSS, &x86::ROUNDSD), value).imm(mode)
+            }
             _ => return self.refuse(format!("the intrinsic `llvm.{}`", intrinsic.stem())),
         };
         self.push(result.def(def));

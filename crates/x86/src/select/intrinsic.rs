@@ -43,6 +43,7 @@ impl Selector<'_> {
             (SetRounding, &[mode]) => self.set_rounding(mode),
             (EhUnwindInit, _) => self.out.scratch |= self.convention.preserved.without(RBP),
             (VaEnd | ClearCache | DbgDeclare | DbgValue | DbgAssign | DbgLabel, _) => {}
+            _ if self.vector_intrinsic(def, id, intrinsic) => {}
             (Other, _) => self.refuse_intrinsic(id),
             _ if intrinsic.effects() == Effects::WritesArguments => self.refuse_intrinsic(id),
             // What is left has no effect but its result.

@@ -15,6 +15,7 @@ mod memory;
 mod switch;
 mod tail_call;
 mod value;
+pub mod vector;
 mod x87;
 
 use codegen::exceptions::Exceptions;
@@ -191,6 +192,7 @@ impl Selector<'_> {
             (Op::Freeze, &[value]) => self.define(def, value),
             (Op::Gep(_), _) => self.element_pointer(def, id),
             (Op::Alloca(element, align, _), &[count]) => self.allocate(def, element, align, count),
+            _ if ty.is_vector() && op.is_pure() => self.vector_instruction(def, id),
             (Op::ICmp(_) | Op::FCmp(_), _) => self.boolean(def, id),
             (Op::Select, &[condition, yes, no]) => self.select(def, ty, condition, yes, no),
             (Op::FNeg, &[value]) => self.float_negate(def, ty, value),
@@ -201,6 +203,9 @@ impl Selector<'_> {
             (Op::LandingPad(_), _) => self.landing_pad(id),
             (_, &[left, right]) if op.is_binary() && ty.is_int() => self.integer_binary(def, id, left, right),
             (_, &[left, right]) if op.is_binary() && ty.is_float() => self.float_binary(def, op, ty, left, right),
+            (Op::ExtractElement | Op::Bitcast, &[source, ..]) if self.type_of(source).is_vector() => {
+                self.vector_instruction(def, id)
+            }
             (_, &[value]) if op.is_cast() => self.cast(def, op, ty, value),
             _ if op.is_terminator() => self.terminator(id),
             _ => self.refuse(format!("the instruction `{}`", op.keyword())),

@@ -98,6 +98,7 @@ impl Selector<'_> {
             let Some(id) = value.as_local() else { break };
             let is_free = match self.f[id].op {
                 Op::PtrToInt | Op::PtrToAddr | Op::IntToPtr | Op::AddrSpaceCast => true,
+                Op::Bitcast => self.f[id].ty.is_vector(),
                 Op::Trunc => self.f[id].ty.is_int() && self.f[id].ty != Type::I1,
                 Op::ZExt => self.f[id].ty.is_int() && self.is_zero_extended(self.f.operand(id, 0)),
                 _ => false,

@@ -5,16 +5,18 @@
 
 mod float;
 mod integer;
+mod vector;
 
 use codegen::mir::{Reg, RegSet};
 
 pub use self::float::*;
 pub use self::integer::*;
+pub use self::vector::*;
 
 /// Every row that stands for one machine instruction.
 #[cfg(test)]
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [INTEGER_ROWS, FLOAT_ROWS].into_iter().flatten().copied()
+    [INTEGER_ROWS, FLOAT_ROWS, VECTOR_ROWS].into_iter().flatten().copied()
 }
 
 #[derive(Debug)]
@@ -80,6 +82,8 @@ pub enum Immediate {
     Byte,
     /// As wide as the operation, up to 32 bits.
     Full,
+    /// A byte that names the third register.
+    Register,
 }
 
 bitflags::bitflags! {
@@ -170,6 +174,7 @@ impl Row {
                 [b'/', digit] => row.form = Form::Digit(digit - b'0'),
                 [b'c', b'd'] => row.form = Form::Relative,
                 [b'i', b'b'] => row.immediate = Immediate::Byte,
+                [b'i', b's', b'4'] => row.immediate = Immediate::Register,
                 [b'i', b'z'] => row.immediate = Immediate::Full,
                 _ => match (number(word, 16) as u8, row.map) {
                     (byte, _) if has_opcode => row.form = Form::Plain(Some(byte)),
