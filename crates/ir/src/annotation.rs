@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::{BlockId, DebugLoc, DebugRecord, IdVec, InstId, MdId, MdKind};
+use crate::{BlockId, DebugLoc, DebugRecord, Id, IdVec, InstId, MdId, MdKind};
 
 crate::id! {
     struct AttachmentId;
@@ -49,6 +49,10 @@ impl Annotations {
     /// The name of a parameter or a result; empty if it goes by a number.
     pub fn name(&self, id: InstId) -> &[u8] {
         self.text(self.inst_names.at(id))
+    }
+
+    pub fn has_names(&self) -> bool {
+        !self.name_bytes.is_empty()
     }
 
     pub fn block_name(&self, block: BlockId) -> &[u8] {
@@ -133,6 +137,19 @@ impl Annotations {
     pub fn copy_attachments(&mut self, from: InstId, to: InstId) {
         if !self.attachments.is_empty() {
             *self.attachments.grow_to(to) = self.attachments.at(from).copied().flatten();
+        }
+    }
+
+    /// Gives `to`, which has none, the attachments that `from` has in another function.
+    #[inline]
+    pub fn import_attachments(&mut self, other: &Self, from: InstId, to: InstId) {
+        let Some(&Some(head)) = other.attachments.at(from) else { return };
+        *self.attachments.grow_to(to) = Some(AttachmentId::new(self.cells.len()));
+        let mut next = Some(head);
+        while let Some(cell) = next.map(|cell| other.cells[cell]) {
+            next = cell.rest;
+            let rest = next.map(|_| AttachmentId::new(self.cells.len() + 1));
+            self.cells.push(Attachment { rest, ..cell });
         }
     }
 

@@ -4,14 +4,21 @@
 
 pub mod analysis;
 pub mod combine;
+mod compact;
+mod control;
+mod cost;
 mod editor;
 mod ipo;
+mod loops;
+mod memory;
 mod pass;
 mod pipeline;
 mod program;
 mod scalar;
+mod ssa;
 
 pub use editor::{Editor, EditorState, Use};
+pub use ipo::{Essentials, EssentialsWorker};
 pub use pass::Pass;
 pub use pipeline::{Pipeline, optimize};
 pub use program::{Optimized, Options, ReadBody};

@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use ir::{Function, Module};
+use ir::{AttrListId, Function, Module, Value};
 use threads::WorkingOn;
 
-use crate::program::Program;
-use crate::{Editor, EditorState, Options, combine, ipo, scalar};
+use crate::compact::Compactor;
+use crate::ipo::{Body, Inliner, Library, Policy, Summary};
+use crate::program::{Program, may_optimize};
+use crate::{Editor, EditorState, Options, combine, control, ipo, loops, memory, scalar};
 
 macro_rules! passes {
     (
@@ -71,8 +73,46 @@ passes! {
         Combine = "combine" | "instcombine", combine: combine::Combine;
         /// Removes instructions that nothing with an effect depends on
         Dce = "dce" | "adce", dce: scalar::Dce;
+        /// Splits address arithmetic into single steps, and turns expectations into branch weights
+        Canonicalize = "canonicalize" | "lower-expect", canonicalize: scalar::Canonicalize;
+        /// Answers llvm.is.constant and llvm.objectsize
+        LowerConstants = "lower-constant-intrinsics", lower_constants: scalar::LowerConstantIntrinsics;
+        /// Turns stack slots that are loaded and stored whole into values
+        Mem2Reg = "mem2reg", promote: memory::Promote;
+        /// Cuts stack slots into fields, and turns those into values
+        Sroa = "sroa", sroa: memory::Sroa;
+        /// Folds branches, joins blocks, and turns small conditionals into selects
+        SimplifyCfg = "simplifycfg", simplify_cfg: control::SimplifyCfg;
+        /// Removes computations and loads that were done before, and tests that an earlier branch has settled
+        Gvn = "gvn" | "early-cse" | "correlated-propagation", gvn: scalar::Gvn;
+        /// Sends an edge past a branch whose outcome it settles
+        JumpThreading = "jump-threading", jump_threading: control::JumpThreading;
+        /// Makes copies of copies read the original, and merges stack slots that one is copied between
+        MemCpyOpt = "memcpyopt", copies: memory::MemCpyOpt;
+        /// Removes writes that nothing reads
+        Dse = "dse", dse: memory::Dse;
+        /// Moves the test of a loop from its top to its bottom
+        LoopRotate = "loop-rotate", rotate: loops::Rotate;
+        /// Hoists what does not change out of loops, and keeps what they store in registers
+        Licm = "licm", licm: loops::Licm;
+        /// Unrolls tiny loops in full, and removes those that do nothing
+        LoopUnroll = "loop-unroll" | "loop-deletion", unroll: loops::Unroll;
+        /// Widens counters that index memory
+        IndVars = "indvars", widen: loops::Widen;
+        /// Moves computations down to the branch that needs them
+        Sink = "sink", sink: scalar::Sink;
+        /// Marks tail calls, and turns tail recursion into a loop
+        TailCallElim = "tailcallelim", tail_calls: control::TailCalls;
     }
     module {
+        /// Inlines small functions, callees first
+        Inline = "inline", ipo::inline;
+        /// Inlines only the functions that ask for it
+        AlwaysInline = "always-inline", ipo::always_inline;
+        /// Infers what functions do to memory and to their arguments, and whether they unwind or return
+        FunctionAttrs = "function-attrs", ipo::infer_attributes;
+        /// Makes private variables that are only ever loaded constant
+        GlobalOpt = "globalopt", ipo::find_constant_globals;
         /// Removes functions and variables that nothing can refer to
         GlobalDce = "globaldce", ipo::remove_dead_globals;
     }
@@ -81,6 +121,11 @@ passes! {
 impl Pass {
     pub const fn name(self) -> &'static str {
         self.names()[0]
+    }
+
+    /// Whether a pass over the program visits one function at a time, and is timed and observed there.
+    pub(crate) fn runs_in_sessions(self) -> bool {
+        matches!(self, Self::Inline | Self::AlwaysInline | Self::FunctionAttrs)
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
@@ -94,6 +139,21 @@ pub(crate) struct Worker {
     pub editor: EditorState,
     pub times: [Duration; Pass::ALL.len()],
     buffers: Buffers,
+    inliner: Inliner,
+    compactor: Compactor,
+}
+
+/// A new body, and what its function's header must become. Only the caller's thread can change that.
+pub(crate) struct Edited {
+    pub body: Box<Body>,
+    pub attrs: Option<AttrListId>,
+    pub personality: Option<Value>,
+}
+
+impl Edited {
+    pub fn unchanged(f: Function) -> Self {
+        Self { body: Box::new(Body { f, summary: None }), attrs: None, personality: None }
+    }
 }
 
 impl Worker {
@@ -106,27 +166,77 @@ impl Worker {
         work: impl FnOnce(&mut Session<'m, '_>) -> R,
     ) -> R {
         let _named = WorkingOn(&module.global(f.id).name);
+        let may_optimize = may_optimize(module, f.id);
         let ed = Editor::open(module, std::mem::take(f), std::mem::take(&mut self.editor));
-        let mut session = Session { ed, options, worker: self };
+        self.inliner.adopted = None;
+        let mut session = Session { ed, may_optimize, attrs: None, options, worker: self };
         let result = work(&mut session);
         (*f, self.editor) = session.ed.close();
         result
     }
+
+    /// Like [`Self::edit`], but gives a compact copy of the result, with its summary.
+    pub fn rebuild<'m>(
+        &mut self,
+        module: &'m Module,
+        options: &Options<'_>,
+        f: &mut Function,
+        work: impl FnOnce(&mut Session<'m, '_>),
+    ) -> Edited {
+        self.edit(module, options, f, |session| {
+            work(session);
+            let Session { ed, attrs, worker, .. } = session;
+            let body = Body { f: worker.compactor.copy(ed), summary: Some(Summary::of(ed)) };
+            Edited { body: Box::new(body), attrs: *attrs, personality: worker.inliner.adopted }
+        })
+    }
 }
 
-/// A function that is open for passes to run on.
+/// A function that is open for passes to run on. Each way to run one tells whether it changed anything.
 pub(crate) struct Session<'m, 'w> {
     pub ed: Editor<'m>,
+    /// If not, passes leave it alone, but for inlining that is required.
+    pub may_optimize: bool,
+    attrs: Option<AttrListId>,
     options: &'w Options<'w>,
     worker: &'w mut Worker,
 }
 
-impl Session<'_, '_> {
-    /// Runs a function pass, and tells whether it changed anything.
+impl<'m> Session<'m, '_> {
     pub fn run(&mut self, pass: Pass) -> bool {
+        self.may_optimize && self.step(pass, |ed, worker| worker.buffers.run(pass, ed))
+    }
+
+    /// Combines only what has changed since the function was opened or last combined.
+    pub fn recombine(&mut self) -> bool {
+        self.may_optimize
+            && !self.ed.touched().is_empty()
+            && self.step(Pass::Combine, |ed, worker| worker.buffers.combine.run_touched(ed))
+    }
+
+    pub fn inline(&mut self, library: &impl Library, policy: Policy) -> bool {
+        let policy = if self.may_optimize { policy } else { Policy::Required };
+        let pass = if policy == Policy::Required { Pass::AlwaysInline } else { Pass::Inline };
+        self.step(pass, |ed, worker| worker.inliner.run(ed, library, policy))
+    }
+
+    pub fn adopted_personality(&self) -> Option<Value> {
+        self.worker.inliner.adopted
+    }
+
+    pub fn infer_attributes(&mut self) {
+        if self.may_optimize {
+            let mut attrs = None;
+            self.step(Pass::FunctionAttrs, |ed, _| attrs = ipo::infer(ed));
+            self.attrs = attrs;
+        }
+    }
+
+    /// Runs `work` under the name of a pass, whatever the function's attributes say.
+    pub fn step(&mut self, pass: Pass, work: impl FnOnce(&mut Editor<'m>, &mut Worker)) -> bool {
         let changes = self.ed.changes();
         let start = self.options.timed.then(Instant::now);
-        self.worker.buffers.run(pass, &mut self.ed);
+        work(&mut self.ed, self.worker);
         if let Some(start) = start {
             self.worker.times[pass as usize] += start.elapsed();
         }
@@ -135,5 +245,10 @@ impl Session<'_, '_> {
             observe(pass, self.ed.module, &self.ed);
         }
         self.ed.changes() != changes
+    }
+
+    /// Runs a pass that the code cannot be compiled without, even in a function that is not to be optimised.
+    pub fn force(&mut self, pass: Pass) -> bool {
+        self.step(pass, |ed, worker| worker.buffers.run(pass, ed))
     }
 }

@@ -3,8 +3,11 @@
 use ir::Module;
 use threads::Threads;
 
+use crate::Pass::*;
+use crate::ipo::{self, Policy};
+use crate::pass::Session;
 use crate::program::Program;
-use crate::{Optimized, Options, Pass, ReadBody};
+use crate::{Optimized, Options, Pass, ReadBody, loops};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Pipeline<'a> {
@@ -24,10 +27,91 @@ pub fn optimize<S: Default, E: Send>(
     read: impl ReadBody<S, E>,
 ) -> Result<Optimized, E> {
     let mut program = Program::new(module, threads, options);
-    program.read_all(read)?;
     match pipeline {
-        Pipeline::Passes(passes) => program.run(passes),
-        Pipeline::O2 => program.run(&[Pass::Dce, Pass::GlobalDce]),
+        Pipeline::Passes(passes) => program.read_all(read).map(|()| program.run(passes))?,
+        Pipeline::O2 => o2(&mut program, read)?,
     }
     Ok(program.finish())
+}
+
+fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>) -> Result<(), E> {
+    // While a body is fresh in the cache, it loses half of its instructions, and the references in its dead branches.
+    ipo::read_reachable(program, read, |f| {
+        f.run(Sroa);
+        f.run(Canonicalize);
+        f.run(SimplifyCfg);
+    })?;
+    program.run(&[GlobalOpt]);
+
+    // Callees first, so that the inliner weighs them as they will be, and callers know what calls do.
+    ipo::bottom_up(program, |f, callees| {
+        if f.inline(callees, Policy::Profitable) {
+            f.run(Sroa);
+        }
+        f.run(Combine);
+        f.run(SimplifyCfg);
+        simplify(f);
+        f.infer_attributes();
+    });
+    program.run(&[GlobalDce]);
+
+    // Only what survives pays for the rest. A function with one caller joins it now, so it is not simplified again at
+    // every level of the call graph.
+    ipo::top_down(program, |f, callees| {
+        let start = f.ed.changes();
+        if f.inline(callees, Policy::Profitable) {
+            f.run(Sroa);
+        }
+        if !f.may_optimize {
+            ipo::settle_constants(f);
+        }
+        if f.force(LowerConstants) || f.ed.changes() > start {
+            f.recombine();
+            f.run(SimplifyCfg);
+            simplify(f);
+        }
+        if loops::has_cycle(&mut f.ed) {
+            optimize_loops(f);
+        }
+        f.run(Dse);
+        f.run(Dce);
+        f.run(Sink);
+        f.run(TailCallElim);
+    });
+    program.run(&[GlobalDce]);
+    Ok(())
+}
+
+/// Each of these makes work for the others.
+fn simplify(f: &mut Session<'_, '_>) {
+    f.run(Gvn);
+    if f.run(MemCpyOpt) {
+        f.run(Dse);
+        f.run(Sroa);
+    }
+    for _ in 0..4 {
+        let is_threaded = f.run(JumpThreading);
+        f.recombine();
+        if !f.run(SimplifyCfg) && !is_threaded {
+            break;
+        }
+    }
+    f.recombine();
+}
+
+fn optimize_loops(f: &mut Session<'_, '_>) {
+    // Only in a rotated loop is the body sure to run, so that its loads may be hoisted.
+    if f.run(LoopRotate) {
+        f.recombine();
+        f.run(SimplifyCfg);
+    }
+    // With constant indices, a small array can become values.
+    if f.run(LoopUnroll) {
+        f.recombine();
+        f.run(Sroa);
+    }
+    f.run(Licm);
+    f.run(IndVars);
+    // While each loop still has a preheader for a load to move to.
+    simplify(f);
 }

@@ -3,11 +3,12 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ir::{AttrKind, Function, GlobalId, IdVec, Module};
+use ir::{AttrKind, Function, GlobalId, GlobalKind, IdVec, Module};
 use threads::Threads;
 
 use crate::Pass;
-use crate::pass::{Session, Worker};
+use crate::ipo::Body;
+use crate::pass::{Edited, Session, Worker};
 
 /// Reads one function's body over whatever the [`Function`] held. `S` is scratch space, of which each thread has one.
 pub trait ReadBody<S, E>: Fn(&Module, GlobalId, &mut S, &mut Function) -> Result<(), E> + Sync {}
@@ -42,7 +43,7 @@ pub struct Optimized {
 
 pub(crate) struct Program<'a> {
     pub module: &'a mut Module,
-    pub bodies: IdVec<GlobalId, Option<Box<Function>>>,
+    pub bodies: IdVec<GlobalId, Option<Box<Body>>>,
     pub crew: Crew<'a>,
 }
 
@@ -101,34 +102,66 @@ impl<'a> Program<'a> {
     /// A program with no body read yet.
     pub fn new(module: &'a mut Module, threads: &'a Threads, options: Options<'a>) -> Self {
         let mut bodies = IdVec::default();
-        bodies.reset(module.global_capacity(), None);
+        bodies.resize_with(module.global_capacity(), || None);
         Self { module, bodies, crew: Crew::new(threads, options) }
     }
 
+    /// Reads every body as it stands.
     pub fn read_all<S: Default, E: Send>(&mut self, read: impl ReadBody<S, E>) -> Result<(), E> {
         let module = &*self.module;
         let defined: Vec<_> = module.globals().filter(|&id| module.global(id).has_body()).collect();
         let bodies = self.crew.map(defined, |_, scratch, id| {
-            let mut f = Box::<Function>::default();
-            read(module, id, scratch, &mut f).map(|()| f)
+            let mut f = Function::default();
+            read(module, id, scratch, &mut f).map(|()| Edited::unchanged(f))
         });
-        for f in bodies {
-            let f = f?;
-            let id = f.id;
-            self.bodies[id] = Some(f);
-        }
-        Ok(())
+        bodies.into_iter().try_for_each(|edited| edited.map(|edited| self.store(edited)))
     }
 
-    pub fn body(&self, id: GlobalId) -> Option<&Function> {
+    /// Reads some bodies, and keeps what `prepare` makes of each.
+    pub fn read<S: Default, E: Send>(
+        &mut self,
+        ids: &[GlobalId],
+        read: &impl ReadBody<S, E>,
+        prepare: &(impl Fn(&mut Session<'_, '_>) + Sync),
+    ) -> Result<(), E> {
+        let (module, options) = (&*self.module, &self.crew.options);
+        let bodies = self.crew.map(ids, |worker, (scratch, f): &mut (S, Function), &id| {
+            read(module, id, scratch, f).map(|()| worker.rebuild(module, options, f, prepare))
+        });
+        bodies.into_iter().try_for_each(|edited| edited.map(|edited| self.store(edited)))
+    }
+
+    pub fn body(&self, id: GlobalId) -> Option<&Body> {
         self.bodies.at(id)?.as_deref()
     }
 
-    /// Opens each function that may be optimised, in parallel.
-    pub fn edit_each(&mut self, work: impl Fn(&mut Session<'_, '_>) + Sync) {
+    /// Puts a body in its place, and brings the function's header up to date.
+    pub fn store(&mut self, Edited { body, attrs, personality }: Edited) {
+        let id = body.f.id;
+        self.bodies[id] = Some(body);
+        if (attrs.is_some() || personality.is_some())
+            && let GlobalKind::Function(header) = &mut self.module.global_mut(id).kind
+        {
+            header.attrs = attrs.unwrap_or(header.attrs);
+            header.personality = personality.or(header.personality);
+        }
+    }
+
+    /// Compacts and summarises the bodies that have no summary.
+    pub fn summarise(&mut self) {
         let (module, options) = (&*self.module, &self.crew.options);
-        let bodies = self.bodies.iter_mut().flatten().filter(|f| may_optimize(module, f.id));
-        self.crew.map(bodies, |worker, (), f| worker.edit(module, options, f, &work));
+        let stale = self.bodies.iter_mut().flatten().filter(|body| body.summary.is_none());
+        self.crew.map(stale, |worker, (), body| *body = worker.rebuild(module, options, &mut body.f, |_| {}).body);
+    }
+
+    /// Opens each function that may be optimised, in parallel.
+    fn edit_each(&mut self, work: impl Fn(&mut Session<'_, '_>) + Sync) {
+        let (module, options) = (&*self.module, &self.crew.options);
+        let bodies = self.bodies.iter_mut().flatten().filter(|body| may_optimize(module, body.f.id));
+        self.crew.map(bodies, |worker, (), body| {
+            body.summary = None;
+            worker.edit(module, options, &mut body.f, &work);
+        });
     }
 
     /// Runs passes in order. Function passes that stand together share one visit to each function.
@@ -144,16 +177,19 @@ impl<'a> Program<'a> {
     fn run_whole(&mut self, pass: Pass, run: fn(&mut Self)) {
         let start = self.crew.options.timed.then(Instant::now);
         run(self);
+        if pass.runs_in_sessions() {
+            return;
+        }
         if let Some(start) = start {
             self.crew.leader().times[pass as usize] += start.elapsed();
         }
         if let Some(observe) = self.crew.options.after_pass {
-            self.bodies.iter().flatten().for_each(|f| observe(pass, self.module, f));
+            self.bodies.iter().flatten().for_each(|body| observe(pass, self.module, &body.f));
         }
     }
 
     pub fn finish(mut self) -> Optimized {
-        let bodies = self.module.globals().filter_map(|id| Some(*self.bodies.grow_to(id).take()?)).collect();
+        let bodies = self.module.globals().filter_map(|id| Some(self.bodies.grow_to(id).take()?.f)).collect();
         let editor = std::mem::take(&mut self.crew.leader().editor);
         let workers = self.crew.idle.into_inner().unwrap_or_else(PoisonError::into_inner);
         let total = |pass: Pass| workers.iter().map(|worker| worker.times[pass as usize]).sum::<Duration>();

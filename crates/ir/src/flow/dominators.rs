@@ -78,6 +78,12 @@ impl DomTree {
         self.nodes[block].depth
     }
 
+    /// A reachable block's place in the entry's [`Self::subtree`].
+    #[inline]
+    pub fn preorder_index(&self, block: BlockId) -> u32 {
+        self.nodes[block].start
+    }
+
     /// The blocks that `block` dominates, in preorder, with siblings in reverse post-order.
     #[inline]
     pub fn subtree(&self, block: BlockId) -> &[BlockId] {

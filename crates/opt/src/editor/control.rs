@@ -153,6 +153,15 @@ impl Editor<'_> {
         Some(index - 1)
     }
 
+    /// What `value` is on the edge from `source` to `block`: itself, unless it is a phi of `block`.
+    #[inline]
+    pub fn value_from(&self, value: Value, block: BlockId, source: BlockId) -> Value {
+        match self.def(value) {
+            Some((phi, Op::Phi)) if self.f.block_of(phi) == Some(block) => self.incoming_value(phi, source),
+            _ => value,
+        }
+    }
+
     /// A phi's value for an edge from `source`, which is a predecessor.
     pub fn incoming_value(&self, phi: InstId, source: BlockId) -> Value {
         self.f.operand(phi, self.incoming_index(phi, source).expect("a phi has an entry for each edge"))
@@ -170,6 +179,36 @@ impl Editor<'_> {
     /// Ends a block that has no terminator with a jump.
     pub fn append_jump(&mut self, block: BlockId, target: BlockId) -> InstId {
         self.append(block, Op::Br, Flags::empty(), Type::VOID, &[target.into()])
+    }
+
+    /// Calls `edit` for each instruction, in order. It may erase that one, or the rest of its block.
+    #[inline]
+    pub fn for_each_inst(&mut self, mut edit: impl FnMut(&mut Self, InstId)) {
+        for position in 0..self.f.block_order.len() {
+            self.for_each_in(self.f.block_order[position], &mut edit);
+        }
+    }
+
+    /// Like [`Self::for_each_inst`], in one block.
+    #[inline]
+    pub fn for_each_in(&mut self, block: BlockId, mut edit: impl FnMut(&mut Self, InstId)) {
+        let mut next = self.f.first(block);
+        while let Some(id) = next.filter(|&id| self.f.block_of(id).is_some()) {
+            next = self.f.next(id);
+            edit(self, id);
+        }
+    }
+
+    /// Makes an `invoke` into a call and a jump.
+    pub fn invoke_to_call(&mut self, id: InstId) {
+        let (Op::Invoke(call), &[.., normal, pad]) = (self.f[id].op, self.f.operands(id)) else { return };
+        let block = self.block(id);
+        pad.as_block().into_iter().for_each(|pad| self.remove_incoming(pad, block));
+        self.truncate_operands(id, self.f.operands(id).len() - 2);
+        self.set_op(id, Op::Call(call));
+        self.drop_attachment(id, MdKind::PROF);
+        let jump = self.append(block, Op::Br, Flags::empty(), Type::VOID, &[normal]);
+        self.copy_location(id, jump);
     }
 
     /// Calls `edit` for each phi of a block. It may erase that phi.

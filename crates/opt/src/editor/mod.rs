@@ -5,6 +5,7 @@
 //!
 //! Opening a function is linear in its operands. An edit costs no more than the operands or uses that it names.
 
+mod build;
 mod control;
 mod effects;
 mod uses;
@@ -35,6 +36,19 @@ pub struct EditorState {
     is_touched: IdVec<InstId, bool>,
     /// What each instruction was replaced by. Kept only for debug records, which are not uses.
     replacements: IdVec<InstId, Option<Value>>,
+}
+
+impl EditorState {
+    #[inline]
+    pub fn spend_fuel(&mut self) -> bool {
+        match &mut self.fuel {
+            None => {}
+            Some(0) => return false,
+            Some(fuel) => *fuel -= 1,
+        }
+        self.changes += 1;
+        true
+    }
 }
 
 pub struct Editor<'m> {
@@ -108,13 +122,7 @@ impl<'m> Editor<'m> {
     /// Asks leave to make one change. Passes ask before each, so that a wrong one can be found by bisection.
     #[inline]
     pub fn spend_fuel(&mut self) -> bool {
-        match &mut self.state.fuel {
-            None => {}
-            Some(0) => return false,
-            Some(fuel) => *fuel -= 1,
-        }
-        self.state.changes += 1;
-        true
+        self.state.spend_fuel()
     }
 
     /// A count that rises whenever fuel is spent.

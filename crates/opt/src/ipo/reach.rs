@@ -2,8 +2,11 @@
 //!
 //! Linear in the operands of what is reached.
 
-use ir::{ComdatId, ConstantId, Function, GlobalId, GlobalKind, IdVec, MdKind, Module, Value, ValueKind};
+use ir::{ComdatId, Constant, ConstantId, GlobalId, GlobalKind, IdVec, MdKind, Module, Value, ValueKind};
 
+use super::Body;
+use crate::ReadBody;
+use crate::pass::Session;
 use crate::program::Program;
 
 /// A search from the globals that other modules can name. Its owner feeds it the bodies that it asks for.
@@ -31,8 +34,12 @@ impl Reach {
         reach
     }
 
-    pub fn add_body(&mut self, f: &Function) {
-        self.pending.extend(f.all_insts().flat_map(|id| f.operands(id)).filter(|&&value| may_name_global(value)));
+    pub fn add_body(&mut self, body: &Body) {
+        let f = &body.f;
+        match &body.summary {
+            Some(summary) => self.pending.extend(summary.references()),
+            None => self.pending.extend(f.all_insts().flat_map(|id| f.operands(id)).filter(|&&it| may_name_global(it))),
+        }
     }
 
     /// The next function with a body that is reached.
@@ -85,11 +92,73 @@ pub fn header_operands(kind: &GlobalKind) -> impl Iterator<Item = Value> + use<>
     operands.into_iter().flatten()
 }
 
+/// Reads the bodies that can be reached, and lets `prepare` work on each before its references are followed.
+pub fn read_reachable<S: Default, E: Send>(
+    program: &mut Program<'_>,
+    read: impl ReadBody<S, E>,
+    prepare: impl Fn(&mut Session<'_, '_>) + Sync,
+) -> Result<(), E> {
+    let mut reach = Reach::from_roots(program.module);
+    let mut read_too_soon = Vec::new();
+    loop {
+        let mut wave: Vec<_> = std::iter::from_fn(|| reach.next_function(program.module)).collect();
+        if wave.is_empty() {
+            wave = std::mem::take(&mut read_too_soon);
+            wave.sort_by_key(|&id| ir::Id::index(id));
+            wave.dedup();
+        }
+        if wave.is_empty() {
+            break;
+        }
+        let are_new = program.body(wave[0]).is_none();
+        program.read(&wave, &read, &prepare)?;
+        for body in wave.iter().filter_map(|&id| program.body(id)) {
+            reach.add_body(body);
+            // A function may have lost a block before another one, which holds that block's address, was read.
+            let mentioned = body.summary.iter().flat_map(|summary| &summary.mentioned).filter(|_| are_new);
+            let parts = mentioned.flat_map(|&value| program.module.constant_operands(value).take(4).chain([value]));
+            read_too_soon.extend(parts.filter_map(|part| match program.module.constant(part) {
+                Some(&Constant::BlockAddress(owner, _)) if owner != body.f.id => Some(owner),
+                _ => None,
+            }));
+        }
+    }
+    program.module.retain_globals(|id, _| reach.has(id));
+    Ok(())
+}
+
 pub fn remove_dead_globals(program: &mut Program<'_>) {
     let mut reach = Reach::from_roots(program.module);
     while let Some(id) = reach.next_function(program.module) {
-        program.body(id).into_iter().for_each(|f| reach.add_body(f));
+        program.body(id).into_iter().for_each(|body| reach.add_body(body));
     }
     program.module.retain_globals(|id, _| reach.has(id));
     program.bodies.ids().filter(|&id| !reach.has(id)).for_each(|id| program.bodies[id] = None);
+}
+
+/// Calls `visit` with each global that some of these constants name, at least once for each constant that names it.
+pub fn for_each_global(module: &Module, constants: impl IntoIterator<Item = Value>, mut visit: impl FnMut(GlobalId)) {
+    let mut seen = IdVec::<ConstantId, bool>::default();
+    let mut pending: Vec<_> = constants.into_iter().collect();
+    while let Some(value) = pending.pop() {
+        match value.kind() {
+            ValueKind::Global(id) => visit(id),
+            ValueKind::Constant(id) if !std::mem::replace(seen.grow_to(id), true) => {
+                pending.extend(module.constant_operands(value).filter(|&part| may_name_global(part)));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// How often each global is named, up to a limit. A name inside another constant counts at least once.
+pub fn count_references(program: &Program<'_>) -> IdVec<GlobalId, u8> {
+    let module = &*program.module;
+    let summaries = program.bodies.iter().flatten().filter_map(|body| body.summary.as_ref());
+    let in_headers = module.globals().flat_map(|id| header_operands(&module.global(id).kind));
+    let mut counts = IdVec::<GlobalId, u8>::default();
+    counts.reset(module.global_capacity(), 0);
+    let all = summaries.flat_map(|summary| summary.references()).chain(in_headers);
+    for_each_global(module, all, |id| counts[id] = counts[id].saturating_add(1));
+    counts
 }

@@ -1,5 +1,12 @@
-//! Passes over the values and the memory of one function.
+//! Passes over the values of one function.
 
 mod dce;
+mod facts;
+mod gvn;
+mod lower;
+mod sink;
 
 pub use self::dce::Dce;
+pub use self::gvn::Gvn;
+pub use self::lower::{Canonicalize, LowerConstantIntrinsics, is_manifest};
+pub use self::sink::Sink;

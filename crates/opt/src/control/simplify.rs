@@ -1,0 +1,196 @@
+//! Control-flow clean-up: folds branches, removes blocks that are empty or cannot be reached, joins blocks that follow
+//! each other, and turns small conditionals into selects.
+//!
+//! A round is a sweep forwards, in which constants and dead blocks propagate, and one backwards, in which nested
+//! conditionals collapse from the inside. Each is linear, and the rounds are capped.
+
+use ir::attribute::AttrSlot;
+use ir::flow::Cfg;
+use ir::{AttrKind, BlockId, InstId, Intrinsic, Op, TailKind, Value};
+use smallvec::SmallVec;
+
+use super::{branch, jump_target, select, unwind};
+use crate::Editor;
+
+const MAX_ROUNDS: usize = 8;
+/// Going backwards, a longer block is not moved into its predecessor, from where it would be moved again and again.
+const MAX_MOVED_BACKWARDS: usize = 16;
+/// The most phi entries that bypassing one block may add.
+const MAX_NEW_ENTRIES: usize = 2048;
+
+#[derive(Default)]
+pub struct SimplifyCfg;
+
+impl SimplifyCfg {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        ed.for_each_inst(cut_where_control_stops);
+        for round in 0..=MAX_ROUNDS {
+            let (cfg, changes) = (ed.cfg(), ed.changes());
+            remove_unreachable(ed, &cfg);
+            if round == MAX_ROUNDS {
+                break;
+            }
+            for &block in cfg.rpo() {
+                visit_forwards(ed, block);
+            }
+            for &block in cfg.rpo().iter().rev() {
+                visit_backwards(ed, &cfg, block);
+            }
+            if ed.changes() == changes {
+                break;
+            }
+        }
+    }
+}
+
+pub fn remove_unreachable(ed: &mut Editor<'_>, cfg: &Cfg) {
+    if cfg.rpo().len() == ed.block_order.len() {
+        return;
+    }
+    let is_husk = |block| ed.first(block).is_some_and(|id| ed[id].op == Op::Unreachable) && ed.is_address_taken(block);
+    let dead: Vec<_> =
+        ed.block_order.iter().copied().filter(|&block| !cfg.is_reachable(block) && !is_husk(block)).collect();
+    if !dead.is_empty() && ed.spend_fuel() {
+        dead.into_iter().for_each(|block| ed.erase_block(block));
+    }
+}
+
+/// Ends a block at a call that never returns, or at what is sure to be undefined.
+fn cut_where_control_stops(ed: &mut Editor<'_>, id: InstId) {
+    let is_void =
+        |pointer| ed.module.is_undef_or_poison(pointer) || (pointer == Value::NULL && !ed.folder().null_is_valid(0));
+    let stop = match ed[id].op {
+        Op::Store(_) if ed.operand(id, 1).is_constant() && ed.is_simple(id) && is_void(ed.operand(id, 1)) => Some(id),
+        Op::Call(call) => match ed.intrinsic(id) {
+            Some(Intrinsic::Assume) => Some(id).filter(|_| ed.operand(id, 1) == Value::FALSE),
+            Some(_) => None,
+            None if ed.call_site(call).tail == TailKind::MustTail => None,
+            None if is_void(ed.operand(id, 0)) => Some(id),
+            None => ed.next(id).filter(|&next| {
+                ed[next].op != Op::Unreachable && ed.call_has(id, AttrSlot::Function, AttrKind::NoReturn)
+            }),
+        },
+        Op::Invoke(_) => return unwind::simplify_invoke(ed, id),
+        _ => None,
+    };
+    if let Some(stop) = stop.filter(|_| ed.spend_fuel()) {
+        ed.cut_at(stop);
+    }
+}
+
+fn visit_forwards(ed: &mut Editor<'_>, block: BlockId) {
+    if ed.first(block).is_none() {
+        return;
+    }
+    if ed.predecessor_count(block) == 0 && block != ed.entry() {
+        if ed.spend_fuel() {
+            ed.erase_block(block);
+        }
+        return;
+    }
+    ed.for_each_phi(block, remove_trivial_phi);
+    loop {
+        branch::simplify(ed, block);
+        if !absorb_successor(ed, block, usize::MAX) {
+            break;
+        }
+    }
+}
+
+fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) {
+    let Some(last) = ed.last(block) else { return };
+    if ed[last].op == Op::CondBr {
+        branch::simplify(ed, block);
+        branch::merge_range_tests(ed, block);
+        if select::convert(ed, block) {
+            absorb_successor(ed, block, MAX_MOVED_BACKWARDS);
+        }
+    }
+    match ed[ed.terminator(block)].op {
+        Op::Unreachable => avoid_dead_end(ed, block),
+        Op::Br => bypass(ed, cfg, block),
+        _ => {}
+    }
+    unwind::remove_idle_pad(ed, block);
+}
+
+fn remove_trivial_phi(ed: &mut Editor<'_>, phi: InstId) {
+    let mut values = ed.operands(phi).iter().step_by(2).copied().filter(|&value| value != phi.into());
+    let only = values.next().filter(|&first| values.all(|value| value == first));
+    if let Some(first) = only.filter(|_| ed.spend_fuel()) {
+        ed.replace(phi, first);
+    }
+}
+
+/// Appends the block that `block` jumps to, if nothing else leads there and it has at most `limit` instructions.
+fn absorb_successor(ed: &mut Editor<'_>, block: BlockId, limit: usize) -> bool {
+    let Some(next) = jump_target(ed, block).filter(|&next| next != block && ed.predecessor_count(next) == 1) else {
+        return false;
+    };
+    let fits = limit == usize::MAX || ed.insts(next).nth(limit).is_none();
+    let merges = fits && !ed.is_address_taken(next) && ed.spend_fuel();
+    if merges {
+        ed.merge_into(next, block);
+    }
+    merges
+}
+
+/// Removes what leads only to `unreachable`.
+fn avoid_dead_end(ed: &mut Editor<'_>, block: BlockId) {
+    let end = ed.terminator(block);
+    while let Some(id) = ed.prev(end) {
+        let is_volatile = ed[id].flags.contains(ir::Flags::VOLATILE);
+        if ed[id].op.class() == ir::OpClass::Pad || is_volatile || !ed.always_continues(id) || !ed.spend_fuel() {
+            return;
+        }
+        ed.erase(id);
+    }
+    for terminator in ed.edges_into(block).map(|edge| edge.user).collect::<SmallVec<[_; 4]>>() {
+        if !ed.is_erased(terminator) && matches!(ed[terminator].op, Op::Br | Op::CondBr) && ed.spend_fuel() {
+            let other = ed.successors(ed.block(terminator)).find(|&target| target != block);
+            match other {
+                Some(other) => branch::fold(ed, terminator, other),
+                None => ed.cut_at(terminator),
+            }
+        }
+    }
+}
+
+/// Sends the edges into a block that only jumps straight to its target.
+fn bypass(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) {
+    let Some(target) = jump_target(ed, block).filter(|&target| target != block && block != ed.entry()) else { return };
+    if ed.prev(ed.terminator(block)).is_some_and(|id| ed[id].op != Op::Phi) {
+        return;
+    }
+    let sources = ed.predecessor_count(block);
+    let only_passed_on = |phi| {
+        ed.uses(phi).all(|at| {
+            ed[at.user].op == Op::Phi
+                && ed.block(at.user) == target
+                && ed.operand(at.user, at.index + 1) == block.into()
+        })
+    };
+    // A loop keeps a header of its own, and a single latch.
+    let goes_back = |from, to| cfg.rpo_index(from) >= cfg.rpo_index(to);
+    let shapes_loop =
+        sources > 1 && (goes_back(block, target) || ed.predecessors(block).any(|from| goes_back(from, block)));
+    let too_many = sources > 1 && sources * ed.phis(target).take(MAX_NEW_ENTRIES).count() > MAX_NEW_ENTRIES;
+    if shapes_loop || too_many || !ed.phis(block).all(only_passed_on) || ed.is_address_taken(block) {
+        return;
+    }
+
+    for edge in ed.edges_into(block).collect::<SmallVec<[_; 4]>>() {
+        let source = ed.block(edge.user);
+        let arriving = |ed: &Editor<'_>, phi| ed.value_from(ed.incoming_value(phi, block), block, source);
+        let agrees = |phi| ed.incoming_index(phi, source).is_none_or(|at| ed.operand(phi, at) == arriving(ed, phi));
+        let may_move = matches!(ed[edge.user].op, Op::Br | Op::CondBr | Op::Switch | Op::Invoke(_));
+        if may_move && ed.phis(target).all(agrees) && ed.spend_fuel() {
+            ed.for_each_phi(target, |ed, phi| ed.push_operands(phi, &[arriving(ed, phi), source.into()]));
+            ed.set_operand(edge.user, edge.index, target.into());
+            ed.remove_incoming(block, source);
+        }
+    }
+    if ed.predecessor_count(block) == 0 && ed.has_fuel() {
+        ed.erase_block(block);
+    }
+}

@@ -1,0 +1,126 @@
+//! Tail calls: marks the calls after which a function only returns, if they cannot reach its frame, and turns those to
+//! the function itself into a loop. A jump to a shared `ret` becomes a `ret` of its own first. Linear.
+
+use ir::attribute::AttrSlot;
+use ir::{AttrKind, BlockId, Flags, Id, InstId, Op, TailKind, Value};
+use smallvec::SmallVec;
+
+use super::jump_target;
+use crate::Editor;
+use crate::memory::{Usage, is_marker, object_of};
+
+#[derive(Default)]
+pub struct TailCalls;
+
+impl TailCalls {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        let calls: SmallVec<[_; 8]> = ed.block_order.iter().filter_map(|&block| last_call(ed, block)).collect();
+        let Some(has_frame) = has_private_frame(ed).filter(|_| !calls.is_empty()) else { return };
+        let mut recursive = SmallVec::<[InstId; 4]>::new();
+        for call in calls {
+            let is_outside = |&argument: &Value| {
+                let object = ed.def(object_of(ed, argument));
+                !ed.ty(argument).is_ptr()
+                    || object
+                        .is_none_or(|(id, op)| matches!(op, Op::Load(_)) || (op == Op::Param && !is_copied(ed, id)))
+            };
+            if (has_frame && !ed.args(call).iter().all(is_outside)) || !ed.spend_fuel() {
+                continue;
+            }
+            return_at_once(ed, call);
+            ed.edit_call_site(call, |site| site.tail = TailKind::Tail);
+            recursive.extend(Some(call).filter(|_| crate::ipo::direct_callee(ed, call) == Some(ed.id)));
+        }
+        if !recursive.is_empty() && !has_frame && may_loop(ed) && ed.spend_fuel() {
+            loop_instead(ed, &recursive);
+        }
+    }
+}
+
+/// The call whose result, or nothing, is returned right after it.
+fn last_call(ed: &Editor<'_>, block: BlockId) -> Option<InstId> {
+    let last = ed.last(block)?;
+    let (exit, ret) = match jump_target(ed, block) {
+        Some(exit) => {
+            (exit, Some(ed.terminator(exit)).filter(|&ret| ed.prev(ret).is_none_or(|id| ed[id].op == Op::Phi))?)
+        }
+        None => (block, last),
+    };
+    (ed[ret].op == Op::Ret).then_some(())?;
+    let call = ed.insts_backward(block).skip(1).find(|&id| !is_marker(ed, id))?;
+    let Op::Call(site) = ed[call].op else { return None };
+    let result =
+        ed.operands(ret).first().map(|&result| if exit == block { result } else { ed.value_from(result, exit, block) });
+    let is_plain = matches!(ed.call_site(site).tail, TailKind::None | TailKind::Tail) && ed.intrinsic(call).is_none();
+    let is_assembly = matches!(ed.module.constant(ed.operand(call, 0)), Some(ir::Constant::InlineAsm(_)));
+    (is_plain && !is_assembly && result.is_none_or(|result| result == call.into())).then_some(call)
+}
+
+fn is_copied(ed: &Editor<'_>, param: InstId) -> bool {
+    let attrs = ed.module.attrs.param(ed.own_attrs(), param.index());
+    [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated].into_iter().any(|kind| attrs.has(kind))
+}
+
+/// Whether the function keeps anything in its frame, provided that no callee can find it unless it is an argument.
+fn has_private_frame(ed: &Editor<'_>) -> Option<bool> {
+    (ed.module.attrs.function(ed.own_attrs()).string("disable-tail-calls").is_none_or(|value| value != "true"))
+        .then_some(())?;
+    let mut has_frame = false;
+    for id in ed.params().filter(|&param| is_copied(ed, param)).chain(ed.all_insts()) {
+        match ed[id].op {
+            Op::Param | Op::Alloca(..) => has_frame = Usage::of(ed, id).map(|_| true)?,
+            Op::Call(_) | Op::Invoke(_) if ed.call_has(id, AttrSlot::Function, AttrKind::ReturnsTwice) => return None,
+            Op::Call(_)
+                if ed
+                    .intrinsic(id)
+                    .is_some_and(|it| it == ir::Intrinsic::VaStart || it.effects() == ir::Effects::Frame) =>
+            {
+                return None;
+            }
+            _ => {}
+        }
+    }
+    Some(has_frame)
+}
+
+fn return_at_once(ed: &mut Editor<'_>, call: InstId) {
+    let block = ed.block(call);
+    let last = ed.terminator(block);
+    while let Some(marker) = ed.next(call).filter(|&id| id != last) {
+        ed.erase(marker);
+    }
+    if let Some(exit) = jump_target(ed, block) {
+        let result = ed.operands(ed.terminator(exit)).first().map(|_| Value::from(call));
+        ed.remove_incoming(exit, block);
+        ed.rewrite(last, Op::Ret, Flags::empty(), result.as_slice());
+        if ed.predecessor_count(exit) == 0 {
+            ed.erase_block(exit);
+        }
+    }
+}
+
+/// What a parameter promises for one call it does not promise for a whole loop.
+fn may_loop(ed: &Editor<'_>) -> bool {
+    let is_variadic = ed.module.types.as_function(ed.module.global(ed.id).value_type).is_none_or(|ty| ty.variadic);
+    let promises = [AttrKind::NoAlias, AttrKind::SwiftError];
+    let is_plain = |param: InstId| {
+        !promises.into_iter().any(|kind| ed.module.attrs.param(ed.own_attrs(), param.index()).has(kind))
+    };
+    !is_variadic && !ed.module.global(ed.id).linkage.is_interposable() && ed.params().all(is_plain)
+}
+
+fn loop_instead(ed: &mut Editor<'_>, calls: &[InstId]) {
+    let entry = ed.entry();
+    let header = ed.split_before(ed.first_non_phi(entry));
+    ed.append_jump(entry, header);
+    for param in ed.params() {
+        let phi = ed.insert_phi(header, ed[param].ty, &[]);
+        ed.replace_uses(param, phi.into());
+        ed.push_operands(phi, &[param.into(), entry.into()]);
+        calls.iter().for_each(|&call| ed.push_operands(phi, &[ed.args(call)[param.index()], ed.block(call).into()]));
+    }
+    for &call in calls {
+        ed.rewrite(ed.terminator(ed.block(call)), Op::Br, Flags::empty(), &[header.into()]);
+        ed.erase(call);
+    }
+}

@@ -1,0 +1,135 @@
+//! Jump threading: when the edge into a small block settles the branch that ends it, that edge gets a copy of the block
+//! that jumps straight on. Loop headers are left alone, so no loop gains a second entry.
+//!
+//! Everything is planned on the function as it stands, then done, then repaired once. Linear, with capped questions.
+
+use ir::{BlockId, IdVec, InstId, Op, Value};
+use smallvec::SmallVec;
+
+use super::{Duplicator, as_branch, branch, duplication_cost, taken_target};
+use crate::analysis::Known;
+use crate::{Editor, Use};
+
+/// The largest block that is copied, by [`crate::cost::size`], its condition included.
+const MAX_COPIED: u32 = 7;
+/// How many instructions are looked through from a condition, and how many branches back from an edge.
+const MAX_DEPTH: usize = 3;
+
+#[derive(Default)]
+pub struct JumpThreading {
+    duplicator: Duplicator,
+    /// A block, an edge into it, and where that edge ends up.
+    plans: Vec<(BlockId, Use, BlockId)>,
+    has_plans: IdVec<BlockId, bool>,
+}
+
+impl JumpThreading {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        let cfg = ed.cfg();
+        self.has_plans.reset(ed.block_capacity(), false);
+        for &block in cfg.rpo() {
+            let last = ed.terminator(block);
+            if ed.predecessor_count(block) > 1
+                && matches!(ed[last].op, Op::CondBr | Op::Switch)
+                && ed.predecessor_count(block) * ed.operands(last).len() < 1 << 16
+                && cfg.predecessors(block).iter().all(|&source| cfg.rpo_index(source) < cfg.rpo_index(block))
+                && duplication_cost(ed, block, MAX_COPIED).is_some()
+            {
+                self.plan(ed, block, last);
+            }
+        }
+
+        drop(cfg);
+        let mut folds = Vec::new();
+        for plans in self.plans.chunk_by(|a, b| (a.0, a.2) == (b.0, b.2)) {
+            let (block, _, target) = plans[0];
+            let edges: SmallVec<[Use; 4]> = plans.iter().map(|plan| plan.1).collect();
+            match ed.spend_fuel() {
+                true if edges.len() == ed.predecessor_count(block) => folds.push((ed.terminator(block), target)),
+                true => _ = self.duplicator.duplicate(ed, block, &edges, Some(target)),
+                false => {}
+            }
+        }
+        self.plans.clear();
+        self.duplicator.repair(ed);
+        folds.into_iter().for_each(|(terminator, target)| branch::fold(ed, terminator, target));
+    }
+
+    fn plan(&mut self, ed: &Editor<'_>, block: BlockId, last: InstId) {
+        let first = self.plans.len();
+        // A branch that is itself about to be threaded waits for the next run.
+        let may_move = |edge: &Use| {
+            matches!(ed[edge.user].op, Op::Br | Op::CondBr | Op::Switch | Op::Invoke(_))
+                && !self.has_plans[ed.block(edge.user)]
+        };
+        for edge in ed.edges_into(block).filter(may_move) {
+            let condition = Arrival { ed, block, edge }.constant(ed.operand(last, 0), MAX_DEPTH);
+            let target = condition.and_then(|condition| taken_target(ed.module, ed, last, condition));
+            self.plans.extend(target.filter(|&target| target != block).map(|target| (block, edge, target)));
+        }
+        self.has_plans[block] = self.plans.len() > first;
+        self.plans[first..].sort_by_key(|plan| ir::Id::index(plan.2));
+    }
+}
+
+/// One way into a block.
+#[derive(Clone, Copy)]
+struct Arrival<'a, 'm> {
+    ed: &'a Editor<'m>,
+    block: BlockId,
+    edge: Use,
+}
+
+impl Arrival<'_, '_> {
+    /// The branches that lead here, as far back as there is only one way.
+    fn edges(self) -> impl Iterator<Item = Use> {
+        let ed = self.ed;
+        let before = move |edge: &Use| {
+            let source = ed.block(edge.user);
+            ed.edges_into(source).next().filter(|_| ed.predecessor_count(source) == 1)
+        };
+        std::iter::successors(Some(self.edge), before).take(MAX_DEPTH)
+    }
+
+    fn conditions(self) -> impl Iterator<Item = (Value, bool)> {
+        self.edges().filter_map(move |edge| Some((as_branch(self.ed, edge.user)?.0, edge.index == 1)))
+    }
+
+    fn translated(self, value: Value) -> Value {
+        self.ed.value_from(value, self.block, self.ed.block(self.edge.user))
+    }
+
+    /// The constant that a value is when the block is entered this way.
+    fn constant(self, value: Value, depth: usize) -> Option<Value> {
+        let (ed, value) = (self.ed, self.translated(value));
+        let Some((id, op)) = ed.def(value) else { return Some(value) };
+        let is_case =
+            |edge: &Use| ed[edge.user].op == Op::Switch && edge.index > 1 && ed.operand(edge.user, 0) == value;
+        if let Some(case) = self.edges().find(is_case) {
+            return Some(ed.operand(case.user, case.index - 1));
+        }
+        if let Some(truth) = self.conditions().find_map(|(condition, truth)| ed.implied(condition, truth, value)) {
+            return Some(Value::bool(truth));
+        }
+        (op.is_pure() && depth > 0).then_some(())?;
+        let settled = |&operand: &Value| self.constant(operand, depth - 1).unwrap_or(operand);
+        let operands: SmallVec<[Value; 3]> = ed.operands(id).iter().map(settled).collect();
+        let folded = ed.folder().op(op, ed[id].flags, ed[id].ty, &operands).filter(|folded| folded.is_constant());
+        folded.or_else(|| match (op, &operands[..]) {
+            (Op::ICmp(predicate), &[left, right])
+                if ed.block_of(id) == Some(self.block) && right.is_constant() && ed[id].ty.is_int() =>
+            {
+                self.known(left)?.compare(predicate, &ed.known(right)?).map(Value::bool)
+            }
+            (Op::And, &[a, b]) if a == Value::FALSE || b == Value::FALSE => Some(Value::FALSE),
+            (Op::Or, &[a, b]) if a == Value::TRUE || b == Value::TRUE => Some(Value::TRUE),
+            _ => None,
+        })
+    }
+
+    fn known(self, phi: Value) -> Option<Known> {
+        let value = Some(self.translated(phi)).filter(|&value| value != phi)?;
+        let narrow = |known, (condition, truth)| self.ed.known_given(value, known, condition, truth);
+        Some(self.conditions().fold(self.ed.known(value)?, narrow))
+    }
+}

@@ -1,0 +1,75 @@
+//! Removes exception edges that are never taken, or that lead to nothing worth doing.
+
+use ir::attribute::AttrSlot;
+use ir::{AttrKind, BlockId, Flags, InstId, Op, Type, Value};
+use smallvec::SmallVec;
+
+use super::jump_target;
+use crate::Editor;
+use crate::memory::is_marker;
+
+/// How many blocks and instructions are followed from a landing pad to its `resume`.
+const MAX_STEPS: usize = 64;
+
+pub fn simplify_invoke(ed: &mut Editor<'_>, id: InstId) {
+    let (block, index) = (ed.block(id), ed.operands(id).len() - 2);
+    let [Some(normal), Some(pad)] = [index, index + 1].map(|index| ed.operand(id, index).as_block()) else { return };
+    let ends = |block| ed.first(block).is_some_and(|first| ed[first].op == Op::Unreachable);
+    if !ends(normal) && ed.call_has(id, AttrSlot::Function, AttrKind::NoReturn) && ed.spend_fuel() {
+        let end = ed.add_block();
+        ed.append(end, Op::Unreachable, Flags::empty(), Type::VOID, &[]);
+        ed.set_operand(id, index, end.into());
+        ed.remove_incoming(normal, block);
+    }
+    if !ed.may_unwind(id) && matches!(ed[ed.first_non_phi(pad)].op, Op::LandingPad(_)) && ed.spend_fuel() {
+        ed.invoke_to_call(id);
+    }
+}
+
+/// Turns the invokes of a clean-up that does nothing into calls.
+pub fn remove_idle_pad(ed: &mut Editor<'_>, block: BlockId) {
+    let Some(edge) = ed.edges_into(block).next() else { return };
+    if !matches!(ed[edge.user].op, Op::Invoke(_)) {
+        return;
+    }
+    let pad = ed.first_non_phi(block);
+    if ed[pad].op == Op::LandingPad(true) && ed.operands(pad).is_empty() && only_resumes(ed, pad) && ed.spend_fuel() {
+        while let Some(edge) = { ed.edges_into(block).next() } {
+            ed.invoke_to_call(edge.user);
+        }
+        ed.erase_block(block);
+    }
+}
+
+/// Whether the path from a pad has no effect but to throw the same exception on, or cannot be taken.
+fn only_resumes(ed: &Editor<'_>, pad: InstId) -> bool {
+    // The values that hold the exception, whole or as its pointer.
+    let mut carriers: SmallVec<[Value; 8]> = smallvec::smallvec![pad.into()];
+    let (mut source, mut next) = (ed.block(pad), ed.next(pad));
+    for _ in 0..MAX_STEPS {
+        let Some(id) = next else { break };
+        next = ed.next(id);
+        let carried = match (ed[id].op, ed.operands(id)) {
+            (Op::Resume, &[exception]) => return carriers.contains(&exception),
+            (Op::Unreachable, _) => return true,
+            (Op::Br, _) => {
+                source = ed.block(id);
+                next = jump_target(ed, source).and_then(|target| ed.first(target));
+                continue;
+            }
+            (Op::Phi, _) => ed.incoming_value(id, source),
+            (Op::ExtractValue, &[whole, index]) if ed.module.is_zero(index) => whole,
+            (Op::InsertValue, &[whole, part, index]) => {
+                if ed.module.is_zero(index) {
+                    part
+                } else {
+                    whole
+                }
+            }
+            (op, _) if op.is_pure() || is_marker(ed, id) => continue,
+            _ => break,
+        };
+        carriers.extend(carriers.contains(&carried).then_some(id.into()));
+    }
+    false
+}

@@ -1,0 +1,116 @@
+//! Attribute inference: what a body shows of the function's effects and of its pointer parameters.
+//!
+//! Runs bottom-up, so callees are known. A call to the function itself adds nothing. Linear.
+
+use ir::attribute::{Access, AttrSlot, MemoryEffects, MemoryLocation};
+use ir::{AttrKind, AttrListId, Attribute, Id, InstId, Linkage, Op, Value};
+
+use crate::Editor;
+use crate::memory::{Usage, is_marker, object_of};
+
+const CAPTURES_ADDRESS: u64 = 0x33;
+
+/// The function's attributes with what its body adds, if the linker is sure to keep that body.
+pub fn infer(ed: &mut Editor<'_>) -> Option<AttrListId> {
+    // An equivalent definition may have been optimised less, and so do more.
+    if !matches!(ed.module.global(ed.id).linkage, Linkage::External | Linkage::Internal | Linkage::Private) {
+        return None;
+    }
+    let cfg = ed.cfg();
+    let goes_back = |&block: &ir::BlockId| ed.successors(block).any(|to| cfg.rpo_index(to) <= cfg.rpo_index(block));
+    let (mut unwinds, mut returns, mut finishes) = (false, false, !cfg.rpo().iter().any(goes_back));
+    let mut memory = MemoryEffects::NONE;
+    for id in ed.all_insts().filter(|&id| !ed[id].op.is_pure()) {
+        let recurs = super::direct_callee(ed, id) == Some(ed.id);
+        returns |= ed[id].op == Op::Ret;
+        finishes = finishes && !recurs && ed.will_return(id);
+        unwinds = unwinds || (!recurs && escapes_by_unwinding(ed, id));
+        if memory != MemoryEffects::ANY {
+            memory = memory | visible_effects(ed, id);
+        }
+    }
+
+    let attrs = &ed.module.attrs;
+    let mut list = attrs.list(ed.own_attrs()).clone();
+    let own = attrs.set(list.function);
+    memory = memory & own.memory();
+    finishes |= own.has(AttrKind::MustProgress) && !memory.may_write();
+    let found =
+        [(!unwinds, AttrKind::NoUnwind), (!returns, AttrKind::NoReturn), (finishes && returns, AttrKind::WillReturn)];
+    let found =
+        found.into_iter().filter(|&(holds, kind)| holds && !own.has(kind)).map(|(_, kind)| Attribute::Enum(kind));
+    let mut new: Vec<_> = found.collect();
+    new.extend((memory != own.memory()).then(|| Attribute::Int(AttrKind::Memory, memory.bits())));
+    let mut changes = vec![(AttrSlot::Function, new)];
+    for param in ed.params().filter(|&param| ed[param].ty.is_ptr()) {
+        changes.push((AttrSlot::Param(param.index()), parameter_attributes(ed, param)));
+    }
+
+    changes.retain(|change| !change.1.is_empty());
+    if changes.is_empty() || !ed.spend_fuel() {
+        return None;
+    }
+    for (slot, new) in changes {
+        let mut set = attrs.set(list.get(slot)).clone();
+        new.into_iter().for_each(|attribute| set.insert(attribute));
+        list.set(slot, attrs.add_set(set));
+    }
+    if !memory.at(MemoryLocation::Argument).contains(Access::WRITE) {
+        for set in list.params.iter_mut().filter(|set| attrs.set(**set).has(AttrKind::Writable)) {
+            *set = attrs
+                .add_set(attrs.set(*set).iter().filter(|it| it.kind() != Some(AttrKind::Writable)).cloned().collect());
+        }
+    }
+    Some(attrs.add_list(list))
+}
+
+/// An invoke lets an exception through unless its pad takes every one. A clean-up does not count, because the search
+/// for a handler passes it.
+fn escapes_by_unwinding(ed: &Editor<'_>, id: InstId) -> bool {
+    let pad = ed.operands(id).last().and_then(|pad| pad.as_block()).filter(|_| matches!(ed[id].op, Op::Invoke(_)));
+    let stops_all = |&clause: &Value| clause == Value::NULL || ed.module.types.element_count(ed.ty(clause)) == Some(0);
+    let is_caught = pad
+        .map(|pad| ed.first_non_phi(pad))
+        .is_some_and(|pad| matches!(ed[pad].op, Op::LandingPad(_)) && ed.operands(pad).iter().any(stops_all));
+    !is_caught && ed.may_unwind(id)
+}
+
+/// What a caller can see of an instruction's accesses.
+fn visible_effects(ed: &Editor<'_>, id: InstId) -> MemoryEffects {
+    let effects = ed.memory_effects(id);
+    let access = effects.at(MemoryLocation::Argument);
+    let pointers = match ed[id].op {
+        _ if effects == MemoryEffects::ANY || access.is_empty() => return effects,
+        Op::Load(_) => ed.operands(id),
+        Op::Store(_) => &ed.operands(id)[1..],
+        _ if is_marker(ed, id) => &[],
+        _ => ed.args(id),
+    };
+    let mut visible = effects.with(MemoryLocation::Argument, Access::empty());
+    for &pointer in pointers.iter().filter(|&&pointer| ed.module.types.scalar(ed.ty(pointer)).is_ptr()) {
+        let object = object_of(ed, pointer);
+        let through_arguments = MemoryEffects::NONE.with(MemoryLocation::Argument, access);
+        visible = visible
+            | match ed.def(object) {
+                Some((_, Op::Alloca(..))) => MemoryEffects::NONE,
+                Some((_, Op::Param)) => through_arguments,
+                None if ed.folder().contents(object).is_some() => MemoryEffects::NONE,
+                _ => MemoryEffects::everywhere(access).with(MemoryLocation::Inaccessible, Access::empty()),
+            };
+    }
+    visible
+}
+
+fn parameter_attributes(ed: &Editor<'_>, param: InstId) -> Vec<Attribute> {
+    use AttrKind::*;
+    let own = ed.module.attrs.param(ed.own_attrs(), param.index());
+    let Some(usage) = Usage::of(ed, param) else { return Vec::new() };
+    let captures = own.int(Captures).unwrap_or(u64::MAX) & if usage.compared { CAPTURES_ADDRESS } else { 0 };
+    let settled =
+        [ReadNone, ReadOnly, WriteOnly, Writable, InAlloca, Preallocated].into_iter().any(|kind| own.has(kind));
+    let access = (!usage.written && !settled).then_some(Attribute::Enum(ReadOnly));
+    access
+        .into_iter()
+        .chain((own.int(Captures) != Some(captures)).then_some(Attribute::Int(Captures, captures)))
+        .collect()
+}

@@ -1,0 +1,327 @@
+//! Decides which calls of one function to inline.
+//!
+//! A callee costs what would be left of it: its size, less what constant arguments rule out and less the accesses to
+//! a stack slot that is passed to it, which may then become registers. Estimating stops at the threshold.
+
+use ir::attribute::AttrSlot;
+use ir::{AttrKind, AttrSet, BlockId, Function, GlobalId, IdVec, InstId, Module, Op, TailKind, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::splice::{Splicer, fold_with};
+use super::{Body, Summary, direct_callee};
+use crate::control::taken_target;
+use crate::memory::{slot_type, split_offset};
+use crate::{Editor, cost};
+
+/// How much larger than the call an inlined body may be, by [`cost::size`].
+const THRESHOLD: u32 = 36;
+const HINTED_THRESHOLD: u32 = 60;
+const SMALL_CODE_THRESHOLD: u32 = 8;
+const COLD_THRESHOLD: u32 = 2;
+/// A larger callee is not searched for what its arguments would save.
+const MAX_ESTIMATED: u32 = 1500;
+/// A caller that has grown by this much takes only what is no larger than the call.
+const MAX_GROWTH: u32 = 10_000;
+/// A caller that has grown by this many instructions takes nothing more, even if it is `alwaysinline`.
+const HARD_MAX_GROWTH: usize = 1 << 20;
+/// A callee with a larger frame would burden the paths, and the recursions, that do not call it.
+pub const MAX_FRAME: u64 = 1024;
+/// How deep calls that inlining has exposed are followed, and how far back recursion is looked for.
+const MAX_DEPTH: usize = 32;
+
+/// The bodies that may be copied.
+pub trait Library {
+    fn body(&self, id: GlobalId) -> Option<&Body>;
+
+    /// Whether a function is to be inlined at any size, because it has no other caller.
+    fn has_one_caller(&self, _: GlobalId) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Policy {
+    /// Only what is marked `alwaysinline`.
+    Required,
+    Profitable,
+}
+
+#[derive(Default)]
+pub struct Inliner {
+    splicer: Splicer,
+    pending: Vec<Candidate>,
+    /// Each inlined callee, with the entry for the body that held its call.
+    history: Vec<(GlobalId, Option<usize>)>,
+    agreements: FxHashMap<[ir::AttrSetId; 2], Agreement>,
+    values: IdVec<InstId, Estimate>,
+    live: IdVec<BlockId, bool>,
+    /// The personality that the function must be given, because of a body that it took in.
+    pub adopted: Option<Value>,
+}
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    call: InstId,
+    origin: Option<usize>,
+    is_cold: bool,
+    /// It was turned down where it came from, and nothing has changed.
+    is_stale: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Estimate {
+    Unknown,
+    Constant(Value),
+    InSlot,
+}
+
+/// Whether the attributes of two functions let one hold the other's code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Agreement {
+    Never,
+    /// The caller would lose a protection, or be built for another processor.
+    IfRequired,
+    /// The caller has more of the processor's features.
+    WithoutVectorCalls,
+    Always,
+}
+
+impl Inliner {
+    pub fn run(&mut self, ed: &mut Editor<'_>, library: &impl Library, policy: Policy) {
+        self.history.clear();
+        if !self.find_calls(ed, library) {
+            return;
+        }
+        let (start, mut growth) = (ed.inst_capacity(), 0u32);
+        // The last call of a block goes first, so that splitting the block moves few instructions.
+        while let Some(candidate) = self.pending.pop() {
+            let Some(body) = direct_callee(ed, candidate.call).and_then(|id| library.body(id)) else { continue };
+            let Body { f: callee, summary: Some(summary) } = body else { continue };
+            let is_required = ed.call_has(candidate.call, AttrSlot::Function, AttrKind::AlwaysInline);
+            let is_wanted = is_required || library.has_one_caller(callee.id);
+            let may_pay = policy == Policy::Profitable && !candidate.is_stale && summary.size <= MAX_ESTIMATED;
+            if (is_wanted || may_pay)
+                && ed.inst_capacity() - start < HARD_MAX_GROWTH
+                && self.is_allowed(ed, candidate, callee.id, summary, is_required)
+                && (is_wanted || self.pays(ed, candidate, callee, summary, growth))
+                && ed.spend_fuel()
+            {
+                growth = growth.saturating_add(summary.size);
+                self.inline(ed, candidate, callee, summary);
+            }
+        }
+    }
+
+    fn find_calls(&mut self, ed: &mut Editor<'_>, library: &impl Library) -> bool {
+        let cfg = ed.cfg();
+        // Blocks that only an exception reaches, and those that end the program, are cold.
+        self.live.reset(ed.block_capacity(), false);
+        self.live[ed.entry()] = true;
+        for &block in cfg.rpo() {
+            let last = ed.terminator(block);
+            let is_cold = !self.live[block] || ed[last].op == Op::Unreachable;
+            if !is_cold {
+                let normal = if let Op::Invoke(_) = ed[last].op { 1 } else { usize::MAX };
+                ed.successors(block).take(normal).for_each(|successor| self.live[successor] = true);
+            }
+            let calls = ed.insts(block).filter(|&id| ed.callee(id).is_some_and(|id| library.body(id).is_some()));
+            self.pending.extend(calls.map(|call| Candidate { call, origin: None, is_cold, is_stale: false }));
+        }
+        !self.pending.is_empty()
+    }
+
+    fn is_allowed(
+        &mut self,
+        ed: &Editor<'_>,
+        at: Candidate,
+        callee: GlobalId,
+        summary: &Summary,
+        is_required: bool,
+    ) -> bool {
+        let (Op::Call(site) | Op::Invoke(site)) = ed[at.call].op else { return false };
+        let (site, module) = (ed.call_site(site), ed.module);
+        let [site_attrs, callee_attrs] = ed.call_attrs(at.call, AttrSlot::Function);
+        let refused = site_attrs.has(AttrKind::NoInline)
+            || (callee_attrs.has(AttrKind::NoInline) && !site_attrs.has(AttrKind::AlwaysInline));
+        let mut origins = std::iter::successors(at.origin, |&origin| self.history[origin].1).take(MAX_DEPTH);
+        let recurs = callee == ed.id || origins.any(|origin| self.history[origin].0 == callee);
+        let in_funclet = ed.successors(ed.block(at.call)).nth(1).filter(|_| matches!(ed[at.call].op, Op::Invoke(_)));
+        let in_funclet = in_funclet.is_some_and(|pad| !matches!(ed[ed.first_non_phi(pad)].op, Op::LandingPad(_)));
+        if refused || recurs || in_funclet || site.tail == TailKind::MustTail || !site.bundles.is_empty() {
+            return false;
+        }
+        let sets = [ed.id, callee].map(|id| module.attrs.list(header(module, id).attrs).function);
+        let agreement =
+            *self.agreements.entry(sets).or_insert_with(|| agreement(sets.map(|set| module.attrs.set(set))));
+        let personality = header(module, ed.id).personality.or(self.adopted);
+        may_inline(module, ed.id, callee, summary, agreement, is_required)
+            && header(module, callee).personality.is_none_or(|own| personality.is_none_or(|other| other == own))
+    }
+
+    fn pays(&mut self, ed: &Editor<'_>, at: Candidate, callee: &Function, summary: &Summary, growth: u32) -> bool {
+        let (own, has) =
+            (ed.module.attrs.function(ed.own_attrs()), |kind| ed.call_has(at.call, AttrSlot::Function, kind));
+        let threshold = match () {
+            _ if growth > MAX_GROWTH || own.has(AttrKind::MinSize) => 0,
+            _ if at.is_cold || has(AttrKind::Cold) => COLD_THRESHOLD,
+            _ if own.has(AttrKind::OptSize) => SMALL_CODE_THRESHOLD,
+            _ if has(AttrKind::InlineHint) => HINTED_THRESHOLD,
+            _ => THRESHOLD,
+        };
+        let limit = threshold + cost::size(ed.module, ed, at.call);
+        summary.frame <= MAX_FRAME && (summary.size <= limit || self.fits(ed, at.call, callee, limit))
+    }
+
+    /// Whether the callee's size would be at most `limit`, given the call's arguments.
+    fn fits(&mut self, ed: &Editor<'_>, call: InstId, callee: &Function, mut limit: u32) -> bool {
+        let in_slot = |value| split_offset(ed, value).0.as_local().is_some_and(|id| slot_type(ed, id).is_some());
+        let estimate = |&argument: &Value| match argument {
+            _ if argument.is_constant() => Estimate::Constant(argument),
+            _ if in_slot(argument) => Estimate::InSlot,
+            _ => Estimate::Unknown,
+        };
+        self.values.clear();
+        self.values.extend(ed.args(call).iter().take(callee.params().len()).map(estimate));
+        if self.values.iter().all(|&value| value == Estimate::Unknown) {
+            return false;
+        }
+        self.values.resize(callee.inst_capacity(), Estimate::Unknown);
+        self.live.reset(callee.block_capacity(), false);
+        self.live[callee.entry()] = true;
+        // What accesses to slots have saved, which is owed again if a slot turns out to escape.
+        let mut saved = 0;
+        for &block in &callee.block_order {
+            for id in callee.insts(block).take_while({
+                let live = self.live[block];
+                move |_| live
+            }) {
+                let mut size = cost::size(ed.module, callee, id);
+                let known = |value: Value| value.as_local().map_or(Estimate::Unknown, |id| self.values[id]);
+                let operands = callee.operands(id);
+                let (mut value, mut taken) = (Estimate::Unknown, None);
+                match (callee[id].op, operands.iter().position(|&operand| known(operand) == Estimate::InSlot)) {
+                    (Op::Phi, _) => {}
+                    (Op::Gep(_), Some(0)) if size == 0 => value = Estimate::InSlot,
+                    (Op::Load(_), Some(0)) | (Op::Store(_), Some(1)) => saved += std::mem::take(&mut size),
+                    (Op::Call(_), Some(_)) if callee.intrinsic(ed.module, id).is_some() => {}
+                    (_, Some(_)) => {
+                        size += std::mem::take(&mut saved);
+                        self.values
+                            .iter_mut()
+                            .filter(|value| **value == Estimate::InSlot)
+                            .for_each(|value| *value = Estimate::Unknown);
+                    }
+                    _ if operands.iter().take(3).any(|&operand| known(operand) != Estimate::Unknown) => {
+                        let constant =
+                            |&operand: &Value| if let Estimate::Constant(it) = known(operand) { it } else { operand };
+                        let operands: SmallVec<[Value; 4]> = operands.iter().take(8).map(constant).collect();
+                        taken = taken_target(ed.module, callee, id, operands[0]);
+                        let folded = (operands.len() < 8).then(|| fold_with(ed, callee, id, &operands)).flatten();
+                        value = folded.filter(|folded| folded.is_constant()).map_or(value, Estimate::Constant);
+                        size = if taken.is_some() || folded.is_some() { 0 } else { size };
+                    }
+                    _ => {}
+                }
+                self.values[id] = value;
+                match taken {
+                    Some(target) => self.live[target] = true,
+                    None if callee[id].op.is_terminator() => {
+                        callee.successors(block).for_each(|to| self.live[to] = true)
+                    }
+                    None => {}
+                }
+                let Some(left) = limit.checked_sub(size) else { return false };
+                limit = left;
+            }
+        }
+        true
+    }
+
+    fn inline(&mut self, ed: &mut Editor<'_>, at: Candidate, callee: &Function, summary: &Summary) {
+        let name = |id| String::from_utf8_lossy(&ed.module.global(id).name);
+        let (inner, outer) = (name(callee.id), name(ed.id));
+        ed.explain(|_| format!("inline: @{inner} into @{outer}"));
+        self.splicer.splice(ed, at.call, callee, summary);
+        if header(ed.module, ed.id).personality.is_none() {
+            self.adopted = self.adopted.or(header(ed.module, callee.id).personality);
+        }
+        let origin = Some(self.history.len());
+        self.history.push((callee.id, at.origin));
+        let is_deep = std::iter::successors(origin, |&origin| self.history[origin].1).nth(MAX_DEPTH / 4).is_some();
+        let exposed = |&(call, gained): &(InstId, bool)| {
+            let is_cold = at.is_cold || ed[ed.terminator(ed.block(call))].op == Op::Unreachable;
+            Candidate { call, origin, is_cold, is_stale: !gained || is_deep }
+        };
+        self.pending.extend(self.splicer.calls.iter().map(exposed));
+    }
+}
+
+fn header(module: &Module, id: GlobalId) -> &ir::FunctionHeader {
+    module.global(id).as_function().expect("only a function has a body")
+}
+
+/// Whether anything in the callee, or between the two functions, forbids inlining.
+pub fn may_inline(
+    module: &Module,
+    caller: GlobalId,
+    callee: GlobalId,
+    summary: &Summary,
+    agreement: Agreement,
+    is_required: bool,
+) -> bool {
+    let agrees = match agreement {
+        Agreement::Never => false,
+        Agreement::IfRequired => is_required,
+        Agreement::WithoutVectorCalls => is_required || !summary.passes_vectors,
+        Agreement::Always => true,
+    };
+    let is_special = |&set: &ir::AttrSetId| {
+        let kinds = [AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftError];
+        kinds.into_iter().any(|kind| module.attrs.set(set).has(kind))
+    };
+    agrees
+        && !summary.needs_own_frame
+        && !summary.has_funclets
+        && (is_required || !summary.moves_stack_pointer)
+        && !module.global(callee).linkage.is_interposable()
+        && header(module, caller).gc == header(module, callee).gc
+        && header(module, callee).prologue.is_none()
+        && !module.attrs.list(header(module, callee).attrs).params.iter().any(is_special)
+}
+
+pub fn agreement([caller, callee]: [&AttrSet; 2]) -> Agreement {
+    use AttrKind::*;
+    let differs = |kind| caller.has(kind) != callee.has(kind);
+    let loses = |kind| callee.has(kind) && !caller.has(kind);
+    let features = |set: &AttrSet| -> Vec<Vec<u8>> {
+        let listed = set.string("target-features").into_iter().flat_map(|list| list.split(|&byte| byte == b','));
+        // Every x86-64 has these, and not every front end says so.
+        let implied = |feature: &&[u8]| {
+            matches!(*feature, b"+sse" | b"+sse2") && set.string("target-cpu").is_some_and(|cpu| cpu == "x86-64")
+        };
+        listed.filter(|feature| feature.starts_with(b"+") && !implied(feature)).map(<[u8]>::to_vec).collect()
+    };
+    let (has, needs) = (features(caller), features(callee));
+    let guard = |set: &AttrSet| [StackProtectReq, StackProtectStrong, StackProtect].map(|kind| set.has(kind));
+    let instrumented = [SanitizeAddress, SanitizeThread, SanitizeMemory, SanitizeHwAddress, SanitizeMemTag, SafeStack];
+    let strings = ["target-cpu", "denormal-fp-math", "denormal-fp-math-f32"];
+    if [Naked, PresplitCoroutine, OptNone].into_iter().any(|kind| callee.has(kind))
+        || differs(StrictFp)
+        || loses(NullPointerIsValid)
+    {
+        Agreement::Never
+    } else if guard(callee) > guard(caller)
+        || instrumented.into_iter().any(differs)
+        || [NoImplicitFloat, SpeculativeLoadHardening].into_iter().any(loses)
+        || strings.into_iter().any(|key| callee.string(key).is_some_and(|own| Some(own) != caller.string(key)))
+        || (callee.string("no-builtins").is_some() && caller.string("no-builtins").is_none())
+        || !needs.iter().all(|feature| has.contains(feature))
+    {
+        Agreement::IfRequired
+    } else if has.len() > needs.len() {
+        Agreement::WithoutVectorCalls
+    } else {
+        Agreement::Always
+    }
+}

@@ -1,0 +1,404 @@
+//! Replaces a call by a copy of the callee's body.
+//!
+//! Constants fold while the body is copied, and blocks that they rule out are never made. Linear in the callee, plus
+//! the instructions that follow the call in its block.
+
+use ir::attribute::AttrSlot;
+use ir::metadata::{Field, Node};
+use ir::{
+    AttrKind, BlockId, DebugLoc, Flags, Function, Id, IdVec, InstId, Intrinsic, MdId, MdKind, Op, TailKind, Type,
+    Value, ValueKind,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Summary;
+use crate::Editor;
+use crate::control::taken_target;
+use crate::memory::{argument_align, is_marker, slot_type};
+
+#[derive(Default)]
+pub struct Splicer {
+    values: IdVec<InstId, Option<Value>>,
+    /// Where each live block of the callee starts in the caller, and where it ends once it is copied.
+    starts: IdVec<BlockId, Option<BlockId>>,
+    ends: IdVec<BlockId, Option<BlockId>>,
+    /// The one target of each block whose branch was folded.
+    folded: IdVec<BlockId, Option<BlockId>>,
+    /// The phis to fill when every block is copied: the callee's, and the new one.
+    phis: Vec<(InstId, InstId)>,
+    returns: Vec<Value>,
+    /// The stack slots that moved to the entry, each with a new `lifetime.start`, and those that need it.
+    hoisted: Vec<(InstId, InstId)>,
+    slots: Vec<InstId>,
+    /// The instructions that have debug records before them, and where in the caller those go.
+    described: Vec<(InstId, InstId)>,
+    /// The copies of the calls that may unwind, of the landing pads and of the `resume`s.
+    unwinding: Vec<InstId>,
+    operands: Vec<Value>,
+    locations: Locations,
+    /// The calls in the copy, each with whether it has gained a constant or a stack slot as an operand.
+    pub calls: Vec<(InstId, bool)>,
+}
+
+/// What an instruction of `f` gives with these operands in place of its own, if they settle it.
+#[inline]
+pub fn fold_with(ed: &Editor<'_>, f: &Function, id: InstId, operands: &[Value]) -> Option<Value> {
+    let inst = &f[id];
+    match inst.op {
+        op if op.is_pure() && operands.iter().any(|operand| operand.is_constant()) => {
+            ed.folder().op(op, inst.flags, inst.ty, operands)
+        }
+        Op::Load(access) if operands[0].is_constant() && !access.is_atomic() && inst.flags.is_empty() => {
+            ed.folder().load(operands[0], inst.ty)
+        }
+        Op::Call(_) if operands.get(1).is_some_and(|first| first.is_constant()) => match f.intrinsic(ed.module, id)? {
+            Intrinsic::IsConstant => crate::scalar::is_manifest(ed.module, operands[1]).then_some(Value::TRUE),
+            pure if pure.effects() == ir::Effects::None => ed.folder().intrinsic(pure, inst.ty, &operands[1..]),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+impl Splicer {
+    /// `callee` is compacted, and nothing forbids inlining it here.
+    pub fn splice(&mut self, ed: &mut Editor<'_>, call: InstId, callee: &Function, summary: &Summary) {
+        let unwinds = ed.may_unwind(call);
+        // The pad of an invoke, with what its phis get from the call.
+        let mut handler = None;
+        if let (Op::Invoke(_), Some(pad)) = (ed[call].op, ed.operands(call).last().and_then(|pad| pad.as_block())) {
+            let arriving: SmallVec<[_; 4]> = ed.phis(pad).map(|phi| ed.incoming_value(phi, ed.block(call))).collect();
+            handler = Some((pad, arriving));
+        }
+        self.values.reset(callee.inst_capacity(), None);
+        for table in [&mut self.starts, &mut self.ends, &mut self.folded] {
+            table.reset(callee.block_capacity(), None);
+        }
+        self.calls.clear();
+        self.locations.start(ed, call);
+        self.bind_parameters(ed, call, callee);
+        let saved = summary.moves_stack_pointer.then(|| {
+            let pointer = Type::ptr(ed.module.types.data_layout().alloca_space);
+            ed.call_intrinsic(call, Intrinsic::Stacksave, &[pointer], pointer, &[])
+        });
+
+        // The call moves to a block of its own, where it keeps its edges until the body has taken them over.
+        let head = ed.block(call);
+        let is_straight = handler.is_none() && is_one_block(callee);
+        let rest = if is_straight { head } else { ed.split_before(call) };
+        self.starts[callee.entry()] = Some(head);
+        for &block in &callee.block_order {
+            if summary.is_irreducible && self.starts[block].is_none() {
+                self.starts[block] = Some(ed.add_block());
+            }
+            if let Some(into) = self.starts[block] {
+                self.copy_block(ed, callee, block, Place { into, rest, call, summary, unwinds });
+            }
+        }
+        self.fill_phis(ed, callee);
+        self.copy_debug_records(ed, callee);
+
+        let result = match self.returns[..] {
+            _ if ed[call].ty == Type::VOID => None,
+            [] => Some(ed.module.poison(ed[call].ty)),
+            [only, _] => Some(only),
+            _ => Some(ed.insert_phi(rest, ed[call].ty, &self.returns).into()),
+        };
+        self.returns.clear();
+        if let Some((pad, arriving)) = handler {
+            self.connect_handler(ed, pad, &arriving);
+            ed.invoke_to_call(call);
+        }
+        self.unwinding.clear();
+        for slot in self.slots.drain(..) {
+            ed.new_marker(call, Intrinsic::LifetimeEnd, slot);
+        }
+        if let Some(saved) = saved {
+            ed.call_intrinsic(call, Intrinsic::Stackrestore, &[ed[saved].ty], Type::VOID, &[saved.into()]);
+        }
+        result.filter(|&result| result != call.into()).into_iter().for_each(|result| ed.replace_uses(call, result));
+        ed.erase(call);
+    }
+
+    fn bind_parameters(&mut self, ed: &mut Editor<'_>, call: InstId, callee: &Function) {
+        for param in callee.params() {
+            let (index, types) = (param.index(), &ed.module.types);
+            let mut argument = ed.args(call)[index];
+            let sets = ed.call_attrs(call, AttrSlot::Param(index));
+            if let Some(ty) = sets.iter().find_map(|set| set.ty(AttrKind::ByVal)) {
+                let promised = sets[1].int(AttrKind::Align).and_then(ir::Align::from_bytes).unwrap_or_default();
+                let copy = ed.new_slot(ty, types.align_of(ty).max(promised).max(argument_align(ed, call, index)));
+                let len = ed.module.int(ed.offset_type(argument), types.size_of(ty) as i64);
+                ed.new_marker(call, Intrinsic::LifetimeStart, copy);
+                ed.new_transfer(call, Intrinsic::Memcpy, copy.into(), argument, len);
+                self.slots.push(copy);
+                argument = copy.into();
+            }
+            self.values[param] = Some(argument);
+        }
+    }
+
+    fn map(&mut self, ed: &mut Editor<'_>, callee: &Function, value: Value) -> Value {
+        match value.kind() {
+            ValueKind::Local(id) => self.values[id].unwrap_or_else(|| ed.module.poison(callee[id].ty)),
+            ValueKind::Block(block) => (*self.starts[block].get_or_insert_with(|| ed.add_block())).into(),
+            _ => value,
+        }
+    }
+
+    fn copy_block(&mut self, ed: &mut Editor<'_>, callee: &Function, block: BlockId, place: Place<'_>) {
+        let Place { into, rest, call, summary, unwinds } = place;
+        let emit = |ed: &mut Editor<'_>, op, flags, ty, operands: &[Value]| match into == rest {
+            true => ed.insert_before(call, op, flags, ty, operands),
+            false => ed.append(into, op, flags, ty, operands),
+        };
+        self.ends[block] = Some(into);
+        let mut waiting = Vec::new();
+        for id in callee.insts(block) {
+            let mut inst = callee[id];
+            if inst.op == Op::Phi {
+                self.values[id] = self.only_incoming(callee, id).filter(|_| !summary.is_irreducible).or_else(|| {
+                    let phi = ed.insert_phi(into, inst.ty, &[]);
+                    self.phis.push((id, phi));
+                    Some(phi.into())
+                });
+                continue;
+            }
+            let taken = callee.operands(id).first().filter(|_| inst.op.is_terminator() && !summary.is_irreducible);
+            let taken = taken.and_then(|&value| value.as_local().map_or(Some(value), |local| self.values[local]));
+            self.folded[block] = taken.and_then(|condition| taken_target(ed.module, callee, id, condition));
+            let jump = self.folded[block].map(Value::from);
+            let originals = if jump.is_some() { jump.as_slice() } else { callee.operands(id) };
+            let mut operands = std::mem::take(&mut self.operands);
+            operands.clear();
+            operands.extend(originals.iter().map(|&operand| self.map(ed, callee, operand)));
+
+            match inst.op {
+                _ if jump.is_some() => inst.op = Op::Br,
+                Op::Ret => {
+                    self.returns.extend(operands.first().into_iter().flat_map(|&result| [result, into.into()]));
+                    operands.clear();
+                    operands.push(rest.into());
+                    inst.op = Op::Br;
+                }
+                Op::Call(site) | Op::Invoke(site) | Op::CallBr(site) => {
+                    let mut site = callee.call_site(site).clone();
+                    // `tail` promised to leave the callee's stack slots alone, and not the caller's.
+                    if site.tail == TailKind::Tail {
+                        site.tail = TailKind::None;
+                    }
+                    if let Op::Call(id) | Op::Invoke(id) | Op::CallBr(id) = &mut inst.op {
+                        *id = ed.add_call_site(site);
+                    }
+                }
+                _ => {}
+            }
+            if !callee.notes.debug_records.is_empty() && callee.notes.debug_records.contains_key(&id) {
+                waiting.push(id);
+            }
+            self.values[id] = fold_with(ed, callee, id, &operands);
+            if self.values[id].is_none() && !(inst.op == Op::Br && into == rest) {
+                let new = emit(ed, inst.op, inst.flags, inst.ty, &operands);
+                self.values[id] = Some(new.into());
+                if jump.is_none() {
+                    ed.notes_mut().import_attachments(&callee.notes, id, new);
+                }
+                self.locations.relocate(ed, new, callee.notes.debug_loc(id));
+                self.note(ed, new, originals, unwinds);
+                match inst.op {
+                    Op::Alloca(..) => self.hoist_slot(ed, callee, id, new),
+                    _ => self.described.extend(waiting.drain(..).map(|id| (id, new))),
+                }
+            }
+            self.operands = operands;
+        }
+        self.described.extend(waiting.into_iter().map(|id| (id, call)));
+    }
+
+    /// The one value that reaches a phi, if every block that it names has had its turn.
+    fn only_incoming(&self, callee: &Function, phi: InstId) -> Option<Value> {
+        let block = callee.block_of(phi)?;
+        callee.incoming(phi).all(|(_, source)| source.index() < block.index()).then_some(())?;
+        let mut live = callee.incoming(phi).filter(|&(_, source)| self.is_live(source, block));
+        let mapped = |value: Value| value.as_local().map_or(Some(value), |id| self.values[id]);
+        let first = mapped(live.next()?.0)?;
+        live.all(|(value, _)| mapped(value) == Some(first)).then_some(first)
+    }
+
+    fn is_live(&self, source: BlockId, target: BlockId) -> bool {
+        self.ends[source].is_some() && self.folded[source].is_none_or(|only| only == target)
+    }
+
+    /// Remembers a new instruction if it needs more work.
+    #[inline]
+    fn note(&mut self, ed: &mut Editor<'_>, new: InstId, originals: &[Value], unwinds: bool) {
+        match ed[new].op {
+            Op::Call(_) | Op::Invoke(_) => {
+                if matches!(ed[new].op, Op::Call(_)) && unwinds && ed.may_unwind(new) {
+                    self.unwinding.push(new);
+                }
+                let is_known = |value: Value| ed.def(value).is_none_or(|(_, op)| matches!(op, Op::Alloca(..)));
+                let gained =
+                    originals.iter().zip(ed.operands(new)).any(|(old, &new)| old.as_local().is_some() && is_known(new));
+                self.calls.push((new, gained));
+            }
+            Op::LandingPad(_) | Op::Resume => self.unwinding.push(new),
+            _ => {}
+        }
+    }
+
+    /// Moves a fixed stack slot to the caller's entry. One with no lifetime markers gets some, around the body.
+    fn hoist_slot(&mut self, ed: &mut Editor<'_>, callee: &Function, original: InstId, slot: InstId) {
+        if callee.block_of(original) != Some(callee.entry()) || callee.operand(original, 0).as_small_int() != Some(1) {
+            return;
+        }
+        let start = ed.call_intrinsic(slot, Intrinsic::LifetimeStart, &[ed[slot].ty], Type::VOID, &[slot.into()]);
+        ed.move_before(slot, ed.first_non_phi(ed.entry()));
+        ed.notes_mut().set_debug_loc(slot, None);
+        self.hoisted.push((slot, start));
+    }
+
+    fn fill_phis(&mut self, ed: &mut Editor<'_>, callee: &Function) {
+        while let Some((original, phi)) = self.phis.pop() {
+            let block = callee.block_of(original).expect("the phi is in a block");
+            let mut operands = SmallVec::<[Value; 8]>::new();
+            for (value, source) in callee.incoming(original) {
+                let Some(end) = self.ends[source].filter(|_| self.is_live(source, block)) else { continue };
+                // Of several edges from a switch that was folded, one is left.
+                if self.folded[source].is_none() || !operands.contains(&end.into()) {
+                    operands.extend([self.map(ed, callee, value), end.into()]);
+                }
+            }
+            ed.push_operands(phi, &operands);
+        }
+        for (slot, start) in self.hoisted.drain(..) {
+            if slot_type(ed, slot).is_some() && !ed.users(slot).any(|user| user != start && is_marker(ed, user)) {
+                self.slots.push(slot);
+            } else {
+                ed.erase(start);
+            }
+        }
+    }
+
+    /// Sends the exceptions that would have left the callee to the caller's pad.
+    fn connect_handler(&mut self, ed: &mut Editor<'_>, pad: BlockId, arriving: &[Value]) {
+        let landing = ed.first_non_phi(pad);
+        let mut resumes = SmallVec::<[InstId; 4]>::new();
+        // Backwards, so that each split moves only the instructions up to the next call.
+        while let Some(id) = self.unwinding.pop() {
+            match (ed[id].op, ed.next(id)) {
+                (Op::Call(site), Some(next)) => {
+                    let (block, normal) = (ed.block(id), ed.split_before(next));
+                    ed.set_op(id, Op::Invoke(site));
+                    ed.push_operands(id, &[normal.into(), pad.into()]);
+                    for (phi, &value) in ed.phis(pad).zip(arriving).collect::<SmallVec<[_; 4]>>() {
+                        ed.push_operands(phi, &[value, block.into()]);
+                    }
+                }
+                (Op::LandingPad(cleanup), _) => {
+                    let clauses: SmallVec<[Value; 4]> = ed.operands(landing).into();
+                    ed.push_operands(id, &clauses);
+                    ed.set_op(id, Op::LandingPad(cleanup || ed[landing].op == Op::LandingPad(true)));
+                }
+                _ => resumes.push(id),
+            }
+        }
+        if resumes.is_empty() {
+            return;
+        }
+
+        // A `resume` joins the pad's block just after the pad, where all that came before needs a phi.
+        let first = ed.next(landing).expect("a pad is no terminator");
+        let body = ed.split_before(first);
+        let jump = ed.append_jump(pad, body);
+        ed.copy_location(landing, jump);
+        for (position, id) in ed.insts(pad).take_while(|&id| id != jump).enumerate().collect::<SmallVec<[_; 4]>>() {
+            let phi = ed.insert_phi(body, ed[id].ty, &[]);
+            ed.replace_uses(id, phi.into());
+            ed.push_operands(phi, &[id.into(), pad.into()]);
+            for &resume in &resumes {
+                let value = arriving.get(position).copied().unwrap_or(ed.operand(resume, 0));
+                ed.push_operands(phi, &[value, ed.block(resume).into()]);
+            }
+        }
+        resumes.into_iter().for_each(|resume| ed.rewrite(resume, Op::Br, Flags::empty(), &[body.into()]));
+    }
+
+    fn copy_debug_records(&mut self, ed: &mut Editor<'_>, callee: &Function) {
+        let has_location = self.locations.call.is_some();
+        for (id, new) in std::mem::take(&mut self.described).into_iter().filter(|_| has_location) {
+            for mut record in callee.notes.debug_records[&id].iter().filter(|record| record.assign.is_none()).cloned() {
+                record.values_mut().for_each(|value| *value = self.map(ed, callee, *value));
+                record.location = self.locations.nested(ed, Some(record.location), false);
+                ed.notes_mut().debug_records.entry(new).or_default().push(record);
+            }
+        }
+    }
+}
+
+fn is_one_block(callee: &Function) -> bool {
+    callee.block_order.len() == 1 && callee.last(callee.entry()).is_some_and(|last| callee[last].op == Op::Ret)
+}
+
+/// Where a block is copied to. If `into` is `rest`, the copy goes just before the call.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    into: BlockId,
+    rest: BlockId,
+    call: InstId,
+    summary: &'a Summary,
+    unwinds: bool,
+}
+
+/// Debug locations for inlined code, whose chains of `inlinedAt` now end at the call.
+#[derive(Default)]
+struct Locations {
+    call: Option<DebugLoc>,
+    chains: FxHashMap<Option<MdId>, MdId>,
+}
+
+impl Locations {
+    fn start(&mut self, ed: &Editor<'_>, call: InstId) {
+        self.call = ed.notes.debug_loc(call);
+        self.chains.clear();
+        if let Some(location) = self.call {
+            self.chains.insert(None, ed.module.metadata.add_node(Node { distinct: true, ..location.to_node() }));
+        }
+    }
+
+    #[inline]
+    fn relocate(&mut self, ed: &mut Editor<'_>, id: InstId, original: Option<DebugLoc>) {
+        if self.call.is_none() && original.is_none() {
+            return;
+        }
+        let location = match original.filter(|_| self.call.is_some()) {
+            Some(own) => Some(DebugLoc { inlined_at: Some(self.nested(ed, own.inlined_at, true)), ..own }),
+            None => self.call,
+        };
+        ed.notes_mut().set_debug_loc(id, location);
+        // These hold locations or identities of their own.
+        ed.notes_mut()
+            .retain_attachments(id, |kind, _| ![MdKind::LOOP, MdKind::DBG, MdKind::ASSIGN_ID].contains(&kind));
+    }
+
+    /// The copy of a `DILocation` whose chain ends at the call. With none to copy, the call itself.
+    fn nested(&mut self, ed: &Editor<'_>, mut location: Option<MdId>, distinct: bool) -> MdId {
+        const INLINED_AT: usize = 3;
+        let metadata = &ed.module.metadata;
+        let mut chain = SmallVec::<[(MdId, &Node); 8]>::new();
+        while let Some(link) = location.filter(|_| !self.chains.contains_key(&location) && chain.len() < 1 << 16) {
+            let node = metadata.node(link);
+            chain.extend(node.map(|node| (link, node)));
+            location = node.and_then(|node| node.operand(INLINED_AT));
+        }
+        let mut outer = *self.chains.get(&location).unwrap_or(&self.chains[&None]);
+        for (depth, (link, node)) in chain.into_iter().enumerate().rev() {
+            let mut copy = Node { distinct: distinct || depth > 0, ..node.clone() };
+            copy.fields.get_mut(INLINED_AT).into_iter().for_each(|field| *field = Field::Ref(outer));
+            outer = metadata.add_node(copy);
+            self.chains.insert(Some(link), outer);
+        }
+        outer
+    }
+}

@@ -1,0 +1,197 @@
+//! Alias analysis: whether two accesses may touch the same byte, by their offsets from one base, by the objects that
+//! they point into, by whether an object's address escapes, and by their types.
+//!
+//! Offsets are compared as if each value were computed once, so an asker that looks across a loop's back edge sees to
+//! it that the base is the same there. A question takes constant time, but for one walk of each object's uses.
+
+use ir::attribute::{Access, AttrSlot, MemoryLocation};
+use ir::{AttrKind, GlobalKind, Id, IdVec, InstId, MdId, MdKind, Op, Value};
+use rustc_hash::FxHashMap;
+
+use super::{Transfer, Usage, access_size, is_marker, object_of, split_offset, tbaa};
+use crate::Editor;
+
+const UNBOUNDED: u64 = 1 << 60;
+
+/// The `size` bytes that start `offset` past `base`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Place {
+    pub base: Value,
+    pub offset: i64,
+    pub size: u64,
+    pub object: Value,
+    pub tag: Option<MdId>,
+}
+
+impl Place {
+    /// With no size, all that follows the pointer.
+    #[inline]
+    pub fn at(ed: &Editor<'_>, pointer: Value, size: Option<u64>) -> Self {
+        let (base, offset) = split_offset(ed, pointer);
+        Self { base, offset, size: size.unwrap_or(UNBOUNDED), object: root_object(ed, base), tag: None }
+    }
+
+    /// What a load or a store touches.
+    #[inline]
+    pub fn of(ed: &Editor<'_>, id: InstId) -> Self {
+        let (pointer, ty) = match *ed.operands(id) {
+            [value, pointer] => (pointer, ed.ty(value)),
+            _ => (ed.operand(id, 0), ed[id].ty),
+        };
+        Self { tag: ed.notes.attachment(id, MdKind::TBAA), ..Self::at(ed, pointer, access_size(ed, ty)) }
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.size < UNBOUNDED
+    }
+
+    /// How far into this place another starts, if it lies wholly within it.
+    #[inline]
+    pub fn holds(&self, other: &Self) -> Option<u64> {
+        let start = other.offset.wrapping_sub(self.offset) as u64;
+        (self.base == other.base && self.is_bounded() && start <= self.size && other.size <= self.size - start)
+            .then_some(start)
+    }
+}
+
+/// Like [`object_of`], but also looks through the phi of a pointer that a loop advances.
+fn root_object(ed: &Editor<'_>, pointer: Value) -> Value {
+    let mut object = object_of(ed, pointer);
+    for _ in 0..3 {
+        let Some((phi, Op::Phi)) = ed.def(object).filter(|&(id, _)| ed.operands(id).len() == 4) else { break };
+        match [0, 2].map(|index| object_of(ed, ed.operand(phi, index))) {
+            [start, own] | [own, start] if own == object => object = start,
+            _ => break,
+        }
+    }
+    object
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    /// Made by this function, or for its length promised to it alone.
+    Local,
+    Global,
+    Parameter,
+    /// It came through memory or from a callee, so it can point only to what has escaped.
+    Outside,
+    Unknown,
+}
+
+#[derive(Default)]
+pub struct Alias {
+    escapes: IdVec<InstId, Option<bool>>,
+    by_type: FxHashMap<[MdId; 2], bool>,
+}
+
+impl Alias {
+    /// Forgets what was found of the last function's objects.
+    pub fn reset(&mut self) {
+        self.escapes.clear();
+    }
+
+    #[inline]
+    pub fn may_overlap(&mut self, ed: &Editor<'_>, a: &Place, b: &Place) -> bool {
+        if a.base == b.base {
+            let distance = b.offset.wrapping_sub(a.offset);
+            return distance.unsigned_abs() < if distance < 0 { b.size } else { a.size };
+        }
+        let by_type = |own: &mut Self| match (a.tag, b.tag) {
+            (Some(a), Some(b)) if a != b => {
+                *own.by_type.entry([a, b]).or_insert_with(|| tbaa::may_alias(ed.module, a, b))
+            }
+            _ => true,
+        };
+        by_type(self) && self.may_be_one_object(ed, a.object, b.object)
+    }
+
+    fn may_be_one_object(&mut self, ed: &Editor<'_>, a: Value, b: Value) -> bool {
+        use Origin::*;
+        a == b
+            || match (origin(ed, a), origin(ed, b)) {
+                (Local, Local | Global | Parameter) | (Global | Parameter, Local) | (Global, Global) => false,
+                (Local, Outside) => self.escapes(ed, a),
+                (Outside, Local) => self.escapes(ed, b),
+                _ => true,
+            }
+    }
+
+    fn escapes(&mut self, ed: &Editor<'_>, object: Value) -> bool {
+        object.as_local().is_none_or(|id| *self.escapes.grow_to(id).get_or_insert_with(|| Usage::of(ed, id).is_none()))
+    }
+
+    /// Whether only this function's own pointers can reach an object.
+    pub fn is_private(&mut self, ed: &Editor<'_>, object: Value) -> bool {
+        origin(ed, object) == Origin::Local && !self.escapes(ed, object)
+    }
+
+    pub fn may_write(&mut self, ed: &Editor<'_>, id: InstId, place: &Place) -> bool {
+        self.may_access(ed, id, place, Access::WRITE)
+    }
+
+    pub fn may_read(&mut self, ed: &Editor<'_>, id: InstId, place: &Place) -> bool {
+        self.may_access(ed, id, place, Access::READ)
+    }
+
+    /// Whether an instruction may access a place in one of these ways. A lifetime marker writes its whole slot.
+    pub fn may_access(&mut self, ed: &Editor<'_>, id: InstId, place: &Place, ways: Access) -> bool {
+        let (reads, writes) = (ways.contains(Access::READ), ways.contains(Access::WRITE));
+        match ed[id].op {
+            op if op.is_pure() => return false,
+            Op::Load(_) if ed.is_unordered(id) => return reads && self.may_overlap(ed, &Place::of(ed, id), place),
+            Op::Store(_) if ed.is_unordered(id) => return writes && self.may_overlap(ed, &Place::of(ed, id), place),
+            _ => {}
+        }
+        if let Some(transfer) = Transfer::of(ed, id) {
+            let mut meets = |pointer| self.may_overlap(ed, &Place::at(ed, pointer, transfer.len), place);
+            return (writes && meets(transfer.target)) || (reads && transfer.is_copy() && meets(transfer.source));
+        }
+        if is_marker(ed, id) {
+            return writes && self.may_be_one_object(ed, ed.operand(id, 1), place.object);
+        }
+        let effects = ed.memory_effects(id);
+        let is_open = (effects.at(MemoryLocation::Other) | effects.at(MemoryLocation::Errno)).intersects(ways);
+        if is_open && !self.is_private(ed, place.object) {
+            return true;
+        }
+        ed.args(id).iter().enumerate().any(|(index, &argument)| {
+            let ty = ed.ty(argument);
+            let is_used = |usage: Usage| (reads && usage.read) || (writes && usage.written);
+            ed.module.types.scalar(ty).is_ptr()
+                && (ty.is_vector() || self.may_be_one_object(ed, root_object(ed, argument), place.object))
+                && is_used(Usage::through_argument(ed, id, index))
+        })
+    }
+}
+
+/// Whether nothing changes an object while the function runs.
+pub fn is_immutable(ed: &Editor<'_>, object: Value) -> bool {
+    match ed.def(object) {
+        Some((id, Op::Param)) => {
+            let attrs = ed.module.attrs.param(ed.own_attrs(), id.index());
+            attrs.has(AttrKind::NoAlias) && attrs.has(AttrKind::ReadOnly)
+        }
+        Some(_) => false,
+        None => object.as_global().and_then(|id| ed.module.global(id).as_variable()).is_some_and(|it| it.constant),
+    }
+}
+
+#[inline]
+fn origin(ed: &Editor<'_>, object: Value) -> Origin {
+    match ed.def(object) {
+        Some((_, Op::Alloca(..))) => Origin::Local,
+        Some((_, Op::Load(_) | Op::IntToPtr)) => Origin::Outside,
+        Some((id, Op::Param)) => {
+            let attrs = ed.module.attrs.param(ed.own_attrs(), id.index());
+            if attrs.has(AttrKind::NoAlias) || attrs.has(AttrKind::ByVal) { Origin::Local } else { Origin::Parameter }
+        }
+        Some((id, Op::Call(_) | Op::Invoke(_))) if !ed.is_erased(id) => {
+            if ed.call_has(id, AttrSlot::Result, AttrKind::NoAlias) { Origin::Local } else { Origin::Outside }
+        }
+        Some(_) => Origin::Unknown,
+        None => match object.as_global().map(|id| &ed.module.global(id).kind) {
+            Some(GlobalKind::Variable(_) | GlobalKind::Function(_)) => Origin::Global,
+            _ => Origin::Outside,
+        },
+    }
+}

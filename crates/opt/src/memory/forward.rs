@@ -1,0 +1,333 @@
+//! Load forwarding, for value numbering: finds what a load would read from the loads and stores that come before it.
+//!
+//! The search runs backwards over each block's accesses and on through its predecessors, with phis where the answers
+//! differ. If one way into the load's block has no answer, the load moves there. Each search has a budget.
+
+use std::ops::Range;
+
+use ir::flow::Cfg;
+use ir::{BlockId, IdVec, InstId, Intrinsic, MdKind, Op, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::alias::{Alias, Place, is_immutable};
+use super::reshape::{self, has_bits};
+use super::{Transfer, is_marker};
+use crate::Editor;
+
+/// How many steps one search may take. A load is one step, a write or a block more.
+const BUDGET: u32 = 400;
+const WRITE_COST: u32 = 3;
+const BLOCK_COST: u32 = 8;
+
+#[derive(Default)]
+pub struct Forwarder {
+    alias: Alias,
+    accesses: Vec<Access>,
+    spans: IdVec<BlockId, Range<u32>>,
+    /// The next of `accesses` to be visited.
+    cursor: usize,
+    /// For each base, a bit for each word that has been accessed so far, wrapping.
+    seen: FxHashMap<Value, u64>,
+    /// What the present search has found at the end and at the start of blocks.
+    ends: Vec<(BlockId, Place, Option<Source>)>,
+    starts: Vec<(BlockId, Place, Option<Value>)>,
+    budget: u32,
+    ty: Option<Type>,
+    is_immutable: bool,
+}
+
+/// A load, or anything that may write.
+#[derive(Clone, Copy)]
+struct Access {
+    id: InstId,
+    kind: Kind,
+    place: Option<Place>,
+    /// What a load was replaced by.
+    value: Option<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Load,
+    Store,
+    Other,
+}
+
+/// An access that holds the wanted bytes, this far in.
+#[derive(Clone, Copy)]
+struct Source {
+    index: usize,
+    offset: u64,
+}
+
+enum Scan {
+    Found(Source),
+    Clobbered,
+    Clear,
+}
+
+impl Forwarder {
+    pub fn start(&mut self, ed: &Editor<'_>) {
+        self.alias.reset();
+        self.accesses.clear();
+        self.seen.clear();
+        self.spans.reset(ed.block_capacity(), 0..0);
+        for &block in &ed.block_order {
+            let start = self.accesses.len() as u32;
+            for id in ed.insts(block) {
+                let kind = match ed[id].op {
+                    op if op.is_pure() => continue,
+                    Op::Load(_) if ed.is_simple(id) => Kind::Load,
+                    Op::Store(_) if ed.is_simple(id) => Kind::Store,
+                    _ if ed.may_write(id) => Kind::Other,
+                    _ => continue,
+                };
+                self.accesses.push(Access { id, kind, place: None, value: None });
+            }
+            self.spans[block] = start..self.accesses.len() as u32;
+        }
+    }
+
+    pub fn enter(&mut self, block: BlockId) {
+        self.cursor = self.spans[block].start as usize;
+    }
+
+    /// Visits the block's next instruction that is not pure. Removes it if it is a load whose value is at hand, or a
+    /// store of what is there already.
+    #[inline]
+    pub fn visit(&mut self, ed: &mut Editor<'_>, cfg: &Cfg, id: InstId) {
+        let index = self.cursor;
+        let Some(&Access { kind, .. }) = self.accesses.get(index).filter(|access| access.id == id) else { return };
+        self.cursor += 1;
+        let place = match (kind, Transfer::of(ed, id)) {
+            (Kind::Other, Some(transfer)) => Place::at(ed, transfer.target, transfer.len),
+            (Kind::Other, None) => return,
+            _ => Place::of(ed, id),
+        };
+        self.accesses[index].place = Some(place);
+        let words =
+            (u64::MAX >> (63 - (place.size.saturating_sub(1) / 8).min(63))).rotate_left((place.offset >> 3) as u32);
+        let seen = self.seen.entry(place.base).or_default();
+        let was_seen = std::mem::replace(seen, *seen | words) & words != 0;
+        let block = ed.block(id);
+        let is_loop_header = || cfg.predecessors(block).iter().any(|&from| cfg.rpo_index(from) >= cfg.rpo_index(block));
+        let may_find = was_seen || matches!(ed.def(place.base), Some((_, Op::Phi))) || is_loop_header();
+        self.budget = BUDGET;
+        if kind == Kind::Load && may_find && place.is_bounded() {
+            self.forward(ed, cfg, index, place);
+        } else if kind == Kind::Store && was_seen {
+            self.remove_idle_store(ed, index, place);
+        }
+    }
+
+    fn remove_idle_store(&mut self, ed: &mut Editor<'_>, index: usize, place: Place) {
+        let id = self.accesses[index].id;
+        let Some((load, Op::Load(_))) = ed.def(ed.operand(id, 0)) else { return };
+        (self.ty, self.is_immutable) = (Some(ed[load].ty), false);
+        if Place::of(ed, load) == place
+            && let Scan::Found(source) = self.scan(ed, self.spans[ed.block(id)].start as usize..index, &place)
+            && self.accesses[source.index].id == load
+            && ed.spend_fuel()
+        {
+            self.accesses[index] = Access { kind: Kind::Load, value: Some(load.into()), ..self.accesses[index] };
+            ed.erase(id);
+        }
+    }
+
+    fn forward(&mut self, ed: &mut Editor<'_>, cfg: &Cfg, index: usize, place: Place) {
+        let load = self.accesses[index].id;
+        let block = ed.block(load);
+        self.ty = Some(ed[load].ty);
+        self.is_immutable =
+            is_immutable(ed, place.object) || ed.notes.attachment(load, MdKind::INVARIANT_LOAD).is_some();
+        self.ends.clear();
+        self.starts.clear();
+        let value = match self.scan(ed, self.spans[block].start as usize..index, &place) {
+            Scan::Found(source) if ed.spend_fuel() => self.value_of(ed, source, load),
+            Scan::Clear if let Some(missing) = self.search(ed, cfg, load, place).filter(|_| ed.spend_fuel()) => {
+                self.join(ed, block, place, missing.map(|source| (source, load)))
+            }
+            _ => return,
+        };
+        self.accesses[index].value = Some(value);
+        ed.replace(load, value);
+    }
+
+    /// Looks for an answer on every way into the load's block. Gives the one predecessor that has none, if any.
+    fn search(&mut self, ed: &Editor<'_>, cfg: &Cfg, load: InstId, place: Place) -> Option<Option<BlockId>> {
+        let block = ed.block(load);
+        let sources = cfg.predecessors(block);
+        self.starts.push((block, place, None));
+        let mut missing = None;
+        for &source in sources {
+            let marks = (self.ends.len(), self.starts.len());
+            if !self.is_known_at_end(ed, cfg, source, translate(ed, place, block, source)?) {
+                let may_move = ed[ed.terminator(source)].op == Op::Br && cfg.rpo_index(source) < cfg.rpo_index(block);
+                (may_move && sources.len() > 1 && missing.replace(source).is_none()).then_some(())?;
+                self.ends.truncate(marks.0);
+                self.starts.truncate(marks.1);
+            }
+        }
+        let mut before = ed.insts(block).take(32).take_while(|&id| id == load || ed.always_continues(id));
+        (!sources.is_empty() && (missing.is_none() || before.any(|id| id == load))).then_some(missing)
+    }
+
+    fn is_known_at_end(&mut self, ed: &Editor<'_>, cfg: &Cfg, block: BlockId, place: Place) -> bool {
+        if let Some(known) = self.ends.iter().find(|known| known.0 == block) {
+            return known.1 == place;
+        }
+        if !self.spend(BLOCK_COST)
+            || !cfg.is_reachable(block)
+            || matches!(ed[ed.terminator(block)].op, Op::CatchSwitch(_))
+        {
+            return false;
+        }
+        let span = self.spans[block].clone();
+        match self.scan(ed, span.start as usize..span.end as usize, &place) {
+            Scan::Clobbered => return false,
+            Scan::Found(source) => {
+                self.ends.push((block, place, Some(source)));
+                return true;
+            }
+            Scan::Clear => self.ends.push((block, place, None)),
+        }
+        if let Some(known) = self.starts.iter().find(|known| known.0 == block) {
+            return known.1 == place;
+        }
+        self.starts.push((block, place, None));
+        let sources = cfg.predecessors(block);
+        let is_known = |&source: &BlockId| {
+            translate(ed, place, block, source).is_some_and(|place| self.is_known_at_end(ed, cfg, source, place))
+        };
+        !sources.is_empty() && sources.len() <= 16 && sources.iter().all(is_known)
+    }
+
+    fn spend(&mut self, cost: u32) -> bool {
+        self.budget = self.budget.saturating_sub(cost);
+        self.budget > 0
+    }
+
+    /// Looks at a run of accesses, the last first.
+    #[inline]
+    fn scan(&mut self, ed: &Editor<'_>, indices: Range<usize>, wanted: &Place) -> Scan {
+        let ty = self.ty.expect("a search has a type");
+        for index in indices.rev() {
+            let Access { id, kind, place, value } = self.accesses[index];
+            if !self.spend(if kind == Kind::Load { 1 } else { WRITE_COST }) {
+                return Scan::Clobbered;
+            }
+            if kind == Kind::Other {
+                match self.scan_other(ed, index, wanted) {
+                    Scan::Clear => continue,
+                    outcome => return outcome,
+                }
+            }
+            let place = place.unwrap_or_else(|| *self.accesses[index].place.insert(Place::of(ed, id)));
+            // A wider load may be poison where a narrower one is not.
+            if let Some(offset) = place.holds(wanted).filter(|_| kind == Kind::Store || place.size == wanted.size) {
+                let own =
+                    ed.ty(value.unwrap_or_else(|| if kind == Kind::Load { id.into() } else { ed.operand(id, 0) }));
+                let is_plain =
+                    |ty| has_bits(ed, ty) && ed.module.types.bits(ty) == Some(8 * ed.module.types.store_size(ty));
+                if (own == ty && place.size == wanted.size) || (is_plain(own) && is_plain(ty)) {
+                    return Scan::Found(Source { index, offset });
+                }
+            }
+            if kind == Kind::Store && !self.is_immutable && self.alias.may_overlap(ed, &place, wanted) {
+                return Scan::Clobbered;
+            }
+        }
+        Scan::Clear
+    }
+
+    fn scan_other(&mut self, ed: &Editor<'_>, index: usize, wanted: &Place) -> Scan {
+        let Access { id, place, .. } = self.accesses[index];
+        if self.is_immutable || ed.is_erased(id) || !self.alias.may_write(ed, id, wanted) {
+            return Scan::Clear;
+        }
+        if is_marker(ed, id) && ed.operand(id, 1) == wanted.object {
+            return Scan::Found(Source { index, offset: 0 });
+        }
+        // Reading the source of a copy may let the copy go, but only if its target is a stack slot.
+        let is_useful = |transfer: Transfer| match transfer.kind {
+            Intrinsic::Memset => self.ty.is_some_and(|ty| has_bits(ed, ty)),
+            _ => transfer.source.is_constant() || matches!(ed.def(wanted.object), Some((_, Op::Alloca(..)))),
+        };
+        match place.and_then(|place| place.holds(wanted)).filter(|_| Transfer::of(ed, id).is_some_and(is_useful)) {
+            Some(offset) => Scan::Found(Source { index, offset }),
+            None => Scan::Clobbered,
+        }
+    }
+
+    /// The wanted value, converted just before `next` if it has to be.
+    fn value_of(&mut self, ed: &mut Editor<'_>, Source { index, offset }: Source, next: InstId) -> Value {
+        let (Access { id, kind, value, .. }, ty) = (self.accesses[index], self.ty.expect("a search has a type"));
+        let whole = match (kind, value) {
+            (_, Some(value)) => value,
+            (Kind::Store, _) => ed.operand(id, 0),
+            (Kind::Load, _) => {
+                // The load now stands for another too, which may not have promised as much.
+                let is_defined = ed.notes.attachment(id, MdKind::NOUNDEF).is_some();
+                ed.notes_mut().retain_attachments(id, |kind, _| is_defined || kind == MdKind::TBAA);
+                id.into()
+            }
+            (Kind::Other, _) => {
+                return match Transfer::of(ed, id) {
+                    None => ed.module.undef(ty),
+                    Some(transfer) if transfer.is_copy() => {
+                        let pointer = ed.new_offset(id, transfer.source, offset as i64);
+                        let align = super::argument_align(ed, id, 1).at_offset(offset);
+                        ed.new_load(id, ty, pointer, align).into()
+                    }
+                    Some(transfer) => reshape::repeat(ed, id, transfer.source, ty),
+                };
+            }
+        };
+        if ed.ty(whole) == ty { whole } else { reshape::extract(ed, next, whole, offset, ty) }
+    }
+
+    /// The value at the start of a block, once a search has succeeded.
+    fn join(&mut self, ed: &mut Editor<'_>, block: BlockId, place: Place, moved: Option<(BlockId, InstId)>) -> Value {
+        let position = self.starts.iter().position(|known| known.0 == block).expect("the search came this way");
+        if let Some(value) = self.starts[position].2 {
+            return value;
+        }
+        let sources: SmallVec<[BlockId; 4]> = ed.predecessors(block).collect();
+        let ty = self.ty.expect("a search has a type");
+        let phi = (sources.len() > 1).then(|| ed.insert_phi(block, ty, &[]));
+        self.starts[position].2 = phi.map(Value::from);
+        for &source in sources.iter().rev() {
+            let place = translate(ed, place, block, source).expect("the search came this way");
+            let value = match (moved, self.ends.iter().position(|known| known.0 == source)) {
+                (Some((missing, load)), _) if missing == source => {
+                    let next = ed.terminator(source);
+                    let pointer = ed.new_wrapping_offset(next, place.base, place.offset);
+                    ed.new_copy(next, load, &[pointer]).into()
+                }
+                (_, known) => match known.and_then(|known| self.ends[known].2) {
+                    Some(found) => self.value_of(ed, found, ed.terminator(source)),
+                    None => self.join(ed, source, place, None),
+                },
+            };
+            match phi {
+                Some(phi) => ed.push_operands(phi, &[value, source.into()]),
+                None => self.starts[position].2 = Some(value),
+            }
+        }
+        self.starts[position].2.expect("the block has a predecessor")
+    }
+}
+
+/// The same bytes, as the end of `source` names them. It cannot if `block` computes their address.
+#[inline]
+fn translate(ed: &Editor<'_>, place: Place, block: BlockId, source: BlockId) -> Option<Place> {
+    match ed.def(place.base).filter(|&(id, _)| ed.block_of(id) == Some(block)) {
+        None => Some(place),
+        Some((phi, Op::Phi)) => {
+            let incoming = Place::at(ed, ed.incoming_value(phi, source), Some(place.size));
+            Some(Place { offset: incoming.offset.wrapping_add(place.offset), tag: place.tag, ..incoming })
+        }
+        Some(_) => None,
+    }
+}

@@ -1,0 +1,192 @@
+//! Promotion: turns stack slots that are only loaded and stored whole into SSA values.
+//!
+//! Keeps the control flow. One walk over the function, then the cost of [`SsaBuilder`] for each slot.
+
+use ir::metadata::{DebugOperand, DebugRecordKind};
+use ir::{BlockId, DebugRecord, IdVec, InstId, Intrinsic, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::slot_type;
+use crate::Editor;
+use crate::ssa::SsaBuilder;
+
+const NOT_PROMOTED: u32 = u32::MAX;
+
+#[derive(Default)]
+pub struct Promote {
+    ssa: SsaBuilder,
+    variables: Vec<Variable>,
+    variable_of: IdVec<InstId, u32>,
+    /// Each variable's value at the end of the blocks that set it.
+    definitions: Vec<(u32, BlockId, Value)>,
+    /// The loads that nothing in their own block answers, in reverse post-order, and what reaches each.
+    exposed: Vec<(u32, InstId)>,
+    answers: IdVec<InstId, Option<Value>>,
+    /// The `#dbg_declare`s of each slot, as the `#dbg_value`s that follow its stores.
+    described: FxHashMap<InstId, Vec<DebugRecord>>,
+}
+
+struct Variable {
+    slot: InstId,
+    ty: Type,
+    /// Its latest entry in `definitions`.
+    latest: usize,
+}
+
+impl Promote {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        let slots: Vec<_> = ed.insts(ed.entry()).filter_map(|id| Some((id, promotable_type(ed, id)?))).collect();
+        self.promote(ed, &slots);
+    }
+
+    /// Promotes slots, each with the type that [`promotable_type`] gave.
+    pub fn promote(&mut self, ed: &mut Editor<'_>, slots: &[(InstId, Type)]) {
+        if slots.is_empty() || !ed.spend_fuel() {
+            return;
+        }
+        self.variable_of.reset(ed.inst_capacity(), NOT_PROMOTED);
+        for (&(slot, ty), index) in slots.iter().zip(0..) {
+            self.variable_of[slot] = index;
+            self.variables.push(Variable { slot, ty, latest: usize::MAX });
+        }
+        self.take_declarations(ed);
+        for &block in ed.cfg().rpo() {
+            self.scan(ed, block);
+        }
+        if !self.exposed.is_empty() {
+            self.answer_exposed_loads(ed);
+        }
+        for Variable { slot, .. } in self.variables.drain(..) {
+            // What is left is unreachable.
+            while let Some(user) = { ed.users(slot).next() } {
+                ed.erase(user);
+            }
+            ed.erase(slot);
+        }
+        self.definitions.clear();
+        self.described.clear();
+    }
+
+    fn variable(&self, pointer: Value) -> Option<u32> {
+        self.variable_of.at(pointer.as_local()?).copied().filter(|&index| index != NOT_PROMOTED)
+    }
+
+    /// Removes a block's stores, and the loads that follow them.
+    fn scan(&mut self, ed: &mut Editor<'_>, block: BlockId) {
+        let mut next = ed.first(block);
+        while let Some(id) = next {
+            next = ed.next(id);
+            let pointer = match (ed[id].op, ed.operands(id)) {
+                (Op::Load(_), &[pointer]) | (Op::Store(_) | Op::Call(_), &[_, pointer]) => pointer,
+                _ => continue,
+            };
+            let Some(index) = self.variable(pointer) else { continue };
+            let variable = &mut self.variables[index as usize];
+            let current = self.definitions.get_mut(variable.latest).filter(|definition| definition.1 == block);
+            let value = match (ed[id].op, &current) {
+                (Op::Load(_), Some(definition)) => {
+                    ed.replace(id, definition.2);
+                    continue;
+                }
+                (Op::Load(_), None) => {
+                    self.exposed.push((index, id));
+                    continue;
+                }
+                (Op::Store(_), _) => ed.operand(id, 0),
+                _ if ed.intrinsic(id) == Some(Intrinsic::LifetimeStart) => ed.module.undef(variable.ty),
+                _ => {
+                    ed.erase(id);
+                    continue;
+                }
+            };
+            match current {
+                Some(definition) => definition.2 = value,
+                None => {
+                    variable.latest = self.definitions.len();
+                    self.definitions.push((index, block, value));
+                }
+            }
+            let slot = variable.slot;
+            self.describe(ed, slot, value, id);
+            ed.erase(id);
+        }
+    }
+
+    fn answer_exposed_loads(&mut self, ed: &mut Editor<'_>) {
+        self.answers.reset(ed.inst_capacity(), None);
+        let mut by_variable = self.exposed.clone();
+        by_variable.sort_by_key(|load| load.0);
+        self.definitions.sort_by_key(|definition| definition.0);
+        self.ssa.open(ed);
+        for loads in by_variable.chunk_by(|a, b| a.0 == b.0) {
+            let index = loads[0].0;
+            let Variable { slot, ty, .. } = self.variables[index as usize];
+            self.ssa.start(ty);
+            let definitions = &self.definitions[self.definitions.partition_point(|definition| definition.0 < index)..];
+            for &(_, block, value) in definitions.iter().take_while(|definition| definition.0 == index) {
+                self.ssa.define(block, value);
+            }
+            for &(_, load) in loads {
+                self.answers[load] = Some(self.ssa.value_at_start(ed, ed.block(load)));
+            }
+            for &phi in self.ssa.phis.iter().filter(|_| !self.described.is_empty()) {
+                if let Some(next) = ed.insertion_point(ed.block(phi)) {
+                    self.describe(ed, slot, phi.into(), next);
+                }
+            }
+        }
+        self.ssa.close();
+
+        // An answer may be another exposed load. That one dominates this, so it has had its turn.
+        for (_, load) in self.exposed.drain(..) {
+            let answer = self.answers[load].expect("every exposed load has an answer");
+            let answer = answer.as_local().and_then(|id| *self.answers.at(id)?).unwrap_or(answer);
+            self.answers[load] = Some(answer);
+            ed.replace(load, answer);
+        }
+    }
+
+    fn take_declarations(&mut self, ed: &mut Editor<'_>) {
+        if ed.notes.debug_records.is_empty() {
+            return;
+        }
+        for id in ed.all_insts().collect::<Vec<_>>() {
+            let Some(records) = ed.notes_mut().debug_records.get_mut(&id) else { continue };
+            records.retain(|record| match (record.kind, record.operand.values()) {
+                (DebugRecordKind::Declare, &[pointer]) if let Some(index) = self.variable(pointer) => {
+                    let value = DebugRecord { kind: DebugRecordKind::Value, ..record.clone() };
+                    self.described.entry(self.variables[index as usize].slot).or_default().push(value);
+                    false
+                }
+                _ => true,
+            });
+        }
+    }
+
+    /// Tells the debugger that what lived in `slot` is `value`, from just before `next`.
+    #[inline]
+    fn describe(&self, ed: &mut Editor<'_>, slot: InstId, value: Value, next: InstId) {
+        for record in self.described.get(&slot).into_iter().flatten() {
+            let record = DebugRecord { operand: DebugOperand::Value(value), ..record.clone() };
+            ed.notes_mut().debug_records.entry(next).or_default().push(record);
+        }
+    }
+}
+
+/// The one type that a slot is loaded and stored as, if only that and lifetime markers use it.
+pub fn promotable_type(ed: &Editor<'_>, slot: InstId) -> Option<Type> {
+    let own = slot_type(ed, slot)?;
+    let mut accessed = None;
+    for at in ed.uses(slot) {
+        let ty = match ed[at.user].op {
+            Op::Load(_) if ed.is_simple(at.user) => ed[at.user].ty,
+            Op::Store(_) if at.index == 1 && ed.is_simple(at.user) => ed.ty(ed.operand(at.user, 0)),
+            Op::Call(_) if super::is_marker(ed, at.user) => continue,
+            _ => return None,
+        };
+        if *accessed.get_or_insert(ty) != ty {
+            return None;
+        }
+    }
+    Some(accessed.unwrap_or(own))
+}

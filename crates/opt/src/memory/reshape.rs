@@ -1,0 +1,123 @@
+//! Reads and writes part of a value as if it lay in memory.
+
+use ir::{ApInt, Flags, InstId, Op, Type, Value};
+
+use crate::Editor;
+
+/// Wider integers cost more than the memory that they would replace.
+const MAX_BITS: u64 = 512;
+
+/// Whether a value of this type can be taken to and from an integer.
+pub fn has_bits(ed: &Editor<'_>, ty: Type) -> bool {
+    let types = &ed.module.types;
+    let plain = match ty.address_space() {
+        Some(space) => !types.data_layout().non_integral_spaces.contains(&space),
+        None if ty.is_vector() => !types.scalar(ty).is_ptr() && types.as_vector(ty).is_some_and(|ty| !ty.scalable),
+        None => ty.is_scalar() && ty != Type::PPC_FP128,
+    };
+    plain && types.store_size(ty) <= MAX_BITS / 8
+}
+
+pub fn int_of_bytes(bytes: u64) -> Type {
+    Type::int(8 * bytes as u32)
+}
+
+fn exact_int(ed: &Editor<'_>, ty: Type) -> Type {
+    Type::int(ed.module.types.bits(ty).expect("the type has bits") as u32)
+}
+
+/// The integer that a store of `value` writes.
+fn to_bits(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
+    let ty = ed.ty(value);
+    let exact = ed.new_cast(next, if ty.is_ptr() { Op::PtrToInt } else { Op::Bitcast }, value, exact_int(ed, ty));
+    ed.new_resize(next, exact, int_of_bytes(ed.module.types.store_size(ty)))
+}
+
+fn from_bits(ed: &mut Editor<'_>, next: InstId, bits: Value, ty: Type) -> Value {
+    let exact = ed.new_resize(next, bits, exact_int(ed, ty));
+    ed.new_cast(next, if ty.is_ptr() { Op::IntToPtr } else { Op::Bitcast }, exact, ty)
+}
+
+/// The same bytes as another type.
+fn convert(ed: &mut Editor<'_>, next: InstId, value: Value, to: Type) -> Value {
+    let (from, types) = (ed.ty(value), &ed.module.types);
+    if from == to || (!from.is_ptr() && !to.is_ptr() && types.bits(from) == types.bits(to)) {
+        return ed.new_cast(next, Op::Bitcast, value, to);
+    }
+    let bits = to_bits(ed, next, value);
+    from_bits(ed, next, bits, to)
+}
+
+/// The vector type and the index that make `part` a lane of `whole`.
+fn as_lane(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> Option<(Type, Value)> {
+    let types = &ed.module.types;
+    let (size, total) = (types.store_size(part), types.store_size(whole));
+    let fits = whole.is_vector() && (part.is_int() || part.is_float()) && types.bits(part) == Some(8 * size);
+    (fits && size.is_power_of_two() && offset.is_multiple_of(size) && total.is_multiple_of(size))
+        .then(|| (types.vector((total / size) as u32, part), ed.module.int(Type::I64, (offset / size) as i64)))
+}
+
+/// How many bits above the lowest a part stands.
+fn shift(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> u32 {
+    let types = &ed.module.types;
+    let above = types.store_size(whole) - types.store_size(part) - offset;
+    8 * (if types.data_layout().big_endian { above } else { offset }) as u32
+}
+
+/// The value of type `part` that lies `offset` bytes into `whole`.
+pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, part: Type) -> Value {
+    let (ty, types) = (ed.ty(whole), &ed.module.types);
+    if types.store_size(ty) == types.store_size(part) {
+        return convert(ed, next, whole, part);
+    }
+    if let Some((vector, index)) = as_lane(ed, ty, offset, part) {
+        let lanes = convert(ed, next, whole, vector);
+        return ed.compute(next, Op::ExtractElement, Flags::empty(), part, &[lanes, index]);
+    }
+    let mut bits = to_bits(ed, next, whole);
+    if let shift @ 1.. = shift(ed, ty, offset, part) {
+        bits = ed.new_binary(next, Op::LShr, bits, ed.module.int(ed.ty(bits), shift.into()));
+    }
+    from_bits(ed, next, bits, part)
+}
+
+/// `whole`, with `part` written `offset` bytes into it.
+pub fn insert(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, part: Value) -> Value {
+    let (ty, part_ty, module) = (ed.ty(whole), ed.ty(part), ed.module);
+    let [width, part_width] = [ty, part_ty].map(|ty| 8 * module.types.store_size(ty) as u32);
+    if width == part_width {
+        return convert(ed, next, part, ty);
+    }
+    if let Some((vector, index)) = as_lane(ed, ty, offset, part_ty) {
+        let lanes = convert(ed, next, whole, vector);
+        let lanes = ed.compute(next, Op::InsertElement, Flags::empty(), vector, &[lanes, part, index]);
+        return convert(ed, next, lanes, ty);
+    }
+    let (wide, shift) = (Type::int(width), shift(ed, ty, offset, part_ty));
+    let bits = to_bits(ed, next, part);
+    let mut bits = ed.new_resize(next, bits, wide);
+    if shift > 0 {
+        bits = ed.compute(next, Op::Shl, Flags::NUW, wide, &[bits, module.int(wide, shift.into())]);
+    }
+    if !module.is_zero(whole) {
+        let old = to_bits(ed, next, whole);
+        let kept =
+            ed.new_binary(next, Op::And, old, module.ap_int(ApInt::low_bits(width, part_width).shl(shift).not()));
+        bits = ed.compute(next, Op::Or, Flags::DISJOINT, wide, &[kept, bits]);
+    }
+    from_bits(ed, next, bits, ty)
+}
+
+/// The value of type `ty` whose every byte is `byte`.
+pub fn repeat(ed: &mut Editor<'_>, next: InstId, byte: Value, ty: Type) -> Value {
+    let size = ed.module.types.store_size(ty);
+    if ed.module.is_zero(byte) {
+        return ed.module.zero(ty);
+    }
+    let mut bits = ed.new_resize(next, byte, int_of_bytes(size));
+    if size > 1 {
+        let ones = ApInt::from_le_bytes(8 * size as u32, &vec![1; size as usize]);
+        bits = ed.new_binary(next, Op::Mul, bits, ed.module.ap_int(ones));
+    }
+    from_bits(ed, next, bits, ty)
+}

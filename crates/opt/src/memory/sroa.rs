@@ -1,0 +1,545 @@
+//! Scalar replacement: turns stack slots whose address never escapes into SSA values.
+//!
+//! A slot is cut at every offset where an access starts or ends, unless a load or a store straddles it, so a `memcpy`
+//! of a struct becomes one copy per field. Each piece becomes a slot of its own, with one type; accesses of other types
+//! become casts and shifts. Then the pieces are promoted, except long ones that are only ever copied.
+//!
+//! Keeps the control flow. Linear in the slots' uses, times the pieces that one use may cover, which is capped.
+
+use std::collections::VecDeque;
+
+use ir::metadata::{DebugOperand, DebugRecordKind, Field, Node, NodeKind};
+use ir::{Align, DebugRecord, Flags, IdVec, InstId, Intrinsic, Op, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::promote::promotable_type;
+use super::reshape::{self, has_bits, int_of_bytes};
+use super::*;
+
+/// A range that is only copied is cut into words and promoted if it is no longer than this.
+const MAX_COPIED_BYTES: u64 = 16;
+/// How many more accesses than it had a slot may be left with.
+const MAX_NEW_ACCESSES: usize = 1024;
+/// The most scalars that a load or a store of an aggregate is taken apart into.
+const MAX_FIELDS: usize = 32;
+/// How often a slot is looked at again because a copy to or from it was cut up.
+const MAX_VISITS: u8 = 6;
+const DW_OP_LLVM_FRAGMENT: u64 = 0x1000;
+
+#[derive(Default)]
+pub struct Sroa {
+    promote: Promote,
+    promotable: Vec<(InstId, Type)>,
+    queue: VecDeque<InstId>,
+    states: IdVec<InstId, State>,
+    slices: Vec<Slice>,
+    markers: Vec<InstId>,
+    /// The `getelementptr`s between the slot and its accesses, each after its base.
+    steps: Vec<(InstId, i64)>,
+    /// Uses that must be rewritten before the slot can be cut.
+    obstacles: Vec<InstId>,
+    cuts: Vec<u64>,
+    pieces: Vec<Piece>,
+    /// The `#dbg_declare`s of each slot.
+    declared: FxHashMap<InstId, Vec<DebugRecord>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    /// It is in the queue, or settled for good.
+    closed: bool,
+    visits: u8,
+}
+
+/// One access to the bytes `start..end`.
+#[derive(Clone, Copy)]
+struct Slice {
+    start: u64,
+    end: u64,
+    user: InstId,
+    writes: bool,
+    /// The type that is loaded or stored; `None` for a transfer.
+    ty: Option<Type>,
+    may_be_cut: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Piece {
+    start: u64,
+    end: u64,
+    /// The type that it is promoted as; `None` if it stays in memory.
+    ty: Option<Type>,
+    read: bool,
+    written: bool,
+    /// `None` if it is never read or never written.
+    slot: Option<(InstId, Align)>,
+}
+
+impl Sroa {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        self.queue.extend(ed.insts(ed.entry()).filter(|&id| slot_type(ed, id).is_some()));
+        if self.queue.is_empty() {
+            return;
+        }
+        self.states.clear();
+        self.queue.iter().for_each(|&slot| self.states.grow_to(slot).closed = true);
+        self.find_declarations(ed);
+        // Slots that are only copied go last, to learn their fields from the other end of each copy.
+        let mut patient = self.queue.len();
+        while let Some(slot) = self.queue.pop_front() {
+            self.visit(ed, slot, patient > 0);
+            patient = patient.saturating_sub(1);
+        }
+        self.promote.promote(ed, &self.promotable);
+        self.promotable.clear();
+    }
+
+    fn visit(&mut self, ed: &mut Editor<'_>, slot: InstId, may_wait: bool) {
+        if let Some(ty) = promotable_type(ed, slot).filter(|ty| !ty.is_aggregate()) {
+            return self.promotable.push((slot, ty));
+        }
+        self.states[slot].closed = false;
+        if self.collect(ed, slot).is_none() {
+            return;
+        }
+        if !self.obstacles.is_empty() {
+            if self.remove_obstacles(ed) {
+                self.revisit(ed, slot.into());
+            }
+        } else if may_wait && self.slices.iter().all(|slice| slice.ty.is_none()) {
+            self.revisit(ed, slot.into());
+        } else if self.plan(ed).is_some() && ed.spend_fuel() {
+            self.states[slot].closed = true;
+            self.cut(ed, slot);
+        }
+    }
+
+    fn revisit(&mut self, ed: &Editor<'_>, pointer: Value) {
+        let Some(slot) = object_of(ed, pointer).as_local().filter(|&id| slot_type(ed, id).is_some()) else { return };
+        let state = self.states.grow_to(slot);
+        if !state.closed && state.visits < MAX_VISITS {
+            *state = State { closed: true, visits: state.visits + 1 };
+            self.queue.push_back(slot);
+        }
+    }
+
+    /// Finds every access to a slot. Fails if its address escapes, or is not known to the byte.
+    fn collect(&mut self, ed: &Editor<'_>, slot: InstId) -> Option<()> {
+        let Self { slices, markers, steps, obstacles, .. } = self;
+        let size = ed.module.types.layout(slot_type(ed, slot)?).filter(|layout| !layout.scalable)?.size;
+        slices.clear();
+        markers.clear();
+        steps.clear();
+        obstacles.clear();
+        steps.push((slot, 0));
+        let mut visited = 0;
+        while let Some(&(pointer, offset)) = steps.get(visited) {
+            visited += 1;
+            for crate::Use { user, index } in ed.uses(pointer) {
+                let (ty, writes) = match ed[user].op {
+                    Op::Load(_) if ed.is_simple(user) => (Some(ed[user].ty), false),
+                    Op::Store(_) if index == 1 && ed.is_simple(user) => (Some(ed.ty(ed.operand(user, 0))), true),
+                    Op::Call(_) if !is_marker(ed, user) => (None, index == 1),
+                    other => {
+                        match other {
+                            Op::Call(_) => markers.push(user),
+                            Op::Gep(_) => steps.push((user, offset.checked_add(constant_step(ed, user)?)?)),
+                            Op::Phi | Op::Select => obstacles.push(user),
+                            _ => return None,
+                        }
+                        continue;
+                    }
+                };
+                let len = ty.map_or_else(|| Transfer::of(ed, user)?.len, |ty| access_size(ed, ty))?;
+                let start = u64::try_from(offset).ok()?;
+                let end = start.checked_add(len).filter(|&end| end <= size)?;
+                if ty.is_some_and(Type::is_aggregate) {
+                    obstacles.push(user);
+                } else if ty.is_none() {
+                    // A copy within the slot would be cut up from both of its ends.
+                    let is_own = |index| object_of(ed, ed.operand(user, index)) == slot.into();
+                    (is_own(index) && !is_own(3 - index)).then_some(())?;
+                }
+                slices.push(Slice { start, end, user, writes, ty, may_be_cut: ty.is_none() });
+            }
+        }
+        Some(())
+    }
+
+    fn remove_obstacles(&mut self, ed: &mut Editor<'_>) -> bool {
+        let removable = |&id: &InstId| match ed[id].op {
+            Op::Load(_) => fields(ed, ed[id].ty).is_some(),
+            Op::Store(_) => fields(ed, ed.ty(ed.operand(id, 0))).is_some(),
+            _ => loads_through(ed, id).is_some(),
+        };
+        if !self.obstacles.iter().all(removable) || !ed.spend_fuel() {
+            return false;
+        }
+        while let Some(id) = self.obstacles.pop() {
+            match ed[id].op {
+                _ if ed.is_erased(id) => {}
+                Op::Load(_) | Op::Store(_) => access_by_field(ed, id),
+                _ => {
+                    (0..ed.operands(id).len()).for_each(|index| self.revisit(ed, ed.operand(id, index)));
+                    load_before_choosing(ed, id);
+                }
+            }
+        }
+        true
+    }
+
+    /// Decides on the pieces. Fails if there is nothing to gain.
+    fn plan(&mut self, ed: &Editor<'_>) -> Option<()> {
+        self.slices.sort_by_key(|slice| slice.start);
+        self.find_cuts(ed);
+        self.pieces.clear();
+        let bare =
+            |cut: &[u64]| Piece { start: cut[0], end: cut[1], ty: None, read: false, written: false, slot: None };
+        self.pieces.extend(self.cuts.windows(2).map(bare));
+
+        let mut allowance = MAX_NEW_ACCESSES + 4 * self.slices.len();
+        for slice in &self.slices {
+            let covered = covered(&self.pieces, slice);
+            allowance = allowance.checked_sub(covered.len())?;
+            for piece in &mut self.pieces[covered] {
+                *(if slice.writes { &mut piece.written } else { &mut piece.read }) = true;
+                let Some(ty) = slice.ty else { continue };
+                let whole = (slice.start, slice.end) == (piece.start, piece.end);
+                let size = Some(piece.end - piece.start).filter(|&size| size <= 64 || whole)?;
+                piece.ty = Some(common_type(ed, piece.ty, if whole { ty } else { int_of_bytes(size) })?);
+                (whole || has_bits(ed, ty)).then_some(())?;
+            }
+        }
+        // A transfer may cover part of a piece, or fill it with a byte.
+        let in_bits = |piece: &Piece| piece.ty.is_none_or(|ty| has_bits(ed, ty));
+        (self.pieces.iter().all(in_bits) || self.slices.iter().all(|slice| slice.ty.is_some())).then_some(())?;
+
+        for piece in std::mem::take(&mut self.pieces) {
+            if piece.ty.is_some() || piece.end - piece.start > MAX_COPIED_BYTES {
+                self.pieces.push(piece);
+                continue;
+            }
+            let mut start = piece.start;
+            while start < piece.end {
+                let left = piece.end - start;
+                let aligned = if left.is_power_of_two() { 3 } else { start.trailing_zeros().min(3) };
+                let size = 1 << left.ilog2().min(aligned);
+                self.pieces.push(Piece { start, end: start + size, ty: Some(int_of_bytes(size)), ..piece });
+                start += size;
+            }
+        }
+        let gains = |piece: &Piece| piece.ty.is_some() || piece.read != piece.written;
+        (self.pieces.is_empty() || self.pieces.iter().any(gains)).then_some(())
+    }
+
+    /// An integer that holds a field beyond its first byte is taken to be a packed struct, and may be cut.
+    /// One that is only ever read shorter is taken to be a union.
+    fn find_cuts(&mut self, ed: &Editor<'_>) {
+        let mut next_field_end = u64::MAX;
+        for group in self.slices.chunk_by_mut(|a, b| a.start == b.start).rev() {
+            for slice in group.iter_mut() {
+                let packed = |ty: Type| ty == int_of_bytes(slice.end - slice.start) && has_bits(ed, ty);
+                slice.may_be_cut |= next_field_end <= slice.end && slice.ty.is_some_and(|ty| ty.is_int() && packed(ty));
+            }
+            if let Some(end) = group.iter().filter(|slice| slice.ty.is_some()).map(|slice| slice.end).min() {
+                next_field_end = end;
+            }
+        }
+        self.cuts.clear();
+        self.cuts.extend(self.slices.iter().flat_map(|slice| [slice.start, slice.end]));
+        self.cuts.sort_unstable();
+        self.cuts.dedup();
+        let mut whole = self.slices.iter().filter(|slice| !slice.may_be_cut).peekable();
+        let mut reach = 0;
+        self.cuts.retain(|&cut| {
+            while let Some(slice) = whole.next_if(|slice| slice.start < cut) {
+                reach = reach.max(slice.end);
+            }
+            cut >= reach
+        });
+    }
+
+    fn cut(&mut self, ed: &mut Editor<'_>, slot: InstId) {
+        let Op::Alloca(whole, align, _) = ed[slot].op else { unreachable!("a slot is an alloca") };
+        let size = ed.module.types.size_of(whole);
+        let declarations = self.declared.remove(&slot).unwrap_or_default();
+        for piece in self.pieces.iter_mut().filter(|piece| piece.read && piece.written) {
+            let ty = piece.ty.unwrap_or_else(|| ed.module.types.array(piece.end - piece.start, Type::I8));
+            let part = ed.new_slot(ty, align.at_offset(piece.start));
+            piece.slot = Some((part, align.at_offset(piece.start)));
+            self.states.grow_to(part).closed = piece.ty.is_some();
+            self.promotable.extend(piece.ty.map(|ty| (part, ty)));
+            for record in
+                declarations.iter().filter_map(|record| declare_piece(ed, record, piece, size)).collect::<Vec<_>>()
+            {
+                ed.notes_mut().debug_records.entry(slot).or_default().push(record);
+            }
+            for &marker in &self.markers {
+                if piece.ty.is_none() || ed.intrinsic(marker) == Some(Intrinsic::LifetimeStart) {
+                    ed.new_copy(marker, marker, &[ed.operand(marker, 0), part.into()]);
+                }
+            }
+        }
+
+        for index in 0..self.slices.len() {
+            let slice = self.slices[index];
+            let pieces = &self.pieces[covered(&self.pieces, &slice)];
+            match (slice.ty, Transfer::of(ed, slice.user)) {
+                (Some(ty), _) if !slice.writes => {
+                    let value = load_pieces(ed, &slice, pieces, ty);
+                    ed.replace(slice.user, value);
+                }
+                (_, Some(transfer)) => {
+                    transfer_pieces(ed, &slice, pieces, transfer);
+                    ed.erase(slice.user);
+                    self.revisit(ed, if slice.writes { transfer.source } else { transfer.target });
+                }
+                _ => {
+                    store_pieces(ed, &slice, pieces);
+                    ed.erase(slice.user);
+                }
+            }
+        }
+        self.markers.iter().chain(self.steps.iter().rev().map(|step| &step.0)).for_each(|&id| ed.erase(id));
+    }
+
+    fn find_declarations(&mut self, ed: &Editor<'_>) {
+        self.declared.clear();
+        if ed.notes.debug_records.is_empty() {
+            return;
+        }
+        for record in ed.all_insts().filter_map(|id| ed.notes.debug_records.get(&id)).flatten() {
+            if let (DebugRecordKind::Declare, &[pointer]) = (record.kind, record.operand.values())
+                && let Some(slot) = pointer.as_local()
+            {
+                self.declared.entry(slot).or_default().push(record.clone());
+            }
+        }
+    }
+}
+
+/// The pieces that a slice touches.
+fn covered(pieces: &[Piece], slice: &Slice) -> std::ops::Range<usize> {
+    let first = pieces.partition_point(|piece| piece.end <= slice.start);
+    let count = pieces[first..].partition_point(|piece| piece.start < slice.end);
+    first..first + if slice.start == slice.end { 0 } else { count }
+}
+
+/// The type for a piece that is accessed as both. A pointer wins, so as not to hide what it points to.
+fn common_type(ed: &Editor<'_>, known: Option<Type>, ty: Type) -> Option<Type> {
+    let Some(known) = known.filter(|&known| known != ty) else { return Some(ty) };
+    let types = &ed.module.types;
+    let rank = |ty: Type| (types.bits(ty), ty.is_ptr(), ty.is_vector(), ty.is_float());
+    let best = if rank(ty) > rank(known) { ty } else { known };
+    let full = types.bits(best) == Some(8 * types.store_size(best));
+    (has_bits(ed, known) && has_bits(ed, ty)).then(|| if full { best } else { int_of_bytes(types.store_size(best)) })
+}
+
+impl Piece {
+    /// The bytes that it shares with a slice, as offsets into each, and the type to move them as.
+    fn shared_with(&self, slice: &Slice) -> (u64, u64, Option<Type>) {
+        let (start, end) = (self.start.max(slice.start), self.end.min(slice.end));
+        let ty = match slice.ty {
+            Some(ty) if (start, end) == (slice.start, slice.end) => Some(ty),
+            _ if (start, end) == (self.start, self.end) => self.ty,
+            _ => Some(int_of_bytes(end - start)),
+        };
+        (start - self.start, start - slice.start, ty)
+    }
+
+    fn load(&self, ed: &mut Editor<'_>, next: InstId, offset: u64, ty: Type) -> Value {
+        let (Some((slot, align)), Some(own)) = (self.slot, self.ty) else { return ed.module.undef(ty) };
+        let whole = ed.new_load(next, own, slot.into(), align);
+        reshape::extract(ed, next, whole.into(), offset, ty)
+    }
+
+    fn store(&self, ed: &mut Editor<'_>, next: InstId, offset: u64, value: Value) {
+        let (Some((slot, align)), Some(own)) = (self.slot, self.ty) else { return };
+        let whole = if ed.module.types.store_size(ed.ty(value)) == self.end - self.start {
+            reshape::extract(ed, next, value, 0, own)
+        } else {
+            let old = ed.new_load(next, own, slot.into(), align);
+            reshape::insert(ed, next, old.into(), offset, value)
+        };
+        ed.new_store(next, whole, slot.into(), align);
+    }
+}
+
+fn load_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], ty: Type) -> Value {
+    if let [piece] = pieces {
+        return piece.load(ed, slice.user, slice.start - piece.start, ty);
+    }
+    pieces.iter().filter(|piece| piece.slot.is_some()).fold(ed.module.zero(ty), |whole, piece| {
+        let (in_piece, in_slice, Some(part)) = piece.shared_with(slice) else { return whole };
+        let part = piece.load(ed, slice.user, in_piece, part);
+        reshape::insert(ed, slice.user, whole, in_slice, part)
+    })
+}
+
+fn store_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece]) {
+    for piece in pieces.iter().filter(|piece| piece.slot.is_some()) {
+        let (in_piece, in_slice, Some(part)) = piece.shared_with(slice) else { continue };
+        let part = reshape::extract(ed, slice.user, ed.operand(slice.user, 0), in_slice, part);
+        piece.store(ed, slice.user, in_piece, part);
+    }
+}
+
+fn transfer_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], transfer: Transfer) {
+    let next = slice.user;
+    let (other, other_index) = if slice.writes { (transfer.source, 1) } else { (transfer.target, 0) };
+    for piece in pieces {
+        let Some((slot, _)) = piece.slot else { continue };
+        let (in_piece, in_slice, ty) = piece.shared_with(slice);
+        let other = if transfer.is_copy() { ed.new_offset(next, other, in_slice as i64) } else { other };
+        let align = argument_align(ed, next, other_index).at_offset(in_slice);
+        // Only whole bytes are copied, whatever the piece is loaded as.
+        let bytes = |ty: Type| int_of_bytes(ed.module.types.store_size(ty));
+        match ty.map(|ty| if ed.module.types.bits(ty) == ed.module.types.bits(bytes(ty)) { ty } else { bytes(ty) }) {
+            Some(ty) if slice.writes => {
+                let value = if transfer.is_copy() {
+                    ed.new_load(next, ty, other, align).into()
+                } else {
+                    reshape::repeat(ed, next, other, ty)
+                };
+                piece.store(ed, next, in_piece, value);
+            }
+            Some(ty) => {
+                let value = piece.load(ed, next, in_piece, ty);
+                ed.new_store(next, value, other, align);
+            }
+            None => {
+                let len = ed.module.int(ed.ty(ed.operand(next, 3)), (piece.end - piece.start) as i64);
+                let (target, source) = if slice.writes { (slot.into(), other) } else { (other, slot.into()) };
+                let part = ed.new_copy(next, next, &[ed.operand(next, 0), target, source, len, Value::FALSE]);
+                ed.drop_assumptions(part);
+            }
+        }
+    }
+}
+
+/// The record that places part of a variable in a piece of the slot that held all of it.
+fn declare_piece(ed: &Editor<'_>, record: &DebugRecord, piece: &Piece, size: u64) -> Option<DebugRecord> {
+    let metadata = &ed.module.metadata;
+    metadata.node(record.expression?).filter(|expression| expression.fields.is_empty())?;
+    let fragment = [DW_OP_LLVM_FRAGMENT, 8 * piece.start, 8 * (piece.end - piece.start)].map(Field::Int);
+    let fields = if piece.end - piece.start == size { &[] } else { &fragment[..] };
+    let expression = Some(metadata.add_node(Node::new(NodeKind::Expression, false, fields)));
+    Some(DebugRecord { operand: DebugOperand::Value(piece.slot?.0.into()), expression, ..record.clone() })
+}
+
+/// A scalar or a vector inside an aggregate.
+#[derive(Clone)]
+struct Leaf {
+    ty: Type,
+    offset: u64,
+    path: SmallVec<[Value; 4]>,
+}
+
+fn fields(ed: &Editor<'_>, ty: Type) -> Option<Vec<Leaf>> {
+    let types = &ed.module.types;
+    let (mut leaves, mut pending) = (Vec::new(), vec![Leaf { ty, offset: 0, path: SmallVec::new() }]);
+    let mut allowance = 2 * MAX_FIELDS as u64;
+    while let Some(outer) = pending.pop() {
+        if !outer.ty.is_aggregate() {
+            leaves.push(outer);
+            continue;
+        }
+        let count = types.element_count(outer.ty)?;
+        allowance = allowance.checked_sub(count)?;
+        for index in (0..count).rev() {
+            let offset = outer.offset + types.element_offset(outer.ty, index);
+            let path = outer.path.iter().copied().chain([ed.module.int(Type::I32, index as i64)]).collect();
+            pending.push(Leaf { ty: types.element(outer.ty, index)?, offset, path });
+        }
+    }
+    Some(leaves)
+}
+
+/// Replaces a load or a store of an aggregate by one for each field.
+fn access_by_field(ed: &mut Editor<'_>, id: InstId) {
+    let (access, stored, pointer) = match (ed[id].op, ed.operands(id)) {
+        (Op::Load(access), &[pointer]) => (access, None, pointer),
+        (Op::Store(access), &[value, pointer]) => (access, Some(value), pointer),
+        _ => return,
+    };
+    let ty = stored.map_or(ed[id].ty, |value| ed.ty(value));
+    let mut loaded = ed.module.poison(ty);
+    for leaf in fields(ed, ty).expect("the fields were counted") {
+        let (address, align) = (ed.new_offset(id, pointer, leaf.offset as i64), access.align.at_offset(leaf.offset));
+        let with_path = |head: &[Value]| head.iter().chain(&leaf.path).copied().collect::<SmallVec<[Value; 4]>>();
+        if let Some(stored) = stored {
+            let field = ed.compute(id, Op::ExtractValue, Flags::empty(), leaf.ty, &with_path(&[stored]));
+            ed.new_store(id, field, address, align);
+        } else {
+            let field = ed.new_load(id, leaf.ty, address, align).into();
+            loaded = ed.compute(id, Op::InsertValue, Flags::empty(), ty, &with_path(&[loaded, field]));
+        }
+    }
+    ed.replace(id, loaded);
+}
+
+/// The loads, with their offsets, that are all that use a phi or a select, if each could load every choice instead.
+fn loads_through(ed: &Editor<'_>, choice: InstId) -> Option<SmallVec<[(InstId, i64); 4]>> {
+    let mut loads = SmallVec::<[(InstId, i64); 4]>::new();
+    (ed.use_count(choice) <= 8 && ed.operands(choice).len() <= 16).then_some(())?;
+    for user in ed.users(choice) {
+        match constant_step(ed, user) {
+            Some(offset) => loads.extend(ed.users(user).take(9).map(|load| (load, offset))),
+            None => loads.push((user, 0)),
+        }
+    }
+    let is_phi = ed[choice].op == Op::Phi;
+    let undisturbed = |load: InstId| {
+        let before = std::iter::successors(ed.prev(load), |&id| ed.prev(id)).take(32);
+        before.take_while(|&id| !ed.may_write(id) && ed.always_continues(id)).any(|id| id == choice)
+    };
+    let movable = |&(load, offset): &(InstId, i64)| {
+        let (Op::Load(access), Some(size)) = (ed[load].op, access_size(ed, ed[load].ty)) else { return false };
+        let safe = |pointer: Value| {
+            offset >= 0
+                && access.align.at_offset(offset as u64) == access.align
+                && is_dereferenceable(ed, pointer, offset as u64 + size, access.align)
+        };
+        let arrives = |(pointer, source): (Value, ir::BlockId)| match ed[ed.terminator(source)].op {
+            Op::Br => true,
+            Op::CondBr => safe(pointer) && ed.successors(source).any(|other| other != ed.block(choice)),
+            _ => false,
+        };
+        ed.is_simple(load)
+            && if is_phi {
+                undisturbed(load) && ed.incoming(choice).all(arrives)
+            } else {
+                ed.operands(choice)[1..].iter().all(|&pointer| safe(pointer))
+            }
+    };
+    (loads.len() <= 8 && loads.iter().all(movable)).then_some(loads)
+}
+
+/// Turns loads of a chosen address into choices of loaded values.
+fn load_before_choosing(ed: &mut Editor<'_>, choice: InstId) {
+    for (load, offset) in loads_through(ed, choice).unwrap_or_default() {
+        let (Op::Load(access), ty) = (ed[load].op, ed[load].ty) else { continue };
+        let mut operands: SmallVec<[Value; 8]> = ed.operands(choice).into();
+        let mut load_at = |ed: &mut Editor<'_>, index: usize, next: InstId| {
+            let pointer = ed.new_offset(next, operands[index], offset);
+            operands[index] = ed.new_load(next, ty, pointer, access.align).into();
+        };
+        let value = if ed[choice].op == Op::Phi {
+            for (index, (_, source)) in ed.incoming(choice).enumerate().collect::<SmallVec<[_; 4]>>() {
+                load_at(ed, 2 * index, ed.terminator(source));
+            }
+            ed.insert_phi(ed.block(choice), ty, &operands)
+        } else {
+            (1..3).for_each(|index| load_at(ed, index, load));
+            ed.insert_before(load, Op::Select, Flags::empty(), ty, &operands)
+        };
+        ed.replace_uses(load, value.into());
+        let pointer = ed.operand(load, 0).as_local();
+        ed.erase(load);
+        pointer.filter(|&step| step != choice && ed.use_count(step) == 0).into_iter().for_each(|step| ed.erase(step));
+    }
+    if ed.use_count(choice) == 0 {
+        ed.erase(choice);
+    }
+}

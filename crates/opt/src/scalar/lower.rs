@@ -1,0 +1,145 @@
+//! Two passes that put what front ends write into the forms that the other passes look for. Both are linear.
+
+use ir::fold::{GepStep, gep_steps};
+use ir::{Flags, InstId, Intrinsic, MdKind, Op, Type, Value};
+use smallvec::SmallVec;
+
+use crate::Editor;
+use crate::memory::{extent, split_offset};
+
+/// The weight of an expected edge, where any other has 1.
+pub const LIKELY: u32 = 2000;
+
+/// Makes each `getelementptr` add either a constant or one scaled index, so that equal parts of addresses meet.
+/// Turns `llvm.expect` into branch weights, and drops alias scopes, which copying code would make false.
+#[derive(Default)]
+pub struct Canonicalize;
+
+impl Canonicalize {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        ed.for_each_inst(|ed, id| {
+            match ed[id].op {
+                Op::Gep(source) if ed[id].ty == Type::PTR => split_address(ed, id, source),
+                Op::Call(_) => match ed.intrinsic(id) {
+                    Some(Intrinsic::Expect) if ed.spend_fuel() => lower_expectation(ed, id, true),
+                    Some(Intrinsic::ExpectWithProbability) if ed.spend_fuel() => {
+                        let probability = ed.module.as_float(ed.operand(id, 3)).map_or(0, |float| float.bits as u64);
+                        lower_expectation(ed, id, f64::from_bits(probability) > 0.9);
+                    }
+                    Some(Intrinsic::NoaliasScopeDecl | Intrinsic::Donothing) => ed.erase(id),
+                    _ => {}
+                },
+                _ => {}
+            }
+            ed.notes_mut().retain_attachments(id, |kind, _| kind != MdKind::ALIAS_SCOPE && kind != MdKind::NOALIAS);
+        });
+    }
+}
+
+fn split_address(ed: &mut Editor<'_>, id: InstId, source: Type) {
+    let (module, flags) = (ed.module, ed[id].flags);
+    let &[mut pointer, ref indices @ ..] = ed.operands(id) else { return };
+    let offset_type = ed.offset_type(pointer);
+    if let [index] = *indices
+        && ed.ty(index) == offset_type
+        && (source == Type::I8 || !index.is_constant())
+    {
+        return;
+    }
+    let mut steps = SmallVec::<[GepStep; 4]>::new();
+    for step in gep_steps(module, source, indices) {
+        match (step, steps.last_mut()) {
+            (GepStep::Unknown, _) => return,
+            (GepStep::Scaled(index, _), _) if ed.ty(index).int_width() > offset_type.int_width() => return,
+            (GepStep::Offset(0) | GepStep::Scaled(_, 0), _) => {}
+            (GepStep::Offset(more), Some(GepStep::Offset(sum))) if let Some(total) = sum.checked_add(more) => {
+                *sum = total
+            }
+            _ => steps.push(step),
+        }
+    }
+    if !ed.spend_fuel() {
+        return;
+    }
+    for (position, &step) in steps.iter().enumerate() {
+        let (element, index) = match step {
+            GepStep::Scaled(index, size) => {
+                let element = if size == 1 { Type::I8 } else { module.types.array(size, Type::I8) };
+                (element, ed.new_cast(id, Op::SExt, index, offset_type))
+            }
+            GepStep::Offset(offset) => (Type::I8, module.int(offset_type, offset)),
+            GepStep::Unknown => unreachable!("only known steps are kept"),
+        };
+        if position + 1 == steps.len() {
+            return ed.rewrite(id, Op::Gep(element), flags, &[pointer, index]);
+        }
+        pointer = ed.compute(id, Op::Gep(element), flags, Type::PTR, &[pointer, index]);
+    }
+    if pointer != id.into() {
+        ed.replace(id, pointer);
+    }
+}
+
+/// Follows the expected value through casts and comparisons to the branches that it decides.
+fn lower_expectation(ed: &mut Editor<'_>, call: InstId, is_strong: bool) {
+    let mut pending: SmallVec<[(InstId, Value); 4]> = SmallVec::new();
+    pending.extend(Some((call, ed.operand(call, 2))).filter(|expected| is_strong && expected.1.is_constant()));
+    for _ in 0..8 {
+        let Some((id, expected)) = pending.pop() else { break };
+        for user in ed.users(id).take(4).collect::<SmallVec<[_; 4]>>() {
+            let inst = ed[user];
+            if let Some(likely) = crate::control::taken_edge(ed, user, expected) {
+                let edges = ed.operands(user).iter().enumerate().filter(|operand| operand.1.as_block().is_some());
+                let weights: Vec<_> = edges.map(|(index, _)| if index == likely { LIKELY } else { 1 }).collect();
+                ed.set_edge_weights(user, &weights);
+            } else if inst.op.is_pure() {
+                let assumed = |&operand: &Value| if operand == id.into() { expected } else { operand };
+                let operands: SmallVec<[Value; 3]> = ed.operands(user).iter().map(assumed).collect();
+                let value = ed.folder().op(inst.op, Flags::empty(), inst.ty, &operands);
+                pending.extend(value.filter(|value| value.is_constant()).map(|value| (user, value)));
+            }
+        }
+    }
+    match ed.operand(call, 1) {
+        value if value == call.into() => ed.erase(call),
+        value => ed.replace(call, value),
+    }
+}
+
+/// Answers `llvm.is.constant` and `llvm.objectsize` with what is known by now.
+#[derive(Default)]
+pub struct LowerConstantIntrinsics;
+
+impl LowerConstantIntrinsics {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        ed.for_each_inst(|ed, id| {
+            let answer = match ed.intrinsic(id) {
+                Some(Intrinsic::IsConstant) => Value::bool(is_manifest(ed.module, ed.operand(id, 1))),
+                Some(Intrinsic::Objectsize) => {
+                    let unknown = if ed.operand(id, 2) == Value::TRUE { 0 } else { -1 };
+                    ed.module.int(ed[id].ty, object_size(ed, ed.operand(id, 1)).unwrap_or(unknown))
+                }
+                _ => return,
+            };
+            if ed.spend_fuel() {
+                ed.replace(id, answer);
+            }
+        });
+    }
+}
+
+/// Whether a value is a constant that does not wait for the linker.
+pub fn is_manifest(module: &ir::Module, value: Value) -> bool {
+    let is_plain = |part: Value| part.as_global().is_none() && module.constant_operands(part).next().is_none();
+    value.is_constant() && value.as_global().is_none() && module.constant_operands(value).all(is_plain)
+}
+
+fn object_size(ed: &Editor<'_>, pointer: Value) -> Option<i64> {
+    let (base, offset) = split_offset(ed, pointer);
+    let is_whole = match base.as_global().map(|id| ed.module.global(id)) {
+        Some(global) => !global.is_declaration() && !global.linkage.is_interposable(),
+        None => matches!(ed.def(base), Some((_, Op::Alloca(..)))),
+    };
+    let size = i64::try_from(extent(ed, base).filter(|_| is_whole)?.0).ok()?;
+    Some(if (0..=size).contains(&offset) { size - offset } else { 0 })
+}
