@@ -28,7 +28,12 @@ pub fn optimize<S: Default, E: Send>(
 ) -> Result<Optimized, E> {
     let mut program = Program::new(module, threads, options);
     match pipeline {
-        Pipeline::Passes(passes) => program.read_all(read).map(|()| program.run(passes))?,
+        Pipeline::Passes(passes) => {
+            // The combiner needs no other body and removes no block, so it can have each while it is fresh in the cache.
+            let (at_once, later) = passes.split_at(passes.iter().take_while(|&&pass| pass == Combine).count());
+            program.read_all(read, at_once)?;
+            program.run(later);
+        }
         Pipeline::O2 => o2(&mut program, read)?,
     }
     Ok(program.finish())

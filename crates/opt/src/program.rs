@@ -107,12 +107,16 @@ impl<'a> Program<'a> {
     }
 
     /// Reads every body as it stands.
-    pub fn read_all<S: Default, E: Send>(&mut self, read: impl ReadBody<S, E>) -> Result<(), E> {
-        let module = &*self.module;
+    /// Reads every body, and runs some function passes on each at once.
+    pub fn read_all<S: Default, E: Send>(&mut self, read: impl ReadBody<S, E>, passes: &[Pass]) -> Result<(), E> {
+        let (module, options) = (&*self.module, &self.crew.options);
         let defined: Vec<_> = module.globals().filter(|&id| module.global(id).has_body()).collect();
-        let bodies = self.crew.map(defined, |_, scratch, id| {
-            let mut f = Function::default();
-            read(module, id, scratch, &mut f).map(|()| Edited::unchanged(f))
+        let bodies = self.crew.map(defined, |worker, (scratch, f): &mut (S, Function), id| {
+            read(module, id, scratch, f)?;
+            if !passes.is_empty() && may_optimize(module, id) {
+                worker.edit(module, options, f, |session| passes.iter().for_each(|&pass| _ = session.run(pass)));
+            }
+            Ok(Edited::unchanged(f.clone()))
         });
         bodies.into_iter().try_for_each(|edited| edited.map(|edited| self.store(edited)))
     }

@@ -486,7 +486,7 @@ fn check_reads(rule: &Rule, span: &Range<usize>) -> Result<(), Error> {
         }
     }
     for &(ref name, input) in rule.variables.iter().filter(|(_, id)| rule.node(*id).kind == Kind::Input) {
-        if rule.reads(rule.result, input) > rule.reads(0, input)
+        if rule.reads_at_once(input) > rule.reads(0, input)
             && !rule.guard.is_some_and(|guard| requires_noundef(rule, guard, input))
         {
             let advice = format!("`freeze` it, or require `noundef({name})`");

@@ -1,15 +1,15 @@
 //! Compiles rules into the source text of a [`Table`](crate::table::Table).
 //!
 //! Each rule is expanded into its commuted variants, each variant into a list of questions about places, and the lists
-//! are merged into one tree. Rules that build nothing are tried first, and those that only add flags last. Between them
-//! the one that saves the most instructions goes first, and else the one that was written first.
+//! are merged into one tree. Rules that build nothing are tried first, then those that
+//! save the most instructions, then those that were written first.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::{Debug, Write};
 
-use crate::table::{self, Entry, Head, Holes, Literal, Place, Run, Step, Switch, Test, Variant, operand_place};
-use crate::{Class, Constraint, Func, Kind, Node, NodeId, Op, Rule, Shape, predicate};
+use crate::table::{self, Entry, Head, Holes, Literal, Place, Run, Step, Test, Variant, operand_place};
+use crate::{Class, Constraint, Fact, Func, Kind, Node, NodeId, Op, Rule, Shape, predicate};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 enum Question {
@@ -26,7 +26,7 @@ struct Tree {
 #[derive(Default)]
 struct Tables {
     steps: Vec<Step>,
-    switches: Vec<Switch>,
+    choices: Vec<[u8; table::HEADS]>,
     branches: Vec<Run>,
     variants: Vec<Variant>,
     places: Vec<Place>,
@@ -45,7 +45,7 @@ pub fn generate(rules: &[Rule]) -> String {
     rules.iter().for_each(|rule| tables.add_entry(rule));
     let mut order: Vec<usize> = (0..rules.len()).collect();
     let builds = |rule: &Rule| rule.nodes.iter().any(|node| matches!(node.kind, Kind::Build(..)));
-    order.sort_by_key(|&index| (adds_flags(&rules[index]) != 0, builds(&rules[index]), Reverse(gain(&rules[index]))));
+    order.sort_by_key(|&index| (builds(&rules[index]), Reverse(gain(&rules[index]))));
     for index in order {
         for layout in layouts(&rules[index]) {
             let leaf = layout.questions.iter().fold(&mut tree, |tree, &next| tree.children.entry(next).or_default());
@@ -114,29 +114,33 @@ impl Tables {
                 .filter(|&id| rule.reads(rule.result, id) > 0)
                 .map(|id| 1 << id)
                 .sum(),
-            adds_flags: adds_flags(rule),
         });
     }
 
     fn add_branch(&mut self, tree: &Tree) -> Run {
         let mut steps: Vec<Step> = tree.variants.iter().map(|&variant| Step::Try(variant)).collect();
-        let mut switches: BTreeMap<Place, (u128, Vec<Run>)> = BTreeMap::new();
+        let mut switches: BTreeMap<Place, Vec<(Head, Run)>> = BTreeMap::new();
         for (&question, child) in &tree.children {
             let branch = self.add_branch(child);
             match question {
                 Question::Test(test) => steps.push(Step::If(test, branch)),
-                Question::Head(place, head) => {
-                    let (heads, branches) = switches.entry(place).or_default();
-                    *heads |= 1 << head;
-                    branches.push(branch);
-                }
+                Question::Head(place, head) => switches.entry(place).or_default().push((head, branch)),
             }
         }
-        for (place, (heads, branches)) in switches {
-            steps.push(Step::On(place, short(self.switches.len())));
-            self.switches.push(Switch(heads, append(&mut self.branches, &branches).0));
-        }
+        steps.extend(switches.iter().map(|(&place, cases)| self.add_switch(place, cases)));
         append(&mut self.steps, &steps)
+    }
+
+    fn add_switch(&mut self, place: Place, cases: &[(Head, Run)]) -> Step {
+        if let [(head, branch)] = *cases {
+            return Step::Only(place, head, branch);
+        }
+        let (mut row, first) = ([0; table::HEADS], self.branches.len() as u32);
+        for (&(head, branch), choice) in cases.iter().zip(1..) {
+            row[usize::from(head)] = choice;
+            self.branches.push(branch);
+        }
+        Step::On(place, short(share(&mut self.choices, &[row]).0 as usize), first)
     }
 
     fn source(&self, root: Run) -> String {
@@ -144,7 +148,7 @@ impl Tables {
         out += "use rules::{Class, Constraint::*, Fact, Func, Kind, Node, Op};\n";
         out += &format!("Table {{\nroot: {root:?},\nnames: {:?},\n", self.names);
         field(&mut out, "steps", &self.steps, debug);
-        field(&mut out, "switches", &self.switches, debug);
+        out += &format!("choices: b\"{}\",\n", self.choices.as_flattened().escape_ascii());
         field(&mut out, "branches", &self.branches, debug);
         field(&mut out, "variants", &self.variants, debug);
         field(&mut out, "places", &self.places, debug);
@@ -193,19 +197,6 @@ fn holes(rule: &Rule) -> Holes {
         Holes::Never
     } else {
         Holes::PoisonOnly
-    }
-}
-
-/// The flags of a result that is otherwise the root itself. Such a rule is applied in place, and only once.
-fn adds_flags(rule: &Rule) -> u16 {
-    let (root, result) = (rule.node(0), rule.node(rule.result));
-    match (root.kind, result.kind) {
-        (Kind::Match(before, ..), Kind::Build(after, flags, _))
-            if before == after && !after.is_intrinsic() && root.arguments() == result.arguments() =>
-        {
-            flags
-        }
-        _ => 0,
     }
 }
 
@@ -280,9 +271,25 @@ impl<'a> Layout<'a> {
                 layout.details.push(Test::HasWidth(first, bits));
             }
         }
+        rule.guard.into_iter().for_each(|guard| layout.hoist(guard));
         layout.details.sort_unstable();
         layout.questions.extend(layout.details.drain(..).map(Question::Test));
         layout
+    }
+
+    /// Has the tree make the quickest of a guard's demands, which spares most attempts.
+    fn hoist(&mut self, guard: NodeId) {
+        let node = self.rule.node(guard);
+        let [first, second, _] = node.args.map(|arg| self.rule.node(arg));
+        let subject = |question: &Node| self.places[usize::from(question.args[0])];
+        match (node.kind, first.kind, second.kind) {
+            (Kind::Apply(Func::Both), ..) => node.arguments().iter().for_each(|&part| self.hoist(part)),
+            (Kind::Ask(Fact::OneUse), ..) => self.details.push(Test::OneUse(subject(node))),
+            (Kind::Apply(Func::Eq), Kind::Ask(Fact::IsConstant), Kind::Int(0)) => {
+                self.details.push(Test::Varies(subject(first)));
+            }
+            _ => {}
+        }
     }
 
     fn visit(&mut self, id: NodeId, place: Place) {

@@ -148,6 +148,19 @@ impl Rule {
         paths[usize::from(input)]
     }
 
+    /// How many of the result's reads of `input` can bear on its value at once: a `select` takes only one arm.
+    pub(crate) fn reads_at_once(&self, input: NodeId) -> usize {
+        let mut counts = vec![0_usize; self.nodes.len()];
+        for id in self.users_first().into_iter().rev() {
+            let of = |operand: &NodeId| counts[usize::from(*operand)];
+            counts[usize::from(id)] = match (self.node(id).kind, self.node(id).operands()) {
+                (Kind::Build(Op::Select, ..), [condition, a, b]) => of(condition).saturating_add(of(a).max(of(b))),
+                (_, operands) => operands.iter().map(of).fold(usize::from(id == input), usize::saturating_add),
+            };
+        }
+        counts[usize::from(self.result)].min(self.reads(self.result, input))
+    }
+
     /// The instructions and their operands, each before anything that it reads.
     fn users_first(&self) -> Vec<NodeId> {
         fn visit(rule: &Rule, id: NodeId, order: &mut Vec<NodeId>) {

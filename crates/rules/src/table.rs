@@ -24,6 +24,7 @@ pub type Head = u8;
 pub const CONSTANT: Head = Op::ALL.len() as Head;
 pub const POISON: Head = CONSTANT + 1;
 pub const OPAQUE: Head = CONSTANT + 2;
+pub const HEADS: usize = OPAQUE as usize + 1;
 
 /// A constant that patterns name often enough for the tree to test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +45,9 @@ pub enum Test {
     Same(Place, Place),
     SameType(Place, Place),
     HasWidth(Place, u16),
+    OneUse(Place),
+    /// It is not a constant.
+    Varies(Place),
 }
 
 /// A run of entries in one of the tables: its start and its length.
@@ -60,16 +64,14 @@ impl Run {
 /// A branch of the tree is a run of steps, and all of them are taken.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    /// Takes the branch for the head at this place, from the [`Switch`] with this index.
-    On(Place, u16),
+    /// Takes the branch for the head at this place, given the index of a row of choices and of its first branch.
+    On(Place, u16, u32),
+    /// The same, where only one head has a branch.
+    Only(Place, Head, Run),
     If(Test, Run),
     /// The [`Variant`] with this index has the right shape. Lower indices are tried first.
     Try(u16),
 }
-
-/// The set of heads that have a branch, and the index of the first of those branches.
-#[derive(Clone, Copy, Debug)]
-pub struct Switch(pub u128, pub u32);
 
 /// A rule with one order chosen for the operands that commute.
 #[derive(Clone, Copy, Debug)]
@@ -106,14 +108,13 @@ pub struct Entry {
     pub holes: Holes,
     /// The instructions of the pattern, as bits by node, that the result still needs.
     pub kept: u32,
-    /// If the result is the root with more flags, those flags.
-    pub adds_flags: u16,
 }
 
 pub struct Table {
     pub root: Run,
     pub steps: &'static [Step],
-    pub switches: &'static [Switch],
+    /// Rows of one byte for each head: which branch it takes, counting from 1, or 0 for none.
+    pub choices: &'static [u8],
     pub branches: &'static [Run],
     pub variants: &'static [Variant],
     pub places: &'static [Place],
@@ -126,12 +127,11 @@ pub struct Table {
 }
 
 impl Table {
-    /// The branch of a switch for this head, if it has one.
+    /// The branch of a [`Step::On`] for this head, if it has one.
     #[inline]
-    pub fn branch(&self, switch: u16, head: Head) -> Option<Run> {
-        let Switch(heads, first) = self.switches[usize::from(switch)];
-        let before = heads & ((1 << head) - 1);
-        (heads >> head & 1 != 0).then(|| self.branches[(first + before.count_ones()) as usize])
+    pub fn branch(&self, row: u16, first: u32, head: Head) -> Option<Run> {
+        let choice = self.choices[usize::from(row) * HEADS + usize::from(head)].checked_sub(1)?;
+        Some(self.branches[first as usize + usize::from(choice)])
     }
 
     pub fn name(&self, entry: &Entry) -> &'static str {

@@ -106,7 +106,7 @@ impl Combiner<'_, '_> {
                 budget -= 1;
                 debug_assert!(budget > 0, "folds undo each other at a `{}`", self.ed[id].op.keyword());
                 if budget == 0 {
-                    break;
+                    return self.ed.explain(|_| "gave up: the folds have used up their budget".to_owned());
                 }
             }
         }

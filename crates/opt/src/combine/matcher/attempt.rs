@@ -42,12 +42,9 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
         }
     }
 
-    /// The value that replaces the root, or the root if it has only gained flags.
+    /// The value that replaces the root.
     #[inline]
     pub fn run(mut self) -> Option<Value> {
-        if self.entry.adds_flags != 0 && self.entry.adds_flags & !view::flags(self.c.ed, self.value(0)) == 0 {
-            return None;
-        }
         self.settle_types()?;
         if self.root.is_vector() && !self.read_lanes() {
             return None;
@@ -60,11 +57,6 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
             {
                 return None;
             }
-        }
-        if self.entry.adds_flags != 0 {
-            let root = self.value(0).as_local()?;
-            self.c.ed.set_flags(root, self.c.ed[root].flags | view::ir_flags(self.entry.adds_flags));
-            return Some(root.into());
         }
         let is_vector = self.root.is_vector();
         (self.pays() && self.can_build(self.entry.result, is_vector)).then(|| self.build_result())

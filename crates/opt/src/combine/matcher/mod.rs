@@ -17,18 +17,46 @@ use smallvec::SmallVec;
 
 use self::attempt::Attempt;
 use super::{Combiner, Fold, fold};
+use crate::Editor;
 
 static TABLE: Table = include!(concat!(env!("OUT_DIR"), "/table.rs"));
 
 /// The name and the text of each file of built-in rules.
 pub static RULE_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
-/// What the walk has found at each place. Only the places on its current path mean anything.
-pub(super) struct Places(Box<[Value; table::PLACES]>);
+#[derive(Clone, Copy)]
+struct Slot {
+    value: Value,
+    head: Head,
+    /// Whether it is an instruction whose operands are not yet in their places.
+    is_closed: bool,
+}
+
+impl Slot {
+    #[inline]
+    fn new(ed: &Editor, value: Value) -> Self {
+        Self::with_head(value, view::head(ed, value))
+    }
+
+    #[inline]
+    fn with_head(value: Value, head: Head) -> Self {
+        Self { value, head, is_closed: head < table::CONSTANT }
+    }
+}
+
+/// What the walk has found at each place. Only the places that it has reached from the present root mean anything.
+pub(super) struct Places(Box<[Slot; table::PLACES]>);
 
 impl Default for Places {
     fn default() -> Self {
-        Self(Box::new([Value::NULL; table::PLACES]))
+        Self(Box::new([Slot { value: Value::NULL, head: table::OPAQUE, is_closed: false }; table::PLACES]))
+    }
+}
+
+impl Places {
+    #[inline]
+    fn head(&self, place: Place) -> Head {
+        self.0[usize::from(place)].head
     }
 }
 
@@ -37,7 +65,7 @@ impl std::ops::Index<Place> for Places {
 
     #[inline]
     fn index(&self, place: Place) -> &Value {
-        &self.0[usize::from(place)]
+        &self.0[usize::from(place)].value
     }
 }
 
@@ -46,20 +74,23 @@ type Candidates = SmallVec<[u16; 32]>;
 impl Combiner<'_, '_> {
     #[inline]
     pub(super) fn apply_rules(&mut self, id: InstId) -> Option<Fold> {
-        if !view::may_have_rules(self.ed[id].op) {
-            return None;
-        }
-        let candidates = self.candidates(id);
-        candidates.into_iter().find_map(|variant| self.apply_variant(variant))
+        let root = Slot::with_head(id.into(), view::instruction_head(self.ed, id));
+        if root.is_closed { self.apply_rules_at(root) } else { None }
+    }
+
+    #[inline(never)]
+    fn apply_rules_at(&mut self, root: Slot) -> Option<Fold> {
+        let mut found = Candidates::new();
+        self.find_candidates(root, &mut found);
+        found.iter().find_map(|&variant| self.apply_variant(variant))
     }
 
     /// The variants whose shape fits an instruction, in the order in which to try them.
-    fn candidates(&mut self, id: InstId) -> Candidates {
-        let mut found = Candidates::new();
-        self.places.0[0] = id.into();
-        self.walk(TABLE.root, &mut found);
+    #[inline]
+    fn find_candidates(&mut self, root: Slot, found: &mut Candidates) {
+        self.places.0[0] = root;
+        self.walk(TABLE.root, found);
         found.sort_unstable();
-        found
     }
 
     fn apply_variant(&mut self, variant: u16) -> Option<Fold> {
@@ -70,31 +101,45 @@ impl Combiner<'_, '_> {
     }
 
     fn walk(&mut self, branch: Run, found: &mut Candidates) {
-        for step in branch.of(TABLE.steps) {
-            match *step {
-                Step::Try(variant) => found.push(variant),
-                Step::If(test, branch) if self.passes(test) => self.walk(branch, found),
-                Step::If(..) => {}
-                Step::On(place, switch) => {
-                    let head = view::head(self.ed, self.places[place]);
-                    if let Some(branch) = TABLE.branch(switch, head) {
-                        self.open(place, head);
-                        self.walk(branch, found);
-                    }
+        let mut steps = branch.of(TABLE.steps);
+        while let [step, rest @ ..] = steps {
+            steps = rest;
+            let branch = match *step {
+                Step::Try(variant) => {
+                    found.push(variant);
+                    continue;
                 }
+                Step::If(test, branch) if self.passes(test) => branch,
+                Step::Only(place, head, branch) if self.places.head(place) == head => self.open(place, branch),
+                Step::On(place, row, first) if let Some(branch) = TABLE.branch(row, first, self.places.head(place)) => {
+                    self.open(place, branch)
+                }
+                _ => continue,
+            };
+            if rest.is_empty() {
+                steps = branch.of(TABLE.steps);
+            } else {
+                self.walk(branch, found);
             }
         }
     }
 
-    /// Puts the operands of the instruction at a place in theirs.
+    /// Puts the operands of the instruction at a place in theirs, unless another branch has, on the way to `branch`.
     #[inline]
-    fn open(&mut self, place: Place, head: Head) {
-        let (Some(op), Some(id)) = (rules::Op::ALL.get(usize::from(head)), self.places[place].as_local()) else {
-            return;
-        };
+    fn open(&mut self, place: Place, branch: Run) -> Run {
+        let slot = &mut self.places.0[usize::from(place)];
+        if std::mem::take(&mut slot.is_closed) {
+            self.fill_operands(place);
+        }
+        branch
+    }
+
+    fn fill_operands(&mut self, place: Place) {
+        let Slot { value, head, .. } = self.places.0[usize::from(place)];
+        let (Some(op), Some(id)) = (rules::Op::ALL.get(usize::from(head)), value.as_local()) else { return };
         let operands = &self.ed.operands(id)[usize::from(op.is_intrinsic())..];
-        let places = &mut self.places.0[usize::from(table::operand_place(place, 0))..][..3];
-        places.iter_mut().zip(operands).for_each(|(place, &operand)| *place = operand);
+        let slots = &mut self.places.0[usize::from(table::operand_place(place, 0))..][..3];
+        slots.iter_mut().zip(operands).for_each(|(slot, &operand)| *slot = Slot::new(self.ed, operand));
     }
 
     #[inline]
@@ -104,6 +149,8 @@ impl Combiner<'_, '_> {
             Test::Is(place, literal) => view::is_literal(self.module, at[place], literal),
             Test::Compares(place, set) => set >> view::predicate(ed, at[place]) & 1 != 0,
             Test::Flagged(place, flags) => view::flags(ed, at[place]) & flags == flags,
+            Test::OneUse(place) => ed.has_one_use(at[place]),
+            Test::Varies(place) => !at[place].is_constant(),
             Test::Same(a, b) => at[a] == at[b],
             Test::SameType(a, b) => ed.ty(at[a]) == ed.ty(at[b]),
             Test::HasWidth(place, bits) => self.module.types.scalar(ed.ty(at[place])).int_width() == Some(bits.into()),

@@ -11,7 +11,7 @@ use rules::prove::{Scalar, Solver};
 use rules::{Func, Rule};
 
 use self::instance::{Instance, random_constant};
-use super::{RULE_FILES, TABLE, evaluate};
+use super::{Candidates, RULE_FILES, Slot, TABLE, evaluate};
 use crate::combine::Combine;
 use crate::{Editor, EditorState};
 
@@ -75,7 +75,8 @@ fn exercise(index: usize, rule: &Rule, combine: &mut Combine) -> usize {
         let before = Function::clone(&ed);
         let mut combiner = combine.start(&mut ed);
         combiner.at = root;
-        let mut variants = combiner.candidates(root);
+        let mut variants = Candidates::new();
+        combiner.find_candidates(Slot::new(combiner.ed, root.into()), &mut variants);
         variants.retain(|&mut variant| usize::from(TABLE.variants[usize::from(variant)].rule) == index);
         let Some(fold) = variants.into_iter().find_map(|variant| combiner.apply_variant(variant)) else { continue };
         combiner.commit(root, fold, before.inst_capacity());

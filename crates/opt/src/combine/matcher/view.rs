@@ -1,6 +1,6 @@
 //! The IR in the words of the rule language, and back.
 
-use ir::{ApInt, Constant, Flags, FloatPredicate, IntPredicate, Intrinsic, Module, Op, Value, ValueKind};
+use ir::{ApInt, Constant, Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Module, Op, Value, ValueKind};
 use rules::table::{CONSTANT, Head, Literal, OPAQUE, POISON};
 use rules::{Op as Word, flag};
 
@@ -51,28 +51,31 @@ words! {
     }
 }
 
-#[inline]
-pub fn may_have_rules(op: Op) -> bool {
-    instruction_word(op).is_some() || matches!(op, Op::Call(_))
+#[inline(always)]
+pub fn head(ed: &Editor, value: Value) -> Head {
+    match value.as_local() {
+        Some(id) => instruction_head(ed, id),
+        None if value.as_small_int().is_some() => CONSTANT,
+        None => constant_head(ed.module, value),
+    }
 }
 
-#[inline]
-pub fn head(ed: &Editor, value: Value) -> Head {
-    let id = match value.kind() {
-        ValueKind::Local(id) => id,
-        ValueKind::SmallInt { .. } => return CONSTANT,
-        _ => return constant_head(ed.module, value),
-    };
+#[inline(always)]
+pub fn instruction_head(ed: &Editor, id: InstId) -> Head {
     let word = match ed[id].op {
-        Op::Call(call) => ed.intrinsic(id).and_then(intrinsic_word).filter(|_| ed.call_site(call).bundles.is_empty()),
-        Op::Bitcast => {
-            let (from, to, types) = (ed.ty(ed.operand(id, 0)), ed[id].ty, &ed.module.types);
-            let keeps_lanes = from.is_vector() == to.is_vector() && types.scalar_bits(from) == types.scalar_bits(to);
-            keeps_lanes.then_some(Word::Bitcast)
-        }
+        Op::Call(_) | Op::Bitcast => closer_look(ed, id),
         op => instruction_word(op),
     };
     word.map_or(OPAQUE, |word| word as Head)
+}
+
+/// The word for a call or a `bitcast`, if it works lane by lane.
+fn closer_look(ed: &Editor, id: InstId) -> Option<Word> {
+    if let Op::Call(call) = ed[id].op {
+        return ed.intrinsic(id).and_then(intrinsic_word).filter(|_| ed.call_site(call).bundles.is_empty());
+    }
+    let (from, to, types) = (ed.ty(ed.operand(id, 0)), ed[id].ty, &ed.module.types);
+    (from.is_vector() == to.is_vector() && types.scalar_bits(from) == types.scalar_bits(to)).then_some(Word::Bitcast)
 }
 
 fn constant_head(module: &Module, value: Value) -> Head {
@@ -126,19 +129,27 @@ pub fn distinct_lanes(module: &Module, constant: Value) -> &[Value] {
 
 #[inline]
 pub fn is_literal(module: &Module, constant: Value, literal: Literal) -> bool {
-    let is = |value: ApInt| match literal {
+    let ValueKind::SmallInt { width, value } = constant.kind() else {
+        return is_literal_in_each_lane(module, constant, literal);
+    };
+    match literal {
+        Literal::Zero => value == 0,
+        Literal::One => value == 1 || constant == Value::TRUE,
+        Literal::AllOnes => value == -1,
+        Literal::IntMin => width < 64 && value == -1 << (width - 1),
+        Literal::IntMax => width < 64 && value == !(-1 << (width - 1)),
+    }
+}
+
+fn is_literal_in_each_lane(module: &Module, constant: Value, literal: Literal) -> bool {
+    let mut lanes = (0..distinct_lanes(module, constant).len().max(1)).map(|index| lane(module, constant, index));
+    lanes.all(|value| match literal {
         Literal::Zero => value.is_zero(),
         Literal::One => value.is_one(),
         Literal::AllOnes => value.is_all_ones(),
         Literal::IntMin => value.is_signed_min(),
         Literal::IntMax => value.is_signed_max(),
-    };
-    match (constant.as_small_int(), literal) {
-        (Some(small), Literal::Zero) => small == 0,
-        (Some(small), Literal::One) => small == 1 || constant == Value::TRUE,
-        (Some(small), Literal::AllOnes) => small == -1,
-        _ => (0..distinct_lanes(module, constant).len().max(1)).all(|index| is(lane(module, constant, index))),
-    }
+    })
 }
 
 /// The flags that both sides number alike.

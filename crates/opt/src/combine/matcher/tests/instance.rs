@@ -207,7 +207,7 @@ impl Builder<'_, '_> {
         for &(unknown, expression) in &rule.equations {
             for (&place, value) in TABLE.places[variant.places as usize..].iter().zip(&self.values) {
                 let value = (*value)?;
-                self.c.places.0[usize::from(place)] = value;
+                self.c.places.0[usize::from(place)].value = value;
             }
             let is_readable = |(node, value): (&rules::Node, &Option<Value>)| {
                 node.kind != Kind::Constant || view::head(self.c.ed, value.unwrap()) == rules::table::CONSTANT
