@@ -3,7 +3,7 @@
 //! A constant offset is spelled `getelementptr i8`. `inttoptr (ptrtoint p)` is not `p`: it may point into another object.
 
 use ir::fold::{GepStep, gep_offset, gep_steps};
-use ir::{Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combine::{Combiner, Fold, fold};
@@ -92,6 +92,15 @@ impl Combiner<'_, '_> {
             self.ed.set_operand(id, position, index);
             return fold("index-width", id);
         }
+        if let &[_, first, ref rest @ ..] = self.ed.operands(id)
+            && source.is_array()
+            && self.module.is_zero(first)
+            && !self.ed.ty(first).is_vector()
+        {
+            let operands: SmallVec<[Value; 4]> = std::iter::once(base).chain(rest.iter().copied()).collect();
+            self.ed.rewrite(id, Op::Gep(self.module.types.element(source, 0)?), flags, &operands);
+            return fold("leading-zero-index", id);
+        }
         let [_, index] = self.operands(id).filter(|_| ty.is_ptr())?;
         let size = self.module.types.layout(source).filter(|layout| !layout.scalable)?.size;
         // An index that counts a distance in bytes as elements.
@@ -106,9 +115,14 @@ impl Combiner<'_, '_> {
             return fold("offset-in-bytes", id);
         }
         // The constant part of an index goes last, where it can join others and the address of an access.
-        let [variable, constant] = self.sole(index, Op::Add)?;
+        let narrow = self.sole(index, Op::SExt).map(|[narrow]| narrow);
+        let sum = narrow.unwrap_or(index);
+        let [variable, constant] = self.sole(sum, Op::Add)?;
         let offset = self.module.as_i64(constant)?.wrapping_mul(size as i64);
-        let sum_flags = self.ed[index.as_local()?].flags;
+        let mut sum_flags = self.ed[sum.as_local()?].flags;
+        if narrow.is_some() {
+            sum_flags = Some(sum_flags & Flags::NSW).filter(|flags| !flags.is_empty())?;
+        }
         let forwards = sum_flags.contains(Flags::NSW) && offset >= 0 && self.ed.known(variable)?.is_nonnegative();
         let kept = if flags.contains(Flags::NUW) && sum_flags.contains(Flags::NUW) {
             flags
@@ -117,6 +131,7 @@ impl Combiner<'_, '_> {
         } else {
             Flags::empty()
         };
+        let variable = self.cast(Op::SExt, variable, index_type);
         let inner = self.build(Op::Gep(source), kept, ty, &[base, variable]);
         fold("constant-part-of-index", self.offset_pointer(inner, offset, kept))
     }
@@ -252,11 +267,15 @@ impl Combiner<'_, '_> {
         fold("distinct-objects", Value::bool(predicate == IntPredicate::Ne)).filter(|_| distinct)
     }
 
-    /// The sources of two casts from one type, and that type. The second may be zero instead.
+    /// The sources of two casts from one type, and that type. The second may be a constant.
     fn uncast(&self, cast: Op, a: Value, b: Value) -> Option<([Value; 2], Type)> {
         let [x] = self.parts(a, cast)?;
         let ty = self.ed.ty(x);
-        let [y] = if self.module.is_zero(b) { [self.module.zero(ty)] } else { self.parts(b, cast)? };
+        let y = match self.module.constant(b) {
+            Some(Constant::Expr(expr)) if expr.op == cast => expr.operands[0],
+            _ if self.module.is_zero(b) => self.module.zero(ty),
+            _ => self.parts::<1>(b, cast)?[0],
+        };
         (self.ed.ty(y) == ty).then_some(([x, y], ty))
     }
 
@@ -332,6 +351,9 @@ impl Combiner<'_, '_> {
         let own_address = self.parts(mask, Op::PtrToInt) == Some([pointer]);
         if cleared & self.ed.known(pointer)?.possible() == 0 || own_address || self.module.is_undef_or_poison(mask) {
             return fold("idle-pointer-mask", pointer);
+        }
+        if self.demand_bits_of(id, 2, self.ed.known(pointer)?.possible()) {
+            return fold("demanded-bits", id);
         }
         let (inner, op) = self.ed.def(pointer)?;
         let [pointer, mask] = if let Op::Gep(_) = op {

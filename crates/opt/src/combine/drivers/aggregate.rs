@@ -130,9 +130,7 @@ impl Combiner<'_, '_> {
     pub(super) fn with_overflow(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
         let ((op, flag), [a, b], ty) = (overflow_op(intrinsic)?, self.args(id)?, self.ed[id].ty);
         let (number, boolean) = (self.ed.ty(a), self.module.types.element(ty, 1)?);
-        let dominators = self.dominators();
-        let known = |value| self.ed.known_at(value, id, &dominators);
-        let settled = known(a).zip(known(b)).and_then(|(a, b)| a.overflows(op, flag, &b));
+        let settled = self.known_here(a, id).zip(self.known_here(b, id)).and_then(|(a, b)| a.overflows(op, flag, &b));
         let undefined = self.module.is_undef_or_poison(a) || self.module.is_undef_or_poison(b);
         let (result, overflows) = match settled {
             _ if undefined && op == Op::Add => (self.module.int(number, -1), false),
@@ -169,11 +167,31 @@ impl Combiner<'_, '_> {
         fold("checked-sum-of-constants", self.intrinsic(sum, &[number], ty, &[value, constant]))
     }
 
+    /// An unsigned sum is below an operand exactly when it has overflowed.
+    pub(super) fn compare_checked_sum(&mut self, id: InstId, predicate: IntPredicate) -> Option<Fold> {
+        let [left, right] = self.operands(id)?;
+        let [sum, other] = if predicate == IntPredicate::Ugt { [right, left] } else { [left, right] };
+        let [pair, _] = self.parts(sum, Op::ExtractValue).filter(|&[_, field]| self.module.is_zero(field))?;
+        let addends: [Value; 2] =
+            self.args(pair.as_local().filter(|&call| self.ed.intrinsic(call) == Some(Intrinsic::UaddWithOverflow))?)?;
+        let tests_overflow = match predicate {
+            IntPredicate::Ult | IntPredicate::Ugt => addends.contains(&other),
+            IntPredicate::Eq => self.module.is_zero(other) && self.ed.uniform_bits(addends[1])? == 1,
+            IntPredicate::Ne => other == addends[1] && self.ed.uniform_int(other)?.is_all_ones(),
+            _ => false,
+        };
+        let operands = tests_overflow.then(|| [pair, self.module.int(Type::I32, 1)])?;
+        fold("comparison-as-overflow", self.build(Op::ExtractValue, Flags::empty(), self.ed[id].ty, &operands))
+    }
+
     /// A `with.overflow` intrinsic of which only the result or only the overflow is used.
     fn half_of_overflow(&mut self, id: InstId, call: InstId) -> Option<Fold> {
         let ((op, flag), [a, b]) = (overflow_op(self.ed.intrinsic(call)?)?, self.args(call)?);
         let (field, ty) = (self.ed.operand(id, 1), self.ed.ty(a));
-        let same_field = |user| self.ed[user].op == Op::ExtractValue && self.ed.operand(user, 1) == field;
+        // A shift or a negation and a comparison cost less than a checked product.
+        let is_cheap = op == Op::Mul
+            && self.ed.uniform_int(b).is_some_and(|factor| factor.is_power_of_two() || factor.is_all_ones());
+        let same_field = |user| self.ed[user].op == Op::ExtractValue && (is_cheap || self.ed.operand(user, 1) == field);
         if self.ed.use_count(call) > MAX_CHAIN || !self.ed.users(call).all(same_field) {
             return None;
         } else if self.module.is_zero(field) {

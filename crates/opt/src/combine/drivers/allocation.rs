@@ -196,16 +196,21 @@ impl<'m> Combiner<'_, 'm> {
         let source = self.ed.operand(copy?, 2);
         let (base, offset) = self.folder.address(source);
         self.folder.contents(base)?;
+        // A copy is named for the address spaces of its pointers.
+        let is_other_copy =
+            |&user: &InstId| Some(user) != copy && matches!(self.ed.intrinsic(user), Some(Memcpy | Memmove));
         let left = self.object_size(base)?.checked_sub(offset.try_into().ok()?)?;
         if left < self.object_size(slot.into())?
             || self.ed.known_alignment(source) < align
-            || self.ed.ty(source) != self.ed[slot].ty
+            || self.ed.ty(source) != self.ed[slot].ty && users.iter().any(is_other_copy)
         {
             return None;
         }
         for user in users {
             if Some(user) == copy || matches!(self.ed.intrinsic(user), Some(LifetimeStart | LifetimeEnd)) {
                 self.ed.erase(user);
+            } else if let Op::Gep(_) = self.ed[user].op {
+                self.ed.set_type(user, self.ed.ty(source));
             }
         }
         fold("copy-of-constant", source)

@@ -57,7 +57,9 @@ impl Combiner<'_, '_> {
         let Bits { source, places } = self.bits_of(id.into(), &mut seen, MAX_DEPTH)?;
         let mut placed =
             places.iter().zip(0u32..).filter(|&(&place, _)| place != ZERO).map(|(&place, bit)| (u32::from(place), bit));
-        let (place, bit) = placed.clone().next().filter(|_| source != id.into() && seen.len() > 3)?;
+        let (place, bit) = placed.clone().next().filter(|_| {
+            source != id.into() && seen.len() > if self.ed.intrinsic(id) == Some(Intrinsic::Bswap) { 8 } else { 3 }
+        })?;
         let top = placed.clone().map(|(place, bit)| place.max(bit)).max()?;
         let (bytes, bits) = ((place & !7) + (bit & !7) + 8, place + bit + 1);
         let is_dense = placed.clone().count() as u32 == bits || seen.len() > 12;

@@ -25,6 +25,7 @@ impl Combiner<'_, '_> {
             Assume => self.simplify_assumption(id),
             Stackrestore => self.simplify_stack_restore(id),
             Objectsize => self.fold_object_size(id),
+            IsFpclass => self.simplify_class_test(id),
             Ptrmask => self.mask_pointer(id),
             IsConstant => {
                 fold("is-constant", Value::TRUE).filter(|_| self.ed.args(id).iter().all(|&arg| self.is_immediate(arg)))
@@ -35,7 +36,7 @@ impl Combiner<'_, '_> {
             MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.simplify_masked(id, intrinsic),
             Other if self.callee_after(id, "llvm.experimental.gc.relocate").is_some() => self.simplify_relocation(id),
             Other => self.simplify_target_intrinsic(id),
-            Fshl | Fshr => self.recognise_bit_order(id).or_else(|| self.simplify_integer(id)),
+            Bswap | Fshl | Fshr => self.recognise_bit_order(id).or_else(|| self.simplify_integer(id)),
             _ if ir::fold::reduction_step(intrinsic).is_some() => self.simplify_reduction(id, intrinsic),
             _ if self.ed[id].ty.is_struct() => self.with_overflow(id, intrinsic),
             _ if intrinsic.effects() == Effects::None => self.known_constant(id).or_else(|| self.push_into_choice(id)),
@@ -263,7 +264,7 @@ impl Combiner<'_, '_> {
             .filter(|&live| self.ed.ty(live) == ty)?;
         if self.module.is_zero(pointer) || self.module.is_undef_or_poison(pointer) {
             return fold("relocated-constant", pointer);
-        } else if !ty.is_ptr() || !self.ed.is_nonzero(pointer) || self.ed.is_nonzero(id.into()) {
+        } else if !ty.is_ptr() || !self.known_here(pointer, statepoint)?.is_nonzero() || self.ed.is_nonzero(id.into()) {
             return None;
         }
         self.add_call_attribute(id, AttrSlot::Result, Attribute::Enum(AttrKind::NonNull));

@@ -1,8 +1,9 @@
 //! Folds that follow from what is known of an instruction's operands: constants, flags and unsigned forms.
 
-use ir::{Flags, InstId, IntPredicate, Op, Type, Value};
+use ir::attribute::AttrSlot;
+use ir::{AttrKind, Constant, Flags, Float, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
-use crate::analysis::Known;
+use crate::analysis::{FloatClasses, Known};
 use crate::combine::{Combiner, Fold, fold};
 
 impl Combiner<'_, '_> {
@@ -11,6 +12,89 @@ impl Combiner<'_, '_> {
         let ty = self.ed[id].ty;
         self.int_width(ty)?;
         fold("known-bits", self.int(ty, self.ed.known(id.into())?.as_constant()?))
+    }
+
+    /// What is known of a value where `at` runs.
+    pub(super) fn known_here(&mut self, value: Value, at: InstId) -> Option<Known> {
+        if value.is_constant() || self.ed.has_one_use(value) {
+            return self.ed.known(value);
+        }
+        let dominators = self.dominators();
+        self.ed.known_at(value, at, &dominators)
+    }
+
+    /// Folds a constant operand that is still an expression.
+    pub(super) fn fold_expression(&mut self, id: InstId) -> Option<Fold> {
+        let constant = self.ed.operand(id, 1);
+        matches!(self.module.constant(constant)?, Constant::Expr(_)).then_some(())?;
+        self.ed.set_operand(id, 1, Some(self.folder.simplified(constant)).filter(|&folded| folded != constant)?);
+        fold("constant", id)
+    }
+
+    /// A test of a float's class that is settled, or that one comparison can make.
+    pub(super) fn simplify_class_test(&mut self, id: InstId) -> Option<Fold> {
+        use FloatClasses as Classes;
+        let ([value, mask], ty) = (self.args(id)?, self.ed[id].ty);
+        let (wanted, possible) =
+            (Classes::from_bits_truncate(self.module.as_u64(mask)? as u16), self.ed.float_classes(value));
+        if wanted.contains(possible) || !wanted.intersects(possible) {
+            return fold("settled-class", self.int(ty, wanted.contains(possible).into()));
+        } else if self.ed.call_has(id, AttrSlot::Function, AttrKind::StrictFp) {
+            return None;
+        }
+        let number = self.ed.ty(value);
+        let infinity = Float::infinity(self.module.types.scalar(number).float_format()?);
+        // For each constant: the classes that equal it, those above it, and those below it.
+        let [top, bottom] = [Classes::POSITIVE, Classes::NEGATIVE].map(|side| side & Classes::INFINITE);
+        let finite = Classes::all() - Classes::NAN - Classes::INFINITE;
+        let around_zero = [Classes::ZERO, Classes::POSITIVE - Classes::ZERO, Classes::NEGATIVE - Classes::ZERO];
+        let tests = [
+            (Float::zero(infinity.format), false, around_zero),
+            (infinity, false, [top, Classes::empty(), finite | bottom]),
+            (infinity.negated(), false, [bottom, finite | top, Classes::empty()]),
+            (infinity, true, [Classes::INFINITE, Classes::empty(), finite]),
+        ];
+        let (constant, of_magnitude, predicate) = tests
+            .into_iter()
+            .skip((!self.folder.keeps_denormals()).into())
+            .find_map(|(constant, of_magnitude, outcomes)| {
+                let passing = |code: usize| {
+                    outcomes
+                        .into_iter()
+                        .chain([Classes::NAN])
+                        .zip(0..)
+                        .filter(|(_, bit)| code >> bit & 1 != 0)
+                        .map(|found| found.0)
+                        .collect::<Classes>()
+                };
+                let code = (1..15).find(|&code| passing(code) & possible == wanted & possible)?;
+                Some((constant, of_magnitude, FloatPredicate::ALL[code]))
+            })?;
+        let value = if of_magnitude { self.intrinsic(Intrinsic::Fabs, &[number], number, &[value]) } else { value };
+        fold(
+            "class-as-comparison",
+            self.build(Op::FCmp(predicate), Flags::empty(), ty, &[value, self.module.float(number, constant.bits)]),
+        )
+    }
+
+    /// Freezes the one operand that may be poison and not the result, which other folds can then see into.
+    pub(super) fn push_freeze(&mut self, id: InstId) -> Option<Fold> {
+        let (source, _) = self
+            .ed
+            .def(self.ed.operand(id, 0))
+            .filter(|&(source, op)| op.is_pure() && self.ed.use_count(source) == 1)?;
+        let mut doubtful =
+            self.ed.operands(source).iter().enumerate().filter(|&(_, &operand)| !self.ed.is_noundef(operand));
+        let only = doubtful.next().map(|(index, &operand)| (index, operand));
+        if doubtful.next().is_some() || self.ed.can_create_poison(source, false) {
+            return None;
+        }
+        self.drop_promises(source);
+        if let Some((index, operand)) = only {
+            let frozen = self.before(source, |c| c.build(Op::Freeze, Flags::empty(), c.ed.ty(operand), &[operand]));
+            self.ed.set_operand(source, index, frozen);
+        }
+        fold("freeze-of-operation", source)
     }
 
     /// Gives an integer operation the flags that it is sure to honour, and prefers the unsigned of two that agree.
@@ -25,7 +109,10 @@ impl Combiner<'_, '_> {
         if flags.contains(possible) && !matches!(op, Op::Add | Op::AShr | Op::SDiv) {
             return None;
         }
-        let a = self.ed.known(self.ed.operand(id, 0))?;
+        let mut a = self.ed.known(self.ed.operand(id, 0))?;
+        if matches!(op, Op::SExt | Op::SDiv | Op::SRem) && !a.is_nonnegative() {
+            a = self.known_here(self.ed.operand(id, 0), id)?;
+        }
         let b = if op.is_cast() { a } else { self.ed.known(self.ed.operand(id, 1))? };
         let when = |holds: bool, flag: Flags| if holds { flag } else { Flags::empty() };
         let (name, new_op, new_flags) = match op {

@@ -114,6 +114,7 @@ impl Combiner<'_, '_> {
                 }
                 Op::Alloca(..) if wanted.base == earlier.into() => return fold("load-of-fresh", self.module.undef(ty)),
                 op if op.is_pure() || !self.ed.may_write(earlier) => {}
+                _ if self.marks_other_object(earlier, wanted) => {}
                 _ => {
                     let [pointer, byte, size, _] = self.args(earlier).filter(|args| args[3] == Value::FALSE)?;
                     self.ed.intrinsic(earlier).filter(|&found| found == Intrinsic::Memset && !access.is_atomic())?;
@@ -128,6 +129,16 @@ impl Combiner<'_, '_> {
             self.drop_promises(earlier);
         }
         fold(if value == earlier.into() { "repeated-load" } else { "store-to-load" }, self.cast(Op::Bitcast, value, ty))
+    }
+
+    /// Whether an instruction starts or ends the life of an object that a span is no part of.
+    fn marks_other_object(&self, id: InstId, span: Span) -> bool {
+        matches!(self.ed.intrinsic(id), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
+            && self
+                .ed
+                .args(id)
+                .last()
+                .is_some_and(|&object| object != span.base && self.are_disjoint(self.span(object, 1), span))
     }
 
     /// Part of a constant that was stored. The padding of an odd width is not known, and a pointer is not a number.

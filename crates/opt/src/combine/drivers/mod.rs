@@ -50,8 +50,11 @@ impl Combiner<'_, '_> {
             Op::Trunc | Op::ZExt | Op::SExt => self.known_constant(id).or_else(|| self.retype_tree(id)),
             Op::ICmp(predicate) => self.settle_comparison(id, predicate),
             Op::Select => self.settle_condition(id).or_else(|| self.select_lanes(id)),
-            Op::Or => self.known_constant(id).or_else(|| self.recognise_bit_order(id)),
-            op if op.is_binary() => self.known_constant(id),
+
+            op if op.is_binary() => self
+                .known_constant(id)
+                .or_else(|| self.fold_expression(id))
+                .or_else(|| (op == Op::Or).then(|| self.recognise_bit_order(id))?),
             _ => None,
         }
     }
@@ -78,6 +81,7 @@ impl Combiner<'_, '_> {
             Op::ICmp(predicate) => self
                 .relate_addresses(id)
                 .or_else(|| self.push_into_choice(id))
+                .or_else(|| self.compare_checked_sum(id, predicate))
                 .or_else(|| self.sharpen_comparison(id, predicate))
                 .or_else(|| self.demand_compared_bits(id, predicate)),
             Op::Sub => self.relate_addresses(id).or_else(|| self.simplify_integer(id)),
@@ -86,6 +90,7 @@ impl Combiner<'_, '_> {
             Op::Add | Op::Mul | Op::Shl | Op::LShr | Op::AShr => self.simplify_integer(id),
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::ZExt | Op::SExt => self.simplify_integer(id),
             Op::UiToFp | Op::SiToFp => self.push_into_choice(id).or_else(|| self.strengthen(id)),
+            Op::Freeze => self.push_freeze(id),
             Op::FNeg | Op::FCmp(_) | Op::Gep(_) => self.push_into_choice(id),
             op if op.is_binary() || op.is_cast() => self.push_into_choice(id),
             _ => None,

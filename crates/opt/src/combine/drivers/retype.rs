@@ -23,6 +23,12 @@ impl Combiner<'_, '_> {
     pub(super) fn retype_tree(&mut self, id: InstId) -> Option<Fold> {
         let (ir::Inst { op: cast, ty, .. }, source) = (self.ed[id], self.ed.operand(id, 0));
         let (root, op) = self.ed.def(source)?;
+        if self.ed.intrinsic(root) == Some(Intrinsic::Vscale) {
+            // The call is poison if the scale does not fit, so its range must fit the narrower type, sign and all.
+            let narrow = ty.int_width()?.min(self.ed[root].ty.int_width()?) - u32::from(cast == Op::SExt);
+            self.ed.known(source).filter(|known| known.umax < known.mask() && known.umax.unbounded_shr(narrow) == 0)?;
+            return fold("resized-vscale", self.intrinsic(Intrinsic::Vscale, &[ty], ty, &[]));
+        }
         if op.is_cast() || self.ed.use_count(root) > 1 || !(ty.is_vector() || self.width_ok(self.ed[root].ty, ty)) {
             return None;
         }
@@ -57,7 +63,7 @@ impl Combiner<'_, '_> {
     /// wider right shift fills them from above.
     fn plan_tree(&self, value: Value, plan: &mut Plan) -> Option<u32> {
         let Some((id, op)) = self.ed.def(value) else { return self.is_immediate(value).then_some(0) };
-        let (operands, once) = (self.ed.operands(id), self.ed.use_count(id) == 1);
+        let (operands, once) = (self.ed.operands(id), self.ed.use_count(id) == 1 || self.is_squared(id));
         if matches!(op, Op::Trunc | Op::ZExt | Op::SExt) {
             let vanishes = self.int_width(self.ed.ty(operands[0])) == Some(plan.width);
             plan.saved += u32::from(vanishes && once);
@@ -108,6 +114,11 @@ impl Combiner<'_, '_> {
         }
     }
 
+    /// Whether the only uses of a value are the two operands of one instruction.
+    fn is_squared(&self, id: InstId) -> bool {
+        self.ed.use_count(id) == 2 && self.ed.users(id).all(|user| self.ed.operands(user) == [id.into(); 2])
+    }
+
     /// The operands that change type with an instruction.
     fn tree_operands(&self, id: InstId) -> std::iter::StepBy<std::ops::Range<usize>> {
         match self.ed[id].op {
@@ -125,7 +136,8 @@ impl Combiner<'_, '_> {
             return self.before(id, |c| c.resize(if op == Op::SExt { op } else { Op::ZExt }, operands[0], ty));
         }
         for index in self.tree_operands(id) {
-            operands[index] = self.rebuild_tree(operands[index], plan);
+            let is_repeat = index == 1 && self.ed.operands(id) == [operands[1]; 2];
+            operands[index] = if is_repeat { operands[0] } else { self.rebuild_tree(operands[index], plan) };
         }
         self.before(id, |c| match c.ed.intrinsic(id) {
             Some(intrinsic) => c.intrinsic(intrinsic, &[ty], ty, &operands[1..3]),

@@ -188,6 +188,39 @@ impl Combiner<'_, '_> {
         fold("bitcast-of-shuffle", self.shuffle(a, Some(b), &mask))
     }
 
+    /// A shuffle that takes lanes from one cast alone.
+    pub(super) fn shuffle_of_bitcast(&mut self, id: InstId, cast: Value, mask: &[Option<u32>]) -> Option<Fold> {
+        let ([source], ty, count) = (self.parts(cast, Op::Bitcast)?, self.ed[id].ty, self.lanes_of(cast)?);
+        let old = self.lanes_of(source).filter(|_| mask.iter().all(|&choice| choice < Some(count)))?;
+        if let Some(&[Some(lane)]) = rescaled(mask, 1).as_deref().filter(|_| mask.len() as u32 * old == count)
+            && let Source::Scalar(scalar) = self.trace(source, lane)
+        {
+            return fold("lanes-of-one-scalar", self.cast(Op::Bitcast, scalar, ty));
+        }
+        let ratio = count / old;
+        let is_lowest = |(&choice, lane): (&Option<u32>, u32)| {
+            choice.is_none_or(|choice| choice == lane * ratio + self.lane_of_rank(0, ratio))
+        };
+        let are_integers = self.int_width(ty).and(self.int_width(self.ed.ty(source))).is_some();
+        if ratio > 1
+            && ratio * old == count
+            && mask.len() as u32 == old
+            && are_integers
+            && mask.iter().zip(0..).all(is_lowest)
+        {
+            return fold("shuffle-as-trunc", self.cast(Op::Trunc, source, ty));
+        }
+        // With the cast out of the way, two shuffles can become one.
+        let ([inner, _], first) =
+            self.as_shuffle(source).filter(|_| self.ed.has_one_use(cast) && self.ed.has_one_use(source))?;
+        let first = rescaled(&first, count)
+            .filter(|first| self.lanes_of(inner) == Some(old) && first.iter().all(|&choice| choice < Some(count)))?;
+        let inner = self.cast(Op::Bitcast, inner, self.ed.ty(cast));
+        let moved = self.shuffle(inner, None, &first);
+        self.ed.set_operand(id, 0, moved);
+        fold("shuffle-through-bitcast", id)
+    }
+
     /// A lane of a cast, where the same bits can be had from a scalar.
     pub(super) fn extract_of_bitcast(&mut self, id: InstId, vector: Value, lane: u32) -> Option<Fold> {
         let ([source], ty, count) = (self.parts(vector, Op::Bitcast)?, self.ed[id].ty, self.lanes_of(vector)?);

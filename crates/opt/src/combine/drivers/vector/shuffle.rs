@@ -112,7 +112,7 @@ impl Combiner<'_, '_> {
         }
         let continues = |user| self.ed[user].op == Op::InsertElement && self.ed.operand(user, 2).is_constant();
         if self.ed.only_user(id).is_some_and(continues) {
-            return None;
+            return self.insert_of_casts(id);
         }
         self.demand_lanes(id).or_else(|| self.regroup(id)).or_else(|| self.insert_of_casts(id))
     }
@@ -122,7 +122,16 @@ impl Combiner<'_, '_> {
         let ([vector, scalar, index], ty) = (self.operands(id)?, self.ed[id].ty);
         let (_, op) =
             self.ed.def(scalar).filter(|def| matches!(def.1, Op::Bitcast | Op::ZExt | Op::SExt | Op::FpExt))?;
-        let ([inner], [lane]) = (self.sole(vector, op)?, self.parts(scalar, op)?);
+        let [lane] = self.parts(scalar, op)?;
+        let [inner] = if op == Op::Bitcast
+            && self.module.is_poison(vector)
+            && self.ed.has_one_use(scalar)
+            && self.ed.ty(lane).is_scalar()
+        {
+            [self.module.poison(self.module.types.with_scalar(ty, self.ed.ty(lane)))]
+        } else {
+            self.sole(vector, op)?
+        };
         let inner_type = Some(self.ed.ty(inner))
             .filter(|&inner| inner.is_vector() && self.module.types.scalar(inner) == self.ed.ty(lane))?;
         let inserted = self.build(Op::InsertElement, Flags::empty(), inner_type, &[inner, lane, index]);
@@ -140,6 +149,7 @@ impl Combiner<'_, '_> {
         self.demand_lanes(id)
             .or_else(|| self.regroup(id))
             .or_else(|| self.blend_of_operations(id, [a, b], &mask))
+            .or_else(|| self.shuffle_of_bitcast(id, a, &mask))
             .or_else(|| self.demand_lanes_of_shared(id, a))
     }
 

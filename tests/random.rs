@@ -1,0 +1,27 @@
+//! A short hunt through random programs. `cargo xtask hunt` is the long one.
+
+use std::ops::Range;
+
+use hunt::{Hunt, Stage, Target};
+
+fn search(target: Target, stage: Stage, seeds: Range<u64>) {
+    let hunt = Hunt { coldcast: env!("CARGO_BIN_EXE_coldcast").as_ref(), target, stage };
+    if let Some(finding) = hunt.search(seeds) {
+        panic!("seed {}: {}\n{}", finding.seed, finding.complaint, finding.text);
+    }
+}
+
+#[test]
+fn the_combiner_keeps_results() {
+    search(Target::X86_64, Stage::Optimize(&["--passes=combine"]), 0..100);
+}
+
+#[test]
+fn the_combiner_keeps_results_on_a_big_endian_target() {
+    search(Target::BigEndian, Stage::Optimize(&["--passes=combine"]), 100..160);
+}
+
+#[test]
+fn the_optimiser_keeps_results() {
+    search(Target::X86_64, Stage::Optimize(&["-O2"]), 200..260);
+}
