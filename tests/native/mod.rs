@@ -1,0 +1,47 @@
+//! Building and running generated programs.
+
+use std::ops::Range;
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+pub const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
+
+/// The range that `SEEDS` gives, or else the usual one.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(seeds) = std::env::var("SEEDS") else { return usual };
+    let (first, end) = seeds.split_once("..").expect("SEEDS is a range such as 0..100");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// A directory that is left to look at if a test fails.
+pub struct Workspace(TempDir);
+
+impl Workspace {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    pub fn build(&self, command: &[&str]) {
+        let output = Command::new(command[0]).args(&command[1..]).current_dir(&self.0).output().unwrap();
+        assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    pub fn link_and_run(&self, objects: &[&str]) -> Output {
+        self.build(&[&["cc", "-o", "program"], objects, &["-lm"]].concat());
+        Command::new(self.0.path().join("program")).output().unwrap()
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.disable_cleanup(true);
+            eprintln!("The files are in {}.", self.0.path().display());
+        }
+    }
+}

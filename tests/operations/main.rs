@@ -1,0 +1,158 @@
+//! Compiles random operations on every kind of type for several processors, runs them, and compares each result with
+//! the interpreter's. `SEEDS=100..200 cargo test --test operations` tries more.
+
+mod generate;
+#[path = "../native/mod.rs"]
+mod native;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use fastrand::Rng;
+use ir::fold::Folder;
+use ir::interpret::Interpreter;
+use ir::{Function, Module, Value};
+
+use self::generate::Case;
+use self::native::{COLDCAST, Workspace, seeds};
+
+const CASES: usize = 400;
+const TRIALS: usize = 6;
+/// The room for each argument and for a result.
+const SLOT: usize = 1024;
+
+/// One call of a case, on arguments for which it is defined.
+struct Trial {
+    case: usize,
+    args: Vec<Value>,
+    expected: Value,
+}
+
+#[test]
+fn with_sse2() {
+    check("+sse2");
+}
+
+#[test]
+fn with_ssse3() {
+    check("+ssse3");
+}
+
+#[test]
+fn with_sse4() {
+    check("+sse4.2,+popcnt");
+}
+
+#[test]
+fn with_avx() {
+    check("+avx");
+}
+
+#[test]
+fn with_avx2() {
+    check("+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
+}
+
+fn check(features: &str) {
+    for seed in seeds(0..2) {
+        let mut rng = Rng::with_seed(seed << 8 | features.len() as u64);
+        let cases = Vec::from_iter((0..CASES).map(|_| generate::case(&mut rng)));
+        let functions = functions(&cases, features);
+        let (module, bodies) = read::open(functions.as_bytes(), read::Detail::CODE).unwrap();
+        let trials = interpret(&mut rng, &module, &bodies);
+        assert!(trials.len() > CASES * TRIALS / 2, "only {} trials are defined", trials.len());
+
+        let program = functions.clone() + &driver(&module, &cases, &trials);
+        let level = if seed % 2 == 0 { "-O0" } else { "-O2" };
+        let workspace = Workspace::new();
+        workspace.write("program.ll", &program);
+        workspace.build(&[COLDCAST, "compile", level, "program.ll", "-o", "program.o"]);
+        let output = workspace.link_and_run(&["program.o"]).stdout;
+        let mut results = output.chunks(SLOT);
+        for trial in &trials {
+            let ty = module.type_of(trial.expected);
+            let decode = |bytes: &[u8]| {
+                folder(&module).with_bytes(ty, &mut bytes[..module.types.store_size(ty) as usize].to_vec())
+            };
+            let actual = results.next().and_then(decode);
+            let show = |value| ir::print::operand(&module, None, value);
+            assert!(
+                actual.is_some_and(|actual| agrees(&module, actual, trial.expected)),
+                "seed {seed}, {level}, {features}, case {}:\n{}arguments {:#?}\nexpected {}\n     got {}",
+                trial.case,
+                cases[trial.case].body,
+                Vec::from_iter(trial.args.iter().copied().map(show)),
+                show(trial.expected),
+                actual.map_or("a crash".into(), show),
+            );
+        }
+    }
+}
+
+fn folder(module: &Module) -> Folder<'_> {
+    Folder::new(module, module.find_global(b"case0").unwrap())
+}
+
+fn functions(cases: &[Case], features: &str) -> String {
+    let declarations = BTreeSet::from_iter(cases.iter().flat_map(|case| case.declarations.iter().map(String::as_str)));
+    let mut text = Vec::from_iter(declarations).join("\n");
+    writeln!(text, "\nattributes #0 = {{ noinline \"target-features\"=\"{features}\" }}").unwrap();
+    for (number, case) in cases.iter().enumerate() {
+        let params = Vec::from_iter(case.params.iter().enumerate().map(|(index, ty)| format!("{ty} %p{index}")));
+        writeln!(text, "define {} @case{number}({}) #0 {{\n{}}}", case.result, params.join(", "), case.body).unwrap();
+    }
+    text
+}
+
+fn interpret(rng: &mut Rng, module: &Module, bodies: &read::Bodies<'_>) -> Vec<Trial> {
+    let (mut f, mut scratch, mut trials) = (Function::default(), read::Scratch::default(), Vec::new());
+    for case in 0..CASES {
+        let id = module.find_global(format!("case{case}").as_bytes()).unwrap();
+        bodies.read(module, id, &mut scratch, &mut f).unwrap();
+        for _ in 0..TRIALS {
+            let args = Vec::from_iter(f.params().map(|param| generate::argument(rng, module, f[param].ty)));
+            let outcome = Interpreter::new(module).run(&f, &args).ok().filter(|outcome| !outcome.chose);
+            trials.extend(outcome.and_then(|outcome| outcome.result).map(|expected| Trial { case, args, expected }));
+        }
+    }
+    trials
+}
+
+/// A `main` that runs each trial and writes out its result. Arguments and results go through memory.
+fn driver(module: &Module, cases: &[Case], trials: &[Trial]) -> String {
+    let mut text = format!("declare i64 @write(i32, ptr, i64)\n@result = global [{SLOT} x i8] zeroinitializer\n");
+    for (number, case) in cases.iter().enumerate() {
+        let names = Vec::from_iter((0..case.params.len()).map(|index| format!("ptr %at{index}")));
+        writeln!(text, "define void @try{number}({}) #0 {{", names.join(", ")).unwrap();
+        for (index, ty) in case.params.iter().enumerate() {
+            writeln!(text, "  %p{index} = load {ty}, ptr %at{index}, align 1").unwrap();
+        }
+        let args = Vec::from_iter(case.params.iter().enumerate().map(|(index, ty)| format!("{ty} %p{index}")));
+        writeln!(text, "  %r = call {} @case{number}({})", case.result, args.join(", ")).unwrap();
+        writeln!(text, "  store {} %r, ptr @result, align 1", case.result).unwrap();
+        writeln!(text, "  call i64 @write(i32 1, ptr @result, i64 {SLOT})\n  ret void\n}}").unwrap();
+    }
+    let mut calls = String::new();
+    for (number, trial) in trials.iter().enumerate() {
+        for (index, &arg) in trial.args.iter().enumerate() {
+            let mut bytes = vec![0; module.types.store_size(module.type_of(arg)) as usize];
+            folder(module).read_bytes(arg, 0, &mut bytes).unwrap();
+            let escaped = String::from_iter(bytes.iter().map(|byte| format!("\\{byte:02x}")));
+            writeln!(text, "@arg{number}.{index} = global [{} x i8] c\"{escaped}\"", bytes.len()).unwrap();
+        }
+        let args = Vec::from_iter((0..trial.args.len()).map(|index| format!("ptr @arg{number}.{index}")));
+        writeln!(calls, "  call void @try{}({})", trial.case, args.join(", ")).unwrap();
+    }
+    text + &format!("define i32 @main() {{\n{calls}  ret i32 0\n}}\n")
+}
+
+/// Whether `actual` is one of the values that `expected` allows.
+fn agrees(module: &Module, actual: Value, expected: Value) -> bool {
+    let is_nan = |value| module.as_float(value).is_some_and(|float| float.is_nan());
+    let lane_agrees =
+        |index| agrees(module, module.element(actual, index).unwrap(), module.element(expected, index).unwrap());
+    actual == expected
+        || module.is_undef_or_poison(expected)
+        || is_nan(actual) && is_nan(expected)
+        || module.types.element_count(module.type_of(expected)).is_some_and(|lanes| (0..lanes).all(lane_agrees))
+}

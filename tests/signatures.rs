@@ -1,0 +1,198 @@
+//! Random signatures, called in both directions between code from coldcast and code from `llc`.
+//! `SEEDS=100..200 cargo test --test signatures -- --ignored` tries more.
+
+mod native;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::process::Output;
+
+use fastrand::Rng;
+
+use self::native::{COLDCAST, Workspace, seeds};
+
+const FUNCTIONS: usize = 120;
+const SCALARS: &[&str] = &[
+    "i1", "i7", "i8", "i16", "i24", "i32", "i32", "i48", "i64", "i64", "i64", "i65", "i128", "i128", "i200", "ptr",
+    "half", "bfloat", "float", "double", "double", "x86_fp80", "fp128",
+];
+const LANES: &[&str] = &["i1", "i7", "i8", "i16", "i24", "i32", "i64", "i128", "half", "bfloat", "float", "double"];
+const CONVENTIONS: &[&str] = &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "preserve_mostcc", "win64cc"];
+
+/// Prints the number of a function whose argument or result is wrong.
+const EXPECT: &str = r#"
+declare i32 @dprintf(i32, ptr, ...)
+@format = constant [4 x i8] c"%d \00"
+define void @expect(i1 %holds, i32 %number) {
+  br i1 %holds, label %done, label %wrong
+wrong:
+  call i32 (i32, ptr, ...) @dprintf(i32 1, ptr @format, i32 %number)
+  br label %done
+done:
+  ret void
+}
+"#;
+
+/// A value whose every bit is known to both sides.
+struct Sample {
+    ty: String,
+    /// The path, type, width and bits of each scalar or vector in it.
+    leaves: Vec<Leaf>,
+}
+
+struct Leaf {
+    path: String,
+    ty: String,
+    width: usize,
+    bits: String,
+}
+
+/// The bits of a scalar, the highest first. A float is an ordinary number, which the x87 moves unchanged.
+fn scalar_bits(rng: &mut Rng, ty: &str) -> String {
+    let (start, width) = match ty {
+        "half" | "bfloat" => ("001", 16),
+        "float" => ("001", 32),
+        "double" => ("001", 64),
+        "x86_fp80" => ("00111111111111111", 80),
+        "fp128" => ("001", 128),
+        "ptr" => ("", 64),
+        _ => ("", ty[1..].parse().unwrap()),
+    };
+    start.chars().chain(std::iter::repeat_with(|| rng.digit(2))).take(width).collect()
+}
+
+fn sample(rng: &mut Rng, depth: u32) -> Sample {
+    let leaf = |ty: String, bits: String| Sample {
+        ty: ty.clone(),
+        leaves: vec![Leaf { path: String::new(), ty, width: bits.len(), bits }],
+    };
+    match rng.u8(..8) {
+        0 if depth > 0 => {
+            let fields = Vec::from_iter((0..rng.usize(..5)).map(|_| sample(rng, depth - 1)));
+            let ty = format!("{{ {} }}", Vec::from_iter(fields.iter().map(|field| &*field.ty)).join(", "));
+            let within = |(index, field): (usize, Sample)| {
+                field.leaves.into_iter().map(move |leaf| Leaf { path: format!(", {index}{}", leaf.path), ..leaf })
+            };
+            Sample { ty, leaves: fields.into_iter().enumerate().flat_map(within).collect() }
+        }
+        1 | 2 => {
+            let (lane, count) = (rng.choice(LANES).unwrap(), rng.choice([1, 2, 2, 3, 4, 4, 6, 8, 9, 16, 32]).unwrap());
+            leaf(format!("<{count} x {lane}>"), (0..count).map(|_| scalar_bits(rng, lane)).collect())
+        }
+        _ => {
+            let ty = rng.choice(SCALARS).unwrap();
+            leaf((*ty).to_owned(), scalar_bits(rng, ty))
+        }
+    }
+}
+
+impl Leaf {
+    fn number(&self) -> String {
+        let padded = format!("{:0>1$}", self.bits, self.width.next_multiple_of(4));
+        let digit = |bits: &[u8]| format!("{:x}", u8::from_str_radix(str::from_utf8(bits).unwrap(), 2).unwrap());
+        format!("u0x{}", String::from_iter(padded.as_bytes().chunks(4).map(digit)))
+    }
+}
+
+impl Sample {
+    /// Defines `%name`.
+    fn make(&self, name: &str, out: &mut String) {
+        let mut whole = "zeroinitializer".to_owned();
+        for (index, leaf @ Leaf { path, ty, width, .. }) in self.leaves.iter().enumerate() {
+            let cast = if ty == "ptr" { "inttoptr" } else { "bitcast" };
+            writeln!(out, "  %{name}.{index} = {cast} i{width} {} to {ty}", leaf.number()).unwrap();
+            if !path.is_empty() {
+                writeln!(out, "  %{name}.in{index} = insertvalue {} {whole}, {ty} %{name}.{index}{path}", self.ty)
+                    .unwrap();
+            }
+            whole = format!("%{name}.{}{index}", if path.is_empty() { "" } else { "in" });
+        }
+        writeln!(out, "  %{name} = freeze {} {whole}", self.ty).unwrap();
+    }
+
+    /// Checks `%name`, which belongs to function `number`.
+    fn check(&self, name: &str, number: usize, out: &mut String) {
+        for (index, leaf @ Leaf { path, ty, width, .. }) in self.leaves.iter().enumerate() {
+            let (take, at) = (if path.is_empty() { "freeze" } else { "extractvalue" }, format!("%{name}.at{index}"));
+            let cast = if ty == "ptr" { "ptrtoint" } else { "bitcast" };
+            writeln!(out, "  {at} = {take} {} %{name}{path}\n  {at}.bits = {cast} {ty} {at} to i{width}", self.ty)
+                .unwrap();
+            writeln!(out, "  {at}.same = icmp eq i{width} {at}.bits, {}", leaf.number()).unwrap();
+            writeln!(out, "  call void @expect(i1 {at}.same, i32 {number})").unwrap();
+        }
+    }
+
+    /// An attribute that says how a narrow integer is extended, now and then.
+    fn extension(&self, rng: &mut Rng) -> &'static str {
+        if self.ty.starts_with('i') { rng.choice(["", "zeroext", "signext"]).unwrap() } else { "" }
+    }
+}
+
+/// The module with the calls, the module with the functions, and the declaration of each function.
+fn modules(rng: &mut Rng, features: &str) -> (String, String, Vec<String>) {
+    let start = format!("attributes #0 = {{ \"target-features\"=\"{features}\" }}\n");
+    let (mut callers, mut callees, mut heads) = (start.clone(), start, Vec::new());
+    callers += EXPECT;
+    callees += "declare void @expect(i1, i32)\n";
+    let mut main = String::new();
+    for number in 0..FUNCTIONS {
+        let (result, mut args) = (sample(rng, 2), Vec::from_iter((0..rng.usize(..14)).map(|_| sample(rng, 2))));
+        // LLVM disagrees with itself in two ways: a `coldcc` function restores every register that holds a result
+        // except `rax`, and the two sides of a `tailcc` call round the room for aligned arguments differently.
+        let is_word =
+            |sample: &Sample| matches!(&*sample.ty, "i1" | "i7" | "i8" | "i16" | "i24" | "i32" | "i48" | "i64" | "ptr");
+        let convention = rng
+            .choice(CONVENTIONS.iter().copied())
+            .filter(|&name| name != "coldcc" || is_word(&result))
+            .unwrap_or("ccc");
+        args.retain(|arg| convention != "tailcc" || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
+        let params = Vec::from_iter(
+            args.iter().enumerate().map(|(index, arg)| format!("{} {} %a{index}", arg.ty, arg.extension(rng))),
+        );
+        let head = format!("{convention} {} {} @f{number}({})", result.extension(rng), result.ty, params.join(", "));
+
+        writeln!(callees, "define {head} #0 {{").unwrap();
+        args.iter().enumerate().for_each(|(index, arg)| arg.check(&format!("a{index}"), number, &mut callees));
+        result.make("r", &mut callees);
+        writeln!(callees, "  ret {} %r\n}}", result.ty).unwrap();
+
+        writeln!(callers, "declare {head}\ndefine void @call{number}() #0 {{").unwrap();
+        args.iter().enumerate().for_each(|(index, arg)| arg.make(&format!("a{index}"), &mut callers));
+        writeln!(callers, "  %r = call {head}").unwrap();
+        result.check("r", number, &mut callers);
+        callers += "  ret void\n}\n";
+        writeln!(main, "  call void @call{number}()").unwrap();
+        heads.push(head);
+    }
+    (callers + &format!("define i32 @main() {{\n{main}  ret i32 0\n}}\n"), callees, heads)
+}
+
+#[test]
+#[ignore = "needs llc-22"]
+fn calls_agree_with_llvm() {
+    for seed in seeds(0..4) {
+        let (features, level) = (["+sse2", "+avx2"][seed as usize % 2], ["-O0", "-O2"][seed as usize / 2 % 2]);
+        let (callers, callees, heads) = modules(&mut Rng::with_seed(seed), features);
+        let workspace = Workspace::new();
+        for (name, text) in [("callers", callers), ("callees", callees)] {
+            let source = format!("{name}.ll");
+            workspace.write(&source, &text);
+            workspace.build(&[COLDCAST, "compile", level, &source, "-o", &format!("{name}.coldcast.o")]);
+            workspace.build(&[
+                "llc-22",
+                "-O1",
+                "-relocation-model=pic",
+                "-filetype=obj",
+                &source,
+                "-o",
+                &format!("{name}.llc.o"),
+            ]);
+        }
+        for objects in [["callers.coldcast.o", "callees.llc.o"], ["callers.llc.o", "callees.coldcast.o"]] {
+            let Output { status, stdout, .. } = workspace.link_and_run(&objects);
+            let numbers = str::from_utf8(&stdout).unwrap().split_whitespace();
+            let wrong = BTreeSet::from_iter(numbers.map(|number| &heads[number.parse::<usize>().unwrap()]));
+            assert!(status.success() && wrong.is_empty(), "seed {seed}, {objects:?}: {status}, wrong: {wrong:#?}");
+        }
+    }
+}
