@@ -82,6 +82,8 @@ intrinsics! {
         EhTypeidFor = "eh.typeid.for", Donothing = "donothing",
         // Only the legaliser makes these. Each gives the low and the high word of a product.
         UMulWide = "coldcast.umul.wide", SMulWide = "coldcast.smul.wide",
+        // Likewise. These add or subtract `first low, first high, second low, second high`.
+        AddWide = "coldcast.add.wide", SubWide = "coldcast.sub.wide",
         // Likewise. The sign of each lane of a vector, as the low bits of an `i32`.
         SignBits = "coldcast.sign.bits",
     }

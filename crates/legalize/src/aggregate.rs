@@ -62,19 +62,12 @@ impl Rewriter<'_> {
     /// Whether the current insertion is the only use of another in the same block.
     /// Then it may take over that one's slot, so that a chain of insertions copies nothing.
     fn consumes_first_operand(&self) -> bool {
-        let (f, mut tables) = (self.f(), self.tables());
         let Some(user) = self.current.get() else { return false };
-        let Some(operand) = f.operand(user, 0).as_local() else { return false };
-        if tables.use_counts.is_empty() {
-            // Instructions that were replaced still have their operands, and count as well.
-            tables.use_counts.reset(f.inst_capacity(), 0);
-            for used in tables.use_counts.ids().flat_map(|id| f.operands(id)).filter_map(|used| used.as_local()) {
-                tables.use_counts[used] += 1;
-            }
-        }
-        let Some(block) = f.block_of(user) else { return false };
-        tables.insertion_blocks.insert(user, block);
-        tables.use_counts[operand] == 1 && tables.insertion_blocks.get(&operand) == Some(&block)
+        let (Some(operand), Some(block)) = (self.f().operand(user, 0).as_local(), self.f().block_of(user)) else {
+            return false;
+        };
+        self.tables().insertion_blocks.insert(user, block);
+        self.use_count(operand) == 1 && self.tables().insertion_blocks.get(&operand) == Some(&block)
     }
 
     /// A `select` on one condition, or a `freeze`, part by part.

@@ -85,7 +85,7 @@ pub struct Legalizer {
 }
 
 impl Legalizer {
-    /// Rewrites a verified function into the legal subset. To `optimize` is to avoid division by constants.
+    /// Rewrites a verified function into the legal subset. To `optimize` is to avoid division by any constant.
     pub fn run(
         &mut self,
         module: &Module,

@@ -40,6 +40,7 @@ pub trait Machine {
     }
 
     /// Whether an operation is selected as it stands. `source` differs from `result` only for a cast.
+    /// `insertelement` is always selected, so the question about it is whether it takes one instruction.
     fn has_vector_op(&self, _op: VectorOp, _result: VectorType, _source: VectorType) -> bool {
         false
     }

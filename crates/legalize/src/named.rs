@@ -1,8 +1,9 @@
 //! The intrinsics that the optimiser need not know, which go by their names. Nothing has verified their signatures, so
 //! each expansion checks its own, and gives `None` if the name is unknown or the call is malformed.
 
-use ir::metadata::Md;
-use ir::{Access, Align, Constant, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{
+    Access, Align, Constant, Flags, Float, FloatFormat, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value,
+};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
 
@@ -39,10 +40,48 @@ impl Rewriter<'_> {
         self.module.as_u64(value)?.try_into().ok().filter(|&number| number <= limit)
     }
 
-    /// A constrained operation is the plain one, since nothing from here on folds or reorders floats.
+    /// A constrained operation is the plain one, since nothing from here on folds or reorders floats. It must only
+    /// raise the right exceptions: none from a register's spare lanes, and its own even if its result is not used.
     fn constrained(&self, stem: &str, ty: Type, args: &[Value]) -> Option<Value> {
-        use Intrinsic::*;
         let (args, notes) = args.split_at(args.iter().position(|&arg| self.ty(arg) == Type::METADATA)?);
+        let is_strict = self.note(notes[notes.len() - 1])? == b"fpexcept.strict";
+        let operation = self.constrained_operation(stem, ty, args, notes[0])?;
+        let scalar = self.module.types.scalar(ty);
+        let compute = |args: &[Value]| {
+            if stem == "fcmps" && is_strict {
+                // The comparison is a quiet one, but converting a NaN signals.
+                let (is_unordered, zero) =
+                    (self.fcmp(FloatPredicate::Uno, args[0], args[1]), self.module.zero(Type::FLOAT));
+                let nan = self.module.float(Type::FLOAT, Float::nan(FloatFormat::Single).bits);
+                self.spill(self.cast(Op::FpToSi, self.select(is_unordered, nan, zero), Type::I32));
+            }
+            operation.map_or_else(|intrinsic| self.intrinsic(intrinsic, scalar, args), |op| self.op(op, scalar, args))
+        };
+        let result = match self.element_count(ty) {
+            0 => compute(args),
+            lanes => self.vector_of(ty, &self.map_lanes(lanes as usize, args, compute)),
+        };
+        if is_strict && self.current.get().is_some_and(|call| self.use_count(call) == 0) {
+            self.spill(result);
+        }
+        Some(result)
+    }
+
+    /// The string in an argument of type `metadata`.
+    fn note(&self, argument: Value) -> Option<&[u8]> {
+        let &Constant::Metadata(note) = self.module.constant(argument)? else { return None };
+        Some(self.module.metadata.string(note)?)
+    }
+
+    /// The instruction, or else the intrinsic, that a constrained one is named after.
+    fn constrained_operation(
+        &self,
+        stem: &str,
+        ty: Type,
+        args: &[Value],
+        note: Value,
+    ) -> Option<Result<Op, Intrinsic>> {
+        use Intrinsic::*;
         let (&first, to) = (args.first()?, self.module.types.scalar(ty));
         let from = Some(self.lane_type(first)).filter(|_| self.with_lanes(first, to) == ty)?;
         let takes = |count| args.len() == count && args.iter().all(|&arg| self.ty(arg) == self.ty(first));
@@ -66,9 +105,7 @@ impl Rewriter<'_> {
             "fptrunc" if converts(true, true) && from.float_width() > to.float_width() => Op::FpTrunc,
             "fpext" if converts(true, true) && from.float_width() < to.float_width() => Op::FpExt,
             "fcmp" | "fcmps" if takes(2) && from.is_float() && to == Type::I1 => {
-                let &Constant::Metadata(note) = self.module.constant(notes[0])? else { return None };
-                let Md::String(predicate) = self.module.metadata.get(note) else { return None };
-                Op::FCmp(FloatPredicate::from_keyword(predicate)?)
+                Op::FCmp(FloatPredicate::from_keyword(self.note(note)?)?)
             }
             _ => {
                 let intrinsic = Intrinsic::from_stem(stem);
@@ -82,10 +119,10 @@ impl Rewriter<'_> {
                     Powi | Ldexp => from.is_float() && from == to && args.len() == 2 && self.ty(args[1]).is_int(),
                     _ => false,
                 };
-                return is_well_formed.then(|| self.intrinsic(intrinsic, ty, args));
+                return is_well_formed.then_some(Err(intrinsic));
             }
         };
-        Some(self.op(op, ty, args))
+        Some(Ok(op))
     }
 
     /// One round for each bit.

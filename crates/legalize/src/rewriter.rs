@@ -42,7 +42,7 @@ pub struct Tables {
     /// The constant expressions that were expanded at the cursor.
     pub expanded: FxHashMap<Value, Value>,
     /// How often each instruction of the input is used. Empty until something asks.
-    pub use_counts: IdVec<InstId, u32>,
+    use_counts: IdVec<InstId, u32>,
     /// The block that held each insertion into an aggregate in memory.
     pub insertion_blocks: FxHashMap<InstId, BlockId>,
     refusal: Option<Unsupported>,
@@ -243,6 +243,19 @@ impl<'a> Rewriter<'a> {
     pub fn definition(&self, value: Value) -> Option<(Op, Values)> {
         let (f, id) = (self.f(), value.as_local()?);
         Some((f[id].op, Values::from_slice(f.operands(id))))
+    }
+
+    /// No less than the number of uses that an instruction has in the input.
+    pub fn use_count(&self, id: InstId) -> u32 {
+        let (f, counts) = (self.f(), &mut self.tables().use_counts);
+        if counts.is_empty() {
+            // Instructions that were replaced still have their operands, and count as well.
+            counts.reset(f.inst_capacity(), 0);
+            for used in counts.ids().flat_map(|id| f.operands(id)).filter_map(|used| used.as_local()) {
+                counts[used] += 1;
+            }
+        }
+        counts[id]
     }
 
     /// Whether a value was made by the rewriter, and so has legal operands.

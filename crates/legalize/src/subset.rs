@@ -146,7 +146,11 @@ impl<'a> Subset<'a> {
             }
             Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr => self.has_arithmetic(ty) && plain(),
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {
-                let avoidable = self.optimize && self.module.as_i64(operands[1]).is_some_and(|divisor| divisor != 0);
+                let is_shift = |divisor: i64| divisor.count_ones() == 1 && op != Op::SRem;
+                let avoidable = self
+                    .module
+                    .as_i64(operands[1])
+                    .is_some_and(|divisor| divisor != 0 && (self.optimize || is_shift(divisor)));
                 self.has_arithmetic(ty) && !avoidable && plain()
             }
             Op::And | Op::Or | Op::Xor => self.has_int(ty) && plain(),

@@ -11,6 +11,8 @@ const PRESERVE_NONE: CallConv = CallConv(21);
 pub struct Convention {
     pub integer_args: &'static [Reg],
     pub vector_args: u8,
+    /// How many vector registers may hold a `float` or a `double` that is returned.
+    pub float_results: u8,
     /// What a callee leaves as it was, unless its result is there.
     pub preserved: RegSet,
     /// Whether the callee takes its arguments off the stack, which lets any tail call be one.
@@ -22,6 +24,7 @@ pub struct Convention {
 pub const SYSTEM_V: Convention = Convention {
     integer_args: &[RDI, RSI, RDX, RCX, R8, R9],
     vector_args: 8,
+    float_results: 2,
     preserved: RegSet::of(&[RBX, RBP, R12, R13, R14, R15]),
     callee_pops: false,
     windows: false,
@@ -30,8 +33,9 @@ pub const SYSTEM_V: Convention = Convention {
 impl Convention {
     pub fn of(conv: CallConv) -> Option<Self> {
         Some(match conv {
-            CallConv::C | CallConv::FAST | CallConv::X86_64_SYSV => SYSTEM_V,
-            CallConv::TAIL => Self { callee_pops: true, ..SYSTEM_V },
+            CallConv::C | CallConv::X86_64_SYSV => SYSTEM_V,
+            CallConv::FAST => Self { float_results: 3, ..SYSTEM_V },
+            CallConv::TAIL => Self { callee_pops: true, float_results: 3, ..SYSTEM_V },
             CallConv::COLD => Self { preserved: GENERAL.without(RAX) | VECTOR, ..SYSTEM_V },
             CallConv::PRESERVE_MOST => Self { preserved: GENERAL.without(R11), ..SYSTEM_V },
             CallConv::PRESERVE_ALL => Self { preserved: GENERAL.without(R11) | VECTOR, ..SYSTEM_V },
@@ -43,6 +47,7 @@ impl Convention {
             CallConv::WIN64 => Self {
                 integer_args: &[RCX, RDX, R8, R9],
                 vector_args: 4,
+                float_results: 2,
                 preserved: SYSTEM_V.preserved | RegSet::of(&[RDI, RSI]) | (VECTOR - RegSet(0x3f << 16)),
                 callee_pops: false,
                 windows: true,
@@ -171,8 +176,8 @@ impl Arguments {
 }
 
 /// Hands out places to the parts of one result, in order.
-#[derive(Default)]
 pub struct Results {
+    float_results: u8,
     integers: usize,
     vectors: u8,
     x87: u8,
@@ -186,13 +191,24 @@ pub enum ResultPlace {
 }
 
 impl Results {
+    pub fn new(convention: Convention) -> Self {
+        Self { float_results: convention.float_results, integers: 0, vectors: 0, x87: 0 }
+    }
+
     /// `None` if no register is left, so that the whole result has to go through memory.
     pub fn next(&mut self, ty: Type) -> Option<ResultPlace> {
         if ty.is_int() || ty.is_ptr() {
             self.integers += 1;
             return [RAX, RDX, RCX].get(self.integers - 1).map(|&reg| ResultPlace::Reg(reg));
         }
-        if ty != Type::X86_FP80 && self.vectors < if ty.is_vector() { 4 } else { 2 } {
+        let registers = match ty {
+            Type::X86_FP80 => 0,
+            Type::FLOAT | Type::DOUBLE => self.float_results,
+            Type::FP128 => 2,
+            Type::HALF | Type::BFLOAT => 3,
+            _ => 4,
+        };
+        if self.vectors < registers {
             self.vectors += 1;
             return Some(ResultPlace::Reg(xmm(self.vectors - 1)));
         }

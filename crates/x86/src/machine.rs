@@ -5,7 +5,7 @@ use ir::{AttrKind, AttrListId, CallConv, GlobalId, Intrinsic, Module, Type, Vect
 use legalize::VectorOp;
 use rustc_hash::FxHashMap;
 
-use crate::abi::Results;
+use crate::abi::{Convention, Results, SYSTEM_V};
 use crate::features::Features;
 use crate::select::vector;
 
@@ -80,7 +80,7 @@ impl legalize::Machine for Processor {
             Smin | Smax | Umin | Umax | Abs | Ctlz | Cttz => integer,
             SaddWithOverflow | UaddWithOverflow | SsubWithOverflow | UsubWithOverflow => integer,
             SmulWithOverflow | UmulWithOverflow => integer,
-            UMulWide | SMulWide | Fshl | Fshr => word,
+            UMulWide | SMulWide | AddWide | SubWide | Fshl | Fshr => word,
             Bswap => word || operand == Type::I16,
             Ctpop => integer && self.has(Features::POPCNT),
             Sqrt | Fabs => float || operand == Type::X86_FP80,
@@ -91,8 +91,8 @@ impl legalize::Machine for Processor {
         }
     }
 
-    fn returns_in_registers(&self, _: CallConv, parts: &[Type]) -> bool {
-        let mut results = Results::default();
+    fn returns_in_registers(&self, conv: CallConv, parts: &[Type]) -> bool {
+        let mut results = Results::new(Convention::of(conv).unwrap_or(SYSTEM_V));
         parts.iter().all(|&part| results.next(part).is_some())
     }
 

@@ -1,9 +1,12 @@
 ; run: O0 O2
 ; stdout: 0x1.0000000000001p+0 0x1.000002p+63 1 3
-; A constrained operation obeys the rounding mode that is set when it runs, even on constants.
+; status: 5
+; A constrained operation obeys the rounding mode that is set when it runs, even on constants. It raises its exceptions
+; though its result is not used: here division by zero (4), and the invalid comparison of a NaN (1).
 
 declare i32 @printf(ptr, ...)
 declare i32 @fesetround(i32)
+declare i32 @fetestexcept(i32)
 @format = constant [14 x i8] c"%a %a %d %lu\0A\00"
 
 define i32 @main() strictfp {
@@ -16,5 +19,8 @@ define i32 @main() strictfp {
   %rounded = call double @llvm.experimental.constrained.rint.f64(double 2.25, metadata !"round.dynamic", metadata !"fpexcept.strict") strictfp
   %whole = call i64 @llvm.experimental.constrained.fptoui.i64.f64(double %rounded, metadata !"fpexcept.strict") strictfp
   call i32 (ptr, ...) @printf(ptr @format, double %sum, double %double, i32 %flag, i64 %whole) strictfp
-  ret i32 0
+  call double @llvm.experimental.constrained.fdiv.f64(double %sum, double 0.0, metadata !"round.dynamic", metadata !"fpexcept.strict") strictfp
+  call i1 @llvm.experimental.constrained.fcmps.f64(double %sum, double 0x7FF8000000000000, metadata !"olt", metadata !"fpexcept.strict") strictfp
+  %raised = call i32 @fetestexcept(i32 5) strictfp
+  ret i32 %raised
 }

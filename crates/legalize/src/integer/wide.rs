@@ -31,6 +31,15 @@ impl Rewriter<'_> {
     }
 
     fn ripple(&self, op: Op, a: &[Value], b: &[Value]) -> Values {
+        let (intrinsic, word) = (if op == Op::Add { Intrinsic::AddWide } else { Intrinsic::SubWide }, self.subset.word);
+        let may_carry = !self.module.is_zero(b[0]) && !(a[0].is_constant() && b[0].is_constant());
+        if a.len() == 2 && may_carry && self.subset.machine.has_intrinsic(intrinsic, word) {
+            return self.fields(self.intrinsic(
+                intrinsic,
+                self.module.types.structure(&[word; 2], false),
+                &[a[0], a[1], b[0], b[1]],
+            ));
+        }
         let (last, mut carry) = (a.len() - 1, self.word(0));
         let mut result = Values::new();
         for (&a, &b) in a[..last].iter().zip(b) {

@@ -1,8 +1,9 @@
 //! Taking a vector apart into lanes, and building one from them.
 
-use ir::{Flags, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{Flags, IntPredicate, Intrinsic, Op, Type, Value, VectorType};
 
 use super::NARROW;
+use crate::VectorOp;
 use crate::rewriter::{Rewriter, Values};
 use crate::shape::Shape;
 
@@ -67,14 +68,32 @@ impl Rewriter<'_> {
         let Some(part) = self.register_type(ty) else { return self.compose(ty, lanes) };
         let (spare, per_register) = (self.module.poison(part.element), NARROW / self.lane_bits(part));
         let register_type = self.module.types.vector(per_register, part.element);
+        let narrow = VectorType { lanes: per_register, ..part };
+        let inserts_cheaply = self.subset.machine.has_vector_op(VectorOp::Inst(Op::InsertElement), narrow, narrow);
         let build = |lanes: &[Value]| {
             let held: Values = lanes.iter().map(|&lane| self.held_form(lane)).collect();
+            if held.iter().filter(|&&lane| !self.subset.is_number(lane)).count() > 2 && !inserts_cheaply {
+                return self.interleaved(register_type, &held);
+            }
             let known = |index| held.get(index).copied().filter(|&lane| self.subset.is_number(lane)).unwrap_or(spare);
             let base = self.module.aggregate(register_type, &(0..per_register as usize).map(known).collect::<Values>());
             let unknown = held.iter().enumerate().filter(|&(_, &lane)| !self.subset.is_number(lane));
             unknown.fold(base, |register, (index, &lane)| self.with_lane(register, index, lane))
         };
         self.vector_in(ty, &lanes.chunks(per_register as usize).map(build).collect::<Values>())
+    }
+
+    /// Builds a register by joining the low lanes of two others, each of which is built likewise.
+    fn interleaved(&self, ty: Type, lanes: &[Value]) -> Value {
+        if let &[only] = lanes {
+            return self.with_lane(self.module.poison(ty), 0, only);
+        }
+        let (count, (low, high)) =
+            (self.element_count(ty) as usize, lanes.split_at(lanes.len().next_power_of_two() / 2));
+        let source = |index: usize| {
+            (index < lanes.len()).then(|| index.checked_sub(low.len()).map_or(index, |high| count + high))
+        };
+        self.permute(self.interleaved(ty, low), self.interleaved(ty, high), &Vec::from_iter((0..count).map(source)))
     }
 
     pub fn splat(&self, ty: Type, lane: Value) -> Value {

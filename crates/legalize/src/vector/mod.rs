@@ -97,7 +97,7 @@ impl Rewriter<'_> {
     }
 
     /// Applies `each` to the operands' first lanes, then to their second, and so on. A scalar stands in every lane.
-    fn map_lanes(&self, count: usize, operands: &[Value], each: impl Fn(&[Value]) -> Value) -> Values {
+    pub fn map_lanes(&self, count: usize, operands: &[Value], each: impl Fn(&[Value]) -> Value) -> Values {
         let spread = |&operand| {
             if self.ty(operand).is_vector() { self.lanes(operand) } else { Values::from_elem(operand, count) }
         };

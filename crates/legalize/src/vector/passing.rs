@@ -3,6 +3,7 @@
 use ir::{Type, Value, VectorType};
 
 use super::NARROW;
+use crate::float::is_narrow;
 use crate::rewriter::{Rewriter, Values};
 use crate::shape::{PartTypes, Shape};
 
@@ -11,6 +12,8 @@ enum Passing {
     Registers,
     /// In one register, with each lane in the low bits of a wider one of this type.
     Promoted(Type),
+    /// As the start of a longer vector of this type.
+    Padded(Type),
     /// Each lane as a scalar would be.
     Lanes,
 }
@@ -20,7 +23,16 @@ impl Rewriter<'_> {
     fn passing_with(&self, ty: Type, register_bits: u32) -> Passing {
         let vector @ VectorType { lanes, element, .. } = self.module.types.as_vector(ty).expect("a vector");
         if let Shape::Registers { count, .. } = self.vector_shape(vector) {
-            return if count == 1 || lanes.is_power_of_two() { Passing::Registers } else { Passing::Lanes };
+            // Other lengths are rounded up to a power of two once, and that has to make one register.
+            let is_too_short = element.int_width().is_some_and(|width| lanes.next_power_of_two() * width < NARROW);
+            return if lanes.is_power_of_two() || count == 1 && !is_too_short {
+                Passing::Registers
+            } else {
+                Passing::Lanes
+            };
+        }
+        if lanes == 1 && is_narrow(element) && register_bits > 0 {
+            return Passing::Padded(self.module.types.vector(NARROW / 16, element));
         }
         let fills_register = |&width: &u32| {
             element.int_width().is_some_and(|own| own < width) && (NARROW..=register_bits).contains(&(lanes * width))
@@ -59,6 +71,7 @@ impl Rewriter<'_> {
     pub fn piece_types_of_vector(&self, ty: Type) -> PartTypes {
         match self.passing_of(ty) {
             Passing::Registers => self.part_types(ty),
+            Passing::Padded(longer) => self.part_types(longer),
             Passing::Promoted(lane) => self.part_types(self.module.types.with_scalar(ty, lane)),
             Passing::Lanes => self.elements(ty).flat_map(|lane| self.part_types(lane)).collect(),
         }
@@ -67,6 +80,7 @@ impl Rewriter<'_> {
     pub fn pieces_of_vector(&self, vector: Value) -> Values {
         match self.passing_of(self.ty(vector)) {
             Passing::Registers => self.parts(vector),
+            Passing::Padded(longer) => self.parts(self.slice(vector, 0, self.element_count(longer) as usize)),
             Passing::Promoted(lane) => self.parts(self.sext(vector, lane)),
             Passing::Lanes => self.lanes(vector).into_iter().flat_map(|lane| self.parts(lane)).collect(),
         }
@@ -77,6 +91,7 @@ impl Rewriter<'_> {
         let mut take = |ty| self.join(ty, &pieces.take(self.part_count(ty)).collect::<Values>());
         match self.passing_of(ty) {
             Passing::Registers => take(ty),
+            Passing::Padded(longer) => self.slice(take(longer), 0, 1),
             Passing::Promoted(lane) => self.trunc(take(types.with_scalar(ty, lane)), types.scalar(ty)),
             Passing::Lanes => self.vector_of(ty, &self.elements(ty).map(take).collect::<Values>()),
         }

@@ -96,7 +96,7 @@ impl<'a> Selector<'a> {
             self.out.calls.push(note);
             self.out.calls.len() - 1
         };
-        let mut results = Results::default();
+        let mut results = Results::new(convention);
         let parts = self.parts_of(&self.f[id].ty);
         let places: SmallVec<[_; 4]> = parts.iter().map(|&ty| results.next(ty).unwrap_or(ResultPlace::X87)).collect();
         let writes = places.iter().fold(convention.clobbered(), |writes, place| match *place {
@@ -215,7 +215,8 @@ impl<'a> Selector<'a> {
     /// The address of a new copy of a value, or of `size` bytes that it points to.
     fn copy_for_call(&mut self, value: Value, size: Option<u32>) -> Reg {
         let ty = self.type_of(value);
-        let copy = self.new_slot(size.map_or_else(|| self.module.types.size_of(ty), u64::from), Align::covering(16));
+        let align = self.module.types.align_of(ty).max(Align::covering(16));
+        let copy = self.new_slot(size.map_or_else(|| self.module.types.size_of(ty), u64::from), align);
         match size {
             Some(size) => {
                 let source = self.address(value);

@@ -97,7 +97,7 @@ impl Selector<'_> {
 
     pub(super) fn give_results(&mut self, values: &[Value]) {
         self.check_guard();
-        let (attrs, mut results) = (self.module.attrs.result(self.attrs), Results::default());
+        let (attrs, mut results) = (self.module.attrs.result(self.attrs), Results::new(self.convention));
         let (mut registers, mut on_x87) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 2]>::new());
         let mut size = 8;
         for &value in values {

@@ -296,4 +296,15 @@ impl Selector<'_> {
             _ => self.take(high, RDX),
         }
     }
+
+    pub(super) fn double_word_sum(&mut self, id: InstId, subtracts: bool, left: [Value; 2], right: [Value; 2]) {
+        let ty = self.type_of(left[0]);
+        let (forms, with_carry) = if subtracts { (&SUB, &x86::SBB) } else { (&ADD, &x86::ADC) };
+        let low = self.arithmetic(forms, size_of(ty), left[0], right[0]);
+        let high = self
+            .wanted(id, 1)
+            .map(|def| inst(with_carry, size_of(ty)).def(def).first(self.reg(left[1])).second(self.source(right[1])));
+        let def = self.or_temp(self.wanted(id, 0).unwrap_or(Reg::NONE), ty);
+        std::iter::once(low.def(def)).chain(high).for_each(|inst| self.push(inst));
+    }
 }

@@ -48,6 +48,9 @@ impl Selector<'_> {
             _ if intrinsic.effects() == Effects::WritesArguments => self.refuse_intrinsic(id),
             // What is left has no effect but its result.
             _ if !def.is_some() => {}
+            (AddWide | SubWide, &[low, high, other_low, other_high]) => {
+                self.double_word_sum(id, intrinsic == SubWide, [low, high], [other_low, other_high]);
+            }
             (UMulWide | SMulWide | SaddWithOverflow | UaddWithOverflow, &[left, right])
             | (SsubWithOverflow | UsubWithOverflow | SmulWithOverflow | UmulWithOverflow, &[left, right]) => {
                 self.paired_arithmetic(id, intrinsic, left, right);

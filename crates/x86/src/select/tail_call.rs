@@ -5,7 +5,7 @@ use ir::{AttrKind, BlockId, CallSite, Constant, Effects, InstId, Op, TailKind, T
 
 use super::Selector;
 use super::call::Pending;
-use crate::abi::{Arguments, Convention, Passing, ResultPlace, Results};
+use crate::abi::{Arguments, Convention, Passing, ResultPlace, Results, SYSTEM_V};
 use crate::inst::{Address, Anchor, Inst, Operands, inst};
 use crate::registers::{QWORD, R10, R11, RAX};
 use crate::table as x86;
@@ -37,6 +37,7 @@ impl Selector<'_> {
         // The epilogue would overwrite an argument in a register that it restores.
         let is_possible = convention.callee_pops == self.convention.callee_pops
             && convention.windows == self.convention.windows
+            && (convention.float_results == self.convention.float_results || self.parts_of(&f[call].ty).len() < 3)
             && (self.convention.preserved - convention.preserved).is_empty()
             && convention.integer_args.iter().all(|&reg| !self.convention.preserved.contains(reg));
         let is_wanted = match site.tail {
@@ -67,7 +68,7 @@ impl Selector<'_> {
             Some(id) => f.operand(id, 0) == call.into() && self.number_of(f.operand(id, 1)) == Some(part as i64),
             None => value == call.into(),
         };
-        let mut results = Results::default();
+        let mut results = Results::new(SYSTEM_V);
         match f.operands(exit) {
             [] => parts.iter().all(|&ty| results.next(ty) != Some(ResultPlace::X87)),
             values => {

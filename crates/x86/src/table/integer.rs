@@ -26,6 +26,8 @@ super::rows! {
     SUB = "sub r, r/m", "2B /r", [SIZED | BYTE | TIED | FLAGS];
     XOR = "xor r, r/m", "33 /r", [SIZED | BYTE | TIED | COMMUTES | FLAGS];
     CMP = "cmp r, r/m", "3B /r", [SIZED | BYTE | FLAGS];
+    ADC = "adc r, r/m", "13 /r", [SIZED | BYTE | TIED | COMMUTES | TESTS | FLAGS];
+    SBB = "sbb r, r/m", "1B /r", [SIZED | BYTE | TIED | TESTS | FLAGS];
     ADD_STORE = "add r/m, r", "01 /r", [SIZED | BYTE | FLAGS];
     OR_STORE = "or r/m, r", "09 /r", [SIZED | BYTE | FLAGS];
     AND_STORE = "and r/m, r", "21 /r", [SIZED | BYTE | FLAGS];

@@ -2,9 +2,10 @@
 
 use codegen::mir::Reg;
 use ir::{Op, Type, Value, VectorType};
+use legalize::VectorOp;
 use smallvec::SmallVec;
 
-use super::recipe::bytes_of;
+use super::recipe::{Recipe, bytes_of, recipe};
 use super::shuffle::{Plan, plan};
 use super::{Selector, class_for};
 use crate::features::Features;
@@ -59,18 +60,10 @@ impl Selector<'_> {
     pub(super) fn insert_lane(&mut self, def: Reg, vector: Value, lane: Value, index: Value) {
         let (ty, index) = (self.vector_type(vector), self.immediate(index).unwrap_or(0));
         let (is_empty, is_zero) = (self.module.is_undef_or_poison(vector), self.module.is_zero(vector));
-        let direct = match ty.element {
-            Type::I8 => Some(&x86::PINSRB),
-            Type::I16 => Some(&x86::PINSRW),
-            Type::I32 => Some(&x86::PINSRD),
-            Type::I64 => Some(&x86::PINSRQ),
-            Type::FLOAT => Some(&x86::INSERTPS),
-            _ => None,
-        };
         if index == 0 && (is_empty || is_zero && (ty.element.is_int() || self.foldable_load(lane).is_some())) {
             return self.lowest_lane(def, lane, is_zero);
         }
-        if let Some(row) = direct.filter(|_| ty.element == Type::I16 || self.processor.has(Features::SSE4_1)) {
+        if let Some(Recipe::Binary(row)) = recipe(self.processor.features, VectorOp::Inst(Op::InsertElement), ty, ty) {
             let position = if ty.element == Type::FLOAT { index << 4 } else { index };
             let insertion = inst(row, 16).first(self.reg(vector)).second(self.source(lane)).imm(position);
             return self.push(insertion.def(def));

@@ -60,6 +60,16 @@ pub fn recipe(features: Features, op: VectorOp, result: VectorType, source: Vect
             let bytes = (source.element == Type::I8 && has_integers).then_some(&PMOVMSKB);
             by_size(&MOVMSKPS, &MOVMSKPD).or(bytes).map(|row| Recipe::Unary(row, 0))
         }
+        VectorOp::Inst(Op::InsertElement) => match source.element {
+            Type::I16 => Some(&PINSRW),
+            _ if !features.contains(SSE4_1) => None,
+            Type::I8 => Some(&PINSRB),
+            Type::I32 => Some(&PINSRD),
+            Type::I64 => Some(&PINSRQ),
+            Type::FLOAT => Some(&INSERTPS),
+            _ => None,
+        }
+        .map(Recipe::Binary),
         VectorOp::Inst(Op::Select) if source.element.is_float() || features.contains(SSE4_1) => match lane_bits(source)
         {
             32 => Some(Recipe::Blend(&BLENDVPS, &VBLENDVPS)),
