@@ -1,0 +1,130 @@
+//! Checks an allocation by running it on symbols.
+//!
+//! Each register and slot holds a set of names: the original registers that it is known to equal on every path. Every
+//! instruction must find the name that it used to read in the place that it now reads. The checker shares nothing with
+//! the allocator but the list of what was done.
+
+use ir::IdVec;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::mir::{Inst, Label, Mir, Overlap, Reg, RegSet, SlotId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Reg(Reg),
+    Slot(SlotId),
+}
+
+#[derive(Clone, Copy)]
+pub enum Event {
+    /// An original instruction, and where it is now unless it was dropped.
+    Inst(usize, Option<usize>),
+    Move { from: Place, to: Place },
+    Swap(Reg, Reg),
+}
+
+#[derive(Default)]
+pub struct Trace {
+    pub blocks: IdVec<Label, Vec<Event>>,
+    /// The events of the block that is being written.
+    pub pending: Vec<Event>,
+    /// The slot that an original instruction now has for an operand.
+    pub folded: FxHashMap<usize, SlotId>,
+}
+
+#[derive(Clone, Default)]
+struct State(FxHashSet<(Place, Reg)>);
+
+impl State {
+    fn names(&self, place: Place) -> Vec<Reg> {
+        self.0.iter().filter(|fact| fact.0 == place).map(|fact| fact.1).collect()
+    }
+
+    fn set(&mut self, place: Place, names: impl IntoIterator<Item = Reg>) {
+        self.0.retain(|fact| fact.0 != place);
+        self.0.extend(names.into_iter().map(|name| (place, name)));
+    }
+
+    /// Physical registers get new values, which go by the registers' own names.
+    fn overwrite(&mut self, regs: RegSet) {
+        self.0.retain(|&(place, name)| !regs.contains(name) && !matches!(place, Place::Reg(reg) if regs.contains(reg)));
+        self.0.extend(regs.iter().map(|reg| (Place::Reg(reg), reg)));
+    }
+
+    fn step<Op>(&mut self, old: &Inst<Op>, new: Option<&Inst<Op>>, slot: Option<SlotId>) -> Result<(), String> {
+        let source = old.uses[0];
+        if old.overlap == Overlap::Copy {
+            // Whatever equals the source equals the copy, whether or not anything moves.
+            let equal: Vec<_> = self.0.iter().filter(|fact| fact.1 == source).map(|fact| fact.0).collect();
+            self.0.retain(|fact| fact.1 != old.def);
+            self.0.extend(equal.into_iter().map(|place| (place, old.def)));
+        }
+        let Some(new) = new else { return Ok(()) };
+        let mut inputs = old.reads.iter().map(|reg| (reg, vec![Place::Reg(reg)])).collect::<Vec<_>>();
+        for (operand, &name) in old.uses.iter().enumerate().filter(|(_, name)| name.is_some()) {
+            // Folding may have exchanged the operands.
+            inputs.push(match slot {
+                Some(slot) => (name, new.uses.iter().map(|&reg| Place::Reg(reg)).chain([Place::Slot(slot)]).collect()),
+                None => (name, vec![Place::Reg(new.uses[operand])]),
+            });
+        }
+        if let Some((name, _)) = inputs.iter().find(|(name, places)| places.iter().all(|&place| !self.0.contains(&(place, *name)))) {
+            return Err(format!("{name:?} is not where it is read"));
+        }
+        let is_clobbered = |operand: usize| new.writes.with(new.def).contains(new.uses[operand]);
+        if let Some(operand) = (0..4).find(|&operand| slot.is_none() && old.uses[operand].is_virtual() && old.reads_late(operand) && is_clobbered(operand)) {
+            return Err(format!("{:?} is overwritten before it is read", old.uses[operand]));
+        }
+
+        let target = slot.filter(|_| !new.def.is_some()).map_or(Place::Reg(new.def), Place::Slot);
+        if old.overlap == Overlap::Copy {
+            let read = new.uses.iter().find(|reg| reg.is_some()).map(|&reg| Place::Reg(reg)).or(slot.map(Place::Slot));
+            self.set(target, read.map(|place| self.names(place)).unwrap_or_default());
+        } else {
+            self.overwrite(old.writes);
+            if old.def.is_some() {
+                self.0.retain(|fact| fact.1 != old.def);
+                self.set(target, [old.def]);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn run<Op>(mir: &Mir<Op>, original: &[Inst<Op>], trace: &Trace) -> Result<(), String> {
+    let mut entries = IdVec::<Label, Option<State>>::default();
+    entries.reset(mir.blocks.len(), None);
+    entries[mir.order[0]].get_or_insert_default().overwrite(RegSet(u32::MAX));
+    let mut stale: FxHashSet<Label> = mir.order.iter().copied().collect();
+    // Sets only shrink, so a name that is missing now will be missing at the fixed point.
+    while mir.order.iter().any(|label| stale.contains(label) && entries[*label].is_some()) {
+        for &label in &mir.order {
+            let Some(mut state) = entries[label].as_ref().filter(|_| stale.remove(&label)).cloned() else { continue };
+            for &event in &trace.blocks[label] {
+                match event {
+                    Event::Inst(old, new) => {
+                        let stepped = state.step(&original[old], new.map(|new| &mir.insts[new]), trace.folded.get(&old).copied());
+                        stepped.map_err(|fault| format!("{fault}, in {label:?} at what was instruction {old}"))?;
+                    }
+                    Event::Move { from, to } => state.set(to, state.names(from)),
+                    Event::Swap(first, second) => {
+                        let names = [first, second].map(|reg| state.names(Place::Reg(reg)));
+                        [second, first].into_iter().zip(names).for_each(|(reg, names)| state.set(Place::Reg(reg), names));
+                    }
+                }
+            }
+            for &next in mir.successors(label) {
+                let known = entries[next].get_or_insert_with(|| {
+                    stale.insert(next);
+                    state.clone()
+                });
+                let before = known.0.len();
+                known.0.retain(|fact| state.0.contains(fact));
+                if known.0.len() < before {
+                    stale.insert(next);
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Which registers are taken at each point, and by which piece.
+//!
+//! A set of registers for each point answers for all of them at once. A summary for each chunk of points makes that quick
+//! over a long way.
+
+use super::line::{Line, Segment};
+use crate::mir::{Mir, Reg, RegSet, span};
+
+const CHUNK: usize = 32;
+
+#[derive(Default)]
+pub struct Occupancy {
+    /// What instructions take by name or overwrite.
+    fixed: Layer,
+    /// That, and what pieces hold.
+    taken: Layer,
+    /// For each register and point, the piece that holds it and where its segment ends. Only valid where one does.
+    holders: [Vec<(u32, u32)>; RegSet::CAPACITY],
+}
+
+#[derive(Default)]
+struct Layer {
+    points: Vec<u32>,
+    chunks: Vec<u32>,
+}
+
+fn union(sets: &[u32]) -> u32 {
+    sets.iter().fold(0, |all, set| all | set)
+}
+
+impl Layer {
+    #[inline]
+    fn over(&self, segment: Segment) -> RegSet {
+        let (start, end) = (segment.start as usize, segment.end as usize);
+        let (first, last) = (start.div_ceil(CHUNK), end / CHUNK);
+        RegSet(if first >= last {
+            union(&self.points[start..end])
+        } else {
+            union(&self.points[start..first * CHUNK]) | union(&self.chunks[first..last]) | union(&self.points[last * CHUNK..end])
+        })
+    }
+}
+
+fn chunks_of(segment: Segment) -> std::ops::Range<usize> {
+    segment.start as usize / CHUNK..(segment.end as usize).div_ceil(CHUNK)
+}
+
+impl Occupancy {
+    pub fn start<Op>(&mut self, mir: &Mir<Op>, line: &Line) {
+        let points = &mut self.fixed.points;
+        points.clear();
+        points.resize(line.points().next_multiple_of(CHUNK), 0);
+        for (block, &label) in line.blocks.iter().zip(&mir.order) {
+            let (start, steps) = points[span(&(block.points.start..block.points.end))].split_at_mut(2);
+            let mut live = RegSet::EMPTY;
+            for (inst, step) in mir.insts_of(label).iter().zip(steps.as_chunks_mut().0).rev() {
+                let written = inst.writes.with(inst.def);
+                let before = (live - written) | inst.reads.with(inst.uses[0]);
+                (*step, live) = ([before.0, (live | written).0], before);
+            }
+            start.fill(live.0);
+        }
+        self.fixed.chunks.clear();
+        self.fixed.chunks.extend(points.chunks(CHUNK).map(union));
+        self.taken.points.clone_from(points);
+        self.taken.chunks.clone_from(&self.fixed.chunks);
+    }
+
+    #[inline]
+    pub fn taken(&self, segment: Segment) -> RegSet {
+        self.taken.over(segment)
+    }
+
+    #[inline]
+    pub fn fixed(&self, segment: Segment) -> RegSet {
+        self.fixed.over(segment)
+    }
+
+    #[inline]
+    pub fn take(&mut self, reg: Reg, segment: Segment, piece: u32) {
+        let (bit, points) = (RegSet::EMPTY.with(reg).0, span(&(segment.start..segment.end)));
+        self.taken.points[points.clone()].iter_mut().for_each(|set| *set |= bit);
+        self.taken.chunks[chunks_of(segment)].iter_mut().for_each(|set| *set |= bit);
+        let holders = &mut self.holders[usize::from(reg.number())];
+        if holders.len() < self.taken.points.len() {
+            holders.resize(self.taken.points.len(), (0, 0));
+        }
+        holders[points].fill((piece, segment.end));
+    }
+
+    pub fn release(&mut self, reg: Reg, segment: Segment) {
+        let bit = RegSet::EMPTY.with(reg).0;
+        self.taken.points[span(&(segment.start..segment.end))].iter_mut().for_each(|set| *set &= !bit);
+        for chunk in chunks_of(segment) {
+            self.taken.chunks[chunk] = union(&self.taken.points[chunk * CHUNK..][..CHUNK]);
+        }
+    }
+
+    /// The pieces that hold a register within a segment, where no instruction needs it. One may come up several times.
+    #[inline]
+    pub fn holders(&self, reg: Reg, segment: Segment) -> impl Iterator<Item = u32> {
+        let (bit, mut point) = (RegSet::EMPTY.with(reg).0, segment.start as usize);
+        std::iter::from_fn(move || {
+            while point < segment.end as usize {
+                if self.taken.chunks[point / CHUNK] & bit == 0 {
+                    point = (point + 1).next_multiple_of(CHUNK);
+                } else if self.taken.points[point] & bit == 0 {
+                    point += 1;
+                } else {
+                    let (piece, end) = self.holders[usize::from(reg.number())][point];
+                    point = end as usize;
+                    return Some(piece);
+                }
+            }
+            None
+        })
+    }
+}
