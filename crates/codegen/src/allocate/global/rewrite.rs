@@ -112,30 +112,28 @@ impl<Op: Target> Rewriter<Op> {
 
     /// Adds the moves into a bundle's registers, and lists where it leaves them for memory.
     fn connect(&mut self, mir: &Mir<Op>, line: &Line, live: &[Segment], stays: &[Stay]) {
-        let reg_at = |point: u32| {
-            let stay = stays.get(stays.partition_point(|stay| stay.points.end <= point));
-            stay.filter(|stay| stay.points.start <= point).map_or(Reg::NONE, |stay| stay.reg)
+        let search = |point: u32| {
+            stays.get(stays.partition_point(|stay| stay.points.end <= point)).filter(|stay| stay.points.start <= point)
         };
         self.departures.clear();
-        for &Stay { bundle, points, reg, piece } in stays {
-            let reg_at = |point: u32| if (points.start..points.end).contains(&point) { reg } else { reg_at(point) };
-            let mut arrive = |site, from: Reg| {
-                if from != reg {
-                    self.moves.push(Move { site, bundle, from, to: reg });
-                    self.dirty[piece as usize] |= from.is_some();
-                }
+        for own @ &Stay { bundle, points, reg, piece } in stays {
+            let stay_at = |point: u32| if (points.start..points.end).contains(&point) { Some(own) } else { search(point) };
+            let mut arrive = |site, before: Option<&Stay>| {
+                let from = before.map_or(Reg::NONE, |stay| stay.reg);
+                self.moves.extend((from != reg).then_some(Move { site, bundle, from, to: reg }));
+                self.dirty[piece as usize] |= before.is_some_and(|stay| stay.piece != piece);
             };
             let mut depart = |site, frequency| self.departures.push((Move { site, bundle, from: reg, to: Reg::NONE }, piece, frequency));
             for block in line.blocks_of(points) {
                 let (whole, frequency) = (line.block(block).points, line.block(block).frequency);
                 if points.start <= whole.start {
                     for (number, edge) in line.edges_in(block) {
-                        arrive(site_of_edge(mir, line, number), reg_at(line.block(edge.from).points.end - 1));
+                        arrive(site_of_edge(mir, line, number), stay_at(line.block(edge.from).points.end - 1));
                     }
                 } else if points.start.is_multiple_of(2) {
-                    arrive(Site::Before(points.start / 2, Moment::Between), reg_at(points.start - 1));
+                    arrive(Site::Before(points.start / 2, Moment::Between), stay_at(points.start - 1));
                 }
-                let goes_to_memory = |point| !reg_at(point).is_some() && holds(live, point);
+                let goes_to_memory = |point| stay_at(point).is_none() && holds(live, point);
                 if points.end >= whole.end {
                     let leaving = line.edges_out(block).filter(|(_, edge)| goes_to_memory(line.block(edge.to).points.start));
                     leaving.for_each(|(number, edge)| depart(site_of_edge(mir, line, number), edge.frequency));
