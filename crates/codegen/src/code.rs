@@ -1,7 +1,7 @@
 //! One compiled function, before it has an address.
 
 use emit::RelocationKind;
-use ir::{BlockId, GlobalId};
+use ir::{BlockId, GlobalId, Value};
 
 pub struct Code {
     pub text: Fragment,
@@ -9,6 +9,8 @@ pub struct Code {
     pub pool: Fragment,
     /// The table that the personality routine reads. Empty if the function handles no exception.
     pub exceptions: Fragment,
+    /// The personality routine, if inlining gave the function one that its header lacks.
+    pub personality: Option<Value>,
     /// The encoded steps for `.eh_frame`, if the function is to have an entry there.
     pub unwind: Option<Vec<u8>>,
     /// The offset of each block whose address is taken.

@@ -10,7 +10,9 @@ pub mod frequency;
 pub mod layout;
 pub mod mir;
 pub mod object;
+mod segments;
 pub mod select;
+mod slots;
 pub mod switch;
 pub mod symbolic;
 

@@ -11,6 +11,7 @@ use ir::{Align, BlockId, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass
 
 use crate::frequency::Frequencies;
 use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Reg, Slot, SlotId, VirtualReg, span};
+use crate::slots::share_variables;
 
 #[derive(Clone, Copy, Default)]
 struct Facts {
@@ -147,6 +148,17 @@ impl<O> Builder<O> {
                     Op::IndirectBr => self.indirect_branches += 1,
                     op => epoch += u32::from(op.class() == OpClass::Memory),
                 }
+            }
+        }
+    }
+
+    /// Lets variables with separate lifetimes share their slots.
+    pub fn share_slots(&mut self, module: &Module, f: &Function) {
+        if self.mir.slots.len() > 1 {
+            let hosts = share_variables(module, f, &self.order, |id| self.facts[id].slot, &mut self.mir.slots);
+            for id in f.insts(f.entry()).filter(|_| !hosts.is_empty()) {
+                let slot = &mut self.facts[id].slot;
+                *slot = slot.and_then(|slot| *hosts.at(slot)?).or(*slot);
             }
         }
     }

@@ -10,7 +10,7 @@ use codegen::object::{self, is_left_out};
 use codegen::{Code, Unsupported};
 use emit::Object;
 use ir::verify::{Place, Problem};
-use ir::{Function, GlobalId, Module};
+use ir::{Function, GlobalId, Module, Value};
 use read::{Bodies, Detail, Diagnostic};
 use threads::{Threads, WorkingOn};
 use x86::Phase;
@@ -55,6 +55,7 @@ pub struct Job<'a> {
 struct Worker {
     reader: read::Scratch,
     function: Function,
+    inliner: opt::EssentialsWorker,
     compiler: x86::Compiler,
 }
 
@@ -69,8 +70,11 @@ impl Job<'_> {
 
     fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Vec<(GlobalId, Code)>, Errors> {
         let ids = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id)).collect();
-        self.generate(module, bodies, ids, |worker, id| {
-            bodies.read(module, id, &mut worker.reader, &mut worker.function)
+        let essentials = opt::Essentials::for_module(module);
+        let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
+        self.generate(module, bodies, ids, |Worker { reader, function, inliner, .. }, id| {
+            read(module, id, reader, function)?;
+            essentials.as_ref().map_or(Ok(None), |essentials| essentials.run(inliner, module, function, reader, &read))
         })
     }
 
@@ -82,27 +86,27 @@ impl Job<'_> {
         optimized.bodies.retain(|f| !is_left_out(module, f.id));
         self.generate(module, bodies, optimized.bodies, |worker, f| {
             worker.function = f;
-            Ok(())
+            Ok(None)
         })
     }
 
-    /// Compiles, for each item, the function that `load` gives the worker.
+    /// Compiles, for each item, the function that `load` gives the worker, with the personality that it returns.
     fn generate<T: Send>(
         &mut self,
         module: &Module,
         bodies: &Bodies,
         items: Vec<T>,
-        load: impl Fn(&mut Worker, T) -> Result<(), Errors> + Sync,
+        load: impl Fn(&mut Worker, T) -> Result<Option<Value>, Errors> + Sync,
     ) -> Result<Vec<(GlobalId, Code)>, Errors> {
         let (settings, timed) = (&self.settings, self.watch.timed);
         let results = self.threads.map(items, Worker::default, |worker, item| {
             let mut stopwatch = Stopwatch::new(timed);
-            load(worker, item)?;
+            let personality = load(worker, item)?;
             stopwatch.lap("read and verify");
             let f = &mut worker.function;
             let _named = WorkingOn(&module.global(f.id).name);
             match worker.compiler.compile(module, f, settings, |phase| stopwatch.lap(phase_name(phase))) {
-                Ok(code) => Ok((f.id, code, stopwatch)),
+                Ok(code) => Ok((f.id, Code { personality, ..code }, stopwatch)),
                 Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(f.id, refusal)])),
             }
         });
@@ -128,9 +132,10 @@ impl Job<'_> {
         if !module.assembly.trim_ascii().is_empty() {
             return Err(vec![Diagnostic::new("module-level assembly is not supported")]);
         }
-        let built = object::Builder::build(module, &self.settings, x86::UNWIND, functions).map_err(|refusals| {
+        let mut built = object::Builder::build(module, &self.settings, x86::UNWIND, functions).map_err(|refusals| {
             bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
         })?;
+        target::note_protection(module, &mut built.object);
         self.stopwatch.lap("lay out");
         Ok(built.object)
     }

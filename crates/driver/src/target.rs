@@ -1,6 +1,7 @@
 //! Whether a module is for a target that coldcast has.
 
 use bstr::ByteSlice;
+use emit::{Object, Section, SectionKind};
 use ir::Module;
 use read::Diagnostic;
 
@@ -22,4 +23,18 @@ pub fn check(module: &Module) -> Result<(), Diagnostic> {
         return Err(Diagnostic::new(format!("the data layout `{}` is not one for x86-64", layout.text)));
     }
     Ok(())
+}
+
+/// Tells the linker which kinds of control-flow protection the code is ready for, if the module asks for any.
+pub fn note_protection(module: &Module, object: &mut Object) {
+    const PROPERTY_NOTE: u32 = 5;
+    const X86_FEATURES: u32 = 0xc000_0002;
+    let is_set = |flag| u32::from(codegen::module_flag(module, flag).is_some_and(|value| value > 0));
+    let features = is_set("cf-protection-branch") | is_set("cf-protection-return") << 1;
+    if features != 0 {
+        let mut note = Section::new(".note.gnu.property", SectionKind::Note);
+        let words = [4, 16, PROPERTY_NOTE, u32::from_le_bytes(*b"GNU\0"), X86_FEATURES, 4, features, 0];
+        note.append(words.map(u32::to_le_bytes).as_flattened(), 8);
+        object.add_section(note);
+    }
 }

@@ -48,6 +48,7 @@ struct Placed {
 struct Pending {
     id: GlobalId,
     size: u32,
+    personality: Option<Value>,
     unwind: Option<Vec<u8>>,
     exceptions: Option<(SectionId, u64)>,
     references: SmallVec<[(SectionId, u64, Vec<Reference>); 1]>,
@@ -161,7 +162,9 @@ impl<'a> Builder<'a> {
         prologue.map(|prologue| self.place_constant(id, prologue, section, 1)).transpose()?;
 
         let size = code.text.bytes.len() as u32;
-        let mut pending = Pending { id, size, unwind: code.unwind, exceptions: None, references: SmallVec::new() };
+        let personality = code.personality.or(global.as_function().and_then(|header| header.personality));
+        let mut pending =
+            Pending { id, size, personality, unwind: code.unwind, exceptions: None, references: SmallVec::new() };
         let mut place = |builder: &mut Self, fragment: Fragment, section: SectionId| {
             let offset = builder.object[section].append(&fragment.bytes, 1 << fragment.align);
             pending.references.push((section, offset, fragment.references));
@@ -332,9 +335,8 @@ impl<'a> Builder<'a> {
         }
         let Some(steps) = &function.unwind else { return Ok(()) };
         let at = |(section, offset): (SectionId, u64)| (Target::Section(section), offset as i64);
-        let personality = self.module.global(id).as_function().and_then(|header| header.personality);
         let mut handler = None;
-        if let Some((personality, table)) = personality.zip(function.exceptions) {
+        if let Some((personality, table)) = function.personality.zip(function.exceptions) {
             if !personalities.contains_key(&personality) {
                 let section = self.usual_section(sections::RELOCATED);
                 personalities.insert(personality, (section, self.place_constant(id, personality, section, 8)?));

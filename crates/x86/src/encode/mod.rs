@@ -14,6 +14,7 @@ use codegen::{Code, Reference, Referent};
 use emit::RelocationKind;
 use emit::unwind::{Convention, Step};
 use ir::IdVec;
+use rustc_hash::FxHashSet;
 
 use self::text::{Mark, Text};
 use crate::features::Features;
@@ -64,6 +65,8 @@ impl Scratch {
         let vex_rows = if selected.features.contains(Features::AVX) { Traits::VEX | Traits::SSE } else { Traits::VEX };
         let (text, steps) = (&mut self.text, &mut self.steps);
         let mut encoder = Encoder { mir, frame, selected, text, steps, vex_rows, last_call: Default::default() };
+        let pads = |&label: &Label| if let Exit::Invoke([_, pad]) = mir.blocks[label].exit { Some(pad) } else { None };
+        let pads: FxHashSet<_> = mir.order.iter().take_while(|_| selected.marks_landings).filter_map(pads).collect();
         encoder.landing_mark();
         encoder.prologue();
         for (position, &label) in mir.order.iter().enumerate() {
@@ -76,6 +79,10 @@ impl Scratch {
                 .is_some_and(|back| back > 2.0 && back > block.frequency * 0.7)
             {
                 encoder.text.align(LOOP_ALIGN);
+            }
+            encoder.text.bind(label);
+            if block.pinned || (selected.marks_landings && pads.contains(&label)) {
+                encoder.landing_mark();
             }
             encoder.block(label, mir.order.get(position + 1).copied());
             if let Exit::Invoke([_, pad]) = block.exit {
@@ -134,7 +141,7 @@ impl Scratch {
             bytes
         });
         let block_offsets = selected.addressed.iter().map(|&(block, label)| (block, text.offset_of(label))).collect();
-        Code { text: code, pool, exceptions, unwind, block_offsets }
+        Code { text: code, pool, personality: None, exceptions, unwind, block_offsets }
     }
 }
 
@@ -152,7 +159,6 @@ impl Encoder<'_> {
     }
 
     fn block(&mut self, label: Label, next: Option<Label>) {
-        self.text.bind(label);
         let (insts, exit) = (self.mir.insts_of(label), &self.mir.blocks[label].exit);
         for (position, inst) in insts.iter().enumerate() {
             let keeps_flags = expand::has_choice(inst) && are_flags_live(&insts[position + 1..], exit);

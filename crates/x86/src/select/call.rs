@@ -110,6 +110,9 @@ impl<'a> Selector<'a> {
             self.b.exit(Exit::Invoke([onward, pad]));
             self.b.continue_at(onward);
         }
+        if self.processor.marks_landings && self.call_has(id, AttrKind::ReturnsTwice) {
+            self.push(inst(&x86::ENDBR64, 4));
+        }
         self.receive_results(id, site, parts, &places);
     }
 

@@ -140,6 +140,11 @@ impl Selector<'_> {
     fn function(mut self, entry: &Entry) -> Result<(), Unsupported> {
         let f = self.f;
         self.reserve_guard();
+        // After `longjmp`, lifetimes are not what they seem.
+        let returns_twice = || f.all_insts().any(|id| self.call_has(id, AttrKind::ReturnsTwice));
+        if self.processor.optimize && self.b.mir.slots.len() > 1 && !returns_twice() {
+            self.b.share_slots(self.module, f);
+        }
         for position in (0..self.b.order.len()).rev() {
             let block = self.b.order[position];
             self.b.enter(label(block));

@@ -6,11 +6,13 @@ use std::ops::Range;
 use ir::IdVec;
 use smallvec::SmallVec;
 
-use super::line::{Line, Segment};
+use super::line::Line;
 use super::liveness::{Liveness, Mention, Mentions};
 use super::occupancy::Occupancy;
 use super::split::Splitter;
 use crate::mir::{Mir, Overlap, Reg, RegSet, Registers, SlotId, Target, span};
+use crate::segments::Segment;
+use crate::slots::Sharing;
 
 /// Added to a piece's length before its uses are divided by it, so that short pieces compare by their uses.
 const LENGTH_BIAS: f32 = 50.0;
@@ -41,6 +43,8 @@ pub struct Piece {
 
 #[derive(Clone, Copy, Default)]
 pub struct Bundle {
+    /// Its first piece, which has all of its segments.
+    whole: u32,
     pub slot: Option<SlotId>,
     /// Whether it is anywhere else than in one register.
     pub is_split: bool,
@@ -59,6 +63,7 @@ pub struct Assignment {
     queue: BinaryHeap<(u32, u32)>,
     occupancy: Occupancy,
     splitter: Splitter,
+    sharing: Sharing,
     /// The registers that cost nothing more to use: those that need no saving, and those that are saved already.
     cheap: RegSet,
 }
@@ -74,9 +79,17 @@ impl Assignment {
         &self.mentions[span(&piece.mentions)]
     }
 
-    pub fn run<Op: Target>(&mut self, mir: &mut Mir<Op>, registers: &Registers, line: &Line, liveness: &Liveness, mentions: &Mentions) {
+    pub fn run<Op: Target>(
+        &mut self,
+        mir: &mut Mir<Op>,
+        registers: &Registers,
+        line: &Line,
+        liveness: &Liveness,
+        mentions: &Mentions,
+    ) {
         self.pieces.clear();
         self.folded.clear();
+        self.sharing.clear();
         self.segments.clear();
         self.mentions.clear();
         self.bundles.reset(mir.regs.len(), Bundle::default());
@@ -84,12 +97,15 @@ impl Assignment {
         self.cheap = RegSet(!registers.preserved.0);
         for inst in mir.insts.iter().filter(|inst| inst.overlap == Overlap::Copy) {
             match (inst.def, inst.uses[0]) {
-                (physical, bundle) | (bundle, physical) if physical.is_physical() => self.bundles[bundle].likely = physical,
+                (physical, bundle) | (bundle, physical) if physical.is_physical() => {
+                    self.bundles[bundle].likely = physical
+                }
                 _ => {}
             }
         }
         for bundle in mentions.regs().filter(|&bundle| !mentions.of(bundle).is_empty()) {
             let id = self.add(line, bundle, &liveness.segments[bundle], mentions.of(bundle), 0);
+            self.bundles[bundle].whole = id;
             self.enqueue(id);
         }
         while let Some((_, id)) = self.queue.pop() {
@@ -99,7 +115,8 @@ impl Assignment {
 
     fn add(&mut self, line: &Line, bundle: Reg, segments: &[Segment], mentions: &[Mention], splits: u8) -> u32 {
         let length: u32 = segments.iter().map(|segment| segment.end - segment.start).sum();
-        let cost: f32 = mentions.iter().map(|mention| line.frequency_at(mention.points.start) * uses_of(*mention)).sum();
+        let cost: f32 =
+            mentions.iter().map(|mention| line.frequency_at(mention.points.start) * uses_of(*mention)).sum();
         self.pieces.push(Piece {
             bundle,
             reg: Reg::NONE,
@@ -131,7 +148,8 @@ impl Assignment {
         }
         if let Some(reg) = free.first() {
             // A value that only rare calls would overwrite, or that is hardly used, is not worth a register of its own.
-            let is_spared = piece.weight.is_finite() && piece.splits < MOST_SPLITS && self.spare_register(mir, line, bank, id);
+            let is_spared =
+                piece.weight.is_finite() && piece.splits < MOST_SPLITS && self.spare_register(mir, line, bank, id);
             return if is_spared { self.bundles[piece.bundle].is_split = true } else { self.assign(id, reg) };
         }
         if let Some(reg) = self.evict(bank, &piece) {
@@ -143,7 +161,9 @@ impl Assignment {
             return self.enqueue(id);
         }
         self.bundles[piece.bundle].is_split = true;
-        if piece.splits >= MOST_SPLITS || !(self.split_by_loops(line, &piece) || self.split_by_region(line, bank, &piece, f32::INFINITY)) {
+        if piece.splits >= MOST_SPLITS
+            || !(self.split_by_loops(line, &piece) || self.split_by_region(line, bank, &piece, f32::INFINITY))
+        {
             self.spill(mir, line, &piece);
         }
     }
@@ -173,7 +193,8 @@ impl Assignment {
             wish(piece.bundle, line.frequency_at(self.segments(piece)[0].start) / 2.0);
         }
         for mention in self.mentions(piece) {
-            let (inst, frequency) = (&mir.insts[line.inst_at(mention.points.start)], line.frequency_at(mention.points.start));
+            let (inst, frequency) =
+                (&mir.insts[line.inst_at(mention.points.start)], line.frequency_at(mention.points.start));
             let sources = match inst.overlap {
                 Overlap::Copy | Overlap::First => &inst.uses[..1],
                 Overlap::Either => &inst.uses[..2],
@@ -244,7 +265,8 @@ impl Assignment {
     /// Gives a piece a register for as much of it as pays, unless that leaves more than `most_loads` to be done.
     fn split_by_region(&mut self, line: &Line, candidates: RegSet, piece: &Piece, most_loads: f32) -> bool {
         let mut splitter = std::mem::take(&mut self.splitter);
-        let found = splitter.region(line, &self.occupancy, candidates, self.segments(piece), self.mentions(piece), most_loads);
+        let found =
+            splitter.region(line, &self.occupancy, candidates, self.segments(piece), self.mentions(piece), most_loads);
         if let Some((reg, region)) = &found {
             for inside in [true, false] {
                 splitter.cut(self.segments(piece), self.mentions(piece), region, inside);
@@ -266,9 +288,19 @@ impl Assignment {
         }
     }
 
+    /// A bundle's slot, which it gets when it first needs one.
+    pub fn slot<Op>(&mut self, mir: &mut Mir<Op>, bundle: Reg) -> SlotId {
+        let (class, Bundle { whole, slot, .. }) = (mir.regs[bundle].class, &mut self.bundles[bundle]);
+        let live = &self.segments[span(&self.pieces[*whole as usize].segments)];
+        *slot.get_or_insert_with(|| {
+            let shared = self.sharing.find(live, |slot| mir.slots[slot].size == class.bytes.into());
+            shared.unwrap_or_else(|| self.sharing.offer(mir.add_spill_slot(class), live))
+        })
+    }
+
     fn spill<Op: Target>(&mut self, mir: &mut Mir<Op>, line: &Line, piece: &Piece) {
         let class = mir.regs[piece.bundle].class;
-        let slot = *self.bundles[piece.bundle].slot.get_or_insert_with(|| mir.add_spill_slot(class));
+        let slot = self.slot(mir, piece.bundle);
         for number in span(&piece.mentions) {
             let mention = self.mentions[number];
             let index = line.inst_at(mention.points.start);

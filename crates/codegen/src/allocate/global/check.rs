@@ -19,7 +19,10 @@ pub enum Place {
 pub enum Event {
     /// An original instruction, and where it is now unless it was dropped.
     Inst(usize, Option<usize>),
-    Move { from: Place, to: Place },
+    Move {
+        from: Place,
+        to: Place,
+    },
     Swap(Reg, Reg),
 }
 
@@ -68,11 +71,15 @@ impl State {
                 None => (name, vec![Place::Reg(new.uses[operand])]),
             });
         }
-        if let Some((name, _)) = inputs.iter().find(|(name, places)| places.iter().all(|&place| !self.0.contains(&(place, *name)))) {
+        if let Some((name, _)) =
+            inputs.iter().find(|(name, places)| places.iter().all(|&place| !self.0.contains(&(place, *name))))
+        {
             return Err(format!("{name:?} is not where it is read"));
         }
         let is_clobbered = |operand: usize| new.writes.with(new.def).contains(new.uses[operand]);
-        if let Some(operand) = (0..4).find(|&operand| slot.is_none() && old.uses[operand].is_virtual() && old.reads_late(operand) && is_clobbered(operand)) {
+        if let Some(operand) = (0..4).find(|&operand| {
+            slot.is_none() && old.uses[operand].is_virtual() && old.reads_late(operand) && is_clobbered(operand)
+        }) {
             return Err(format!("{:?} is overwritten before it is read", old.uses[operand]));
         }
 
@@ -103,13 +110,17 @@ pub fn run<Op>(mir: &Mir<Op>, original: &[Inst<Op>], trace: &Trace) -> Result<()
             for &event in &trace.blocks[label] {
                 match event {
                     Event::Inst(old, new) => {
-                        let stepped = state.step(&original[old], new.map(|new| &mir.insts[new]), trace.folded.get(&old).copied());
+                        let stepped =
+                            state.step(&original[old], new.map(|new| &mir.insts[new]), trace.folded.get(&old).copied());
                         stepped.map_err(|fault| format!("{fault}, in {label:?} at what was instruction {old}"))?;
                     }
                     Event::Move { from, to } => state.set(to, state.names(from)),
                     Event::Swap(first, second) => {
                         let names = [first, second].map(|reg| state.names(Place::Reg(reg)));
-                        [second, first].into_iter().zip(names).for_each(|(reg, names)| state.set(Place::Reg(reg), names));
+                        [second, first]
+                            .into_iter()
+                            .zip(names)
+                            .for_each(|(reg, names)| state.set(Place::Reg(reg), names));
                     }
                 }
             }

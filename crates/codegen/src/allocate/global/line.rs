@@ -8,46 +8,7 @@ use std::ops::Range;
 use ir::IdVec;
 
 use crate::mir::{Label, Mir, span};
-
-/// The points from `start` up to `end`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Segment {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Segment {
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.start >= self.end
-    }
-
-    #[inline]
-    pub fn covers(self, other: Self) -> bool {
-        self.start <= other.start && other.end <= self.end
-    }
-
-    #[inline]
-    pub fn within(self, other: Self) -> Self {
-        Self { start: self.start.max(other.start), end: self.end.min(other.end) }
-    }
-}
-
-/// Adds a segment to the end of a sorted list, as part of the last one if they touch.
-#[inline]
-pub fn extend(segments: &mut Vec<Segment>, segment: Segment) {
-    match segments.last_mut() {
-        _ if segment.is_empty() => {}
-        Some(last) if last.end >= segment.start => last.end = last.end.max(segment.end),
-        _ => segments.push(segment),
-    }
-}
-
-/// Whether a sorted list of segments holds a point.
-#[inline]
-pub fn holds(segments: &[Segment], point: u32) -> bool {
-    segments.get(segments.partition_point(|segment| segment.end <= point)).is_some_and(|segment| segment.start <= point)
-}
+use crate::segments::Segment;
 
 #[derive(Clone, Copy)]
 pub struct Edge {

@@ -6,8 +6,9 @@
 use ir::{Id, IdVec};
 use smallvec::SmallVec;
 
-use super::line::{Line, Segment, extend};
+use super::line::Line;
 use crate::mir::{Inst, Mir, Overlap, Reg};
+use crate::segments::{Segment, Segments, extend};
 
 /// How many blocks the walks may visit for each point of the function, and on top of that.
 const VISITS_PER_POINT: usize = 24;
@@ -66,11 +67,12 @@ impl Mentions {
             return;
         }
         let first = self.found.len();
-        let mut note = |reg: Reg, start: u32, end: u32, defines: bool| {
-            match self.found[first..].iter_mut().find(|found| found.0 == reg) {
-                Some((_, known)) => (known.points.end, known.defines) = (known.points.end.max(end), defines),
-                None => self.found.push((reg, Mention { points: Segment { start, end }, defines })),
-            }
+        let mut note = |reg: Reg, start: u32, end: u32, defines: bool| match self.found[first..]
+            .iter_mut()
+            .find(|found| found.0 == reg)
+        {
+            Some((_, known)) => (known.points.end, known.defines) = (known.points.end.max(end), defines),
+            None => self.found.push((reg, Mention { points: Segment { start, end }, defines })),
         };
         for (operand, &reg) in inst.uses.iter().enumerate().filter(|(_, reg)| reg.is_virtual()) {
             note(reg, point, point + 1 + u32::from(inst.reads_late(operand)), false);
@@ -101,7 +103,7 @@ struct Marks {
 
 #[derive(Default)]
 pub struct Liveness {
-    pub segments: IdVec<Reg, SmallVec<[Segment; 2]>>,
+    pub segments: IdVec<Reg, Segments>,
     marks: Vec<Marks>,
     /// The blocks in which the present register is live or named, some more than once.
     touched: Vec<u32>,
@@ -172,8 +174,9 @@ impl Liveness {
         visits
     }
 
-    fn join(&mut self, line: &Line, reg: Reg, mut mentions: &[Mention]) -> SmallVec<[Segment; 2]> {
-        let (low, high) = self.touched.iter().fold((u32::MAX, 0), |(low, high), &block| (low.min(block), high.max(block)));
+    fn join(&mut self, line: &Line, reg: Reg, mut mentions: &[Mention]) -> Segments {
+        let (low, high) =
+            self.touched.iter().fold((u32::MAX, 0), |(low, high), &block| (low.min(block), high.max(block)));
         if (high - low) as usize <= 8 * self.touched.len() {
             let is_touched = |marks: Marks| marks.live_in == reg || marks.defined == reg;
             self.touched.clear();

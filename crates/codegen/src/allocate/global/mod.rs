@@ -56,7 +56,7 @@ impl<Op: Target> Global<Op> {
         self.coalescer.run(mir, &self.line, &mut self.liveness);
         self.mentions.collect(mir, &self.line);
         self.assignment.run(mir, registers, &self.line, &self.liveness, &self.mentions);
-        let trace = self.rewriter.run(mir, &self.line, &self.liveness, &self.assignment, check);
+        let trace = self.rewriter.run(mir, &self.line, &self.liveness, &mut self.assignment, check);
         if let Some(original) = original
             && let Err(fault) = check::run(mir, &original, &trace)
         {

@@ -3,8 +3,9 @@
 //! A set of registers for each point answers for all of them at once. A summary for each chunk of points makes that quick
 //! over a long way.
 
-use super::line::{Line, Segment};
+use super::line::Line;
 use crate::mir::{Mir, Reg, RegSet, span};
+use crate::segments::Segment;
 
 const CHUNK: usize = 32;
 
@@ -36,7 +37,9 @@ impl Layer {
         RegSet(if first >= last {
             union(&self.points[start..end])
         } else {
-            union(&self.points[start..first * CHUNK]) | union(&self.chunks[first..last]) | union(&self.points[last * CHUNK..end])
+            union(&self.points[start..first * CHUNK])
+                | union(&self.chunks[first..last])
+                | union(&self.points[last * CHUNK..end])
         })
     }
 }

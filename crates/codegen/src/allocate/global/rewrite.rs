@@ -8,9 +8,10 @@ use ir::Id;
 
 use super::assign::Assignment;
 use super::check::{Event, Place, Trace};
-use super::line::{Line, Segment, holds};
+use super::line::Line;
 use super::liveness::{Liveness, is_identity};
-use crate::mir::{Block, Class, Exit, Inst, Mir, Reg, Target, span};
+use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Reg, Target, span};
+use crate::segments::{Segment, holds};
 
 /// When something happens between two instructions. The moves of one moment happen at once.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,26 +68,36 @@ impl<Op> Default for Rewriter<Op> {
 
 impl<Op: Target> Rewriter<Op> {
     /// If `traced`, says what each block now does.
-    pub fn run(&mut self, mir: &mut Mir<Op>, line: &Line, liveness: &Liveness, assignment: &Assignment, traced: bool) -> Trace {
+    pub fn run(
+        &mut self,
+        mir: &mut Mir<Op>,
+        line: &Line,
+        liveness: &Liveness,
+        assignment: &mut Assignment,
+        traced: bool,
+    ) -> Trace {
         self.substitute(mir, line, assignment);
         self.moves.clear();
         let stays = std::mem::take(&mut self.stays);
-        let mut slots = Vec::new();
         for stays in stays.chunk_by(|a, b| a.bundle == b.bundle) {
             let (bundle, first) = (stays[0].bundle, self.moves.len());
             self.connect(mir, line, &liveness.segments[bundle], stays);
             self.choose_stores(line, assignment, stays);
             let uses_slot = self.moves[first..].iter().any(|step| !step.from.is_some() || !step.to.is_some());
-            let slot = assignment.bundles[bundle].slot;
-            slots.push((bundle, slot.or_else(|| uses_slot.then(|| mir.add_spill_slot(mir.regs[bundle].class)))));
+            if uses_slot {
+                assignment.slot(mir, bundle);
+            }
         }
         self.stays = stays;
         self.moves.sort_by_key(|step| step.site);
 
         self.input.clear();
         std::mem::swap(&mut self.input, &mut mir.insts);
-        let trace = Trace { folded: if traced { assignment.folded.iter().copied().collect() } else { Default::default() }, ..Trace::default() };
-        let mut output = Output { mir, slots: &slots, trace, traced };
+        let trace = Trace {
+            folded: if traced { assignment.folded.iter().copied().collect() } else { Default::default() },
+            ..Trace::default()
+        };
+        let mut output = Output { mir, assignment, trace, traced };
         output.blocks(line, &self.input, &self.moves);
         output.trace
     }
@@ -104,7 +115,12 @@ impl<Op: Target> Rewriter<Op> {
                 self.dirty[id as usize] |= mention.defines;
             }
             if assignment.bundles[bundle].is_split {
-                self.stays.extend(assignment.segments(piece).iter().map(|&points| Stay { bundle, points, reg, piece: id }));
+                self.stays.extend(assignment.segments(piece).iter().map(|&points| Stay {
+                    bundle,
+                    points,
+                    reg,
+                    piece: id,
+                }));
             }
         }
         self.stays.sort_unstable_by_key(|stay| (stay.bundle.index(), stay.points.start));
@@ -117,13 +133,16 @@ impl<Op: Target> Rewriter<Op> {
         };
         self.departures.clear();
         for own @ &Stay { bundle, points, reg, piece } in stays {
-            let stay_at = |point: u32| if (points.start..points.end).contains(&point) { Some(own) } else { search(point) };
+            let stay_at =
+                |point: u32| if (points.start..points.end).contains(&point) { Some(own) } else { search(point) };
             let mut arrive = |site, before: Option<&Stay>| {
                 let from = before.map_or(Reg::NONE, |stay| stay.reg);
                 self.moves.extend((from != reg).then_some(Move { site, bundle, from, to: reg }));
                 self.dirty[piece as usize] |= before.is_some_and(|stay| stay.piece != piece);
             };
-            let mut depart = |site, frequency| self.departures.push((Move { site, bundle, from: reg, to: Reg::NONE }, piece, frequency));
+            let mut depart = |site, frequency| {
+                self.departures.push((Move { site, bundle, from: reg, to: Reg::NONE }, piece, frequency))
+            };
             for block in line.blocks_of(points) {
                 let (whole, frequency) = (line.block(block).points, line.block(block).frequency);
                 if points.start <= whole.start {
@@ -135,7 +154,8 @@ impl<Op: Target> Rewriter<Op> {
                 }
                 let goes_to_memory = |point| stay_at(point).is_none() && holds(live, point);
                 if points.end >= whole.end {
-                    let leaving = line.edges_out(block).filter(|(_, edge)| goes_to_memory(line.block(edge.to).points.start));
+                    let leaving =
+                        line.edges_out(block).filter(|(_, edge)| goes_to_memory(line.block(edge.to).points.start));
                     leaving.for_each(|(number, edge)| depart(site_of_edge(mir, line, number), edge.frequency));
                 } else if goes_to_memory(points.end) {
                     let moment = if points.end.is_multiple_of(2) { Moment::Between } else { Moment::Late };
@@ -155,7 +175,11 @@ impl<Op: Target> Rewriter<Op> {
         for stay in stays {
             let mentions = assignment.mentions(&assignment.pieces[stay.piece as usize]);
             let named = &mentions[mentions.partition_point(|mention| mention.points.start < stay.points.start)..];
-            for mention in named.iter().take_while(|mention| mention.points.start < stay.points.end).filter(|mention| mention.defines) {
+            for mention in named
+                .iter()
+                .take_while(|mention| mention.points.start < stay.points.end)
+                .filter(|mention| mention.defines)
+            {
                 on_definition += line.frequency_at(mention.points.start) + SIZE;
                 let site = Site::Before(mention.points.end / 2, Moment::Between);
                 self.definitions.push(Move { site, bundle: stay.bundle, from: stay.reg, to: Reg::NONE });
@@ -182,8 +206,7 @@ fn site_of_edge<Op>(mir: &Mir<Op>, line: &Line, number: u32) -> Site {
 
 struct Output<'a, Op> {
     mir: &'a mut Mir<Op>,
-    /// Sorted by bundle.
-    slots: &'a [(Reg, Option<crate::mir::SlotId>)],
+    assignment: &'a Assignment,
     trace: Trace,
     traced: bool,
 }
@@ -228,7 +251,7 @@ impl<Op: Target> Output<'_, Op> {
         self.mir.insts.len() as u32
     }
 
-    fn end(&mut self, label: crate::mir::Label, start: u32) {
+    fn end(&mut self, label: Label, start: u32) {
         self.mir.blocks[label].insts = start..self.mir.insts.len() as u32;
         if self.traced {
             *self.trace.blocks.grow_to(label) = std::mem::take(&mut self.trace.pending);
@@ -245,7 +268,8 @@ impl<Op: Target> Output<'_, Op> {
     /// Stores first and loads last, so that neither meets a register that the moves between them have changed.
     fn parallel(&mut self, moves: &[Move]) {
         moves.iter().filter(|step| !step.to.is_some()).for_each(|&step| self.single(step));
-        let mut rest: smallvec::SmallVec<[Move; 8]> = moves.iter().filter(|step| step.from.is_some() && step.to.is_some()).copied().collect();
+        let mut rest: smallvec::SmallVec<[Move; 8]> =
+            moves.iter().filter(|step| step.from.is_some() && step.to.is_some()).copied().collect();
         while let Some(&last) = rest.last() {
             if let Some(ready) = rest.iter().position(|step| rest.iter().all(|other| other.from != step.to)) {
                 self.single(rest.swap_remove(ready));
@@ -265,7 +289,7 @@ impl<Op: Target> Output<'_, Op> {
 
     fn single(&mut self, Move { bundle, from, to, .. }: Move) {
         let class = self.mir.regs[bundle].class;
-        let slot = self.slots[self.slots.partition_point(|(other, _)| other.index() < bundle.index())].1;
+        let slot = self.assignment.bundles[bundle].slot;
         let (inst, from, to) = match (slot, from.is_some(), to.is_some()) {
             (Some(slot), false, _) => (Op::reload(to, slot, class), Place::Slot(slot), Place::Reg(to)),
             (Some(slot), _, false) => (Op::spill(slot, from, class), Place::Reg(from), Place::Slot(slot)),

@@ -7,10 +7,11 @@
 
 use smallvec::SmallVec;
 
-use super::line::{Line, Segment, extend};
+use super::line::Line;
 use super::liveness::Mention;
 use super::occupancy::Occupancy;
 use crate::mir::{Reg, RegSet};
+use crate::segments::{Segment, extend};
 
 /// The registers of a bank are all weighed at once.
 const LANES: usize = 16;
@@ -102,7 +103,10 @@ impl Splitter {
         let mut loops = SmallVec::<[Segment; 4]>::new();
         for mention in mentions {
             let block = line.block(line.block_at(mention.points.start));
-            let Some((header, last)) = block.innermost.map(|(first, last)| (line.block(first), line.block(last))) else { continue };
+            let Some((header, last)) = block.innermost.map(|(first, last)| (line.block(first), line.block(last)))
+            else {
+                continue;
+            };
             let points = Segment { start: header.points.start, end: last.points.end };
             let is_known = loops.last().is_some_and(|known| known.covers(points));
             if !is_known && !points.covers(whole) && block.frequency >= header.frequency * LOOP_USE {
@@ -131,9 +135,12 @@ impl Splitter {
         for visit in self.visits.iter().filter(|visit| visit.is_named) {
             add_scaled(&mut saved, &visit.there, line.block(visit.block).frequency);
         }
-        self.gaps.iter().for_each(|&(gap, taken)| add_scaled(&mut saved, &free_lanes(taken, first), line.frequency_at(gap.start)));
+        self.gaps
+            .iter()
+            .for_each(|&(gap, taken)| add_scaled(&mut saved, &free_lanes(taken, first), line.frequency_at(gap.start)));
         let lane = |reg: Reg| usize::from(reg.number()) % LANES;
-        let reg = candidates.iter().reduce(|best, reg| if saved[lane(reg)] > saved[lane(best)] { reg } else { best })?;
+        let reg =
+            candidates.iter().reduce(|best, reg| if saved[lane(reg)] > saved[lane(best)] { reg } else { best })?;
         let reads = mentions.iter().filter(|mention| mention.reads());
         let loads: f32 = reads.map(|mention| line.frequency_at(mention.points.start)).sum();
         if saved[lane(reg)] <= loads * MARGIN || loads - saved[lane(reg)] > most_loads {
@@ -141,9 +148,11 @@ impl Splitter {
         }
 
         self.decide(line, reg, lane(reg));
-        let mut parts: Vec<_> = self.gaps.iter().filter(|(_, taken)| !taken.contains(reg)).map(|&(gap, _)| gap).collect();
+        let mut parts: Vec<_> =
+            self.gaps.iter().filter(|(_, taken)| !taken.contains(reg)).map(|&(gap, _)| gap).collect();
         for visit in &self.visits {
-            let is_kept_after = || line.edges_out(visit.block).any(|(_, edge)| self.visit(edge.to).is_some_and(|next| next.kept));
+            let is_kept_after =
+                || line.edges_out(visit.block).any(|(_, edge)| self.visit(edge.to).is_some_and(|next| next.kept));
             parts.extend(visit.kept.then_some(visit.head));
             parts.extend((visit.is_named && !visit.tail_taken.contains(reg) && is_kept_after()).then_some(visit.tail));
         }
@@ -167,7 +176,8 @@ impl Splitter {
                 let points = line.block(block).points;
                 let part = segment.within(points);
                 let named;
-                (named, mentions) = mentions.split_at(mentions.iter().take_while(|mention| mention.points.start < part.end).count());
+                (named, mentions) =
+                    mentions.split_at(mentions.iter().take_while(|mention| mention.points.start < part.end).count());
                 for pair in named.windows(2).filter(|pair| pair[1].reads()) {
                     let gap = Segment { start: pair[0].points.start, end: pair[1].points.end };
                     self.gaps.push((gap, occupancy.taken(gap)));
@@ -176,7 +186,18 @@ impl Splitter {
                     self.numbers[block as usize] = self.visits.len() as u32;
                     let (head, tail, is_named, there, there_after, needed, kept) = Default::default();
                     let (head_taken, tail_taken) = (ALL, ALL);
-                    self.visits.push(Visit { block, head, tail, head_taken, tail_taken, is_named, there, there_after, needed, kept });
+                    self.visits.push(Visit {
+                        block,
+                        head,
+                        tail,
+                        head_taken,
+                        tail_taken,
+                        is_named,
+                        there,
+                        there_after,
+                        needed,
+                        kept,
+                    });
                 }
                 let Some(visit) = self.visits.last_mut() else { continue };
                 match (named.first(), named.last()) {
@@ -230,8 +251,11 @@ impl Splitter {
                 let visit = &self.visits[number];
                 if !visit.is_named && !visit.head_taken.contains(reg) {
                     // An edge along which the value dies says nothing either way.
-                    let onward = line.edges_out(visit.block).filter_map(|(_, edge)| Some((self.visit(edge.to)?.needed, edge.frequency)));
-                    let (needed, total) = onward.fold((0.0, 0.0), |sums, (needed, flow)| (sums.0 + needed * flow, sums.1 + flow));
+                    let onward = line
+                        .edges_out(visit.block)
+                        .filter_map(|(_, edge)| Some((self.visit(edge.to)?.needed, edge.frequency)));
+                    let (needed, total) =
+                        onward.fold((0.0, 0.0), |sums, (needed, flow)| (sums.0 + needed * flow, sums.1 + flow));
                     self.visits[number].needed = needed / total.max(f32::MIN_POSITIVE);
                 }
             }
