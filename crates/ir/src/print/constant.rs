@@ -32,6 +32,7 @@ impl Spell for Value {
             ValueKind::Block(block) => put!(writer, "%", Label(block)),
             ValueKind::SmallInt { width: 1, value } => put!(writer, if value == 0 { "false" } else { "true" }),
             ValueKind::SmallInt { value, .. } => put!(writer, value),
+            ValueKind::Global(id) if writer.numbering.is_removed(id) => put!(writer, "poison"),
             ValueKind::Global(id) => put!(writer, id),
             ValueKind::Constant(_) => writer.constant(self),
             ValueKind::Placeholder(_) => put!(writer, "%<undefined>"),

@@ -52,6 +52,8 @@ pub(super) struct Numbering<'a> {
     bodies: FxHashMap<GlobalId, (&'a Function, OnceLock<BlockNumbers>)>,
     structs: OnceLock<FxHashMap<Type, u32>>,
     globals: OnceLock<FxHashMap<GlobalId, u32>>,
+    /// The globals that have left the module, though metadata may still mention them.
+    removed: IdVec<GlobalId, bool>,
     pub groups: Vec<AttrSetId>,
     group_numbers: FxHashMap<AttrSetId, u32>,
     pub nodes: Vec<NumberedNode>,
@@ -69,6 +71,7 @@ impl<'a> Numbering<'a> {
             bodies: FxHashMap::default(),
             structs: OnceLock::new(),
             globals: OnceLock::new(),
+            removed: IdVec::default(),
             groups: Vec::new(),
             group_numbers: FxHashMap::default(),
             nodes: Vec::new(),
@@ -88,6 +91,8 @@ impl<'a> Numbering<'a> {
         let mut numbering = Self::for_messages(module);
         numbering.bodies = bodies.into_iter().map(|body| (body.id, (body, OnceLock::new()))).collect();
         let globals = globals_in_text_order(module);
+        numbering.removed.reset(module.global_capacity(), true);
+        globals.iter().for_each(|&id| numbering.removed[id] = false);
         for global in globals.iter().map(|&id| module.global(id)) {
             match &global.kind {
                 GlobalKind::Function(header) => numbering.add_group(module.attrs.list(header.attrs).function),
@@ -192,6 +197,11 @@ impl<'a> Numbering<'a> {
 
     pub fn blocks(&self, id: GlobalId) -> Option<(&Function, &BlockNumbers)> {
         self.bodies.get(&id).map(|(body, numbers)| (*body, numbers.get_or_init(|| LocalNumbers::new(body).blocks)))
+    }
+
+    #[inline]
+    pub fn is_removed(&self, id: GlobalId) -> bool {
+        self.removed.at(id) == Some(&true)
     }
 
     pub fn group(&self, set: AttrSetId) -> Option<u32> {

@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bstr::{BString, ByteSlice};
 use ir::metadata::NamedMetadata;
-use ir::{Comdat, ComdatKind, DataLayout, GlobalId, GlobalKind, Id, MdKind, Module, Type};
+use ir::{Comdat, ComdatKind, DataLayout, GlobalId, GlobalKind, Id, MAX_NESTING, MdKind, Module, Type};
 
 use super::cursor::{quote, token_at};
 use super::index::{self, Alias, DebugInfo, GlobalItem, Index, Item, ItemKind, NodeItem, TypeName};
 use super::names::{Name, NameTable};
-use super::{Bodies, MOST_ERRORS, Parser, Result, Scratch, old};
+use super::{Bodies, MOST_ERRORS, Parser, Result, Scratch, old, types};
 use crate::{Detail, Diagnostic, KeptMetadata, Span};
 
 /// Positions are kept in 32 bits, and the count of anything in the text must fit a value's index.
@@ -82,8 +82,15 @@ impl<'a> Skeleton<'a> {
         if !self.errors.is_empty() {
             return;
         }
-        for (ty, definition) in structs {
-            self.parse(definition, |parser| parser.struct_definition(ty));
+        for (ty, definition) in &structs {
+            self.parse(definition.clone(), |parser| parser.struct_definition(*ty));
+        }
+        let mut depths = Default::default();
+        let too_deep =
+            structs.iter().find(|(ty, _)| types::depth(&self.module.types, *ty, MAX_NESTING, &mut depths).is_none());
+        if let Some((_, definition)) = too_deep {
+            let message = format!("this struct contains itself, or nests past the limit of {MAX_NESTING} levels");
+            return self.errors.push(Diagnostic::at(token_at(self.source.text, definition.start), message));
         }
         for position in 0..self.source.index.aliases.len() {
             self.parse(0..0, |parser| parser.alias(position as u32));

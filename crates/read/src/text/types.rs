@@ -1,6 +1,6 @@
 //! Types.
 
-use ir::{MAX_INT_WIDTH, MAX_NESTING, StructBody, Type, TypeData, VectorType};
+use ir::{MAX_INT_WIDTH, MAX_NESTING, StructBody, Type, TypeData, Types, VectorType};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -23,6 +23,22 @@ enum Sequence {
     Array,
     Vector,
     ScalableVector,
+}
+
+/// How many levels of arrays and structs a type has, unless that is more than `most`.
+pub fn depth(types: &Types, ty: Type, most: u32, known: &mut FxHashMap<Type, u32>) -> Option<u32> {
+    let parts = match (types.data(ty), types.as_struct(ty)) {
+        (Some(TypeData::Array { element, .. }), _) => std::slice::from_ref(element),
+        (_, Some(body)) => &body.fields,
+        _ => return Some(0),
+    };
+    if let Some(&depth) = known.get(&ty) {
+        return (depth <= most).then_some(depth);
+    }
+    let inside = most.checked_sub(1)?;
+    let deepest = parts.iter().try_fold(0, |deepest, &part| Some(depth(types, part, inside, known)?.max(deepest)))?;
+    known.insert(ty, deepest + 1);
+    Some(deepest + 1)
 }
 
 impl Parser<'_> {

@@ -59,7 +59,12 @@ pub fn successor(module: &Module, name: &[u8], signature: Type) -> Option<Succes
     }
     let renamed =
         RENAMED.iter().find_map(|(old, new)| Some([new.as_bytes(), name.strip_prefix(old.as_bytes())?].concat()));
-    let call = new_call(module, Intrinsic::from_name(renamed.as_deref().unwrap_or(name))?, old)?;
+    // LLVM ignores how the types in a name are spelled, so people write them as they do elsewhere.
+    let written = renamed.as_deref().unwrap_or(name);
+    let stem = [".half", ".float", ".double", ".fp128", ".x86_fp80", ".ptr"]
+        .iter()
+        .find_map(|ty| written.strip_suffix(ty.as_bytes()));
+    let call = new_call(module, Intrinsic::from_name(stem.unwrap_or(written))?, old)?;
     (call.name != name || call.signature != signature).then_some(Successor::Call(call))
 }
 
