@@ -1,21 +1,13 @@
 //! The bitcode reader, on real files and on damaged ones.
 
-use coldcast_read::{Detail, Diagnostic, Scratch};
-use ir::Function;
+use coldcast_read::Detail;
+
+use self::common::print;
+
+mod common;
 
 const SAMPLE: &[u8] = include_bytes!("bitcode/sample-22.bc");
 const OLDER: [&[u8]; 2] = [include_bytes!("bitcode/sample-14.bc"), include_bytes!("bitcode/sample-16.bc")];
-
-fn print(input: &[u8], detail: Detail) -> Result<String, Vec<Diagnostic>> {
-    let (module, bodies) = coldcast_read::open(input, detail)?;
-    let (mut scratch, mut functions) = (Scratch::default(), Vec::new());
-    for id in module.globals().filter(|&id| module.global(id).has_body()) {
-        let mut function = Function::default();
-        bodies.read(&module, id, &mut scratch, &mut function)?;
-        functions.push(function);
-    }
-    Ok(String::from_utf8_lossy(&ir::print::module(&module, &functions)).into_owned())
-}
 
 fn message(input: &[u8]) -> String {
     print(input, Detail::ALL).unwrap_err()[0].to_string()

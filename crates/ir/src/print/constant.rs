@@ -31,7 +31,7 @@ impl Spell for Value {
             ValueKind::Local(id) => put!(writer, id),
             ValueKind::Block(block) => put!(writer, "%", Label(block)),
             ValueKind::SmallInt { width: 1, value } => put!(writer, if value == 0 { "false" } else { "true" }),
-            ValueKind::SmallInt { value, .. } => put!(writer, value),
+            ValueKind::SmallInt { value, .. } => put!(writer, (value < 0).then_some("-"), value.unsigned_abs() as u32),
             ValueKind::Global(id) if writer.numbering.is_removed(id) => put!(writer, "poison"),
             ValueKind::Global(id) => put!(writer, id),
             ValueKind::Constant(_) => writer.constant(self),

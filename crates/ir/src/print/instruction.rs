@@ -10,7 +10,10 @@ use crate::{
 impl Spell for Align {
     #[inline]
     fn spell(self, writer: &mut Writer) {
-        put!(writer, ", align ", self.bytes());
+        match u32::try_from(self.bytes()) {
+            Ok(bytes) => put!(writer, ", align ", bytes),
+            Err(_) => put!(writer, ", align ", self.bytes()),
+        }
     }
 }
 

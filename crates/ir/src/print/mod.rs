@@ -136,7 +136,7 @@ trait Spell {
 }
 
 impl Spell for &str {
-    #[inline]
+    #[inline(always)]
     fn spell(self, writer: &mut Writer) {
         writer.out.extend_from_slice(self.as_bytes());
     }
@@ -159,10 +159,29 @@ macro_rules! spell_numbers {
     )*};
 }
 
-spell_numbers!(u16, u32, u64, i64);
+spell_numbers!(u16, u64, i64);
+
+/// Most of what is printed is short numbers, and copying a whole word of digits needs no call.
+impl Spell for u32 {
+    #[inline]
+    fn spell(mut self, writer: &mut Writer) {
+        if self >= 100_000_000 {
+            return u64::from(self).spell(writer);
+        }
+        let (mut digits, mut end) = (0u64, writer.out.len());
+        loop {
+            (digits, end, self) = (digits << 8 | u64::from(self % 10) | u64::from(b'0'), end + 1, self / 10);
+            if self == 0 {
+                break;
+            }
+        }
+        writer.out.extend_from_slice(&digits.to_le_bytes());
+        writer.out.truncate(end);
+    }
+}
 
 impl<T: Spell> Spell for Option<T> {
-    #[inline]
+    #[inline(always)]
     fn spell(self, writer: &mut Writer) {
         if let Some(inner) = self {
             inner.spell(writer);
@@ -171,14 +190,14 @@ impl<T: Spell> Spell for Option<T> {
 }
 
 impl<A: Spell, B: Spell> Spell for (A, B) {
-    #[inline]
+    #[inline(always)]
     fn spell(self, writer: &mut Writer) {
         put!(writer, self.0, self.1);
     }
 }
 
 impl<A: Spell, B: Spell, C: Spell> Spell for (A, B, C) {
-    #[inline]
+    #[inline(always)]
     fn spell(self, writer: &mut Writer) {
         put!(writer, self.0, self.1, self.2);
     }

@@ -131,8 +131,10 @@ impl<'a> Numbering<'a> {
             if let Some(location) = notes.debug_loc(id).filter(|&location| self.add_location(location)) {
                 [Some(location.scope), location.inlined_at].into_iter().flatten().for_each(|node| self.add_node(node));
             }
-            self.stack.extend(notes.attachments(id).map(|(_, node)| node));
-            self.add_stacked_nodes();
+            if notes.attachments(id).next().is_some() {
+                self.stack.extend(notes.attachments(id).map(|(_, node)| node));
+                self.add_stacked_nodes();
+            }
         }
     }
 

@@ -19,8 +19,6 @@ pub struct Buffers {
 pub struct Cache {
     sets: FxHashMap<Box<[Attribute]>, AttrSetId>,
     lists: FxHashMap<Box<[AttrSetId]>, AttrListId>,
-    /// The set of `noundef` alone, which most arguments of most calls have.
-    noundef: Option<AttrSetId>,
 }
 
 impl Parser<'_> {
@@ -29,15 +27,6 @@ impl Parser<'_> {
     pub(super) fn value_attributes(&mut self, pointee: Option<Type>) -> Result<AttrSetId> {
         if !self.next.is_ascii_lowercase() && self.next != b'"' {
             return Ok(AttrSetId::EMPTY);
-        }
-        let at = self.at;
-        if let Some(noundef) = self.scratch.caches.attributes.noundef
-            && self.eat_word("noundef")
-        {
-            if !self.next.is_ascii_lowercase() && self.next != b'"' {
-                return Ok(noundef);
-            }
-            self.seek(at);
         }
         self.scratch.attributes.set.clear();
         while let Some(attribute) = self.attribute(pointee)? {
@@ -104,9 +93,7 @@ impl Parser<'_> {
         cache.sets.get(written).copied().unwrap_or_else(|| {
             let set = self.module.attrs.add_set(written.iter().cloned().collect());
             cache.sets.insert(written.into(), set);
-            if written == [Attribute::Enum(AttrKind::NoUndef)] {
-                cache.noundef = Some(set);
-            }
+
             set
         })
     }

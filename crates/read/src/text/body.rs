@@ -16,7 +16,7 @@ use crate::{Diagnostic, Span};
 pub struct Local {
     pub value: Value,
     /// `void` if the definition could not be read, so that no use of it is a further error.
-    ty: Type,
+    pub ty: Type,
     /// Where it is defined or, until then, where it was first used.
     at: u32,
 }
@@ -157,10 +157,14 @@ impl<'a> Parser<'a> {
     #[inline(always)]
     fn statement(&mut self, builder: &mut Builder) -> Result<()> {
         let at = self.at;
-        let mut name = None;
+        let (mut name, mut head) = (None, None);
+        self.scratch.operands.clear();
         if self.next == b'%' {
             name = Some(self.name()?);
             self.expect(b'=')?;
+            head = self.quick_load();
+        } else if let Some(store) = self.quick_store() {
+            head = Some(store);
         } else if let Some(label) = self.label() {
             let was_open = builder.is_open;
             self.open_block(builder, at, Some(label))?;
@@ -175,12 +179,13 @@ impl<'a> Parser<'a> {
         if !builder.is_open {
             self.open_block(builder, at, None)?;
         }
-        if self.next == b'#' && name.is_none() {
-            return self.debug_record();
+        if head.is_none() {
+            if self.next == b'#' && name.is_none() {
+                return self.debug_record();
+            }
+            head = self.instruction(builder)?;
         }
-
-        self.scratch.operands.clear();
-        let Some((op, flags, ty)) = self.instruction(builder)? else { return self.skip_attachments() };
+        let Some((op, flags, ty)) = head else { return self.skip_attachments() };
         let id = self.append(builder, op, flags, ty);
         builder.is_open = !op.is_terminator();
         if ty != Type::VOID {

@@ -40,9 +40,7 @@ impl<'a> Parser<'a> {
         let ellipsis_at = self.at;
         self.expect(b'(')?;
         let forwards_varargs = self.variadic_list(|parser| {
-            let (ty, pointee) = parser.ty_and_pointee()?;
-            let attributes =
-                if ty == Type::METADATA { Default::default() } else { parser.value_attributes(pointee)? };
+            let (ty, pointee, attributes) = parser.type_and_attributes()?;
             parser.argument(ty)?;
             let attributes =
                 if matches!(parser.next, b',' | b')') { attributes } else { parser.late_attributes(pointee)? };

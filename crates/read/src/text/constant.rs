@@ -23,6 +23,9 @@ impl Parser<'_> {
     /// A type and a value.
     #[inline(always)]
     pub(super) fn typed_value(&mut self) -> Result<(Type, Value)> {
+        if let Some(found) = self.quick_typed_value() {
+            return Ok(found);
+        }
         let ty = self.ty()?;
         Ok((ty, self.value(ty)?))
     }

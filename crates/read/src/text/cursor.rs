@@ -100,7 +100,7 @@ pub fn token_at(text: &[u8], at: usize) -> Span {
 /// The bytes that the inside of a string stands for.
 #[inline]
 fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
-    if !text.contains(&b'\\') {
+    if memchr::memchr(b'\\', text).is_none() {
         return text.into();
     }
     let digit = |byte: u8| char::from(byte).to_digit(16);

@@ -184,8 +184,7 @@ impl<'a> Parser<'a> {
         self.scratch.arg_types.clear();
         self.variadic_list(|parser| {
             let type_at = parser.at;
-            let (ty, pointee) = parser.ty_and_pointee()?;
-            let attributes = parser.value_attributes(pointee)?;
+            let (ty, _, attributes) = parser.type_and_attributes()?;
             parser.scratch.arg_types.push(ty);
             parser.scratch.attributes.list.push(attributes);
             match (parser.at, parser.next) {

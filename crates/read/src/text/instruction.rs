@@ -39,7 +39,7 @@ pub fn opcode(word: &[u8]) -> Option<Op> {
 
 impl Parser<'_> {
     /// `None` for a call that only carries debug info.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn instruction(&mut self, builder: &mut Builder) -> Result<Option<Head>> {
         let at = self.at;
         let word = self.word();

@@ -19,6 +19,7 @@ mod instruction;
 mod metadata;
 mod names;
 mod old;
+mod quick;
 mod skeleton;
 mod types;
 
@@ -85,6 +86,7 @@ struct Caches {
     stamp: u64,
     types: types::Cache,
     attributes: attribute::Cache,
+    phrases: quick::Phrases,
     metadata_kinds: names::NameTable<ir::MdKind>,
 }
 

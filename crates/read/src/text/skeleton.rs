@@ -306,8 +306,9 @@ impl<'a> Skeleton<'a> {
     /// Before LLVM 3.7 a function's personality was named in its body.
     fn find_old_personalities(&mut self) {
         let globals = || self.module.globals().map(|id| self.module.global(id));
+        let word = memchr::memmem::Finder::new("personality");
         let may_have_one =
-            self.source.index.has_typed_pointers || globals().any(|global| global.name.contains_str("personality"));
+            self.source.index.has_typed_pointers || globals().any(|global| word.find(&global.name).is_some());
         if !may_have_one
             || globals().any(|global| global.as_function().is_some_and(|header| header.personality.is_some()))
         {

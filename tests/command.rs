@@ -1,0 +1,85 @@
+//! How the command treats files, and what its exit status says.
+
+#![cfg(feature = "command")]
+
+use std::fs;
+use std::path::Path;
+
+use assert_cmd::assert::Assert;
+
+const PROGRAM: &str =
+    "; naïve\n@\"größe\" = global i32 7\ndefine i32 @main() {\n  %v = load i32, ptr @\"größe\"\n  ret i32 %v\n}\n";
+
+fn coldcast(directory: &Path, arguments: &str, input: impl Into<Vec<u8>>) -> Assert {
+    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_coldcast"));
+    command.current_dir(directory).args(arguments.split(' ')).write_stdin(input).assert()
+}
+
+fn printed(input: impl Into<Vec<u8>>) -> Vec<u8> {
+    coldcast(Path::new("."), "opt --passes= -", input).success().get_output().stdout.clone()
+}
+
+#[test]
+fn the_way_a_file_is_saved_means_nothing() {
+    let marked = format!("\u{feff}{}", PROGRAM.replace('\n', "\r\n"));
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    for saved in [
+        marked.clone().into_bytes(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+        [b"; na\xefve\n", PROGRAM.as_bytes()].concat(),
+        PROGRAM.replace("  ", "\t").trim_end().into(),
+        PROGRAM.replace('\n', "\r").into(),
+        format!("#!/usr/bin/env coldcast\n{PROGRAM}").into(),
+    ] {
+        assert_eq!(printed(saved), printed(PROGRAM));
+    }
+}
+
+#[test]
+fn output_is_replaced_whole_or_not_at_all() {
+    let directory = tempfile::tempdir().unwrap();
+    let (directory, out) = (directory.path(), directory.path().join("out.ll"));
+    fs::write(&out, "before").unwrap();
+    std::os::unix::fs::symlink("out.ll", directory.join("link.ll")).unwrap();
+    coldcast(directory, "opt - -o link.ll", PROGRAM.replace("ret i32", "ret i64")).code(1);
+    assert_eq!(fs::read(&out).unwrap(), b"before");
+    coldcast(directory, "opt --passes= - -o link.ll", PROGRAM).success();
+    coldcast(directory, "opt --passes= out.ll -o out.ll", "").success();
+    assert_eq!(fs::read(&out).unwrap(), printed(PROGRAM));
+    assert_eq!(fs::read_dir(directory).unwrap().count(), 2);
+}
+
+#[test]
+fn a_device_or_a_pipe_is_written_to_in_place() {
+    coldcast(Path::new("."), "opt - -o /dev/null", PROGRAM).success().stdout("");
+    coldcast(Path::new("."), "opt --passes= - -o /dev/stdout", PROGRAM).success().stdout(printed(PROGRAM));
+}
+
+#[test]
+fn the_status_tells_wrong_input_from_a_wrong_call() {
+    for (arguments, status, words) in [
+        ("check missing.ll -", 1, "cannot read missing.ll"),
+        ("opt - -o missing/out.ll", 1, "cannot write missing/out.ll"),
+        ("opt - --passes=dce,nonsense", 2, "there is no pass `nonsense`"),
+        ("opt - -j0", 2, "--jobs"),
+        ("check", 2, "required"),
+    ] {
+        let run = coldcast(Path::new("."), arguments, PROGRAM).code(status);
+        let message = String::from_utf8_lossy(&run.get_output().stderr);
+        assert!(message.starts_with("error") && message.contains(words), "{message}");
+    }
+}
+
+#[test]
+fn the_number_of_threads_changes_nothing() {
+    let function = |n| {
+        format!(
+            "define i{n} @f{n}(i{n} %x) {{\n  %y = call i{n} @llvm.ctpop(i{n} %x), !note !{{i32 {n}}}\n  ret i{n} %y\n}}\n"
+        )
+    };
+    let module: String = (1..2000).map(function).collect();
+    let printed =
+        |arguments| coldcast(Path::new("."), arguments, module.as_str()).success().get_output().stdout.clone();
+    assert!(printed("opt --passes= - -j1") == printed("opt --passes= - -j 4"));
+}
