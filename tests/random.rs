@@ -25,3 +25,13 @@ fn the_combiner_keeps_results_on_a_big_endian_target() {
 fn the_optimiser_keeps_results() {
     search(Target::X86_64, Stage::Optimize(&["-O2"]), 200..260);
 }
+
+#[test]
+fn unoptimised_code_gives_the_same_results() {
+    search(Target::X86_64, Stage::Run(&["-O0"]), 300..360);
+}
+
+#[test]
+fn optimised_code_gives_the_same_results() {
+    search(Target::X86_64, Stage::Run(&["-O2"]), 400..460);
+}

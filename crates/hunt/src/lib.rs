@@ -111,6 +111,9 @@ impl Hunt<'_> {
     fn check(&self, programs: &[Program]) -> Result<(), Failure> {
         let text = self.module(programs);
         let expected = interpret(text.as_bytes(), programs).map_err(Failure::Program)?;
+        if expected.iter().any(|outcome| outcome.chose) {
+            return Err(Failure::Program("it has more than one right result".to_owned()));
+        }
         let found = match self.stage {
             Stage::Optimize(arguments) => {
                 output(Command::new(self.coldcast).args(["opt", "-"]).args(arguments).write_stdin(text))
@@ -123,8 +126,7 @@ impl Hunt<'_> {
         if found.len() != expected.len() * BUFFER_BYTES {
             return Err(Failure::Compiler(format!("wrong length: {} bytes came out", found.len())));
         }
-        for (expected, found) in expected.iter().zip(found.chunks(BUFFER_BYTES)).filter(|(expected, _)| !expected.chose)
-        {
+        for (expected, found) in expected.iter().zip(found.chunks(BUFFER_BYTES)) {
             let mut bytes = expected.buffer(0).zip(found).enumerate();
             if let Some((offset, (right, wrong))) =
                 bytes.find(|&(_, (right, &found))| right.is_some() && right != found)

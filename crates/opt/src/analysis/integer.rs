@@ -100,6 +100,9 @@ impl<'m> Editor<'m> {
             }
         };
         let width = self.tracked_width(self[id].ty)?;
+        if matches!(self[id].op, Op::Load(_)) {
+            return Some(self.known_by_metadata(id, width).unwrap_or_else(|| Known::nothing(width)));
+        }
         let slot = &self.known_cache().0[id.index() % CACHE_SLOTS];
         let entry = slot.get();
         if entry.id == Some(id) && entry.version == self.version() && entry.depth >= depth {
@@ -162,7 +165,7 @@ impl<'m> Editor<'m> {
             Op::Param => {
                 return self.known_by_attributes(id, self.module.attrs.param(self.own_attrs(), id.index()), width);
             }
-            Op::Load(_) => return self.known_by_metadata(id, width),
+
             Op::Alloca(_, align, _) => {
                 return Some(
                     Known::from_bits(width, low_mask(align.log2()), 0).nonzero_if(!self.null_is_valid(inst.ty)),

@@ -166,7 +166,7 @@ impl Known {
 
     #[inline]
     pub fn is_nothing(&self) -> bool {
-        *self == Self::nothing(self.width)
+        self.umin == 0 && self.umax == self.mask() && self.smax as u128 == self.umax >> 1 && self.smin == !self.smax
     }
 
     #[inline]
@@ -438,11 +438,15 @@ impl Known {
 
     /// Zero-extends or truncates.
     pub fn resize(&self, width: u32) -> Self {
-        let mut known = Self { zeros: self.zeros | !self.mask(), ones: self.ones, ..Self::nothing(width) };
+        if width > self.width {
+            let zeros = (self.zeros | !self.mask()) & low_mask(width);
+            return Self { width, zeros, smin: self.umin as i128, smax: self.umax as i128, ..*self };
+        }
+        let mut known = Self { zeros: self.zeros, ones: self.ones, ..Self::nothing(width) };
         if self.umin.unbounded_shr(width) == self.umax.unbounded_shr(width) {
             (known.umin, known.umax) = (self.umin & known.mask(), self.umax & known.mask());
         }
-        if width <= self.width && self.sign_bits() > self.width - width {
+        if self.sign_bits() > self.width - width {
             (known.smin, known.smax) = (self.smin, self.smax);
         }
         known.tightened()
@@ -467,7 +471,7 @@ impl Known {
         if flags.contains(Flags::NSW) {
             source = source.with_sign_bits(self.width - width + 1).tightened();
         }
-        if flags.contains(Flags::NNEG) {
+        if flags.contains(Flags::NNEG) && source.smin < 0 {
             source = Self { smin: source.smin.max(0), ..source }.tightened();
         }
         let known = if op == Op::SExt { source.resize_signed(width) } else { source.resize(width) };

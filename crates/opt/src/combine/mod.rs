@@ -34,12 +34,20 @@ pub struct Fold {
     pub name: &'static str,
     /// What takes its place: another value, or the instruction itself if it was changed in place or erased.
     pub value: Value,
+    /// Whether it was only respelled in place, in a way that lets no other fold apply.
+    is_final: bool,
 }
 
 /// The answer of a fold that applies.
 #[inline]
 pub fn fold(name: &'static str, value: impl Into<Value>) -> Option<Fold> {
-    Some(Fold { name, value: value.into() })
+    Some(Fold { name, value: value.into(), is_final: false })
+}
+
+/// The answer of a fold after which neither the instruction nor its users need another visit.
+#[inline]
+pub fn respelled(name: &'static str, id: InstId) -> Option<Fold> {
+    Some(Fold { name, value: id.into(), is_final: true })
 }
 
 /// The instructions that a run starts from.
@@ -189,7 +197,9 @@ impl Combiner<'_, '_> {
         if self.ed.is_erased(id) {
             return;
         }
-        if fold.value == id.into() {
+        if fold.is_final {
+            return self.ed.untouch(id);
+        } else if fold.value == id.into() {
             self.ed.touch(id);
             return self.ed.touch_users(id);
         }

@@ -229,6 +229,14 @@ impl Editor<'_> {
         self.state.touched[start..].reverse();
     }
 
+    /// Takes an instruction out of the log, if it is the latest entry.
+    #[inline]
+    pub fn untouch(&mut self, id: InstId) {
+        if self.state.touched.pop_if(|last| *last == id).is_some() {
+            self.state.is_touched[id] = false;
+        }
+    }
+
     /// Takes the latest entry that is still in a block out of the log.
     #[inline]
     pub fn next_touched(&mut self) -> Option<InstId> {
@@ -317,9 +325,15 @@ impl Editor<'_> {
 
     /// Makes an instruction into another of the same type, in place. It keeps its uses, name and attachments.
     pub fn rewrite(&mut self, id: InstId, op: Op, flags: Flags, operands: &[Value]) {
-        self.truncate_operands(id, 0);
+        // A first operand that stays must not seem to lose a use, or it would be looked at again.
+        let kept = usize::from(
+            operands
+                .first()
+                .is_some_and(|first| first.as_local().is_some() && self.f.operands(id).first() == Some(first)),
+        );
+        self.truncate_operands(id, kept);
         (self.f[id].op, self.f[id].flags) = (op, flags);
-        self.push_operands(id, operands);
+        self.push_operands(id, &operands[kept..]);
     }
 
     /// Appends operands, in amortised constant time each.
@@ -383,7 +397,7 @@ impl Editor<'_> {
     }
 
     pub fn set_flags(&mut self, id: InstId, flags: Flags) {
-        self.state.version += 1;
+        self.state.version += u64::from(!flags.contains(self.f[id].flags));
         self.f[id].flags = flags;
     }
 

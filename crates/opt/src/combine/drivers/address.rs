@@ -6,7 +6,7 @@ use ir::fold::{GepStep, gep_offset, gep_steps};
 use ir::{Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::combine::{Combiner, Fold, fold};
+use crate::combine::{Combiner, Fold, fold, respelled};
 
 /// How many steps of pointer arithmetic are looked through.
 const MAX_STEPS: usize = 6;
@@ -72,7 +72,11 @@ impl Combiner<'_, '_> {
 
     /// What a pointer was derived from, by any offsets.
     pub(super) fn origin(&self, pointer: Value) -> Value {
-        self.folder.address(self.path_to(pointer).0).0
+        let base = |&pointer: &Value| {
+            self.ed.def(pointer).filter(|def| matches!(def.1, Op::Gep(_))).map(|def| self.ed.operand(def.0, 0))
+        };
+        let last = std::iter::successors(Some(pointer), base).take(1 + MAX_STEPS).last().unwrap_or(pointer);
+        if last.is_constant() { self.folder.address(last).0 } else { last }
     }
 
     pub(super) fn simplify_gep(&mut self, id: InstId, source: Type) -> Option<Fold> {
@@ -155,15 +159,16 @@ impl Combiner<'_, '_> {
             flags = if flags.contains(Flags::NUW) { flags } else { Flags::empty() };
             (name, base) = ("merged-offsets", self.build(Op::Gep(step), flags, ty, &operands));
             offset = offset.wrapping_add(earlier);
+        } else if source == Type::I8 && offset != 0 {
+            return None;
         }
         let operands = [base, self.module.int(self.index_type(ty), offset)];
         if self.module.is_zero(operands[1]) {
             return fold("zero-offset", base);
-        } else if source == Type::I8 && self.ed.operands(id) == operands {
-            return None;
         }
         self.ed.rewrite(id, Op::Gep(Type::I8), flags, &operands);
-        fold(name, id)
+        let may_fold = matches!(self.ed.def(base), Some((_, Op::Gep(_) | Op::Phi | Op::Select)));
+        if may_fold || name != "byte-offset" { fold(name, id) } else { respelled(name, id) }
     }
 
     /// The paths from a common base to two pointers, if their offsets are cheap to compute.

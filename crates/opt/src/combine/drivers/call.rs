@@ -7,7 +7,7 @@ use ir::{
 };
 
 use super::preceding;
-use crate::combine::{Combiner, Fold, fold};
+use crate::combine::{Combiner, Fold, fold, respelled};
 
 /// How far along its block a call looks for its partner.
 const WINDOW: usize = 32;
@@ -68,7 +68,8 @@ impl Combiner<'_, '_> {
             return None;
         }
         self.add_call_attribute(id, AttrSlot::Function, Attribute::Enum(AttrKind::NoUnwind));
-        fold("cannot-unwind", id)
+        // A call that only reads and cannot unwind may now be dead.
+        if self.ed.is_dead(id) { fold("cannot-unwind", id) } else { respelled("cannot-unwind", id) }
     }
 
     fn use_returned_argument(&mut self, id: InstId) -> Option<Fold> {

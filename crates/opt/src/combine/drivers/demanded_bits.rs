@@ -19,6 +19,10 @@ fn and_below(bits: u128) -> u128 {
 impl Combiner<'_, '_> {
     pub(super) fn demand_bits(&mut self, id: InstId) -> Option<Fold> {
         let all = low_mask(self.tracked_width(id.into())?);
+        // A whole sum or product reads every bit.
+        if matches!(self.ed[id].op, Op::Add | Op::Sub | Op::Mul) && all > 1 {
+            return None;
+        }
         if let Some(value) = self.same_in_bits(id, all) {
             return fold("demanded-bits", value);
         }

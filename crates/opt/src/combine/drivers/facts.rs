@@ -149,7 +149,9 @@ impl Combiner<'_, '_> {
         if (new_op, new_flags) == (op, flags) {
             return None;
         }
-        self.ed.set_op(id, new_op);
+        if new_op != op {
+            self.ed.set_op(id, new_op);
+        }
         self.ed.set_flags(id, new_flags);
         fold(name, id)
     }

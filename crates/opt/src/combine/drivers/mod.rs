@@ -47,7 +47,10 @@ impl Combiner<'_, '_> {
             Op::CondBr => self.simplify_branch(id),
             Op::Switch => self.simplify_switch(id),
             Op::Unreachable => self.clear_before_unreachable(id),
-            Op::Trunc | Op::ZExt | Op::SExt => self.known_constant(id).or_else(|| self.retype_tree(id)),
+            Op::Trunc => self.known_constant(id).or_else(|| self.retype_tree(id)),
+            Op::ZExt | Op::SExt => self.retype_tree(id),
+            // These are constant only if their operands are.
+            Op::Add | Op::Sub | Op::Xor => self.fold_expression(id),
             Op::ICmp(predicate) => self.settle_comparison(id, predicate),
             Op::Select => self.settle_condition(id).or_else(|| self.select_lanes(id)),
 
@@ -88,7 +91,9 @@ impl Combiner<'_, '_> {
             Op::And | Op::Or | Op::Xor => self.simplify_integer(id).or_else(|| self.logic_of_bitcasts(id)),
             Op::Trunc => self.truncated_vector(id).or_else(|| self.simplify_integer(id)),
             Op::Add | Op::Mul | Op::Shl | Op::LShr | Op::AShr => self.simplify_integer(id),
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::ZExt | Op::SExt => self.simplify_integer(id),
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::ZExt | Op::SExt => {
+                self.push_into_choice(id).or_else(|| self.strengthen(id))
+            }
             Op::UiToFp | Op::SiToFp => self.push_into_choice(id).or_else(|| self.strengthen(id)),
             Op::Freeze => self.push_freeze(id),
             Op::FNeg | Op::FCmp(_) | Op::Gep(_) => self.push_into_choice(id),

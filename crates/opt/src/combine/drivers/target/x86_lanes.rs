@@ -1,7 +1,7 @@
 //! The x86 intrinsics that move, choose or mask lanes.
 
 use ir::apint::low_mask;
-use ir::{InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::super::vector::{Mask, Source};
 use crate::combine::{Combiner, Fold};
@@ -84,7 +84,12 @@ impl Combiner<'_, '_> {
         let mask = self.parts(mask, Op::Bitcast).map_or(mask, |[source]| source);
         let (signs, own) = (self.signs(mask)?, self.ed.ty(mask));
         let own = if self.lanes(own).filter(|lanes| count % lanes == 0)? == count { ty } else { own };
-        let [a, b] = [a, b].map(|side| self.cast(Op::Bitcast, side, own));
+        let [a, b] = [a, b].map(|side| {
+            let source = self.parts(side, Op::Bitcast).map_or(side, |[source]| source);
+            let is_safe = self.splits_lanes(self.ed.ty(source), own) || own == ty || self.ed.is_never_poison(side);
+            let side = if is_safe { side } else { self.build(Op::Freeze, Flags::empty(), ty, &[side]) };
+            self.cast(Op::Bitcast, side, own)
+        });
         let chosen = self.select(signs, b, a);
         Some(self.cast(Op::Bitcast, chosen, ty))
     }

@@ -20,6 +20,12 @@ impl Combiner<'_, '_> {
         ty.int_width().or(ty.float_width().filter(|_| ty != Type::PPC_FP128))
     }
 
+    /// Whether a cast keeps each lane of its result within one lane of its source, so that poison does not spread.
+    pub(in super::super) fn splits_lanes(&self, from: Type, to: Type) -> bool {
+        let types = &self.module.types;
+        types.scalar_bits(from).zip(types.scalar_bits(to)).is_some_and(|(from, to)| from.is_multiple_of(to))
+    }
+
     /// The value of type `ty` that another is a cast of.
     fn cast_from(&self, value: Value, ty: Type) -> Option<Value> {
         self.parts(value, Op::Bitcast).map(|[source]| source).filter(|&source| self.ed.ty(source) == ty)
@@ -137,9 +143,7 @@ impl Combiner<'_, '_> {
         let ([a, b], ir::Inst { op, ty, .. }) = (self.operands(id)?, self.ed[id]);
         let [x] = self.parts(a, Op::Bitcast).filter(|_| self.ed.has_one_use(a) || self.ed.has_one_use(b))?;
         let y = self.cast_from(b, self.ed.ty(x))?;
-        self.int_width(self.ed.ty(x)).filter(|&width| {
-            Some(width) <= self.int_width(ty) || self.int_width(ty).is_some_and(|own| width % own == 0)
-        })?;
+        self.int_width(self.ed.ty(x))?;
         let logic = self.binary(op, x, y);
         fold("logic-of-bitcasts", self.cast(Op::Bitcast, logic, ty))
     }
@@ -288,7 +292,7 @@ impl Combiner<'_, '_> {
             }
         }
         let agrees = |at: crate::Use| match self.ed[at.user].op {
-            Op::Store(_) => self.ed.is_simple(at.user),
+            Op::Store(_) => self.ed.is_simple(at.user) && self.splits_lanes(self.ed[first].ty, ty),
             Op::Bitcast => self.ed[at.user].ty == ty,
             _ => web.contains(&at.user),
         };
