@@ -74,7 +74,7 @@ impl Layout {
                     continue;
                 }
             }
-            self.stack.extend_from_slice(mir.successors(label));
+            self.stack.extend(mir.successors(label).iter().filter(|&&next| !self.links[next].reached));
         }
         mir.order.retain(|&label| self.links[label].reached);
     }

@@ -80,43 +80,42 @@ impl<Op: Target> Fast<Op> {
 impl<Op: Target> Walk<'_, Op> {
     #[inline]
     fn visit(&mut self, original: &Inst<Op>) {
-        let (mut def, mut uses) = (original.def, original.uses);
         // What the instruction needs for itself, before and after it writes.
-        let (mut inputs, mut outputs) = (original.reads, original.writes);
-        if original.overlap == Overlap::Copy {
-            inputs = inputs.with(uses[0]);
-        }
-
-        if def.is_virtual() {
-            def = self.define(original);
-        }
-        outputs = outputs.with(def);
+        let inputs = original.reads.with(original.uses[0]);
+        let def = if original.def.is_virtual() { self.define(original) } else { original.def };
+        let outputs = original.writes.with(def);
         // A physical register cannot be read before it is set, so whoever holds one here got it afterwards.
-        self.evict(self.held & (outputs | inputs));
+        let lost = self.held & (outputs | inputs);
+        if !lost.is_empty() {
+            self.evict(lost);
+        }
         self.fixed = (self.fixed - outputs) | inputs;
         self.written |= outputs;
 
-        let mut taken = RegSet::EMPTY;
-        for operand in 0..uses.len() {
-            if uses[operand].is_virtual() {
-                taken = taken.with(self.homes[uses[operand]].reg);
+        let mut uses = original.uses;
+        for (operand, used) in uses.iter_mut().enumerate() {
+            if used.is_virtual() {
+                *used = self.input(original, operand, def);
             }
-        }
-        for (operand, used) in uses.iter_mut().enumerate().filter(|(_, used)| used.is_virtual()) {
-            let mut reg = self.homes[*used].reg;
-            if !reg.is_some() {
-                let barred = if original.reads_late(operand) { taken | outputs } else { taken };
-                reg = self.choose(*used, barred, def);
-                self.homes[*used].reg = reg;
-                self.held = self.held.with(reg);
-                taken = taken.with(reg);
-            }
-            self.holders[reg.index() % RegSet::CAPACITY] = (*used, self.mir.insts.len() as u32);
-            *used = reg;
         }
         if original.overlap != Overlap::Copy || def != uses[0] {
             self.mir.insts.push(Inst { def, uses, ..*original });
         }
+    }
+
+    /// Finds the register in which an instruction reads an input, and keeps it from earlier code.
+    #[inline(always)]
+    fn input(&mut self, inst: &Inst<Op>, operand: usize, def: Reg) -> Reg {
+        let value = inst.uses[operand];
+        let mut reg = self.homes[value].reg;
+        if !reg.is_some() {
+            let barred = if inst.reads_late(operand) { inst.writes.with(def) } else { RegSet::EMPTY };
+            reg = self.choose(value, barred, def, inst);
+            self.homes[value].reg = reg;
+            self.held = self.held.with(reg);
+        }
+        self.holders[reg.index() % RegSet::CAPACITY] = (value, self.mir.insts.len() as u32);
+        reg
     }
 
     /// Finds the register that an instruction's result goes to, and frees it for earlier code.
@@ -130,7 +129,7 @@ impl<Op: Target> Walk<'_, Op> {
         if !reg.is_some() {
             // A value that only goes to memory is stored from wherever it is copied from.
             let in_place = inst.overlap == Overlap::Copy && source.is_physical() && !self.held.contains(source);
-            reg = if in_place { source } else { self.choose(value, writes, Reg::NONE) };
+            reg = if in_place { source } else { self.choose(value, writes, Reg::NONE, inst) };
         }
         self.held = self.held.without(reg);
         if self.homes[value].slot.is_some() || self.mir.regs[value].merged {
@@ -141,23 +140,27 @@ impl<Op: Target> Walk<'_, Op> {
     }
 
     /// A register for `value`, made free if none is.
-    #[inline]
-    fn choose(&mut self, value: Reg, barred: RegSet, hint: Reg) -> Reg {
+    #[inline(always)]
+    fn choose(&mut self, value: Reg, barred: RegSet, hint: Reg, inst: &Inst<Op>) -> Reg {
         let allowed = self.registers.banks[usize::from(self.mir.regs[value].class.bank) % 2] - barred - self.fixed;
         let free = allowed - self.held;
         if free.contains(hint) {
             return hint;
         }
-        (free - self.registers.preserved).first().or(free.first()).unwrap_or_else(|| {
-            let victim = allowed.iter().min_by_key(|reg| self.holders[reg.index()].1);
-            let victim = victim.expect("the selector leaves registers for every operand");
-            self.evict(RegSet::EMPTY.with(victim));
-            victim
-        })
+        (free - self.registers.preserved).first().or(free.first()).unwrap_or_else(|| self.make_room(allowed, inst))
+    }
+
+    /// Frees the register whose value is needed last, and not by `inst`.
+    #[cold]
+    fn make_room(&mut self, allowed: RegSet, inst: &Inst<Op>) -> Reg {
+        let is_needed = |reg: &Reg| inst.uses.contains(&self.holders[reg.index()].0);
+        let victim = allowed.iter().min_by_key(|reg| (is_needed(reg), self.holders[reg.index()].1));
+        let victim = victim.expect("the selector leaves registers for every operand");
+        self.evict(RegSet::EMPTY.with(victim));
+        victim
     }
 
     /// Reloads what later code expects in these registers, so that earlier code may use them.
-    #[inline]
     fn evict(&mut self, regs: RegSet) {
         for reg in regs.iter() {
             let value = self.holders[reg.index()].0;

@@ -6,7 +6,7 @@ use emit::RelocationKind;
 use ir::{BlockId, Id};
 
 use super::Encoder;
-use crate::inst::{Anchor, BASE, FIRST, INDEX, Inst, SECOND};
+use crate::inst::{Anchor, BASE, FIRST, INDEX, Inst, Op, SECOND};
 use crate::registers::RSP;
 use crate::table::{Form, Immediate, Traits};
 
@@ -80,104 +80,116 @@ impl Encoder<'_> {
             opcode |= op.cond.0;
         }
 
-        let out = &mut self.text.bytes;
-        if op.segment != 0 {
-            out.push(op.segment);
-        }
+        let mut out = Bytes::default();
+        out.push_if(op.segment != 0, op.segment);
         if vex {
             let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&prefix| prefix == row.prefix).unwrap_or(0) as u8;
             let last = (!code(extra) & 15) << 3 | u8::from(size == 32) << 2 | prefix;
             if rex & !4 == 0 && row.map == 1 {
-                out.extend([0xc5, (!rex & 4) << 5 | last]);
+                out.push_some([0xc5, (!rex & 4) << 5 | last], 2);
             } else {
-                out.extend([0xc4, (!rex & 7) << 5 | row.map, (rex & REX_W) << 4 | last]);
+                out.push_some([0xc4, (!rex & 7) << 5 | row.map, (rex & REX_W) << 4 | last], 3);
             }
         } else {
-            if row.has(Traits::LOCK) {
-                out.push(0xf0);
-            }
-            if size == 2 && row.has(Traits::SIZED) {
-                out.push(0x66);
-            }
-            if row.prefix != 0 {
-                out.push(row.prefix);
+            if row.has(Traits::LOCK) || size == 2 || row.prefix != 0 {
+                out.push_if(row.has(Traits::LOCK), 0xf0);
+                out.push_if(size == 2 && row.has(Traits::SIZED), 0x66);
+                out.push_if(row.prefix != 0, row.prefix);
             }
             let rm_is_byte = !has_memory && (is_byte || row.memory_bytes == 1);
-            if rex != 0 || (is_byte && needs_rex_as_byte(reg)) || (rm_is_byte && needs_rex_as_byte(rm)) {
-                out.push(REX | rex);
-            }
-            if row.map != 0 {
-                out.extend_from_slice([&[0x0f][..], &[0x0f, 0x38], &[0x0f, 0x3a]][usize::from(row.map - 1)]);
-            }
+            out.push_if(
+                rex != 0 || (is_byte && needs_rex_as_byte(reg)) || (rm_is_byte && needs_rex_as_byte(rm)),
+                REX | rex,
+            );
+            out.push_some([0x0f, 0x34 + 2 * row.map], row.map.min(2));
         }
 
         let field = match row.form {
-            Form::Load | Form::Store => code(reg) & 7,
-            Form::Digit(digit) => digit,
-            Form::InOpcode => return out.push(opcode | code(rm) & 7),
-            Form::Plain(more) => return out.extend([opcode].into_iter().chain(more)),
-            Form::Relative => {
-                out.push(opcode);
-                return self.relative(inst, 0);
+            Form::Digit(digit) => digit << 3,
+            _ => (code(reg) & 7) << 3,
+        };
+        let mut reference = None;
+        match (row.form, op.anchor) {
+            (Form::InOpcode, _) => out.push_some([opcode | code(rm) & 7], 1),
+            (Form::Plain(more), _) => out.push_some([opcode, more.unwrap_or(0)], 1 + u8::from(more.is_some())),
+            (Form::Pseudo(_), _) => unreachable!("{} is not one instruction", row.syntax),
+            (_, Anchor::None) => out.push_some([opcode, 0xc0 | field | code(rm) & 7], 2),
+            (_, Anchor::Global(id, kind @ (RelocationKind::ThreadOffset | RelocationKind::TlsOffset32))) => {
+                // Any long displacement makes room for the field, which is then cleared.
+                out.address([opcode, field], rm, index, op.scale, i32::MAX);
+                out.len -= 4;
+                reference = Some((out.len, kind, Referent::Global(id), i64::from(displacement)));
+                out.push_some([0; 4], 4);
             }
-            Form::Pseudo(_) => unreachable!("{} is not one instruction", row.syntax),
-        } << 3;
-        match op.anchor {
-            Anchor::None => out.extend([opcode, 0xc0 | field | code(rm) & 7]),
-            Anchor::Global(id, kind @ (RelocationKind::ThreadOffset | RelocationKind::TlsOffset32)) => {
-                self.address(opcode, field, rm, index, op.scale, i32::MAX);
-                self.text.bytes.truncate(self.text.bytes.len() - 4);
-                self.text.refer(kind, Referent::Global(id), displacement.into());
+            (form, Anchor::Global(..) | Anchor::Pool | Anchor::Block(_)) => {
+                out.push_some([opcode, field | 5], if form == Form::Relative { 1 } else { 2 });
+                // The distance is counted from the end of the instruction.
+                let (kind, referent) = referent(op);
+                reference = Some((out.len, kind, referent, i64::from(displacement) - 4 - i64::from(immediate_bytes)));
+                out.push_some([0; 4], 4);
             }
-            Anchor::Global(..) | Anchor::Pool | Anchor::Block(_) => {
-                out.extend([opcode, field | 5]);
-                self.relative(inst, immediate_bytes);
-            }
-            _ => self.address(opcode, field, rm, index, op.scale, displacement),
+            _ => out.address([opcode, field], rm, index, op.scale, displacement),
         }
-        match immediate_bytes {
-            0 => {}
-            1 if row.immediate == Immediate::Register => self.text.bytes.push(code(inst.uses[BASE]) << 4),
-            1 => self.text.bytes.push(op.immediate as u8),
-            2 => self.text.bytes.extend((op.immediate as u16).to_le_bytes()),
-            _ => self.text.bytes.extend(op.immediate.to_le_bytes()),
+        let immediate =
+            if row.immediate == Immediate::Register { (code(inst.uses[BASE]) << 4).into() } else { op.immediate };
+        out.push_some(immediate.to_le_bytes(), immediate_bytes);
+
+        if let Some((offset, kind, referent, addend)) = reference {
+            self.text.refer_ahead(offset.into(), kind, referent, addend);
         }
+        // A copy of a fixed size needs no call.
+        let end = self.text.bytes.len() + usize::from(out.len);
+        self.text.bytes.extend_from_slice(&out.data[..LONGEST]);
+        self.text.bytes.truncate(end);
+    }
+}
+
+fn referent(op: &Op) -> (RelocationKind, Referent) {
+    match op.anchor {
+        Anchor::Global(id, kind) => (kind, Referent::Global(id)),
+        Anchor::Block(function) => {
+            (RelocationKind::Relative32, Referent::Block(function, BlockId::new(op.immediate as usize)))
+        }
+        _ => (RelocationKind::Relative32, Referent::Pool),
+    }
+}
+
+/// No instruction is as long as this.
+const LONGEST: usize = 16;
+
+/// One instruction. Optional parts are always written and only sometimes counted, which takes no branch.
+#[derive(Default)]
+struct Bytes {
+    data: [u8; LONGEST + 4],
+    len: u8,
+}
+
+impl Bytes {
+    #[inline]
+    fn push_some<const N: usize>(&mut self, bytes: [u8; N], count: u8) {
+        self.data[usize::from(self.len) % LONGEST..][..N].copy_from_slice(&bytes);
+        self.len += count;
+    }
+
+    #[inline]
+    fn push_if(&mut self, condition: bool, byte: u8) {
+        self.push_some([byte], condition.into());
     }
 
     /// The opcode, and a memory operand that is made of registers.
-    #[inline]
-    fn address(&mut self, opcode: u8, field: u8, base: Reg, index: Reg, scale: u8, displacement: i32) {
-        let out = &mut self.text.bytes;
+    #[inline(always)]
+    fn address(&mut self, [opcode, field]: [u8; 2], base: Reg, index: Reg, scale: u8, displacement: i32) {
         let low = if base.is_some() { code(base) & 7 } else { 5 };
         // Mode 0 with the number of `rbp` or `r13` means that there is no base.
-        let mode = match displacement {
-            _ if !base.is_some() => 0,
-            0 if low != 5 => 0,
-            -128..128 => 0x40,
-            _ => 0x80,
+        let (mode, displacement_bytes) = match displacement {
+            _ if !base.is_some() => (0, 4),
+            0 if low != 5 => (0, 0),
+            -128..128 => (0x40, 1),
+            _ => (0x80, 4),
         };
-        if index.is_some() || !base.is_some() || low == 4 {
-            let index = if index.is_some() { (scale.trailing_zeros() as u8) << 3 | code(index) & 7 } else { 4 };
-            out.extend([opcode, mode | field | 4, index << 3 | low]);
-        } else {
-            out.extend([opcode, mode | field | low]);
-        }
-        if mode == 0x40 {
-            out.push(displacement as u8);
-        } else if mode == 0x80 || !base.is_some() {
-            out.extend(displacement.to_le_bytes());
-        }
-    }
-
-    /// The distance to the anchor from the end of an instruction that has `following` bytes after this field.
-    fn relative(&mut self, inst: &Inst, following: u8) {
-        let (kind, referent) = match inst.op.anchor {
-            Anchor::Global(id, kind) => (kind, Referent::Global(id)),
-            Anchor::Block(function) => {
-                (RelocationKind::Relative32, Referent::Block(function, BlockId::new(inst.op.immediate as usize)))
-            }
-            _ => (RelocationKind::Relative32, Referent::Pool),
-        };
-        self.text.refer(kind, referent, i64::from(inst.op.displacement) - 4 - i64::from(following));
+        let is_long = index.is_some() || !base.is_some() || low == 4;
+        let index = if index.is_some() { (scale.trailing_zeros() as u8) << 3 | code(index) & 7 } else { 4 };
+        self.push_some([opcode, mode | field | if is_long { 4 } else { low }, index << 3 | low], 2 + u8::from(is_long));
+        self.push_some(displacement.to_le_bytes(), displacement_bytes);
     }
 }

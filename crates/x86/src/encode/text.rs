@@ -75,8 +75,14 @@ impl Text {
     /// Adds a field for the linker to fill in.
     #[inline]
     pub fn refer(&mut self, kind: RelocationKind, referent: Referent, addend: i64) {
-        self.references.push((self.mark(), kind, referent, addend));
+        self.refer_ahead(0, kind, referent, addend);
         self.bytes.resize(self.bytes.len() + kind.size() as usize, 0);
+    }
+
+    /// Notes such a field among bytes that are about to be added.
+    #[inline]
+    pub fn refer_ahead(&mut self, offset: u32, kind: RelocationKind, referent: Referent, addend: i64) {
+        self.references.push((Mark { bytes: self.bytes.len() as u32 + offset, ..self.mark() }, kind, referent, addend));
     }
 
     #[inline]

@@ -13,6 +13,9 @@ use crate::segments::{Segment, Segments, extend};
 /// How many blocks the walks may visit for each point of the function, and on top of that.
 const VISITS_PER_POINT: usize = 24;
 const FREE_VISITS: usize = 200_000;
+/// How many values may be live at the average point, and the same allowance. Later steps take time for each.
+const LIVE_PER_POINT: usize = 96;
+const FREE_LIVE: usize = 2_000_000;
 
 /// One instruction's dealings with one register.
 #[derive(Clone, Copy, Default)]
@@ -118,8 +121,9 @@ impl Liveness {
         self.marks.clear();
         self.marks.resize(line.blocks.len(), Marks::default());
         let (mut visits, budget) = (0, FREE_VISITS + VISITS_PER_POINT * line.points());
+        let (mut length, most_length) = (0, FREE_LIVE + LIVE_PER_POINT * line.points());
         for reg in mentions.regs() {
-            let segments = match *mentions.of(reg) {
+            let segments: Segments = match *mentions.of(reg) {
                 [] => SmallVec::new(),
                 [first, ref rest @ ..]
                     if let last = rest.last().unwrap_or(&first)
@@ -133,8 +137,9 @@ impl Liveness {
                     self.join(line, reg, all)
                 }
             };
+            length += segments.iter().map(|segment| (segment.end - segment.start) as usize).sum::<usize>();
             self.segments.push(segments);
-            if visits > budget {
+            if visits > budget || length > most_length {
                 return false;
             }
         }
