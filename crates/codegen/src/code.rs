@@ -1,6 +1,6 @@
 //! One compiled function, before it has an address.
 
-use emit::RelocationKind;
+use emit::{Object, RelocationKind};
 use ir::{BlockId, GlobalId, Value};
 
 pub struct Code {
@@ -15,6 +15,41 @@ pub struct Code {
     pub unwind: Option<Vec<u8>>,
     /// The offset of each block whose address is taken.
     pub block_offsets: Vec<(BlockId, u32)>,
+    /// Inline assembly, each with the offset in the text at which its first section already is.
+    pub assembly: Vec<(u32, Assembly)>,
+}
+
+/// What an assembler made. A symbol that is undefined and local was only mentioned.
+#[derive(Clone, Default)]
+pub struct Assembly {
+    pub object: Object<'static>,
+    /// What each [`Self::operand_name`] stands for, and an offset from it.
+    pub operands: Vec<(Referent, i64)>,
+    /// Further names for what the module defines.
+    pub aliases: Vec<(Vec<u8>, GlobalId)>,
+    /// Symbols, each with a name that has a version.
+    pub versions: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+impl Assembly {
+    const OPERAND: &str = "coldcast.operand.";
+
+    /// The symbol that is written for an operand, whose own name may be anything or nothing.
+    pub fn operand_name(index: usize) -> String {
+        format!("{}{index}", Self::OPERAND)
+    }
+
+    pub fn operand_named(name: &[u8]) -> Option<usize> {
+        str::from_utf8(name).ok()?.strip_prefix(Self::OPERAND)?.parse().ok()
+    }
+
+    /// Whether there is nothing to it but the bytes of its first section.
+    pub fn is_only_bytes(&self) -> bool {
+        matches!(&self.object.sections[..], [only] if only.relocations.is_empty())
+            && self.object.symbols.iter().all(|symbol| symbol.name.is_empty())
+            && self.aliases.is_empty()
+            && self.versions.is_empty()
+    }
 }
 
 /// Bytes that stay together.

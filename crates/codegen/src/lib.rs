@@ -18,7 +18,7 @@ pub mod symbolic;
 
 use ir::{Global, Module, TlsModel};
 
-pub use code::{Code, Fragment, Reference, Referent};
+pub use code::{Assembly, Code, Fragment, Reference, Referent};
 pub use legalize::Unsupported;
 
 /// What a module does not say about how it is to be compiled.

@@ -129,12 +129,11 @@ impl Job<'_> {
         bodies: &Bodies,
         functions: Vec<(GlobalId, Code)>,
     ) -> Result<Object<'m>, Errors> {
-        if !module.assembly.trim_ascii().is_empty() {
-            return Err(vec![Diagnostic::new("module-level assembly is not supported")]);
-        }
         let mut built = object::Builder::build(module, &self.settings, x86::UNWIND, functions).map_err(|refusals| {
             bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
         })?;
+        let assembled = x86::assemble_module(module).and_then(|own| built.add_assembly(own));
+        assembled.map_err(|refusal| vec![Diagnostic::new(format!("cannot compile {}", refusal.what))])?;
         target::note_protection(module, &mut built.object);
         self.stopwatch.lap("lay out");
         Ok(built.object)

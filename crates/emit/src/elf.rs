@@ -1,9 +1,12 @@
 //! Writes an object as a relocatable ELF file for x86-64.
 
+mod read;
+
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
 use object::write::{StringId, WritableBuffer};
 use object::{Endianness, elf};
 
+pub use self::read::read;
 use crate::{
     Binding, Definition, Object, RelocationKind, Section, SectionKind, Symbol, SymbolKind, Target, Visibility,
 };

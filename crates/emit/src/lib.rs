@@ -7,7 +7,7 @@ pub mod unwind;
 
 use std::borrow::Cow;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Object<'a> {
     /// The file that local symbols are said to come from.
     pub source: &'a [u8],
@@ -85,6 +85,7 @@ impl SectionKind {
     }
 }
 
+#[derive(Clone)]
 pub struct Section {
     pub name: Vec<u8>,
     pub kind: SectionKind,

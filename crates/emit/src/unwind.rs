@@ -21,6 +21,8 @@ pub enum Step {
     Saved(u8, u32),
     Remember,
     Recall,
+    /// Part of a step that is already encoded.
+    Byte(u8),
 }
 
 /// What is the same for every function of a target.
@@ -50,6 +52,7 @@ impl Convention {
                 Step::Saved(register, depth) => (&[0x80 | register], Some(depth / u32::from(self.word))),
                 Step::Remember => (&[0x0a], None),
                 Step::Recall => (&[0x0b], None),
+                Step::Byte(byte) => (&[byte], None),
             };
             out.extend_from_slice(opcode);
             operand.into_iter().for_each(|operand| push_uleb128(out, operand.into()));

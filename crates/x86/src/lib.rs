@@ -3,10 +3,12 @@
 //! [`Compiler::compile`] is the whole pipeline for one function.
 
 mod abi;
+mod assembly;
 mod encode;
 mod features;
 mod frame;
 mod inst;
+mod intrinsics;
 mod machine;
 mod pool;
 mod registers;
@@ -21,6 +23,7 @@ use codegen::{Code, Settings, Unsupported};
 use ir::{Function, Module};
 use legalize::Legalizer;
 
+pub use self::assembly::assemble_module;
 pub use self::encode::UNWIND;
 use self::frame::Frame;
 use self::inst::Op;
@@ -75,6 +78,7 @@ impl Compiler {
         self.layout.run(mir, processor.optimize);
         let saved = (written | selected.scratch) & selected.preserved;
         self.frame.lay_out(selected.needs, &mut mir.slots, saved, processor.vector_bytes())?;
+        selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(module, &self.frame))?;
         let code = self.encoder.encode(mir, &self.frame, selected);
         finished(Phase::Encode);
         Ok(code)

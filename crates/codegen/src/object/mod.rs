@@ -3,6 +3,7 @@
 //! Everything is placed first and referred to afterwards, both in the module's order, so the result does not depend on
 //! which thread compiled what.
 
+mod assembly;
 mod data;
 mod sections;
 mod symbols;
@@ -67,6 +68,7 @@ pub struct Builder<'a> {
     associations: Vec<(SectionId, GlobalId)>,
     functions: Vec<Pending>,
     fields: Vec<(GlobalId, SectionId, Field)>,
+    assembly: Vec<assembly::Inline>,
     refusals: Vec<Refusal>,
 }
 
@@ -78,6 +80,7 @@ pub fn is_left_out(module: &Module, id: GlobalId) -> bool {
 
 impl<'a> Builder<'a> {
     /// Places the functions that were compiled and everything else that the module defines, and links them.
+    /// [`Self::add_assembly`] has to follow.
     pub fn build(
         module: &'a Module,
         settings: &Settings,
@@ -114,6 +117,7 @@ impl<'a> Builder<'a> {
             associations: Vec::new(),
             functions: Vec::new(),
             fields: Vec::new(),
+            assembly: Vec::new(),
             refusals: Vec::new(),
         };
         builder.object.source = module.source_filename.rsplit(|&byte| matches!(byte, b'/' | 0)).next().unwrap_or(&[]);
@@ -161,7 +165,10 @@ impl<'a> Builder<'a> {
         let start = self.object[section].size();
         prologue.map(|prologue| self.place_constant(id, prologue, section, 1)).transpose()?;
 
-        let size = code.text.bytes.len() as u32;
+        let (size, text) = (code.text.bytes.len() as u32, self.object[section].size());
+        for (offset, assembly) in code.assembly {
+            self.assembly.push(assembly::Inline { function: id, place: (section, text + u64::from(offset)), assembly });
+        }
         let personality = code.personality.or(global.as_function().and_then(|header| header.personality));
         let mut pending =
             Pending { id, size, personality, unwind: code.unwind, exceptions: None, references: SmallVec::new() };

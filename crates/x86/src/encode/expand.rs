@@ -100,6 +100,7 @@ impl Encoder<'_> {
             Pseudo::FailIf => {
                 self.only_if(op.cond, |encoder| encoder.encode(&inst(&x86::CALL, 8).memory(Address::at(op.anchor, 0))));
             }
+            Pseudo::Assembly => self.paste(op.immediate as usize),
             Pseudo::ThreadLocal => {
                 // The prefixes only pad the general sequence to the length that a linker replaces.
                 let padded = matches!(op.anchor, Anchor::Global(_, RelocationKind::TlsIndex));

@@ -1,5 +1,6 @@
 //! Turns allocated machine IR into bytes and the tables that go with them.
 
+mod assembly;
 mod expand;
 mod instruction;
 mod prologue;
@@ -16,6 +17,7 @@ use emit::unwind::{Convention, Step};
 use ir::IdVec;
 use rustc_hash::FxHashSet;
 
+pub use self::text::push_nops;
 use self::text::{Mark, Text};
 use crate::features::Features;
 use crate::frame::Frame;
@@ -28,7 +30,7 @@ use crate::table::{self as x86, Row, Traits};
 pub const UNWIND: Convention =
     Convention { word: 8, return_address: 16, entry: &[Step::Base(7, 8), Step::Saved(16, 8)] };
 
-const LOOP_ALIGN: u8 = 16;
+const LOOP_ALIGN: u16 = 16;
 /// How far ahead to look for a use of the condition flags, before assuming that there is one.
 const FLAGS_LOOKAHEAD: usize = 8;
 
@@ -109,7 +111,7 @@ impl Scratch {
     }
 
     fn finish(&mut self, mir: &Mir<Op>, selected: &mut Selected) -> Code {
-        let code = self.text.finish(selected.align);
+        let mut code = self.text.finish(selected.align);
         let (text, size) = (&self.text, code.bytes.len() as u32);
         let mut pool = selected.pool.take();
         for table in &selected.jump_tables {
@@ -141,7 +143,8 @@ impl Scratch {
             bytes
         });
         let block_offsets = selected.addressed.iter().map(|&(block, label)| (block, text.offset_of(label))).collect();
-        Code { text: code, pool, personality: None, exceptions, unwind, block_offsets }
+        let assembly = assembly::linked(text, mir, selected, &mut code.align);
+        Code { text: code, pool, personality: None, exceptions, unwind, block_offsets, assembly }
     }
 }
 

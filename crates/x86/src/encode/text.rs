@@ -9,7 +9,7 @@ use emit::RelocationKind;
 use ir::IdVec;
 
 const ROUNDS: usize = 2;
-const SHORT: u8 = 2;
+const SHORT: u16 = 2;
 
 /// The recommended instructions that do nothing, by length.
 const NOPS: [&[u8]; 9] = [
@@ -24,6 +24,13 @@ const NOPS: [&[u8]; 9] = [
     &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
 ];
 
+pub fn push_nops(bytes: &mut Vec<u8>, count: usize) {
+    let end = bytes.len() + count;
+    while bytes.len() < end {
+        bytes.extend_from_slice(NOPS[(end - bytes.len()).min(NOPS.len()) - 1]);
+    }
+}
+
 /// A place in the text, which [`Text::offset`] gives once the gaps are filled.
 #[derive(Clone, Copy, Default)]
 pub struct Mark {
@@ -35,12 +42,12 @@ pub struct Mark {
 enum Filling {
     Jump(Option<Cond>, Label),
     /// Up to a multiple of this.
-    Padding(u8),
+    Padding(u16),
 }
 
 struct Gap {
     at: u32,
-    size: u8,
+    size: u16,
     filling: Filling,
 }
 
@@ -52,6 +59,8 @@ pub struct Text {
     before: Vec<u32>,
     labels: IdVec<Label, Mark>,
     references: Vec<(Mark, RelocationKind, Referent, i64)>,
+    /// Where each statement of inline assembly starts, with its number.
+    pub assembly: Vec<(Mark, usize)>,
 }
 
 impl Text {
@@ -59,6 +68,7 @@ impl Text {
         self.bytes.clear();
         self.gaps.clear();
         self.references.clear();
+        self.assembly.clear();
         self.labels.reset(labels, Mark::default());
     }
 
@@ -87,11 +97,11 @@ impl Text {
 
     #[inline]
     pub fn jump(&mut self, cond: Option<Cond>, target: Label) {
-        let size = 5 + u8::from(cond.is_some());
+        let size = 5 + u16::from(cond.is_some());
         self.gaps.push(Gap { at: self.bytes.len() as u32, size, filling: Filling::Jump(cond, target) });
     }
 
-    pub fn align(&mut self, bytes: u8) {
+    pub fn align(&mut self, bytes: u16) {
         self.gaps.push(Gap { at: self.bytes.len() as u32, size: bytes - 1, filling: Filling::Padding(bytes) });
     }
 
@@ -137,11 +147,7 @@ impl Text {
                         bytes.extend(distance.to_le_bytes());
                     }
                 }
-                Filling::Padding(_) => {
-                    while bytes.len() < end {
-                        bytes.extend_from_slice(NOPS[(end - bytes.len()).min(NOPS.len()) - 1]);
-                    }
-                }
+                Filling::Padding(_) => push_nops(&mut bytes, gap.size.into()),
             }
         }
         bytes.extend_from_slice(&self.bytes[copied..]);
@@ -166,7 +172,7 @@ impl Text {
         for gap in &mut self.gaps {
             self.before.push(total);
             if let (Filling::Padding(align), true) = (gap.filling, exact) {
-                gap.size = ((gap.at + total).wrapping_neg() % u32::from(align)) as u8;
+                gap.size = ((gap.at + total).wrapping_neg() % u32::from(align)) as u16;
             }
             total += u32::from(gap.size);
         }

@@ -83,12 +83,16 @@ impl Selector<'_> {
         if let Some(slot) = pointer.as_local().and_then(|id| self.b.slot(id)) {
             return Address::slot(slot);
         }
-        let segment = match self.type_of(pointer).address_space() {
+        Address { segment: self.segment_of(pointer), ..self.absorb_into(pointer, None, 0) }
+    }
+
+    #[inline]
+    pub(super) fn segment_of(&self, pointer: Value) -> u8 {
+        match self.type_of(pointer).address_space() {
             Some(256) => GS,
             Some(257) => FS,
             _ => 0,
-        };
-        Address { segment, ..self.absorb_into(pointer, None, 0) }
+        }
     }
 
     /// The address `base + index + offset`, with as much of the computation of `base` in it as fits.

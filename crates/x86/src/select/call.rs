@@ -67,8 +67,11 @@ impl<'a> Selector<'a> {
         if let Some(intrinsic) = self.f.intrinsic(self.module, id) {
             return self.intrinsic(id, intrinsic);
         }
-        if let Some(Constant::InlineAsm(_)) = self.module.constant(callee) {
-            return self.refuse("inline assembly");
+        if let Some(Constant::InlineAsm(asm)) = self.module.constant(callee) {
+            if asm.unwind && unwind.is_some() {
+                self.refuse("an `invoke` of inline assembly that may unwind");
+            }
+            return self.assembly(id, asm);
         }
         if site.tail == ir::TailKind::MustTail {
             return self.refuse("a `musttail` call in a convention that preserves its argument registers");

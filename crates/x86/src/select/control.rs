@@ -30,6 +30,7 @@ impl Selector<'_> {
             (Op::Switch, ..) => self.switch(block, id),
             (Op::IndirectBr, &[address, ..], ..) => self.computed_goto(block, address),
             (Op::Invoke(_), _, Some(normal), Some(pad)) => self.invoke(block, id, normal, pad),
+            (Op::CallBr(_), ..) => self.assembly_goto(block, id),
             (Op::Resume, &[exception], ..) => {
                 let exception = self.reg(exception);
                 self.call_routine("_Unwind_Resume", &[exception]);

@@ -44,7 +44,7 @@ impl Selector<'_> {
             (EhUnwindInit, _) => self.out.scratch |= self.convention.preserved.without(RBP),
             (VaEnd | ClearCache | DbgDeclare | DbgValue | DbgAssign | DbgLabel, _) => {}
             _ if self.vector_intrinsic(def, id, intrinsic) => {}
-            (Other, _) => self.refuse_intrinsic(id),
+            (Other, _) => self.target_intrinsic(id).unwrap_or_else(|| self.refuse_intrinsic(id)),
             _ if intrinsic.effects() == Effects::WritesArguments => self.refuse_intrinsic(id),
             // What is left has no effect but its result.
             _ if !def.is_some() => {}

@@ -4,8 +4,10 @@
 //! that holds 0 or 1. An `x86_fp80` lives in a vector register, and only visits the x87 stack to be computed with.
 
 mod address;
+mod assembly;
 mod call;
 mod compare;
+mod constraint;
 mod control;
 mod entry;
 mod float;
@@ -14,6 +16,7 @@ mod intrinsic;
 mod memory;
 mod switch;
 mod tail_call;
+mod target_intrinsic;
 mod value;
 pub mod vector;
 mod x87;
@@ -27,6 +30,7 @@ use legalize::Entry;
 
 use self::entry::Incoming;
 use crate::abi::Convention;
+use crate::assembly::Statement;
 use crate::features::Features;
 use crate::frame::{Needs, STACK_ALIGN};
 use crate::inst::{self, Address, Inst};
@@ -58,6 +62,7 @@ pub struct Selected {
     pub exceptions: Exceptions,
     /// The label that each block's address stands for.
     pub addressed: Vec<(BlockId, Label)>,
+    pub assembly: Vec<Statement>,
 }
 
 /// Offsets from the table's own start.
@@ -130,6 +135,7 @@ pub fn run(
     out.calls.push(CallNote::default());
     out.exceptions.clear();
     out.addressed.clear();
+    out.assembly.clear();
 
     let incoming = Incoming::new(module, f, entry, convention);
     let (attrs, x87_slot, refusal) = (entry.attrs, None, None);

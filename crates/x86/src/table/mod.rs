@@ -5,18 +5,27 @@
 
 mod float;
 mod integer;
+mod special;
 mod vector;
+mod written;
 
 use codegen::mir::{Reg, RegSet};
 
 pub use self::float::*;
 pub use self::integer::*;
+pub use self::special::*;
 pub use self::vector::*;
 
-/// Every row that stands for one machine instruction.
-#[cfg(test)]
+/// Every row that stands for one machine instruction, and that the compiler may choose.
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [INTEGER_ROWS, FLOAT_ROWS, VECTOR_ROWS].into_iter().flatten().copied()
+    [INTEGER_ROWS, FLOAT_ROWS, VECTOR_ROWS, SPECIAL_ROWS].into_iter().flatten().copied()
+}
+
+/// Every row whose syntax, in assembly, means what the row does.
+pub fn spelled() -> impl Iterator<Item = &'static Row> {
+    // These leave out a prefix or an operand, or are named the other way round in AT&T syntax.
+    let abridged = [&REP_MOVSB, &REP_STOSB, &FUCOMIP, &FSTP, &FSUBP, &FDIVP, &CALL, &JMP];
+    all().filter(move |row| !row.has(Traits::LOCK) && !abridged.contains(row)).chain(written::WRITTEN_ROWS)
 }
 
 #[derive(Debug)]
@@ -74,6 +83,8 @@ pub enum Pseudo {
     FailIf,
     /// The sequences that a linker recognises for finding thread-local storage. The immediate is the routine's id.
     ThreadLocal,
+    /// The statement of inline assembly that the immediate gives.
+    Assembly,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,7 +145,6 @@ macro_rules! rows {
             &[$($($writes),*)?],
         );)*
 
-        #[cfg(test)]
         pub static $list: &[&super::Row] = &[$(&$name),*];
     };
 }
@@ -150,6 +160,24 @@ impl Row {
     #[inline]
     pub const fn has(&self, traits: Traits) -> bool {
         self.traits.intersects(traits)
+    }
+
+    pub fn mnemonic(&self) -> &'static str {
+        self.syntax.split(' ').next().unwrap_or_default()
+    }
+
+    pub fn operand_kinds(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.syntax.split([' ', ',']).filter(|kind| !kind.is_empty()).skip(1)
+    }
+
+    /// Whether there is a 256-bit form, in which each `xmm` with no stated size is a `ymm`.
+    pub fn has_wide_form(&self) -> bool {
+        const NARROW: &str = "movd movq insertps aesimc aeskeygenassist phminposuw dppd maskmovdqu cvtpd2ps cvtpd2dq \
+            cvttpd2dq pcmpestri pcmpestrm pcmpistri pcmpistrm";
+        let name = self.mnemonic();
+        let is_scalar = ["ss", "sd", "si"].iter().any(|end| name.ends_with(end)) && !name.starts_with('p');
+        let is_lane = name.starts_with("pinsr") || name.starts_with("pextr");
+        !is_scalar && !is_lane && !NARROW.split(' ').any(|narrow| narrow == name)
     }
 
     const fn pseudo(syntax: &'static str, pseudo: Pseudo, traits: Traits) -> Self {
@@ -235,4 +263,5 @@ pub static ALLOCATE: Row = Row::pseudo("allocate", Pseudo::Allocate, Traits::FLA
 pub static RETURN: Row = Row::pseudo("return", Pseudo::Return, Traits::FLAGS);
 pub static TAIL_CALL: Row = Row::pseudo("tail-call", Pseudo::TailCall, Traits::FLAGS);
 pub static FAIL_IF: Row = Row::pseudo("fail-if", Pseudo::FailIf, Traits::TESTS);
+pub static ASSEMBLY: Row = Row::pseudo("assembly", Pseudo::Assembly, Traits::FLAGS);
 pub static THREAD_LOCAL: Row = Row::pseudo("thread-local", Pseudo::ThreadLocal, Traits::FLAGS);

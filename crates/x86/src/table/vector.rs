@@ -170,7 +170,7 @@ super::rows! {
     PEXTRB = "pextrb r32/m8, xmm, imm8", "66 0F 3A 14 /r ib", [SSE];
     PEXTRD = "pextrd r/m32, xmm, imm8", "66 0F 3A 16 /r ib", [SSE];
     PEXTRQ = "pextrq r/m64, xmm, imm8", "66 W 0F 3A 16 /r ib", [SSE];
-    INSERTPS = "insertps xmm, xmm/m32, imm8", "66 0F 3A 21 /r ib", [SSE | TIED];
+    INSERTPS = "insertps xmm, xmm/m32, imm8", "66 0F 3A 21 /r ib", [SSE | TIED | REGISTER_ONLY];
     MOVSS_MERGE = "movss xmm, xmm", "F3 0F 10 /r", [SSE | TIED | REGISTER_ONLY];
     PMOVMSKB = "pmovmskb r32, xmm", "66 0F D7 /r", [SSE | REGISTER_ONLY];
     MOVMSKPS = "movmskps r32, xmm", "0F 50 /r", [SSE | REGISTER_ONLY];

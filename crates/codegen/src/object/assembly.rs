@@ -1,0 +1,211 @@
+//! Adds what was assembled to the object. Assembly and the module know each other's symbols by name.
+
+use emit::{
+    Binding, Definition, Relocation, RelocationKind, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind,
+    Target, Visibility,
+};
+use ir::GlobalId;
+use rustc_hash::FxHashMap;
+
+use super::Builder;
+use crate::{Assembly, Referent, Unsupported, unsupported};
+
+/// Inline assembly whose first section is already part of a function.
+pub(super) struct Inline {
+    pub function: GlobalId,
+    pub place: (SectionId, u64),
+    pub assembly: Assembly,
+}
+
+struct Piece {
+    function: Option<GlobalId>,
+    assembly: Assembly,
+    /// Where each of its sections went.
+    places: Vec<(SectionId, u64)>,
+}
+
+/// The names that are not the module's.
+#[derive(Default)]
+struct Names {
+    symbols: FxHashMap<Vec<u8>, SymbolId>,
+    /// Labels that the object does not list.
+    private: FxHashMap<Vec<u8>, Definition>,
+}
+
+impl Piece {
+    fn definition(&self, symbol: &Symbol) -> Definition {
+        let Definition::At(section, offset) = symbol.definition else { return symbol.definition };
+        let (section, start) = self.places[section.0 as usize];
+        Definition::At(section, start.wrapping_add(offset))
+    }
+}
+
+fn is_private(symbol: &Symbol) -> bool {
+    symbol.binding == Binding::Local && (symbol.name.is_empty() || symbol.name.starts_with(b".L"))
+}
+
+impl Builder<'_> {
+    /// Finishes the object with the module's own assembly, and with what its functions' has beyond their bytes.
+    pub fn add_assembly(&mut self, own: Option<Assembly>) -> Result<(), Unsupported> {
+        let inline = std::mem::take(&mut self.assembly).into_iter();
+        let inline = inline.map(|Inline { function, place, assembly }| (Some(function), vec![place], assembly));
+        let all = own.map(|assembly| (None, Vec::new(), assembly)).into_iter().chain(inline);
+        let mut pieces: Vec<_> = all.map(|(function, places, assembly)| Piece { function, assembly, places }).collect();
+        let names = &mut Names::default();
+        let groups: Vec<_> = pieces.iter_mut().map(|piece| self.place_sections(piece)).collect();
+        pieces.iter().try_for_each(|piece| self.define_symbols(piece, names))?;
+        for (piece, first_group) in pieces.iter().zip(groups) {
+            self.apply_directives(piece, names)?;
+            for (group, name) in piece.assembly.object.groups.iter().enumerate() {
+                let name = &piece.assembly.object.symbols[name.0 as usize].name;
+                self.object.groups[first_group + group] = self.named(name, names)?;
+            }
+            self.add_relocations(piece, names)?;
+        }
+        let mut versions = pieces.iter().flat_map(|piece| &piece.assembly.versions);
+        versions.try_for_each(|(name, versioned)| self.add_version(name, versioned, names))
+    }
+
+    /// Returns the number of the piece's first group.
+    fn place_sections(&mut self, piece: &mut Piece) -> usize {
+        let (object, first_group) = (&piece.assembly.object, self.object.groups.len());
+        self.object.groups.extend(&object.groups);
+        for section in &object.sections[piece.places.len()..] {
+            let is_shared = section.group.is_none() && !section.retain && !section.exclude;
+            let frames = || self.object.sections.iter().rposition(|known| known.kind == SectionKind::Unwind);
+            // Padding would end a table of frames.
+            let (id, align) = match (section.kind == SectionKind::Unwind).then(frames).flatten() {
+                Some(index) => (SectionId(index as u32), 1),
+                None if is_shared => (self.shared_section(&section.name, section.kind), section.align),
+                None => (self.object.add_section(Section::new(&*section.name, section.kind)), section.align),
+            };
+            let placed = &mut self.object[id];
+            (placed.retain, placed.exclude) = (section.retain, section.exclude);
+            placed.group = section.group.map(|group| emit::GroupId(first_group as u32 + group.0));
+            let zeros = section.kind.is_zeroed().then(|| placed.reserve(section.size(), align));
+            piece.places.push((id, zeros.unwrap_or_else(|| placed.append(&section.bytes, align))));
+        }
+        first_group
+    }
+
+    fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
+        let find = |name: &[u8]| self.module.find_global(name);
+        find(name).or_else(|| find(&[b"\x01", name].concat())).or_else(|| find(name.strip_prefix(b".L")?))
+    }
+
+    /// The symbol with a name, which is made if there is none.
+    fn named(&mut self, name: &[u8], names: &mut Names) -> Result<SymbolId, Unsupported> {
+        if let Some(id) = self.global_named(name) {
+            return self.symbol(id);
+        }
+        let definition = names.private.get(name).copied().unwrap_or(Definition::Undefined);
+        let binding = if definition == Definition::Undefined { Binding::Global } else { Binding::Local };
+        let (kind, visibility) = (SymbolKind::Unknown, Visibility::Default);
+        let symbol = Symbol { name: name.to_vec().into(), definition, size: 0, kind, binding, visibility };
+        Ok(*names.symbols.entry(name.to_vec()).or_insert_with(|| self.object.add_symbol(symbol)))
+    }
+
+    fn define_symbols(&mut self, piece: &Piece, names: &mut Names) -> Result<(), Unsupported> {
+        for symbol in piece.assembly.object.symbols.iter().filter(|symbol| symbol.definition != Definition::Undefined) {
+            let definition = piece.definition(symbol);
+            if is_private(symbol) && self.module.find_global(&symbol.name).is_none() {
+                names.private.entry(symbol.name.to_vec()).or_insert(definition);
+            } else {
+                self.define(Symbol { definition, ..symbol.clone() }, piece.function.is_some(), names)?;
+            }
+        }
+        for (name, global) in &piece.assembly.aliases {
+            let target = self.symbol(*global)?;
+            let (name, binding, visibility) = (name.clone().into(), Binding::Local, Visibility::Default);
+            let Symbol { definition, size, kind, .. } = self.object.symbols[target.0 as usize];
+            self.define(Symbol { name, definition, size, kind, binding, visibility }, false, names)?;
+        }
+        Ok(())
+    }
+
+    /// A local label `may_repeat` in inline assembly, since that is copied when its function is inlined.
+    fn define(&mut self, new: Symbol, may_repeat: bool, names: &mut Names) -> Result<(), Unsupported> {
+        let id = self.named(&new.name, names)?;
+        let known = &mut self.object.symbols[id.0 as usize];
+        if known.definition == Definition::Undefined {
+            (known.definition, known.size, known.binding) = (new.definition, new.size, new.binding);
+            known.kind = if new.kind == SymbolKind::Unknown { known.kind } else { new.kind };
+            known.visibility = if new.visibility == Visibility::Default { known.visibility } else { new.visibility };
+        } else if !may_repeat || new.binding != Binding::Local {
+            return Err(unsupported(format!("assembly that defines `{}` again", String::from_utf8_lossy(&new.name))));
+        }
+        Ok(())
+    }
+
+    /// Carries out what a piece says of symbols that it does not define.
+    fn apply_directives(&mut self, piece: &Piece, names: &mut Names) -> Result<(), Unsupported> {
+        for symbol in piece.assembly.object.symbols.iter().filter(|symbol| symbol.definition == Definition::Undefined) {
+            if (symbol.binding, symbol.visibility, symbol.kind)
+                == (Binding::Local, Visibility::Default, SymbolKind::Unknown)
+                || Assembly::operand_named(&symbol.name).is_some()
+            {
+                continue;
+            }
+            let id = self.named(&symbol.name, names)?;
+            let known = &mut self.object.symbols[id.0 as usize];
+            if symbol.binding != Binding::Local && known.binding != Binding::Weak {
+                known.binding = symbol.binding;
+            }
+            known.visibility =
+                if symbol.visibility == Visibility::Default { known.visibility } else { symbol.visibility };
+            known.kind = if known.kind == SymbolKind::Unknown { symbol.kind } else { known.kind };
+        }
+        Ok(())
+    }
+
+    fn add_relocations(&mut self, piece: &Piece, names: &mut Names) -> Result<(), Unsupported> {
+        for (section, &(id, start)) in piece.assembly.object.sections.iter().zip(&piece.places) {
+            for &Relocation { offset, kind, target, addend } in &section.relocations {
+                let (target, place) = self.assembled_target(piece, target, kind, names)?;
+                let (offset, addend) = (start + offset, addend.wrapping_add(place));
+                self.object[id].relocations.push(Relocation { offset, kind, target, addend });
+            }
+        }
+        Ok(())
+    }
+
+    fn assembled_target(
+        &mut self,
+        piece: &Piece,
+        target: Target,
+        kind: RelocationKind,
+        names: &mut Names,
+    ) -> Result<(Target, i64), Unsupported> {
+        let at = |(section, offset): (SectionId, u64)| Ok((Target::Section(section), offset as i64));
+        let symbol = match target {
+            Target::Section(section) => return at(piece.places[section.0 as usize]),
+            Target::Symbol(id) => &piece.assembly.object.symbols[id.0 as usize],
+        };
+        let is_plain = kind.is_by_address() && symbol.binding == Binding::Local && symbol.kind != SymbolKind::Resolver;
+        let operand = Assembly::operand_named(&symbol.name).and_then(|index| piece.assembly.operands.get(index));
+        match (piece.definition(symbol), operand, self.global_named(&symbol.name)) {
+            (Definition::At(section, offset), ..) if is_plain => at((section, offset)),
+            (_, Some(&(referent, offset)), _) => {
+                self.target(referent, kind, piece.function).map(|(target, place)| (target, place + offset))
+            }
+            (Definition::Undefined, _, Some(id)) => self.target(Referent::Global(id), kind, None),
+            _ if symbol.name.is_empty() => Err(unsupported("assembly that needs a symbol for a numbered label")),
+            _ => Ok((Target::Symbol(self.named(&symbol.name, names)?), 0)),
+        }
+    }
+
+    /// `.symver`. It gives a definition another name, and changes that of a reference.
+    fn add_version(&mut self, name: &[u8], versioned: &[u8], names: &Names) -> Result<(), Unsupported> {
+        let of_module = self.global_named(name).and_then(|id| self.globals[id].symbol);
+        let Some(id) = of_module.or(names.symbols.get(name).copied()) else { return Ok(()) };
+        let symbol = &mut self.object.symbols[id.0 as usize];
+        let versioned = |ats| String::from_utf8_lossy(versioned).replace("@@@", ats).into_bytes().into();
+        if symbol.definition == Definition::Undefined {
+            symbol.name = versioned("@");
+        } else {
+            let copy = Symbol { name: versioned("@@"), ..symbol.clone() };
+            self.object.add_symbol(copy);
+        }
+        Ok(())
+    }
+}

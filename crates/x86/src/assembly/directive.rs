@@ -1,0 +1,151 @@
+//! Directives: sections, symbols, data and alignment.
+
+use emit::{Binding, Section, SectionId, SectionKind, Symbol, SymbolKind, Visibility};
+
+use super::Syntax;
+use super::passes::Assembler;
+use super::source::Cursor;
+use crate::encode::push_nops;
+
+/// The most bytes that one directive fills. More is not worth doing again in each pass.
+const MAX_FILL: u64 = 1 << 16;
+
+/// The kinds that sections have by their names.
+const USUAL: [(&str, SectionKind); 9] = [
+    (".text", SectionKind::Text),
+    (".rodata", SectionKind::ReadOnly),
+    (".data", SectionKind::Data),
+    (".bss", SectionKind::Zeroed),
+    (".init_array", SectionKind::InitArray),
+    (".fini_array", SectionKind::FiniArray),
+    (".preinit_array", SectionKind::PreinitArray),
+    (".tdata", SectionKind::ThreadData),
+    (".tbss", SectionKind::ThreadZeroed),
+];
+
+impl Assembler<'_> {
+    pub fn directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
+        match name {
+            ".intel_syntax" => (self.syntax, _) = (Syntax::Intel, cursor.eat("noprefix")),
+            ".att_syntax" => (self.syntax, _) = (Syntax::Att, cursor.eat("prefix")),
+            ".code64" => {}
+            ".text" | ".data" | ".bss" => self.enter_section(name, &mut Cursor::new(""))?,
+            ".section" | ".pushsection" => {
+                self.pushed.extend((name == ".pushsection").then_some(self.current));
+                self.enter_section(cursor.section_name()?, cursor)?;
+            }
+            ".popsection" => self.current = self.pushed.pop()?,
+            ".previous" => self.current.reverse(),
+            ".globl" | ".global" => self.mark(cursor, |symbol| {
+                symbol.binding = if symbol.binding == Binding::Weak { Binding::Weak } else { Binding::Global }
+            })?,
+            ".weak" => self.mark(cursor, |symbol| symbol.binding = Binding::Weak)?,
+            ".hidden" => self.mark(cursor, |symbol| symbol.visibility = Visibility::Hidden)?,
+            ".protected" => self.mark(cursor, |symbol| symbol.visibility = Visibility::Protected)?,
+            ".set" | ".equ" => self.assign(cursor.name().filter(|_| cursor.eat(","))?, cursor)?,
+            ".type" => {
+                let id = self.named(cursor.name().filter(|_| cursor.eat(",") && (cursor.eat("@") || cursor.eat("%")))?);
+                self.symbol(id).kind = match cursor.word()? {
+                    "function" => SymbolKind::Function,
+                    "object" => SymbolKind::Data,
+                    _ => return None,
+                };
+            }
+            ".size" => {
+                let id = self.named(cursor.name().filter(|_| cursor.eat(","))?);
+                self.symbol(id).size = self.number(cursor)? as u64;
+            }
+            ".byte" => self.data(cursor, 1)?,
+            ".short" | ".word" | ".value" | ".2byte" => self.data(cursor, 2)?,
+            ".long" | ".int" | ".4byte" => self.data(cursor, 4)?,
+            ".quad" | ".8byte" => self.data(cursor, 8)?,
+            ".ascii" | ".asciz" | ".string" => list(cursor, |cursor| {
+                self.emit(&cursor.string('"')?);
+                self.emit(if name == ".ascii" { b"" } else { b"\0" });
+                Some(())
+            })?,
+            ".zero" | ".skip" | ".space" => {
+                let count = self.number(cursor)? as u64;
+                let byte = if cursor.eat(",") { self.number(cursor)? } else { 0 };
+                self.fill(count, byte as u8)?;
+            }
+            ".align" | ".balign" | ".p2align" => {
+                let number = self.number(cursor)?;
+                let align = if name == ".p2align" { 1u64.checked_shl(number.try_into().ok()?)? } else { number as u64 };
+                self.align(align, cursor)?;
+            }
+            _ => self.unwind_directive(name.strip_prefix(".cfi_")?, cursor)?,
+        }
+        Some(())
+    }
+
+    fn mark(&mut self, cursor: &mut Cursor, change: impl Fn(&mut Symbol)) -> Option<()> {
+        list(cursor, |cursor| cursor.name().map(|name| self.named(name)).map(|id| change(self.symbol(id))))
+    }
+
+    fn data(&mut self, cursor: &mut Cursor, bytes: u8) -> Option<()> {
+        list(cursor, |cursor| self.expression(cursor).and_then(|value| self.absolute(value, bytes, false)))
+    }
+
+    fn fill(&mut self, count: u64, byte: u8) -> Option<()> {
+        (count <= MAX_FILL).then(|| match byte {
+            0 => _ = self.section().reserve(count, 1),
+            _ => self.emit(&vec![byte; count as usize]),
+        })
+    }
+
+    fn align(&mut self, align: u64, cursor: &mut Cursor) -> Option<()> {
+        let mut optional = || match cursor.eat(",") && !cursor.starts_with(",") {
+            true => self.number(cursor).map(Some),
+            false => Some(None),
+        };
+        let (byte, most) = (optional()?, optional()?);
+        let align = Some(align).filter(|&align| align.is_power_of_two() && align <= MAX_FILL)?;
+        let padding = Some(self.offset().wrapping_neg() % align);
+        let padding = padding.filter(|&padding| most.is_none_or(|most| padding <= most as u64)).unwrap_or(0);
+        let section = self.section();
+        section.align = section.align.max(align);
+        if section.kind == SectionKind::Text && byte.is_none_or(|byte| byte == 0x90) {
+            push_nops(&mut section.bytes, padding as usize);
+            return Some(());
+        }
+        self.fill(padding, byte.unwrap_or(0) as u8)
+    }
+
+    fn enter_section(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
+        let has_prefix =
+            |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| matches!(rest.get(..1), None | Some(".")));
+        let usual = USUAL.iter().find(|(prefix, _)| has_prefix(prefix)).map(|&(_, kind)| kind);
+        let mut flags = if cursor.eat(",") { Some(cursor.string('"')?) } else { None };
+        flags.iter_mut().for_each(|flags| flags.sort_unstable());
+        let is_plain = !cursor.eat(",") || cursor.eat("@progbits") || cursor.eat("%progbits");
+        let known = self.sections.iter().position(|section| section.name == name.as_bytes());
+        let kind = match flags.as_deref() {
+            None => known.map(|index| self.sections[index].kind).or(usual)?,
+            Some(b"") if is_plain && name == ".note.GNU-stack" => SectionKind::Unloaded,
+            _ if name.starts_with(".note") || name == ".eh_frame" || !is_plain => return None,
+            Some(b"") => SectionKind::Unloaded,
+            Some(b"a") => SectionKind::ReadOnly,
+            Some(b"aw") => SectionKind::Data,
+            Some(b"ax") => SectionKind::Text,
+            _ => return None,
+        };
+        let index = known.unwrap_or_else(|| {
+            self.sections.push(Section::new(name, kind));
+            self.sections.len() - 1
+        });
+        self.current = [SectionId(index as u32), self.current[0]];
+        // Thread-local sections give their labels a type of their own.
+        let is_thread_local = matches!(kind, SectionKind::ThreadData | SectionKind::ThreadZeroed);
+        (self.section().kind == kind && usual.is_none_or(|usual| usual == kind) && !is_thread_local).then_some(())
+    }
+}
+
+/// Parses items with commas between them.
+pub fn list(cursor: &mut Cursor, mut item: impl FnMut(&mut Cursor) -> Option<()>) -> Option<()> {
+    item(cursor)?;
+    while cursor.eat(",") {
+        item(cursor)?;
+    }
+    Some(())
+}

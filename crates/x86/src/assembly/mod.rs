@@ -1,0 +1,89 @@
+//! The assembler, for inline and module-level assembly in AT&T and Intel syntax.
+//!
+//! The built-in one knows the instruction table and the common directives, and gives up on whatever it is not sure of.
+//! The whole text then goes to the system's `as`, which either assembles it or says what is wrong. Both make an
+//! [`Object`] whose first section is the one that the text starts in.
+
+mod directive;
+mod expression;
+mod forms;
+mod instruction;
+mod operand;
+mod passes;
+mod source;
+mod system;
+mod template;
+#[cfg(test)]
+mod tests;
+mod unwind;
+
+use codegen::{Assembly, Unsupported, unsupported};
+use emit::unwind::Step;
+use ir::Module;
+
+pub use self::operand::{Bank, Register, condition_named};
+use self::passes::Assembler;
+use self::source::Cursor;
+pub use self::template::{Argument, Statement};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Att,
+    Intel,
+}
+
+/// The steps for an unwinder that inline assembly adds to its function's, each with its offset.
+type Steps = Vec<(u32, Step)>;
+
+/// Assembles a module's own assembly, if it has any.
+pub fn assemble_module(module: &Module) -> Result<Option<Assembly>, Unsupported> {
+    if module.assembly.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    match assemble(module, &module.assembly, Syntax::Att, None) {
+        Ok((assembly, _)) => Ok(Some(assembly)),
+        Err(why) => Err(unsupported(format!("module-level assembly: {why}"))),
+    }
+}
+
+/// Inline assembly has a `depth`: how far its function's frame is above the register that it is found from.
+fn assemble(module: &Module, text: &[u8], syntax: Syntax, depth: Option<u32>) -> Result<(Assembly, Steps), String> {
+    let mut assembly = Assembly::default();
+    let text = source::statement_lines(text);
+    let mut statements: Vec<_> = text.lines().map(str::trim).filter(|statement| !statement.is_empty()).collect();
+    statements.retain(|statement| note_linkage(module, statement, &mut assembly).is_none());
+    if depth.is_some() {
+        // The first section stands for the function's own, so what is meant to be out of line has to go elsewhere.
+        for statement in &mut statements {
+            let mut cursor = Cursor::new(statement);
+            if cursor.word() == Some(".pushsection") && cursor.section_name() == Some(".text") {
+                *statement = ".pushsection .text.unlikely";
+            }
+        }
+    }
+    let steps;
+    (assembly.object, steps) = match Assembler::run(&statements, syntax, depth) {
+        Ok(assembled) => assembled,
+        Err(beyond) => (system::assemble(module, &statements, syntax, depth.is_some(), beyond)?, Steps::new()),
+    };
+    Ok((assembly, steps))
+}
+
+/// Takes a statement that gives another name to something of the module's, which no assembler could see.
+fn note_linkage(module: &Module, statement: &str, assembly: &mut Assembly) -> Option<()> {
+    let mut cursor = Cursor::new(statement);
+    let name = match cursor.name()? {
+        ".symver" => {
+            let (name, _) = (cursor.name()?, cursor.expect(",")?);
+            let versioned = cursor.section_name().filter(|_| cursor.is_empty())?;
+            assembly.versions.push((name.into(), versioned.into()));
+            return Some(());
+        }
+        ".set" | ".equ" => cursor.name().filter(|_| cursor.eat(","))?,
+        name => cursor.expect("=").map(|()| name)?,
+    };
+    let target = cursor.name().filter(|_| cursor.is_empty())?;
+    let target = module.find_global(target.as_bytes()).filter(|&id| !module.global(id).is_declaration())?;
+    assembly.aliases.push((name.into(), target));
+    Some(())
+}

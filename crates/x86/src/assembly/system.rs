@@ -1,0 +1,80 @@
+//! The system's `as`, for what the built-in assembler lacks.
+
+use std::process::Command;
+
+use emit::{Binding, Definition, Object};
+use ir::Module;
+
+use super::Syntax;
+use super::directive::list;
+use super::source::{Cursor, statement_lines};
+
+/// `beyond` is the statement that the built-in assembler gave up on.
+pub fn assemble(
+    module: &Module,
+    statements: &[&str],
+    syntax: Syntax,
+    is_inline: bool,
+    beyond: &str,
+) -> Result<Object<'static>, String> {
+    let mut text = if is_inline { macros_of(module) } else { String::new() };
+    let switch = (syntax == Syntax::Intel).then_some(".intel_syntax");
+    let mut exported = Vec::new();
+    for &statement in switch.iter().chain(statements) {
+        // LLVM never expects a `%` in Intel syntax.
+        text += if statement == ".intel_syntax" { ".intel_syntax noprefix" } else { statement };
+        text += "\n";
+        let mut cursor = Cursor::new(statement);
+        if let Some(".globl" | ".global") = cursor.word() {
+            list(&mut cursor, |cursor| cursor.name().map(|name| exported.push(name.as_bytes().to_vec())));
+        }
+    }
+    // A subsection is put after the rest of its section, where the function goes on.
+    if is_inline && text.contains(".subsection") {
+        text += "jmp 8191f\n.subsection 8191\n8191:\n";
+    }
+    let file =
+        run(&text).map_err(|error| format!("`{beyond}` needs the system's `as`, which cannot be run: {error}"))??;
+    let mut object = emit::elf::read(&file)?;
+    for symbol in &mut object.symbols {
+        // ELF has no way to say that a name was only mentioned.
+        if (symbol.definition, symbol.binding) == (Definition::Undefined, Binding::Global)
+            && !exported.iter().any(|name| *name == *symbol.name)
+        {
+            symbol.binding = Binding::Local;
+        }
+    }
+    Ok(object)
+}
+
+/// The macros that a module's own assembly defines, which inline assembly may use.
+fn macros_of(module: &Module) -> String {
+    let (mut macros, mut nesting) = (String::new(), 0u32);
+    for statement in statement_lines(&module.assembly).lines() {
+        let word = Cursor::new(statement).word();
+        nesting += u32::from(word == Some(".macro"));
+        if nesting > 0 {
+            macros.extend([statement, "\n"]);
+            nesting -= u32::from(word == Some(".endm"));
+        }
+    }
+    macros
+}
+
+/// Gives the object, or the first complaint about the text.
+fn run(text: &str) -> std::io::Result<Result<Vec<u8>, String>> {
+    let directory = tempfile::tempdir()?;
+    let (input, output) = (directory.path().join("in.s"), directory.path().join("out.o"));
+    std::fs::write(&input, text)?;
+    let options = ["--64", "--keep-locals", "-mx86-used-note=no", "-o"];
+    let ran = Command::new("as").env("LC_ALL", "C").args(options).arg(&output).arg(&input).output()?;
+    if ran.status.success() {
+        return std::fs::read(output).map(Ok);
+    }
+    let messages = String::from_utf8_lossy(&ran.stderr);
+    let Some((place, message)) = messages.lines().find_map(|line| line.split_once(": Error: ")) else {
+        return Ok(Err(format!("`as` failed: {}", messages.trim())));
+    };
+    let line = place.rsplit(':').next().and_then(|line| text.lines().nth(line.parse::<usize>().ok()?.checked_sub(1)?));
+    Ok(Err(line.map_or_else(|| message.to_owned(), |line| format!("{message}, in `{line}`"))))
+}

@@ -1,0 +1,467 @@
+//! Inline assembly. Each operand is given a physical register here, so to an allocator the statement is like a call.
+
+use bstr::ByteSlice;
+use codegen::Referent;
+use codegen::mir::{Cond, Exit, Reg, RegSet};
+use codegen::symbolic::Symbolic;
+use ir::verify::{ConstraintKind, constraints};
+use ir::{AttrKind, BlockId, Constant, Id, InlineAsm, InstId, Type, Value};
+
+use super::Selector;
+use super::call::Pending;
+use super::constraint::{Allowed, Named, SCRATCH};
+use super::control::Edges;
+use crate::assembly::{Argument, Bank, Register, Statement, Syntax};
+use crate::inst::{Address, Inst, Operands, inst};
+use crate::registers::{DWORD, GENERAL, QWORD, RBP, RSP, SCALAR, VECTOR};
+use crate::table as x86;
+
+const FLOAT_STACK: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// One of these registers. It is the only one once they have been handed out.
+    Register(RegSet),
+    High(Reg),
+    /// Memory, and one of these registers if its address needs one.
+    Memory(RegSet),
+    Tied(usize),
+    Float(Option<u8>),
+    Flag(Cond),
+    Constant(Option<Referent>, i64),
+    Label,
+    /// An output that nothing uses, in a register that holds nothing else.
+    Unused,
+}
+
+struct Operand<'a> {
+    code: &'a [u8],
+    kind: ConstraintKind,
+    is_early: bool,
+    /// The type of what is meant, the argument that is it or points to it, and which part of the result it is.
+    ty: Type,
+    value: Option<Value>,
+    pointer: Option<Value>,
+    part: Option<usize>,
+    place: Place,
+    address: Option<Address>,
+}
+
+impl Operand<'_> {
+    fn is_output(&self) -> bool {
+        self.kind == ConstraintKind::Output
+    }
+
+    fn reg(&self) -> Reg {
+        match self.place {
+            Place::Register(only) | Place::Memory(only) => only.first().unwrap_or(Reg::NONE),
+            Place::High(reg) => reg,
+            _ => Reg::NONE,
+        }
+    }
+}
+
+/// A statement whose operands have their places.
+struct Plan<'a> {
+    operands: Vec<Operand<'a>>,
+    clobbered: RegSet,
+    /// How many inputs it leaves on the x87 stack, under its outputs.
+    floats_left: usize,
+}
+
+impl Selector<'_> {
+    pub(super) fn assembly(&mut self, id: InstId, asm: &InlineAsm) {
+        let Some(plan) = self.plan(id, asm) else { return };
+        self.run_assembly(id, asm, &plan, 0..0);
+        self.take_outputs(id, &plan);
+    }
+
+    /// `callbr`. Every edge gets a block, which takes the outputs.
+    pub(super) fn assembly_goto(&mut self, block: BlockId, id: InstId) {
+        let Some(Constant::InlineAsm(asm)) = self.module.constant(self.f.operand(id, 0)) else { return };
+        if self.b.use_count(id) > 0 && !self.f[id].ty.is_struct() {
+            // A phi on one of the edges would ask too late.
+            self.reg(id.into());
+        }
+        let Some(plan) = self.plan(id, asm) else { return };
+        for part in 0..self.parts_of(&self.f[id].ty).len() {
+            self.wanted(id, part).into_iter().for_each(|def| self.b.mir.regs[def].merged = true);
+        }
+        // Only the single-pass allocator leaves registers and flags alone on an edge.
+        self.out.allocates_globally &= !plan.operands.iter().any(Operand::is_output);
+        let (f, frequency) = (self.f, self.b.frequency());
+        let share = |edge| if edge == 0 { frequency } else { frequency / 8.0 };
+        let edges: Edges =
+            f.successors(block).enumerate().map(|(edge, to)| (self.b.new_label(share(edge)), to)).collect();
+        let successors = self.b.add_targets(edges.iter().map(|&(own, _)| own));
+        self.run_assembly(id, asm, &plan, successors.clone());
+        self.b.exit(Exit::Assembly(successors));
+        for (own, to) in edges {
+            self.b.continue_at(own);
+            self.take_outputs(id, &plan);
+            self.jump(block, to);
+        }
+    }
+
+    fn plan<'a>(&mut self, id: InstId, asm: &'a InlineAsm) -> Option<Plan<'a>> {
+        self.try_plan(id, asm).map_err(|why| self.refuse(format!("inline assembly: {why}"))).ok()
+    }
+
+    fn try_plan<'a>(&mut self, id: InstId, asm: &'a InlineAsm) -> Result<Plan<'a>, String> {
+        let (mut operands, mut clobbered, mut floats_popped) = (self.operands(id, asm), RegSet::EMPTY, 0u8);
+        for clobber in constraints(&asm.constraints).filter(|constraint| constraint.kind == ConstraintKind::Clobber) {
+            match Allowed::parse(&clobber.text[1..]).named {
+                Some(Named::Float(depth)) => floats_popped |= 1 << depth,
+                named => clobbered = clobbered.with(named.map_or(Reg::NONE, Named::reg)),
+            }
+        }
+        // The first alternative that suits every operand, with memory only for want of registers.
+        let alternatives = operands.iter().map(|operand| operand.code.split_str("|").count()).max().unwrap_or(1);
+        let mut outcome = Ok(());
+        for attempt in 0..2 * alternatives {
+            let (alternative, prefers_memory) = (attempt % alternatives, attempt >= alternatives);
+            outcome = self.place_operands(id, &mut operands, alternative, prefers_memory);
+            outcome = outcome.and_then(|()| hand_out_registers(&mut operands, clobbered));
+            if outcome.is_ok() {
+                break;
+            }
+        }
+        outcome?;
+        let floats_left = stack_floats(&mut operands, floats_popped)?;
+        for operand in operands.iter_mut().filter(|operand| matches!(operand.place, Place::Memory(_))) {
+            operand.address = Some(match operand.pointer {
+                Some(pointer) => self.fixed_address(pointer).unwrap_or_else(|| Address {
+                    segment: self.segment_of(pointer),
+                    ..Address::based(operand.reg(), 0)
+                }),
+                None => self.new_slot(self.module.types.size_of(operand.ty), self.module.types.align_of(operand.ty)),
+            });
+        }
+        Ok(Plan { operands, clobbered: clobbered.without(RSP), floats_left })
+    }
+
+    fn operands<'a>(&self, id: InstId, asm: &'a InlineAsm) -> Vec<Operand<'a>> {
+        let (mut args, mut parts) =
+            (self.f.args(id).iter().copied().enumerate(), self.parts_of(&self.f[id].ty).iter().copied().enumerate());
+        let operand = |constraint: ir::verify::Constraint<'a>| {
+            let code = constraint.text.trim_start_with(|c| "=*&%".contains(c));
+            let argument = if constraint.takes_argument() { args.next() } else { None };
+            let part =
+                if argument.is_none() && constraint.kind == ConstraintKind::Output { parts.next() } else { None };
+            let pointee = argument
+                .zip(self.site(id))
+                .filter(|_| constraint.indirect)
+                .and_then(|((index, _), site)| self.module.attrs.param(site.attrs, index).ty(AttrKind::ElementType));
+            let value = argument.map(|(_, value)| value);
+            let ty = pointee.or(part.map(|(_, ty)| ty)).or(value.map(|value| self.type_of(value)));
+            Operand {
+                code,
+                kind: constraint.kind,
+                is_early: constraint.text.contains(&b'&'),
+                ty: ty.unwrap_or(Type::PTR),
+                value: value.filter(|_| !constraint.indirect),
+                pointer: value.filter(|_| constraint.indirect),
+                part: part.map(|(index, _)| index),
+                place: Place::Label,
+                address: None,
+            }
+        };
+        constraints(&asm.constraints)
+            .filter(|constraint| constraint.kind != ConstraintKind::Clobber)
+            .map(operand)
+            .collect()
+    }
+
+    /// The memory that a pointer points to, if it can be named without a register.
+    fn fixed_address(&self, pointer: Value) -> Option<Address> {
+        let address = self.in_frame(pointer).or_else(|| match Symbolic::of(self.module, pointer)? {
+            Symbolic { plus: Some(Referent::Global(id)), minus: None, offset } => self.global_address(id, offset),
+            _ => None,
+        });
+        address.map(|address| Address { segment: self.segment_of(pointer), ..address })
+    }
+
+    fn place_operands(
+        &self,
+        id: InstId,
+        operands: &mut [Operand],
+        alternative: usize,
+        prefers_memory: bool,
+    ) -> Result<(), String> {
+        // Inputs come last, and say which outputs are tied.
+        let mut is_tied = vec![false; operands.len()];
+        for index in
+            (0..operands.len()).rev().filter(|&index| operands[index].kind != ConstraintKind::Label).collect::<Vec<_>>()
+        {
+            let operand = &operands[index];
+            let code = operand.code.split_str("|").take(alternative + 1).last().unwrap_or_default();
+            let allowed = Allowed::parse(code.trim_start_with(|c| "&%".contains(c)));
+            let place = match allowed.tie {
+                Some(output) if !operand.is_output() && operands.get(output).is_some_and(Operand::is_output) => {
+                    (!std::mem::replace(&mut is_tied[output], true)).then_some(Place::Tied(output))
+                }
+                _ if allowed.named == Some(Named::Foreign) => {
+                    let is_unused = operand.part.is_some_and(|part| self.wanted(id, part).is_none());
+                    (is_unused && !is_tied[index]).then_some(Place::Unused)
+                }
+                _ => self.place(operand, allowed, is_tied[index], prefers_memory),
+            };
+            let unfit = || format!("operand {index} does not suit its constraint \"{}\"", operand.code.as_bstr());
+            operands[index].place = place.ok_or_else(unfit)?;
+            if allowed.is_address() {
+                let operand = &mut operands[index];
+                operand.pointer = operand.value.take().or(operand.pointer);
+            }
+        }
+        Ok(())
+    }
+
+    fn place(&self, operand: &Operand, allowed: Allowed, is_tied: bool, prefers_memory: bool) -> Option<Place> {
+        let (ty, any) = (operand.ty, GENERAL.without(RBP));
+        if allowed.is_address() {
+            return Some(Place::Memory(any)).filter(|_| !operand.is_output());
+        }
+        if let Some(constant) = operand.value.and_then(|value| self.constant_place(value, allowed)) {
+            return Some(constant);
+        }
+        let bytes = if ty.is_aggregate() { u64::MAX } else { self.module.types.store_size(ty) };
+        let general = if matches!(bytes, 1 | 2 | 4 | 8) && !ty.is_vector() { GENERAL.with(RSP) } else { RegSet::EMPTY };
+        let fills_vector = matches!(bytes, 16 | 32) && bytes <= self.processor.vector_bytes().into() && !ty.is_int();
+        let vector = if fills_vector || !general.is_empty() { VECTOR } else { RegSet::EMPTY };
+        let own = if ty.is_int() || ty.is_ptr() { general } else { vector };
+        let registers =
+            [own, general, vector].map(|bank| bank & allowed.registers).into_iter().find(|set| !set.is_empty());
+        let is_float = matches!(ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80);
+        let in_register = match allowed.named {
+            Some(Named::Register(reg)) => (general | vector).contains(reg).then(|| Place::Register(RegSet::of(&[reg]))),
+            Some(Named::High(reg)) => (bytes == 1).then_some(Place::High(reg)),
+            Some(Named::Float(depth)) => is_float.then_some(Place::Float(Some(depth))),
+            Some(Named::Flag(cond)) => (operand.is_output() && ty.is_int() && !is_tied).then_some(Place::Flag(cond)),
+            _ => registers.map(Place::Register).or((allowed.float && is_float).then_some(Place::Float(None))),
+        };
+        let needs_base = operand.pointer.is_some_and(|pointer| self.fixed_address(pointer).is_none());
+        let in_memory = allowed.memory.then_some(Place::Memory(if needs_base { any } else { RegSet::EMPTY }));
+        match prefers_memory || (operand.pointer.is_some() && !is_tied) {
+            true => in_memory.or(in_register),
+            false => in_register.or(in_memory),
+        }
+    }
+
+    fn constant_place(&self, value: Value, allowed: Allowed) -> Option<Place> {
+        let ty = Some(self.type_of(value)).filter(|ty| ty.is_int() || ty.is_ptr())?;
+        if let Some(signed) = self.number_of(value) {
+            let unsigned = signed as u64 & u64::MAX >> (64 - ty.int_width().unwrap_or(64));
+            // No instruction but `mov` takes a wider one, so a register is the safer choice where there is one.
+            let is_awkward = i32::try_from(signed).is_err() && !allowed.registers.is_empty();
+            return allowed.constant(signed, unsigned).filter(|_| !is_awkward).map(|n| Place::Constant(None, n));
+        }
+        let Symbolic { plus, minus: None, offset } = Symbolic::of(self.module, value)? else { return None };
+        // An address is only an immediate in code that is not position-independent.
+        let has_choice = !allowed.registers.is_empty() && (allowed.registers & VECTOR).is_empty();
+        (allowed.allows_symbol() && !has_choice).then_some(Place::Constant(plus, offset))
+    }
+
+    /// Puts the inputs in their places, and adds the statement itself.
+    fn run_assembly(&mut self, id: InstId, asm: &InlineAsm, plan: &Plan, successors: std::ops::Range<u32>) {
+        let (mut registers, mut floats, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut writes, mut labels) = (plan.clobbered, 0);
+        for operand in &plan.operands {
+            let home = if let Place::Tied(output) = operand.place { &plan.operands[output] } else { operand };
+            let reg = home.reg();
+            match (home.place, operand.value, operand.pointer) {
+                (Place::Memory(_), Some(value), _) => self.store_input(home, value),
+                (Place::Memory(_), _, Some(pointer))
+                    if operand.address.is_some_and(|address| address.base.is_some()) =>
+                {
+                    registers.push((reg, Pending::Ready(self.reg(pointer))));
+                }
+                (Place::Register(_) | Place::High(_), ..) if operand.is_output() => writes = writes.with(reg),
+                (Place::Register(_) | Place::High(_), ..) if reg != RSP => {
+                    registers.push((reg, self.input(operand, home)))
+                }
+                (Place::Float(depth), Some(value), _) => floats.push((depth, value)),
+                _ => {}
+            }
+            let bytes = self.module.types.layout(home.ty).map_or(8, |layout| layout.size) as u8;
+            arguments.push(match (home.place, home.address) {
+                (_, Some(address)) => Argument::Memory(address),
+                (Place::Register(_), _) if VECTOR.contains(reg) => {
+                    Argument::Register(Register { bank: Bank::Vector, number: reg.number() & 15, bytes: bytes.max(16) })
+                }
+                (Place::Register(_), _) => {
+                    Argument::Register(Register { bank: Bank::General, number: reg.number(), bytes })
+                }
+                (Place::High(_), _) => Argument::Register(Register { bank: Bank::High, number: reg.number(), bytes }),
+                (Place::Float(Some(depth)), _) => Argument::Float(depth),
+                (Place::Constant(referent, offset), _) => Argument::Constant(referent, offset),
+                (Place::Label, _) => {
+                    labels += 1;
+                    Argument::Label(labels)
+                }
+                _ => Argument::None,
+            });
+        }
+        floats.sort_by_key(|&(depth, _)| std::cmp::Reverse(depth));
+        floats.into_iter().for_each(|(_, value)| self.x87_push(value));
+        let (reads, writes) = (self.set_registers(&registers), writes.without(RSP));
+
+        let is_empty = asm.template.trim_ascii().is_empty();
+        if self.module.attrs.function(self.attrs).has(AttrKind::Naked) {
+            self.out.preserved = RegSet::EMPTY;
+        } else if !is_empty {
+            self.out.needs.no_red_zone = true;
+            self.out.needs.calls |= asm.align_stack;
+        }
+        self.push(Inst { reads, writes, ..inst(&x86::ASSEMBLY, 8).imm(self.out.assembly.len() as i32) });
+        self.out.assembly.push(Statement {
+            inst: id,
+            serial: (self.f.id.index() as u64) << 32 | id.index() as u64,
+            template: asm.template.clone(),
+            syntax: if asm.intel_dialect { Syntax::Intel } else { Syntax::Att },
+            arguments,
+            successors,
+            // An output of an empty statement is the usual way to read the frame pointer.
+            overwrites_rbp: reads.contains(RBP) || (writes.contains(RBP) && !is_empty),
+            has_rbp_operand: plan.operands.iter().any(|operand| operand.reg() == RBP),
+            assembled: Default::default(),
+        });
+    }
+
+    fn store_input(&mut self, home: &Operand, value: Value) {
+        let address = home.pointer.map(|pointer| self.address(pointer)).or(home.address);
+        address.into_iter().for_each(|address| self.store_value(address, self.type_of(value), value));
+    }
+
+    /// An input, made ready for the register of `home`.
+    fn input(&mut self, operand: &Operand, home: &Operand) -> Pending {
+        let class = self.class_of(operand.ty);
+        let crosses = VECTOR.contains(home.reg()) != (class.bank == 1);
+        let is_high = matches!(home.place, Place::High(_));
+        let reg = match (operand.value, operand.pointer) {
+            (Some(value), _) if !crosses && !is_high && !self.is_thread_local(value) => return Pending::Value(value),
+            (Some(value), _) => self.reg(value),
+            (_, pointer) => {
+                let loaded = self.b.temp(class);
+                pointer.into_iter().for_each(|pointer| self.load(loaded, operand.ty, pointer));
+                loaded
+            }
+        };
+        Pending::Ready(match (crosses, class.bank) {
+            (true, 0) => {
+                self.compute(SCALAR, inst(if class == QWORD { &x86::MOVQ } else { &x86::MOVD }, 8).second(reg))
+            }
+            (true, _) => self.compute(QWORD, inst(&x86::MOVQ_STORE, 8).second(reg)),
+            _ if is_high => self.compute(DWORD, inst(&x86::SHL_IMM, 4).first(reg).imm(8)),
+            _ => reg,
+        })
+    }
+
+    fn take_outputs(&mut self, id: InstId, plan: &Plan) {
+        // Everything leaves its register before any flag is read, and every flag is read before anything is computed.
+        let mut outputs = Vec::new();
+        for operand in plan.operands.iter().filter(|operand| operand.is_output()) {
+            let is_stored = operand.pointer.is_some() && operand.address.is_none();
+            let class = (is_stored || operand.part.is_some()).then(|| self.class_of(operand.ty));
+            let wanted = operand.part.and_then(|part| self.wanted(id, part));
+            let Some((def, class)) =
+                wanted.or_else(|| class.filter(|_| is_stored).map(|class| self.b.temp(class))).zip(class)
+            else {
+                outputs.push((operand, Reg::NONE, Reg::NONE));
+                continue;
+            };
+            let is_vector = VECTOR.contains(operand.reg());
+            let raw = match operand.place {
+                Place::Register(_) if is_vector == (class.bank == 1) && operand.ty != Type::I1 => def,
+                Place::Register(_) | Place::High(_) => self.b.temp(if is_vector { SCALAR } else { QWORD }),
+                _ => Reg::NONE,
+            };
+            self.take(Some(raw), operand.reg());
+            outputs.push((operand, def, raw));
+        }
+        for (operand, _, raw) in outputs.iter_mut().filter(|(_, def, _)| def.is_some()) {
+            if let Place::Flag(cond) = operand.place {
+                *raw = self.compute(DWORD, inst(&x86::SET, 1).cond(cond));
+            }
+        }
+        outputs.sort_by_key(|(operand, ..)| if let Place::Float(depth) = operand.place { depth } else { None });
+        for (operand, def, raw) in outputs {
+            let convert = |row, size| inst(row, size).def(def);
+            match (operand.place, operand.address) {
+                (Place::Float(_), _) => self.x87_pop(def, operand.ty),
+                _ if raw == def => {}
+                (_, Some(address)) => self.load_from(def, operand.ty, address),
+                (Place::Flag(_), _) => self.push(convert(&x86::MOVZX_8, 4).second(raw)),
+                (Place::High(_), _) => self.push(convert(&x86::SHR_IMM, 4).first(raw).imm(8)),
+                _ if VECTOR.contains(operand.reg()) => self.push(convert(&x86::MOVQ_STORE, 8).second(raw)),
+                _ if operand.ty == Type::I1 => self.push(convert(&x86::AND_IMM, 4).first(raw).imm(1)),
+                _ => self.push(convert(&x86::MOVQ, 8).second(raw)),
+            }
+            if let Some(pointer) = operand.pointer.filter(|_| def.is_some()) {
+                let address = self.address(pointer);
+                self.store_to(address, operand.ty, def);
+            }
+        }
+        (0..plan.floats_left).for_each(|_| self.x87_pop(Reg::NONE, Type::X86_FP80));
+    }
+}
+
+/// Narrows each choice of registers to one. An input only shares with an output where nothing else is left.
+fn hand_out_registers(operands: &mut [Operand], clobbered: RegSet) -> Result<(), String> {
+    let choices = |operand: &Operand| match operand.place {
+        Place::Register(set) | Place::Memory(set) => set,
+        _ => RegSet::of(&[operand.reg()]),
+    };
+    let mut order: Vec<_> = (0..operands.len()).filter(|&index| !choices(&operands[index]).is_empty()).collect();
+    order.sort_by_key(|&index| choices(&operands[index]).len());
+    // The registers that are taken when the statement starts, and when it ends.
+    let mut taken = [RegSet::EMPTY; 2];
+    for index in order {
+        let (operand, all) = (&operands[index], choices(&operands[index]));
+        let is_written = operand.is_output() && !matches!(operand.place, Place::Memory(_));
+        let is_tied = operands.iter().any(|other| other.place == Place::Tied(index));
+        // A named input may be in the register of a named output, however early that is written.
+        let needs = [!is_written || is_tied || (operand.is_early && all.len() > 1), is_written];
+        let possible = (0..2).filter(|&end| needs[end]).fold(all, |possible, end| possible - taken[end]);
+        let possible = if all.len() > 1 { possible - clobbered } else { possible };
+        let early = operands.iter().filter(|other| other.is_early && choices(other).len() == 1);
+        let possible = if all.len() > 1 { early.fold(possible, |set, other| set - choices(other)) } else { possible };
+        let unshared = possible - taken[0] - taken[1];
+        let reg = (unshared & SCRATCH).first().or(unshared.first()).or(possible.first());
+        let reg = reg.ok_or_else(|| format!("no register is left for operand {index}"))?;
+        (0..2).filter(|&end| needs[end]).for_each(|end| taken[end] = taken[end].with(reg));
+        if let Place::Register(set) | Place::Memory(set) = &mut operands[index].place {
+            *set = RegSet::of(&[reg]);
+        }
+    }
+    Ok(())
+}
+
+/// Gives each x87 operand its depth. Returns how many inputs stay, being neither tied to an output nor `popped`.
+fn stack_floats(operands: &mut [Operand], popped: u8) -> Result<usize, String> {
+    let depth = |operand: &Operand| if let Place::Float(depth) = operand.place { Some(depth) } else { None };
+    let mut outputs: Vec<_> = operands.iter().filter(|operand| operand.is_output()).filter_map(depth).collect();
+    let tied =
+        |operand: &Operand| if let Place::Tied(output) = operand.place { depth(&operands[output]) } else { None };
+    let mut inputs: Vec<_> = operands.iter().filter_map(tied).collect();
+    let mut left = 0;
+    for is_free in [false, true] {
+        for operand in operands.iter_mut().filter(|operand| !operand.is_output()) {
+            if let Place::Float(depth) = &mut operand.place
+                && depth.is_none() == is_free
+            {
+                let depth = *depth.get_or_insert(inputs.len().min(FLOAT_STACK) as u8);
+                let is_replaced = !is_free && outputs.contains(&Some(depth));
+                left += usize::from(is_free || (popped >> depth & 1 == 0 && !is_replaced));
+                inputs.push(Some(depth));
+            }
+        }
+    }
+    let is_stack = |depths: &mut Vec<Option<u8>>| {
+        depths.sort_unstable();
+        depths.len() <= FLOAT_STACK && depths.iter().zip(0..).all(|(&depth, expected)| depth == Some(expected))
+    };
+    match is_stack(&mut inputs) && is_stack(&mut outputs) {
+        true => Ok(left),
+        false => Err("its x87 operands do not fill the top of the stack".into()),
+    }
+}
