@@ -43,6 +43,14 @@ define i1 @an_assumption_holds_only_after_it(i32 %x, i32 %y) {
   ret i1 %after
 }
 
+; The value is 0 or -64, so it is never 32 or more, although its bounds allow that.
+define i1 @no_number_in_range(i8 %x) {
+  %signs = ashr i8 %x, 5
+  %masked = and i8 %signs, -64
+  %r = icmp slt i8 %masked, 32
+  ret i1 %r
+}
+
 define i32 @freeze_goes_to_the_operand(i32 %x) {
   %sum = add nsw i32 %x, 1
   %r = freeze i32 %sum

@@ -62,6 +62,10 @@ impl Generator {
     pub(super) fn expression(&mut self, ty: Ty, sure: bool, depth: u32) -> Value {
         let want = Want { ty, sure, depth };
         match self.rng.u32(..24) {
+            0 if ty.is_int() && ty.width() > 1 => {
+                let truth = self.comparison(Want { ty: ty.with_width(1), ..want });
+                self.convert(truth, ty, sure)
+            }
             0..4 => {
                 let lane = if self.one_in(4) { Lane::Int(self.rng.u32(1..=72)) } else { self.any_type().lane };
                 let from = Some(Ty { lane, ..ty })

@@ -45,9 +45,10 @@ impl Program {
     pub fn generate(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let lanes = [2, 4, 4, 8, 16, 3, 1, 5][rng.usize(..8)];
-        let mut palette = vec![Ty::int(8 << rng.u32(..4))];
+        let mut palette = vec![Ty::int(if seed % 4 == 1 { 8 } else { 8 << rng.u32(..4) })];
         for _ in 0..rng.usize(1..5) {
-            let lane = Lane::random(&mut rng);
+            // Among a few tiny integers, the coincidences that folds look for are common.
+            let lane = if seed % 4 == 1 { Lane::Int(rng.u32(3..=8)) } else { Lane::random(&mut rng) };
             let vector = Ty { lane, lanes: Some(lanes) };
             let is_vector = seed.is_multiple_of(3) && vector.bits() <= 1024 && vector.width() != 80;
             palette.extend([vector.scalar()].into_iter().chain(is_vector.then_some(vector)));

@@ -217,7 +217,8 @@ impl<'m> Interpreter<'m> {
             Op::Gep(source) if inst.flags.contains(Flags::INBOUNDS) && self.leaves_object(folder, source, operands) => {
                 Ok(module.poison(inst.ty))
             }
-            op => folder.op(op, inst.flags, inst.ty, operands).ok_or(unsupported),
+            op if op.is_pure() => folder.op(op, inst.flags, inst.ty, operands).ok_or(unsupported),
+            _ => Err(unsupported),
         }
     }
 

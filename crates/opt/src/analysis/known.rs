@@ -64,9 +64,10 @@ impl Known {
         // Within each half of the numbers, the two orders agree.
         let possible = !self.zeros & mask;
         let low = (self.umin.max(self.ones).max(self.smin.max(0) as u128), self.umax.min(possible & !sign));
-        let low = (low.0, low.1.min(self.smax as u128));
+        let aligned = !low_mask(self.trailing_zeros());
+        let low = (low.0, low.1.min(self.smax as u128) & aligned);
         let high = (self.umin.max(self.ones | sign).max(self.smin as u128 & mask), self.umax.min(possible));
-        let high = (high.0, high.1.min(self.smax.min(-1) as u128 & mask));
+        let high = (high.0, high.1.min(self.smax.min(-1) as u128 & mask) & aligned);
         let (first, second) = match (self.smax >= 0 && low.0 <= low.1, self.smin < 0 && high.0 <= high.1) {
             (true, true) => (low, high),
             (true, false) => (low, low),

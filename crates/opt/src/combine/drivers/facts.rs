@@ -179,7 +179,9 @@ impl Combiner<'_, '_> {
         self.int_width(ty)?;
         if right.is_constant() && b.as_constant().is_some() && !a.is_nothing() {
             for (side, equality) in [(predicate, IntPredicate::Eq), (predicate.inverse(), IntPredicate::Ne)] {
-                if let Some(only) = a.given(side, &b).as_constant() {
+                // If no number satisfies it, what is known of those that do may be anything.
+                let satisfies = |&only: &u128| Known::constant(a.width, only).compare(side, &b) == Some(true);
+                if let Some(only) = a.given(side, &b).as_constant().filter(satisfies) {
                     self.ed.rewrite(id, Op::ICmp(equality), Flags::empty(), &[left, self.int(ty, only)]);
                     return fold("one-number-in-range", id);
                 }
