@@ -17,6 +17,7 @@ pub struct Code {
     pub block_offsets: Vec<(BlockId, u32)>,
     /// Inline assembly, each with the offset in the text at which its first section already is.
     pub assembly: Vec<(u32, Assembly)>,
+    pub description: Option<Box<debug::Description>>,
 }
 
 /// What an assembler made. A symbol that is undefined and local was only mentioned.

@@ -15,6 +15,7 @@ pub mod select;
 mod slots;
 pub mod switch;
 pub mod symbolic;
+pub mod trace;
 
 use ir::{Global, Module, TlsModel};
 
@@ -29,6 +30,8 @@ pub struct Settings {
     pub executable: bool,
     pub function_sections: bool,
     pub data_sections: bool,
+    /// Whether to leave the module's debug info unread.
+    pub strip_debug: bool,
     /// These three stand in for the attributes `target-cpu`, `target-features` and `frame-pointer`, where a function
     /// lacks them.
     pub cpu: String,

@@ -213,6 +213,8 @@ pub struct Inst<Op> {
     pub overlap: Overlap,
     /// The instruction of the IR that it was made for.
     pub origin: Option<InstId>,
+    /// How [`crate::trace`] knows it again after allocation. It is 0 in a new instruction, and must decide nothing.
+    pub tag: u16,
 }
 
 impl<Op> Inst<Op> {

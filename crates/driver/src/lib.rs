@@ -11,7 +11,7 @@ use codegen::{Code, Unsupported};
 use emit::Object;
 use ir::verify::{Place, Problem};
 use ir::{Function, GlobalId, Module, Value};
-use read::{Bodies, Detail, Diagnostic};
+use read::{Bodies, Detail, Diagnostic, KeptMetadata};
 use threads::{Threads, WorkingOn};
 use x86::Phase;
 
@@ -22,7 +22,8 @@ type Errors = Vec<Diagnostic>;
 
 /// How much of the input has to be read.
 pub fn detail(settings: &Settings) -> Detail {
-    if settings.optimize { Detail::HINTS } else { Detail::CODE }
+    let metadata = KeptMetadata { hints: settings.optimize, debug_info: !settings.strip_debug, others: false };
+    Detail { metadata, ..Detail::CODE }
 }
 
 /// Everything that is wrong with a module, or that could not be compiled.
@@ -154,5 +155,6 @@ fn phase_name(phase: Phase) -> &'static str {
         Phase::Select => "select",
         Phase::Allocate => "allocate registers",
         Phase::Encode => "encode",
+        Phase::Describe => "locate variables",
     }
 }

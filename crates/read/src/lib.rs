@@ -28,11 +28,11 @@ pub struct Detail {
 
 impl Detail {
     /// What generating code needs.
-    pub const CODE: Self = Self { names: false, metadata: KeptMetadata::Required, default_layout: X86_64_LAYOUT };
+    pub const CODE: Self = Self { names: false, metadata: KeptMetadata::NONE, default_layout: X86_64_LAYOUT };
     /// What optimising needs.
-    pub const HINTS: Self = Self { metadata: KeptMetadata::Hints, ..Self::CODE };
+    pub const HINTS: Self = Self { metadata: KeptMetadata { hints: true, ..KeptMetadata::NONE }, ..Self::CODE };
     /// What printing the module back needs.
-    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::All, default_layout: "" };
+    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: "" };
 
     /// The data layout of a module whose `target datalayout` is `text`.
     fn data_layout(self, text: &[u8]) -> Result<DataLayout, String> {
@@ -42,33 +42,37 @@ impl Detail {
 
 const X86_64_LAYOUT: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
 
-/// Which metadata is read. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum KeptMetadata {
-    /// Operands of calls, module flags, and what changes how a global is linked.
-    Required,
+/// Which metadata is read, besides operands of calls, module flags, and what changes how a global is linked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KeptMetadata {
     /// The attachments that an optimiser or block layout can use.
-    Hints,
-    /// Debug info and everything else.
-    All,
+    pub hints: bool,
+    pub debug_info: bool,
+    pub others: bool,
 }
 
 impl KeptMetadata {
+    pub const NONE: Self = Self { hints: false, debug_info: false, others: false };
+    pub const ALL: Self = Self { hints: true, debug_info: true, others: true };
+
     /// Whether attachments of this kind are read.
     pub fn has(self, kind: MdKind) -> bool {
-        self >= match kind {
-            MdKind::ASSOCIATED | MdKind::ABSOLUTE_SYMBOL | MdKind::EXCLUDE => Self::Required,
-            MdKind::TBAA | MdKind::TBAA_STRUCT | MdKind::ALIAS_SCOPE | MdKind::NOALIAS => Self::Hints,
-            MdKind::RANGE | MdKind::NONNULL | MdKind::NOUNDEF | MdKind::ALIGN | MdKind::INVARIANT_LOAD => Self::Hints,
-            MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => Self::Hints,
-            MdKind::PROF | MdKind::UNPREDICTABLE | MdKind::LOOP | MdKind::NONTEMPORAL => Self::Hints,
-            _ => Self::All,
+        match kind {
+            MdKind::ASSOCIATED | MdKind::ABSOLUTE_SYMBOL | MdKind::EXCLUDE => true,
+            MdKind::TBAA | MdKind::TBAA_STRUCT | MdKind::ALIAS_SCOPE | MdKind::NOALIAS => self.hints,
+            MdKind::RANGE | MdKind::NONNULL | MdKind::NOUNDEF | MdKind::ALIGN | MdKind::INVARIANT_LOAD => self.hints,
+            MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => self.hints,
+            MdKind::PROF | MdKind::UNPREDICTABLE | MdKind::LOOP | MdKind::NONTEMPORAL => self.hints,
+            MdKind::DBG => self.debug_info,
+            _ => self.others,
         }
     }
 
     /// Whether the named metadata is read.
     pub fn has_named(self, name: &[u8]) -> bool {
-        self == Self::All || matches!(name, b"llvm.module.flags" | b"llvm.dependent-libraries" | b"llvm.linker.options")
+        self.others
+            || (self.debug_info && name == b"llvm.dbg.cu")
+            || matches!(name, b"llvm.module.flags" | b"llvm.dependent-libraries" | b"llvm.linker.options")
     }
 }
 

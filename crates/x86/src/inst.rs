@@ -120,7 +120,7 @@ pub fn inst(row: &'static Row, size: u8) -> Inst {
     let (anchor, cond) = (Anchor::None, Cond(0));
     let op = Op { row, anchor, displacement: 0, immediate: 0, size, scale: 1, segment: 0, cond };
     let (reads, writes) = (row.reads, row.writes);
-    Inst { op, def: Reg::NONE, uses: [Reg::NONE; 4], reads, writes, overlap: Overlap::Any, origin: None }
+    Inst { op, def: Reg::NONE, uses: [Reg::NONE; 4], reads, writes, overlap: Overlap::Any, origin: None, tag: 0 }
 }
 
 pub trait Operands: Sized {

@@ -4,6 +4,7 @@
 
 mod abi;
 mod assembly;
+mod describe;
 mod encode;
 mod features;
 mod frame;
@@ -38,6 +39,7 @@ pub enum Phase {
     Select,
     Allocate,
     Encode,
+    Describe,
 }
 
 /// What one thread keeps from function to function of one module.
@@ -69,6 +71,7 @@ impl Compiler {
         select::run(module, f, &entry, settings, processor, &mut self.builder, &mut self.selected)?;
         finished(Phase::Select);
 
+        let watch = self.selected.is_described.then(|| describe::Watch::new(f, &mut self.builder));
         let (mir, selected) = (&mut self.builder.mir, &mut self.selected);
         let general = if selected.needs.has_pointer() { GENERAL.without(RBP) } else { GENERAL };
         let registers = Registers { banks: [general, VECTOR], preserved: selected.preserved };
@@ -79,8 +82,14 @@ impl Compiler {
         let saved = (written | selected.scratch) & selected.preserved;
         self.frame.lay_out(selected.needs, &mut mir.slots, saved, processor.vector_bytes())?;
         selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(module, &self.frame))?;
-        let code = self.encoder.encode(mir, &self.frame, selected);
+        let mut code = self.encoder.encode(mir, &self.frame, selected);
         finished(Phase::Encode);
+
+        if let Some(watch) = watch {
+            let map = watch.map(f, &self.builder, &self.selected, &self.frame, &self.encoder.offsets());
+            code.description = debug::Description::new(module, f, map).map(Box::new);
+            finished(Phase::Describe);
+        }
         Ok(code)
     }
 }

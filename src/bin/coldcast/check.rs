@@ -24,7 +24,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
 
 fn check(path: &Path, jobs: &Jobs) -> Outcome {
     let input = Input::load(path)?;
-    let (module, bodies) = input.open(Detail { metadata: KeptMetadata::All, names: true, ..Detail::CODE })?;
+    let (module, bodies) = input.open(Detail { metadata: KeptMetadata::ALL, names: true, ..Detail::CODE })?;
     let errors = driver::check(&module, &bodies, &jobs.threads(&input));
     if errors.is_empty() { Ok(()) } else { Err(input.report(errors)) }
 }

@@ -41,6 +41,9 @@ pub struct Arguments {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    /// Write no DWARF, even if the input has debug info
+    #[arg(long)]
+    strip_debug: bool,
     /// Check each register allocation, to look for a fault in coldcast
     #[arg(long, hide = true)]
     check_allocation: bool,
@@ -65,6 +68,7 @@ impl Arguments {
             executable: self.relocation_model != RelocationModel::Pic,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
+            strip_debug: self.strip_debug,
             cpu: self.cpu.clone(),
             features: self.features.clone().unwrap_or_default(),
             check: self.check_allocation,

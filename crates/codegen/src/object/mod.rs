@@ -5,6 +5,7 @@
 
 mod assembly;
 mod data;
+mod dwarf;
 mod sections;
 mod symbols;
 
@@ -67,6 +68,7 @@ pub struct Builder<'a> {
     group_members: Vec<(ComdatId, SectionId)>,
     associations: Vec<(SectionId, GlobalId)>,
     functions: Vec<Pending>,
+    descriptions: Vec<(GlobalId, debug::Description)>,
     fields: Vec<(GlobalId, SectionId, Field)>,
     assembly: Vec<assembly::Inline>,
     refusals: Vec<Refusal>,
@@ -101,6 +103,9 @@ impl<'a> Builder<'a> {
             }
         }
         builder.link(unwind);
+        if let (Some(first), [_, ..]) = (module.globals().next(), module.metadata.named("llvm.dbg.cu")) {
+            builder.attempt(first, Self::add_debug_info);
+        }
         if builder.refusals.is_empty() { Ok(builder) } else { Err(builder.refusals) }
     }
 
@@ -116,6 +121,7 @@ impl<'a> Builder<'a> {
             group_members: Vec::new(),
             associations: Vec::new(),
             functions: Vec::new(),
+            descriptions: Vec::new(),
             fields: Vec::new(),
             assembly: Vec::new(),
             refusals: Vec::new(),
@@ -187,6 +193,7 @@ impl<'a> Builder<'a> {
             pending.exceptions = place(self, code.exceptions, section);
         }
         self.functions.push(pending);
+        self.descriptions.extend(code.description.map(|description| (id, *description)));
         self.block_offsets.extend(code.block_offsets.iter().map(|&(block, offset)| ((id, block), offset)));
         let placed = &mut self.globals[id];
         (placed.definition, placed.is_code) = (Definition::At(section, start), true);

@@ -4,7 +4,7 @@
 //! revisited at the end.
 
 use ir::metadata::{DebugAssign, DebugOperand, DebugRecordKind};
-use ir::{BlockId, Bundle, Constant, DebugLoc, DebugRecord, Function, GlobalId, Id, InstId, MdKind, Module, Value};
+use ir::{BlockId, Bundle, Constant, DebugLoc, DebugRecord, Function, GlobalId, Id, InstId, Module, Value};
 
 use super::metadata::{Index, Resolver};
 use super::record::{Fields, lookup, missing, text};
@@ -219,7 +219,9 @@ impl<'a> Body<'_, 'a> {
             }
             block::SYMBOLS if self.detail.names => self.read_names(header, fields),
             // No attachment of an instruction or a defined function is needed to generate code.
-            block::ATTACHMENTS if self.detail.metadata.has(MdKind::PROF) => self.read_attachments(header, fields),
+            block::ATTACHMENTS if self.detail.metadata.hints || self.keeps_debug_info => {
+                self.read_attachments(header, fields)
+            }
             _ => Ok(()),
         }
     }

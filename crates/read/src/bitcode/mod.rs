@@ -100,6 +100,8 @@ pub struct Bodies<'a> {
     producer: String,
     /// 1 brought relative operands (LLVM 3.3), and 2 the string table (LLVM 5).
     version: u64,
+    /// Whether there is an `!llvm.dbg.cu`, without which debug info describes nothing.
+    has_units: bool,
     types: types::TypeTable,
     values: values::ValueTable,
     attributes: Vec<AttrListId>,
@@ -120,6 +122,7 @@ pub fn open<'a>(
         stream: Stream::new(unwrap(input).map_err(|fault| fault.blame(""))?),
         producer: String::new(),
         version: 0,
+        has_units: false,
         types: Default::default(),
         values: Default::default(),
         attributes: Vec::new(),
@@ -198,7 +201,7 @@ impl<'a> Bodies<'a> {
 
     /// Debug info from before LLVM 5 is laid out too differently to be carried over.
     fn keeps_debug_info(&self, detail: Detail) -> bool {
-        self.version >= 2 && detail.metadata.has(MdKind::DBG)
+        self.version >= 2 && detail.metadata.debug_info && (self.has_units || detail.metadata.others)
     }
 
     /// The list of attributes with this number. They count from 1.

@@ -177,6 +177,8 @@ impl Skeleton<'_, '_> {
         self.resolve_globals()?;
         self.add_implied_comdats();
         self.bodies.check_block_addresses(&self.constants.block_addresses)?;
+        let is_units = |mention: &Mention| matches!(mention, Mention::Named(name, _) if name == b"llvm.dbg.cu");
+        self.bodies.has_units = self.mentions.iter().any(is_units);
         for mention in std::mem::take(&mut self.mentions) {
             self.follow(mention, warnings)?;
         }

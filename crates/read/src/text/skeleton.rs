@@ -10,7 +10,7 @@ use super::cursor::{quote, token_at};
 use super::index::{self, Alias, DebugInfo, GlobalItem, Index, Item, ItemKind, NodeItem, TypeName};
 use super::names::{Name, NameTable};
 use super::{Bodies, MOST_ERRORS, Parser, Result, Scratch, old, types};
-use crate::{Detail, Diagnostic, KeptMetadata, Span};
+use crate::{Detail, Diagnostic, Span};
 
 /// Positions are kept in 32 bits, and the count of anything in the text must fit a value's index.
 const MOST_BYTES: usize = 1 << 31;
@@ -113,7 +113,7 @@ impl<'a> Skeleton<'a> {
         }
         self.find_old_personalities();
         self.named_metadata(of_kind(ItemKind::NamedMetadata));
-        if self.detail.metadata == KeptMetadata::All {
+        if self.detail.metadata.others {
             for position in 0..self.source.index.nodes.len() {
                 self.parse(0..0, |parser| parser.node_at(position as u32));
             }

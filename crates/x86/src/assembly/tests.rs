@@ -52,7 +52,8 @@ fn spell(row: &Row, size: u8, vex: bool, first: u8, memory: Option<&str>) -> Str
     let length = if size == 32 || row.syntax.contains("ymm") { 32 } else { 16 };
     let operand = |(kind, number): (&&str, u8)| {
         let register = |bank, bytes| Register { bank, number, bytes }.to_string();
-        let stated = Some(row.memory_bytes).filter(|&bytes| bytes != 0 && (kind.contains("/m") || kind.starts_with('m')));
+        let stated =
+            Some(row.memory_bytes).filter(|&bytes| bytes != 0 && (kind.contains("/m") || kind.starts_with('m')));
         match *kind {
             "imm" => (if size == 1 { 100 } else { 1000 } * (i32::from(first) - 5) / 10).to_string(),
             "imm8" => "9".into(),
@@ -84,13 +85,17 @@ fn every_row_is_assembled_as_the_system_does() {
             (true, false) if row.has(Traits::BYTE) => &[(1, false), (2, false), (4, false), (8, false)],
             (true, false) => &[(4, false), (8, false)],
             (true, true) => &[(4, false), (8, true)],
-            (false, true) if row.has_wide_form() && !row.syntax.contains("vsib") => &[(16, false), (16, true), (32, true)],
+            (false, true) if row.has_wide_form() && !row.syntax.contains("vsib") => {
+                &[(16, false), (16, true), (32, true)]
+            }
             (false, true) => &[(16, false), (16, true)],
             (false, false) => &[(16, false)],
         };
         for &(size, vex) in forms {
             let memories = [None, Some("[r13]"), Some("fs:[rbx + r12 * 8 - 200]"), Some("[eax + 4]")];
-            lines.extend([4, 7, 12, 3].into_iter().zip(memories).map(|(first, memory)| spell(row, size, vex, first, memory)));
+            lines.extend(
+                [4, 7, 12, 3].into_iter().zip(memories).map(|(first, memory)| spell(row, size, vex, first, memory)),
+            );
         }
     }
     compare(&lines.iter().map(String::as_str).collect::<Vec<_>>(), Syntax::Intel);

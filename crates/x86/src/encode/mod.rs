@@ -39,6 +39,8 @@ const FLAGS_LOOKAHEAD: usize = 8;
 pub struct Scratch {
     text: Text,
     steps: Vec<(Mark, Step)>,
+    /// For debug info: the start of each instruction and of each block's exit.
+    marks: Vec<Mark>,
     guarded: Vec<(Mark, Mark, Label, u32)>,
     /// How often control jumps back to each block.
     jumps_back: IdVec<Label, Option<f32>>,
@@ -50,6 +52,7 @@ struct Encoder<'a> {
     selected: &'a Selected,
     text: &'a mut Text,
     steps: &'a mut Vec<(Mark, Step)>,
+    marks: &'a mut Vec<Mark>,
     /// The rows that take a VEX prefix.
     vex_rows: Traits,
     last_call: (Mark, Mark),
@@ -59,14 +62,15 @@ impl Scratch {
     pub fn encode(&mut self, mir: &Mir<Op>, frame: &Frame, selected: &mut Selected) -> Code {
         self.text.clear(mir.blocks.len());
         self.steps.clear();
+        self.marks.clear();
         self.guarded.clear();
         self.jumps_back.reset(if selected.aligns_loops { mir.blocks.len() } else { 0 }, None);
         if selected.aligns_loops {
             self.find_loops(mir);
         }
         let vex_rows = if selected.features.contains(Features::AVX) { Traits::VEX | Traits::SSE } else { Traits::VEX };
-        let (text, steps) = (&mut self.text, &mut self.steps);
-        let mut encoder = Encoder { mir, frame, selected, text, steps, vex_rows, last_call: Default::default() };
+        let (text, steps, marks) = (&mut self.text, &mut self.steps, &mut self.marks);
+        let mut encoder = Encoder { mir, frame, selected, text, steps, marks, vex_rows, last_call: Default::default() };
         let pads = |&label: &Label| if let Exit::Invoke([_, pad]) = mir.blocks[label].exit { Some(pad) } else { None };
         let pads: FxHashSet<_> = mir.order.iter().take_while(|_| selected.marks_landings).filter_map(pads).collect();
         encoder.landing_mark();
@@ -97,6 +101,11 @@ impl Scratch {
             encoder.encode(&inst(&x86::UD2, 4));
         }
         self.finish(mir, selected)
+    }
+
+    /// The offset of each mark in the code that was last encoded, and then its size.
+    pub fn offsets(&self) -> Vec<u32> {
+        self.marks.iter().chain([&self.text.mark()]).map(|&mark| self.text.offset(mark)).collect()
     }
 
     fn find_loops(&mut self, mir: &Mir<Op>) {
@@ -144,7 +153,7 @@ impl Scratch {
         });
         let block_offsets = selected.addressed.iter().map(|&(block, label)| (block, text.offset_of(label))).collect();
         let assembly = assembly::linked(text, mir, selected, &mut code.align);
-        Code { text: code, pool, personality: None, exceptions, unwind, block_offsets, assembly }
+        Code { text: code, pool, personality: None, exceptions, unwind, block_offsets, assembly, description: None }
     }
 }
 
@@ -161,12 +170,21 @@ impl Encoder<'_> {
         }
     }
 
+    #[inline]
+    fn mark(&mut self) {
+        if self.selected.is_described {
+            self.marks.push(self.text.mark());
+        }
+    }
+
     fn block(&mut self, label: Label, next: Option<Label>) {
         let (insts, exit) = (self.mir.insts_of(label), &self.mir.blocks[label].exit);
         for (position, inst) in insts.iter().enumerate() {
             let keeps_flags = expand::has_choice(inst) && are_flags_live(&insts[position + 1..], exit);
+            self.mark();
             self.instruction(inst, keeps_flags);
         }
+        self.mark();
         let onward = match *exit {
             Exit::None | Exit::Computed(_) => return,
             Exit::Jump(_) | Exit::Invoke(_) | Exit::Assembly(_) => self.mir.successors(label)[0],

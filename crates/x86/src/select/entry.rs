@@ -63,6 +63,11 @@ impl Selector<'_> {
         for (index, &param) in entry.params.iter().enumerate() {
             let attrs = self.module.attrs.param(entry.attrs, index);
             self.refuse_foreign(attrs);
+            if let (true, (Place::Stack(offset), Passing::Pointee(_))) =
+                (self.out.is_described, self.incoming.places[index])
+            {
+                self.out.stack_arguments.push((param, offset));
+            }
             let Some(def) = self.b.asked(param) else { continue };
             let ((place, passing), ty) = (self.incoming.places[index], self.f[param].ty);
             match place {

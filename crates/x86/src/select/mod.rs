@@ -55,6 +55,9 @@ pub struct Selected {
     pub has_wide_vectors: bool,
     /// Whether the function has an entry in the unwind table.
     pub unwinds: bool,
+    /// Whether it has debug info, and if so the parameters that point into the caller's arguments, with their offsets.
+    pub is_described: bool,
+    pub stack_arguments: Vec<(InstId, u32)>,
     pub pool: Pool,
     pub jump_tables: Vec<JumpTable>,
     /// Indexed by a call's immediate. The first is for every call that has nothing to say.
@@ -128,7 +131,10 @@ pub fn run(
     // A C++ pointer to a member function keeps a flag in the lowest bit.
     out.align = if out.aligns_loops { 4 } else { 1 };
     out.marks_landings = processor.marks_landings;
-    out.unwinds = !attrs.has(AttrKind::NoUnwind) || attrs.has(AttrKind::UwTable);
+    out.is_described = debug::is_described(module, f);
+    out.stack_arguments.clear();
+    // A debugger finds its way up the stack by the same table.
+    out.unwinds = out.is_described || !attrs.has(AttrKind::NoUnwind) || attrs.has(AttrKind::UwTable);
     out.pool.take();
     out.jump_tables.clear();
     out.calls.clear();

@@ -3,7 +3,10 @@
 //! The names are those of [`NodeKind::fields`], which says how to decode each. A record may stop early, since LLVM adds
 //! new fields at the end. The few fields that are not plain numbers or references are left to the caller.
 
+use std::sync::LazyLock;
+
 use ir::metadata::NodeKind;
+use rustc_hash::FxHashMap;
 
 /// The names of a record's fields after the first, which holds `distinct` and a version. `_` is no field.
 pub struct Layout {
@@ -11,6 +14,28 @@ pub struct Layout {
     pub names: &'static str,
     /// Whether sizes and offsets are references, as they are from LLVM 21 on.
     pub sizes_are_metadata: bool,
+}
+
+impl Layout {
+    /// For each of the names, its index among the node's fields. They are looked up once, and not for each record.
+    pub fn indices(&self) -> &'static [Option<usize>] {
+        type Table = FxHashMap<(NodeKind, usize), Vec<Option<usize>>>;
+        static TABLE: LazyLock<Table> = LazyLock::new(|| {
+            let mut table = Table::default();
+            for Layout { kind, names, .. } in all() {
+                let indices = || names.split(' ').map(|name| kind.field_index(name.as_bytes())).collect();
+                table.entry((kind, names.len())).or_insert_with(indices);
+            }
+            table
+        });
+        &TABLE[&(self.kind, self.names.len())]
+    }
+}
+
+/// Every layout, most of them many times. No two of one kind have names of the same length.
+fn all() -> impl Iterator<Item = Layout> {
+    let records = (0..64).flat_map(|code| (0..8).flat_map(move |head| (0..9).map(move |length| (code, head, length))));
+    records.filter_map(|(code, head, length)| layout(code, head, length))
 }
 
 /// The layout of a record, given its code, its first field and how many follow that.
@@ -96,11 +121,10 @@ mod tests {
 
     #[test]
     fn every_name_is_a_field_of_its_node() {
-        let records = (0..64).flat_map(|code| (0..8).flat_map(move |head| (0..24).map(move |n| (code, head, n))));
-        for layout in records.filter_map(|(code, head, length)| layout(code, head, length)) {
-            for name in layout.names.split_ascii_whitespace().filter(|&name| name != "_") {
-                assert!(layout.kind.field_index(name.as_bytes()).is_some(), "{:?} has no {name}", layout.kind);
-            }
+        for layout in all() {
+            let found =
+                layout.indices().iter().map(|index| index.map_or("_", |index| layout.kind.fields()[index].name));
+            assert!(layout.names.is_empty() || found.eq(layout.names.split(' ')), "{:?}", layout.kind);
         }
     }
 }

@@ -92,8 +92,8 @@ impl Decoder<'_, '_> {
 
     fn regular_fields(&mut self, draft: &mut Draft, layout: &Layout, record: &[u64]) -> Result<()> {
         let module = self.resolver.module;
-        for (name, &raw) in layout.names.split(' ').zip(record) {
-            let Some(index) = draft.kind.field_index(name.as_bytes()) else { continue };
+        for (&index, &raw) in layout.indices().iter().zip(record) {
+            let Some(index) = index else { continue };
             let class = draft.kind.fields()[index].class;
             draft.fields[index] = match class {
                 FieldClass::Bool => Field::Int((raw != 0).into()),

@@ -1,0 +1,30 @@
+//! Tells the writer of DWARF where functions and variables have been placed.
+
+use debug::Address;
+use emit::{Definition, RelocationKind};
+use ir::MdKind;
+
+use super::Builder;
+use crate::{Referent, Unsupported, unsupported};
+
+impl Builder<'_> {
+    pub(super) fn add_debug_info(&mut self) -> Result<(), Unsupported> {
+        let (module, functions) = (self.module, std::mem::take(&mut self.descriptions));
+        let mut addresses = Vec::with_capacity(functions.len());
+        for &(id, _) in &functions {
+            let (target, addend) = self.target(Referent::Text, RelocationKind::Absolute64, Some(id))?;
+            addresses.push((id, Address { target, addend, is_thread_local: false }));
+        }
+        for (id, global) in module.globals().map(|id| (id, module.global(id))) {
+            let is_described =
+                global.as_variable().is_some() && global.attachments.iter().any(|found| found.0 == MdKind::DBG);
+            if is_described && self.globals[id].definition != Definition::Undefined {
+                let is_thread_local = global.tls.is_some();
+                let kind = if is_thread_local { RelocationKind::TlsOffset64 } else { RelocationKind::Absolute64 };
+                let (target, addend) = self.target(Referent::Global(id), kind, None)?;
+                addresses.push((id, Address { target, addend, is_thread_local }));
+            }
+        }
+        debug::write(module, &functions, &addresses, &mut self.object).map_err(unsupported)
+    }
+}

@@ -1,0 +1,152 @@
+//! Turns a `DIExpression`, and the places of its operands, into a DWARF expression.
+
+use std::ops::Range;
+
+use gimli::write::Expression;
+use gimli::{DwOp, Register, constants as dw};
+use ir::metadata::{Field, NodeKind};
+
+use crate::Place;
+use crate::node::Info;
+
+// LLVM's own operations.
+const FRAGMENT: u64 = 0x1000;
+const TAG_OFFSET: u64 = 0x1002;
+const ARGUMENT: u64 = 0x1005;
+
+/// A value that an expression starts from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Input {
+    Constant(u64),
+    /// With its width in bits. What a register holds above that is undefined.
+    At(Place, u64),
+}
+
+/// A `DIExpression`.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Formula {
+    steps: Vec<(u64, u64)>,
+    /// Whether the steps compute the variable's value. Otherwise they compute its address.
+    is_value: bool,
+    /// Whether there is a step that has no translation.
+    is_opaque: bool,
+    /// The bits of the variable that it describes, if not all.
+    pub fragment: Option<Range<u64>>,
+}
+
+impl Formula {
+    pub fn new(expression: Option<Info>) -> Self {
+        let mut formula = Self::default();
+        let mut fields =
+            expression.and_then(|info| info.of_kind(NodeKind::Expression)).map_or(&[][..], |info| &info.node.fields);
+        if let [rest @ .., Field::Int(FRAGMENT), Field::Int(start), Field::Int(size)] = fields {
+            (formula.fragment, fields) = (Some(*start..start.saturating_add(*size)), rest);
+        }
+        let mut numbers = fields.iter().filter_map(|field| field.int());
+        while let Some(step) = numbers.next() {
+            match (step, u8::try_from(step).map(DwOp)) {
+                (TAG_OFFSET, _) => drop(numbers.next()),
+                (_, Ok(dw::DW_OP_stack_value)) => formula.is_value = true,
+                (ARGUMENT, _)
+                | (_, Ok(dw::DW_OP_constu | dw::DW_OP_consts | dw::DW_OP_plus_uconst | dw::DW_OP_deref_size)) => {
+                    formula.steps.push((step, numbers.next().unwrap_or(0)));
+                }
+                (_, Ok(op)) if takes_no_operand(op) => formula.steps.push((step, 0)),
+                _ => formula.is_opaque = true,
+            }
+        }
+        formula
+    }
+
+    /// Appends the location of a variable that a `#dbg_value` gives, or a `#dbg_declare` if the input `is_address`.
+    pub fn locate(&self, inputs: &[Input], is_address: bool, out: &mut Expression) -> Option<()> {
+        if self.is_opaque {
+            return None;
+        }
+        let mut steps = &self.steps[..];
+        if !is_address && steps.is_empty() {
+            match *inputs {
+                [Input::At(Place::Register(register), bits)] if bits.is_multiple_of(8) => {
+                    out.op_reg(Register(register))
+                }
+                [Input::At(Place::Memory(base, offset), bits)] if bits.is_multiple_of(8) => {
+                    out.op_breg(Register(base), offset.into());
+                }
+                _ => {
+                    push(*inputs.first()?, out)?;
+                    out.op(dw::DW_OP_stack_value);
+                }
+            }
+            return Some(());
+        }
+        // A value that is loaded from an address is simply at that address.
+        if !is_address && !self.is_value && steps.last() == Some(&(dw::DW_OP_deref.0.into(), 0)) {
+            steps = &steps[..steps.len() - 1];
+        }
+        if !steps.iter().any(|step| step.0 == ARGUMENT) {
+            push(*inputs.first()?, out)?;
+        }
+        self.apply(steps, inputs, out)
+    }
+
+    /// Appends the steps alone, for an expression that needs no input or whose input is already there.
+    pub fn append(&self, out: &mut Expression) -> Option<()> {
+        if self.is_opaque { None } else { self.apply(&self.steps, &[], out) }
+    }
+
+    /// Whether it gives a value with no input, as that of a constant which has no storage does.
+    pub fn is_constant(&self) -> bool {
+        self.is_value && self.fragment.is_none() && self.steps.len() == 1
+    }
+
+    fn apply(&self, steps: &[(u64, u64)], inputs: &[Input], out: &mut Expression) -> Option<()> {
+        for &(step, operand) in steps {
+            match DwOp(step as u8) {
+                _ if step == ARGUMENT => push(*inputs.get(operand as usize)?, out)?,
+                dw::DW_OP_constu => out.op_constu(operand),
+                dw::DW_OP_consts => out.op_consts(operand as i64),
+                dw::DW_OP_plus_uconst => out.op_plus_uconst(operand),
+                dw::DW_OP_deref_size => out.op_deref_size(operand.try_into().ok()?),
+                op => out.op(op),
+            }
+        }
+        if self.is_value {
+            out.op(dw::DW_OP_stack_value);
+        }
+        Some(())
+    }
+}
+
+fn takes_no_operand(op: DwOp) -> bool {
+    let within = |first: DwOp, last: DwOp| (first.0..=last.0).contains(&op.0);
+    matches!(op, dw::DW_OP_deref | dw::DW_OP_push_object_address)
+        || within(dw::DW_OP_dup, dw::DW_OP_over)
+        || within(dw::DW_OP_swap, dw::DW_OP_plus)
+        || within(dw::DW_OP_shl, dw::DW_OP_xor)
+        || within(dw::DW_OP_eq, dw::DW_OP_ne)
+        || within(dw::DW_OP_lit0, dw::DW_OP_lit31)
+}
+
+/// Puts a value on DWARF's stack, if it fits.
+fn push(input: Input, out: &mut Expression) -> Option<()> {
+    match input {
+        Input::Constant(bits) => out.op_constu(bits),
+        Input::At(_, 65..) => return None,
+        Input::At(Place::Register(register), _) => out.op_breg(Register(register), 0),
+        Input::At(Place::Sum(base, offset), _) => out.op_breg(Register(base), offset.into()),
+        Input::At(Place::Memory(base, offset), bits) => {
+            out.op_breg(Register(base), offset.into());
+            out.op_deref_size(bits.div_ceil(8) as u8);
+        }
+    }
+    if let Input::At(_, bits @ ..64) = input {
+        out.op_constu((1 << bits) - 1);
+        out.op(dw::DW_OP_and);
+    }
+    Some(())
+}
+
+/// Ends one piece of a variable.
+pub fn piece(bits: u64, out: &mut Expression) {
+    if bits.is_multiple_of(8) { out.op_piece(bits / 8) } else { out.op_bit_piece(bits, 0) }
+}

@@ -1,0 +1,52 @@
+//! DWARF 4 and 5. This crate is a private part of coldcast and has no stable interface.
+//!
+//! A target reports what it made of a function as a [`CodeMap`], after the fact, so debug info cannot change the code.
+//! The same thread turns that into a [`Description`]: lines, scopes, and where each variable is. [`write`] joins the
+//! descriptions with the module's types and globals.
+//!
+//! The verifier does not check debug metadata, so nothing here trusts it. What makes no sense is left out, and a
+//! variable whose place is in doubt has none.
+
+mod expression;
+mod function;
+mod node;
+mod sections;
+mod unit;
+mod variable;
+
+use std::ops::Range;
+
+use ir::InstId;
+
+pub use self::function::{Description, is_described};
+pub use self::sections::{Address, write};
+
+/// How deeply scopes may nest. Deeper ones are merged into their parents.
+const MAX_DEPTH: u32 = 200;
+
+/// How a function's machine code relates to its IR. Offsets count from the start of the code.
+#[derive(Default)]
+pub struct CodeMap {
+    pub size: u32,
+    /// Where the code for each instruction starts, in order. The prologue comes before the first.
+    pub origins: Vec<(u32, Option<InstId>)>,
+    pub homes: Vec<Home>,
+}
+
+/// A stretch of code throughout which a value can be found.
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub value: InstId,
+    pub code: Range<u32>,
+    pub place: Place,
+}
+
+/// Registers go by their DWARF numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Register(u16),
+    /// In memory, at an offset from a register.
+    Memory(u16, i32),
+    /// Nowhere, but the value is that sum, as the address of a stack slot is.
+    Sum(u16, i32),
+}
