@@ -1,1 +1,47 @@
 //! A fast optimising compiler for LLVM IR, with no LLVM inside.
+//!
+//! A [`Module`] is IR, as text or bitcode. It can be checked, optimised and printed, compiled to an object file, or
+//! added to a [`Jit`]. Each of those takes [`Options`], and fails with an [`Error`] that says where the fault is.
+//!
+//! ```
+//! use coldcast::{Jit, Module, Options};
+//!
+//! let ir = "define i64 @square(i64 %x) {
+//!             %y = mul i64 %x, %x
+//!             ret i64 %y
+//!           }";
+//! // SAFETY: the module has no constructors, and `square` has this type.
+//! unsafe {
+//!     let loaded = Jit::new().add(&[Module::new("square.ll", ir)], &Options::new())?;
+//!     let square: extern "C" fn(i64) -> i64 = loaded.function("square").unwrap();
+//!     assert_eq!(square(12), 144);
+//! }
+//! # Ok::<(), coldcast::Error>(())
+//! ```
+//!
+//! Every type is [`Send`] and [`Sync`], and any number of threads can compile at once.
+//!
+//! # Features
+//!
+//! Both are on by default.
+//!
+//! | Feature | What it adds |
+//! |---|---|
+//! | `command` | The `coldcast` command, and the dependencies that only it needs |
+//! | `gdb` | Debuggers see JIT code. Leave it out if LLVM's own JIT is linked statically into the same program |
+
+#![warn(missing_docs)]
+
+mod error;
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+mod memory;
+mod module;
+mod options;
+#[doc(hidden)]
+pub mod private;
+
+pub use self::error::{Diagnostic, Error};
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+pub use self::memory::{Jit, Loaded};
+pub use self::module::{Module, Optimized};
+pub use self::options::{Level, Options, RelocationModel};

@@ -28,6 +28,8 @@ pub struct Settings {
     pub optimize: bool,
     /// Whether the code is only for an executable, and never for a shared library.
     pub executable: bool,
+    /// Whether the code is for the JIT, whatever the module says that it is for.
+    pub in_memory: bool,
     pub function_sections: bool,
     pub data_sections: bool,
     /// Whether to leave the module's debug info unread.
@@ -45,6 +47,7 @@ impl Settings {
     /// Adds what the module's flags say.
     pub fn for_module(mut self, module: &Module) -> Self {
         self.executable |= module_flag(module, "PIE Level").is_some_and(|level| level > 0);
+        self.executable &= !self.in_memory;
         self
     }
 

@@ -3,6 +3,7 @@
 //! At `-O0` each function is read, compiled and forgotten in turn, so only its code stays in memory. At `-O2` the
 //! optimiser holds every body that matters, and code is generated once it is done.
 
+mod memory;
 mod stopwatch;
 mod target;
 
@@ -27,8 +28,8 @@ pub fn detail(settings: &Settings) -> Detail {
 }
 
 /// Everything that is wrong with a module, or that could not be compiled.
-pub fn check(module: &Module, bodies: &Bodies, threads: &Threads) -> Errors {
-    let (settings, watch, stopwatch, explanation) = Default::default();
+pub fn check(module: &Module, bodies: &Bodies, settings: Settings, threads: &Threads) -> Errors {
+    let (watch, stopwatch, explanation) = Default::default();
     let mut job = Job { settings, threads, watch, stopwatch, explanation };
     let foreign = target::check(module).err();
     let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
@@ -64,6 +65,9 @@ impl Job<'_> {
     pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &Bodies) -> Result<Object<'m>, Errors> {
         target::check(module).map_err(|error| vec![error])?;
         self.settings = std::mem::take(&mut self.settings).for_module(module);
+        if self.settings.in_memory {
+            memory::assume_nothing_is_near(module);
+        }
         let functions =
             if self.settings.optimize { self.optimize(module, bodies) } else { self.stream(module, bodies) };
         self.link(module, bodies, functions?)

@@ -1,12 +1,10 @@
 //! `coldcast check`
 
-use std::path::{Path, PathBuf};
-
-use read::{Detail, KeptMetadata};
+use std::path::PathBuf;
 
 use crate::Jobs;
 use crate::input::Input;
-use crate::report::Outcome;
+use crate::report::{self, Outcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,13 +16,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let outcomes: Vec<_> = arguments.inputs.iter().map(|path| check(path, &arguments.jobs)).collect();
+    let options = arguments.jobs.options();
+    let check = |path: &PathBuf| Input::load(path)?.module().check(&options).map_err(report::failure);
+    let outcomes: Vec<_> = arguments.inputs.iter().map(check).collect();
     outcomes.into_iter().collect()
-}
-
-fn check(path: &Path, jobs: &Jobs) -> Outcome {
-    let input = Input::load(path)?;
-    let (module, bodies) = input.open(Detail { metadata: KeptMetadata::ALL, names: true, ..Detail::CODE })?;
-    let errors = driver::check(&module, &bodies, &jobs.threads(&input));
-    if errors.is_empty() { Ok(()) } else { Err(input.report(errors)) }
 }

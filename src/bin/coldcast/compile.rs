@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use driver::{Job, Settings, Stopwatch};
+use coldcast::{Level, Options};
 
 use crate::input::Input;
 use crate::opt::Watch;
-use crate::report::Outcome;
+use crate::report::{self, Outcome};
 use crate::{Jobs, output};
 
 #[derive(clap::Args)]
@@ -18,20 +18,13 @@ pub struct Arguments {
     /// Where the object goes; `-` is standard output [default: the input's name with `.o`, in this directory]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// 0 compiles as fast as possible. Every other level optimises
-    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], default_value = "2")]
-    level: String,
+    #[command(flatten)]
+    code: Code,
     #[command(flatten)]
     jobs: Jobs,
     /// Compile for this target, whatever the input says
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
-    /// The processor, for functions with no `target-cpu`
-    #[arg(long, value_name = "NAME", default_value = "x86-64")]
-    cpu: String,
-    /// Features such as `+avx2,+fma`, for functions with no `target-features`
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
-    features: Option<String>,
     /// What the object may be linked into
     #[arg(long, value_name = "MODEL", default_value = "pic")]
     relocation_model: RelocationModel,
@@ -41,14 +34,39 @@ pub struct Arguments {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    #[command(flatten)]
+    watch: Watch,
+}
+
+/// What code to generate, whether for a file or for memory.
+#[derive(clap::Args)]
+pub struct Code {
+    /// 0 compiles as fast as possible. Every other level optimises
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], default_value = "2")]
+    level: String,
+    /// The processor, for functions with no `target-cpu` [default: x86-64, or for `run`, native]
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    /// Features such as `+avx2,+fma`, for functions with no `target-features`
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    features: Option<String>,
     /// Write no DWARF, even if the input has debug info
     #[arg(long)]
     strip_debug: bool,
     /// Check each register allocation, to look for a fault in coldcast
     #[arg(long, hide = true)]
     check_allocation: bool,
-    #[command(flatten)]
-    watch: Watch,
+}
+
+impl Code {
+    pub fn apply(&self, mut options: Options) -> Options {
+        coldcast::private::internals(&mut options).settings.check = self.check_allocation;
+        options
+            .level(if self.level == "0" { Level::O0 } else { Level::O2 })
+            .cpu(self.cpu.as_deref().unwrap_or_default())
+            .features(self.features.as_deref().unwrap_or_default())
+            .strip_debug(self.strip_debug)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -62,18 +80,17 @@ enum RelocationModel {
 }
 
 impl Arguments {
-    fn settings(&self) -> Settings {
-        Settings {
-            optimize: self.level != "0",
-            executable: self.relocation_model != RelocationModel::Pic,
-            function_sections: self.function_sections,
-            data_sections: self.data_sections,
-            strip_debug: self.strip_debug,
-            cpu: self.cpu.clone(),
-            features: self.features.clone().unwrap_or_default(),
-            check: self.check_allocation,
-            ..Settings::default()
+    fn options(&self) -> Options {
+        let model = match self.relocation_model {
+            RelocationModel::Pic => coldcast::RelocationModel::Pic,
+            RelocationModel::Pie => coldcast::RelocationModel::Pie,
+            RelocationModel::Static => coldcast::RelocationModel::Static,
+        };
+        let mut options = self.code.apply(self.watch.apply(self.jobs.options()));
+        if let Some(triple) = &self.target {
+            options = options.target(triple);
         }
+        options.relocation_model(model).function_sections(self.function_sections).data_sections(self.data_sections)
     }
 
     fn output(&self) -> PathBuf {
@@ -86,25 +103,6 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    arguments.watch.with_options(|watch| {
-        let mut stopwatch = Stopwatch::new(watch.timed);
-        let (input, settings) = (Input::load(&arguments.input)?, arguments.settings());
-        let (mut module, bodies) = input.open(driver::detail(&settings))?;
-        if let Some(target) = &arguments.target {
-            module.triple = target.as_str().into();
-        }
-        stopwatch.lap("read the skeleton");
-
-        let threads = arguments.jobs.threads(&input);
-        let mut job = Job { settings, threads: &threads, watch, stopwatch, explanation: String::new() };
-        let object = job.compile(&mut module, &bodies).map_err(|errors| input.report(errors))?;
-        let bytes = emit::elf::to_bytes(&object);
-        let written = output::write(&arguments.output(), |out| out.write_all(&bytes));
-        job.stopwatch.lap("write");
-        arguments.watch.report(&job.explanation, job.stopwatch.laps());
-        // The process is about to end, which frees memory much more quickly.
-        std::mem::forget(object);
-        std::mem::forget(module);
-        written
-    })
+    let object = Input::load(&arguments.input)?.module().compile(&arguments.options()).map_err(report::failure)?;
+    output::write(&arguments.output(), |out| out.write_all(&object))
 }

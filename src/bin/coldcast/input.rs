@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use ir::Module;
-use read::{Bodies, Detail, Diagnostic, Severity};
+use coldcast::Module;
+use read::{Diagnostic, Severity};
 
 use crate::report::{self, Outcome, Reported};
 
@@ -53,11 +53,8 @@ impl Input {
         }
     }
 
-    /// Reads the module's skeleton, and reports what there is to say about it.
-    pub fn open(&self, detail: Detail) -> Outcome<(Module, Bodies<'_>)> {
-        let (module, bodies) = read::open(self.bytes(), detail).map_err(|errors| self.report(errors))?;
-        bodies.warnings().iter().take(MOST_ERRORS).for_each(|warning| self.show(Severity::Warning, warning));
-        Ok((module, bodies))
+    pub fn module(&self) -> Module<'_> {
+        Module::new(&self.name, self.bytes())
     }
 
     pub fn report(&self, errors: impl IntoIterator<Item = Diagnostic>) -> Reported {

@@ -7,12 +7,13 @@ mod opt;
 mod output;
 mod prove;
 mod report;
+mod run;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use threads::Threads;
+use coldcast::Options;
 
 #[derive(Parser)]
 #[command(
@@ -33,6 +34,8 @@ enum Command {
     Opt(opt::Arguments),
     /// Verify IR, and list everything that `compile` could not handle
     Check(check::Arguments),
+    /// Compile IR into memory, and call its `main`
+    Run(run::Arguments),
     /// Prove the built-in rewrite rules, or files of them, with Z3
     Prove(prove::Arguments),
 }
@@ -45,17 +48,23 @@ struct Jobs {
 }
 
 impl Jobs {
-    fn threads(&self, input: &input::Input) -> Threads {
-        Threads::for_input(self.jobs, input.bytes().len())
+    /// The options that every subcommand starts from.
+    fn options(&self) -> Options {
+        let mut options = Options::new().threads(self.jobs.map_or(0, NonZeroUsize::get));
+        coldcast::private::internals(&mut options).command = Some(|line| report::say(line));
+        options.on_warning(|warning| report::say(format_args!("{warning}\n")))
     }
 }
 
 fn main() -> ExitCode {
     report::explain_panics();
-    let outcome = match Arguments::parse().command {
+    let mut command_line = std::env::args_os().collect();
+    run::set_script_arguments_apart(&mut command_line);
+    let outcome = match Arguments::parse_from(command_line).command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
     };
     outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

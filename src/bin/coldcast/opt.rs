@@ -1,21 +1,13 @@
 //! `coldcast opt`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
-use ir::print::Printer;
-use ir::{Function, Module};
-use opt::{Options, Pass, Pipeline};
-use read::Detail;
-use threads::{Threads, WorkingOn};
+use coldcast::{Level, Options};
+use opt::Pass;
 
 use crate::input::Input;
 use crate::report::{self, Outcome};
 use crate::{Jobs, output};
-
-/// Functions are printed this many at a time, so that their text never has to be in memory all at once.
-const BATCH: usize = 256;
 
 #[derive(clap::Args)]
 #[command(after_help = list_of_passes())]
@@ -77,60 +69,21 @@ fn list_of_passes() -> String {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let input = Input::load(&arguments.input)?;
-    let threads = arguments.jobs.threads(&input);
-    let (mut module, bodies) = input.open(Detail::ALL)?;
-    let pipeline = match (&arguments.passes, arguments.level.as_deref()) {
-        (Some(passes), _) => Pipeline::Passes(&passes.0),
-        (None, Some("0")) => Pipeline::Passes(&[]),
-        (None, _) => Pipeline::O2,
-    };
-    let read = |module: &Module, id, scratch: &mut _, function: &mut _| bodies.read(module, id, scratch, function);
-    let optimized =
-        arguments.watch.with_options(|options| opt::optimize(&mut module, pipeline, &threads, options, read));
-    let optimized = optimized.map_err(|errors| input.report(errors))?;
-    arguments.watch.report(&optimized.explanation, optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
-    let written = output::write(&arguments.output, |out| print(&module, &optimized.bodies, &threads, out));
+    let level = if arguments.level.as_deref() == Some("0") { Level::O0 } else { Level::O2 };
+    let mut options = arguments.watch.apply(arguments.jobs.options()).level(level);
+    coldcast::private::internals(&mut options).passes = arguments.passes.clone().map(|passes| passes.0);
+    let optimized = Input::load(&arguments.input)?.module().optimize(&options).map_err(report::failure)?;
+    let written = output::write(&arguments.output, |out| optimized.write_to(out));
     // The process is about to end, which frees memory much more quickly.
-    std::mem::forget((module, optimized));
+    std::mem::forget(optimized);
     written
 }
 
 impl Watch {
-    /// Gives `work` the options that were asked for.
-    pub fn with_options<T>(&self, work: impl FnOnce(Options) -> T) -> T {
-        let dump = |pass: Pass, module: &Module, function: &Function| {
-            if self.print_after.iter().any(|passes| passes.0.contains(&pass)) {
-                report::say(format_args!("; after {}\n{}", pass.name(), ir::print::function(module, function)));
-            }
-        };
-        let mut options =
-            Options { fuel: self.fuel, timed: self.time_report, explain: self.explain, ..Options::default() };
-        if self.print_after.is_some() {
-            options.after_pass = Some(&dump);
-        }
-        work(options)
+    pub fn apply(&self, mut options: Options) -> Options {
+        let internals = coldcast::private::internals(&mut options);
+        (internals.explain, internals.fuel, internals.time_report) = (self.explain, self.fuel, self.time_report);
+        internals.print_after = self.print_after.clone().map_or_else(Vec::new, |passes| passes.0);
+        options
     }
-
-    /// Reports what was asked for.
-    pub fn report<'a>(&self, explanation: &str, times: impl IntoIterator<Item = (&'a str, Duration)>) {
-        explanation.lines().for_each(report::say);
-        for (phase, time) in times.into_iter().filter(|_| self.time_report) {
-            report::say(format_args!("{phase:20} {:10.2} ms", time.as_secs_f64() * 1e3));
-        }
-    }
-}
-
-fn print(module: &Module, bodies: &[Function], threads: &Threads, out: &mut dyn Write) -> io::Result<()> {
-    let printer = Printer::new(module, bodies);
-    out.write_all(&printer.head())?;
-    let functions: Vec<_> = module.globals().filter(|&id| module.global(id).as_function().is_some()).collect();
-    for batch in functions.chunks(BATCH) {
-        let print = |(): &mut (), &id| {
-            let _named = WorkingOn(&module.global(id).name);
-            printer.function(id)
-        };
-        threads.map(batch, || (), print).iter().try_for_each(|text| out.write_all(text))?;
-    }
-    out.write_all(&printer.tail())
 }

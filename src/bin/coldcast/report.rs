@@ -21,6 +21,12 @@ pub fn error(message: impl Display) -> Reported {
     Reported
 }
 
+/// Reports what the library refused.
+pub fn failure(error: coldcast::Error) -> Reported {
+    say(format_args!("{error}\n"));
+    Reported
+}
+
 /// Makes a panic say that it is a bug. [`threads::WorkingOn`] adds the name of the function.
 pub fn explain_panics() {
     let usual = std::panic::take_hook();

@@ -1,0 +1,242 @@
+//! Lays the sections of lowered objects out in one mapping, relocates them, and protects it.
+
+use emit::{Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Target};
+
+use crate::lower::Place;
+use crate::memory::{Mapping, PAGE};
+use crate::resolve::{Meaning, Resolution};
+use crate::{Error, Value, shown, tls};
+
+/// Where a section goes, in order of address.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    Code,
+    Frames,
+    Constant,
+    Data,
+    Zeroed,
+    /// These two are in each thread's block instead.
+    ThreadData,
+    ThreadZeroed,
+}
+
+fn part(section: &Section) -> Option<Part> {
+    Some(match section.kind {
+        SectionKind::Unloaded | SectionKind::UnloadedStrings => return None,
+        SectionKind::Text => Part::Code,
+        SectionKind::Unwind => Part::Frames,
+        SectionKind::ThreadData => Part::ThreadData,
+        SectionKind::ThreadZeroed => Part::ThreadZeroed,
+        _ if is_walkable(section) => Part::Data,
+        SectionKind::Data if !section.name.starts_with(b".data.rel.ro") => Part::Data,
+        SectionKind::Zeroed => Part::Zeroed,
+        _ => Part::Constant,
+    })
+}
+
+/// Whether the sections of this name have to be adjacent, because C can name their start and their end.
+pub fn is_walkable(section: &Section) -> bool {
+    section.name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// A range of memory that grows at its end.
+#[derive(Clone, Copy)]
+struct Extent {
+    size: usize,
+    align: usize,
+}
+
+impl Extent {
+    /// A size that overflows stays huge, and so is refused when it is mapped.
+    fn add(&mut self, size: usize, align: usize) -> usize {
+        let offset = self.size.checked_next_multiple_of(align).unwrap_or(usize::MAX);
+        *self = Self { size: offset.saturating_add(size), align: self.align.max(align) };
+        offset
+    }
+}
+
+struct Layout {
+    /// Each section's object, index, part and offset.
+    sections: Vec<(usize, usize, Part, usize)>,
+    frames: Option<usize>,
+    code_end: usize,
+    constant_end: usize,
+    data_end: usize,
+    whole: Extent,
+    thread: Extent,
+}
+
+impl Layout {
+    fn of(objects: &[Object]) -> Self {
+        let mut sections = Vec::new();
+        for (index, object) in objects.iter().enumerate() {
+            let loaded = object.sections.iter().enumerate();
+            sections.extend(loaded.filter_map(|(id, section)| Some((index, id, part(section)?, 0))));
+        }
+        sections.sort_by_key(|&(object, id, part, _)| {
+            let section = &objects[object].sections[id];
+            (part, is_walkable(section).then_some(&section.name))
+        });
+        let unwritten = sections.iter().filter(|placed| placed.2 < Part::Data);
+        let is_small = unwritten.map(|placed| objects[placed.0].sections[placed.1].size()).sum::<u64>() < PAGE as u64;
+
+        let mut place = |part, extent: &mut Extent| {
+            for (object, id, _, offset) in sections.iter_mut().filter(|placed| placed.2 == part) {
+                let section = &objects[*object].sections[*id];
+                // Padding would end the table of frames early.
+                let align = if part == Part::Frames { 4 } else { section.align };
+                *offset = extent.add(section.size() as usize, align as usize);
+            }
+        };
+        let (mut whole, mut thread) = (Extent { size: 0, align: PAGE }, Extent { size: 0, align: 1 });
+        place(Part::Code, &mut whole);
+        // A small module's constants share the page of its code, which halves its cost.
+        let code_end = (!is_small).then(|| whole.add(0, PAGE));
+        let frames = whole.add(0, 8);
+        place(Part::Frames, &mut whole);
+        let frames = (whole.add(4, 1) > frames).then_some(frames);
+        place(Part::Constant, &mut whole);
+        let constant_end = whole.add(0, PAGE);
+        place(Part::Data, &mut whole);
+        let data_end = whole.size;
+        place(Part::Zeroed, &mut whole);
+        place(Part::ThreadData, &mut thread);
+        place(Part::ThreadZeroed, &mut thread);
+        Self { sections, frames, code_end: code_end.unwrap_or(constant_end), constant_end, data_end, whole, thread }
+    }
+}
+
+pub struct Image {
+    pub memory: Mapping,
+    /// Where each section of each object is, if it is loaded.
+    pub sections: Vec<Vec<Option<Value>>>,
+    /// The address of the one table of frames.
+    pub frames: Option<usize>,
+}
+
+impl Image {
+    /// The objects are left with their loaded sections relocated.
+    pub fn build(
+        objects: &mut [Object],
+        resolution: &Resolution,
+        storage: Option<&tls::Storage>,
+        thread_module: usize,
+    ) -> Result<Self, Vec<Error>> {
+        let layout = Layout::of(objects);
+        let refused = |error| Error::new(None, format!("cannot map {} bytes of memory: {error}", layout.whole.size));
+        let is_short = |relocation: &Relocation| {
+            matches!(relocation.kind, RelocationKind::Absolute32 | RelocationKind::Absolute32Signed)
+        };
+        let low =
+            layout.sections.iter().any(|placed| objects[placed.0].sections[placed.1].relocations.iter().any(is_short));
+        let memory = Mapping::new(layout.whole.size, layout.whole.align, layout.data_end, low).map_err(refused)?;
+        let base = memory.address();
+        let sections = objects.iter().map(|object| vec![None; object.sections.len()]).collect();
+        let mut image = Self { memory, sections, frames: layout.frames.map(|offset| base + offset) };
+        for &(object, id, part, offset) in &layout.sections {
+            image.sections[object][id] = Some(match part {
+                Part::ThreadData | Part::ThreadZeroed => {
+                    Value::ThreadLocal(tls::Index { module: thread_module, offset })
+                }
+                _ => Value::Address(base + offset),
+            });
+        }
+
+        let mut thread_data = Vec::new();
+        for &(object, id, part, offset) in &layout.sections {
+            for relocation in std::mem::take(&mut objects[object].sections[id].relocations) {
+                let here = (part < Part::ThreadData).then(|| base + offset + relocation.offset as usize);
+                let field = image.field(objects, resolution, object, &relocation, here).map_err(|why| {
+                    let name = match relocation.target {
+                        Target::Symbol(symbol) => &objects[object].symbols[symbol.0 as usize].name[..],
+                        Target::Section(section) => &objects[object][section].name,
+                    };
+                    Error::new(object, format!("cannot refer to `{}`: {why}", shown(name)))
+                })?;
+                let size = relocation.kind.size() as usize;
+                objects[object].sections[id].bytes[relocation.offset as usize..][..size]
+                    .copy_from_slice(&field.to_le_bytes()[..size]);
+            }
+            let bytes = &objects[object].sections[id].bytes;
+            match part {
+                Part::Zeroed | Part::ThreadZeroed => {}
+                Part::ThreadData => {
+                    thread_data.resize(offset, 0);
+                    thread_data.extend_from_slice(bytes);
+                }
+                _ => image.memory.write(offset, bytes),
+            }
+        }
+        if let Some(storage) = storage {
+            storage.set_shape(thread_data, layout.thread.size, layout.thread.align)?;
+        }
+        image.memory.seal(layout.code_end, layout.constant_end).map_err(refused)?;
+        Ok(image)
+    }
+
+    /// What a relocation puts in the field at `here`.
+    fn field(
+        &self,
+        objects: &[Object],
+        resolution: &Resolution,
+        object: usize,
+        relocation: &Relocation,
+        here: Option<usize>,
+    ) -> Result<i64, &'static str> {
+        use RelocationKind::*;
+        let value = match relocation.target {
+            Target::Section(section) => self.at(object, (section, 0)),
+            Target::Symbol(symbol) => match resolution.meaning(object, symbol) {
+                Meaning::Inside(object, symbol) => self.definition(objects, object, symbol),
+                Meaning::Outside(value) => Some(value),
+                Meaning::Edge { object, section, is_end } => {
+                    self.at(object, (section, if is_end { objects[object][section].size() } else { 0 }))
+                }
+                Meaning::Supplied | Meaning::Missing | Meaning::Group(..) => self.definition(objects, object, symbol),
+            },
+        };
+        let number = match (relocation.kind, value.ok_or("it is in a section that is not loaded")?) {
+            (GotThreadOffset | ThreadOffset, _) => {
+                return Err("in memory, a thread-local variable has no fixed offset");
+            }
+            (TlsOffset32 | TlsOffset64, Value::ThreadLocal(index)) => index.offset,
+            (TlsOffset32 | TlsOffset64, _) => return Err("its definition is not thread-local"),
+            (_, Value::ThreadLocal(_)) => return Err("its definition is thread-local"),
+            (Relative32 | Relative64 | Call, Value::Address(address)) => {
+                address.wrapping_sub(here.ok_or("a thread-local variable is at no fixed distance from it")?)
+            }
+            (_, Value::Address(address)) => address,
+        };
+        let field = (number as i64).wrapping_add(relocation.addend);
+        let fits = match relocation.kind {
+            Absolute64 | Relative64 | TlsOffset64 => true,
+            Absolute8 => (-0x80..0x100).contains(&field),
+            Absolute16 => (-0x8000..0x1_0000).contains(&field),
+            Absolute32 => u32::try_from(field).is_ok(),
+            _ => i32::try_from(field).is_ok(),
+        };
+        if fits { Ok(field) } else { Err("it is too far away for the field that refers to it") }
+    }
+
+    pub fn definition(&self, objects: &[Object], object: usize, symbol: SymbolId) -> Option<Value> {
+        match objects[object].symbols[symbol.0 as usize].definition {
+            Definition::At(section, offset) => self.at(object, (section, offset)),
+            Definition::Absolute(address) => Some(Value::Address(address as usize)),
+            Definition::Undefined | Definition::Common { .. } => None,
+        }
+    }
+
+    /// The address of a place that is loaded, and not thread-local.
+    pub fn address(&self, object: usize, place: Place) -> Option<usize> {
+        let Value::Address(address) = self.at(object, place)? else { return None };
+        Some(address)
+    }
+
+    fn at(&self, object: usize, (SectionId(section), offset): Place) -> Option<Value> {
+        let plus = |start: usize| start.wrapping_add(offset as usize);
+        Some(match self.sections[object][section as usize]? {
+            Value::Address(address) => Value::Address(plus(address)),
+            Value::ThreadLocal(index) => Value::ThreadLocal(tls::Index { offset: plus(index.offset), ..index }),
+        })
+    }
+}

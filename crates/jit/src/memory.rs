@@ -1,0 +1,60 @@
+//! Memory that is writable first and executable afterwards, and never both.
+
+use std::io;
+
+pub const PAGE: usize = 4096;
+
+pub struct Mapping {
+    /// What the system gave, which is more than was asked for if the alignment is more than a page.
+    mapped: (usize, usize),
+    address: usize,
+    writable: usize,
+}
+
+impl Mapping {
+    /// Zeroed memory, of which the first `written` bytes will be written at once. `low` asks for addresses of 31 bits.
+    pub fn new(size: usize, align: usize, written: usize, low: bool) -> io::Result<Self> {
+        let length = size.saturating_add(align - PAGE);
+        // One call fills in the pages much more quickly than a fault for each.
+        let filled = if length - written <= 4 * PAGE { libc::MAP_POPULATE } else { 0 };
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | filled | if low { libc::MAP_32BIT } else { 0 };
+        // SAFETY: a new mapping at an address of the system's choice disturbs nothing.
+        let start =
+            unsafe { libc::mmap(std::ptr::null_mut(), length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Self { mapped: (start as usize, length), address: (start as usize).next_multiple_of(align), writable: size })
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
+        // SAFETY: this much is mapped and writable, and nothing else knows of it until it is sealed.
+        let memory = unsafe { std::slice::from_raw_parts_mut(self.address as *mut u8, self.writable) };
+        memory[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// Makes the pages up to `code_end` executable, and those from there to `constant_end` read-only.
+    pub fn seal(&mut self, code_end: usize, constant_end: usize) -> io::Result<()> {
+        assert!(code_end <= constant_end && constant_end <= self.writable);
+        self.writable = 0;
+        for (start, end, access) in [(0, code_end, libc::PROT_EXEC), (code_end, constant_end, 0)] {
+            let (address, access) = ((self.address + start) as _, libc::PROT_READ | access);
+            // SAFETY: the range is part of this mapping.
+            if start < end && unsafe { libc::mprotect(address, end - start, access) } != 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the unit that owns the mapping is going, so nothing that is loaded refers to it.
+        unsafe { libc::munmap(self.mapped.0 as _, self.mapped.1) };
+    }
+}

@@ -1,0 +1,155 @@
+//! Compiling into this process's memory.
+
+#![expect(unsafe_code, reason = "to run compiled code is to trust it")]
+
+use std::ffi::{OsStr, c_void};
+use std::fmt;
+use std::ptr::NonNull;
+
+use driver::{Settings, Stopwatch};
+use read::Severity;
+
+use crate::options::native_cpu;
+use crate::{Diagnostic, Error, Module, Options};
+
+/// Compiles modules into this process, where they can call each other and the host.
+///
+/// A name that a module does not define is looked for, in this order:
+///
+/// 1. in the modules that are added together with it;
+/// 2. in the modules that were added before, and among the names given to [`define`](Self::define), newest first;
+/// 3. among the symbols that the process exports, which include the C library's;
+/// 4. in the libraries given to [`load_library`](Self::load_library), and then in `libm`, `libgcc_s` and `libatomic`.
+///
+/// Names are bound when a module is added, so a later definition changes nothing for it. Memory is never writable and
+/// executable at once. The JIT exists on x86-64 Linux with glibc.
+///
+/// ```
+/// use coldcast::{Jit, Module, Options};
+///
+/// extern "C" fn seven() -> i32 {
+///     7
+/// }
+/// let first = "declare i32 @seven()\ndefine i32 @first() {\n  %x = call i32 @seven()\n  ret i32 %x\n}";
+/// let second = "declare i32 @first()\ndefine i32 @second() {\n  %x = call i32 @first()\n  ret i32 %x\n}";
+///
+/// let (jit, options) = (Jit::new(), Options::new());
+/// jit.define("seven", seven as *const _);
+/// // SAFETY: the modules have no constructors, and each function has the type that it is called with.
+/// unsafe {
+///     let first = jit.add(&[Module::new("first.ll", first)], &options)?;
+///     let second = jit.add(&[Module::new("second.ll", second)], &options)?;
+///     drop(first); // Its code stays for as long as `second` needs it.
+///     assert_eq!(second.function::<extern "C" fn() -> i32>("second").unwrap()(), 7);
+/// }
+/// # Ok::<(), coldcast::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Jit(jit::Loader);
+
+impl Jit {
+    /// A JIT with no modules. It shares no names with any other.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the modules that are added from now on a function or a variable of the caller's.
+    pub fn define(&self, name: impl AsRef<[u8]>, address: *const c_void) {
+        self.0.define(name.as_ref(), address.expose_provenance());
+    }
+
+    /// Gives the modules that are added from now on the symbols of a shared library.
+    ///
+    /// `name` is a path, a file's name such as `libz.so.1`, or what a linker takes after `-l`, such as `stdc++`.
+    ///
+    /// # Safety
+    ///
+    /// The library's constructors run now and its destructors later, so they must be sound.
+    pub unsafe fn load_library(&self, name: impl AsRef<OsStr>) -> Result<(), Error> {
+        // SAFETY: the caller vouches for the library.
+        unsafe { self.0.load_library(name.as_ref()) }.map_err(|error| Error::placeless(error.message))
+    }
+
+    /// Compiles and links modules, and runs their constructors. On an error, nothing has been added and nothing has run.
+    ///
+    /// Modules that are added together can refer to each other in any order, and are freed together.
+    ///
+    /// # Safety
+    ///
+    /// The modules' constructors and ifunc resolvers run now. Their destructors run when they are freed, or when the
+    /// process exits. All of those must be sound, and must not unwind.
+    pub unsafe fn add(&self, modules: &[Module<'_>], options: &Options) -> Result<Loaded, Error> {
+        let internals = &options.internals;
+        let mut settings = Settings { in_memory: true, ..internals.settings.clone() };
+        if settings.cpu.is_empty() {
+            settings.cpu = native_cpu().into();
+        }
+        let arguments = if internals.arguments.is_empty() { &[0] } else { &internals.arguments[..] };
+        let describe = |jit::Error { object, message }| match object {
+            Some(index) => modules[index].diagnostic(read::Diagnostic::new(message), Severity::Error, options),
+            None => Diagnostic::placeless(message),
+        };
+        options.guard(|| {
+            let mut stopwatch = Stopwatch::new(internals.time_report);
+            let mut skeletons: Vec<_> = modules.iter().map(|_| None).collect();
+            let objects = (modules.iter().zip(&mut skeletons))
+                .map(|(module, skeleton)| module.generate(skeleton, settings.clone(), options, &mut stopwatch))
+                .collect::<Result<_, _>>()?;
+            // SAFETY: the caller vouches for the code.
+            let loaded = unsafe { self.0.load(objects, jit::Settings { perf_map: options.perf_map, arguments }) };
+            stopwatch.lap("load");
+            internals.report("", stopwatch.laps());
+            loaded.map(Loaded).map_err(|errors| Error::new(errors, describe))
+        })
+    }
+}
+
+impl fmt::Debug for Jit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Jit").finish_non_exhaustive()
+    }
+}
+
+/// Modules that have been added to a [`Jit`], which they may outlive.
+///
+/// To drop this takes their names out of the JIT. Their destructors then run and their memory is freed, as soon as no
+/// other module refers to them and no thread has yet to destroy one of their thread-local variables.
+#[must_use = "the code is freed when this is dropped"]
+pub struct Loaded(jit::Loaded);
+
+impl Loaded {
+    /// The address of a function or a variable that these modules define, unless it is `internal` or `private`.
+    ///
+    /// It is valid for as long as `self` lives. For a thread-local variable, it is that of the calling thread's copy.
+    ///
+    /// ```
+    /// # use coldcast::{Jit, Module, Options};
+    /// // SAFETY: the module has no constructors, and the variable has this type.
+    /// unsafe {
+    ///     let loaded = Jit::new().add(&[Module::new("answer.ll", "@answer = global i32 42")], &Options::new())?;
+    ///     assert_eq!(loaded.symbol("answer").unwrap().cast::<i32>().read(), 42);
+    /// }
+    /// # Ok::<(), coldcast::Error>(())
+    /// ```
+    pub fn symbol(&self, name: impl AsRef<[u8]>) -> Option<NonNull<c_void>> {
+        NonNull::new(std::ptr::with_exposed_provenance_mut(self.0.address(name.as_ref())?))
+    }
+
+    /// The same as [`symbol`](Self::symbol), as a function pointer.
+    ///
+    /// # Safety
+    ///
+    /// `F` must be a pointer to a function of the right type, such as `extern "C" fn(i32) -> i32`, or
+    /// `extern "C-unwind"` if an exception or a panic may pass through. It must not be called once `self` is dropped.
+    pub unsafe fn function<F: Copy>(&self, name: impl AsRef<[u8]>) -> Option<F> {
+        const { assert!(size_of::<F>() == size_of::<NonNull<c_void>>(), "`F` must be a function pointer") };
+        // SAFETY: the sizes are equal, and the caller vouches for the type.
+        self.symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
+    }
+}
+
+impl fmt::Debug for Loaded {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Loaded").finish_non_exhaustive()
+    }
+}
