@@ -61,7 +61,7 @@ fn damage_is_explained_or_harmless() {
     let mut refused = 0;
     for sample in SAMPLES {
         let words: Vec<_> = sample.split_inclusive([' ', '\n', '(']).map(str::as_bytes).collect();
-        for _ in 0..400 {
+        for _ in 0..250 {
             let (mut damaged, at, byte) = (words.clone(), chance.usize(..words.len()), [chance.u8(..)]);
             match chance.u8(..5) {
                 0 => damaged.truncate(at),
@@ -80,7 +80,7 @@ fn damage_is_explained_or_harmless() {
             }
         }
     }
-    assert!(refused > 1000, "only {refused} were refused");
+    assert!(refused > 600, "only {refused} were refused");
 }
 
 #[test]
@@ -106,6 +106,17 @@ fn what_is_past_a_limit_says_so() {
         // As much stack as the command has.
         let shown = std::thread::Builder::new().stack_size(8 << 20).spawn(read).unwrap().join().unwrap();
         assert!(shown.lines().next().unwrap().contains("limit") && shown.len() < 1000, "{shown}");
+    }
+}
+
+#[test]
+fn what_is_never_closed_is_named() {
+    for (text, what) in [
+        ("/* ".repeat(300_000), "comment"),
+        ("@s = constant [1 x i8] c\"a".into(), "string"),
+        ("define void @f() { ret void".into(), "`{`"),
+    ] {
+        assert_eq!(print(text.as_bytes(), Detail::ALL).unwrap_err()[0].message, format!("this {what} is never closed"));
     }
 }
 

@@ -28,8 +28,8 @@ impl<'a> Parser<'a> {
         let space = self.address_space()?.unwrap_or(self.module.types.data_layout().program_space);
         let type_at = self.at;
         let (written, pointee) = self.ty_and_pointee()?;
-        let callee = self.callee(Type::ptr(space))?;
-        if written == Type::VOID && self.next == b'(' && self.is_unwanted(&callee) {
+        let (callee_at, callee) = (self.at, self.callee(Type::ptr(space))?);
+        if written == Type::VOID && self.next == b'(' && self.is_unwanted(callee_at) {
             self.skip_group()?;
             return self.function_attributes().map(|_| None);
         }
@@ -123,15 +123,11 @@ impl<'a> Parser<'a> {
         Ok(Callee::Asm(Box::new(asm)))
     }
 
-    /// Whether a call only carries debug info that is not being kept.
+    /// Whether a call of the callee at `at` only carries debug info that is not being kept.
     #[inline(always)]
-    fn is_unwanted(&self, callee: &Callee) -> bool {
-        let name = match callee {
-            Callee::Value(value) => value.as_global().map_or(&[][..], |id| &self.module.global(id).name),
-            Callee::Undeclared(name) => name.text(),
-            Callee::Asm(_) => &[],
-        };
-        name.starts_with(b"llvm.dbg.") && !self.keeps(ir::MdKind::DBG)
+    fn is_unwanted(&self, at: usize) -> bool {
+        let callee = &self.text[at..];
+        (callee.starts_with(b"@llvm.dbg.") || callee.starts_with(b"@\"llvm.dbg.")) && !self.keeps(ir::MdKind::DBG)
     }
 
     /// A value that may be metadata, which becomes the next operand.

@@ -421,7 +421,9 @@ pub fn metadata_name_end(text: &[u8], mut at: usize) -> usize {
 pub fn quote(text: &[u8], at: usize) -> String {
     const MOST: usize = 100;
     let token = &text[token_at(text, at)];
-    let printable = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    let is_invisible =
+        |c: char| c.is_control() || (c != ' ' && c.is_whitespace()) || matches!(c, '\u{feff}' | '\u{200b}');
+    let printable = |c: char| if is_invisible(c) { c.escape_default().to_string() } else { c.to_string() };
     let shown: String = token.chars().take(MOST).map(printable).collect();
     format!("`{shown}{}`", if token.chars().nth(MOST).is_some() { "..." } else { "" })
 }

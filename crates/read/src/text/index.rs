@@ -121,7 +121,8 @@ pub fn items(text: &[u8]) -> Result<Vec<Item>> {
     while at < text.len() {
         let end = match text[at] {
             b'(' | b'[' | b'{' => group_end(text, at)?,
-            b'"' => string_end(text, at).ok_or_else(|| never_closed(at))?,
+            b'"' => string_end(text, at).ok_or_else(|| never_closed(text, at))?,
+            b'/' if byte_at(text, at + 1) == b'*' => return Err(never_closed(text, at)),
             b'!' if byte_at(text, at + 1) != b'"' => metadata_name_end(text, at + 1),
             _ => token_at(text, at).end,
         };
@@ -167,11 +168,11 @@ pub fn group_end(text: &[u8], start: usize) -> Result<usize> {
     let close = if open == b'(' { b')' } else { open.wrapping_add(2) };
     let (mut at, mut depth) = (start + 1, 1usize);
     while depth > 0 {
-        at = find_any(text, at, [open, close, b'"', b';', b'/']).ok_or_else(|| never_closed(start))?;
+        at = find_any(text, at, [open, close, b'"', b';', b'/']).ok_or_else(|| never_closed(text, start))?;
         at = match text[at] {
-            b'"' => string_end(text, at).ok_or_else(|| never_closed(at))?,
+            b'"' => string_end(text, at).ok_or_else(|| never_closed(text, at))?,
             b';' | b'/' if byte_at(text, at + 1) == b'*' || text[at] == b';' => {
-                comment_end(text, at).ok_or_else(|| never_closed(at))?
+                comment_end(text, at).ok_or_else(|| never_closed(text, at))?
             }
             found => {
                 depth = depth + usize::from(found == open) - usize::from(found == close);
@@ -197,6 +198,11 @@ fn find_any(text: &[u8], mut at: usize, wanted: [u8; 5]) -> Option<usize> {
 }
 
 #[cold]
-fn never_closed(at: usize) -> Fault {
-    Diagnostic::at(at..at + 1, "this bracket, string or comment is never closed").into()
+fn never_closed(text: &[u8], at: usize) -> Fault {
+    let what = match byte_at(text, at) {
+        b'"' => "string".into(),
+        b'/' => "comment".into(),
+        bracket => format!("`{}`", char::from(bracket)),
+    };
+    Diagnostic::at(at..at + 1, format!("this {what} is never closed")).into()
 }

@@ -47,11 +47,14 @@ impl From<Diagnostic> for Fault {
     }
 }
 
-/// Text as UTF-8, if a byte order mark says that it was saved as UTF-16. Any other input is returned as it is.
+/// Text as UTF-8, if a byte order mark or its first two characters show that it was saved as UTF-16.
+/// Any other input is returned as it is.
 pub fn decode(input: &[u8]) -> Cow<'_, [u8]> {
     let (unit, rest): (fn([u8; 2]) -> u16, _) = match input {
         [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
         [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] => (u16::from_le_bytes, input),
+        [0, 1..=0x7f, 0, 1..=0x7f, ..] => (u16::from_be_bytes, input),
         _ => return input.into(),
     };
     let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
