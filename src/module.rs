@@ -85,17 +85,7 @@ impl<'a> Module<'a> {
     /// # Ok::<(), coldcast::Error>(())
     /// ```
     pub fn compile(&self, options: &Options) -> Result<Vec<u8>, Error> {
-        let (internals, settings) = (&options.internals, &options.internals.settings);
-        options.guard(|| {
-            let (mut stopwatch, mut module) = (Stopwatch::new(internals.time_report), None);
-            let object = self.generate(&mut module, settings.clone(), options, &mut stopwatch)?;
-            let bytes = emit::elf::to_bytes(&object);
-            stopwatch.lap("write");
-            internals.report("", stopwatch.laps());
-            internals.discard(object);
-            internals.discard(module);
-            Ok(bytes)
-        })
+        options.guard(|| crate::private::with_object(self, options, emit::elf::to_bytes))
     }
 
     /// The object borrows its names from the skeleton, which is left in `skeleton`.
@@ -152,8 +142,8 @@ impl fmt::Debug for Module<'_> {
 
 /// What [`Module::optimize`] makes of a module. It displays as LLVM 22's text.
 pub struct Optimized {
-    module: ir::Module,
-    bodies: Vec<ir::Function>,
+    pub(crate) module: ir::Module,
+    pub(crate) bodies: Vec<ir::Function>,
     threads: Threads,
 }
 

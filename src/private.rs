@@ -9,10 +9,31 @@ use std::time::Duration;
 use ir::{Function, Module};
 use opt::Pass;
 
-use crate::Options;
+use crate::{Error, Optimized, Options};
 
 pub fn internals(options: &mut Options) -> &mut Internals {
     &mut options.internals
+}
+
+/// Compiles a module, and shows `work` the result before it is written as ELF.
+pub fn with_object<T>(
+    module: &crate::Module,
+    options: &Options,
+    work: impl FnOnce(&emit::Object) -> T,
+) -> Result<T, Error> {
+    let (internals, mut skeleton) = (&options.internals, None);
+    let mut stopwatch = driver::Stopwatch::new(internals.time_report);
+    let object = module.generate(&mut skeleton, internals.settings.clone(), options, &mut stopwatch)?;
+    let result = work(&object);
+    stopwatch.lap("write");
+    internals.report("", stopwatch.laps());
+    internals.discard(object);
+    internals.discard(skeleton);
+    Ok(result)
+}
+
+pub fn contents(optimized: &Optimized) -> (&Module, &[Function]) {
+    (&optimized.module, &optimized.bodies)
 }
 
 #[derive(Clone, Default)]

@@ -213,10 +213,10 @@ fn symbol_entry(symbol: &Symbol, name: StringId, placed: &[Placed]) -> Sym {
     Sym { name: Some(name), section, st_info: binding << 4 | kind, st_other, st_shndx, st_value, st_size: symbol.size }
 }
 
-/// Writes the header of a section, and that of its relocations.
-fn write_headers(writer: &mut Writer, section: &Section, place: &Placed, placed: &[Placed], symtab: SectionIndex) {
+pub fn section_type_and_flags(section: &Section) -> (u32, u32) {
     const WRITABLE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
     let (sh_type, flags) = match section.kind {
+        SectionKind::Text if section.name == b".note.GNU-stack" => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
         SectionKind::Text => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
         SectionKind::ReadOnly => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
         SectionKind::Data => (elf::SHT_PROGBITS, WRITABLE),
@@ -232,12 +232,17 @@ fn write_headers(writer: &mut Writer, section: &Section, place: &Placed, placed:
         SectionKind::UnloadedStrings => (elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS),
     };
     let flag = |holds: bool, flag: u32| if holds { flag } else { 0 };
-    let in_group = flag(section.group.is_some(), elf::SHF_GROUP);
     let flags = flags
-        | in_group
+        | flag(section.group.is_some(), elf::SHF_GROUP)
         | flag(section.retain, elf::SHF_GNU_RETAIN)
         | flag(section.exclude, elf::SHF_EXCLUDE)
         | flag(section.associated.is_some(), elf::SHF_LINK_ORDER);
+    (sh_type, flags)
+}
+
+/// Writes the header of a section, and that of its relocations.
+fn write_headers(writer: &mut Writer, section: &Section, place: &Placed, placed: &[Placed], symtab: SectionIndex) {
+    let (sh_type, flags) = section_type_and_flags(section);
     let header = SectionHeader {
         name: Some(place.name),
         sh_type,
@@ -256,7 +261,7 @@ fn write_headers(writer: &mut Writer, section: &Section, place: &Placed, placed:
         writer.write_section_header(&SectionHeader {
             name: Some(name),
             sh_type: elf::SHT_RELA,
-            sh_flags: (elf::SHF_INFO_LINK | in_group).into(),
+            sh_flags: (elf::SHF_INFO_LINK | flags & elf::SHF_GROUP).into(),
             sh_offset: place.relocations_offset as u64,
             sh_size: entry_size * section.relocations.len() as u64,
             sh_link: symtab.0,
@@ -268,7 +273,7 @@ fn write_headers(writer: &mut Writer, section: &Section, place: &Placed, placed:
     }
 }
 
-fn relocation_type(kind: RelocationKind) -> u32 {
+pub fn relocation_type(kind: RelocationKind) -> u32 {
     match kind {
         RelocationKind::Absolute8 => elf::R_X86_64_8,
         RelocationKind::Absolute16 => elf::R_X86_64_16,

@@ -135,6 +135,13 @@ impl Section {
         offset
     }
 
+    /// Aligns the end with instructions that trap.
+    pub fn pad_code(&mut self, align: u64) {
+        let end = self.bytes.len();
+        self.reserve(0, align);
+        self.bytes[end..].fill(0xcc);
+    }
+
     /// Adds `bytes`, and gives their offset.
     pub fn append(&mut self, bytes: &[u8], align: u64) -> u64 {
         let offset = self.reserve(0, align);

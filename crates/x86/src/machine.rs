@@ -1,7 +1,8 @@
 //! The processor that a function is compiled for, and what the legaliser may leave to the selector on it.
 
+use bstr::ByteSlice;
 use codegen::Settings;
-use ir::{AttrKind, AttrListId, CallConv, GlobalId, Intrinsic, Module, Type, VectorType};
+use ir::{AttrKind, AttrListId, AttrSet, CallConv, GlobalId, Intrinsic, Module, Type, VectorType};
 use legalize::VectorOp;
 use rustc_hash::FxHashMap;
 
@@ -20,6 +21,8 @@ pub struct Processor {
     pub jump_tables: bool,
     pub tail_calls: bool,
     pub marks_landings: bool,
+    /// An attribute or a feature that asks for code that coldcast does not generate.
+    pub refused: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,9 +57,40 @@ impl Processors {
                 jump_tables: text("no-jump-tables", "") != b"true" && !marks_landings,
                 tail_calls: text("disable-tail-calls", "") != b"true",
                 marks_landings,
+                refused: refused(attrs, text("target-features", &settings.features)),
             }
         })
     }
+}
+
+/// Instrumentation and hardening would be lost without a word if they were ignored.
+fn refused(attrs: &AttrSet, features: &[u8]) -> Option<&'static str> {
+    const STRINGS: [&str; 10] = [
+        "instrument-function-entry",
+        "instrument-function-entry-inlined",
+        "instrument-function-exit",
+        "fentry-call",
+        "patchable-function",
+        "patchable-function-entry",
+        "patchable-function-prefix",
+        "function-instrument",
+        "split-stack",
+        "zero-call-used-regs",
+    ];
+    const KINDS: [AttrKind; 4] = [
+        AttrKind::SafeStack,
+        AttrKind::ShadowCallStack,
+        AttrKind::SpeculativeLoadHardening,
+        AttrKind::FnRetThunkExtern,
+    ];
+    const FEATURES: [&str; 4] = ["+retpoline", "+lvi-", "+seses", "+harden-sls-"];
+    let is_set = |key: &&str| {
+        attrs.string(key).is_some_and(|value| !matches!(&**value, b"0" | b"false" | b"skip" | b"xray-never"))
+    };
+    let kind = || KINDS.into_iter().find(|&kind| attrs.has(kind)).map(AttrKind::name);
+    let feature =
+        || FEATURES.into_iter().find(|name| features.contains_str(name)).map(|name| name.trim_end_matches('-'));
+    STRINGS.into_iter().find(is_set).or_else(kind).or_else(feature)
 }
 
 impl Processor {

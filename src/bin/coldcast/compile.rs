@@ -11,11 +11,12 @@ use crate::report::{self, Outcome};
 use crate::{Jobs, output};
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Arguments {
     /// Text or bitcode; `-` is standard input
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// Where the object goes; `-` is standard output [default: the input's name with `.o`, in this directory]
+    /// Where the object goes; `-` is standard output [default: the input's name with `.o` or `.s`, in this directory]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -28,6 +29,12 @@ pub struct Arguments {
     /// What the object may be linked into
     #[arg(long, value_name = "MODEL", default_value = "pic")]
     relocation_model: RelocationModel,
+    /// What to write
+    #[arg(long, value_name = "KIND", default_value = "obj")]
+    emit: Emit,
+    /// Which functions keep a frame pointer, among those with no `frame-pointer` [default: none]
+    #[arg(long, value_name = "WHICH", value_parser = ["all", "non-leaf", "none"])]
+    frame_pointer: Option<String>,
     /// Give each function a section of its own, so that the linker can drop it
     #[arg(long)]
     function_sections: bool,
@@ -79,6 +86,14 @@ enum RelocationModel {
     Static,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Emit {
+    /// An ELF object
+    Obj,
+    /// Text for the GNU assembler
+    Asm,
+}
+
 impl Arguments {
     fn options(&self) -> Options {
         let model = match self.relocation_model {
@@ -90,19 +105,28 @@ impl Arguments {
         if let Some(triple) = &self.target {
             options = options.target(triple);
         }
+        coldcast::private::internals(&mut options).settings.frame_pointer =
+            self.frame_pointer.clone().unwrap_or_default();
         options.relocation_model(model).function_sections(self.function_sections).data_sections(self.data_sections)
     }
 
     fn output(&self) -> PathBuf {
         match (&self.output, self.input.file_name()) {
             (Some(path), _) => path.clone(),
-            (None, Some(name)) if name != "-" => Path::new(name).with_extension("o"),
+            (None, Some(name)) if name != "-" => {
+                Path::new(name).with_extension(if self.emit == Emit::Asm { "s" } else { "o" })
+            }
             (None, _) => "-".into(),
         }
     }
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let object = Input::load(&arguments.input)?.module().compile(&arguments.options()).map_err(report::failure)?;
+    let (input, options) = (Input::load(&arguments.input)?, arguments.options());
+    if arguments.emit == Emit::Asm {
+        let write = |object: &emit::Object| output::write(&arguments.output(), |out| listing::write(object, out));
+        return coldcast::private::with_object(&input.module(), &options, write).map_err(report::failure)?;
+    }
+    let object = input.module().compile(&options).map_err(report::failure)?;
     output::write(&arguments.output(), |out| out.write_all(&object))
 }

@@ -24,6 +24,9 @@ pub struct Arguments {
     /// 0 runs no pass. Every other level runs the whole optimiser, which is the default
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"])]
     level: Option<String>,
+    /// What to write: IR, or each function's control flow as a Graphviz graph
+    #[arg(long, value_name = "KIND", value_parser = ["ll", "dot"], default_value = "ll")]
+    emit: String,
     /// Accepted for the sake of LLVM's `opt`; the output is always text
     #[arg(short = 'S')]
     _text: bool,
@@ -73,7 +76,10 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let mut options = arguments.watch.apply(arguments.jobs.options()).level(level);
     coldcast::private::internals(&mut options).passes = arguments.passes.clone().map(|passes| passes.0);
     let optimized = Input::load(&arguments.input)?.module().optimize(&options).map_err(report::failure)?;
-    let written = output::write(&arguments.output, |out| optimized.write_to(out));
+    let written = output::write(&arguments.output, |out| match &*arguments.emit {
+        "dot" => crate::graph::write(coldcast::private::contents(&optimized), out),
+        _ => optimized.write_to(out),
+    });
     // The process is about to end, which frees memory much more quickly.
     std::mem::forget(optimized);
     written

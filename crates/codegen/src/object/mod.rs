@@ -165,7 +165,7 @@ impl<'a> Builder<'a> {
         let global = self.module.global(id);
         let section = self.section_of(id, sections::TEXT)?;
         let align = global.align.map_or(1, |align| align.bytes()).max(1 << code.text.align);
-        self.object[section].reserve(0, align);
+        self.object[section].pad_code(align);
         let (prefix, prologue) = global.as_function().map_or((None, None), |header| (header.prefix, header.prologue));
         prefix.map(|prefix| self.place_constant(id, prefix, section, 1)).transpose()?;
         let start = self.object[section].size();

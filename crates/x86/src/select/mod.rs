@@ -111,6 +111,9 @@ pub fn run(
     out: &mut Selected,
 ) -> Result<(), Unsupported> {
     let header = module.global(f.id).as_function().ok_or_else(|| unsupported("a body that is not a function's"))?;
+    if let Some(what) = processor.refused.or(header.gc.as_ref().map(|_| "gc")) {
+        return Err(unsupported(format!("a function with `{what}`")));
+    }
     let convention = call::convention(header.conv)?;
     let attrs = module.attrs.function(entry.attrs);
     let is_small = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize) || attrs.has(AttrKind::Cold);

@@ -1,0 +1,175 @@
+//! The flags of LLVM's `llc` and `opt`, which take one dash or two, and a value after `=` or as the next word.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::{Finished, Stopped};
+use crate::report;
+
+const LLC_HELP: &str = "\
+Usage: llc [FLAGS] [IN]
+
+  -o OUT                  Where the result goes [default: IN with .s or .o]
+  -filetype=asm|obj|null  What to write [default: asm]
+  -O0, -O1, -O2, -O3      The level [default: 2]
+  -mtriple, -march, -mcpu, -mattr
+  -relocation-model=pic|static|dynamic-no-pic
+  -frame-pointer=all|non-leaf|none
+  -function-sections, -data-sections";
+
+const OPT_HELP: &str = "\
+Usage: opt [FLAGS] [IN]
+
+  -o OUT                  Where the text goes [default: standard output]
+  -passes=LIST            The passes of `coldcast opt --help`, or default<O2>
+  -O0, -O1, -O2, -O3, -Os, -Oz
+  -disable-output         Write nothing
+  -S                      Accepted; the output is always text";
+
+/// Flags that make no difference here.
+const IDLE: [&str; 4] = ["disable-verify", "verify-each", "verify-machineinstrs", "f"];
+
+/// A command line as it is read.
+struct Flags<'a> {
+    rest: std::slice::Iter<'a, OsString>,
+    help: &'static str,
+    /// What came after the `=` of the present flag.
+    joined: Option<&'a str>,
+    input: Option<PathBuf>,
+    output: Option<PathBuf>,
+}
+
+fn wrong_call(message: impl std::fmt::Display) -> Stopped {
+    report::error(message);
+    Stopped(ExitCode::from(2))
+}
+
+impl<'a> Flags<'a> {
+    fn new(args: &'a [OsString], help: &'static str) -> Self {
+        Self { rest: args.iter(), help, joined: None, input: None, output: None }
+    }
+
+    /// The name of the next flag that is not common to both tools.
+    fn next(&mut self) -> Result<Option<&'a str>, Stopped> {
+        while let Some(word) = self.rest.next() {
+            let Some(flag) = word.to_str().filter(|word| word.len() > 1).and_then(|word| word.strip_prefix('-')) else {
+                if self.input.replace(word.into()).is_some() {
+                    return Err(wrong_call(format_args!("a second input, {}", word.display())));
+                }
+                continue;
+            };
+            let flag = flag.strip_prefix('-').unwrap_or(flag);
+            let (name, joined) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+            self.joined = joined;
+            match name {
+                "o" => self.output = Some(self.value(name)?.into()),
+                "h" | "help" | "version" => {
+                    println!(
+                        "{}",
+                        if name == "version" { concat!("coldcast ", env!("CARGO_PKG_VERSION")) } else { self.help }
+                    );
+                    return Err(Stopped(ExitCode::SUCCESS));
+                }
+                _ if IDLE.contains(&name) => {}
+                _ => return Ok(Some(name)),
+            }
+        }
+        Ok(None)
+    }
+
+    fn value(&mut self, flag: &str) -> Result<OsString, Stopped> {
+        let value = self.joined.take().map(OsString::from).or_else(|| self.rest.next().cloned());
+        value.ok_or_else(|| wrong_call(format_args!("-{flag} needs a value")))
+    }
+
+    fn text(&mut self, flag: &str) -> Result<String, Stopped> {
+        Ok(self.value(flag)?.to_string_lossy().into_owned())
+    }
+
+    /// What stands beside the value that a flag has.
+    fn choice(&mut self, flag: &str, choices: &[(&str, &'static str)]) -> Result<&'static str, Stopped> {
+        let value = self.text(flag)?;
+        let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+        let found = choices.iter().find(|choice| choice.0 == value).map(|choice| choice.1);
+        found.ok_or_else(|| wrong_call(format_args!("-{flag}={value} is not supported; there is {}", names.join(", "))))
+    }
+
+    fn is_on(&self) -> bool {
+        !matches!(self.joined, Some("0" | "false"))
+    }
+
+    /// `-O2` or `-O=2`, as coldcast spells it.
+    fn level(&self, flag: &str) -> Option<String> {
+        let level =
+            flag.strip_prefix('O').and_then(|level| if level.is_empty() { self.joined } else { Some(level) })?;
+        matches!(level, "0" | "1" | "2" | "3" | "s" | "z").then(|| format!("-O{level}"))
+    }
+
+    fn unknown(&self, flag: &str) -> Stopped {
+        wrong_call(format_args!("there is no flag -{flag}\n\n{}", self.help))
+    }
+}
+
+pub fn llc(args: &[OsString]) -> Finished {
+    let (mut flags, mut ours) = (Flags::new(args, LLC_HELP), Vec::new());
+    let (mut kind, mut features) = ("s", Vec::new());
+    while let Some(flag) = flags.next()? {
+        match flag {
+            "filetype" => kind = flags.choice(flag, &[("asm", "s"), ("obj", "o"), ("null", "")])?,
+            "mtriple" => ours.push(format!("--target={}", flags.text(flag)?)),
+            "march" => _ = flags.choice(flag, &[("x86-64", ""), ("x86_64", "")])?,
+            "mcpu" => ours.push(format!("--cpu={}", flags.text(flag)?)),
+            "mattr" => {
+                let signed = |name: &str| if name.starts_with(['+', '-']) { name.into() } else { format!("+{name}") };
+                features.extend(flags.text(flag)?.split(',').map(signed));
+            }
+            "relocation-model" => {
+                let model =
+                    flags.choice(flag, &[("pic", "pic"), ("static", "static"), ("dynamic-no-pic", "static")])?;
+                ours.push(format!("--relocation-model={model}"));
+            }
+            "code-model" => _ = flags.choice(flag, &[("small", "")])?,
+            "frame-pointer" => ours.push(format!("--frame-pointer={}", flags.text(flag)?)),
+            "function-sections" | "data-sections" => ours.extend(flags.is_on().then(|| format!("--{flag}"))),
+            _ => ours.push(flags.level(flag).ok_or_else(|| flags.unknown(flag))?),
+        }
+    }
+    ours.extend([
+        format!("--features={}", features.join(",")),
+        format!("--emit={}", if kind == "s" { "asm" } else { "obj" }),
+    ]);
+    let input = flags.input.unwrap_or("-".into());
+    let output = match flags.output {
+        _ if kind.is_empty() => "/dev/null".into(),
+        Some(output) => output,
+        None if input == Path::new("-") => input.clone(),
+        None if input.extension().is_some_and(|extension| extension == "ll" || extension == "bc") => {
+            input.with_extension(kind)
+        }
+        None => input.with_added_extension(kind),
+    };
+    super::coldcast("compile", &ours, &input, &output)
+}
+
+pub fn opt(args: &[OsString]) -> Finished {
+    let (mut flags, mut pipeline, mut writes) = (Flags::new(args, OPT_HELP), "--passes=".to_owned(), true);
+    while let Some(flag) = flags.next()? {
+        match flag {
+            "S" => {}
+            "disable-output" => writes = !flags.is_on(),
+            "p" | "passes" => {
+                let list = flags.text(flag)?;
+                let level = list.strip_prefix("default<").and_then(|rest| flags.level(rest.strip_suffix('>')?));
+                // Everything is verified anyway, and a pass runs on every function without being told to.
+                let names = list
+                    .split([',', '(', ')'])
+                    .filter(|name| !["verify", "function", "module", "cgscc"].contains(name));
+                pipeline = level.unwrap_or_else(|| format!("--passes={}", names.collect::<Vec<_>>().join(",")));
+            }
+            _ => pipeline = flags.level(flag).ok_or_else(|| flags.unknown(flag))?,
+        }
+    }
+    let output = if writes { flags.output.unwrap_or("-".into()) } else { "/dev/null".into() };
+    super::coldcast("opt", &[pipeline], &flags.input.unwrap_or("-".into()), &output)
+}

@@ -1,0 +1,78 @@
+//! Standing in for other tools: `cc`, `c++`, `cargo`, `llc` and `opt`.
+//!
+//! Each works out what its caller wants, and says it in the words of `coldcast compile` or `coldcast opt`.
+
+pub mod cargo;
+pub mod cc;
+mod jobserver;
+pub mod llvm;
+mod rust_objects;
+pub mod rustc;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus};
+
+use crate::report::{self, Outcome};
+
+/// The arguments of another tool, which coldcast does not parse as its own.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct Foreign {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "ARGS")]
+    pub args: Vec<OsString>,
+}
+
+/// Why a tool's work ended early: the status to exit with.
+pub struct Stopped(pub ExitCode);
+
+impl From<report::Reported> for Stopped {
+    fn from(_: report::Reported) -> Self {
+        Self(ExitCode::FAILURE)
+    }
+}
+
+pub type Finished = Result<(), Stopped>;
+
+/// Acts as the tool that coldcast was called as, if it was not called as itself.
+pub fn impersonate(program: &OsStr, args: &[OsString]) -> Option<Finished> {
+    let name = Path::new(program).file_name()?.to_str()?;
+    // Distributions add the version, as in `llc-22`.
+    let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '-');
+    Some(match name.strip_prefix("coldcast-").unwrap_or(name) {
+        "llc" => llvm::llc(args),
+        "opt" => llvm::opt(args),
+        "cc" => cc::run(cc::Language::C, args),
+        "c++" => cc::run(cc::Language::Cxx, args),
+        _ => return rustc::wrap(args).or_else(|| rustc::link(args)),
+    })
+}
+
+/// Runs a program to its end, and stops with its status unless that is success.
+fn run(command: &mut Command) -> Finished {
+    check(command.status().map_err(|error| cannot_start(command, &error))?)
+}
+
+fn check(status: ExitStatus) -> Finished {
+    match status.code().or(status.signal().map(|signal| 128 + signal)) {
+        Some(0) => Ok(()),
+        code => Err(Stopped(ExitCode::from(code.unwrap_or(1) as u8))),
+    }
+}
+
+fn cannot_start(command: &Command, error: &std::io::Error) -> report::Reported {
+    report::error(format_args!("cannot run {}: {error}", command.get_program().display()))
+}
+
+fn scratch_folder() -> Outcome<tempfile::TempDir> {
+    tempfile::tempdir().map_err(|error| report::error(format_args!("cannot make a temporary folder: {error}")))
+}
+
+/// Runs a subcommand of coldcast's own, in this process.
+fn coldcast(subcommand: &str, flags: &[String], input: &Path, output: &Path) -> Finished {
+    let words = ["coldcast", subcommand].into_iter().chain(flags.iter().map(String::as_str)).map(OsString::from);
+    let mut output_flag = OsString::from("--output=");
+    output_flag.push(output);
+    crate::dispatch(words.chain([output_flag, "--".into(), input.into()]))
+}
