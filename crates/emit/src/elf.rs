@@ -228,6 +228,7 @@ pub fn section_type_and_flags(section: &Section) -> (u32, u32) {
         SectionKind::FiniArray => (elf::SHT_FINI_ARRAY, WRITABLE),
         SectionKind::Unwind => (elf::SHT_X86_64_UNWIND, elf::SHF_ALLOC),
         SectionKind::Note => (elf::SHT_NOTE, elf::SHF_ALLOC),
+        SectionKind::UnloadedNote => (elf::SHT_NOTE, 0),
         SectionKind::Unloaded => (elf::SHT_PROGBITS, 0),
         SectionKind::UnloadedStrings => (elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS),
     };

@@ -72,6 +72,8 @@ pub enum SectionKind {
     /// `.eh_frame`.
     Unwind,
     Note,
+    /// A note that only tools read.
+    UnloadedNote,
     /// Not loaded, as debug information is not.
     Unloaded,
     /// Not loaded, and made of C strings that the linker may merge.

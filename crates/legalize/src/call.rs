@@ -247,6 +247,27 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Inline assembly has one value for each constraint, so two words go as one vector.
+    pub fn call_assembly(&self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
+        let types = &self.module.types;
+        let carrier = |ty| if ty == Type::I128 { types.vector(2, Type::I64) } else { ty };
+        let convert = |value, ty| if self.ty(value) == ty { value } else { self.bitcast(value, ty) };
+        let carry =
+            |&value: &Value| if self.ty(value) == Type::I128 { convert(value, carrier(Type::I128)) } else { value };
+        let operands: Values = operands.iter().map(carry).collect();
+        let has_pair = ty == Type::I128 || (ty.is_struct() && self.elements(ty).any(|field| field == Type::I128));
+        if !has_pair {
+            return self.flatten_call(op, flags, ty, &operands);
+        }
+        if !ty.is_struct() {
+            return convert(self.flatten_call(op, flags, carrier(ty), &operands), ty);
+        }
+        let carried = types.structure(&self.elements(ty).map(carrier).collect::<PartTypes>(), false);
+        let call = self.flatten_call(op, flags, carried, &operands);
+        let fields = self.elements(ty).zip(0..).map(|(field, index)| convert(self.field(call, index), field));
+        self.compose(ty, &fields.collect::<Values>())
+    }
+
     fn describe_oversized_operand(&self, callee: Value) -> String {
         let what = callee.as_global().map_or("inline assembly".into(), |id| self.module.global(id).name.to_string());
         format!("{what} with an operand that does not fit one register of this function's processor")

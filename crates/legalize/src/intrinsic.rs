@@ -21,7 +21,10 @@ impl Rewriter<'_> {
     pub fn any_call(&self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
         let callee = operands[0];
         let Some(intrinsic) = self.subset.intrinsic_of(callee) else {
-            return self.flatten_call(op, flags, ty, operands);
+            return match op {
+                Op::Call(_) if self.subset.is_inline(callee) => self.call_assembly(op, flags, ty, operands),
+                _ => self.flatten_call(op, flags, ty, operands),
+            };
         };
         let args = &operands[1..][..self.f().call_site(op.call().expect("a call")).arg_count as usize];
         let name = || self.module.global(callee.as_global().expect("an intrinsic")).name.to_string();

@@ -253,6 +253,7 @@ static INTRINSICS: &[(&str, Lowering)] = &[
     ("fxsave64", Effect(&FXSAVE64)),
     ("fxrstor", Effect(&FXRSTOR)),
     ("fxrstor64", Effect(&FXRSTOR64)),
+    // No row can say that an instruction without operands is the 256-bit one.
     ("avx.vzeroall", Written(".byte 0xc5, 0xfc, 0x77", EVERY_VECTOR)),
     ("rdtsc", Written("rdtsc; shl $$32, %rdx; or %rdx, %rax", "={ax},~{dx}")),
     ("rdtscp", Written("rdtscp; shl $$32, %rdx; or %rdx, %rax", "={ax},={cx},~{dx}")),

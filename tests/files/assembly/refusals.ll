@@ -1,5 +1,10 @@
 ; check
-; error: no such instruction
+; error: in `frobnicate %eax`
+; error: operand 0 does not suit its constraint "i"
+; error: `${1}` is not one of its operands
+; error: operand 0 does not suit its constraint "k"
+; error: no register is left for operand 2
+; error: the intrinsic `llvm.x86.sse2.pmadd.wd`
 ; Assembly that is wrong, or that asks for a place which coldcast lacks, is refused at its call.
 
 define void @unknown() {

@@ -12,6 +12,8 @@
 ; stdout: -5
 ; stdout: 18
 ; stdout: 5
+; stdout: 4
+; stdout: 2
 ; Ties, early clobbers, modifiers, flags, both syntaxes, and operands that cross from one bank to another.
 
 define i32 @main() {
@@ -49,6 +51,14 @@ define i32 @main() {
   call void @show(i64 %high.wide)
   %count = call i64 asm "xor ${0:k}, ${0:k}\0A.p2align 5\0A.Lagain${:uid}: inc $0; cmp $$5, $0; jne .Lagain${:uid}", "=r"()
   call void @show(i64 %count)
+
+  %product = call i128 asm "mulq $2", "=A,{ax},r"(i64 -1, i64 %count)
+  %upper = lshr i128 %product, 64
+  %upper.word = trunc i128 %upper to i64
+  call void @show(i64 %upper.word)
+  %both = call { i128, i64 } asm "lea -2(%rdx), $1", "=A,=r,0"(i128 %product)
+  %less = extractvalue { i128, i64 } %both, 1
+  call void @show(i64 %less)
   ret i32 0
 }
 

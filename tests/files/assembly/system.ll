@@ -3,7 +3,8 @@
 ; stdout: 6
 ; stdout: 2
 ; stdout: 5
-; What the built-in assembler lacks goes to `as`: here macros, groups, subsections and x87 operands.
+; stdout: 1
+; What the built-in assembler lacks goes to `as`: here macros, groups, probes, subsections and x87 operands.
 
 module asm ".macro triple reg; lea (\5Creg,\5Creg,2), \5Creg; .endm"
 module asm ".section .text.six,\22axG\22,@progbits,six,comdat"
@@ -22,7 +23,18 @@ define i32 @main() {
   %sum = call double asm "fadd $2, $0", "=&{st},0,f"(double 2.0, double 3.0)
   %d = fptosi double %sum to i64
   call void @show(i64 %d)
+  %e = call i64 @probed()
+  call void @show(i64 %e)
   ret i32 0
+}
+
+$probed = comdat any
+
+define linkonce_odr i64 @probed() noinline comdat {
+  call void asm sideeffect "1: nop; .pushsection .note.probes,\22?\22,@note; .balign 4; .long 0, 8, 3; .quad 1b; .popsection", ""()
+  call void asm sideeffect ".ifndef base; .pushsection .base,\22aG\22,@progbits,.base,comdat; .weak base; base: .byte 1; .popsection; .endif", ""()
+  %byte = call i64 asm sideeffect ".ifndef base; .pushsection .base,\22aG\22,@progbits,.base,comdat; .weak base; base: .byte 1; .popsection; .endif; movzbq base(%rip), $0", "=r"()
+  ret i64 %byte
 }
 
 declare i32 @printf(ptr, ...)

@@ -70,8 +70,20 @@ impl Builder<'_> {
     fn place_sections(&mut self, piece: &mut Piece) -> usize {
         let (object, first_group) = (&piece.assembly.object, self.object.groups.len());
         self.object.groups.extend(&object.groups);
-        for section in &object.sections[piece.places.len()..] {
-            let is_shared = section.group.is_none() && !section.retain && !section.exclude;
+        // What only describes a function has to be dropped with it.
+        let exports = |index: usize| {
+            let is_there =
+                |symbol: &Symbol| matches!(symbol.definition, Definition::At(id, _) if id.0 as usize == index);
+            object.symbols.iter().any(|symbol| is_there(symbol) && !is_private(symbol))
+        };
+        let function_group = piece.places.first().and_then(|&(section, _)| self.object[section].group);
+        for (index, section) in object.sections.iter().enumerate().skip(piece.places.len()) {
+            let group = section.group.map(|group| emit::GroupId(first_group as u32 + group.0)).or_else(|| {
+                function_group.filter(|_| {
+                    !section.relocations.is_empty() && section.kind != SectionKind::Unwind && !exports(index)
+                })
+            });
+            let is_shared = group.is_none() && !section.retain && !section.exclude;
             let frames = || self.object.sections.iter().rposition(|known| known.kind == SectionKind::Unwind);
             // Padding would end a table of frames.
             let (id, align) = match (section.kind == SectionKind::Unwind).then(frames).flatten() {
@@ -81,7 +93,7 @@ impl Builder<'_> {
             };
             let placed = &mut self.object[id];
             (placed.retain, placed.exclude) = (section.retain, section.exclude);
-            placed.group = section.group.map(|group| emit::GroupId(first_group as u32 + group.0));
+            placed.group = group;
             let zeros = section.kind.is_zeroed().then(|| placed.reserve(section.size(), align));
             piece.places.push((id, zeros.unwrap_or_else(|| placed.append(&section.bytes, align))));
         }
@@ -123,7 +135,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// A local label `may_repeat` in inline assembly, since that is copied when its function is inlined.
+    /// A local or weak symbol `may_repeat` in inline assembly, which is copied when its function is inlined, and whose
+    /// `.ifndef` does not see other statements.
     fn define(&mut self, new: Symbol, may_repeat: bool, names: &mut Names) -> Result<(), Unsupported> {
         let id = self.named(&new.name, names)?;
         let known = &mut self.object.symbols[id.0 as usize];
@@ -131,7 +144,7 @@ impl Builder<'_> {
             (known.definition, known.size, known.binding) = (new.definition, new.size, new.binding);
             known.kind = if new.kind == SymbolKind::Unknown { known.kind } else { new.kind };
             known.visibility = if new.visibility == Visibility::Default { known.visibility } else { new.visibility };
-        } else if !may_repeat || new.binding != Binding::Local {
+        } else if !may_repeat || new.binding == Binding::Global {
             return Err(unsupported(format!("assembly that defines `{}` again", String::from_utf8_lossy(&new.name))));
         }
         Ok(())

@@ -119,7 +119,7 @@ impl Assembler<'_> {
         let mut flags = if cursor.eat(",") { Some(cursor.string('"')?) } else { None };
         flags.iter_mut().for_each(|flags| flags.sort_unstable());
         let is_plain = !cursor.eat(",") || cursor.eat("@progbits") || cursor.eat("%progbits");
-        let known = self.sections.iter().position(|section| section.name == name.as_bytes());
+        let known = self.section_numbers.get(name).copied();
         let kind = match flags.as_deref() {
             None => known.map(|index| self.sections[index].kind).or(usual)?,
             Some(b"") if is_plain && name == ".note.GNU-stack" => SectionKind::Unloaded,
@@ -131,6 +131,7 @@ impl Assembler<'_> {
             _ => return None,
         };
         let index = known.unwrap_or_else(|| {
+            self.section_numbers.insert(name.into(), self.sections.len());
             self.sections.push(Section::new(name, kind));
             self.sections.len() - 1
         });

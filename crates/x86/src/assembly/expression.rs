@@ -27,7 +27,7 @@ const MODIFIERS: [(&str, Modifier); 7] = [
     ("dtpoff", Modifier::Absolute(RelocationKind::TlsOffset32)),
 ];
 
-/// Binary operators, from those that bind least. One that starts like another comes first.
+/// Binary operators, from those that bind least.
 const ATT_OPERATORS: [&[&str]; 3] = [&["+", "-"], &["|", "&", "^"], &["*", "/", "<<", ">>"]];
 const INTEL_OPERATORS: [&[&str]; 6] = [&["|"], &["^"], &["&"], &["<<", ">>"], &["+", "-"], &["*", "/", "%"]];
 

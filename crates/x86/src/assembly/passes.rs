@@ -31,6 +31,7 @@ pub struct Assembler<'a> {
     repeats: FxHashMap<u64, u32>,
     pub syntax: Syntax,
     pub sections: Vec<Section>,
+    pub section_numbers: FxHashMap<String, usize>,
     /// The current section and the one before it, and the same for each `.pushsection`.
     pub current: [SectionId; 2],
     pub pushed: Vec<[SectionId; 2]>,
@@ -53,6 +54,7 @@ impl Assembler<'_> {
                 repeats: FxHashMap::default(),
                 syntax,
                 sections: vec![Section::new(".text", SectionKind::Text)],
+                section_numbers: FxHashMap::from_iter([(".text".into(), 0)]),
                 current: [SectionId(0); 2],
                 pushed: Vec::new(),
                 procedure: depth.map(Procedure::inline),

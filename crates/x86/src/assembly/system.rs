@@ -4,6 +4,7 @@ use std::process::Command;
 
 use emit::{Binding, Definition, Object};
 use ir::Module;
+use rustc_hash::FxHashSet;
 
 use super::Syntax;
 use super::directive::list;
@@ -19,14 +20,14 @@ pub fn assemble(
 ) -> Result<Object<'static>, String> {
     let mut text = if is_inline { macros_of(module) } else { String::new() };
     let switch = (syntax == Syntax::Intel).then_some(".intel_syntax");
-    let mut exported = Vec::new();
+    let mut exported = FxHashSet::default();
     for &statement in switch.iter().chain(statements) {
         // LLVM never expects a `%` in Intel syntax.
         text += if statement == ".intel_syntax" { ".intel_syntax noprefix" } else { statement };
         text += "\n";
         let mut cursor = Cursor::new(statement);
         if let Some(".globl" | ".global") = cursor.word() {
-            list(&mut cursor, |cursor| cursor.name().map(|name| exported.push(name.as_bytes().to_vec())));
+            list(&mut cursor, |cursor| cursor.name().map(|name| _ = exported.insert(name.as_bytes().to_vec())));
         }
     }
     // A subsection is put after the rest of its section, where the function goes on.
@@ -39,7 +40,7 @@ pub fn assemble(
     for symbol in &mut object.symbols {
         // ELF has no way to say that a name was only mentioned.
         if (symbol.definition, symbol.binding) == (Definition::Undefined, Binding::Global)
-            && !exported.iter().any(|name| *name == *symbol.name)
+            && !exported.contains(&*symbol.name)
         {
             symbol.binding = Binding::Local;
         }

@@ -29,17 +29,24 @@ fn meanings(bytes: &[u8]) -> Vec<String> {
         }
         words.join(" ")
     };
-    Decoder::new(64, bytes, DecoderOptions::NONE).into_iter().map(describe).collect()
+    let mut decoder = Decoder::new(64, bytes, DecoderOptions::NONE);
+    let next = || {
+        decoder.set_ip(0);
+        decoder.can_decode().then(|| decoder.decode())
+    };
+    std::iter::from_fn(next).map(describe).collect()
 }
 
 /// Each line is one instruction.
 fn compare(lines: &[&str], syntax: Syntax) {
     let expected = meanings(&by_system(lines, syntax));
     assert_eq!(expected.len(), lines.len());
-    for (line, expected) in lines.iter().zip(expected) {
-        let bytes = built_in(line, syntax).unwrap_or_else(|| panic!("`{line}` was not assembled"));
-        assert_eq!(meanings(&bytes), [expected], "{line}");
-    }
+    let outcomes = lines
+        .iter()
+        .zip(expected)
+        .map(|(line, expected)| (line, built_in(line, syntax).map(|bytes| meanings(&bytes)), Some(vec![expected])));
+    let wrong: Vec<_> = outcomes.filter(|(_, found, expected)| found != expected).collect();
+    assert!(wrong.is_empty(), "{wrong:?}");
 }
 
 /// A row in Intel syntax, with registers that start at `first`.
@@ -61,7 +68,8 @@ fn spell(row: &Row, size: u8, vex: bool, first: u8, memory: Option<&str>) -> Str
             "vsib" => "[rbx + xmm2 * 4]".into(),
             _ if kind.starts_with('m') || (kind.contains("/m") && memory.is_some()) => {
                 let bytes = stated.or((kind.starts_with('r') && row.has(Traits::SIZED)).then_some(size));
-                let names = [(1, "byte"), (2, "word"), (4, "dword"), (8, "qword"), (10, "tbyte")];
+                let bytes = bytes.or((*kind == "xmm/m").then_some(16));
+                let names = [(1, "byte"), (2, "word"), (4, "dword"), (8, "qword"), (10, "tbyte"), (16, "xmmword")];
                 let name = names.iter().find(|name| Some(name.0) == bytes && length == 16);
                 name.map_or(String::new(), |name| format!("{} ptr ", name.1)) + memory.unwrap_or("[rsp]")
             }

@@ -5,7 +5,7 @@ use codegen::Referent;
 use codegen::mir::{Cond, Exit, Reg, RegSet};
 use codegen::symbolic::Symbolic;
 use ir::verify::{ConstraintKind, constraints};
-use ir::{AttrKind, BlockId, Constant, Id, InlineAsm, InstId, Type, Value};
+use ir::{Align, AttrKind, BlockId, Constant, Id, InlineAsm, InstId, Type, Value};
 
 use super::Selector;
 use super::call::Pending;
@@ -13,16 +13,21 @@ use super::constraint::{Allowed, Named, SCRATCH};
 use super::control::Edges;
 use crate::assembly::{Argument, Bank, Register, Statement, Syntax};
 use crate::inst::{Address, Inst, Operands, inst};
-use crate::registers::{DWORD, GENERAL, QWORD, RBP, RSP, SCALAR, VECTOR};
+use crate::registers::{DWORD, GENERAL, QWORD, RAX, RBP, RDX, RSP, SCALAR, VECTOR};
 use crate::table as x86;
 
 const FLOAT_STACK: usize = 8;
+const PAIR: RegSet = RegSet::of(&[RAX, RDX]);
+/// Far more than there are registers. It bounds the search for their places.
+const MAX_OPERANDS: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     /// One of these registers. It is the only one once they have been handed out.
     Register(RegSet),
     High(Reg),
+    /// Two words in `rax` and `rdx`.
+    Pair,
     /// Memory, and one of these registers if its address needs one.
     Memory(RegSet),
     Tied(usize),
@@ -56,6 +61,7 @@ impl Operand<'_> {
         match self.place {
             Place::Register(only) | Place::Memory(only) => only.first().unwrap_or(Reg::NONE),
             Place::High(reg) => reg,
+            Place::Pair => RAX,
             _ => Reg::NONE,
         }
     }
@@ -117,6 +123,9 @@ impl Selector<'_> {
         }
         // The first alternative that suits every operand, with memory only for want of registers.
         let alternatives = operands.iter().map(|operand| operand.code.split_str("|").count()).max().unwrap_or(1);
+        if operands.len().max(alternatives) > MAX_OPERANDS {
+            return Err(format!("too many operands or alternatives: the limit is {MAX_OPERANDS}"));
+        }
         let mut outcome = Ok(());
         for attempt in 0..2 * alternatives {
             let (alternative, prefers_memory) = (attempt % alternatives, attempt >= alternatives);
@@ -152,15 +161,15 @@ impl Selector<'_> {
                 .zip(self.site(id))
                 .filter(|_| constraint.indirect)
                 .and_then(|((index, _), site)| self.module.attrs.param(site.attrs, index).ty(AttrKind::ElementType));
-            let value = argument.map(|(_, value)| value);
+            let (value, is_address) = (argument.map(|(_, value)| value), constraint.indirect || code == b"p");
             let ty = pointee.or(part.map(|(_, ty)| ty)).or(value.map(|value| self.type_of(value)));
             Operand {
                 code,
                 kind: constraint.kind,
                 is_early: constraint.text.contains(&b'&'),
                 ty: ty.unwrap_or(Type::PTR),
-                value: value.filter(|_| !constraint.indirect),
-                pointer: value.filter(|_| constraint.indirect),
+                value: value.filter(|_| !is_address),
+                pointer: value.filter(|_| is_address),
                 part: part.map(|(index, _)| index),
                 place: Place::Label,
                 address: None,
@@ -208,23 +217,20 @@ impl Selector<'_> {
             };
             let unfit = || format!("operand {index} does not suit its constraint \"{}\"", operand.code.as_bstr());
             operands[index].place = place.ok_or_else(unfit)?;
-            if allowed.is_address() {
-                let operand = &mut operands[index];
-                operand.pointer = operand.value.take().or(operand.pointer);
-            }
         }
         Ok(())
     }
 
     fn place(&self, operand: &Operand, allowed: Allowed, is_tied: bool, prefers_memory: bool) -> Option<Place> {
         let (ty, any) = (operand.ty, GENERAL.without(RBP));
-        if allowed.is_address() {
-            return Some(Place::Memory(any)).filter(|_| !operand.is_output());
-        }
         if let Some(constant) = operand.value.and_then(|value| self.constant_place(value, allowed)) {
             return Some(constant);
         }
-        let bytes = if ty.is_aggregate() { u64::MAX } else { self.module.types.store_size(ty) };
+        let bytes = if ty.is_aggregate() || self.module.types.layout(ty).is_none() {
+            u64::MAX
+        } else {
+            self.module.types.store_size(ty)
+        };
         let general = if matches!(bytes, 1 | 2 | 4 | 8) && !ty.is_vector() { GENERAL.with(RSP) } else { RegSet::EMPTY };
         let fills_vector = matches!(bytes, 16 | 32) && bytes <= self.processor.vector_bytes().into() && !ty.is_int();
         let vector = if fills_vector || !general.is_empty() { VECTOR } else { RegSet::EMPTY };
@@ -233,6 +239,9 @@ impl Selector<'_> {
             [own, general, vector].map(|bank| bank & allowed.registers).into_iter().find(|set| !set.is_empty());
         let is_float = matches!(ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80);
         let in_register = match allowed.named {
+            None if bytes == 16 && registers.is_none() && allowed.registers.contains(RAX) && !allowed.memory => {
+                (ty.is_vector() && operand.pointer.is_none()).then_some(Place::Pair)
+            }
             Some(Named::Register(reg)) => (general | vector).contains(reg).then(|| Place::Register(RegSet::of(&[reg]))),
             Some(Named::High(reg)) => (bytes == 1).then_some(Place::High(reg)),
             Some(Named::Float(depth)) => is_float.then_some(Place::Float(Some(depth))),
@@ -241,6 +250,7 @@ impl Selector<'_> {
         };
         let needs_base = operand.pointer.is_some_and(|pointer| self.fixed_address(pointer).is_none());
         let in_memory = allowed.memory.then_some(Place::Memory(if needs_base { any } else { RegSet::EMPTY }));
+        let in_register = in_register.filter(|_| operand.code != b"p");
         match prefers_memory || (operand.pointer.is_some() && !is_tied) {
             true => in_memory.or(in_register),
             false => in_register.or(in_memory),
@@ -279,6 +289,15 @@ impl Selector<'_> {
                 (Place::Register(_) | Place::High(_), ..) if reg != RSP => {
                     registers.push((reg, self.input(operand, home)))
                 }
+                (Place::Pair, Some(value), _) => {
+                    let room = self.pair_room();
+                    self.store_value(room, operand.ty, value);
+                    for (reg, offset) in [(RAX, 0), (RDX, 8)] {
+                        let half = self.compute(QWORD, inst(&x86::MOV, 8).memory(room.plus(offset)));
+                        registers.push((reg, Pending::Ready(half)));
+                    }
+                }
+                (Place::Pair, ..) => writes |= PAIR,
                 (Place::Float(depth), Some(value), _) => floats.push((depth, value)),
                 _ => {}
             }
@@ -292,6 +311,7 @@ impl Selector<'_> {
                     Argument::Register(Register { bank: Bank::General, number: reg.number(), bytes })
                 }
                 (Place::High(_), _) => Argument::Register(Register { bank: Bank::High, number: reg.number(), bytes }),
+                (Place::Pair, _) => Argument::Register(Register { bank: Bank::General, number: 0, bytes: 8 }),
                 (Place::Float(Some(depth)), _) => Argument::Float(depth),
                 (Place::Constant(referent, offset), _) => Argument::Constant(referent, offset),
                 (Place::Label, _) => {
@@ -327,6 +347,10 @@ impl Selector<'_> {
         });
     }
 
+    fn pair_room(&mut self) -> Address {
+        self.new_slot(16, Align::covering(16))
+    }
+
     fn store_input(&mut self, home: &Operand, value: Value) {
         let address = home.pointer.map(|pointer| self.address(pointer)).or(home.address);
         address.into_iter().for_each(|address| self.store_value(address, self.type_of(value), value));
@@ -358,7 +382,7 @@ impl Selector<'_> {
 
     fn take_outputs(&mut self, id: InstId, plan: &Plan) {
         // Everything leaves its register before any flag is read, and every flag is read before anything is computed.
-        let mut outputs = Vec::new();
+        let (mut outputs, mut upper_half) = (Vec::new(), Reg::NONE);
         for operand in plan.operands.iter().filter(|operand| operand.is_output()) {
             let is_stored = operand.pointer.is_some() && operand.address.is_none();
             let class = (is_stored || operand.part.is_some()).then(|| self.class_of(operand.ty));
@@ -372,6 +396,11 @@ impl Selector<'_> {
             let is_vector = VECTOR.contains(operand.reg());
             let raw = match operand.place {
                 Place::Register(_) if is_vector == (class.bank == 1) && operand.ty != Type::I1 => def,
+                Place::Pair => {
+                    upper_half = self.b.temp(QWORD);
+                    self.copy(upper_half, RDX);
+                    self.b.temp(QWORD)
+                }
                 Place::Register(_) | Place::High(_) => self.b.temp(if is_vector { SCALAR } else { QWORD }),
                 _ => Reg::NONE,
             };
@@ -390,6 +419,12 @@ impl Selector<'_> {
                 (Place::Float(_), _) => self.x87_pop(def, operand.ty),
                 _ if raw == def => {}
                 (_, Some(address)) => self.load_from(def, operand.ty, address),
+                (Place::Pair, _) => {
+                    let room = self.pair_room();
+                    self.store_to(room, Type::I64, raw);
+                    self.store_to(room.plus(8), Type::I64, upper_half);
+                    self.load_from(def, operand.ty, room);
+                }
                 (Place::Flag(_), _) => self.push(convert(&x86::MOVZX_8, 4).second(raw)),
                 (Place::High(_), _) => self.push(convert(&x86::SHR_IMM, 4).first(raw).imm(8)),
                 _ if VECTOR.contains(operand.reg()) => self.push(convert(&x86::MOVQ_STORE, 8).second(raw)),
@@ -411,6 +446,11 @@ fn hand_out_registers(operands: &mut [Operand], clobbered: RegSet) -> Result<(),
         Place::Register(set) | Place::Memory(set) => set,
         _ => RegSet::of(&[operand.reg()]),
     };
+    let early = |other: &Operand| match other.place {
+        _ if !other.is_early || choices(other).len() != 1 => RegSet::EMPTY,
+        Place::Pair => PAIR,
+        _ => choices(other),
+    };
     let mut order: Vec<_> = (0..operands.len()).filter(|&index| !choices(&operands[index]).is_empty()).collect();
     order.sort_by_key(|&index| choices(&operands[index]).len());
     // The registers that are taken when the statement starts, and when it ends.
@@ -421,10 +461,18 @@ fn hand_out_registers(operands: &mut [Operand], clobbered: RegSet) -> Result<(),
         let is_tied = operands.iter().any(|other| other.place == Place::Tied(index));
         // A named input may be in the register of a named output, however early that is written.
         let needs = [!is_written || is_tied || (operand.is_early && all.len() > 1), is_written];
+        if operand.place == Place::Pair {
+            for end in (0..2).filter(|&end| needs[end]) {
+                if !(taken[end] & PAIR).is_empty() {
+                    return Err(format!("operand {index} needs both `rax` and `rdx`"));
+                }
+                taken[end] |= PAIR;
+            }
+            continue;
+        }
         let possible = (0..2).filter(|&end| needs[end]).fold(all, |possible, end| possible - taken[end]);
-        let possible = if all.len() > 1 { possible - clobbered } else { possible };
-        let early = operands.iter().filter(|other| other.is_early && choices(other).len() == 1);
-        let possible = if all.len() > 1 { early.fold(possible, |set, other| set - choices(other)) } else { possible };
+        let barred = operands.iter().fold(clobbered, |barred, other| barred | early(other));
+        let possible = if all.len() > 1 { possible - barred } else { possible };
         let unshared = possible - taken[0] - taken[1];
         let reg = (unshared & SCRATCH).first().or(unshared.first()).or(possible.first());
         let reg = reg.ok_or_else(|| format!("no register is left for operand {index}"))?;

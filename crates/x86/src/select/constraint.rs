@@ -94,12 +94,8 @@ impl<'a> Allowed<'a> {
                 _ => {}
             }
         }
-        Self { letters: code, ..allowed }
-    }
-
-    /// Whether the operand is an address that is written as the memory there.
-    pub fn is_address(&self) -> bool {
-        self.letters == b"p"
+        // An address is written as the memory there.
+        Self { letters: code, memory: allowed.memory || code == b"p", ..allowed }
     }
 
     pub fn allows_symbol(&self) -> bool {

@@ -100,7 +100,10 @@ impl Selector<'_> {
         let mut kinds = row.operand_kinds().filter(|kind| *kind != "imm8");
         let (result_kind, source_kind) = (kinds.next()?, kinds.last()?);
         let source_type = self.type_of(second);
-        if !suits(result_kind, ty) || !suits(source_kind, source_type) || first.is_some_and(|v| self.type_of(v) != ty) {
+        if !suits(result_kind, ty)
+            || !suits(source_kind, source_type)
+            || first.is_some_and(|first| !suits(result_kind, self.type_of(first)))
+        {
             return None;
         }
         let size = match row.has(Traits::SIZED) {
