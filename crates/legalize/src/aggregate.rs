@@ -33,11 +33,19 @@ impl Rewriter<'_> {
         (member, self.offset(slot, offset))
     }
 
+    /// The field that indices name, if the aggregate is a flat struct, as nearly all are.
+    fn flat_index(&self, ty: Type, indices: &[Value]) -> Option<usize> {
+        Some(indices[0].as_small_int().filter(|_| self.subset.is_flat(ty))? as usize)
+    }
+
     pub fn extract_value(&self, aggregate: Value, indices: &[Value]) -> Value {
         let ty = self.ty(aggregate);
         if let ([first, rest @ ..], true) = (indices, aggregate.is_constant()) {
             let element = self.constant_element(aggregate, self.module.as_u64(*first).expect("a constant index"));
             return if rest.is_empty() { element } else { self.extract_value(element, rest) };
+        }
+        if let Some(index) = self.flat_index(ty, indices) {
+            return self.parts(aggregate)[index];
         }
         if self.shape(ty) == Shape::InMemory {
             let (member, address) = self.member_address(ty, self.parts(aggregate)[0], indices);
@@ -49,6 +57,11 @@ impl Rewriter<'_> {
 
     pub fn insert_value(&self, aggregate: Value, member: Value, indices: &[Value]) -> Value {
         let ty = self.ty(aggregate);
+        if let Some(index) = self.flat_index(ty, indices) {
+            let mut parts = self.parts(aggregate);
+            parts[index] = member;
+            return self.join(ty, &parts);
+        }
         if self.shape(ty) == Shape::InMemory {
             let slot = if self.consumes_first_operand() { self.parts(aggregate)[0] } else { self.spill(aggregate) };
             self.store(member, self.member_address(ty, slot, indices).1);

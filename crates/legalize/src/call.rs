@@ -33,6 +33,9 @@ impl Rewriter<'_> {
 
     fn pieces(&self, value: Value, attrs: &AttrSet) -> Values {
         let ty = self.ty(value);
+        if self.subset.is_flat(ty) {
+            return self.parts(value);
+        }
         match self.shape(ty) {
             Shape::Fields | Shape::InMemory => {
                 let value = if value.is_constant() { value } else { self.join(ty, &self.parts(value)) };
@@ -135,7 +138,10 @@ impl Rewriter<'_> {
     }
 
     pub fn ret(&self, value: Value) -> Value {
-        let pieces = if let Some(pointer) = self.result_pointer.get() {
+        let forwarded = self.tables().tail_result.take();
+        let pieces = if let Some(pieces) = forwarded {
+            pieces
+        } else if let Some(pointer) = self.result_pointer.get() {
             self.store(value, pointer);
             Values::new()
         } else {
@@ -189,7 +195,8 @@ impl Rewriter<'_> {
             self.check_passed_vectors(args.iter().map(|&arg| self.ty(arg)).chain([ty]));
         }
         let results = if is_inline { Some(self.piece_types(ty)) } else { self.result_pieces(site.conv, ty) };
-        let forwarded = self.result_pointer.get().filter(|_| site.tail == TailKind::MustTail);
+        let is_tail = site.tail == TailKind::MustTail;
+        let forwarded = self.result_pointer.get().filter(|_| is_tail);
         if results.is_none() {
             flat.push(forwarded.unwrap_or_else(|| self.slot(ty)));
             list.params.push(self.result_pointer_attrs(ty));
@@ -237,13 +244,20 @@ impl Rewriter<'_> {
         }
 
         self.move_after_call(call.as_local().expect("an instruction"));
+        let pieces = if result.is_struct() {
+            self.fields(call)
+        } else {
+            Values::from_elem(call, usize::from(result != Type::VOID))
+        };
         match results {
-            // The callee has written this function's result, so the `ret` that follows has nothing to store.
-            None if forwarded.is_some() => self.module.poison(ty),
+            // The `ret` that follows passes the pieces on as they are, since nothing may come between the two.
+            _ if is_tail => {
+                self.tables().tail_result = Some(pieces);
+                self.module.poison(ty)
+            }
             None if self.shape(ty) == Shape::InMemory => self.join(ty, &flat[1..2]),
             None => self.load(ty, flat[1]),
-            Some(_) if result.is_struct() => self.assemble(ty, &mut self.fields(call).into_iter()),
-            Some(_) => self.assemble(ty, &mut std::iter::once(call)),
+            Some(_) => self.assemble(ty, &mut pieces.into_iter()),
         }
     }
 

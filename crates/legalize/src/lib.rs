@@ -101,7 +101,7 @@ impl Legalizer {
         self.illegal.clear();
         subset.scan(f, &mut self.illegal);
 
-        let has_legal_signature = subset.has_signature(global.value_type);
+        let has_legal_signature = subset.has_signature(global);
         if !has_legal_signature || !self.illegal.is_empty() {
             let rewriter = Rewriter::new(subset, f, &mut self.tables);
             if !has_legal_signature {

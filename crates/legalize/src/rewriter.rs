@@ -45,6 +45,10 @@ pub struct Tables {
     use_counts: IdVec<InstId, u32>,
     /// The block that held each insertion into an aggregate in memory.
     pub insertion_blocks: FxHashMap<InstId, BlockId>,
+    /// The pieces that the last `musttail` call returned.
+    pub tail_result: Option<Values>,
+    /// Whether a value was replaced that legal instructions may use. Only illegal ones use a bundle.
+    has_stale_operands: bool,
     refusal: Option<Unsupported>,
 }
 
@@ -74,7 +78,7 @@ impl<'a> Rewriter<'a> {
         tables.expanded.clear();
         tables.use_counts.clear();
         tables.insertion_blocks.clear();
-        tables.refusal = None;
+        (tables.tail_result, tables.has_stale_operands, tables.refusal) = (None, false, None);
         Self {
             module: subset.module,
             subset,
@@ -278,11 +282,12 @@ impl<'a> Rewriter<'a> {
         if self.subset.has_type(ty) {
             return Values::from_elem(value, 1);
         }
-        let Some(id) = self.operand(value).as_local() else { return self.constant_parts(self.operand(value), ty) };
+        let value = self.operand(value);
+        let Some(id) = value.as_local() else { return self.constant_parts(value, ty) };
         if self.f()[id].op == BUNDLE {
             return Values::from_slice(self.f().operands(id));
         }
-        if let Some((MASK, _)) = self.definition(id.into()) {
+        if self.f()[id].op == MASK {
             return self.parts(self.usual_mask_lanes(id.into()));
         }
         if self.subset.yields_fields(&self.f(), id) {
@@ -317,13 +322,17 @@ impl<'a> Rewriter<'a> {
         let value = resolve(&mut self.tables().replacements, value);
         // In code that never runs, a value may be defined as itself.
         let value = if value == id.into() { self.module.poison(self.ty(value)) } else { value };
-        *self.tables().replacements.grow_to(id) = Some(value);
+        let is_bundle = value.as_local().is_some_and(|id| matches!(self.f()[id].op, BUNDLE | MASK));
+        let mut tables = self.tables();
+        *tables.replacements.grow_to(id) = Some(value);
+        tables.has_stale_operands |= !is_bundle;
     }
 
     fn apply_replacements(&self) {
         let (mut f, mut tables) = (self.f_mut(), self.tables());
+        let stale = if tables.has_stale_operands { f.inst_capacity() } else { 0 };
         let replacements = &mut tables.replacements;
-        for id in (0..f.inst_capacity()).map(InstId::new) {
+        for id in (0..stale).map(InstId::new) {
             f.operands_mut(id).iter_mut().for_each(|operand| *operand = resolve(replacements, *operand));
         }
         let mut records = std::mem::take(&mut f.notes.debug_records);

@@ -43,7 +43,7 @@ impl Rewriter<'_> {
             Shape::Int { part: Type::int(part), count: width.div_ceil(part) }
         } else if let Some(vector) = self.module.types.as_vector(ty) {
             self.vector_shape(vector)
-        } else if self.spend_leaves(ty, MAX_LEAVES).is_some() {
+        } else if self.subset.is_flat(ty) || self.spend_leaves(ty, MAX_LEAVES).is_some() {
             Shape::Fields
         } else {
             Shape::InMemory
@@ -80,7 +80,14 @@ impl Rewriter<'_> {
 
     /// The type of each lane, element or field.
     pub fn elements(&self, ty: Type) -> impl Iterator<Item = Type> {
-        (0..self.element_count(ty)).filter_map(move |index| self.module.types.element(ty, index))
+        let types = &self.module.types;
+        let (fields, repeated): (&[Type], _) = match types.as_struct(ty) {
+            Some(body) => (&body.fields, None),
+            None => {
+                (&[], types.element(ty, 0).map(|element| std::iter::repeat_n(element, self.element_count(ty) as usize)))
+            }
+        };
+        fields.iter().copied().chain(repeated.into_iter().flatten())
     }
 
     pub fn part_types(&self, ty: Type) -> PartTypes {
@@ -99,10 +106,12 @@ impl Rewriter<'_> {
     }
 
     /// Whether values of a type from the input can be compiled. If not, the function is refused.
+    #[inline]
     pub fn admit(&self, ty: Type) -> bool {
-        if self.subset.has_type(ty) {
-            return true;
-        }
+        self.subset.has_type(ty) || self.subset.is_flat(ty) || self.admit_rare(ty)
+    }
+
+    fn admit_rare(&self, ty: Type) -> bool {
         let refusal = match (ty.int_width(), self.module.types.as_vector(ty)) {
             (Some(..=MAX_WIDTH), _) => return true,
             (Some(width), _) => format!("i{width}, which is past the limit of {MAX_WIDTH} bits"),

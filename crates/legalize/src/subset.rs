@@ -2,11 +2,15 @@
 
 use ir::fold::gep_offset;
 use ir::{
-    Access, CallConv, Constant, Function, InstId, Intrinsic, Module, Op, RmwOp, Type, Value, ValueKind, VectorType,
+    Access, CallConv, Constant, Function, Global, InstId, Intrinsic, Module, Op, RmwOp, Type, Value, ValueKind,
+    VectorType,
 };
 
 use crate::Machine;
 use crate::intrinsic::is_computation;
+
+/// The most fields in a flat struct. Inline assembly has no more outputs than that.
+const MAX_FLAT_FIELDS: usize = 64;
 
 /// The legal subset of one machine.
 #[derive(Clone, Copy)]
@@ -54,7 +58,7 @@ impl<'a> Subset<'a> {
 
     #[inline]
     pub fn has_type(&self, ty: Type) -> bool {
-        ty == Type::PTR || self.has_int(ty) || self.has_rare_type(ty)
+        ty == Type::PTR || self.has_int(ty) || ty == Type::VOID || !ty.is_aggregate() && self.has_rare_type(ty)
     }
 
     fn has_rare_type(&self, ty: Type) -> bool {
@@ -62,7 +66,7 @@ impl<'a> Subset<'a> {
             Some(space) => self.module.types.data_layout().pointer(space).bits == self.word_bits,
             None if ty.is_float() => ty != Type::PPC_FP128,
             None if ty.is_vector() => self.module.types.as_vector(ty).is_some_and(|vector| self.has_vector(vector)),
-            None => matches!(ty, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN),
+            None => matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN),
         }
     }
 
@@ -74,32 +78,41 @@ impl<'a> Subset<'a> {
             && !scalable
     }
 
-    pub fn has_signature(&self, signature: Type) -> bool {
-        self.module.types.as_function(signature).is_some_and(|signature| {
-            self.has_type(signature.result) && signature.params.iter().all(|&param| self.has_type(param))
+    /// Whether a function keeps its parameters, and needs no more.
+    pub fn has_signature(&self, function: &Global) -> bool {
+        let conv = function.as_function().map_or(CallConv::C, |header| header.conv);
+        let fits = |fields| self.machine.returns_in_registers(conv, fields);
+        self.module.types.as_function(function.value_type).is_some_and(|signature| {
+            (self.has_type(signature.result) || self.flat_fields(signature.result).is_some_and(fits))
+                && signature.params.iter().all(|&param| self.has_type(param))
         })
     }
 
     /// Whether a value may be an operand as it stands.
-    #[inline]
+    #[inline(always)]
     fn has_value(&self, f: &Function, value: Value) -> bool {
         match value.kind() {
             ValueKind::Local(id) => self.has_type(f[id].ty),
-            _ => self.has_operand(value) && self.has_type(self.module.type_of(value)),
+            ValueKind::SmallInt { width, .. } => self.has_int(Type::int(width)),
+            ValueKind::Global(_) | ValueKind::Block(_) => true,
+            _ => value == Value::NULL || self.has_constant(value) && self.has_type(self.module.type_of(value)),
         }
     }
 
     /// Like [`Self::has_value`], for an operand whose type is known to be legal.
-    #[inline]
+    #[inline(always)]
     pub fn has_operand(&self, value: Value) -> bool {
-        !matches!(value.kind(), ValueKind::Constant(_)) || self.has_constant(value)
+        !matches!(value.kind(), ValueKind::Constant(_)) || value == Value::NULL || self.has_constant(value)
     }
 
+    #[inline(never)]
     fn has_constant(&self, value: Value) -> bool {
         match self.module.constant(value) {
             Some(Constant::Expr(expr)) => match (expr.op, &*expr.operands) {
                 (Op::IntToPtr, &[address]) => {
-                    self.module.type_of(address) == self.word && self.module.as_i64(address).is_some()
+                    self.has_type(expr.ty)
+                        && self.module.type_of(address) == self.word
+                        && self.module.as_i64(address).is_some()
                 }
                 (Op::Gep(source), [base, indices @ ..]) if expr.ty.is_ptr() && base.as_global().is_some() => {
                     gep_offset(self.module, source, indices, 0).is_some_and(|offset| i32::try_from(offset).is_ok())
@@ -120,6 +133,7 @@ impl<'a> Subset<'a> {
     }
 
     /// Arithmetic on vectors is never legal as the input has it. It is added to the function without asking here.
+    #[inline(never)]
     pub fn has_inst(&self, f: &Function, op: Op, ty: Type, operands: &[Value]) -> bool {
         self.has_inst_inline(f, op, ty, operands)
     }
@@ -129,15 +143,16 @@ impl<'a> Subset<'a> {
         let type_of = |index: usize| f.type_of(self.module, operands[index]);
         let plain = || operands.iter().all(|&operand| self.has_operand(operand));
         match op {
-            Op::Load(access) if !access.is_atomic() => self.has_type(ty) && self.has_value(f, operands[0]),
-            Op::Store(access) if !access.is_atomic() => {
-                self.has_value(f, operands[0]) && self.has_value(f, operands[1])
-            }
+            Op::Load(access) if !access.is_atomic() => self.has_type(ty) && self.has_operand(operands[0]),
+            Op::Store(access) if !access.is_atomic() => self.has_value(f, operands[0]) && self.has_operand(operands[1]),
             Op::Br | Op::Unreachable | Op::Fence(..) => true,
             Op::CondBr | Op::IndirectBr => self.has_operand(operands[0]),
             Op::Gep(_) => {
-                let is_index = |&index| self.has_arithmetic(f.type_of(self.module, index));
-                ty.is_ptr() && self.has_type(ty) && operands[1..].iter().all(is_index) && plain()
+                let is_index = |&index: &Value| match index.kind() {
+                    ValueKind::SmallInt { width, .. } => self.has_arithmetic(Type::int(width)),
+                    _ => self.has_arithmetic(f.type_of(self.module, index)) && self.has_operand(index),
+                };
+                ty.is_ptr() && self.has_type(ty) && self.has_operand(operands[0]) && operands[1..].iter().all(is_index)
             }
             Op::Alloca(..) => operands[0].as_small_int().is_some() || type_of(0) == self.word && plain(),
             Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) => {
@@ -201,7 +216,7 @@ impl<'a> Subset<'a> {
         (ty.is_ptr() || self.has_arithmetic(ty)) && access.align.bytes() >= self.module.types.store_size(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_call(&self, f: &Function, conv: CallConv, ty: Type, operands: &[Value]) -> bool {
         match self.intrinsic_of(operands[0]) {
             Some(Intrinsic::Other) if !self.is_target_intrinsic(operands[0]) => false,
@@ -238,9 +253,10 @@ impl<'a> Subset<'a> {
         self.flat_fields(ty).is_some()
     }
 
-    fn flat_fields(&self, ty: Type) -> Option<&'a [Type]> {
+    pub fn flat_fields(&self, ty: Type) -> Option<&'a [Type]> {
         let fields = &self.module.types.as_struct(ty)?.fields;
-        (fields.len() > 1 && fields.iter().all(|&field| self.has_type(field))).then_some(fields)
+        ((2..=MAX_FLAT_FIELDS).contains(&fields.len()) && fields.iter().all(|&field| self.has_type(field)))
+            .then_some(fields)
     }
 
     /// Whether a call may keep its result as a flat struct.
