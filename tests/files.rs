@@ -62,6 +62,10 @@ impl TestFile {
         for level in self.words("run") {
             let (file, flag) = (self.clone(), format!("-{level}"));
             trials.push(Trial::test(format!("{name}::{level}"), move || file.run(&flag)));
+            if self.words("link").all(|word| word.starts_with("-l") || word == "-pthread") {
+                let (file, flag) = (self.clone(), format!("-{level}"));
+                trials.push(Trial::test(format!("{name}::{level}::jit"), move || file.run_in_memory(&flag)));
+            }
         }
         if trials.is_empty() || self.subcommands().next().is_some() {
             let file = self.clone();
@@ -143,8 +147,21 @@ impl TestFile {
         let mut link = self.command(self.words("linker").next().unwrap_or("cc"));
         link.arg(&object).args(self.words("link")).arg("-lm").arg("-o").arg(&program);
         expect_status(link, &[], 0)?;
+        self.check_program(self.command(&program))
+    }
+
+    fn run_in_memory(&self, level: &str) -> Result<(), Failed> {
+        let mut run = self.coldcast("run");
+        let is_for_objects = |flag: &&str| flag.ends_with("-sections") || flag.starts_with("--relocation-model=");
+        run.arg(level).args(self.words("flags").filter(|flag| !is_for_objects(flag)));
+        run.args(self.words("link").filter(|word| word.starts_with("-l")));
+        run.args(self.words("linker").next().map(|_| "-lstdc++"));
+        self.check_program(run)
+    }
+
+    fn check_program(&self, program: Command) -> Result<(), Failed> {
         let status = self.words("status").next().map_or(Ok(0), str::parse)?;
-        let printed = expect_status(self.command(&program), &[], status)?.stdout;
+        let printed = expect_status(program, &[], status)?.stdout;
         let expected: String = self.lines("stdout").flat_map(|line| [line, "\n"]).collect();
         if expected.is_empty() { Ok(()) } else { same(&expected, &String::from_utf8_lossy(&printed), "wrong output") }
     }

@@ -51,6 +51,8 @@ enum Part {
     DebugInfo,
     /// Whole optimised builds from source, through `coldcast cc` and `coldcast cargo`
     Builds,
+    /// The JIT beside llvmlite and lli
+    Jit,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -66,6 +68,10 @@ pub fn run(options: &Options) -> Result<()> {
             Part::O2 => ("-O2", "`-O2`"),
             Part::DebugInfo => ("-O0", "`-O0` with debug info"),
             Part::Builds => ("-O2", "`-O2`, front end included"),
+            Part::Jit => {
+                crate::jit::measure(&coldcast, &programs, options.runs)?;
+                continue;
+            }
         };
         let mut tables = Tables::default();
         for program in &programs {
@@ -80,6 +86,7 @@ pub fn run(options: &Options) -> Result<()> {
                 Part::O2 => trial.optimizing(),
                 Part::DebugInfo => trial.debug_info(),
                 Part::Builds => trial.whole_build(),
+                Part::Jit => unreachable!("it has tables of its own"),
             }?;
         }
         tables.compile.print(&format!("Compiling at {title}"));
@@ -94,7 +101,8 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn build_coldcast(root: &Path) -> Result<PathBuf> {
     let target = root.join("target");
-    process::run(command!(env!("CARGO"), "build", "--release", "--target-dir", &target).current_dir(root))?;
+    let mut cargo = command!(env!("CARGO"), "build", "--release", "--target-dir", &target);
+    process::run(cargo.args(["-p", "coldcast", "-p", "coldcast-capi"]).current_dir(root))?;
     Ok(target.join("release/coldcast"))
 }
 

@@ -3,6 +3,7 @@
 mod bench;
 mod chart;
 mod hunt;
+mod jit;
 mod process;
 mod program;
 mod table;

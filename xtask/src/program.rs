@@ -87,6 +87,10 @@ impl Program {
         Ok(module)
     }
 
+    pub fn is_c(&self) -> bool {
+        self.manifest.language == "c"
+    }
+
     pub fn is_rust(&self) -> bool {
         self.manifest.language == "rust"
     }

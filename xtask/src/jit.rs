@@ -1,0 +1,46 @@
+//! The benchmark's figures for the JIT: beside llvmlite on one small function, and beside `lli` on whole programs.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::process::{self, command, race};
+use crate::program::{Flavour, Program};
+use crate::table::Table;
+
+/// `coldcast` is the command, and the C library is beside it.
+pub fn measure(coldcast: &Path, programs: &[Program], runs: u32) -> Result<()> {
+    small_function(&coldcast.with_file_name("libcoldcast.so"))?.print("A warm JIT, from text to a function pointer");
+    time_to_main(coldcast, programs, runs)?.print("Starting a program at `-O0`");
+    Ok(())
+}
+
+fn small_function(library: &Path) -> Result<Table> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("jit");
+    let mut table = Table::default();
+    for level in ["0", "2"] {
+        let mut python = command!("python3", folder.join("latency.py"), library, folder.join("function.ll"), level);
+        let [ours, llvmlite]: [f64; 2] = serde_json::from_slice(&process::run(&mut python)?.output)?;
+        table.column(&format!("`-O{level}`"));
+        table.figure("coldcast, µs", ours * 1e6);
+        table.figure("llvmlite, µs", llvmlite * 1e6);
+        table.ratio("Times faster than llvmlite", llvmlite / ours);
+    }
+    Ok(table)
+}
+
+/// Each program is asked for no rounds of its work.
+fn time_to_main(coldcast: &Path, programs: &[Program], runs: u32) -> Result<Table> {
+    let mut table = Table::default();
+    for program in programs.iter().filter(|program| program.is_c()) {
+        let bitcode = program.bitcode(Flavour::Debug)?;
+        let ours = command!(coldcast, "run", "-O0", "-j1", &bitcode, "--", "0");
+        let runs = race(&mut [ours, command!("lli-22", "-O0", &bitcode, "0")], runs)?;
+        anyhow::ensure!(runs[0].output == runs[1].output, "{} prints something else under lli", program.name);
+        table.column(&program.name);
+        table.figure("`coldcast run`, ms", runs[0].wall.as_secs_f64() * 1e3);
+        table.figure("`lli`, ms", runs[1].wall.as_secs_f64() * 1e3);
+        table.ratio("Times sooner than `lli`", runs[1].wall.div_duration_f64(runs[0].wall));
+    }
+    Ok(table)
+}
