@@ -66,7 +66,7 @@ fn the_example_draws_its_picture() {
 fn gdb_sees_the_functions() {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/mandelbrot.ll");
     let mut gdb = Command::new("gdb");
-    gdb.args(["-batch", "-nx", "-readnever"]);
+    gdb.args(["-batch", "-nx"]);
     for command in ["set breakpoint pending on", "break steps", "run", "backtrace 3"] {
         gdb.args(["-ex", command]);
     }

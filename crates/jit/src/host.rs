@@ -79,7 +79,12 @@ fn newest_version(file: &[u8]) -> Option<Vec<u8>> {
 
 /// The process comes first, as it does for the libraries' own references: it may hold the copy of a variable that counts.
 pub fn find(name: &[u8], is_thread_local: bool, libraries: &[Arc<Library>]) -> Option<Value> {
-    let name = CString::new(name).ok()?;
+    let (name, version) = match name.iter().position(|&byte| byte == b'@') {
+        Some(at) => (&name[..at], name.rsplit(|&byte| byte == b'@').next()),
+        // libgcc has these for `__builtin_cpu_supports`, but with no default version.
+        None => (name, matches!(name, b"__cpu_model" | b"__cpu_indicator_init").then_some(&b"GCC_4.8.0"[..])),
+    };
+    let (name, version) = (CString::new(name).ok()?, version.map(CString::new).transpose().ok()?);
     // SAFETY: these libraries are part of the system.
     let runtime =
         RUNTIME.iter().filter_map(|(file, open)| open.get_or_init(|| unsafe { Library::open(file) }.ok()).as_ref());
@@ -87,12 +92,9 @@ pub fn find(name: &[u8], is_thread_local: bool, libraries: &[Arc<Library>]) -> O
     let look_in = |handle: usize| {
         // SAFETY: the handle is open, and the strings end in a zero.
         let address = unsafe {
-            match name.to_bytes() {
-                // libgcc has these for `__builtin_cpu_supports`, but with no default version.
-                b"__cpu_model" | b"__cpu_indicator_init" => {
-                    libc::dlvsym(handle as _, name.as_ptr(), c"GCC_4.8.0".as_ptr())
-                }
-                _ => libc::dlsym(handle as _, name.as_ptr()),
+            match &version {
+                Some(version) => libc::dlvsym(handle as _, name.as_ptr(), version.as_ptr()),
+                None => libc::dlsym(handle as _, name.as_ptr()),
             }
         };
         (!address.is_null()).then_some(address as usize)

@@ -5,7 +5,7 @@ use emit::{
     Binding, Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, SymbolKind,
     Target,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::resolve::{Meaning, Resolution};
 use crate::{Error, Value, host, shown, tls, unit};
@@ -107,6 +107,7 @@ struct Lowering<'a, 'o> {
 
 impl Lowering<'_, '_> {
     fn symbols(&mut self, handle: usize, lowered: &mut Lowered, errors: &mut Vec<Error>) {
+        let mut used = None;
         for id in 0..self.object.symbols.len() {
             let symbol = &self.object.symbols[id];
             let at = |(section, offset)| Definition::At(section, offset);
@@ -134,7 +135,10 @@ impl Lowering<'_, '_> {
                     }
                 }
                 (_, Meaning::Missing) if symbol.binding == Binding::Weak => Definition::Absolute(0),
-                (_, Meaning::Missing) => {
+                // Assembly may mention a symbol that it never uses.
+                (_, Meaning::Missing)
+                    if used.get_or_insert_with(|| self.used()).contains(&Target::Symbol(SymbolId(id as u32))) =>
+                {
                     errors.push(Error::new(self.index, format!("undefined symbol `{}`", shown(&symbol.name))));
                     continue;
                 }
@@ -142,6 +146,15 @@ impl Lowering<'_, '_> {
             };
             self.object.symbols[id].definition = definition;
         }
+    }
+
+    fn used(&self) -> FxHashSet<Target> {
+        self.object
+            .sections
+            .iter()
+            .flat_map(|section| &section.relocations)
+            .map(|relocation| relocation.target)
+            .collect()
     }
 
     fn relocations(&mut self) {
