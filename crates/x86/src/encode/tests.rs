@@ -8,7 +8,7 @@ use crate::frame::Frame;
 use crate::inst::{Address, Anchor, Inst, Operands, inst};
 use crate::registers::*;
 use crate::select::Selected;
-use crate::table::{self, Form, Row, Traits};
+use crate::table::{self, Form, Immediate, Row, Traits};
 
 const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
 
@@ -45,9 +45,11 @@ fn addresses() -> Vec<Address> {
 fn check(row: &'static Row, size: u8, avx: bool, numbers: [u8; 3], memory: Option<Address>) {
     let (mnemonic, operands) = row.syntax.split_once(' ').unwrap_or((row.syntax, ""));
     let mut kinds: Vec<_> =
-        operands.split(", ").filter(|kind| kind.starts_with(['r', 'x', 'm']) && *kind != "rel32").collect();
+        operands.split(", ").filter(|kind| kind.starts_with(['r', 'x', 'y', 'm']) && *kind != "rel32").collect();
     let is_memory = |kind: &str| kind.starts_with('m') || (memory.is_some() && kind.contains("/m"));
-    if kinds.iter().any(|kind| is_memory(kind)) != memory.is_some() {
+    // The third register takes the place of an address's base.
+    let names_third = row.immediate == Immediate::Register;
+    if kinds.iter().any(|kind| is_memory(kind)) != memory.is_some() || (names_third && memory.is_some()) {
         return;
     }
     let vex = row.has(Traits::VEX) || (avx && row.has(Traits::SSE));
@@ -57,7 +59,7 @@ fn check(row: &'static Row, size: u8, avx: bool, numbers: [u8; 3], memory: Optio
     }
     let reg = |(kind, number): (&&str, u8)| match kind.as_bytes()[0] {
         _ if is_memory(kind) => Reg::NONE,
-        b'x' => xmm(number),
+        b'x' | b'y' => xmm(number),
         _ => Reg::physical(number),
     };
     let regs: Vec<_> = kinds.iter().zip(numbers).map(reg).collect();
@@ -74,7 +76,7 @@ fn check(row: &'static Row, size: u8, avx: bool, numbers: [u8; 3], memory: Optio
         (_, &[def, second, first]) if kinds[1].contains("/m") => plain.def(def).first(first).second(second),
         (_, &[def, first, second, ..]) => plain.def(def).first(first).second(second),
     };
-    built = memory.map_or(built, |address| built.memory(address));
+    built = memory.map_or(if names_third { built.third(xmm(9)) } else { built }, |address| built.memory(address));
 
     let decoded = decode(&built, avx);
     let context = format!("{built:?} was read as {decoded}");
@@ -96,7 +98,9 @@ fn check(row: &'static Row, size: u8, avx: bool, numbers: [u8; 3], memory: Optio
         assert_eq!(decoded.segment_prefix() == Register::FS, address.segment != 0, "{context}");
         assert!(row.memory_bytes == 0 || decoded.memory_size().size() == row.memory_bytes.into(), "{context}");
     }
-    if row.immediate != table::Immediate::None {
+    if names_third {
+        assert_eq!(decoded.op3_register(), Register::XMM9, "{context}");
+    } else if row.immediate != Immediate::None {
         let last = decoded.op_count() - 1;
         assert!(
             decoded.op_kind(last) != OpKind::Register && decoded.immediate(last) == built.op.immediate as u64,
@@ -113,6 +117,7 @@ fn every_row_is_read_back() {
             (true, false) if row.has(Traits::BYTE) => &[1, 2, 4, 8],
             (true, false) if row.form != Form::InOpcode => &[2, 4, 8],
             (true, _) => &[4, 8],
+            (false, _) if row.syntax.contains("ymm") => &[32],
             (false, _) => &[16],
         };
         for (&size, avx) in sizes.iter().flat_map(|size| [(size, false), (size, true)]) {
