@@ -4,6 +4,7 @@ mod bench;
 mod chart;
 mod hunt;
 mod jit;
+mod package;
 mod process;
 mod program;
 mod table;
@@ -17,11 +18,14 @@ enum Task {
     Bench(bench::Options),
     /// Compare coldcast with its interpreter on random programs, and shrink those that it gets wrong
     Hunt(hunt::Options),
+    /// Build the release package, and print its path
+    Package,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Hunt(options) => hunt::run(&options),
+        Task::Package => package::run(),
     }
 }

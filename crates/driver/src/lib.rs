@@ -4,6 +4,7 @@
 //! optimiser holds every body that matters, and code is generated once it is done.
 
 mod memory;
+mod on_demand;
 mod stopwatch;
 mod target;
 
@@ -74,13 +75,24 @@ impl Job<'_> {
     }
 
     fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Vec<(GlobalId, Code)>, Errors> {
-        let ids = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id)).collect();
+        let defined = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id));
+        let (mut waiting, mut ids): (Vec<_>, Vec<_>) = defined.partition(|&id| on_demand::applies_to(module, id));
         let essentials = opt::Essentials::for_module(module);
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
-        self.generate(module, bodies, ids, |Worker { reader, function, inliner, .. }, id| {
-            read(module, id, reader, function)?;
-            essentials.as_ref().map_or(Ok(None), |essentials| essentials.run(inliner, module, function, reader, &read))
-        })
+        let mut functions = Vec::new();
+        loop {
+            let compiled = self.generate(module, bodies, ids, |Worker { reader, function, inliner, .. }, id| {
+                read(module, id, reader, function)?;
+                essentials
+                    .as_ref()
+                    .map_or(Ok(None), |essentials| essentials.run(inliner, module, function, reader, &read))
+            })?;
+            ids = on_demand::take_wanted(module, &mut waiting, &compiled);
+            functions.extend(compiled);
+            if ids.is_empty() {
+                return Ok(functions);
+            }
+        }
     }
 
     fn optimize(&mut self, module: &mut Module, bodies: &Bodies) -> Result<Vec<(GlobalId, Code)>, Errors> {

@@ -124,7 +124,8 @@ fn keeps_length(inst: &Instruction, offsets: ConstantOffsets, encoded: &[u8], is
         (Nop, _) => inst.len() > 1,
         (Add | Or | Adc | Sbb | And | Sub | Xor | Cmp | Imul | Push, Some(value)) if could_be_byte(value) => true,
         (Add | Or | Adc | Sbb | And | Sub | Xor | Cmp | Test, Some(_)) => {
-            is_accumulator(inst.op0_register()) && (size > 1 || inst.op0_register() == Register::AL)
+            let names_register = encoded[offsets.immediate_offset() - 1] >= 0xc0;
+            names_register && is_accumulator(inst.op0_register()) && (size > 1 || inst.op0_register() == Register::AL)
         }
         (Rol | Ror | Rcl | Rcr | Shl | Shr | Sar, Some(count)) => count == 1,
         (Xchg, _) => is_accumulator(inst.op0_register()) || is_accumulator(inst.op1_register()),

@@ -7,7 +7,7 @@ use ir::{BlockId, Id};
 
 use super::Encoder;
 use crate::inst::{Anchor, BASE, FIRST, INDEX, Inst, Op, SECOND};
-use crate::registers::RSP;
+use crate::registers::{RAX, RSP};
 use crate::table::{Form, Immediate, Traits};
 
 const REX: u8 = 0x40;
@@ -80,6 +80,20 @@ impl Encoder<'_> {
             opcode |= op.cond.0;
         }
 
+        let mut form = row.form;
+        if let Form::Digit(digit) = form {
+            // A shift by one needs no count, and arithmetic on the accumulator no operand.
+            let on_accumulator = rm == RAX && !has_memory;
+            match (row.map, opcode) {
+                (0, 0xc0 | 0xc1) if op.immediate == 1 => (opcode, immediate_bytes) = (opcode + 0x10, 0),
+                (0, 0x80 | 0x81) if on_accumulator => (opcode, form) = (digit << 3 | 4 | opcode & 1, Form::Plain(None)),
+                (0, 0xf6 | 0xf7) if on_accumulator && digit == 0 => {
+                    (opcode, form) = (0xa8 | opcode & 1, Form::Plain(None))
+                }
+                _ => {}
+            }
+        }
+
         let mut out = Bytes::default();
         out.push_if(op.segment != 0, op.segment);
         if vex {
@@ -104,12 +118,12 @@ impl Encoder<'_> {
             out.push_some([0x0f, 0x34 + 2 * row.map], row.map.min(2));
         }
 
-        let field = match row.form {
+        let field = match form {
             Form::Digit(digit) => digit << 3,
             _ => (code(reg) & 7) << 3,
         };
         let mut reference = None;
-        match (row.form, op.anchor) {
+        match (form, op.anchor) {
             (Form::InOpcode, _) => out.push_some([opcode | code(rm) & 7], 1),
             (Form::Plain(more), _) => out.push_some([opcode, more.unwrap_or(0)], 1 + u8::from(more.is_some())),
             (Form::Pseudo(_), _) => unreachable!("{} is not one instruction", row.syntax),
