@@ -22,15 +22,12 @@ class Module(ctypes.Structure):
 def open_library(path: str) -> CDLL:
     library = CDLL(path)
     # A message is a `c_void_p`, because a `c_char_p` would be copied and could not be freed.
-    for function, result, parameters in (
-        (library.coldcast_free, None, [c_void_p]),
-        (library.coldcast_jit_new, c_void_p, []),
-        (library.coldcast_jit_free, None, [c_void_p]),
-        (library.coldcast_jit_add, c_void_p, [c_void_p, POINTER(Module), c_size_t, c_char_p, POINTER(c_void_p)]),
-        (library.coldcast_loaded_symbol, c_void_p, [c_void_p, c_char_p]),
-        (library.coldcast_loaded_free, None, [c_void_p]),
-    ):
-        function.restype, function.argtypes = result, parameters
+    for function in library.coldcast_jit_new, library.coldcast_jit_add, library.coldcast_loaded_symbol:
+        function.restype = c_void_p
+    for function in library.coldcast_free, library.coldcast_jit_free, library.coldcast_loaded_free:
+        function.restype, function.argtypes = None, [c_void_p]
+    library.coldcast_jit_add.argtypes = [c_void_p, POINTER(Module), c_size_t, c_char_p, POINTER(c_void_p)]
+    library.coldcast_loaded_symbol.argtypes = [c_void_p, c_char_p]
     return library
 
 
