@@ -33,6 +33,7 @@ use std::borrow::Cow;
 use std::error::Error;
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{NonNull, null_mut};
 
 use coldcast::{Jit, Loaded, Module, Options};
@@ -78,7 +79,9 @@ pub unsafe extern "C" fn coldcast_optimize(
 ) -> *mut c_char {
     *text = null_mut();
     attempt(module, 1, options, |modules, options| {
-        *text = copy(modules[0].optimize(options)?.to_string().as_bytes());
+        let optimized = modules[0].optimize(options)?;
+        let printed = catch_unwind(AssertUnwindSafe(|| optimized.to_string()));
+        *text = copy(printed.or(Err("error: coldcast has a bug; please report it, with the input"))?.as_bytes());
         Ok(())
     })
 }
