@@ -46,6 +46,27 @@ impl Annotations {
         self.name_bytes.clear();
     }
 
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        let Self {
+            function_attachments,
+            debug_records,
+            debug_locs,
+            attachments,
+            cells,
+            inst_names,
+            block_names,
+            name_bytes,
+        } = other;
+        self.function_attachments.clone_from(function_attachments);
+        self.debug_records.clone_from(debug_records);
+        self.debug_locs.copy_from(debug_locs);
+        self.attachments.copy_from(attachments);
+        self.cells.copy_from(cells);
+        self.inst_names.copy_from(inst_names);
+        self.block_names.copy_from(block_names);
+        self.name_bytes.clone_from(name_bytes);
+    }
+
     /// The name of a parameter or a result; empty if it goes by a number.
     pub fn name(&self, id: InstId) -> &[u8] {
         self.text(self.inst_names.at(id))

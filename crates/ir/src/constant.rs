@@ -3,6 +3,8 @@
 //! The constructors on [`Module`] give each scalar and vector one spelling, so comparing [`Value`]s compares
 //! constants. An array may be spelled as `Data` or as an `Aggregate`.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use bstr::BString;
 
 use crate::{ApInt, BlockId, ConstantId, Flags, GlobalId, Id, MdId, Module, Op, Type, Value, ValueKind};
@@ -73,6 +75,9 @@ pub struct InlineAsm {
 impl Module {
     /// Interns a constant as it stands. Integers, zeros, vectors and aggregates have constructors of their own.
     pub fn intern(&self, constant: Constant) -> Value {
+        if let Constant::BlockAddress(function, _) = constant {
+            self.addressed_functions.fetch_or(1 << (function.index() % 64), Relaxed);
+        }
         ConstantId::new(self.constants.intern(constant) as usize).into()
     }
 
@@ -308,7 +313,11 @@ impl Module {
     }
 
     /// The constant that holds a block's address, if what has been read so far has one.
+    #[inline]
     pub fn find_block_address(&self, function: GlobalId, block: BlockId) -> Option<Value> {
+        if self.addressed_functions.load(Relaxed) >> (function.index() % 64) & 1 == 0 {
+            return None;
+        }
         let id = self.constants.find(&Constant::BlockAddress(function, block))?;
         Some(ConstantId::new(id as usize).into())
     }

@@ -255,6 +255,19 @@ impl Function {
         }
     }
 
+    /// Becomes a copy of another body, in the buffers that it has.
+    pub fn copy_from(&mut self, other: &Self) {
+        let Self { id, block_order, notes, param_count, insts, places, blocks, pool, calls } = other;
+        (self.id, self.param_count) = (*id, *param_count);
+        self.block_order.clone_from(block_order);
+        self.notes.copy_from(notes);
+        self.insts.copy_from(insts);
+        self.places.copy_from(places);
+        self.blocks.copy_from(blocks);
+        self.pool.clone_from(pool);
+        self.calls.copy_from(calls);
+    }
+
     /// A new empty block, which is not yet in `block_order`.
     #[inline]
     pub fn create_block(&mut self) -> BlockId {

@@ -68,6 +68,14 @@ impl<I: Id, T> IdVec<I, T> {
         self.items.resize(len, item);
     }
 
+    /// Becomes a copy of another vector, keeping its allocation.
+    pub fn copy_from(&mut self, other: &Self)
+    where
+        T: Clone,
+    {
+        self.items.clone_from(&other.items);
+    }
+
     /// The item at `id`, if the vector reaches that far.
     #[inline]
     pub fn at(&self, id: I) -> Option<&T> {

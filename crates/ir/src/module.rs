@@ -5,6 +5,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use bstr::BString;
@@ -28,6 +29,8 @@ pub struct Module {
     pub comdats: IdVec<ComdatId, Comdat>,
     /// Each with whether the verifier has accepted it.
     pub(crate) constants: Interner<Constant, AtomicBool>,
+    /// A bit for each function, modulo 64, with a block whose address is taken. It spares most searches the lock.
+    pub(crate) addressed_functions: AtomicU64,
     sync_scopes: Interner<BString>,
     globals: Vec<Global>,
     /// The globals that belong to the module, in the input's order.
@@ -53,6 +56,7 @@ impl Default for Module {
             metadata: Metadata::default(),
             comdats: IdVec::default(),
             constants: Interner::default(),
+            addressed_functions: AtomicU64::new(0),
             sync_scopes: Interner::default(),
             globals: Vec::new(),
             order: Vec::new(),
@@ -170,6 +174,18 @@ impl Module {
         global.address_space = self.types.data_layout().program_space;
         let id = GlobalId::new(self.globals.len() + self.late.push(global));
         late.insert(name.into(), (id, (rank.0.into(), rank.1)));
+        id
+    }
+
+    /// Adds a private global whose address means nothing. Its name must not depend on timing, as it sets the order.
+    pub fn add_private(&self, mut global: Global) -> GlobalId {
+        while self.find_global(&global.name).is_some() {
+            global.name.push(b'_');
+        }
+        (global.linkage, global.unnamed_addr) = (crate::Linkage::Private, Some(crate::UnnamedAddr::Global));
+        let name = global.name.clone();
+        let id = GlobalId::new(self.globals.len() + self.late.push(global));
+        self.late_by_name.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone(), (id, (name, 0)));
         id
     }
 

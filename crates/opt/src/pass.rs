@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ir::{AttrListId, Function, Module, Value};
+use ir::{AttrListId, Function, GlobalId, Module, Value};
 use threads::WorkingOn;
 
 use crate::compact::Compactor;
@@ -101,6 +101,8 @@ passes! {
         IndVars = "indvars", widen: loops::Widen;
         /// Moves computations down to the branch that needs them
         Sink = "sink", sink: scalar::Sink;
+        /// Drops assumptions, splits branches on two conditions, and turns switches into tables
+        CodeGenPrepare = "codegenprepare", prepare: control::PrepareForSelection;
         /// Marks tail calls, and turns tail recursion into a loop
         TailCallElim = "tailcallelim", tail_calls: control::TailCalls;
     }
@@ -141,18 +143,21 @@ pub(crate) struct Worker {
     buffers: Buffers,
     inliner: Inliner,
     compactor: Compactor,
+    /// Where a body is edited, so that its buffers need not grow.
+    bench: Function,
 }
 
-/// A new body, and what its function's header must become. Only the caller's thread can change that.
+/// What a function's body and header must become. Only the caller's thread can change a header.
 pub(crate) struct Edited {
-    pub body: Box<Body>,
+    pub id: GlobalId,
+    pub body: Option<Box<Body>>,
     pub attrs: Option<AttrListId>,
     pub personality: Option<Value>,
 }
 
 impl Edited {
     pub fn unchanged(f: Function) -> Self {
-        Self { body: Box::new(Body { f, summary: None }), attrs: None, personality: None }
+        Self { id: f.id, body: Some(Box::new(Body { f, summary: None })), attrs: None, personality: None }
     }
 }
 
@@ -169,7 +174,7 @@ impl Worker {
         let may_optimize = may_optimize(module, f.id);
         let ed = Editor::open(module, std::mem::take(f), std::mem::take(&mut self.editor));
         self.inliner.adopted = None;
-        let mut session = Session { ed, may_optimize, attrs: None, options, worker: self };
+        let mut session = Session { ed, may_optimize, is_combined: false, attrs: None, options, worker: self };
         let result = work(&mut session);
         (*f, self.editor) = session.ed.close();
         result
@@ -185,10 +190,28 @@ impl Worker {
     ) -> Edited {
         self.edit(module, options, f, |session| {
             work(session);
-            let Session { ed, attrs, worker, .. } = session;
-            let body = Body { f: worker.compactor.copy(ed), summary: Some(Summary::of(ed)) };
-            Edited { body: Box::new(body), attrs: *attrs, personality: worker.inliner.adopted }
+            session.result(true)
         })
+    }
+
+    /// Like [`Self::rebuild`], but works on a copy, and gives no body if the old one and its summary still stand.
+    pub fn refine<'m>(
+        &mut self,
+        module: &'m Module,
+        options: &Options<'_>,
+        body: &Body,
+        work: impl FnOnce(&mut Session<'m, '_>),
+    ) -> Edited {
+        let mut f = std::mem::take(&mut self.bench);
+        f.copy_from(&body.f);
+        let edited = self.edit(module, options, &mut f, |session| {
+            let version = session.ed.version();
+            session.is_combined = body.summary.as_ref().is_some_and(|summary| summary.is_combined);
+            work(session);
+            session.result(session.ed.version() != version || session.is_combined)
+        });
+        self.bench = f;
+        edited
     }
 }
 
@@ -197,24 +220,44 @@ pub(crate) struct Session<'m, 'w> {
     pub ed: Editor<'m>,
     /// If not, passes leave it alone, but for inlining that is required.
     pub may_optimize: bool,
+    /// The combiner has seen all but what is in the editor's log.
+    is_combined: bool,
     attrs: Option<AttrListId>,
     options: &'w Options<'w>,
     worker: &'w mut Worker,
 }
 
 impl<'m> Session<'m, '_> {
-    pub fn run(&mut self, pass: Pass) -> bool {
-        self.may_optimize && self.step(pass, |ed, worker| worker.buffers.run(pass, ed))
+    fn result(&mut self, with_body: bool) -> Edited {
+        let Self { ed, worker, .. } = self;
+        let body = with_body.then(|| {
+            let summary = Summary { is_combined: self.is_combined && ed.touched().is_empty(), ..Summary::of(ed) };
+            Box::new(Body { f: worker.compactor.copy(ed), summary: Some(summary) })
+        });
+        Edited { id: ed.id, body, attrs: self.attrs, personality: worker.inliner.adopted }
     }
 
-    /// Combines only what has changed since the function was opened or last combined.
+    pub fn run(&mut self, pass: Pass) -> bool {
+        self.is_combined |= pass == Pass::Combine;
+        self.may_optimize && self.force(pass)
+    }
+
+    /// Combines what the combiner has not seen as it now is, and tells whether there was any.
     pub fn recombine(&mut self) -> bool {
-        self.may_optimize
-            && !self.ed.touched().is_empty()
-            && self.step(Pass::Combine, |ed, worker| worker.buffers.combine.run_touched(ed))
+        let is_due = self.may_optimize && !(self.is_combined && self.ed.touched().is_empty());
+        if is_due && self.is_combined {
+            self.step(Pass::Combine, |ed, worker| worker.buffers.combine.run_touched(ed));
+        } else if is_due {
+            self.run(Pass::Combine);
+        }
+        is_due
     }
 
     pub fn inline(&mut self, library: &impl Library, policy: Policy) -> bool {
+        // With all of its own code in the log, the combiner can pass over what comes in combined.
+        if !std::mem::replace(&mut self.is_combined, true) {
+            self.ed.for_each_inst(|ed, id| ed.touch(id));
+        }
         let policy = if self.may_optimize { policy } else { Policy::Required };
         let pass = if policy == Policy::Required { Pass::AlwaysInline } else { Pass::Inline };
         self.step(pass, |ed, worker| worker.inliner.run(ed, library, policy))

@@ -4,10 +4,13 @@ use ir::Module;
 use threads::Threads;
 
 use crate::Pass::*;
-use crate::ipo::{self, Policy};
+use crate::ipo::{self, Library, Policy};
 use crate::pass::Session;
 use crate::program::Program;
 use crate::{Optimized, Options, Pass, ReadBody, loops};
+
+/// Each run of jump threading goes one block further along a path.
+const MAX_THREADINGS: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Pipeline<'a> {
@@ -50,36 +53,35 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
 
     // Callees first, so that the inliner weighs them as they will be, and callers know what calls do.
     ipo::bottom_up(program, |f, callees| {
-        if f.inline(callees, Policy::Profitable) {
-            f.run(Sroa);
+        // A function that is not going to be copied can wait, and so be simplified only once.
+        if callees.may_be_copied(&f.ed) {
+            inline(f, callees);
+            f.recombine();
+            simplify(f);
         }
-        f.run(Combine);
-        f.run(SimplifyCfg);
-        simplify(f);
         f.infer_attributes();
     });
+    // So that only live callers are counted.
     program.run(&[GlobalDce]);
 
-    // Only what survives pays for the rest. A function with one caller joins it now, so it is not simplified again at
-    // every level of the call graph.
+    // Only what survives pays for the rest. A function with one caller joins it now, all levels at once.
     ipo::top_down(program, |f, callees| {
-        let start = f.ed.changes();
-        if f.inline(callees, Policy::Profitable) {
-            f.run(Sroa);
-        }
+        inline(f, callees);
         if !f.may_optimize {
             ipo::settle_constants(f);
         }
-        if f.force(LowerConstants) || f.ed.changes() > start {
-            f.recombine();
-            f.run(SimplifyCfg);
+        // No argument is going to become a constant after this.
+        f.force(LowerConstants);
+        if f.recombine() {
             simplify(f);
         }
         if loops::has_cycle(&mut f.ed) {
             optimize_loops(f);
         }
         f.run(Dse);
+        f.run(CodeGenPrepare);
         f.run(Dce);
+        // After the branches are split, so that the second condition is computed only if it is needed.
         f.run(Sink);
         f.run(TailCallElim);
     });
@@ -87,17 +89,26 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
     Ok(())
 }
 
-/// Each of these makes work for the others.
+fn inline(f: &mut Session<'_, '_>, callees: &impl Library) {
+    // A slot whose address went to the callees may no longer escape.
+    if f.inline(callees, Policy::Profitable) {
+        f.run(Sroa);
+        f.run(SimplifyCfg);
+    }
+}
+
+/// Each of these makes work for the next.
 fn simplify(f: &mut Session<'_, '_>) {
     f.run(Gvn);
+    // A slot whose copies were shortened may now be only written, or never escape.
     if f.run(MemCpyOpt) {
         f.run(Dse);
         f.run(Sroa);
     }
-    for _ in 0..4 {
-        let is_threaded = f.run(JumpThreading);
+    for round in 0..=MAX_THREADINGS {
         f.recombine();
-        if !f.run(SimplifyCfg) && !is_threaded {
+        f.run(SimplifyCfg);
+        if round == MAX_THREADINGS || !f.run(JumpThreading) {
             break;
         }
     }
@@ -107,7 +118,6 @@ fn simplify(f: &mut Session<'_, '_>) {
 fn optimize_loops(f: &mut Session<'_, '_>) {
     // Only in a rotated loop is the body sure to run, so that its loads may be hoisted.
     if f.run(LoopRotate) {
-        f.recombine();
         f.run(SimplifyCfg);
     }
     // With constant indices, a small array can become values.
@@ -118,5 +128,8 @@ fn optimize_loops(f: &mut Session<'_, '_>) {
     f.run(Licm);
     f.run(IndVars);
     // While each loop still has a preheader for a load to move to.
-    simplify(f);
+    f.run(Gvn);
+    f.recombine();
+    f.run(SimplifyCfg);
+    f.recombine();
 }

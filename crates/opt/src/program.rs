@@ -140,9 +140,10 @@ impl<'a> Program<'a> {
     }
 
     /// Puts a body in its place, and brings the function's header up to date.
-    pub fn store(&mut self, Edited { body, attrs, personality }: Edited) {
-        let id = body.f.id;
-        self.bodies[id] = Some(body);
+    pub fn store(&mut self, Edited { id, body, attrs, personality }: Edited) {
+        if body.is_some() {
+            self.bodies[id] = body;
+        }
         if (attrs.is_some() || personality.is_some())
             && let GlobalKind::Function(header) = &mut self.module.global_mut(id).kind
         {
@@ -155,7 +156,8 @@ impl<'a> Program<'a> {
     pub fn summarise(&mut self) {
         let (module, options) = (&*self.module, &self.crew.options);
         let stale = self.bodies.iter_mut().flatten().filter(|body| body.summary.is_none());
-        self.crew.map(stale, |worker, (), body| *body = worker.rebuild(module, options, &mut body.f, |_| {}).body);
+        let edited = self.crew.map(stale, |worker, (), body| worker.rebuild(module, options, &mut body.f, |_| {}));
+        edited.into_iter().for_each(|edited| self.store(edited));
     }
 
     /// Opens each function that may be optimised, in parallel.

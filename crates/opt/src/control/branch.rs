@@ -129,6 +129,9 @@ pub fn merge_range_tests(ed: &mut Editor<'_>, block: BlockId) {
     let Some((condition, targets)) = as_branch(ed, outer) else { return };
     for side in 0..2 {
         let (second, shared) = (targets[side], targets[1 - side]);
+        if ed.predecessor_count(second) != 1 {
+            continue;
+        }
         let inner = ed.terminator(second);
         let Some((inner_condition, inner_targets)) = as_branch(ed, inner) else { continue };
         let Some(inner_side) = inner_targets.iter().position(|&target| target == shared) else { continue };
@@ -136,7 +139,7 @@ pub fn merge_range_tests(ed: &mut Editor<'_>, block: BlockId) {
         let only_tests = ed.first(second).map(Value::from) == Some(inner_condition)
             && ed.prev(inner) == ed.first(second)
             && ed.has_one_use(inner_condition);
-        if !only_tests || ed.predecessor_count(second) != 1 || [shared, second].contains(&onward) || second == block {
+        if !only_tests || [shared, second].contains(&onward) || second == block {
             continue;
         }
         if let Some((value, a)) = ed.tested_interval(condition, side == 1).filter(|tested| ed.ty(tested.0).is_int())

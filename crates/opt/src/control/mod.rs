@@ -2,8 +2,10 @@
 
 mod branch;
 mod duplicate;
+mod prepare;
 mod select;
 mod simplify;
+mod table;
 mod tail;
 mod thread;
 mod unwind;
@@ -11,6 +13,7 @@ mod unwind;
 use ir::{BlockId, Function, InstId, Op, Value};
 
 pub use self::duplicate::{Duplicator, duplication_cost};
+pub use self::prepare::PrepareForSelection;
 pub use self::simplify::SimplifyCfg;
 pub use self::tail::TailCalls;
 pub use self::thread::JumpThreading;

@@ -25,25 +25,39 @@ impl SimplifyCfg {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         ed.for_each_inst(cut_where_control_stops);
         for round in 0..=MAX_ROUNDS {
-            let (cfg, changes) = (ed.cfg(), ed.changes());
+            let cfg = ed.cfg();
             remove_unreachable(ed, &cfg);
             if round == MAX_ROUNDS {
                 break;
             }
+            // Only an edge that goes can leave work that the same round does not find.
+            let mut lost_edges = false;
             for &block in cfg.rpo() {
-                visit_forwards(ed, block);
+                lost_edges |= visit_forwards(ed, block);
             }
             for &block in cfg.rpo().iter().rev() {
-                visit_backwards(ed, &cfg, block);
+                lost_edges |= visit_backwards(ed, &cfg, block);
             }
-            if ed.changes() == changes {
+            if !lost_edges {
                 break;
             }
         }
     }
 }
 
-pub fn remove_unreachable(ed: &mut Editor<'_>, cfg: &Cfg) {
+/// Removes unreachable blocks and the branches to dead ends, and makes no select.
+pub fn tidy(ed: &mut Editor<'_>) {
+    let cfg = ed.cfg();
+    remove_unreachable(ed, &cfg);
+    for &block in cfg.rpo().iter().rev() {
+        if ed.first(block).is_some_and(|first| ed[first].op == Op::Unreachable) {
+            avoid_dead_end(ed, block);
+        }
+    }
+    cfg.rpo().iter().for_each(|&block| _ = visit_forwards(ed, block));
+}
+
+fn remove_unreachable(ed: &mut Editor<'_>, cfg: &Cfg) {
     if cfg.rpo().len() == ed.block_order.len() {
         return;
     }
@@ -78,40 +92,44 @@ fn cut_where_control_stops(ed: &mut Editor<'_>, id: InstId) {
     }
 }
 
-fn visit_forwards(ed: &mut Editor<'_>, block: BlockId) {
+/// Tells whether an edge went.
+fn visit_forwards(ed: &mut Editor<'_>, block: BlockId) -> bool {
     if ed.first(block).is_none() {
-        return;
+        return false;
     }
     if ed.predecessor_count(block) == 0 && block != ed.entry() {
-        if ed.spend_fuel() {
-            ed.erase_block(block);
-        }
-        return;
+        return ed.spend_fuel().then(|| ed.erase_block(block)).is_some();
     }
     ed.for_each_phi(block, remove_trivial_phi);
+    let mut lost_edges = false;
     loop {
+        let changes = ed.changes();
         branch::simplify(ed, block);
+        lost_edges |= ed.changes() != changes;
         if !absorb_successor(ed, block, usize::MAX) {
-            break;
+            return lost_edges;
         }
     }
 }
 
-fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) {
-    let Some(last) = ed.last(block) else { return };
-    if ed[last].op == Op::CondBr {
+/// Tells whether an edge went, other than by moving.
+fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) -> bool {
+    let Some(last) = ed.last(block) else { return false };
+    let changes = ed.changes();
+    if matches!(ed[last].op, Op::CondBr | Op::Switch) {
         branch::simplify(ed, block);
         branch::merge_range_tests(ed, block);
         if select::convert(ed, block) {
             absorb_successor(ed, block, MAX_MOVED_BACKWARDS);
         }
     }
-    match ed[ed.terminator(block)].op {
-        Op::Unreachable => avoid_dead_end(ed, block),
-        Op::Br => bypass(ed, cfg, block),
-        _ => {}
+    if matches!(ed[ed.terminator(block)].op, Op::Unreachable) {
+        avoid_dead_end(ed, block);
     }
     unwind::remove_idle_pad(ed, block);
+    let lost_edges = ed.changes() != changes;
+    bypass(ed, cfg, block);
+    lost_edges
 }
 
 fn remove_trivial_phi(ed: &mut Editor<'_>, phi: InstId) {

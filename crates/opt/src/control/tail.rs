@@ -106,7 +106,7 @@ fn may_loop(ed: &Editor<'_>) -> bool {
     let is_plain = |param: InstId| {
         !promises.into_iter().any(|kind| ed.module.attrs.param(ed.own_attrs(), param.index()).has(kind))
     };
-    !is_variadic && !ed.module.global(ed.id).linkage.is_interposable() && ed.params().all(is_plain)
+    !is_variadic && !crate::ipo::is_replaceable(ed.module, ed.id) && ed.params().all(is_plain)
 }
 
 fn loop_instead(ed: &mut Editor<'_>, calls: &[InstId]) {

@@ -78,6 +78,13 @@ impl Editor<'_> {
         id
     }
 
+    /// Moves a stack slot to the top of the entry block, where it comes before any use.
+    pub fn move_to_top(&mut self, slot: InstId) {
+        if let Some(top) = self.first(self.entry()).filter(|&top| top != slot) {
+            self.move_before(slot, top);
+        }
+    }
+
     /// A `lifetime.start` or a `lifetime.end`.
     pub fn new_marker(&mut self, next: InstId, marker: Intrinsic, slot: InstId) -> InstId {
         self.call_intrinsic(next, marker, &[self.f[slot].ty], Type::VOID, &[slot.into()])

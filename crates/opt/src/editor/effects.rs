@@ -21,9 +21,9 @@ impl<'m> Editor<'m> {
         let site = self.f[id].op.call().map(|call| self.f.call_site(call));
         let callee = self.f.callee(id).map(|callee| self.module.global(callee));
         let callee = callee.filter(|callee| site.is_some_and(|site| site.signature == callee.value_type));
-        let lists = [site.map(|site| site.attrs), callee.and_then(|callee| Some(callee.as_function()?.attrs))];
         let attrs = &self.module.attrs;
-        lists.map(|list| attrs.set(attrs.list(list.unwrap_or_default()).get(slot)))
+        let set = |list: Option<AttrListId>| attrs.set(attrs.list(list.unwrap_or_default()).get(slot));
+        [set(site.map(|site| site.attrs)), set(callee.and_then(|callee| Some(callee.as_function()?.attrs)))]
     }
 
     /// Whether a call or its callee has an attribute.

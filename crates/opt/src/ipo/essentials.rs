@@ -62,7 +62,7 @@ impl Essentials {
         while let Some(id) = pending.pop() {
             if self.is_inlined.at(id) == Some(&true) && !callees.contains_key(&id) {
                 read(module, id, scratch, &mut callee)?;
-                let body = worker.rebuild(module, &options, &mut callee, |_| {}).body;
+                let Some(body) = worker.rebuild(module, &options, &mut callee, |_| {}).body else { continue };
                 pending.extend(body.summary.iter().flat_map(|summary| &summary.calls));
                 callees.insert(id, body);
             }

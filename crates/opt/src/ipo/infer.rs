@@ -13,7 +13,9 @@ const CAPTURES_ADDRESS: u64 = 0x33;
 /// The function's attributes with what its body adds, if the linker is sure to keep that body.
 pub fn infer(ed: &mut Editor<'_>) -> Option<AttrListId> {
     // An equivalent definition may have been optimised less, and so do more.
-    if !matches!(ed.module.global(ed.id).linkage, Linkage::External | Linkage::Internal | Linkage::Private) {
+    if !matches!(ed.module.global(ed.id).linkage, Linkage::External | Linkage::Internal | Linkage::Private)
+        || super::is_replaceable(ed.module, ed.id)
+    {
         return None;
     }
     let cfg = ed.cfg();
@@ -77,7 +79,13 @@ fn escapes_by_unwinding(ed: &Editor<'_>, id: InstId) -> bool {
 
 /// What a caller can see of an instruction's accesses.
 fn visible_effects(ed: &Editor<'_>, id: InstId) -> MemoryEffects {
-    let effects = ed.memory_effects(id);
+    let mut effects = ed.memory_effects(id);
+    // The caller makes the copy, whatever the callee does.
+    if effects != MemoryEffects::ANY
+        && (0..ed.args(id).len()).any(|index| ed.call_has(id, AttrSlot::Param(index), AttrKind::ByVal))
+    {
+        effects = effects | MemoryEffects::NONE.with(MemoryLocation::Argument, Access::READ);
+    }
     let access = effects.at(MemoryLocation::Argument);
     let pointers = match ed[id].op {
         _ if effects == MemoryEffects::ANY || access.is_empty() => return effects,

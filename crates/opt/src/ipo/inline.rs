@@ -27,7 +27,9 @@ const MAX_GROWTH: u32 = 10_000;
 const HARD_MAX_GROWTH: usize = 1 << 20;
 /// A callee with a larger frame would burden the paths, and the recursions, that do not call it.
 pub const MAX_FRAME: u64 = 1024;
-/// How deep calls that inlining has exposed are followed, and how far back recursion is looked for.
+/// How deep calls that inlining has exposed are followed.
+const MAX_COPIES: usize = 6;
+/// How far back recursion is looked for.
 const MAX_DEPTH: usize = 32;
 
 /// The bodies that may be copied.
@@ -67,6 +69,8 @@ struct Candidate {
     is_cold: bool,
     /// It was turned down where it came from, and nothing has changed.
     is_stale: bool,
+    /// How many of the bodies that it came through are copies, and not the only one.
+    copies: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,7 +103,8 @@ impl Inliner {
             let Some(body) = direct_callee(ed, candidate.call).and_then(|id| library.body(id)) else { continue };
             let Body { f: callee, summary: Some(summary) } = body else { continue };
             let is_required = ed.call_has(candidate.call, AttrSlot::Function, AttrKind::AlwaysInline);
-            let is_wanted = is_required || library.has_one_caller(callee.id);
+            let joins = candidate.copies == 0 && library.has_one_caller(callee.id);
+            let is_wanted = is_required || joins;
             let may_pay = policy == Policy::Profitable && !candidate.is_stale && summary.size <= MAX_ESTIMATED;
             if (is_wanted || may_pay)
                 && ed.inst_capacity() - start < HARD_MAX_GROWTH
@@ -108,25 +113,29 @@ impl Inliner {
                 && ed.spend_fuel()
             {
                 growth = growth.saturating_add(summary.size);
-                self.inline(ed, candidate, callee, summary);
+                self.inline(
+                    ed,
+                    Candidate { copies: candidate.copies + usize::from(!joins), ..candidate },
+                    callee,
+                    summary,
+                );
             }
         }
     }
 
     fn find_calls(&mut self, ed: &mut Editor<'_>, library: &impl Library) -> bool {
         let cfg = ed.cfg();
-        // Blocks that only an exception reaches, and those that end the program, are cold.
-        self.live.reset(ed.block_capacity(), false);
-        self.live[ed.entry()] = true;
+        find_warm_blocks(ed, cfg.rpo(), &mut self.live);
         for &block in cfg.rpo() {
-            let last = ed.terminator(block);
-            let is_cold = !self.live[block] || ed[last].op == Op::Unreachable;
-            if !is_cold {
-                let normal = if let Op::Invoke(_) = ed[last].op { 1 } else { usize::MAX };
-                ed.successors(block).take(normal).for_each(|successor| self.live[successor] = true);
-            }
             let calls = ed.insts(block).filter(|&id| ed.callee(id).is_some_and(|id| library.body(id).is_some()));
-            self.pending.extend(calls.map(|call| Candidate { call, origin: None, is_cold, is_stale: false }));
+            let is_cold = !self.live[block];
+            self.pending.extend(calls.map(|call| Candidate {
+                call,
+                origin: None,
+                is_cold,
+                is_stale: false,
+                copies: 0,
+            }));
         }
         !self.pending.is_empty()
     }
@@ -239,21 +248,40 @@ impl Inliner {
     }
 
     fn inline(&mut self, ed: &mut Editor<'_>, at: Candidate, callee: &Function, summary: &Summary) {
-        let name = |id| String::from_utf8_lossy(&ed.module.global(id).name);
-        let (inner, outer) = (name(callee.id), name(ed.id));
-        ed.explain(|_| format!("inline: @{inner} into @{outer}"));
+        ed.explain(|ed| {
+            format!("inline: @{} into @{}", ed.module.global(callee.id).name, ed.module.global(ed.id).name)
+        });
         self.splicer.splice(ed, at.call, callee, summary);
         if header(ed.module, ed.id).personality.is_none() {
             self.adopted = self.adopted.or(header(ed.module, callee.id).personality);
         }
         let origin = Some(self.history.len());
         self.history.push((callee.id, at.origin));
-        let is_deep = std::iter::successors(origin, |&origin| self.history[origin].1).nth(MAX_DEPTH / 4).is_some();
-        let exposed = |&(call, gained): &(InstId, bool)| {
-            let is_cold = at.is_cold || ed[ed.terminator(ed.block(call))].op == Op::Unreachable;
-            Candidate { call, origin, is_cold, is_stale: !gained || is_deep }
-        };
-        self.pending.extend(self.splicer.calls.iter().map(exposed));
+        if !self.splicer.calls.is_empty() {
+            find_warm_blocks(callee, &callee.block_order, &mut self.live);
+        }
+        self.pending.extend(self.splicer.calls.iter().map(|&(call, block, gained)| Candidate {
+            call,
+            origin,
+            is_cold: at.is_cold || !self.live[block],
+            is_stale: (summary.is_combined && !gained) || at.copies > MAX_COPIES,
+            copies: at.copies,
+        }));
+    }
+}
+
+/// Marks all blocks but those that only an exception reaches and those that end the program.
+fn find_warm_blocks(f: &Function, order: &[BlockId], warm: &mut IdVec<BlockId, bool>) {
+    warm.reset(f.block_capacity(), false);
+    warm[f.entry()] = true;
+    for &block in order {
+        let last = f.last(block).map(|last| f[last].op);
+        warm[block] &= !matches!(last, Some(Op::Unreachable));
+        if warm[block] {
+            let normal = if let Some(Op::Invoke(_)) = last { 1 } else { usize::MAX };
+            let is_open = |&to: &BlockId| f.last(to).is_some_and(|last| !matches!(f[last].op, Op::Unreachable));
+            f.successors(block).take(normal).filter(is_open).for_each(|successor| warm[successor] = true);
+        }
     }
 }
 
@@ -284,7 +312,7 @@ pub fn may_inline(
         && !summary.needs_own_frame
         && !summary.has_funclets
         && (is_required || !summary.moves_stack_pointer)
-        && !module.global(callee).linkage.is_interposable()
+        && !super::is_replaceable(module, callee)
         && header(module, caller).gc == header(module, callee).gc
         && header(module, callee).prologue.is_none()
         && !module.attrs.list(header(module, callee).attrs).params.iter().any(is_special)

@@ -3,13 +3,16 @@
 use ir::{AttrKind, GlobalId, Id, IdVec, Module, Value};
 
 use super::inline::{Library, MAX_FRAME, agreement, may_inline};
-use super::reach::count_references;
+use super::reach::{Reach, count_references};
 use super::{Body, Summary};
 use crate::pass::Session;
 use crate::program::{Program, may_optimize};
+use crate::{Editor, cost};
 
 /// A function takes in those that only it calls until it has this size, by [`crate::cost::size`].
-const MAX_JOINED_SIZE: u32 = 2000;
+const MAX_JOINED_SIZE: u32 = 1500;
+/// A larger function will not shrink to where it is worth inlining at several calls.
+const MAX_SHRINKABLE: u32 = 200;
 
 type Bodies = IdVec<GlobalId, Option<Box<Body>>>;
 
@@ -18,7 +21,27 @@ pub struct Callees<'a> {
     bodies: &'a Bodies,
     /// What the order says of each function: that it is finished, or that it is to join its only caller.
     marked: &'a IdVec<GlobalId, bool>,
+    references: &'a IdVec<GlobalId, u8>,
     is_bottom_up: bool,
+}
+
+impl Callees<'_> {
+    /// Whether a function may be small enough to inline once it is simplified, and has a caller to inline it.
+    pub fn may_be_copied(&self, ed: &Editor<'_>) -> bool {
+        let attrs = ed.module.attrs.function(ed.own_attrs());
+        let limit = match self.references[ed.id] {
+            _ if attrs.has(AttrKind::AlwaysInline) => return true,
+            0 => return false,
+            _ if attrs.has(AttrKind::NoInline) => return false,
+            1 => MAX_SHRINKABLE / 2,
+            _ => MAX_SHRINKABLE,
+        };
+        let mut size = 0;
+        ed.all_insts().all(|id| {
+            size += cost::size(ed.module, ed, id);
+            size <= limit
+        })
+    }
 }
 
 impl Library for Callees<'_> {
@@ -78,42 +101,44 @@ pub fn bottom_up(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, 
     }
     order.sort_by_key(|&id| (heights[id], std::cmp::Reverse(summary(&program.bodies, id).map(|summary| summary.size))));
 
+    let references = count_references(program);
     let mut finished = IdVec::default();
     finished.reset(program.bodies.len(), false);
     for wave in order.chunk_by(|&a, &b| heights[a] == heights[b]) {
-        let taken: Vec<_> = wave.iter().filter_map(|&id| program.bodies[id].take()).collect();
         let (module, options) = (&*program.module, &program.crew.options);
-        let callees = Callees { bodies: &program.bodies, marked: &finished, is_bottom_up: true };
-        let edited = program.crew.map(taken, |worker, (), mut body| {
-            worker.rebuild(module, options, &mut body.f, |session| work(session, &callees))
+        let callees =
+            Callees { bodies: &program.bodies, marked: &finished, references: &references, is_bottom_up: true };
+        let edited = program.crew.map(wave.iter().filter_map(|&id| program.body(id)), |worker, (), body| {
+            worker.refine(module, options, body, |session| work(session, &callees))
         });
         edited.into_iter().for_each(|edited| program.store(edited));
         wave.iter().for_each(|&id| finished[id] = true);
     }
 }
 
-/// Visits, all at once, each function that is not to join its only caller. Each sees the others as they were.
+/// Visits the functions that can still be reached once their callers have had their turn. Each sees the others as they
+/// were before.
 pub fn top_down(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, &Callees<'_>) + Sync) {
     program.summarise();
-    let order = post_order(program.module, &program.bodies);
-    let joining = plan_joins(program, &order);
-    let mut done = IdVec::<GlobalId, bool>::default();
-    done.reset(program.bodies.len(), false);
-    let mut wave: Vec<_> = order.iter().rev().copied().filter(|&id| !joining[id]).collect();
+    let references = count_references(program);
+    let joining = plan_joins(program, &post_order(program.module, &program.bodies), &references);
+    let (module, options) = (&*program.module, &program.crew.options);
+    let callees = Callees { bodies: &program.bodies, marked: &joining, references: &references, is_bottom_up: false };
+    let mut reach = Reach::from_roots(module);
     let mut results = Vec::new();
-    // A call that was expected to go and did not leaves its callee for another wave.
-    while !wave.is_empty() {
-        wave.sort_by_key(|&id| std::cmp::Reverse(summary(&program.bodies, id).map(|summary| summary.size)));
-        wave.iter().for_each(|&id| done[id] = true);
-        let (module, options) = (&*program.module, &program.crew.options);
-        let callees = Callees { bodies: &program.bodies, marked: &joining, is_bottom_up: false };
-        let edited = program.crew.map(wave.drain(..).filter_map(|id| callees.body(id)), |worker, (), body| {
-            worker.rebuild(module, options, &mut body.f.clone(), |session| work(session, &callees))
-        });
-        for &callee in edited.iter().flat_map(|edited| &edited.body.summary).flat_map(|summary| &summary.calls) {
-            if joining.at(callee) == Some(&true) && !std::mem::replace(&mut done[callee], true) {
-                wave.push(callee);
-            }
+    loop {
+        let mut wave: Vec<_> =
+            std::iter::from_fn(|| reach.next_function(module)).filter_map(|id| program.body(id)).collect();
+        if wave.is_empty() {
+            break;
+        }
+        wave.sort_by_key(|body| std::cmp::Reverse(body.summary.as_ref().map(|summary| summary.size)));
+        let edited = program
+            .crew
+            .map(&wave, |worker, (), body| worker.refine(module, options, body, |session| work(session, &callees)));
+        for (old, edited) in wave.into_iter().zip(&edited) {
+            reach.add_body(edited.body.as_deref().unwrap_or(old));
+            reach.pending.extend(edited.personality);
         }
         results.extend(edited);
     }
@@ -121,9 +146,8 @@ pub fn top_down(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, &
 }
 
 /// Picks the private functions that are named once, by a call, and that their caller has room for.
-fn plan_joins(program: &Program<'_>, order: &[GlobalId]) -> IdVec<GlobalId, bool> {
+fn plan_joins(program: &Program<'_>, order: &[GlobalId], references: &[u8]) -> IdVec<GlobalId, bool> {
     let (module, bodies) = (&*program.module, &program.bodies);
-    let references = count_references(program);
     let mut joining = IdVec::default();
     joining.reset(bodies.len(), false);
     // The size and the frame of each function that has had its turn, with all that joins it.
@@ -132,8 +156,9 @@ fn plan_joins(program: &Program<'_>, order: &[GlobalId]) -> IdVec<GlobalId, bool
     let attrs = |id| module.attrs.function(module.global(id).as_function().map(|it| it.attrs).unwrap_or_default());
     for &caller in order {
         let Some(own) = summary(bodies, caller) else { continue };
+        let may_multiply = references[caller.index()] > 1 && own.size <= MAX_SHRINKABLE / 4;
         let (mut size, mut frame) = (own.size, own.frame);
-        for &callee in own.calls.iter().filter(|_| may_optimize(module, caller)) {
+        for &callee in own.calls.iter().filter(|_| may_optimize(module, caller) && !may_multiply) {
             if references.get(callee.index()) == Some(&1)
                 && module.global(callee).linkage.is_local()
                 && let (Some(&Some((more, more_frame))), Some(summary)) = (totals.at(callee), summary(bodies, callee))

@@ -16,7 +16,8 @@ pub struct Reach {
     seen: IdVec<ConstantId, bool>,
     /// The members of each comdat that is not yet reached. The linker keeps all of them or none.
     comdats: IdVec<ComdatId, Vec<GlobalId>>,
-    pending: Vec<Value>,
+    /// The constants that are reached, but not yet looked into.
+    pub pending: Vec<Value>,
 }
 
 impl Reach {

@@ -37,8 +37,10 @@ pub struct Splicer {
     unwinding: Vec<InstId>,
     operands: Vec<Value>,
     locations: Locations,
-    /// The calls in the copy, each with whether it has gained a constant or a stack slot as an operand.
-    pub calls: Vec<(InstId, bool)>,
+    /// The calls in the copy, each with its block in the callee, and whether it has gained a constant or a stack slot.
+    pub calls: Vec<(InstId, BlockId, bool)>,
+    /// The callee's instructions whose copies are just like them, and so can tell the combiner nothing new.
+    is_alike: IdVec<InstId, bool>,
 }
 
 /// What an instruction of `f` gives with these operands in place of its own, if they settle it.
@@ -75,6 +77,7 @@ impl Splicer {
         for table in [&mut self.starts, &mut self.ends, &mut self.folded] {
             table.reset(callee.block_capacity(), None);
         }
+        self.is_alike.reset(callee.inst_capacity(), false);
         self.calls.clear();
         self.locations.start(ed, call);
         self.bind_parameters(ed, call, callee);
@@ -205,7 +208,13 @@ impl Splicer {
                     ed.notes_mut().import_attachments(&callee.notes, id, new);
                 }
                 self.locations.relocate(ed, new, callee.notes.debug_loc(id));
-                self.note(ed, new, originals, unwinds);
+                self.note(ed, new, block, originals, unwinds);
+                if summary.is_combined && jump.is_none() && !matches!(inst.op, Op::Alloca(..)) {
+                    self.is_alike[id] = true;
+                    if originals.iter().all(|operand| operand.as_local().is_none_or(|id| self.is_alike[id])) {
+                        ed.untouch(new);
+                    }
+                }
                 match inst.op {
                     Op::Alloca(..) => self.hoist_slot(ed, callee, id, new),
                     _ => self.described.extend(waiting.drain(..).map(|id| (id, new))),
@@ -232,7 +241,7 @@ impl Splicer {
 
     /// Remembers a new instruction if it needs more work.
     #[inline]
-    fn note(&mut self, ed: &mut Editor<'_>, new: InstId, originals: &[Value], unwinds: bool) {
+    fn note(&mut self, ed: &mut Editor<'_>, new: InstId, block: BlockId, originals: &[Value], unwinds: bool) {
         match ed[new].op {
             Op::Call(_) | Op::Invoke(_) => {
                 if matches!(ed[new].op, Op::Call(_)) && unwinds && ed.may_unwind(new) {
@@ -241,7 +250,7 @@ impl Splicer {
                 let is_known = |value: Value| ed.def(value).is_none_or(|(_, op)| matches!(op, Op::Alloca(..)));
                 let gained =
                     originals.iter().zip(ed.operands(new)).any(|(old, &new)| old.as_local().is_some() && is_known(new));
-                self.calls.push((new, gained));
+                self.calls.push((new, block, gained));
             }
             Op::LandingPad(_) | Op::Resume => self.unwinding.push(new),
             _ => {}
@@ -254,7 +263,7 @@ impl Splicer {
             return;
         }
         let start = ed.call_intrinsic(slot, Intrinsic::LifetimeStart, &[ed[slot].ty], Type::VOID, &[slot.into()]);
-        ed.move_before(slot, ed.first_non_phi(ed.entry()));
+        ed.move_to_top(slot);
         ed.notes_mut().set_debug_loc(slot, None);
         self.hoisted.push((slot, start));
     }

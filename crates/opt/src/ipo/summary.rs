@@ -32,6 +32,8 @@ pub struct Summary {
     /// It makes a call whose convention depends on the processor's features.
     pub passes_vectors: bool,
     pub is_irreducible: bool,
+    /// The combiner has seen all of it.
+    pub is_combined: bool,
 }
 
 impl Summary {

@@ -36,7 +36,7 @@ pub struct Licm {
 
 impl Licm {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
-        if !has_cycle(ed) || !ed.spend_fuel() {
+        if !has_cycle(ed) || !ed.has_fuel() {
             return;
         }
         let forest = ed.loops();

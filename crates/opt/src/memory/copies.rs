@@ -92,8 +92,11 @@ impl MemCpyOpt {
             .take(MAX_USES + 1)
             .enumerate()
             .all(|(count, user)| count < MAX_USES && ([call, copy].contains(&user) || is_marker(ed, user)));
-        (size == source.size && serves_only_them && ed.intrinsic(call).is_none() && Usage::of(ed, slot).is_some())
-            .then_some(())?;
+        (size == source.size
+            && serves_only_them
+            && ed.intrinsic(call).is_none()
+            && Usage::of(ed, slot).is_some_and(|usage| !usage.compared))
+        .then_some(())?;
         // The slot must hold nothing when the call starts.
         let between = std::mem::take(&mut self.between);
         let is_fresh = self
@@ -129,6 +132,9 @@ impl MemCpyOpt {
             && ed.spend_fuel())
         .then_some(())?;
 
+        if op != Op::Param {
+            ed.move_to_top(object);
+        }
         let pointer = ed.new_offset(call, target.base, target.offset);
         for index in 1..ed.operands(call).len() {
             if ed.operand(call, index) == source.base {
@@ -156,6 +162,8 @@ impl MemCpyOpt {
             && ed[first].ty == ed[second].ty)
             .then_some(())?;
         let (earlier, later) = (accesses(ed, first, copy)?, accesses(ed, second, copy)?);
+        // Their addresses differ now, and something might notice if they stopped.
+        (!(Usage::of(ed, first)?.compared & Usage::of(ed, second)?.compared)).then_some(())?;
         let (cfg, tree) = (ed.cfg(), ed.dominators());
         let block = ed.block(copy);
         let comes_first = |id| {
@@ -203,15 +211,13 @@ impl MemCpyOpt {
         }
         let Op::Alloca(ty, _, kind) = ed[first].op else { return None };
         ed.set_op(first, Op::Alloca(ty, align.max(second_align), kind));
-        let top = ed.insts(ed.entry()).find(|&id| id != first)?;
-        ed.move_before(first, top);
+        ed.move_to_top(first);
         ed.replace(second, first.into());
-        self.alias.reset();
         Some(())
     }
 }
 
-/// What uses a slot's memory, besides `copy` and the markers, if its address is neither compared nor escapes.
+/// What uses a slot's memory, besides `copy` and the markers, if those are few and each has a plain address.
 fn accesses(ed: &Editor<'_>, slot: InstId, copy: InstId) -> Option<SmallVec<[InstId; 8]>> {
     let (mut found, mut pointers) = (SmallVec::new(), SmallVec::<[InstId; 8]>::from_slice(&[slot]));
     let mut allowance = MAX_USES;
@@ -225,7 +231,7 @@ fn accesses(ed: &Editor<'_>, slot: InstId, copy: InstId) -> Option<SmallVec<[Ins
             }
         }
     }
-    Usage::of(ed, slot).map(|_| found)
+    Some(found)
 }
 
 /// Whether `a` is sure to have run before `b`. In one block, it looks only so far.

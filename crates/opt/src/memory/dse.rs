@@ -50,8 +50,12 @@ impl Dse {
         self.doomed.clear();
         let mut successors = ed.successors(block).map(|successor| &self.saved[self.at_start[successor].clone()]);
         if let Some(first) = successors.next() {
-            let is_doomed_on = |path: &[Place], place| path.iter().any(|other| other.holds(place).is_some());
+            let is_doomed_on = |path: &[Place], place: &Place| path.iter().any(|other| other.holds(place).is_some());
             self.doomed.extend(first.iter().filter(|place| successors.clone().all(|path| is_doomed_on(path, place))));
+            if let (Some(second), None) = (successors.next(), successors.next()) {
+                let smaller = second.iter().filter(|place| is_doomed_on(first, place) && !first.contains(place));
+                self.doomed.extend(smaller.take(MAX_DOOMED - self.doomed.len()));
+            }
         } else if ed[ed.terminator(block)].op == Op::Ret {
             self.doomed.extend(slots.iter().take(MAX_DOOMED / 2).filter_map(|&slot| whole_slot(ed, slot.into())));
         }

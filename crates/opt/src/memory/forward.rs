@@ -27,6 +27,8 @@ pub struct Forwarder {
     spans: IdVec<BlockId, Range<u32>>,
     /// The next of `accesses` to be visited.
     cursor: usize,
+    /// In a loop's header, a load may find what the iteration before left.
+    in_header: bool,
     /// For each base, a bit for each word that has been accessed so far, wrapping.
     seen: FxHashMap<Value, u64>,
     /// What the present search has found at the end and at the start of blocks.
@@ -89,7 +91,8 @@ impl Forwarder {
         }
     }
 
-    pub fn enter(&mut self, block: BlockId) {
+    pub fn enter(&mut self, cfg: &Cfg, block: BlockId) {
+        self.in_header = cfg.predecessors(block).iter().any(|&from| cfg.rpo_index(from) >= cfg.rpo_index(block));
         self.cursor = self.spans[block].start as usize;
     }
 
@@ -110,9 +113,7 @@ impl Forwarder {
             (u64::MAX >> (63 - (place.size.saturating_sub(1) / 8).min(63))).rotate_left((place.offset >> 3) as u32);
         let seen = self.seen.entry(place.base).or_default();
         let was_seen = std::mem::replace(seen, *seen | words) & words != 0;
-        let block = ed.block(id);
-        let is_loop_header = || cfg.predecessors(block).iter().any(|&from| cfg.rpo_index(from) >= cfg.rpo_index(block));
-        let may_find = was_seen || matches!(ed.def(place.base), Some((_, Op::Phi))) || is_loop_header();
+        let may_find = was_seen || matches!(ed.def(place.base), Some((_, Op::Phi))) || self.in_header;
         self.budget = BUDGET;
         if kind == Kind::Load && may_find && place.is_bounded() {
             self.forward(ed, cfg, index, place);

@@ -36,7 +36,7 @@ impl Gvn {
         self.loads.start(ed);
         for &block in tree.subtree(ed.entry()) {
             self.facts.enter(ed, &tree, block);
-            self.loads.enter(block);
+            self.loads.enter(&cfg, block);
             ed.for_each_in(block, |ed, id| {
                 let op = ed[id].op;
                 if self.facts.visit(ed, &tree, id) {

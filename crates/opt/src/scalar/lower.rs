@@ -106,7 +106,7 @@ fn lower_expectation(ed: &mut Editor<'_>, call: InstId, is_strong: bool) {
     }
 }
 
-/// Answers `llvm.is.constant` and `llvm.objectsize` with what is known by now.
+/// Answers `llvm.is.constant`, `llvm.objectsize` and short `memcmp`s with what is known by now.
 #[derive(Default)]
 pub struct LowerConstantIntrinsics;
 
@@ -118,6 +118,11 @@ impl LowerConstantIntrinsics {
                 Some(Intrinsic::Objectsize) => {
                     let unknown = if ed.operand(id, 2) == Value::TRUE { 0 } else { -1 };
                     ed.module.int(ed[id].ty, object_size(ed, ed.operand(id, 1)).unwrap_or(unknown))
+                }
+                None if let Op::Call(_) = ed[id].op
+                    && let Some(value) = super::library::evaluate(ed, id) =>
+                {
+                    return ed.replace(id, value);
                 }
                 _ => return,
             };

@@ -3,6 +3,7 @@
 mod dce;
 mod facts;
 mod gvn;
+mod library;
 mod lower;
 mod sink;
 
