@@ -179,7 +179,7 @@ impl Builder<'_> {
         let depth = depth - 1;
         match self.rng.u8(..20) {
             0..4 => self.cast(ty, depth),
-            4..7 => self.of_lanes(ty, depth),
+            4..7 if ty.width() <= 1024 => self.of_lanes(ty, depth),
             7..9 => self.moved(ty, depth),
             _ if ty.lane == Type::I1 && self.rng.u8(..4) > 0 => self.condition(ty, depth),
             _ if ty.lane.is_int() => self.int_operation(ty, depth),
