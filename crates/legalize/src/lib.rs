@@ -19,8 +19,8 @@
 //! - **Calls** and parameters are flattened, with attributes to match. The first part of an `i128` is marked
 //!   `alignstack(16)`. A result that does not fit in registers goes through a hidden `sret` pointer. Inline assembly
 //!   keeps one argument for each constraint.
-//! - **Intrinsics** that compute remain only where [`Machine::has_intrinsic`] says so. The rest are the selector's,
-//!   to compile or to refuse.
+//! - **Intrinsics** that compute remain only where [`Machine::has_intrinsic`] says so, and every machine has
+//!   `UMulWide` and `SMulWide` of words. The rest are the selector's, to compile or to refuse.
 //! - **Atomics** are aligned loads, stores, `cmpxchg`, `xchg`, `add` and `sub` of integers and pointers. A `cmpxchg` of
 //!   two words takes `pointer, expected low, expected high, new low, new high` and yields `{ low, high, i1 }`.
 //! - **Constants** are plain scalars, globals, block addresses, `inttoptr` of a word, and a global plus an offset.

@@ -32,8 +32,8 @@ impl Rewriter<'_> {
 
     fn ripple(&self, op: Op, a: &[Value], b: &[Value]) -> Values {
         let (intrinsic, word) = (if op == Op::Add { Intrinsic::AddWide } else { Intrinsic::SubWide }, self.subset.word);
-        let may_carry = !self.module.is_zero(b[0]) && !(a[0].is_constant() && b[0].is_constant());
-        if a.len() == 2 && may_carry && self.subset.machine.has_intrinsic(intrinsic, word) {
+        let knows_carry = self.module.is_zero(b[0]) || a[0].is_constant() && b[0].is_constant();
+        if a.len() == 2 && !knows_carry && self.subset.machine.has_intrinsic(intrinsic, word) {
             return self.fields(self.intrinsic(
                 intrinsic,
                 self.module.types.structure(&[word; 2], false),
