@@ -67,7 +67,8 @@ impl Program {
     /// What gdb prints for the commands, in which `@mark` stands for a line.
     fn debug(&self, level: &str, commands: &[&str]) -> String {
         let program = self.build(&[level]);
-        output(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program));
+        let verdict = output(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program));
+        assert!(!verdict.contains("warning"), "{verdict}");
         let mut gdb = Command::new("gdb");
         for command in commands {
             let command = command

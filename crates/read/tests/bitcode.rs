@@ -15,7 +15,7 @@ fn message(input: &[u8]) -> String {
 
 #[test]
 fn instructions_constants_and_debug_info_are_read() {
-    for input in std::iter::once(SAMPLE) {
+    for input in OLDER.into_iter().chain([SAMPLE]) {
         let text = print(input, Detail::ALL).unwrap();
         for part in [
             "@calls = dso_local thread_local global i32 7, align 4",

@@ -35,6 +35,7 @@ pub struct Unit<'u, 'm> {
     entries: FxHashMap<MdId, (UnitEntryId, u32)>,
     unfilled: Vec<(Info<'m>, UnitEntryId)>,
     files: FxHashMap<Option<MdId>, FileId>,
+    paths: FxHashMap<Vec<u8>, FileId>,
     /// The subprograms that are inlined somewhere. Each has an abstract entry, which its copies refer to.
     inlined: FxHashSet<MdId>,
 }
@@ -57,7 +58,8 @@ impl<'u, 'm> Unit<'u, 'm> {
             scopes.filter(|scope| scope.call.is_some() && !scope.code.is_empty()).map(|scope| scope.node).collect();
         let (tree, entries, unfilled, files) =
             (write::Unit::new(encoding, lines), FxHashMap::default(), Vec::new(), FxHashMap::default());
-        let mut unit = Self { info, tree, strings, line_strings, entries, unfilled, files, inlined };
+        let mut unit =
+            Self { info, tree, strings, line_strings, entries, unfilled, files, paths: FxHashMap::default(), inlined };
 
         let root = unit.tree.root();
         unit.set_text(root, dw::DW_AT_producer, info.text("producer"));
@@ -190,15 +192,26 @@ impl<'u, 'm> Unit<'u, 'm> {
 
     /// The number of a `DIFile` in the line table. The unit's own stands in for one that is missing.
     fn file(&mut self, id: Option<MdId>) -> FileId {
-        *self.files.entry(id).or_insert_with(|| {
-            let file = id.and_then(|id| Info::new(self.info.module, id)).or(self.info.get("file"));
-            let ((directory, name), lines) = (path(file), &mut self.tree.line_program);
+        if let Some(&known) = self.files.get(&id) {
+            return known;
+        }
+        let (own, file) = (self.info.get("file"), id.and_then(|id| Info::new(self.info.module, id)));
+        // A front end may split one path in several ways, and a line table should have it once.
+        let is_own = file.is_none_or(|file| whole_path(path(Some(file))) == whole_path(path(own)));
+        let (parts, lines) = (path(if is_own { own } else { file }), &mut self.tree.line_program);
+        let number = *self.paths.entry(whole_path(parts)).or_insert_with(|| {
             let [directory, name] =
-                [directory, name].map(|text| LineString::new(text, lines.encoding(), self.line_strings));
+                [parts.0, parts.1].map(|text| LineString::new(text, lines.encoding(), self.line_strings));
             let directory = lines.add_directory(directory);
             lines.add_file(name, directory, None)
-        })
+        });
+        self.files.insert(id, number);
+        number
     }
+}
+
+fn whole_path((directory, name): (&[u8], &[u8])) -> Vec<u8> {
+    if name.starts_with(b"/") { name.to_vec() } else { [directory, name].join(&b'/') }
 }
 
 /// The directory and the name of a `DIFile`. A line table has no way to say that either is empty.
