@@ -78,8 +78,9 @@ impl<'m> Instance<'m> {
         let scalars: Vec<Type> = rule.types.iter().map(scalar).collect();
         let width = |ty: u8| module.types.scalar_bits(scalars[usize::from(ty)]).unwrap();
         rule.constraints.iter().all(|constraint| constraint.holds(width)).then_some(())?;
-        let is_vector = rng.u32(..4) == 0;
-        let lift = |&ty: &Type| if is_vector { module.types.vector(2, ty) } else { ty };
+        // A mixture is valid only where the scalars are the conditions of selects.
+        let (is_vector, is_mixed) = pick(rng, &[(false, false), (false, false), (true, false), (true, true)]);
+        let lift = |&ty: &Type| if is_vector && (!is_mixed || rng.bool()) { module.types.vector(2, ty) } else { ty };
         let types: Vec<Type> = scalars.iter().map(lift).collect();
 
         let pattern = &rule.nodes[..rule.pattern_size];
@@ -97,6 +98,7 @@ impl<'m> Instance<'m> {
         let mut builder = Builder { c: combine.start(&mut ed), rng, rule, types, values, inputs: Vec::new() };
         let root = builder.node(0);
         builder.c.ed.set_operand(ret, 0, root);
+        (!is_mixed || ir::verify::function(module, builder.c.ed).is_ok()).then_some(())?;
         builder.solve_equations(index)?;
         builder.turn_round();
         Some(Self { root: root.as_local()?, ed })
