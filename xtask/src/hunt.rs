@@ -28,6 +28,9 @@ pub struct Options {
     /// Where the shrunk programs go
     #[arg(long, default_value = "target/hunt")]
     out: PathBuf,
+    /// More arguments for `coldcast compile`, such as `--cpu=x86-64-v3`
+    #[arg(last = true)]
+    compile: Vec<String>,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
@@ -45,8 +48,9 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     for first in (options.first..end).step_by(ROUND as usize) {
         for name in &options.stages {
             let (level, passes) = (format!("-{name}"), format!("--passes={name}"));
+            let compile: Vec<&str> = [&level].into_iter().chain(&options.compile).map(String::as_str).collect();
             let stage = match &**name {
-                "O0" | "O2" => Stage::Run(&[&*level]),
+                "O0" | "O2" => Stage::Run(&compile),
                 "opt" => Stage::Optimize(&["-O2"]),
                 _ => Stage::Optimize(&[&*passes]),
             };

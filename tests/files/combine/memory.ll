@@ -58,6 +58,12 @@ define i1 @unread_allocation() {
   ret i1 %failed
 }
 
+define i1 @an_alignment_may_be_refused(i64 %align) {
+  %p = call ptr @aligned_alloc(i64 %align, i64 8)
+  %failed = icmp eq ptr %p, null
+  ret i1 %failed
+}
+
 define i64 @object_size() {
   %r = call i64 @llvm.objectsize.i64.p0(ptr getelementptr (i8, ptr @table, i64 4), i1 false, i1 true, i1 false)
   ret i64 %r
@@ -81,6 +87,7 @@ define i32 @atomics(ptr %p) {
 
 declare void @look(ptr) memory(none)
 declare ptr @malloc(i64)
+declare ptr @aligned_alloc(i64, i64) allockind("alloc,aligned") "alloc-family"="malloc"
 declare void @free(ptr)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memcpy.p0.p1.i64(ptr, ptr addrspace(1), i64, i1)

@@ -10,8 +10,10 @@ use crate::combine::{Combiner, Fold, fold};
 /// The most uses of one object, through any offsets, that are visited.
 const MAX_USES: usize = 128;
 
+// Bits of `allockind`.
 const ALLOCATES: u64 = 1;
 const FREES: u64 = 4;
+const ALIGNED: u64 = 32;
 
 /// The allocator that a call belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -141,18 +143,26 @@ impl<'m> Combiner<'_, 'm> {
         Some(users)
     }
 
+    /// An allocation must fail if its alignment is not valid, and C's `aligned_alloc` may if its size does not suit.
+    fn may_succeed(&self, call: InstId, family: Family<'m>) -> bool {
+        let is_valid = |(index, &arg): (usize, &Value)| {
+            !self.ed.call_has(call, AttrSlot::Param(index), AttrKind::AllocAlign)
+                || self.module.as_u64(arg).is_some_and(u64::is_power_of_two)
+        };
+        let is_from_c = family == Family::Named(b"malloc") && self.allocator(call, ALIGNED).is_some();
+        !is_from_c && self.ed.args(call).iter().enumerate().all(is_valid)
+    }
+
     /// Removes an object that is only written, freed and compared with null.
     fn remove_unread(&mut self, object: InstId, family: Family<'m>) -> Option<Fold> {
         use Intrinsic::*;
         let users = self.all_users(object, |crate::Use { user, index }| match self.ed[user].op {
             Op::Store(_) => index == 1 && !self.ed[user].flags.contains(Flags::VOLATILE),
             Op::ICmp(predicate) => {
-                predicate.is_equality() && self.ed.operands(user) == [object.into(), Value::NULL] && !self.folder.null_is_valid(0)
-                    // An allocation with an alignment must fail if that is not a valid one.
-                    && (0..self.ed.args(object).len()).all(|index| {
-                        !self.ed.call_has(object, AttrSlot::Param(index), AttrKind::AllocAlign)
-                            || self.module.as_u64(self.ed.args(object)[index]).is_some_and(u64::is_power_of_two)
-                    })
+                predicate.is_equality()
+                    && self.ed.operands(user) == [object.into(), Value::NULL]
+                    && !self.folder.null_is_valid(0)
+                    && self.may_succeed(object, family)
             }
             Op::Call(_) => match self.ed.intrinsic(user) {
                 Some(LifetimeStart | LifetimeEnd) => true,

@@ -79,10 +79,9 @@ impl Combiner<'_, '_> {
 
     /// Freezes the one operand that may be poison and not the result, which other folds can then see into.
     pub(super) fn push_freeze(&mut self, id: InstId) -> Option<Fold> {
-        let (source, _) = self
-            .ed
-            .def(self.ed.operand(id, 0))
-            .filter(|&(source, op)| op.is_pure() && self.ed.use_count(source) == 1)?;
+        let (source, _) = self.ed.def(self.ed.operand(id, 0)).filter(|&(source, op)| {
+            op.is_pure() && !matches!(op, Op::ExtractValue | Op::ExtractElement) && self.ed.use_count(source) == 1
+        })?;
         let mut doubtful =
             self.ed.operands(source).iter().enumerate().filter(|&(_, &operand)| !self.ed.is_noundef(operand));
         let only = doubtful.next().map(|(index, &operand)| (index, operand));

@@ -3,7 +3,8 @@
 //! A lane that is not demanded may become poison, so the demand never flows into a division.
 
 use ir::apint::low_mask;
-use ir::{InstId, Op, Value};
+use ir::attribute::AttrSlot;
+use ir::{AttrKind, InstId, Op, Value};
 
 use super::Source;
 use crate::combine::{Combiner, Fold, fold};
@@ -48,8 +49,13 @@ impl Combiner<'_, '_> {
         {
             return false;
         }
-        if self.ed[user].op.call().is_some() && self.ed[user].ty.is_vector() && self.ed.is_removable(user) {
-            self.drop_promises(user);
+        for slot in [AttrSlot::Result, AttrSlot::Param(index.saturating_sub(1))] {
+            let attrs = &self.module.attrs;
+            if self.ed.call_attrs(user, slot)[0].has(AttrKind::NoUndef) {
+                self.ed.edit_call_site(user, |site| {
+                    site.attrs = attrs.edit(site.attrs, slot, |set| set.remove(AttrKind::NoUndef))
+                });
+            }
         }
         self.ed.touch(user);
         true
