@@ -334,8 +334,8 @@ impl Generator {
             self.start_block(&pad);
             self.temporary("landingpad { ptr, i32 } cleanup");
             let outside = self.body.scope.len();
-            for value in self.body.scope[outside.saturating_sub(3)..].to_vec() {
-                self.observe(&value);
+            for index in outside.saturating_sub(3)..outside {
+                self.observe(&self.body.scope[index].clone());
             }
             self.body.scope.truncate(outside);
             self.line(format_args!("br label %{join}"));

@@ -1,11 +1,12 @@
 //! Objects on the stack and on the heap: their sizes, and removing those that nothing reads.
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, Flags, Id, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::library::Library;
 use crate::combine::{Combiner, Fold, fold};
+use crate::memory::is_immutable;
 
 /// The most uses of one object, through any offsets, that are visited.
 const MAX_USES: usize = 128;
@@ -48,7 +49,7 @@ impl<'m> Combiner<'_, 'm> {
         let arg = |index: u64| module.as_u64(*self.ed.args(id).get(index as usize)?);
         match op {
             Op::Alloca(ty, ..) => size_of(ty)?.checked_mul(module.as_u64(self.ed.operand(id, 0))?),
-            Op::Param => size_of(module.attrs.param(self.ed.own_attrs(), ir::Id::index(id)).ty(AttrKind::ByVal)?),
+            Op::Param => size_of(module.attrs.param(self.ed.own_attrs(), id.index()).ty(AttrKind::ByVal)?),
             Op::Call(_) | Op::Invoke(_) => {
                 let declared =
                     self.ed.call_attrs(id, AttrSlot::Function).iter().find_map(|set| set.int(AttrKind::AllocSize));
@@ -190,7 +191,25 @@ impl<'m> Combiner<'_, 'm> {
         self.erase("unread-object", object)
     }
 
-    /// A slot that is only ever a copy of a constant is that constant.
+    /// Whether a call does nothing with one of its operands but read through it.
+    fn only_reads_through(&self, call: InstId, index: usize) -> bool {
+        let Some(arg) = index.checked_sub(1).filter(|&arg| arg < self.ed.args(call).len()) else { return false };
+        let sets = self.ed.call_attrs(call, AttrSlot::Param(arg));
+        let has = |kind| sets.iter().any(|set| set.has(kind));
+        let is_lent = has(AttrKind::ReadOnly) && sets.iter().any(|set| set.int(AttrKind::Captures) == Some(0));
+        (is_lent || has(AttrKind::ByVal)) && !has(AttrKind::Writable) && !has(AttrKind::DeadOnReturn)
+    }
+
+    /// How many bytes at `base` can be read anywhere in the function, and never change.
+    fn immutable_bytes(&self, base: Value) -> Option<u64> {
+        match base.as_local() {
+            _ if !is_immutable(self.ed, base) => None,
+            Some(param) => self.module.attrs.param(self.ed.own_attrs(), param.index()).int(AttrKind::Dereferenceable),
+            None => self.object_size(base),
+        }
+    }
+
+    /// A slot that is only ever a copy of a constant, or of an argument that nothing changes, is its original.
     fn use_constant_in_place(&mut self, slot: InstId, align: ir::Align) -> Option<Fold> {
         use Intrinsic::*;
         let mut copy = None;
@@ -201,28 +220,31 @@ impl<'m> Combiner<'_, 'm> {
                 (_, Some(Memcpy | Memmove)) if self.ed.args(user).last() == Some(&Value::FALSE) => {
                     index == 2 || self.ed.operand(user, 1) == slot.into() && copy.replace(user).is_none()
                 }
+                (Op::Call(_) | Op::Invoke(_), None) => self.only_reads_through(user, index),
                 _ => false,
             })?;
         let source = self.ed.operand(copy?, 2);
-        let (base, offset) = self.folder.address(source);
-        self.folder.contents(base)?;
-        // A copy is named for the address spaces of its pointers.
-        let is_other_copy =
-            |&user: &InstId| Some(user) != copy && matches!(self.ed.intrinsic(user), Some(Memcpy | Memmove));
-        let left = self.object_size(base)?.checked_sub(offset.try_into().ok()?)?;
+        let (base, offset) = self.base_and_offset(source);
+        // The signature of a call names the address spaces of its pointers.
+        let goes =
+            |c: &Self, user| Some(user) == copy || matches!(c.ed.intrinsic(user), Some(LifetimeStart | LifetimeEnd));
+        let is_kept_call = |&user: &InstId| self.ed[user].op.call().is_some() && !goes(self, user);
+        let left = self.immutable_bytes(base)?.checked_sub(offset.try_into().ok()?)?;
         if left < self.object_size(slot.into())?
             || self.ed.known_alignment(source) < align
-            || self.ed.ty(source) != self.ed[slot].ty && users.iter().any(is_other_copy)
+            || self.ed.ty(source) != self.ed[slot].ty && users.iter().any(is_kept_call)
         {
             return None;
         }
         for user in users {
-            if Some(user) == copy || matches!(self.ed.intrinsic(user), Some(LifetimeStart | LifetimeEnd)) {
+            if goes(self, user) {
                 self.ed.erase(user);
             } else if let Op::Gep(_) = self.ed[user].op {
                 self.ed.set_type(user, self.ed.ty(source));
+            } else if let Some(&first) = self.ed.args(user).first() {
+                self.revisit_object(first);
             }
         }
-        fold("copy-of-constant", source)
+        fold("copy-of-constant", self.offset_pointer(base, offset, Flags::INBOUNDS | Flags::NSW))
     }
 }

@@ -217,7 +217,15 @@ impl Combiner<'_, '_> {
         let mut chosen: Operands = self.ed.operands(choice).into();
         let arms = if kind == Op::Phi { (0..chosen.len()).step_by(2) } else { (1..3).step_by(1) };
         let allowed = if kind == Op::Phi {
-            once && !(self.ed[id].op.is_cast() && old.is_int() && ty.is_int() && !self.width_ok(old, ty))
+            // Users that are all alike will each get the same new phi, and the old one will die.
+            let is_alike = |user| {
+                self.ed[user].op == self.ed[id].op
+                    && self.ed[user].ty == ty
+                    && self.ed.operands(user) == self.ed.operands(id)
+            };
+            self.ed.use_count(choice) <= MAX_WEB
+                && self.ed.users(choice).all(is_alike)
+                && !(self.ed[id].op.is_cast() && old.is_int() && ty.is_int() && !self.width_ok(old, ty))
         } else {
             // A select of booleans is an `and` or an `or`, and a vector of conditions ties lanes to their places.
             self.module.types.scalar(old) != Type::I1 && (!self.ed.ty(chosen[0]).is_vector() || self.is_lanewise(id))
