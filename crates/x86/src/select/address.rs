@@ -176,7 +176,9 @@ impl Selector<'_> {
 
     /// Whether an instruction adds its operands.
     pub(super) fn is_sum(&self, id: InstId) -> bool {
-        self.f[id].op == Op::Add || (self.f[id].op == Op::Or && self.f[id].flags.contains(Flags::DISJOINT))
+        // Even a poison `i1` must be 0 or 1, because a select on booleans is plain logic.
+        let ir::Inst { op, flags, ty, .. } = self.f[id];
+        op == Op::Add || (op == Op::Or && flags.contains(Flags::DISJOINT) && ty != Type::I1)
     }
 
     fn scaled(&mut self, reg: Reg, factor: i64) -> Reg {
