@@ -31,6 +31,11 @@ define <16 x i8> @pshufb(<16 x i8> %a) {
   ret <16 x i8> %r
 }
 
+define <16 x i8> @copies_of_a_lane_agree(<16 x i8> %a) {
+  %r = call <16 x i8> @llvm.x86.ssse3.pshuf.b.128(<16 x i8> %a, <16 x i8> zeroinitializer)
+  ret <16 x i8> %r
+}
+
 define <2 x double> @vpermilpd(<2 x double> %a) {
   %r = call <2 x double> @llvm.x86.avx.vpermilvar.pd(<2 x double> %a, <2 x i64> <i64 2, i64 1>)
   ret <2 x double> %r

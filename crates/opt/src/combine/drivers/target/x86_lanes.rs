@@ -21,7 +21,15 @@ impl Combiner<'_, '_> {
         let mask: Mask = indices.into_iter().zip(0..).map(choice).collect();
         let fits =
             [source, second].map(|side| self.ed.ty(side)) == [ty; 2] && mask.iter().all(|&lane| lane < Some(2 * count));
-        fits.then(|| self.shuffle(source, Some(second), &mask))
+        // The instruction gives every copy of an undef lane the same bits, which a shuffle need not.
+        let mut sides = fits.then_some([source, second])?;
+        for (side, start) in sides.iter_mut().zip([0, count]) {
+            let is_repeated = |lane| mask.iter().filter(|&&choice| choice == Some(lane)).count() > 1;
+            if (start..start + count).any(is_repeated) && !self.ed.is_noundef(*side) {
+                *side = self.build(Op::Freeze, Flags::empty(), ty, &[*side]);
+            }
+        }
+        Some(self.shuffle(sides[0], Some(sides[1]), &mask))
     }
 
     pub(super) fn x86_permute_halves(&mut self, id: InstId) -> Option<Value> {
