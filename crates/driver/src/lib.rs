@@ -32,7 +32,7 @@ pub fn detail(settings: &Settings) -> Detail {
 pub fn check(module: &Module, bodies: &Bodies, settings: Settings, threads: &Threads) -> Errors {
     let (watch, stopwatch, explanation) = Default::default();
     let mut job = Job { settings, threads, watch, stopwatch, explanation };
-    let foreign = target::check(module).err();
+    let foreign = target::check(module).err().unwrap_or_default();
     let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
     let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
     let errors: Errors =
@@ -64,7 +64,7 @@ struct Worker {
 
 impl Job<'_> {
     pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &Bodies) -> Result<Object<'m>, Errors> {
-        target::check(module).map_err(|error| vec![error])?;
+        target::check(module)?;
         self.settings = std::mem::take(&mut self.settings).for_module(module);
         if self.settings.in_memory {
             memory::assume_nothing_is_near(module);

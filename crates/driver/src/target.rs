@@ -11,16 +11,16 @@ const FOREIGN_SYSTEMS: [&str; 13] = [
     "muslx32",
 ];
 
-pub fn check(module: &Module) -> Result<(), Diagnostic> {
+pub fn check(module: &Module) -> Result<(), Vec<Diagnostic>> {
     let mut parts = module.triple.split_str("-");
     let is_native = matches!(parts.next(), None | Some(b"" | b"unknown" | b"x86_64" | b"amd64"));
     if !is_native || parts.any(|part| FOREIGN_SYSTEMS.iter().any(|system| part.starts_with_str(system))) {
         let message = format!("the target `{}` is not supported: coldcast compiles for x86-64 with ELF", module.triple);
-        return Err(Diagnostic::new(message));
+        return Err(vec![Diagnostic::new(message)]);
     }
     let layout = module.types.data_layout();
     if layout.big_endian || layout.pointer(0).bits != 64 || layout.pointer(0).index_bits != 64 {
-        return Err(Diagnostic::new(format!("the data layout `{}` is not one for x86-64", layout.text)));
+        return Err(vec![Diagnostic::new(format!("the data layout `{}` is not one for x86-64", layout.text))]);
     }
     Ok(())
 }

@@ -9,6 +9,8 @@ mod dwarf;
 mod sections;
 mod symbols;
 
+use std::collections::hash_map::Entry;
+
 use emit::unwind::{Convention, FrameTable, Handler};
 use emit::{
     Definition, GroupId, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Target,
@@ -351,9 +353,9 @@ impl<'a> Builder<'a> {
         let at = |(section, offset): (SectionId, u64)| (Target::Section(section), offset as i64);
         let mut handler = None;
         if let Some((personality, table)) = function.personality.zip(function.exceptions) {
-            if !personalities.contains_key(&personality) {
+            if let Entry::Vacant(cell) = personalities.entry(personality) {
                 let section = self.usual_section(sections::RELOCATED);
-                personalities.insert(personality, (section, self.place_constant(id, personality, section, 8)?));
+                cell.insert((section, self.place_constant(id, personality, section, 8)?));
             }
             handler = Some(Handler { personality: at(personalities[&personality]), table: at(table) });
         }

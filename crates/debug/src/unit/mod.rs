@@ -178,7 +178,7 @@ impl<'u, 'm> Unit<'u, 'm> {
         // A reference to the string table takes four bytes, and a relocation of twenty-four.
         let value = match text.len() {
             0 => return,
-            ..8 => AttributeValue::String(text.into()),
+            1..8 => AttributeValue::String(text.into()),
             _ => AttributeValue::StringRef(self.strings.add(text)),
         };
         self.set(entry, name, value);

@@ -12,7 +12,7 @@ pub struct PrepareForSelection;
 impl PrepareForSelection {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let mut terminators = Vec::new();
-        ed.for_each_inst(|ed, id| match { ed[id].op } {
+        ed.for_each_inst(|ed, id| match ed[id].op {
             Op::Call(_) if ed.intrinsic(id) == Some(Intrinsic::Assume) && ed.spend_fuel() => ed.erase(id),
             Op::CondBr | Op::Switch => terminators.push(id),
             _ => {}
