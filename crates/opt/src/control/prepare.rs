@@ -12,10 +12,13 @@ pub struct PrepareForSelection;
 impl PrepareForSelection {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let mut terminators = Vec::new();
-        ed.for_each_inst(|ed, id| match ed[id].op {
-            Op::Call(_) if ed.intrinsic(id) == Some(Intrinsic::Assume) && ed.spend_fuel() => ed.erase(id),
-            Op::CondBr | Op::Switch => terminators.push(id),
-            _ => {}
+        ed.for_each_inst(|ed, id| {
+            let op = ed[id].op;
+            match op {
+                Op::Call(_) if ed.intrinsic(id) == Some(Intrinsic::Assume) && ed.spend_fuel() => ed.erase(id),
+                Op::CondBr | Op::Switch => terminators.push(id),
+                _ => {}
+            }
         });
         let mut has_tables = false;
         while let Some(id) = terminators.pop() {
