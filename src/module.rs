@@ -110,6 +110,8 @@ impl<'a> Module<'a> {
     }
 
     fn open(&self, detail: Detail, options: &Options) -> Result<(ir::Module, Bodies<'_>), Error> {
+        let architecture = options.target.as_ref().and_then(|triple| driver::architecture_of(triple.as_bytes()));
+        let detail = if architecture == Some(emit::Architecture::I686) { detail.assuming_i686() } else { detail };
         let (mut module, bodies) = read::open(&self.bytes, detail).map_err(|errors| self.error(errors, options))?;
         if let Some(listener) = &options.on_warning {
             let warnings = bodies.warnings().iter().take(MOST_DIAGNOSTICS);

@@ -93,6 +93,7 @@ impl Options {
     /// What an object may be linked into. The default is [`RelocationModel::Pic`].
     pub fn relocation_model(mut self, model: RelocationModel) -> Self {
         self.internals.settings.executable = model != RelocationModel::Pic;
+        self.internals.settings.fixed_address = model == RelocationModel::Static;
         self
     }
 

@@ -35,3 +35,16 @@ fn unoptimised_code_gives_the_same_results() {
 fn optimised_code_gives_the_same_results() {
     search(Target::X86_64, Stage::Run(&["-O2"]), 400..460);
 }
+
+#[test]
+fn the_optimiser_keeps_results_on_i686() {
+    search(Target::I686, Stage::Optimize(&["-O2"]), 500..540);
+}
+
+#[test]
+#[ignore = "needs gcc-multilib"]
+fn code_for_i686_gives_the_same_results() {
+    search(Target::I686, Stage::Run(&["-O0"]), 600..660);
+    search(Target::I686, Stage::Run(&["-O2"]), 700..760);
+    search(Target::I686, Stage::Run(&["-O2", "--cpu=x86-64-v2", "--check-allocation"]), 800..840);
+}

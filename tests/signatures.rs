@@ -17,7 +17,23 @@ const SCALARS: &[&str] = &[
     "half", "bfloat", "float", "double", "double", "x86_fp80", "fp128",
 ];
 const LANES: &[&str] = &["i1", "i7", "i8", "i16", "i24", "i32", "i64", "i128", "half", "bfloat", "float", "double"];
-const CONVENTIONS: &[&str] = &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "preserve_mostcc", "win64cc"];
+
+struct Target {
+    triple: &'static str,
+    link: &'static str,
+    conventions: &'static [&'static str],
+}
+
+const X86_64: Target = Target {
+    triple: "x86_64-unknown-linux-gnu",
+    link: "-m64",
+    conventions: &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "preserve_mostcc", "win64cc"],
+};
+const I686: Target = Target {
+    triple: "i686-unknown-linux-gnu",
+    link: "-m32",
+    conventions: &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "x86_stdcallcc", "x86_fastcallcc"],
+};
 
 /// Prints the number of a function whose argument or result is wrong.
 const EXPECT: &str = r#"
@@ -55,7 +71,7 @@ fn scalar_bits(rng: &mut Rng, ty: &str) -> String {
         "double" => ("001", 64),
         "x86_fp80" => ("00111111111111111", 80),
         "fp128" => ("001", 128),
-        "ptr" => ("", 64),
+        "ptr" => ("", 32),
         _ => ("", ty[1..].parse().unwrap()),
     };
     start.chars().chain(std::iter::repeat_with(|| rng.digit(2))).take(width).collect()
@@ -124,13 +140,14 @@ impl Sample {
 
     /// An attribute that says how a narrow integer is extended, now and then.
     fn extension(&self, rng: &mut Rng) -> &'static str {
-        if self.ty.starts_with('i') { rng.choice(["", "zeroext", "signext"]).unwrap() } else { "" }
+        if self.ty.starts_with('i') { rng.choice(["", "zeroext", "signext", "inreg"]).unwrap() } else { "" }
     }
 }
 
 /// The module with the calls, the module with the functions, and the declaration of each function.
-fn modules(rng: &mut Rng, features: &str) -> (String, String, Vec<String>) {
-    let start = format!("attributes #0 = {{ \"target-features\"=\"{features}\" }}\n");
+fn modules(rng: &mut Rng, target: &Target, features: &str) -> (String, String, Vec<String>) {
+    let triple = target.triple;
+    let start = format!("target triple = \"{triple}\"\nattributes #0 = {{ \"target-features\"=\"{features}\" }}\n");
     let (mut callers, mut callees, mut heads) = (start.clone(), start, Vec::new());
     callers += EXPECT;
     callees += "declare void @expect(i1, i32)\n";
@@ -142,7 +159,7 @@ fn modules(rng: &mut Rng, features: &str) -> (String, String, Vec<String>) {
         let is_word =
             |sample: &Sample| matches!(&*sample.ty, "i1" | "i7" | "i8" | "i16" | "i24" | "i32" | "i48" | "i64" | "ptr");
         let convention = rng
-            .choice(CONVENTIONS.iter().copied())
+            .choice(target.conventions.iter().copied())
             .filter(|&name| name != "coldcc" || is_word(&result))
             .unwrap_or("ccc");
         args.retain(|arg| convention != "tailcc" || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
@@ -170,9 +187,19 @@ fn modules(rng: &mut Rng, features: &str) -> (String, String, Vec<String>) {
 #[test]
 #[ignore = "needs llc-22"]
 fn calls_agree_with_llvm() {
+    compare_with_llvm(&X86_64);
+}
+
+#[test]
+#[ignore = "needs llc-22 and gcc-multilib"]
+fn calls_agree_with_llvm_on_i686() {
+    compare_with_llvm(&I686);
+}
+
+fn compare_with_llvm(target: &Target) {
     for seed in seeds(0..4) {
         let (features, level) = (["+sse2", "+avx2"][seed as usize % 2], ["-O0", "-O2"][seed as usize / 2 % 2]);
-        let (callers, callees, heads) = modules(&mut Rng::with_seed(seed), features);
+        let (callers, callees, heads) = modules(&mut Rng::with_seed(seed), target, features);
         let workspace = Workspace::new();
         for (name, text) in [("callers", callers), ("callees", callees)] {
             let source = format!("{name}.ll");
@@ -189,7 +216,7 @@ fn calls_agree_with_llvm() {
             ]);
         }
         for objects in [["callers.coldcast.o", "callees.llc.o"], ["callers.llc.o", "callees.coldcast.o"]] {
-            let Output { status, stdout, .. } = workspace.link_and_run(&objects);
+            let Output { status, stdout, .. } = workspace.link_and_run(&[target.link, objects[0], objects[1]]);
             let numbers = str::from_utf8(&stdout).unwrap().split_whitespace();
             let wrong = BTreeSet::from_iter(numbers.map(|number| &heads[number.parse::<usize>().unwrap()]));
             assert!(status.success() && wrong.is_empty(), "seed {seed}, {objects:?}: {status}, wrong: {wrong:#?}");

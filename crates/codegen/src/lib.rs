@@ -17,6 +17,7 @@ pub mod switch;
 pub mod symbolic;
 pub mod trace;
 
+use emit::Architecture;
 use ir::{Global, Module, TlsModel};
 
 pub use code::{Assembly, Code, Fragment, Reference, Referent};
@@ -25,9 +26,12 @@ pub use legalize::Unsupported;
 /// What a module does not say about how it is to be compiled.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    pub architecture: Architecture,
     pub optimize: bool,
     /// Whether the code is only for an executable, and never for a shared library.
     pub executable: bool,
+    /// Whether that executable is at an address which the linker knows.
+    pub fixed_address: bool,
     /// Whether the code is for the JIT, whatever the module says that it is for.
     pub in_memory: bool,
     pub function_sections: bool,
@@ -44,8 +48,9 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Adds what the module's flags say.
-    pub fn for_module(mut self, module: &Module) -> Self {
+    /// Adds what the module says.
+    pub fn for_module(mut self, module: &Module, architecture: Architecture) -> Self {
+        self.architecture = architecture;
         self.executable |= module_flag(module, "PIE Level").is_some_and(|level| level > 0);
         self.executable &= !self.in_memory;
         self

@@ -187,6 +187,8 @@ pub struct Registers {
     pub banks: [RegSet; 2],
     /// Those that the function has to save before it uses them.
     pub preserved: RegSet,
+    /// Those that may stand for an operand in [`Inst::narrow`].
+    pub narrow: RegSet,
 }
 
 /// Which inputs may be in the register that the result goes to, or in one that the instruction overwrites.
@@ -211,6 +213,8 @@ pub struct Inst<Op> {
     pub reads: RegSet,
     pub writes: RegSet,
     pub overlap: Overlap,
+    /// A bit for each input, and then one for the result, that only some registers of its bank will do for.
+    pub narrow: u8,
     /// The instruction of the IR that it was made for.
     pub origin: Option<InstId>,
     /// How [`crate::trace`] knows it again after allocation. It is 0 in a new instruction, and must decide nothing.
@@ -218,6 +222,16 @@ pub struct Inst<Op> {
 }
 
 impl<Op> Inst<Op> {
+    /// The bit of [`Self::narrow`] for the result.
+    pub const NARROW_DEF: u8 = 1 << 4;
+
+    /// Whether a register is one of the operands in [`Self::narrow`].
+    #[inline]
+    pub fn narrows(&self, reg: Reg) -> bool {
+        let is_it = |(bit, &operand): (usize, &Reg)| self.narrow >> bit & 1 != 0 && operand == reg;
+        self.narrow != 0 && self.uses.iter().chain([&self.def]).enumerate().any(is_it)
+    }
+
     /// Whether an input is still needed once the instruction has begun to write.
     #[inline]
     pub fn reads_late(&self, operand: usize) -> bool {

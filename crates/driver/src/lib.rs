@@ -19,6 +19,7 @@ use x86::Phase;
 
 pub use codegen::Settings;
 pub use stopwatch::Stopwatch;
+pub use target::architecture_of;
 
 type Errors = Vec<Diagnostic>;
 
@@ -32,7 +33,7 @@ pub fn detail(settings: &Settings) -> Detail {
 pub fn check(module: &Module, bodies: &Bodies, settings: Settings, threads: &Threads) -> Errors {
     let (watch, stopwatch, explanation) = Default::default();
     let mut job = Job { settings, threads, watch, stopwatch, explanation };
-    let foreign = target::check(module).err().unwrap_or_default();
+    let foreign = job.adapt_to(module).err().unwrap_or_default();
     let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
     let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
     let errors: Errors =
@@ -64,14 +65,19 @@ struct Worker {
 
 impl Job<'_> {
     pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &Bodies) -> Result<Object<'m>, Errors> {
-        target::check(module)?;
-        self.settings = std::mem::take(&mut self.settings).for_module(module);
+        self.adapt_to(module)?;
         if self.settings.in_memory {
             memory::assume_nothing_is_near(module);
         }
         let functions =
             if self.settings.optimize { self.optimize(module, bodies) } else { self.stream(module, bodies) };
         self.link(module, bodies, functions?)
+    }
+
+    fn adapt_to(&mut self, module: &Module) -> Result<(), Errors> {
+        let architecture = target::check(module, self.settings.in_memory)?;
+        self.settings = std::mem::take(&mut self.settings).for_module(module, architecture);
+        Ok(())
     }
 
     fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Vec<(GlobalId, Code)>, Errors> {
@@ -146,10 +152,11 @@ impl Job<'_> {
         bodies: &Bodies,
         functions: Vec<(GlobalId, Code)>,
     ) -> Result<Object<'m>, Errors> {
-        let mut built = object::Builder::build(module, &self.settings, x86::UNWIND, functions).map_err(|refusals| {
+        let mode = x86::Mode::of(self.settings.architecture);
+        let mut built = object::Builder::build(module, &self.settings, mode.unwind, functions).map_err(|refusals| {
             bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
         })?;
-        let assembled = x86::assemble_module(module).and_then(|own| built.add_assembly(own));
+        let assembled = x86::assemble_module(module, mode).and_then(|own| built.add_assembly(own));
         assembled.map_err(|refusal| vec![Diagnostic::new(format!("cannot compile {}", refusal.what))])?;
         target::note_protection(module, &mut built.object);
         self.stopwatch.lap("lay out");

@@ -1,28 +1,42 @@
 //! Whether a module is for a target that coldcast has.
 
 use bstr::ByteSlice;
-use emit::{Object, Section, SectionKind};
+use emit::{Architecture, Object, Section, SectionKind};
 use ir::Module;
 use read::Diagnostic;
 
 /// Systems that use ELF and the System V ABI. A triple that names none of the others is taken to be one.
-const FOREIGN_SYSTEMS: [&str; 13] = [
+const FOREIGN_SYSTEMS: [&str; 14] = [
     "windows", "win32", "mingw", "cygwin", "uefi", "apple", "darwin", "macos", "ios", "nacl", "scei", "gnux32",
-    "muslx32",
+    "muslx32", "elfiamcu",
 ];
 
-pub fn check(module: &Module) -> Result<(), Vec<Diagnostic>> {
-    let mut parts = module.triple.split_str("-");
-    let is_native = matches!(parts.next(), None | Some(b"" | b"unknown" | b"x86_64" | b"amd64"));
-    if !is_native || parts.any(|part| FOREIGN_SYSTEMS.iter().any(|system| part.starts_with_str(system))) {
-        let message = format!("the target `{}` is not supported: coldcast compiles for x86-64 with ELF", module.triple);
-        return Err(vec![Diagnostic::new(message)]);
-    }
-    let layout = module.types.data_layout();
-    if layout.big_endian || layout.pointer(0).bits != 64 || layout.pointer(0).index_bits != 64 {
-        return Err(vec![Diagnostic::new(format!("the data layout `{}` is not one for x86-64", layout.text))]);
-    }
-    Ok(())
+/// The architecture of a target triple, if coldcast compiles for that target.
+pub fn architecture_of(triple: &[u8]) -> Option<Architecture> {
+    let mut parts = triple.split_str("-");
+    let architecture = match parts.next() {
+        None | Some(b"" | b"unknown" | b"x86_64" | b"amd64") => Architecture::X86_64,
+        Some(b"i386" | b"i486" | b"i586" | b"i686") => Architecture::I686,
+        _ => return None,
+    };
+    let is_foreign = parts.any(|part| FOREIGN_SYSTEMS.iter().any(|system| part.starts_with_str(system)));
+    (!is_foreign).then_some(architecture)
+}
+
+pub fn check(module: &Module, in_memory: bool) -> Result<Architecture, Vec<Diagnostic>> {
+    let (triple, layout) = (&module.triple, module.types.data_layout());
+    let message = match architecture_of(triple) {
+        None => format!("the target `{triple}` is not supported: coldcast compiles for x86-64 and i686, with ELF"),
+        Some(Architecture::I686) if in_memory => format!("code for `{triple}` cannot run in this process of 64 bits"),
+        Some(architecture) => {
+            let (bits, pointer) = (8 * u32::from(architecture.word()), layout.pointer(0));
+            if !layout.big_endian && pointer.bits == bits && pointer.index_bits == bits {
+                return Ok(architecture);
+            }
+            format!("the data layout `{}` is not one for {}", layout.text, if bits == 64 { "x86-64" } else { "i686" })
+        }
+    };
+    Err(vec![Diagnostic::new(message)])
 }
 
 /// Tells the linker which kinds of control-flow protection the code is ready for, if the module asks for any.
@@ -33,8 +47,11 @@ pub fn note_protection(module: &Module, object: &mut Object) {
     let features = is_set("cf-protection-branch") | is_set("cf-protection-return") << 1;
     if features != 0 {
         let mut note = Section::new(".note.gnu.property", SectionKind::Note);
-        let words = [4, 16, PROPERTY_NOTE, u32::from_le_bytes(*b"GNU\0"), X86_FEATURES, 4, features, 0];
-        note.append(words.map(u32::to_le_bytes).as_flattened(), 8);
+        // The description is padded to a whole word.
+        let word = object.architecture.word();
+        let fields = [4, 8 + u32::from(word), PROPERTY_NOTE, u32::from_le_bytes(*b"GNU\0"), X86_FEATURES, 4, features];
+        note.append(fields.map(u32::to_le_bytes).as_flattened(), word.into());
+        note.reserve(0, word.into());
         object.add_section(note);
     }
 }

@@ -1,15 +1,15 @@
-//! Writes an object as a relocatable ELF file for x86-64.
+//! Writes an object as a relocatable ELF file.
 
 mod read;
+mod relocation;
 
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
 use object::write::{StringId, WritableBuffer};
 use object::{Endianness, elf};
 
 pub use self::read::read;
-use crate::{
-    Binding, Definition, Object, RelocationKind, Section, SectionKind, Symbol, SymbolKind, Target, Visibility,
-};
+pub use self::relocation::relocation_type;
+use crate::{Architecture, Binding, Definition, Object, Section, SectionKind, Symbol, SymbolKind, Target, Visibility};
 
 /// A file offset needs no more alignment than this, however the section is aligned in memory.
 const MAX_FILE_ALIGN: u64 = 64;
@@ -31,13 +31,15 @@ pub fn to_bytes(object: &Object) -> Vec<u8> {
 }
 
 fn write(object: &Object, buffer: &mut dyn WritableBuffer) -> object::write::Result<()> {
-    let sections = &object.sections;
+    let (sections, architecture) = (&object.sections, object.architecture);
+    // A relocation for i686 has no room for its addend, which is in the field instead.
+    let is_64 = architecture == Architecture::X86_64;
     let relocation_name = |section: &Section| match section.relocations[..] {
         [] => Vec::new(),
-        _ => [b".rela", &section.name[..]].concat(),
+        _ => [if is_64 { &b".rela"[..] } else { b".rel" }, &section.name[..]].concat(),
     };
     let relocation_names: Vec<_> = sections.iter().map(relocation_name).collect();
-    let mut writer = Writer::new(Endianness::Little, true, buffer);
+    let mut writer = Writer::new(Endianness::Little, is_64, buffer);
 
     // The writer wants every index and offset reserved first, in the order in which things are then written.
     writer.reserve_file_header();
@@ -69,7 +71,7 @@ fn write(object: &Object, buffer: &mut dyn WritableBuffer) -> object::write::Res
     writer.reserve_strtab_section_index();
     writer.reserve_strtab();
     for (section, placed) in sections.iter().zip(&mut placed).filter(|(_, placed)| placed.relocations.is_some()) {
-        placed.relocations_offset = writer.reserve_relocations(section.relocations.len(), true);
+        placed.relocations_offset = writer.reserve_relocations(section.relocations.len(), is_64);
     }
     writer.reserve_shstrtab_section_index();
     writer.reserve_shstrtab();
@@ -81,13 +83,13 @@ fn write(object: &Object, buffer: &mut dyn WritableBuffer) -> object::write::Res
         os_abi: if needs_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
         abi_version: 0,
         e_type: elf::ET_REL,
-        e_machine: elf::EM_X86_64,
+        e_machine: if is_64 { elf::EM_X86_64 } else { elf::EM_386 },
         e_entry: 0,
         e_flags: 0,
     })?;
     for (section, placed) in sections.iter().zip(&placed) {
         writer.pad_until(placed.offset);
-        writer.write(&section.bytes);
+        if is_64 { writer.write(&section.bytes) } else { writer.write(&with_addends(section)) }
     }
     for members in &members {
         writer.write_comdat_header();
@@ -100,9 +102,9 @@ fn write(object: &Object, buffer: &mut dyn WritableBuffer) -> object::write::Res
     for section in sections.iter().filter(|section| !section.relocations.is_empty()) {
         writer.write_align_relocation();
         for relocation in &section.relocations {
-            let (r_sym, r_type) = (table.index(relocation.target).0, relocation_type(relocation.kind));
+            let (r_sym, r_type) = (table.index(relocation.target).0, relocation_type(architecture, relocation.kind).0);
             writer.write_relocation(
-                true,
+                is_64,
                 &Rel { r_offset: relocation.offset, r_sym, r_type, r_addend: relocation.addend },
             );
         }
@@ -120,13 +122,22 @@ fn write(object: &Object, buffer: &mut dyn WritableBuffer) -> object::write::Res
         );
     }
     for (section, place) in sections.iter().zip(&placed) {
-        write_headers(&mut writer, section, place, &placed, symtab);
+        write_headers(&mut writer, architecture, section, place, &placed, symtab);
     }
     writer.write_symtab_section_header(table.local_count);
     writer.write_symtab_shndx_section_header();
     writer.write_strtab_section_header();
     writer.write_shstrtab_section_header();
     Ok(())
+}
+
+fn with_addends(section: &Section) -> Vec<u8> {
+    let mut bytes = section.bytes.clone();
+    for relocation in &section.relocations {
+        let size = relocation.kind.size() as usize;
+        bytes[relocation.offset as usize..][..size].copy_from_slice(&relocation.addend.to_le_bytes()[..size]);
+    }
+    bytes
 }
 
 /// The symbols in ELF's order: the file, the sections that are referred to, locals, then the rest.
@@ -213,12 +224,13 @@ fn symbol_entry(symbol: &Symbol, name: StringId, placed: &[Placed]) -> Sym {
     Sym { name: Some(name), section, st_info: binding << 4 | kind, st_other, st_shndx, st_value, st_size: symbol.size }
 }
 
-pub fn section_type_and_flags(section: &Section) -> (u32, u32) {
+pub fn section_type_and_flags(architecture: Architecture, section: &Section) -> (u32, u32) {
     const WRITABLE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
     let (sh_type, flags) = match section.kind {
         SectionKind::Text if section.name == b".note.GNU-stack" => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
         SectionKind::Text => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
-        SectionKind::ReadOnly => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
+        SectionKind::Unwind if architecture == Architecture::X86_64 => (elf::SHT_X86_64_UNWIND, elf::SHF_ALLOC),
+        SectionKind::ReadOnly | SectionKind::Unwind => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
         SectionKind::Data => (elf::SHT_PROGBITS, WRITABLE),
         SectionKind::Zeroed => (elf::SHT_NOBITS, WRITABLE),
         SectionKind::ThreadData => (elf::SHT_PROGBITS, WRITABLE | elf::SHF_TLS),
@@ -226,7 +238,6 @@ pub fn section_type_and_flags(section: &Section) -> (u32, u32) {
         SectionKind::PreinitArray => (elf::SHT_PREINIT_ARRAY, WRITABLE),
         SectionKind::InitArray => (elf::SHT_INIT_ARRAY, WRITABLE),
         SectionKind::FiniArray => (elf::SHT_FINI_ARRAY, WRITABLE),
-        SectionKind::Unwind => (elf::SHT_X86_64_UNWIND, elf::SHF_ALLOC),
         SectionKind::Note => (elf::SHT_NOTE, elf::SHF_ALLOC),
         SectionKind::UnloadedNote => (elf::SHT_NOTE, 0),
         SectionKind::Unloaded => (elf::SHT_PROGBITS, 0),
@@ -242,8 +253,15 @@ pub fn section_type_and_flags(section: &Section) -> (u32, u32) {
 }
 
 /// Writes the header of a section, and that of its relocations.
-fn write_headers(writer: &mut Writer, section: &Section, place: &Placed, placed: &[Placed], symtab: SectionIndex) {
-    let (sh_type, flags) = section_type_and_flags(section);
+fn write_headers(
+    writer: &mut Writer,
+    architecture: Architecture,
+    section: &Section,
+    place: &Placed,
+    placed: &[Placed],
+    symtab: SectionIndex,
+) {
+    let (sh_type, flags) = section_type_and_flags(architecture, section);
     let header = SectionHeader {
         name: Some(place.name),
         sh_type,
@@ -258,40 +276,21 @@ fn write_headers(writer: &mut Writer, section: &Section, place: &Placed, placed:
     };
     writer.write_section_header(&header);
     if let Some((name, _)) = place.relocations {
-        let entry_size = size_of::<elf::Rela64<Endianness>>() as u64;
+        let (sh_type, entry_size) = match architecture {
+            Architecture::X86_64 => (elf::SHT_RELA, size_of::<elf::Rela64<Endianness>>() as u64),
+            Architecture::I686 => (elf::SHT_REL, size_of::<elf::Rel32<Endianness>>() as u64),
+        };
         writer.write_section_header(&SectionHeader {
             name: Some(name),
-            sh_type: elf::SHT_RELA,
+            sh_type,
             sh_flags: (elf::SHF_INFO_LINK | flags & elf::SHF_GROUP).into(),
             sh_offset: place.relocations_offset as u64,
             sh_size: entry_size * section.relocations.len() as u64,
             sh_link: symtab.0,
             sh_info: place.index.0,
-            sh_addralign: 8,
+            sh_addralign: architecture.word().into(),
             sh_entsize: entry_size,
             ..header
         });
-    }
-}
-
-pub fn relocation_type(kind: RelocationKind) -> u32 {
-    match kind {
-        RelocationKind::Absolute8 => elf::R_X86_64_8,
-        RelocationKind::Absolute16 => elf::R_X86_64_16,
-        RelocationKind::Absolute32 => elf::R_X86_64_32,
-        RelocationKind::Absolute32Signed => elf::R_X86_64_32S,
-        RelocationKind::Absolute64 => elf::R_X86_64_64,
-        RelocationKind::Relative32 => elf::R_X86_64_PC32,
-        RelocationKind::Relative64 => elf::R_X86_64_PC64,
-        RelocationKind::Call => elf::R_X86_64_PLT32,
-        RelocationKind::Got => elf::R_X86_64_GOTPCREL,
-        RelocationKind::GotCall => elf::R_X86_64_GOTPCRELX,
-        RelocationKind::GotLoad => elf::R_X86_64_REX_GOTPCRELX,
-        RelocationKind::TlsIndex => elf::R_X86_64_TLSGD,
-        RelocationKind::TlsModuleIndex => elf::R_X86_64_TLSLD,
-        RelocationKind::TlsOffset32 => elf::R_X86_64_DTPOFF32,
-        RelocationKind::TlsOffset64 => elf::R_X86_64_DTPOFF64,
-        RelocationKind::GotThreadOffset => elf::R_X86_64_GOTTPOFF,
-        RelocationKind::ThreadOffset => elf::R_X86_64_TPOFF32,
     }
 }

@@ -7,8 +7,26 @@ pub mod unwind;
 
 use std::borrow::Cow;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Architecture {
+    #[default]
+    X86_64,
+    I686,
+}
+
+impl Architecture {
+    /// The size of an address, in bytes.
+    pub const fn word(self) -> u8 {
+        match self {
+            Self::X86_64 => 8,
+            Self::I686 => 4,
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Object<'a> {
+    pub architecture: Architecture,
     /// The file that local symbols are said to come from.
     pub source: &'a [u8],
     pub sections: Vec<Section>,
@@ -214,7 +232,8 @@ pub enum Target {
     Section(SectionId),
 }
 
-/// What a field is filled with. "Relative" means less the field's own address.
+/// What a field is filled with. "Relative" means less the field's own address. On i686, a cell of the global offset table
+/// is always given by its distance from that table instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RelocationKind {
     Absolute8,
@@ -233,6 +252,10 @@ pub enum RelocationKind {
     GotCall,
     /// The same in a load of the whole cell, which the linker may turn into arithmetic.
     GotLoad,
+    /// Relative, to the global offset table itself. This and the next are only for i686.
+    GotBase,
+    /// The distance from that table.
+    FromGot,
     /// Relative, to the argument of `__tls_get_addr` for one variable.
     TlsIndex,
     /// Relative, to the argument of `__tls_get_addr` for the whole module.
@@ -260,6 +283,6 @@ impl RelocationKind {
     pub fn is_by_address(self) -> bool {
         use RelocationKind::*;
         matches!(self, Absolute8 | Absolute16 | Absolute32 | Absolute32Signed | Absolute64)
-            || matches!(self, Relative32 | Relative64 | Call)
+            || matches!(self, Relative32 | Relative64 | Call | FromGot)
     }
 }

@@ -25,6 +25,11 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Whether two words are loaded and stored as one `double`, which is quicker and does not write to what it reads.
+    fn moves_as_double(&self, int: Type) -> bool {
+        int == Type::I64 && self.subset.vector_bits > 0
+    }
+
     /// The integer type that holds the bytes of `ty`.
     fn atomic_type(&self, ty: Type) -> Type {
         Type::int(8 * self.module.types.store_size(ty) as u32)
@@ -60,6 +65,9 @@ impl Rewriter<'_> {
         let int = self.atomic_type(ty);
         let bits = match self.means(access, ty) {
             Means::Word => self.insert(Op::Load(access), flags, int, &[pointer]),
+            Means::DoubleWord if self.moves_as_double(int) => {
+                self.bits(self.insert(Op::Load(access), flags, Type::DOUBLE, &[pointer]))
+            }
             Means::DoubleWord => {
                 self.exchange_if(access, flags, pointer, self.module.zero(int), self.module.zero(int)).0
             }
@@ -76,6 +84,9 @@ impl Rewriter<'_> {
         let (ty, bits) = (self.ty(value), self.atomic_bits(value));
         match self.means(access, ty) {
             Means::Word => self.insert(Op::Store(access), flags, Type::VOID, &[bits, pointer]),
+            Means::DoubleWord if self.moves_as_double(self.ty(bits)) => {
+                self.insert(Op::Store(access), flags, Type::VOID, &[self.bitcast(bits, Type::DOUBLE), pointer])
+            }
             Means::DoubleWord => self.atomic_rmw(access, RmwOp::Xchg, flags, pointer, bits),
             Means::Library => {
                 self.libatomic("__atomic_store", Type::VOID, ty, &[pointer, self.spill(bits)], &[access.ordering])

@@ -220,7 +220,7 @@ impl Rewriter<'_> {
             return self.refuse(ty, "an operand bundle with a value that is not of the machine's own types");
         }
 
-        let keeps_result = self.subset.has_type(ty) || self.subset.returns_fields(callee, site.conv, ty);
+        let keeps_result = self.subset.keeps_result(callee, site.conv, ty);
         let result = match results.as_deref() {
             _ if keeps_result => ty,
             None | Some([]) => Type::VOID,
@@ -261,24 +261,22 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Inline assembly has one value for each constraint, so two words go as one vector.
+    /// Inline assembly, and an intrinsic that stands for some, has one value for each constraint, so two words go as one vector.
     pub fn call_assembly(&self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
         let types = &self.module.types;
-        let carrier = |ty| if ty == Type::I128 { types.vector(2, Type::I64) } else { ty };
-        let convert = |value, ty| if self.ty(value) == ty { value } else { self.bitcast(value, ty) };
-        let carry =
-            |&value: &Value| if self.ty(value) == Type::I128 { convert(value, carrier(Type::I128)) } else { value };
-        let operands: Values = operands.iter().map(carry).collect();
-        let has_pair = ty == Type::I128 || (ty.is_struct() && self.elements(ty).any(|field| field == Type::I128));
+        let pair = Type::int(2 * self.subset.word_bits);
+        let carrier = |ty| if ty == pair { types.vector(2, self.subset.word) } else { ty };
+        let operands: Values = operands.iter().map(|&value| self.bitcast(value, carrier(self.ty(value)))).collect();
+        let has_pair = ty == pair || (ty.is_struct() && self.elements(ty).any(|field| field == pair));
         if !has_pair {
             return self.flatten_call(op, flags, ty, &operands);
         }
         if !ty.is_struct() {
-            return convert(self.flatten_call(op, flags, carrier(ty), &operands), ty);
+            return self.bitcast(self.flatten_call(op, flags, carrier(ty), &operands), ty);
         }
         let carried = types.structure(&self.elements(ty).map(carrier).collect::<PartTypes>(), false);
         let call = self.flatten_call(op, flags, carried, &operands);
-        let fields = self.elements(ty).zip(0..).map(|(field, index)| convert(self.field(call, index), field));
+        let fields = self.elements(ty).zip(0..).map(|(field, index)| self.bitcast(self.field(call, index), field));
         self.compose(ty, &fields.collect::<Values>())
     }
 

@@ -30,11 +30,18 @@ impl Rewriter<'_> {
         let name = || self.module.global(callee.as_global().expect("an intrinsic")).name.to_string();
         let expanded = match intrinsic {
             _ if !matches!(op, Op::Call(_)) => None,
-            Other if self.subset.is_target_intrinsic(callee) => None,
+            Readcyclecounter | Other if intrinsic != Other || self.subset.is_target_intrinsic(callee) => {
+                Some(self.call_assembly(op, flags, ty, operands))
+            }
             Other => self.by_name(&name(), ty, args).filter(|&value| ty == Type::VOID || self.ty(value) == ty),
             Expect | ExpectWithProbability | SsaCopy | Annotation => Some(args[0]),
             IsConstant => Some(Value::bool(args[0].is_constant())),
-            Assume | FakeUse => Some(NOTHING),
+            Objectsize => Some(self.module.int(ty, if args[1] == Value::TRUE { 0 } else { -1 })),
+            Assume | FakeUse | InvariantEnd => Some(NOTHING),
+            InvariantStart => Some(self.module.zero(ty)),
+            Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
+                Some(self.transfer(intrinsic, args[0], args[1], self.zext(args[2], self.subset.word), args[3]))
+            }
             _ if is_computation(intrinsic) => Some(self.intrinsic_with(intrinsic, flags, ty, args)),
             _ => None,
         };

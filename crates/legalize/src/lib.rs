@@ -23,12 +23,13 @@
 //!   `UMulWide` and `SMulWide` of words. The rest are the selector's, to compile or to refuse.
 //! - **Atomics** are aligned loads, stores, `cmpxchg`, `xchg`, `add` and `sub` of integers and pointers. A `cmpxchg` of
 //!   two words takes `pointer, expected low, expected high, new low, new high` and yields `{ low, high, i1 }`.
+//!   Where two words are 64 bits, they are loaded and stored as a `double`.
 //! - **Constants** are plain scalars, globals, block addresses, `inttoptr` of a word, and a global plus an offset.
 //!
 //! A legal **vector** fills a register of 128 bits or of [`Machine::vector_bits`], and has lanes of `i8` to `i64`,
 //! `float` or `double`. It may be moved like any value, and `bitcast` to another of its size. Besides:
 //!
-//! - A lane of a 128-bit vector may be extracted or inserted at a constant index.
+//! - A lane of a 128-bit vector may be extracted or inserted at a constant index, if the lane is legal.
 //! - A `shufflevector` takes one half of a vector, joins two halves, or has the leave of [`Machine::has_shuffle`].
 //! - `trunc` takes *two* 128-bit vectors, and packs their lanes into one at half the width.
 //! - Everything else has the leave of [`Machine::has_vector_op`]. A comparison gives lanes of all ones or all zeros, as

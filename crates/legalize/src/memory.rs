@@ -57,7 +57,7 @@ impl Rewriter<'_> {
             }
             Shape::InMemory => {
                 let slot = self.slot(ty);
-                self.transfer(Intrinsic::Memcpy, slot, pointer, ty, flags);
+                self.transfer_value(Intrinsic::Memcpy, slot, pointer, ty, flags);
                 self.join(ty, &[slot])
             }
             _ => self.load_vector(place, ty),
@@ -78,10 +78,10 @@ impl Rewriter<'_> {
                 }
             }
             Shape::InMemory if self.module.is_zero(value) || self.module.is_undef_or_poison(value) => {
-                self.transfer(Intrinsic::Memset, pointer, self.module.zero(Type::I8), ty, flags);
+                self.transfer_value(Intrinsic::Memset, pointer, self.module.zero(Type::I8), ty, flags);
             }
             Shape::InMemory if !value.is_constant() => {
-                self.transfer(Intrinsic::Memcpy, pointer, self.parts(value)[0], ty, flags);
+                self.transfer_value(Intrinsic::Memcpy, pointer, self.parts(value)[0], ty, flags);
             }
             Shape::Fields | Shape::InMemory => {
                 let value = if value.is_constant() { value } else { self.join(ty, &self.parts(value)) };
@@ -95,11 +95,15 @@ impl Rewriter<'_> {
     }
 
     /// A `memcpy` or a `memset` of one value of type `ty`.
-    fn transfer(&self, intrinsic: Intrinsic, to: Value, from: Value, ty: Type, flags: Flags) {
+    fn transfer_value(&self, intrinsic: Intrinsic, to: Value, from: Value, ty: Type, flags: Flags) {
         let size = self.word(self.module.types.store_size(ty) as i64);
-        let args = [to, from, size, Value::bool(flags.contains(Flags::VOLATILE))];
-        let overloads: Vec<Type> = args[..3].iter().map(|&arg| self.ty(arg)).filter(|&ty| ty != Type::I8).collect();
-        self.insert_intrinsic(intrinsic, &overloads, Type::VOID, &args);
+        self.transfer(intrinsic, to, from, size, Value::bool(flags.contains(Flags::VOLATILE)));
+    }
+
+    pub fn transfer(&self, intrinsic: Intrinsic, to: Value, from: Value, size: Value, is_volatile: Value) -> Value {
+        let overloads =
+            Vec::from_iter([to, from, size].map(|arg| self.ty(arg)).into_iter().filter(|&ty| ty != Type::I8));
+        self.insert_intrinsic(intrinsic, &overloads, Type::VOID, &[to, from, size, is_volatile])
     }
 
     /// A `bitcast` that is not legal as it stands.

@@ -61,6 +61,12 @@ impl<'a> Subset<'a> {
         ty == Type::PTR || self.has_int(ty) || ty == Type::VOID || !ty.is_aggregate() && self.has_rare_type(ty)
     }
 
+    /// Whether a function may return this type as it stands.
+    #[inline]
+    pub fn has_result(&self, ty: Type) -> bool {
+        self.has_type(ty) && (ty != Type::FP128 || self.machine.returns_in_registers(CallConv::C, &[ty]))
+    }
+
     fn has_rare_type(&self, ty: Type) -> bool {
         match ty.address_space() {
             Some(space) => self.module.types.data_layout().pointer(space).bits == self.word_bits,
@@ -83,7 +89,7 @@ impl<'a> Subset<'a> {
         let conv = function.as_function().map_or(CallConv::C, |header| header.conv);
         let fits = |fields| self.machine.returns_in_registers(conv, fields);
         self.module.types.as_function(function.value_type).is_some_and(|signature| {
-            (self.has_type(signature.result) || self.flat_fields(signature.result).is_some_and(fits))
+            (self.has_result(signature.result) || self.flat_fields(signature.result).is_some_and(fits))
                 && signature.params.iter().all(|&param| self.has_type(param))
         })
     }
@@ -179,7 +185,7 @@ impl<'a> Subset<'a> {
             Op::Trunc | Op::ZExt | Op::SExt => self.has_int(ty) && self.has_int(type_of(0)) && plain(),
             Op::Phi | Op::Freeze => self.has_type(ty) && plain(),
             Op::Select => self.has_type(ty) && type_of(0) == Type::I1 && plain(),
-            Op::Ret | Op::Resume => operands.iter().all(|&operand| self.has_value(f, operand)),
+            Op::Ret | Op::Resume => operands.is_empty() || self.has_result(type_of(0)) && plain(),
             Op::Switch => self.has_arithmetic(type_of(0)) && self.has_operand(operands[0]),
             Op::ExtractValue => operands[0].as_local().is_some_and(|id| self.yields_fields(f, id)),
             Op::LandingPad(_) => self.is_flat(ty),
@@ -224,7 +230,7 @@ impl<'a> Subset<'a> {
                 let first = operands.get(1).map_or(Type::VOID, |&first| f.type_of(self.module, first));
                 self.has_computation(intrinsic, ty, first)
             }
-            _ => self.has_type(ty) || self.returns_fields(operands[0], conv, ty),
+            _ => self.keeps_result(operands[0], conv, ty),
         }
     }
 
@@ -259,8 +265,14 @@ impl<'a> Subset<'a> {
             .then_some(fields)
     }
 
+    /// Whether a call may yield this type.
+    #[inline]
+    pub fn keeps_result(&self, callee: Value, conv: CallConv, ty: Type) -> bool {
+        self.has_result(ty) || (ty == Type::FP128 && self.is_inline(callee)) || self.returns_fields(callee, conv, ty)
+    }
+
     /// Whether a call may keep its result as a flat struct.
-    pub fn returns_fields(&self, callee: Value, conv: CallConv, ty: Type) -> bool {
+    fn returns_fields(&self, callee: Value, conv: CallConv, ty: Type) -> bool {
         self.flat_fields(ty)
             .is_some_and(|fields| self.machine.returns_in_registers(conv, fields) || self.is_inline(callee))
     }

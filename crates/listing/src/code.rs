@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use emit::{Relocation, RelocationKind};
+use emit::{Architecture, Relocation, RelocationKind};
 use iced_x86::{
-    Code, ConstantOffsets, Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind, Register,
+    Code, CodeSize, ConstantOffsets, Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind,
+    Register,
 };
 
 use crate::{Listing, Part};
@@ -22,7 +23,8 @@ impl Listing<'_> {
         options.set_uppercase_hex(false);
         options.set_first_operand_char_index(8);
 
-        let mut decoder = Decoder::with_ip(64, bytes, part.start, DecoderOptions::NONE);
+        let mut decoder =
+            Decoder::with_ip(8 * u32::from(self.object.architecture.word()), bytes, part.start, DecoderOptions::NONE);
         let mut decoded = Vec::new();
         while decoder.can_decode() {
             let inst = decoder.decode();
@@ -81,6 +83,21 @@ impl Listing<'_> {
         let Relocation { offset, kind, target, addend } = *relocation;
         let is_displacement = offsets.has_displacement() && offset == inst.ip() + offsets.displacement_offset() as u64;
         let is_relative = is_displacement && inst.is_ip_rel_memory_operand();
+        if self.object.architecture == Architecture::I686 && !is_branch(inst) {
+            let operator = match kind {
+                _ if !is_displacement => return None,
+                RelocationKind::Absolute32 => "",
+                RelocationKind::FromGot => "@GOTOFF",
+                RelocationKind::GotCall | RelocationKind::GotLoad => "@GOT",
+                RelocationKind::TlsIndex => "@tlsgd",
+                RelocationKind::TlsModuleIndex => "@tlsldm",
+                RelocationKind::TlsOffset32 => "@dtpoff",
+                RelocationKind::GotThreadOffset => "@gotntpoff",
+                RelocationKind::ThreadOffset => "@ntpoff",
+                _ => return None,
+            };
+            return Some(self.expression(target, addend, operator));
+        }
         let operator = match kind {
             RelocationKind::Call if is_branch(inst) && matches!(target, emit::Target::Symbol(_)) => "@PLT",
             RelocationKind::Call | RelocationKind::Relative32 if is_branch(inst) || is_relative => "",
@@ -96,7 +113,7 @@ impl Listing<'_> {
 }
 
 fn is_branch(inst: &Instruction) -> bool {
-    inst.op0_kind() == OpKind::NearBranch64
+    matches!(inst.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64)
 }
 
 /// Asks the assembler not to shorten a jump or a VEX prefix.
@@ -119,6 +136,7 @@ fn keeps_length(inst: &Instruction, offsets: ConstantOffsets, encoded: &[u8], is
     let size = offsets.immediate_size();
     let could_be_byte =
         |value: u64| size > 1 && i8::try_from((value as i64) << (64 - 8 * size) >> (64 - 8 * size)).is_ok();
+    let is_absolute = offsets.has_displacement() && (inst.memory_base(), inst.memory_index()) == Default::default();
     let has_shorter_form = match (inst.mnemonic(), immediate) {
         (INVALID, _) => true,
         (Nop, _) => inst.len() > 1,
@@ -128,6 +146,10 @@ fn keeps_length(inst: &Instruction, offsets: ConstantOffsets, encoded: &[u8], is
             names_register && is_accumulator(inst.op0_register()) && (size > 1 || inst.op0_register() == Register::AL)
         }
         (Rol | Ror | Rcl | Rcr | Shl | Shr | Sar, Some(count)) => count == 1,
+        (Inc | Dec, _) if inst.code_size() == CodeSize::Code32 => inst.op0_register().size() > 1,
+        (Mov, None) if inst.code_size() == CodeSize::Code32 && is_absolute => {
+            is_accumulator(inst.op0_register()) || is_accumulator(inst.op1_register())
+        }
         (Xchg, _) => is_accumulator(inst.op0_register()) || is_accumulator(inst.op1_register()),
         (Movq | Vmovq, _) => inst.op_kinds().any(|kind| kind == OpKind::Memory),
         _ => {
@@ -139,7 +161,7 @@ fn keeps_length(inst: &Instruction, offsets: ConstantOffsets, encoded: &[u8], is
     let has_long_displacement = !is_relocated
         && !matches!(inst.memory_base(), Register::None | Register::RIP)
         && match offsets.displacement_size() {
-            1 => displacement == 0 && !matches!(inst.memory_base(), Register::RBP | Register::R13),
+            1 => displacement == 0 && !matches!(inst.memory_base(), Register::EBP | Register::RBP | Register::R13),
             4 => i8::try_from(displacement).is_ok(),
             _ => false,
         };

@@ -9,32 +9,13 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use emit::elf::{relocation_type, section_type_and_flags};
-use emit::{Binding, Definition, Object, Relocation, Section, SectionKind, SymbolKind, Target, Visibility};
+use emit::{
+    Binding, Definition, Object, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Target, Visibility,
+};
 use object::elf;
 
 /// The bytes of data on one line.
 const LINE: usize = 64;
-
-/// ELF's name for each relocation that coldcast makes.
-const RELOCATIONS: [(u32, &str); 17] = [
-    (elf::R_X86_64_8, "8"),
-    (elf::R_X86_64_16, "16"),
-    (elf::R_X86_64_32, "32"),
-    (elf::R_X86_64_32S, "32S"),
-    (elf::R_X86_64_64, "64"),
-    (elf::R_X86_64_PC32, "PC32"),
-    (elf::R_X86_64_PC64, "PC64"),
-    (elf::R_X86_64_PLT32, "PLT32"),
-    (elf::R_X86_64_GOTPCREL, "GOTPCREL"),
-    (elf::R_X86_64_GOTPCRELX, "GOTPCRELX"),
-    (elf::R_X86_64_REX_GOTPCRELX, "REX_GOTPCRELX"),
-    (elf::R_X86_64_TLSGD, "TLSGD"),
-    (elf::R_X86_64_TLSLD, "TLSLD"),
-    (elf::R_X86_64_DTPOFF32, "DTPOFF32"),
-    (elf::R_X86_64_DTPOFF64, "DTPOFF64"),
-    (elf::R_X86_64_GOTTPOFF, "GOTTPOFF"),
-    (elf::R_X86_64_TPOFF32, "TPOFF32"),
-];
 
 struct Listing<'a> {
     object: &'a Object<'a>,
@@ -136,7 +117,7 @@ impl Listing<'_> {
             (elf::SHF_GNU_RETAIN, 'R'),
             (elf::SHF_EXCLUDE, 'e'),
         ];
-        let (kind, flags) = section_type_and_flags(section);
+        let (kind, flags) = section_type_and_flags(self.object.architecture, section);
         let letters: String = LETTERS.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, letter)| letter).collect();
         let kind = match kind {
             elf::SHT_PROGBITS => "progbits".into(),
@@ -179,15 +160,13 @@ impl Listing<'_> {
             let (offset, size) = ((offset - part.start) as usize, kind.size() as usize);
             plain_data(&bytes[written..offset], out)?;
             let value = self.expression(target, addend, "");
-            match relocation_type(kind) {
-                elf::R_X86_64_64 => writeln!(out, "\t.quad\t{value}")?,
-                elf::R_X86_64_32 => writeln!(out, "\t.long\t{value}")?,
-                elf::R_X86_64_PC32 => writeln!(out, "\t.long\t{value} - .")?,
-                number => {
-                    let name = RELOCATIONS.iter().find(|known| known.0 == number).map(|known| known.1);
-                    let name =
-                        name.ok_or_else(|| io::Error::other(format!("assembly cannot spell relocation {number}")))?;
-                    writeln!(out, "\t.reloc\t., R_X86_64_{name}, {value}\n\t.zero\t{size}")?;
+            match kind {
+                RelocationKind::Absolute64 => writeln!(out, "\t.quad\t{value}")?,
+                RelocationKind::Absolute32 => writeln!(out, "\t.long\t{value}")?,
+                RelocationKind::Relative32 => writeln!(out, "\t.long\t{value} - .")?,
+                _ => {
+                    let name = relocation_type(self.object.architecture, kind).1;
+                    writeln!(out, "\t.reloc\t., {name}, {value}\n\t.zero\t{size}")?;
                 }
             }
             written = (offset + size).min(bytes.len());

@@ -34,6 +34,11 @@ impl Detail {
     /// What printing the module back needs.
     pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: "" };
 
+    /// Takes a module that states neither its layout nor its target to be for i686.
+    pub fn assuming_i686(self) -> Self {
+        Self { default_layout: I686_LAYOUT, ..self }
+    }
+
     /// The data layout of a module whose `target datalayout` is `text`.
     fn data_layout(self, text: &[u8]) -> Result<DataLayout, String> {
         DataLayout::parse(if text.is_empty() { self.default_layout.as_bytes() } else { text })
@@ -41,6 +46,7 @@ impl Detail {
 }
 
 const X86_64_LAYOUT: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
+const I686_LAYOUT: &str = "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
 
 /// Which metadata is read, besides operands of calls, module flags, and what changes how a global is linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

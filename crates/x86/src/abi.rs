@@ -3,39 +3,86 @@
 use codegen::mir::{Reg, RegSet};
 use ir::{Align, AttrKind, AttrSet, CallConv, Module, Type};
 
+use crate::mode::{I686, Mode, X86_64};
 use crate::registers::*;
 
 const PRESERVE_NONE: CallConv = CallConv(21);
+const STDCALL: CallConv = CallConv(64);
+const FASTCALL: CallConv = CallConv(65);
 
 #[derive(Clone, Copy)]
 pub struct Convention {
+    pub mode: &'static Mode,
     pub integer_args: &'static [Reg],
+    /// Whether those are only for arguments that are marked `inreg`.
+    only_when_marked: bool,
     pub vector_args: u8,
-    /// How many vector registers may hold a `float` or a `double` that is returned.
-    pub float_results: u8,
+    /// Whether a `float` or a `double` may be passed in one of those, and how many may hold one that is returned.
+    float_args: bool,
+    float_results: u8,
+    /// The register for the argument that is marked `nest`.
+    pub chain: Reg,
     /// What a callee leaves as it was, unless its result is there.
     pub preserved: RegSet,
-    /// Whether the callee takes its arguments off the stack, which lets any tail call be one.
-    pub callee_pops: bool,
+    pub pops: Pops,
     /// Whether each argument has a position of its own, in one kind of register or the other and on the stack.
     pub windows: bool,
 }
 
-pub const SYSTEM_V: Convention = Convention {
+/// What a callee takes off the stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pops {
+    Nothing,
+    /// Its first argument, if that says where its result goes.
+    ResultPointer,
+    Arguments,
+    /// Its arguments, and enough more to keep the stack aligned. That lets any tail call be one.
+    AlignedArguments,
+}
+
+const SYSTEM_V: Convention = Convention {
+    mode: &X86_64,
     integer_args: &[RDI, RSI, RDX, RCX, R8, R9],
+    only_when_marked: false,
     vector_args: 8,
+    float_args: true,
     float_results: 2,
+    chain: R10,
     preserved: RegSet::of(&[RBX, RBP, R12, R13, R14, R15]),
-    callee_pops: false,
+    pops: Pops::Nothing,
+    windows: false,
+};
+
+const CDECL: Convention = Convention {
+    mode: &I686,
+    integer_args: &[RAX, RDX, RCX],
+    only_when_marked: true,
+    vector_args: 3,
+    float_args: false,
+    float_results: 0,
+    chain: RCX,
+    preserved: RegSet::of(&[RBX, RBP, RSI, RDI]),
+    pops: Pops::ResultPointer,
     windows: false,
 };
 
 impl Convention {
-    pub fn of(conv: CallConv) -> Option<Self> {
+    #[inline]
+    pub fn c(mode: &Mode) -> Self {
+        if mode.is_64() { SYSTEM_V } else { CDECL }
+    }
+
+    #[inline]
+    pub fn of(mode: &Mode, conv: CallConv) -> Option<Self> {
+        if mode.is_64() { Self::of_x86_64(conv) } else { Self::of_i686(conv) }
+    }
+
+    #[inline]
+    fn of_x86_64(conv: CallConv) -> Option<Self> {
         Some(match conv {
-            CallConv::C | CallConv::X86_64_SYSV => SYSTEM_V,
+            CallConv::C | CallConv::X86_64_SYSV | STDCALL | FASTCALL => SYSTEM_V,
             CallConv::FAST => Self { float_results: 3, ..SYSTEM_V },
-            CallConv::TAIL => Self { callee_pops: true, float_results: 3, ..SYSTEM_V },
+            CallConv::TAIL => Self { pops: Pops::AlignedArguments, float_results: 3, ..SYSTEM_V },
             CallConv::COLD => Self { preserved: GENERAL.without(RAX) | VECTOR, ..SYSTEM_V },
             CallConv::PRESERVE_MOST => Self { preserved: GENERAL.without(R11), ..SYSTEM_V },
             CallConv::PRESERVE_ALL => Self { preserved: GENERAL.without(R11) | VECTOR, ..SYSTEM_V },
@@ -47,11 +94,24 @@ impl Convention {
             CallConv::WIN64 => Self {
                 integer_args: &[RCX, RDX, R8, R9],
                 vector_args: 4,
-                float_results: 2,
                 preserved: SYSTEM_V.preserved | RegSet::of(&[RDI, RSI]) | (VECTOR - RegSet(0x3f << 16)),
-                callee_pops: false,
                 windows: true,
+                ..SYSTEM_V
             },
+            _ => return None,
+        })
+    }
+
+    fn of_i686(conv: CallConv) -> Option<Self> {
+        let fastcall = Self { integer_args: &[RCX, RDX], chain: RAX, pops: Pops::Arguments, ..CDECL };
+        let fast =
+            Self { only_when_marked: false, float_args: true, float_results: 3, pops: Pops::Nothing, ..fastcall };
+        Some(match conv {
+            CallConv::C | CallConv::COLD => CDECL,
+            CallConv::FAST => fast,
+            CallConv::TAIL => Self { pops: Pops::AlignedArguments, float_results: 0, ..fast },
+            STDCALL => Self { pops: Pops::Arguments, ..CDECL },
+            FASTCALL => fastcall,
             _ => return None,
         })
     }
@@ -90,25 +150,29 @@ pub struct Arguments {
     pub align: Align,
     /// Whether the next argument is the second half of one that went on the stack.
     follows_on_stack: bool,
+    is_variadic: bool,
+    starts_with_result_pointer: bool,
 }
 
 /// No frame may be larger, so that any two offsets in it can be added.
 pub const MAX_FRAME: u32 = 1 << 30;
 
 impl Arguments {
-    pub fn new(convention: Convention) -> Self {
-        Self { convention, integers: 0, vectors: 0, stack: 0, align: Align::covering(16), follows_on_stack: false }
+    pub fn new(convention: Convention, is_variadic: bool) -> Self {
+        let (integers, vectors, stack, follows_on_stack, starts_with_result_pointer) = Default::default();
+        let align = Align::covering(16);
+        Self { convention, integers, vectors, stack, align, follows_on_stack, is_variadic, starts_with_result_pointer }
     }
 
     #[inline]
-    pub fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet, variadic: bool) -> (Place, Passing) {
+    pub fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (Place, Passing) {
         if attrs.has(AttrKind::Nest) {
-            return (Place::Reg(R10), Passing::Value);
+            return (Place::Reg(self.convention.chain), Passing::Value);
         }
         let by_value = attrs.has(AttrKind::ByVal).then(|| attrs.ty(AttrKind::ByVal)).flatten();
         let pointee_size = by_value.map(|ty| module.types.size_of(ty).min(MAX_FRAME.into()) as u32);
         let is_integer = ty.is_int() || ty.is_ptr();
-        let size = if is_integer { 8 } else { module.types.size_of(ty) as u32 };
+        let size = if is_integer { self.word() } else { module.types.size_of(ty) as u32 };
         if self.convention.windows {
             return self.next_by_position(is_integer, size, pointee_size);
         }
@@ -116,23 +180,58 @@ impl Arguments {
             let align = attrs.int(AttrKind::Align).and_then(Align::from_bytes).unwrap_or(module.types.align_of(ty));
             return (self.on_stack(size.max(1), align), Passing::Pointee(size));
         }
-        let place = if is_integer {
-            let is_pair = attrs.has(AttrKind::AlignStack) && attrs.int(AttrKind::AlignStack) == Some(16);
-            let left = &self.convention.integer_args[self.integers.into()..];
-            if std::mem::take(&mut self.follows_on_stack) || left.len() <= usize::from(is_pair) {
-                self.follows_on_stack = is_pair;
-                self.on_stack(8, Align::covering(if is_pair { 16 } else { 8 }))
-            } else {
-                self.integers += 1;
-                Place::Reg(left[0])
+        let starts_i128 = attrs.has(AttrKind::AlignStack) && attrs.int(AttrKind::AlignStack) == Some(16);
+        let place = match (self.convention.mode.is_64(), is_integer) {
+            (true, true) => self.next_integer(starts_i128),
+            (true, false) => self.next_vector(ty != Type::X86_FP80 && !(self.is_variadic && size > 16), size, size),
+            (false, true) => self.next_integer_of_i686(attrs, starts_i128),
+            (false, false) if ty.is_vector() => self.next_vector(!self.is_variadic, size, size),
+            (false, false) => {
+                let has_register = self.convention.float_args || attrs.has(AttrKind::InReg);
+                let align =
+                    if ty == Type::FP128 || (ty == Type::DOUBLE && self.convention.float_args) { size } else { 4 };
+                let may_fit = match ty {
+                    Type::FLOAT | Type::DOUBLE => has_register,
+                    _ => size == 2 && attrs.has(AttrKind::InReg),
+                };
+                self.next_vector(may_fit && !self.is_variadic, size, align)
             }
-        } else if ty == Type::X86_FP80 || self.vectors == self.convention.vector_args || (variadic && size > 16) {
-            self.on_stack(size, Align::covering(size.into()))
-        } else {
-            self.vectors += 1;
-            Place::Reg(xmm(self.vectors - 1))
         };
         (place, Passing::Value)
+    }
+
+    /// Both halves of an `i128` go in registers, or neither.
+    #[inline]
+    fn next_integer(&mut self, starts_i128: bool) -> Place {
+        let left = &self.convention.integer_args[self.integers.into()..];
+        if std::mem::take(&mut self.follows_on_stack) || left.len() <= usize::from(starts_i128) {
+            self.follows_on_stack = starts_i128;
+            return self.on_stack(8, Align::covering(if starts_i128 { 16 } else { 8 }));
+        }
+        self.integers += 1;
+        Place::Reg(left[0])
+    }
+
+    fn next_integer_of_i686(&mut self, attrs: &AttrSet, starts_i128: bool) -> Place {
+        let may_fit = !self.convention.only_when_marked || (attrs.has(AttrKind::InReg) && !self.is_variadic);
+        if let Some(&reg) = self.convention.integer_args.get(usize::from(self.integers)).filter(|_| may_fit) {
+            self.integers += 1;
+            return Place::Reg(reg);
+        }
+        self.starts_with_result_pointer |= (self.stack, self.integers) == (0, 0) && attrs.has(AttrKind::StructRet);
+        self.on_stack(4, Align::covering(if starts_i128 { 16 } else { 4 }))
+    }
+
+    fn next_vector(&mut self, may_fit: bool, size: u32, align: u32) -> Place {
+        if !may_fit || self.vectors == self.convention.vector_args {
+            return self.on_stack(size, Align::covering(align.into()));
+        }
+        self.vectors += 1;
+        Place::Reg(xmm(self.vectors - 1))
+    }
+
+    fn word(&self) -> u32 {
+        self.convention.mode.word.into()
     }
 
     fn next_by_position(&mut self, is_integer: bool, size: u32, pointee_size: Option<u32>) -> (Place, Passing) {
@@ -150,8 +249,8 @@ impl Arguments {
 
     fn on_stack(&mut self, size: u32, align: Align) -> Place {
         self.align = self.align.max(align);
-        let offset = self.stack.next_multiple_of(align.bytes().clamp(8, MAX_FRAME.into()) as u32);
-        self.stack = (offset + size.next_multiple_of(8)).min(MAX_FRAME);
+        let offset = self.stack.next_multiple_of(align.bytes().clamp(self.word().into(), MAX_FRAME.into()) as u32);
+        self.stack = (offset + size.next_multiple_of(self.word())).min(MAX_FRAME);
         Place::Stack(offset.min(MAX_FRAME))
     }
 
@@ -164,20 +263,28 @@ impl Arguments {
     pub fn stack_size(&self) -> u32 {
         match self.convention {
             Convention { windows: true, .. } => self.stack.max(32),
-            Convention { callee_pops: true, .. } => (self.stack + 8).next_multiple_of(16) - 8,
+            Convention { pops: Pops::AlignedArguments, .. } => {
+                (self.stack + self.word()).next_multiple_of(16) - self.word()
+            }
             _ => self.stack,
         }
     }
 
     /// How much of that the callee takes off the stack.
     pub fn popped(&self) -> u32 {
-        if self.convention.callee_pops { self.stack_size() } else { 0 }
+        match self.convention.pops {
+            Pops::Nothing => 0,
+            Pops::AlignedArguments => self.stack_size(),
+            Pops::Arguments if !self.is_variadic => self.stack_size(),
+            _ => self.word() * u32::from(self.starts_with_result_pointer),
+        }
     }
 }
 
 /// Hands out places to the parts of one result, in order.
 pub struct Results {
     float_results: u8,
+    quad_results: u8,
     integers: usize,
     vectors: u8,
     x87: u8,
@@ -192,7 +299,8 @@ pub enum ResultPlace {
 
 impl Results {
     pub fn new(convention: Convention) -> Self {
-        Self { float_results: convention.float_results, integers: 0, vectors: 0, x87: 0 }
+        let quad_results = if convention.mode.is_64() { 2 } else { 0 };
+        Self { float_results: convention.float_results, quad_results, integers: 0, vectors: 0, x87: 0 }
     }
 
     /// `None` if no register is left, so that the whole result has to go through memory.
@@ -204,7 +312,7 @@ impl Results {
         let registers = match ty {
             Type::X86_FP80 => 0,
             Type::FLOAT | Type::DOUBLE => self.float_results,
-            Type::FP128 => 2,
+            Type::FP128 => self.quad_results,
             Type::HALF | Type::BFLOAT => 3,
             _ => 4,
         };

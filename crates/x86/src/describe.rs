@@ -8,7 +8,6 @@ use ir::{BlockId, Function, Id, InstId};
 
 use crate::frame::Frame;
 use crate::inst::{Anchor, FIRST, Inst, Op, SECOND};
-use crate::registers::dwarf_number;
 use crate::select::Selected;
 use crate::table::{self as x86, Traits};
 
@@ -39,7 +38,7 @@ impl Watch {
     /// `offsets` has the start of each instruction and of each block's exit, in order, and then the code's size.
     pub fn map(&self, f: &Function, b: &Builder<Op>, selected: &Selected, frame: &Frame, offsets: &[u32]) -> CodeMap {
         let (mir, size) = (&b.mir, offsets[offsets.len() - 1]);
-        let number = |reg: Reg| u16::from(dwarf_number(reg));
+        let number = |reg: Reg| u16::from(frame.mode.dwarf_number(reg));
         let slots = self.values.iter().filter_map(|&id| Some((id, frame.slot(b.slot(id)?))));
         let (base, top) = frame.incoming();
         let arguments = selected.stack_arguments.iter().map(|&(id, offset)| (id, (base, top + offset as i32)));

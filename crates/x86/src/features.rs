@@ -44,7 +44,7 @@ const V3: &str = "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+cx16";
 
 /// The features of processors that have more than the baseline.
 const PROCESSORS: [(&str, &str); 10] = [
-    ("nocona k8-sse3 opteron-sse3 athlon64-sse3", "+sse3,+cx16"),
+    ("nocona prescott yonah k8-sse3 opteron-sse3 athlon64-sse3", "+sse3,+cx16"),
     ("amdfam10 barcelona", "+sse3,+cx16,+popcnt,+lzcnt"),
     ("core2 bonnell atom btver1", "+ssse3,+cx16"),
     ("penryn", "+sse4.1,+cx16"),
@@ -65,7 +65,7 @@ const PROCESSORS: [(&str, &str); 10] = [
 ];
 
 impl Features {
-    /// A processor that is not known gets the baseline, which every x86-64 has.
+    /// A processor that is not known gets the baseline, SSE2, which coldcast expects of an i686 too.
     pub fn of(cpu: &[u8], changes: &[u8]) -> Self {
         let mut features = Self::SSE2;
         if let Some((_, list)) =

@@ -16,11 +16,10 @@ use codegen::{Unsupported, unsupported};
 use ir::{Align, IdVec};
 
 use crate::abi::MAX_FRAME;
+use crate::mode::Mode;
 use crate::registers::{GENERAL, RBP, RSP, VECTOR};
 
 pub const STACK_ALIGN: Align = Align::covering(16);
-/// A function that calls nothing may use this much below the stack pointer.
-const RED_ZONE: u32 = 128;
 const SMALL_SLOT: u64 = 16;
 
 /// What selection finds that the frame must have.
@@ -73,6 +72,7 @@ impl Needs {
 
 #[derive(Default)]
 pub struct Frame {
+    pub mode: &'static Mode,
     pub needs: Needs,
     /// Not counting the frame pointer.
     pub pushed: RegSet,
@@ -90,18 +90,20 @@ impl Frame {
     /// `vector_bytes` is how much of a vector register is saved.
     pub fn lay_out(
         &mut self,
+        mode: &'static Mode,
         needs: Needs,
         slots: &mut IdVec<SlotId, Slot>,
         saved: RegSet,
         vector_bytes: u8,
     ) -> Result<(), Unsupported> {
-        self.needs = needs;
+        (self.mode, self.needs) = (mode, needs);
+        let word = u32::from(mode.word);
         self.needs.outgoing = needs.outgoing.next_multiple_of(needs.align.bytes().min(MAX_FRAME.into()) as u32);
         self.pushed = (saved & GENERAL).without(if needs.has_pointer() { RBP } else { Reg::NONE });
         let vectors = saved & VECTOR;
         let room = Slot { size: u64::from(vectors.len()) * u64::from(vector_bytes), align: STACK_ALIGN };
         self.stored = (!vectors.is_empty()).then(|| (vectors, slots.add(room)));
-        self.pushed_depth = 8 + needs.tail_call_room + 8 * (self.pushed.len() + u32::from(needs.has_pointer()));
+        self.pushed_depth = word + needs.tail_call_room + word * (self.pushed.len() + u32::from(needs.has_pointer()));
 
         let from_pointer = needs.dynamic || (needs.has_pointer() && !needs.realigns());
         // A realigned stack pointer is at no fixed depth, so depths start again from it.
@@ -112,9 +114,9 @@ impl Frame {
             return Err(unsupported(format!("a stack frame of {depth} bytes: the limit is {MAX_FRAME}")));
         }
         let is_fixed_leaf = !needs.calls && !needs.dynamic && !needs.realigns();
-        let align = if is_fixed_leaf { 8 } else { needs.align.bytes() as u32 };
+        let align = if is_fixed_leaf { word } else { needs.align.bytes() as u32 };
         self.size = (depth as u32).next_multiple_of(align) - top;
-        if is_fixed_leaf && !needs.no_red_zone && self.size <= RED_ZONE {
+        if is_fixed_leaf && !needs.no_red_zone && self.size <= mode.red_zone {
             self.size = 0;
         }
         let base_depth;
@@ -141,7 +143,7 @@ impl Frame {
 
     /// How far below the frame's address the frame pointer points.
     pub fn pointer_depth(&self) -> u32 {
-        16 + self.needs.tail_call_room
+        2 * u32::from(self.mode.word) + self.needs.tail_call_room
     }
 
     #[inline]

@@ -48,7 +48,7 @@ pub enum Anchor {
     Incoming,
     /// Where arguments are put for a call.
     Outgoing,
-    /// The rest take no registers.
+    /// The rest take no registers on x86-64. On i686 they are absolute or, with a base, counted from the global offset table.
     Global(GlobalId, RelocationKind),
     Pool,
     /// The block of this function that the immediate gives.
@@ -65,7 +65,7 @@ pub struct Address {
     pub displacement: i32,
 }
 
-/// The prefix that counts an address from the thread pointer.
+/// The prefixes that count an address from the start of a segment.
 pub const FS: u8 = 0x64;
 pub const GS: u8 = 0x65;
 
@@ -84,10 +84,6 @@ impl Address {
 
     pub const fn slot(slot: SlotId) -> Self {
         Self::at(Anchor::Slot(slot), 0)
-    }
-
-    pub const fn in_thread(displacement: i32) -> Self {
-        Self { segment: FS, ..Self::at(Anchor::Zero, displacement) }
     }
 
     pub const fn plus(self, offset: i32) -> Self {
@@ -120,7 +116,17 @@ pub fn inst(row: &'static Row, size: u8) -> Inst {
     let (anchor, cond) = (Anchor::None, Cond(0));
     let op = Op { row, anchor, displacement: 0, immediate: 0, size, scale: 1, segment: 0, cond };
     let (reads, writes) = (row.reads, row.writes);
-    Inst { op, def: Reg::NONE, uses: [Reg::NONE; 4], reads, writes, overlap: Overlap::Any, origin: None, tag: 0 }
+    Inst {
+        op,
+        def: Reg::NONE,
+        uses: [Reg::NONE; 4],
+        reads,
+        writes,
+        overlap: Overlap::Any,
+        narrow: 0,
+        origin: None,
+        tag: 0,
+    }
 }
 
 pub trait Operands: Sized {
@@ -205,6 +211,11 @@ impl Op {
     }
 }
 
+/// The instruction that calls a function, or the one whose address is in a cell.
+pub fn call_row(callee: Anchor) -> &'static Row {
+    if let Anchor::Global(_, RelocationKind::Call) = callee { &x86::CALL } else { &x86::CALL_INDIRECT }
+}
+
 /// The instructions that move a class of value from and to memory.
 pub fn moves(class: Class) -> (&'static Row, &'static Row) {
     match (class.bank, class.bytes) {
@@ -264,7 +275,11 @@ impl Target for Op {
                 Self::reload(original.def, slot, class)
             });
         }
-        let bytes = if row.memory_bytes == 0 { op.size } else { row.memory_bytes };
+        let bytes = match row.memory_bytes {
+            _ if op.is(&x86::CALL_INDIRECT) => class.bytes,
+            0 => op.size,
+            bytes => bytes,
+        };
         if op.has_memory() || third.is_some() || row.has(Traits::REGISTER_ONLY) || bytes > class.bytes {
             return None;
         }

@@ -30,6 +30,8 @@ pub enum Lowering {
     Effect(&'static Row),
     /// Inline assembly and its constraints. A `~` in its text is a `v` under AVX.
     Written(&'static str, &'static str),
+    /// An instruction that leaves 64 bits in `edx` and `eax`, and its other constraints.
+    InHalves(&'static str, &'static str),
 }
 
 /// `name` is what follows `llvm.x86.`.
@@ -41,7 +43,7 @@ pub fn lowering(name: &str) -> Option<Lowering> {
 }
 
 /// A gather clears its mask, and faults if any two of its vectors are in one register.
-const GATHER: &str = "=&x,0,r,x,{xmm15},i,~{xmm15}";
+const GATHER: &str = "=&x,0,r,x,{xmm7},i,~{xmm7}";
 const EVERY_VECTOR: &str = "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},\
     ~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}";
 
@@ -255,10 +257,10 @@ static INTRINSICS: &[(&str, Lowering)] = &[
     ("fxrstor64", Effect(&FXRSTOR64)),
     // No row can say that an instruction without operands is the 256-bit one.
     ("avx.vzeroall", Written(".byte 0xc5, 0xfc, 0x77", EVERY_VECTOR)),
-    ("rdtsc", Written("rdtsc; shl $$32, %rdx; or %rdx, %rax", "={ax},~{dx}")),
-    ("rdtscp", Written("rdtscp; shl $$32, %rdx; or %rdx, %rax", "={ax},={cx},~{dx}")),
-    ("rdpmc", Written("rdpmc; shl $$32, %rdx; or %rdx, %rax", "={ax},{cx},~{dx}")),
-    ("xgetbv", Written("xgetbv; shl $$32, %rdx; or %rdx, %rax", "={ax},{cx},~{dx}")),
+    ("rdtsc", InHalves("rdtsc", "")),
+    ("rdtscp", InHalves("rdtscp", ",={cx}")),
+    ("rdpmc", InHalves("rdpmc", ",{cx}")),
+    ("xgetbv", InHalves("xgetbv", ",{cx}")),
     ("xsetbv", Written("xsetbv", "{cx},{dx},{ax}")),
     ("xsave", Written("xsave ($0)", "r,{dx},{ax}")),
     ("xsave64", Written("xsave64 ($0)", "r,{dx},{ax}")),
@@ -280,6 +282,8 @@ static INTRINSICS: &[(&str, Lowering)] = &[
     ("wrgsbase.32 wrgsbase.64", Written("wrgsbase $0", "r")),
     ("flags.read.u64", Written("pushfq; pop $0", "=r")),
     ("flags.write.u64", Written("push $0; popfq", "r")),
+    ("flags.read.u32", Written("pushf; pop $0", "=r")),
+    ("flags.write.u32", Written("push $0; popf", "r")),
     ("rdpid", Written("rdpid ${0:q}", "=r")),
     ("rdpkru", Written("xor %ecx, %ecx; rdpkru", "={ax},~{cx},~{dx}")),
     ("wrpkru", Written("xor %ecx, %ecx; xor %edx, %edx; wrpkru", "{ax},~{cx},~{dx}")),

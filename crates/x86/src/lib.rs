@@ -1,4 +1,4 @@
-//! The x86-64 back end. This crate is a private part of coldcast and has no stable interface.
+//! The back end for x86-64 and i686. This crate is a private part of coldcast and has no stable interface.
 //!
 //! [`Compiler::compile`] is the whole pipeline for one function.
 
@@ -11,6 +11,7 @@ mod frame;
 mod inst;
 mod intrinsics;
 mod machine;
+mod mode;
 mod pool;
 mod registers;
 mod select;
@@ -25,11 +26,11 @@ use ir::{Function, Module};
 use legalize::Legalizer;
 
 pub use self::assembly::assemble_module;
-pub use self::encode::UNWIND;
 use self::frame::Frame;
 use self::inst::Op;
 use self::machine::Processors;
-use self::registers::{GENERAL, RBP, VECTOR};
+pub use self::mode::Mode;
+use self::registers::RBP;
 use self::select::Selected;
 
 /// The steps of [`Compiler::compile`].
@@ -73,14 +74,16 @@ impl Compiler {
 
         let watch = self.selected.is_described.then(|| describe::Watch::new(f, &mut self.builder));
         let (mir, selected) = (&mut self.builder.mir, &mut self.selected);
-        let general = if selected.needs.has_pointer() { GENERAL.without(RBP) } else { GENERAL };
-        let registers = Registers { banks: [general, VECTOR], preserved: selected.preserved };
+        let mode = processor.mode;
+        let general = if selected.needs.has_pointer() { mode.general.without(RBP) } else { mode.general };
+        let registers =
+            Registers { banks: [general, mode.vector], preserved: selected.preserved, narrow: mode.with_byte };
         let written = self.allocator.run(mir, &registers, selected.allocates_globally, settings.check);
         finished(Phase::Allocate);
 
         self.layout.run(mir, processor.optimize);
         let saved = (written | selected.scratch) & selected.preserved;
-        self.frame.lay_out(selected.needs, &mut mir.slots, saved, processor.vector_bytes())?;
+        self.frame.lay_out(mode, selected.needs, &mut mir.slots, saved, processor.vector_bytes())?;
         selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(module, &self.frame))?;
         let mut code = self.encoder.encode(mir, &self.frame, selected);
         finished(Phase::Encode);

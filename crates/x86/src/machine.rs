@@ -6,13 +6,15 @@ use ir::{AttrKind, AttrListId, AttrSet, CallConv, GlobalId, Intrinsic, Module, T
 use legalize::VectorOp;
 use rustc_hash::FxHashMap;
 
-use crate::abi::{Convention, Results, SYSTEM_V};
+use crate::abi::{Convention, Results};
 use crate::features::Features;
+use crate::mode::Mode;
 use crate::select::vector;
 
 /// What a function's attributes and the settings ask of its code.
 #[derive(Clone, Copy)]
 pub struct Processor {
+    pub mode: &'static Mode,
     pub features: Features,
     pub optimize: bool,
     pub frame_pointer: FramePointer,
@@ -44,6 +46,7 @@ impl Processors {
             let text = |key: &str, default| attrs.string(key).map_or(str::as_bytes(default), |text| text);
             let marks_landings = codegen::module_flag(module, "cf-protection-branch").is_some_and(|flag| flag > 0);
             Processor {
+                mode: Mode::of(settings.architecture),
                 features: Features::of(text("target-cpu", &settings.cpu), text("target-features", &settings.features)),
                 optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
                 frame_pointer: match text("frame-pointer", &settings.frame_pointer) {
@@ -126,12 +129,12 @@ impl legalize::Machine for Processor {
     }
 
     fn returns_in_registers(&self, conv: CallConv, parts: &[Type]) -> bool {
-        let mut results = Results::new(Convention::of(conv).unwrap_or(SYSTEM_V));
+        let mut results = Results::new(Convention::of(self.mode, conv).unwrap_or(Convention::c(self.mode)));
         parts.iter().all(|&part| results.next(part).is_some())
     }
 
     fn has_double_cmpxchg(&self) -> bool {
-        self.has(Features::CX16)
+        self.has(Features::CX16) || !self.mode.is_64()
     }
 
     fn vector_bits(&self) -> u32 {

@@ -1,4 +1,4 @@
-//! The registers and the condition codes.
+//! The registers, by their names on x86-64, and the condition codes.
 
 use codegen::mir::{Class, Cond, Reg, RegSet};
 use ir::IntPredicate;
@@ -16,6 +16,7 @@ pub const fn xmm(number: u8) -> Reg {
 
 pub const GENERAL: RegSet = RegSet(0xffff).without(RSP);
 pub const VECTOR: RegSet = RegSet(0xffff << 16);
+pub const WITH_HIGH_BYTE: RegSet = RegSet::of(&[RAX, RCX, RDX, RBX]);
 
 /// A value of up to 32 bits. Moving it clears the upper half of the register.
 pub const DWORD: Class = Class { bank: 0, bytes: 4 };
@@ -28,15 +29,6 @@ pub const YMMWORD: Class = Class { bank: 1, bytes: 32 };
 /// The class for an integer of `size` bytes.
 pub fn integer_class(size: u8) -> Class {
     if size > 4 { QWORD } else { DWORD }
-}
-
-/// A register's number in debug and unwind information.
-pub fn dwarf_number(reg: Reg) -> u8 {
-    match reg.number() {
-        number @ ..8 => [0, 2, 1, 3, 7, 6, 4, 5][usize::from(number)],
-        number @ ..16 => number,
-        number => number + 1,
-    }
 }
 
 /// Condition codes, by the number that is added to an opcode.

@@ -80,6 +80,9 @@ impl<Op: Target> Fast<Op> {
 impl<Op: Target> Walk<'_, Op> {
     #[inline]
     fn visit(&mut self, original: &Inst<Op>) {
+        if original.narrow != 0 {
+            self.evict_unsuitable(original);
+        }
         // What the instruction needs for itself, before and after it writes.
         let inputs = original.reads.with(original.uses[0]);
         let def = if original.def.is_virtual() { self.define(original) } else { original.def };
@@ -101,6 +104,13 @@ impl<Op: Target> Walk<'_, Op> {
         if original.overlap != Overlap::Copy || def != uses[0] {
             self.mir.insts.push(Inst { def, uses, ..*original });
         }
+    }
+
+    /// Takes its register from each narrow operand that later code expects in one that will not do.
+    #[cold]
+    fn evict_unsuitable(&mut self, inst: &Inst<Op>) {
+        let is_narrow = |reg: &Reg| inst.narrows(self.holders[reg.index()].0);
+        self.evict((self.held - self.registers.narrow).iter().filter(is_narrow).fold(RegSet::EMPTY, RegSet::with));
     }
 
     /// Finds the register in which an instruction reads an input, and keeps it from earlier code.
@@ -143,6 +153,7 @@ impl<Op: Target> Walk<'_, Op> {
     #[inline(always)]
     fn choose(&mut self, value: Reg, barred: RegSet, hint: Reg, inst: &Inst<Op>) -> Reg {
         let allowed = self.registers.banks[usize::from(self.mir.regs[value].class.bank) % 2] - barred - self.fixed;
+        let allowed = if inst.narrows(value) { allowed & self.registers.narrow } else { allowed };
         let free = allowed - self.held;
         if free.contains(hint) {
             return hint;

@@ -9,11 +9,10 @@ mod dwarf;
 mod sections;
 mod symbols;
 
-use std::collections::hash_map::Entry;
-
 use emit::unwind::{Convention, FrameTable, Handler};
 use emit::{
-    Definition, GroupId, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Target,
+    Architecture, Definition, GroupId, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId,
+    Target,
 };
 use ir::{BlockId, ComdatId, GlobalId, GlobalKind, IdVec, Intrinsic, Linkage, Module, Value};
 use rustc_hash::FxHashMap;
@@ -27,7 +26,7 @@ use crate::{Code, Fragment, Reference, Referent, Settings, Unsupported, unsuppor
 
 /// The most bytes that one variable may take in the file. Code reaches its data with 32-bit offsets.
 const MAX_INITIALISED: u64 = 1 << 31;
-/// The most that it may take in memory: all that a process can address.
+/// The most that it may take in memory: all that a process of 64 bits can address.
 const MAX_ZEROED: u64 = 1 << 47;
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u64 = 65535;
@@ -72,6 +71,8 @@ pub struct Builder<'a> {
     functions: Vec<Pending>,
     descriptions: Vec<(GlobalId, debug::Description)>,
     fields: Vec<(GlobalId, SectionId, Field)>,
+    /// The cells that have been made to hold an address.
+    cells: FxHashMap<Value, (SectionId, u64)>,
     assembly: Vec<assembly::Inline>,
     refusals: Vec<Refusal>,
 }
@@ -113,7 +114,7 @@ impl<'a> Builder<'a> {
 
     fn new(module: &'a Module, settings: &Settings) -> Self {
         let mut builder = Self {
-            object: Object::default(),
+            object: Object { architecture: settings.architecture, ..Object::default() },
             module,
             settings: settings.clone(),
             globals: IdVec::default(),
@@ -125,6 +126,7 @@ impl<'a> Builder<'a> {
             functions: Vec::new(),
             descriptions: Vec::new(),
             fields: Vec::new(),
+            cells: FxHashMap::default(),
             assembly: Vec::new(),
             refusals: Vec::new(),
         };
@@ -221,8 +223,9 @@ impl<'a> Builder<'a> {
         }
         let layout = types.layout(global.value_type).filter(|layout| !layout.scalable);
         let layout = layout.ok_or_else(|| unsupported("a variable with no fixed size"))?;
-        if layout.size > MAX_ZEROED {
-            return Err(unsupported(format!("a variable of {} bytes: the limit is {MAX_ZEROED}", layout.size)));
+        let most = if self.object.architecture == Architecture::I686 { MAX_INITIALISED } else { MAX_ZEROED };
+        if layout.size > most {
+            return Err(unsupported(format!("a variable of {} bytes: the limit is {most}", layout.size)));
         }
         // The ABI lets other code assume that a large array is aligned for vector instructions.
         let natural = if layout.size >= 16 && global.section.is_none() { 16 } else { 1 };
@@ -313,9 +316,9 @@ impl<'a> Builder<'a> {
     }
 
     fn link(&mut self, unwind: Convention) {
-        let (mut frames, mut personalities) = (FrameTable::new(unwind), FxHashMap::default());
+        let mut frames = FrameTable::new(unwind);
         for function in std::mem::take(&mut self.functions) {
-            self.attempt(function.id, |builder| builder.link_function(&function, &mut frames, &mut personalities));
+            self.attempt(function.id, |builder| builder.link_function(&function, &mut frames));
         }
         self.object.sections.extend(frames.finish());
         for (owner, section, field) in std::mem::take(&mut self.fields) {
@@ -335,31 +338,38 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn link_function(
-        &mut self,
-        function: &Pending,
-        frames: &mut FrameTable,
-        personalities: &mut FxHashMap<Value, (SectionId, u64)>,
-    ) -> Result<(), Unsupported> {
+    fn link_function(&mut self, function: &Pending, frames: &mut FrameTable) -> Result<(), Unsupported> {
         let id = function.id;
+        let at = |(section, offset): (SectionId, u64)| (Target::Section(section), offset as i64);
         for (section, start, references) in &function.references {
             for &Reference { offset, kind, referent, addend } in references {
-                let (target, place) = self.target(referent, kind, Some(id))?;
+                let (kind, (target, place)) = match (kind, referent, self.object.architecture) {
+                    // No relocation of its own gives the distance to a cell of the linker's.
+                    (RelocationKind::Got, Referent::Global(global), Architecture::I686) => {
+                        (RelocationKind::Relative32, at(self.cell(id, global.into())?))
+                    }
+                    _ => (kind, self.target(referent, kind, Some(id))?),
+                };
                 let (offset, addend) = (start + u64::from(offset), addend + place);
                 self.object[*section].relocations.push(Relocation { offset, kind, target, addend });
             }
         }
         let Some(steps) = &function.unwind else { return Ok(()) };
-        let at = |(section, offset): (SectionId, u64)| (Target::Section(section), offset as i64);
         let mut handler = None;
         if let Some((personality, table)) = function.personality.zip(function.exceptions) {
-            if let Entry::Vacant(cell) = personalities.entry(personality) {
-                let section = self.usual_section(sections::RELOCATED);
-                cell.insert((section, self.place_constant(id, personality, section, 8)?));
-            }
-            handler = Some(Handler { personality: at(personalities[&personality]), table: at(table) });
+            handler = Some(Handler { personality: at(self.cell(id, personality)?), table: at(table) });
         }
         frames.add(self.target(Referent::Text, RelocationKind::Relative32, Some(id))?, function.size, steps, handler);
         Ok(())
+    }
+
+    /// A place that holds an address.
+    fn cell(&mut self, user: GlobalId, address: Value) -> Result<(SectionId, u64), Unsupported> {
+        if let Some(&known) = self.cells.get(&address) {
+            return Ok(known);
+        }
+        let section = self.usual_section(sections::RELOCATED);
+        let offset = self.place_constant(user, address, section, self.object.architecture.word().into())?;
+        Ok(*self.cells.entry(address).or_insert((section, offset)))
     }
 }

@@ -95,7 +95,7 @@ impl<'a> Builder<'a> {
             let must_stay_local = global.dso_local
                 && global.linkage == Linkage::External
                 && global.comdat.is_none()
-                && matches!(kind, RelocationKind::Relative32 | RelocationKind::Call)
+                && matches!(kind, RelocationKind::Relative32 | RelocationKind::Call | RelocationKind::FromGot)
                 && !self.settings.executable;
             let by_place =
                 (global.linkage.is_local() || must_stay_local) && !matches!(global.kind, GlobalKind::IFunc(_));
@@ -112,12 +112,12 @@ impl<'a> Builder<'a> {
         let refused = || unsupported("a difference of addresses that no relocation can express");
         let Field { offset, size, value } = *field;
         let referent = value.plus.ok_or_else(refused)?;
-        let mut addend = value.offset;
+        let (mut addend, word) = (value.offset, self.object.architecture.word());
         let kind = match (value.minus, size) {
             (None, 1) => RelocationKind::Absolute8,
             (None, 2) => RelocationKind::Absolute16,
             (None, 4) => RelocationKind::Absolute32,
-            (None, 8) => RelocationKind::Absolute64,
+            (None, 8) if word == 8 => RelocationKind::Absolute64,
             (None, _) => return Err(unsupported(format!("an address in a field of {size} bytes"))),
             (Some(minus), _) => {
                 let (base_section, base) = self.place(minus, None).ok_or_else(refused)?;
@@ -132,9 +132,10 @@ impl<'a> Builder<'a> {
                     matches!(referent, Referent::Global(id) if self.module.global(id).as_function().is_some());
                 match size {
                     _ if base_section != section => return Err(refused()),
-                    4 if is_function => RelocationKind::Call,
+                    // On i686, a stub only works for a caller that has set `ebx` for it.
+                    4 if is_function && word == 8 => RelocationKind::Call,
                     4 => RelocationKind::Relative32,
-                    8 => RelocationKind::Relative64,
+                    8 if word == 8 => RelocationKind::Relative64,
                     _ => return Err(refused()),
                 }
             }

@@ -2,35 +2,44 @@
 
 use std::error::Error;
 
-use object::elf::{self, FileHeader64};
-use object::read::elf::{FileHeader, Rela, SectionHeader, Sym};
+use object::elf::{self, FileHeader32, FileHeader64};
+use object::read::elf::{Crel, FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SectionIndex};
 
-use super::relocation_type;
+use super::relocation::relocation_kind;
 use crate::{
-    Binding, Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, Symbol, SymbolId,
+    Architecture, Binding, Definition, Object, Relocation, Section, SectionId, SectionKind, Symbol, SymbolId,
     SymbolKind, Target, Visibility,
 };
 
 /// Sections and symbols keep their order. What an [`Object`] cannot express is an error.
-pub fn read(file: &[u8]) -> Result<Object<'static>, String> {
-    parse(file).map_err(|error| error.to_string())
+pub fn read(architecture: Architecture, file: &[u8]) -> Result<Object<'static>, String> {
+    let parsed = match architecture {
+        Architecture::X86_64 => parse::<FileHeader64<LE>>(architecture, file),
+        Architecture::I686 => parse::<FileHeader32<LE>>(architecture, file),
+    };
+    parsed.map_err(|error| error.to_string())
 }
 
-fn parse(file: &[u8]) -> Result<Object<'static>, Box<dyn Error>> {
-    let table = FileHeader64::<LE>::parse(file)?.sections(LE, file)?;
-    let (mut object, mut ids) = (Object::default(), vec![None; table.len()]);
+fn parse<H: FileHeader<Endian = LE>>(
+    architecture: Architecture,
+    file: &[u8],
+) -> Result<Object<'static>, Box<dyn Error>> {
+    let table = H::parse(file)?.sections(LE, file)?;
+    let (mut object, mut ids) = (Object { architecture, ..Object::default() }, vec![None; table.len()]);
     for (index, header) in table.enumerate() {
-        use elf::{SHT_GROUP, SHT_NULL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB, SHT_SYMTAB_SHNDX};
-        if let SHT_NULL | SHT_RELA | SHT_SYMTAB | SHT_SYMTAB_SHNDX | SHT_STRTAB | SHT_GROUP = header.sh_type(LE) {
+        use elf::{SHT_GROUP, SHT_NULL, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB, SHT_SYMTAB_SHNDX};
+        if let SHT_NULL | SHT_REL | SHT_RELA | SHT_SYMTAB | SHT_SYMTAB_SHNDX | SHT_STRTAB | SHT_GROUP =
+            header.sh_type(LE)
+        {
             continue;
         }
-        let (name, flags) = (table.section_name(LE, header)?, header.sh_flags(LE) as u32);
+        let (name, flags) = (table.section_name(LE, header)?, header.sh_flags(LE).into() as u32);
         let kind = section_kind(name, header.sh_type(LE), flags)
             .ok_or_else(|| format!("the type and flags of section `{}`", String::from_utf8_lossy(name)))?;
         let mut section = Section { bytes: header.data(LE, file)?.to_vec(), ..Section::new(name, kind) };
-        section.reserve(header.sh_size(LE) - section.size(), 1);
-        section.align = header.sh_addralign(LE).max(1);
+        section.reserve(header.sh_size(LE).into() - section.size(), 1);
+        section.align = header.sh_addralign(LE).into().max(1);
         (section.retain, section.exclude) = (flags & elf::SHF_GNU_RETAIN != 0, flags & elf::SHF_EXCLUDE != 0);
         ids[index.0] = Some(object.add_section(section));
     }
@@ -40,7 +49,7 @@ fn parse(file: &[u8]) -> Result<Object<'static>, Box<dyn Error>> {
 
     let (symbols, mut targets) = (table.symbols(LE, file, elf::SHT_SYMTAB)?, Vec::new());
     for (index, symbol) in symbols.enumerate() {
-        let value = symbol.st_value(LE);
+        let value = symbol.st_value(LE).into();
         let definition = match (symbols.symbol_section(LE, symbol, index)?, symbol.st_shndx(LE)) {
             (Some(section), _) => Definition::At(id_of(section)?, value),
             (_, elf::SHN_ABS) => Definition::Absolute(value),
@@ -65,7 +74,7 @@ fn parse(file: &[u8]) -> Result<Object<'static>, Box<dyn Error>> {
             _ => Visibility::Hidden,
         };
         let name = if symbol.st_type() == elf::STT_FILE { &[] } else { symbols.symbol_name(LE, symbol)? };
-        let (name, size) = (name.to_vec().into(), symbol.st_size(LE));
+        let (name, size) = (name.to_vec().into(), symbol.st_size(LE).into());
         let id = object.add_symbol(Symbol { name, definition, size, kind, binding, visibility });
         targets.push(match (symbol.st_type(), definition) {
             (elf::STT_SECTION, Definition::At(section, _)) => Target::Section(section),
@@ -74,14 +83,23 @@ fn parse(file: &[u8]) -> Result<Object<'static>, Box<dyn Error>> {
     }
 
     for header in table.iter() {
-        if let Some((relocations, _)) = header.rela(LE, file)? {
-            let section = id_of(header.info_link(LE))?;
-            for relocation in relocations {
-                let number = relocation.r_type(LE, false);
-                let kind = relocation_kind(number).ok_or_else(|| format!("a relocation of type {number}"))?;
-                let target = *targets.get(relocation.r_sym(LE, false) as usize).ok_or("a relocation with no symbol")?;
-                let (offset, addend) = (relocation.r_offset(LE), relocation.r_addend(LE));
-                object[section].relocations.push(Relocation { offset, kind, target, addend });
+        let explicit = header
+            .rela(LE, file)?
+            .map(|(all, _)| Vec::from_iter(all.iter().map(|one| Crel::from_rela(one, LE, false))));
+        let implicit =
+            header.rel(LE, file)?.map(|(all, _)| Vec::from_iter(all.iter().map(|one| Crel::from_rel(one, LE))));
+        let has_addends = explicit.is_some();
+        if let Some(relocations) = explicit.or(implicit) {
+            let section = &mut object[id_of(header.info_link(LE))?];
+            for Crel { r_offset: offset, r_sym, r_type, r_addend } in relocations {
+                let kind =
+                    relocation_kind(architecture, r_type).ok_or_else(|| format!("a relocation of type {r_type}"))?;
+                let target = *targets.get(r_sym as usize).ok_or("a relocation with no symbol")?;
+                let field =
+                    section.bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..kind.size() as usize));
+                let field = field.ok_or("a relocation outside its section")?;
+                let addend = if has_addends { r_addend } else { take_signed(field) };
+                section.relocations.push(Relocation { offset, kind, target, addend });
             }
         } else if let Some((_, members)) = header.group(LE, file)? {
             let group = object.add_group(SymbolId(header.sh_info(LE)));
@@ -115,10 +133,8 @@ fn section_kind(name: &[u8], sh_type: u32, flags: u32) -> Option<SectionKind> {
     })
 }
 
-fn relocation_kind(number: u32) -> Option<RelocationKind> {
-    use RelocationKind::*;
-    let absolute = [Absolute8, Absolute16, Absolute32, Absolute32Signed, Absolute64];
-    let relative = [Relative32, Relative64, Call, Got, GotCall, GotLoad];
-    let per_thread = [TlsIndex, TlsModuleIndex, TlsOffset32, TlsOffset64, GotThreadOffset, ThreadOffset];
-    absolute.into_iter().chain(relative).chain(per_thread).find(|&kind| relocation_type(kind) == number)
+/// The number in a field, which is left as zero.
+fn take_signed(field: &mut [u8]) -> i64 {
+    let unused = 64 - 8 * field.len();
+    field.iter_mut().rev().fold(0, |number, byte| number << 8 | i64::from(std::mem::take(byte))) << unused >> unused
 }

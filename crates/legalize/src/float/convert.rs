@@ -54,13 +54,23 @@ impl Rewriter<'_> {
         let (width, word_bits) = (self.width(a), self.subset.word_bits);
         let op = if signed { Op::SiToFp } else { Op::UiToFp };
         let single_digits = FloatFormat::Single.precision();
+        // Enough to hold a significand and the two bits that decide how it is rounded.
+        let digits = (ty.float_format().expect("a float").precision() + 2).next_power_of_two().max(2 * word_bits);
         match (ty, self.signed_holder(width, signed)) {
             (Type::BFLOAT, _) if width > single_digits => {
                 self.cast(Op::FpTrunc, self.shortened_to_float(a, Type::FLOAT, signed, single_digits), ty)
             }
             // An integer that `float` would round is far too large for `half`.
             (Type::HALF | Type::BFLOAT, _) => self.cast(Op::FpTrunc, self.cast(op, a, Type::FLOAT), ty),
-            _ if width > 2 * word_bits => self.shortened_to_float(a, ty, signed, 2 * word_bits),
+            _ if width > digits => self.shortened_to_float(a, ty, signed, digits),
+            _ if width > 2 * word_bits => {
+                // Both halves convert exactly, so only the sum rounds.
+                let whole = self.extend(a, Type::int(digits), signed);
+                let [high, low] =
+                    [self.lshr_by(whole, digits / 2), whole].map(|half| self.trunc(half, Type::int(digits / 2)));
+                let high = self.cast(op, high, ty);
+                self.fadd(self.fmul(high, self.float_like(high, 1, digits / 2)), self.cast(Op::UiToFp, low, ty))
+            }
             _ if width > word_bits || ty == Type::FP128 => {
                 let int = Type::int(width.next_multiple_of(word_bits));
                 let name = format!("__float{}{}{}", if signed { "" } else { "un" }, self.mode(int), self.mode(ty));
@@ -105,7 +115,7 @@ impl Rewriter<'_> {
     pub(super) fn float_to_int(&self, a: Value, ty: Type, signed: bool) -> Value {
         let (width, word_bits) = (ty.int_width().expect("an integer"), self.subset.word_bits);
         if width > 2 * word_bits {
-            self.shift_significand(a, ty)
+            self.trunc(self.shift_significand(a, Type::int(width.max(self.width(a)))), ty)
         } else if width > word_bits || self.ty(a) == Type::FP128 {
             let int = Type::int(width.next_multiple_of(word_bits));
             let name = format!("__fix{}{}{}", if signed { "" } else { "uns" }, self.mode(self.ty(a)), self.mode(int));

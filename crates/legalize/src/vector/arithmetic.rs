@@ -91,7 +91,8 @@ impl Rewriter<'_> {
 
     fn shift_uniformly(&self, op: Op, a: Value, amount: Value) -> Option<Value> {
         let (ty, width) = (self.ty(a), self.width(a));
-        if let Some(shifted) = self.native(VectorOp::UniformShift(op), ty, &[a, amount]) {
+        let count = self.zext(amount, Type::int(width.min(self.subset.word_bits)));
+        if let Some(shifted) = self.native(VectorOp::UniformShift(op), ty, &[a, count]) {
             return Some(shifted);
         }
         match op {

@@ -48,10 +48,20 @@ impl Rewriter<'_> {
         if register.is_constant() {
             return self.constant_element(register, index as u64);
         }
+        if !self.subset.has_type(self.lane_type(register)) {
+            let words = self.view(register, self.subset.word);
+            return self.join(self.lane_type(register), &[0, 1].map(|half| self.lane_of(words, 2 * index + half)));
+        }
         self.insert(Op::ExtractElement, Flags::empty(), self.lane_type(register), &[register, self.i32(index as i64)])
     }
 
     pub(super) fn with_lane(&self, register: Value, index: usize, lane: Value) -> Value {
+        if !self.subset.has_type(self.ty(lane)) {
+            let halves = self.parts(lane).into_iter().zip(2 * index..);
+            let words =
+                halves.fold(self.view(register, self.subset.word), |words, (half, at)| self.with_lane(words, at, half));
+            return self.bitcast(words, self.ty(register));
+        }
         self.insert(Op::InsertElement, Flags::empty(), self.ty(register), &[register, lane, self.i32(index as i64)])
     }
 

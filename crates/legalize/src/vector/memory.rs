@@ -23,7 +23,7 @@ impl Rewriter<'_> {
     }
 
     /// A narrow register, seen as lanes of `lane`.
-    fn view(&self, register: Value, lane: Type) -> Value {
+    pub(super) fn view(&self, register: Value, lane: Type) -> Value {
         let types = &self.module.types;
         self.bitcast(register, types.vector(NARROW / types.scalar_bits(lane).unwrap_or(1), lane))
     }

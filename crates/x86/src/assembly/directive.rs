@@ -28,7 +28,7 @@ impl Assembler<'_> {
         match name {
             ".intel_syntax" => (self.syntax, _) = (Syntax::Intel, cursor.eat("noprefix")),
             ".att_syntax" => (self.syntax, _) = (Syntax::Att, cursor.eat("prefix")),
-            ".code64" => {}
+            ".code64" | ".code32" if (name == ".code64") == self.mode.is_64() => {}
             ".text" | ".data" | ".bss" => self.enter_section(name, &mut Cursor::new(""))?,
             ".section" | ".pushsection" => {
                 self.pushed.extend((name == ".pushsection").then_some(self.current));

@@ -65,6 +65,8 @@ pub struct Choice {
 struct Hints {
     size: Option<u8>,
     source_bytes: Option<u8>,
+    /// The size of a pointer, which a row that calls, jumps or moves the stack spells as 64 bits.
+    word: u8,
 }
 
 fn suffix_bytes(letter: u8) -> Option<u8> {
@@ -72,17 +74,18 @@ fn suffix_bytes(letter: u8) -> Option<u8> {
 }
 
 /// `operands` are in Intel's order.
-pub fn choose(mnemonic: &str, operands: &Operands, syntax: Syntax) -> Option<Choice> {
-    choose_named(mnemonic, operands, Hints::default()).or_else(|| match *mnemonic.as_bytes() {
+pub fn choose(mnemonic: &str, operands: &Operands, syntax: Syntax, word: u8) -> Option<Choice> {
+    let plain = Hints { word, ..Hints::default() };
+    choose_named(mnemonic, operands, plain).or_else(|| match *mnemonic.as_bytes() {
         // The x87 has suffixes of its own.
         [b'f', ..] => None,
         _ if syntax == Syntax::Intel => None,
         [b'm', b'o', b'v', sign @ (b's' | b'z'), from, to] => {
-            let hints = Hints { size: Some(suffix_bytes(to)?), source_bytes: Some(suffix_bytes(from)?) };
+            let hints = Hints { size: Some(suffix_bytes(to)?), source_bytes: Some(suffix_bytes(from)?), word };
             choose_named(if sign == b's' { "movsx" } else { "movzx" }, operands, hints)
         }
         [.., last] => {
-            let hints = Hints { size: Some(suffix_bytes(last)?), source_bytes: None };
+            let hints = Hints { size: Some(suffix_bytes(last)?), ..plain };
             choose_named(&mnemonic[..mnemonic.len() - 1], operands, hints)
         }
         [] => None,
@@ -127,6 +130,12 @@ fn fit(row: &'static Row, vex: bool, cond: Cond, operands: &Operands, hints: Hin
     if kinds.len() != operands.len() {
         return None;
     }
+    // The same bytes mean other things on i686.
+    let is_for_words = matches!(row.mnemonic(), "push" | "pop" | "call" | "jmp");
+    if hints.word == 4 && (row.mnemonic().ends_with("fq") || (kinds.contains(&"r64") && !is_for_words)) {
+        return None;
+    }
+    let memory_bytes = if is_for_words && row.memory_bytes == 8 { hints.word } else { row.memory_bytes };
     let is_vector = kinds.iter().any(|kind| kind.contains("mm") && !kind.starts_with('i'));
     let (mut size, mut length, mut immediate, mut has_wide_index) = (hints.size, None, None, false);
     // The operands that are encoded, and which of them could have been memory.
@@ -137,7 +146,7 @@ fn fit(row: &'static Row, vex: bool, cond: Cond, operands: &Operands, hints: Hin
             None if kind.starts_with('m') => ("", kind),
             None => (kind, ""),
         };
-        let stated = (row.memory_bytes != 0 && !memory_kind.is_empty()).then_some(row.memory_bytes);
+        let stated = (memory_bytes != 0 && !memory_kind.is_empty()).then_some(memory_bytes);
         match (register_kind, operand) {
             ("imm" | "imm8", Operand::Immediate(value)) => {
                 immediate = Some(value);
@@ -148,7 +157,7 @@ fn fit(row: &'static Row, vex: bool, cond: Cond, operands: &Operands, hints: Hin
                 match (register_kind, stated) {
                     ("r", None) => agree(&mut size, bytes)?,
                     ("r", _) => agree(&mut { stated }, bytes)?,
-                    _ => agree(&mut Some(if register_kind == "r32" { 4 } else { 8 }), bytes)?,
+                    _ => agree(&mut Some(if register_kind == "r32" { 4 } else { hints.word }), bytes)?,
                 }
             }
             ("xmm", Operand::Register(Register { bank: Bank::Vector, bytes, .. })) => match stated {
@@ -185,8 +194,8 @@ fn fit(row: &'static Row, vex: bool, cond: Cond, operands: &Operands, hints: Hin
         (true, false) if is_vector || vex || row.form == Form::InOpcode => &[4, 8],
         (true, false) => &[2, 4, 8],
         // A suffix may repeat the only size that there is.
-        (false, _) if kinds.contains(&"r64") => &[8],
-        (false, _) => &[row.memory_bytes],
+        (false, _) if kinds.contains(&"r64") => &[hints.word],
+        (false, _) => &[memory_bytes],
     };
     let has_size = size.map_or(!row.has(Traits::SIZED), |size| sizes.contains(&size));
     let is_wide = length == Some(32) || has_wide_index;

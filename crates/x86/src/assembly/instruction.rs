@@ -31,6 +31,9 @@ impl Assembler<'_> {
         while !cursor.is_empty() && (operands.is_empty() || cursor.eat(",")) {
             operands.push(self.operand(cursor)?);
         }
+        if !self.mode.is_64() && !operands.iter().all(exists_on_i686) {
+            return None;
+        }
         if self.syntax == Syntax::Att {
             operands.reverse();
         }
@@ -40,7 +43,7 @@ impl Assembler<'_> {
             {
                 self.branch(mnemonic, address)
             }
-            ("push" | "pushq", &[Operand::Immediate(value)]) => {
+            ("push" | "pushq" | "pushl", &[Operand::Immediate(value)]) if self.suits_word(mnemonic, "push") => {
                 let is_short = value.as_number().is_some_and(|number| i8::try_from(number).is_ok());
                 self.emit(&[if is_short { 0x6a } else { 0x68 }]);
                 self.absolute(value, if is_short { 1 } else { 4 }, true)
@@ -53,14 +56,21 @@ impl Assembler<'_> {
                 self.emit(&[REX | REX_W | number >> 3, 0xb8 | number & 7]);
                 self.absolute(value, 8, false)
             }
-            _ => self.encode(forms::choose(mnemonic, &operands, self.syntax)?),
+            _ => self.encode(forms::choose(mnemonic, &operands, self.syntax, self.mode.word)?),
         }
+    }
+
+    /// Whether a mnemonic is `stem`, with no suffix or with that of a word.
+    fn suits_word(&self, mnemonic: &str, stem: &str) -> bool {
+        mnemonic
+            .strip_prefix(stem)
+            .is_some_and(|suffix| ["", if self.mode.is_64() { "q" } else { "l" }].contains(&suffix))
     }
 
     fn branch(&mut self, mnemonic: &str, target: Value) -> Option<()> {
         let (short, long): (_, &[u8]) = match mnemonic {
-            "call" | "callq" => (None, &[0xe8]),
-            "jmp" | "jmpq" => (Some(0xeb), &[0xe9]),
+            _ if self.suits_word(mnemonic, "call") => (None, &[0xe8]),
+            _ if self.suits_word(mnemonic, "jmp") => (Some(0xeb), &[0xe9]),
             _ => {
                 let cond = condition_named(mnemonic.strip_prefix('j')?)?.0;
                 (Some(0x70 | cond), &[0x0f, 0x80 | cond])
@@ -72,7 +82,7 @@ impl Assembler<'_> {
             return Some(());
         }
         self.emit(long);
-        self.relative(target, 0, RelocationKind::Call)
+        self.relative(target, 0, if self.mode.is_64() { RelocationKind::Call } else { RelocationKind::Relative32 })
     }
 
     fn encode(&mut self, choice: Choice) -> Option<()> {
@@ -125,7 +135,7 @@ impl Assembler<'_> {
                     let index = index.filter(|index| index.bank != Bank::Vector);
                     rm.into_iter().chain(index).all(|register| register.bytes == bytes)
                 };
-                if !all_are(8) {
+                if !all_are(self.mode.word) {
                     all_are(4).then(|| self.emit(&[0x67]))?;
                 }
             }
@@ -133,6 +143,9 @@ impl Assembler<'_> {
         }
         let high_bit = |register: Option<Register>| register.map_or(0, |register| register.number >> 3);
         let is_wide = row.has(Traits::WIDE) || size == Some(8);
+        if is_wide && !self.mode.is_64() && (!choice.vex || size.is_some()) {
+            return None;
+        }
         let rex = u8::from(is_wide) << 3 | high_bit(reg) << 2 | high_bit(index) << 1 | high_bit(rm);
         if choice.vex {
             let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&prefix| prefix == row.prefix)? as u8;
@@ -178,10 +191,25 @@ impl Assembler<'_> {
             _ => (0x80, 4),
         };
         match (base, index) {
+            (None, None) if !self.mode.is_64() => self.emit(&[field | 5]),
             (Some(low), None) if low != 4 => self.emit(&[mode | field | low]),
             _ => self.emit(&[mode | field | 4, index.unwrap_or(4) << 3 | base.unwrap_or(5)]),
         }
         if bytes == 0 { Some(()) } else { self.absolute(displacement, bytes, true) }
+    }
+}
+
+fn exists_on_i686(operand: &Operand) -> bool {
+    let exists = |Register { bank, number, bytes }| match bank {
+        Bank::General => bytes < 8 && number < if bytes == 1 { 4 } else { 8 },
+        bank => bank != Bank::Rip && number < 8,
+    };
+    match *operand {
+        Operand::Register(register) => exists(register),
+        Operand::Memory(Memory { address, .. }) => {
+            address.base.into_iter().chain(address.index.map(|index| index.0)).all(exists)
+        }
+        Operand::Immediate(_) => true,
     }
 }
 

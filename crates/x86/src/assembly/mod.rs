@@ -25,6 +25,7 @@ pub use self::operand::{Bank, Register, condition_named};
 use self::passes::Assembler;
 use self::source::Cursor;
 pub use self::template::{Argument, Statement};
+use crate::mode::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -36,18 +37,24 @@ pub enum Syntax {
 type Steps = Vec<(u32, Step)>;
 
 /// Assembles a module's own assembly, if it has any.
-pub fn assemble_module(module: &Module) -> Result<Option<Assembly>, Unsupported> {
+pub fn assemble_module(module: &Module, mode: &'static Mode) -> Result<Option<Assembly>, Unsupported> {
     if module.assembly.trim_ascii().is_empty() {
         return Ok(None);
     }
-    match assemble(module, &module.assembly, Syntax::Att, None) {
+    match assemble(module, mode, &module.assembly, Syntax::Att, None) {
         Ok((assembly, _)) => Ok(Some(assembly)),
         Err(why) => Err(unsupported(format!("module-level assembly: {why}"))),
     }
 }
 
 /// Inline assembly has a `depth`: how far its function's frame is above the register that it is found from.
-fn assemble(module: &Module, text: &[u8], syntax: Syntax, depth: Option<u32>) -> Result<(Assembly, Steps), String> {
+fn assemble(
+    module: &Module,
+    mode: &'static Mode,
+    text: &[u8],
+    syntax: Syntax,
+    depth: Option<u32>,
+) -> Result<(Assembly, Steps), String> {
     let mut assembly = Assembly::default();
     let text = source::statement_lines(text);
     let mut statements: Vec<_> = text.lines().map(str::trim).filter(|statement| !statement.is_empty()).collect();
@@ -62,9 +69,9 @@ fn assemble(module: &Module, text: &[u8], syntax: Syntax, depth: Option<u32>) ->
         }
     }
     let steps;
-    (assembly.object, steps) = match Assembler::run(&statements, syntax, depth) {
+    (assembly.object, steps) = match Assembler::run(mode, &statements, syntax, depth) {
         Ok(assembled) => assembled,
-        Err(beyond) => (system::assemble(module, &statements, syntax, depth.is_some(), beyond)?, Steps::new()),
+        Err(beyond) => (system::assemble(module, mode, &statements, syntax, depth.is_some(), beyond)?, Steps::new()),
     };
     Ok((assembly, steps))
 }

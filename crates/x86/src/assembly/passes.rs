@@ -12,6 +12,7 @@ use super::expression::{Modifier, Value};
 use super::source::Cursor;
 use super::unwind::Procedure;
 use super::{Steps, Syntax};
+use crate::mode::Mode;
 
 const PASSES: usize = 12;
 
@@ -29,6 +30,7 @@ pub struct Assembler<'a> {
     has_moved: bool,
     defined: Vec<bool>,
     repeats: FxHashMap<u64, u32>,
+    pub mode: &'static Mode,
     pub syntax: Syntax,
     pub sections: Vec<Section>,
     pub section_numbers: FxHashMap<String, usize>,
@@ -44,7 +46,12 @@ const HERE: u64 = u64::MAX;
 
 impl Assembler<'_> {
     /// On failure, gives the statement that was beyond it.
-    pub fn run<'t>(text: &[&'t str], syntax: Syntax, depth: Option<u32>) -> Result<(Object<'static>, Steps), &'t str> {
+    pub fn run<'t>(
+        mode: &'static Mode,
+        text: &[&'t str],
+        syntax: Syntax,
+        depth: Option<u32>,
+    ) -> Result<(Object<'static>, Steps), &'t str> {
         let mut symbols = Symbols::default();
         for _ in 0..PASSES {
             let mut pass = Assembler {
@@ -52,6 +59,7 @@ impl Assembler<'_> {
                 has_moved: false,
                 defined: Vec::new(),
                 repeats: FxHashMap::default(),
+                mode,
                 syntax,
                 sections: vec![Section::new(".text", SectionKind::Text)],
                 section_numbers: FxHashMap::from_iter([(".text".into(), 0)]),
@@ -208,6 +216,7 @@ fn add(symbols: &mut Vec<Symbol>, name: &str) -> SymbolId {
 impl Assembler<'_> {
     /// Emits a value in `bytes` bytes. The processor extends one that is `signed` to 64 bits.
     pub fn absolute(&mut self, value: Value, bytes: u8, signed: bool) -> Option<()> {
+        let signed = signed && (self.mode.is_64() || bytes < 4);
         if let Some(number) = value.as_number() {
             let range = -(1i128 << (8 * bytes - 1))..1 << (8 * bytes - u8::from(signed));
             self.emit(&number.to_le_bytes()[..bytes.into()]);
@@ -248,6 +257,10 @@ impl Assembler<'_> {
     fn relocate(&mut self, kind: RelocationKind, symbol: SymbolId, addend: i64) -> Option<()> {
         // An assembler is expected to choose another relocation for this one.
         if *self.symbol(symbol).name == *b"_GLOBAL_OFFSET_TABLE_" {
+            return None;
+        }
+        // Only the system's assembler knows the modifiers of i686.
+        if !self.mode.is_64() && (!kind.is_by_address() || kind.size() > 4) {
             return None;
         }
         if !kind.is_by_address() && kind != RelocationKind::Got {

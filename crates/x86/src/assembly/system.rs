@@ -9,10 +9,12 @@ use rustc_hash::FxHashSet;
 use super::Syntax;
 use super::directive::list;
 use super::source::{Cursor, statement_lines};
+use crate::mode::Mode;
 
 /// `beyond` is the statement that the built-in assembler gave up on.
 pub fn assemble(
     module: &Module,
+    mode: &Mode,
     statements: &[&str],
     syntax: Syntax,
     is_inline: bool,
@@ -34,9 +36,9 @@ pub fn assemble(
     if is_inline && text.contains(".subsection") {
         text += "jmp 8191f\n.subsection 8191\n8191:\n";
     }
-    let file =
-        run(&text).map_err(|error| format!("`{beyond}` needs the system's `as`, which cannot be run: {error}"))??;
-    let mut object = emit::elf::read(&file)?;
+    let file = run(mode, &text)
+        .map_err(|error| format!("`{beyond}` needs the system's `as`, which cannot be run: {error}"))??;
+    let mut object = emit::elf::read(mode.architecture, &file)?;
     for symbol in &mut object.symbols {
         // ELF has no way to say that a name was only mentioned.
         if (symbol.definition, symbol.binding) == (Definition::Undefined, Binding::Global)
@@ -63,11 +65,11 @@ fn macros_of(module: &Module) -> String {
 }
 
 /// Gives the object, or the first complaint about the text.
-fn run(text: &str) -> std::io::Result<Result<Vec<u8>, String>> {
+fn run(mode: &Mode, text: &str) -> std::io::Result<Result<Vec<u8>, String>> {
     let directory = tempfile::tempdir()?;
     let (input, output) = (directory.path().join("in.s"), directory.path().join("out.o"));
     std::fs::write(&input, text)?;
-    let options = ["--64", "--keep-locals", "-mx86-used-note=no", "-o"];
+    let options = [if mode.is_64() { "--64" } else { "--32" }, "--keep-locals", "-mx86-used-note=no", "-o"];
     let ran = Command::new("as").env("LC_ALL", "C").args(options).arg(&output).arg(&input).output()?;
     if ran.status.success() {
         return std::fs::read(output).map(Ok);

@@ -18,8 +18,8 @@ use crate::registers::RSP;
 /// The most that the code of a function can be aligned by in its middle.
 const MAX_ALIGN: u64 = 4096;
 /// What keeps the frame pointer from assembly that overwrites it, and the stack aligned.
-const SAVE: &str = "\n.byte 0x55, 0x55\n";
-const RESTORE: &str = "\n.byte 0x5d, 0x5d\n";
+const SAVE: &str = "\n.byte 0x55\n";
+const RESTORE: &str = "\n.byte 0x5d\n";
 const SAVED_BYTES: i32 = 16;
 
 /// What a `$` and a number stand for.
@@ -63,9 +63,10 @@ impl Statement {
         }
         let mut text = self.expand(frame, if saves { SAVED_BYTES } else { 0 })?;
         if saves {
-            text = [SAVE.as_bytes(), &text, RESTORE.as_bytes()].concat();
+            let count = SAVED_BYTES as usize / usize::from(frame.mode.word);
+            text = [SAVE.repeat(count).into(), text, RESTORE.repeat(count).into()].concat();
         }
-        self.assembled = super::assemble(module, &text, self.syntax, Some(frame.incoming().1 as u32))?;
+        self.assembled = super::assemble(module, frame.mode, &text, self.syntax, Some(frame.incoming().1 as u32))?;
         let Assembly { object, operands, .. } = &mut self.assembled.0;
         operands.extend(self.arguments.iter().map(|argument| match *argument {
             Argument::Constant(Some(referent), _) => (referent, 0),
@@ -128,17 +129,20 @@ impl Statement {
 
     fn spell(&self, index: usize, modifier: &str, frame: &Frame, pushed: i32) -> Option<String> {
         let is_att = self.syntax == Syntax::Att;
+        let (word, rip) = (frame.mode.word, Register::named("rip").filter(|_| frame.mode.is_64()));
         let name = || Assembly::operand_name(index);
         let resizes = matches!(modifier, "" | "b" | "h" | "w" | "k" | "q" | "x" | "t" | "g");
         match (self.arguments[index], modifier) {
             (Argument::Register(register), "V") => Some(register.to_string()),
             (Argument::Register(register), "A") => Some(format!("*{}", self.register(register))),
             (Argument::Register(base), "a") if base.bank == Bank::General => Some(self.memory("", 0, Some(base))),
-            (Argument::Register(register), _) => resized(register, modifier).map(|register| self.register(register)),
+            (Argument::Register(register), _) => {
+                resized(register, modifier, word).map(|register| self.register(register))
+            }
             (Argument::Float(depth), "") => Some(format!("{}st({depth})", if is_att { "%" } else { "" })),
             (Argument::Label(_), "" | "l" | "c" | "P" | "p") => Some(name()),
             (Argument::Constant(None, number), "n") => Some(number.wrapping_neg().to_string()),
-            (Argument::Constant(Some(_), offset), "a") => Some(self.memory(&name(), offset, Register::named("rip"))),
+            (Argument::Constant(Some(_), offset), "a") => Some(self.memory(&name(), offset, rip)),
             (Argument::Constant(referent, offset), _) => {
                 let sum = sum(&referent.map_or(String::new(), |_| name()), offset);
                 match modifier {
@@ -149,9 +153,9 @@ impl Statement {
                 }
             }
             (Argument::Memory(address), _) if resizes || matches!(modifier, "H" | "P" | "a") => {
-                let general = |reg: Reg| Register { bank: Bank::General, number: reg.number(), bytes: 8 };
+                let general = |reg: Reg| Register { bank: Bank::General, number: reg.number(), bytes: word };
                 let (symbol, base, offset) = match address.anchor {
-                    Anchor::Global(..) => (name(), Register::named("rip").filter(|_| modifier != "P"), 0),
+                    Anchor::Global(..) => (name(), rip.filter(|_| modifier != "P"), 0),
                     Anchor::Slot(slot) => {
                         let (base, offset) = frame.slot(slot);
                         (String::new(), Some(general(base)), offset + if base == RSP { pushed } else { 0 })
@@ -199,14 +203,14 @@ fn sum(symbol: &str, offset: i64) -> String {
     }
 }
 
-fn resized(register: Register, modifier: &str) -> Option<Register> {
+fn resized(register: Register, modifier: &str, word: u8) -> Option<Register> {
     let (bank, bytes) = match (register.bank == Bank::Vector, modifier) {
         (_, "" | "P") => return Some(register),
         (false, "h") if register.number < 4 => (Bank::High, 1),
         (false, "b") => (Bank::General, 1),
         (false, "w") => (Bank::General, 2),
         (false, "k") => (Bank::General, 4),
-        (false, "q") => (Bank::General, 8),
+        (false, "q") => (Bank::General, word),
         (true, "x") => (Bank::Vector, 16),
         (true, "t") => (Bank::Vector, 32),
         (true, "g") => (Bank::Vector, 64),

@@ -9,8 +9,7 @@ use super::directive::list;
 use super::operand::{Bank, Register};
 use super::passes::Assembler;
 use super::source::Cursor;
-use crate::encode::UNWIND;
-use crate::registers::{dwarf_number, xmm};
+use crate::registers::xmm;
 
 // DWARF's call frame instructions.
 const RESTORE_EXTENDED: u8 = 0x06;
@@ -42,17 +41,17 @@ impl Procedure {
 
 impl Assembler<'_> {
     pub fn unwind_directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
-        let (section, offset) = (self.current[0], self.offset());
+        let (section, offset, unwind) = (self.current[0], self.offset(), self.mode.unwind);
         if name == "startproc" {
-            let procedure = Procedure { start: Some(offset), section, ..Procedure::inline(UNWIND.word.into()) };
+            let procedure = Procedure { start: Some(offset), section, ..Procedure::inline(unwind.word.into()) };
             return self.procedure.replace(procedure).is_none().then_some(());
         }
         let mut procedure = self.procedure.take().filter(|procedure| procedure.section == section)?;
         let offset = u32::try_from(offset - procedure.start.unwrap_or(0)).ok()?;
         if name == "endproc" {
             let (start, mut steps) = ((Target::Section(section), procedure.start? as i64), Vec::new());
-            UNWIND.encode(procedure.steps, &mut steps);
-            self.frames.get_or_insert_with(|| FrameTable::new(UNWIND)).add(start, offset, &steps, None);
+            unwind.encode(procedure.steps, &mut steps);
+            self.frames.get_or_insert_with(|| FrameTable::new(unwind)).add(start, offset, &steps, None);
             return Some(());
         }
         let mut bytes = Vec::new();
@@ -87,7 +86,7 @@ impl Assembler<'_> {
                 out.push(OFFSET_EXTENDED_SF);
                 push_uleb128(out, self.dwarf_register(cursor).filter(|_| cursor.eat(","))?.into());
                 let offset = self.number(cursor)?.checked_sub(if name == "offset" { 0 } else { f.depth })?;
-                let word = i64::from(UNWIND.word);
+                let word = i64::from(self.mode.word);
                 (offset % word == 0).then(|| push_sleb128(out, -(offset / word)))?;
             }
             "register" => {
@@ -107,9 +106,9 @@ impl Assembler<'_> {
     /// One that takes a single byte to encode.
     fn dwarf_register(&mut self, cursor: &mut Cursor) -> Option<u8> {
         match cursor.attempt(Register::parse_bare_if(true)) {
-            Some(Register { bank: Bank::Rip, .. }) => Some(UNWIND.return_address),
-            Some(Register { bank: Bank::Vector, number, .. }) => Some(dwarf_number(xmm(number))),
-            Some(Register { number, .. }) => Some(dwarf_number(Reg::physical(number))),
+            Some(Register { bank: Bank::Rip, .. }) => Some(self.mode.unwind.return_address),
+            Some(Register { bank: Bank::Vector, number, .. }) => Some(self.mode.dwarf_number(xmm(number))),
+            Some(Register { number, .. }) => Some(self.mode.dwarf_number(Reg::physical(number))),
             None => self.number(cursor)?.try_into().ok().filter(|&number| number < 0x80),
         }
     }

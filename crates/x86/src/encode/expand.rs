@@ -6,8 +6,8 @@ use emit::RelocationKind;
 use ir::{GlobalId, Id};
 
 use super::Encoder;
-use crate::inst::{Address, Anchor, FIRST, Inst, Op, Operands, SECOND, commuted, inst};
-use crate::registers::{RDI, VECTOR};
+use crate::inst::{Address, Anchor, FIRST, Inst, Op, Operands, SECOND, call_row, commuted, inst};
+use crate::registers::{RAX, RBX, RDI, VECTOR};
 use crate::table::{self as x86, Form, Pseudo, Traits};
 
 /// Whether an instruction may be encoded another way if nothing reads the condition flags after it.
@@ -72,7 +72,7 @@ impl Encoder<'_> {
                     self.encode(&inst(&x86::XORPS, op.size.max(16)).def(to).first(to).second(other));
                 }
             }
-            Pseudo::Swap => self.encode(&inst(&x86::XCHG, 8).first(first).second(second)),
+            Pseudo::Swap => self.encode(&self.on_words(&x86::XCHG).first(first).second(second)),
             Pseudo::Number => self.number(def, op.number(), keeps_flags),
             Pseudo::Zero => self.encode(&inst(&x86::XORPS, 16).def(def).first(def).second(def)),
             Pseudo::MoveIf => {
@@ -98,9 +98,17 @@ impl Encoder<'_> {
                 self.epilogue(op.immediate, |encoder| encoder.encode(&Inst { op: Op { row, ..op }, ..*original }));
             }
             Pseudo::FailIf => {
-                self.only_if(op.cond, |encoder| encoder.encode(&inst(&x86::CALL, 8).memory(Address::at(op.anchor, 0))));
+                let call = Inst { op: Op { row: call_row(op.anchor), ..op }, ..*original };
+                self.only_if(op.cond, |encoder| encoder.encode(&call));
             }
             Pseudo::Assembly => self.paste(op.immediate as usize),
+            Pseudo::FindGot => self.find_got(def, GlobalId::new(op.immediate as usize)),
+            Pseudo::ThreadLocal if !self.frame.mode.is_64() => {
+                let routine = Anchor::Global(GlobalId::new(op.immediate as usize), RelocationKind::GotCall);
+                let in_table = |anchor| Address { base: RBX, ..Address::at(anchor, 0) };
+                self.encode(&inst(&x86::LEA, 4).def(RAX).memory(in_table(op.anchor)));
+                self.encode(&inst(&x86::CALL_INDIRECT, 4).memory(in_table(routine)));
+            }
             Pseudo::ThreadLocal => {
                 // The prefixes only pad the general sequence to the length that a linker replaces.
                 let padded = matches!(op.anchor, Anchor::Global(_, RelocationKind::TlsIndex));

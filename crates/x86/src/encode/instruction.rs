@@ -128,11 +128,13 @@ impl Encoder<'_> {
             (Form::Plain(more), _) => out.push_some([opcode, more.unwrap_or(0)], 1 + u8::from(more.is_some())),
             (Form::Pseudo(_), _) => unreachable!("{} is not one instruction", row.syntax),
             (_, Anchor::None) => out.push_some([opcode, 0xc0 | field | code(rm) & 7], 2),
-            (_, Anchor::Global(id, kind @ (RelocationKind::ThreadOffset | RelocationKind::TlsOffset32))) => {
+            (form, Anchor::Global(..) | Anchor::Pool | Anchor::Block(_))
+                if let Some((kind, referent)) = self.as_displacement(op, form, rm) =>
+            {
                 // Any long displacement makes room for the field, which is then cleared.
-                out.address([opcode, field], rm, index, op.scale, i32::MAX);
+                out.address([opcode, field], rm, index, op.scale, i32::MAX, self.frame.mode.is_64());
                 out.len -= 4;
-                reference = Some((out.len, kind, Referent::Global(id), i64::from(displacement)));
+                reference = Some((out.len, kind, referent, i64::from(displacement)));
                 out.push_some([0; 4], 4);
             }
             (form, Anchor::Global(..) | Anchor::Pool | Anchor::Block(_)) => {
@@ -142,7 +144,7 @@ impl Encoder<'_> {
                 reference = Some((out.len, kind, referent, i64::from(displacement) - 4 - i64::from(immediate_bytes)));
                 out.push_some([0; 4], 4);
             }
-            _ => out.address([opcode, field], rm, index, op.scale, displacement),
+            _ => out.address([opcode, field], rm, index, op.scale, displacement, self.frame.mode.is_64()),
         }
         let immediate =
             if row.immediate == Immediate::Register { (code(inst.uses[BASE]) << 4).into() } else { op.immediate };
@@ -155,6 +157,19 @@ impl Encoder<'_> {
         let end = self.text.bytes.len() + usize::from(out.len);
         self.text.bytes.extend_from_slice(&out.data[..LONGEST]);
         self.text.bytes.truncate(end);
+    }
+
+    /// How an anchor is filled in, if it is added to the registers and not counted from the instruction.
+    #[inline]
+    fn as_displacement(&self, op: &Op, form: Form, base: Reg) -> Option<(RelocationKind, Referent)> {
+        use RelocationKind::*;
+        let (kind, referent) = referent(op);
+        match kind {
+            ThreadOffset | TlsOffset32 => Some((kind, referent)),
+            _ if self.frame.mode.is_64() || form == Form::Relative => None,
+            Relative32 => Some((if base.is_some() { FromGot } else { Absolute32 }, referent)),
+            _ => Some((kind, referent)),
+        }
     }
 }
 
@@ -192,7 +207,7 @@ impl Bytes {
 
     /// The opcode, and a memory operand that is made of registers.
     #[inline(always)]
-    fn address(&mut self, [opcode, field]: [u8; 2], base: Reg, index: Reg, scale: u8, displacement: i32) {
+    fn address(&mut self, [opcode, field]: [u8; 2], base: Reg, index: Reg, scale: u8, displacement: i32, is_64: bool) {
         let low = if base.is_some() { code(base) & 7 } else { 5 };
         // Mode 0 with the number of `rbp` or `r13` means that there is no base.
         let (mode, displacement_bytes) = match displacement {
@@ -201,7 +216,8 @@ impl Bytes {
             -128..128 => (0x40, 1),
             _ => (0x80, 4),
         };
-        let is_long = index.is_some() || !base.is_some() || low == 4;
+        // On x86-64, the short form of that counts from the instruction.
+        let is_long = index.is_some() || (!base.is_some() && is_64) || low == 4;
         let index = if index.is_some() { (scale.trailing_zeros() as u8) << 3 | code(index) & 7 } else { 4 };
         self.push_some([opcode, mode | field | if is_long { 4 } else { low }, index << 3 | low], 2 + u8::from(is_long));
         self.push_some(displacement.to_le_bytes(), displacement_bytes);

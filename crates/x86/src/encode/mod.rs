@@ -13,7 +13,7 @@ use codegen::frequency::COLD;
 use codegen::mir::{Cond, Exit, Label, Mir};
 use codegen::{Code, Reference, Referent};
 use emit::RelocationKind;
-use emit::unwind::{Convention, Step};
+use emit::unwind::Step;
 use ir::IdVec;
 use rustc_hash::FxHashSet;
 
@@ -25,10 +25,6 @@ use crate::inst::{Inst, Op, inst};
 use crate::registers::cc;
 use crate::select::Selected;
 use crate::table::{self as x86, Row, Traits};
-
-/// How every x86-64 function starts, to an unwinder.
-pub const UNWIND: Convention =
-    Convention { word: 8, return_address: 16, entry: &[Step::Base(7, 8), Step::Saved(16, 8)] };
 
 const LOOP_ALIGN: u16 = 16;
 /// How far ahead to look for a use of the condition flags, before assuming that there is one.
@@ -100,7 +96,7 @@ impl Scratch {
         if encoder.text.bytes.is_empty() {
             encoder.encode(&inst(&x86::UD2, 4));
         }
-        self.finish(mir, selected)
+        self.finish(mir, frame, selected)
     }
 
     /// The offset of each mark in the code that was last encoded, and then its size.
@@ -119,7 +115,7 @@ impl Scratch {
         }
     }
 
-    fn finish(&mut self, mir: &Mir<Op>, selected: &mut Selected) -> Code {
+    fn finish(&mut self, mir: &Mir<Op>, frame: &Frame, selected: &mut Selected) -> Code {
         let mut code = self.text.finish(selected.align);
         let (text, size) = (&self.text, code.bytes.len() as u32);
         let mut pool = selected.pool.take();
@@ -148,7 +144,7 @@ impl Scratch {
         let unwind = (selected.unwinds || !self.guarded.is_empty()).then(|| {
             let mut bytes = Vec::with_capacity(3 * self.steps.len());
             let steps = self.steps.iter().map(|&(mark, step)| (text.offset(mark), step));
-            UNWIND.encode(steps.take_while(|&(offset, _)| offset < size), &mut bytes);
+            frame.mode.unwind.encode(steps.take_while(|&(offset, _)| offset < size), &mut bytes);
             bytes
         });
         let block_offsets = selected.addressed.iter().map(|&(block, label)| (block, text.offset_of(label))).collect();
@@ -163,10 +159,15 @@ impl Encoder<'_> {
         row.has(self.vex_rows)
     }
 
+    /// An instruction that works on whole pointers.
+    fn on_words(&self, row: &'static Row) -> Inst {
+        inst(row, self.frame.mode.word)
+    }
+
     /// Marks a place that an indirect branch may go to, if the module asks for that.
     fn landing_mark(&mut self) {
         if self.selected.marks_landings {
-            self.encode(&inst(&x86::ENDBR64, 4));
+            self.encode(&inst(self.frame.mode.landing, 4));
         }
     }
 

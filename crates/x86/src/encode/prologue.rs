@@ -1,11 +1,14 @@
 //! The code that builds, grows and leaves a frame, with the steps that let an unwinder follow it.
 
+use codegen::Referent;
 use codegen::mir::{Reg, Target};
+use emit::RelocationKind;
 use emit::unwind::Step;
+use ir::GlobalId;
 
 use super::Encoder;
 use crate::inst::{Address, Inst, Op, Operands, inst};
-use crate::registers::{QWORD, R11, RBP, RSP, VECTOR, cc, dwarf_number};
+use crate::registers::{RBP, RSP, VECTOR, cc};
 use crate::table as x86;
 
 const PAGE: u32 = 4096;
@@ -27,33 +30,34 @@ impl Encoder<'_> {
     fn move_stack(&mut self, distance: i32) {
         let (row, amount) = if distance < 0 { (&x86::SUB_IMM, -distance) } else { (&x86::ADD_IMM, distance) };
         if distance != 0 {
-            self.encode(&inst(row, 8).def(RSP).imm(amount));
+            self.encode(&self.on_words(row).def(RSP).imm(amount));
         }
     }
 
     pub(super) fn prologue(&mut self) {
         let (frame, needs) = (self.frame, self.frame.needs);
-        let mut depth = 8 + needs.tail_call_room;
+        let word = u32::from(frame.mode.word);
+        let mut depth = word + needs.tail_call_room;
         if needs.tail_call_room > 0 {
             self.move_stack(-(needs.tail_call_room as i32));
             self.step(Step::Depth(depth));
         }
         if needs.has_pointer() {
-            depth += 8;
-            self.encode(&inst(&x86::PUSH, 8).first(RBP));
+            depth += word;
+            self.encode(&self.on_words(&x86::PUSH).first(RBP));
             self.step(Step::Depth(depth));
-            self.step(Step::Saved(dwarf_number(RBP), depth));
-            self.instruction(&Op::copy(RBP, RSP, QWORD), true);
-            self.step(Step::Base(dwarf_number(RBP), depth));
+            self.step(Step::Saved(self.frame.mode.dwarf_number(RBP), depth));
+            self.instruction(&Op::copy(RBP, RSP, self.frame.mode.pointer), true);
+            self.step(Step::Base(self.frame.mode.dwarf_number(RBP), depth));
         }
         for reg in frame.pushed.iter() {
-            depth += 8;
-            self.encode(&inst(&x86::PUSH, 8).first(reg));
+            depth += word;
+            self.encode(&self.on_words(&x86::PUSH).first(reg));
             self.reached(depth);
-            self.step(Step::Saved(dwarf_number(reg), depth));
+            self.step(Step::Saved(self.frame.mode.dwarf_number(reg), depth));
         }
         if needs.realigns() {
-            self.encode(&inst(&x86::AND_IMM, 8).def(RSP).imm(-(needs.align.bytes() as i32)));
+            self.encode(&self.on_words(&x86::AND_IMM).def(RSP).imm(-(needs.align.bytes() as i32)));
         }
         let probed = if needs.probes { frame.size / PAGE } else { 0 };
         self.probe(probed, depth);
@@ -75,13 +79,14 @@ impl Encoder<'_> {
             return;
         }
         let (has_pointer, depth) = (self.frame.needs.has_pointer(), depth + pages * PAGE);
-        self.encode(&inst(&x86::LEA, 8).def(R11).memory(Address::based(RSP, -((pages * PAGE) as i32))));
+        let limit = self.frame.mode.for_probes;
+        self.encode(&self.on_words(&x86::LEA).def(limit).memory(Address::based(RSP, -((pages * PAGE) as i32))));
         if !has_pointer {
-            self.step(Step::Base(dwarf_number(R11), depth));
+            self.step(Step::Base(self.frame.mode.dwarf_number(limit), depth));
         }
-        self.probe_down_to(R11);
+        self.probe_down_to(limit);
         if !has_pointer {
-            self.step(Step::Base(dwarf_number(RSP), depth));
+            self.step(Step::Base(self.frame.mode.dwarf_number(RSP), depth));
         }
     }
 
@@ -90,10 +95,10 @@ impl Encoder<'_> {
         let start = self.text.bytes.len();
         self.touch_stack();
         self.move_stack(-(PAGE as i32));
-        self.encode(&inst(&x86::CMP, 8).first(RSP).second(limit));
+        self.encode(&self.on_words(&x86::CMP).first(RSP).second(limit));
         let distance = start.wrapping_sub(self.text.bytes.len() + 2);
         self.text.bytes.extend([0x70 | cc::A.0, distance as u8]);
-        self.instruction(&Op::copy(RSP, limit, QWORD), true);
+        self.instruction(&Op::copy(RSP, limit, self.frame.mode.pointer), true);
         self.touch_stack();
     }
 
@@ -114,33 +119,35 @@ impl Encoder<'_> {
     /// Undoes the prologue, and goes `further` up the stack. Then `leave` ends the function.
     pub(super) fn epilogue(&mut self, further: i32, leave: impl FnOnce(&mut Self)) {
         let (frame, needs) = (self.frame, self.frame.needs);
-        let (mut depth, first_step) = (frame.pushed_depth, self.steps.len());
+        let (mut depth, word, first_step) = (frame.pushed_depth, u32::from(frame.mode.word), self.steps.len());
         self.step(Step::Remember);
         self.move_saved_vectors(|address, reg| inst(&x86::MOVUPS, 16).def(reg).memory(address));
         let has_moved = frame.size > 0 || needs.dynamic || needs.realigns();
         let by_leave = needs.has_pointer() && frame.pushed.is_empty() && has_moved;
         if by_leave {
-            self.encode(&inst(&x86::LEAVE, 8));
+            self.encode(&self.on_words(&x86::LEAVE));
         } else if needs.dynamic || needs.realigns() {
-            self.encode(&inst(&x86::LEA, 8).def(RSP).memory(Address::based(RBP, -8 * frame.pushed.len() as i32)));
+            self.encode(
+                &self.on_words(&x86::LEA).def(RSP).memory(Address::based(RBP, -((word * frame.pushed.len()) as i32))),
+            );
         } else if has_moved {
             self.move_stack(frame.size as i32);
             self.reached(depth);
         }
         for reg in (0..16).rev().map(Reg::physical).filter(|&reg| frame.pushed.contains(reg)) {
-            depth -= 8;
-            self.encode(&inst(&x86::POP, 8).def(reg));
+            depth -= word;
+            self.encode(&self.on_words(&x86::POP).def(reg));
             self.reached(depth);
         }
         if needs.has_pointer() {
             if !by_leave {
-                self.encode(&inst(&x86::POP, 8).def(RBP));
+                self.encode(&self.on_words(&x86::POP).def(RBP));
             }
-            self.step(Step::Base(dwarf_number(RSP), depth - 8));
+            self.step(Step::Base(self.frame.mode.dwarf_number(RSP), depth - word));
         }
         if needs.tail_call_room as i32 + further != 0 {
             self.move_stack(needs.tail_call_room as i32 + further);
-            self.step(Step::Depth(8));
+            self.step(Step::Depth(word));
         }
         leave(self);
         if self.steps.len() == first_step + 1 {
@@ -154,16 +161,27 @@ impl Encoder<'_> {
     pub(super) fn allocate(&mut self, def: Reg, size: Reg, align: i32) {
         let needs = self.frame.needs;
         let (outgoing, align) = (needs.outgoing as i32, align.max(needs.align.bytes() as i32));
-        self.encode(&inst(&x86::LEA, 8).def(def).memory(Address::based(RSP, outgoing)));
-        self.encode(&inst(&x86::SUB, 8).def(def).second(size));
-        self.encode(&inst(&x86::AND_IMM, 8).def(def).imm(-align));
+        self.encode(&self.on_words(&x86::LEA).def(def).memory(Address::based(RSP, outgoing)));
+        self.encode(&self.on_words(&x86::SUB).def(def).second(size));
+        self.encode(&self.on_words(&x86::AND_IMM).def(def).imm(-align));
         if needs.probes {
-            self.encode(&inst(&x86::SUB_IMM, 8).def(def).imm(outgoing));
+            self.encode(&self.on_words(&x86::SUB_IMM).def(def).imm(outgoing));
             self.probe_down_to(def);
-            self.encode(&inst(&x86::ADD_IMM, 8).def(def).imm(outgoing));
+            self.encode(&self.on_words(&x86::ADD_IMM).def(def).imm(outgoing));
         } else {
-            self.encode(&inst(&x86::LEA, 8).def(RSP).memory(Address::based(def, -outgoing)));
+            self.encode(&self.on_words(&x86::LEA).def(RSP).memory(Address::based(def, -outgoing)));
         }
+    }
+
+    /// Learns its own address from a call, and adds the distance from there to `table`.
+    pub(super) fn find_got(&mut self, def: Reg, table: GlobalId) {
+        let depth = self.frame.pushed_depth + self.frame.size;
+        self.text.bytes.extend([0xe8, 0, 0, 0, 0]);
+        self.reached(depth + 4);
+        self.encode(&self.on_words(&x86::POP).def(def));
+        self.reached(depth);
+        self.text.bytes.extend([0x81, 0xc0 | def.number()]);
+        self.text.refer(RelocationKind::GotBase, Referent::Global(table), 3);
     }
 
     /// Puts back the room for arguments that a callee took off the stack.

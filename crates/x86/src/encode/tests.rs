@@ -15,9 +15,10 @@ const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s",
 fn decode(inst: &Inst, avx: bool) -> Instruction {
     let (mir, frame, selected) = (Mir::default(), Frame::default(), Selected::default());
     let (mut text, mut steps) = (Text::default(), Vec::new());
+    let marks = &mut Vec::new();
     let vex_rows = if avx { Traits::VEX | Traits::SSE } else { Traits::VEX };
     let (mir, frame, selected, last_call) = (&mir, &frame, &selected, Default::default());
-    Encoder { mir, frame, selected, text: &mut text, steps: &mut steps, vex_rows, last_call }.encode(inst);
+    Encoder { mir, frame, selected, text: &mut text, steps: &mut steps, marks, vex_rows, last_call }.encode(inst);
     let decoded = Decoder::new(64, &text.bytes, DecoderOptions::NONE).decode();
     assert!(!decoded.is_invalid() && decoded.len() == text.bytes.len(), "{inst:?} gave {:02x?}", text.bytes);
     decoded
@@ -33,7 +34,7 @@ fn register(decoded: Register) -> Reg {
 }
 
 fn addresses() -> Vec<Address> {
-    let mut all = vec![Address::in_thread(40), Address { index: R9, scale: 8, ..Address::at(Anchor::Zero, 16) }];
+    let mut all = vec![crate::mode::X86_64.secret, Address { index: R9, scale: 8, ..Address::at(Anchor::Zero, 16) }];
     for base in [RAX, RSP, RBP, R12, R13] {
         all.extend([0, -128, 128].map(|displacement| Address::based(base, displacement)));
         all.push(Address::indexed(base, R12, 4));

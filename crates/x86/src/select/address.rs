@@ -3,14 +3,11 @@
 use codegen::Referent;
 use codegen::mir::Reg;
 use codegen::symbolic::Symbolic;
-use emit::RelocationKind;
-use ir::{Flags, GlobalId, InstId, Op, Type, Value};
+use ir::{Flags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
-use super::value::size_of;
 use crate::inst::{Address, Anchor, FS, GS, Operands, inst};
-use crate::registers::QWORD;
 use crate::table as x86;
 
 /// How many `getelementptr`s one address may absorb.
@@ -21,7 +18,7 @@ const REACH: i64 = 1 << 29;
 /// An integer, extended by its sign to the size of a pointer, times a number.
 type Term = (Value, i64);
 
-fn displacement(offset: i64) -> Option<i32> {
+pub fn displacement(offset: i64) -> Option<i32> {
     (-REACH..REACH).contains(&offset).then_some(offset as i32)
 }
 
@@ -72,11 +69,6 @@ impl Selector<'_> {
         Some(Address::slot(slot).plus(displacement(offset).filter(|_| is_fixed)?))
     }
 
-    pub(super) fn global_address(&self, id: GlobalId, offset: i64) -> Option<Address> {
-        let anchor = Anchor::Global(id, RelocationKind::Relative32);
-        displacement(offset).filter(|_| self.is_direct(id)).map(|offset| Address::at(anchor, offset))
-    }
-
     /// The memory that a pointer points to.
     #[inline]
     pub(super) fn address(&mut self, pointer: Value) -> Address {
@@ -109,7 +101,7 @@ impl Selector<'_> {
                 None => true,
                 Some(_) if terms > 1 || index.is_some() || !self.is_near(gep) => false,
                 Some((value, scale)) => {
-                    let is_free = matches!(scale, 1 | 2 | 4 | 8) && size_of(self.type_of(value)) == 8;
+                    let is_free = matches!(scale, 1 | 2 | 4 | 8) && self.size_of(self.type_of(value)) == self.word;
                     is_free || (self.b.use_count(gep) == 1 && self.is_only_way_to(gep))
                 }
             };
@@ -137,7 +129,9 @@ impl Selector<'_> {
                 Some(Symbolic { plus: None, offset: number, .. }) => {
                     displacement(number.wrapping_add(offset)).map(|number| Address::at(Anchor::Zero, number))
                 }
-                Some(Symbolic { plus: Some(Referent::Global(id)), offset: inner, .. }) if !index.is_some() => {
+                Some(Symbolic { plus: Some(Referent::Global(id)), offset: inner, .. })
+                    if !index.is_some() || self.word == 4 =>
+                {
                     self.global_address(id, inner.wrapping_add(offset))
                 }
                 _ => None,
@@ -148,12 +142,12 @@ impl Selector<'_> {
 
     /// Like [`Self::resolve`], where the value has to stay as wide as a pointer.
     fn resolve_pointer(&self, pointer: Value) -> Value {
-        Some(self.resolve(pointer)).filter(|&inner| size_of(self.type_of(inner)) == 8).unwrap_or(pointer)
+        Some(self.resolve(pointer)).filter(|&inner| self.size_of(self.type_of(inner)) == self.word).unwrap_or(pointer)
     }
 
     /// A register and a scale for a term. Some of it may go to `offset` instead.
     fn index(&mut self, (mut value, mut scale): Term, offset: &mut i64) -> (Reg, u8) {
-        while self.processor.optimize && self.type_of(value) == Type::I64 {
+        while self.processor.optimize && self.type_of(value) == self.word_type() {
             let Some(id) = value.as_local().filter(|&id| self.is_near(id)) else { break };
             let Some(constant) = self.f.operands(id).get(1).and_then(|&operand| self.immediate(operand)) else { break };
             let sum = offset.wrapping_add(scale.wrapping_mul(constant.into()));
@@ -165,7 +159,7 @@ impl Selector<'_> {
             }
             value = self.f.operand(id, 0);
         }
-        let reg = self.extended(value, 8, true);
+        let reg = self.extended(value, self.word, true);
         let shift = if scale == 0 { 0 } else { scale.trailing_zeros().min(3) };
         match scale >> shift {
             1 => (reg, 1 << shift),
@@ -182,8 +176,8 @@ impl Selector<'_> {
     }
 
     fn scaled(&mut self, reg: Reg, factor: i64) -> Reg {
-        let def = self.b.temp(QWORD);
-        self.multiply_by(def, 8, reg, factor);
+        let def = self.b.temp(self.mode.pointer);
+        self.multiply_by(def, self.word, reg, factor);
         def
     }
 
@@ -192,16 +186,16 @@ impl Selector<'_> {
         let mut terms = SmallVec::<[Term; 4]>::new();
         let offset = self.offsets(gep, |term| terms.push(term));
         if displacement(offset).is_none() {
-            terms.push((self.module.int(Type::I64, offset), 1));
+            terms.push((self.module.int(self.word_type(), offset), 1));
         }
         let (mut terms, offset) = (terms.into_iter(), displacement(offset).unwrap_or(0));
         let mut address = self.absorb_into(self.f.operand(gep, 0), terms.next(), offset.into());
         for term in terms {
-            let (base, mut offset) = (self.compute(QWORD, inst(&x86::LEA, 8).memory(address)), 0);
+            let (base, mut offset) = (self.compute_pointer(inst(&x86::LEA, self.word).memory(address)), 0);
             let (index, scale) = self.index(term, &mut offset);
             address = Address::indexed(base, index, scale).plus(offset as i32);
         }
-        self.load_address(def, 8, address);
+        self.load_address(def, self.word, address);
     }
 
     /// `lea`, or an addition where that does as well: one can work on a spilled value in place.

@@ -13,8 +13,8 @@ use super::constraint::{Allowed, Named, SCRATCH};
 use super::control::Edges;
 use crate::assembly::{Argument, Bank, Register, Statement, Syntax};
 use crate::inst::{Address, Inst, Operands, inst};
-use crate::registers::{DWORD, GENERAL, QWORD, RAX, RBP, RDX, RSP, SCALAR, VECTOR};
-use crate::table as x86;
+use crate::registers::{DWORD, QWORD, RAX, RBP, RDX, RSP, SCALAR, VECTOR};
+use crate::table::{self as x86, Row};
 
 const FLOAT_STACK: usize = 8;
 const PAIR: RegSet = RegSet::of(&[RAX, RDX]);
@@ -116,7 +116,7 @@ impl Selector<'_> {
     fn try_plan<'a>(&mut self, id: InstId, asm: &'a InlineAsm) -> Result<Plan<'a>, String> {
         let (mut operands, mut clobbered, mut floats_popped) = (self.operands(id, asm), RegSet::EMPTY, 0u8);
         for clobber in constraints(&asm.constraints).filter(|constraint| constraint.kind == ConstraintKind::Clobber) {
-            match Allowed::parse(&clobber.text[1..]).named {
+            match Allowed::parse(self.mode, &clobber.text[1..]).named {
                 Some(Named::Float(depth)) => floats_popped |= 1 << depth,
                 named => clobbered = clobbered.with(named.map_or(Reg::NONE, Named::reg)),
             }
@@ -184,7 +184,9 @@ impl Selector<'_> {
     /// The memory that a pointer points to, if it can be named without a register.
     fn fixed_address(&self, pointer: Value) -> Option<Address> {
         let address = self.in_frame(pointer).or_else(|| match Symbolic::of(self.module, pointer)? {
-            Symbolic { plus: Some(Referent::Global(id)), minus: None, offset } => self.global_address(id, offset),
+            Symbolic { plus: Some(Referent::Global(id)), minus: None, offset } => {
+                self.global_address(id, offset).filter(|_| self.word == 8 || self.settings.fixed_address)
+            }
             _ => None,
         });
         address.map(|address| Address { segment: self.segment_of(pointer), ..address })
@@ -204,7 +206,7 @@ impl Selector<'_> {
         {
             let operand = &operands[index];
             let code = operand.code.split_str("|").take(alternative + 1).last().unwrap_or_default();
-            let allowed = Allowed::parse(code.trim_start_with(|c| "&%".contains(c)));
+            let allowed = Allowed::parse(self.mode, code.trim_start_with(|c| "&%".contains(c)));
             let place = match allowed.tie {
                 Some(output) if !operand.is_output() && operands.get(output).is_some_and(Operand::is_output) => {
                     (!std::mem::replace(&mut is_tied[output], true)).then_some(Place::Tied(output))
@@ -222,7 +224,7 @@ impl Selector<'_> {
     }
 
     fn place(&self, operand: &Operand, allowed: Allowed, is_tied: bool, prefers_memory: bool) -> Option<Place> {
-        let (ty, any) = (operand.ty, GENERAL.without(RBP));
+        let (ty, any) = (operand.ty, self.mode.general.without(RBP));
         if let Some(constant) = operand.value.and_then(|value| self.constant_place(value, allowed)) {
             return Some(constant);
         }
@@ -231,9 +233,14 @@ impl Selector<'_> {
         } else {
             self.module.types.store_size(ty)
         };
-        let general = if matches!(bytes, 1 | 2 | 4 | 8) && !ty.is_vector() { GENERAL.with(RSP) } else { RegSet::EMPTY };
+        let is_scalar = matches!(bytes, 1 | 2 | 4 | 8) && !ty.is_vector();
+        let general = match bytes {
+            _ if !is_scalar || bytes > self.word.into() => RegSet::EMPTY,
+            1 if allowed.named.is_none() && allowed.registers.len() > 1 => self.mode.with_byte,
+            _ => self.mode.general.with(RSP),
+        };
         let fills_vector = matches!(bytes, 16 | 32) && bytes <= self.processor.vector_bytes().into() && !ty.is_int();
-        let vector = if fills_vector || !general.is_empty() { VECTOR } else { RegSet::EMPTY };
+        let vector = if fills_vector || is_scalar { self.mode.vector } else { RegSet::EMPTY };
         let own = if ty.is_int() || ty.is_ptr() { general } else { vector };
         let registers =
             [own, general, vector].map(|bank| bank & allowed.registers).into_iter().find(|set| !set.is_empty());
@@ -292,8 +299,8 @@ impl Selector<'_> {
                 (Place::Pair, Some(value), _) => {
                     let room = self.pair_room();
                     self.store_value(room, operand.ty, value);
-                    for (reg, offset) in [(RAX, 0), (RDX, 8)] {
-                        let half = self.compute(QWORD, inst(&x86::MOV, 8).memory(room.plus(offset)));
+                    for (reg, offset) in [(RAX, 0), (RDX, self.word.into())] {
+                        let half = self.compute_pointer(inst(&x86::MOV, self.word).memory(room.plus(offset)));
                         registers.push((reg, Pending::Ready(half)));
                     }
                 }
@@ -311,7 +318,7 @@ impl Selector<'_> {
                     Argument::Register(Register { bank: Bank::General, number: reg.number(), bytes })
                 }
                 (Place::High(_), _) => Argument::Register(Register { bank: Bank::High, number: reg.number(), bytes }),
-                (Place::Pair, _) => Argument::Register(Register { bank: Bank::General, number: 0, bytes: 8 }),
+                (Place::Pair, _) => Argument::Register(Register { bank: Bank::General, number: 0, bytes: self.word }),
                 (Place::Float(Some(depth)), _) => Argument::Float(depth),
                 (Place::Constant(referent, offset), _) => Argument::Constant(referent, offset),
                 (Place::Label, _) => {
@@ -347,6 +354,11 @@ impl Selector<'_> {
         });
     }
 
+    /// The instructions that move a word to a vector register, and from one.
+    fn word_moves(&self) -> (&'static Row, &'static Row) {
+        if self.word == 8 { (&x86::MOVQ, &x86::MOVQ_STORE) } else { (&x86::MOVD, &x86::MOVD_STORE) }
+    }
+
     fn pair_room(&mut self) -> Address {
         self.new_slot(16, Align::covering(16))
     }
@@ -374,7 +386,7 @@ impl Selector<'_> {
             (true, 0) => {
                 self.compute(SCALAR, inst(if class == QWORD { &x86::MOVQ } else { &x86::MOVD }, 8).second(reg))
             }
-            (true, _) => self.compute(QWORD, inst(&x86::MOVQ_STORE, 8).second(reg)),
+            (true, _) => self.compute_pointer(inst(self.word_moves().1, self.word).second(reg)),
             _ if is_high => self.compute(DWORD, inst(&x86::SHL_IMM, 4).first(reg).imm(8)),
             _ => reg,
         })
@@ -397,11 +409,11 @@ impl Selector<'_> {
             let raw = match operand.place {
                 Place::Register(_) if is_vector == (class.bank == 1) && operand.ty != Type::I1 => def,
                 Place::Pair => {
-                    upper_half = self.b.temp(QWORD);
+                    upper_half = self.b.temp(self.mode.pointer);
                     self.copy(upper_half, RDX);
-                    self.b.temp(QWORD)
+                    self.b.temp(self.mode.pointer)
                 }
-                Place::Register(_) | Place::High(_) => self.b.temp(if is_vector { SCALAR } else { QWORD }),
+                Place::Register(_) | Place::High(_) => self.b.temp(if is_vector { SCALAR } else { self.mode.pointer }),
                 _ => Reg::NONE,
             };
             self.take(Some(raw), operand.reg());
@@ -421,15 +433,15 @@ impl Selector<'_> {
                 (_, Some(address)) => self.load_from(def, operand.ty, address),
                 (Place::Pair, _) => {
                     let room = self.pair_room();
-                    self.store_to(room, Type::I64, raw);
-                    self.store_to(room.plus(8), Type::I64, upper_half);
+                    self.store_to(room, Type::PTR, raw);
+                    self.store_to(room.plus(self.word.into()), Type::PTR, upper_half);
                     self.load_from(def, operand.ty, room);
                 }
                 (Place::Flag(_), _) => self.push(convert(&x86::MOVZX_8, 4).second(raw)),
                 (Place::High(_), _) => self.push(convert(&x86::SHR_IMM, 4).first(raw).imm(8)),
-                _ if VECTOR.contains(operand.reg()) => self.push(convert(&x86::MOVQ_STORE, 8).second(raw)),
+                _ if VECTOR.contains(operand.reg()) => self.push(convert(self.word_moves().1, self.word).second(raw)),
                 _ if operand.ty == Type::I1 => self.push(convert(&x86::AND_IMM, 4).first(raw).imm(1)),
-                _ => self.push(convert(&x86::MOVQ, 8).second(raw)),
+                _ => self.push(convert(self.word_moves().0, self.word).second(raw)),
             }
             if let Some(pointer) = operand.pointer.filter(|_| def.is_some()) {
                 let address = self.address(pointer);

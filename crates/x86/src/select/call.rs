@@ -2,13 +2,13 @@
 
 use codegen::mir::{Exit, Label, Reg, RegSet};
 use codegen::{Unsupported, unsupported};
-use emit::RelocationKind;
 use ir::{Align, AttrKind, AttrListId, AttrSet, CallConv, CallSite, Constant, GlobalId, InstId, Type, Value};
 use smallvec::SmallVec;
 
 use super::{CallNote, Selector};
-use crate::abi::{Arguments, Convention, Passing, Place, ResultPlace, Results, SYSTEM_V};
-use crate::inst::{Address, Anchor, Inst, Operands, Source, inst, number};
+use crate::abi::{Arguments, Convention, Passing, Place, ResultPlace, Results};
+use crate::inst::{Address, Anchor, Inst, Operands, Source, call_row, inst, number};
+use crate::mode::Mode;
 use crate::registers::{DWORD, QWORD, RAX, YMMWORD};
 use crate::table as x86;
 
@@ -16,8 +16,8 @@ use crate::table as x86;
 const FOREIGN: [AttrKind; 5] =
     [AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftSelf, AttrKind::SwiftError, AttrKind::SwiftAsync];
 
-pub fn convention(conv: CallConv) -> Result<Convention, Unsupported> {
-    Convention::of(conv).ok_or_else(|| unsupported(format!("calling convention {}", conv.0)))
+pub fn convention(mode: &Mode, conv: CallConv) -> Result<Convention, Unsupported> {
+    Convention::of(mode, conv).ok_or_else(|| unsupported(format!("calling convention {}", conv.0)))
 }
 
 /// A value for a physical register. One that is `Ready` could not be made once such registers are being set.
@@ -78,18 +78,15 @@ impl<'a> Selector<'a> {
         }
         // `longjmp` comes back along an edge that only the single-pass allocator's stores are ready for.
         self.out.allocates_globally &= !(self.processor.optimize && self.call_has(id, AttrKind::ReturnsTwice));
-        let convention = self.or_refuse(convention(site.conv), SYSTEM_V);
+        let convention = self.or_refuse(convention(self.mode, site.conv), Convention::c(self.mode));
         let prepared = self.prepare_call(id, site, convention, Address::at(Anchor::Outgoing, 0));
         let needs = &mut self.out.needs;
         (needs.calls, needs.align) = (true, needs.align.max(prepared.arguments.align));
         needs.outgoing = needs.outgoing.max(prepared.arguments.stack_size());
 
         let call = match self.direct_callee(callee) {
-            Some(address @ Address { anchor: Anchor::Global(_, RelocationKind::Call), .. }) => {
-                inst(&x86::CALL, 8).memory(address)
-            }
-            Some(cell) => inst(&x86::CALL_INDIRECT, 8).memory(cell),
-            None => inst(&x86::CALL_INDIRECT, 8).first(self.callee_source(callee, &prepared)),
+            Some(address) => inst(call_row(address.anchor), self.word).memory(address),
+            None => inst(&x86::CALL_INDIRECT, self.word).first(self.callee_source(callee, &prepared)),
         };
         let reads = self.set_argument_registers(site, &prepared);
         let note = CallNote { action: unwind.map_or(0, |(_, action)| action), popped: prepared.arguments.popped() };
@@ -100,6 +97,7 @@ impl<'a> Selector<'a> {
             self.out.calls.len() - 1
         };
         let mut results = Results::new(convention);
+        self.refuse_marked_result(site.attrs, self.f[id].ty);
         let parts = self.parts_of(&self.f[id].ty);
         let places: SmallVec<[_; 4]> = parts.iter().map(|&ty| results.next(ty).unwrap_or(ResultPlace::X87)).collect();
         let writes = places.iter().fold(convention.clobbered(), |writes, place| match *place {
@@ -114,7 +112,7 @@ impl<'a> Selector<'a> {
             self.b.continue_at(onward);
         }
         if self.processor.marks_landings && self.call_has(id, AttrKind::ReturnsTwice) {
-            self.push(inst(&x86::ENDBR64, 4));
+            self.push(inst(self.mode.landing, 4));
         }
         self.receive_results(id, site, parts, &places);
     }
@@ -125,15 +123,9 @@ impl<'a> Selector<'a> {
         if is_simple { self.source(callee) } else { self.reg(callee).into() }
     }
 
-    /// The anchor for calling a global by name: the function itself, or a cell that holds its address.
+    /// How to call a global by name.
     pub(super) fn direct_callee(&self, callee: Value) -> Option<Address> {
-        let id = callee.as_global().filter(|&id| self.module.global(id).tls.is_none())?;
-        let global = self.module.global(id);
-        let is_eager = !global.is_dso_local()
-            && global
-                .as_function()
-                .is_some_and(|header| self.module.attrs.function(header.attrs).has(AttrKind::NonLazyBind));
-        Some(Address::at(Anchor::Global(id, if is_eager { RelocationKind::GotCall } else { RelocationKind::Call }), 0))
+        callee.as_global().filter(|&id| self.module.global(id).tls.is_none()).map(|id| self.callee_address(id))
     }
 
     /// Decides where each argument goes, and stores those for the stack from `stack` on.
@@ -149,14 +141,15 @@ impl<'a> Selector<'a> {
         }
         let (module, [own, declared]) = (self.module, self.call_attrs(id, site));
         let variadic = self.is_variadic(site.signature);
-        let mut prepared = Prepared { registers: SmallVec::new(), arguments: Arguments::new(convention), size: 8 };
+        let mut prepared =
+            Prepared { registers: SmallVec::new(), arguments: Arguments::new(convention, variadic), size: 8 };
         let mut stores = SmallVec::<[_; 4]>::new();
         for (index, &value) in self.f.args(id).iter().enumerate() {
             let ty = self.type_of(value);
             let (own, declared) = (module.attrs.param(own, index), module.attrs.param(declared, index));
             let attrs = if own.is_empty() { declared } else { own };
             self.refuse_foreign(attrs);
-            let (place, passing) = prepared.arguments.next(module, ty, attrs, variadic);
+            let (place, passing) = prepared.arguments.next(module, ty, attrs);
             let pending = match passing {
                 Passing::Value => self.passed(value, ty, [own, declared]),
                 // The arguments of a tail call overwrite those of the function, which this one may point into.
@@ -205,6 +198,13 @@ impl<'a> Selector<'a> {
         }
     }
 
+    #[inline]
+    pub(super) fn refuse_marked_result(&mut self, attrs: AttrListId, ty: Type) {
+        if self.word == 4 && self.module.attrs.result(attrs).has(AttrKind::InReg) && !ty.is_int() && !ty.is_ptr() {
+            self.refuse("`inreg` on a result that is not an integer");
+        }
+    }
+
     /// An argument or a result, extended if its attributes say so.
     #[inline]
     pub(super) fn passed(&mut self, value: Value, ty: Type, attrs: [&AttrSet; 2]) -> Pending {
@@ -230,7 +230,7 @@ impl<'a> Selector<'a> {
             }
             None => self.store_value(copy, ty, value),
         }
-        self.compute(QWORD, inst(&x86::LEA, 8).memory(copy))
+        self.compute_pointer(inst(&x86::LEA, self.word).memory(copy))
     }
 
     /// Gives the registers that it set.
@@ -250,7 +250,7 @@ impl<'a> Selector<'a> {
 
     pub(super) fn set_argument_registers(&mut self, site: &CallSite, prepared: &Prepared) -> RegSet {
         let set = self.set_registers(&prepared.registers);
-        if set.contains(RAX) || !self.is_variadic(site.signature) {
+        if set.contains(RAX) || self.word == 4 || !self.is_variadic(site.signature) {
             return set;
         }
         self.push(number(RAX, 4, prepared.arguments.vectors.into()));
@@ -283,12 +283,22 @@ impl<'a> Selector<'a> {
         self.module.declare(name.as_bytes(), self.module.types.function(Type::VOID, &[], true), AttrListId::EMPTY)
     }
 
-    /// Calls a routine with integer arguments, and ignores its result.
+    /// Calls a routine with arguments that are words, and ignores its result.
     pub(super) fn call_routine(&mut self, name: &str, args: &[Reg]) {
-        let registers = &SYSTEM_V.integer_args[..args.len()];
-        registers.iter().zip(args).for_each(|(&to, &from)| self.copy(to, from));
-        self.out.needs.calls = true;
-        let call = inst(&x86::CALL, 8).memory(Address::at(Anchor::Global(self.routine(name), RelocationKind::Call), 0));
-        self.push(Inst { reads: RegSet::of(registers), writes: SYSTEM_V.clobbered(), ..call });
+        let convention = Convention::c(self.mode);
+        let (mut arguments, mut reads) = (Arguments::new(convention, false), RegSet::EMPTY);
+        for &arg in args {
+            match arguments.next(self.module, Type::PTR, self.module.attrs.result(AttrListId::EMPTY)).0 {
+                Place::Reg(reg) => {
+                    self.copy(reg, arg);
+                    reads = reads.with(reg);
+                }
+                Place::Stack(offset) => self.store_to(Address::at(Anchor::Outgoing, offset as i32), Type::PTR, arg),
+            }
+        }
+        let (callee, needs) = (self.callee_address(self.routine(name)), &mut self.out.needs);
+        (needs.calls, needs.outgoing) = (true, needs.outgoing.max(arguments.stack_size()));
+        let call = inst(call_row(callee.anchor), self.word).memory(callee);
+        self.push(Inst { reads, writes: convention.clobbered(), ..call });
     }
 }

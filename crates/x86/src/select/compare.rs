@@ -6,7 +6,6 @@ use codegen::mir::{Cond, Overlap, Reg};
 use ir::{FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::Selector;
-use super::value::size_of;
 use crate::inst::{CMP, Inst, Operands, Source, inst};
 use crate::registers::{DWORD, cc, condition_of};
 use crate::table as x86;
@@ -38,7 +37,7 @@ impl Selector<'_> {
     }
 
     fn compare_integers(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Cond {
-        let (size, immediate) = (size_of(self.type_of(left)), self.immediate(right));
+        let (size, immediate) = (self.size_of(self.type_of(left)), self.immediate(right));
         if immediate == Some(0)
             && predicate.is_equality()
             && let Some((value, mask)) = self.absorb(left, Op::And)
@@ -81,7 +80,7 @@ impl Selector<'_> {
 
     /// The same for a constant mask, which is tested at the smallest size that holds it.
     fn test_bits(&mut self, value: Value, mask: i32) -> Cond {
-        let size = size_of(self.type_of(value));
+        let size = self.size_of(self.type_of(value));
         let test = match (self.source(value), mask) {
             (source, 0..0x100) => inst(&x86::TEST_IMM, 1).first(source).imm(mask),
             (Source::Memory(address), 0x100..0x1_0000) if mask & 0xff == 0 => {

@@ -4,9 +4,9 @@ use bstr::ByteSlice;
 use codegen::mir::{Cond, Reg, RegSet};
 
 use crate::assembly::{Bank, Register, condition_named};
-use crate::registers::{GENERAL, R8, R9, R10, R11, RAX, RBP, RBX, RCX, RDI, RDX, RSI, VECTOR, xmm};
+use crate::mode::Mode;
+use crate::registers::{GENERAL, R8, R9, R10, R11, RAX, RBP, RBX, RCX, RDI, RDX, RSI, VECTOR, WITH_HIGH_BYTE, xmm};
 
-const WITH_HIGH_BYTE: RegSet = RegSet::of(&[RAX, RCX, RDX, RBX]);
 const LEGACY: RegSet = WITH_HIGH_BYTE.with(RSI).with(RDI);
 /// The registers that need no saving, which are handed out first.
 pub const SCRATCH: RegSet = RegSet(RegSet::of(&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11]).0 | VECTOR.0);
@@ -60,7 +60,7 @@ impl Named {
 
 impl<'a> Allowed<'a> {
     /// `code` has no prefixes. A letter that coldcast has no place for allows nothing.
-    pub fn parse(code: &'a [u8]) -> Self {
+    pub fn parse(mode: &Mode, code: &'a [u8]) -> Self {
         let mut allowed = Self::default();
         if let [b'{', name @ .., b'}'] = code {
             return Self { named: Named::of(name), ..allowed };
@@ -73,7 +73,8 @@ impl<'a> Allowed<'a> {
             let letter;
             (letter, rest) = rest.split_at(if rest[0] == b'^' { rest.len().min(3) } else { 1 });
             allowed.registers |= match letter {
-                b"r" | b"q" | b"l" | b"g" | b"p" | b"^jr" | b"^jR" => GENERAL.without(RBP),
+                b"q" => mode.with_byte.without(RBP),
+                b"r" | b"l" | b"g" | b"p" | b"^jr" | b"^jR" => GENERAL.without(RBP),
                 b"x" | b"v" | b"^Yi" | b"^Yt" | b"^Y2" => VECTOR,
                 b"X" => (GENERAL | VECTOR).without(RBP),
                 b"Q" => WITH_HIGH_BYTE,

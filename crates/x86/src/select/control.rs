@@ -149,7 +149,7 @@ impl Selector<'_> {
         if !owns_edges {
             self.set_phis(block, None);
         }
-        let jump = inst(&x86::JMP_INDIRECT, 8).first(self.source(address));
+        let jump = inst(&x86::JMP_INDIRECT, self.word).first(self.source(address));
         self.push(jump);
         let targets = self.b.add_targets(edges.iter().map(|&(entry, _)| entry));
         self.b.exit(Exit::Computed(targets));

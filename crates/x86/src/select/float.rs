@@ -4,7 +4,6 @@ use codegen::mir::Reg;
 use ir::{FloatPredicate, Intrinsic, Op, Type, Value};
 
 use super::Selector;
-use super::value::size_of;
 use crate::features::Features;
 use crate::inst::{Address, Inst, Operands, inst};
 use crate::registers::SCALAR;
@@ -65,11 +64,11 @@ impl Selector<'_> {
             self.x87_push(value);
             return self.x87_pop(def, to);
         } else if to.is_int() {
-            inst(if from == Type::FLOAT { &x86::CVTTSS2SI } else { &x86::CVTTSD2SI }, size_of(to))
+            inst(if from == Type::FLOAT { &x86::CVTTSS2SI } else { &x86::CVTTSD2SI }, self.size_of(to))
                 .second(self.source(value))
         } else if from.is_int() {
             let (source, cleared) = (self.source(value), self.compute(SCALAR, inst(&x86::ZERO, 16)));
-            inst(if to == Type::FLOAT { &x86::CVTSI2SS } else { &x86::CVTSI2SD }, size_of(from))
+            inst(if to == Type::FLOAT { &x86::CVTSI2SS } else { &x86::CVTSI2SD }, self.size_of(from))
                 .first(cleared)
                 .second(source)
         } else {

@@ -4,7 +4,6 @@ use codegen::mir::Reg;
 use ir::{InstId, Intrinsic, Op, Type, Value};
 
 use super::Selector;
-use super::value::size_of;
 use crate::features::Features;
 use crate::inst::{ADD, AND, Address, Arithmetic, Inst, OR, Operands, SUB, Source, XOR, inst, number};
 use crate::registers::{DWORD, RAX, RCX, RDX, cc, integer_class};
@@ -23,7 +22,7 @@ pub fn arithmetic_forms(op: Op) -> Option<&'static Arithmetic> {
 
 impl Selector<'_> {
     pub(super) fn integer_binary(&mut self, def: Reg, id: InstId, left: Value, right: Value) {
-        let (op, size) = (self.f[id].op, size_of(self.f[id].ty));
+        let (op, size) = (self.f[id].op, self.size_of(self.f[id].ty));
         let (left, right) = if op.is_commutative() { self.commute(left, right) } else { (left, right) };
         let wide = size.max(4);
         let single = |selector: &mut Self, row, value| inst(row, wide).def(def).first(selector.reg(value));
@@ -77,7 +76,7 @@ impl Selector<'_> {
 
     /// An operand for an instruction that reads at least four bytes.
     pub(super) fn whole_source(&mut self, value: Value) -> Source {
-        if size_of(self.type_of(value)) < 4 { self.reg(value).into() } else { self.source(value) }
+        if self.size_of(self.type_of(value)) < 4 { self.reg(value).into() } else { self.source(value) }
     }
 
     /// A sum that one `lea` computes in place of two instructions or three.
@@ -102,6 +101,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn multiply_by(&mut self, def: Reg, size: u8, reg: Reg, factor: i64) {
+        let factor = if size == 4 { (factor as i32).into() } else { factor };
         let shift = factor.trailing_zeros() as i32;
         let times = |odd: i64| inst(&x86::LEA, size).memory(Address::indexed(reg, reg, odd as u8 - 1));
         let product = match (factor.unbounded_shr(shift as u32), i32::try_from(factor)) {
@@ -175,7 +175,7 @@ impl Selector<'_> {
 
     pub(super) fn cast(&mut self, def: Reg, op: Op, ty: Type, value: Value) {
         match op {
-            Op::ZExt | Op::SExt => self.extend(def, value, size_of(ty), op == Op::SExt),
+            Op::ZExt | Op::SExt => self.extend(def, value, self.size_of(ty), op == Op::SExt),
             Op::Trunc if ty == Type::I1 => {
                 let first = self.reg(value);
                 self.push(inst(&x86::AND_IMM, 4).def(def).first(first).imm(1));
@@ -197,7 +197,7 @@ impl Selector<'_> {
 
     /// An intrinsic with one integer result.
     pub(super) fn integer_intrinsic(&mut self, def: Reg, intrinsic: Intrinsic, args: &[Value]) {
-        let size = size_of(self.type_of(args[0]));
+        let size = self.size_of(self.type_of(args[0]));
         let (wide, class) = (size.max(4), integer_class(size));
         let result = match (intrinsic, args) {
             (Intrinsic::Ctlz | Intrinsic::Cttz, &[value, zero_is_poison]) => {
@@ -235,7 +235,7 @@ impl Selector<'_> {
     }
 
     fn count_zeros(&mut self, def: Reg, leading: bool, value: Value, zero_is_poison: bool) {
-        let size = size_of(self.type_of(value));
+        let size = self.size_of(self.type_of(value));
         let (wide, class, bits) = (size.max(4), integer_class(size), 8 * i32::from(size));
         let reg = if leading { self.extended(value, 4, false) } else { self.reg(value) };
         // A scan finds nothing in zero, and says so in the flags.
@@ -267,7 +267,7 @@ impl Selector<'_> {
     pub(super) fn paired_arithmetic(&mut self, id: InstId, intrinsic: Intrinsic, left: Value, right: Value) {
         use Intrinsic::*;
         let ty = self.type_of(left);
-        let (size, low, high) = (size_of(ty), self.wanted(id, 0), self.wanted(id, 1));
+        let (size, low, high) = (self.size_of(ty), self.wanted(id, 0), self.wanted(id, 1));
         let subtracts = matches!(intrinsic, SsubWithOverflow | UsubWithOverflow);
         let (left, right) = if subtracts { (left, right) } else { self.commute(left, right) };
         let operation = match intrinsic {
@@ -300,10 +300,10 @@ impl Selector<'_> {
     pub(super) fn double_word_sum(&mut self, id: InstId, subtracts: bool, left: [Value; 2], right: [Value; 2]) {
         let ty = self.type_of(left[0]);
         let (forms, with_carry) = if subtracts { (&SUB, &x86::SBB) } else { (&ADD, &x86::ADC) };
-        let low = self.arithmetic(forms, size_of(ty), left[0], right[0]);
-        let high = self
-            .wanted(id, 1)
-            .map(|def| inst(with_carry, size_of(ty)).def(def).first(self.reg(left[1])).second(self.source(right[1])));
+        let low = self.arithmetic(forms, self.size_of(ty), left[0], right[0]);
+        let high = self.wanted(id, 1).map(|def| {
+            inst(with_carry, self.size_of(ty)).def(def).first(self.reg(left[1])).second(self.source(right[1]))
+        });
         let def = self.or_temp(self.wanted(id, 0).unwrap_or(Reg::NONE), ty);
         std::iter::once(low.def(def)).chain(high).for_each(|inst| self.push(inst));
     }

@@ -4,9 +4,9 @@ use codegen::mir::Reg;
 use ir::{Effects, InstId, Intrinsic, Type, Value};
 
 use super::Selector;
-use super::entry::SECRET;
+use crate::abi::Convention;
 use crate::inst::{Address, Anchor, Operands, inst, number};
-use crate::registers::{QWORD, RAX, RBP, RDX, RSP};
+use crate::registers::{RBP, RSP};
 use crate::table as x86;
 
 impl Selector<'_> {
@@ -16,7 +16,8 @@ impl Selector<'_> {
         if self.b.asked(id).is_none() && matches!(intrinsic.effects(), Effects::None | Effects::Frame) {
             return;
         }
-        let def = self.b.asked(id).unwrap_or(Reg::NONE);
+        let (def, word) = (self.b.asked(id).unwrap_or(Reg::NONE), self.word);
+        let return_address = Address::at(Anchor::Incoming, -i32::from(word));
         match (intrinsic, args) {
             (Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, &[target, source, length, _]) => {
                 self.block_operation(intrinsic, target, source, length);
@@ -74,17 +75,17 @@ impl Selector<'_> {
                 self.push(number(def, 4, selector.into()));
             }
             (Stacksave, _) => self.copy(def, RSP),
-            (Stackguard, _) => self.load_from(def, Type::PTR, SECRET),
-            (ThreadPointer, _) => self.load_from(def, Type::PTR, Address::in_thread(0)),
-            (Addressofreturnaddress, _) => self.load_address(def, 8, Address::at(Anchor::Incoming, -8)),
+            (Stackguard, _) => self.load_from(def, Type::PTR, self.mode.secret),
+            (ThreadPointer, _) => self.load_from(def, Type::PTR, self.mode.thread_pointer),
+            (Addressofreturnaddress, _) => self.load_address(def, word, return_address),
             (EhDwarfCfa, &[offset]) => {
-                let index = self.extended(offset, 8, true);
-                self.load_address(def, 8, Address { index, ..Address::at(Anchor::Incoming, 0) });
+                let index = self.extended(offset, word, true);
+                self.load_address(def, word, Address { index, ..Address::at(Anchor::Incoming, 0) });
             }
             (Returnaddress, &[depth]) => {
                 let address = match self.number_of(depth) {
-                    Some(0) => Address::at(Anchor::Incoming, -8),
-                    _ => Address::based(self.frame_address(depth), 8),
+                    Some(0) => return_address,
+                    _ => Address::based(self.frame_address(depth), word.into()),
                 };
                 self.load_from(def, Type::PTR, address);
             }
@@ -92,16 +93,7 @@ impl Selector<'_> {
                 let frame = self.frame_address(depth);
                 self.copy(def, frame);
             }
-            (Readcyclecounter, _) => {
-                self.push(inst(&x86::RDTSC, 4));
-                let [low, high] = [RAX, RDX].map(|half| {
-                    let copy = self.b.temp(QWORD);
-                    self.copy(copy, half);
-                    copy
-                });
-                let high = self.compute(QWORD, inst(&x86::SHL_IMM, 8).first(high).imm(32));
-                self.push(inst(&x86::OR, 8).def(def).first(high).second(low));
-            }
+            (Readcyclecounter, _) => self.in_halves(id, "rdtsc", "").unwrap_or_else(|| self.refuse_intrinsic(id)),
             (GetRounding, _) => self.get_rounding(def),
             (_, [_, ..]) if ty.is_int() && self.type_of(args[0]) == ty => self.integer_intrinsic(def, intrinsic, args),
             (_, [_, ..]) if ty.is_float() && self.type_of(args[0]) == ty => self.float_intrinsic(def, intrinsic, args),
@@ -118,17 +110,36 @@ impl Selector<'_> {
     fn frame_address(&mut self, depth: Value) -> Reg {
         const LIMIT: i64 = 4096;
         self.out.needs.pointer = true;
-        let (depth, own) = (self.number_of(depth).unwrap_or(0), self.b.temp(QWORD));
+        let (depth, own) = (self.number_of(depth).unwrap_or(0), self.b.temp(self.mode.pointer));
         if !(0..=LIMIT).contains(&depth) {
             self.refuse(format!("a frame {depth} calls up: the limit is {LIMIT}"));
         }
         self.copy(own, RBP);
         (0..depth.min(LIMIT))
-            .fold(own, |frame, _| self.compute(QWORD, inst(&x86::MOV, 8).memory(Address::based(frame, 0))))
+            .fold(own, |frame, _| self.compute_pointer(inst(&x86::MOV, self.word).memory(Address::based(frame, 0))))
+    }
+
+    /// Writes `mov ecx, chain; jmp function`, or the same with the register that the function's convention has.
+    fn write_short_trampoline(&mut self, memory: Value, function: Value, chain: Value) {
+        let header = function.as_global().and_then(|id| self.module.global(id).as_function());
+        let Some(convention) = header.and_then(|header| Convention::of(self.mode, header.conv)) else {
+            return self.refuse("a trampoline for a function whose calling convention is not known");
+        };
+        let memory = self.address(memory);
+        for (offset, code) in [(0, 0xb8 | convention.chain.number()), (5, 0xe9)] {
+            self.push(inst(&x86::MOV_IMM, 1).memory(memory.plus(offset)).imm(code.into()));
+        }
+        self.store_value(memory.plus(1), Type::PTR, chain);
+        let (function, end) = (self.reg(function), self.compute_pointer(inst(&x86::LEA, 4).memory(memory.plus(10))));
+        let distance = self.compute_pointer(inst(&x86::SUB, 4).first(function).second(end));
+        self.store_to(memory.plus(6), Type::PTR, distance);
     }
 
     /// Writes `mov r11, function; mov r10, chain; jmp r11`.
     fn write_trampoline(&mut self, memory: Value, function: Value, chain: Value) {
+        if self.word == 4 {
+            return self.write_short_trampoline(memory, function, chain);
+        }
         let memory = self.address(memory);
         for (offset, size, code) in [(0, 2, 0xbb49), (10, 2, 0xba49), (20, 2, 0xff49), (22, 1, 0xe3)] {
             self.push(inst(&x86::MOV_IMM, size).memory(memory.plus(offset)).imm(code));

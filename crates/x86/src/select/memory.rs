@@ -7,11 +7,10 @@ use smallvec::SmallVec;
 
 use super::Selector;
 use super::integer::arithmetic_forms;
-use super::value::size_of;
 use crate::abi::MAX_FRAME;
 use crate::features::Features;
 use crate::inst::{Address, Inst, Operands, inst, moves, number};
-use crate::registers::{DWORD, QWORD, RAX, RBX, RCX, RDI, RDX, RSI, XMMWORD, cc, integer_class};
+use crate::registers::{DWORD, RAX, RBX, RCX, RDI, RDX, RSI, XMMWORD, cc, integer_class};
 use crate::table as x86;
 
 /// The most bytes that are copied or set without a call, at `-O0` and at `-O2`.
@@ -25,10 +24,6 @@ fn chunks(size: u64, widest: u64) -> impl Iterator<Item = (i32, u8)> {
     let rest = (!size.is_multiple_of(width)).then(|| (size % width).next_power_of_two());
     let whole = (0..size / width).map(move |index| (index * width, width));
     whole.chain(rest.map(|last| (size - last, last))).map(|(offset, width)| (offset as i32, width as u8))
-}
-
-fn chunk_type(width: u8) -> Type {
-    if width == 16 { Type::FP128 } else { Type::int(8 * u32::from(width)) }
 }
 
 impl Selector<'_> {
@@ -63,13 +58,14 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn store(&mut self, value: Value, pointer: Value, access: Access) {
         let ty = self.type_of(value);
-        if access.ordering == Ordering::SeqCst && access.scope != SyncScope::SINGLE_THREAD {
+        if access.ordering == Ordering::SeqCst && access.scope != SyncScope::SINGLE_THREAD && !ty.is_float() {
             return self.atomic_update(Reg::NONE, ty, RmwOp::Xchg, pointer, value);
         }
         if !self.update_in_place(value, pointer) {
             let address = self.address(pointer);
             self.store_value(address, ty, value);
         }
+        self.fence(access.ordering, access.scope);
     }
 
     /// Selects a store of `*pointer op something` as one instruction.
@@ -89,8 +85,8 @@ impl Selector<'_> {
             _ => return false,
         };
         let update = match self.immediate(other) {
-            Some(immediate) => inst(forms.immediate, size_of(ty)).imm(immediate),
-            None => inst(forms.store, size_of(ty)).second(self.reg(other)),
+            Some(immediate) => inst(forms.immediate, self.size_of(ty)).imm(immediate),
+            None => inst(forms.store, self.size_of(ty)).second(self.reg(other)),
         };
         let address = self.address(pointer);
         self.push(update.memory(address));
@@ -101,8 +97,8 @@ impl Selector<'_> {
     pub(super) fn store_value(&mut self, address: Address, ty: Type, value: Value) {
         let (immediate, size) = match (ty, self.module.constant(value)) {
             (Type::FLOAT, Some(&Constant::Float(_, bits))) => (Some(bits as i32), 4),
-            (Type::DOUBLE, Some(Constant::Float(_, 0))) => (Some(0), 8),
-            _ => (self.immediate(value), size_of(ty)),
+            (Type::DOUBLE, Some(Constant::Float(_, 0))) if self.word == 8 => (Some(0), 8),
+            _ => (self.immediate(value), self.size_of(ty)),
         };
         match immediate {
             Some(immediate) => self.push(inst(&x86::MOV_IMM, size).memory(address).imm(immediate)),
@@ -117,7 +113,7 @@ impl Selector<'_> {
     pub(super) fn store_to(&mut self, address: Address, ty: Type, reg: Reg) {
         let word = inst(&x86::MOV_STORE, 2);
         let store = match ty {
-            _ if ty.is_int() || ty.is_ptr() => inst(&x86::MOV_STORE, size_of(ty)).memory(address).second(reg),
+            _ if ty.is_int() || ty.is_ptr() => inst(&x86::MOV_STORE, self.size_of(ty)).memory(address).second(reg),
             Type::HALF | Type::BFLOAT => {
                 word.memory(address).second(self.compute(DWORD, inst(&x86::MOVD_STORE, 4).second(reg)))
             }
@@ -143,7 +139,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn atomic_update(&mut self, def: Reg, ty: Type, operation: RmwOp, pointer: Value, value: Value) {
-        let (size, address, reg) = (size_of(ty), self.address(pointer), self.reg(value));
+        let (size, address, reg) = (self.size_of(ty), self.address(pointer), self.reg(value));
         let (row, operand) = match operation {
             _ if self.class_of(ty).bank != 0 => return self.refuse("an atomic operation on a float"),
             RmwOp::Xchg => (&x86::XCHG, reg),
@@ -160,8 +156,11 @@ impl Selector<'_> {
         let address = self.address(pointer);
         let regs: SmallVec<[Reg; 4]> = values.iter().map(|&value| self.reg(value)).collect();
         let (exchange, inputs, outputs): (_, &[Reg], &[Reg]) = match regs[..] {
-            [_, new] => (inst(&x86::LOCK_CMPXCHG, size_of(self.type_of(values[0]))).second(new), &[RAX], &[RAX]),
-            _ => (inst(&x86::LOCK_CMPXCHG16B, 8), &[RAX, RDX, RBX, RCX], &[RAX, RDX]),
+            [_, new] => (inst(&x86::LOCK_CMPXCHG, self.size_of(self.type_of(values[0]))).second(new), &[RAX], &[RAX]),
+            _ => {
+                let row = if self.word == 8 { &x86::LOCK_CMPXCHG16B } else { &x86::LOCK_CMPXCHG8B };
+                (inst(row, self.word), &[RAX, RDX, RBX, RCX], &[RAX, RDX])
+            }
         };
         inputs.iter().zip(regs).for_each(|(&fixed, reg)| self.copy(fixed, reg));
         self.push(exchange.memory(address));
@@ -176,18 +175,27 @@ impl Selector<'_> {
         if align.bytes() >= MAX_FRAME.into() {
             return self.refuse(format!("an `alloca` aligned to {} bytes: the limit is {MAX_FRAME}", align.bytes()));
         }
-        let mut size = self.extended(count, 8, false);
+        let mut size = self.extended(count, self.word, false);
         if let stride @ (0 | 2..) = self.module.types.size_of(element) {
-            let count = std::mem::replace(&mut size, self.b.temp(QWORD));
-            self.multiply_by(size, 8, count, stride as i64);
+            let count = std::mem::replace(&mut size, self.b.temp(self.mode.pointer));
+            self.multiply_by(size, self.word, count, stride as i64);
         }
-        let allocation = inst(&x86::ALLOCATE, 8).def(def).first(size).imm(align.bytes() as i32);
+        let allocation = inst(&x86::ALLOCATE, self.word).def(def).first(size).imm(align.bytes() as i32);
         self.push(Inst { overlap: Overlap::None, ..allocation });
     }
 
     fn widest_chunk(&self) -> u64 {
         let may_use_vectors = !self.module.attrs.function(self.attrs).has(AttrKind::NoImplicitFloat);
-        if may_use_vectors && self.processor.has(Features::SSE2) { 16 } else { 8 }
+        if may_use_vectors && self.processor.has(Features::SSE2) { 16 } else { self.word.into() }
+    }
+
+    /// A type that is moved unchanged in one register.
+    fn chunk_type(&self, width: u8) -> Type {
+        match width {
+            16 => Type::FP128,
+            _ if width > self.word => Type::DOUBLE,
+            _ => Type::int(8 * u32::from(width)),
+        }
     }
 
     fn inline_bytes(&self) -> u64 {
@@ -209,7 +217,7 @@ impl Selector<'_> {
         if [target, source].iter().any(|&value| matches!(self.type_of(value).address_space(), Some(256 | 257))) {
             return self.refuse("a block operation on a segment's address space");
         }
-        let length = self.extended(length, 8, false);
+        let length = self.extended(length, self.word, false);
         let source = if sets { self.extended(source, 4, false) } else { self.reg(source) };
         let target = self.reg(target);
         match intrinsic {
@@ -228,9 +236,9 @@ impl Selector<'_> {
         if size <= 2 * self.inline_bytes() {
             return self.copy_chunks(target, source, size, false);
         }
-        self.push(inst(&x86::LEA, 8).def(RDI).memory(target));
-        self.push(inst(&x86::LEA, 8).def(RSI).memory(source));
-        self.push(number(RCX, 8, size as i64));
+        self.push(inst(&x86::LEA, self.word).def(RDI).memory(target));
+        self.push(inst(&x86::LEA, self.word).def(RSI).memory(source));
+        self.push(number(RCX, self.word, size as i64));
         self.push(inst(&x86::REP_MOVSB, 4));
     }
 
@@ -238,7 +246,8 @@ impl Selector<'_> {
         let mut loaded = SmallVec::<[_; 8]>::new();
         let mut chunks = chunks(size, self.widest_chunk()).peekable();
         while let Some((offset, width)) = chunks.next() {
-            let (ty, reg) = (chunk_type(width), self.b.temp(self.class_of(chunk_type(width))));
+            let ty = self.chunk_type(width);
+            let reg = self.b.temp(self.class_of(ty));
             self.load_from(reg, ty, source.plus(offset));
             loaded.push((offset, ty, reg));
             if !may_overlap || chunks.peek().is_none() {
@@ -251,19 +260,21 @@ impl Selector<'_> {
         const EACH_BYTE: i64 = 0x0101_0101_0101_0101;
         let known = self.number_of(byte).map(|byte| (byte & 0xff).wrapping_mul(EACH_BYTE));
         let (mut vector, mut word) = (None, None);
-        for (offset, width) in chunks(size, if known.is_some() { self.widest_chunk() } else { 8 }) {
-            let (address, ty) = (target.plus(offset), chunk_type(width));
+        for (offset, width) in chunks(size, if known.is_some() { self.widest_chunk() } else { self.word.into() }) {
+            let (address, ty) = (target.plus(offset), self.chunk_type(width));
             let reg = match known {
-                Some(pattern) if width == 16 => *vector.get_or_insert_with(|| {
-                    self.reg(self.module.float(ty, u128::from(pattern as u64) << 64 | u128::from(pattern as u64)))
+                Some(pattern) if width > self.word => *vector.get_or_insert_with(|| {
+                    self.reg(
+                        self.module.float(Type::FP128, u128::from(pattern as u64) << 64 | u128::from(pattern as u64)),
+                    )
                 }),
                 Some(pattern) => {
                     self.store_value(address, ty, self.module.int(ty, pattern));
                     continue;
                 }
                 None => *word.get_or_insert_with(|| {
-                    let (byte, word) = (self.extended(byte, 4, false), self.b.temp(QWORD));
-                    self.multiply_by(word, 8, byte, EACH_BYTE);
+                    let (byte, word) = (self.extended(byte, 4, false), self.b.temp(self.mode.pointer));
+                    self.multiply_by(word, self.word, byte, EACH_BYTE);
                     word
                 }),
             };

@@ -11,6 +11,8 @@ mod constraint;
 mod control;
 mod entry;
 mod float;
+mod global;
+mod i686;
 mod integer;
 mod intrinsic;
 mod memory;
@@ -18,6 +20,7 @@ mod switch;
 mod tail_call;
 mod target_intrinsic;
 mod value;
+mod variadic;
 pub mod vector;
 mod x87;
 
@@ -35,8 +38,9 @@ use crate::features::Features;
 use crate::frame::{Needs, STACK_ALIGN};
 use crate::inst::{self, Address, Inst};
 use crate::machine::{FramePointer, Processor};
+use crate::mode::Mode;
 use crate::pool::Pool;
-use crate::registers::{R11, YMMWORD};
+use crate::registers::YMMWORD;
 use crate::table::Traits;
 
 /// What selection leaves for later phases, besides the instructions.
@@ -89,6 +93,9 @@ struct Selector<'a> {
     f: &'a Function,
     settings: &'a Settings,
     processor: Processor,
+    mode: &'static Mode,
+    /// The size of a pointer.
+    word: u8,
     b: &'a mut Builder<inst::Op>,
     out: &'a mut Selected,
     /// The function's own attributes, convention and parameters.
@@ -97,6 +104,8 @@ struct Selector<'a> {
     incoming: Incoming,
     /// Room for a value on its way between the x87 stack and a register.
     x87_slot: Option<SlotId>,
+    /// The register for the address of the global offset table, once code for i686 wants it.
+    got: Option<Reg>,
     /// The first thing that could not be compiled. Selection goes on regardless, and its result is dropped.
     refusal: Option<Unsupported>,
 }
@@ -114,7 +123,8 @@ pub fn run(
     if let Some(what) = processor.refused.or(header.gc.as_ref().map(|_| "gc")) {
         return Err(unsupported(format!("a function with `{what}`")));
     }
-    let convention = call::convention(header.conv)?;
+    let (mode, word) = (processor.mode, processor.mode.word);
+    let convention = call::convention(mode, header.conv)?;
     let attrs = module.attrs.function(entry.attrs);
     let is_small = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize) || attrs.has(AttrKind::Cold);
     b.start(module, f, processor.optimize, STACK_ALIGN);
@@ -147,8 +157,9 @@ pub fn run(
     out.assembly.clear();
 
     let incoming = Incoming::new(module, f, entry, convention);
-    let (attrs, x87_slot, refusal) = (entry.attrs, None, None);
-    Selector { module, f, settings, processor, b, out, attrs, convention, incoming, x87_slot, refusal }.function(entry)
+    let (attrs, x87_slot, got, refusal) = (entry.attrs, None, None, None);
+    Selector { module, f, settings, processor, mode, word, b, out, attrs, convention, incoming, x87_slot, got, refusal }
+        .function(entry)
 }
 
 impl Selector<'_> {
@@ -242,7 +253,7 @@ impl Selector<'_> {
             FramePointer::WhereCalling => needs.calls,
             FramePointer::Always => true,
         };
-        self.out.scratch = self.out.scratch.with(if needs.probes { R11 } else { Reg::NONE });
+        self.out.scratch = self.out.scratch.with(if needs.probes { self.mode.for_probes } else { Reg::NONE });
         let has_class = |test: fn(Class) -> bool| mir.regs.iter().any(|reg| test(reg.class));
         self.out.has_wide_vectors = self.processor.has(Features::AVX) && has_class(|class| class == YMMWORD);
         if !self.processor.has(Features::SSE2) && has_class(|class| class.bank == 1) {
@@ -260,6 +271,9 @@ impl Selector<'_> {
                 inst.overlap = if row.has(Traits::COMMUTES) { Overlap::Either } else { Overlap::First };
             }
         }
+        if self.word == 4 {
+            inst = self.for_i686(inst);
+        }
         self.b.push(inst);
     }
 
@@ -269,6 +283,12 @@ impl Selector<'_> {
         let def = self.b.temp(class);
         self.push(Inst { def, ..inst });
         def
+    }
+
+    /// The same for an instruction that yields a pointer.
+    #[inline]
+    fn compute_pointer(&mut self, inst: Inst) -> Reg {
+        self.compute(self.mode.pointer, inst)
     }
 
     /// At least one of the registers is virtual.

@@ -5,10 +5,9 @@ use codegen::switch::{self, Case, Cluster, Method};
 use ir::{BlockId, InstId, Op};
 use rustc_hash::FxHashMap;
 
-use super::value::size_of;
 use super::{JumpTable, Selector};
 use crate::inst::{Address, Anchor, Operands, inst};
-use crate::registers::{DWORD, QWORD, cc, integer_class};
+use crate::registers::{DWORD, cc, integer_class};
 use crate::table as x86;
 
 #[derive(Clone, Copy)]
@@ -54,10 +53,10 @@ impl Selector<'_> {
         let default = (!is_total).then(|| target(self, default));
 
         switch::merge(&mut cases);
-        let size = size_of(self.type_of(value)).max(4);
+        let size = self.size_of(self.type_of(value)).max(4);
         let value = self.extended(value, size, false);
         let search = Search { value, size, default, low, high, missed: self.probability(block, 0) };
-        self.search(search, &switch::cluster(&cases, 64, self.processor.jump_tables));
+        self.search(search, &switch::cluster(&cases, 8 * u64::from(self.word), self.processor.jump_tables));
         self.end_edges(block, edges);
     }
 
@@ -109,7 +108,7 @@ impl Selector<'_> {
             && match cluster.method {
                 Method::Range => false,
                 Method::Table => (0..=4).contains(&cluster.low()),
-                Method::Bits => cluster.low() >= 0 && cluster.high() < 64,
+                Method::Bits => cluster.low() >= 0 && cluster.high() < 8 * i64::from(self.word),
             };
         let low = if starts_at_zero { 0 } else { cluster.low() };
         let span = cluster.high().wrapping_sub(low);
@@ -122,7 +121,7 @@ impl Selector<'_> {
             _ => {}
         }
         let index = match i32::try_from(low) {
-            Ok(0) if size == 8 || cluster.method != Method::Table => value,
+            Ok(0) if size == self.word || cluster.method != Method::Table => value,
             Ok(0) => self.compute(DWORD, inst(&x86::MOV, 4).second(value)),
             Ok(low @ -0x7fff_ffff..) => {
                 self.compute(integer_class(size), inst(&x86::ADD_IMM, size).first(value).imm(-low))
@@ -167,10 +166,11 @@ impl Selector<'_> {
         let offset = self.out.pool.reserve(4 * entries.len(), 4);
         self.out.jump_tables.push(JumpTable { offset, entries });
 
-        let table = self.compute(QWORD, inst(&x86::LEA, 8).memory(Address::at(Anchor::Pool, offset as i32)));
-        let distance = self.compute(QWORD, inst(&x86::MOVSXD, 8).memory(Address::indexed(table, index, 4)));
-        let target = self.compute(QWORD, inst(&x86::ADD, 8).first(distance).second(table));
-        self.push(inst(&x86::JMP_INDIRECT, 8).first(target));
+        let load = if self.word == 8 { &x86::MOVSXD } else { &x86::MOV };
+        let table = self.compute_pointer(inst(&x86::LEA, self.word).memory(Address::at(Anchor::Pool, offset as i32)));
+        let distance = self.compute_pointer(inst(load, self.word).memory(Address::indexed(table, index, 4)));
+        let target = self.compute_pointer(inst(&x86::ADD, self.word).first(distance).second(table));
+        self.push(inst(&x86::JMP_INDIRECT, self.word).first(target));
         self.b.exit(Exit::Computed(first..self.b.mir.targets.len() as u32));
     }
 

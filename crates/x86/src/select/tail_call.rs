@@ -1,13 +1,12 @@
 //! Calls that replace the function's frame: those that must, and at `-O2` those that can.
 
-use codegen::mir::{Reg, RegSet};
+use codegen::mir::RegSet;
 use ir::{AttrKind, BlockId, CallSite, Constant, Effects, InstId, Op, TailKind, Type, Value};
 
 use super::Selector;
 use super::call::Pending;
-use crate::abi::{Arguments, Convention, Passing, ResultPlace, Results, SYSTEM_V};
-use crate::inst::{Address, Anchor, Inst, Operands, inst};
-use crate::registers::{QWORD, R10, R11, RAX};
+use crate::abi::{Arguments, Convention, Passing, Place, Pops, ResultPlace, Results};
+use crate::inst::{Address, Anchor, Inst, Operands, call_row, inst};
 use crate::table as x86;
 
 /// How many instructions without code may stand between a call and the end of its block.
@@ -33,17 +32,18 @@ impl Selector<'_> {
         let site = self.site(call)?;
         let is_ordinary = f.intrinsic(self.module, call).is_none()
             && !matches!(self.module.constant(f.operand(call, 0)), Some(Constant::InlineAsm(_)));
-        let convention = Convention::of(site.conv).filter(|_| is_ordinary)?;
+        let convention = Convention::of(self.mode, site.conv).filter(|_| is_ordinary)?;
         // The epilogue would overwrite an argument in a register that it restores.
-        let is_possible = convention.callee_pops == self.convention.callee_pops
+        let is_guaranteed = convention.pops == Pops::AlignedArguments;
+        let is_possible = is_guaranteed == (self.convention.pops == Pops::AlignedArguments)
             && convention.windows == self.convention.windows
-            && (convention.float_results == self.convention.float_results || self.parts_of(&f[call].ty).len() < 3)
             && (self.convention.preserved - convention.preserved).is_empty()
             && convention.integer_args.iter().all(|&reg| !self.convention.preserved.contains(reg));
         let is_wanted = match site.tail {
             TailKind::MustTail => true,
-            TailKind::Tail if convention.callee_pops || (self.processor.optimize && self.processor.tail_calls) => {
-                self.returns_result_of(call, block, exit) && self.leaves_nothing_behind(call, site, convention)
+            TailKind::Tail if is_guaranteed || (self.processor.optimize && self.processor.tail_calls) => {
+                self.returns_result_of(call, convention, block, exit)
+                    && self.leaves_nothing_behind(call, site, convention)
             }
             _ => false,
         };
@@ -55,7 +55,7 @@ impl Selector<'_> {
     }
 
     /// Whether `exit`, reached from `block`, returns each part of a call's result just where the call leaves it.
-    fn returns_result_of(&self, call: InstId, block: BlockId, exit: InstId) -> bool {
+    fn returns_result_of(&self, call: InstId, convention: Convention, block: BlockId, exit: InstId) -> bool {
         let (f, parts) = (self.f, self.parts_of(&self.f[call].ty));
         let arriving = |value: Value| match self.made_by(value, Op::Phi) {
             Some(phi) if f.block_of(phi) == f.block_of(exit) && f.block_of(exit) != Some(block) => {
@@ -68,11 +68,12 @@ impl Selector<'_> {
             Some(id) => f.operand(id, 0) == call.into() && self.number_of(f.operand(id, 1)) == Some(part as i64),
             None => value == call.into(),
         };
-        let mut results = Results::new(SYSTEM_V);
+        let [mut results, mut own] = [convention, self.convention].map(Results::new);
         match f.operands(exit) {
             [] => parts.iter().all(|&ty| results.next(ty) != Some(ResultPlace::X87)),
             values => {
                 values.len() == parts.len()
+                    && parts.iter().all(|&ty| results.next(ty) == own.next(ty))
                     && values.iter().enumerate().all(|(part, &value)| is_part(part, arriving(value)))
             }
         }
@@ -87,36 +88,37 @@ impl Selector<'_> {
         let passes_result_pointer = self.incoming.result_pointer.is_none_or(|pointer| {
             args.first() == Some(&pointer.into()) && attrs.param(site.attrs, 0).has(AttrKind::StructRet)
         });
-        let (mut arguments, variadic) = (Arguments::new(convention), self.is_variadic(site.signature));
-        let [own, declared] = self.call_attrs(call, site);
-        let is_plain = args.iter().enumerate().all(|(index, &value)| {
-            let param =
-                Some(attrs.param(own, index)).filter(|own| !own.is_empty()).unwrap_or(attrs.param(declared, index));
-            let passing = arguments.next(self.module, self.type_of(value), param, variadic).1;
-            passing == Passing::Value || (convention.callee_pops && matches!(passing, Passing::Pointee(_)))
+        let is_guaranteed = convention.pops == Pops::AlignedArguments;
+        let (mut is_plain, mut taken) = (true, RegSet::EMPTY);
+        let arguments = self.place_arguments(call, site, convention, |place, passing| {
+            is_plain &= passing == Passing::Value || (is_guaranteed && matches!(passing, Passing::Pointee(_)));
+            taken = if let Place::Reg(reg) = place { taken.with(reg) } else { taken };
         });
         let incoming = self.incoming.arguments;
-        let fits = convention.callee_pops
-            || (arguments.stack_size() <= incoming.stack_size() && arguments.align <= incoming.align);
+        let fits = is_guaranteed
+            || (arguments.stack_size() <= incoming.stack_size()
+                && arguments.align <= incoming.align
+                && arguments.popped() == incoming.popped()
+                && self.mode.for_jumps.iter().any(|&reg| !taken.contains(reg)));
         extends && passes_result_pointer && is_plain && fits && !self.call_has(call, AttrKind::ReturnsTwice)
     }
 
     pub(super) fn tail_call(&mut self, id: InstId) {
-        let Some((site, convention)) = self.site(id).and_then(|site| Some((site, Convention::of(site.conv)?))) else {
+        let Some((site, convention)) =
+            self.site(id).and_then(|site| Some((site, Convention::of(self.mode, site.conv)?)))
+        else {
             return;
         };
         self.check_guard();
         // Where the callee pops its arguments, they end where this function's do, and the return address moves to suit.
-        let shift = match convention.callee_pops {
-            true => self.incoming.arguments.popped() as i32 - self.popped_by(id, site, convention) as i32,
-            false => 0,
-        };
+        let popped = self.place_arguments(id, site, convention, |_, _| ()).popped();
+        let (shift, word) = (self.incoming.arguments.popped() as i32 - popped as i32, i32::from(self.word));
         let stack = Address::at(Anchor::Incoming, shift);
-        let return_address =
-            (shift != 0).then(|| self.compute(QWORD, inst(&x86::MOV, 8).memory(Address::at(Anchor::Incoming, -8))));
+        let return_address = (shift != 0)
+            .then(|| self.compute_pointer(inst(&x86::MOV, self.word).memory(Address::at(Anchor::Incoming, -word))));
         let mut prepared = self.prepare_call(id, site, convention, stack);
         if let Some(return_address) = return_address {
-            self.store_to(stack.plus(-8), Type::PTR, return_address);
+            self.store_to(stack.plus(-word), Type::PTR, return_address);
             self.out.needs.tail_call_room = self.out.needs.tail_call_room.max((-shift).max(0) as u32);
         }
         if site.tail == TailKind::MustTail && self.is_variadic(site.signature) {
@@ -127,11 +129,16 @@ impl Selector<'_> {
 
         let mut jump = inst(&x86::TAIL_CALL, prepared.size).imm(shift);
         let callee = self.f.operand(id, 0);
-        if let Some(address) = self.direct_callee(callee) {
+        // The epilogue may overwrite the register from which i686 finds a cell.
+        if let Some(address) =
+            self.direct_callee(callee).filter(|address| word == 8 || *call_row(address.anchor) == x86::CALL)
+        {
             jump = jump.memory(address);
         } else {
             let taken = prepared.registers.iter().fold(RegSet::EMPTY, |taken, &(reg, _)| taken.with(reg));
-            let free = [R11, R10, RAX].into_iter().find(|&reg| !taken.contains(reg)).unwrap_or(Reg::NONE);
+            let Some(free) = self.mode.for_jumps.into_iter().find(|&reg| !taken.contains(reg)) else {
+                return self.refuse("a `musttail` call whose arguments leave no register for its target");
+            };
             prepared.registers.push((free, Pending::Ready(self.reg(callee))));
             jump = jump.first(free);
         }
@@ -139,11 +146,22 @@ impl Selector<'_> {
         self.push(Inst { reads, ..jump });
     }
 
-    fn popped_by(&self, id: InstId, site: &CallSite, convention: Convention) -> u32 {
-        let mut arguments = Arguments::new(convention);
+    /// Tells `visit` where each argument of a call goes.
+    fn place_arguments(
+        &self,
+        id: InstId,
+        site: &CallSite,
+        convention: Convention,
+        mut visit: impl FnMut(Place, Passing),
+    ) -> Arguments {
+        let (attrs, [own, declared]) = (&self.module.attrs, self.call_attrs(id, site));
+        let mut arguments = Arguments::new(convention, self.is_variadic(site.signature));
         for (index, &value) in self.f.args(id).iter().enumerate() {
-            arguments.next(self.module, self.type_of(value), self.module.attrs.param(site.attrs, index), false);
+            let param =
+                Some(attrs.param(own, index)).filter(|own| !own.is_empty()).unwrap_or(attrs.param(declared, index));
+            let (place, passing) = arguments.next(self.module, self.type_of(value), param);
+            visit(place, passing);
         }
-        arguments.popped()
+        arguments
     }
 }

@@ -6,7 +6,6 @@ use ir::verify::{ConstraintKind, constraints};
 use ir::{InlineAsm, InstId, Type, Value};
 
 use super::Selector;
-use super::value::size_of;
 use crate::features::Features;
 use crate::inst::{Inst, Operands, Source, inst};
 use crate::intrinsics::{self, Lowering};
@@ -17,6 +16,7 @@ impl Selector<'_> {
     /// `None` if the intrinsic is not known, or the call is malformed.
     pub(super) fn target_intrinsic(&mut self, id: InstId) -> Option<()> {
         let name = self.module.global(self.f.callee(id)?).name.strip_prefix(b"llvm.x86.")?;
+        let name = Some(name).filter(|name| self.word == 8 || !name.ends_with(b"64"))?;
         let (lowering, args, ty) = (intrinsics::lowering(name.to_str().ok()?)?, self.f.args(id), self.f[id].ty);
         let types = || args.iter().map(|&arg| self.type_of(arg)).chain(self.parts_of(&ty).iter().copied());
         let size = if types().any(|ty| self.class_of(ty) == YMMWORD) { 32 } else { 16 };
@@ -36,6 +36,7 @@ impl Selector<'_> {
             .collect();
         let result = match (lowering, args, shape.split_at(args.len())) {
             (Lowering::Written(template, places), ..) => return self.as_assembly(id, template, places),
+            (Lowering::InHalves(instruction, places), ..) => return self.in_halves(id, instruction, places),
             (Lowering::Plain(row), ..) => self.plain(row, size, ty, args)?,
             (Lowering::Swapped(row), &[left, right], _) => self.plain(row, size, ty, &[right, left])?,
             (Lowering::InPlace(row), &[value], _) => self.plain(row, size, ty, &[value, value])?,
@@ -107,7 +108,7 @@ impl Selector<'_> {
             return None;
         }
         let size = match row.has(Traits::SIZED) {
-            true => size_of(if source_type.is_int() { source_type } else { ty }),
+            true => self.size_of(if source_type.is_int() { source_type } else { ty }),
             false => length,
         };
         let first = first.map_or(Reg::NONE, |first| self.reg(first));
@@ -142,7 +143,7 @@ impl Selector<'_> {
     fn with_carry(&mut self, id: InstId, rows: [&'static Row; 2], carry: Value, left: Value, right: Value) {
         let (ty, has_carry) = (self.type_of(left), self.number_of(carry) != Some(0));
         let arithmetic =
-            inst(rows[usize::from(has_carry)], size_of(ty)).first(self.reg(left)).second(self.source(right));
+            inst(rows[usize::from(has_carry)], self.size_of(ty)).first(self.reg(left)).second(self.source(right));
         if has_carry {
             let carry = self.reg(carry);
             self.compute(DWORD, inst(&x86::ADD_IMM, 1).first(carry).imm(-1));
@@ -152,6 +153,17 @@ impl Selector<'_> {
         if let Some(def) = self.wanted(id, 0) {
             self.push(inst(&x86::SET, 1).def(def).cond(cc::B));
         }
+    }
+
+    pub(super) fn in_halves(&mut self, id: InstId, instruction: &str, places: &str) -> Option<()> {
+        if self.word == 4 {
+            return self.as_assembly(id, instruction, &format!("=A{places}"));
+        }
+        self.as_assembly(
+            id,
+            &format!("{instruction}; shl $$32, %rdx; or %rdx, %rax"),
+            &format!("={{ax}}{places},~{{dx}}"),
+        )
     }
 
     fn as_assembly(&mut self, id: InstId, template: &str, places: &str) -> Option<()> {

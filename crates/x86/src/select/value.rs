@@ -2,27 +2,18 @@
 //!
 //! Constants and the addresses of stack slots are made afresh at each use, so they never occupy a register for long.
 
-use codegen::Referent;
 use codegen::mir::{Class, Reg};
 use codegen::object::write_constant;
 use codegen::symbolic::Symbolic;
-use emit::RelocationKind;
-use ir::{Flags, GlobalId, GlobalKind, Id, InstId, Linkage, Op, TlsModel, Type, Value, ValueKind};
+use ir::{Flags, Id, InstId, Op, Type, Value, ValueKind};
 
 use super::Selector;
-use crate::abi::SYSTEM_V;
-use crate::inst::{Address, Anchor, Inst, Operands, Source, inst, moves, number};
-use crate::registers::{DWORD, QWORD, RAX, SCALAR, XMMWORD, YMMWORD, integer_class};
+use crate::inst::{Address, Operands, Source, inst, moves, number};
+use crate::registers::{DWORD, SCALAR, XMMWORD, YMMWORD, integer_class};
 use crate::table as x86;
 
 /// How many casts that need no instruction are looked through at a time.
 const FREE_CASTS: usize = 4;
-
-/// The size in bytes of a legal integer or pointer.
-#[inline]
-pub fn size_of(ty: Type) -> u8 {
-    ty.int_width().map_or(8, |width| width.div_ceil(8) as u8)
-}
 
 impl Selector<'_> {
     #[inline]
@@ -30,10 +21,21 @@ impl Selector<'_> {
         self.f.type_of(self.module, value)
     }
 
+    /// The size in bytes of a legal integer or pointer.
+    #[inline]
+    pub(super) fn size_of(&self, ty: Type) -> u8 {
+        ty.int_width().map_or(self.word, |width| width.div_ceil(8) as u8)
+    }
+
+    /// The integer type that is as wide as a pointer.
+    pub(super) fn word_type(&self) -> Type {
+        Type::int(8 * u32::from(self.word))
+    }
+
     #[inline]
     pub(super) fn class_of(&self, ty: Type) -> Class {
         match ty {
-            _ if ty.is_int() || ty.is_ptr() => integer_class(size_of(ty)),
+            _ if ty.is_int() || ty.is_ptr() => integer_class(self.size_of(ty)),
             Type::X86_FP80 | Type::FP128 => XMMWORD,
             _ if ty.is_float() => SCALAR,
             _ if self.module.types.store_size(ty) > 16 => YMMWORD,
@@ -158,7 +160,7 @@ impl Selector<'_> {
         let index = self.number_of(self.f.operand(extract, 1)).unwrap_or(0) as usize;
         let Some(whole) = self.f.operand(extract, 0).as_local() else {
             self.refuse("a part of a constant");
-            return self.b.temp(QWORD);
+            return self.b.temp(DWORD);
         };
         self.ask_for_parts(whole);
         self.b.ask_part(whole, index)
@@ -222,7 +224,7 @@ impl Selector<'_> {
     /// A register in which an integer has been extended to at least `size` bytes.
     pub(super) fn extended(&mut self, value: Value, size: u8, signed: bool) -> Reg {
         let ty = self.type_of(value);
-        if (size_of(ty) >= size && ty != Type::I1) || (!signed && self.is_zero_extended(value)) {
+        if (self.size_of(ty) >= size && ty != Type::I1) || (!signed && self.is_zero_extended(value)) {
             return self.reg(value);
         }
         let def = self.b.temp(integer_class(size));
@@ -240,7 +242,7 @@ impl Selector<'_> {
             return self.push(number(def, size, extended));
         }
         let source = self.source(value);
-        let extension = match (size_of(ty), signed) {
+        let extension = match (self.size_of(ty), signed) {
             (_, true) if ty == Type::I1 => {
                 let bit = self.compute(DWORD, inst(&x86::MOVZX_8, 4).second(source));
                 inst(&x86::NEG, size).first(bit)
@@ -278,7 +280,7 @@ impl Selector<'_> {
         if let Some(constant) = self.number_of(value) {
             self.push(number(def, class.bytes, constant));
         } else if let Some(address) = self.in_frame(value) {
-            self.push(inst(&x86::LEA, 8).def(def).memory(address));
+            self.push(inst(&x86::LEA, self.word).def(def).memory(address));
         } else if class.bank == 0 {
             self.symbol_address(def, value);
         } else if self.module.is_zero(value) || self.module.is_undef_or_poison(value) {
@@ -287,87 +289,6 @@ impl Selector<'_> {
             let address = self.pooled(value);
             self.push(inst(moves(class).0, class.bytes).def(def).memory(address));
         }
-    }
-
-    /// Whether making a constant may call a routine or change the flags.
-    pub(super) fn is_thread_local(&self, value: Value) -> bool {
-        let value = self.resolve(value);
-        matches!(value.kind(), ValueKind::Global(_) | ValueKind::Constant(_))
-            && matches!(
-                Symbolic::of(self.module, value),
-                Some(Symbolic { plus: Some(Referent::Global(id)), .. }) if self.module.global(id).tls.is_some()
-            )
-    }
-
-    /// Whether a global is at a fixed distance from the code.
-    pub(super) fn is_direct(&self, id: GlobalId) -> bool {
-        let global = self.module.global(id);
-        global.is_dso_local()
-            && global.tls.is_none()
-            && global.linkage != Linkage::ExternWeak
-            && !matches!(global.kind, GlobalKind::IFunc(_))
-    }
-
-    fn symbol_address(&mut self, def: Reg, value: Value) {
-        let lea = inst(&x86::LEA, 8).def(def);
-        let (id, offset) = match Symbolic::of(self.module, value) {
-            Some(Symbolic { plus: Some(Referent::Global(id)), minus: None, offset }) => (id, offset),
-            Some(Symbolic { plus: Some(Referent::Block(function, block)), minus: None, offset })
-                if let Ok(offset) = i32::try_from(offset) =>
-            {
-                return self.push(lea.memory(Address::at(Anchor::Block(function), offset)).imm(block.index() as i32));
-            }
-            _ => return self.refuse("a constant that is neither a number nor an address"),
-        };
-        if let Some(address) = self.global_address(id, offset) {
-            return self.push(lea.memory(address));
-        }
-        let base = if offset == 0 { def } else { self.b.temp(QWORD) };
-        match self.settings.tls_model(self.module.global(id)) {
-            Some(model) => self.thread_local_address(base, id, model),
-            None => {
-                let cell = Address::at(Anchor::Global(id, RelocationKind::GotLoad), 0);
-                self.push(inst(&x86::MOV, 8).def(base).memory(cell));
-            }
-        }
-        if offset != 0 {
-            let sum = match i32::try_from(offset) {
-                Ok(offset) => Address::based(base, offset),
-                Err(_) => Address::indexed(base, self.constant(8, offset), 1),
-            };
-            self.push(lea.memory(sum));
-        }
-    }
-
-    fn thread_local_address(&mut self, def: Reg, id: GlobalId, model: TlsModel) {
-        let anchored = |kind| Address::at(Anchor::Global(id, kind), 0);
-        let (base, kind) = match model {
-            TlsModel::GeneralDynamic => {
-                self.find_thread_storage(anchored(RelocationKind::TlsIndex));
-                return self.copy(def, RAX);
-            }
-            TlsModel::LocalDynamic => {
-                self.find_thread_storage(anchored(RelocationKind::TlsModuleIndex));
-                let base = self.b.temp(QWORD);
-                self.copy(base, RAX);
-                (base, RelocationKind::TlsOffset32)
-            }
-            TlsModel::InitialExec => {
-                let offset = self.compute(QWORD, inst(&x86::MOV, 8).memory(anchored(RelocationKind::GotThreadOffset)));
-                return self.push(inst(&x86::ADD, 8).def(def).first(offset).memory(Address::in_thread(0)));
-            }
-            TlsModel::LocalExec => {
-                (self.compute(QWORD, inst(&x86::MOV, 8).memory(Address::in_thread(0))), RelocationKind::ThreadOffset)
-            }
-        };
-        self.push(inst(&x86::LEA, 8).def(def).memory(Address { base, ..anchored(kind) }));
-    }
-
-    fn find_thread_storage(&mut self, index: Address) {
-        let routine = self.routine("__tls_get_addr");
-        self.out.needs.calls = true;
-        let call = inst(&x86::THREAD_LOCAL, 8).memory(index).imm(routine.index() as i32);
-        self.push(Inst { writes: SYSTEM_V.clobbered(), ..call });
     }
 }
 

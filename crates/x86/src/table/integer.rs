@@ -86,6 +86,7 @@ super::rows! {
     LOCK_XADD = "xadd m, r", "F0 0F C1 /r", [SIZED | BYTE | TIED | FLAGS];
     LOCK_CMPXCHG = "cmpxchg m, r", "F0 0F B1 /r", [SIZED | BYTE | FLAGS], reads [RAX], writes [RAX];
     LOCK_CMPXCHG16B = "cmpxchg16b m128", "F0 W 0F C7 /1", [FLAGS], reads [RAX, RDX, RBX, RCX], writes [RAX, RDX];
+    LOCK_CMPXCHG8B = "cmpxchg8b m64", "F0 0F C7 /1", [FLAGS], reads [RAX, RDX, RBX, RCX], writes [RAX, RDX];
     MFENCE = "mfence", "0F AE F0";
     REP_MOVSB = "movsb", "F3 A4", reads [RDI, RSI, RCX], writes [RDI, RSI, RCX];
     REP_STOSB = "stosb", "F3 AA", reads [RDI, RAX, RCX], writes [RDI, RCX];
@@ -103,5 +104,6 @@ super::rows! {
     UD2 = "ud2", "0F 0B";
     INT3 = "int3", "CC";
     ENDBR64 = "endbr64", "F3 0F 1E FA";
+    ENDBR32 = "endbr32", "F3 0F 1E FB";
     RDTSC = "rdtsc", "0F 31", writes [RAX, RDX];
 }

@@ -83,6 +83,8 @@ pub enum Pseudo {
     FailIf,
     /// The sequences that a linker recognises for finding thread-local storage. The immediate is the routine's id.
     ThreadLocal,
+    /// Finds the global offset table, on i686. The immediate is the id of its symbol.
+    FindGot,
     /// The statement of inline assembly that the immediate gives.
     Assembly,
 }
@@ -265,3 +267,4 @@ pub static TAIL_CALL: Row = Row::pseudo("tail-call", Pseudo::TailCall, Traits::F
 pub static FAIL_IF: Row = Row::pseudo("fail-if", Pseudo::FailIf, Traits::TESTS);
 pub static ASSEMBLY: Row = Row::pseudo("assembly", Pseudo::Assembly, Traits::FLAGS);
 pub static THREAD_LOCAL: Row = Row::pseudo("thread-local", Pseudo::ThreadLocal, Traits::FLAGS);
+pub static FIND_GOT: Row = Row::pseudo("find-got", Pseudo::FindGot, Traits::FLAGS);

@@ -113,12 +113,14 @@ impl<'a> Flags<'a> {
 
 pub fn llc(args: &[OsString]) -> Finished {
     let (mut flags, mut ours) = (Flags::new(args, LLC_HELP), Vec::new());
-    let (mut kind, mut features) = ("s", Vec::new());
+    let (mut kind, mut features, mut triple, mut machine) = ("s", Vec::new(), None, None);
     while let Some(flag) = flags.next()? {
         match flag {
             "filetype" => kind = flags.choice(flag, &[("asm", "s"), ("obj", "o"), ("null", "")])?,
-            "mtriple" => ours.push(format!("--target={}", flags.text(flag)?)),
-            "march" => _ = flags.choice(flag, &[("x86-64", ""), ("x86_64", "")])?,
+            "mtriple" => triple = Some(flags.text(flag)?),
+            "march" => {
+                machine = Some(flags.choice(flag, &[("x86-64", "x86_64"), ("x86_64", "x86_64"), ("x86", "i686")])?)
+            }
             "mcpu" => ours.push(format!("--cpu={}", flags.text(flag)?)),
             "mattr" => {
                 let signed = |name: &str| if name.starts_with(['+', '-']) { name.into() } else { format!("+{name}") };
@@ -135,6 +137,12 @@ pub fn llc(args: &[OsString]) -> Finished {
             _ => ours.push(flags.level(flag).ok_or_else(|| flags.unknown(flag))?),
         }
     }
+    if let Some(machine) = machine {
+        let system =
+            triple.as_ref().and_then(|triple| triple.split_once('-')).map_or("unknown-linux-gnu", |parts| parts.1);
+        triple = Some(format!("{machine}-{system}"));
+    }
+    ours.extend(triple.map(|triple| format!("--target={triple}")));
     ours.extend([
         format!("--features={}", features.join(",")),
         format!("--emit={}", if kind == "s" { "asm" } else { "obj" }),

@@ -94,8 +94,7 @@ pub fn wrap(args: &[OsString]) -> Option<Finished> {
     // A wrapper for the workspace's own crates may come first, and `RUSTC` may have any name.
     let is_wrapped = args.iter().take(2).any(is_compiler)
         || args.first().is_some_and(|arg| Some(arg) == env::var_os("RUSTC").as_ref());
-    let is_subcommand =
-        args.first()?.to_str().is_some_and(|word| <crate::Command as clap::Subcommand>::has_subcommand(word));
+    let is_subcommand = args.first()?.to_str().is_some_and(<crate::Command as clap::Subcommand>::has_subcommand);
     (is_wrapped && !is_subcommand).then(|| compile_crate(args))
 }
 

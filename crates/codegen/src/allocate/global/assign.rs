@@ -39,6 +39,7 @@ pub struct Piece {
     pub splits: u8,
     /// Whether it has been put off until all others have chosen.
     waited: bool,
+    is_narrow: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -128,6 +129,7 @@ impl Assignment {
             evictions: 0,
             splits,
             waited: false,
+            is_narrow: mentions.iter().any(|mention| mention.is_narrow),
         });
         self.pieces.len() as u32 - 1
     }
@@ -142,6 +144,7 @@ impl Assignment {
     fn place<Op: Target>(&mut self, mir: &mut Mir<Op>, registers: &Registers, line: &Line, id: u32) {
         let piece = self.pieces[id as usize].clone();
         let bank = registers.banks[usize::from(mir.regs[piece.bundle].class.bank)];
+        let bank = if piece.is_narrow { bank & registers.narrow } else { bank };
         let free = self.segments(&piece).iter().fold(bank, |free, &segment| free - self.occupancy.taken(segment));
         if !(free & self.cheap).is_empty() {
             return self.assign(id, self.best_of(free & self.cheap, mir, line, &piece));

@@ -23,6 +23,7 @@ pub struct Mention {
     /// The points at which the value has to be in place. It starts at an odd point if the instruction only writes it.
     pub points: Segment,
     pub defines: bool,
+    pub is_narrow: bool,
 }
 
 impl Mention {
@@ -75,7 +76,9 @@ impl Mentions {
             .find(|found| found.0 == reg)
         {
             Some((_, known)) => (known.points.end, known.defines) = (known.points.end.max(end), defines),
-            None => self.found.push((reg, Mention { points: Segment { start, end }, defines })),
+            None => self
+                .found
+                .push((reg, Mention { points: Segment { start, end }, defines, is_narrow: inst.narrows(reg) })),
         };
         for (operand, &reg) in inst.uses.iter().enumerate().filter(|(_, reg)| reg.is_virtual()) {
             note(reg, point, point + 1 + u32::from(inst.reads_late(operand)), false);

@@ -1,0 +1,99 @@
+//! What differs between x86-64 and i686, besides the calling conventions and the way in which code finds a global.
+
+use codegen::mir::{Class, Reg, RegSet};
+use emit::Architecture;
+use emit::unwind::{Convention, Step};
+
+use crate::inst::{Address, Anchor, FS, GS};
+use crate::registers::*;
+use crate::table::{self as x86, Row};
+
+pub struct Mode {
+    pub architecture: Architecture,
+    /// The size of a pointer in bytes, and its class.
+    pub(crate) word: u8,
+    pub(crate) pointer: Class,
+    pub(crate) general: RegSet,
+    pub(crate) vector: RegSet,
+    /// The general registers whose lowest byte has a name.
+    pub(crate) with_byte: RegSet,
+    /// Those that may hold the target of a tail call, the best first.
+    pub(crate) for_jumps: [Reg; 3],
+    /// The one in which a prologue counts the pages that it probes.
+    pub(crate) for_probes: Reg,
+    /// How much below the stack pointer a function may use if it calls nothing.
+    pub(crate) red_zone: u32,
+    /// Where the C library keeps the thread pointer, and the stack protector's secret.
+    pub(crate) thread_pointer: Address,
+    pub(crate) secret: Address,
+    /// The mark of a place that an indirect branch may go to.
+    pub(crate) landing: &'static Row,
+    /// How every function starts, to an unwinder.
+    pub unwind: Convention,
+}
+
+pub static X86_64: Mode = Mode {
+    architecture: Architecture::X86_64,
+    word: 8,
+    pointer: QWORD,
+    general: GENERAL,
+    vector: VECTOR,
+    with_byte: GENERAL,
+    for_jumps: [R11, R10, RAX],
+    for_probes: R11,
+    red_zone: 128,
+    thread_pointer: in_segment(FS, 0),
+    secret: in_segment(FS, 0x28),
+    landing: &x86::ENDBR64,
+    unwind: Convention { word: 8, return_address: 16, entry: &[Step::Base(7, 8), Step::Saved(16, 8)] },
+};
+
+pub static I686: Mode = Mode {
+    architecture: Architecture::I686,
+    word: 4,
+    pointer: DWORD,
+    general: RegSet(0xff).without(RSP),
+    vector: RegSet(0xff << 16),
+    with_byte: WITH_HIGH_BYTE,
+    for_jumps: [RAX, RCX, RDX],
+    for_probes: RSI,
+    red_zone: 0,
+    thread_pointer: in_segment(GS, 0),
+    secret: in_segment(GS, 0x14),
+    landing: &x86::ENDBR32,
+    unwind: Convention { word: 4, return_address: 8, entry: &[Step::Base(4, 4), Step::Saved(8, 4)] },
+};
+
+const fn in_segment(segment: u8, displacement: i32) -> Address {
+    Address { segment, ..Address::at(Anchor::Zero, displacement) }
+}
+
+impl Mode {
+    pub fn of(architecture: Architecture) -> &'static Self {
+        match architecture {
+            Architecture::X86_64 => &X86_64,
+            Architecture::I686 => &I686,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_64(&self) -> bool {
+        self.word == 8
+    }
+
+    /// A register's number in debug and unwind information.
+    pub(crate) fn dwarf_number(&self, reg: Reg) -> u8 {
+        match (reg.number(), self.is_64()) {
+            (number @ ..8, true) => [0, 2, 1, 3, 7, 6, 4, 5][usize::from(number)],
+            (number @ ..16, _) => number,
+            (number, true) => number + 1,
+            (number, false) => number + 5,
+        }
+    }
+}
+
+impl Default for &'static Mode {
+    fn default() -> Self {
+        &X86_64
+    }
+}

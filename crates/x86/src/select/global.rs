@@ -1,0 +1,133 @@
+//! The addresses of functions, of variables and of thread-local storage.
+
+use codegen::Referent;
+use codegen::mir::{Reg, RegSet};
+use codegen::symbolic::Symbolic;
+use emit::RelocationKind;
+use ir::{AttrKind, GlobalId, GlobalKind, Id, Linkage, TlsModel, Value, ValueKind, Visibility};
+
+use super::Selector;
+use super::address::displacement;
+use crate::abi::Convention;
+use crate::inst::{Address, Anchor, Inst, Operands, inst};
+use crate::registers::{RAX, RBX};
+use crate::table as x86;
+
+impl Selector<'_> {
+    /// Whether making a constant may call a routine or change the flags.
+    pub(super) fn is_thread_local(&self, value: Value) -> bool {
+        let value = self.resolve(value);
+        matches!(value.kind(), ValueKind::Global(_) | ValueKind::Constant(_))
+            && matches!(
+                Symbolic::of(self.module, value),
+                Some(Symbolic { plus: Some(Referent::Global(id)), .. }) if self.module.global(id).tls.is_some()
+            )
+    }
+
+    /// Whether a global is at a fixed distance from the code.
+    fn is_direct(&self, id: GlobalId) -> bool {
+        let global = self.module.global(id);
+        let is_near = match (self.word, self.settings.fixed_address) {
+            (4, true) => return global.tls.is_none(),
+            // A linker brings near what is said to be near, but on i686 its way of doing so needs the code's help.
+            (4, false) => {
+                let is_defined = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
+                global.is_dso_local() && (is_defined || global.visibility != Visibility::Default)
+            }
+            _ => global.is_dso_local(),
+        };
+        is_near
+            && global.tls.is_none()
+            && global.linkage != Linkage::ExternWeak
+            && !matches!(global.kind, GlobalKind::IFunc(_))
+    }
+
+    pub(super) fn global_address(&self, id: GlobalId, offset: i64) -> Option<Address> {
+        let anchor = Anchor::Global(id, RelocationKind::Relative32);
+        displacement(offset).filter(|_| self.is_direct(id)).map(|offset| Address::at(anchor, offset))
+    }
+
+    /// What to call in order to reach a global: the function itself, or a cell that holds its address.
+    #[inline]
+    pub(super) fn callee_address(&self, id: GlobalId) -> Address {
+        let global = self.module.global(id);
+        let is_eager =
+            |header: &ir::FunctionHeader| self.module.attrs.function(header.attrs).has(AttrKind::NonLazyBind);
+        let by_cell = match self.word {
+            4 => !self.is_direct(id),
+            _ => !global.is_dso_local() && global.as_function().is_some_and(is_eager),
+        };
+        Address::at(Anchor::Global(id, if by_cell { RelocationKind::GotCall } else { RelocationKind::Call }), 0)
+    }
+
+    pub(super) fn symbol_address(&mut self, def: Reg, value: Value) {
+        let lea = inst(&x86::LEA, self.word).def(def);
+        let (id, offset) = match Symbolic::of(self.module, value) {
+            Some(Symbolic { plus: Some(Referent::Global(id)), minus: None, offset }) => (id, offset),
+            Some(Symbolic { plus: Some(Referent::Block(function, block)), minus: None, offset })
+                if let Ok(offset) = i32::try_from(offset) =>
+            {
+                return self.push(lea.memory(Address::at(Anchor::Block(function), offset)).imm(block.index() as i32));
+            }
+            _ => return self.refuse("a constant that is neither a number nor an address"),
+        };
+        if let Some(address) = self.global_address(id, offset) {
+            return self.push(lea.memory(address));
+        }
+        let base = if offset == 0 { def } else { self.b.temp(self.mode.pointer) };
+        match self.settings.tls_model(self.module.global(id)) {
+            Some(model) => self.thread_local_address(base, id, model),
+            None => {
+                let cell = Address::at(Anchor::Global(id, RelocationKind::GotLoad), 0);
+                self.push(inst(&x86::MOV, self.word).def(base).memory(cell));
+            }
+        }
+        if offset != 0 {
+            let sum = match i32::try_from(offset) {
+                Ok(offset) => Address::based(base, offset),
+                Err(_) => Address::indexed(base, self.constant(self.word, offset), 1),
+            };
+            self.push(lea.memory(sum));
+        }
+    }
+
+    fn thread_local_address(&mut self, def: Reg, id: GlobalId, model: TlsModel) {
+        let anchored = |kind| Address::at(Anchor::Global(id, kind), 0);
+        let (base, kind) = match model {
+            TlsModel::GeneralDynamic => {
+                self.find_thread_storage(anchored(RelocationKind::TlsIndex));
+                return self.copy(def, RAX);
+            }
+            TlsModel::LocalDynamic => {
+                self.find_thread_storage(anchored(RelocationKind::TlsModuleIndex));
+                let base = self.b.temp(self.mode.pointer);
+                self.copy(base, RAX);
+                (base, RelocationKind::TlsOffset32)
+            }
+            TlsModel::InitialExec => {
+                let offset =
+                    self.compute_pointer(inst(&x86::MOV, self.word).memory(anchored(RelocationKind::GotThreadOffset)));
+                return self.push(inst(&x86::ADD, self.word).def(def).first(offset).memory(self.mode.thread_pointer));
+            }
+            TlsModel::LocalExec => (
+                self.compute_pointer(inst(&x86::MOV, self.word).memory(self.mode.thread_pointer)),
+                RelocationKind::ThreadOffset,
+            ),
+        };
+        self.push(inst(&x86::LEA, self.word).def(def).memory(Address { base, ..anchored(kind) }));
+    }
+
+    fn find_thread_storage(&mut self, index: Address) {
+        let (name, reads) = match self.word {
+            8 => ("__tls_get_addr", RegSet::EMPTY),
+            _ => {
+                let got = self.got();
+                self.copy(RBX, got);
+                ("___tls_get_addr", RegSet::of(&[RBX]))
+            }
+        };
+        self.out.needs.calls = true;
+        let call = inst(&x86::THREAD_LOCAL, self.word).memory(index).imm(self.routine(name).index() as i32);
+        self.push(Inst { reads, writes: Convention::c(self.mode).clobbered(), ..call });
+    }
+}
