@@ -155,14 +155,15 @@ fn modules(rng: &mut Rng, target: &Target, features: &str) -> (String, String, V
     for number in 0..FUNCTIONS {
         let (result, mut args) = (sample(rng, 2), Vec::from_iter((0..rng.usize(..14)).map(|_| sample(rng, 2))));
         // LLVM disagrees with itself in two ways: a `coldcc` function restores every register that holds a result
-        // except `rax`, and the two sides of a `tailcc` call round the room for aligned arguments differently.
+        // except `rax`, and where the callee pops its arguments, the two sides round the room for aligned ones differently.
         let is_word =
             |sample: &Sample| matches!(&*sample.ty, "i1" | "i7" | "i8" | "i16" | "i24" | "i32" | "i48" | "i64" | "ptr");
         let convention = rng
             .choice(target.conventions.iter().copied())
             .filter(|&name| name != "coldcc" || is_word(&result))
             .unwrap_or("ccc");
-        args.retain(|arg| convention != "tailcc" || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
+        let pops = convention == "tailcc" || convention.starts_with("x86_");
+        args.retain(|arg| !pops || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
         let params = Vec::from_iter(
             args.iter().enumerate().map(|(index, arg)| format!("{} {} %a{index}", arg.ty, arg.extension(rng))),
         );

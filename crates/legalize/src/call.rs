@@ -19,24 +19,31 @@ const PASSING: [AttrKind; 3] = [AttrKind::ZExt, AttrKind::SExt, AttrKind::InReg]
 
 impl Rewriter<'_> {
     /// The type of each piece in which a value is passed.
-    fn piece_types(&self, ty: Type) -> PartTypes {
+    pub fn piece_types(&self, ty: Type) -> PartTypes {
         if ty.is_aggregate() {
             self.elements(ty).flat_map(|element| self.piece_types(element)).collect()
         } else if !self.admit(ty) || ty == Type::VOID {
             PartTypes::new()
         } else if ty.is_vector() {
             self.piece_types_of_vector(ty)
+        } else if self.is_passed_as_bits(ty) {
+            self.part_types(Type::I128)
         } else {
             self.part_types(ty)
         }
     }
 
-    fn pieces(&self, value: Value, attrs: &AttrSet) -> Values {
+    fn is_passed_as_bits(&self, ty: Type) -> bool {
+        ty == Type::FP128 && !self.subset.passes(ty)
+    }
+
+    pub fn pieces(&self, value: Value, attrs: &AttrSet) -> Values {
         let ty = self.ty(value);
-        if self.subset.is_flat(ty) {
+        if self.subset.flat_fields(ty).is_some_and(|fields| fields.iter().all(|&field| self.subset.passes(field))) {
             return self.parts(value);
         }
         match self.shape(ty) {
+            _ if self.is_passed_as_bits(ty) => self.parts(self.bits(value)),
             Shape::Fields | Shape::InMemory => {
                 let value = if value.is_constant() { value } else { self.join(ty, &self.parts(value)) };
                 (0..self.element_count(ty))
@@ -52,7 +59,7 @@ impl Rewriter<'_> {
     }
 
     /// Undoes [`Self::pieces`].
-    fn assemble(&self, ty: Type, pieces: &mut impl Iterator<Item = Value>) -> Value {
+    pub fn assemble(&self, ty: Type, pieces: &mut impl Iterator<Item = Value>) -> Value {
         match self.shape(ty) {
             Shape::Fields => {
                 self.compose(ty, &self.elements(ty).map(|element| self.assemble(element, pieces)).collect::<Values>())
@@ -66,6 +73,7 @@ impl Rewriter<'_> {
                 self.join(ty, &[slot])
             }
             _ if ty.is_vector() => self.assemble_vector(ty, pieces),
+            _ if self.is_passed_as_bits(ty) => self.bitcast(self.assemble(Type::I128, pieces), ty),
             _ => self.join(ty, &pieces.take(self.part_count(ty)).collect::<Values>()),
         }
     }
@@ -78,7 +86,7 @@ impl Rewriter<'_> {
 
     /// The pieces of an argument, whose attributes are added to `list`. `None` if it is refused.
     fn argument_pieces(&self, ty: Type, attrs: AttrSetId, list: &mut Vec<AttrSetId>) -> Option<PartTypes> {
-        if self.subset.has_type(ty) {
+        if self.subset.passes(ty) {
             list.push(attrs);
             return Some(PartTypes::from_elem(ty, 1));
         }
@@ -88,7 +96,7 @@ impl Rewriter<'_> {
         let pieces = if self.has_refused() { return None } else { self.piece_types(ty) };
         let (start, mut set) = (list.len(), self.passing(attrs));
         list.resize(start + pieces.len(), self.module.attrs.add_set(set.clone()));
-        if ty == Type::I128 {
+        if matches!(ty, Type::I128 | Type::FP128) {
             set.insert(Attribute::Int(AttrKind::AlignStack, 16));
             list[start] = self.module.attrs.add_set(set);
         }
@@ -126,7 +134,7 @@ impl Rewriter<'_> {
         for (index, (param, &ty)) in originals.into_iter().zip(&signature.params).enumerate() {
             let attrs = old.params.get(index).copied().unwrap_or_default();
             let Some(pieces) = self.argument_pieces(ty, attrs, &mut list.params) else { break };
-            if self.subset.has_type(ty) {
+            if self.subset.passes(ty) {
                 params.push(param);
             } else {
                 let start = params.len();
@@ -163,6 +171,9 @@ impl Rewriter<'_> {
     pub fn va_arg(&self, ty: Type, list: Value) -> Value {
         if ty.is_aggregate() {
             return self.refuse(ty, "va_arg of a struct or an array");
+        }
+        if ty == Type::I128 && self.is_passed_as_bits(Type::FP128) {
+            return self.bits(self.op(Op::VaArg, Type::FP128, &[list]));
         }
         let pieces: Values = self.piece_types(ty).into_iter().map(|ty| self.op(Op::VaArg, ty, &[list])).collect();
         self.assemble(ty, &mut pieces.into_iter())

@@ -24,6 +24,9 @@ pub trait Machine {
     /// Whether a result made of these legal parts needs no memory.
     fn returns_in_registers(&self, conv: CallConv, parts: &[Type]) -> bool;
 
+    /// Whether an `fp128` is passed and returned as it is, and not as an `i128`.
+    fn passes_quads(&self) -> bool;
+
     /// Whether it can compare and exchange two words at once.
     fn has_double_cmpxchg(&self) -> bool {
         false

@@ -21,6 +21,7 @@ pub struct Subset<'a> {
     pub word: Type,
     pub word_bits: u32,
     pub vector_bits: u32,
+    passes_quads: bool,
 }
 
 /// Whether arithmetic on this type is legal.
@@ -31,7 +32,8 @@ pub fn is_computed_float(ty: Type) -> bool {
 impl<'a> Subset<'a> {
     pub fn new(module: &'a Module, machine: &'a dyn Machine, optimize: bool) -> Self {
         let word_bits = module.types.data_layout().pointer(0).bits;
-        Self { module, machine, optimize, word: Type::int(word_bits), word_bits, vector_bits: machine.vector_bits() }
+        let (vector_bits, passes_quads) = (machine.vector_bits(), machine.passes_quads());
+        Self { module, machine, optimize, word: Type::int(word_bits), word_bits, vector_bits, passes_quads }
     }
 
     /// Lists the instructions that are not legal, in order.
@@ -61,10 +63,10 @@ impl<'a> Subset<'a> {
         ty == Type::PTR || self.has_int(ty) || ty == Type::VOID || !ty.is_aggregate() && self.has_rare_type(ty)
     }
 
-    /// Whether a function may return this type as it stands.
+    /// Whether a function may take or return this type as it stands.
     #[inline]
-    pub fn has_result(&self, ty: Type) -> bool {
-        self.has_type(ty) && (ty != Type::FP128 || self.machine.returns_in_registers(CallConv::C, &[ty]))
+    pub fn passes(&self, ty: Type) -> bool {
+        self.has_type(ty) && (self.passes_quads || ty != Type::FP128)
     }
 
     fn has_rare_type(&self, ty: Type) -> bool {
@@ -89,8 +91,8 @@ impl<'a> Subset<'a> {
         let conv = function.as_function().map_or(CallConv::C, |header| header.conv);
         let fits = |fields| self.machine.returns_in_registers(conv, fields);
         self.module.types.as_function(function.value_type).is_some_and(|signature| {
-            (self.has_result(signature.result) || self.flat_fields(signature.result).is_some_and(fits))
-                && signature.params.iter().all(|&param| self.has_type(param))
+            (self.passes(signature.result) || self.flat_fields(signature.result).is_some_and(fits))
+                && signature.params.iter().all(|&param| self.passes(param))
         })
     }
 
@@ -185,7 +187,7 @@ impl<'a> Subset<'a> {
             Op::Trunc | Op::ZExt | Op::SExt => self.has_int(ty) && self.has_int(type_of(0)) && plain(),
             Op::Phi | Op::Freeze => self.has_type(ty) && plain(),
             Op::Select => self.has_type(ty) && type_of(0) == Type::I1 && plain(),
-            Op::Ret | Op::Resume => operands.is_empty() || self.has_result(type_of(0)) && plain(),
+            Op::Ret | Op::Resume => operands.is_empty() || self.passes(type_of(0)) && plain(),
             Op::Switch => self.has_arithmetic(type_of(0)) && self.has_operand(operands[0]),
             Op::ExtractValue => operands[0].as_local().is_some_and(|id| self.yields_fields(f, id)),
             Op::LandingPad(_) => self.is_flat(ty),
@@ -230,7 +232,11 @@ impl<'a> Subset<'a> {
                 let first = operands.get(1).map_or(Type::VOID, |&first| f.type_of(self.module, first));
                 self.has_computation(intrinsic, ty, first)
             }
-            _ => self.keeps_result(operands[0], conv, ty),
+            _ => {
+                let is_passed = |&operand: &Value| self.passes(f.type_of(self.module, operand));
+                self.keeps_result(operands[0], conv, ty)
+                    && (self.passes_quads || operands.iter().all(is_passed) || self.is_inline(operands[0]))
+            }
         }
     }
 
@@ -268,7 +274,7 @@ impl<'a> Subset<'a> {
     /// Whether a call may yield this type.
     #[inline]
     pub fn keeps_result(&self, callee: Value, conv: CallConv, ty: Type) -> bool {
-        self.has_result(ty) || (ty == Type::FP128 && self.is_inline(callee)) || self.returns_fields(callee, conv, ty)
+        self.passes(ty) || (ty == Type::FP128 && self.is_inline(callee)) || self.returns_fields(callee, conv, ty)
     }
 
     /// Whether a call may keep its result as a flat struct.

@@ -16,6 +16,10 @@ pub struct Convention {
     pub integer_args: &'static [Reg],
     /// Whether those are only for arguments that are marked `inreg`.
     only_when_marked: bool,
+    /// Whether the last of them only takes an integer of up to 16 bits.
+    last_is_short: bool,
+    /// Whether an `i128` is passed as a whole, and aligned on the stack.
+    joins_i128: bool,
     pub vector_args: u8,
     /// Whether a `float` or a `double` may be passed in one of those, and how many may hold one that is returned.
     float_args: bool,
@@ -44,6 +48,8 @@ const SYSTEM_V: Convention = Convention {
     mode: &X86_64,
     integer_args: &[RDI, RSI, RDX, RCX, R8, R9],
     only_when_marked: false,
+    last_is_short: false,
+    joins_i128: true,
     vector_args: 8,
     float_args: true,
     float_results: 2,
@@ -57,6 +63,8 @@ const CDECL: Convention = Convention {
     mode: &I686,
     integer_args: &[RAX, RDX, RCX],
     only_when_marked: true,
+    last_is_short: false,
+    joins_i128: true,
     vector_args: 3,
     float_args: false,
     float_results: 0,
@@ -103,15 +111,16 @@ impl Convention {
     }
 
     fn of_i686(conv: CallConv) -> Option<Self> {
-        let fastcall = Self { integer_args: &[RCX, RDX], chain: RAX, pops: Pops::Arguments, ..CDECL };
+        let fastcall =
+            Self { integer_args: &[RCX, RDX], joins_i128: false, chain: RAX, pops: Pops::Arguments, ..CDECL };
         let fast =
             Self { only_when_marked: false, float_args: true, float_results: 3, pops: Pops::Nothing, ..fastcall };
         Some(match conv {
             CallConv::C | CallConv::COLD => CDECL,
             CallConv::FAST => fast,
-            CallConv::TAIL => Self { pops: Pops::AlignedArguments, float_results: 0, ..fast },
+            CallConv::TAIL => Self { pops: Pops::AlignedArguments, ..fast },
             STDCALL => Self { pops: Pops::Arguments, ..CDECL },
-            FASTCALL => fastcall,
+            FASTCALL => Self { integer_args: &[RCX, RDX, RAX], last_is_short: true, ..fastcall },
             _ => return None,
         })
     }
@@ -148,8 +157,8 @@ pub struct Arguments {
     pub vectors: u8,
     stack: u32,
     pub align: Align,
-    /// Whether the next argument is the second half of one that went on the stack.
-    follows_on_stack: bool,
+    /// How many words are still to come of an `i128` that went on the stack.
+    words_to_follow: u8,
     is_variadic: bool,
     starts_with_result_pointer: bool,
 }
@@ -159,9 +168,9 @@ pub const MAX_FRAME: u32 = 1 << 30;
 
 impl Arguments {
     pub fn new(convention: Convention, is_variadic: bool) -> Self {
-        let (integers, vectors, stack, follows_on_stack, starts_with_result_pointer) = Default::default();
+        let (integers, vectors, stack, words_to_follow, starts_with_result_pointer) = Default::default();
         let align = Align::covering(16);
-        Self { convention, integers, vectors, stack, align, follows_on_stack, is_variadic, starts_with_result_pointer }
+        Self { convention, integers, vectors, stack, align, words_to_follow, is_variadic, starts_with_result_pointer }
     }
 
     #[inline]
@@ -180,46 +189,39 @@ impl Arguments {
             let align = attrs.int(AttrKind::Align).and_then(Align::from_bytes).unwrap_or(module.types.align_of(ty));
             return (self.on_stack(size.max(1), align), Passing::Pointee(size));
         }
-        let starts_i128 = attrs.has(AttrKind::AlignStack) && attrs.int(AttrKind::AlignStack) == Some(16);
-        let place = match (self.convention.mode.is_64(), is_integer) {
-            (true, true) => self.next_integer(starts_i128),
-            (true, false) => self.next_vector(ty != Type::X86_FP80 && !(self.is_variadic && size > 16), size, size),
-            (false, true) => self.next_integer_of_i686(attrs, starts_i128),
-            (false, false) if ty.is_vector() => self.next_vector(!self.is_variadic, size, size),
-            (false, false) => {
-                let has_register = self.convention.float_args || attrs.has(AttrKind::InReg);
-                let align =
-                    if ty == Type::FP128 || (ty == Type::DOUBLE && self.convention.float_args) { size } else { 4 };
-                let may_fit = match ty {
-                    Type::FLOAT | Type::DOUBLE => has_register,
-                    _ => size == 2 && attrs.has(AttrKind::InReg),
-                };
-                self.next_vector(may_fit && !self.is_variadic, size, align)
+        let place = match self.convention.mode.is_64() {
+            _ if is_integer => self.next_integer(ty, attrs),
+            true => self.next_vector(ty != Type::X86_FP80 && !(self.is_variadic && size > 16), size, size),
+            false if ty.is_vector() => self.next_vector(!self.is_variadic, size, size),
+            false => {
+                let is_usual = self.convention.float_args && matches!(ty, Type::FLOAT | Type::DOUBLE);
+                let is_marked = attrs.has(AttrKind::InReg) && ty != Type::X86_FP80;
+                self.next_vector((is_usual || is_marked) && !self.is_variadic, size, if is_usual { size } else { 4 })
             }
         };
         (place, Passing::Value)
     }
 
-    /// Both halves of an `i128` go in registers, or neither.
     #[inline]
-    fn next_integer(&mut self, starts_i128: bool) -> Place {
-        let left = &self.convention.integer_args[self.integers.into()..];
-        if std::mem::take(&mut self.follows_on_stack) || left.len() <= usize::from(starts_i128) {
-            self.follows_on_stack = starts_i128;
-            return self.on_stack(8, Align::covering(if starts_i128 { 16 } else { 8 }));
+    fn next_integer(&mut self, ty: Type, attrs: &AttrSet) -> Place {
+        let Convention { mode, integer_args, only_when_marked, last_is_short, joins_i128, .. } = self.convention;
+        let left = &integer_args[self.integers.into()..];
+        if attrs.has(AttrKind::AlignStack) && attrs.int(AttrKind::AlignStack) == Some(16) && joins_i128 {
+            let words = 16 / mode.word;
+            if left.len() < words.into() {
+                self.words_to_follow = words - 1;
+                return self.on_stack(self.word(), Align::covering(16));
+            }
         }
-        self.integers += 1;
-        Place::Reg(left[0])
-    }
-
-    fn next_integer_of_i686(&mut self, attrs: &AttrSet, starts_i128: bool) -> Place {
-        let may_fit = !self.convention.only_when_marked || (attrs.has(AttrKind::InReg) && !self.is_variadic);
-        if let Some(&reg) = self.convention.integer_args.get(usize::from(self.integers)).filter(|_| may_fit) {
+        let may_fit = !only_when_marked || (attrs.has(AttrKind::InReg) && !self.is_variadic);
+        let may_fit = may_fit && !(last_is_short && left.len() == 1 && (ty.is_ptr() || ty == Type::I32));
+        if let ([reg, ..], 0, true) = (left, self.words_to_follow, may_fit) {
             self.integers += 1;
-            return Place::Reg(reg);
+            return Place::Reg(*reg);
         }
+        self.words_to_follow = self.words_to_follow.saturating_sub(1);
         self.starts_with_result_pointer |= (self.stack, self.integers) == (0, 0) && attrs.has(AttrKind::StructRet);
-        self.on_stack(4, Align::covering(if starts_i128 { 16 } else { 4 }))
+        self.on_stack(self.word(), Align::ONE)
     }
 
     fn next_vector(&mut self, may_fit: bool, size: u32, align: u32) -> Place {

@@ -133,6 +133,10 @@ impl legalize::Machine for Processor {
         parts.iter().all(|&part| results.next(part).is_some())
     }
 
+    fn passes_quads(&self) -> bool {
+        self.mode.is_64()
+    }
+
     fn has_double_cmpxchg(&self) -> bool {
         self.has(Features::CX16) || !self.mode.is_64()
     }

@@ -31,8 +31,8 @@ declare ptr @old_copy(ptr, ptr, i64)
 declare i32 @backtrace(ptr, i32)
 
 define internal i64 @half() uwtable {
-  %room = alloca [16 x ptr]
-  %count = call i32 @backtrace(ptr %room, i32 16)
+  %room = alloca [128 x ptr]
+  %count = call i32 @backtrace(ptr %room, i32 128)
   store volatile i32 %count, ptr @frames
   ret i64 21
 }

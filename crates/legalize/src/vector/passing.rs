@@ -1,6 +1,6 @@
 //! The pieces in which LLVM passes and returns a vector.
 
-use ir::{Type, Value, VectorType};
+use ir::{AttrSet, Type, Value, VectorType};
 
 use super::NARROW;
 use crate::float::is_narrow;
@@ -73,7 +73,7 @@ impl Rewriter<'_> {
             Passing::Registers => self.part_types(ty),
             Passing::Padded(longer) => self.part_types(longer),
             Passing::Promoted(lane) => self.part_types(self.module.types.with_scalar(ty, lane)),
-            Passing::Lanes => self.elements(ty).flat_map(|lane| self.part_types(lane)).collect(),
+            Passing::Lanes => self.elements(ty).flat_map(|lane| self.piece_types(lane)).collect(),
         }
     }
 
@@ -82,7 +82,9 @@ impl Rewriter<'_> {
             Passing::Registers => self.parts(vector),
             Passing::Padded(longer) => self.parts(self.slice(vector, 0, self.element_count(longer) as usize)),
             Passing::Promoted(lane) => self.parts(self.sext(vector, lane)),
-            Passing::Lanes => self.lanes(vector).into_iter().flat_map(|lane| self.parts(lane)).collect(),
+            Passing::Lanes => {
+                self.lanes(vector).into_iter().flat_map(|lane| self.pieces(lane, &AttrSet::default())).collect()
+            }
         }
     }
 
@@ -93,7 +95,9 @@ impl Rewriter<'_> {
             Passing::Registers => take(ty),
             Passing::Padded(longer) => self.slice(take(longer), 0, 1),
             Passing::Promoted(lane) => self.trunc(take(types.with_scalar(ty, lane)), types.scalar(ty)),
-            Passing::Lanes => self.vector_of(ty, &self.elements(ty).map(take).collect::<Values>()),
+            Passing::Lanes => {
+                self.vector_of(ty, &self.elements(ty).map(|lane| self.assemble(lane, pieces)).collect::<Values>())
+            }
         }
     }
 }

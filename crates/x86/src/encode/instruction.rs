@@ -110,11 +110,10 @@ impl Encoder<'_> {
                 out.push_if(size == 2 && row.has(Traits::SIZED), 0x66);
                 out.push_if(row.prefix != 0, row.prefix);
             }
-            let rm_is_byte = !has_memory && (is_byte || row.memory_bytes == 1);
-            out.push_if(
-                rex != 0 || (is_byte && needs_rex_as_byte(reg)) || (rm_is_byte && needs_rex_as_byte(rm)),
-                REX | rex,
-            );
+            let rm_is_byte = !has_memory && (is_byte || row.names_byte_register());
+            let has_rex = rex != 0 || (is_byte && needs_rex_as_byte(reg)) || (rm_is_byte && needs_rex_as_byte(rm));
+            debug_assert!(!has_rex || self.frame.mode.is_64(), "i686 has no {inst:?}");
+            out.push_if(has_rex, REX | rex);
             out.push_some([0x0f, 0x34 + 2 * row.map], row.map.min(2));
         }
 

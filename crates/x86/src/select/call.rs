@@ -97,8 +97,8 @@ impl<'a> Selector<'a> {
             self.out.calls.len() - 1
         };
         let mut results = Results::new(convention);
-        self.refuse_marked_result(site.attrs, self.f[id].ty);
         let parts = self.parts_of(&self.f[id].ty);
+        parts.iter().for_each(|&ty| self.refuse_marked_result(site.attrs, ty));
         let places: SmallVec<[_; 4]> = parts.iter().map(|&ty| results.next(ty).unwrap_or(ResultPlace::X87)).collect();
         let writes = places.iter().fold(convention.clobbered(), |writes, place| match *place {
             ResultPlace::Reg(reg) => writes.with(reg),
@@ -200,8 +200,8 @@ impl<'a> Selector<'a> {
 
     #[inline]
     pub(super) fn refuse_marked_result(&mut self, attrs: AttrListId, ty: Type) {
-        if self.word == 4 && self.module.attrs.result(attrs).has(AttrKind::InReg) && !ty.is_int() && !ty.is_ptr() {
-            self.refuse("`inreg` on a result that is not an integer");
+        if self.word == 4 && ty.is_float() && self.module.attrs.result(attrs).has(AttrKind::InReg) {
+            self.refuse("`inreg` on a result that is a float");
         }
     }
 

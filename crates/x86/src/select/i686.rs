@@ -21,7 +21,7 @@ impl Selector<'_> {
         }
         if size == 1 && row.has(Traits::BYTE) {
             inst.narrow = Inst::NARROW_DEF | 1 << FIRST | 1 << SECOND;
-        } else if row.memory_bytes == 1 && !row.has(Traits::SSE) {
+        } else if row.names_byte_register() {
             inst.narrow = if row.form == Form::Load { 1 << SECOND } else { Inst::NARROW_DEF };
         }
         let counts_from_got = match inst.op.anchor {

@@ -164,6 +164,12 @@ impl Row {
         self.traits.intersects(traits)
     }
 
+    /// Whether a register as its r/m operand is a byte, whatever the instruction's size.
+    #[inline]
+    pub fn names_byte_register(&self) -> bool {
+        self.memory_bytes == 1 && !self.has(Traits::SSE)
+    }
+
     pub fn mnemonic(&self) -> &'static str {
         self.syntax.split(' ').next().unwrap_or_default()
     }
