@@ -110,9 +110,14 @@ impl<'a> Module<'a> {
     }
 
     fn open(&self, detail: Detail, options: &Options) -> Result<(ir::Module, Bodies<'_>), Error> {
-        let architecture = options.target.as_ref().and_then(|triple| driver::architecture_of(triple.as_bytes()));
-        let detail = if architecture == Some(emit::Architecture::I686) { detail.assuming_i686() } else { detail };
-        let (mut module, bodies) = read::open(&self.bytes, detail).map_err(|errors| self.error(errors, options))?;
+        let open = |detail| read::open(&self.bytes, detail).map_err(|errors| self.error(errors, options));
+        let (mut module, mut bodies) = open(detail)?;
+        if let Some(architecture) =
+            options.target.as_ref().and_then(|triple| driver::architecture_of(triple.as_bytes()))
+            && !driver::suits(module.types.data_layout(), architecture)
+        {
+            (module, bodies) = open(detail.with_layout_of_x86(architecture.word() == 8))?;
+        }
         if let Some(listener) = &options.on_warning {
             let warnings = bodies.warnings().iter().take(MOST_DIAGNOSTICS);
             warnings.for_each(|warning| listener(&self.diagnostic(warning.clone(), Severity::Warning, options)));

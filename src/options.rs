@@ -70,7 +70,8 @@ impl Options {
         self
     }
 
-    /// Compiles for this target triple, whatever the module says.
+    /// Compiles for this target triple, whatever the module says. A data layout with another size of pointer or order
+    /// of bytes gives way to the target's, as it does in `llc`.
     pub fn target(mut self, triple: &str) -> Self {
         self.target = Some(triple.into());
         self

@@ -62,7 +62,8 @@ impl TestFile {
         for level in self.words("run") {
             let (file, flag) = (self.clone(), format!("-{level}"));
             trials.push(Trial::test(format!("{name}::{level}"), move || file.run(&flag)));
-            if self.words("link").all(|word| word.starts_with("-l") || word == "-pthread") {
+            let is_for_host = !self.words("flags").any(|flag| flag.starts_with("--target"));
+            if is_for_host && self.words("link").all(|word| word.starts_with("-l") || word == "-pthread") {
                 let (file, flag) = (self.clone(), format!("-{level}"));
                 trials.push(Trial::test(format!("{name}::{level}::jit"), move || file.run_in_memory(&flag)));
             }

@@ -30,34 +30,42 @@ struct Trial {
 
 #[test]
 fn with_sse2() {
-    check("+sse2");
+    check("x86_64", "+sse2");
 }
 
 #[test]
 fn with_ssse3() {
-    check("+ssse3");
+    check("x86_64", "+ssse3");
 }
 
 #[test]
 fn with_sse4() {
-    check("+sse4.2,+popcnt");
+    check("x86_64", "+sse4.2,+popcnt");
 }
 
 #[test]
 fn with_avx() {
-    check("+avx");
+    check("x86_64", "+avx");
 }
 
 #[test]
 fn with_avx2() {
-    check("+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
+    check("x86_64", "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
 }
 
-fn check(features: &str) {
+#[test]
+#[ignore = "needs gcc-multilib"]
+fn on_i686() {
+    check("i686", "+sse2");
+    check("i686", "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
+}
+
+fn check(architecture: &str, features: &str) {
     for seed in seeds(0..2) {
         let mut rng = Rng::with_seed(seed << 8 | features.len() as u64);
         let cases = Vec::from_iter((0..CASES).map(|_| generate::case(&mut rng)));
-        let functions = functions(&cases, features);
+        let functions =
+            format!("target triple = \"{architecture}-unknown-linux-gnu\"\n{}", functions(&cases, features));
         let (module, bodies) = read::open(functions.as_bytes(), read::Detail::CODE).unwrap();
         let trials = interpret(&mut rng, &module, &bodies);
         assert!(trials.len() > CASES * TRIALS / 2, "only {} trials are defined", trials.len());
@@ -67,7 +75,8 @@ fn check(features: &str) {
         let workspace = Workspace::new();
         workspace.write("program.ll", &program);
         workspace.build(&[COLDCAST, "compile", level, "program.ll", "-o", "program.o"]);
-        let output = workspace.link_and_run(&["program.o"]).stdout;
+        let output =
+            workspace.link_and_run(&[if architecture == "i686" { "-m32" } else { "-m64" }, "program.o"]).stdout;
         let mut results = output.chunks(SLOT);
         for trial in &trials {
             let ty = module.type_of(trial.expected);
@@ -120,7 +129,7 @@ fn interpret(rng: &mut Rng, module: &Module, bodies: &read::Bodies<'_>) -> Vec<T
 
 /// A `main` that runs each trial and writes out its result. Arguments and results go through memory.
 fn driver(module: &Module, cases: &[Case], trials: &[Trial]) -> String {
-    let mut text = format!("declare i64 @write(i32, ptr, i64)\n@result = global [{SLOT} x i8] zeroinitializer\n");
+    let mut text = format!("declare i32 @write(i32, ptr, ptr)\n@result = global [{SLOT} x i8] zeroinitializer\n");
     for (number, case) in cases.iter().enumerate() {
         let names = Vec::from_iter((0..case.params.len()).map(|index| format!("ptr %at{index}")));
         writeln!(text, "define void @try{number}({}) #0 {{", names.join(", ")).unwrap();
@@ -130,7 +139,8 @@ fn driver(module: &Module, cases: &[Case], trials: &[Trial]) -> String {
         let args = Vec::from_iter(case.params.iter().enumerate().map(|(index, ty)| format!("{ty} %p{index}")));
         writeln!(text, "  %r = call {} @case{number}({})", case.result, args.join(", ")).unwrap();
         writeln!(text, "  store {} %r, ptr @result, align 1", case.result).unwrap();
-        writeln!(text, "  call i64 @write(i32 1, ptr @result, i64 {SLOT})\n  ret void\n}}").unwrap();
+        writeln!(text, "  call i32 @write(i32 1, ptr @result, ptr inttoptr (i32 {SLOT} to ptr))\n  ret void\n}}")
+            .unwrap();
     }
     let mut calls = String::new();
     for (number, trial) in trials.iter().enumerate() {

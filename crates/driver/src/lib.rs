@@ -19,7 +19,7 @@ use x86::Phase;
 
 pub use codegen::Settings;
 pub use stopwatch::Stopwatch;
-pub use target::architecture_of;
+pub use target::{architecture_of, suits};
 
 type Errors = Vec<Diagnostic>;
 

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use emit::{Architecture, Object, Section, SectionKind};
-use ir::Module;
+use ir::{DataLayout, Module};
 use read::Diagnostic;
 
 /// Systems that use ELF and the System V ABI. A triple that names none of the others is taken to be one.
@@ -23,18 +23,19 @@ pub fn architecture_of(triple: &[u8]) -> Option<Architecture> {
     (!is_foreign).then_some(architecture)
 }
 
+pub fn suits(layout: &DataLayout, architecture: Architecture) -> bool {
+    let (bits, pointer) = (8 * u32::from(architecture.word()), layout.pointer(0));
+    !layout.big_endian && pointer.bits == bits && pointer.index_bits == bits
+}
+
 pub fn check(module: &Module, in_memory: bool) -> Result<Architecture, Vec<Diagnostic>> {
     let (triple, layout) = (&module.triple, module.types.data_layout());
     let message = match architecture_of(triple) {
         None => format!("the target `{triple}` is not supported: coldcast compiles for x86-64 and i686, with ELF"),
         Some(Architecture::I686) if in_memory => format!("code for `{triple}` cannot run in this process of 64 bits"),
-        Some(architecture) => {
-            let (bits, pointer) = (8 * u32::from(architecture.word()), layout.pointer(0));
-            if !layout.big_endian && pointer.bits == bits && pointer.index_bits == bits {
-                return Ok(architecture);
-            }
-            format!("the data layout `{}` is not one for {}", layout.text, if bits == 64 { "x86-64" } else { "i686" })
-        }
+        Some(architecture) if suits(layout, architecture) => return Ok(architecture),
+        Some(Architecture::X86_64) => format!("the data layout `{}` is not one for x86-64", layout.text),
+        Some(Architecture::I686) => format!("the data layout `{}` is not one for i686", layout.text),
     };
     Err(vec![Diagnostic::new(message)])
 }

@@ -31,7 +31,10 @@ impl Listing<'_> {
             decoded.push((inst, decoder.get_constant_offsets(&inst)));
         }
         let starts_instruction = |&offset: &u64| decoded.binary_search_by_key(&offset, |(inst, _)| inst.ip()).is_ok();
-        let jumps = decoded.iter().filter(|(inst, _)| is_branch(inst) && inst.mnemonic() != Mnemonic::Call);
+        let is_relocated = |inst: &Instruction| {
+            part.relocations.binary_search_by_key(&(inst.next_ip() - 4), |field| field.offset).is_ok()
+        };
+        let jumps = decoded.iter().filter(|(inst, _)| is_branch(inst) && !(inst.is_call_near() && is_relocated(inst)));
         let labels: BTreeSet<_> = jumps.map(|(inst, _)| inst.near_branch_target()).filter(starts_instruction).collect();
 
         let (mut rest, mut text) = (part.relocations, String::new());
@@ -54,6 +57,9 @@ impl Listing<'_> {
             if !own.is_empty() && offsets.has_displacement() {
                 let origin = if inst.is_ip_rel_memory_operand() { inst.next_ip() } else { 0 };
                 inst.set_memory_displacement64(origin + u64::from(PLACEHOLDER));
+            }
+            if let [Relocation { kind: RelocationKind::GotBase, .. }] = own {
+                inst.set_immediate32(PLACEHOLDER);
             }
             text.clear();
             if is_branch(&inst) {
@@ -85,6 +91,10 @@ impl Listing<'_> {
         let is_relative = is_displacement && inst.is_ip_rel_memory_operand();
         if self.object.architecture == Architecture::I686 && !is_branch(inst) {
             let operator = match kind {
+                // An assembler counts this one from the start of the instruction.
+                RelocationKind::GotBase if !is_displacement => {
+                    return Some(self.expression(target, addend - (offset - inst.ip()) as i64, ""));
+                }
                 _ if !is_displacement => return None,
                 RelocationKind::Absolute32 => "",
                 RelocationKind::FromGot => "@GOTOFF",

@@ -164,9 +164,12 @@ impl Listing<'_> {
                 RelocationKind::Absolute64 => writeln!(out, "\t.quad\t{value}")?,
                 RelocationKind::Absolute32 => writeln!(out, "\t.long\t{value}")?,
                 RelocationKind::Relative32 => writeln!(out, "\t.long\t{value} - .")?,
+                RelocationKind::TlsOffset32 => {
+                    writeln!(out, "\t.long\t{}", self.expression(target, addend, "@dtpoff"))?
+                }
                 _ => {
                     let name = relocation_type(self.object.architecture, kind).1;
-                    writeln!(out, "\t.reloc\t., {name}, {value}\n\t.zero\t{size}")?;
+                    writeln!(out, "\t.reloc\t., {name}, {value}\n\t.byte\t{}", vec!["0"; size].join(", "))?;
                 }
             }
             written = (offset + size).min(bytes.len());
@@ -191,7 +194,7 @@ fn plain_data(mut bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
             (zeros @ 8.., _) => writeln!(out, "\t.zero\t{zeros}").map(|()| zeros)?,
             (_, len @ 3..) => {
                 let ends = bytes.get(len) == Some(&0);
-                let text = bytes[..len].escape_ascii();
+                let text = bytes[..len].escape_ascii().to_string().replace(r"\'", "'");
                 writeln!(out, "\t.{}\t\"{text}\"", if ends { "asciz" } else { "ascii" })?;
                 len + usize::from(ends)
             }

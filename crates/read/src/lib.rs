@@ -22,26 +22,28 @@ pub struct Detail {
     /// The names of arguments, instructions and blocks.
     pub names: bool,
     pub metadata: KeptMetadata,
-    /// What an empty data layout stands for.
+    /// What an empty data layout stands for, or any other too if it `overrides`.
     pub default_layout: &'static str,
+    pub overrides: bool,
 }
 
 impl Detail {
     /// What generating code needs.
-    pub const CODE: Self = Self { names: false, metadata: KeptMetadata::NONE, default_layout: X86_64_LAYOUT };
+    pub const CODE: Self =
+        Self { names: false, metadata: KeptMetadata::NONE, default_layout: X86_64_LAYOUT, overrides: false };
     /// What optimising needs.
     pub const HINTS: Self = Self { metadata: KeptMetadata { hints: true, ..KeptMetadata::NONE }, ..Self::CODE };
     /// What printing the module back needs.
-    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: "" };
+    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: "", overrides: false };
 
-    /// Takes a module that states neither its layout nor its target to be for i686.
-    pub fn assuming_i686(self) -> Self {
-        Self { default_layout: I686_LAYOUT, ..self }
+    /// Reads a module with the data layout of x86-64 or of i686, whatever it says.
+    pub fn with_layout_of_x86(self, is_64: bool) -> Self {
+        Self { default_layout: if is_64 { X86_64_LAYOUT } else { I686_LAYOUT }, overrides: true, ..self }
     }
 
     /// The data layout of a module whose `target datalayout` is `text`.
     fn data_layout(self, text: &[u8]) -> Result<DataLayout, String> {
-        DataLayout::parse(if text.is_empty() { self.default_layout.as_bytes() } else { text })
+        DataLayout::parse(if text.is_empty() || self.overrides { self.default_layout.as_bytes() } else { text })
     }
 }
 

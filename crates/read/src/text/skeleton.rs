@@ -71,8 +71,8 @@ impl<'a> Skeleton<'a> {
         let of_kind = |kind| items.iter().filter(move |item| item.kind == kind);
 
         of_kind(ItemKind::Directive).for_each(|item| self.directive(item));
-        if self.module.types.data_layout().text.is_empty() {
-            let implied = crate::upgrade::imply_data_layout(&self.module.triple);
+        if self.module.types.data_layout().text.is_empty() || self.detail.overrides {
+            let implied = crate::upgrade::imply_data_layout(&self.module.triple).filter(|_| !self.detail.overrides);
             self.module
                 .types
                 .set_data_layout(implied.or_else(|| self.detail.data_layout(b"").ok()).unwrap_or_default());

@@ -4,13 +4,13 @@
 //! Position-independent code finds the global offset table on entry, and keeps its address like any other value. Calls
 //! go through that table's cells and not through stubs, which would want the address in `ebx`.
 
-use codegen::mir::Reg;
+use codegen::mir::{Reg, RegSet};
 use emit::RelocationKind::{Call, Relative32, ThreadOffset, TlsIndex, TlsModuleIndex, TlsOffset32};
 use ir::Id;
 
 use super::Selector;
 use crate::inst::{Anchor, BASE, FIRST, Inst, Operands, SECOND, inst};
-use crate::registers::DWORD;
+use crate::registers::{DWORD, RAX};
 use crate::table::{self as x86, Form, Traits};
 
 impl Selector<'_> {
@@ -43,7 +43,11 @@ impl Selector<'_> {
     pub(super) fn find_got(&mut self) {
         if let Some(got) = self.got {
             let table = self.routine("_GLOBAL_OFFSET_TABLE_");
-            self.push(inst(&x86::FIND_GOT, 4).def(got).imm(table.index() as i32));
+            // It stays out of `eax`, for which assemblers disagree on the length of the addition.
+            self.push(Inst {
+                writes: RegSet::of(&[RAX]),
+                ..inst(&x86::FIND_GOT, 4).def(got).imm(table.index() as i32)
+            });
         }
     }
 }

@@ -42,9 +42,12 @@ struct Step(Vec<OsString>);
 pub fn run(language: Language, args: &[OsString]) -> Finished {
     jobserver::connect();
     let clang = find_clang()?;
+    // The assembly that is then kept is written for the GNU assembler.
+    let saves_files = args.iter().any(|arg| arg.to_string_lossy().trim_start_matches('-').starts_with("save-temps"));
     let driver = || {
         let mut command = Command::new(&clang);
         command.args((language == Language::Cxx).then_some("--driver-mode=g++")).args(args);
+        command.args(saves_files.then_some("-fno-integrated-as"));
         command
     };
     let folder = super::scratch_folder()?;
