@@ -8,6 +8,7 @@
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::thread::JoinHandle;
 
 /// Starting a thread takes about as long as compiling this many bytes of input.
 const BYTES_PER_THREAD: usize = 32 << 10;
@@ -91,10 +92,42 @@ impl Threads {
     }
 
     fn pool(&self) -> Option<&rayon::ThreadPool> {
-        let start = || rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).stack_size(STACK_BYTES).build().ok();
+        let spawn = |worker: rayon::ThreadBuilder| {
+            let number = worker.index();
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run())?;
+            spread(&thread, number);
+            Ok(())
+        };
+        let start = || rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).spawn_handler(spawn).build().ok();
         self.pool.get_or_init(start).as_ref()
     }
 }
+
+/// Sends a new thread to another core, and leaves it free to move on from there. Linux often queues it behind its
+/// creator instead, for several milliseconds, which is as long as a small module takes.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "the standard library cannot place a thread")]
+fn spread(thread: &JoinHandle<()>, number: usize) {
+    use std::os::unix::thread::JoinHandleExt;
+    const SIZE: usize = size_of::<libc::cpu_set_t>();
+    // SAFETY: zero is an empty set, each set is as large as is said, and the handle keeps the thread's id valid.
+    unsafe {
+        let [mut allowed, mut one]: [libc::cpu_set_t; 2] = std::mem::zeroed();
+        libc::sched_getaffinity(0, SIZE, &mut allowed);
+        let own = libc::sched_getcpu().max(0) as usize;
+        if let Some(core) =
+            (own + 1..8 * SIZE).chain(0..own).filter(|&core| libc::CPU_ISSET(core, &allowed)).nth(number)
+        {
+            libc::CPU_SET(core, &mut one);
+            for set in [one, allowed] {
+                libc::pthread_setaffinity_np(thread.as_pthread_t() as libc::pthread_t, SIZE, &set);
+            }
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn spread(_: &JoinHandle<()>, _: usize) {}
 
 /// A worker's panic reaches the caller through the scope, so poison tells nothing more.
 fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
