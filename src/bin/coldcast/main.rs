@@ -95,7 +95,14 @@ fn main() -> ExitCode {
         run::set_script_arguments_apart(&mut command_line);
         dispatch(command_line)
     });
-    finished.map_or_else(|Stopped(status)| status, |()| ExitCode::SUCCESS)
+    finished.map_or_else(|Stopped(status)| status, |()| exit_at_once())
+}
+
+/// Skips the allocator's farewell, in which it hands its memory back piece by piece.
+#[expect(unsafe_code, reason = "that takes a twentieth as long as compiling a small module")]
+fn exit_at_once() -> ! {
+    // SAFETY: every output has been flushed, and a program that `run` starts leaves by `exit` and never gets here.
+    unsafe { libc::_exit(0) }
 }
 
 fn dispatch(command_line: impl IntoIterator<Item = OsString>) -> Finished {

@@ -78,8 +78,11 @@ impl Builder<'_> {
     pub(super) fn section_for(&mut self, owner: GlobalId, (name, kind): Usual) -> Result<SectionId, Unsupported> {
         let global = self.module.global(owner);
         let asked = if global.has_body() { self.settings.function_sections } else { self.settings.data_sections };
-        if asked || global.comdat.is_some() || self.globals[owner].retained {
+        if asked || self.globals[owner].retained {
             self.own_section([name.as_bytes(), b".", &self.symbol_name(owner)?].concat(), kind, global.comdat)
+        } else if global.comdat.is_some() {
+            // Its group sets it apart. Naming it after its owner too would take a tenth of the time for C++.
+            self.own_section(name.into(), kind, global.comdat)
         } else {
             Ok(self.usual_section((name, kind)))
         }

@@ -41,7 +41,11 @@ impl<'a> Printer<'a> {
 
     /// A function's declaration or definition.
     pub fn function(&self, id: crate::GlobalId) -> Vec<u8> {
-        Writer::collect(&self.0, |writer| writer.function(id))
+        const BYTES_PER_LINE: usize = 64;
+        Writer::collect(&self.0, |writer| {
+            writer.out.reserve(BYTES_PER_LINE * self.0.body(id).map_or(4, |body| 4 + body.inst_capacity()));
+            writer.function(id);
+        })
     }
 
     /// Everything after the last function.
@@ -203,17 +207,28 @@ impl<A: Spell, B: Spell, C: Spell> Spell for (A, B, C) {
     }
 }
 
+/// Like `all`, but with no early end, so that the compiler tests many bytes at once. Mangled names are long.
+#[inline(always)]
+fn holds_of_all(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    bytes.iter().fold(true, |all, &byte| all & test(byte))
+}
+
 /// Any bytes, in quotes.
 struct Quoted<'a>(&'a [u8]);
 
 impl Spell for Quoted<'_> {
     fn spell(self, writer: &mut Writer) {
         writer.out.push(b'"');
-        for &byte in self.0 {
-            match byte {
-                b'\\' => put!(writer, "\\\\"),
-                b' '..=b'~' if byte != b'"' => writer.out.push(byte),
-                _ => writer.escape(byte),
+        let is_plain = |byte: u8| (byte.wrapping_sub(b' ') < 95) & (byte != b'"') & (byte != b'\\');
+        if holds_of_all(self.0, is_plain) {
+            writer.out.extend_from_slice(self.0);
+        } else {
+            for &byte in self.0 {
+                match byte {
+                    b'\\' => put!(writer, "\\\\"),
+                    _ if is_plain(byte) => writer.out.push(byte),
+                    _ => writer.escape(byte),
+                }
             }
         }
         writer.out.push(b'"');
@@ -225,8 +240,8 @@ struct Name<'a>(&'a [u8]);
 
 impl Spell for Name<'_> {
     fn spell(self, writer: &mut Writer) {
-        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
-        if self.0.first().is_some_and(|first| !first.is_ascii_digit()) && self.0.iter().all(is_plain) {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() | (byte.wrapping_sub(b'-') < 2) | (byte == b'_');
+        if self.0.first().is_some_and(|first| !first.is_ascii_digit()) && holds_of_all(self.0, is_plain) {
             writer.out.extend_from_slice(self.0);
         } else {
             Quoted(self.0).spell(writer);

@@ -1,6 +1,6 @@
 //! Known bits and ranges of the integers and pointers of a function.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use ir::apint::low_mask;
 use ir::attribute::AttrSlot;
@@ -19,7 +19,8 @@ const MAX_PARTS: usize = 64;
 const CACHE_SLOTS: usize = 64;
 
 /// Recent answers. Any edit outdates them all: dropping one flag can change what is known far below it.
-pub(crate) struct KnownCache(Box<[Cell<Entry>; CACHE_SLOTS]>);
+#[derive(Default)]
+pub(crate) struct KnownCache(OnceCell<Box<[Cell<Entry>; CACHE_SLOTS]>>);
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -29,10 +30,11 @@ struct Entry {
     known: Known,
 }
 
-impl Default for KnownCache {
-    fn default() -> Self {
-        let empty = Entry { id: None, depth: 0, version: 0, known: Known::nothing(1) };
-        Self(Box::new(std::array::from_fn(|_| Cell::new(empty))))
+impl KnownCache {
+    #[inline]
+    fn slot(&self, id: InstId) -> &Cell<Entry> {
+        let empty = |_| Cell::new(Entry { id: None, depth: 0, version: 0, known: Known::nothing(1) });
+        &self.0.get_or_init(|| Box::new(std::array::from_fn(empty)))[id.index() % CACHE_SLOTS]
     }
 }
 
@@ -103,7 +105,7 @@ impl<'m> Editor<'m> {
         if matches!(self[id].op, Op::Load(_)) {
             return Some(self.known_by_metadata(id, width).unwrap_or_else(|| Known::nothing(width)));
         }
-        let slot = &self.known_cache().0[id.index() % CACHE_SLOTS];
+        let slot = self.known_cache().slot(id);
         let entry = slot.get();
         if entry.id == Some(id) && entry.version == self.version() && entry.depth >= depth {
             return Some(entry.known);

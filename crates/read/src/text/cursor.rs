@@ -11,7 +11,6 @@ use crate::{Diagnostic, Span};
 /// White space, or what may start a comment.
 const TRIVIA: u8 = 1;
 const KEYWORD: u8 = 2;
-const NAME: u8 = 4;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -19,8 +18,7 @@ static CLASSES: [u8; 256] = {
     while byte < 256 {
         classes[byte] = match byte as u8 {
             b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' => TRIVIA,
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => KEYWORD | NAME,
-            b'-' | b'$' | b'.' => NAME,
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => KEYWORD,
             _ => 0,
         };
         byte += 1;
@@ -39,17 +37,39 @@ pub fn byte_at(text: &[u8], at: usize) -> u8 {
 }
 
 #[inline(always)]
-fn run_end(text: &[u8], mut at: usize, class: u8) -> usize {
-    while at < text.len() && is(class, text[at]) {
+fn is_in_name(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26)
+        | (byte.wrapping_sub(b'0') < 10)
+        | (byte.wrapping_sub(b'-') < 2)
+        | (byte == b'_')
+        | (byte == b'$')
+}
+
+/// The first byte from `at` on that is wanted. The compiler turns the test of a chunk into vector instructions.
+#[inline(always)]
+pub fn find(text: &[u8], mut at: usize, is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
+    while let Some(chunk) = text.get(at..)?.first_chunk::<16>() {
+        let found = u128::from_le_bytes(chunk.map(|byte| if is_wanted(byte) { 0xff } else { 0 }));
+        if found != 0 {
+            return Some(at + found.trailing_zeros() as usize / 8);
+        }
+        at += 16;
+    }
+    Some(at + text[at..].iter().position(|&byte| is_wanted(byte))?)
+}
+
+#[inline(always)]
+fn keyword_end(text: &[u8], mut at: usize) -> usize {
+    while at < text.len() && is(KEYWORD, text[at]) {
         at += 1;
     }
     at
 }
 
 /// The end of a name without quotes.
-#[inline(always)]
+#[inline]
 pub fn name_end(text: &[u8], at: usize) -> usize {
-    run_end(text, at, NAME)
+    find(text, at, |byte| !is_in_name(byte)).unwrap_or(text.len().max(at))
 }
 
 /// Where the next token starts.
@@ -123,7 +143,7 @@ pub fn name_at(text: &[u8], at: usize) -> Option<(Name<'_>, usize)> {
     let first = byte_at(text, at);
     if first.is_ascii_digit() {
         let (number, end) = digits_at(text, at);
-        if !is(NAME, byte_at(text, end)) {
+        if !is_in_name(byte_at(text, end)) {
             return Some((Name::Number(u32::try_from(number).ok().filter(|_| end - at <= 10)?), end));
         }
     } else if first == b'"' {
@@ -228,7 +248,7 @@ impl<'a> Parser<'a> {
     /// The keyword that comes next, which may be empty.
     #[inline(always)]
     pub(super) fn peek_word(&self) -> &'a [u8] {
-        &self.text[self.at..run_end(self.text, self.at, KEYWORD)]
+        &self.text[self.at..keyword_end(self.text, self.at)]
     }
 
     #[inline(always)]

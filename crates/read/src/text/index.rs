@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use ir::{AttrSetId, ComdatId, GlobalId, IdVec, Linkage, MdId, Type};
 
 use super::body::Local;
-use super::cursor::{byte_at, comment_end, line_end, metadata_name_end, skip_trivia, string_end, token_at};
+use super::cursor::{byte_at, comment_end, find, line_end, metadata_name_end, skip_trivia, string_end, token_at};
 use super::names::NameTable;
 use super::{Fault, Result, old};
 use crate::{Diagnostic, Span};
@@ -167,8 +167,10 @@ pub fn group_end(text: &[u8], start: usize) -> Result<usize> {
     let open = byte_at(text, start);
     let close = if open == b'(' { b')' } else { open.wrapping_add(2) };
     let (mut at, mut depth) = (start + 1, 1usize);
+    let is_wanted =
+        |byte: u8| [open, close, b'"', b';', b'/'].iter().fold(false, |found, &other| found | (byte == other));
     while depth > 0 {
-        at = find_any(text, at, [open, close, b'"', b';', b'/']).ok_or_else(|| never_closed(text, start))?;
+        at = find(text, at, is_wanted).ok_or_else(|| never_closed(text, start))?;
         at = match text[at] {
             b'"' => string_end(text, at).ok_or_else(|| never_closed(text, at))?,
             b';' | b'/' if byte_at(text, at + 1) == b'*' || text[at] == b';' => {
@@ -181,20 +183,6 @@ pub fn group_end(text: &[u8], start: usize) -> Result<usize> {
         };
     }
     Ok(at)
-}
-
-/// Like `memchr`, for more bytes than it takes. The compiler turns the test of a chunk into vector instructions.
-#[inline(always)]
-fn find_any(text: &[u8], mut at: usize, wanted: [u8; 5]) -> Option<usize> {
-    let is_wanted = |byte: u8| wanted.iter().fold(false, |found, &other| found | (byte == other));
-    while let Some(chunk) = text.get(at..)?.first_chunk::<16>() {
-        let found = u128::from_le_bytes(chunk.map(|byte| if is_wanted(byte) { 0xff } else { 0 }));
-        if found != 0 {
-            return Some(at + found.trailing_zeros() as usize / 8);
-        }
-        at += 16;
-    }
-    Some(at + text[at..].iter().position(|&byte| is_wanted(byte))?)
 }
 
 #[cold]
