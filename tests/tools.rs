@@ -84,7 +84,7 @@ fn assembly_text_assembles_to_the_same_layout() {
         .map(|topic| Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files").join(topic));
     for file in topics.iter().flat_map(|topic| fs::read_dir(topic).unwrap()).map(|entry| entry.unwrap().path()) {
         for flags in ["compile -o direct.o", "compile --emit asm -o text.s"] {
-            run(&folder, COLDCAST, flags).arg(&file).assert().success();
+            run(&folder, COLDCAST, flags).arg("--target=x86_64-unknown-linux-gnu").arg(&file).assert().success();
         }
         run(&folder, "cc", "-c text.s").assert().success().stderr("");
         assert_eq!(sizes("direct.o"), sizes("text.o"), "{}", file.display());
