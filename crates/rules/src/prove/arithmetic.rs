@@ -40,13 +40,23 @@ fn to_float(ty: Scalar) -> String {
     format!("(_ to_fp {} {})", ty.bits() - ty.precision(), ty.precision())
 }
 
+fn bias(ty: Scalar) -> i128 {
+    (1 << (ty.bits() - ty.precision() - 1)) - 1
+}
+
+/// `zero` or `oo`, which is infinity.
+fn with_sign(is_negative: &str, magnitude: &str, ty: Scalar) -> String {
+    let format = format!("{} {}", ty.bits() - ty.precision(), ty.precision());
+    format!("(ite {is_negative} (_ -{magnitude} {format}) (_ +{magnitude} {format}))")
+}
+
 /// The bits of a float literal, which is zero, infinite or normal in every format.
 pub fn float_literal(single: u32, ty: Scalar) -> String {
     let (fraction_bits, exponent_bits) = (ty.precision() - 1, ty.bits() - ty.precision());
     let exponent = match single >> 23 & 0xff {
         0 => 0,
         0xff => (1 << exponent_bits) - 1,
-        biased => i128::from(biased) - 127 + (1 << (exponent_bits - 1)) - 1,
+        biased => i128::from(biased) - 127 + bias(ty),
     };
     let fraction = i128::from(single & 0x7f_ffff) << fraction_bits >> 23;
     int(i128::from(single >> 31) << (ty.bits() - 1) | exponent << fraction_bits | fraction, ty.bits())
@@ -153,14 +163,37 @@ impl Operation<'_> {
             Op::Minimum | Op::Maximum => {
                 format!("(ite (fp.isNaN {x}) {x} (ite (fp.isNaN {y}) {y} {}))", pick(self.op == Op::Minimum))
             }
-            Op::FpTrunc | Op::FpExt => format!("({} RNE {x})", to_float(self.to)),
-            Op::SiToFp | Op::UiToFp => {
-                // Z3 4.8 gets narrow integers wrong.
-                let wide = resize(self.args[0], self.from.bits(), self.from.bits().max(16) + 1, self.op == Op::SiToFp);
-                format!("({} RNE {wide})", to_float(self.to))
-            }
+            Op::FpExt => format!("({} RNE {x})", to_float(self.to)),
+            Op::FpTrunc => self.narrowed(&x),
+            Op::SiToFp | Op::UiToFp => self.integer_as_float(),
             _ => return None,
         })
+    }
+
+    /// Z3 4.8 lets an exponent wrap that is far out of range, so it is only asked to convert what is near the range.
+    fn narrowed(&self, x: &str) -> String {
+        let (from, to) = (self.from, self.to);
+        let power = |exponent: i128| {
+            let biased = (exponent + bias(from)).clamp(0, 2 * bias(from) + 1);
+            float(&int(biased << (from.precision() - 1), from.bits()), from)
+        };
+        let (tiny, huge) = (power(1 - bias(to) - i128::from(to.precision())), power(bias(to) + 1));
+        let signed = |magnitude| with_sign(&format!("(fp.isNegative {x})"), magnitude, to);
+        let (zero, infinity, rounded) = (signed("zero"), signed("oo"), format!("({} RNE {x})", to_float(to)));
+        format!("(ite (fp.lt (fp.abs {x}) {tiny}) {zero} (ite (fp.geq (fp.abs {x}) {huge}) {infinity} {rounded}))")
+    }
+
+    /// As for [`Self::narrowed`]. Z3 4.8 also gets narrow integers wrong.
+    fn integer_as_float(&self) -> String {
+        let (bits, to) = (self.from.bits().max(16) + 1, self.to);
+        let wide = resize(self.args[0], self.from.bits(), bits, self.op == Op::SiToFp);
+        let rounded = format!("({} RNE {wide})", to_float(to));
+        if bias(to) + 2 >= i128::from(bits) {
+            return rounded;
+        }
+        let huge = format!("(_ bv{} {bits})", 2u128 << bias(to));
+        let infinity = with_sign(&has_bit(&wide, bits - 1), "oo", to);
+        format!("(ite (or (bvsge {wide} {huge}) (bvsle {wide} (bvneg {huge}))) {infinity} {rounded})")
     }
 
     /// The bits of a float rounded to an integer. Z3's own `fp.roundToIntegral` is too hard for it, in any format.
