@@ -119,8 +119,10 @@ impl<'a> Module<'a> {
             (module, bodies) = open(detail.with_layout_of_x86(architecture.word() == 8))?;
         }
         if let Some(listener) = &options.on_warning {
-            let warnings = bodies.warnings().iter().take(MOST_DIAGNOSTICS);
-            warnings.for_each(|warning| listener(&self.diagnostic(warning.clone(), Severity::Warning, options)));
+            let Settings { cpu, features, .. } = &options.internals.settings;
+            let about_options = driver::misspellings(cpu, features).into_iter().map(read::Diagnostic::new);
+            let warnings = about_options.chain(bodies.warnings().iter().cloned()).take(MOST_DIAGNOSTICS);
+            warnings.for_each(|warning| listener(&self.diagnostic(warning, Severity::Warning, options)));
         }
         if let Some(target) = &options.target {
             module.triple = target.as_str().into();

@@ -79,7 +79,7 @@ impl Options {
 
     /// The processor for functions with no `target-cpu`, by LLVM's name for it, or `native` for this machine's.
     ///
-    /// The default is `native` in a JIT, and otherwise the target's baseline.
+    /// The default is `native` in a JIT, and otherwise the target's baseline. A name that is not known gets a warning.
     pub fn cpu(mut self, name: &str) -> Self {
         self.internals.settings.cpu = if name == "native" { native_cpu() } else { name }.into();
         self

@@ -131,3 +131,28 @@ fn intrinsics_give_what_llvms_do() {
         assert_eq!(String::from_utf8_lossy(&output.stdout), "", "{level}");
     }
 }
+
+#[test]
+#[ignore = "needs clang-22, libsimde-dev, and a processor with AVX2"]
+fn newer_intrinsics_give_what_portable_c_does() {
+    let workspace = Workspace::new();
+    workspace.write("cases.c", include_str!("intrinsics/avx512.c"));
+    let output_of = |compiler: &[&str], flags: &[&str]| {
+        workspace.build(&[compiler, flags, &["-c", "cases.c"]].concat());
+        let output = workspace.link_and_run(&["cases.o"]);
+        assert!(output.status.success(), "{flags:?}: {}", output.status);
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let expected = output_of(&["clang-22"], &["-DPORTABLE", "-w"]);
+    assert!(expected.lines().count() > 100);
+    let mut flags = vec!["-march=icelake-server", "-mavxvnniint8", "-mavxvnniint16"];
+    if !is_x86_feature_detected!("vaes") || !is_x86_feature_detected!("vpclmulqdq") {
+        eprintln!("This processor cannot run AES or carry-less products in 256 bits.");
+        flags.extend(["-mno-vaes", "-mno-vpclmulqdq"]);
+    }
+    for level in ["-O0", "-O2"] {
+        let actual = output_of(&[COLDCAST, "cc", level], &flags);
+        let wrong = Vec::from_iter(actual.lines().filter(|line| !expected.lines().any(|right| right == *line)));
+        assert!(wrong.is_empty() && actual.lines().count() > 100, "{level}: {wrong:#?}");
+    }
+}

@@ -20,6 +20,7 @@ use x86::Phase;
 pub use codegen::Settings;
 pub use stopwatch::Stopwatch;
 pub use target::{architecture_of, suits};
+pub use x86::misspellings;
 
 type Errors = Vec<Diagnostic>;
 

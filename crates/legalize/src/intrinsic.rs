@@ -3,6 +3,7 @@
 use ir::Intrinsic::*;
 use ir::{Effects, Flags, Intrinsic, Op, Type, Value};
 
+use crate::avx512;
 use crate::rewriter::{NOTHING, Rewriter};
 
 /// Whether an intrinsic is expanded unless the machine claims it. The others are always the selector's.
@@ -28,12 +29,17 @@ impl Rewriter<'_> {
         };
         let args = &operands[1..][..self.f().call_site(op.call().expect("a call")).arg_count as usize];
         let name = || self.module.global(callee.as_global().expect("an intrinsic")).name.to_string();
+        let is_result = |&value: &Value| ty == Type::VOID || self.ty(value) == ty;
         let expanded = match intrinsic {
             _ if !matches!(op, Op::Call(_)) => None,
             Readcyclecounter | Other if intrinsic != Other || self.subset.is_target_intrinsic(callee) => {
                 Some(self.call_assembly(op, flags, ty, operands))
             }
-            Other => self.by_name(&name(), ty, args).filter(|&value| ty == Type::VOID || self.ty(value) == ty),
+            Other if let Some(operation) = avx512::operation(name().as_bytes()) => {
+                let expanded = self.beyond_avx2(operation, ty, args).filter(is_result);
+                expanded.or_else(|| Some(self.refuse(ty, format!("the intrinsic `{}`", name()))))
+            }
+            Other => self.by_name(&name(), ty, args).filter(is_result),
             Expect | ExpectWithProbability | SsaCopy | Annotation => Some(args[0]),
             IsConstant => Some(Value::bool(args[0].is_constant())),
             Objectsize => Some(self.module.int(ty, if args[1] == Value::TRUE { 0 } else { -1 })),

@@ -40,6 +40,7 @@
 
 mod aggregate;
 mod atomic;
+mod avx512;
 mod build;
 mod call;
 mod constant;

@@ -301,8 +301,10 @@ impl<'a> Subset<'a> {
         }
     }
 
+    /// Whether the callee is one of the target's own intrinsics, and is left to the selector.
     pub fn is_target_intrinsic(&self, callee: Value) -> bool {
         let prefix = self.machine.intrinsic_prefix().as_bytes();
-        callee.as_global().is_some_and(|id| self.module.global(id).name.starts_with(prefix))
+        let name = callee.as_global().map(|id| &self.module.global(id).name);
+        name.is_some_and(|name| name.starts_with(prefix) && crate::avx512::operation(name).is_none())
     }
 }

@@ -106,7 +106,6 @@ impl<'a> Program<'a> {
         Self { module, bodies, crew: Crew::new(threads, options) }
     }
 
-    /// Reads every body as it stands.
     /// Reads every body, and runs some function passes on each at once.
     pub fn read_all<S: Default, E: Send>(&mut self, read: impl ReadBody<S, E>, passes: &[Pass]) -> Result<(), E> {
         let (module, options) = (&*self.module, &self.crew.options);

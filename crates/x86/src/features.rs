@@ -39,12 +39,35 @@ const NEEDS: [(Features, Features); 11] = [
     (Features::SSE3, Features::SSE2),
 ];
 
+/// Features that coldcast makes no use of, by what their names start with, and what they cannot be had without.
+const IMPLYING: [(&str, Features); 5] = [
+    ("avx512 avx10", Features::AVX512F),
+    ("avxifma avxneconvert avxvnni sha512 sm4 vaes", Features::AVX2),
+    ("fma4 sm3 vpclmulqdq xop", Features::AVX),
+    ("sse4a", Features::SSE3),
+    (
+        "16bit 32bit 64bit adx aes allow- amx- branch ccmp cf cl cmov cmpccxadd crc32 cx8 egpr enqcmd ermsb evex512 \
+         false-deps- fast fs fxsr gfni harden- hreset idiv inline- invpcid kl lea- lvi- lwp macrofusion mmx mov mwaitx ndd nf \
+         no- nopl pad- pclmul pconfig pku ppx pref prfchw ptwrite push2pop2 raoint rd retpoline rtm sahf sbb- serialize seses \
+         sgx sha shstk slow- soft-float sse- tagged- tbm tsxldtrk tuning- uintr use vzeroupper waitpkg wbnoinvd widekl x32 \
+         x87 xsave zu",
+        Features::empty(),
+    ),
+];
+
 const V2: &str = "+sse4.2,+popcnt,+cx16";
 const V3: &str = "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+cx16";
 
-/// The features of processors that have more than the baseline.
-const PROCESSORS: [(&str, &str); 10] = [
-    ("nocona prescott yonah k8-sse3 opteron-sse3 athlon64-sse3", "+sse3,+cx16"),
+/// Processors, and what they have beyond SSE2.
+const PROCESSORS: [(&str, &str); 12] = [
+    (
+        "generic x86-64 k8 opteron athlon athlon-4 athlon-fx athlon-mp athlon-tbird athlon-xp athlon64 c3 c3-2 geode i386 i486 \
+         i586 i686 k6 k6-2 k6-3 lakemont pentium pentium-m pentium-mmx pentium2 pentium3 pentium3m pentium4 pentium4m \
+         pentiumpro winchip-c6 winchip2",
+        "",
+    ),
+    ("prescott yonah", "+sse3"),
+    ("nocona k8-sse3 opteron-sse3 athlon64-sse3", "+sse3,+cx16"),
     ("amdfam10 barcelona", "+sse3,+cx16,+popcnt,+lzcnt"),
     ("core2 bonnell atom btver1", "+ssse3,+cx16"),
     ("penryn", "+sse4.1,+cx16"),
@@ -54,25 +77,45 @@ const PROCESSORS: [(&str, &str); 10] = [
     ("bdver2 bdver3", "+fma,+f16c,+bmi,+lzcnt,+popcnt,+cx16"),
     (
         "x86-64-v3 haswell core-avx2 broadwell skylake alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake \
-         pantherlake gracemont sierraforest grandridge clearwaterforest bdver4 znver1 znver2 znver3",
+         pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest bdver4 znver1 znver2 znver3",
         V3,
     ),
     (
         "x86-64-v4 knl knm skylake-avx512 skx cascadelake cooperlake cannonlake icelake-client icelake-server tigerlake \
-         rocketlake sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids znver4 znver5",
+         rocketlake sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake znver4 znver5",
         "+avx512f,+bmi,+bmi2,+lzcnt,+popcnt,+cx16",
     ),
 ];
+
+fn features_of_processor(cpu: &[u8]) -> Option<&'static str> {
+    let cpu = cpu.replace("_", "-");
+    PROCESSORS.iter().find(|(names, _)| names.split(' ').any(|name| name.as_bytes() == cpu)).map(|&(_, list)| list)
+}
+
+fn implied_by(name: &[u8]) -> Option<Features> {
+    let is_among = |starts: &str| starts.split(' ').any(|start| name.starts_with_str(start));
+    IMPLYING.iter().find(|(starts, _)| is_among(starts)).map(|&(_, implied)| implied)
+}
+
+/// A warning about each part of a user's choice of processor and features that has no effect because it is not known.
+pub fn misspellings(cpu: &str, changes: &str) -> Vec<String> {
+    let is_known = |name: &[u8]| name == b"sse" || Features::named(name).or_else(|| implied_by(name)).is_some();
+    let about_feature = |change: &str| match change.as_bytes() {
+        [] => None,
+        [b'+' | b'-', name @ ..] => (!is_known(name)).then(|| format!("the feature `{change}` is not known")),
+        _ => Some(format!("the feature `{change}` has no `+` or `-`")),
+    };
+    let is_misspelt = !cpu.is_empty() && features_of_processor(cpu.as_bytes()).is_none();
+    let faults = is_misspelt.then(|| format!("the processor `{cpu}` is not known")).into_iter();
+    let faults = faults.chain(changes.split(',').map(str::trim_ascii).filter_map(about_feature));
+    faults.map(|fault| fault + ", so it is ignored").collect()
+}
 
 impl Features {
     /// A processor that is not known gets the baseline, SSE2, which coldcast expects of an i686 too.
     pub fn of(cpu: &[u8], changes: &[u8]) -> Self {
         let mut features = Self::SSE2;
-        if let Some((_, list)) =
-            PROCESSORS.iter().find(|(names, _)| names.split(' ').any(|name| name.as_bytes() == cpu))
-        {
-            features.apply(list.as_bytes());
-        }
+        features.apply(features_of_processor(cpu).unwrap_or_default().as_bytes());
         features.apply(changes);
         features
     }
@@ -81,16 +124,16 @@ impl Features {
         for change in changes.split_str(",") {
             match change.trim_ascii() {
                 b"-sse" | b"+soft-float" => self.disable(Self::SSE2),
-                [b'+', name @ ..] => self.enable(Self::named(name)),
-                [b'-', name @ ..] => self.disable(Self::named(name)),
+                [b'+', name @ ..] => self.enable(Self::named(name).or_else(|| implied_by(name)).unwrap_or_default()),
+                [b'-', name @ ..] => self.disable(Self::named(name).unwrap_or_default()),
                 _ => {}
             }
         }
     }
 
-    fn named(name: &[u8]) -> Self {
+    fn named(name: &[u8]) -> Option<Self> {
         let spelling = name.to_ascii_uppercase().replace(".", "_");
-        spelling.to_str().ok().and_then(Self::from_name).unwrap_or_default()
+        spelling.to_str().ok().and_then(Self::from_name)
     }
 
     fn enable(&mut self, mut added: Self) {
@@ -118,5 +161,14 @@ mod tests {
         let limited = Features::of(b"haswell", b"-sse4.2");
         assert!(limited.contains(Features::SSE4_1 | Features::BMI2));
         assert!(!limited.intersects(Features::AVX | Features::FMA));
+        assert!(Features::of(b"", b"+avx512bw,-avx512vl").contains(Features::AVX512F | Features::FMA));
+    }
+
+    #[test]
+    fn only_names_that_mean_nothing_are_warned_of() {
+        assert!(misspellings("skylake_avx512", "+aes, -sse4.2,+avx512vbmi2,-sse,").is_empty());
+        let warnings = misspellings("hasswell", "+avx9,avx2");
+        assert!(warnings.iter().zip(["`hasswell`", "`+avx9`", "no `+`"]).all(|(text, part)| text.contains(part)));
+        assert_eq!(warnings.len(), 3);
     }
 }

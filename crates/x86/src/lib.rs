@@ -26,6 +26,7 @@ use ir::{Function, Module};
 use legalize::Legalizer;
 
 pub use self::assembly::assemble_module;
+pub use self::features::misspellings;
 use self::frame::Frame;
 use self::inst::Op;
 use self::machine::Processors;

@@ -1,0 +1,79 @@
+//! Arithmetic on floats, and conversions, as long as they round in the processor's own mode.
+
+use ir::{Intrinsic, Op, Type, Value};
+
+use crate::rewriter::Rewriter;
+
+/// The last argument of most of these, unless they ask for another rounding.
+const CURRENT_MODE: i64 = 4;
+/// What may stand there instead if nothing is rounded. The exceptions that it would suppress are raised all the same.
+const NO_EXCEPTIONS: i64 = 8;
+
+impl Rewriter<'_> {
+    pub(super) fn float_operation(&self, words: &[&str], ty: Type, args: &[Value]) -> Option<Value> {
+        let (&first, &mode) = (args.first()?, args.last()?);
+        let (source, lane) = (self.ty(first), self.lane_type(first));
+        let rounds_as_usual = mode == self.i32(CURRENT_MODE);
+        let is_plain = |mode: &[Value]| mode.iter().all(|&mode| mode == self.i32(CURRENT_MODE));
+        let has_format =
+            |format| self.are_vectors(source, if format == "ps" { Type::FLOAT } else { Type::DOUBLE }, &[]);
+        let computes = |values: &[Value]| lane.is_float() && values.iter().all(|&value| self.ty(value) == source);
+        let is_narrow = source.is_vector() && self.size(source) == 16;
+        match (words, args) {
+            ([name @ ("max" | "min"), format], &[a, b, _]) if rounds_as_usual || mode == self.i32(NO_EXCEPTIONS) => {
+                self.older(&format!("avx.{name}.{format}.256"), ty, &[a, b])
+            }
+            ([name, "ps" | "pd"], &[a, b, _]) if rounds_as_usual && computes(&[b]) => {
+                let ops = [("add", Op::FAdd), ("sub", Op::FSub), ("mul", Op::FMul), ("div", Op::FDiv)];
+                ops.into_iter().find(|(known, _)| known == name).map(|(_, op)| self.binary(op, a, b))
+            }
+            (["sqrt", _], &[a, _]) if rounds_as_usual && computes(&[]) => Some(self.compute(Intrinsic::Sqrt, &[a])),
+            (["vfmadd", _], &[a, b, c, _]) if rounds_as_usual && computes(&[b, c]) => {
+                Some(self.compute(Intrinsic::Fma, &[a, b, c]))
+            }
+            (["vfmaddsub", format], &[a, b, c, _]) if rounds_as_usual => {
+                self.older(&format!("fma.vfmaddsub.{format}.256"), ty, &[a, b, c])
+            }
+            (["mask", "cmp", format @ ("ps" | "pd")], &[a, b, predicate, mask, ref rest @ ..])
+                if has_format(*format) && (is_plain(rest) || mode == self.i32(NO_EXCEPTIONS)) =>
+            {
+                let narrow = if *format == "ps" { "sse.cmp.ps" } else { "sse2.cmp.pd" };
+                let name = if is_narrow { narrow.into() } else { format!("avx.cmp.{format}.256") };
+                let predicate = self.module.int(Type::I8, self.module.as_u64(predicate)? as i64);
+                let holds = self.is_negative(self.bits(self.older(&name, source, &[a, b, predicate])?));
+                Some(self.and(holds, self.lanes_of_mask(mask, self.lane_count(a))?))
+            }
+            // The upper bits of the immediate would keep some of the fraction.
+            (["mask", "rndscale", format @ ("ps" | "pd")], &[a, how, otherwise, mask, ref rest @ ..])
+                if is_plain(rest) && self.module.as_u64(how)? < 16 =>
+            {
+                let name = if is_narrow { format!("sse41.round.{format}") } else { format!("avx.round.{format}.256") };
+                self.merged(self.older(&name, source, &[a, how])?, otherwise, mask)
+            }
+            (["mask", "vcvtps2ph"], &[a, how, otherwise, mask]) if has_format("ps") => {
+                let halves = self.module.types.vector(self.lane_count(a).max(8) as u32, Type::I16);
+                let halves =
+                    self.older(if is_narrow { "vcvtps2ph.128" } else { "vcvtps2ph.256" }, halves, &[a, how])?;
+                self.merged(self.slice(halves, 0, self.lane_count(a)), otherwise, mask)
+            }
+            (["mask", name], &[a, otherwise, mask, _]) if rounds_as_usual && source.is_vector() => {
+                self.merged(self.converted(name, a)?, otherwise, mask)
+            }
+            _ => None,
+        }
+    }
+
+    fn converted(&self, name: &str, a: Value) -> Option<Value> {
+        let (older, lane) = match (name, self.lane_type(a)) {
+            ("cvtps2pd", Type::FLOAT) => return Some(self.cast(Op::FpExt, a, Type::DOUBLE)),
+            ("vcvtph2ps", Type::I16) => return Some(self.cast(Op::FpExt, self.bits_as(a, Type::HALF), Type::FLOAT)),
+            ("cvtpd2ps", Type::DOUBLE) => ("avx.cvt.pd2.ps.256", Type::FLOAT),
+            ("cvtps2dq", Type::FLOAT) => ("avx.cvt.ps2dq.256", Type::I32),
+            ("cvtpd2dq", Type::DOUBLE) => ("avx.cvt.pd2dq.256", Type::I32),
+            ("cvttps2dq", Type::FLOAT) => ("avx.cvtt.ps2dq.256", Type::I32),
+            ("cvttpd2dq", Type::DOUBLE) => ("avx.cvtt.pd2dq.256", Type::I32),
+            _ => return None,
+        };
+        self.older(older, self.with_lanes(a, lane), &[a])
+    }
+}
