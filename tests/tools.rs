@@ -150,3 +150,20 @@ fn cargo_builds_every_kind_of_crate_and_no_bitcode_reaches_the_linker() {
         run(&folder, folder.path().join("a.out"), "").assert().code(7);
     }
 }
+
+#[test]
+fn cargo_takes_a_profile_with_lto_and_a_wrapper_that_is_coldcast_again() {
+    let folder = folder_with(&[
+        (
+            "Cargo.toml",
+            "package.name = 'top'\ndependencies.seven.path = 'seven'\nprofile.release.lto = 'fat'\n[workspace]",
+        ),
+        ("src/main.rs", "extern crate seven; fn main() { std::process::exit(seven::seven()) }"),
+        ("seven/Cargo.toml", "package.name = 'seven'"),
+        ("seven/src/lib.rs", "#[inline(never)] pub fn seven() -> i32 { 7 }"),
+    ]);
+    let link = folder.path().join("again");
+    std::os::unix::fs::symlink(COLDCAST, &link).unwrap();
+    let mut cargo = run(&folder, COLDCAST, "cargo run --release --offline");
+    cargo.env_remove("CARGO_TARGET_DIR").env("RUSTC_WRAPPER", link).assert().code(7);
+}

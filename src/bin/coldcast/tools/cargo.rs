@@ -8,13 +8,19 @@ use std::process::Command;
 use super::rustc::{self, INNER_WRAPPER};
 use super::{Finished, cannot_start};
 
+/// The coldcast that runs this cargo. A test or a build script may start another, which takes its place.
+const OUTER: &str = "COLDCAST_CARGO";
+
 pub fn run(args: &[OsString]) -> Finished {
     let own_path = rustc::own_path()?;
     let mut cargo = Command::new("cargo");
-    if let Some(wrapper) = env::var_os("RUSTC_WRAPPER").filter(|wrapper| !wrapper.is_empty() && *wrapper != own_path) {
+    let is_users = |wrapper: &OsString| {
+        !wrapper.is_empty() && *wrapper != own_path && Some(wrapper) != env::var_os(OUTER).as_ref()
+    };
+    if let Some(wrapper) = env::var_os("RUSTC_WRAPPER").filter(is_users) {
         cargo.env(INNER_WRAPPER, wrapper);
     }
-    cargo.env("RUSTC_WRAPPER", &own_path);
+    cargo.env("RUSTC_WRAPPER", &own_path).env(OUTER, &own_path);
     // rustup only takes its `+toolchain` in first place.
     let (toolchain, args) =
         args.split_at(args.iter().take(1).filter(|arg| arg.as_encoded_bytes().starts_with(b"+")).count());

@@ -20,7 +20,7 @@ pub const INNER_WRAPPER: &str = "COLDCAST_RUSTC_WRAPPER";
 const LINKER_MARK: &str = "--coldcast-linker=";
 
 /// Options of rustc that only LLVM's passes would honour.
-const REFUSED: [&str; 5] = ["instrument-coverage", "profile-generate", "sanitizer", "passes", "linker-plugin-lto"];
+const REFUSED: [&str; 4] = ["instrument-coverage", "profile-generate", "sanitizer", "passes"];
 
 pub fn own_path() -> Outcome<PathBuf> {
     env::current_exe().map_err(|error| report::error(format_args!("cannot find coldcast's own path: {error}")))
@@ -102,7 +102,8 @@ fn compile_crate(args: &[OsString]) -> Finished {
     jobserver::connect();
     let mut words = env::var_os(INNER_WRAPPER).into_iter().chain(args[..1].iter().cloned());
     let mut rustc = Command::new(words.next().unwrap_or_default());
-    rustc.args(words);
+    // The user's wrapper may be coldcast by another name, which must not call itself for ever.
+    rustc.args(words).env_remove(INNER_WRAPPER);
     let mut call = Invocation::new(&args[1..]);
     if !call.lists("--emit=", "link") || call.value("--print=").is_some() {
         super::run(rustc.args(&args[1..]))?;
@@ -125,7 +126,9 @@ fn compile_crate(args: &[OsString]) -> Finished {
         call.value("-Copt-level=").is_some_and(|level| level != "0") || call.0.iter().any(|word| word == "-O");
     let flags = bitcode_flags(&own_path()?, call.value("-Clinker=").unwrap_or("cc"));
     // Link-time optimisation would be LLVM's. With one unit, the inliner has all of a crate's bodies instead.
-    call.0.retain(|word| word != "-Clto" && !word.as_bytes().starts_with(b"-Clto="));
+    call.0.retain(|word| {
+        !matches!(word.as_bytes().split(|&byte| byte == b'=').next(), Some(b"-Clto" | b"-Clinker-plugin-lto"))
+    });
     super::run(rustc.args(&call.0).args(flags).args(optimizes.then_some("-Ccodegen-units=1")))?;
     call.archives()
         .iter()
