@@ -104,8 +104,7 @@ pub struct Combiner<'a, 'm> {
 /// The worklist.
 impl Combiner<'_, '_> {
     fn run(&mut self, scope: Scope) {
-        self.seed(scope);
-        let mut budget = self.ed.inst_capacity() * FOLDS_PER_INSTRUCTION + SPARE_FOLDS;
+        let mut budget = self.seed(scope) * FOLDS_PER_INSTRUCTION + SPARE_FOLDS;
         while let Some(id) = self.ed.next_touched().filter(|_| self.ed.has_fuel()) {
             let mark = self.ed.touched().len();
             if self.visit(id) {
@@ -121,16 +120,17 @@ impl Combiner<'_, '_> {
     }
 
     /// Fills the worklist so that it empties in reverse post-order. Going backwards finds all dead code on the way.
-    fn seed(&mut self, scope: Scope) {
+    /// Gives the function's size, which leaves out what earlier runs have erased, so that budgets do not compound.
+    fn seed(&mut self, scope: Scope) -> usize {
         let cfg = self.ed.cfg();
         if self.ed.has_fuel() && self.empty_unreachable_blocks(&cfg) {
             self.ed.spend_fuel();
         }
-        let mut order = Vec::with_capacity(self.ed.inst_capacity());
+        let (mut order, mut size) = (Vec::with_capacity(self.ed.inst_capacity()), 0);
         for &block in cfg.rpo().iter().rev() {
             let mut next = self.ed.last(block);
             while let Some(id) = next {
-                next = self.ed.prev(id);
+                (next, size) = (self.ed.prev(id), size + 1);
                 if self.ed.is_dead(id) && self.ed.spend_fuel() {
                     self.ed.erase(id);
                 } else if scope == Scope::Everything || self.is_disturbed(id) {
@@ -140,6 +140,7 @@ impl Combiner<'_, '_> {
         }
         while self.ed.next_touched().is_some() {}
         order.into_iter().for_each(|id| self.ed.touch(id));
+        size
     }
 
     fn is_disturbed(&self, id: InstId) -> bool {

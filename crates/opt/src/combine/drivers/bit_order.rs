@@ -17,18 +17,20 @@ struct Bits {
     source: Value,
     /// From the lowest up.
     places: SmallVec<[u8; 64]>,
+    /// The instructions on the way from the source, with one that is shared counted each time.
+    steps: u8,
 }
 
 impl Bits {
     fn moved(&self, width: u32, from: impl Fn(u32) -> Option<u32>) -> Self {
         let place = |bit| from(bit).and_then(|from| self.places.get(from as usize).copied()).unwrap_or(ZERO);
-        Self { source: self.source, places: (0..width).map(place).collect() }
+        Self { places: (0..width).map(place).collect(), ..*self }
     }
 
     fn or(&self, other: &Self) -> Option<Self> {
         let merge = |(&a, &b): (&u8, &u8)| (a == ZERO || b == ZERO || a == b).then_some(a.min(b));
         let places = self.places.iter().zip(&other.places).map(merge).collect::<Option<_>>()?;
-        (self.source == other.source).then_some(Self { source: self.source, places })
+        (self.source == other.source).then_some(Self { places, steps: self.steps.saturating_add(other.steps), ..*self })
     }
 }
 
@@ -53,16 +55,15 @@ impl Combiner<'_, '_> {
         if is_inner || !self.ed.inputs(id).iter().take(2).all(moves_bits) {
             return None;
         }
-        let mut seen = Vec::new();
-        let Bits { source, places } = self.bits_of(id.into(), &mut seen, MAX_DEPTH)?;
+        let Bits { source, places, steps } = self.bits_of(id.into(), &mut Vec::new(), MAX_DEPTH)?;
         let mut placed =
             places.iter().zip(0u32..).filter(|&(&place, _)| place != ZERO).map(|(&place, bit)| (u32::from(place), bit));
-        let (place, bit) = placed.clone().next().filter(|_| {
-            source != id.into() && seen.len() > if self.ed.intrinsic(id) == Some(Intrinsic::Bswap) { 8 } else { 3 }
-        })?;
+        // Fewer might be what this fold itself builds.
+        let least = if self.ed.intrinsic(id) == Some(Intrinsic::Bswap) { 8 } else { 3 };
+        let (place, bit) = placed.clone().next().filter(|_| steps >= least)?;
         let top = placed.clone().map(|(place, bit)| place.max(bit)).max()?;
         let (bytes, bits) = ((place & !7) + (bit & !7) + 8, place + bit + 1);
-        let is_dense = placed.clone().count() as u32 == bits || seen.len() > 12;
+        let is_dense = placed.clone().count() as u32 == bits || steps >= 12;
         let (intrinsic, width) =
             if bytes % 16 == 0 && top < bytes && placed.clone().all(|(place, bit)| place == swapped(bytes, bit)) {
                 (Intrinsic::Bswap, bytes)
@@ -86,7 +87,10 @@ impl Combiner<'_, '_> {
         }
         let width = self.int_width(self.ed.ty(value)).filter(|&width| width <= 128 && seen.len() < MAX_NODES)?;
         let traced = value.as_local().filter(|_| depth > 0).and_then(|id| self.traced_bits(id, width, seen, depth - 1));
-        let bits = traced.unwrap_or_else(|| Bits { source: value, places: (0..width as u8).collect() });
+        let bits = match traced {
+            Some(bits) => Bits { steps: bits.steps.saturating_add(1), ..bits },
+            None => Bits { source: value, places: (0..width as u8).collect(), steps: 0 },
+        };
         seen.push((value, bits.clone()));
         Some(bits)
     }
