@@ -9,6 +9,7 @@ mod control;
 mod cost;
 mod editor;
 mod ipo;
+mod local_metadata;
 mod loops;
 mod memory;
 mod pass;

@@ -1,6 +1,7 @@
 //! The order in which passes run.
 
-use ir::Module;
+use crate::local_metadata;
+use ir::{Function, Module};
 use threads::Threads;
 
 use crate::Pass::*;
@@ -29,6 +30,14 @@ pub fn optimize<S: Default, E: Send>(
     options: Options<'_>,
     read: impl ReadBody<S, E>,
 ) -> Result<Optimized, E> {
+    let must_detach = !matches!(pipeline, Pipeline::Passes([])) && local_metadata::may_occur_in(module);
+    let read = |module: &Module, id, scratch: &mut S, f: &mut Function| {
+        read(module, id, scratch, f)?;
+        if must_detach {
+            local_metadata::detach(module, f);
+        }
+        Ok(())
+    };
     let mut program = Program::new(module, threads, options);
     match pipeline {
         Pipeline::Passes(passes) => {
