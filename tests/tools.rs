@@ -159,11 +159,14 @@ fn cargo_takes_a_profile_with_lto_and_a_wrapper_that_is_coldcast_again() {
             "package.name = 'top'\ndependencies.seven.path = 'seven'\nprofile.release.lto = 'fat'\n[workspace]",
         ),
         ("src/main.rs", "extern crate seven; fn main() { std::process::exit(seven::seven()) }"),
+        ("src/lib.rs", "//! ```\n//! assert_eq!(top::seven(), 7);\n//! ```\nextern crate seven; pub use seven::seven;"),
         ("seven/Cargo.toml", "package.name = 'seven'"),
         ("seven/src/lib.rs", "#[inline(never)] pub fn seven() -> i32 { 7 }"),
     ]);
     let link = folder.path().join("again");
     std::os::unix::fs::symlink(COLDCAST, &link).unwrap();
-    let mut cargo = run(&folder, COLDCAST, "cargo run --release --offline");
-    cargo.env_remove("CARGO_TARGET_DIR").env("RUSTC_WRAPPER", link).assert().code(7);
+    for (job, status) in [("run", 7), ("test --doc", 0)] {
+        let mut cargo = run(&folder, COLDCAST, &format!("cargo {job} --release --offline"));
+        cargo.env_remove("CARGO_TARGET_DIR").env("RUSTC_WRAPPER", &link).assert().code(status);
+    }
 }

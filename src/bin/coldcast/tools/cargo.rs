@@ -26,8 +26,9 @@ pub fn run(args: &[OsString]) -> Finished {
         args.split_at(args.iter().take(1).filter(|arg| arg.as_encoded_bytes().starts_with(b"+")).count());
     cargo.args(toolchain);
 
-    // Doctests are built by rustdoc, which no wrapper sees. Cargo takes its flags from the first of these that is set.
-    let flags = rustc::bitcode_flags(&own_path, "cc");
+    // Doctests are built by rustdoc, which no wrapper sees. The libraries hold no bitcode for a profile's `lto`.
+    let flags = [rustc::bitcode_flags(&own_path, "cc"), vec!["-Clto=off".into()]].concat();
+    // Cargo takes rustdoc's flags from the first of these that is set.
     let inherited =
         env::var("CARGO_ENCODED_RUSTDOCFLAGS").map(|flags| flags.split_terminator('\x1f').map(String::from).collect());
     match inherited.or_else(|_| {
