@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use gimli::write::Expression;
-use gimli::{DwOp, Register, constants as dw};
+use emit::unwind::{push_sleb128, push_uleb128};
+use gimli::{DwOp, constants as dw};
 use ir::metadata::{Field, NodeKind};
 
 use crate::Place;
@@ -13,6 +13,53 @@ use crate::node::Info;
 const FRAGMENT: u64 = 0x1000;
 const TAG_OFFSET: u64 = 0x1002;
 const ARGUMENT: u64 = 0x1005;
+
+/// A DWARF expression, encoded.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Expression(Vec<u8>);
+
+impl Expression {
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn op(&mut self, op: DwOp) {
+        self.0.push(op.0);
+    }
+
+    fn op_with(&mut self, op: DwOp, operand: u64) {
+        self.op(op);
+        push_uleb128(&mut self.0, operand);
+    }
+
+    /// An operation that has a form of one byte for each operand below 32.
+    fn short_op(&mut self, first: DwOp, general: DwOp, operand: u64) {
+        if operand < 32 { self.op(DwOp(first.0 + operand as u8)) } else { self.op_with(general, operand) }
+    }
+
+    pub fn constant(&mut self, value: u64) {
+        self.short_op(dw::DW_OP_lit0, dw::DW_OP_constu, value);
+    }
+
+    fn sum(&mut self, register: u16, offset: i32) {
+        self.short_op(dw::DW_OP_breg0, dw::DW_OP_bregx, register.into());
+        push_sleb128(&mut self.0, offset.into());
+    }
+
+    fn load(&mut self, bytes: u8) {
+        self.0.extend([dw::DW_OP_deref_size.0, bytes]);
+    }
+
+    /// Ends one piece of a variable.
+    pub fn piece(&mut self, bits: u64) {
+        if bits.is_multiple_of(8) {
+            self.op_with(dw::DW_OP_piece, bits / 8);
+        } else {
+            self.op_with(dw::DW_OP_bit_piece, bits);
+            self.0.push(0);
+        }
+    }
+}
 
 /// A value that an expression starts from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,12 +84,17 @@ pub struct Formula {
 impl Formula {
     pub fn new(expression: Option<Info>) -> Self {
         let mut formula = Self::default();
-        let mut fields =
-            expression.and_then(|info| info.of_kind(NodeKind::Expression)).map_or(&[][..], |info| &info.node.fields);
-        if let [rest @ .., Field::Int(FRAGMENT), Field::Int(start), Field::Int(size)] = fields {
-            (formula.fragment, fields) = (Some(*start..start.saturating_add(*size)), rest);
+        let Some(Info { node, .. }) = expression.and_then(|info| info.of_kind(NodeKind::Expression)) else {
+            return formula;
+        };
+        let mut count = node.fields.len();
+        if let Some(last) = count.checked_sub(3)
+            && let [Field::Int(FRAGMENT), Field::Int(start), Field::Int(size)] =
+                [0, 1, 2].map(|index| node.fields.get(last + index))
+        {
+            (formula.fragment, count) = (Some(start..start.saturating_add(size)), last);
         }
-        let mut numbers = fields.iter().filter_map(|field| field.int());
+        let mut numbers = node.fields.iter().take(count).filter_map(Field::int);
         while let Some(step) = numbers.next() {
             match (step, u8::try_from(step).map(DwOp)) {
                 (TAG_OFFSET, _) => drop(numbers.next()),
@@ -67,10 +119,10 @@ impl Formula {
         if !is_address && steps.is_empty() {
             match *inputs {
                 [Input::At(Place::Register(register), bits)] if bits.is_multiple_of(8) => {
-                    out.op_reg(Register(register))
+                    out.short_op(dw::DW_OP_reg0, dw::DW_OP_regx, register.into())
                 }
                 [Input::At(Place::Memory(base, offset), bits)] if bits.is_multiple_of(8) => {
-                    out.op_breg(Register(base), offset.into());
+                    out.sum(base, offset);
                 }
                 _ => {
                     push(*inputs.first()?, out)?;
@@ -103,10 +155,13 @@ impl Formula {
         for &(step, operand) in steps {
             match DwOp(step as u8) {
                 _ if step == ARGUMENT => push(*inputs.get(operand as usize)?, out)?,
-                dw::DW_OP_constu => out.op_constu(operand),
-                dw::DW_OP_consts => out.op_consts(operand as i64),
-                dw::DW_OP_plus_uconst => out.op_plus_uconst(operand),
-                dw::DW_OP_deref_size => out.op_deref_size(operand.try_into().ok()?),
+                dw::DW_OP_constu => out.constant(operand),
+                dw::DW_OP_consts => {
+                    out.op(dw::DW_OP_consts);
+                    push_sleb128(&mut out.0, operand as i64);
+                }
+                dw::DW_OP_plus_uconst => out.op_with(dw::DW_OP_plus_uconst, operand),
+                dw::DW_OP_deref_size => out.load(operand.try_into().ok()?),
                 op => out.op(op),
             }
         }
@@ -130,23 +185,18 @@ fn takes_no_operand(op: DwOp) -> bool {
 /// Puts a value on DWARF's stack, if it fits.
 fn push(input: Input, out: &mut Expression) -> Option<()> {
     match input {
-        Input::Constant(bits) => out.op_constu(bits),
+        Input::Constant(bits) => out.constant(bits),
         Input::At(_, 65..) => return None,
-        Input::At(Place::Register(register), _) => out.op_breg(Register(register), 0),
-        Input::At(Place::Sum(base, offset), _) => out.op_breg(Register(base), offset.into()),
+        Input::At(Place::Register(register), _) => out.sum(register, 0),
+        Input::At(Place::Sum(base, offset), _) => out.sum(base, offset),
         Input::At(Place::Memory(base, offset), bits) => {
-            out.op_breg(Register(base), offset.into());
-            out.op_deref_size(bits.div_ceil(8) as u8);
+            out.sum(base, offset);
+            out.load(bits.div_ceil(8) as u8);
         }
     }
     if let Input::At(_, bits @ ..64) = input {
-        out.op_constu((1 << bits) - 1);
+        out.constant((1 << bits) - 1);
         out.op(dw::DW_OP_and);
     }
     Some(())
-}
-
-/// Ends one piece of a variable.
-pub fn piece(bits: u64, out: &mut Expression) {
-    if bits.is_multiple_of(8) { out.op_piece(bits / 8) } else { out.op_bit_piece(bits, 0) }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ir::metadata::NodeKind;
+use ir::metadata::{Key, NodeKind};
 use ir::{DebugLoc, Function, MdId, MdKind, Module};
 use rustc_hash::FxHashMap;
 
@@ -47,7 +47,7 @@ fn subprogram<'m>(module: &'m Module, function: &Function) -> Option<Info<'m>> {
     let attachments = function.notes.function_attachments.iter().chain(&module.global(function.id).attachments);
     let &(_, id) = attachments.into_iter().find(|attachment| attachment.0 == MdKind::DBG)?;
     let subprogram = Info::new(module, id)?.of_kind(NodeKind::Subprogram)?;
-    (subprogram.get("unit")?.number("emissionKind") != 0).then_some(subprogram)
+    (subprogram.get(Key::unit)?.number(Key::emissionKind) != 0).then_some(subprogram)
 }
 
 /// Whether a function has debug info, so that its target has to make a [`CodeMap`].
@@ -69,8 +69,8 @@ impl Description {
 
 /// Makes the rows of the line table, and gives each scope its code.
 fn lines(function: &Function, subprogram: Info, map: &CodeMap, scopes: &mut Scopes) -> Vec<Line> {
-    let (file, line) = (subprogram.node.field("file").id(), subprogram.number("scopeLine") as u32);
-    let line = if line == 0 { subprogram.number("line") as u32 } else { line };
+    let (file, line) = (subprogram.node.field(Key::file).id(), subprogram.number(Key::scopeLine) as u32);
+    let line = if line == 0 { subprogram.number(Key::line) as u32 } else { line };
     let mut lines = vec![Line { offset: 0, file, line, column: 0, ends_prologue: false }];
     let (mut scope, mut scope_start, mut scope_key) = (0, 0, None);
     let (mut block, mut in_prologue) = (Some(function.entry()), true);
@@ -87,7 +87,8 @@ fn lines(function: &Function, subprogram: Info, map: &CodeMap, scopes: &mut Scop
                 let key = (location.scope, location.inlined_at);
                 if scope_key.replace(key) != Some(key) {
                     let inner = scopes.find_or_add(key, 0);
-                    row.file = Info::new(scopes.module, location.scope).and_then(|scope| scope.node.field("file").id());
+                    row.file =
+                        Info::new(scopes.module, location.scope).and_then(|scope| scope.node.field(Key::file).id());
                     if inner != scope {
                         scopes.cover(std::mem::replace(&mut scope, inner), scope_start..offset);
                         scope_start = offset;
@@ -123,7 +124,7 @@ impl Scopes<'_> {
         for _ in 0..MAX_DEPTH {
             let info = Info::new(self.module, scope)?;
             match info.kind() {
-                NodeKind::LexicalBlockFile => scope = info.get("scope")?.id,
+                NodeKind::LexicalBlockFile => scope = info.get(Key::scope)?.id,
                 NodeKind::Subprogram if call.is_none() => return Some(0),
                 _ => break,
             }
@@ -138,7 +139,7 @@ impl Scopes<'_> {
         let Some(info) = Info::new(self.module, node).filter(|_| depth < MAX_DEPTH) else { return 0 };
         let outer = match info.kind() {
             NodeKind::Subprogram => call.and_then(|call| Info::new(self.module, call)).and_then(location_key),
-            _ => info.get("scope").map(|scope| (scope.id, call)),
+            _ => info.get(Key::scope).map(|scope| (scope.id, call)),
         };
         let mut index = outer.map_or(0, |outer| self.find_or_add(outer, depth + 1));
         let is_scope = outer.is_some() && matches!(info.kind(), NodeKind::Subprogram | NodeKind::LexicalBlock);
@@ -168,6 +169,8 @@ impl Scopes<'_> {
 pub fn location_key(location: Info) -> Option<ScopeKey> {
     match DebugLoc::from_node(location.node) {
         Some(location) => Some((location.scope, location.inlined_at)),
-        None => Some((location.of_kind(NodeKind::Location)?.get("scope")?.id, location.node.field("inlinedAt").id())),
+        None => {
+            Some((location.of_kind(NodeKind::Location)?.get(Key::scope)?.id, location.node.field(Key::inlinedAt).id()))
+        }
     }
 }

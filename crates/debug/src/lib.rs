@@ -9,8 +9,11 @@
 
 mod expression;
 mod function;
+mod lines;
+mod module;
 mod node;
 mod sections;
+mod tree;
 mod unit;
 mod variable;
 
@@ -19,7 +22,8 @@ use std::ops::Range;
 use ir::InstId;
 
 pub use self::function::{Description, is_described};
-pub use self::sections::{Address, write};
+pub use self::module::write;
+pub use self::sections::Address;
 
 /// How deeply scopes may nest. Deeper ones are merged into their parents.
 const MAX_DEPTH: u32 = 200;

@@ -1,6 +1,6 @@
 //! Reading debug metadata that may be malformed: a field that is missing, or of the wrong kind, reads as nothing.
 
-use ir::metadata::{Field, Node, NodeKind};
+use ir::metadata::{Field, Key, Node, NodeKind};
 use ir::{MdId, Module};
 
 #[derive(Clone, Copy)]
@@ -11,6 +11,7 @@ pub struct Info<'m> {
 }
 
 impl<'m> Info<'m> {
+    #[inline]
     pub fn new(module: &'m Module, id: MdId) -> Option<Self> {
         Some(Self { module, id, node: module.metadata.node(id)? })
     }
@@ -23,31 +24,34 @@ impl<'m> Info<'m> {
         (self.kind() == kind).then_some(self)
     }
 
+    #[inline]
     pub fn follow(self, field: Field) -> Option<Self> {
         Self::new(self.module, field.id()?)
     }
 
-    pub fn get(self, name: &str) -> Option<Self> {
-        self.follow(self.node.field(name))
+    #[inline]
+    pub fn get(self, key: Key) -> Option<Self> {
+        self.follow(self.node.field(key))
     }
 
-    pub fn number(self, name: &str) -> u64 {
-        self.node.field(name).int().unwrap_or(0)
+    #[inline]
+    pub fn number(self, key: Key) -> u64 {
+        self.node.field(key).int().unwrap_or(0)
     }
 
-    pub fn text(self, name: &str) -> &'m [u8] {
-        self.text_of(self.node.field(name))
+    pub fn text(self, key: Key) -> &'m [u8] {
+        self.text_of(self.node.field(key))
     }
 
     /// DWARF's strings end at a zero byte.
     pub fn text_of(self, field: Field) -> &'m [u8] {
         let text = field.id().and_then(|id| self.module.metadata.string(id));
-        text.and_then(|text| text.split(|&byte| byte == 0).next()).unwrap_or_default()
+        text.map_or(&[], |text| &text[..memchr::memchr(0, text).unwrap_or(text.len())])
     }
 
     /// The nodes in a field that is a tuple.
-    pub fn list(self, name: &str) -> impl Iterator<Item = Self> + use<'m> {
-        let fields = self.get(name).and_then(|list| list.of_kind(NodeKind::Tuple)).map(|list| &list.node.fields[..]);
-        fields.into_iter().flatten().filter_map(move |&field| self.follow(field))
+    pub fn list(self, key: Key) -> impl Iterator<Item = Self> + use<'m> {
+        let list = self.get(key).and_then(|list| list.of_kind(NodeKind::Tuple));
+        list.into_iter().flat_map(|list| list.node.references()).filter_map(move |id| Self::new(self.module, id))
     }
 }

@@ -1,15 +1,14 @@
-//! Writes every unit, and adds the result to an object as sections and relocations.
+//! The sections of DWARF in an object, and the tables that all units share: strings, ranges and locations.
+//!
+//! A section is added when it is first written to, so none is empty.
 
-use emit::{Object, Relocation, RelocationKind, Section, SectionKind, Target};
-use gimli::write::{self, Dwarf, EndianVec, RelocateWriter, RelocationTarget, Sections};
-use gimli::{Encoding, Format, LittleEndian, SectionId};
-use ir::metadata::NodeKind;
-use ir::{GlobalId, MdId, MdKind, Module};
-use rustc_hash::FxHashMap;
+use std::ops::Range;
 
-use crate::Description;
-use crate::node::Info;
-use crate::unit::{Storage, Unit};
+use emit::unwind::push_uleb128;
+use emit::{Object, RelocationKind, Section, SectionId, SectionKind, Target};
+use gimli::constants as dw;
+
+use crate::expression::Expression;
 
 /// Where a function's code or a variable is in the object.
 #[derive(Clone, Copy)]
@@ -19,106 +18,176 @@ pub struct Address {
     pub is_thread_local: bool,
 }
 
-/// Adds the sections of DWARF to `object`. `addresses` has each function and each variable that the object defines.
-pub fn write(
-    module: &Module,
-    functions: &[(GlobalId, Description)],
-    addresses: &[(GlobalId, Address)],
-    object: &mut Object,
-) -> Result<(), String> {
-    let version =
-        module.metadata.module_flag("Dwarf Version").and_then(|flag| module.as_u64(module.metadata.value(flag)?));
-    let address_size = (module.types.data_layout().pointer(0).bits / 8) as u8;
-    let encoding = Encoding { address_size, format: Format::Dwarf32, version: if version >= Some(5) { 5 } else { 4 } };
+impl Address {
+    pub(crate) fn plus(self, offset: u32) -> Self {
+        Self { addend: self.addend + i64::from(offset), ..self }
+    }
 
-    // To gimli, a symbol is an index into `addresses`.
-    let symbols: FxHashMap<_, _> = addresses.iter().enumerate().map(|(symbol, &(id, _))| (id, symbol)).collect();
-    let mut storage: FxHashMap<MdId, Vec<Storage>> = FxHashMap::default();
-    for (symbol, &(id, Address { is_thread_local, .. })) in addresses.iter().enumerate() {
-        let attached = module.global(id).attachments.iter().filter(|attachment| attachment.0 == MdKind::DBG);
-        for pair in attached.filter_map(|attachment| Info::new(module, attachment.1)) {
-            if let Some(variable) = pair.get("var") {
-                storage.entry(variable.id).or_default().push(Storage {
-                    symbol,
-                    is_thread_local,
-                    expression: pair.get("expr"),
-                });
+    /// Appends a field of `word` bytes for it.
+    pub(crate) fn write(self, word: u8, out: &mut Section) {
+        let kind = match (self.is_thread_local, word) {
+            (true, 4) => RelocationKind::TlsOffset32,
+            (true, _) => RelocationKind::TlsOffset64,
+            (false, 4) => RelocationKind::Absolute32,
+            (false, _) => RelocationKind::Absolute64,
+        };
+        out.append_reference(kind, (self.target, self.addend));
+    }
+}
+
+/// A place in one of DWARF's own sections.
+#[derive(Clone, Copy)]
+pub struct Offset(SectionId, u32);
+
+impl Offset {
+    pub fn write(self, out: &mut Section) {
+        out.append_reference(RelocationKind::Absolute32, (Target::Section(self.0), self.1.into()));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Info,
+    Abbreviations,
+    Strings,
+    Lines,
+    Ranges,
+    Locations,
+}
+
+pub struct Sections<'o, 'm> {
+    pub version: u16,
+    /// The size of an address.
+    pub word: u8,
+    object: &'o mut Object<'m>,
+    ids: [Option<SectionId>; 6],
+}
+
+impl<'o, 'm> Sections<'o, 'm> {
+    pub fn new(object: &'o mut Object<'m>, version: u16) -> Self {
+        Self { version, word: object.architecture.word(), object, ids: [None; 6] }
+    }
+
+    /// A section, and the place of what is appended to it next.
+    pub fn end_of(&mut self, part: Part) -> (&mut Section, Offset) {
+        let id = self.ids[part as usize].unwrap_or_else(|| self.add(part));
+        let section = &mut self.object[id];
+        let end = Offset(id, section.bytes.len() as u32);
+        (section, end)
+    }
+
+    fn add(&mut self, part: Part) -> SectionId {
+        let name = match (part, self.version) {
+            (Part::Info, _) => ".debug_info",
+            (Part::Abbreviations, _) => ".debug_abbrev",
+            (Part::Strings, _) => ".debug_str",
+            (Part::Lines, _) => ".debug_line",
+            (Part::Ranges, 4) => ".debug_ranges",
+            (Part::Ranges, _) => ".debug_rnglists",
+            (Part::Locations, 4) => ".debug_loc",
+            (Part::Locations, _) => ".debug_loclists",
+        };
+        let kind = if part == Part::Strings { SectionKind::UnloadedStrings } else { SectionKind::Unloaded };
+        let mut section = Section::new(name, kind);
+        if self.has_header(part) {
+            // A length, the version, the sizes of an address and a segment, and an empty table of offsets.
+            section.bytes.extend([0, 0, 0, 0, 5, 0, self.word, 0, 0, 0, 0, 0]);
+        }
+        *self.ids[part as usize].insert(self.object.add_section(section))
+    }
+
+    fn has_header(&self, part: Part) -> bool {
+        self.version == 5 && matches!(part, Part::Ranges | Part::Locations)
+    }
+
+    pub fn string(&mut self, text: &[u8]) -> Offset {
+        let (out, start) = self.end_of(Part::Strings);
+        push_string(&mut out.bytes, text);
+        start
+    }
+
+    /// A list of whole functions, each with its size.
+    pub fn functions(&mut self, functions: impl Iterator<Item = (Address, u32)>) -> Offset {
+        let (version, word) = (self.version, self.word);
+        let (out, start) = self.end_of(Part::Ranges);
+        for (address, size) in functions {
+            if version == 4 {
+                [address, address.plus(size)].into_iter().for_each(|edge| edge.write(word, out));
+            } else {
+                out.bytes.push(dw::DW_RLE_start_length.0);
+                address.write(word, out);
+                push_uleb128(&mut out.bytes, size.into());
             }
         }
-    }
-    let mut members: FxHashMap<MdId, Vec<_>> = FxHashMap::default();
-    for (id, function) in functions {
-        let unit = Info::new(module, function.subprogram).and_then(|subprogram| subprogram.get("unit"));
-        if let Some((unit, &symbol)) = unit.zip(symbols.get(id)) {
-            members.entry(unit.id).or_default().push((symbol, function));
-        }
+        end_list(version, word, out);
+        start
     }
 
-    let mut dwarf = Dwarf::new();
-    for info in module.metadata.named("llvm.dbg.cu").iter().filter_map(|&id| Info::new(module, id)) {
-        if info.kind() == NodeKind::CompileUnit && info.number("emissionKind") != 0 {
-            let functions = members.remove(&info.id).unwrap_or_default();
-            let unit = Unit::build(info, encoding, &functions, &storage, &mut dwarf.strings, &mut dwarf.line_strings);
-            unit.into_iter().for_each(|unit| _ = dwarf.units.add(unit));
-        }
+    /// A list of stretches of one function.
+    pub fn ranges(&mut self, function: Address, code: &[Range<u32>]) -> Offset {
+        self.list(Part::Ranges, dw::DW_RLE_base_address.0, function, code.iter().map(|code| (code, None)))
     }
-    let mut sections = Sections::new(Writer { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
-    dwarf.write(&mut sections).map_err(|error| format!("debug info that DWARF cannot express: {error}"))?;
-    add_sections(sections, addresses, object);
-    Ok(())
-}
 
-fn add_sections(mut sections: Sections<Writer>, addresses: &[(GlobalId, Address)], object: &mut Object) {
-    let mut added = Vec::new();
-    let Ok(()) = sections.for_each_mut(|id, writer| {
-        if !writer.bytes.slice().is_empty() {
-            let is_strings = matches!(id, SectionId::DebugStr | SectionId::DebugLineStr);
-            let mut section =
-                Section::new(id.name(), if is_strings { SectionKind::UnloadedStrings } else { SectionKind::Unloaded });
-            section.bytes = writer.bytes.take();
-            added.push((id, object.add_section(section), std::mem::take(&mut writer.relocations)));
-        }
-        Ok::<_, std::convert::Infallible>(())
-    });
-    for (_, section, relocations) in &added {
-        let convert = |relocation: &write::Relocation| {
-            let Address { target, addend, is_thread_local } = match relocation.target {
-                RelocationTarget::Symbol(symbol) => addresses[symbol].1,
-                RelocationTarget::Section(id) => {
-                    let target = Target::Section(added.iter().find(|added| added.0 == id)?.1);
-                    Address { target, addend: 0, is_thread_local: false }
-                }
-            };
-            let kind = match (is_thread_local, relocation.size) {
-                (true, 4) => RelocationKind::TlsOffset32,
-                (true, _) => RelocationKind::TlsOffset64,
-                (false, 4) => RelocationKind::Absolute32,
-                (false, _) => RelocationKind::Absolute64,
-            };
-            Some(Relocation { offset: relocation.offset as u64, kind, target, addend: addend + relocation.addend })
+    /// The same, with the place of a variable in each.
+    pub fn locations(&mut self, function: Address, places: &[(Range<u32>, Expression)]) -> Offset {
+        // DWARF 4 has two bytes for a length.
+        let places = places.iter().filter(|place| u16::try_from(place.1.bytes().len()).is_ok());
+        let places = places.map(|(code, place)| (code, Some(place.bytes())));
+        self.list(Part::Locations, dw::DW_LLE_base_address.0, function, places)
+    }
+
+    fn list<'a>(
+        &mut self,
+        part: Part,
+        sets_base: u8,
+        base: Address,
+        items: impl Iterator<Item = (&'a Range<u32>, Option<&'a [u8]>)>,
+    ) -> Offset {
+        let (version, word) = (self.version, self.word);
+        let (out, start) = self.end_of(part);
+        let number = |out: &mut Vec<u8>, number: u64, size_in_version_4: u8| match version {
+            4 => out.extend_from_slice(&number.to_le_bytes()[..size_in_version_4.into()]),
+            _ => push_uleb128(out, number),
         };
-        object[*section].relocations.extend(relocations.iter().filter_map(convert));
+        number(&mut out.bytes, if version == 4 { u64::MAX } else { sets_base.into() }, word);
+        base.write(word, out);
+        for (code, place) in items {
+            // Both kinds of list have the same number for this.
+            out.bytes.extend((version == 5).then_some(dw::DW_RLE_offset_pair.0));
+            [code.start, code.end].into_iter().for_each(|edge| number(&mut out.bytes, edge.into(), word));
+            if let Some(place) = place {
+                number(&mut out.bytes, place.len() as u64, 2);
+                out.bytes.extend_from_slice(place);
+            }
+        }
+        end_list(version, word, out);
+        start
+    }
+
+    pub fn finish(mut self) -> Result<(), String> {
+        for part in [Part::Ranges, Part::Locations] {
+            if self.has_header(part) && self.ids[part as usize].is_some() {
+                set_length(&mut self.end_of(part).0.bytes, 0);
+            }
+        }
+        match self.ids.into_iter().flatten().map(|id| &self.object[id]).find(|section| section.size() >= 0xffff_fff0) {
+            Some(section) => Err(format!("4 GiB or more of debug info in `{}`", section.name.escape_ascii())),
+            None => Ok(()),
+        }
     }
 }
 
-#[derive(Clone)]
-struct Writer {
-    bytes: EndianVec<LittleEndian>,
-    relocations: Vec<write::Relocation>,
+fn end_list(version: u16, word: u8, out: &mut Section) {
+    out.reserve(if version == 4 { 2 * u64::from(word) } else { 1 }, 1);
 }
 
-impl RelocateWriter for Writer {
-    type Writer = EndianVec<LittleEndian>;
+pub fn push_string(out: &mut Vec<u8>, text: &[u8]) {
+    out.extend_from_slice(text);
+    out.push(0);
+}
 
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: write::Relocation) {
-        self.relocations.push(relocation);
-    }
+/// Fills in the field at `field` with the number of bytes that follow it.
+pub fn set_length(bytes: &mut [u8], field: usize) {
+    let length = (bytes.len() - field - 4) as u32;
+    bytes[field..][..4].copy_from_slice(&length.to_le_bytes());
 }

@@ -6,13 +6,12 @@
 
 use std::ops::Range;
 
-use gimli::write::Expression;
-use ir::metadata::{DebugOperand, DebugRecordKind, NodeKind};
+use ir::metadata::{DebugOperand, DebugRecordKind, Key, NodeKind};
 use ir::{BlockId, DebugRecord, Function, IdVec, InstId, MdId, Module, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::expression::{Formula, Input, piece};
+use crate::expression::{Expression, Formula, Input};
 use crate::function::{Scopes, location_key};
 use crate::node::Info;
 use crate::{CodeMap, Home, Place};
@@ -31,8 +30,11 @@ pub struct Variable {
     /// Which parameter it is, counting from 1.
     pub position: Option<u16>,
     /// In order, and apart.
-    pub places: Vec<(Range<u32>, Expression)>,
+    pub places: Places,
 }
+
+type Places = SmallVec<[(Range<u32>, Expression); 1]>;
+type Bindings = SmallVec<[Binding; 1]>;
 
 /// A record, and the instruction that it stands before.
 #[derive(Clone)]
@@ -78,17 +80,17 @@ pub fn locate_all(module: &Module, function: &Function, map: &mut CodeMap, scope
     let budget = FLOW_BUDGET * function.inst_capacity();
     let mut locator = Locator { module, function, map, positions, runs, flows, budget };
 
-    let (mut variables, mut numbers) = (Vec::<(Variable, Vec<Binding>)>::new(), FxHashMap::default());
+    let (mut variables, mut numbers) = (Vec::<(Variable, Bindings)>::new(), FxHashMap::default());
     let mut note = |info: Info, scope: usize, binding| {
         let number = *numbers.entry((info.id, scope)).or_insert_with(|| {
-            let position = u16::try_from(info.number("arg")).ok().filter(|&position| position != 0);
-            variables.push((Variable { scope, node: info.id, position, places: Vec::new() }, Vec::new()));
+            let position = u16::try_from(info.number(Key::arg)).ok().filter(|&position| position != 0);
+            variables.push((Variable { scope, node: info.id, position, places: Places::new() }, Bindings::new()));
             variables.len() - 1
         });
         variables[number].1.extend(binding);
     };
     let scope_of =
-        |variable: Info, call| scopes.find((variable.of_kind(NodeKind::LocalVariable)?.get("scope")?.id, call));
+        |variable: Info, call| scopes.find((variable.of_kind(NodeKind::LocalVariable)?.get(Key::scope)?.id, call));
     let records = &function.notes.debug_records;
     for before in function.all_insts().take_while(|_| !records.is_empty()) {
         for record in records.get(&before).into_iter().flatten() {
@@ -102,12 +104,12 @@ pub fn locate_all(module: &Module, function: &Function, map: &mut CodeMap, scope
     }
     // A debugger should say that a variable is optimised out, and not that it does not exist.
     for scope in scopes.list.iter().filter(|scope| !scope.code.is_empty()) {
-        for variable in Info::new(module, scope.node).into_iter().flat_map(|scope| scope.list("retainedNodes")) {
+        for variable in Info::new(module, scope.node).into_iter().flat_map(|scope| scope.list(Key::retainedNodes)) {
             scope_of(variable, scope.call).into_iter().for_each(|scope| note(variable, scope, None));
         }
     }
 
-    let locate = |(variable, bindings): (Variable, Vec<Binding>)| {
+    let locate = |(variable, bindings): (Variable, Bindings)| {
         let code = &scopes.list[variable.scope].code;
         Variable { places: locator.places(bindings, code[0].start..code[code.len() - 1].end), ..variable }
     };
@@ -142,6 +144,10 @@ impl<'a> Locator<'a> {
         }
     }
 
+    fn bits(&self, value: Value) -> u64 {
+        self.module.types.bits(self.function.type_of(self.module, value)).unwrap_or(u64::MAX)
+    }
+
     fn homes(&self, value: Value) -> &'a [Home] {
         use ir::Id;
         let (homes, Some(id)) = (&self.map.homes, value.as_local()) else { return &[] };
@@ -150,7 +156,16 @@ impl<'a> Locator<'a> {
     }
 
     /// The location of a variable within `scope`, from its bindings in the function's order.
-    fn places(&mut self, mut bindings: Vec<Binding>, scope: Range<u32>) -> Vec<(Range<u32>, Expression)> {
+    fn places(&mut self, mut bindings: Bindings, scope: Range<u32>) -> Places {
+        // Nearly every variable of unoptimised code is declared once, in a slot of the stack.
+        if let [Binding { values, formula: formula @ Formula { fragment: None, .. }, is_address, .. }] = &bindings[..]
+            && let [value] = values[..]
+            && let [home] = self.homes(value)
+        {
+            let mut place = Expression::default();
+            let is_known = formula.locate(&[Input::At(home.place, self.bits(value))], *is_address, &mut place);
+            return is_known.and(overlap(&scope, &home.code)).map(|code| (code, place)).into_iter().collect();
+        }
         let mut fragments = Vec::new();
         for fragment in bindings.iter().map(|binding| &binding.formula.fragment) {
             if fragments.len() < MAX_FRAGMENTS && !fragments.contains(fragment) {
@@ -163,7 +178,7 @@ impl<'a> Locator<'a> {
         cuts.sort_unstable();
         cuts.dedup();
 
-        let mut places: Vec<(Range<u32>, Expression)> = Vec::new();
+        let mut places = Places::new();
         for (&start, &end) in cuts.iter().zip(cuts.iter().skip(1)) {
             let spans = tracks.iter().filter_map(|track| {
                 track.get(track.partition_point(|span| span.code.end <= start)).filter(|span| span.code.start <= start)
@@ -178,7 +193,7 @@ impl<'a> Locator<'a> {
     }
 
     /// Where one fragment of a variable is, in order.
-    fn track(&mut self, bindings: &mut Vec<Binding>, fragment: &Option<Range<u64>>, scope: &Range<u32>) -> Vec<Span> {
+    fn track(&mut self, bindings: &mut Bindings, fragment: &Option<Range<u64>>, scope: &Range<u32>) -> Vec<Span> {
         let touches = |&index: &usize| match (fragment, &bindings[index].formula.fragment) {
             (Some(own), Some(other)) => overlap(own, other).is_some(),
             _ => true,
@@ -207,7 +222,7 @@ impl<'a> Locator<'a> {
     fn supply(&self, values: &[Value], span: Span) -> Vec<Span> {
         let (module, mut spans) = (self.module, vec![span]);
         for &value in values {
-            let bits = module.types.bits(self.function.type_of(module, value)).unwrap_or(u64::MAX);
+            let bits = self.bits(value);
             let constant = match module.constant(value) {
                 Some(&ir::Constant::Float(_, float)) => u64::try_from(float).ok(),
                 _ if value == Value::TRUE => Some(1),
@@ -232,11 +247,7 @@ impl<'a> Locator<'a> {
     }
 
     /// Passes make phis with no thought of records, so bindings to those are worked out here.
-    fn follow_through_phis(
-        &mut self,
-        bindings: &mut Vec<Binding>,
-        mut relevant: Vec<usize>,
-    ) -> Vec<(Range<u32>, usize)> {
+    fn follow_through_phis(&mut self, bindings: &mut Bindings, mut relevant: Vec<usize>) -> Vec<(Range<u32>, usize)> {
         for _ in 0..PHI_ROUNDS {
             let (bound, joined) = self.follow(bindings, &relevant);
             if joined.is_empty() {
@@ -360,7 +371,7 @@ impl<'a> Locator<'a> {
 
 /// One location from those of a variable's fragments, which are in order.
 fn assemble<'s>(bindings: &[Binding], spans: impl Iterator<Item = &'s Span>) -> Option<Expression> {
-    let (mut expression, mut reached) = (Expression::new(), None);
+    let (mut expression, mut reached) = (Expression::default(), None);
     for span in spans {
         let Binding { formula, is_address, .. } = &bindings[span.binding];
         let Some(bits) = &formula.fragment else {
@@ -370,10 +381,10 @@ fn assemble<'s>(bindings: &[Binding], spans: impl Iterator<Item = &'s Span>) -> 
             continue;
         };
         if gap > 0 {
-            piece(gap, &mut longer);
+            longer.piece(gap);
         }
         if formula.locate(&span.inputs, *is_address, &mut longer).is_some() {
-            piece(bits.end - bits.start, &mut longer);
+            longer.piece(bits.end - bits.start);
             (expression, reached) = (longer, Some(bits.end));
         }
     }

@@ -6,6 +6,7 @@
 
 mod debug;
 pub mod dwarf;
+mod node;
 mod schema;
 
 use std::num::NonZeroU32;
@@ -14,7 +15,8 @@ use std::sync::OnceLock;
 use bstr::{BStr, BString};
 
 pub use self::debug::{DebugAssign, DebugLoc, DebugOperand, DebugRecord, DebugRecordKind};
-pub use self::schema::{FieldClass, FieldSpec, NodeKind, Presence};
+pub use self::node::{Field, Fields, Node};
+pub use self::schema::{FieldClass, FieldSpec, Key, NodeKind, Presence};
 use crate::intern::Interner;
 use crate::{ApInt, Value};
 
@@ -47,85 +49,6 @@ pub enum Md {
     /// The number in a [`FieldClass::Integer`] field.
     Integer(ApInt),
     Node(Node),
-}
-
-/// An operand of a tuple, or a field of a specialised node.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Field {
-    /// `null` in a tuple; a field that is left out.
-    #[default]
-    Absent,
-    /// A signed number is held in two's complement.
-    Int(u64),
-    Ref(MdId),
-}
-
-impl Field {
-    pub fn id(self) -> Option<MdId> {
-        match self {
-            Self::Ref(id) => Some(id),
-            _ => None,
-        }
-    }
-
-    pub fn int(self) -> Option<u64> {
-        match self {
-            Self::Int(value) => Some(value),
-            _ => None,
-        }
-    }
-}
-
-impl From<Option<MdId>> for Field {
-    fn from(id: Option<MdId>) -> Self {
-        id.map_or(Self::Absent, Self::Ref)
-    }
-}
-
-/// A tuple or a specialised node.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Node {
-    pub kind: NodeKind,
-    pub distinct: bool,
-    /// One for each of [`NodeKind::fields`], or any number if the kind [is a list](NodeKind::is_list).
-    pub fields: Box<[Field]>,
-}
-
-impl Node {
-    /// Makes a node in its one normal form, where a field that holds its default is absent.
-    pub fn new(kind: NodeKind, distinct: bool, fields: impl Into<Box<[Field]>>) -> Self {
-        let mut fields = fields.into();
-        debug_assert!(kind.is_list() || fields.len() == kind.fields().len());
-        for (field, spec) in fields.iter_mut().zip(kind.fields()) {
-            if matches!(spec.presence, Presence::Default(value) if *field == Field::Int(value)) {
-                *field = Field::Absent;
-            }
-        }
-        Self { kind, distinct, fields }
-    }
-
-    pub fn tuple(operands: impl IntoIterator<Item = Option<MdId>>) -> Self {
-        Self { kind: NodeKind::Tuple, distinct: false, fields: operands.into_iter().map(Field::from).collect() }
-    }
-
-    /// The field of that name with its default filled in, or `Absent` if this kind of node has none.
-    pub fn field(&self, name: &str) -> Field {
-        let Some(index) = self.kind.field_index(name.as_bytes()) else { return Field::Absent };
-        match (self.fields[index], self.kind.fields()[index].presence) {
-            (Field::Absent, Presence::Default(value)) => Field::Int(value),
-            (field, _) => field,
-        }
-    }
-
-    /// The operand of a tuple, unless it is null or past the end.
-    pub fn operand(&self, index: usize) -> Option<MdId> {
-        self.fields.get(index)?.id()
-    }
-
-    /// All the metadata that this node refers to.
-    pub fn references(&self) -> impl DoubleEndedIterator<Item = MdId> + '_ {
-        self.fields.iter().filter_map(|field| field.id())
-    }
 }
 
 /// The name under which a node is attached to an instruction or a global, such as `!tbaa`.
@@ -222,10 +145,12 @@ impl Metadata {
         self.slot(id).is_none_or(|slot| slot.get().is_some())
     }
 
+    #[inline]
     fn slot(&self, id: MdId) -> Option<&OnceLock<Md>> {
         (id.index() & 1 == 1).then(|| &self.reserved[id.index() >> 1])
     }
 
+    #[inline]
     pub fn get(&self, id: MdId) -> &Md {
         match self.slot(id) {
             Some(slot) => slot.get().unwrap_or(&self.placeholder),
@@ -233,6 +158,7 @@ impl Metadata {
         }
     }
 
+    #[inline]
     pub fn node(&self, id: MdId) -> Option<&Node> {
         match self.get(id) {
             Md::Node(node) => Some(node),
@@ -302,17 +228,6 @@ mod tests {
         let table = Metadata::default();
         assert_eq!(table.kind(b"llvm.loop"), MdKind::LOOP);
         assert_eq!(table.kind_name(table.kind(b"mine")), "mine");
-    }
-
-    #[test]
-    fn a_default_is_left_out_and_read_back() {
-        let node = Node::new(NodeKind::BasicType, false, {
-            let mut fields = vec![Field::Absent; NodeKind::BasicType.fields().len()];
-            fields[0] = Field::Int(0x24);
-            fields
-        });
-        assert_eq!(node.fields[0], Field::Absent);
-        assert_eq!(node.field("tag").int().and_then(|tag| dwarf::TAGS.name(tag)), Some("DW_TAG_base_type"));
     }
 
     #[test]

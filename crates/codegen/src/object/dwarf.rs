@@ -9,11 +9,10 @@ use crate::{Referent, Unsupported, unsupported};
 
 impl Builder<'_> {
     pub(super) fn add_debug_info(&mut self) -> Result<(), Unsupported> {
-        let (module, functions) = (self.module, std::mem::take(&mut self.descriptions));
-        let mut addresses = Vec::with_capacity(functions.len());
-        for &(id, _) in &functions {
+        let (module, mut functions, mut variables) = (self.module, Vec::new(), Vec::new());
+        for (id, description) in std::mem::take(&mut self.descriptions) {
             let (target, addend) = self.target(Referent::Text, RelocationKind::Absolute64, Some(id))?;
-            addresses.push((id, Address { target, addend, is_thread_local: false }));
+            functions.push((Address { target, addend, is_thread_local: false }, description));
         }
         for (id, global) in module.globals().map(|id| (id, module.global(id))) {
             let is_described =
@@ -22,9 +21,9 @@ impl Builder<'_> {
                 let is_thread_local = global.tls.is_some();
                 let kind = if is_thread_local { RelocationKind::TlsOffset64 } else { RelocationKind::Absolute64 };
                 let (target, addend) = self.target(Referent::Global(id), kind, None)?;
-                addresses.push((id, Address { target, addend, is_thread_local }));
+                variables.push((id, Address { target, addend, is_thread_local }));
             }
         }
-        debug::write(module, &functions, &addresses, &mut self.object).map_err(unsupported)
+        debug::write(module, &functions, &variables, &mut self.object).map_err(unsupported)
     }
 }

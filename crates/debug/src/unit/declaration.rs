@@ -1,12 +1,12 @@
 //! The attributes and the children of types, subprograms, variables and namespaces.
 
-use gimli::write::{AttributeValue, Expression, UnitEntryId};
 use gimli::{DwAt, DwTag, constants as dw};
-use ir::metadata::{Field, Md, NodeKind};
+use ir::metadata::{Field, Key, Md, NodeKind};
 
 use super::Unit;
-use crate::expression::Formula;
+use crate::expression::{Expression, Formula};
 use crate::node::Info;
+use crate::tree::{EntryId, Value};
 
 // A node's `flags`.
 const ACCESS: u64 = 3;
@@ -45,7 +45,7 @@ pub fn tag(node: Info) -> Option<DwTag> {
     use NodeKind::*;
     Some(match node.kind() {
         BasicType | StringType | DerivedType | CompositeType | ImportedEntity | TemplateValueParameter => {
-            DwTag(u16::try_from(node.number("tag")).ok().filter(|&tag| tag != 0)?)
+            DwTag(u16::try_from(node.number(Key::tag)).ok().filter(|&tag| tag != 0)?)
         }
         FixedPointType => dw::DW_TAG_base_type,
         Subrange | SubrangeType => dw::DW_TAG_subrange_type,
@@ -62,14 +62,13 @@ pub fn tag(node: Info) -> Option<DwTag> {
     })
 }
 
-impl<'m> Unit<'_, 'm> {
-    pub(super) fn fill(&mut self, node: Info<'m>, entry: UnitEntryId) {
-        let tag = self.tree.get(entry).tag();
-        self.tree.get_mut(entry).reserve(5);
-        for (&field, spec) in
-            node.node.fields.iter().zip(node.kind().fields()).filter(|(field, _)| **field != Field::Absent)
+impl<'m> Unit<'_, 'm, '_, '_> {
+    pub(super) fn fill(&mut self, node: Info<'m>, entry: EntryId) {
+        let tag = self.tree.tag(entry);
+        for (field, spec) in
+            node.node.fields.iter().zip(node.kind().fields()).filter(|(field, _)| *field != Field::Absent)
         {
-            self.field(node, entry, tag, spec.name, field);
+            self.field(node, entry, tag, spec.key, field);
         }
         match (node.kind(), tag) {
             (NodeKind::Subprogram, _) => self.subprogram(node, entry),
@@ -79,79 +78,76 @@ impl<'m> Unit<'_, 'm> {
                 self.member(node, entry)
             }
             (NodeKind::DerivedType, dw::DW_TAG_ptr_to_member_type) => {
-                self.set_reference(entry, dw::DW_AT_containing_type, node.get("extraData"));
+                self.set_reference(entry, dw::DW_AT_containing_type, node.node.field(Key::extraData));
             }
-            (NodeKind::GlobalVariable, _) if node.number("isLocal") == 0 => self.set_flag(entry, dw::DW_AT_external),
+            (NodeKind::GlobalVariable, _) if node.number(Key::isLocal) == 0 => self.set_flag(entry, dw::DW_AT_external),
             _ => {}
         }
     }
 
     /// Adds what a field means in any kind of node.
-    fn field(&mut self, node: Info<'m>, entry: UnitEntryId, tag: DwTag, name: &str, field: Field) {
+    fn field(&mut self, node: Info<'m>, entry: EntryId, tag: DwTag, key: Key, field: Field) {
         let number = field.int().unwrap_or(0);
-        match name {
-            "name" => self.set_text(entry, dw::DW_AT_name, node.text_of(field)),
-            "linkageName" => self.set_text(entry, dw::DW_AT_linkage_name, node.text_of(field)),
-            "line" if let Some(file) = node.node.field("file").id() => {
-                let file = self.file(Some(file));
-                self.set(entry, dw::DW_AT_decl_file, AttributeValue::FileIndex(Some(file)));
+        match key {
+            Key::name => self.set_text(entry, dw::DW_AT_name, field),
+            Key::linkageName => self.set_text(entry, dw::DW_AT_linkage_name, field),
+            Key::line if let Some(file) = node.node.field(Key::file).id() => {
+                self.set_file(entry, dw::DW_AT_decl_file, Some(file));
                 self.set_number(entry, dw::DW_AT_decl_line, number);
             }
-            "type" | "baseType" if tag != dw::DW_TAG_subprogram => {
-                self.set_reference(entry, dw::DW_AT_type, node.follow(field))
+            Key::r#type | Key::baseType if tag != dw::DW_TAG_subprogram => {
+                self.set_reference(entry, dw::DW_AT_type, field)
             }
-            "size" if node.kind() != NodeKind::DerivedType && node.kind() != NodeKind::CompositeType => {
+            Key::size if node.kind() != NodeKind::DerivedType && node.kind() != NodeKind::CompositeType => {
                 self.set_number(entry, dw::DW_AT_byte_size, number.div_ceil(8));
             }
-            "align" if tag != dw::DW_TAG_member => self.set_number(entry, dw::DW_AT_alignment, number / 8),
-            "encoding" => self.set(entry, dw::DW_AT_encoding, AttributeValue::Data1(number as u8)),
-            "flags" => self.flags(entry, number),
-            "declaration" => self.set_reference(entry, dw::DW_AT_specification, node.follow(field)),
-            "containingType" | "vtableHolder" => {
-                self.set_reference(entry, dw::DW_AT_containing_type, node.follow(field))
-            }
-            "entity" => self.set_reference(entry, dw::DW_AT_import, node.follow(field)),
-            "isDefinition" => self.set_flag(entry, dw::DW_AT_declaration),
-            "exportSymbols" => self.set_flag(entry, dw::DW_AT_export_symbols),
-            "value" => self.set_constant(node, entry, dw::DW_AT_const_value, field, is_unsigned(node)),
+            Key::align if tag != dw::DW_TAG_member => self.set_number(entry, dw::DW_AT_alignment, number / 8),
+            Key::encoding => self.tree.set(entry, dw::DW_AT_encoding, Value::Byte(number as u8)),
+            Key::flags => self.flags(entry, number),
+            Key::declaration => self.set_reference(entry, dw::DW_AT_specification, field),
+            Key::containingType | Key::vtableHolder => self.set_reference(entry, dw::DW_AT_containing_type, field),
+            Key::entity => self.set_reference(entry, dw::DW_AT_import, field),
+            Key::isDefinition => self.set_flag(entry, dw::DW_AT_declaration),
+            Key::exportSymbols => self.set_flag(entry, dw::DW_AT_export_symbols),
+            Key::value => self.set_constant(node, entry, dw::DW_AT_const_value, field, is_unsigned(node)),
             // An array of unknown length says that it has -1 elements.
-            "count" if number as i64 != -1 => self.set_bound(node, entry, dw::DW_AT_count, field),
-            "lowerBound" => self.set_bound(node, entry, dw::DW_AT_lower_bound, field),
-            "upperBound" => self.set_bound(node, entry, dw::DW_AT_upper_bound, field),
-            "stride" => self.set_bound(node, entry, dw::DW_AT_byte_stride, field),
-            "dataLocation" => self.set_bound(node, entry, dw::DW_AT_data_location, field),
-            "templateParams" if node.kind() != NodeKind::TemplateValueParameter => {
+            Key::count if number as i64 != -1 => self.set_bound(node, entry, dw::DW_AT_count, field),
+            Key::lowerBound => self.set_bound(node, entry, dw::DW_AT_lower_bound, field),
+            Key::upperBound => self.set_bound(node, entry, dw::DW_AT_upper_bound, field),
+            Key::stride => self.set_bound(node, entry, dw::DW_AT_byte_stride, field),
+            Key::dataLocation => self.set_bound(node, entry, dw::DW_AT_data_location, field),
+            Key::templateParams if node.kind() != NodeKind::TemplateValueParameter => {
                 let is_parameter = |node: &Info| {
                     matches!(node.kind(), NodeKind::TemplateTypeParameter | NodeKind::TemplateValueParameter)
                 };
-                node.list(name).filter(is_parameter).for_each(|parameter| self.child(entry, parameter));
+                node.list(key).filter(is_parameter).for_each(|parameter| self.child(entry, parameter));
             }
             _ => {}
         }
     }
 
-    fn flags(&mut self, entry: UnitEntryId, flags: u64) {
+    fn flags(&mut self, entry: EntryId, flags: u64) {
         PLAIN_FLAGS.iter().filter(|flag| flags & flag.0 != 0).for_each(|flag| self.set_flag(entry, flag.1));
         if let access @ 1.. = flags & ACCESS {
             // DWARF counts from public, and LLVM from private.
-            self.set(entry, dw::DW_AT_accessibility, AttributeValue::Data1(4 - access as u8));
+            self.tree.set(entry, dw::DW_AT_accessibility, Value::Byte(4 - access as u8));
         }
         if flags & (PASS_BY_VALUE | PASS_BY_REFERENCE) != 0 {
             let convention =
                 if flags & PASS_BY_VALUE != 0 { dw::DW_CC_pass_by_value } else { dw::DW_CC_pass_by_reference };
-            self.set(entry, dw::DW_AT_calling_convention, AttributeValue::CallingConvention(convention));
+            self.tree.set(entry, dw::DW_AT_calling_convention, Value::Byte(convention.0));
         }
     }
 
     /// Adds an entry for a node that others may share, and that has no children.
-    fn child(&mut self, parent: UnitEntryId, node: Info<'m>) {
+    fn child(&mut self, parent: EntryId, node: Info<'m>) {
         if let Some(tag) = tag(node) {
-            let entry = self.add(parent, tag);
+            let entry = self.tree.add(parent, tag);
             self.fill(node, entry);
         }
     }
 
-    fn set_constant(&mut self, node: Info, entry: UnitEntryId, name: DwAt, field: Field, is_unsigned: bool) {
+    fn set_constant(&mut self, node: Info, entry: EntryId, name: DwAt, field: Field, is_unsigned: bool) {
         let module = node.module;
         let int = match field.id().map(|id| module.metadata.get(id)) {
             Some(Md::Integer(int)) => Some(int.clone()),
@@ -159,28 +155,28 @@ impl<'m> Unit<'_, 'm> {
             _ => None,
         };
         let value = int.and_then(|int| match is_unsigned || int.width() == 1 {
-            true => int.to_u64().map(AttributeValue::Udata),
-            false => int.to_i64().map(AttributeValue::Sdata),
+            true => int.to_u64().map(Value::Unsigned),
+            false => int.to_i64().map(Value::Signed),
         });
-        value.into_iter().for_each(|value| self.set(entry, name, value));
+        value.into_iter().for_each(|value| self.tree.set(entry, name, value));
     }
 
     /// Sets an attribute that may be a number, a variable or an expression.
-    fn set_bound(&mut self, node: Info<'m>, entry: UnitEntryId, name: DwAt, field: Field) {
+    fn set_bound(&mut self, node: Info<'m>, entry: EntryId, name: DwAt, field: Field) {
         match (field.int(), node.follow(field)) {
-            (Some(number), _) => self.set(entry, name, AttributeValue::Sdata(number as i64)),
+            (Some(number), _) => self.tree.set(entry, name, Value::Signed(number as i64)),
             (_, Some(bound)) if bound.kind() == NodeKind::Expression => {
-                let mut expression = Expression::new();
+                let mut expression = Expression::default();
                 if Formula::new(Some(bound)).append(&mut expression).is_some() {
-                    self.set(entry, name, AttributeValue::Exprloc(expression));
+                    self.tree.set_expression(entry, name, &expression, &[]);
                 }
             }
-            (_, bound) => self.set_reference(entry, name, bound),
+            _ => self.set_reference(entry, name, field),
         }
     }
 
-    fn subprogram(&mut self, node: Info<'m>, entry: UnitEntryId) {
-        let flags = node.number("spFlags");
+    fn subprogram(&mut self, node: Info<'m>, entry: EntryId) {
+        let flags = node.number(Key::spFlags);
         for (is_set, name) in [
             (flags & LOCAL == 0, dw::DW_AT_external),
             (flags & DEFINITION == 0, dw::DW_AT_declaration),
@@ -191,37 +187,36 @@ impl<'m> Unit<'_, 'm> {
             }
         }
         if flags & VIRTUALITY != 0 {
-            let mut slot = Expression::new();
-            slot.op_constu(node.number("virtualIndex"));
-            self.set(entry, dw::DW_AT_virtuality, AttributeValue::Data1((flags & VIRTUALITY) as u8));
-            self.set(entry, dw::DW_AT_vtable_elem_location, AttributeValue::Exprloc(slot));
+            let mut slot = Expression::default();
+            slot.constant(node.number(Key::virtualIndex));
+            self.tree.set(entry, dw::DW_AT_virtuality, Value::Byte((flags & VIRTUALITY) as u8));
+            self.tree.set_expression(entry, dw::DW_AT_vtable_elem_location, &slot, &[]);
         }
         if self.inlined.contains(&node.id) {
-            self.set(entry, dw::DW_AT_inline, AttributeValue::Inline(dw::DW_INL_inlined));
+            self.tree.set(entry, dw::DW_AT_inline, Value::Byte(dw::DW_INL_inlined.0));
         }
         // A definition's parameters are among its variables.
-        node.get("type").into_iter().for_each(|ty| self.signature(ty, entry, flags & DEFINITION == 0));
+        node.get(Key::r#type).into_iter().for_each(|ty| self.signature(ty, entry, flags & DEFINITION == 0));
     }
 
-    fn signature(&mut self, ty: Info<'m>, entry: UnitEntryId, lists_parameters: bool) {
-        let types = ty.get("types").and_then(|types| types.of_kind(NodeKind::Tuple));
-        let Some((&result, parameters)) = types.and_then(|types| types.node.fields.split_first()) else { return };
-        self.set_reference(entry, dw::DW_AT_type, ty.follow(result));
-        for &parameter in parameters {
-            match ty.follow(parameter) {
-                None => _ = self.add(entry, dw::DW_TAG_unspecified_parameters),
+    fn signature(&mut self, ty: Info<'m>, entry: EntryId, lists_parameters: bool) {
+        let Some(types) = ty.get(Key::types).and_then(|types| types.of_kind(NodeKind::Tuple)) else { return };
+        self.set_reference(entry, dw::DW_AT_type, types.node.fields.get(0));
+        for field in types.node.fields.iter().skip(1) {
+            match ty.follow(field) {
+                None => _ = self.tree.add(entry, dw::DW_TAG_unspecified_parameters),
                 Some(parameter) if lists_parameters => {
-                    let child = self.add(entry, dw::DW_TAG_formal_parameter);
-                    self.set_reference(child, dw::DW_AT_type, Some(parameter));
-                    self.flags(child, parameter.number("flags") & ARTIFICIAL);
+                    let child = self.tree.add(entry, dw::DW_TAG_formal_parameter);
+                    self.set_reference(child, dw::DW_AT_type, field);
+                    self.flags(child, parameter.number(Key::flags) & ARTIFICIAL);
                 }
                 Some(_) => {}
             }
         }
     }
 
-    fn composite(&mut self, node: Info<'m>, entry: UnitEntryId, tag: DwTag) {
-        let (size, flags) = (node.number("size"), node.number("flags"));
+    fn composite(&mut self, node: Info<'m>, entry: EntryId, tag: DwTag) {
+        let (size, flags) = (node.number(Key::size), node.number(Key::flags));
         let has_size = match tag {
             dw::DW_TAG_array_type => flags & VECTOR != 0,
             dw::DW_TAG_variant_part => false,
@@ -231,28 +226,28 @@ impl<'m> Unit<'_, 'm> {
             self.set_number(entry, dw::DW_AT_byte_size, size.div_ceil(8));
         }
         let within = self.entries.get(&node.id).copied().unwrap_or((entry, 0));
-        let discriminator = node.get("discriminator").and_then(|member| member.of_kind(NodeKind::DerivedType));
+        let discriminator = node.get(Key::discriminator).and_then(|member| member.of_kind(NodeKind::DerivedType));
         if let Some(member) = discriminator {
-            let child = self.add(entry, dw::DW_TAG_member);
+            let child = self.tree.add(entry, dw::DW_TAG_member);
             self.fill(member, child);
-            self.set(entry, dw::DW_AT_discr, AttributeValue::UnitRef(child));
+            self.tree.set(entry, dw::DW_AT_discr, Value::Entry(child));
         }
-        for element in node.list("elements") {
+        for element in node.list(Key::elements) {
             match (element.kind(), self::tag(element)) {
                 (NodeKind::DerivedType, _) if tag == dw::DW_TAG_variant_part => {
-                    let variant = self.add(entry, dw::DW_TAG_variant);
+                    let variant = self.tree.add(entry, dw::DW_TAG_variant);
                     let is_unsigned = discriminator.is_none_or(is_unsigned);
                     self.set_constant(
                         element,
                         variant,
                         dw::DW_AT_discr_value,
-                        element.node.field("extraData"),
+                        element.node.field(Key::extraData),
                         is_unsigned,
                     );
                     self.child(variant, element);
                 }
                 (NodeKind::DerivedType, Some(dw::DW_TAG_member | dw::DW_TAG_inheritance))
-                    if element.number("flags") & STATIC_MEMBER == 0 =>
+                    if element.number(Key::flags) & STATIC_MEMBER == 0 =>
                 {
                     self.child(entry, element);
                 }
@@ -265,21 +260,21 @@ impl<'m> Unit<'_, 'm> {
         }
     }
 
-    fn member(&mut self, node: Info<'m>, entry: UnitEntryId) {
-        let (offset, flags) = (node.number("offset"), node.number("flags"));
+    fn member(&mut self, node: Info<'m>, entry: EntryId) {
+        let (offset, flags) = (node.number(Key::offset), node.number(Key::flags));
         if flags & STATIC_MEMBER != 0 {
-            self.set_constant(node, entry, dw::DW_AT_const_value, node.node.field("extraData"), is_unsigned(node));
+            self.set_constant(node, entry, dw::DW_AT_const_value, node.node.field(Key::extraData), is_unsigned(node));
         } else if flags & BIT_FIELD != 0 {
-            self.set_number(entry, dw::DW_AT_bit_size, node.number("size"));
+            self.set_number(entry, dw::DW_AT_bit_size, node.number(Key::size));
             self.set_number(entry, dw::DW_AT_data_bit_offset, offset);
         } else if flags & VIRTUAL != 0 {
             // The distance to a virtual base is in the object's vtable, `offset` bytes before where that starts.
-            let mut base = Expression::new();
+            let mut base = Expression::default();
             [dw::DW_OP_dup, dw::DW_OP_deref].into_iter().for_each(|op| base.op(op));
-            base.op_constu(offset);
+            base.constant(offset);
             [dw::DW_OP_minus, dw::DW_OP_deref, dw::DW_OP_plus].into_iter().for_each(|op| base.op(op));
-            self.set(entry, dw::DW_AT_data_member_location, AttributeValue::Exprloc(base));
-            self.set(entry, dw::DW_AT_virtuality, AttributeValue::Virtuality(dw::DW_VIRTUALITY_virtual));
+            self.tree.set_expression(entry, dw::DW_AT_data_member_location, &base, &[]);
+            self.tree.set(entry, dw::DW_AT_virtuality, Value::Byte(dw::DW_VIRTUALITY_virtual.0));
         } else {
             self.set_number(entry, dw::DW_AT_data_member_location, offset / 8);
         }
@@ -289,10 +284,12 @@ impl<'m> Unit<'_, 'm> {
 /// Whether the constant that goes with an enumerator, a member or a template's parameter has no sign.
 fn is_unsigned(node: Info) -> bool {
     if node.kind() == NodeKind::Enumerator {
-        return node.number("isUnsigned") != 0;
+        return node.number(Key::isUnsigned) != 0;
     }
-    let types = std::iter::successors(Some(node), |node| node.get("baseType").or_else(|| node.get("type")));
-    let encoding =
-        types.take(16).find(|ty| ty.kind() == NodeKind::BasicType).map(|ty| gimli::DwAte(ty.number("encoding") as u8));
+    let types = std::iter::successors(Some(node), |node| node.get(Key::baseType).or_else(|| node.get(Key::r#type)));
+    let encoding = types
+        .take(16)
+        .find(|ty| ty.kind() == NodeKind::BasicType)
+        .map(|ty| gimli::DwAte(ty.number(Key::encoding) as u8));
     !matches!(encoding, Some(dw::DW_ATE_signed | dw::DW_ATE_signed_char))
 }

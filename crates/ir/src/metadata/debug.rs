@@ -22,7 +22,8 @@ impl DebugLoc {
     /// distinct one: that stays an ordinary attachment of kind `dbg`.
     pub fn from_node(node: &Node) -> Option<Self> {
         let (NodeKind::Location, false) = (node.kind, node.distinct) else { return None };
-        let [line, column, scope, inlined_at, is_implicit, atom_group, atom_rank] = *node.fields else { return None };
+        let [line, column, scope, inlined_at, is_implicit, atom_group, atom_rank] =
+            std::array::from_fn(|index| node.fields.get(index));
         let number = |field: Field| field.int().unwrap_or(0);
         Some(Self {
             line: number(line).try_into().ok()?,
@@ -45,7 +46,7 @@ impl DebugLoc {
             Field::Int(self.atom_group.into()),
             Field::Int(self.atom_rank.into()),
         ];
-        Node::new(NodeKind::Location, false, fields)
+        Node::new(NodeKind::Location, false, &fields)
     }
 }
 

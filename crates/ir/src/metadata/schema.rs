@@ -47,19 +47,19 @@ pub enum Presence {
 
 #[derive(Clone, Copy, Debug)]
 pub struct FieldSpec {
-    pub name: &'static str,
+    pub key: Key,
     pub class: FieldClass,
     pub presence: Presence,
 }
 
 impl FieldSpec {
-    const fn new(name: &'static str, class: FieldClass) -> Self {
+    const fn new(key: Key, class: FieldClass) -> Self {
         let presence = match class {
             FieldClass::Metadata | FieldClass::String | FieldClass::SignedOrMetadata => Presence::Empty,
             FieldClass::Integer | FieldClass::Operands => Presence::Empty,
             _ => Presence::Default(0),
         };
-        Self { name, class, presence }
+        Self { key, class, presence }
     }
 
     const fn required(self) -> Self {
@@ -91,7 +91,7 @@ const MACRO: FieldClass = FieldClass::Named(&dwarf::MACRO_KINDS);
 const FLAGS: FieldClass = FieldClass::Flags(&dwarf::FLAGS);
 
 macro_rules! nodes {
-    ($($kind:ident $name:literal { $($field:tt: $class:expr $(=> $presence:ident $(($default:literal))?)?),* })*) => {
+    ($($kind:ident $name:literal { $($field:ident: $class:expr $(=> $presence:ident $(($default:literal))?)?),* })*) => {
         /// The kind of a [`Node`](super::Node).
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum NodeKind {
@@ -99,6 +99,8 @@ macro_rules! nodes {
         }
 
         impl NodeKind {
+            const ALL: &[Self] = &[$(Self::$kind),*];
+
             /// The kind that text calls `!name(...)`.
             pub fn from_name(name: &[u8]) -> Option<Self> {
                 match str::from_utf8(name).ok()? {
@@ -113,12 +115,13 @@ macro_rules! nodes {
                 }
             }
 
-            pub fn fields(self) -> &'static [FieldSpec] {
+            #[inline]
+            pub const fn fields(self) -> &'static [FieldSpec] {
                 use FieldClass::{Flags, Integer, Named, Operands, Signed, Unsigned};
                 match self {
                     $(Self::$kind => {
-                        static FIELDS: &[FieldSpec] =
-                            &[$(FieldSpec::new(stringify!($field), $class)$(.$presence($($default)?))?),*];
+                        const FIELDS: &[FieldSpec] =
+                            &[$(FieldSpec::new(Key::$field, $class)$(.$presence($($default)?))?),*];
                         FIELDS
                     })*
                 }
@@ -134,9 +137,60 @@ impl NodeKind {
         matches!(self, Self::Tuple | Self::Expression | Self::ArgList)
     }
 
-    pub fn field_index(self, name: &[u8]) -> Option<usize> {
-        self.fields().iter().position(|field| field.name.as_bytes() == name)
+    /// Where among [`Self::fields`] the one with this key is.
+    #[inline]
+    pub fn field_index(self, key: Key) -> Option<usize> {
+        static INDICES: [[Option<u8>; Key::NAMES.len()]; NodeKind::ALL.len()] = {
+            let (mut indices, mut kind) = ([[None; _]; _], 0);
+            while kind < NodeKind::ALL.len() {
+                let (fields, mut index) = (NodeKind::ALL[kind].fields(), 0);
+                while index < fields.len() {
+                    indices[kind][fields[index].key as usize] = Some(index as u8);
+                    index += 1;
+                }
+                kind += 1;
+            }
+            indices
+        };
+        INDICES[self as usize][key as usize].map(usize::from)
     }
+}
+
+macro_rules! keys {
+    ($($key:ident)*) => {
+        /// The name of a field, as text spells it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[expect(non_camel_case_types, reason = "the spelling is LLVM's")]
+        pub enum Key {
+            $($key,)*
+        }
+
+        impl Key {
+            const NAMES: &[&str] = &[$(stringify!($key)),*];
+        }
+    };
+}
+
+impl Key {
+    #[inline]
+    pub fn name(self) -> &'static str {
+        if self == Self::r#type { "type" } else { Self::NAMES[self as usize] }
+    }
+}
+
+keys! {
+    align allocated annotations apinotes arg associated atomGroup atomRank attributes baseType bias bitStride cc
+    checksum checksumkind column configMacros containingType coroSuspendIdx count dataLocation dataSize
+    debugInfoForProfiling declaration defaulted denominator directory discriminator dwarfAddressSpace dwoId elements
+    emissionKind encoding entity enumKind enums exportSymbols expr extraData factor file filename flags getter
+    globals header identifier imports includePath inlinedAt isArtificial isDecl isDefinition isImplicitCode isLocal
+    isOptimized isUnsigned keyInstructions kind language line linkageName lowerBound macros name nameTableKind nodes
+    num_extra_inhabitants numerator offset operands producer ptrAuthAuthenticatesNullValues
+    ptrAuthExtraDiscriminator ptrAuthIsAddressDiscriminated ptrAuthIsaPointer ptrAuthKey rangesBaseAddress rank
+    retainedNodes retainedTypes runtimeLang runtimeVersion scope scopeLine sdk setter size source sourceLanguageName
+    sourceLanguageVersion specification spFlags splitDebugFilename splitDebugInlining stride stringLength
+    stringLengthExpression stringLocationExpression sysroot tag targetFuncName templateParams thisAdjustment
+    thrownTypes r#type types unit upperBound value var virtualIndex vtableHolder
 }
 
 nodes! {
@@ -195,7 +249,7 @@ nodes! {
     // Without `spFlags`, text means the older `isLocal`, `isDefinition` (true unless given), `isOptimized` and
     // `virtuality`. The parser folds those into `spFlags`, so the field is always there.
     Subprogram "DISubprogram" {
-        name: STRING, linkageName: STRING, scope: MD, file: MD, line: U32, type: MD, scopeLine: U32, containingType: MD,
+        name: STRING, linkageName: STRING, scope: MD, file: MD, line: U32, r#type: MD, scopeLine: U32, containingType: MD,
         virtualIndex: U32, thisAdjustment: Signed, flags: FLAGS, spFlags: Flags(&dwarf::SUBPROGRAM_FLAGS) => optional,
         unit: MD, templateParams: MD, declaration: MD, retainedNodes: MD, thrownTypes: MD, annotations: MD,
         targetFuncName: STRING, keyInstructions: BOOL
@@ -204,22 +258,22 @@ nodes! {
     LexicalBlockFile "DILexicalBlockFile" { scope: MD => required, file: MD, discriminator: U32 => required }
     CommonBlock "DICommonBlock" { scope: MD => required, declaration: MD, name: STRING, file: MD, line: U32 }
     Namespace "DINamespace" { name: STRING, scope: MD => required, exportSymbols: BOOL }
-    Macro "DIMacro" { type: MACRO => required, line: U32, name: STRING => required, value: STRING }
-    MacroFile "DIMacroFile" { type: MACRO => or(3), line: U32, file: MD => required, nodes: MD }
+    Macro "DIMacro" { r#type: MACRO => required, line: U32, name: STRING => required, value: STRING }
+    MacroFile "DIMacroFile" { r#type: MACRO => or(3), line: U32, file: MD => required, nodes: MD }
     Module "DIModule" {
         scope: MD => required, name: STRING => required, configMacros: STRING, includePath: STRING, apinotes: STRING,
         file: MD, line: U32, isDecl: BOOL
     }
-    TemplateTypeParameter "DITemplateTypeParameter" { name: STRING, type: MD => required, defaulted: BOOL }
+    TemplateTypeParameter "DITemplateTypeParameter" { name: STRING, r#type: MD => required, defaulted: BOOL }
     TemplateValueParameter "DITemplateValueParameter" {
-        tag: TAG => or(0x30), name: STRING, type: MD, defaulted: BOOL, value: MD => required
+        tag: TAG => or(0x30), name: STRING, r#type: MD, defaulted: BOOL, value: MD => required
     }
     GlobalVariable "DIGlobalVariable" {
-        name: STRING, linkageName: STRING, scope: MD, file: MD, line: U32, type: MD, isLocal: BOOL,
+        name: STRING, linkageName: STRING, scope: MD, file: MD, line: U32, r#type: MD, isLocal: BOOL,
         isDefinition: BOOL => or(1), declaration: MD, templateParams: MD, align: U32, annotations: MD
     }
     LocalVariable "DILocalVariable" {
-        name: STRING, arg: U16, scope: MD => required, file: MD, line: U32, type: MD, flags: FLAGS, align: U32,
+        name: STRING, arg: U16, scope: MD => required, file: MD, line: U32, r#type: MD, flags: FLAGS, align: U32,
         annotations: MD
     }
     Label "DILabel" {
@@ -228,7 +282,7 @@ nodes! {
     }
     GlobalVariableExpression "DIGlobalVariableExpression" { var: MD => required, expr: MD => required }
     ObjCProperty "DIObjCProperty" {
-        name: STRING, file: MD, line: U32, setter: STRING, getter: STRING, attributes: U32, type: MD
+        name: STRING, file: MD, line: U32, setter: STRING, getter: STRING, attributes: U32, r#type: MD
     }
     ImportedEntity "DIImportedEntity" {
         tag: TAG => required, name: STRING, scope: MD => required, entity: MD, file: MD, line: U32, elements: MD

@@ -2,7 +2,7 @@
 
 use super::numbering::{NumberedNode, is_inline};
 use super::{Quoted, Spell, Typed, Writer};
-use crate::metadata::{DebugOperand, Field, FieldClass, Md, Node, NodeKind, Presence, dwarf};
+use crate::metadata::{DebugOperand, Field, FieldClass, Fields, Key, Md, Node, NodeKind, Presence, dwarf};
 use crate::{DebugRecord, Function, InstId, MdId, MdKind};
 
 impl Spell for MdId {
@@ -116,13 +116,13 @@ impl Writer<'_> {
         put!(self, node.kind.name(), "(");
         match node.kind {
             NodeKind::Expression => self.dwarf_expression(&node.fields),
-            NodeKind::ArgList => self.each(node.fields.iter().copied()),
+            NodeKind::ArgList => self.each(node.fields.iter()),
             _ => {
-                let fields = node.kind.fields().iter().zip(&node.fields);
+                let fields = node.kind.fields().iter().zip(node.fields.iter());
                 let written =
-                    fields.filter(|(spec, field)| **field != Field::Absent || spec.presence == Presence::Required);
-                self.list(written, |writer, (spec, &field)| {
-                    put!(writer, spec.name, ": ");
+                    fields.filter(|(spec, field)| *field != Field::Absent || spec.presence == Presence::Required);
+                self.list(written, |writer, (spec, field)| {
+                    put!(writer, spec.key.name(), ": ");
                     writer.field(node, spec.class, field);
                 });
             }
@@ -132,7 +132,7 @@ impl Writer<'_> {
 
     fn tuple(&mut self, node: &Node) {
         put!(self, "{");
-        self.each(node.fields.iter().copied());
+        self.each(node.fields.iter());
         put!(self, "}");
     }
 
@@ -141,7 +141,7 @@ impl Writer<'_> {
             (FieldClass::String, Field::Absent, _) => put!(self, "\"\""),
             (FieldClass::String, _, Some(Md::String(string))) => put!(self, Quoted(string)),
             (FieldClass::Operands, _, Some(Md::Node(list))) => self.tuple(list),
-            (FieldClass::Integer, _, Some(Md::Integer(int))) if node.field("isUnsigned") == Field::Int(1) => {
+            (FieldClass::Integer, _, Some(Md::Integer(int))) if node.field(Key::isUnsigned) == Field::Int(1) => {
                 put!(self, format_args!("{}", int.unsigned()));
             }
             (FieldClass::Signed | FieldClass::SignedOrMetadata, Field::Int(value), _) => put!(self, value as i64),
@@ -164,7 +164,7 @@ impl Writer<'_> {
     }
 
     /// An operation's name and its number mean the same to a reader, so a wrong count would only look odd.
-    fn dwarf_expression(&mut self, elements: &[Field]) {
+    fn dwarf_expression(&mut self, elements: &Fields) {
         let mut arguments_left = 0;
         self.list(elements.iter().filter_map(|element| element.int()), |writer, element| {
             if arguments_left == 0 {

@@ -128,7 +128,7 @@ impl Editor<'_> {
         let metadata = &self.module.metadata;
         let weights = weights.iter().map(|&weight| metadata.add(Md::Value(self.i32(weight.into()))));
         let operands = std::iter::once(metadata.add_string(b"branch_weights")).chain(weights);
-        let node = metadata.add_node(Node::tuple(operands.map(Some)));
+        let node = metadata.add_node(Node::tuple(operands.map(Some).collect::<Vec<_>>()));
         self.f.notes.attach(terminator, MdKind::PROF, node);
     }
 

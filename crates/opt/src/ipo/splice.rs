@@ -403,9 +403,9 @@ impl Locations {
         }
         let mut outer = *self.chains.get(&location).unwrap_or(&self.chains[&None]);
         for (depth, (link, node)) in chain.into_iter().enumerate().rev() {
-            let mut copy = Node { distinct: distinct || depth > 0, ..node.clone() };
-            copy.fields.get_mut(INLINED_AT).into_iter().for_each(|field| *field = Field::Ref(outer));
-            outer = metadata.add_node(copy);
+            let copy = node
+                .edited(|fields| fields.get_mut(INLINED_AT).into_iter().for_each(|field| *field = Field::Ref(outer)));
+            outer = metadata.add_node(Node { distinct: distinct || depth > 0, ..copy });
             self.chains.insert(Some(link), outer);
         }
         outer

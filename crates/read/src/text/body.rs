@@ -374,7 +374,7 @@ impl<'a> Parser<'a> {
         match table.node(id).filter(|node| node.kind == NodeKind::ArgList) {
             Some(list) => {
                 let fields: Vec<_> = list.references().map(|id| Some(patched(id)).into()).collect();
-                table.add_node(Node::new(NodeKind::ArgList, false, fields))
+                table.add_node(Node::new(NodeKind::ArgList, false, &fields))
             }
             None => patched(id),
         }

@@ -7,7 +7,7 @@ use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
 
 use ir::metadata::{
-    DebugAssign, DebugOperand, DebugRecordKind, Field, FieldClass, FieldSpec, Md, NamedMetadata, Node, NodeKind,
+    DebugAssign, DebugOperand, DebugRecordKind, Field, FieldClass, FieldSpec, Key, Md, NamedMetadata, Node, NodeKind,
     Presence, dwarf,
 };
 use ir::{DebugLoc, DebugRecord, Function, InstId, MdId, MdKind, Type};
@@ -136,7 +136,7 @@ impl Parser<'_> {
         let node = self.node_contents(distinct)?;
         let is_definition = node.kind == NodeKind::Subprogram
             && node
-                .field("spFlags")
+                .field(Key::spFlags)
                 .int()
                 .zip(dwarf::SUBPROGRAM_FLAGS.value(b"DISPFlagDefinition"))
                 .is_some_and(|(a, b)| a & b != 0);
@@ -152,7 +152,7 @@ impl Parser<'_> {
         if !self.eat(b'!') {
             return Err(self.expected("metadata, such as `!0` or `!{}`"));
         } else if self.next == b'{' {
-            return Ok(Node::new(NodeKind::Tuple, distinct, self.tuple()?));
+            return Ok(Node::new(NodeKind::Tuple, distinct, &self.tuple()?));
         }
         let name = self.word();
         if self.next == b'(' && self.source.index.debug_info == DebugInfo::Unreadable {
@@ -163,7 +163,7 @@ impl Parser<'_> {
             kind.ok_or_else(|| self.error(at, format!("{} is no kind of node that can stand here", self.quote(at))))?;
         self.expect(b'(')?;
         let fields = if kind == NodeKind::Expression { self.dwarf_expression()? } else { self.named_fields(at, kind)? };
-        Ok(Node::new(kind, distinct, fields))
+        Ok(Node::new(kind, distinct, &fields))
     }
 
     /// `{...}`
@@ -199,7 +199,7 @@ impl Parser<'_> {
         let DebugOperand::List(values) = self.debug_operand()? else { return Err(self.expected("a list")) };
         let table = &self.module.metadata;
         let fields: Vec<_> = values.iter().map(|&value| Field::Ref(table.add(Md::Value(value)))).collect();
-        Ok(table.add_node(Node::new(NodeKind::ArgList, false, fields)))
+        Ok(table.add_node(Node::new(NodeKind::ArgList, false, &fields)))
     }
 
     fn dwarf_expression(&mut self) -> Result<Vec<Field>> {
@@ -220,7 +220,7 @@ impl Parser<'_> {
         self.list(b')', |parser| {
             let (at, name) = (parser.at, parser.word());
             // Fields nearly always come in the table's order.
-            let is_named = |&index: &usize| specs[index].name.as_bytes() == name;
+            let is_named = |&index: &usize| specs[index].key.name().as_bytes() == name;
             let index = (usual..specs.len()).chain(0..usual).find(is_named);
             parser.expect(b':')?;
             let Some(index) = index else {
@@ -238,9 +238,9 @@ impl Parser<'_> {
         let is_missing =
             |(index, spec): &(usize, &FieldSpec)| spec.presence == Presence::Required && given >> index & 1 == 0;
         if let Some((_, spec)) = specs.iter().enumerate().find(is_missing) {
-            return Err(self.error(node_at, format!("`!{}` needs the field `{}`", kind.name(), spec.name)));
+            return Err(self.error(node_at, format!("`!{}` needs the field `{}`", kind.name(), spec.key.name())));
         }
-        if let Some(index) = (kind == NodeKind::Subprogram).then(|| kind.field_index(b"spFlags")).flatten()
+        if let Some(index) = (kind == NodeKind::Subprogram).then(|| kind.field_index(Key::spFlags)).flatten()
             && fields[index] == Field::Absent
         {
             fields[index] = Field::Int(old_flags.unwrap_or(super::old::IS_DEFINITION));
@@ -284,7 +284,7 @@ impl Parser<'_> {
             FieldClass::Operands => {
                 let operands = self.nested(Self::tuple)?;
                 return Ok((!operands.is_empty())
-                    .then(|| table.add_node(Node::new(NodeKind::Tuple, false, operands)))
+                    .then(|| table.add_node(Node::new(NodeKind::Tuple, false, &operands)))
                     .into());
             }
         }))

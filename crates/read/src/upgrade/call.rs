@@ -188,6 +188,6 @@ impl Rewriter<'_> {
         let fragment =
             elements.len().checked_sub(3).filter(|&at| Some(elements[at]) == operation("DW_OP_LLVM_fragment"));
         elements.insert(fragment.unwrap_or(elements.len()), operation("DW_OP_deref")?);
-        Some(table.add_node(Node::new(NodeKind::Expression, false, elements)))
+        Some(table.add_node(Node::new(NodeKind::Expression, false, &elements)))
     }
 }

@@ -1,6 +1,5 @@
 //! Terminators. These folds keep every edge.
 
-use ir::metadata::Node;
 use ir::{Flags, InstId, MdKind, Op, OpClass, Value};
 
 use crate::combine::{Combiner, Fold, fold};
@@ -18,8 +17,7 @@ impl Combiner<'_, '_> {
         if let Some(weights) = self.ed.notes.attachment(id, MdKind::PROF).and_then(|node| metadata.node(node))
             && let count @ 3.. = weights.fields.len()
         {
-            let mut swapped: Node = weights.clone();
-            swapped.fields.swap(count - 2, count - 1);
+            let swapped = weights.edited(|fields| fields.swap(count - 2, count - 1));
             self.ed.notes_mut().attach(id, MdKind::PROF, metadata.add_node(swapped));
         }
         fold("branch-on-not", id)

@@ -23,7 +23,9 @@ impl Layout {
         static TABLE: LazyLock<Table> = LazyLock::new(|| {
             let mut table = Table::default();
             for Layout { kind, names, .. } in all() {
-                let indices = || names.split(' ').map(|name| kind.field_index(name.as_bytes())).collect();
+                let indices = || {
+                    names.split(' ').map(|name| kind.fields().iter().position(|spec| spec.key.name() == name)).collect()
+                };
                 table.entry((kind, names.len())).or_insert_with(indices);
             }
             table
@@ -123,7 +125,7 @@ mod tests {
     fn every_name_is_a_field_of_its_node() {
         for layout in all() {
             let found =
-                layout.indices().iter().map(|index| index.map_or("_", |index| layout.kind.fields()[index].name));
+                layout.indices().iter().map(|index| index.map_or("_", |index| layout.kind.fields()[index].key.name()));
             assert!(layout.names.is_empty() || found.eq(layout.names.split(' ')), "{:?}", layout.kind);
         }
     }

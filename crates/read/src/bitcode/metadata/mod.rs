@@ -12,6 +12,7 @@ use std::sync::{Mutex, PoisonError};
 
 use ir::metadata::Md;
 use ir::{MdId, MdKind, Module};
+use smallvec::SmallVec;
 
 use super::record::{Fields, lookup, missing, text};
 use super::stream::{Bits, Block, Entry};
@@ -77,8 +78,8 @@ pub struct Index<'a> {
     blocks: Vec<Block<'a>>,
     locations: Vec<Location<'a>>,
     slots: Vec<Slot>,
-    /// Held while decoding, so that no thread sees a node whose operands are not yet defined.
-    decoding: Mutex<()>,
+    /// Held while decoding, so that no thread sees a node whose operands are not yet defined. It has a buffer for records.
+    decoding: Mutex<Vec<u64>>,
 }
 
 impl<'a> Index<'a> {
@@ -203,9 +204,9 @@ impl<'r, 'a> Resolver<'r, 'a> {
             // What the module's metadata means must not depend on which function asks first.
             (self.local, self.values) = (None, Scope::of_module(&self.bodies.values));
         }
-        let _guard = index.decoding.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut decoder = Decoder { resolver: self, index, found: Vec::new() };
-        let result = decoder.run(number);
+        let mut fields = index.decoding.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut decoder = Decoder { resolver: self, index, found: SmallVec::new() };
+        let result = decoder.run(number, &mut fields);
         for &(slot, id, _) in &decoder.found {
             slot.set(result.is_ok().then_some(id), 0);
         }
@@ -218,16 +219,16 @@ struct Decoder<'r, 'a> {
     resolver: Resolver<'r, 'a>,
     index: &'r Index<'a>,
     /// Each node that has been given an id, with the position of its record.
-    found: Vec<(&'r Slot, MdId, usize)>,
+    found: SmallVec<[(&'r Slot, MdId, usize); 8]>,
 }
 
 impl Decoder<'_, '_> {
-    fn run(&mut self, number: u64) -> Result<MdId> {
+    fn run(&mut self, number: u64, fields: &mut Vec<u64>) -> Result<MdId> {
         let root = self.reference(number)?;
-        let (mut fields, mut done) = (Vec::new(), 0);
+        let mut done = 0;
         while let Some(&(_, id, position)) = self.found.get(done) {
-            let code = self.index.block_at(position)?.record_at(position, &mut fields)?;
-            let node = self.node(code, &fields)?;
+            let code = self.index.block_at(position)?.record_at(position, fields)?;
+            let node = self.node(code, fields)?;
             self.resolver.module.metadata.define(id, Md::Node(node));
             done += 1;
         }
@@ -278,11 +279,21 @@ impl Decoder<'_, '_> {
         })
     }
 
+    /// The code of the record that a number stands for, without decoding it.
+    fn code(&self, number: u64) -> Result<u32> {
+        let (index, entry) = self.resolver.locate(number);
+        match *lookup(&index.locations, entry, "metadata")? {
+            Location::String(_) => Ok(STRINGS),
+            Location::Record { position } => index.block_at(position)?.code_at(position),
+        }
+    }
+
+    fn is_string(&self, number: u64) -> Result<bool> {
+        Ok(matches!(self.code(number)?, STRINGS | OLD_STRING))
+    }
+
     /// Whether a number stands for a node of debug info that is not being kept.
     fn is_dropped(&self, number: u64) -> Result<bool> {
-        let (index, entry) = self.resolver.locate(number);
-        let Location::Record { position } = *lookup(&index.locations, entry, "metadata")? else { return Ok(false) };
-        Ok(!self.resolver.detail.metadata.has(MdKind::DBG)
-            && layout::layout(index.block_at(position)?.code_at(position)?, 0, 0).is_some())
+        Ok(!self.resolver.detail.metadata.has(MdKind::DBG) && layout::layout(self.code(number)?, 0, 0).is_some())
     }
 }

@@ -1,0 +1,236 @@
+//! A unit's tree of entries, and its encoding.
+//!
+//! Entries and attributes are added in any order, to two arenas. One walk then writes them, with an abbreviation for
+//! each shape that it meets.
+
+use emit::Section;
+use emit::unwind::{push_sleb128, push_uleb128};
+use gimli::{DwAt, DwForm, DwTag, constants as dw};
+use ir::IdVec;
+use rustc_hash::FxHashMap;
+
+use crate::expression::Expression;
+use crate::sections::{Address, Offset, Part, Sections, set_length};
+
+ir::id! {
+    pub struct EntryId;
+}
+
+ir::id! {
+    struct AttributeId;
+}
+
+ir::id! {
+    pub struct AddressId;
+}
+
+#[derive(Clone, Copy)]
+pub enum Value {
+    Flag,
+    Byte(u8),
+    Unsigned(u64),
+    Signed(i64),
+    Entry(EntryId),
+    /// Text that ends in a zero byte.
+    ShortString([u8; 8]),
+    String(Offset),
+    /// A list, or a line table.
+    Table(Offset),
+    /// `None` is zero.
+    Address(Option<AddressId>),
+    /// A stretch of [`Tree::expressions`].
+    Expression(u32, u32),
+}
+
+impl Value {
+    fn form(self) -> DwForm {
+        match self {
+            Self::Flag => dw::DW_FORM_flag_present,
+            Self::Byte(_) => dw::DW_FORM_data1,
+            Self::Unsigned(_) => dw::DW_FORM_udata,
+            Self::Signed(_) => dw::DW_FORM_sdata,
+            Self::Entry(_) => dw::DW_FORM_ref4,
+            Self::ShortString(_) => dw::DW_FORM_string,
+            Self::String(_) => dw::DW_FORM_strp,
+            Self::Table(_) => dw::DW_FORM_sec_offset,
+            Self::Address(_) => dw::DW_FORM_addr,
+            Self::Expression(..) => dw::DW_FORM_exprloc,
+        }
+    }
+}
+
+struct Attribute {
+    name: DwAt,
+    value: Value,
+    earlier: Option<AttributeId>,
+}
+
+struct Entry {
+    tag: DwTag,
+    last_attribute: Option<AttributeId>,
+    /// The first and the last.
+    children: Option<(EntryId, EntryId)>,
+    sibling: Option<EntryId>,
+}
+
+pub struct Tree {
+    pub root: EntryId,
+    entries: IdVec<EntryId, Entry>,
+    attributes: IdVec<AttributeId, Attribute>,
+    addresses: IdVec<AddressId, Address>,
+    expressions: Vec<u8>,
+    /// Where in `expressions` an address is left out, in order.
+    holes: Vec<(u32, Address)>,
+}
+
+impl Tree {
+    pub fn new() -> Self {
+        let mut entries = IdVec::default();
+        let root =
+            entries.add(Entry { tag: dw::DW_TAG_compile_unit, last_attribute: None, children: None, sibling: None });
+        let (attributes, addresses, expressions, holes) = Default::default();
+        Self { root, entries, attributes, addresses, expressions, holes }
+    }
+
+    pub fn add(&mut self, parent: EntryId, tag: DwTag) -> EntryId {
+        let entry = self.entries.add(Entry { tag, last_attribute: None, children: None, sibling: None });
+        match &mut self.entries[parent].children {
+            Some((_, last)) => {
+                let previous = std::mem::replace(last, entry);
+                self.entries[previous].sibling = Some(entry);
+            }
+            none => *none = Some((entry, entry)),
+        }
+        entry
+    }
+
+    pub fn tag(&self, entry: EntryId) -> DwTag {
+        self.entries[entry].tag
+    }
+
+    /// If an attribute is set twice, the later value counts.
+    #[inline]
+    pub fn set(&mut self, entry: EntryId, name: DwAt, value: Value) {
+        let last = &mut self.entries[entry].last_attribute;
+        *last = Some(self.attributes.add(Attribute { name, value, earlier: *last }));
+    }
+
+    pub fn has(&self, entry: EntryId, name: DwAt) -> bool {
+        self.newest_first(entry).any(|attribute| attribute.name == name)
+    }
+
+    fn newest_first(&self, entry: EntryId) -> impl Iterator<Item = &Attribute> {
+        let attribute = |id: Option<AttributeId>| id.map(|id| &self.attributes[id]);
+        std::iter::successors(attribute(self.entries[entry].last_attribute), move |last| attribute(last.earlier))
+    }
+
+    pub fn set_address(&mut self, entry: EntryId, name: DwAt, address: Address) {
+        let address = self.addresses.add(address);
+        self.set(entry, name, Value::Address(Some(address)));
+    }
+
+    /// Each of the `holes` is an address, and the number of the expression's bytes that come before it.
+    pub fn set_expression(&mut self, entry: EntryId, name: DwAt, expression: &Expression, holes: &[(usize, Address)]) {
+        let start = self.expressions.len();
+        self.expressions.extend_from_slice(expression.bytes());
+        self.holes.extend(holes.iter().map(|&(offset, address)| ((start + offset) as u32, address)));
+        self.set(entry, name, Value::Expression(start as u32, self.expressions.len() as u32));
+    }
+
+    pub fn write(&self, sections: &mut Sections) {
+        let (version, word, abbreviations) = (sections.version, sections.word, sections.end_of(Part::Abbreviations).1);
+        let out = sections.end_of(Part::Info).0;
+        let start = out.reserve(4, 1) as usize;
+        out.bytes.extend(version.to_le_bytes());
+        if version == 5 {
+            out.bytes.extend([dw::DW_UT_compile.0, word]);
+        }
+        abbreviations.write(out);
+        out.bytes.extend((version == 4).then_some(word));
+
+        let (mut shapes, mut attributes, mut references) = (Shapes::default(), Vec::<&Attribute>::new(), Vec::new());
+        let mut offsets = IdVec::<EntryId, u32>::default();
+        offsets.reset(self.entries.len(), 0);
+        // `None` ends a list of children.
+        let mut pending = vec![Some(self.root)];
+        while let Some(next) = pending.pop() {
+            let Some(id) = next else {
+                out.bytes.push(0);
+                continue;
+            };
+            attributes.clear();
+            for attribute in self.newest_first(id) {
+                if attributes.iter().all(|newer| newer.name != attribute.name) {
+                    attributes.push(attribute);
+                }
+            }
+            attributes.reverse();
+            let entry = &self.entries[id];
+            offsets[id] = (out.bytes.len() - start) as u32;
+            push_uleb128(&mut out.bytes, shapes.code(entry, &attributes));
+            attributes.iter().for_each(|attribute| self.write_value(attribute.value, word, out, &mut references));
+            pending.extend((id != self.root).then_some(entry.sibling));
+            pending.extend(entry.children.map(|(first, _)| Some(first)));
+        }
+        for (field, target) in references {
+            out.bytes[field as usize..][..4].copy_from_slice(&offsets[target].to_le_bytes());
+        }
+        set_length(&mut out.bytes, start);
+        shapes.table.push(0);
+        sections.end_of(Part::Abbreviations).0.append(&shapes.table, 1);
+    }
+
+    fn write_value(&self, value: Value, word: u8, out: &mut Section, references: &mut Vec<(u32, EntryId)>) {
+        match value {
+            Value::Flag => {}
+            Value::Byte(byte) => out.bytes.push(byte),
+            Value::Unsigned(number) => push_uleb128(&mut out.bytes, number),
+            Value::Signed(number) => push_sleb128(&mut out.bytes, number),
+            Value::Entry(target) => {
+                references.push((out.bytes.len() as u32, target));
+                out.bytes.extend([0; 4]);
+            }
+            Value::ShortString(text) => out.bytes.extend(text.split_inclusive(|&byte| byte == 0).take(1).flatten()),
+            Value::String(offset) | Value::Table(offset) => offset.write(out),
+            Value::Address(Some(address)) => self.addresses[address].write(word, out),
+            Value::Address(None) => _ = out.reserve(word.into(), 1),
+            Value::Expression(mut start, end) => {
+                // An address follows its operation, so none is at the start.
+                let holes = &self.holes[self.holes.partition_point(|hole| hole.0 <= start)..];
+                let holes = &holes[..holes.partition_point(|hole| hole.0 <= end)];
+                push_uleb128(&mut out.bytes, u64::from(end - start) + holes.len() as u64 * u64::from(word));
+                for &(hole, address) in holes {
+                    out.bytes.extend_from_slice(&self.expressions[start as usize..hole as usize]);
+                    address.write(word, out);
+                    start = hole;
+                }
+                out.bytes.extend_from_slice(&self.expressions[start as usize..end as usize]);
+            }
+        }
+    }
+}
+
+/// The table of abbreviations.
+#[derive(Default)]
+struct Shapes {
+    table: Vec<u8>,
+    /// By an entry's tag and whether it has children, and then each attribute's name and form.
+    codes: FxHashMap<Box<[u16]>, u64>,
+    shape: Vec<u16>,
+}
+
+impl Shapes {
+    fn code(&mut self, entry: &Entry, attributes: &[&Attribute]) -> u64 {
+        self.shape.clear();
+        self.shape.extend([entry.tag.0, entry.children.is_some().into()]);
+        self.shape.extend(attributes.iter().flat_map(|attribute| [attribute.name.0, attribute.value.form().0]));
+        if let Some(&code) = self.codes.get(&self.shape[..]) {
+            return code;
+        }
+        let code = self.codes.len() as u64 + 1;
+        self.codes.insert(self.shape[..].into(), code);
+        let numbers = self.shape.iter().map(|&number| number.into());
+        [code].into_iter().chain(numbers).chain([0, 0]).for_each(|number| push_uleb128(&mut self.table, number));
+        code
+    }
+}
