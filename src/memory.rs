@@ -6,7 +6,7 @@ use std::ffi::{OsStr, c_void};
 use std::fmt;
 use std::ptr::NonNull;
 
-use driver::{Settings, Stopwatch};
+use driver::{Settings, Spare, Stopwatch};
 use read::Severity;
 
 use crate::options::native_cpu;
@@ -45,7 +45,10 @@ use crate::{Diagnostic, Error, Module, Options};
 /// # Ok::<(), coldcast::Error>(())
 /// ```
 #[derive(Default)]
-pub struct Jit(jit::Loader);
+pub struct Jit {
+    loader: jit::Loader,
+    spare: Spare,
+}
 
 impl Jit {
     /// A JIT with no modules. It shares no names with any other.
@@ -55,7 +58,7 @@ impl Jit {
 
     /// Gives the modules that are added from now on a function or a variable of the caller's.
     pub fn define(&self, name: impl AsRef<[u8]>, address: *const c_void) {
-        self.0.define(name.as_ref(), address.expose_provenance());
+        self.loader.define(name.as_ref(), address.expose_provenance());
     }
 
     /// Gives the modules that are added from now on the symbols of a shared library.
@@ -67,7 +70,7 @@ impl Jit {
     /// The library's constructors run now and its destructors later, so they must be sound.
     pub unsafe fn load_library(&self, name: impl AsRef<OsStr>) -> Result<(), Error> {
         // SAFETY: the caller vouches for the library.
-        unsafe { self.0.load_library(name.as_ref()) }.map_err(|error| Error::placeless(error.message))
+        unsafe { self.loader.load_library(name.as_ref()) }.map_err(|error| Error::placeless(error.message))
     }
 
     /// Compiles and links modules, and runs their constructors. On an error, nothing has been added and nothing has run.
@@ -93,10 +96,12 @@ impl Jit {
             let mut stopwatch = Stopwatch::new(internals.time_report);
             let mut skeletons: Vec<_> = modules.iter().map(|_| None).collect();
             let objects = (modules.iter().zip(&mut skeletons))
-                .map(|(module, skeleton)| module.generate(skeleton, settings.clone(), options, &mut stopwatch))
+                .map(|(module, skeleton)| {
+                    module.generate(skeleton, settings.clone(), Some(&self.spare), options, &mut stopwatch)
+                })
                 .collect::<Result<_, _>>()?;
             // SAFETY: the caller vouches for the code.
-            let loaded = unsafe { self.0.load(objects, jit::Settings { perf_map: options.perf_map, arguments }) };
+            let loaded = unsafe { self.loader.load(objects, jit::Settings { perf_map: options.perf_map, arguments }) };
             stopwatch.lap("load");
             internals.report("", stopwatch.laps());
             loaded.map(Loaded).map_err(|errors| Error::new(errors, describe))

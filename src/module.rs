@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::{fmt, io};
 
-use driver::{Job, Settings, Stopwatch};
+use driver::{Job, Settings, Spare, Stopwatch};
 use ir::print::Printer;
 use opt::Pipeline;
 use read::{Bodies, Detail, Severity};
@@ -93,15 +93,23 @@ impl<'a> Module<'a> {
         &self,
         skeleton: &'m mut Option<ir::Module>,
         settings: Settings,
+        spare: Option<&Spare>,
         options: &Options,
         stopwatch: &mut Stopwatch,
     ) -> Result<emit::Object<'m>, Error> {
         let (module, bodies) = self.open(driver::detail(&settings), options)?;
         stopwatch.lap("read the skeleton");
         let (module, threads) = (skeleton.insert(module), &self.threads(options));
+        let spare = spare.filter(|_| self.bytes.len() <= Spare::MOST_BYTES);
         options.internals.watching(|watch| {
-            let mut job =
-                Job { settings, threads, watch, stopwatch: std::mem::take(stopwatch), explanation: String::new() };
+            let mut job = Job {
+                settings,
+                threads,
+                spare,
+                watch,
+                stopwatch: std::mem::take(stopwatch),
+                explanation: String::new(),
+            };
             let object = job.compile(module, &bodies).map_err(|errors| self.error(errors, options))?;
             options.internals.report(&job.explanation, []);
             *stopwatch = job.stopwatch;

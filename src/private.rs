@@ -23,7 +23,7 @@ pub fn with_object<T>(
 ) -> Result<T, Error> {
     let (internals, mut skeleton) = (&options.internals, None);
     let mut stopwatch = driver::Stopwatch::new(internals.time_report);
-    let object = module.generate(&mut skeleton, internals.settings.clone(), options, &mut stopwatch)?;
+    let object = module.generate(&mut skeleton, internals.settings.clone(), None, options, &mut stopwatch)?;
     let result = work(&object);
     stopwatch.lap("write");
     internals.report("", stopwatch.laps());

@@ -135,6 +135,40 @@ fn a_name_is_bound_to_its_newest_definition_and_keeps_that_loaded() {
     });
 }
 
+/// A JIT keeps its buffers, in which the same numbers stand for other types and attributes each time.
+#[test]
+fn nothing_of_one_module_affects_the_next() {
+    let module = |round: usize| {
+        let (ty, features) = (["i8", "i64", "i16", "i37"][round % 4], ["-popcnt", "+popcnt", "-sse4.2"][round % 3]);
+        let extension = ["zeroext", "signext"][round % 2];
+        format!(
+            "%pair = type {{ {ty}, i32 }}
+            @pair = internal global %pair {{ {ty} 7, i32 {round} }}
+            define internal {extension} i8 @byte() noinline {{ ret i8 -1 }}
+            define i32 @f() \"target-features\"=\"{features}\" {{
+              %bits = load volatile {ty}, ptr @pair
+              %count = call {ty} @llvm.ctpop.{ty}({ty} %bits)
+              %three = icmp eq {ty} %count, 3
+              %place = getelementptr %pair, ptr @pair, i32 0, i32 1
+              %round = load volatile i32, ptr %place
+              %byte = call {extension} i8 @byte()
+              %minus = sext i8 %byte to i32
+              %result = select i1 %three, i32 %round, i32 %minus
+              ret i32 %result
+            }}"
+        )
+    };
+    at_both_levels(|host| {
+        for round in 0..40 {
+            assert_eq!(call(&host.add(&module(round)), "f"), round as i32);
+            if round % 5 == 0 {
+                host.refuses(&["define i32 @f() {\n%a = add i32 1, 2\nret i8 %a }"], "i8");
+                host.refuses(&["define void @f() { call void asm \"nonsense\", \"\"() ret void }"], "nonsense");
+            }
+        }
+    });
+}
+
 #[test]
 fn an_undefined_symbol_is_named_and_nothing_runs() {
     at_both_levels(|host| {

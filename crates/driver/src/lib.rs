@@ -7,6 +7,7 @@ mod memory;
 mod on_demand;
 mod stopwatch;
 mod target;
+mod worker;
 
 use codegen::object::{self, is_left_out};
 use codegen::{Code, Unsupported};
@@ -17,9 +18,12 @@ use read::{Bodies, Detail, Diagnostic, KeptMetadata};
 use threads::{Threads, WorkingOn};
 use x86::Phase;
 
+use self::worker::{Hired, Worker};
+
 pub use codegen::Settings;
 pub use stopwatch::Stopwatch;
 pub use target::{architecture_of, suits};
+pub use worker::Spare;
 pub use x86::misspellings;
 
 type Errors = Vec<Diagnostic>;
@@ -32,8 +36,8 @@ pub fn detail(settings: &Settings) -> Detail {
 
 /// Everything that is wrong with a module, or that could not be compiled.
 pub fn check(module: &Module, bodies: &Bodies, settings: Settings, threads: &Threads) -> Errors {
-    let (watch, stopwatch, explanation) = Default::default();
-    let mut job = Job { settings, threads, watch, stopwatch, explanation };
+    let (spare, watch, stopwatch, explanation) = Default::default();
+    let mut job = Job { settings, threads, spare, watch, stopwatch, explanation };
     let foreign = job.adapt_to(module).err().unwrap_or_default();
     let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
     let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
@@ -49,19 +53,11 @@ pub fn check(module: &Module, bodies: &Bodies, settings: Settings, threads: &Thr
 pub struct Job<'a> {
     pub settings: Settings,
     pub threads: &'a Threads,
+    pub spare: Option<&'a Spare>,
     pub watch: opt::Options<'a>,
     pub stopwatch: Stopwatch,
     /// What the optimiser had to say, if it was asked to explain.
     pub explanation: String,
-}
-
-/// What one thread keeps from function to function.
-#[derive(Default)]
-struct Worker {
-    reader: read::Scratch,
-    function: Function,
-    inliner: opt::EssentialsWorker,
-    compiler: x86::Compiler,
 }
 
 impl Job<'_> {
@@ -90,9 +86,8 @@ impl Job<'_> {
         loop {
             let compiled = self.generate(module, bodies, ids, |Worker { reader, function, inliner, .. }, id| {
                 read(module, id, reader, function)?;
-                essentials
-                    .as_ref()
-                    .map_or(Ok(None), |essentials| essentials.run(inliner, module, function, reader, &read))
+                let Some(essentials) = &essentials else { return Ok(None) };
+                essentials.run(inliner.get_or_insert_default(), module, function, reader, &read)
             })?;
             ids = on_demand::take_wanted(module, &mut waiting, &compiled);
             functions.extend(compiled);
@@ -122,18 +117,22 @@ impl Job<'_> {
         items: Vec<T>,
         load: impl Fn(&mut Worker, T) -> Result<Option<Value>, Errors> + Sync,
     ) -> Result<Vec<(GlobalId, Code)>, Errors> {
-        let (settings, timed) = (&self.settings, self.watch.timed);
-        let results = self.threads.map(items, Worker::default, |worker, item| {
-            let mut stopwatch = Stopwatch::new(timed);
-            let personality = load(worker, item)?;
-            stopwatch.lap("read and verify");
-            let f = &mut worker.function;
-            let _named = WorkingOn(&module.global(f.id).name);
-            match worker.compiler.compile(module, f, settings, |phase| stopwatch.lap(phase_name(phase))) {
-                Ok(code) => Ok((f.id, Code { personality, ..code }, stopwatch)),
-                Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(f.id, refusal)])),
-            }
-        });
+        let (settings, spare, timed) = (&self.settings, self.spare, self.watch.timed);
+        let results = self.threads.map(
+            items,
+            || Hired::new(spare),
+            |hired, item| {
+                let (worker, mut stopwatch) = (hired.worker(), Stopwatch::new(timed));
+                let personality = load(worker, item)?;
+                stopwatch.lap("read and verify");
+                let f = &mut worker.function;
+                let _named = WorkingOn(&module.global(f.id).name);
+                match worker.compiler.compile(module, f, settings, |phase| stopwatch.lap(phase_name(phase))) {
+                    Ok(code) => Ok((f.id, Code { personality, ..code }, stopwatch)),
+                    Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(f.id, refusal)])),
+                }
+            },
+        );
         let (mut functions, mut errors) = (Vec::with_capacity(results.len()), Errors::new());
         for result in results {
             match result {

@@ -4,12 +4,14 @@
 //! came first, so they must never decide an order.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 const SHARDS: usize = 16;
+/// A table of no more items than this has no index, which would cost a small module more than it saves.
+const FEW: usize = 12;
 
 /// Each entry keeps its hash, so that growing the index never revisits a large item.
 type Index = HashTable<(u64, u32)>;
@@ -22,19 +24,22 @@ struct Shard(Mutex<Index>);
 /// Items of type `T`, each with a cache `C` that plays no part in its identity.
 pub struct Interner<T, C = ()> {
     items: boxcar::Vec<(T, C)>,
-    shards: Box<[Shard; SHARDS]>,
+    shards: OnceLock<Box<[Shard; SHARDS]>>,
+    /// Held to add an item while there is no index, and to make the index.
+    few: Mutex<()>,
 }
 
 impl<T, C> Default for Interner<T, C> {
     fn default() -> Self {
-        Self { items: boxcar::Vec::new(), shards: Box::default() }
+        Self { items: boxcar::Vec::new(), shards: OnceLock::new(), few: Mutex::new(()) }
     }
 }
 
 impl<T: Hash + Eq, C: Default> Interner<T, C> {
     /// The id of `item`. Ids count up from 0.
     pub fn intern(&self, item: T) -> u32 {
-        let (hash, mut index) = self.shard(&item);
+        let Some(shards) = self.shards.get() else { return self.intern_among_few(item) };
+        let (hash, mut index) = shard(shards, &item);
         self.search(&index, hash, &item).unwrap_or_else(|| {
             let id = self.items.push((item, C::default())) as u32;
             index.insert_unique(hash, (hash, id), |&(hash, _)| hash);
@@ -42,9 +47,29 @@ impl<T: Hash + Eq, C: Default> Interner<T, C> {
         })
     }
 
+    #[cold]
+    fn intern_among_few(&self, item: T) -> u32 {
+        let _guard = self.few.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.shards.get().is_none() && self.items.count() < FEW {
+            return self.find(&item).unwrap_or_else(|| self.items.push((item, C::default())) as u32);
+        }
+        self.shards.get_or_init(|| {
+            let shards = Box::<[Shard; SHARDS]>::default();
+            for (id, item) in self.iter() {
+                let (hash, mut index) = shard(&shards, item);
+                index.insert_unique(hash, (hash, id), |&(hash, _)| hash);
+            }
+            shards
+        });
+        self.intern(item)
+    }
+
     /// The id of `item`, if it has one already.
     pub fn find(&self, item: &T) -> Option<u32> {
-        let (hash, index) = self.shard(item);
+        let Some(shards) = self.shards.get() else {
+            return self.iter().find(|known| known.1 == item).map(|known| known.0);
+        };
+        let (hash, index) = shard(shards, item);
         self.search(&index, hash, item)
     }
 
@@ -71,14 +96,39 @@ impl<T: Hash + Eq, C: Default> Interner<T, C> {
         self.items.iter().map(|(id, (item, _))| (id as u32, item))
     }
 
-    fn shard(&self, item: &T) -> (u64, MutexGuard<'_, Index>) {
-        let hash = FxBuildHasher.hash_one(item);
-        let shard = &self.shards[(hash >> 40) as usize % SHARDS];
-        (hash, shard.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
     fn search(&self, index: &Index, hash: u64, item: &T) -> Option<u32> {
         index.find(hash, |&(other, id)| other == hash && self.get(id) == item).map(|&(_, id)| id)
+    }
+}
+
+fn shard<'s>(shards: &'s [Shard; SHARDS], item: &impl Hash) -> (u64, MutexGuard<'s, Index>) {
+    let hash = FxBuildHasher.hash_one(item);
+    (hash, shards[(hash >> 40) as usize % SHARDS].0.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Numbers for names, of which the first are the same in every module and nearly always the only ones.
+pub struct Names {
+    fixed: &'static [&'static str],
+    others: OnceLock<Box<Interner<Box<[u8]>>>>,
+}
+
+impl Names {
+    pub fn new(fixed: &'static [&'static str]) -> Self {
+        Self { fixed, others: OnceLock::new() }
+    }
+
+    pub fn number(&self, name: &[u8]) -> u32 {
+        match self.fixed.iter().position(|fixed| fixed.as_bytes() == name) {
+            Some(position) => position as u32,
+            None => self.fixed.len() as u32 + self.others.get_or_init(Box::default).intern(name.into()),
+        }
+    }
+
+    pub fn name(&self, number: u32) -> &[u8] {
+        match self.fixed.get(number as usize) {
+            Some(name) => name.as_bytes(),
+            None => self.others.get_or_init(Box::default).get(number - self.fixed.len() as u32),
+        }
     }
 }
 

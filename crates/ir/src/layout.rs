@@ -1,6 +1,7 @@
 //! The data layout string, and the sizes, alignments and offsets that follow from it.
 
 use bstr::{BString, ByteSlice};
+use smallvec::SmallVec;
 
 use crate::types::{MAX_NESTING, Type, TypeData, Types};
 
@@ -105,7 +106,7 @@ impl DataLayout {
     /// The error is a message that names the part at fault.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
         let mut layout = Self { text: text.into(), ..Self::default() };
-        for part in text.split_str("-").filter(|_| !text.is_empty()) {
+        for part in text.split(|&byte| byte == b'-').filter(|_| !text.is_empty()) {
             part.to_str()
                 .ok()
                 .and_then(|part| layout.apply(part))
@@ -116,7 +117,7 @@ impl DataLayout {
 
     fn apply(&mut self, part: &str) -> Option<()> {
         let (name, rest) = part.split_at(part.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(part.len()));
-        let numbers = || -> Option<Vec<u32>> {
+        let numbers = || -> Option<SmallVec<[u32; 8]>> {
             let number = |(position, digits): (usize, &str)| match digits {
                 "" if position == 0 => Some(0),
                 _ => digits.parse().ok().filter(|&n| n < 1 << 24),
@@ -129,8 +130,8 @@ impl DataLayout {
             "A" => self.alloca_space = numbers()?[0],
             "P" => self.program_space = numbers()?[0],
             "G" => self.globals_space = numbers()?[0],
-            "n" => self.native_widths = numbers()?,
-            "ni" => self.non_integral_spaces = numbers()?.split_off(1),
+            "n" => self.native_widths = numbers()?.to_vec(),
+            "ni" => self.non_integral_spaces = numbers()?[1..].to_vec(),
             "a" => self.aggregate = Rule::parse(&numbers()?)?,
             "i" => Rule::parse(&numbers()?)?.insert(&mut self.ints),
             "f" => Rule::parse(&numbers()?)?.insert(&mut self.floats),

@@ -17,7 +17,7 @@ use bstr::{BStr, BString};
 pub use self::debug::{DebugAssign, DebugLoc, DebugOperand, DebugRecord, DebugRecordKind};
 pub use self::node::{Field, Fields, Node};
 pub use self::schema::{FieldClass, FieldSpec, Key, NodeKind, Presence};
-use crate::intern::Interner;
+use crate::intern::{Interner, Names};
 use crate::{ApInt, Value};
 
 /// An entry of the module's [`Metadata`].
@@ -98,7 +98,7 @@ pub struct NamedMetadata {
 pub struct Metadata {
     interned: Interner<Md>,
     reserved: boxcar::Vec<OnceLock<Md>>,
-    kinds: Interner<BString>,
+    kinds: Names,
     /// What an id stands for between its reservation and its definition.
     placeholder: Md,
     pub named: Vec<NamedMetadata>,
@@ -106,10 +106,7 @@ pub struct Metadata {
 
 impl Default for Metadata {
     fn default() -> Self {
-        let kinds = Interner::default();
-        for &name in FIXED_KINDS {
-            kinds.intern(BString::from(name));
-        }
+        let kinds = Names::new(FIXED_KINDS);
         let placeholder = Md::Node(Node::tuple([]));
         Self { interned: Interner::default(), reserved: boxcar::Vec::new(), kinds, placeholder, named: Vec::new() }
     }
@@ -181,11 +178,11 @@ impl Metadata {
     }
 
     pub fn kind(&self, name: &[u8]) -> MdKind {
-        MdKind(self.kinds.intern(name.into()))
+        MdKind(self.kinds.number(name))
     }
 
     pub fn kind_name(&self, kind: MdKind) -> &BStr {
-        self.kinds.get(kind.0).as_ref()
+        BStr::new(self.kinds.name(kind.0))
     }
 
     /// The operands of the named metadata, or none if the module lacks it.

@@ -12,7 +12,7 @@ use bstr::BString;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::intern::Interner;
+use crate::intern::{Interner, Names};
 use crate::{
     AttrListId, Attributes, Comdat, ComdatId, Constant, FunctionHeader, Global, GlobalId, GlobalKind, Id, IdVec,
     Intrinsic, Metadata, SyncScope, Type, Types,
@@ -31,7 +31,7 @@ pub struct Module {
     pub(crate) constants: Interner<Constant, AtomicBool>,
     /// A bit for each function, modulo 64, with a block whose address is taken. It spares most searches the lock.
     pub(crate) addressed_functions: AtomicU64,
-    sync_scopes: Interner<BString>,
+    sync_scopes: Names,
     globals: Vec<Global>,
     /// The globals that belong to the module, in the input's order.
     order: Vec<GlobalId>,
@@ -57,7 +57,7 @@ impl Default for Module {
             comdats: IdVec::default(),
             constants: Interner::default(),
             addressed_functions: AtomicU64::new(0),
-            sync_scopes: Interner::default(),
+            sync_scopes: Names::new(&["", "singlethread"]),
             globals: Vec::new(),
             order: Vec::new(),
             by_name: OnceLock::new(),
@@ -65,8 +65,6 @@ impl Default for Module {
             late_by_name: Mutex::default(),
         };
         module.constants.intern(Constant::Zero(Type::PTR));
-        module.sync_scopes.intern("".into());
-        module.sync_scopes.intern("singlethread".into());
         module
     }
 }
@@ -209,10 +207,10 @@ impl Module {
 
     /// `None` once a module has more scopes than the limit of 65,536.
     pub fn sync_scope(&self, name: &[u8]) -> Option<SyncScope> {
-        self.sync_scopes.intern(name.into()).try_into().ok().map(SyncScope)
+        self.sync_scopes.number(name).try_into().ok().map(SyncScope)
     }
 
     pub fn sync_scope_name(&self, scope: SyncScope) -> &[u8] {
-        self.sync_scopes.get(scope.0.into())
+        self.sync_scopes.name(scope.0.into())
     }
 }

@@ -3,7 +3,7 @@
 use emit::{Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Target};
 
 use crate::lower::Place;
-use crate::memory::{Mapping, PAGE};
+use crate::memory::{Mapping, PAGE, Stock};
 use crate::resolve::{Meaning, Resolution};
 use crate::{Error, Value, shown, tls};
 
@@ -121,6 +121,7 @@ impl Image {
         resolution: &Resolution,
         storage: Option<&tls::Storage>,
         thread_module: usize,
+        stock: &Stock,
     ) -> Result<Self, Vec<Error>> {
         let layout = Layout::of(objects);
         let refused = |error| Error::new(None, format!("cannot map {} bytes of memory: {error}", layout.whole.size));
@@ -129,7 +130,7 @@ impl Image {
         };
         let low =
             layout.sections.iter().any(|placed| objects[placed.0].sections[placed.1].relocations.iter().any(is_short));
-        let memory = Mapping::new(layout.whole.size, layout.whole.align, layout.data_end, low).map_err(refused)?;
+        let memory = stock.take(layout.whole.size, layout.whole.align, layout.data_end, low).map_err(refused)?;
         let base = memory.address();
         let sections = objects.iter().map(|object| vec![None; object.sections.len()]).collect();
         let mut image = Self { memory, sections, frames: layout.frames.map(|offset| base + offset) };

@@ -116,6 +116,7 @@ pub struct Loader {
     turn: Mutex<()>,
     /// The thread whose turn it is. Its constructors may load more.
     loading: AtomicU64,
+    stock: memory::Stock,
 }
 
 impl Loader {
@@ -161,7 +162,7 @@ impl Loader {
         let (unit, storage) = (Unit::new(), tls::Storage::for_objects(&objects));
         let thread_module = storage.as_ref().map_or(0, tls::Storage::module);
         let lowered = lower::lower(&mut objects, &resolution, unit.handle(), thread_module)?;
-        let image = Image::build(&mut objects, &resolution, storage.as_deref(), thread_module)?;
+        let image = Image::build(&mut objects, &resolution, storage.as_deref(), thread_module, &self.stock)?;
         if settings.perf_map {
             perf::append(&objects, &image)
                 .map_err(|error| Error::new(None, format!("cannot write perf's map: {error}")))?;

@@ -1,6 +1,9 @@
 //! Memory that is writable first and executable afterwards, and never both.
 
 use std::io;
+use std::sync::Mutex;
+
+use crate::lock;
 
 pub const PAGE: usize = 4096;
 
@@ -11,9 +14,32 @@ pub struct Mapping {
     writable: usize,
 }
 
-impl Mapping {
+/// Pages that have never been used. Small modules are cut from them, which spares most a system call.
+#[derive(Default)]
+pub struct Stock(Mutex<Option<Mapping>>);
+
+impl Stock {
+    const BYTES: usize = 16 * PAGE;
+
     /// Zeroed memory, of which the first `written` bytes will be written at once. `low` asks for addresses of 31 bits.
-    pub fn new(size: usize, align: usize, written: usize, low: bool) -> io::Result<Self> {
+    pub fn take(&self, size: usize, align: usize, written: usize, low: bool) -> io::Result<Mapping> {
+        if size > Self::BYTES / 4 || align > PAGE || low {
+            return Mapping::new(size, align, written, low);
+        }
+        let (size, mut stock) = (size.next_multiple_of(PAGE), lock(&self.0));
+        let rest = match &mut *stock {
+            Some(rest) if rest.writable >= size => rest,
+            stock => stock.insert(Mapping::new(Self::BYTES, PAGE, Self::BYTES, false)?),
+        };
+        rest.writable -= size;
+        rest.mapped.1 -= size;
+        let address = rest.address + rest.writable;
+        Ok(Mapping { mapped: (address, size), address, writable: size })
+    }
+}
+
+impl Mapping {
+    fn new(size: usize, align: usize, written: usize, low: bool) -> io::Result<Self> {
         let length = size.saturating_add(align - PAGE);
         // One call fills in the pages much more quickly than a fault for each.
         let filled = if length - written <= 4 * PAGE { libc::MAP_POPULATE } else { 0 };
@@ -54,7 +80,9 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        // SAFETY: the unit that owns the mapping is going, so nothing that is loaded refers to it.
-        unsafe { libc::munmap(self.mapped.0 as _, self.mapped.1) };
+        if self.mapped.1 > 0 {
+            // SAFETY: the unit that owns the mapping, if any does, is going, so nothing that is loaded refers to it.
+            unsafe { libc::munmap(self.mapped.0 as _, self.mapped.1) };
+        }
     }
 }

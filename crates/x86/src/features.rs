@@ -121,7 +121,7 @@ impl Features {
     }
 
     fn apply(&mut self, changes: &[u8]) {
-        for change in changes.split_str(",") {
+        for change in changes.split(|&byte| byte == b',') {
             match change.trim_ascii() {
                 b"-sse" | b"+soft-float" => self.disable(Self::SSE2),
                 [b'+', name @ ..] => self.enable(Self::named(name).or_else(|| implied_by(name)).unwrap_or_default()),
@@ -132,8 +132,9 @@ impl Features {
     }
 
     fn named(name: &[u8]) -> Option<Self> {
-        let spelling = name.to_ascii_uppercase().replace(".", "_");
-        spelling.to_str().ok().and_then(Self::from_name)
+        let spelt = |byte: &u8| if *byte == b'.' { b'_' } else { byte.to_ascii_uppercase() };
+        let mut flags = <Self as bitflags::Flags>::FLAGS.iter();
+        flags.find(|flag| flag.name().bytes().eq(name.iter().map(spelt))).map(|flag| *flag.value())
     }
 
     fn enable(&mut self, mut added: Self) {

@@ -44,7 +44,7 @@ pub enum Phase {
     Describe,
 }
 
-/// What one thread keeps from function to function of one module.
+/// What one thread keeps from function to function.
 #[derive(Default)]
 pub struct Compiler {
     processors: Processors,
@@ -58,6 +58,11 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    /// Has to come between the functions of one module and those of another.
+    pub fn forget_module(&mut self) {
+        self.processors.forget_module();
+    }
+
     /// Compiles a verified function, which is left in its legal form. `finished` is told of each phase that ends.
     pub fn compile(
         &mut self,

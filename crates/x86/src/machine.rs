@@ -36,18 +36,29 @@ pub enum FramePointer {
 
 /// Most functions of a module share their attributes, so each set is only parsed once.
 #[derive(Default)]
-pub struct Processors(FxHashMap<ir::AttrSetId, Processor>);
+pub struct Processors {
+    by_attributes: FxHashMap<ir::AttrSetId, Processor>,
+    /// The last processor and features that were named, and what they came to. This holds in any module.
+    last: Option<([Vec<u8>; 2], Features)>,
+}
 
 impl Processors {
+    pub fn forget_module(&mut self) {
+        self.by_attributes.clear();
+    }
+
     pub fn of(&mut self, module: &Module, id: GlobalId, settings: &Settings) -> Processor {
         let list = module.global(id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
-        *self.0.entry(module.attrs.list(list).function).or_insert_with(|| {
+        *self.by_attributes.entry(module.attrs.list(list).function).or_insert_with(|| {
             let attrs = module.attrs.function(list);
             let text = |key: &str, default| attrs.string(key).map_or(str::as_bytes(default), |text| text);
             let marks_landings = codegen::module_flag(module, "cf-protection-branch").is_some_and(|flag| flag > 0);
+            let named = [text("target-cpu", &settings.cpu), text("target-features", &settings.features)];
+            self.last.take_if(|last| last.0 != named);
+            let last = self.last.get_or_insert_with(|| (named.map(Vec::from), Features::of(named[0], named[1])));
             Processor {
                 mode: Mode::of(settings.architecture),
-                features: Features::of(text("target-cpu", &settings.cpu), text("target-features", &settings.features)),
+                features: last.1,
                 optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
                 frame_pointer: match text("frame-pointer", &settings.frame_pointer) {
                     b"all" => FramePointer::Always,
@@ -60,7 +71,7 @@ impl Processors {
                 jump_tables: text("no-jump-tables", "") != b"true" && !marks_landings,
                 tail_calls: text("disable-tail-calls", "") != b"true",
                 marks_landings,
-                refused: refused(attrs, text("target-features", &settings.features)),
+                refused: refused(attrs, named[1]),
             }
         })
     }
