@@ -10,7 +10,7 @@ use ir::flow::{Cfg, DomTree, LoopForest};
 use ir::{Align, BlockId, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Value};
 
 use crate::frequency::Frequencies;
-use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Reg, Slot, SlotId, VirtualReg, span};
+use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Reg, Slot, SlotId, VirtualReg, renew, span};
 use crate::slots::share_variables;
 
 #[derive(Clone, Copy, Default)]
@@ -96,6 +96,7 @@ impl<O> Builder<O> {
     /// Gets ready for a function. Where the stack pointer moves, nothing in the frame is aligned beyond `stack_align`.
     pub fn start(&mut self, module: &Module, f: &Function, optimize: bool, stack_align: Align) {
         self.mir.clear();
+        renew(&mut self.mir.insts, f.inst_capacity());
         self.mir.blocks.reset(f.block_capacity(), Block::default());
         self.finished = 0;
         self.group_blocks.clear();

@@ -27,6 +27,8 @@ pub use worker::Spare;
 pub use x86::misspellings;
 
 type Errors = Vec<Diagnostic>;
+/// The boxes keep this list small, for it is copied as threads' results are joined.
+type Compiled = Vec<(GlobalId, Box<Code>)>;
 
 /// How much of the input has to be read.
 pub fn detail(settings: &Settings) -> Detail {
@@ -77,7 +79,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Vec<(GlobalId, Code)>, Errors> {
+    fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Compiled, Errors> {
         let defined = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id));
         let (mut waiting, mut ids): (Vec<_>, Vec<_>) = defined.partition(|&id| on_demand::applies_to(module, id));
         let essentials = opt::Essentials::for_module(module);
@@ -97,7 +99,7 @@ impl Job<'_> {
         }
     }
 
-    fn optimize(&mut self, module: &mut Module, bodies: &Bodies) -> Result<Vec<(GlobalId, Code)>, Errors> {
+    fn optimize(&mut self, module: &mut Module, bodies: &Bodies) -> Result<Compiled, Errors> {
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
         let mut optimized = opt::optimize(module, opt::Pipeline::O2, self.threads, self.watch, read)?;
         self.stopwatch.adopt(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
@@ -116,7 +118,7 @@ impl Job<'_> {
         bodies: &Bodies,
         items: Vec<T>,
         load: impl Fn(&mut Worker, T) -> Result<Option<Value>, Errors> + Sync,
-    ) -> Result<Vec<(GlobalId, Code)>, Errors> {
+    ) -> Result<Compiled, Errors> {
         let (settings, spare, timed) = (&self.settings, self.spare, self.watch.timed);
         let results = self.threads.map(
             items,
@@ -128,7 +130,7 @@ impl Job<'_> {
                 let f = &mut worker.function;
                 let _named = WorkingOn(&module.global(f.id).name);
                 match worker.compiler.compile(module, f, settings, |phase| stopwatch.lap(phase_name(phase))) {
-                    Ok(code) => Ok((f.id, Code { personality, ..code }, stopwatch)),
+                    Ok(code) => Ok((f.id, Box::new(Code { personality, ..code }), stopwatch)),
                     Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(f.id, refusal)])),
                 }
             },
@@ -146,12 +148,7 @@ impl Job<'_> {
         if errors.is_empty() { Ok(functions) } else { Err(errors) }
     }
 
-    fn link<'m>(
-        &mut self,
-        module: &'m Module,
-        bodies: &Bodies,
-        functions: Vec<(GlobalId, Code)>,
-    ) -> Result<Object<'m>, Errors> {
+    fn link<'m>(&mut self, module: &'m Module, bodies: &Bodies, functions: Compiled) -> Result<Object<'m>, Errors> {
         let mode = x86::Mode::of(self.settings.architecture);
         let mut built = object::Builder::build(module, &self.settings, mode.unwind, functions).map_err(|refusals| {
             bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())

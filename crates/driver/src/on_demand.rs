@@ -13,7 +13,7 @@ pub fn applies_to(module: &Module, id: GlobalId) -> bool {
 }
 
 /// Takes from `waiting` the functions that the code just compiled, or any data, refers to.
-pub fn take_wanted(module: &Module, waiting: &mut Vec<GlobalId>, compiled: &[(GlobalId, Code)]) -> Vec<GlobalId> {
+pub fn take_wanted(module: &Module, waiting: &mut Vec<GlobalId>, compiled: &[(GlobalId, Box<Code>)]) -> Vec<GlobalId> {
     if waiting.is_empty() {
         return Vec::new();
     }

@@ -3,8 +3,10 @@
 mod read;
 mod relocation;
 
+use std::io;
+
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
-use object::write::{StringId, WritableBuffer};
+use object::write::{StreamingBuffer, StringId, WritableBuffer};
 use object::{Endianness, elf};
 
 pub use self::read::read;
@@ -28,6 +30,13 @@ pub fn to_bytes(object: &Object) -> Vec<u8> {
     let mut bytes = Vec::new();
     write(object, &mut bytes).expect("a vector accepts every write");
     bytes
+}
+
+/// The same as [`to_bytes`], without a copy in memory. It makes many small writes.
+pub fn write_to(object: &Object, out: impl io::Write) -> io::Result<()> {
+    let mut buffer = StreamingBuffer::new(out);
+    write(object, &mut buffer).map_err(io::Error::other)?;
+    buffer.result()
 }
 
 fn write(object: &Object, buffer: &mut dyn WritableBuffer) -> object::write::Result<()> {

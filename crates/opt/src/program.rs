@@ -194,7 +194,8 @@ impl<'a> Program<'a> {
     }
 
     pub fn finish(mut self) -> Optimized {
-        let bodies = self.module.globals().filter_map(|id| Some(self.bodies.grow_to(id).take()?.f)).collect();
+        let mut bodies = Vec::with_capacity(self.bodies.iter().flatten().count());
+        bodies.extend(self.module.globals().filter_map(|id| Some(self.bodies.grow_to(id).take()?.f)));
         let editor = std::mem::take(&mut self.crew.leader().editor);
         let workers = self.crew.idle.into_inner().unwrap_or_else(PoisonError::into_inner);
         let total = |pass: Pass| workers.iter().map(|worker| worker.times[pass as usize]).sum::<Duration>();

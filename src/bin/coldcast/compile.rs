@@ -123,10 +123,11 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let (input, options) = (Input::load(&arguments.input)?, arguments.options());
-    if arguments.emit == Emit::Asm {
-        let write = |object: &emit::Object| output::write(&arguments.output(), |out| listing::write(object, out));
-        return coldcast::private::with_object(&input.module(), &options, write).map_err(report::failure)?;
-    }
-    let object = input.module().compile(&options).map_err(report::failure)?;
-    output::write(&arguments.output(), |out| out.write_all(&object))
+    let write = |object: &emit::Object| {
+        output::write(&arguments.output(), |out| match arguments.emit {
+            Emit::Obj => emit::elf::write_to(object, out),
+            Emit::Asm => listing::write(object, out),
+        })
+    };
+    coldcast::private::with_object(&input.module(), &options, write).map_err(report::failure)?
 }

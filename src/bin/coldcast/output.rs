@@ -5,6 +5,8 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
 use crate::report::{self, Outcome, Reported};
 
 /// Replaces the file at `path` with what `contents` writes. `-` is standard output, and a device or a pipe is written
@@ -36,5 +38,9 @@ fn replace(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>)
     // The error's text names the temporary file, which means nothing to the user.
     let mut file = file.map_err(|error| io::Error::from(error.kind()))?;
     contents(file.as_file_mut())?;
+    // Renaming over a file makes ext4 start to write to the disk, which costs a fiftieth of a compilation.
+    if renameat_with(CWD, file.path(), CWD, &path, RenameFlags::EXCHANGE).is_ok() {
+        return file.close();
+    }
     file.persist(&path).map(drop).map_err(|error| error.error)
 }

@@ -6,7 +6,7 @@
 
 use ir::{Id, IdVec};
 
-use crate::mir::{Exit, Inst, Label, Mir, Overlap, Reg, RegSet, Registers, SlotId, Target, span};
+use crate::mir::{Exit, Inst, Label, Mir, Overlap, Reg, RegSet, Registers, SlotId, Target, renew, span};
 
 #[derive(Clone, Copy, Default)]
 struct Home {
@@ -46,7 +46,7 @@ impl<Op: Target> Fast<Op> {
         for &label in &mir.order {
             mir.successors(label).iter().for_each(|&next| self.edges_in[next] += 1);
         }
-        self.input.clear();
+        renew(&mut self.input, mir.insts.len());
         std::mem::swap(&mut self.input, &mut mir.insts);
 
         let (held, fixed, written) = Default::default();

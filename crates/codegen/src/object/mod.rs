@@ -90,11 +90,12 @@ impl<'a> Builder<'a> {
         module: &'a Module,
         settings: &Settings,
         unwind: Convention,
-        functions: impl IntoIterator<Item = (GlobalId, Code)>,
+        functions: Vec<(GlobalId, Box<Code>)>,
     ) -> Result<Self, Vec<Refusal>> {
         let mut builder = Self::new(module, settings);
+        builder.make_room(&functions);
         for (id, code) in functions {
-            builder.attempt(id, |builder| builder.place_function(id, code));
+            builder.attempt(id, |builder| builder.place_function(id, *code));
         }
         let defined: Vec<_> = module.globals().filter(|&id| !is_left_out(module, id)).collect();
         defined.iter().for_each(|&id| builder.attempt(id, |builder| builder.place_variable(id)));
@@ -150,6 +151,28 @@ impl<'a> Builder<'a> {
         let stack = if has_trampolines { SectionKind::Text } else { SectionKind::Unloaded };
         builder.object.add_section(Section::new(".note.GNU-stack", stack));
         builder
+    }
+
+    /// Sizes the largest tables once. To grow them would touch twice the memory.
+    fn make_room(&mut self, functions: &[(GlobalId, Box<Code>)]) {
+        let (mut bytes, mut references, mut apart) = (0, 0, 0);
+        for (id, code) in functions {
+            let global = self.module.global(*id);
+            if self.settings.function_sections || global.comdat.is_some() || global.section.is_some() {
+                apart += 1;
+            } else {
+                bytes += code.text.bytes.len() + (1 << code.text.align);
+                references += code.text.references.len();
+            }
+        }
+        self.functions.reserve(functions.len());
+        self.object.symbols.reserve(functions.len());
+        self.object.sections.reserve(apart + apart / 4);
+        if bytes > 0 {
+            let text = self.usual_section(sections::TEXT);
+            self.object[text].bytes.reserve(bytes);
+            self.object[text].relocations.reserve(references);
+        }
     }
 
     fn attempt(&mut self, id: GlobalId, step: impl FnOnce(&mut Self) -> Result<(), Unsupported>) {

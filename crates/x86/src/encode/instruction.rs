@@ -1,14 +1,14 @@
 //! One instruction as bytes.
 
 use codegen::Referent;
-use codegen::mir::Reg;
+use codegen::mir::{Reg, SlotId};
 use emit::RelocationKind;
 use ir::{BlockId, Id};
 
 use super::Encoder;
 use crate::inst::{Anchor, BASE, FIRST, INDEX, Inst, Op, SECOND};
 use crate::registers::{RAX, RSP};
-use crate::table::{Form, Immediate, Traits};
+use crate::table::{Form, Immediate, MOV, MOV_STORE, Traits};
 
 const REX: u8 = 0x40;
 const REX_W: u8 = 8;
@@ -34,6 +34,29 @@ impl Encoder<'_> {
     /// Encodes a row that is one instruction. One that works in place has its result and `first` in one register.
     #[inline]
     pub(super) fn encode(&mut self, inst: &Inst) {
+        let op = &inst.op;
+        let is_move = op.is(&MOV) | op.is(&MOV_STORE);
+        match op.anchor {
+            Anchor::Slot(slot) if is_move && op.size >= 4 && op.segment == 0 && !inst.uses[INDEX].is_some() => {
+                self.move_with_slot(op, either(inst.uses[SECOND], inst.def), slot)
+            }
+            _ => self.encode_any(inst),
+        }
+    }
+
+    /// A short cut for the commonest instructions at `-O0`.
+    #[inline]
+    fn move_with_slot(&mut self, op: &Op, reg: Reg, slot: SlotId) {
+        let (base, offset) = self.frame.slot(slot);
+        let rex = if op.size == 8 { REX_W } else { 0 } | code(reg) >> 3 << 2 | code(base) >> 3;
+        let mut out = Bytes::default();
+        out.push_if(rex != 0, REX | rex);
+        let (field, displacement) = ((code(reg) & 7) << 3, op.displacement.wrapping_add(offset));
+        out.address([op.row.opcode, field], base, Reg::NONE, 1, displacement, self.frame.mode.is_64());
+        self.append(&out);
+    }
+
+    fn encode_any(&mut self, inst: &Inst) {
         let (op, def, first, second) = (&inst.op, inst.def, inst.uses[FIRST], inst.uses[SECOND]);
         let (row, size) = (op.row, op.size);
         let vex = self.uses_vex(row);
@@ -152,6 +175,11 @@ impl Encoder<'_> {
         if let Some((offset, kind, referent, addend)) = reference {
             self.text.refer_ahead(offset.into(), kind, referent, addend);
         }
+        self.append(&out);
+    }
+
+    #[inline(always)]
+    fn append(&mut self, out: &Bytes) {
         // A copy of a fixed size needs no call.
         let end = self.text.bytes.len() + usize::from(out.len);
         self.text.bytes.extend_from_slice(&out.data[..LONGEST]);
