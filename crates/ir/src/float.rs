@@ -268,11 +268,6 @@ impl Float {
     pub fn scaled(self, exponent: i32) -> Self {
         compute!(self, |a = self| a.scalbn(exponent))
     }
-
-    /// The reciprocal, if multiplying by it always gives what dividing by `self` gives.
-    pub fn exact_inverse(self) -> Option<Self> {
-        with_format!(self.format, F => Some(Self::from_bits(self.format, F::from_bits(self.bits).get_exact_inverse()?.to_bits())))
-    }
 }
 
 #[cfg(test)]

@@ -67,7 +67,8 @@ fn passes_or_all(list: &str) -> Result<Passes, String> {
 }
 
 fn list_of_passes() -> String {
-    let rows: Vec<_> = Pass::ALL.iter().map(|pass| format!("  {:16} {}", pass.name(), pass.summary())).collect();
+    let width = Pass::ALL.iter().map(|pass| pass.name().len()).max().unwrap_or(0);
+    let rows: Vec<_> = Pass::ALL.iter().map(|pass| format!("  {:width$}  {}", pass.name(), pass.summary())).collect();
     format!("Passes:\n{}", rows.join("\n"))
 }
 
