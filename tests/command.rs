@@ -84,3 +84,23 @@ fn the_number_of_threads_changes_nothing() {
         |arguments| coldcast(Path::new("."), arguments, module.as_str()).success().get_output().stdout.clone();
     assert!(printed("opt --passes= - -j1") == printed("opt --passes= - -j 4"));
 }
+
+/// A search that reached its cap and moved part of the way would start again from there, and so have no cap.
+#[test]
+fn a_long_chain_of_insertions_is_not_searched_piece_by_piece() {
+    const LINKS: usize = 2000;
+    for (ty, kind, index) in [("<8 x i64>", "element", "i32 "), ("[8 x i64]", "value", "")] {
+        let link = |n| {
+            let (next, place) = (n + 1, n % 7);
+            format!(
+                "%x{n} = extract{kind} {ty} %v{n}, {index}7\n%y{n} = call i64 @g(i64 %x{n}, {ty} %v{n})\n\
+                 %v{next} = insert{kind} {ty} %v{n}, i64 %y{n}, {index}{place}\n"
+            )
+        };
+        let body: String = (0..LINKS).map(link).collect();
+        let module = format!("declare i64 @g(i64, {ty})\ndefine {ty} @f({ty} %v0) {{\n{body}ret {ty} %v{LINKS}\n}}");
+        let run = coldcast(Path::new("."), "opt --passes=combine --explain -", module).success();
+        let folds = String::from_utf8_lossy(&run.get_output().stderr).matches("extract-of-").count();
+        assert!((1..LINKS).contains(&folds), "{folds} folds for {ty}");
+    }
+}

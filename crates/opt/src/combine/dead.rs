@@ -84,14 +84,10 @@ impl Combiner<'_, '_> {
     fn poison_edge(&mut self, source: BlockId, target: BlockId) -> bool {
         let mut changed = false;
         if self.dead.edges.insert((source, target)) {
-            // Entries for one source must agree, and only a switch is likely to have several.
-            let edges = self.ed.successors(source).take(3).count();
-            let is_single = edges == 1 || edges == 2 && self.ed.successors(source).any(|other| other != target);
             self.ed.for_each_phi(target, |ed, phi| {
                 let poison = ed.module.poison(ed[phi].ty);
-                let Some(first) = ed.incoming_index(phi, source) else { return };
-                for index in if is_single { first..first + 1 } else { 0..ed.operands(phi).len() }.step_by(2) {
-                    if ed.operand(phi, index + 1) == source.into() && ed.operand(phi, index) != poison {
+                for index in ed.incoming_indices(phi, source) {
+                    if ed.operand(phi, index) != poison {
                         ed.set_operand(phi, index, poison);
                         changed = true;
                     }

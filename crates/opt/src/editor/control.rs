@@ -153,6 +153,16 @@ impl Editor<'_> {
         Some(index - 1)
     }
 
+    /// The same for all edges from `source`, of which a switch may have many.
+    pub fn incoming_indices(&self, phi: InstId, source: BlockId) -> SmallVec<[usize; 4]> {
+        let (operands, entries) = (self.f.operands(phi), self.state.uses.blocks[source].phi_entries);
+        if operands.len() > entries.len as usize {
+            self.state.uses.iter(entries).filter(|at| at.user == phi).map(|at| at.index - 1).collect()
+        } else {
+            (0..operands.len()).step_by(2).filter(|&index| operands[index + 1] == source.into()).collect()
+        }
+    }
+
     /// What `value` is on the edge from `source` to `block`: itself, unless it is a phi of `block`.
     #[inline]
     pub fn value_from(&self, value: Value, block: BlockId, source: BlockId) -> Value {

@@ -9,17 +9,22 @@ use crate::combine::{Combiner, Fold, fold};
 
 /// How far a chain of `insertvalue` is followed.
 const MAX_CHAIN: usize = 16;
+/// The same in search of a field. To go part of the way would only start another search, so that is not done.
+const MAX_SEARCH: usize = 128;
 
 impl Combiner<'_, '_> {
     /// The value at `path` in an aggregate, or else the earliest aggregate that has the same value there.
-    pub(super) fn inserted_field(&self, mut aggregate: Value, path: &[Value]) -> Result<Value, Value> {
-        for _ in 0..MAX_CHAIN {
+    pub(super) fn inserted_field(&self, latest: Value, path: &[Value]) -> Result<Value, Value> {
+        let mut aggregate = latest;
+        for steps in 0.. {
             let Some((id, Op::InsertValue)) = self.ed.def(aggregate) else { break };
             let (operands, place) = self.ed.operands(id).split_at(2);
             if place == path {
                 return Ok(operands[1]);
             } else if place.starts_with(path) || path.starts_with(place) {
                 break;
+            } else if steps == MAX_SEARCH {
+                return Err(latest);
             }
             aggregate = operands[0];
         }

@@ -58,6 +58,8 @@ impl Combiner<'_, '_> {
         let lane = self.lane_index(index, shape.lanes)?;
         match self.trace(vector, lane) {
             Source::Scalar(scalar) => fold("extract-of-insert", scalar),
+            // The search has reached its cap. To go this far would only start another.
+            Source::Lane(earlier, lane) if self.step_back(earlier, lane).is_some() => None,
             Source::Lane(earlier, lane) if earlier != vector => fold("extract-of-shuffle", self.extract(earlier, lane)),
             Source::Lane(..) => self
                 .extract_of_bitcast(id, vector, lane)
