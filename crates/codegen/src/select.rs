@@ -100,15 +100,16 @@ impl<O> Builder<O> {
         self.mir.blocks.reset(f.block_capacity(), Block::default());
         self.finished = 0;
         self.group_blocks.clear();
-        self.cfg.compute(f);
         self.order.clear();
         if optimize {
+            self.cfg.compute(f);
             self.dominators.compute(&self.cfg, f.block_capacity());
             self.loops.compute(&self.cfg, &self.dominators, f.block_capacity());
             self.frequencies.compute(module, f, &self.cfg, &self.loops);
             self.order.extend_from_slice(self.loops.order());
             self.order.iter().for_each(|&block| self.mir.blocks[label(block)].frequency = self.frequencies.of(block));
         } else {
+            self.cfg.search(f);
             self.order.extend_from_slice(self.cfg.rpo());
         }
 

@@ -95,12 +95,13 @@ impl<Op: Target> Walk<'_, Op> {
         self.fixed = (self.fixed - outputs) | inputs;
         self.written |= outputs;
 
-        let mut uses = original.uses;
-        for (operand, used) in uses.iter_mut().enumerate() {
-            if used.is_virtual() {
-                *used = self.input(original, operand, def);
-            }
-        }
+        // Spelled out, each operand has a branch of its own, which is much easier to predict.
+        let uses = [
+            self.input(original, 0, def),
+            self.input(original, 1, def),
+            self.input(original, 2, def),
+            self.input(original, 3, def),
+        ];
         if original.overlap != Overlap::Copy || def != uses[0] {
             self.mir.insts.push(Inst { def, uses, ..*original });
         }
@@ -117,6 +118,9 @@ impl<Op: Target> Walk<'_, Op> {
     #[inline(always)]
     fn input(&mut self, inst: &Inst<Op>, operand: usize, def: Reg) -> Reg {
         let value = inst.uses[operand];
+        if !value.is_virtual() {
+            return value;
+        }
         let mut reg = self.homes[value].reg;
         if !reg.is_some() {
             let barred = if inst.reads_late(operand) { inst.writes.with(def) } else { RegSet::EMPTY };

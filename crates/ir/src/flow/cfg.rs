@@ -71,7 +71,8 @@ impl Cfg {
         }
     }
 
-    fn search(&mut self, f: &Function) {
+    /// Finds the orders alone, which leaves [`Self::predecessors`] out of date.
+    pub fn search(&mut self, f: &Function) {
         self.rpo.clear();
         self.preorder.clear();
         self.rpo_index.reset(f.block_capacity(), UNREACHED);

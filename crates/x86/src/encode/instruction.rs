@@ -49,13 +49,15 @@ impl Encoder<'_> {
     fn move_with_slot(&mut self, op: &Op, reg: Reg, slot: SlotId) {
         let (base, offset) = self.frame.slot(slot);
         let rex = if op.size == 8 { REX_W } else { 0 } | code(reg) >> 3 << 2 | code(base) >> 3;
-        let mut out = Bytes::default();
+        let mut out = Bytes::after(&mut self.text.bytes);
         out.push_if(rex != 0, REX | rex);
         let (field, displacement) = ((code(reg) & 7) << 3, op.displacement.wrapping_add(offset));
         out.address([op.row.opcode, field], base, Reg::NONE, 1, displacement, self.frame.mode.is_64());
-        self.append(&out);
+        let end = out.end();
+        self.text.bytes.truncate(end);
     }
 
+    #[inline(never)]
     fn encode_any(&mut self, inst: &Inst) {
         let (op, def, first, second) = (&inst.op, inst.def, inst.uses[FIRST], inst.uses[SECOND]);
         let (row, size) = (op.row, op.size);
@@ -117,7 +119,7 @@ impl Encoder<'_> {
             }
         }
 
-        let mut out = Bytes::default();
+        let mut out = Bytes::after(&mut self.text.bytes);
         out.push_if(op.segment != 0, op.segment);
         if vex {
             let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&prefix| prefix == row.prefix).unwrap_or(0) as u8;
@@ -151,7 +153,7 @@ impl Encoder<'_> {
             (Form::Pseudo(_), _) => unreachable!("{} is not one instruction", row.syntax),
             (_, Anchor::None) => out.push_some([opcode, 0xc0 | field | code(rm) & 7], 2),
             (form, Anchor::Global(..) | Anchor::Pool | Anchor::Block(_))
-                if let Some((kind, referent)) = self.as_displacement(op, form, rm) =>
+                if let Some((kind, referent)) = as_displacement(op, form, rm, self.frame.mode.is_64()) =>
             {
                 // Any long displacement makes room for the field, which is then cleared.
                 out.address([opcode, field], rm, index, op.scale, i32::MAX, self.frame.mode.is_64());
@@ -172,31 +174,24 @@ impl Encoder<'_> {
             if row.immediate == Immediate::Register { (code(inst.uses[BASE]) << 4).into() } else { op.immediate };
         out.push_some(immediate.to_le_bytes(), immediate_bytes);
 
-        if let Some((offset, kind, referent, addend)) = reference {
-            self.text.refer_ahead(offset.into(), kind, referent, addend);
-        }
-        self.append(&out);
-    }
-
-    #[inline(always)]
-    fn append(&mut self, out: &Bytes) {
-        // A copy of a fixed size needs no call.
-        let end = self.text.bytes.len() + usize::from(out.len);
-        self.text.bytes.extend_from_slice(&out.data[..LONGEST]);
+        let (len, end) = (out.len, out.end());
         self.text.bytes.truncate(end);
-    }
-
-    /// How an anchor is filled in, if it is added to the registers and not counted from the instruction.
-    #[inline]
-    fn as_displacement(&self, op: &Op, form: Form, base: Reg) -> Option<(RelocationKind, Referent)> {
-        use RelocationKind::*;
-        let (kind, referent) = referent(op);
-        match kind {
-            ThreadOffset | TlsOffset32 => Some((kind, referent)),
-            _ if self.frame.mode.is_64() || form == Form::Relative => None,
-            Relative32 => Some((if base.is_some() { FromGot } else { Absolute32 }, referent)),
-            _ => Some((kind, referent)),
+        if let Some((offset, kind, referent, addend)) = reference {
+            self.text.refer_back((len - offset).into(), kind, referent, addend);
         }
+    }
+}
+
+/// How an anchor is filled in, if it is added to the registers and not counted from the instruction.
+#[inline]
+fn as_displacement(op: &Op, form: Form, base: Reg, is_64: bool) -> Option<(RelocationKind, Referent)> {
+    use RelocationKind::*;
+    let (kind, referent) = referent(op);
+    match kind {
+        ThreadOffset | TlsOffset32 => Some((kind, referent)),
+        _ if is_64 || form == Form::Relative => None,
+        Relative32 => Some((if base.is_some() { FromGot } else { Absolute32 }, referent)),
+        _ => Some((kind, referent)),
     }
 }
 
@@ -214,13 +209,27 @@ fn referent(op: &Op) -> (RelocationKind, Referent) {
 const LONGEST: usize = 16;
 
 /// One instruction. Optional parts are always written and only sometimes counted, which takes no branch.
-#[derive(Default)]
-struct Bytes {
-    data: [u8; LONGEST + 4],
+/// It is written in its place, because a processor is slow to copy bytes that it has only just stored.
+struct Bytes<'a> {
+    data: &'a mut [u8; LONGEST + 4],
+    start: usize,
     len: u8,
 }
 
-impl Bytes {
+impl<'a> Bytes<'a> {
+    /// Adds room to `text`, which must then be cut at [`Self::end`].
+    #[inline(always)]
+    fn after(text: &'a mut Vec<u8>) -> Self {
+        let start = text.len();
+        text.extend_from_slice(&[0; LONGEST + 4]);
+        Self { data: text.last_chunk_mut().expect("the room was just added"), start, len: 0 }
+    }
+
+    #[inline]
+    fn end(self) -> usize {
+        self.start + usize::from(self.len)
+    }
+
     #[inline]
     fn push_some<const N: usize>(&mut self, bytes: [u8; N], count: u8) {
         self.data[usize::from(self.len) % LONGEST..][..N].copy_from_slice(&bytes);

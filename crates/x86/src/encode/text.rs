@@ -85,14 +85,19 @@ impl Text {
     /// Adds a field for the linker to fill in.
     #[inline]
     pub fn refer(&mut self, kind: RelocationKind, referent: Referent, addend: i64) {
-        self.refer_ahead(0, kind, referent, addend);
         self.bytes.resize(self.bytes.len() + kind.size() as usize, 0);
+        self.refer_back(kind.size() as u32, kind, referent, addend);
     }
 
-    /// Notes such a field among bytes that are about to be added.
+    /// Notes such a field, which starts `distance` bytes before the end.
     #[inline]
-    pub fn refer_ahead(&mut self, offset: u32, kind: RelocationKind, referent: Referent, addend: i64) {
-        self.references.push((Mark { bytes: self.bytes.len() as u32 + offset, ..self.mark() }, kind, referent, addend));
+    pub fn refer_back(&mut self, distance: u32, kind: RelocationKind, referent: Referent, addend: i64) {
+        self.references.push((
+            Mark { bytes: self.bytes.len() as u32 - distance, ..self.mark() },
+            kind,
+            referent,
+            addend,
+        ));
     }
 
     #[inline]
