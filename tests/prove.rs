@@ -20,6 +20,7 @@ fn a_proof_lists_its_widths() {
     let widths = "twice: i1 i2 i3 i4 i5 i6 i7 i8 i16 i32 i33 i64 i128\n";
     assert_says("twice: not (not x) => x", 0, &[widths, "proved 1 of 1"]);
     assert_says("\u{feff}# As saved on Windows.\r\ntwice:\tnot (not x)\r\n\t=> x\r\n", 0, &[widths]);
+    assert_says("# A carriage return alone ends a comment.\rtwice: not (not x)\r  => x\r", 0, &[widths]);
 }
 
 /// LLVM 3.9 asked only that the shift be less than the narrow width, so zeros could be shifted in.

@@ -32,7 +32,7 @@ pub fn statements(text: &str) -> Result<Vec<Statement<'_>>, Error> {
     let mut statements: Vec<Statement> = Vec::new();
     let unmarked = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut next_line = text.len() - unmarked.len();
-    for line in unmarked.split_inclusive('\n') {
+    for line in unmarked.split_inclusive(['\n', '\r']) {
         let mut at = next_line;
         next_line += line.len();
         let code = line.split('#').next().unwrap_or_default().trim_end();

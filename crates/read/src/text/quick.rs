@@ -13,7 +13,7 @@ use super::instruction::Head;
 use super::names::NameTable;
 use super::{Parser, Result};
 
-/// No longer type and attributes are remembered.
+/// The longest text of a type and its attributes that is remembered.
 const LONGEST_PHRASE: usize = 160;
 
 /// The type and the attributes that each text before an argument's name has stood for.
