@@ -26,6 +26,14 @@ fn the_optimiser_keeps_results() {
     search(Target::X86_64, Stage::Optimize(&["-O2"]), 200..260);
 }
 
+/// These store vectors whose lanes share bytes, with poison in some lanes.
+#[test]
+fn the_interpreter_keeps_poison_to_its_own_bytes() {
+    for seed in [104_081, 107_875, 114_882] {
+        search(Target::X86_64, Stage::Optimize(&["--passes=combine"]), seed..seed + 1);
+    }
+}
+
 #[test]
 fn unoptimised_code_gives_the_same_results() {
     search(Target::X86_64, Stage::Run(&["-O0"]), 300..360);

@@ -48,7 +48,12 @@ pub fn optimize<S: Default, E: Send>(
         }
         Pipeline::O2 => o2(&mut program, read)?,
     }
-    Ok(program.finish())
+    let optimized = program.finish();
+    for body in optimized.bodies.iter().filter(|_| cfg!(debug_assertions)) {
+        let problems = ir::verify::Verifier::default().function(module, body).err();
+        assert!(problems.is_none(), "the optimiser has made `{}` invalid: {problems:?}", module.global(body.id).name);
+    }
+    Ok(optimized)
 }
 
 fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>) -> Result<(), E> {

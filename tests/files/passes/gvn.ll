@@ -76,3 +76,17 @@ declare void @use(ptr)
 !3 = !{!1, !1, i64 0}
 !4 = !{!2, !2, i64 0}
 !5 = !{!0, !0, i64 0}
+
+; The edges from one switch share one conversion, for a phi may not tell them apart.
+define float @converted_for_a_switch(ptr %p) {
+entry:
+  %bits = load i32, ptr %p
+  switch i32 %bits, label %other [ i32 2, label %join
+                                   i32 4, label %join ]
+other:
+  store float 1.0, ptr %p
+  br label %join
+join:
+  %r = load float, ptr %p
+  ret float %r
+}

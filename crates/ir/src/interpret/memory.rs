@@ -45,10 +45,19 @@ fn parts(module: &Module, ty: Type) -> Option<impl Iterator<Item = (u64, Type, u
     }))
 }
 
+/// For a vector whose lanes share bytes and fill them all, the vector of those bytes.
+fn packed(module: &Module, ty: Type) -> Option<Type> {
+    let bits = module.types.bits(ty).filter(|bits| ty.is_vector() && bits % 8 == 0)?;
+    Some(module.types.vector(u32::try_from(bits / 8).ok()?, Type::I8))
+}
+
 fn decode(module: &Module, folder: Folder, ty: Type, bytes: &[Byte]) -> Option<Value> {
     if let Some(parts) = parts(module, ty) {
         let elements = parts.map(|(_, element, offset)| decode(module, folder, element, &bytes[offset..]));
         return Some(module.aggregate(ty, &elements.collect::<Option<Vec<_>>>()?));
+    }
+    if let Some(packed) = packed(module, ty) {
+        return folder.op(Op::Bitcast, Flags::empty(), ty, &[decode(module, folder, packed, bytes)?]);
     }
     let bytes = &bytes[..module.types.store_size(ty) as usize];
     let known = bytes.iter().map(Byte::known);
@@ -68,6 +77,8 @@ fn encode(module: &Module, folder: Folder, value: Value, bytes: &mut [Byte]) -> 
         parts.try_for_each(|(index, _, offset)| {
             encode(module, folder, module.element(value, index)?, &mut bytes[offset..])
         })?;
+    } else if let Some(packed) = packed(module, ty) {
+        encode(module, folder, folder.op(Op::Bitcast, Flags::empty(), packed, &[value])?, bytes)?;
     } else {
         let mut known = vec![0; bytes.len()];
         folder.read_bytes(value, 0, &mut known)?;

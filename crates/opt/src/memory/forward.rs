@@ -298,7 +298,13 @@ impl Forwarder {
         let ty = self.ty.expect("a search has a type");
         let phi = (sources.len() > 1).then(|| ed.insert_phi(block, ty, &[]));
         self.starts[position].2 = phi.map(Value::from);
+        let mut given: SmallVec<[(BlockId, Value); 4]> = SmallVec::new();
         for &source in sources.iter().rev() {
+            // All the edges from one block must bring the very same value.
+            if let Some((phi, &(_, value))) = phi.zip(given.iter().find(|known| known.0 == source)) {
+                ed.push_operands(phi, &[value, source.into()]);
+                continue;
+            }
             let place = translate(ed, place, block, source).expect("the search came this way");
             let value = match (moved, self.ends.iter().position(|known| known.0 == source)) {
                 (Some((missing, load)), _) if missing == source => {
@@ -311,6 +317,7 @@ impl Forwarder {
                     None => self.join(ed, source, place, None),
                 },
             };
+            given.push((source, value));
             match phi {
                 Some(phi) => ed.push_operands(phi, &[value, source.into()]),
                 None => self.starts[position].2 = Some(value),
