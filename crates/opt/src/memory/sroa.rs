@@ -424,7 +424,7 @@ fn declare_piece(ed: &Editor<'_>, record: &DebugRecord, piece: &Piece, size: u64
     metadata.node(record.expression?).filter(|expression| expression.fields.is_empty())?;
     let fragment = [DW_OP_LLVM_FRAGMENT, 8 * piece.start, 8 * (piece.end - piece.start)].map(Field::Int);
     let fields = if piece.end - piece.start == size { &[] } else { &fragment[..] };
-    let expression = Some(metadata.add_node(Node::new(NodeKind::Expression, false, &fields)));
+    let expression = Some(metadata.add_node(Node::new(NodeKind::Expression, false, fields)));
     Some(DebugRecord { operand: DebugOperand::Value(piece.slot?.0.into()), expression, ..record.clone() })
 }
 
