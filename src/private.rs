@@ -48,6 +48,7 @@ pub struct Internals {
     pub fuel: Option<u64>,
     pub explain: bool,
     pub time_report: bool,
+    pub verify_each: bool,
     /// The `argv` that a JIT gives to constructors, with its final null pointer, as exposed addresses.
     pub arguments: Vec<usize>,
 }
@@ -60,8 +61,8 @@ impl Internals {
                 self.say(&format!("; after {}\n{}", pass.name(), ir::print::function(module, function)));
             }
         };
-        let mut options =
-            opt::Options { fuel: self.fuel, timed: self.time_report, explain: self.explain, ..Default::default() };
+        let Self { fuel, explain, verify_each, .. } = *self;
+        let mut options = opt::Options { fuel, timed: self.time_report, verify_each, explain, after_pass: None };
         if !self.print_after.is_empty() {
             options.after_pass = Some(&dump);
         }

@@ -90,6 +90,9 @@ impl TestFile {
     fn coldcast(&self, subcommand: &str) -> Command {
         let mut command = self.command(COLDCAST);
         command.arg(subcommand).arg(self.path.file_name().expect("a file has a name"));
+        if subcommand != "check" {
+            command.arg("--verify-each");
+        }
         command
     }
 

@@ -82,7 +82,7 @@ impl Job<'_> {
     fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Compiled, Errors> {
         let defined = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id));
         let (mut waiting, mut ids): (Vec<_>, Vec<_>) = defined.partition(|&id| on_demand::applies_to(module, id));
-        let essentials = opt::Essentials::for_module(module);
+        let essentials = opt::Essentials::for_module(module, self.watch.verify_each);
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
         let mut functions = Vec::new();
         loop {

@@ -135,6 +135,16 @@ impl Pass {
     }
 }
 
+/// Panics if a body is invalid, which is then the fault of `culprit`.
+pub(crate) fn assert_valid(module: &Module, f: &Function, culprit: &str, has_adopted_personality: bool) {
+    let mut verifier = ir::verify::Verifier::default();
+    verifier.has_adopted_personality = has_adopted_personality;
+    if let Err(problems) = verifier.function(module, f) {
+        let (name, text) = (&module.global(f.id).name, ir::print::function(module, f));
+        panic!("{culprit} has made `{name}` invalid: {}\n{text}", problems[0].message);
+    }
+}
+
 /// One thread's buffers and clocks.
 #[derive(Default)]
 pub(crate) struct Worker {
@@ -282,6 +292,10 @@ impl<'m> Session<'m, '_> {
         work(&mut self.ed, self.worker);
         if let Some(start) = start {
             self.worker.times[pass as usize] += start.elapsed();
+        }
+        if self.options.verify_each {
+            self.ed.settle();
+            assert_valid(self.ed.module, &self.ed, pass.name(), self.adopted_personality().is_some());
         }
         if let Some(observe) = self.options.after_pass {
             self.ed.settle();

@@ -6,7 +6,7 @@ use threads::Threads;
 
 use crate::Pass::*;
 use crate::ipo::{self, Library, Policy};
-use crate::pass::Session;
+use crate::pass::{Session, assert_valid};
 use crate::program::Program;
 use crate::{Optimized, Options, Pass, ReadBody, loops};
 
@@ -49,9 +49,10 @@ pub fn optimize<S: Default, E: Send>(
         Pipeline::O2 => o2(&mut program, read)?,
     }
     let optimized = program.finish();
-    for body in optimized.bodies.iter().filter(|_| cfg!(debug_assertions)) {
-        let problems = ir::verify::Verifier::default().function(module, body).err();
-        assert!(problems.is_none(), "the optimiser has made `{}` invalid: {problems:?}", module.global(body.id).name);
+    if cfg!(debug_assertions) || options.verify_each {
+        for body in &optimized.bodies {
+            assert_valid(module, body, "the optimiser", false);
+        }
     }
     Ok(optimized)
 }

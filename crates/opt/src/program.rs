@@ -8,7 +8,7 @@ use threads::Threads;
 
 use crate::Pass;
 use crate::ipo::Body;
-use crate::pass::{Edited, Session, Worker};
+use crate::pass::{Edited, Session, Worker, assert_valid};
 
 /// Reads one function's body over whatever the [`Function`] held. `S` is scratch space, of which each thread has one.
 pub trait ReadBody<S, E>: Fn(&Module, GlobalId, &mut S, &mut Function) -> Result<(), E> + Sync {}
@@ -17,13 +17,16 @@ impl<S, E, F: Fn(&Module, GlobalId, &mut S, &mut Function) -> Result<(), E> + Sy
 
 pub type Observer<'a> = &'a (dyn Fn(Pass, &Module, &Function) + Sync);
 
-/// Ways to watch the optimiser. Each but `timed` makes it run on one thread, so that events have one order.
+/// Ways to watch the optimiser. Each but `timed` and `verify_each` makes it run on one thread, so that events have one
+/// order.
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     /// Stop changing the code after this many changes.
     pub fuel: Option<u64>,
     /// Fill in [`Optimized::times`].
     pub timed: bool,
+    /// Verify a function each time that a pass has run on it, and panic if the pass has made it invalid.
+    pub verify_each: bool,
     /// Fill in [`Optimized::explanation`].
     pub explain: bool,
     /// Sees a function each time that a pass has run on it.
@@ -187,6 +190,11 @@ impl<'a> Program<'a> {
         }
         if let Some(start) = start {
             self.crew.leader().times[pass as usize] += start.elapsed();
+        }
+        if self.crew.options.verify_each {
+            for body in self.bodies.iter().flatten() {
+                assert_valid(self.module, &body.f, pass.name(), false);
+            }
         }
         if let Some(observe) = self.crew.options.after_pass {
             self.bodies.iter().flatten().for_each(|body| observe(pass, self.module, &body.f));

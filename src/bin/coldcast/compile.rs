@@ -60,14 +60,10 @@ pub struct Code {
     /// Write no DWARF, even if the input has debug info
     #[arg(long)]
     strip_debug: bool,
-    /// Check each register allocation, to look for a fault in coldcast
-    #[arg(long, hide = true)]
-    check_allocation: bool,
 }
 
 impl Code {
-    pub fn apply(&self, mut options: Options) -> Options {
-        coldcast::private::internals(&mut options).settings.check = self.check_allocation;
+    pub fn apply(&self, options: Options) -> Options {
         options
             .level(if self.level == "0" { Level::O0 } else { Level::O2 })
             .cpu(self.cpu.as_deref().unwrap_or_default())

@@ -49,6 +49,9 @@ pub struct Watch {
     /// Stop changing the code after this many changes, to bisect a wrong result
     #[arg(long, value_name = "N")]
     fuel: Option<u64>,
+    /// Verify each function after every pass, and check its register allocation, to look for a fault in coldcast
+    #[arg(long, alias = "check-allocation")]
+    verify_each: bool,
     /// Print on standard error how long each pass and phase took
     #[arg(long)]
     time_report: bool,
@@ -90,6 +93,7 @@ impl Watch {
     pub fn apply(&self, mut options: Options) -> Options {
         let internals = coldcast::private::internals(&mut options);
         (internals.explain, internals.fuel, internals.time_report) = (self.explain, self.fuel, self.time_report);
+        (internals.verify_each, internals.settings.check) = (self.verify_each, self.verify_each);
         internals.print_after = self.print_after.clone().map_or_else(Vec::new, |passes| passes.0);
         options
     }

@@ -24,6 +24,8 @@ pub struct Verifier {
     cfg: Cfg,
     dominators: DomTree,
     pub(super) cases: rustc_hash::FxHashSet<Value>,
+    /// The function has taken a personality from a callee, which its header does not show yet.
+    pub has_adopted_personality: bool,
     problems: Vec<Problem>,
 }
 
@@ -273,12 +275,15 @@ impl Verifier {
         result
     }
 
+    pub(super) fn has_personality(&self, context: Context) -> bool {
+        let header = context.module.global(context.function.id).as_function();
+        self.has_adopted_personality || header.is_some_and(|header| header.personality.is_some())
+    }
+
     /// Checks that only exceptions arrive at a pad.
     fn pad(&self, context: Context, block: BlockId, op: Op) -> Check {
         let function = context.function;
-        let header = context.module.global(function.id).as_function();
-        let has_personality = header.is_some_and(|header| header.personality.is_some());
-        require!(has_personality, "a function with a `{}` needs a personality", op.keyword());
+        require!(self.has_personality(context), "a function with a `{}` needs a personality", op.keyword());
         require!(block != function.entry(), "a `{}` cannot be in the first block", op.keyword());
         for branch in self.predecessors(block).filter_map(|from| function.last(from)) {
             let unwinds = match (function[branch].op, op) {

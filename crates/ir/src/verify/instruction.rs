@@ -461,8 +461,7 @@ impl Verifier {
                 context.call(id, site, &operands[..operands.len() - labels])
             }
             (Op::Resume, &[exception]) => {
-                let header = context.module.global(context.function.id).as_function();
-                require!(header.is_some_and(|header| header.personality.is_some()), "`resume` needs a personality");
+                require!(self.has_personality(context), "`resume` needs a personality");
                 require!(context.is_sized(context.type_of(exception)), "`resume` needs what a `landingpad` gave");
                 Ok(())
             }

@@ -12,6 +12,7 @@ use crate::{Options, Pass, ReadBody};
 pub struct Essentials {
     is_inlined: IdVec<GlobalId, bool>,
     needs_work: IdVec<GlobalId, bool>,
+    verify_each: bool,
 }
 
 /// One thread's buffers, and the callees that it has read.
@@ -29,7 +30,7 @@ impl Library for FxHashMap<GlobalId, Box<Body>> {
 
 impl Essentials {
     /// `None` if no function can need anything.
-    pub fn for_module(module: &Module) -> Option<Self> {
+    pub fn for_module(module: &Module, verify_each: bool) -> Option<Self> {
         let (mut is_inlined, mut needs_work) = (IdVec::default(), IdVec::default());
         for id in module.globals() {
             let Some(header) = module.global(id).as_function() else { continue };
@@ -40,7 +41,7 @@ impl Essentials {
                 *needs_work.grow_to(id) = true;
             }
         }
-        (!needs_work.is_empty()).then_some(Self { is_inlined, needs_work })
+        (!needs_work.is_empty()).then_some(Self { is_inlined, needs_work, verify_each })
     }
 
     /// Works on a body that was just read. Gives the personality that it now has, if that is not its header's.
@@ -57,7 +58,7 @@ impl Essentials {
         if pending.is_empty() {
             return Ok(None);
         }
-        let options = Options::default();
+        let options = Options { verify_each: self.verify_each, ..Options::default() };
         let mut callee = Function::default();
         while let Some(id) = pending.pop() {
             if self.is_inlined.at(id) == Some(&true) && !callees.contains_key(&id) {
