@@ -29,6 +29,8 @@ pub struct Annotations {
     debug_locs: IdVec<InstId, Option<DebugLoc>>,
     attachments: IdVec<InstId, Option<AttachmentId>>,
     cells: IdVec<AttachmentId, Attachment>,
+    /// The kinds of the cells.
+    kinds: u64,
     inst_names: IdVec<InstId, Range<u32>>,
     block_names: IdVec<BlockId, Range<u32>>,
     name_bytes: Vec<u8>,
@@ -41,6 +43,7 @@ impl Annotations {
         self.debug_locs.clear();
         self.attachments.clear();
         self.cells.clear();
+        self.kinds = 0;
         self.inst_names.clear();
         self.block_names.clear();
         self.name_bytes.clear();
@@ -53,6 +56,7 @@ impl Annotations {
             debug_locs,
             attachments,
             cells,
+            kinds,
             inst_names,
             block_names,
             name_bytes,
@@ -62,6 +66,7 @@ impl Annotations {
         self.debug_locs.copy_from(debug_locs);
         self.attachments.copy_from(attachments);
         self.cells.copy_from(cells);
+        self.kinds = *kinds;
         self.inst_names.copy_from(inst_names);
         self.block_names.copy_from(block_names);
         self.name_bytes.clone_from(name_bytes);
@@ -124,6 +129,12 @@ impl Annotations {
         !self.cells.is_empty()
     }
 
+    /// Whether any instruction may have an attachment of this kind.
+    #[inline]
+    pub fn may_have(&self, kind: MdKind) -> bool {
+        self.kinds & kind.bit() != 0
+    }
+
     /// An instruction's attachments other than `!dbg`, the last one attached first.
     #[inline]
     pub fn attachments(&self, id: InstId) -> impl Iterator<Item = (MdKind, MdId)> {
@@ -171,10 +182,12 @@ impl Annotations {
             next = cell.rest;
             let rest = next.map(|_| AttachmentId::new(self.cells.len() + 1));
             self.cells.push(Attachment { rest, ..cell });
+            self.kinds |= cell.kind.bit();
         }
     }
 
     fn push(&mut self, id: InstId, kind: MdKind, node: MdId) {
+        self.kinds |= kind.bit();
         let head = self.attachments.grow_to(id);
         *head = Some(self.cells.add(Attachment { kind, node, rest: *head }));
     }

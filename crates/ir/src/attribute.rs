@@ -6,6 +6,8 @@
 mod kind;
 mod memory;
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use bstr::{BStr, BString};
 
 pub use self::kind::{AttrKind, AttrPayload, AttrPlaces};
@@ -78,6 +80,11 @@ impl AttrSet {
     #[inline]
     pub fn has(&self, kind: AttrKind) -> bool {
         self.mask >> kind as u8 & 1 != 0
+    }
+
+    /// Whether the set has an attribute with this very value.
+    pub fn contains(&self, attribute: &Attribute) -> bool {
+        self.position(attribute.key()).is_ok_and(|index| self.attributes[index] == *attribute)
     }
 
     /// The known kinds in the set, as [`AttrKind::mask`] gives them.
@@ -230,11 +237,13 @@ impl AttrListId {
 pub struct Attributes {
     sets: Interner<AttrSet>,
     lists: Interner<AttrList>,
+    /// The kinds that any set has, as the low and the high half of a mask.
+    used: [AtomicU64; 2],
 }
 
 impl Default for Attributes {
     fn default() -> Self {
-        let table = Self { sets: Interner::default(), lists: Interner::default() };
+        let table = Self { sets: Interner::default(), lists: Interner::default(), used: Default::default() };
         table.add_set(AttrSet::default());
         table.add_list(AttrList::default());
         table
@@ -243,7 +252,18 @@ impl Default for Attributes {
 
 impl Attributes {
     pub fn add_set(&self, set: AttrSet) -> AttrSetId {
+        for (used, half) in self.used.iter().zip([set.mask as u64, (set.mask >> 64) as u64]) {
+            if half & !used.load(Ordering::Relaxed) != 0 {
+                used.fetch_or(half, Ordering::Relaxed);
+            }
+        }
         AttrSetId(self.sets.intern(set))
+    }
+
+    /// Whether anything that has been read so far has an attribute of this kind.
+    #[inline]
+    pub fn is_used(&self, kind: AttrKind) -> bool {
+        self.used[kind as usize / 64].load(Ordering::Relaxed) >> (kind as u8 % 64) & 1 != 0
     }
 
     pub fn add_list(&self, mut list: AttrList) -> AttrListId {

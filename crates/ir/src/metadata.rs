@@ -55,6 +55,13 @@ pub enum Md {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MdKind(u32);
 
+impl MdKind {
+    /// Its place in a set of kinds. Those that a module names itself may share one.
+    pub(crate) fn bit(self) -> u64 {
+        1 << self.0.min(63)
+    }
+}
+
 macro_rules! fixed_kinds {
     ($($constant:ident = $name:literal,)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]

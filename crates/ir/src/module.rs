@@ -32,6 +32,8 @@ pub struct Module {
     /// A bit for each function, modulo 64, with a block whose address is taken. It spares most searches the lock.
     pub(crate) addressed_functions: AtomicU64,
     sync_scopes: Names,
+    /// The module flag `SemanticInterposition`, read when first needed.
+    allows_interposition: OnceLock<bool>,
     globals: Vec<Global>,
     /// The globals that belong to the module, in the input's order.
     order: Vec<GlobalId>,
@@ -58,6 +60,7 @@ impl Default for Module {
             constants: Interner::default(),
             addressed_functions: AtomicU64::new(0),
             sync_scopes: Names::new(&["", "singlethread"]),
+            allows_interposition: OnceLock::new(),
             globals: Vec::new(),
             order: Vec::new(),
             by_name: OnceLock::new(),
@@ -79,6 +82,17 @@ impl Module {
     pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
         self.adopt_late();
         &mut self.globals[id.index()]
+    }
+
+    /// Whether the linker or the loader may put a definition that behaves differently in place of this one.
+    pub fn is_replaceable(&self, id: GlobalId) -> bool {
+        let global = self.global(id);
+        let read_flag = || {
+            let flag = self.metadata.module_flag("SemanticInterposition").and_then(|flag| self.metadata.value(flag));
+            flag.is_some_and(|value| !self.is_zero(value))
+        };
+        global.linkage.is_interposable()
+            || (!global.is_dso_local() && *self.allows_interposition.get_or_init(read_flag))
     }
 
     /// One more than the largest global id: the length of a side table.

@@ -3,7 +3,7 @@
 use ir::{Effects, Function, InstId, Intrinsic, Module, Op};
 
 use crate::Editor;
-use crate::memory::{access_size, is_dereferenceable};
+use crate::memory::{access_size, is_dereferenceable, split_offset};
 
 /// What a call costs beyond its arguments: itself, and the registers that it clobbers.
 pub const CALL: u32 = 4;
@@ -32,7 +32,10 @@ pub fn speculation_cost(ed: &Editor<'_>, id: InstId) -> Option<u32> {
     match ed[id].op {
         Op::Load(access) => {
             let size = access_size(ed, ed[id].ty).filter(|_| ed.is_simple(id) && ed[id].ty.is_scalar())?;
-            is_dereferenceable(ed, ed.operand(id, 0), size, access.align).then_some(2)
+            // What a load beside this one says of its result does not hold once both have moved.
+            let is_near = |(base, op)| matches!(op, Op::Load(_)) && ed.block(base) == ed.block(id);
+            let is_settled = !ed.def(split_offset(ed, ed.operand(id, 0)).0).is_some_and(is_near);
+            (is_settled && is_dereferenceable(ed, ed.operand(id, 0), size, access.align)).then_some(2)
         }
         Op::Call(_) => {
             matches!(ed.intrinsic(id)?, Abs | Smax | Smin | Umax | Umin | Bswap | Fshl | Fshr | Fabs).then_some(2)

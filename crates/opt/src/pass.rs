@@ -184,7 +184,7 @@ impl Worker {
         let may_optimize = may_optimize(module, f.id);
         let ed = Editor::open(module, std::mem::take(f), std::mem::take(&mut self.editor));
         self.inliner.adopted = None;
-        let mut session = Session { ed, may_optimize, is_combined: false, attrs: None, options, worker: self };
+        let mut session = Session { ed, may_optimize, is_combined: false, options, worker: self };
         let result = work(&mut session);
         (*f, self.editor) = session.ed.close();
         result
@@ -232,7 +232,6 @@ pub(crate) struct Session<'m, 'w> {
     pub may_optimize: bool,
     /// The combiner has seen all but what is in the editor's log.
     is_combined: bool,
-    attrs: Option<AttrListId>,
     options: &'w Options<'w>,
     worker: &'w mut Worker,
 }
@@ -244,7 +243,7 @@ impl<'m> Session<'m, '_> {
             let summary = Summary { is_combined: self.is_combined && ed.touched().is_empty(), ..Summary::of(ed) };
             Box::new(Body { f: worker.compactor.copy(ed), summary: Some(summary) })
         });
-        Edited { id: ed.id, body, attrs: self.attrs, personality: worker.inliner.adopted }
+        Edited { id: ed.id, body, attrs: Some(ed.own_attrs()), personality: worker.inliner.adopted }
     }
 
     pub fn run(&mut self, pass: Pass) -> bool {
@@ -279,9 +278,7 @@ impl<'m> Session<'m, '_> {
 
     pub fn infer_attributes(&mut self) {
         if self.may_optimize {
-            let mut attrs = None;
-            self.step(Pass::FunctionAttrs, |ed, _| attrs = ipo::infer(ed));
-            self.attrs = attrs;
+            self.step(Pass::FunctionAttrs, |ed, _| ipo::infer(ed));
         }
     }
 

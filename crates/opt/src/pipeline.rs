@@ -8,7 +8,7 @@ use crate::Pass::*;
 use crate::ipo::{self, Library, Policy};
 use crate::pass::{Session, assert_valid};
 use crate::program::Program;
-use crate::{Optimized, Options, Pass, ReadBody, loops};
+use crate::{Optimized, Options, Pass, ReadBody, loops, scalar};
 
 /// Each run of jump threading goes one block further along a path.
 const MAX_THREADINGS: usize = 3;
@@ -40,11 +40,11 @@ pub fn optimize<S: Default, E: Send>(
     };
     let mut program = Program::new(module, threads, options);
     match pipeline {
+        // The combiner needs no other body and removes no block, so it can have each while it is fresh in the cache.
+        Pipeline::Passes(passes) if passes.iter().all(|&pass| pass == Combine) => program.read_all(read, passes)?,
         Pipeline::Passes(passes) => {
-            // The combiner needs no other body and removes no block, so it can have each while it is fresh in the cache.
-            let (at_once, later) = passes.split_at(passes.iter().take_while(|&&pass| pass == Combine).count());
-            program.read_all(read, at_once)?;
-            program.run(later);
+            program.read_all(read, &[])?;
+            program.run(passes);
         }
         Pipeline::O2 => o2(&mut program, read)?,
     }
@@ -70,7 +70,7 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
     ipo::bottom_up(program, |f, callees| {
         // A function that is not going to be copied can wait, and so be simplified only once.
         if callees.may_be_copied(&f.ed) {
-            inline(f, callees);
+            inline(f, callees, Policy::Early);
             f.recombine();
             simplify(f);
         }
@@ -81,18 +81,17 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
 
     // Only what survives pays for the rest. A function with one caller joins it now, all levels at once.
     ipo::top_down(program, |f, callees| {
-        inline(f, callees);
+        inline(f, callees, Policy::Profitable);
         if !f.may_optimize {
             ipo::settle_constants(f);
         }
+        // The size of an object is best known once its address has been followed through memory and loops.
+        if scalar::asks_object_size(&f.ed) {
+            simplify_with_loops(f);
+        }
         // No argument is going to become a constant after this.
         f.force(LowerConstants);
-        if f.recombine() {
-            simplify(f);
-        }
-        if loops::has_cycle(&mut f.ed) {
-            optimize_loops(f);
-        }
+        simplify_with_loops(f);
         f.run(Dse);
         f.run(CodeGenPrepare);
         f.run(Dce);
@@ -104,9 +103,9 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
     Ok(())
 }
 
-fn inline(f: &mut Session<'_, '_>, callees: &impl Library) {
+fn inline(f: &mut Session<'_, '_>, callees: &impl Library, policy: Policy) {
     // A slot whose address went to the callees may no longer escape.
-    if f.inline(callees, Policy::Profitable) {
+    if f.inline(callees, policy) {
         f.run(Sroa);
         f.run(SimplifyCfg);
     }
@@ -128,6 +127,15 @@ fn simplify(f: &mut Session<'_, '_>) {
         }
     }
     f.recombine();
+}
+
+fn simplify_with_loops(f: &mut Session<'_, '_>) {
+    if f.recombine() {
+        simplify(f);
+    }
+    if loops::has_cycle(&mut f.ed) {
+        optimize_loops(f);
+    }
 }
 
 fn optimize_loops(f: &mut Session<'_, '_>) {

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ir::{AttrKind, Function, GlobalId, GlobalKind, IdVec, Module};
+use ir::{AttrKind, Function, GlobalId, GlobalKind, IdVec, MdKind, Module};
 use threads::Threads;
 
 use crate::Pass;
@@ -56,6 +56,8 @@ pub(crate) struct Crew<'a> {
     /// `None` to stay on the caller's thread.
     threads: Option<&'a Threads>,
     idle: Mutex<Vec<Worker>>,
+    /// Whether some body that has been read has a `!tbaa` tag.
+    has_types: bool,
 }
 
 /// A worker that goes back to its crew when dropped.
@@ -76,7 +78,7 @@ impl<'a> Crew<'a> {
         first.editor.fuel = options.fuel;
         first.editor.explanation = options.explain.then(String::new);
         let ordered = options.fuel.is_some() || options.explain || options.after_pass.is_some();
-        Self { options, threads: (!ordered).then_some(threads), idle: Mutex::new(vec![first]) }
+        Self { options, threads: (!ordered).then_some(threads), idle: Mutex::new(vec![first]), has_types: false }
     }
 
     /// Applies `work` to every item, and returns the results in the items' order. Each thread has one `S`.
@@ -90,9 +92,11 @@ impl<'a> Crew<'a> {
     {
         let idle = &self.idle;
         let hire = || (Hired { worker: idle.lock().unwrap_or_else(PoisonError::into_inner).pop(), idle }, S::default());
-        self.threads
-            .unwrap_or(&Threads::one())
-            .map(items, hire, |(hired, scratch), item| work(hired.worker.get_or_insert_default(), scratch, item))
+        self.threads.unwrap_or(&Threads::one()).map(items, hire, |(hired, scratch), item| {
+            let worker = hired.worker.get_or_insert_default();
+            worker.editor.program_has_types = self.has_types;
+            work(worker, scratch, item)
+        })
     }
 
     /// The worker that holds the fuel.
@@ -143,8 +147,9 @@ impl<'a> Program<'a> {
 
     /// Puts a body in its place, and brings the function's header up to date.
     pub fn store(&mut self, Edited { id, body, attrs, personality }: Edited) {
-        if body.is_some() {
-            self.bodies[id] = body;
+        if let Some(body) = body {
+            self.crew.has_types |= body.f.notes.may_have(MdKind::TBAA);
+            self.bodies[id] = Some(body);
         }
         if (attrs.is_some() || personality.is_some())
             && let GlobalKind::Function(header) = &mut self.module.global_mut(id).kind

@@ -71,8 +71,11 @@ impl Folder<'_> {
     pub fn object_address(self, pointer: Value) -> (Value, i64) {
         let (mut base, mut offset) = self.address(pointer);
         for _ in 0..MAX_STEPS {
-            let Some(global) = base.as_global().map(|id| self.module.global(id)) else { break };
-            let (&GlobalKind::Alias(target), false) = (&global.kind, global.linkage.is_interposable()) else { break };
+            let Some(id) = base.as_global() else { break };
+            let GlobalKind::Alias(target) = self.module.global(id).kind else { break };
+            if self.module.is_replaceable(id) {
+                break;
+            }
             let (inner, step) = self.address(target);
             (base, offset) = (inner, offset.wrapping_add(step));
         }
@@ -174,11 +177,8 @@ impl Folder<'_> {
             _ => self.size_of_global(base).is_some_and(|size| (offset as u64) < size),
         };
         let unique = |address: (Value, i64)| {
-            let global = address.0.as_global().map(|id| module.global(id));
-            inside(address)
-                && global.is_some_and(|global| {
-                    !global.linkage.is_interposable() && global.unnamed_addr != Some(UnnamedAddr::Global)
-                })
+            let is_own = |id| !module.is_replaceable(id) && module.global(id).unnamed_addr != Some(UnnamedAddr::Global);
+            inside(address) && address.0.as_global().is_some_and(is_own)
         };
         let above_null = |address, other| {
             inside(address) && module.is_zero(other) && !self.null_is_valid(ty.address_space().unwrap_or(1))

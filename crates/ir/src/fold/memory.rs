@@ -17,9 +17,9 @@ impl Folder<'_> {
 
     /// What a global holds for the whole run of the program.
     pub fn contents(self, base: Value) -> Option<Value> {
-        let global = self.module.global(base.as_global()?);
-        let variable = global.as_variable()?;
-        let fixed = variable.constant && !variable.externally_initialized && !global.linkage.is_interposable();
+        let id = base.as_global()?;
+        let variable = self.module.global(id).as_variable()?;
+        let fixed = variable.constant && !variable.externally_initialized && !self.module.is_replaceable(id);
         variable.initializer.filter(|_| fixed)
     }
 

@@ -33,12 +33,21 @@ type Values = SmallVec<[Value; 8]>;
 pub struct Folder<'m> {
     module: &'m Module,
     function: GlobalId,
+    /// The flags that arithmetic is folded without.
+    overlooked: Flags,
 }
 
 impl<'m> Folder<'m> {
     #[inline]
     pub fn new(module: &'m Module, function: GlobalId) -> Self {
-        Self { module, function }
+        Self { module, function, overlooked: Flags::empty() }
+    }
+
+    /// A folder whose arithmetic overflows as the machine's does, whatever `nsw` and `nuw` say. That refines poison,
+    /// and programs that count on it go on working.
+    #[inline]
+    pub fn wrapping(self) -> Self {
+        Self { overlooked: Flags::NSW | Flags::NUW, ..self }
     }
 
     /// The value of an instruction, if its constant operands settle it. That may be one of its other operands.

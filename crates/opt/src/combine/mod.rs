@@ -233,9 +233,15 @@ impl Combiner<'_, '_> {
         self.ed.set_op(id, op);
         self.ed.set_operand(id, first + 1, left);
         self.ed.set_operand(id, first, right);
-        if first > 0 {
-            self.ed.edit_call_site(id, |site| site.attrs = ir::AttrListId::EMPTY);
-        }
+        let attrs = &self.module.attrs;
+        self.ed.edit_call_site(id, |site| {
+            let mut list = attrs.list(site.attrs).clone();
+            if !list.params.is_empty() {
+                list.params.resize(list.params.len().max(2), Default::default());
+                list.params.swap(0, 1);
+                site.attrs = attrs.add_list(list);
+            }
+        });
         fold("constant-to-the-right", id)
     }
 }

@@ -3,8 +3,7 @@
 //! A value and its copies are then one variable with several definitions. Until [`Duplicator::repair`] has added the
 //! phis for all of them at once, the function is not in SSA form, and nothing may reason about its values.
 
-use ir::attribute::AttrSlot;
-use ir::{AttrKind, BlockId, Flags, Id, IdVec, InstId, Op, OpClass, Type, Value};
+use ir::{BlockId, Flags, Id, IdVec, InstId, Op, Value};
 use smallvec::SmallVec;
 
 use crate::ssa::SsaBuilder;
@@ -25,14 +24,8 @@ pub struct Duplicator {
 pub fn duplication_cost(ed: &Editor<'_>, block: BlockId, limit: u32) -> Option<u32> {
     let mut total = 0;
     for (position, id) in ed.insts(block).enumerate().take_while(|&(_, id)| !ed[id].op.is_terminator()) {
-        let is_unique = match ed[id].op {
-            Op::Call(_) => [AttrKind::NoDuplicate, AttrKind::Convergent, AttrKind::ReturnsTwice]
-                .into_iter()
-                .any(|kind| ed.call_has(id, AttrSlot::Function, kind)),
-            op => op.class() == OpClass::Pad || matches!(op, Op::Alloca(..)),
-        };
         total += cost::size(ed.module, ed, id);
-        if is_unique || ed[id].ty == Type::TOKEN || total > limit || position > MAX_FREE + limit as usize {
+        if !ed.is_duplicable(id) || total > limit || position > MAX_FREE + limit as usize {
             return None;
         }
     }

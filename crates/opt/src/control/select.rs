@@ -3,8 +3,8 @@
 use ir::{BlockId, Flags, InstId, MdKind, Op, Type, Value};
 
 use super::{as_branch, is_predictable, jump_target};
-use crate::Editor;
 use crate::cost::speculation_cost;
+use crate::{Change, Editor};
 
 /// What the arms and the selects may cost together, in simple instructions.
 const BUDGET: u32 = 4;
@@ -38,7 +38,7 @@ pub fn convert(ed: &mut Editor<'_>, head: BlockId) -> bool {
     for arm in arms() {
         while let Some(id) = ed.first(arm).filter(|&id| ed[id].op != Op::Br) {
             ed.move_before(id, branch);
-            ed.drop_assumptions(id);
+            ed.weaken(id, Change::Speculated);
             ed.touch(id);
         }
     }

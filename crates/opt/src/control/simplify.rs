@@ -4,9 +4,8 @@
 //! A round is a sweep forwards, in which constants and dead blocks propagate, and one backwards, in which nested
 //! conditionals collapse from the inside. Each is linear, and the rounds are capped.
 
-use ir::attribute::AttrSlot;
 use ir::flow::Cfg;
-use ir::{AttrKind, BlockId, InstId, Intrinsic, Op, TailKind, Value};
+use ir::{BlockId, InstId, Intrinsic, Op, TailKind, Value};
 use smallvec::SmallVec;
 
 use super::{branch, jump_target, select, unwind};
@@ -80,9 +79,7 @@ fn cut_where_control_stops(ed: &mut Editor<'_>, id: InstId) {
             Some(_) => None,
             None if ed.call_site(call).tail == TailKind::MustTail => None,
             None if is_void(ed.operand(id, 0)) => Some(id),
-            None => ed.next(id).filter(|&next| {
-                ed[next].op != Op::Unreachable && ed.call_has(id, AttrSlot::Function, AttrKind::NoReturn)
-            }),
+            None => ed.next(id).filter(|&next| ed[next].op != Op::Unreachable && ed.never_returns(id)),
         },
         Op::Invoke(_) => return unwind::simplify_invoke(ed, id),
         _ => None,
@@ -157,8 +154,7 @@ fn absorb_successor(ed: &mut Editor<'_>, block: BlockId, limit: usize) -> bool {
 fn avoid_dead_end(ed: &mut Editor<'_>, block: BlockId) {
     let end = ed.terminator(block);
     while let Some(id) = ed.prev(end) {
-        let is_volatile = ed[id].flags.contains(ir::Flags::VOLATILE);
-        if ed[id].op.class() == ir::OpClass::Pad || is_volatile || !ed.always_continues(id) || !ed.spend_fuel() {
+        if !ed.is_doomed_by_next(id) || !ed.spend_fuel() {
             return;
         }
         ed.erase(id);

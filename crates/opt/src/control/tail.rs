@@ -1,13 +1,12 @@
 //! Tail calls: marks the calls after which a function only returns, if they cannot reach its frame, and turns those to
 //! the function itself into a loop. A jump to a shared `ret` becomes a `ret` of its own first. Linear.
 
-use ir::attribute::AttrSlot;
 use ir::{AttrKind, BlockId, Flags, Id, InstId, Op, TailKind, Value};
 use smallvec::SmallVec;
 
 use super::jump_target;
-use crate::Editor;
 use crate::memory::{Usage, is_marker, object_of};
+use crate::{Editor, FrameUse};
 
 #[derive(Default)]
 pub struct TailCalls;
@@ -51,7 +50,9 @@ fn last_call(ed: &Editor<'_>, block: BlockId) -> Option<InstId> {
     let Op::Call(site) = ed[call].op else { return None };
     let result =
         ed.operands(ret).first().map(|&result| if exit == block { result } else { ed.value_from(result, exit, block) });
-    let is_plain = matches!(ed.call_site(site).tail, TailKind::None | TailKind::Tail) && ed.intrinsic(call).is_none();
+    let site = ed.call_site(site);
+    let is_plain =
+        matches!(site.tail, TailKind::None | TailKind::Tail) && site.bundles.is_empty() && ed.intrinsic(call).is_none();
     let is_assembly = matches!(ed.module.constant(ed.operand(call, 0)), Some(ir::Constant::InlineAsm(_)));
     (is_plain && !is_assembly && result.is_none_or(|result| result == call.into())).then_some(call)
 }
@@ -69,14 +70,7 @@ fn has_private_frame(ed: &Editor<'_>) -> Option<bool> {
     for id in ed.params().filter(|&param| is_copied(ed, param)).chain(ed.all_insts()) {
         match ed[id].op {
             Op::Param | Op::Alloca(..) => has_frame = Usage::of(ed, id).map(|_| true)?,
-            Op::Call(_) | Op::Invoke(_) if ed.call_has(id, AttrSlot::Function, AttrKind::ReturnsTwice) => return None,
-            Op::Call(_)
-                if ed
-                    .intrinsic(id)
-                    .is_some_and(|it| it == ir::Intrinsic::VaStart || it.effects() == ir::Effects::Frame) =>
-            {
-                return None;
-            }
+            Op::Call(_) | Op::Invoke(_) if ed.frame_use(id) != FrameUse::None => return None,
             _ => {}
         }
     }
@@ -106,7 +100,7 @@ fn may_loop(ed: &Editor<'_>) -> bool {
     let is_plain = |param: InstId| {
         !promises.into_iter().any(|kind| ed.module.attrs.param(ed.own_attrs(), param.index()).has(kind))
     };
-    !is_variadic && !crate::ipo::is_replaceable(ed.module, ed.id) && ed.params().all(is_plain)
+    !is_variadic && !ed.module.is_replaceable(ed.id) && ed.params().all(is_plain)
 }
 
 fn loop_instead(ed: &mut Editor<'_>, calls: &[InstId]) {

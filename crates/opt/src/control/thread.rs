@@ -111,7 +111,10 @@ impl Arrival<'_, '_> {
         if let Some(truth) = self.conditions().find_map(|(condition, truth)| ed.implied(condition, truth, value)) {
             return Some(Value::bool(truth));
         }
-        (op.is_pure() && depth > 0).then_some(())?;
+        // The copy of a `freeze` need not pick what folding would.
+        if !op.is_pure() || depth == 0 || (op == Op::Freeze && !ed.is_noundef(self.translated(ed.operand(id, 0)))) {
+            return None;
+        }
         let settled = |&operand: &Value| self.constant(operand, depth - 1).unwrap_or(operand);
         let operands: SmallVec<[Value; 3]> = ed.operands(id).iter().map(settled).collect();
         let folded = ed.folder().op(op, ed[id].flags, ed[id].ty, &operands).filter(|folded| folded.is_constant());

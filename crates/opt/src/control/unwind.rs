@@ -1,7 +1,6 @@
 //! Removes exception edges that are never taken, or that lead to nothing worth doing.
 
-use ir::attribute::AttrSlot;
-use ir::{AttrKind, BlockId, Flags, InstId, Op, Type, Value};
+use ir::{BlockId, Flags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::jump_target;
@@ -15,7 +14,7 @@ pub fn simplify_invoke(ed: &mut Editor<'_>, id: InstId) {
     let (block, index) = (ed.block(id), ed.operands(id).len() - 2);
     let [Some(normal), Some(pad)] = [index, index + 1].map(|index| ed.operand(id, index).as_block()) else { return };
     let ends = |block| ed.first(block).is_some_and(|first| ed[first].op == Op::Unreachable);
-    if !ends(normal) && ed.call_has(id, AttrSlot::Function, AttrKind::NoReturn) && ed.spend_fuel() {
+    if !ends(normal) && ed.never_returns(id) && ed.spend_fuel() {
         let end = ed.add_block();
         ed.append(end, Op::Unreachable, Flags::empty(), Type::VOID, &[]);
         ed.set_operand(id, index, end.into());

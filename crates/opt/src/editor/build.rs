@@ -5,6 +5,7 @@ use ir::{Access, Align, AllocaKind, Flags, InstId, IntPredicate, Intrinsic, MdKi
 use smallvec::SmallVec;
 
 use super::Editor;
+use crate::Change;
 
 impl Editor<'_> {
     /// The result of a pure operation: a constant if it folds, or else a new instruction.
@@ -106,7 +107,7 @@ impl Editor<'_> {
     }
 
     pub fn copy_notes(&mut self, from: InstId, to: InstId) {
-        self.f.notes.copy_attachments(from, to);
+        self.inherit_attachments(from, to, Change::Copied);
         self.copy_location(from, to);
     }
 

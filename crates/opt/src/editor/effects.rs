@@ -1,18 +1,38 @@
-//! What an instruction may do besides computing its result, going by opcodes, attributes and the intrinsic table.
+//! What an instruction may do to memory and to control, going by opcodes, attributes and the intrinsic table.
+//!
+//! This is the one place that knows. A pass asks here, or asks alias analysis, which adds where each effect falls.
 
 use ir::attribute::{AttrSlot, MemoryEffects, MemoryLocation};
-use ir::{AttrKind, AttrListId, AttrSet, Constant, Effects, Flags, InstId, Intrinsic, MdKind, Op, OpClass, Ordering};
+use ir::{
+    AttrKind, AttrListId, AttrSet, Constant, Effects, Flags, InstId, Intrinsic, MdKind, Op, OpClass, Ordering,
+    TailKind, Type, Value,
+};
 
 use super::Editor;
 
 const ARGUMENTS: MemoryEffects = MemoryEffects::only(MemoryLocation::Argument);
 const INACCESSIBLE: MemoryEffects = MemoryEffects::only(MemoryLocation::Inaccessible);
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FrameUse {
+    #[default]
+    None,
+    /// It tells of the frame, so it would say something else in a caller's.
+    Inspects,
+    /// It would be wrong in any other.
+    Owns,
+}
+
 /// Attributes.
 impl<'m> Editor<'m> {
     /// The attributes of the function that is being edited.
+    #[inline]
     pub fn own_attrs(&self) -> AttrListId {
-        self.module.global(self.f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs)
+        self.attrs
+    }
+
+    pub fn set_own_attrs(&mut self, attrs: AttrListId) {
+        self.attrs = attrs;
     }
 
     /// The attributes of a call, and those of its callee if the call is direct and has the callee's type.
@@ -33,6 +53,7 @@ impl<'m> Editor<'m> {
     }
 }
 
+/// Memory.
 impl Editor<'_> {
     /// The memory that an instruction may read or write. A plain load or store reaches only its argument.
     /// Whatever is volatile or orders other accesses counts as reading and writing everything.
@@ -52,10 +73,9 @@ impl Editor<'_> {
         use Intrinsic::*;
         match self.intrinsic(id).map(|intrinsic| (intrinsic, intrinsic.effects())) {
             Some((_, Effects::None | Effects::Frame)) => MemoryEffects::NONE,
-            Some((Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, _)) => match self.f.args(id).last() {
-                Some(&ir::Value::FALSE) => ARGUMENTS,
-                _ => MemoryEffects::ANY,
-            },
+            Some((Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, _)) if self.is_volatile(id) => {
+                MemoryEffects::ANY
+            }
             // Their addresses are a vector, which is not a pointer argument.
             Some((MaskedGather, _)) => MemoryEffects::READ,
             Some((MaskedScatter, _)) => MemoryEffects::ANY,
@@ -70,10 +90,22 @@ impl Editor<'_> {
                 let [site, callee] = self.call_attrs(id, AttrSlot::Function);
                 let declared = site.memory() & callee.memory();
                 match self.module.constant(self.f.operand(id, 0)) {
+                    _ if site.has(AttrKind::ReturnsTwice) || callee.has(AttrKind::ReturnsTwice) => MemoryEffects::ANY,
                     Some(Constant::InlineAsm(asm)) if asm.side_effects => declared | INACCESSIBLE,
                     _ => declared,
                 }
             }
+        }
+    }
+
+    pub fn is_volatile(&self, id: InstId) -> bool {
+        use Intrinsic::*;
+        match self.f[id].op {
+            Op::Call(_) | Op::Invoke(_) => {
+                matches!(self.intrinsic(id), Some(Memcpy | MemcpyInline | Memmove | Memset | MemsetInline))
+                    && self.f.args(id).last() != Some(&Value::FALSE)
+            }
+            op => op.class() == OpClass::Memory && self.f[id].flags.contains(Flags::VOLATILE),
         }
     }
 
@@ -102,6 +134,41 @@ impl Editor<'_> {
         self.memory_effects(id).may_write()
     }
 
+    /// Whether a write may matter even if it changes no byte, by changing the type that `!tbaa` says they have.
+    /// The loads that count on that may be in a caller, or in a callee that is inlined later.
+    #[inline]
+    pub fn writes_may_retype(&self) -> bool {
+        self.state.program_has_types || self.f.notes.may_have(MdKind::TBAA)
+    }
+
+    /// Whether an instruction ends the life of stack objects that it does not name: those that are not static.
+    #[inline]
+    pub fn releases_stack(&self, id: InstId) -> bool {
+        self.intrinsic(id) == Some(Intrinsic::Stackrestore)
+    }
+
+    /// Whether an `alloca` is part of the frame, and so lasts until the function returns.
+    #[inline]
+    pub fn is_static_alloca(&self, id: InstId) -> bool {
+        matches!(self.f[id].op, Op::Alloca(_, _, kind) if !kind.inalloca)
+            && self.f.block_of(id) == Some(self.f.entry())
+            && self.f.operand(id, 0).as_small_int().is_some()
+    }
+
+    /// The argument that a call is sure to return, as a pointer to the same bytes.
+    pub fn passed_pointer(&self, call: InstId) -> Option<Value> {
+        use Intrinsic::*;
+        let args = self.f.args(call);
+        if matches!(self.intrinsic(call), Some(ThreadlocalAddress | LaunderInvariantGroup | StripInvariantGroup)) {
+            return args.first().copied();
+        }
+        let index = (0..args.len()).find(|&index| self.call_has(call, AttrSlot::Param(index), AttrKind::Returned))?;
+        Some(args[index]).filter(|&argument| self.ty(argument) == self.f[call].ty)
+    }
+}
+
+/// Control.
+impl Editor<'_> {
     /// Whether an exception may come out of an instruction, to a pad or to the caller.
     pub fn may_unwind(&self, id: InstId) -> bool {
         match self.f[id].op {
@@ -116,16 +183,35 @@ impl Editor<'_> {
         }
     }
 
-    /// Whether an instruction is sure to finish, by returning or by unwinding.
+    /// Whether an instruction is sure to finish, by returning or by unwinding. What is volatile may trap.
     pub fn will_return(&self, id: InstId) -> bool {
         match self.f[id].op {
+            _ if self.is_volatile(id) => false,
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => {
                 self.intrinsic(id).is_some_and(|intrinsic| intrinsic.effects() != Effects::Any)
                     || self.call_has(id, AttrSlot::Function, AttrKind::WillReturn)
             }
-            Op::Store(_) => !self.f[id].flags.contains(Flags::VOLATILE),
             _ => true,
         }
+    }
+
+    /// Whether a call is sure not to come back, other than by unwinding.
+    #[inline]
+    pub fn never_returns(&self, id: InstId) -> bool {
+        self.call_has(id, AttrSlot::Function, AttrKind::NoReturn)
+    }
+
+    /// Whether control may come out of an instruction again, from any later call, as it does out of `setjmp`.
+    #[inline]
+    pub fn returns_twice(&self, id: InstId) -> bool {
+        self.module.attrs.is_used(AttrKind::ReturnsTwice)
+            && self.f[id].op.call().is_some()
+            && self.call_has(id, AttrSlot::Function, AttrKind::ReturnsTwice)
+    }
+
+    /// Whether any instruction returns twice. Then the function has paths that its edges do not show.
+    pub fn has_second_returns(&self) -> bool {
+        self.module.attrs.is_used(AttrKind::ReturnsTwice) && self.f.all_insts().any(|id| self.returns_twice(id))
     }
 
     /// Whether control is sure to go on from an instruction to the next.
@@ -133,7 +219,10 @@ impl Editor<'_> {
     pub fn always_continues(&self, id: InstId) -> bool {
         self.f[id].op.is_pure() || (self.will_return(id) && !self.may_unwind(id))
     }
+}
 
+/// What may be done to an instruction.
+impl Editor<'_> {
     /// Whether an instruction may be dropped when its result is unused.
     #[inline]
     pub fn is_removable(&self, id: InstId) -> bool {
@@ -147,8 +236,59 @@ impl Editor<'_> {
         }
     }
 
+    /// Whether an instruction may be dropped when undefined behaviour follows it.
+    pub fn is_doomed_by_next(&self, id: InstId) -> bool {
+        self.always_continues(id) && self.f[id].op.class() != OpClass::Pad && self.f[id].ty != Type::TOKEN
+    }
+
+    /// Whether a call gives the same result whenever it has the same arguments, and does nothing that needs a second.
+    #[inline]
+    pub fn is_mergeable_call(&self, id: InstId) -> bool {
+        const UNIQUE: u128 = AttrKind::mask(&[AttrKind::Convergent, AttrKind::NoMerge]);
+        matches!(self.f[id].op, Op::Call(site) if self.f.call_site(site).tail != TailKind::MustTail)
+            && ![Type::VOID, Type::TOKEN].contains(&self.f[id].ty)
+            && self.memory_effects(id) == MemoryEffects::NONE
+            && self.call_attrs(id, AttrSlot::Function).iter().all(|set| set.kinds() & UNIQUE == 0)
+    }
+
+    /// Whether some of the paths through an instruction may be given a copy of it.
+    pub fn is_duplicable(&self, id: InstId) -> bool {
+        const UNIQUE: u128 = AttrKind::mask(&[AttrKind::NoDuplicate, AttrKind::Convergent, AttrKind::ReturnsTwice]);
+        match self.f[id].op {
+            _ if self.f[id].ty == Type::TOKEN => false,
+            Op::Call(_) => self.call_attrs(id, AttrSlot::Function).iter().all(|set| set.kinds() & UNIQUE == 0),
+            Op::Alloca(..) => false,
+            op => op.class() != OpClass::Pad,
+        }
+    }
+
+    /// How far a call depends on the frame that it is made from.
+    pub fn frame_use(&self, call: InstId) -> FrameUse {
+        use Intrinsic::*;
+        match self.intrinsic(call) {
+            Some(VaStart | Stackprotector | EhDwarfCfa | EhUnwindInit) => FrameUse::Owns,
+            Some(Other) if !self.is_known_computation(call) => FrameUse::Owns,
+            Some(intrinsic) if intrinsic.effects() == Effects::Frame => FrameUse::Inspects,
+            None if self.returns_twice(call) => FrameUse::Owns,
+            _ => FrameUse::None,
+        }
+    }
+
+    /// Whether an intrinsic that the table lacks is of a family that only computes, or accesses memory.
+    fn is_known_computation(&self, call: InstId) -> bool {
+        let name = self.f.callee(call).map_or(&[][..], |callee| &self.module.global(callee).name);
+        let mut words = name.split(|&byte| byte == b'.').skip(1).skip_while(|&word| word == b"experimental");
+        match words.next().unwrap_or_default() {
+            b"x86" => words.next().is_some_and(|word| word != b"seh"),
+            b"aarch64" | b"arm" | b"ppc" | b"constrained" | b"vector" | b"vp" | b"masked" | b"matrix" => true,
+            b"memcpy" | b"memmove" | b"memset" | b"clmul" | b"cttz" | b"fptrunc" | b"sincospi" => true,
+            b"sdiv" | b"udiv" | b"pseudoprobe" | b"pcmarker" | b"instrprof" | b"type" | b"public" => true,
+            _ => false,
+        }
+    }
+
     /// Whether an instruction may run where it did not before, whatever its local operands are. No load may.
-    /// Whoever moves one must call [`Self::drop_assumptions`].
+    /// Whoever moves one must [`weaken`](Self::weaken) it.
     pub fn is_speculatable(&self, id: InstId) -> bool {
         let divisor = || {
             let divisor = self.f.operand(id, 1);
@@ -159,16 +299,6 @@ impl Editor<'_> {
             Op::SDiv | Op::SRem => divisor().is_some_and(|divisor| !divisor.is_zero() && !divisor.is_all_ones()),
             Op::Call(_) => self.intrinsic(id).is_some_and(|intrinsic| intrinsic.effects() == Effects::None),
             op => op.is_pure(),
-        }
-    }
-
-    /// Removes the attachments and call attributes that may hold only where an instruction stood until now.
-    pub fn drop_assumptions(&mut self, id: InstId) {
-        self.f.notes.retain_attachments(id, |kind, _| {
-            matches!(kind, MdKind::RANGE | MdKind::NONNULL | MdKind::ALIGN | MdKind::PROF | MdKind::FPMATH)
-        });
-        if self.f[id].op.call().is_some_and(|call| self.f.call_site(call).attrs != AttrListId::EMPTY) {
-            self.edit_call_site(id, |site| site.attrs = AttrListId::EMPTY);
         }
     }
 }

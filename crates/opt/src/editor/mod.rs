@@ -8,13 +8,18 @@
 mod build;
 mod control;
 mod effects;
+mod promises;
 mod uses;
 
 use std::ops::Deref;
 
-use ir::{Annotations, BlockId, CallId, CallSite, Flags, Function, IdVec, InstId, Intrinsic, Module, Op, Type, Value};
+use ir::{
+    Annotations, AttrListId, BlockId, CallId, CallSite, Flags, Function, IdVec, InstId, Intrinsic, Module, Op, Type,
+    Value,
+};
 use smallvec::SmallVec;
 
+pub use self::effects::FrameUse;
 pub use self::uses::Use;
 use self::uses::UseLists;
 use crate::analysis::KnownCache;
@@ -26,6 +31,8 @@ pub struct EditorState {
     pub fuel: Option<u64>,
     /// Where [`Editor::explain`] writes, if anyone asked.
     pub explanation: Option<String>,
+    /// Whether some body of the program has a `!tbaa` tag.
+    pub program_has_types: bool,
     changes: u64,
     uses: UseLists,
     flow: control::FlowCache,
@@ -54,6 +61,8 @@ impl EditorState {
 pub struct Editor<'m> {
     pub module: &'m Module,
     f: Function,
+    /// The function's attributes, which its header gets once it is closed.
+    attrs: AttrListId,
     state: EditorState,
 }
 
@@ -74,7 +83,8 @@ impl<'m> Editor<'m> {
         state.touched.clear();
         state.is_touched.reset(f.inst_capacity(), false);
         state.replacements.clear();
-        Self { module, f, state }
+        let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
+        Self { module, f, attrs, state }
     }
 
     pub fn close(mut self) -> (Function, EditorState) {
@@ -474,7 +484,7 @@ impl Editor<'_> {
         self.use_count(id) == 0 && self.f.block_of(id).is_some() && self.is_removable(id)
     }
 
-    /// Moves an instruction that is not a terminator to just before `next`. See also [`Self::drop_assumptions`].
+    /// Moves an instruction that is not a terminator to just before `next`. See also [`Self::weaken`].
     pub fn move_before(&mut self, id: InstId, next: InstId) {
         self.leave_debug_records(id);
         self.f.remove(id);

@@ -37,7 +37,7 @@ impl Essentials {
             if header.has_body && module.attrs.function(header.attrs).has(AttrKind::AlwaysInline) {
                 *is_inlined.grow_to(id) = true;
                 *needs_work.grow_to(id) = true;
-            } else if header.intrinsic == Some(Intrinsic::IsConstant) {
+            } else if header.intrinsic.is_some_and(is_question) {
                 *needs_work.grow_to(id) = true;
             }
         }
@@ -76,13 +76,18 @@ impl Essentials {
     }
 }
 
+/// Whether an intrinsic asks what the compiler knows.
+fn is_question(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic, Intrinsic::IsConstant | Intrinsic::Objectsize)
+}
+
 /// Folds constants into the operands that have to be constant, if there are any.
 pub fn settle_constants(session: &mut Session<'_, '_>) {
     let ed = &session.ed;
     let needs_constant = |id: InstId| {
         let is_assembly = matches!(ed.module.constant(ed.operand(id, 0)), Some(Constant::InlineAsm(asm))
             if asm.constraints.iter().any(|letter| b"inIJKLMNOZesX".contains(letter)));
-        is_assembly || ed.intrinsic(id) == Some(Intrinsic::IsConstant)
+        is_assembly || ed.intrinsic(id).is_some_and(is_question)
     };
     if !ed.all_insts().any(|id| ed[id].op.call().is_some() && needs_constant(id)) {
         return;

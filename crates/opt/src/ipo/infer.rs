@@ -1,31 +1,33 @@
 //! Attribute inference: what a body shows of the function's effects and of its pointer parameters.
 //!
-//! Runs bottom-up, so callees are known. A call to the function itself adds nothing. Linear.
+//! Runs bottom-up, so callees are known. Linear.
 
 use ir::attribute::{Access, AttrSlot, MemoryEffects, MemoryLocation};
-use ir::{AttrKind, AttrListId, Attribute, Id, InstId, Linkage, Op, Value};
+use ir::{AttrKind, Attribute, Id, InstId, Linkage, Op, Value};
 
 use crate::Editor;
 use crate::memory::{Usage, is_marker, object_of};
 
 const CAPTURES_ADDRESS: u64 = 0x33;
 
-/// The function's attributes with what its body adds, if the linker is sure to keep that body.
-pub fn infer(ed: &mut Editor<'_>) -> Option<AttrListId> {
+/// Adds what its body shows to the function's attributes, if the linker is sure to keep that body.
+pub fn infer(ed: &mut Editor<'_>) {
     // An equivalent definition may have been optimised less, and so do more.
     if !matches!(ed.module.global(ed.id).linkage, Linkage::External | Linkage::Internal | Linkage::Private)
-        || super::is_replaceable(ed.module, ed.id)
+        || ed.module.is_replaceable(ed.id)
     {
-        return None;
+        return;
     }
     let cfg = ed.cfg();
     let goes_back = |&block: &ir::BlockId| ed.successors(block).any(|to| cfg.rpo_index(to) <= cfg.rpo_index(block));
-    let (mut unwinds, mut returns, mut finishes) = (false, false, !cfg.rpo().iter().any(goes_back));
+    let (mut unwinds, mut returns, mut repeats) = (false, false, cfg.rpo().iter().any(goes_back));
+    let mut calls_finish = true;
     let mut memory = MemoryEffects::NONE;
     for id in ed.all_insts().filter(|&id| !ed[id].op.is_pure()) {
         let recurs = super::direct_callee(ed, id) == Some(ed.id);
         returns |= ed[id].op == Op::Ret;
-        finishes = finishes && !recurs && ed.will_return(id);
+        repeats |= recurs;
+        calls_finish = calls_finish && (recurs || ed.will_return(id));
         unwinds = unwinds || (!recurs && escapes_by_unwinding(ed, id));
         if memory != MemoryEffects::ANY {
             memory = memory | visible_effects(ed, id);
@@ -36,7 +38,8 @@ pub fn infer(ed: &mut Editor<'_>) -> Option<AttrListId> {
     let mut list = attrs.list(ed.own_attrs()).clone();
     let own = attrs.set(list.function);
     memory = memory & own.memory();
-    finishes |= own.has(AttrKind::MustProgress) && !memory.may_write();
+    // `mustprogress` is about the function's own loops, and not about those of its callees.
+    let finishes = calls_finish && (!repeats || (own.has(AttrKind::MustProgress) && !memory.may_write()));
     let found =
         [(!unwinds, AttrKind::NoUnwind), (!returns, AttrKind::NoReturn), (finishes && returns, AttrKind::WillReturn)];
     let found =
@@ -50,7 +53,7 @@ pub fn infer(ed: &mut Editor<'_>) -> Option<AttrListId> {
 
     changes.retain(|change| !change.1.is_empty());
     if changes.is_empty() || !ed.spend_fuel() {
-        return None;
+        return;
     }
     for (slot, new) in changes {
         let mut set = attrs.set(list.get(slot)).clone();
@@ -63,7 +66,7 @@ pub fn infer(ed: &mut Editor<'_>) -> Option<AttrListId> {
                 .add_set(attrs.set(*set).iter().filter(|it| it.kind() != Some(AttrKind::Writable)).cloned().collect());
         }
     }
-    Some(attrs.add_list(list))
+    ed.set_own_attrs(attrs.add_list(list));
 }
 
 /// An invoke lets an exception through unless its pad takes every one. A clean-up does not count, because the search

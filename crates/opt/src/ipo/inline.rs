@@ -4,15 +4,16 @@
 //! a stack slot that is passed to it, which may then become registers. Estimating stops at the threshold.
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, AttrSet, BlockId, Function, GlobalId, IdVec, InstId, Module, Op, TailKind, Value};
+use ir::{AttrKind, Attribute, BlockId, Function, GlobalId, IdVec, InstId, Module, Op, TailKind, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::agreement::{Agreement, is_lost};
 use super::splice::{Splicer, fold_with};
 use super::{Body, Summary, direct_callee};
 use crate::control::taken_target;
 use crate::memory::{slot_type, split_offset};
-use crate::{Editor, cost};
+use crate::{Editor, FrameUse, cost};
 
 /// How much larger than the call an inlined body may be, by [`cost::size`].
 const THRESHOLD: u32 = 36;
@@ -29,6 +30,8 @@ const HARD_MAX_GROWTH: usize = 1 << 20;
 pub const MAX_FRAME: u64 = 1024;
 /// How deep calls that inlining has exposed are followed.
 const MAX_COPIES: usize = 6;
+/// A larger callee waits while its caller is itself sure to be copied, so that a chain of them is not quadratic.
+const MAX_RECOPIED: u32 = 200;
 /// How far back recursion is looked for.
 const MAX_DEPTH: usize = 32;
 
@@ -47,6 +50,8 @@ pub enum Policy {
     /// Only what is marked `alwaysinline`.
     Required,
     Profitable,
+    /// The same, for a function that is visited again, or whose callers are.
+    Early,
 }
 
 #[derive(Default)]
@@ -80,17 +85,6 @@ enum Estimate {
     InSlot,
 }
 
-/// Whether the attributes of two functions let one hold the other's code.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Agreement {
-    Never,
-    /// The caller would lose a protection, or be built for another processor.
-    IfRequired,
-    /// The caller has more of the processor's features.
-    WithoutVectorCalls,
-    Always,
-}
-
 impl Inliner {
     pub fn run(&mut self, ed: &mut Editor<'_>, library: &impl Library, policy: Policy) {
         self.history.clear();
@@ -98,6 +92,7 @@ impl Inliner {
             return;
         }
         let (start, mut growth) = (ed.inst_capacity(), 0u32);
+        let may_wait = policy == Policy::Early && ed.module.attrs.function(ed.own_attrs()).has(AttrKind::AlwaysInline);
         // The last call of a block goes first, so that splitting the block moves few instructions.
         while let Some(candidate) = self.pending.pop() {
             let Some(body) = direct_callee(ed, candidate.call).and_then(|id| library.body(id)) else { continue };
@@ -105,7 +100,10 @@ impl Inliner {
             let is_required = ed.call_has(candidate.call, AttrSlot::Function, AttrKind::AlwaysInline);
             let joins = candidate.copies == 0 && library.has_one_caller(callee.id);
             let is_wanted = is_required || joins;
-            let may_pay = policy == Policy::Profitable && !candidate.is_stale && summary.size <= MAX_ESTIMATED;
+            let may_pay = policy != Policy::Required && !candidate.is_stale && summary.size <= MAX_ESTIMATED;
+            if may_wait && is_required && summary.size > MAX_RECOPIED {
+                continue;
+            }
             if (is_wanted || may_pay)
                 && ed.inst_capacity() - start < HARD_MAX_GROWTH
                 && self.is_allowed(ed, candidate, callee.id, summary, is_required)
@@ -160,12 +158,32 @@ impl Inliner {
         if refused || recurs || in_funclet || site.tail == TailKind::MustTail || !site.bundles.is_empty() {
             return false;
         }
-        let sets = [ed.id, callee].map(|id| module.attrs.list(header(module, id).attrs).function);
-        let agreement =
-            *self.agreements.entry(sets).or_insert_with(|| agreement(sets.map(|set| module.attrs.set(set))));
+        let agreement = self.agreement(ed, callee);
         let personality = header(module, ed.id).personality.or(self.adopted);
         may_inline(module, ed.id, callee, summary, agreement, is_required)
             && header(module, callee).personality.is_none_or(|own| personality.is_none_or(|other| other == own))
+    }
+
+    fn agreement(&mut self, ed: &Editor<'_>, callee: GlobalId) -> Agreement {
+        let attrs = &ed.module.attrs;
+        let sets = [ed.own_attrs(), header(ed.module, callee).attrs].map(|list| attrs.list(list).function);
+        *self.agreements.entry(sets).or_insert_with(|| Agreement::between(attrs.set(sets[0]), attrs.set(sets[1])))
+    }
+
+    /// Makes the caller's attributes, and those of the calls that it has just taken in, true of the callee's code.
+    fn reconcile_attributes(&mut self, ed: &mut Editor<'_>, callee: GlobalId) {
+        let (attrs, agreement) = (&ed.module.attrs, self.agreement(ed, callee));
+        if agreement.weakens_caller {
+            let callee = attrs.function(header(ed.module, callee).attrs);
+            ed.set_own_attrs(attrs.edit(ed.own_attrs(), AttrSlot::Function, |set| {
+                *set = set.iter().filter(|attribute| !is_lost(attribute, callee)).cloned().collect();
+            }));
+        }
+        for &(call, ..) in if agreement.marks_calls { &self.splicer.calls[..] } else { &[] } {
+            if ed.intrinsic(call).is_none() && !ed.call_has(call, AttrSlot::Function, AttrKind::Builtin) {
+                ed.add_call_attribute(call, AttrSlot::Function, Attribute::Enum(AttrKind::NoBuiltin));
+            }
+        }
     }
 
     fn pays(&mut self, ed: &Editor<'_>, at: Candidate, callee: &Function, summary: &Summary, growth: u32) -> bool {
@@ -252,6 +270,7 @@ impl Inliner {
             format!("inline: @{} into @{}", ed.module.global(callee.id).name, ed.module.global(ed.id).name)
         });
         self.splicer.splice(ed, at.call, callee, summary);
+        self.reconcile_attributes(ed, callee.id);
         if header(ed.module, ed.id).personality.is_none() {
             self.adopted = self.adopted.or(header(ed.module, callee.id).personality);
         }
@@ -298,58 +317,16 @@ pub fn may_inline(
     agreement: Agreement,
     is_required: bool,
 ) -> bool {
-    let agrees = match agreement {
-        Agreement::Never => false,
-        Agreement::IfRequired => is_required,
-        Agreement::WithoutVectorCalls => is_required || !summary.passes_vectors,
-        Agreement::Always => true,
-    };
     let is_special = |&set: &ir::AttrSetId| {
         let kinds = [AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftError];
         kinds.into_iter().any(|kind| module.attrs.set(set).has(kind))
     };
-    agrees
-        && !summary.needs_own_frame
+    agreement.allows(summary, is_required)
+        && summary.frame_use <= if is_required { FrameUse::Inspects } else { FrameUse::None }
         && !summary.has_funclets
         && (is_required || !summary.moves_stack_pointer)
-        && !super::is_replaceable(module, callee)
+        && !module.is_replaceable(callee)
         && header(module, caller).gc == header(module, callee).gc
         && header(module, callee).prologue.is_none()
         && !module.attrs.list(header(module, callee).attrs).params.iter().any(is_special)
-}
-
-pub fn agreement([caller, callee]: [&AttrSet; 2]) -> Agreement {
-    use AttrKind::*;
-    let differs = |kind| caller.has(kind) != callee.has(kind);
-    let loses = |kind| callee.has(kind) && !caller.has(kind);
-    let features = |set: &AttrSet| -> Vec<Vec<u8>> {
-        let listed = set.string("target-features").into_iter().flat_map(|list| list.split(|&byte| byte == b','));
-        // Every x86-64 has these, and not every front end says so.
-        let implied = |feature: &&[u8]| {
-            matches!(*feature, b"+sse" | b"+sse2") && set.string("target-cpu").is_some_and(|cpu| cpu == "x86-64")
-        };
-        listed.filter(|feature| feature.starts_with(b"+") && !implied(feature)).map(<[u8]>::to_vec).collect()
-    };
-    let (has, needs) = (features(caller), features(callee));
-    let guard = |set: &AttrSet| [StackProtectReq, StackProtectStrong, StackProtect].map(|kind| set.has(kind));
-    let instrumented = [SanitizeAddress, SanitizeThread, SanitizeMemory, SanitizeHwAddress, SanitizeMemTag, SafeStack];
-    let strings = ["target-cpu", "denormal-fp-math", "denormal-fp-math-f32"];
-    if [Naked, PresplitCoroutine, OptNone].into_iter().any(|kind| callee.has(kind))
-        || differs(StrictFp)
-        || loses(NullPointerIsValid)
-    {
-        Agreement::Never
-    } else if guard(callee) > guard(caller)
-        || instrumented.into_iter().any(differs)
-        || [NoImplicitFloat, SpeculativeLoadHardening].into_iter().any(loses)
-        || strings.into_iter().any(|key| callee.string(key).is_some_and(|own| Some(own) != caller.string(key)))
-        || (callee.string("no-builtins").is_some() && caller.string("no-builtins").is_none())
-        || !needs.iter().all(|feature| has.contains(feature))
-    {
-        Agreement::IfRequired
-    } else if has.len() > needs.len() {
-        Agreement::WithoutVectorCalls
-    } else {
-        Agreement::Always
-    }
 }

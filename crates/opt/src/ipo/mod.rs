@@ -1,5 +1,6 @@
 //! Passes that look at more than one function.
 
+mod agreement;
 mod essentials;
 mod globals;
 mod infer;
@@ -9,7 +10,7 @@ mod reach;
 mod splice;
 mod summary;
 
-use ir::{GlobalId, InstId, Module};
+use ir::{GlobalId, InstId};
 
 pub use self::essentials::{Essentials, EssentialsWorker, settle_constants};
 pub use self::globals::find_constant_globals;
@@ -27,14 +28,6 @@ pub fn direct_callee(ed: &Editor<'_>, call: InstId) -> Option<GlobalId> {
     let (id, site) = (ed.callee(call)?, ed.call_site(ed[call].op.call()?));
     let global = ed.module.global(id);
     (global.as_function()?.conv == site.conv && global.value_type == site.signature).then_some(id)
-}
-
-/// Whether the linker or the loader may put a definition that behaves differently in place of this one.
-pub fn is_replaceable(module: &Module, id: GlobalId) -> bool {
-    let (global, metadata) = (module.global(id), &module.metadata);
-    let is_set = |flag| metadata.value(flag).is_some_and(|value| !module.is_zero(value));
-    global.linkage.is_interposable()
-        || (!global.is_dso_local() && metadata.module_flag("SemanticInterposition").is_some_and(is_set))
 }
 
 pub fn inline(program: &mut Program<'_>) {

@@ -2,7 +2,8 @@
 
 use ir::{AttrKind, GlobalId, Id, IdVec, Module, Value};
 
-use super::inline::{Library, MAX_FRAME, agreement, may_inline};
+use super::agreement::Agreement;
+use super::inline::{Library, MAX_FRAME, may_inline};
 use super::reach::{Reach, count_references};
 use super::{Body, Summary};
 use crate::pass::Session;
@@ -158,14 +159,16 @@ fn plan_joins(program: &Program<'_>, order: &[GlobalId], references: &[u8]) -> I
         let Some(own) = summary(bodies, caller) else { continue };
         let may_multiply = references[caller.index()] > 1 && own.size <= MAX_SHRINKABLE / 4;
         let (mut size, mut frame) = (own.size, own.frame);
-        for &callee in own.calls.iter().filter(|_| may_optimize(module, caller) && !may_multiply) {
+        // Beside `setjmp`, no value stays in a register for long.
+        let has_room = may_optimize(module, caller) && !may_multiply && !own.has_second_returns;
+        for &callee in if has_room { &own.calls[..] } else { &[] } {
             if references.get(callee.index()) == Some(&1)
                 && module.global(callee).linkage.is_local()
                 && let (Some(&Some((more, more_frame))), Some(summary)) = (totals.at(callee), summary(bodies, callee))
                 && size.saturating_add(more) <= MAX_JOINED_SIZE
                 && more_frame <= MAX_FRAME
                 && ![AttrKind::NoInline, AttrKind::Cold].into_iter().any(|kind| attrs(callee).has(kind))
-                && may_inline(module, caller, callee, summary, agreement([caller, callee].map(attrs)), false)
+                && may_inline(module, caller, callee, summary, Agreement::between(attrs(caller), attrs(callee)), false)
             {
                 joining[callee] = true;
                 (size, frame) = (size + more, frame.max(own.frame.saturating_add(more_frame)));

@@ -13,9 +13,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Summary;
-use crate::Editor;
 use crate::control::taken_target;
 use crate::memory::{argument_align, is_marker, slot_type};
+use crate::{Change, Editor};
 
 #[derive(Default)]
 pub struct Splicer {
@@ -89,6 +89,9 @@ impl Splicer {
         // The call moves to a block of its own, where it keeps its edges until the body has taken them over.
         let head = ed.block(call);
         let is_straight = handler.is_none() && is_one_block(callee);
+        if !is_straight && head == ed.entry() {
+            keep_slots_in_entry(ed, call);
+        }
         let rest = if is_straight { head } else { ed.split_before(call) };
         self.starts[callee.entry()] = Some(head);
         for &block in &callee.block_order {
@@ -206,6 +209,7 @@ impl Splicer {
                 self.values[id] = Some(new.into());
                 if jump.is_none() {
                     ed.notes_mut().import_attachments(&callee.notes, id, new);
+                    ed.weaken(new, Change::Copied);
                 }
                 self.locations.relocate(ed, new, callee.notes.debug_loc(id));
                 self.note(ed, new, block, originals, unwinds);
@@ -259,7 +263,7 @@ impl Splicer {
 
     /// Moves a fixed stack slot to the caller's entry. One with no lifetime markers gets some, around the body.
     fn hoist_slot(&mut self, ed: &mut Editor<'_>, callee: &Function, original: InstId, slot: InstId) {
-        if callee.block_of(original) != Some(callee.entry()) || callee.operand(original, 0).as_small_int() != Some(1) {
+        if callee.block_of(original) != Some(callee.entry()) || callee.operand(original, 0).as_small_int().is_none() {
             return;
         }
         let start = ed.call_intrinsic(slot, Intrinsic::LifetimeStart, &[ed[slot].ty], Type::VOID, &[slot.into()]);
@@ -346,6 +350,17 @@ impl Splicer {
     }
 }
 
+/// Moves the static slots that follow a call before it. In any block but the entry, `stackrestore` would release them.
+fn keep_slots_in_entry(ed: &mut Editor<'_>, call: InstId) {
+    let mut next = ed.next(call);
+    while let Some(id) = next {
+        next = ed.next(id);
+        if ed.is_static_alloca(id) {
+            ed.move_to_top(id);
+        }
+    }
+}
+
 fn is_one_block(callee: &Function) -> bool {
     callee.block_order.len() == 1 && callee.last(callee.entry()).is_some_and(|last| callee[last].op == Op::Ret)
 }
@@ -386,9 +401,8 @@ impl Locations {
             None => self.call,
         };
         ed.notes_mut().set_debug_loc(id, location);
-        // These hold locations or identities of their own.
-        ed.notes_mut()
-            .retain_attachments(id, |kind, _| ![MdKind::LOOP, MdKind::DBG, MdKind::ASSIGN_ID].contains(&kind));
+        // It holds locations of its own.
+        ed.drop_attachment(id, MdKind::LOOP);
     }
 
     /// The copy of a `DILocation` whose chain ends at the call. With none to copy, the call itself.

@@ -1,11 +1,11 @@
 //! What the rest of the program needs to know about a body. Linear in its operands.
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, Function, GlobalId, InstId, Intrinsic, Op, TailKind, Type, Value};
+use ir::{AttrKind, Function, GlobalId, InstId, Op, TailKind, Type, Value};
 
 use super::reach::may_name_global;
-use crate::memory::{Usage, slot_type};
-use crate::{Editor, cost};
+use crate::memory::{Usage, object_size};
+use crate::{Editor, FrameUse, cost};
 
 /// A function's code, with its summary if that is up to date. Only a compacted function has one.
 pub struct Body {
@@ -25,12 +25,13 @@ pub struct Summary {
     pub loaded: Vec<Value>,
     /// The other constants that may name a global.
     pub mentioned: Vec<Value>,
-    /// Something in it has a meaning only in a frame of its own.
-    pub needs_own_frame: bool,
+    /// The most that anything in it depends on its frame.
+    pub frame_use: FrameUse,
+    pub has_second_returns: bool,
     pub has_funclets: bool,
     pub moves_stack_pointer: bool,
-    /// It makes a call whose convention depends on the processor's features.
-    pub passes_vectors: bool,
+    /// The bytes of the widest vector that it passes or gets back. How that is done depends on the processor's features.
+    pub widest_passed: u64,
     pub is_irreducible: bool,
     /// The combiner has seen all of it.
     pub is_combined: bool,
@@ -48,7 +49,9 @@ impl Summary {
                 }
             }
         }
-        summary.needs_own_frame = ed.block_order.iter().any(|&block| ed.is_address_taken(block));
+        if ed.block_order.iter().any(|&block| ed.is_address_taken(block)) {
+            summary.frame_use = FrameUse::Owns;
+        }
         ed.all_insts().for_each(|id| summary.add(ed, id));
         summary
     }
@@ -69,11 +72,11 @@ impl Summary {
                     operands = &operands[1..];
                 }
             }
-            Op::Alloca(..) => match slot_type(ed, id) {
-                Some(ty) => self.frame = self.frame.saturating_add(ed.module.types.size_of(ty)),
+            Op::Alloca(..) => match object_size(ed, id.into()).filter(|_| ed.is_static_alloca(id)) {
+                Some(size) => self.frame = self.frame.saturating_add(size),
                 None => self.moves_stack_pointer = true,
             },
-            Op::IndirectBr => self.needs_own_frame = true,
+            Op::IndirectBr => self.frame_use = FrameUse::Owns,
             Op::CatchSwitch(_) | Op::CleanupPad => self.has_funclets = true,
             _ => {}
         }
@@ -81,30 +84,34 @@ impl Summary {
     }
 
     fn add_call(&mut self, ed: &Editor<'_>, id: InstId, site: &ir::CallSite) {
-        match ed.intrinsic(id) {
-            Some(Intrinsic::VaStart) => self.needs_own_frame = true,
-            Some(Intrinsic::Other) => {
-                let name = ed.callee(id).map_or(&[][..], |callee| &ed.module.global(callee).name);
-                let tied = [&b"llvm.local"[..], b"llvm.coro.", b"llvm.eh.", b"llvm.icall.", b"llvm.experimental.de"];
-                self.needs_own_frame |= tied.iter().any(|prefix| name.starts_with(prefix));
-            }
-            Some(_) => {}
-            None => {
-                let [own, callee] = ed.call_attrs(id, AttrSlot::Function);
-                let is_tied = |kind| own.has(kind) || callee.has(kind);
-                self.needs_own_frame |= site.tail == TailKind::MustTail
-                    || is_tied(AttrKind::ReturnsTwice)
-                    || is_tied(AttrKind::NoDuplicate);
-                let is_wide = |ty: Type| ty.is_vector() || (ty.is_aggregate() && ed.module.types.size_of(ty) > 16);
-                self.passes_vectors |= is_wide(ed[id].ty) || ed.args(id).iter().any(|&arg| is_wide(ed.ty(arg)));
-            }
+        self.frame_use = self.frame_use.max(ed.frame_use(id));
+        if ed.intrinsic(id).is_some() {
+            return;
         }
+        if site.tail == TailKind::MustTail || ed.call_has(id, AttrSlot::Function, AttrKind::NoDuplicate) {
+            self.frame_use = FrameUse::Owns;
+        }
+        self.has_second_returns |= ed.returns_twice(id);
+        for ty in ed.args(id).iter().map(|&arg| ed.ty(arg)).chain([ed[id].ty]).filter(|ty| !ty.is_scalar()) {
+            self.widest_passed = self.widest_passed.max(widest_vector(ed, ty));
+        }
+    }
+
+    /// Whether it has anything on the stack.
+    pub fn has_frame(&self) -> bool {
+        self.frame > 0 || self.moves_stack_pointer
     }
 
     /// Every constant that may name a global.
     pub fn references(&self) -> impl Iterator<Item = Value> {
         self.calls.iter().map(|&callee| callee.into()).chain(self.loaded.iter().chain(&self.mentioned).copied())
     }
+}
+
+/// The most bytes that a vector in a value of this type may have.
+fn widest_vector(ed: &Editor<'_>, ty: Type) -> u64 {
+    let size = if ty.is_vector() || ty.is_aggregate() { ed.module.types.size_of(ty) } else { 0 };
+    if ty.is_vector() || size > 16 { size } else { 0 }
 }
 
 fn only_loads(ed: &Editor<'_>, id: InstId) -> bool {

@@ -3,14 +3,13 @@
 //!
 //! Only the few innermost levels of a nest are visited, and a loop's accesses are compared up to a cap, so it is linear.
 
-use ir::attribute::Access;
 use ir::flow::{DomTree, LoopId};
 use ir::{BlockId, IdVec, InstId, MdKind, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Loop, has_cycle, is_movable};
 use crate::memory::{Alias, Place, Promote, is_dereferenceable, is_immutable};
-use crate::{Editor, Use};
+use crate::{Change, Editor, Use};
 
 const MAX_HEIGHT: u8 = 4;
 /// In a loop with more writes than this, only what nothing can change is loaded ahead.
@@ -43,7 +42,7 @@ impl Licm {
         Loop::all(ed, &forest).for_each(|this| this.add_preheader(ed));
         drop(forest);
         let (forest, tree) = (ed.loops(), ed.dominators());
-        self.alias.reset();
+        self.alias.reset(ed);
         self.heights.reset(forest.loops.len(), 0);
         let all = Loop::all(ed, &forest);
         let mut innermost = Vec::new();
@@ -115,7 +114,7 @@ impl Licm {
                 {
                     ed.move_before(id, jump);
                     if !is_sure {
-                        ed.drop_assumptions(id);
+                        ed.weaken(id, Change::Speculated);
                     }
                 } else {
                     is_sure = is_sure && ed.always_continues(id);
@@ -179,12 +178,14 @@ impl Licm {
     /// The loop's plain accesses to just what a store writes, if nothing else in it may touch that.
     fn sole_accesses(&mut self, ed: &Editor<'_>, store: InstId, ty: Type) -> Option<SmallVec<[InstId; 4]>> {
         let place = Place::of(ed, store);
+        // A store of another type may well be to the same bytes, which it retypes.
+        let bytes = Place { tag: None, ..place };
         let mut accesses = SmallVec::new();
         for &id in self.writes.iter().chain(&self.reads) {
             let has_type = || ty == if ed[id].ty == Type::VOID { ed.ty(ed.operand(id, 0)) } else { ed[id].ty };
             if ed.is_simple(id) && Place::of(ed, id) == place && has_type() {
                 accesses.push(id);
-            } else if self.alias.may_access(ed, id, &place, Access::all()) {
+            } else if self.alias.may_write(ed, id, &bytes) || self.alias.may_read(ed, id, &place) {
                 return None;
             }
         }

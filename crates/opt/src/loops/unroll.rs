@@ -129,7 +129,7 @@ impl SmallLoop {
         let &[phi, step] = ed.operands(next) else { return None };
         let step = ed.module.as_i64(step).filter(|&step| step != 0)?;
         let cannot_cycle =
-            step.abs() == 1 && op == Op::Add || ed[next].flags.intersects(ir::Flags::NSW | ir::Flags::NUW);
+            step.unsigned_abs() == 1 && op == Op::Add || ed[next].flags.intersects(ir::Flags::NSW | ir::Flags::NUW);
         let ends_on_equal =
             predicate == if self.leaves_on == Value::TRUE { IntPredicate::Eq } else { IntPredicate::Ne };
         let advances = is_inside(phi) && ed.value_from(phi, self.block, self.block) == next.into();

@@ -3,6 +3,9 @@
 //!
 //! Offsets are compared as if each value were computed once, so an asker that looks across a loop's back edge sees to
 //! it that the base is the same there. A question takes constant time, but for one walk of each object's uses.
+//!
+//! A store gives memory its type, so types only show that a load does not read what an earlier store wrote. Whoever
+//! puts two stores in another order, or a load after a store that followed it, asks about a place with no tag.
 
 use ir::attribute::{Access, AttrSlot, MemoryLocation};
 use ir::{AttrKind, GlobalKind, Id, IdVec, InstId, MdId, MdKind, Op, Value};
@@ -82,12 +85,15 @@ enum Origin {
 pub struct Alias {
     escapes: IdVec<InstId, Option<bool>>,
     by_type: FxHashMap<[MdId; 2], bool>,
+    /// Any call may lead back to a `setjmp`, and so to the function's own accesses.
+    calls_reach_everything: bool,
 }
 
 impl Alias {
     /// Forgets what was found of the last function's objects.
-    pub fn reset(&mut self) {
+    pub fn reset(&mut self, ed: &Editor<'_>) {
         self.escapes.clear();
+        self.calls_reach_everything = ed.has_second_returns();
     }
 
     #[inline]
@@ -120,9 +126,9 @@ impl Alias {
         object.as_local().is_none_or(|id| *self.escapes.grow_to(id).get_or_insert_with(|| Usage::of(ed, id).is_none()))
     }
 
-    /// Whether only this function's own pointers can reach an object.
-    pub fn is_private(&mut self, ed: &Editor<'_>, object: Value) -> bool {
-        origin(ed, object) == Origin::Local && !self.escapes(ed, object)
+    /// Whether a call can reach an object only through its arguments.
+    fn is_private(&mut self, ed: &Editor<'_>, object: Value) -> bool {
+        !self.calls_reach_everything && origin(ed, object) == Origin::Local && !self.escapes(ed, object)
     }
 
     pub fn may_write(&mut self, ed: &Editor<'_>, id: InstId, place: &Place) -> bool {
@@ -133,7 +139,7 @@ impl Alias {
         self.may_access(ed, id, place, Access::READ)
     }
 
-    /// Whether an instruction may access a place in one of these ways. A lifetime marker writes its whole slot.
+    /// Whether an instruction may access a place in one of these ways. To start or end an object's life is to write it.
     pub fn may_access(&mut self, ed: &Editor<'_>, id: InstId, place: &Place, ways: Access) -> bool {
         let (reads, writes) = (ways.contains(Access::READ), ways.contains(Access::WRITE));
         match ed[id].op {
@@ -149,6 +155,12 @@ impl Alias {
         if is_marker(ed, id) {
             return writes && self.may_be_one_object(ed, ed.operand(id, 1), place.object);
         }
+        if ed.releases_stack(id) && is_released_with_stack(ed, place.object) {
+            return writes;
+        }
+        if self.calls_reach_everything && reads && !ed.will_return(id) {
+            return true;
+        }
         let effects = ed.memory_effects(id);
         let is_open = (effects.at(MemoryLocation::Other) | effects.at(MemoryLocation::Errno)).intersects(ways);
         if is_open && !self.is_private(ed, place.object) {
@@ -162,6 +174,10 @@ impl Alias {
                 && is_used(Usage::through_argument(ed, id, index))
         })
     }
+}
+
+fn is_released_with_stack(ed: &Editor<'_>, object: Value) -> bool {
+    matches!(ed.def(object), Some((id, Op::Alloca(..))) if !ed.is_static_alloca(id))
 }
 
 /// Whether nothing changes an object while the function runs.

@@ -5,7 +5,7 @@
 
 use ir::attribute::Access;
 use ir::flow::DomTree;
-use ir::{AttrKind, Id, InstId, Intrinsic, Op};
+use ir::{AttrKind, BlockId, Id, InstId, Intrinsic, MdKind, Op};
 use smallvec::SmallVec;
 
 use super::{Alias, Place, Transfer, Usage, extent, is_marker, slot_type};
@@ -14,17 +14,22 @@ use crate::Editor;
 /// How many instructions are looked at before a copy.
 const MAX_SCAN: usize = 96;
 const MAX_USES: usize = 48;
+/// How many blocks are followed from a landing pad.
+const MAX_CLEANUP: usize = 64;
 
 #[derive(Default)]
 pub struct MemCpyOpt {
     alias: Alias,
     /// What may touch memory between the copy and the write that filled its source, the latest first.
     between: Vec<InstId>,
+    /// After `longjmp`, a slot may be read again although no edge leads there.
+    has_second_returns: bool,
 }
 
 impl MemCpyOpt {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
-        self.alias.reset();
+        self.alias.reset(ed);
+        self.has_second_returns = ed.has_second_returns();
         let is_copy =
             |&id: &InstId| Transfer::of(ed, id).is_some_and(|it| it.kind == Intrinsic::Memcpy && it.len.is_some());
         for copy in ed.all_insts().filter(is_copy).collect::<Vec<_>>() {
@@ -87,6 +92,9 @@ impl MemCpyOpt {
     ) -> Option<()> {
         let slot = source.base.as_local().filter(|_| source.offset == 0 && ed[call].op.call().is_some())?;
         let (size, align) = extent(ed, source.base).filter(|_| slot_type(ed, slot).is_some())?;
+        if self.has_second_returns || (may_retype(ed, copy) && may_bring_tags(ed, call)) {
+            return None;
+        }
         let serves_only_them = ed
             .users(slot)
             .take(MAX_USES + 1)
@@ -112,13 +120,19 @@ impl MemCpyOpt {
         let is_unseen = match op {
             Op::Param => {
                 let has = |kind| ed.module.attrs.param(ed.own_attrs(), object.index()).has(kind);
-                let only_unwinds = self.between.iter().all(|&id| {
-                    !matches!(ed[id].op, Op::CondBr | Op::Switch | Op::IndirectBr | Op::CallBr(_) | Op::LandingPad(_))
-                });
+                let leaves_by_unwinding = |&id: &InstId| match ed[id].op {
+                    Op::Invoke(_) => ed.successors(ed.block(id)).nth(1).is_some_and(|pad| never_returns_from(ed, pad)),
+                    Op::LandingPad(_) => false,
+                    op => op == Op::Br || !op.is_terminator(),
+                };
+                let mut way = self.between.iter().chain([&call]);
+                let may_be_jumped_over =
+                    ed.module.attrs.is_used(AttrKind::ReturnsTwice) && !way.clone().all(|&id| ed.will_return(id));
                 has(AttrKind::DeadOnUnwind)
                     && has(AttrKind::Writable)
                     && has(AttrKind::NoAlias)
-                    && (is_straight || (only_unwinds && self.is_never_read(ed, object)))
+                    && !may_be_jumped_over
+                    && (is_straight || (way.all(leaves_by_unwinding) && self.is_never_read(ed, object)))
             }
             _ => is_straight && slot_type(ed, object).is_some(),
         };
@@ -162,6 +176,10 @@ impl MemCpyOpt {
             && ed[first].ty == ed[second].ty)
             .then_some(())?;
         let (earlier, later) = (accesses(ed, first, copy)?, accesses(ed, second, copy)?);
+        let may_bring_tags = |accesses: &[InstId]| accesses.iter().any(|&id| may_bring_tags(ed, id));
+        if self.has_second_returns || (may_retype(ed, copy) && may_bring_tags(&earlier) && may_bring_tags(&later)) {
+            return None;
+        }
         // Their addresses differ now, and something might notice if they stopped.
         (!(Usage::of(ed, first)?.compared & Usage::of(ed, second)?.compared)).then_some(())?;
         let (cfg, tree) = (ed.cfg(), ed.dominators());
@@ -186,9 +204,8 @@ impl MemCpyOpt {
             // No edge from after the copy may lead back to between the start and the copy.
             let span =
                 cfg.rpo().get(from as usize + 1..=cfg.rpo_index(block) as usize).filter(|span| span.len() <= MAX_SCAN);
-            let stays_before = |&to: &ir::BlockId| {
-                cfg.predecessors(to).iter().all(|&source| cfg.rpo_index(source) < cfg.rpo_index(block))
-            };
+            let stays_before =
+                |&to: &BlockId| cfg.predecessors(to).iter().all(|&source| cfg.rpo_index(source) < cfg.rpo_index(block));
             earlier.iter().chain([&copy]).all(|&id| precedes(ed, &tree, start, id))
                 && span.is_some_and(|span| span.iter().all(stays_before))
         };
@@ -207,7 +224,7 @@ impl MemCpyOpt {
             .into_iter()
             .for_each(|id| ed.erase(id));
         for id in earlier.into_iter().chain(later) {
-            ed.drop_attachment(id, ir::MdKind::TBAA);
+            ed.forget_type(id);
         }
         let Op::Alloca(ty, _, kind) = ed[first].op else { return None };
         ed.set_op(first, Op::Alloca(ty, align.max(second_align), kind));
@@ -215,6 +232,36 @@ impl MemCpyOpt {
         ed.replace(second, first.into());
         Some(())
     }
+}
+
+/// Whether what a copy writes may be read as another type than its source was written as. The copy of a struct says not.
+fn may_retype(ed: &Editor<'_>, copy: InstId) -> bool {
+    ed.writes_may_retype() && ed.notes.attachment(copy, MdKind::TBAA_STRUCT).is_none()
+}
+
+/// Whether an instruction is a call that may yet be inlined, and then access memory with `!tbaa` tags of its own.
+fn may_bring_tags(ed: &Editor<'_>, id: InstId) -> bool {
+    ed[id].op.call().is_some() && ed.callee(id).is_none_or(|callee| !ed.module.global(callee).is_declaration())
+}
+
+/// Whether every path from a landing pad unwinds further, or stops.
+fn never_returns_from(ed: &Editor<'_>, pad: BlockId) -> bool {
+    let (mut reached, mut visited) = (SmallVec::<[BlockId; 16]>::from_slice(&[pad]), 0);
+    while let Some(&block) = reached.get(visited) {
+        visited += 1;
+        if ed[ed.terminator(block)].op == Op::Ret {
+            return false;
+        }
+        for successor in ed.successors(block) {
+            if !reached.contains(&successor) {
+                reached.push(successor);
+            }
+            if reached.len() > MAX_CLEANUP {
+                return false;
+            }
+        }
+    }
+    true
 }
 
 /// What uses a slot's memory, besides `copy` and the markers, if those are few and each has a plain address.

@@ -26,7 +26,7 @@ impl Dse {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let slots: Vec<_> = ed.insts(ed.entry()).filter(|&id| slot_type(ed, id).is_some()).collect();
         slots.iter().for_each(|&slot| remove_if_unread(ed, slot));
-        self.alias.reset();
+        self.alias.reset(ed);
         self.saved.clear();
         self.at_start.reset(ed.block_capacity(), 0..0);
         for &block in ed.cfg().rpo().iter().rev() {

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::alias::{Alias, Place, is_immutable};
 use super::reshape::{self, has_bits};
 use super::{Transfer, is_marker};
-use crate::Editor;
+use crate::{Change, Editor};
 
 /// How many steps one search may take. A load is one step, a write or a block more.
 const BUDGET: u32 = 400;
@@ -71,7 +71,7 @@ enum Scan {
 
 impl Forwarder {
     pub fn start(&mut self, ed: &Editor<'_>) {
-        self.alias.reset();
+        self.alias.reset(ed);
         self.accesses.clear();
         self.seen.clear();
         self.spans.reset(ed.block_capacity(), 0..0);
@@ -117,7 +117,7 @@ impl Forwarder {
         self.budget = BUDGET;
         if kind == Kind::Load && may_find && place.is_bounded() {
             self.forward(ed, cfg, index, place);
-        } else if kind == Kind::Store && was_seen {
+        } else if kind == Kind::Store && was_seen && !ed.writes_may_retype() {
             self.remove_idle_store(ed, index, place);
         }
     }
@@ -229,8 +229,7 @@ impl Forwarder {
             if let Some(offset) = place.holds(wanted).filter(|_| kind == Kind::Store || place.size == wanted.size) {
                 let own =
                     ed.ty(value.unwrap_or_else(|| if kind == Kind::Load { id.into() } else { ed.operand(id, 0) }));
-                let is_plain =
-                    |ty| has_bits(ed, ty) && ed.module.types.bits(ty) == Some(8 * ed.module.types.store_size(ty));
+                let is_plain = |ty| has_bits(ed, ty) && reshape::fills_its_bytes(ed, ty);
                 if (own == ty && place.size == wanted.size) || (is_plain(own) && is_plain(ty)) {
                     return Scan::Found(Source { index, offset });
                 }
@@ -268,9 +267,7 @@ impl Forwarder {
             (_, Some(value)) => value,
             (Kind::Store, _) => ed.operand(id, 0),
             (Kind::Load, _) => {
-                // The load now stands for another too, which may not have promised as much.
-                let is_defined = ed.notes.attachment(id, MdKind::NOUNDEF).is_some();
-                ed.notes_mut().retain_attachments(id, |kind, _| is_defined || kind == MdKind::TBAA);
+                ed.weaken(id, Change::Merged);
                 id.into()
             }
             (Kind::Other, _) => {
@@ -310,7 +307,10 @@ impl Forwarder {
                 (Some((missing, load)), _) if missing == source => {
                     let next = ed.terminator(source);
                     let pointer = ed.new_wrapping_offset(next, place.base, place.offset);
-                    ed.new_copy(next, load, &[pointer]).into()
+                    let moved = ed.new_copy(next, load, &[pointer]);
+                    // It will answer later loads too, through the phi.
+                    ed.weaken(moved, Change::Merged);
+                    moved.into()
                 }
                 (_, known) => match known.and_then(|known| self.ends[known].2) {
                     Some(found) => self.value_of(ed, found, ed.terminator(source)),

@@ -8,6 +8,7 @@ mod escape;
 mod forward;
 mod promote;
 mod reshape;
+mod size;
 mod sroa;
 mod tbaa;
 
@@ -20,6 +21,7 @@ pub use self::dse::Dse;
 pub use self::escape::Usage;
 pub use self::forward::Forwarder;
 pub use self::promote::Promote;
+pub use self::size::{bytes_left, exact_bytes_left, object_size};
 pub use self::sroa::Sroa;
 use crate::Editor;
 

@@ -1,6 +1,7 @@
 //! Promotion: turns stack slots that are only loaded and stored whole into SSA values.
 //!
-//! Keeps the control flow. One walk over the function, then the cost of [`SsaBuilder`] for each slot.
+//! Keeps the control flow. One walk over the function, then the cost of [`SsaBuilder`] for each slot. Many slots that
+//! meet at a block with many edges would need the square of that in phi entries, so past a budget they stay in memory.
 
 use ir::metadata::{DebugOperand, DebugRecordKind};
 use ir::{BlockId, DebugRecord, IdVec, InstId, Intrinsic, Op, Type, Value};
@@ -11,6 +12,9 @@ use crate::Editor;
 use crate::ssa::SsaBuilder;
 
 const NOT_PROMOTED: u32 = u32::MAX;
+/// One run may make this many operands of phis for each instruction, and the spare ones.
+const PHI_OPERANDS_PER_INSTRUCTION: usize = 8;
+const SPARE_PHI_OPERANDS: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct Promote {
@@ -31,12 +35,15 @@ struct Variable {
     ty: Type,
     /// Its latest entry in `definitions`.
     latest: usize,
+    stays_in_memory: bool,
 }
 
 impl Promote {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let slots: Vec<_> = ed.insts(ed.entry()).filter_map(|id| Some((id, promotable_type(ed, id)?))).collect();
-        self.promote(ed, &slots);
+        if !slots.is_empty() && may_promote(ed) {
+            self.promote(ed, &slots);
+        }
     }
 
     /// Promotes slots, each with the type that [`promotable_type`] gave.
@@ -47,7 +54,7 @@ impl Promote {
         self.variable_of.reset(ed.inst_capacity(), NOT_PROMOTED);
         for (&(slot, ty), index) in slots.iter().zip(0..) {
             self.variable_of[slot] = index;
-            self.variables.push(Variable { slot, ty, latest: usize::MAX });
+            self.variables.push(Variable { slot, ty, latest: usize::MAX, stays_in_memory: false });
         }
         self.take_declarations(ed);
         for &block in ed.cfg().rpo() {
@@ -56,7 +63,7 @@ impl Promote {
         if !self.exposed.is_empty() {
             self.answer_exposed_loads(ed);
         }
-        for Variable { slot, .. } in self.variables.drain(..) {
+        for Variable { slot, .. } in self.variables.drain(..).filter(|variable| !variable.stays_in_memory) {
             // What is left is unreachable.
             while let Some(user) = { ed.users(slot).next() } {
                 ed.erase(user);
@@ -118,17 +125,29 @@ impl Promote {
         by_variable.sort_by_key(|load| load.0);
         self.definitions.sort_by_key(|definition| definition.0);
         self.ssa.open(ed);
+        let mut budget = PHI_OPERANDS_PER_INSTRUCTION * ed.inst_capacity() + SPARE_PHI_OPERANDS;
         for loads in by_variable.chunk_by(|a, b| a.0 == b.0) {
             let index = loads[0].0;
             let Variable { slot, ty, .. } = self.variables[index as usize];
-            self.ssa.start(ty);
             let definitions = &self.definitions[self.definitions.partition_point(|definition| definition.0 < index)..];
-            for &(_, block, value) in definitions.iter().take_while(|definition| definition.0 == index) {
-                self.ssa.define(block, value);
+            let definitions = definitions.iter().take_while(|definition| definition.0 == index);
+            if budget == 0 {
+                let Op::Alloca(_, align, _) = ed[slot].op else { unreachable!("a slot is an alloca") };
+                for &(_, block, value) in definitions {
+                    ed.new_store(ed.terminator(block), value, slot.into(), align);
+                }
+                for marker in ed.users(slot).filter(|&user| super::is_marker(ed, user)).collect::<Vec<_>>() {
+                    ed.erase(marker);
+                }
+                self.variables[index as usize].stays_in_memory = true;
+                continue;
             }
+            self.ssa.start(ty);
+            definitions.for_each(|&(_, block, value)| self.ssa.define(block, value));
             for &(_, load) in loads {
                 self.answers[load] = Some(self.ssa.value_at_start(ed, ed.block(load)));
             }
+            budget = budget.saturating_sub(self.ssa.phis.iter().map(|&phi| ed.operands(phi).len()).sum());
             for &phi in self.ssa.phis.iter().filter(|_| !self.described.is_empty()) {
                 if let Some(next) = ed.insertion_point(ed.block(phi)) {
                     self.describe(ed, slot, phi.into(), next);
@@ -139,7 +158,7 @@ impl Promote {
 
         // An answer may be another exposed load. That one dominates this, so it has had its turn.
         for (_, load) in self.exposed.drain(..) {
-            let answer = self.answers[load].expect("every exposed load has an answer");
+            let Some(answer) = self.answers[load] else { continue };
             let answer = answer.as_local().and_then(|id| *self.answers.at(id)?).unwrap_or(answer);
             self.answers[load] = Some(answer);
             ed.replace(load, answer);
@@ -171,6 +190,25 @@ impl Promote {
             ed.notes_mut().debug_records.entry(next).or_default().push(record);
         }
     }
+}
+
+/// Whether slots may become values. They may not if a `setjmp` is in a loop: a variable that does not change after it
+/// could become a value that does, and that would show after `longjmp`.
+pub fn may_promote(ed: &mut Editor<'_>) -> bool {
+    if !ed.has_second_returns() {
+        return true;
+    }
+    // A block of a cycle stands between the two ends of some edge that goes back.
+    let cfg = ed.cfg();
+    let mut cycle_end = None;
+    for &block in cfg.rpo() {
+        let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
+        cycle_end = cycle_end.max(sources.map(|&source| cfg.rpo_index(source)).max());
+        if cycle_end >= Some(cfg.rpo_index(block)) && ed.insts(block).any(|id| ed.returns_twice(id)) {
+            return false;
+        }
+    }
+    true
 }
 
 /// The one type that a slot is loaded and stored as, if only that and lifetime markers use it.

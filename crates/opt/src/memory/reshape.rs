@@ -1,4 +1,7 @@
 //! Reads and writes part of a value as if it lay in memory.
+//!
+//! In memory, each byte is poison or not by itself. In a value, a whole lane is. So whatever comes to share a lane with
+//! other bytes is frozen first.
 
 use ir::{ApInt, Flags, InstId, Op, Type, Value};
 
@@ -18,6 +21,11 @@ pub fn has_bits(ed: &Editor<'_>, ty: Type) -> bool {
     plain && types.store_size(ty) <= MAX_BITS / 8
 }
 
+/// Whether a store of this type gives each bit of its bytes a value.
+pub fn fills_its_bytes(ed: &Editor<'_>, ty: Type) -> bool {
+    ed.module.types.bits(ty) == Some(8 * ed.module.types.store_size(ty))
+}
+
 pub fn int_of_bytes(bytes: u64) -> Type {
     Type::int(8 * bytes as u32)
 }
@@ -26,10 +34,21 @@ fn exact_int(ed: &Editor<'_>, ty: Type) -> Type {
     Type::int(ed.module.types.bits(ty).expect("the type has bits") as u32)
 }
 
+fn frozen(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
+    if ed.is_never_poison(value) { value } else { ed.compute(next, Op::Freeze, Flags::empty(), ed.ty(value), &[value]) }
+}
+
+/// A `bitcast` that spreads no poison.
+fn recast(ed: &mut Editor<'_>, next: InstId, value: Value, to: Type) -> Value {
+    let [old_lane, new_lane] = [ed.ty(value), to].map(|ty| ed.module.types.scalar_bits(ty).unwrap_or(1));
+    let value = if old_lane.is_multiple_of(new_lane) { value } else { frozen(ed, next, value) };
+    ed.new_cast(next, Op::Bitcast, value, to)
+}
+
 /// The integer that a store of `value` writes.
 fn to_bits(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
-    let ty = ed.ty(value);
-    let exact = ed.new_cast(next, if ty.is_ptr() { Op::PtrToInt } else { Op::Bitcast }, value, exact_int(ed, ty));
+    let (ty, bits) = (ed.ty(value), exact_int(ed, ed.ty(value)));
+    let exact = if ty.is_ptr() { ed.new_cast(next, Op::PtrToInt, value, bits) } else { recast(ed, next, value, bits) };
     ed.new_resize(next, exact, int_of_bytes(ed.module.types.store_size(ty)))
 }
 
@@ -42,7 +61,7 @@ fn from_bits(ed: &mut Editor<'_>, next: InstId, bits: Value, ty: Type) -> Value 
 fn convert(ed: &mut Editor<'_>, next: InstId, value: Value, to: Type) -> Value {
     let (from, types) = (ed.ty(value), &ed.module.types);
     if from == to || (!from.is_ptr() && !to.is_ptr() && types.bits(from) == types.bits(to)) {
-        return ed.new_cast(next, Op::Bitcast, value, to);
+        return recast(ed, next, value, to);
     }
     let bits = to_bits(ed, next, value);
     from_bits(ed, next, bits, to)
@@ -55,6 +74,17 @@ fn as_lane(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> Option<(Typ
     let fits = whole.is_vector() && (part.is_int() || part.is_float()) && types.bits(part) == Some(8 * size);
     (fits && size.is_power_of_two() && offset.is_multiple_of(size) && total.is_multiple_of(size))
         .then(|| (types.vector((total / size) as u32, part), ed.module.int(Type::I64, (offset / size) as i64)))
+}
+
+/// The indices that make `part` a run of the lanes of `whole`.
+fn as_lanes(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> Option<Vec<Value>> {
+    let types = &ed.module.types;
+    let (outer, inner) = (types.as_vector(whole)?, types.as_vector(part)?);
+    let size = types.store_size(inner.element);
+    if outer.element != inner.element || !fills_its_bytes(ed, inner.element) || !offset.is_multiple_of(size) {
+        return None;
+    }
+    Some((0..inner.lanes).map(|lane| ed.module.int(Type::I32, (offset / size) as i64 + i64::from(lane))).collect())
 }
 
 /// How many bits above the lowest a part stands.
@@ -73,6 +103,10 @@ pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, par
     if let Some((vector, index)) = as_lane(ed, ty, offset, part) {
         let lanes = convert(ed, next, whole, vector);
         return ed.compute(next, Op::ExtractElement, Flags::empty(), part, &[lanes, index]);
+    }
+    if let Some(lanes) = as_lanes(ed, ty, offset, part) {
+        let mask = ed.module.aggregate(types.vector(lanes.len() as u32, Type::I32), &lanes);
+        return ed.compute(next, Op::ShuffleVector, Flags::empty(), part, &[whole, ed.module.poison(ty), mask]);
     }
     let mut bits = to_bits(ed, next, whole);
     if let shift @ 1.. = shift(ed, ty, offset, part) {
@@ -94,12 +128,14 @@ pub fn insert(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, part
         return convert(ed, next, lanes, ty);
     }
     let (wide, shift) = (Type::int(width), shift(ed, ty, offset, part_ty));
+    let part = frozen(ed, next, part);
     let bits = to_bits(ed, next, part);
     let mut bits = ed.new_resize(next, bits, wide);
     if shift > 0 {
         bits = ed.compute(next, Op::Shl, Flags::NUW, wide, &[bits, module.int(wide, shift.into())]);
     }
     if !module.is_zero(whole) {
+        let whole = frozen(ed, next, whole);
         let old = to_bits(ed, next, whole);
         let kept =
             ed.new_binary(next, Op::And, old, module.ap_int(ApInt::low_bits(width, part_width).shl(shift).not()));

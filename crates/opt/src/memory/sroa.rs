@@ -13,8 +13,8 @@ use ir::{Align, DebugRecord, Flags, IdVec, InstId, Intrinsic, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::promote::promotable_type;
-use super::reshape::{self, has_bits, int_of_bytes};
+use super::promote::{may_promote, promotable_type};
+use super::reshape::{self, fills_its_bytes, has_bits, int_of_bytes};
 use super::*;
 
 /// A range that is only copied is cut into words and promoted if it is no longer than this.
@@ -79,8 +79,8 @@ struct Piece {
 impl Sroa {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         self.queue.extend(ed.insts(ed.entry()).filter(|&id| slot_type(ed, id).is_some()));
-        if self.queue.is_empty() {
-            return;
+        if self.queue.is_empty() || !may_promote(ed) {
+            return self.queue.clear();
         }
         self.states.clear();
         self.queue.iter().for_each(|&slot| self.states.grow_to(slot).closed = true);
@@ -213,7 +213,15 @@ impl Sroa {
         }
         // A transfer may cover part of a piece, or fill it with a byte.
         let in_bits = |piece: &Piece| piece.ty.is_none_or(|ty| has_bits(ed, ty));
-        (self.pieces.iter().all(in_bits) || self.slices.iter().all(|slice| slice.ty.is_some())).then_some(())?;
+        if self.slices.iter().any(|slice| slice.ty.is_none()) {
+            if !self.pieces.iter().all(in_bits) {
+                return None;
+            }
+            // It moves all the bits of a byte, though a load may want only some.
+            for piece in self.pieces.iter_mut().filter(|piece| piece.ty.is_some_and(|ty| !fills_its_bytes(ed, ty))) {
+                piece.ty = Some(int_of_bytes(piece.end - piece.start));
+            }
+        }
 
         for piece in std::mem::take(&mut self.pieces) {
             if piece.ty.is_some() || piece.end - piece.start > MAX_COPIED_BYTES {
@@ -264,6 +272,8 @@ impl Sroa {
         let Op::Alloca(whole, align, _) = ed[slot].op else { unreachable!("a slot is an alloca") };
         let size = ed.module.types.size_of(whole);
         let declarations = self.declared.remove(&slot).unwrap_or_default();
+        // A piece with no markers lives throughout, which is always right.
+        let keeps_markers = self.markers.len() * self.pieces.len() <= MAX_NEW_ACCESSES + 4 * self.slices.len();
         for piece in self.pieces.iter_mut().filter(|piece| piece.read && piece.written) {
             let ty = piece.ty.unwrap_or_else(|| ed.module.types.array(piece.end - piece.start, Type::I8));
             let part = ed.new_slot(ty, align.at_offset(piece.start));
@@ -275,7 +285,7 @@ impl Sroa {
             {
                 ed.notes_mut().debug_records.entry(slot).or_default().push(record);
             }
-            for &marker in &self.markers {
+            for &marker in if keeps_markers { &self.markers[..] } else { &[] } {
                 if piece.ty.is_none() || ed.intrinsic(marker) == Some(Intrinsic::LifetimeStart) {
                     ed.new_copy(marker, marker, &[ed.operand(marker, 0), part.into()]);
                 }
@@ -332,7 +342,7 @@ fn common_type(ed: &Editor<'_>, known: Option<Type>, ty: Type) -> Option<Type> {
     let types = &ed.module.types;
     let rank = |ty: Type| (types.bits(ty), ty.is_ptr(), ty.is_vector(), ty.is_float());
     let best = if rank(ty) > rank(known) { ty } else { known };
-    let full = types.bits(best) == Some(8 * types.store_size(best));
+    let full = fills_its_bytes(ed, best);
     (has_bits(ed, known) && has_bits(ed, ty)).then(|| if full { best } else { int_of_bytes(types.store_size(best)) })
 }
 
@@ -393,9 +403,7 @@ fn transfer_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], transfe
         let (in_piece, in_slice, ty) = piece.shared_with(slice);
         let other = if transfer.is_copy() { ed.new_offset(next, other, in_slice as i64) } else { other };
         let align = argument_align(ed, next, other_index).at_offset(in_slice);
-        // Only whole bytes are copied, whatever the piece is loaded as.
-        let bytes = |ty: Type| int_of_bytes(ed.module.types.store_size(ty));
-        match ty.map(|ty| if ed.module.types.bits(ty) == ed.module.types.bits(bytes(ty)) { ty } else { bytes(ty) }) {
+        match ty {
             Some(ty) if slice.writes => {
                 let value = if transfer.is_copy() {
                     ed.new_load(next, ty, other, align).into()
@@ -412,7 +420,7 @@ fn transfer_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], transfe
                 let len = ed.module.int(ed.ty(ed.operand(next, 3)), (piece.end - piece.start) as i64);
                 let (target, source) = if slice.writes { (slot.into(), other) } else { (other, slot.into()) };
                 let part = ed.new_copy(next, next, &[ed.operand(next, 0), target, source, len, Value::FALSE]);
-                ed.drop_assumptions(part);
+                ed.weaken(part, crate::Change::Revalued);
             }
         }
     }

@@ -70,7 +70,8 @@ impl<'m> TypeGraph<'m> {
         self.0.as_u64(self.0.metadata.value(id)?)
     }
 
-    /// Equal nodes may have different ids. Names differ first, so this seldom goes deep.
+    /// Equal nodes may have different ids. Names differ first, so this seldom goes deep, and two types that are alike
+    /// so far down are taken to be one.
     fn same(self, a: MdId, b: MdId, depth: usize) -> bool {
         a == b
             || match (self.0.metadata.get(a), self.0.metadata.get(b)) {

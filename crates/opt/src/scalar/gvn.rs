@@ -7,9 +7,8 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use ir::attribute::{AttrSlot, MemoryEffects};
 use ir::flow::DomTree;
-use ir::{AttrKind, InstId, MdKind, Op, Type};
+use ir::{InstId, Op};
 use rustc_hash::FxBuildHasher;
 
 use super::facts::Facts;
@@ -42,7 +41,7 @@ impl Gvn {
                 if self.facts.visit(ed, &tree, id) {
                     return;
                 }
-                if op.is_pure() || op == Op::Phi || is_pure_call(ed, id) {
+                if op.is_pure() || op == Op::Phi || ed.is_mergeable_call(id) {
                     self.number(ed, &tree, id);
                 } else {
                     self.loads.visit(ed, &cfg, id);
@@ -66,10 +65,7 @@ impl Gvn {
             Entry::Occupied(mut entry) => {
                 let earlier = entry.get().1;
                 if tree.dominates(ed.block(earlier), ed.block(id)) && ed.spend_fuel() {
-                    ed.set_flags(earlier, ed[earlier].flags & ed[id].flags);
-                    if matches!(ed[id].op, Op::Call(_)) {
-                        ed.notes_mut().retain_attachments(earlier, |kind, _| kind == MdKind::PROF);
-                    }
+                    ed.merge(earlier, id);
                     ed.replace(id, earlier.into());
                 } else {
                     entry.get_mut().1 = id;
@@ -77,14 +73,6 @@ impl Gvn {
             }
         }
     }
-}
-
-#[inline]
-fn is_pure_call(ed: &Editor<'_>, id: InstId) -> bool {
-    matches!(ed[id].op, Op::Call(site) if ed.call_site(site).tail != ir::TailKind::MustTail)
-        && ![Type::VOID, Type::TOKEN].contains(&ed[id].ty)
-        && ed.memory_effects(id) == MemoryEffects::NONE
-        && !ed.call_has(id, AttrSlot::Function, AttrKind::Convergent)
 }
 
 #[inline]

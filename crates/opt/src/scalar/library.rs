@@ -1,26 +1,22 @@
 //! Expands `memcmp` and `bcmp` of a few bytes.
 
-use ir::attribute::AttrSlot;
 use ir::{Align, AttrKind, InstId, Op, Type, Value};
 
 use crate::Editor;
+use crate::library::Library;
 
 /// The most bytes that are compared in line, with two loads from each side.
 const MAX_COMPARED: u64 = 16;
 
 /// What a call gives, if it is to one of these and can be done in line.
 pub fn evaluate(ed: &mut Editor<'_>, call: InstId) -> Option<Value> {
-    let callee = ed.module.global(ed.callee(call)?);
-    let name = callee.name.as_slice();
-    matches!(name, b"memcmp" | b"bcmp").then_some(())?;
-    let own = ed.module.attrs.function(ed.own_attrs());
-    let is_forbidden = ed.call_has(call, AttrSlot::Function, AttrKind::NoBuiltin)
-        || own.string("no-builtins").or(own.string(&format!("no-builtin-{}", callee.name))).is_some();
-    (callee.is_declaration() && !is_forbidden && !own.has(AttrKind::OptNone) && ed[call].ty.is_int()).then_some(())?;
-    match *ed.args(call) {
-        [a, b, len] if ed.ty(a).is_ptr() && ed.ty(b).is_ptr() => differ(ed, call, [a, b], ed.module.as_u64(len)?),
-        _ => None,
+    let &[a, b, len] = ed.args(call) else { return None };
+    let len = ed.module.as_u64(len)?;
+    if ed.library_function(call)? != Library::Memcmp || ed.module.attrs.function(ed.own_attrs()).has(AttrKind::OptNone)
+    {
+        return None;
     }
+    differ(ed, call, [a, b], len)
 }
 
 /// Whether two short ranges differ, as 0 or 1, if that is all that is asked.

@@ -1,17 +1,17 @@
 //! Two passes that put what front ends write into the forms that the other passes look for. Both are linear.
 
 use ir::fold::{GepStep, gep_steps};
-use ir::{Flags, InstId, Intrinsic, MdKind, Op, Type, Value};
+use ir::{Flags, InstId, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::Editor;
-use crate::memory::{extent, split_offset};
+use crate::memory::bytes_left;
+use crate::{Change, Editor};
 
 /// The weight of an expected edge, where any other has 1.
 pub const LIKELY: u32 = 2000;
 
 /// Makes each `getelementptr` add either a constant or one scaled index, so that equal parts of addresses meet.
-/// Turns `llvm.expect` into branch weights, and drops alias scopes, which copying code would make false.
+/// Turns `llvm.expect` into branch weights, and drops what no pass uses and any copy of the code would lose.
 #[derive(Default)]
 pub struct Canonicalize;
 
@@ -31,7 +31,7 @@ impl Canonicalize {
                 },
                 _ => {}
             }
-            ed.notes_mut().retain_attachments(id, |kind, _| kind != MdKind::ALIAS_SCOPE && kind != MdKind::NOALIAS);
+            ed.weaken(id, Change::Copied);
         });
     }
 }
@@ -114,37 +114,27 @@ impl LowerConstantIntrinsics {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         ed.for_each_inst(|ed, id| {
             let answer = match ed.intrinsic(id) {
-                Some(Intrinsic::IsConstant) => Value::bool(is_manifest(ed.module, ed.operand(id, 1))),
-                Some(Intrinsic::Objectsize) => {
-                    let unknown = if ed.operand(id, 2) == Value::TRUE { 0 } else { -1 };
-                    ed.module.int(ed[id].ty, object_size(ed, ed.operand(id, 1)).unwrap_or(unknown))
+                _ if !matches!(ed[id].op, Op::Call(_)) => None,
+                Some(Intrinsic::IsConstant) if ed.spend_fuel() => {
+                    Some(Value::bool(is_manifest(ed.module, ed.operand(id, 1))))
                 }
-                None if let Op::Call(_) = ed[id].op
-                    && let Some(value) = super::library::evaluate(ed, id) =>
-                {
-                    return ed.replace(id, value);
-                }
-                _ => return,
+                Some(Intrinsic::Objectsize) if ed.spend_fuel() => Some(bytes_left(ed, id)),
+                Some(_) => None,
+                None => super::library::evaluate(ed, id),
             };
-            if ed.spend_fuel() {
+            if let Some(answer) = answer {
                 ed.replace(id, answer);
             }
         });
     }
 }
 
+pub fn asks_object_size(ed: &Editor<'_>) -> bool {
+    ed.all_insts().any(|id| ed.intrinsic(id) == Some(Intrinsic::Objectsize))
+}
+
 /// Whether a value is a constant that does not wait for the linker.
 pub fn is_manifest(module: &ir::Module, value: Value) -> bool {
     let is_plain = |part: Value| part.as_global().is_none() && module.constant_operands(part).next().is_none();
     value.is_constant() && value.as_global().is_none() && module.constant_operands(value).all(is_plain)
-}
-
-fn object_size(ed: &Editor<'_>, pointer: Value) -> Option<i64> {
-    let (base, offset) = split_offset(ed, pointer);
-    let is_whole = match base.as_global().map(|id| ed.module.global(id)) {
-        Some(global) => !global.is_declaration() && !global.linkage.is_interposable(),
-        None => matches!(ed.def(base), Some((_, Op::Alloca(..)))),
-    };
-    let size = i64::try_from(extent(ed, base).filter(|_| is_whole)?.0).ok()?;
-    Some(if (0..=size).contains(&offset) { size - offset } else { 0 })
 }

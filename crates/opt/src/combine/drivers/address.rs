@@ -265,7 +265,7 @@ impl Combiner<'_, '_> {
         let inside = |pointer| {
             let (base, offset) = self.base_and_offset(pointer);
             let is_fixed = base.is_constant() || matches!(self.ed.def(base), Some((_, Op::Alloca(..))));
-            (is_fixed && (offset as u64) < self.object_size(base)?).then_some(base)
+            (is_fixed && (offset as u64) < crate::memory::object_size(self.ed, base)?).then_some(base)
         };
         let (first, second) = (inside(a)?, inside(b)?);
         let distinct = first != second && !(first.is_constant() && second.is_constant());

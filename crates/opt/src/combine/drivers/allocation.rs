@@ -1,12 +1,12 @@
-//! Objects on the stack and on the heap: their sizes, and removing those that nothing reads.
+//! Objects on the stack and on the heap that nothing reads, or that only repeat a constant.
 
 use ir::attribute::AttrSlot;
 use ir::{AttrKind, Flags, Id, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::library::Library;
 use crate::combine::{Combiner, Fold, fold};
-use crate::memory::is_immutable;
+use crate::library::Library;
+use crate::memory::{is_immutable, object_size};
 
 /// The most uses of one object, through any offsets, that are visited.
 const MAX_USES: usize = 128;
@@ -30,62 +30,11 @@ impl<'m> Combiner<'_, 'm> {
         if sets.iter().any(|set| set.int(AttrKind::AllocKind).is_some_and(|kind| kind & role != 0)) {
             return Some(Family::Named(sets.iter().find_map(|set| set.string("alloc-family"))?));
         }
-        Some(Family::Named(match (self.library_function(id)?, role) {
+        Some(Family::Named(match (self.ed.library_function(id)?, role) {
             (Library::Malloc | Library::Calloc, ALLOCATES) | (Library::Free, FREES) => b"malloc",
             (Library::New, ALLOCATES) | (Library::Delete, FREES) => b"_Znwm",
             _ => return None,
         }))
-    }
-
-    /// The size of the object that `base` is the start of.
-    pub(super) fn object_size(&self, base: Value) -> Option<u64> {
-        let (module, types) = (self.module, &self.module.types);
-        let size_of = |ty| types.layout(ty).filter(|layout| !layout.scalable).map(|layout| layout.size);
-        let Some((id, op)) = self.ed.def(base) else {
-            let global = module.global(base.as_global()?);
-            let is_final = !global.is_declaration() && !global.linkage.is_interposable();
-            return self.folder.size_of_global(base).filter(|_| is_final);
-        };
-        let arg = |index: u64| module.as_u64(*self.ed.args(id).get(index as usize)?);
-        match op {
-            Op::Alloca(ty, ..) => size_of(ty)?.checked_mul(module.as_u64(self.ed.operand(id, 0))?),
-            Op::Param => size_of(module.attrs.param(self.ed.own_attrs(), id.index()).ty(AttrKind::ByVal)?),
-            Op::Call(_) | Op::Invoke(_) => {
-                let declared =
-                    self.ed.call_attrs(id, AttrSlot::Function).iter().find_map(|set| set.int(AttrKind::AllocSize));
-                match (declared, self.library_function(id)) {
-                    (Some(places), _) if places as u32 == u32::MAX => arg(places >> 32),
-                    (Some(places), _) => arg(places >> 32)?.checked_mul(arg(places & 0xffff_ffff)?),
-                    (_, Some(Library::Malloc | Library::New)) => arg(0),
-                    (_, Some(Library::Calloc)) => arg(0)?.checked_mul(arg(1)?),
-                    _ => None,
-                }
-            }
-            _ => None,
-        }
-    }
-
-    /// `llvm.objectsize`, where the answer is known. Inlining may yet reveal the others.
-    pub(super) fn fold_object_size(&mut self, id: InstId) -> Option<Fold> {
-        let ([pointer, least, null_is_unknown, _], ty) = (self.args(id)?, self.ed[id].ty);
-        let size =
-            if pointer == Value::NULL && null_is_unknown == Value::FALSE || self.module.is_undef_or_poison(pointer) {
-                0
-            } else {
-                self.bytes_left(pointer, least == Value::TRUE, 2)?
-            };
-        fold("object-size", self.int(ty, size.into())).filter(|_| Some(64 - size.leading_zeros()) <= ty.int_width())
-    }
-
-    fn bytes_left(&self, pointer: Value, least: bool, depth: u32) -> Option<u64> {
-        let (base, offset) = self.base_and_offset(pointer);
-        let (base, further) = self.folder.object_address(base);
-        let offset = offset.wrapping_add(further) as u64;
-        if let Some([_, a, b]) = self.parts(base, Op::Select).filter(|_| offset == 0 && depth > 0) {
-            let (a, b) = (self.bytes_left(a, least, depth - 1)?, self.bytes_left(b, least, depth - 1)?);
-            return Some(if least { a.min(b) } else { a.max(b) });
-        }
-        Some(self.object_size(base)?.saturating_sub(offset))
     }
 
     pub(super) fn simplify_alloca(&mut self, id: InstId) -> Option<Fold> {
@@ -94,7 +43,7 @@ impl<'m> Combiner<'_, 'm> {
             return None;
         }
         if let Some(count) = self.module.as_u64(self.ed.operand(id, 0)).filter(|&count| count != 1)
-            && self.object_size(id.into()).is_some_and(|size| size < 1 << 32)
+            && object_size(self.ed, id.into()).is_some_and(|size| size < 1 << 32)
         {
             let array = Op::Alloca(self.module.types.array(count, ty), align, kind);
             self.ed.rewrite(id, array, Flags::empty(), &[self.module.int(Type::I32, 1)]);
@@ -205,7 +154,7 @@ impl<'m> Combiner<'_, 'm> {
         match base.as_local() {
             _ if !is_immutable(self.ed, base) => None,
             Some(param) => self.module.attrs.param(self.ed.own_attrs(), param.index()).int(AttrKind::Dereferenceable),
-            None => self.object_size(base),
+            None => object_size(self.ed, base),
         }
     }
 
@@ -230,13 +179,20 @@ impl<'m> Combiner<'_, 'm> {
             |c: &Self, user| Some(user) == copy || matches!(c.ed.intrinsic(user), Some(LifetimeStart | LifetimeEnd));
         let is_kept_call = |&user: &InstId| self.ed[user].op.call().is_some() && !goes(self, user);
         let left = self.immutable_bytes(base)?.checked_sub(offset.try_into().ok()?)?;
-        if left < self.object_size(slot.into())?
+        // The copy may have given the bytes a new type, and a caller may have written an argument's with the old one.
+        let loses_type = !base.is_constant() && self.ed.writes_may_retype();
+        let is_opaque_call = |user: &InstId| is_kept_call(user) && self.ed.intrinsic(*user).is_none();
+        if left < object_size(self.ed, slot.into())?
+            || loses_type && users.iter().any(is_opaque_call)
             || self.ed.known_alignment(source) < align
             || self.ed.ty(source) != self.ed[slot].ty && users.iter().any(is_kept_call)
         {
             return None;
         }
         for user in users {
+            if loses_type {
+                self.ed.forget_type(user);
+            }
             if goes(self, user) {
                 self.ed.erase(user);
             } else if let Op::Gep(_) = self.ed[user].op {

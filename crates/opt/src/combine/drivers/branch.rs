@@ -1,6 +1,6 @@
 //! Terminators. These folds keep every edge.
 
-use ir::{Flags, InstId, MdKind, Op, OpClass, Value};
+use ir::{Flags, InstId, MdKind, Op, Value};
 
 use crate::combine::{Combiner, Fold, fold};
 
@@ -57,12 +57,7 @@ impl Combiner<'_, '_> {
 
     /// What is sure to run into `unreachable` does not run either.
     pub(super) fn clear_before_unreachable(&mut self, id: InstId) -> Option<Fold> {
-        let doomed = |c: &Self| {
-            let keeps_place = |id| c.ed[id].op.class() == OpClass::Pad || c.ed[id].ty == ir::Type::TOKEN;
-            c.ed.prev(id).filter(|&last| {
-                c.ed.always_continues(last) && !keeps_place(last) && !c.ed[last].flags.contains(Flags::VOLATILE)
-            })
-        };
+        let doomed = |c: &Self| c.ed.prev(id).filter(|&last| c.ed.is_doomed_by_next(last));
         doomed(self)?;
         while let Some(last) = doomed(self) {
             self.ed.erase(last);

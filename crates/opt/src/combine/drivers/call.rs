@@ -1,10 +1,7 @@
 //! Calls in general, and the intrinsics that only inform: assumptions, lifetimes and marks on the stack.
 
 use ir::attribute::AttrSlot;
-use ir::{
-    AttrKind, AttrListId, Attribute, Effects, Flags, Float, InstId, IntPredicate, Intrinsic, MdKind, Op, TailKind,
-    Type, Value,
-};
+use ir::{AttrKind, Attribute, Effects, Float, InstId, IntPredicate, Intrinsic, MdKind, Op, TailKind, Type, Value};
 
 use super::preceding;
 use crate::combine::{Combiner, Fold, fold, respelled};
@@ -24,7 +21,7 @@ impl Combiner<'_, '_> {
             LifetimeStart | LifetimeEnd | VaEnd => self.remove_empty_range(id, intrinsic),
             Assume => self.simplify_assumption(id),
             Stackrestore => self.simplify_stack_restore(id),
-            Objectsize => self.fold_object_size(id),
+            Objectsize => fold("object-size", crate::memory::exact_bytes_left(self.ed, id)?),
             IsFpclass => self.simplify_class_test(id),
             Ptrmask => self.mask_pointer(id),
             IsConstant => {
@@ -56,18 +53,13 @@ impl Combiner<'_, '_> {
             .or_else(|| self.infer_nounwind(id))
     }
 
-    pub(super) fn add_call_attribute(&mut self, id: InstId, slot: AttrSlot, attribute: Attribute) {
-        let attrs = &self.module.attrs;
-        self.ed.edit_call_site(id, |site| site.attrs = attrs.edit(site.attrs, slot, |set| set.insert(attribute)));
-    }
-
     /// No exception leaves a `nounwind` function, so none leaves its calls. That is worth keeping when it is inlined.
     fn infer_nounwind(&mut self, id: InstId) -> Option<Fold> {
         let is_implied = self.module.attrs.function(self.ed.own_attrs()).has(AttrKind::NoUnwind);
         if !is_implied || !matches!(self.ed[id].op, Op::Call(_)) || !self.ed.may_unwind(id) {
             return None;
         }
-        self.add_call_attribute(id, AttrSlot::Function, Attribute::Enum(AttrKind::NoUnwind));
+        self.ed.add_call_attribute(id, AttrSlot::Function, Attribute::Enum(AttrKind::NoUnwind));
         // A call that only reads and cannot unwind may now be dead.
         if self.ed.is_dead(id) { fold("cannot-unwind", id) } else { respelled("cannot-unwind", id) }
     }
@@ -268,18 +260,8 @@ impl Combiner<'_, '_> {
         } else if !ty.is_ptr() || !self.known_here(pointer, statepoint)?.is_nonzero() || self.ed.is_nonzero(id.into()) {
             return None;
         }
-        self.add_call_attribute(id, AttrSlot::Result, Attribute::Enum(AttrKind::NonNull));
+        self.ed.add_call_attribute(id, AttrSlot::Result, Attribute::Enum(AttrKind::NonNull));
         self.ed.touch_users(id);
         fold("relocated-object", id)
-    }
-
-    /// Drops whatever makes an instruction poison or undefined for some values, because its values are changing.
-    pub(super) fn drop_promises(&mut self, id: InstId) {
-        self.ed.set_flags(id, self.ed[id].flags - Flags::POISON);
-        let promises = [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN, MdKind::NOUNDEF];
-        self.ed.notes_mut().retain_attachments(id, |kind, _| !promises.contains(&kind));
-        if self.ed[id].op.call().is_some_and(|call| self.ed.call_site(call).attrs != AttrListId::EMPTY) {
-            self.ed.edit_call_site(id, |site| site.attrs = AttrListId::EMPTY);
-        }
     }
 }

@@ -67,7 +67,7 @@ impl Combiner<'_, '_> {
         } else {
             return false;
         }
-        self.drop_promises(user);
+        self.ed.weaken(user, crate::Change::Revalued);
         true
     }
 
@@ -198,7 +198,7 @@ impl Combiner<'_, '_> {
             _ => return None,
         };
         let amount = self.int(self.ed[id].ty, up.unsigned_abs().into());
-        self.drop_promises(id);
+        self.ed.weaken(id, crate::Change::Revalued);
         self.ed.rewrite(id, if up < 0 { Op::LShr } else { Op::Shl }, Flags::empty(), &[source, amount]);
         Some(())
     }

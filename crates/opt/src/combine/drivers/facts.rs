@@ -88,7 +88,7 @@ impl Combiner<'_, '_> {
         if doubtful.next().is_some() || self.ed.can_create_poison(source, false) {
             return None;
         }
-        self.drop_promises(source);
+        self.ed.weaken(source, crate::Change::Revalued);
         if let Some((index, operand)) = only {
             let frozen = self.before(source, |c| c.build(Op::Freeze, Flags::empty(), c.ed.ty(operand), &[operand]));
             self.ed.set_operand(source, index, frozen);

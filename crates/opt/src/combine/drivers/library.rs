@@ -1,179 +1,14 @@
-//! Calls to the C library, whose meaning the standard fixes unless the caller says `no-builtins`.
+//! Calls to the C library that have a simpler form.
 
-use ir::attribute::AttrSlot;
-use ir::{
-    Access, Align, AttrKind, CallConv, Constant, Flags, InstId, IntPredicate, Intrinsic, Op, TailKind, Type, Value,
-};
+use ir::{Access, Align, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combine::{Combiner, Fold};
-
-/// The longest constant string that is read.
-const MAX_TEXT: usize = 4096;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Library {
-    Malloc,
-    Calloc,
-    Realloc,
-    Free,
-    New,
-    Delete,
-    /// `memcpy`, `memmove` or `memset`, with or without the size of the destination to check.
-    Transfer(Intrinsic),
-    Mempcpy,
-    Memcmp,
-    Memchr,
-    Strlen,
-    Strnlen,
-    Strcmp,
-    Strchr,
-    Strrchr,
-    Strstr,
-    Strspn,
-    Strcspn,
-    Strcpy,
-    Stpcpy,
-    Strncpy,
-    Printf,
-    Fprintf,
-    Sprintf,
-    Fputs,
-    Fwrite,
-    Abs,
-    Ffs,
-    Isdigit,
-    Isascii,
-    Toascii,
-    /// Never sets `errno`.
-    Exact(Intrinsic),
-    /// The intrinsic, wherever `errno` need not be set.
-    Math(Intrinsic),
-}
-
-/// A function's role and its signature: the result, then the parameters. `p` is a pointer, `z` is `size_t`, `i` is
-/// `int`, `n` and `f` are an integer and a float of the result's type, `v` is `void`, and `*` is whatever follows.
-fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
-    use Intrinsic as I;
-    use Library::*;
-    Some(match name {
-        b"malloc" => (Malloc, "pz"),
-        b"calloc" => (Calloc, "pzz"),
-        b"realloc" => (Realloc, "ppz"),
-        b"free" => (Free, "vp"),
-        b"_Znwm" | b"_Znam" | b"_Znwj" | b"_Znaj" => (New, "pz"),
-        b"_ZdlPv" | b"_ZdaPv" => (Delete, "vp"),
-        b"_ZdlPvm" | b"_ZdaPvm" | b"_ZdlPvj" | b"_ZdaPvj" => (Delete, "vpz"),
-        b"memcpy" => (Transfer(I::Memcpy), "pppz"),
-        b"memmove" => (Transfer(I::Memmove), "pppz"),
-        b"memset" => (Transfer(I::Memset), "ppiz"),
-        b"__memcpy_chk" => (Transfer(I::Memcpy), "pppzz"),
-        b"__memmove_chk" => (Transfer(I::Memmove), "pppzz"),
-        b"__memset_chk" => (Transfer(I::Memset), "ppizz"),
-        b"mempcpy" => (Mempcpy, "pppz"),
-        b"memcmp" | b"bcmp" => (Memcmp, "ippz"),
-        b"memchr" => (Memchr, "ppiz"),
-        b"strlen" => (Strlen, "zp"),
-        b"strnlen" => (Strnlen, "zpz"),
-        b"strcmp" => (Strcmp, "ipp"),
-        b"strncmp" => (Strcmp, "ippz"),
-        b"strchr" => (Strchr, "ppi"),
-        b"strrchr" => (Strrchr, "ppi"),
-        b"strstr" => (Strstr, "ppp"),
-        b"strspn" => (Strspn, "zpp"),
-        b"strcspn" => (Strcspn, "zpp"),
-        b"strcpy" => (Strcpy, "ppp"),
-        b"stpcpy" => (Stpcpy, "ppp"),
-        b"strncpy" => (Strncpy, "pppz"),
-        b"printf" => (Printf, "ip*"),
-        b"fprintf" => (Fprintf, "ipp*"),
-        b"sprintf" => (Sprintf, "ipp*"),
-        b"fputs" => (Fputs, "ipp"),
-        b"fwrite" => (Fwrite, "zpzzp"),
-        b"abs" | b"labs" | b"llabs" => (Abs, "nn"),
-        b"ffs" => (Ffs, "ii"),
-        b"isdigit" => (Isdigit, "ii"),
-        b"isascii" => (Isascii, "ii"),
-        b"toascii" => (Toascii, "ii"),
-        _ => return look_up_math(name).or_else(|| look_up_math(name.strip_suffix(b"f").or(name.strip_suffix(b"l"))?)),
-    })
-}
-
-fn look_up_math(name: &[u8]) -> Option<(Library, &'static str)> {
-    use Intrinsic::*;
-    use Library::{Exact, Math};
-    Some(match name {
-        b"fabs" => (Exact(Fabs), "ff"),
-        b"floor" => (Exact(Floor), "ff"),
-        b"ceil" => (Exact(Ceil), "ff"),
-        b"trunc" => (Exact(Trunc), "ff"),
-        b"round" => (Exact(Round), "ff"),
-        b"roundeven" => (Exact(Roundeven), "ff"),
-        b"rint" => (Exact(Rint), "ff"),
-        b"nearbyint" => (Exact(Nearbyint), "ff"),
-        b"copysign" => (Exact(Copysign), "fff"),
-        b"fmin" => (Exact(Minnum), "fff"),
-        b"fmax" => (Exact(Maxnum), "fff"),
-        b"sqrt" => (Math(Sqrt), "ff"),
-        b"pow" => (Math(Pow), "fff"),
-        _ => return None,
-    })
-}
+use crate::library::{Library, MAX_TEXT};
 
 impl<'m> Combiner<'_, 'm> {
-    /// The library function that a call is sure to reach.
-    pub(super) fn library_function(&self, id: InstId) -> Option<Library> {
-        let callee = self.module.global(self.ed.callee(id)?);
-        let (function, shape) =
-            look_up(&callee.name).filter(|_| callee.as_function().is_some() && !callee.has_body())?;
-        let site = self.ed.call_site(self.ed[id].op.call()?);
-        let signature =
-            self.module.types.as_function(site.signature).filter(|_| site.signature == callee.value_type)?;
-        let fits = |(letter, &ty): (u8, &Type)| match letter {
-            b'p' => ty == Type::PTR,
-            b'z' => ty == self.index_type(Type::PTR),
-            b'i' => ty == Type::I32,
-            b'v' => ty == Type::VOID,
-            _ => ty == signature.result && if letter == b'n' { ty.is_int() } else { ty.is_float() },
-        };
-        let letters = shape.trim_end_matches('*');
-        let has = |kind| self.ed.call_has(id, AttrSlot::Function, kind);
-        let is_standard = letters.len() == 1 + signature.params.len()
-            && signature.variadic == (letters != shape)
-            && letters.bytes().zip([&signature.result].into_iter().chain(&signature.params)).all(fits)
-            && (has(AttrKind::Builtin) || !has(AttrKind::NoBuiltin) && self.trusts(&callee.name));
-        let is_plain = site.conv == CallConv::C && site.tail != TailKind::MustTail && site.bundles.is_empty();
-        (is_standard && is_plain && !has(AttrKind::StrictFp)).then_some(function)
-    }
-
-    fn trusts(&self, name: &[u8]) -> bool {
-        self.module.attrs.function(self.ed.own_attrs()).iter().all(|attribute| match attribute {
-            ir::Attribute::String(key, _) => key != "no-builtins" && key.strip_prefix(b"no-builtin-") != Some(name),
-            _ => true,
-        })
-    }
-
     fn call_library(&mut self, name: &str, result: Type, args: &[Value]) -> Option<Value> {
-        self.trusts(name.as_bytes()).then(|| self.call_by_name(name, result, args).map(Value::from))?
-    }
-
-    /// The constant bytes from a pointer to the end of their object.
-    fn bytes_at(&self, pointer: Value) -> Option<&'m [u8]> {
-        let module = self.module;
-        let (base, offset) = self.folder.object_address(pointer);
-        let contents = self.folder.contents(base)?;
-        let bytes = match module.constant(contents)? {
-            Constant::Data(ty, bytes) if module.types.element(*ty, 0) == Some(Type::I8) => bytes,
-            Constant::Zero(ty) => [0; 64].get(..module.types.size_of(*ty) as usize)?,
-            _ => return None,
-        };
-        bytes.get(usize::try_from(offset).ok()?..)
-    }
-
-    /// The constant string at a pointer, without its terminator.
-    fn text_at(&self, pointer: Value) -> Option<&'m [u8]> {
-        let bytes = self.bytes_at(pointer)?;
-        Some(&bytes[..bytes.iter().take(MAX_TEXT).position(|&byte| byte == 0)?])
+        self.ed.trusts(name.as_bytes()).then(|| self.call_by_name(name, result, args).map(Value::from))?
     }
 
     fn size(&self, size: usize) -> Value {
@@ -202,7 +37,7 @@ impl<'m> Combiner<'_, 'm> {
     }
 
     pub(super) fn simplify_library_call(&mut self, id: InstId) -> Option<Fold> {
-        let function = self.library_function(id)?;
+        let function = self.ed.library_function(id)?;
         let args: SmallVec<[Value; 4]> = self.ed.args(id).into();
         let value = self
             .memory_function(id, function, &args)
@@ -218,8 +53,8 @@ impl<'m> Combiner<'_, 'm> {
         match (function, args) {
             (Library::Realloc, &[Value::NULL, size]) => self.call_library("malloc", ty, &[size]),
             (Library::Transfer(intrinsic), &[to, from, size, ref room @ ..]) => {
-                let fits =
-                    |&room| room == size || self.ed.known(size).map(|known| known.umax) <= self.ed.uniform_bits(room);
+                let most = self.ed.known(size)?.umax;
+                let fits = |&room| room == size || self.ed.uniform_bits(room).is_some_and(|room| most <= room);
                 room.iter().all(fits).then_some(())?;
                 let from = if intrinsic == Intrinsic::Memset { self.cast(Op::Trunc, from, Type::I8) } else { from };
                 self.transfer(intrinsic, to, from, size);
@@ -232,7 +67,7 @@ impl<'m> Combiner<'_, 'm> {
             (Library::Memcmp, &[a, b, size]) if a == b || module.is_zero(size) => Some(module.zero(ty)),
             (Library::Memcmp, &[a, b, size]) => {
                 let size = module.as_u64(size)? as usize;
-                let [first, second] = [a, b].map(|pointer| self.bytes_at(pointer)?.get(..size));
+                let [first, second] = [a, b].map(|pointer| self.ed.bytes_at(pointer)?.get(..size));
                 if let Some((first, second)) = first.zip(second) {
                     return Some(module.int(ty, first.cmp(second) as i64));
                 } else if size == 1 {
@@ -253,7 +88,7 @@ impl<'m> Combiner<'_, 'm> {
             }
             (Library::Memchr, &[pointer, byte, size]) => {
                 let (bytes, byte) =
-                    (self.bytes_at(pointer).filter(|bytes| bytes.len() <= MAX_TEXT)?, module.as_i64(byte)?);
+                    (self.ed.bytes_at(pointer).filter(|bytes| bytes.len() <= MAX_TEXT)?, module.as_i64(byte)?);
                 let Some(place) = bytes.iter().position(|&other| other == byte as u8) else { return Some(Value::NULL) };
                 let reached = self.compare(IntPredicate::Ugt, size, self.size(place));
                 let found = self.past(pointer, self.size(place));
@@ -274,7 +109,7 @@ impl<'m> Combiner<'_, 'm> {
     fn string_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
         use Library::*;
         let (module, ty) = (self.module, self.ed[id].ty);
-        let text = |index: usize| self.text_at(*args.get(index)?);
+        let text = |index: usize| self.ed.text_at(*args.get(index)?);
         let (first, second) = (text(0), text(1));
         let found = |c: &mut Self, place: Option<usize>| {
             Some(place.map_or(Value::NULL, |place| c.past(args[0], c.size(place))))
@@ -282,7 +117,7 @@ impl<'m> Combiner<'_, 'm> {
         match (function, args) {
             (Strlen, &[pointer]) => {
                 if let Some([condition, a, b]) = self.parts(pointer, Op::Select) {
-                    let [a, b] = [self.text_at(a)?, self.text_at(b)?].map(|text| self.size(text.len()));
+                    let [a, b] = [self.ed.text_at(a)?, self.ed.text_at(b)?].map(|text| self.size(text.len()));
                     return Some(self.select(condition, a, b));
                 } else if first.is_none() && self.only_tested(id) {
                     let byte = self.load_unaligned(pointer, Type::I8);
@@ -359,7 +194,7 @@ impl<'m> Combiner<'_, 'm> {
             (Fputs, &[format, stream]) => (Some(stream), format, &[][..]),
             _ => return None,
         };
-        let text = self.text_at(format)?;
+        let text = self.ed.text_at(format)?;
         let is_literal = function == Fputs || !text.contains(&b'%');
         let lone = |test: fn(Type) -> bool| rest.first().copied().filter(|&arg| test(self.ed.ty(arg)));
         let (character, string) = match text {
@@ -369,7 +204,7 @@ impl<'m> Combiner<'_, 'm> {
         };
         if function == Sprintf {
             let (source, length) =
-                if text == b"%s" { (string?, self.text_at(string?)?.len()) } else { (format, text.len()) };
+                if text == b"%s" { (string?, self.ed.text_at(string?)?.len()) } else { (format, text.len()) };
             (is_literal || text == b"%s")
                 .then(|| self.transfer(Intrinsic::Memcpy, args[0], source, self.size(length + 1)))?;
             return Some(module.int(ty, length as i64));

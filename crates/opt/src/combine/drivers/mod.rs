@@ -18,9 +18,7 @@ mod target;
 mod transfer;
 mod vector;
 
-use ir::{
-    ApInt, AttrListId, CallConv, CallSite, Constant, Flags, Function, InstId, IntPredicate, MdKind, Op, Type, Value,
-};
+use ir::{ApInt, AttrListId, CallConv, CallSite, Constant, Flags, Function, InstId, IntPredicate, Op, Type, Value};
 
 use super::{Combiner, Fold, fold};
 
@@ -225,11 +223,5 @@ impl Combiner<'_, '_> {
     fn erase(&mut self, name: &'static str, id: InstId) -> Option<Fold> {
         self.ed.erase(id);
         fold(name, id)
-    }
-
-    fn copy_attachments(&mut self, from: InstId, to: InstId, kinds: &[MdKind]) {
-        let notes = self.ed.notes_mut();
-        notes.copy_attachments(from, to);
-        notes.retain_attachments(to, |kind, _| kinds.contains(&kind));
     }
 }

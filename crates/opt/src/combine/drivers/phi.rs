@@ -4,6 +4,7 @@ use ir::flow::DomTree;
 use ir::{BlockId, Flags, InstId, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
+use crate::Change;
 use crate::combine::{Combiner, Fold, fold};
 
 /// The most phis that one fold looks at together.
@@ -256,14 +257,14 @@ impl Combiner<'_, '_> {
             let mut operands: Operands = self.ed.operands(id).into();
             operands[index] = chosen[arm];
             let copy = self.ed.insert_before(place, self.ed[id].op, self.ed[id].flags, ty, &operands);
-            self.ed.drop_assumptions(copy);
+            self.ed.weaken(copy, Change::Speculated);
             chosen[arm] = copy.into();
         }
         if kind == Op::Phi {
             return fold("operation-of-phi", self.ed.insert_phi(self.ed.block(choice), ty, &chosen));
         }
         let select = self.ed.insert_before(id, Op::Select, Flags::empty(), ty, &chosen);
-        self.copy_attachments(choice, select, &[ir::MdKind::PROF, ir::MdKind::UNPREDICTABLE]);
+        self.ed.inherit_attachments(choice, select, Change::Revalued);
         fold("operation-of-select", select)
     }
 

@@ -3,7 +3,7 @@
 use ir::attribute::AttrSlot;
 use ir::{Access, Align, AttrKind, Attribute, Flags, InstId, Intrinsic, MdId, MdKind, Op, Type, Value};
 
-use super::memory::ACCESS_ATTACHMENTS;
+use crate::Change;
 use crate::combine::{Combiner, Fold, fold};
 
 impl Combiner<'_, '_> {
@@ -15,8 +15,10 @@ impl Combiner<'_, '_> {
         } else if volatile != Value::FALSE {
             return None;
         }
+        // A move onto itself is how a program gives memory a new type.
+        let is_in_place = to == from && !self.ed.writes_may_retype();
         // Writing to a constant is only allowed if it changes nothing.
-        if to == from || self.module.is_poison(from) || self.is_read_only(to) {
+        if is_in_place || self.module.is_poison(from) || self.is_read_only(to) {
             return self.erase("idle-transfer", id);
         }
         let size = self.module.as_u64(length);
@@ -35,7 +37,7 @@ impl Combiner<'_, '_> {
         let (index, align) = (0..if fills { 1 } else { 2 })
             .map(|index| (index, self.ed.known_alignment([to, from][index])))
             .find(|&(index, align)| align > self.declared_alignment(id, index))?;
-        self.add_call_attribute(id, AttrSlot::Param(index), Attribute::Int(AttrKind::Align, align.bytes()));
+        self.ed.add_call_attribute(id, AttrSlot::Param(index), Attribute::Int(AttrKind::Align, align.bytes()));
         fold("known-alignment", id)
     }
 
@@ -64,7 +66,8 @@ impl Combiner<'_, '_> {
         };
         let store = self.ed.insert_before(id, Op::Store(access(self, 0, to)), Flags::empty(), Type::VOID, &[value, to]);
         for new in load.into_iter().chain([store]) {
-            self.copy_attachments(id, new, ACCESS_ATTACHMENTS);
+            self.ed.inherit_attachments(id, new, Change::Retyped);
+            self.ed.drop_attachment(new, MdKind::TBAA_STRUCT);
             if let Some(tag) = self.only_field_tag(id, size) {
                 self.ed.notes_mut().attach(new, MdKind::TBAA, tag);
             }

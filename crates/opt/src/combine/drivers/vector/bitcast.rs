@@ -306,7 +306,7 @@ impl Combiner<'_, '_> {
                     Some((_, Op::Phi)) => {}
                     Some((load, Op::Load(_))) => {
                         self.ed.set_type(load, ty);
-                        self.copy_attachments(load, load, super::super::memory::ACCESS_ATTACHMENTS);
+                        self.ed.weaken(load, crate::Change::Retyped);
                     }
                     _ => {
                         let source = self.cast_from(value, ty).unwrap_or_else(|| self.cast(Op::Bitcast, value, ty));

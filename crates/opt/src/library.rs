@@ -1,0 +1,178 @@
+//! The functions of the C library whose meaning the standard fixes, unless the caller says `no-builtins`.
+
+use ir::attribute::AttrSlot;
+use ir::{AttrKind, CallConv, Constant, InstId, Intrinsic, TailKind, Type, Value};
+
+use crate::Editor;
+
+/// The longest constant string that is read.
+pub const MAX_TEXT: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Library {
+    Malloc,
+    Calloc,
+    Realloc,
+    Free,
+    PosixMemalign,
+    /// `strdup` or `strndup`.
+    Strdup,
+    New,
+    Delete,
+    /// `memcpy`, `memmove` or `memset`, with or without the size of the destination to check.
+    Transfer(Intrinsic),
+    Mempcpy,
+    Memcmp,
+    Memchr,
+    Strlen,
+    Strnlen,
+    Strcmp,
+    Strchr,
+    Strrchr,
+    Strstr,
+    Strspn,
+    Strcspn,
+    Strcpy,
+    Stpcpy,
+    Strncpy,
+    Printf,
+    Fprintf,
+    Sprintf,
+    Fputs,
+    Fwrite,
+    Abs,
+    Ffs,
+    Isdigit,
+    Isascii,
+    Toascii,
+    /// Never sets `errno`.
+    Exact(Intrinsic),
+    /// The intrinsic, wherever `errno` need not be set.
+    Math(Intrinsic),
+}
+
+/// A function's role and its signature: the result, then the parameters. `p` is a pointer, `z` is `size_t`, `i` is
+/// `int`, `n` and `f` are an integer and a float of the result's type, `v` is `void`, and `*` is whatever follows.
+fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
+    use Intrinsic as I;
+    use Library::*;
+    Some(match name {
+        b"malloc" => (Malloc, "pz"),
+        b"calloc" => (Calloc, "pzz"),
+        b"realloc" => (Realloc, "ppz"),
+        b"free" => (Free, "vp"),
+        b"posix_memalign" => (PosixMemalign, "ipzz"),
+        b"strdup" => (Strdup, "pp"),
+        b"strndup" => (Strdup, "ppz"),
+        b"_Znwm" | b"_Znam" | b"_Znwj" | b"_Znaj" => (New, "pz"),
+        b"_ZdlPv" | b"_ZdaPv" => (Delete, "vp"),
+        b"_ZdlPvm" | b"_ZdaPvm" | b"_ZdlPvj" | b"_ZdaPvj" => (Delete, "vpz"),
+        b"memcpy" => (Transfer(I::Memcpy), "pppz"),
+        b"memmove" => (Transfer(I::Memmove), "pppz"),
+        b"memset" => (Transfer(I::Memset), "ppiz"),
+        b"__memcpy_chk" => (Transfer(I::Memcpy), "pppzz"),
+        b"__memmove_chk" => (Transfer(I::Memmove), "pppzz"),
+        b"__memset_chk" => (Transfer(I::Memset), "ppizz"),
+        b"mempcpy" => (Mempcpy, "pppz"),
+        b"memcmp" | b"bcmp" => (Memcmp, "ippz"),
+        b"memchr" => (Memchr, "ppiz"),
+        b"strlen" => (Strlen, "zp"),
+        b"strnlen" => (Strnlen, "zpz"),
+        b"strcmp" => (Strcmp, "ipp"),
+        b"strncmp" => (Strcmp, "ippz"),
+        b"strchr" => (Strchr, "ppi"),
+        b"strrchr" => (Strrchr, "ppi"),
+        b"strstr" => (Strstr, "ppp"),
+        b"strspn" => (Strspn, "zpp"),
+        b"strcspn" => (Strcspn, "zpp"),
+        b"strcpy" => (Strcpy, "ppp"),
+        b"stpcpy" => (Stpcpy, "ppp"),
+        b"strncpy" => (Strncpy, "pppz"),
+        b"printf" => (Printf, "ip*"),
+        b"fprintf" => (Fprintf, "ipp*"),
+        b"sprintf" => (Sprintf, "ipp*"),
+        b"fputs" => (Fputs, "ipp"),
+        b"fwrite" => (Fwrite, "zpzzp"),
+        b"abs" | b"labs" | b"llabs" => (Abs, "nn"),
+        b"ffs" => (Ffs, "ii"),
+        b"isdigit" => (Isdigit, "ii"),
+        b"isascii" => (Isascii, "ii"),
+        b"toascii" => (Toascii, "ii"),
+        _ => return look_up_math(name).or_else(|| look_up_math(name.strip_suffix(b"f").or(name.strip_suffix(b"l"))?)),
+    })
+}
+
+fn look_up_math(name: &[u8]) -> Option<(Library, &'static str)> {
+    use Intrinsic::*;
+    use Library::{Exact, Math};
+    Some(match name {
+        b"fabs" => (Exact(Fabs), "ff"),
+        b"floor" => (Exact(Floor), "ff"),
+        b"ceil" => (Exact(Ceil), "ff"),
+        b"trunc" => (Exact(Trunc), "ff"),
+        b"round" => (Exact(Round), "ff"),
+        b"roundeven" => (Exact(Roundeven), "ff"),
+        b"rint" => (Exact(Rint), "ff"),
+        b"nearbyint" => (Exact(Nearbyint), "ff"),
+        b"copysign" => (Exact(Copysign), "fff"),
+        b"fmin" => (Exact(Minnum), "fff"),
+        b"fmax" => (Exact(Maxnum), "fff"),
+        b"sqrt" => (Math(Sqrt), "ff"),
+        b"pow" => (Math(Pow), "fff"),
+        _ => return None,
+    })
+}
+
+impl<'m> Editor<'m> {
+    /// The library function that a call is sure to reach.
+    pub fn library_function(&self, id: InstId) -> Option<Library> {
+        let callee = self.module.global(self.callee(id)?);
+        let (function, shape) =
+            look_up(&callee.name).filter(|_| callee.as_function().is_some() && !callee.has_body())?;
+        let site = self.call_site(self[id].op.call()?);
+        let signature =
+            self.module.types.as_function(site.signature).filter(|_| site.signature == callee.value_type)?;
+        let fits = |(letter, &ty): (u8, &Type)| match letter {
+            b'p' => ty == Type::PTR,
+            b'z' => ty == self.offset_type(Value::NULL),
+            b'i' => ty == Type::I32,
+            b'v' => ty == Type::VOID,
+            _ => ty == signature.result && if letter == b'n' { ty.is_int() } else { ty.is_float() },
+        };
+        let letters = shape.trim_end_matches('*');
+        let has = |kind| self.call_has(id, AttrSlot::Function, kind);
+        let is_standard = letters.len() == 1 + signature.params.len()
+            && signature.variadic == (letters != shape)
+            && letters.bytes().zip([&signature.result].into_iter().chain(&signature.params)).all(fits)
+            && (has(AttrKind::Builtin) || !has(AttrKind::NoBuiltin) && self.trusts(&callee.name));
+        let is_plain = site.conv == CallConv::C && site.tail != TailKind::MustTail && site.bundles.is_empty();
+        (is_standard && is_plain && !has(AttrKind::StrictFp)).then_some(function)
+    }
+
+    /// Whether a name has its standard meaning in this function.
+    pub fn trusts(&self, name: &[u8]) -> bool {
+        self.module.attrs.function(self.own_attrs()).iter().all(|attribute| match attribute {
+            ir::Attribute::String(key, _) => key != "no-builtins" && key.strip_prefix(b"no-builtin-") != Some(name),
+            _ => true,
+        })
+    }
+
+    /// The constant bytes from a pointer to the end of their object.
+    pub fn bytes_at(&self, pointer: Value) -> Option<&'m [u8]> {
+        let module = self.module;
+        let (base, offset) = self.folder().object_address(pointer);
+        let contents = self.folder().contents(base)?;
+        let bytes = match module.constant(contents)? {
+            Constant::Data(ty, bytes) if module.types.element(*ty, 0) == Some(Type::I8) => bytes,
+            Constant::Zero(ty) => [0; 64].get(..module.types.size_of(*ty) as usize)?,
+            _ => return None,
+        };
+        bytes.get(usize::try_from(offset).ok()?..)
+    }
+
+    /// The constant string at a pointer, without its terminator.
+    pub fn text_at(&self, pointer: Value) -> Option<&'m [u8]> {
+        let bytes = self.bytes_at(pointer)?;
+        Some(&bytes[..bytes.iter().take(MAX_TEXT).position(|&byte| byte == 0)?])
+    }
+}

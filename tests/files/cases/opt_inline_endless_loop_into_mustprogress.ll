@@ -1,0 +1,31 @@
+; run: O0 O2
+; Fault: a deliberate endless loop is deleted once it is inlined into, or called from, a function that must make progress (a timer ends the program when right)
+; main returns 0 when right, else the number of the first failing case.
+target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+@spin = global i32 1
+declare ptr @signal(i32, ptr)
+declare i32 @ualarm(i32, i32)
+declare void @_exit(i32)
+define void @on_timer(i32 %s) {
+  call void @_exit(i32 0)
+  unreachable
+}
+define internal void @park_if(i1 %c) {
+entry:
+  br label %loop
+loop:
+  br i1 %c, label %loop, label %end
+end:
+  ret void
+}
+define i32 @main() mustprogress {
+  call ptr @signal(i32 14, ptr @on_timer)
+  call i32 @ualarm(i32 50000, i32 0)
+  %s = load volatile i32, ptr @spin
+  %c = icmp ne i32 %s, 0
+  call void @park_if(i1 %c)
+  ret i32 1
+}
+
