@@ -43,7 +43,10 @@ impl<'a> Module<'a> {
             let (module, bodies) =
                 self.open(Detail { default_layout: Detail::CODE.default_layout, ..Detail::ALL }, options)?;
             let settings = Settings { optimize: false, ..options.internals.settings.clone() };
-            let errors = driver::check(&module, &bodies, settings, &self.threads(options));
+            let threads = self.threads(options);
+            let mut job = Job::new(settings, &threads);
+            let errors = job.check(&module, &bodies);
+            self.warn(job.warnings, options);
             if errors.is_empty() { Ok(()) } else { Err(self.error(errors, options)) }
         })
     }
@@ -102,15 +105,11 @@ impl<'a> Module<'a> {
         let (module, threads) = (skeleton.insert(module), &self.threads(options));
         let spare = spare.filter(|_| self.bytes.len() <= Spare::MOST_BYTES);
         options.internals.watching(|watch| {
-            let mut job = Job {
-                settings,
-                threads,
-                spare,
-                watch,
-                stopwatch: std::mem::take(stopwatch),
-                explanation: String::new(),
-            };
-            let object = job.compile(module, &bodies).map_err(|errors| self.error(errors, options))?;
+            let mut job = Job::new(settings, threads);
+            (job.spare, job.watch, job.stopwatch) = (spare, watch, std::mem::take(stopwatch));
+            let object = job.compile(module, &bodies);
+            self.warn(job.warnings, options);
+            let object = object.map_err(|errors| self.error(errors, options))?;
             options.internals.report(&job.explanation, []);
             *stopwatch = job.stopwatch;
             Ok(object)
@@ -126,16 +125,23 @@ impl<'a> Module<'a> {
         {
             (module, bodies) = open(detail.with_layout_of_x86(architecture.word() == 8))?;
         }
-        if let Some(listener) = &options.on_warning {
+        if options.on_warning.is_some() {
             let Settings { cpu, features, .. } = &options.internals.settings;
-            let about_options = driver::misspellings(cpu, features).into_iter().map(read::Diagnostic::new);
-            let warnings = about_options.chain(bodies.warnings().iter().cloned()).take(MOST_DIAGNOSTICS);
-            warnings.for_each(|warning| listener(&self.diagnostic(warning, Severity::Warning, options)));
+            let about_options = driver::misspellings(cpu.as_bytes(), features.as_bytes());
+            let about_options = about_options.into_iter().map(read::Diagnostic::new);
+            self.warn(about_options.chain(bodies.warnings().iter().cloned()), options);
         }
         if let Some(target) = &options.target {
             module.triple = target.as_str().into();
         }
         Ok((module, bodies))
+    }
+
+    fn warn(&self, warnings: impl IntoIterator<Item = read::Diagnostic>, options: &Options) {
+        let Some(listener) = &options.on_warning else { return };
+        for warning in warnings.into_iter().take(MOST_DIAGNOSTICS) {
+            listener(&self.diagnostic(warning, Severity::Warning, options));
+        }
     }
 
     fn threads(&self, options: &Options) -> Threads {

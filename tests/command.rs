@@ -104,3 +104,29 @@ fn a_long_chain_of_insertions_is_not_searched_piece_by_piece() {
         assert!((1..LINKS).contains(&folds), "{folds} folds for {ty}");
     }
 }
+
+#[test]
+fn output_goes_through_a_link() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    fs::write(path("in.ll"), PROGRAM).unwrap();
+    for (link, target) in [("descriptor", "/proc/self/fd/1"), ("dangling", "later"), ("circle", "circle")] {
+        std::os::unix::fs::symlink(target, path(link)).unwrap();
+    }
+    coldcast(folder.path(), "opt --passes= in.ll -o dangling", "").success();
+    assert!(path("dangling").is_symlink() && fs::read(path("later")).unwrap() == printed(PROGRAM));
+    coldcast(folder.path(), "opt in.ll -o circle", "").code(1);
+
+    let script = r#"{ echo first; "$0" opt --passes= in.ll -o descriptor; echo last; } > log"#;
+    let mut shell = assert_cmd::Command::new("sh");
+    shell.current_dir(&folder).args(["-c", script, env!("CARGO_BIN_EXE_coldcast")]).assert().success();
+    assert_eq!(fs::read(path("log")).unwrap(), [&b"first\n"[..], &printed(PROGRAM), b"last\n"].concat());
+}
+
+#[test]
+fn an_alignment_of_zero_from_zig_means_none() {
+    let bitcode = include_bytes!("../crates/read/tests/bitcode/zig-align0.bc");
+    coldcast(Path::new("."), "check -", bitcode).success();
+    let text = String::from_utf8(printed(bitcode)).unwrap();
+    assert!(text.contains("define") && !text.contains("align 0"));
+}

@@ -116,7 +116,7 @@ fn debug_info_leaves_c_s_code_as_it_is() {
 #[test]
 #[ignore = "needs clang-22, llvm-22 and gdb"]
 fn gdb_sees_all_of_unoptimised_c() {
-    for version in ["-gdwarf-4", "-gdwarf-5"] {
+    for version in ["-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gdwarf-5"] {
         let program = Program::c(&[version]);
         #[rustfmt::skip]
         let commands = [
@@ -138,7 +138,7 @@ fn gdb_sees_all_of_unoptimised_c() {
 #[test]
 #[ignore = "needs clang-22, llvm-22 and gdb"]
 fn gdb_sees_inlined_frames_and_live_variables_in_optimised_c() {
-    for version in ["-gdwarf-4", "-gdwarf-5"] {
+    for version in ["-gdwarf-3", "-gdwarf-4", "-gdwarf-5"] {
         let program = Program::c(&["-O2", version]);
         let commands =
             ["break note", "run", "continue", "backtrace", "frame 2", "print side", "print total", "print copy.sides"];

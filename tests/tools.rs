@@ -170,3 +170,74 @@ fn cargo_takes_a_profile_with_lto_and_a_wrapper_that_is_coldcast_again() {
         cargo.env_remove("CARGO_TARGET_DIR").env("RUSTC_WRAPPER", &link).assert().code(status);
     }
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn cc_honours_a_flag_that_leaves_no_trace_in_the_ir_or_refuses_it() {
+    let source = r#"int zero = 0;
+        void use(void *) __attribute__((warning("too long")));
+        double f(double x) { char buffer[400]; use(buffer); return x + 1; }
+        __asm__(".pushsection .rodata; .incbin \"blob\"; .popsection");"#;
+    let intel = r#"__asm__(".text; f: push rbx; pop rbx; ret");"#;
+    let folder = folder_with(&[("a.c", source), ("intel.c", intel), ("inc/blob", "the blob")]);
+    let cc = |flags: &str| run(&folder, COLDCAST, &format!("cc -Iinc -O2 -c {flags}")).assert();
+    let symbols = |object| text(&run(&folder, "nm", object).assert().success().get_output().stdout);
+
+    let debian = "-g -ffile-prefix-map=/a=. -fstack-protector-strong -fstack-clash-protection -Wformat -fcf-protection \
+                  -Werror=format-security -Wdate-time -D_FORTIFY_SOURCE=2 -fno-omit-frame-pointer";
+    let generators =
+        "-MD -MT a.o -MF a.d -fPIC -pthread -pipe -fvisibility=hidden -fdiagnostics-color=always -std=gnu11";
+    for flags in [debian, generators, "-m32", "-g -save-temps", "-Werror -Wframe-larger-than=1000"] {
+        cc(&format!("a.c -Wno-attribute-warning {flags}")).success().stderr("");
+    }
+    assert!(text(&cc("a.c -fno-zero-initialized-in-bss").success().get_output().stderr).contains("too long"));
+    assert!(
+        symbols("a.o").contains("D zero") && text(&fs::read(folder.path().join("a.o")).unwrap()).contains("the blob")
+    );
+    cc("intel.c -masm=intel").success();
+    assert!(!symbols("intel.o").contains("rbx"));
+
+    for (flags, name) in [
+        ("-Werror", "too long"),
+        ("-Werror=frame-larger-than -Wframe-larger-than=100", "frame-larger-than"),
+        ("-MJ a.json", "-MJ"),
+        ("-femulated-tls", "-femulated-tls"),
+        ("-fstack-usage", "-fstack-usage"),
+        ("-fno-use-init-array", "-fno-use-init-array"),
+        ("-mllvm -x86-cmov-converter=false", "x86-cmov-converter"),
+        ("-m16", "code16"),
+        ("-m32 -mregparm=3", "-mregparm"),
+        ("-m32 -march=pentium", "pentium"),
+        ("-m32 -march=i686", "sse2"),
+    ] {
+        assert!(text(&cc(&format!("a.c {flags}")).code(1).get_output().stderr).contains(name), "{flags}");
+    }
+}
+
+#[test]
+fn cargo_honours_a_setting_or_refuses_it() {
+    let folder = folder_with(&[
+        ("Cargo.toml", "package.name = 'top'\npackage.edition = '2021'\n[workspace]"),
+        ("src/lib.rs", "#[no_mangle] pub fn seven() -> i32 { 7 }"),
+        (".cargo/config.toml", "[build]\nrustc-wrapper = './wrap'"),
+        ("wrap", "#!/bin/sh\ntouch \"$0.ran\"; exec \"$@\""),
+    ]);
+    fs::set_permissions(folder.path().join("wrap"), fs::Permissions::from_mode(0o755)).unwrap();
+    let rustc = |flags: &str| {
+        let mut cargo = run(&folder, COLDCAST, &format!("cargo rustc --offline -- {flags}"));
+        cargo.env_remove("CARGO_TARGET_DIR").env_remove("RUSTC_WRAPPER").assert()
+    };
+    rustc("--emit=obj").success();
+    assert!(folder.path().join("wrap.ran").exists());
+    let built = fs::read_dir(folder.path().join("target/debug/deps")).unwrap().map(|entry| entry.unwrap().path());
+    let objects: Vec<_> = built.filter(|path| path.extension().is_some_and(|extension| extension == "o")).collect();
+    assert!(!objects.is_empty() && objects.iter().all(|path| fs::read(path).unwrap().starts_with(b"\x7fELF")));
+
+    for (flags, name) in [
+        ("--codegen=profile_generate", "-Cprofile-generate"),
+        ("-C split-debuginfo=unpacked", "-Csplit-debuginfo"),
+        ("--emit asm", "--emit=asm"),
+    ] {
+        assert!(text(&rustc(flags).failure().get_output().stderr).contains(name), "{flags}");
+    }
+}

@@ -13,6 +13,8 @@ pub struct Code {
     pub personality: Option<Value>,
     /// The encoded steps for `.eh_frame`, if the function is to have an entry there.
     pub unwind: Option<Vec<u8>>,
+    /// The bytes of stack that it takes, besides its return address and what it allocates as it runs.
+    pub frame_size: u32,
     /// The offset of each block whose address is taken.
     pub block_offsets: Vec<(BlockId, u32)>,
     /// Inline assembly, each with the offset in the text at which its first section already is.

@@ -36,7 +36,7 @@ pub struct LineTable<'m> {
 impl<'m> LineTable<'m> {
     pub fn new(unit: Info<'m>, version: u16) -> Self {
         let (directories, files, by_directory, by_path, by_node, program, holes) = Default::default();
-        let first = (version == 4).into();
+        let first = (version < 5).into();
         let mut table = Self { unit, first, directories, files, by_directory, by_path, by_node, program, holes };
         table.add_file(unit.get(Key::file));
         table
@@ -126,7 +126,8 @@ impl<'m> LineTable<'m> {
         }
         let header = out.reserve(4, 1) as usize;
         // An instruction has one byte or more and is one operation, and a row is a statement at first.
-        out.bytes.extend([1, 1, 1, LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE]);
+        out.bytes.extend((version >= 4).then_some(1));
+        out.bytes.extend([1, 1, LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE]);
         out.bytes.extend(OPERAND_COUNTS);
         self.write_files(version, out);
         set_length(&mut out.bytes, header);
@@ -151,7 +152,7 @@ impl<'m> LineTable<'m> {
                 push_uleb128(out, length as u64);
             }
         };
-        let zero = (version == 4).then_some(0);
+        let zero = (version < 5).then_some(0);
         start_list(out, &[PATH], self.directories.len());
         // DWARF 4 takes the first directory from the unit.
         self.directories[self.first as usize..].iter().for_each(|directory| push_string(out, directory));

@@ -35,8 +35,10 @@ pub fn write(
 
     let version =
         module.metadata.module_flag("Dwarf Version").and_then(|flag| module.as_u64(module.metadata.value(flag)?));
-    let (mut sections, mut strings) =
-        (Sections::new(object, if version >= Some(5) { 5 } else { 4 }), Default::default());
+    let (mut sections, mut strings) = (
+        Sections::new(object, version.filter(|&version| version > 0).map_or(4, |version| version.clamp(2, 5) as u16)),
+        Default::default(),
+    );
     for info in module.metadata.named("llvm.dbg.cu").iter().filter_map(|&id| Info::new(module, id)) {
         let functions = members.remove(&info.id).unwrap_or_default();
         let mut variables = info.list(Key::globals).filter_map(|pair| pair.get(Key::var));

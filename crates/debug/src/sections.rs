@@ -82,9 +82,9 @@ impl<'o, 'm> Sections<'o, 'm> {
             (Part::Abbreviations, _) => ".debug_abbrev",
             (Part::Strings, _) => ".debug_str",
             (Part::Lines, _) => ".debug_line",
-            (Part::Ranges, 4) => ".debug_ranges",
+            (Part::Ranges, ..5) => ".debug_ranges",
             (Part::Ranges, _) => ".debug_rnglists",
-            (Part::Locations, 4) => ".debug_loc",
+            (Part::Locations, ..5) => ".debug_loc",
             (Part::Locations, _) => ".debug_loclists",
         };
         let kind = if part == Part::Strings { SectionKind::UnloadedStrings } else { SectionKind::Unloaded };
@@ -111,7 +111,7 @@ impl<'o, 'm> Sections<'o, 'm> {
         let (version, word) = (self.version, self.word);
         let (out, start) = self.end_of(Part::Ranges);
         for (address, size) in functions {
-            if version == 4 {
+            if version < 5 {
                 [address, address.plus(size)].into_iter().for_each(|edge| edge.write(word, out));
             } else {
                 out.bytes.push(dw::DW_RLE_start_length.0);
@@ -146,10 +146,10 @@ impl<'o, 'm> Sections<'o, 'm> {
         let (version, word) = (self.version, self.word);
         let (out, start) = self.end_of(part);
         let number = |out: &mut Vec<u8>, number: u64, size_in_version_4: u8| match version {
-            4 => out.extend_from_slice(&number.to_le_bytes()[..size_in_version_4.into()]),
+            ..5 => out.extend_from_slice(&number.to_le_bytes()[..size_in_version_4.into()]),
             _ => push_uleb128(out, number),
         };
-        number(&mut out.bytes, if version == 4 { u64::MAX } else { sets_base.into() }, word);
+        number(&mut out.bytes, if version < 5 { u64::MAX } else { sets_base.into() }, word);
         base.write(word, out);
         for (code, place) in items {
             // Both kinds of list have the same number for this.
@@ -178,7 +178,7 @@ impl<'o, 'm> Sections<'o, 'm> {
 }
 
 fn end_list(version: u16, word: u8, out: &mut Section) {
-    out.reserve(if version == 4 { 2 * u64::from(word) } else { 1 }, 1);
+    out.reserve(if version < 5 { 2 * u64::from(word) } else { 1 }, 1);
 }
 
 pub fn push_string(out: &mut Vec<u8>, text: &[u8]) {

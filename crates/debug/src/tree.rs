@@ -43,8 +43,11 @@ pub enum Value {
 }
 
 impl Value {
-    fn form(self) -> DwForm {
+    fn form(self, version: u16) -> DwForm {
         match self {
+            Self::Flag if version < 4 => dw::DW_FORM_flag,
+            Self::Table(_) if version < 4 => dw::DW_FORM_data4,
+            Self::Expression(..) if version < 4 => dw::DW_FORM_block,
             Self::Flag => dw::DW_FORM_flag_present,
             Self::Byte(_) => dw::DW_FORM_data1,
             Self::Unsigned(_) => dw::DW_FORM_udata,
@@ -146,7 +149,7 @@ impl Tree {
             out.bytes.extend([dw::DW_UT_compile.0, word]);
         }
         abbreviations.write(out);
-        out.bytes.extend((version == 4).then_some(word));
+        out.bytes.extend((version < 5).then_some(word));
 
         let (mut shapes, mut attributes, mut references) = (Shapes::default(), Vec::<&Attribute>::new(), Vec::new());
         let mut offsets = IdVec::<EntryId, u32>::default();
@@ -167,8 +170,10 @@ impl Tree {
             attributes.reverse();
             let entry = &self.entries[id];
             offsets[id] = (out.bytes.len() - start) as u32;
-            push_uleb128(&mut out.bytes, shapes.code(entry, &attributes));
-            attributes.iter().for_each(|attribute| self.write_value(attribute.value, word, out, &mut references));
+            push_uleb128(&mut out.bytes, shapes.code(entry, &attributes, version));
+            attributes
+                .iter()
+                .for_each(|attribute| self.write_value(attribute.value, version, word, out, &mut references));
             pending.extend((id != self.root).then_some(entry.sibling));
             pending.extend(entry.children.map(|(first, _)| Some(first)));
         }
@@ -180,9 +185,16 @@ impl Tree {
         sections.end_of(Part::Abbreviations).0.append(&shapes.table, 1);
     }
 
-    fn write_value(&self, value: Value, word: u8, out: &mut Section, references: &mut Vec<(u32, EntryId)>) {
+    fn write_value(
+        &self,
+        value: Value,
+        version: u16,
+        word: u8,
+        out: &mut Section,
+        references: &mut Vec<(u32, EntryId)>,
+    ) {
         match value {
-            Value::Flag => {}
+            Value::Flag => out.bytes.extend((version < 4).then_some(1)),
             Value::Byte(byte) => out.bytes.push(byte),
             Value::Unsigned(number) => push_uleb128(&mut out.bytes, number),
             Value::Signed(number) => push_sleb128(&mut out.bytes, number),
@@ -220,10 +232,10 @@ struct Shapes {
 }
 
 impl Shapes {
-    fn code(&mut self, entry: &Entry, attributes: &[&Attribute]) -> u64 {
+    fn code(&mut self, entry: &Entry, attributes: &[&Attribute], version: u16) -> u64 {
         self.shape.clear();
         self.shape.extend([entry.tag.0, entry.children.is_some().into()]);
-        self.shape.extend(attributes.iter().flat_map(|attribute| [attribute.name.0, attribute.value.form().0]));
+        self.shape.extend(attributes.iter().flat_map(|attribute| [attribute.name.0, attribute.value.form(version).0]));
         if let Some(&code) = self.codes.get(&self.shape[..]) {
             return code;
         }

@@ -3,7 +3,10 @@
 //! At `-O0` each function is read, compiled and forgotten in turn, so only its code stays in memory. At `-O2` the
 //! optimiser holds every body that matters, and code is generated once it is done.
 
+mod alarms;
+mod audit;
 mod memory;
+mod notes;
 mod on_demand;
 mod stopwatch;
 mod target;
@@ -18,9 +21,10 @@ use read::{Bodies, Detail, Diagnostic, KeptMetadata};
 use threads::{Threads, WorkingOn};
 use x86::Phase;
 
+use self::audit::Audit;
 use self::worker::{Hired, Worker};
 
-pub use codegen::Settings;
+pub use codegen::{Reaction, Settings};
 pub use stopwatch::Stopwatch;
 pub use target::{architecture_of, suits};
 pub use worker::Spare;
@@ -36,35 +40,46 @@ pub fn detail(settings: &Settings) -> Detail {
     Detail { metadata, ..Detail::CODE }
 }
 
-/// Everything that is wrong with a module, or that could not be compiled.
-pub fn check(module: &Module, bodies: &Bodies, settings: Settings, threads: &Threads) -> Errors {
-    let (spare, watch, stopwatch, explanation) = Default::default();
-    let mut job = Job { settings, threads, spare, watch, stopwatch, explanation };
-    let foreign = job.adapt_to(module).err().unwrap_or_default();
-    let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
-    let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
-    let errors: Errors =
-        threads.map(ids, Default::default, verify).into_iter().flatten().flatten().chain(foreign).collect();
-    if !errors.is_empty() {
-        return errors;
-    }
-    job.stream(module, bodies).and_then(|functions| job.link(module, bodies, functions)).err().unwrap_or_default()
-}
-
 /// One compilation.
 pub struct Job<'a> {
-    pub settings: Settings,
-    pub threads: &'a Threads,
+    settings: Settings,
+    threads: &'a Threads,
     pub spare: Option<&'a Spare>,
     pub watch: opt::Options<'a>,
     pub stopwatch: Stopwatch,
     /// What the optimiser had to say, if it was asked to explain.
     pub explanation: String,
+    pub warnings: Vec<Diagnostic>,
+    has_alarms: bool,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn new(settings: Settings, threads: &'a Threads) -> Self {
+        let (spare, watch, stopwatch, explanation, warnings, has_alarms) = Default::default();
+        Self { settings, threads, spare, watch, stopwatch, explanation, warnings, has_alarms }
+    }
+
+    /// Everything that is wrong with a module, or that could not be compiled.
+    pub fn check(&mut self, module: &Module, bodies: &Bodies) -> Errors {
+        let mut errors = Errors::new();
+        let is_for_us = target::adopt(module, &mut self.settings).map_err(|foreign| errors.push(foreign)).is_ok();
+        let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
+        let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
+        errors.splice(..0, self.threads.map(ids, Default::default, verify).into_iter().flatten().flatten());
+        let can_compile = errors.is_empty();
+        if is_for_us {
+            errors.extend(self.adopt_settings(module, bodies).err().unwrap_or_default());
+        }
+        if can_compile {
+            let linked = self.stream(module, bodies).and_then(|functions| self.link(module, bodies, functions));
+            errors.extend(linked.err().unwrap_or_default());
+        }
+        errors
+    }
+
     pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &Bodies) -> Result<Object<'m>, Errors> {
-        self.adapt_to(module)?;
+        target::adopt(module, &mut self.settings).map_err(|foreign| vec![foreign])?;
+        self.adopt_settings(module, bodies)?;
         if self.settings.in_memory {
             memory::assume_nothing_is_near(module);
         }
@@ -73,17 +88,19 @@ impl Job<'_> {
         self.link(module, bodies, functions?)
     }
 
-    fn adapt_to(&mut self, module: &Module) -> Result<(), Errors> {
-        let architecture = target::check(module, self.settings.in_memory)?;
-        self.settings = std::mem::take(&mut self.settings).for_module(module, architecture);
-        Ok(())
+    fn adopt_settings(&mut self, module: &Module, bodies: &Bodies) -> Result<(), Errors> {
+        let audit = Audit::of(module, &self.settings);
+        self.warnings.extend(audit.warnings.into_iter().map(Diagnostic::new));
+        self.has_alarms = audit.has_alarms;
+        self.settings.adopt_flags(module);
+        if audit.refusals.is_empty() { Ok(()) } else { Err(bodies.explain(module, None, audit.refusals)) }
     }
 
     fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Compiled, Errors> {
         let defined = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id));
         let (mut waiting, mut ids): (Vec<_>, Vec<_>) = defined.partition(|&id| on_demand::applies_to(module, id));
         let essentials = opt::Essentials::for_module(module, self.watch.verify_each);
-        let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
+        let read = |module: &Module, id, scratch: &mut _, f: &mut _| read_body(module, bodies, id, scratch, f);
         let mut functions = Vec::new();
         loop {
             let compiled = self.generate(module, bodies, ids, |Worker { reader, function, inliner, .. }, id| {
@@ -100,7 +117,7 @@ impl Job<'_> {
     }
 
     fn optimize(&mut self, module: &mut Module, bodies: &Bodies) -> Result<Compiled, Errors> {
-        let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
+        let read = |module: &Module, id, scratch: &mut _, f: &mut _| read_body(module, bodies, id, scratch, f);
         let mut optimized = opt::optimize(module, opt::Pipeline::O2, self.threads, self.watch, read)?;
         self.stopwatch.adopt(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
         self.explanation = optimized.explanation;
@@ -148,17 +165,50 @@ impl Job<'_> {
         if errors.is_empty() { Ok(functions) } else { Err(errors) }
     }
 
+    fn raise_alarms(&mut self, module: &Module, bodies: &Bodies, functions: &Compiled) -> Result<(), Errors> {
+        if !self.has_alarms {
+            return Ok(());
+        }
+        let (mut warnings, mut errors) = (Vec::new(), Vec::new());
+        for (reaction, alarm) in
+            functions.iter().flat_map(|(id, code)| alarms::raised_by(module, &self.settings, *id, code))
+        {
+            match reaction {
+                Reaction::Allow => {}
+                Reaction::Warn => warnings.push(alarm),
+                Reaction::Deny => errors.push(alarm),
+            }
+        }
+        self.warnings.extend(bodies.explain(module, None, warnings));
+        if errors.is_empty() { Ok(()) } else { Err(bodies.explain(module, None, errors)) }
+    }
+
     fn link<'m>(&mut self, module: &'m Module, bodies: &Bodies, functions: Compiled) -> Result<Object<'m>, Errors> {
+        if let Some(refusal) = audit::calls(module) {
+            return Err(bodies.explain(module, None, vec![refusal]));
+        }
+        self.raise_alarms(module, bodies, &functions)?;
         let mode = x86::Mode::of(self.settings.architecture);
         let mut built = object::Builder::build(module, &self.settings, mode.unwind, functions).map_err(|refusals| {
             bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
         })?;
-        let assembled = x86::assemble_module(module, mode).and_then(|own| built.add_assembly(own));
+        let assembled = x86::assemble_module(module, &self.settings).and_then(|own| built.add_assembly(own));
         assembled.map_err(|refusal| vec![Diagnostic::new(format!("cannot compile {}", refusal.what))])?;
-        target::note_protection(module, &mut built.object);
+        notes::add(module, &mut built.object);
         self.stopwatch.lap("lay out");
         Ok(built.object)
     }
+}
+
+fn read_body(
+    module: &Module,
+    bodies: &Bodies,
+    id: GlobalId,
+    scratch: &mut read::Scratch,
+    f: &mut Function,
+) -> Result<(), Errors> {
+    bodies.read(module, id, scratch, f)?;
+    audit::body(module, f).map_or(Ok(()), |refusal| Err(bodies.explain(module, Some(f), vec![refusal])))
 }
 
 fn problem(global: GlobalId, Unsupported { what, inst }: Unsupported) -> Problem {

@@ -251,6 +251,7 @@ pub fn section_type_and_flags(architecture: Architecture, section: &Section) -> 
         SectionKind::UnloadedNote => (elf::SHT_NOTE, 0),
         SectionKind::Unloaded => (elf::SHT_PROGBITS, 0),
         SectionKind::UnloadedStrings => (elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS),
+        SectionKind::Libraries => (elf::SHT_LLVM_DEPENDENT_LIBRARIES, elf::SHF_MERGE | elf::SHF_STRINGS),
     };
     let flag = |holds: bool, flag: u32| if holds { flag } else { 0 };
     let flags = flags
@@ -281,7 +282,7 @@ fn write_headers(
         sh_link: section.associated.map_or(0, |id| placed[id.0 as usize].index.0),
         sh_info: 0,
         sh_addralign: section.align,
-        sh_entsize: (section.kind == SectionKind::UnloadedStrings).into(),
+        sh_entsize: (flags & elf::SHF_STRINGS != 0).into(),
     };
     writer.write_section_header(&header);
     if let Some((name, _)) = place.relocations {

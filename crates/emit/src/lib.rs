@@ -96,6 +96,8 @@ pub enum SectionKind {
     Unloaded,
     /// Not loaded, and made of C strings that the linker may merge.
     UnloadedStrings,
+    /// The names of libraries that the linker is to add, as C strings.
+    Libraries,
 }
 
 impl SectionKind {

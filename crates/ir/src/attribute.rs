@@ -278,6 +278,11 @@ impl Attributes {
         self.sets.get(set.0)
     }
 
+    /// Every set so far, in no meaningful order.
+    pub fn sets(&self) -> impl Iterator<Item = (AttrSetId, &AttrSet)> {
+        self.sets.iter().map(|(id, set)| (AttrSetId(id), set))
+    }
+
     #[inline]
     pub fn list(&self, list: AttrListId) -> &AttrList {
         self.lists.get(list.0)

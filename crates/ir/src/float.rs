@@ -191,7 +191,12 @@ impl Float {
     }
 
     pub fn is_signalling(self) -> bool {
-        with_format!(self.format, F => F::from_bits(self.bits).is_signaling())
+        self.is_unnormal() || with_format!(self.format, F => F::from_bits(self.bits).is_signaling())
+    }
+
+    /// Whether this is an x87 value with an exponent but no leading one, which the processor takes for no number.
+    fn is_unnormal(self) -> bool {
+        self.format == FloatFormat::X87 && self.bits >> 64 & 0x7fff != 0 && self.bits >> 63 & 1 == 0
     }
 
     pub fn is_infinite(self) -> bool {
@@ -308,6 +313,20 @@ mod tests {
         let above = Float::from_int(Double, &tie.add(&ApInt::one(300)), false);
         assert_eq!(above, (Float::from_f64(2f64.powi(253).next_up()), false));
         assert_eq!(Float::from_int(Half, &tie, false), (Float::infinity(Half), false));
+    }
+
+    #[test]
+    fn odd_x87_encodings_have_the_classes_that_glibc_gives_them() {
+        let [unnormal, pseudo_zero, pseudo_infinity, pseudo_nan, pseudo_denormal] =
+            [0x3fff_7fff_ffff_ffff_ffff, 0x3fff << 64, 0x7fff << 64, 0x7fff_4000 << 48, 1 << 63]
+                .map(|bits| Float::from_bits(X87, bits));
+        for odd in [unnormal, pseudo_zero, pseudo_infinity, pseudo_nan] {
+            assert_eq!((odd.class(), odd.compare(odd), odd.to_int(32, true)), (1, None, None));
+            assert_eq!(odd.plus(Float::zero(X87)).class(), 2);
+            assert_eq!(odd.convert(Double).0.class(), 2);
+        }
+        assert_eq!(pseudo_denormal.class(), 256);
+        assert_eq!(pseudo_denormal.compare(Float::from_bits(X87, 3 << 63)), Some(Ordering::Equal));
     }
 
     #[test]

@@ -22,7 +22,9 @@ enum Part {
 
 fn part(section: &Section) -> Option<Part> {
     Some(match section.kind {
-        SectionKind::Unloaded | SectionKind::UnloadedStrings | SectionKind::UnloadedNote => return None,
+        SectionKind::Unloaded | SectionKind::UnloadedStrings | SectionKind::UnloadedNote | SectionKind::Libraries => {
+            return None;
+        }
         SectionKind::Text => Part::Code,
         SectionKind::Unwind => Part::Frames,
         SectionKind::ThreadData => Part::ThreadData,

@@ -1,7 +1,7 @@
 //! Sorts calls of intrinsics: those that the selector keeps, and those that another module here expands.
 
 use ir::Intrinsic::*;
-use ir::{Effects, Flags, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, Effects, Flags, Intrinsic, Op, Type, Value};
 
 use crate::avx512;
 use crate::rewriter::{NOTHING, Rewriter};
@@ -36,6 +36,10 @@ impl Rewriter<'_> {
                 Some(self.call_assembly(op, flags, ty, operands))
             }
             Other if let Some(operation) = avx512::operation(name().as_bytes()) => {
+                if self.is_strict(op) && self.suppresses_exceptions(operation, args) {
+                    let why = "with a mask or without exceptions, in a `strictfp` function";
+                    return self.refuse(ty, format!("the intrinsic `{}` {why}", name()));
+                }
                 let expanded = self.beyond_avx2(operation, ty, args).filter(is_result);
                 expanded.or_else(|| Some(self.refuse(ty, format!("the intrinsic `{}`", name()))))
             }
@@ -52,6 +56,13 @@ impl Rewriter<'_> {
             _ => None,
         };
         expanded.unwrap_or_else(|| self.flatten_call(op, flags, ty, operands))
+    }
+
+    /// Whether the program may look at the floating-point exceptions that a call raises.
+    fn is_strict(&self, call: Op) -> bool {
+        let function = self.module.global(self.f().id).as_function().map(|header| header.attrs);
+        let site = call.call().map(|call| self.f().call_site(call).attrs);
+        function.into_iter().chain(site).any(|list| self.module.attrs.function(list).has(AttrKind::StrictFp))
     }
 
     /// An intrinsic whose result has the type of its first argument.

@@ -132,7 +132,10 @@ impl Listing<'_> {
         // A section that shares its name with another would otherwise be taken to continue it.
         let is_usual =
             [&b".text"[..], b".data", b".bss", b".eh_frame", b".note.GNU-stack"].contains(&&section.name[..]);
-        (!is_usual || section.retain).then(|| write!(out, ", unique, {number}")).transpose()?;
+        let is_namesake = |other: &Section| other.group.is_none() && other.name == section.name;
+        let is_second =
+            is_usual && is_namesake(section) && self.object.sections[..number as usize].iter().any(is_namesake);
+        (!is_usual || is_second || section.retain).then(|| write!(out, ", unique, {number}")).transpose()?;
         writeln!(out, "\n\t.balign\t{}\n.L{number}:", section.align)
     }
 

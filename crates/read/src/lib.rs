@@ -50,7 +50,7 @@ impl Detail {
 const X86_64_LAYOUT: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
 const I686_LAYOUT: &str = "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
 
-/// Which metadata is read, besides operands of calls, module flags, and what changes how a global is linked.
+/// Which metadata is read, besides operands of calls, and what may change the code or how it is linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KeptMetadata {
     /// The attachments that an optimiser or block layout can use.
@@ -67,6 +67,7 @@ impl KeptMetadata {
     pub fn has(self, kind: MdKind) -> bool {
         match kind {
             MdKind::ASSOCIATED | MdKind::ABSOLUTE_SYMBOL | MdKind::EXCLUDE => true,
+            MdKind::KCFI_TYPE | MdKind::FUNC_SANITIZE | MdKind::PCSECTIONS | MdKind::IMPLICIT_REF => true,
             MdKind::TBAA | MdKind::TBAA_STRUCT | MdKind::ALIAS_SCOPE | MdKind::NOALIAS => self.hints,
             MdKind::RANGE | MdKind::NONNULL | MdKind::NOUNDEF | MdKind::ALIGN | MdKind::INVARIANT_LOAD => self.hints,
             MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => self.hints,
@@ -78,9 +79,14 @@ impl KeptMetadata {
 
     /// Whether the named metadata is read.
     pub fn has_named(self, name: &[u8]) -> bool {
-        self.others
-            || (self.debug_info && name == b"llvm.dbg.cu")
-            || matches!(name, b"llvm.module.flags" | b"llvm.dependent-libraries" | b"llvm.linker.options")
+        match name.strip_prefix(b"llvm.") {
+            _ if self.others => true,
+            Some(b"dbg.cu") => self.debug_info,
+            Some(b"ident" | b"errno.tbaa") => false,
+            // Old lists of debug info, and LDC's notes to its own passes.
+            Some(rest) => !rest.starts_with(b"dbg.") && !rest.starts_with(b"ldc."),
+            None => false,
+        }
     }
 }
 

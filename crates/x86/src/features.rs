@@ -1,9 +1,9 @@
 //! Which instructions a function may use, from its `target-cpu` and `target-features`.
 
 use bstr::ByteSlice;
+use emit::Architecture;
 
 bitflags::bitflags! {
-    /// Named as in `target-features`, where a dot has no underscore.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Features: u32 {
         const SSE2 = 1 << 0;
@@ -21,6 +21,11 @@ bitflags::bitflags! {
         const BMI = 1 << 12;
         const BMI2 = 1 << 13;
         const CX16 = 1 << 14;
+        /// These are there unless they are taken away.
+        const CMOV = 1 << 15;
+        const CX8 = 1 << 16;
+        const X87 = 1 << 17;
+        const VZEROUPPER = 1 << 18;
     }
 }
 
@@ -39,20 +44,86 @@ const NEEDS: [(Features, Features); 11] = [
     (Features::SSE3, Features::SSE2),
 ];
 
-/// Features that coldcast makes no use of, by what their names start with, and what they cannot be had without.
-const IMPLYING: [(&str, Features); 5] = [
-    ("avx512 avx10", Features::AVX512F),
-    ("avxifma avxneconvert avxvnni sha512 sm4 vaes", Features::AVX2),
-    ("fma4 sm3 vpclmulqdq xop", Features::AVX),
-    ("sse4a", Features::SSE3),
+/// What turning a feature on means to coldcast.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Meaning {
+    /// One that it uses.
+    Used(Features),
+    /// One that only permits or tunes something, with what it cannot be had without.
+    Implies(Features),
+    /// Floats are computed by a library and passed in general registers.
+    SoftFloat,
+    /// The processor's mode, which must be that of the target.
+    Mode(Architecture),
+    /// It asks for code that coldcast does not generate.
+    Refused,
+}
+
+/// Every feature of LLVM 22, and those of earlier versions that front ends still name.
+#[rustfmt::skip]
+fn meaning(name: &[u8]) -> Option<Meaning> {
+    use Meaning::*;
+    Some(match str::from_utf8(name).ok()? {
+        "sse2" => Used(Features::SSE2), "sse3" => Used(Features::SSE3), "ssse3" => Used(Features::SSSE3),
+        "sse4.1" => Used(Features::SSE4_1), "sse4.2" => Used(Features::SSE4_2), "avx" => Used(Features::AVX),
+        "avx2" => Used(Features::AVX2), "fma" => Used(Features::FMA), "f16c" => Used(Features::F16C),
+        "avx512f" => Used(Features::AVX512F), "popcnt" => Used(Features::POPCNT), "lzcnt" => Used(Features::LZCNT),
+        "bmi" => Used(Features::BMI), "bmi2" => Used(Features::BMI2), "cx16" => Used(Features::CX16),
+        "cmov" => Used(Features::CMOV), "cx8" => Used(Features::CX8), "x87" => Used(Features::X87),
+        "vzeroupper" => Used(Features::VZEROUPPER),
+
+        "avx10.1" | "avx10.1-256" | "avx10.1-512" | "avx10.2" | "avx10.2-256" | "avx10.2-512" | "avx512bf16"
+        | "avx512bitalg" | "avx512bw" | "avx512cd" | "avx512dq" | "avx512er" | "avx512fp16" | "avx512ifma" | "avx512pf"
+        | "avx512vbmi" | "avx512vbmi2" | "avx512vl" | "avx512vnni" | "avx512vp2intersect" | "avx512vpopcntdq" => {
+            Implies(Features::AVX512F)
+        }
+        "avxifma" | "avxneconvert" | "avxvnni" | "avxvnniint16" | "avxvnniint8" | "sha512" | "sm4" | "vaes" => {
+            Implies(Features::AVX2)
+        }
+        "fma4" | "sm3" | "vpclmulqdq" | "xop" => Implies(Features::AVX),
+        "sse4a" => Implies(Features::SSE3),
+        "aes" | "gfni" | "kl" | "pclmul" | "sha" | "widekl" => Implies(Features::SSE2),
+
+        // Instructions that only an intrinsic or assembly brings in.
+        "3dnow" | "3dnowa" | "64bit" | "adx" | "amx-avx512" | "amx-bf16" | "amx-complex" | "amx-fp16" | "amx-fp8"
+        | "amx-int8" | "amx-movrs" | "amx-tf32" | "amx-tile" | "amx-transpose" | "ccmp" | "cf" | "cldemote"
+        | "clflushopt" | "clwb" | "clzero" | "cmpccxadd" | "crc32" | "egpr" | "enqcmd" | "evex512" | "fsgsbase" | "fxsr"
+        | "hreset" | "inline-asm-use-gpr32" | "invpcid" | "lwp" | "mmx" | "movbe" | "movdir64b" | "movdiri" | "movrs"
+        | "mpx" | "mwaitx" | "ndd" | "nf" | "nopl" | "pconfig" | "pku" | "ppx" | "prefetchi" | "prefetchwt1" | "prfchw"
+        | "ptwrite" | "push2pop2" | "raoint" | "rdpid" | "rdpru" | "rdrnd" | "rdseed" | "rtm" | "sahf" | "serialize"
+        | "sgx" | "shstk" | "sse" | "tbm" | "tsxldtrk" | "uintr" | "usermsr" | "waitpkg" | "wbnoinvd" | "xsave"
+        | "xsavec" | "xsaveopt" | "xsaves" | "zu"
+        // Advice on which of several correct sequences is the fastest.
+        | "allow-light-256-bit" | "branch-hint" | "branchfusion" | "ermsb" | "faster-shift-than-shuffle" | "fsrm"
+        | "idivl-to-divb" | "idivq-to-divl" | "lea-sp" | "lea-uses-ag" | "macrofusion" | "pad-short-functions"
+        | "sbb-dep-breaking" | "sse-unaligned-mem" | "use-glm-div-sqrt-costs" | "use-slm-arith-costs" => {
+            Implies(Features::empty())
+        }
+
+        "soft-float" => SoftFloat,
+        "32bit-mode" => Mode(Architecture::I686),
+        "64bit-mode" => Mode(Architecture::X86_64),
+        "16bit-mode" | "x32" | "harden-sls-ijmp" | "harden-sls-ret" | "lvi-cfi" | "lvi-load-hardening" | "retpoline"
+        | "retpoline-external-thunk" | "retpoline-indirect-branches" | "retpoline-indirect-calls" | "seses"
+        | "tagged-globals" => Refused,
+
+        name if TUNINGS.iter().any(|family| name.starts_with(family)) => Implies(Features::empty()),
+        _ => return None,
+    })
+}
+
+/// How the names start of whole families of advice.
+const TUNINGS: [&str; 6] = ["false-deps-", "fast-", "no-bypass-delay", "prefer-", "slow-", "tuning-"];
+
+/// Processors without SSE2, and those among them that also lack something else that coldcast would use.
+const OLD: [(&str, &str); 3] = [
+    ("lakemont", "-sse2,-cmov,-x87"),
     (
-        "16bit 32bit 64bit adx aes allow- amx- branch ccmp cf cl cmov cmpccxadd crc32 cx8 egpr enqcmd ermsb evex512 \
-         false-deps- fast fs fxsr gfni harden- hreset idiv inline- invpcid kl lea- lvi- lwp macrofusion mmx mov mwaitx ndd nf \
-         no- nopl pad- pclmul pconfig pku ppx pref prfchw ptwrite push2pop2 raoint rd retpoline rtm sahf sbb- serialize seses \
-         sgx sha shstk slow- soft-float sse- tagged- tbm tsxldtrk tuning- uintr use vzeroupper waitpkg wbnoinvd widekl x32 \
-         x87 xsave zu",
-        Features::empty(),
+        "athlon athlon-4 athlon-mp athlon-tbird athlon-xp c3-2 i686 pentium2 pentium3 pentium3m pentiumpro pentium-pro \
+         pentium-ii pentium-iii pentium-iii-no-xmm-regs",
+        "-sse2",
     ),
+    ("c3 geode i386 i486 i586 k6 k6-2 k6-3 pentium pentium-mmx winchip-c6 winchip2", "-sse2,-cmov"),
 ];
 
 const V2: &str = "+sse4.2,+popcnt,+cx16";
@@ -60,81 +131,107 @@ const V3: &str = "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+cx16";
 
 /// Processors, and what they have beyond SSE2.
 const PROCESSORS: [(&str, &str); 12] = [
-    (
-        "generic x86-64 k8 opteron athlon athlon-4 athlon-fx athlon-mp athlon-tbird athlon-xp athlon64 c3 c3-2 geode i386 i486 \
-         i586 i686 k6 k6-2 k6-3 lakemont pentium pentium-m pentium-mmx pentium2 pentium3 pentium3m pentium4 pentium4m \
-         pentiumpro winchip-c6 winchip2",
-        "",
-    ),
-    ("prescott yonah", "+sse3"),
+    ("generic x86-64 k8 opteron athlon-fx athlon64 pentium-m pentium4 pentium4m pentium-4", ""),
+    ("prescott yonah pentium-4-sse3", "+sse3"),
     ("nocona k8-sse3 opteron-sse3 athlon64-sse3", "+sse3,+cx16"),
     ("amdfam10 barcelona", "+sse3,+cx16,+popcnt,+lzcnt"),
-    ("core2 bonnell atom btver1", "+ssse3,+cx16"),
-    ("penryn", "+sse4.1,+cx16"),
-    ("x86-64-v2 nehalem corei7 westmere silvermont slm goldmont goldmont-plus tremont", V2),
-    ("sandybridge corei7-avx bdver1", "+avx,+popcnt,+cx16"),
-    ("ivybridge core-avx-i btver2", "+f16c,+popcnt,+cx16"),
+    ("core2 bonnell atom btver1 core-2-duo-ssse3", "+ssse3,+cx16"),
+    ("penryn core-2-duo-sse4-1", "+sse4.1,+cx16"),
+    (
+        "x86-64-v2 nehalem corei7 westmere silvermont slm goldmont goldmont-plus tremont atom-sse4-2 \
+         atom-sse4-2-movbe core-aes-pclmulqdq core-i7-sse4-2",
+        V2,
+    ),
+    ("sandybridge corei7-avx bdver1 core-2nd-gen-avx", "+avx,+popcnt,+cx16"),
+    ("ivybridge core-avx-i btver2 core-3rd-gen-avx", "+f16c,+popcnt,+cx16"),
     ("bdver2 bdver3", "+fma,+f16c,+bmi,+lzcnt,+popcnt,+cx16"),
     (
         "x86-64-v3 haswell core-avx2 broadwell skylake alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake \
-         pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest bdver4 znver1 znver2 znver3",
+         pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest bdver4 znver1 znver2 znver3 \
+         core-4th-gen-avx core-4th-gen-avx-tsx core-5th-gen-avx core-5th-gen-avx-tsx",
         V3,
     ),
     (
         "x86-64-v4 knl knm skylake-avx512 skx cascadelake cooperlake cannonlake icelake-client icelake-server tigerlake \
-         rocketlake sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake znver4 znver5",
+         rocketlake sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake znver4 znver5 \
+         mic-avx512",
         "+avx512f,+bmi,+bmi2,+lzcnt,+popcnt,+cx16",
     ),
 ];
 
-fn features_of_processor(cpu: &[u8]) -> Option<&'static str> {
+fn changes_among(table: &[(&str, &'static str)], cpu: &[u8]) -> Option<&'static str> {
     let cpu = cpu.replace("_", "-");
-    PROCESSORS.iter().find(|(names, _)| names.split(' ').any(|name| name.as_bytes() == cpu)).map(|&(_, list)| list)
+    table.iter().find(|(names, _)| names.split(' ').any(|name| name.as_bytes() == cpu)).map(|&(_, list)| list)
 }
 
-fn implied_by(name: &[u8]) -> Option<Features> {
-    let is_among = |starts: &str| starts.split(' ').any(|start| name.starts_with_str(start));
-    IMPLYING.iter().find(|(starts, _)| is_among(starts)).map(|&(_, implied)| implied)
+pub fn is_processor(cpu: &[u8]) -> bool {
+    cpu.is_empty() || changes_among(&PROCESSORS, cpu).or_else(|| changes_among(&OLD, cpu)).is_some()
 }
 
-/// A warning about each part of a user's choice of processor and features that has no effect because it is not known.
-pub fn misspellings(cpu: &str, changes: &str) -> Vec<String> {
-    let is_known = |name: &[u8]| name == b"sse" || Features::named(name).or_else(|| implied_by(name)).is_some();
-    let about_feature = |change: &str| match change.as_bytes() {
-        [] => None,
-        [b'+' | b'-', name @ ..] => (!is_known(name)).then(|| format!("the feature `{change}` is not known")),
-        _ => Some(format!("the feature `{change}` has no `+` or `-`")),
+fn each_change(changes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    changes.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).filter(|change| !change.is_empty())
+}
+
+/// A warning about each part of a choice of processor and features that has no effect because it is not known.
+pub fn misspellings(cpu: &[u8], changes: &[u8]) -> Vec<String> {
+    let about_feature = |change: &[u8]| match change {
+        [b'+' | b'-', name @ ..] if meaning(name).is_some() => None,
+        [b'+' | b'-', ..] => Some(format!("the feature `{}` is not known", change.as_bstr())),
+        _ => Some(format!("the feature `{}` has no `+` or `-`", change.as_bstr())),
     };
-    let is_misspelt = !cpu.is_empty() && features_of_processor(cpu.as_bytes()).is_none();
-    let faults = is_misspelt.then(|| format!("the processor `{cpu}` is not known")).into_iter();
-    let faults = faults.chain(changes.split(',').map(str::trim_ascii).filter_map(about_feature));
+    let faults = (!is_processor(cpu)).then(|| format!("the processor `{}` is not known", cpu.as_bstr())).into_iter();
+    let faults = faults.chain(each_change(changes).filter_map(about_feature));
     faults.map(|fault| fault + ", so it is ignored").collect()
 }
 
-impl Features {
-    /// A processor that is not known gets the baseline, SSE2, which coldcast expects of an i686 too.
-    pub fn of(cpu: &[u8], changes: &[u8]) -> Self {
-        let mut features = Self::SSE2;
-        features.apply(features_of_processor(cpu).unwrap_or_default().as_bytes());
-        features.apply(changes);
-        features
+/// What coldcast cannot compile for in a choice of processor and features, if anything.
+pub fn refused_processor(architecture: Architecture, cpu: &[u8], changes: [&[u8]; 2]) -> Option<String> {
+    let mut refused = Vec::new();
+    for change in changes.into_iter().flat_map(each_change) {
+        match (change[0], meaning(&change[1..])) {
+            (b'+', Some(Meaning::Mode(mode))) if mode == architecture => {}
+            (b'+', Some(Meaning::Mode(_) | Meaning::Refused)) => refused.push(change),
+            (b'-', _) => refused.retain(|earlier| earlier[1..] != change[1..]),
+            _ => {}
+        }
     }
+    if let Some(change) = refused.first() {
+        return Some(format!("the feature `{}`", change.as_bstr()));
+    }
+    // Whatever has 64 bits or SSE2 has these too.
+    let features = Features::of(architecture, cpu, changes);
+    let is_modern = architecture == Architecture::X86_64 || features.contains(Features::SSE2);
+    if is_modern || features.contains(Features::CMOV | Features::CX8) {
+        return None;
+    }
+    Some(format!("the processor `{}` without `cmov` or `cx8`: the oldest that is supported is `i686`", cpu.as_bstr()))
+}
 
-    fn apply(&mut self, changes: &[u8]) {
-        for change in changes.split(|&byte| byte == b',') {
-            match change.trim_ascii() {
-                b"-sse" | b"+soft-float" => self.disable(Self::SSE2),
-                [b'+', name @ ..] => self.enable(Self::named(name).or_else(|| implied_by(name)).unwrap_or_default()),
-                [b'-', name @ ..] => self.disable(Self::named(name).unwrap_or_default()),
+impl Features {
+    /// With no processor, or one that is not known, the baseline is SSE2 on either target.
+    pub fn of(architecture: Architecture, cpu: &[u8], changes: [&[u8]; 2]) -> Self {
+        let mut features = Self::SSE2 | Self::CMOV | Self::CX8 | Self::X87 | Self::VZEROUPPER;
+        let own = match changes_among(&PROCESSORS, cpu) {
+            None if architecture == Architecture::I686 => changes_among(&OLD, cpu),
+            own => own,
+        };
+        let mut is_soft = false;
+        for change in [own.unwrap_or_default().as_bytes()].into_iter().chain(changes).flat_map(each_change) {
+            match (change[0], meaning(&change[1..])) {
+                _ if change == b"-sse" => features.disable(Self::SSE2),
+                (b'+', Some(Meaning::Used(added) | Meaning::Implies(added))) => features.enable(added),
+                (b'-', Some(Meaning::Used(removed))) => features.disable(removed),
+                (sign @ (b'+' | b'-'), Some(Meaning::SoftFloat)) => is_soft = sign == b'+',
                 _ => {}
             }
         }
+        if is_soft { features.with_soft_float() } else { features }
     }
 
-    fn named(name: &[u8]) -> Option<Self> {
-        let spelt = |byte: &u8| if *byte == b'.' { b'_' } else { byte.to_ascii_uppercase() };
-        let mut flags = <Self as bitflags::Flags>::FLAGS.iter();
-        flags.find(|flag| flag.name().bytes().eq(name.iter().map(spelt))).map(|flag| *flag.value())
+    /// Takes away every register that holds a float.
+    pub fn with_soft_float(mut self) -> Self {
+        self.disable(Self::SSE2 | Self::X87);
+        self
     }
 
     fn enable(&mut self, mut added: Self) {
@@ -156,20 +253,34 @@ impl Features {
 mod tests {
     use super::*;
 
+    fn features(cpu: &str, changes: &str) -> Features {
+        Features::of(Architecture::I686, cpu.as_bytes(), [changes.as_bytes(), b""])
+    }
+
     #[test]
     fn features_bring_and_take_those_that_they_depend_on() {
-        assert!(Features::of(b"x86-64", b"+avx2").contains(Features::SSE4_1 | Features::AVX));
-        let limited = Features::of(b"haswell", b"-sse4.2");
+        assert!(features("x86-64", "+avx2").contains(Features::SSE4_1 | Features::AVX));
+        let limited = features("haswell", "-sse4.2");
         assert!(limited.contains(Features::SSE4_1 | Features::BMI2));
         assert!(!limited.intersects(Features::AVX | Features::FMA));
-        assert!(Features::of(b"", b"+avx512bw,-avx512vl").contains(Features::AVX512F | Features::FMA));
+        assert!(features("", "+avx512bw,-avx512vl").contains(Features::AVX512F | Features::FMA));
+        assert!(!features("pentium3", "+sse").contains(Features::SSE2));
+        assert!(!features("haswell", "+soft-float,+sse2").contains(Features::SSE2));
     }
 
     #[test]
     fn only_names_that_mean_nothing_are_warned_of() {
-        assert!(misspellings("skylake_avx512", "+aes, -sse4.2,+avx512vbmi2,-sse,").is_empty());
-        let warnings = misspellings("hasswell", "+avx9,avx2");
+        assert!(misspellings(b"skylake_avx512", b"+aes, -sse4.2,+avx512vbmi2,-sse,").is_empty());
+        let warnings = misspellings(b"hasswell", b"+avx9,avx2");
         assert!(warnings.iter().zip(["`hasswell`", "`+avx9`", "no `+`"]).all(|(text, part)| text.contains(part)));
         assert_eq!(warnings.len(), 3);
+    }
+
+    #[test]
+    fn the_last_word_on_a_feature_counts() {
+        let refused =
+            |own: &str, forced: &str| refused_processor(Architecture::X86_64, b"", [own, forced].map(str::as_bytes));
+        assert_eq!(refused("+retpoline,-retpoline,+64bit-mode", ""), None);
+        assert_eq!(refused("-seses", "+seses").as_deref(), Some("the feature `+seses`"));
     }
 }

@@ -26,7 +26,7 @@ use ir::{Function, Module};
 use legalize::Legalizer;
 
 pub use self::assembly::assemble_module;
-pub use self::features::misspellings;
+pub use self::features::{is_processor, misspellings, refused_processor};
 use self::frame::Frame;
 use self::inst::Op;
 use self::machine::Processors;
@@ -81,7 +81,8 @@ impl Compiler {
         let watch = self.selected.is_described.then(|| describe::Watch::new(f, &mut self.builder));
         let (mir, selected) = (&mut self.builder.mir, &mut self.selected);
         let mode = processor.mode;
-        let general = if selected.needs.has_pointer() { mode.general.without(RBP) } else { mode.general };
+        let keeps_rbp = selected.needs.has_pointer() || processor.reserves_frame_pointer;
+        let general = if keeps_rbp { mode.general.without(RBP) } else { mode.general };
         let registers =
             Registers { banks: [general, mode.vector], preserved: selected.preserved, narrow: mode.with_byte };
         let written = self.allocator.run(mir, &registers, selected.allocates_globally, settings.check);
@@ -90,7 +91,7 @@ impl Compiler {
         self.layout.run(mir, processor.optimize);
         let saved = (written | selected.scratch) & selected.preserved;
         self.frame.lay_out(mode, selected.needs, &mut mir.slots, saved, processor.vector_bytes())?;
-        selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(module, &self.frame))?;
+        selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(module, settings, &self.frame))?;
         let mut code = self.encoder.encode(mir, &self.frame, selected);
         finished(Phase::Encode);
 

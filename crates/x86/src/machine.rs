@@ -2,12 +2,14 @@
 
 use bstr::ByteSlice;
 use codegen::Settings;
-use ir::{AttrKind, AttrListId, AttrSet, CallConv, GlobalId, Intrinsic, Module, Type, VectorType};
+use emit::Architecture;
+use ir::{Align, AttrKind, AttrListId, AttrSet, CallConv, GlobalId, Intrinsic, Module, Type, VectorType};
 use legalize::VectorOp;
 use rustc_hash::FxHashMap;
 
 use crate::abi::{Convention, Results};
 use crate::features::Features;
+use crate::frame::STACK_ALIGN;
 use crate::mode::Mode;
 use crate::select::vector;
 
@@ -18,13 +20,17 @@ pub struct Processor {
     pub features: Features,
     pub optimize: bool,
     pub frame_pointer: FramePointer,
+    /// Whether `rbp` is left alone even where it is not set up.
+    pub reserves_frame_pointer: bool,
+    /// Whether it leaves every register as it found it, whatever its convention.
+    pub saves_all: bool,
     pub probes_stack: bool,
-    pub realigns_stack: bool,
+    /// What the prologue aligns the stack to, if the caller is not trusted to have done so.
+    pub realigns_stack: Option<Align>,
+    /// Plain `ssp` protects a function with a character array of at least this size.
+    pub protected_buffer: u32,
     pub jump_tables: bool,
     pub tail_calls: bool,
-    pub marks_landings: bool,
-    /// An attribute or a feature that asks for code that coldcast does not generate.
-    pub refused: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +45,7 @@ pub enum FramePointer {
 pub struct Processors {
     by_attributes: FxHashMap<ir::AttrSetId, Processor>,
     /// The last processor and features that were named, and what they came to. This holds in any module.
-    last: Option<([Vec<u8>; 2], Features)>,
+    last: Option<([Vec<u8>; 3], Architecture, Features)>,
 }
 
 impl Processors {
@@ -52,59 +58,48 @@ impl Processors {
         *self.by_attributes.entry(module.attrs.list(list).function).or_insert_with(|| {
             let attrs = module.attrs.function(list);
             let text = |key: &str, default| attrs.string(key).map_or(str::as_bytes(default), |text| text);
-            let marks_landings = codegen::module_flag(module, "cf-protection-branch").is_some_and(|flag| flag > 0);
             let named = [text("target-cpu", &settings.cpu), text("target-features", &settings.features)];
-            self.last.take_if(|last| last.0 != named);
-            let last = self.last.get_or_insert_with(|| (named.map(Vec::from), Features::of(named[0], named[1])));
+            let named = [named[0], named[1], settings.forced_features.as_bytes()];
+            let architecture = settings.architecture;
+            self.last.take_if(|last| last.0 != named || last.1 != architecture);
+            let &mut (.., features) = self.last.get_or_insert_with(|| {
+                (named.map(Vec::from), architecture, Features::of(architecture, named[0], [named[1], named[2]]))
+            });
+            let policy = text("frame-pointer", &settings.frame_pointer);
+            let buffer = text("stack-protector-buffer-size", "8").to_str().ok().and_then(|size| size.parse().ok());
             Processor {
-                mode: Mode::of(settings.architecture),
-                features: last.1,
+                mode: Mode::of(architecture),
+                features: if text("use-soft-float", "") == b"true" { features.with_soft_float() } else { features },
                 optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
-                frame_pointer: match text("frame-pointer", &settings.frame_pointer) {
+                frame_pointer: match policy {
                     b"all" => FramePointer::Always,
-                    b"non-leaf" | b"non-leaf-no-reserve" | b"reserved" => FramePointer::WhereCalling,
+                    b"non-leaf" | b"non-leaf-no-reserve" => FramePointer::WhereCalling,
                     _ => FramePointer::WhereNeeded,
                 },
+                reserves_frame_pointer: matches!(policy, b"non-leaf" | b"reserved"),
+                saves_all: attrs.string("no_caller_saved_registers").is_some(),
                 probes_stack: attrs.string("probe-stack").is_some(),
-                realigns_stack: attrs.string("stackrealign").is_some() || attrs.has(AttrKind::AlignStack),
+                realigns_stack: realignment(attrs, settings),
+                protected_buffer: buffer.unwrap_or(0),
                 // Each target of a table would need a mark of its own.
-                jump_tables: text("no-jump-tables", "") != b"true" && !marks_landings,
+                jump_tables: text("no-jump-tables", "") != b"true" && !settings.marks_landings,
                 tail_calls: text("disable-tail-calls", "") != b"true",
-                marks_landings,
-                refused: refused(attrs, named[1]),
             }
         })
     }
 }
 
-/// Instrumentation and hardening would be lost without a word if they were ignored.
-fn refused(attrs: &AttrSet, features: &[u8]) -> Option<&'static str> {
-    const STRINGS: [&str; 10] = [
-        "instrument-function-entry",
-        "instrument-function-entry-inlined",
-        "instrument-function-exit",
-        "fentry-call",
-        "patchable-function",
-        "patchable-function-entry",
-        "patchable-function-prefix",
-        "function-instrument",
-        "split-stack",
-        "zero-call-used-regs",
+/// Where the stack's alignment is not the usual, each function aligns its own frame to at least that.
+fn realignment(attrs: &AttrSet, settings: &Settings) -> Option<Align> {
+    if attrs.has(AttrKind::Naked) {
+        return None;
+    }
+    let asked = [
+        attrs.int(AttrKind::AlignStack).and_then(Align::from_bytes),
+        attrs.string("stackrealign").map(|_| STACK_ALIGN),
+        settings.stack_align.filter(|&align| align != STACK_ALIGN),
     ];
-    const KINDS: [AttrKind; 4] = [
-        AttrKind::SafeStack,
-        AttrKind::ShadowCallStack,
-        AttrKind::SpeculativeLoadHardening,
-        AttrKind::FnRetThunkExtern,
-    ];
-    const FEATURES: [&str; 4] = ["+retpoline", "+lvi-", "+seses", "+harden-sls-"];
-    let is_set = |key: &&str| {
-        attrs.string(key).is_some_and(|value| !matches!(&**value, b"0" | b"false" | b"skip" | b"xray-never"))
-    };
-    let kind = || KINDS.into_iter().find(|&kind| attrs.has(kind)).map(AttrKind::name);
-    let feature =
-        || FEATURES.into_iter().find(|name| features.contains_str(name)).map(|name| name.trim_end_matches('-'));
-    STRINGS.into_iter().find(is_set).or_else(kind).or_else(feature)
+    asked.into_iter().flatten().max().map(|align| align.max(STACK_ALIGN))
 }
 
 impl Processor {

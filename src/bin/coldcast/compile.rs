@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use coldcast::{Level, Options};
+use driver::Reaction;
 
 use crate::input::Input;
 use crate::opt::Watch;
@@ -41,8 +42,39 @@ pub struct Arguments {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    /// Where `.include` and `.incbin` in assembly look, after the working directory
+    #[arg(short = 'I', long, value_name = "FOLDER")]
+    include: Vec<PathBuf>,
+    #[command(flatten)]
+    relayed: Relayed,
     #[command(flatten)]
     watch: Watch,
+}
+
+/// What only `cc` and `llc` ask for. Each is the field of [`driver::Settings`] with the same name.
+#[derive(clap::Args)]
+struct Relayed {
+    #[arg(long, hide = true)]
+    plain_section_names: bool,
+    #[arg(long, hide = true)]
+    zeros_in_data: bool,
+    #[arg(long, hide = true)]
+    intel_syntax: bool,
+    #[arg(long, hide = true, default_value = "")]
+    forced_features: String,
+    #[arg(long, hide = true, default_value = "warn", value_parser = reaction)]
+    on_marked_call: Reaction,
+    #[arg(long, hide = true, default_value = "warn", value_parser = reaction)]
+    on_large_frame: Reaction,
+}
+
+fn reaction(name: &str) -> Result<Reaction, &'static str> {
+    match name {
+        "allow" => Ok(Reaction::Allow),
+        "warn" => Ok(Reaction::Warn),
+        "deny" => Ok(Reaction::Deny),
+        _ => Err("there is allow, warn and deny"),
+    }
 }
 
 /// What code to generate, whether for a file or for memory.
@@ -101,8 +133,15 @@ impl Arguments {
         if let Some(triple) = &self.target {
             options = options.target(triple);
         }
-        coldcast::private::internals(&mut options).settings.frame_pointer =
-            self.frame_pointer.clone().unwrap_or_default();
+        let (settings, relayed) = (&mut coldcast::private::internals(&mut options).settings, &self.relayed);
+        settings.frame_pointer = self.frame_pointer.clone().unwrap_or_default();
+        settings.include_folders = self.include.clone();
+        settings.plain_section_names = relayed.plain_section_names;
+        settings.zeros_in_data = relayed.zeros_in_data;
+        settings.intel_syntax = relayed.intel_syntax;
+        settings.forced_features = relayed.forced_features.clone();
+        settings.on_marked_call = relayed.on_marked_call;
+        settings.on_large_frame = relayed.on_large_frame;
         options.relocation_model(model).function_sections(self.function_sections).data_sections(self.data_sections)
     }
 

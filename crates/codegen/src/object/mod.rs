@@ -257,7 +257,7 @@ impl<'a> Builder<'a> {
         self.globals[id].definition = if global.linkage == Linkage::Common && global.tls.is_none() {
             Definition::Common { align }
         } else {
-            let section = self.section_of(id, sections::usual_for_variable(self.module, global, initializer))?;
+            let section = self.section_of(id, self.usual_for_variable(global, initializer))?;
             let offset = self.place_constant(id, initializer, section, align)?;
             // Distinct variables have distinct addresses, unless a section of the user's is meant to be walked.
             self.object[section].reserve(u64::from(layout.size == 0 && global.section.is_none()), 1);

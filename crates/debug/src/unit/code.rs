@@ -58,6 +58,9 @@ impl<'m> Unit<'_, 'm, '_, '_> {
     fn set_code(&mut self, entry: EntryId, address: Address, code: &[Range<u32>]) {
         if let [only] = code {
             self.tree.set_address(entry, dw::DW_AT_low_pc, address.plus(only.start));
+            if self.sections.version < 4 {
+                return self.tree.set_address(entry, dw::DW_AT_high_pc, address.plus(only.end));
+            }
             return self.set_number(entry, dw::DW_AT_high_pc, only.len() as u64);
         }
         self.tree.set(entry, dw::DW_AT_ranges, Value::Table(self.sections.ranges(address, code)));

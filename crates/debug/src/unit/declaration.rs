@@ -275,6 +275,11 @@ impl<'m> Unit<'_, 'm, '_, '_> {
             [dw::DW_OP_minus, dw::DW_OP_deref, dw::DW_OP_plus].into_iter().for_each(|op| base.op(op));
             self.tree.set_expression(entry, dw::DW_AT_data_member_location, &base, &[]);
             self.tree.set(entry, dw::DW_AT_virtuality, Value::Byte(dw::DW_VIRTUALITY_virtual.0));
+        } else if self.sections.version == 2 {
+            let mut sum = Expression::default();
+            sum.constant(offset / 8);
+            sum.op(dw::DW_OP_plus);
+            self.tree.set_expression(entry, dw::DW_AT_data_member_location, &sum, &[]);
         } else {
             self.set_number(entry, dw::DW_AT_data_member_location, offset / 8);
         }

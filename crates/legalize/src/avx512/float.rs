@@ -10,6 +10,26 @@ const CURRENT_MODE: i64 = 4;
 const NO_EXCEPTIONS: i64 = 8;
 
 impl Rewriter<'_> {
+    /// Whether the real instruction would keep quiet about an exception that its expansion raises.
+    pub fn suppresses_exceptions(&self, operation: &str, args: &[Value]) -> bool {
+        let words = Vec::from_iter(operation.split('.'));
+        let (mask, mode) = match (&*words, args) {
+            (["max" | "min", _], &[_, _, mode]) => (None, Some(mode)),
+            (["mask", "cmp" | "rndscale", "ps" | "pd"], &[_, _, _, mask, ref mode @ ..]) => {
+                (Some(mask), mode.first().copied())
+            }
+            (["mask", "vcvtps2ph"], &[_, how, _, mask]) => (Some(mask), Some(how)),
+            (["mask", name], &[_, _, mask, mode]) if name.contains("cvt") => (Some(mask), Some(mode)),
+            _ => return false,
+        };
+        let is_partial = |mask: Value| {
+            let lane = if self.ty(mask).is_vector() { self.module.splat_lane(mask) } else { Some(mask) };
+            !lane.and_then(|lane| self.module.as_int(lane)).is_some_and(|bits| bits.is_all_ones())
+        };
+        let is_quiet = |mode| self.module.as_u64(mode).is_none_or(|mode| mode & NO_EXCEPTIONS as u64 != 0);
+        mask.is_some_and(is_partial) || mode.is_some_and(is_quiet)
+    }
+
     pub(super) fn float_operation(&self, words: &[&str], ty: Type, args: &[Value]) -> Option<Value> {
         let (&first, &mode) = (args.first()?, args.last()?);
         let (source, lane) = (self.ty(first), self.lane_type(first));

@@ -94,17 +94,23 @@ impl Rewriter<'_> {
     /// `is.fpclass`. Each class is a range of magnitudes, so a run of neighbouring classes takes one comparison.
     fn is_in_classes(&self, a: Value, classes: u32) -> Value {
         let (format, bits) = (self.format(a), self.bits(a));
-        let magnitude = self.and(bits, self.pattern(bits, ApInt::signed_max));
+        let mut magnitude = self.and(bits, self.pattern(bits, ApInt::signed_max));
         let unit = 1u128 << fraction_bits(format);
         let leading_one = if format == FloatFormat::X87 { unit / 2 } else { 0 };
         let infinity = u128::from(2 * format.max_exponent() + 1) * unit + leading_one;
         let quiet = 1 << (format.precision() - 2);
         // Zero, subnormal, normal, infinite, signalling and quiet: where each starts, and its bit for each sign.
-        let starts = [0, 1, unit, infinity, infinity + 1, infinity + quiet, 1 << (format.bits() - 1)];
+        let starts = [0, 1, unit - leading_one, infinity, infinity + 1, infinity + quiet, 1 << (format.bits() - 1)];
         let [positive, negative] =
             [[6, 7, 8, 9, 0, 1], [5, 4, 3, 2, 0, 1]].map(|of_sign| of_sign.map(|bit| classes >> bit & 1 != 0));
 
         let number = |value: u128| self.pattern(bits, |width| ApInt::from_u128(width, value));
+        if format == FloatFormat::X87 {
+            // An exponent without the leading one makes no number, and the processor signals on it.
+            let has_exponent = self.icmp(IntPredicate::Uge, magnitude, number(unit));
+            let lacks_one = self.icmp_to(IntPredicate::Eq, self.and(magnitude, number(leading_one)), 0);
+            magnitude = self.select(self.and(has_exponent, lacks_one), number(infinity + 1), magnitude);
+        }
         let is_among = |wanted: [bool; 6]| {
             let (mut found, mut class) = (self.module.zero(self.with_lanes(a, Type::I1)), 0);
             for run in wanted.chunk_by(PartialEq::eq) {

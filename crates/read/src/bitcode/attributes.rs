@@ -99,7 +99,12 @@ impl Group {
             0 | 5 => return self.add_bare(fields.next()?),
             1 => {
                 let (kind, value) = (kind(fields.next()?, AttrPayload::Int)?, fields.next()?);
-                if matches!(kind, AttrKind::Align | AttrKind::AlignStack) && ir::Align::from_bytes(value).is_none() {
+                let is_alignment = matches!(kind, AttrKind::Align | AttrKind::AlignStack);
+                // Zig's writer says so where it knows of no alignment.
+                if is_alignment && value == 0 {
+                    return Ok(());
+                }
+                if is_alignment && ir::Align::from_bytes(value).is_none() {
                     return Err(Fault::damaged("an alignment is not a power of two"));
                 }
                 Attribute::Int(kind, if kind == AttrKind::Memory { memory(value).bits() } else { value })

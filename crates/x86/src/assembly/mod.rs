@@ -17,7 +17,7 @@ mod template;
 mod tests;
 mod unwind;
 
-use codegen::{Assembly, Unsupported, unsupported};
+use codegen::{Assembly, Settings, Unsupported, unsupported};
 use emit::unwind::Step;
 use ir::Module;
 
@@ -37,11 +37,12 @@ pub enum Syntax {
 type Steps = Vec<(u32, Step)>;
 
 /// Assembles a module's own assembly, if it has any.
-pub fn assemble_module(module: &Module, mode: &'static Mode) -> Result<Option<Assembly>, Unsupported> {
+pub fn assemble_module(module: &Module, settings: &Settings) -> Result<Option<Assembly>, Unsupported> {
     if module.assembly.trim_ascii().is_empty() {
         return Ok(None);
     }
-    match assemble(module, mode, &module.assembly, Syntax::Att, None) {
+    let syntax = if settings.intel_syntax { Syntax::Intel } else { Syntax::Att };
+    match assemble(module, settings, &module.assembly, syntax, None) {
         Ok((assembly, _)) => Ok(Some(assembly)),
         Err(why) => Err(unsupported(format!("module-level assembly: {why}"))),
     }
@@ -50,7 +51,7 @@ pub fn assemble_module(module: &Module, mode: &'static Mode) -> Result<Option<As
 /// Inline assembly has a `depth`: how far its function's frame is above the register that it is found from.
 fn assemble(
     module: &Module,
-    mode: &'static Mode,
+    settings: &Settings,
     text: &[u8],
     syntax: Syntax,
     depth: Option<u32>,
@@ -69,9 +70,11 @@ fn assemble(
         }
     }
     let steps;
-    (assembly.object, steps) = match Assembler::run(mode, &statements, syntax, depth) {
+    (assembly.object, steps) = match Assembler::run(Mode::of(settings.architecture), &statements, syntax, depth) {
         Ok(assembled) => assembled,
-        Err(beyond) => (system::assemble(module, mode, &statements, syntax, depth.is_some(), beyond)?, Steps::new()),
+        Err(beyond) => {
+            (system::assemble(module, settings, &statements, syntax, depth.is_some(), beyond)?, Steps::new())
+        }
     };
     Ok((assembly, steps))
 }

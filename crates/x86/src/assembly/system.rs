@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use codegen::Settings;
 use emit::{Binding, Definition, Object};
 use ir::Module;
 use rustc_hash::FxHashSet;
@@ -9,12 +10,11 @@ use rustc_hash::FxHashSet;
 use super::Syntax;
 use super::directive::list;
 use super::source::{Cursor, statement_lines};
-use crate::mode::Mode;
 
 /// `beyond` is the statement that the built-in assembler gave up on.
 pub fn assemble(
     module: &Module,
-    mode: &Mode,
+    settings: &Settings,
     statements: &[&str],
     syntax: Syntax,
     is_inline: bool,
@@ -36,9 +36,9 @@ pub fn assemble(
     if is_inline && text.contains(".subsection") {
         text += "jmp 8191f\n.subsection 8191\n8191:\n";
     }
-    let file = run(mode, &text)
+    let file = run(settings, &text)
         .map_err(|error| format!("`{beyond}` needs the system's `as`, which cannot be run: {error}"))??;
-    let mut object = emit::elf::read(mode.architecture, &file)?;
+    let mut object = emit::elf::read(settings.architecture, &file)?;
     for symbol in &mut object.symbols {
         // ELF has no way to say that a name was only mentioned.
         if (symbol.definition, symbol.binding) == (Definition::Undefined, Binding::Global)
@@ -65,12 +65,14 @@ fn macros_of(module: &Module) -> String {
 }
 
 /// Gives the object, or the first complaint about the text.
-fn run(mode: &Mode, text: &str) -> std::io::Result<Result<Vec<u8>, String>> {
+fn run(settings: &Settings, text: &str) -> std::io::Result<Result<Vec<u8>, String>> {
     let directory = tempfile::tempdir()?;
     let (input, output) = (directory.path().join("in.s"), directory.path().join("out.o"));
     std::fs::write(&input, text)?;
-    let options = [if mode.is_64() { "--64" } else { "--32" }, "--keep-locals", "-mx86-used-note=no", "-o"];
-    let ran = Command::new("as").env("LC_ALL", "C").args(options).arg(&output).arg(&input).output()?;
+    let options =
+        [if settings.architecture.word() == 8 { "--64" } else { "--32" }, "--keep-locals", "-mx86-used-note=no", "-o"];
+    let folders = settings.include_folders.iter().flat_map(|folder| ["-I".as_ref(), folder.as_path()]);
+    let ran = Command::new("as").env("LC_ALL", "C").args(folders).args(options).arg(&output).arg(&input).output()?;
     if ran.status.success() {
         return std::fs::read(output).map(Ok);
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
 use codegen::mir::Reg;
-use codegen::{Assembly, Referent, Unsupported};
+use codegen::{Assembly, Referent, Settings, Unsupported};
 use ir::{InstId, Module};
 
 use super::operand::{Bank, Register};
@@ -51,12 +51,13 @@ pub struct Statement {
 }
 
 impl Statement {
-    pub fn assemble(&mut self, module: &Module, frame: &Frame) -> Result<(), Unsupported> {
+    pub fn assemble(&mut self, module: &Module, settings: &Settings, frame: &Frame) -> Result<(), Unsupported> {
         let inst = Some(self.inst);
-        self.try_assemble(module, frame).map_err(|why| Unsupported { what: format!("inline assembly: {why}"), inst })
+        self.try_assemble(module, settings, frame)
+            .map_err(|why| Unsupported { what: format!("inline assembly: {why}"), inst })
     }
 
-    fn try_assemble(&mut self, module: &Module, frame: &Frame) -> Result<(), String> {
+    fn try_assemble(&mut self, module: &Module, settings: &Settings, frame: &Frame) -> Result<(), String> {
         let saves = self.overwrites_rbp && frame.needs.has_pointer();
         if saves && (self.has_rbp_operand || self.successors.len() > 1) {
             return Err("`rbp` is this function's frame pointer".into());
@@ -66,7 +67,7 @@ impl Statement {
             let count = SAVED_BYTES as usize / usize::from(frame.mode.word);
             text = [SAVE.repeat(count).into(), text, RESTORE.repeat(count).into()].concat();
         }
-        self.assembled = super::assemble(module, frame.mode, &text, self.syntax, Some(frame.incoming().1 as u32))?;
+        self.assembled = super::assemble(module, settings, &text, self.syntax, Some(frame.incoming().1 as u32))?;
         let Assembly { object, operands, .. } = &mut self.assembled.0;
         operands.extend(self.arguments.iter().map(|argument| match *argument {
             Argument::Constant(Some(referent), _) => (referent, 0),

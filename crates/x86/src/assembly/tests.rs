@@ -16,7 +16,11 @@ fn built_in(text: &str, syntax: Syntax) -> Option<Vec<u8>> {
 }
 
 fn by_system(lines: &[&str], syntax: Syntax) -> Vec<u8> {
-    system::assemble(&Module::default(), &X86_64, lines, syntax, false, "").unwrap().sections.swap_remove(0).bytes
+    system::assemble(&Module::default(), &Default::default(), lines, syntax, false, "")
+        .unwrap()
+        .sections
+        .swap_remove(0)
+        .bytes
 }
 
 /// Each instruction, in words that leave out which of its encodings it has.

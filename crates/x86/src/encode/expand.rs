@@ -114,8 +114,14 @@ impl Encoder<'_> {
                 let padded = matches!(op.anchor, Anchor::Global(_, RelocationKind::TlsIndex));
                 self.text.bytes.extend_from_slice(if padded { &[0x66] } else { &[] });
                 self.encode(&inst(&x86::LEA, 8).def(RDI).memory(Address::at(op.anchor, 0)));
-                self.text.bytes.extend_from_slice(if padded { &[0x66, 0x66, 0x48, 0xe8] } else { &[0xe8] });
-                self.text.refer(RelocationKind::Call, Referent::Global(GlobalId::new(op.immediate as usize)), -4);
+                let (call, kind): (&[u8], _) = match (self.selected.avoids_stubs, padded) {
+                    (false, false) => (&[0xe8], RelocationKind::Call),
+                    (false, true) => (&[0x66, 0x66, 0x48, 0xe8], RelocationKind::Call),
+                    (true, false) => (&[0xff, 0x15], RelocationKind::GotCall),
+                    (true, true) => (&[0x66, 0x48, 0xff, 0x15], RelocationKind::GotCall),
+                };
+                self.text.bytes.extend_from_slice(call);
+                self.text.refer(kind, Referent::Global(GlobalId::new(op.immediate as usize)), -4);
             }
         }
     }

@@ -69,7 +69,9 @@ impl Scratch {
         let mut encoder = Encoder { mir, frame, selected, text, steps, marks, vex_rows, last_call: Default::default() };
         let pads = |&label: &Label| if let Exit::Invoke([_, pad]) = mir.blocks[label].exit { Some(pad) } else { None };
         let pads: FxHashSet<_> = mir.order.iter().take_while(|_| selected.marks_landings).filter_map(pads).collect();
-        encoder.landing_mark();
+        if selected.marks_entry {
+            encoder.landing_mark();
+        }
         encoder.prologue();
         for (position, &label) in mir.order.iter().enumerate() {
             let block = &mir.blocks[label];
@@ -149,7 +151,9 @@ impl Scratch {
         });
         let block_offsets = selected.addressed.iter().map(|&(block, label)| (block, text.offset_of(label))).collect();
         let assembly = assembly::linked(text, mir, selected, &mut code.align);
-        Code { text: code, pool, personality: None, exceptions, unwind, block_offsets, assembly, description: None }
+        let (personality, description) = (None, None);
+        let frame_size = frame.pushed_depth + frame.size - u32::from(frame.mode.word);
+        Code { text: code, pool, personality, exceptions, unwind, frame_size, block_offsets, assembly, description }
     }
 }
 

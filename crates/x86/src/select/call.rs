@@ -111,7 +111,7 @@ impl<'a> Selector<'a> {
             self.b.exit(Exit::Invoke([onward, pad]));
             self.b.continue_at(onward);
         }
-        if self.processor.marks_landings && self.call_has(id, AttrKind::ReturnsTwice) {
+        if self.settings.marks_landings && self.call_has(id, AttrKind::ReturnsTwice) {
             self.push(inst(self.mode.landing, 4));
         }
         self.receive_results(id, site, parts, &places);
@@ -140,6 +140,9 @@ impl<'a> Selector<'a> {
             self.refuse(format!("the operand bundle `{}`", bundle.tag));
         }
         let (module, [own, declared]) = (self.module, self.call_attrs(id, site));
+        if self.settings.marks_landings && self.f.callee(id).is_none() && self.call_has(id, AttrKind::NoCfCheck) {
+            self.refuse("an indirect call with `nocf_check`");
+        }
         let variadic = self.is_variadic(site.signature);
         let mut prepared =
             Prepared { registers: SmallVec::new(), arguments: Arguments::new(convention, variadic), size: 8 };

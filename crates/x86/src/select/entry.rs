@@ -8,12 +8,9 @@ use smallvec::SmallVec;
 use super::Selector;
 use super::call::Pending;
 use crate::abi::{Arguments, Convention, Passing, Place, ResultPlace, Results};
-use crate::inst::{Address, Anchor, Inst, Operands, inst};
+use crate::inst::{Address, Anchor, FS, GS, Inst, Operands, inst};
 use crate::registers::{RAX, YMMWORD, cc};
 use crate::table as x86;
-
-/// Plain `ssp` protects a function with a character array of at least this size.
-const PROTECTED_BUFFER: u64 = 8;
 
 /// What the function receives.
 pub struct Incoming {
@@ -71,6 +68,14 @@ impl Selector<'_> {
             self.copy(copy, reg);
         }
         self.save_variadic_registers();
+        // Finding a global secret may be what needs the GOT.
+        if self.word == 4
+            && self.out.needs.guard.is_some()
+            && self.settings.stack_guard.is_global
+            && !self.settings.fixed_address
+        {
+            self.got();
+        }
         self.find_got();
         for (def, ty, passing, address) in arrivals {
             match passing {
@@ -83,7 +88,7 @@ impl Selector<'_> {
             }
         }
         if let Some(guard) = self.out.needs.guard {
-            let secret = self.compute_pointer(inst(&x86::MOV, self.word).memory(self.mode.secret));
+            let secret = self.secret();
             self.store_to(Address::slot(guard), Type::PTR, secret);
         }
     }
@@ -135,7 +140,9 @@ impl Selector<'_> {
 
     fn holds_buffer(&self, ty: Type, any_array: bool) -> bool {
         match self.module.types.data(ty) {
-            Some(&TypeData::Array { len, element }) => any_array || (element == Type::I8 && len >= PROTECTED_BUFFER),
+            Some(&TypeData::Array { len, element }) => {
+                any_array || (element == Type::I8 && len >= self.processor.protected_buffer.into())
+            }
             _ => self
                 .module
                 .types
@@ -144,9 +151,23 @@ impl Selector<'_> {
         }
     }
 
+    /// Loads the stack protector's secret.
+    pub(super) fn secret(&mut self) -> Reg {
+        let (guard, usual) = (self.settings.stack_guard, self.mode.secret);
+        let address = if guard.is_global {
+            let pointer = self.b.temp(self.mode.pointer);
+            self.symbol_address(pointer, self.routine("__stack_chk_guard").into());
+            Address::based(pointer, 0)
+        } else {
+            let segment = guard.register.map_or(usual.segment, |name| if name == "fs" { FS } else { GS });
+            Address { segment, ..guard.offset.map_or(usual, |offset| Address::at(Anchor::Zero, offset)) }
+        };
+        self.compute_pointer(inst(&x86::MOV, self.word).memory(address))
+    }
+
     pub(super) fn check_guard(&mut self) {
         let Some(guard) = self.out.needs.guard else { return };
-        let secret = self.compute_pointer(inst(&x86::MOV, self.word).memory(self.mode.secret));
+        let secret = self.secret();
         self.push(inst(&x86::CMP, self.word).first(secret).memory(Address::slot(guard)));
         let handler = self.callee_address(self.routine("__stack_chk_fail"));
         self.out.needs.calls = true;

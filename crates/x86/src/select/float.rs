@@ -1,7 +1,7 @@
 //! `float` and `double`.
 
 use codegen::mir::Reg;
-use ir::{FloatPredicate, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, FloatPredicate, Intrinsic, Op, Type, Value};
 
 use super::Selector;
 use crate::features::Features;
@@ -92,6 +92,8 @@ impl Selector<'_> {
             _ => return false,
         };
         let extreme = match predicate {
+            // Unlike the comparison, these instructions signal on a quiet NaN.
+            _ if self.module.attrs.function(self.attrs).has(AttrKind::StrictFp) => return false,
             FloatPredicate::Olt => scalar(ty, &x86::MINSS, &x86::MINSD),
             FloatPredicate::Ogt => scalar(ty, &x86::MAXSS, &x86::MAXSD),
             _ => return false,

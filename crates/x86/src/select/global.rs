@@ -51,8 +51,10 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn callee_address(&self, id: GlobalId) -> Address {
         let global = self.module.global(id);
-        let is_eager =
-            |header: &ir::FunctionHeader| self.module.attrs.function(header.attrs).has(AttrKind::NonLazyBind);
+        let is_eager = |header: &ir::FunctionHeader| {
+            (self.settings.avoids_stubs && !header.has_body)
+                || self.module.attrs.function(header.attrs).has(AttrKind::NonLazyBind)
+        };
         let by_cell = match self.word {
             4 => !self.is_direct(id),
             _ => !global.is_dso_local() && global.as_function().is_some_and(is_eager),

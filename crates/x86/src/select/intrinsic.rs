@@ -30,6 +30,10 @@ impl Selector<'_> {
             }
             (VaStart, &[list]) => self.start_variadic(list),
             (VaCopy, &[target, source]) => self.copy_variadic(target, source),
+            (Trap | Ubsantrap | Debugtrap, _) if let Some(handler) = self.trap_handler(id) => {
+                let kind = args.first().map(|&kind| self.extended(kind, 4, false));
+                self.call_routine(&handler, kind.as_slice());
+            }
             (Trap | Ubsantrap, _) => self.push(inst(&x86::UD2, 4)),
             (Debugtrap, _) => self.push(inst(&x86::INT3, 4)),
             (Stackrestore, &[saved]) => {
@@ -75,7 +79,10 @@ impl Selector<'_> {
                 self.push(number(def, 4, selector.into()));
             }
             (Stacksave, _) => self.copy(def, RSP),
-            (Stackguard, _) => self.load_from(def, Type::PTR, self.mode.secret),
+            (Stackguard, _) => {
+                let secret = self.secret();
+                self.copy(def, secret);
+            }
             (ThreadPointer, _) => self.load_from(def, Type::PTR, self.mode.thread_pointer),
             (Addressofreturnaddress, _) => self.load_address(def, word, return_address),
             (EhDwarfCfa, &[offset]) => {
@@ -99,6 +106,12 @@ impl Selector<'_> {
             (_, [_, ..]) if ty.is_float() && self.type_of(args[0]) == ty => self.float_intrinsic(def, intrinsic, args),
             _ => self.refuse_intrinsic(id),
         }
+    }
+
+    /// The function that a trap is to call instead, as `-ftrap-function` asks.
+    fn trap_handler(&self, id: InstId) -> Option<String> {
+        let name = self.module.attrs.function(self.site(id)?.attrs).string("trap-func-name")?;
+        (!name.is_empty()).then(|| name.to_string())
     }
 
     fn refuse_intrinsic(&mut self, id: InstId) {

@@ -134,7 +134,13 @@ impl Selector<'_> {
 
     pub(super) fn fence(&mut self, ordering: Ordering, scope: SyncScope) {
         if ordering == Ordering::SeqCst && scope != SyncScope::SINGLE_THREAD {
-            self.push(inst(&x86::MFENCE, 4));
+            if self.mode.is_64() || self.processor.has(Features::SSE2) {
+                return self.push(inst(&x86::MFENCE, 4));
+            }
+            // Any locked instruction is a fence too.
+            let (place, zero) = (self.new_slot(4, Align::covering(4)), self.constant(4, 0));
+            let old = self.b.temp(self.mode.pointer);
+            self.push(inst(&x86::LOCK_XADD, 4).def(old).first(zero).memory(place));
         }
     }
 

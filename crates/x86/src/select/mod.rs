@@ -56,6 +56,9 @@ pub struct Selected {
     pub align: u8,
     pub aligns_loops: bool,
     pub marks_landings: bool,
+    pub marks_entry: bool,
+    pub avoids_stubs: bool,
+    /// Whether the upper halves of the vector registers are to be cleared before other code runs.
     pub has_wide_vectors: bool,
     /// Whether the function has an entry in the unwind table.
     pub unwinds: bool,
@@ -120,30 +123,41 @@ pub fn run(
     out: &mut Selected,
 ) -> Result<(), Unsupported> {
     let header = module.global(f.id).as_function().ok_or_else(|| unsupported("a body that is not a function's"))?;
-    if let Some(what) = processor.refused.or(header.gc.as_ref().map(|_| "gc")) {
-        return Err(unsupported(format!("a function with `{what}`")));
-    }
     let (mode, word) = (processor.mode, processor.mode.word);
-    let convention = call::convention(mode, header.conv)?;
+    let mut convention = call::convention(mode, header.conv)?;
+    if processor.saves_all {
+        if processor.has(Features::AVX512F) {
+            return Err(unsupported("`no_caller_saved_registers` in a function with `avx512f`"));
+        }
+        convention.preserved = if processor.has(Features::SSE2) { mode.general | mode.vector } else { mode.general };
+    }
     let attrs = module.attrs.function(entry.attrs);
     let is_small = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize) || attrs.has(AttrKind::Cold);
-    b.start(module, f, processor.optimize, STACK_ALIGN);
+    // Where the stack pointer moves, slots are reached from the frame pointer, which is only as aligned as the caller's stack.
+    let entry_align = if processor.realigns_stack.is_some() { Align::covering(word.into()) } else { STACK_ALIGN };
+    b.start(module, f, processor.optimize, entry_align);
 
     out.features = processor.features;
     out.needs = Needs {
         dynamic: b.has_dynamic_stack,
         no_red_zone: attrs.has(AttrKind::NoRedZone) || convention.windows,
         probes: processor.probes_stack,
-        realign: processor.realigns_stack,
+        realign: processor.realigns_stack.is_some(),
+        align: processor.realigns_stack.unwrap_or(STACK_ALIGN),
         ..Needs::default()
     };
     (out.preserved, out.scratch) = (convention.preserved, RegSet::EMPTY);
     // With two computed gotos, a block could be entered from either and neither edge could be given code of its own.
     out.allocates_globally = processor.optimize && b.indirect_branches <= 1;
-    out.aligns_loops = processor.optimize && !is_small;
+    // The global allocator has instructions read a spilled vector in place, which must then be aligned.
+    out.allocates_globally &= !(b.has_dynamic_stack && entry_align < STACK_ALIGN);
+    // Not every processor before SSE2 has the long forms of `nop`.
+    out.aligns_loops = processor.optimize && !is_small && (mode.is_64() || processor.has(Features::SSE2));
     // A C++ pointer to a member function keeps a flag in the lowest bit.
     out.align = if out.aligns_loops { 4 } else { 1 };
-    out.marks_landings = processor.marks_landings;
+    out.marks_landings = settings.marks_landings;
+    out.marks_entry = settings.marks_landings && !attrs.has(AttrKind::NoCfCheck);
+    out.avoids_stubs = settings.avoids_stubs;
     out.is_described = debug::is_described(module, f);
     out.stack_arguments.clear();
     // A debugger finds its way up the stack by the same table.
@@ -255,10 +269,33 @@ impl Selector<'_> {
         };
         self.out.scratch = self.out.scratch.with(if needs.probes { self.mode.for_probes } else { Reg::NONE });
         let has_class = |test: fn(Class) -> bool| mir.regs.iter().any(|reg| test(reg.class));
-        self.out.has_wide_vectors = self.processor.has(Features::AVX) && has_class(|class| class == YMMWORD);
-        if !self.processor.has(Features::SSE2) && has_class(|class| class.bank == 1) {
-            self.refuse("floating point or vectors in a function without SSE2");
+        let may_clear = self.processor.has(Features::AVX | Features::VZEROUPPER) && !self.processor.saves_all;
+        self.out.has_wide_vectors = may_clear && has_class(|class| class == YMMWORD);
+        if !self.processor.has(Features::SSE2) && (has_class(|class| class.bank == 1) || self.passes_floats()) {
+            self.refuse_function(match self.processor.has(Features::X87) {
+                true => "floats, vectors or atomics of two words in a function without `sse2`",
+                false => "floats or vectors in a function with `soft-float`, or with neither `sse2` nor `x87`",
+            });
         }
+        if !self.processor.has(Features::X87) && self.b.mir.insts.iter().any(|inst| inst.op.row.is_x87()) {
+            self.refuse_function("`x86_fp80`, or a float that is returned on i686, in a function without `x87`");
+        }
+    }
+
+    /// Whether a float or a vector is a parameter, an argument or a result. It need not be in a virtual register to be one.
+    #[cold]
+    fn passes_floats(&self) -> bool {
+        let f = self.f;
+        let is_float = |ty: Type| ty.is_float() || ty.is_vector();
+        let passes = |id: InstId| match f[id].op {
+            Op::Ret => f.operands(id).iter().any(|&value| is_float(self.type_of(value))),
+            op if op.call().is_some() => {
+                f.args(id).iter().any(|&value| is_float(self.type_of(value)))
+                    || self.parts_of(&f[id].ty).iter().any(|&ty| is_float(ty))
+            }
+            _ => false,
+        };
+        self.incoming.arguments.vectors > 0 || f.all_insts().any(passes)
     }
 
     /// Adds an instruction, after working out which of its registers may coincide.
@@ -322,6 +359,11 @@ impl Selector<'_> {
     fn refuse(&mut self, what: impl Into<String>) {
         let inst = Some(self.b.root());
         self.refusal.get_or_insert_with(|| Unsupported { what: what.into(), inst });
+    }
+
+    #[cold]
+    fn refuse_function(&mut self, what: &str) {
+        self.refusal.get_or_insert_with(|| unsupported(what));
     }
 
     /// What succeeded, or a stand-in after noting why not.

@@ -170,6 +170,10 @@ impl Row {
         self.memory_bytes == 1 && !self.has(Traits::SSE)
     }
 
+    pub fn is_x87(&self) -> bool {
+        self.map == 0 && (0xd8..=0xdf).contains(&self.opcode)
+    }
+
     pub fn mnemonic(&self) -> &'static str {
         self.syntax.split(' ').next().unwrap_or_default()
     }

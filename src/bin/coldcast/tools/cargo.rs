@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use super::rustc::{self, INNER_WRAPPER};
-use super::{Finished, cannot_start};
+use super::{Finished, cannot_start, cargo_config};
 
 /// The coldcast that runs this cargo. A test or a build script may start another, which takes its place.
 const OUTER: &str = "COLDCAST_CARGO";
@@ -17,7 +17,8 @@ pub fn run(args: &[OsString]) -> Finished {
     let is_users = |wrapper: &OsString| {
         !wrapper.is_empty() && *wrapper != own_path && Some(wrapper) != env::var_os(OUTER).as_ref()
     };
-    if let Some(wrapper) = env::var_os("RUSTC_WRAPPER").filter(is_users) {
+    // The variable that is set here hides whichever wrapper cargo would have used.
+    if let Some(wrapper) = env::var_os("RUSTC_WRAPPER").or_else(|| cargo_config::wrapper(args)).filter(is_users) {
         cargo.env(INNER_WRAPPER, wrapper);
     }
     cargo.env("RUSTC_WRAPPER", &own_path).env(OUTER, &own_path);

@@ -145,6 +145,8 @@ pub fn llc(args: &[OsString]) -> Finished {
     ours.extend(triple.map(|triple| format!("--target={triple}")));
     ours.extend([
         format!("--features={}", features.join(",")),
+        // Unlike `-mcpu`, these also hold in a function that names its own.
+        format!("--forced-features={}", features.join(",")),
         format!("--emit={}", if kind == "s" { "asm" } else { "obj" }),
     ]);
     let input = flags.input.unwrap_or("-".into());

@@ -3,11 +3,15 @@
 //! Each works out what its caller wants, and says it in the words of `coldcast compile` or `coldcast opt`.
 
 pub mod cargo;
+mod cargo_config;
 pub mod cc;
+mod clang_step;
+mod flag_list;
 mod jobserver;
 pub mod llvm;
 mod rust_objects;
 pub mod rustc;
+mod rustc_call;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::ExitStatusExt;
@@ -65,13 +69,18 @@ fn cannot_start(command: &Command, error: &std::io::Error) -> report::Reported {
     report::error(format_args!("cannot run {}: {error}", command.get_program().display()))
 }
 
+/// `setting` is another tool's, as its user would write it.
+fn refuse(setting: impl std::fmt::Display) -> Stopped {
+    report::error(format_args!("{setting} is not supported: it needs LLVM to do the compiling")).into()
+}
+
 fn scratch_folder() -> Outcome<tempfile::TempDir> {
     tempfile::tempdir().map_err(|error| report::error(format_args!("cannot make a temporary folder: {error}")))
 }
 
 /// Runs a subcommand of coldcast's own, in this process.
-fn coldcast(subcommand: &str, flags: &[String], input: &Path, output: &Path) -> Finished {
-    let words = ["coldcast", subcommand].into_iter().chain(flags.iter().map(String::as_str)).map(OsString::from);
+fn coldcast(subcommand: &str, flags: &[impl AsRef<OsStr>], input: &Path, output: &Path) -> Finished {
+    let words = ["coldcast", subcommand].into_iter().map(OsString::from).chain(flags.iter().map(OsString::from));
     let mut output_flag = OsString::from("--output=");
     output_flag.push(output);
     crate::dispatch(words.chain([output_flag, "--".into(), input.into()]))

@@ -15,10 +15,21 @@ use crate::report;
 
 const MAGIC: [u8; 4] = *b"BC\xc0\xde";
 
-pub fn is_bitcode_file(path: &Path) -> bool {
+fn starts_with(path: &Path, magic: [u8; 4]) -> bool {
     let mut start = [0; 4];
-    path.extension().is_some_and(|extension| extension == "o")
-        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok_and(|()| start == MAGIC)
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok_and(|()| start == magic)
+}
+
+pub fn is_bitcode_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "o") && starts_with(path, MAGIC)
+}
+
+/// Compiles what is bitcode in an object or an archive. Any other file, or none, is left as it is.
+pub fn compile_in_place(path: &Path, optimizes: bool) -> Finished {
+    if starts_with(path, MAGIC) {
+        return compile_all(&[(path.into(), path.into())], optimizes);
+    }
+    if starts_with(path, *b"!<ar") { compile_archive(path, optimizes) } else { Ok(()) }
 }
 
 /// Compiles each input to its output. Several are compiled side by side, and a single one function by function.
@@ -35,11 +46,11 @@ pub fn compile_all(files: &[(PathBuf, PathBuf)], optimizes: bool) -> Finished {
 }
 
 /// Replaces an archive, at one stroke, by one with machine code in place of each member of bitcode.
-pub fn compile_archive(path: &Path, optimizes: bool) -> Finished {
+fn compile_archive(path: &Path, optimizes: bool) -> Finished {
     let failed =
         |error: &dyn std::fmt::Display| report::error(format_args!("cannot rewrite {}: {error}", path.display()));
     let bytes = fs::read(path).map_err(|error| failed(&error))?;
-    let folder = tempfile::tempdir_in(path.parent().unwrap_or(path)).map_err(|error| failed(&error))?;
+    let folder = tempfile::tempdir_in(path.parent().unwrap_or(path).join(".")).map_err(|error| failed(&error))?;
     let (mut members, mut bitcode) = (Vec::new(), Vec::new());
     for (number, member) in ArchiveFile::parse(&*bytes).map_err(|error| failed(&error))?.members().enumerate() {
         let (name, data) =

@@ -11,6 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::rustc_call::Invocation;
 use super::{Finished, jobserver, rust_objects};
 use crate::report::{self, Outcome};
 
@@ -18,9 +19,6 @@ use crate::report::{self, Outcome};
 pub const INNER_WRAPPER: &str = "COLDCAST_RUSTC_WRAPPER";
 /// The argument by which coldcast knows that it is the linker, and which the real one is.
 const LINKER_MARK: &str = "--coldcast-linker=";
-
-/// Options of rustc that only LLVM's passes would honour.
-const REFUSED: [&str; 4] = ["instrument-coverage", "profile-generate", "sanitizer", "passes"];
 
 pub fn own_path() -> Outcome<PathBuf> {
     env::current_exe().map_err(|error| report::error(format_args!("cannot find coldcast's own path: {error}")))
@@ -34,106 +32,59 @@ pub fn bitcode_flags(own_path: &Path, linker: &str) -> Vec<String> {
         .collect()
 }
 
-/// One command line of rustc, with each option joined to its value.
-struct Invocation(Vec<OsString>);
-
-impl Invocation {
-    fn new(args: &[OsString]) -> Self {
-        const JOINED: [(&str, &str); 8] = [
-            ("-C", "-C"),
-            ("--codegen", "-C"),
-            ("-Z", "-Z"),
-            ("--crate-type", "--crate-type="),
-            ("--crate-name", "--crate-name="),
-            ("--emit", "--emit="),
-            ("--out-dir", "--out-dir="),
-            ("--print", "--print="),
-        ];
-        let (mut args, mut words) = (args.iter(), Vec::new());
-        while let Some(arg) = args.next() {
-            let prefix = JOINED.iter().find(|(flag, _)| arg == flag).map(|(_, prefix)| OsStr::new(prefix));
-            words.push(
-                prefix.and_then(|prefix| Some([prefix, args.next()?].into_iter().collect())).unwrap_or(arg.clone()),
-            );
-        }
-        Self(words)
-    }
-
-    fn values<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a OsStr> {
-        self.0.iter().filter_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes())).map(OsStr::from_bytes)
-    }
-
-    fn value<'a>(&'a self, prefix: &'a str) -> Option<&'a str> {
-        self.values(prefix).last()?.to_str()
-    }
-
-    fn lists(&self, prefix: &str, item: &str) -> bool {
-        self.values(prefix)
-            .any(|list| list.as_bytes().split(|&byte| byte == b',').any(|found| found == item.as_bytes()))
-    }
-
-    /// The archives that it writes.
-    fn archives(&self) -> Vec<PathBuf> {
-        let folder = Path::new(self.values("--out-dir=").last().unwrap_or_default());
-        let [name, suffix] =
-            ["--crate-name=", "-Cextra-filename="].map(|prefix| self.value(prefix).unwrap_or_default());
-        let is_type = |kind| self.lists("--crate-type=", kind);
-        let kinds = [(is_type("lib") || is_type("rlib"), "rlib"), (is_type("staticlib"), "a")];
-        kinds
-            .iter()
-            .filter(|kind| kind.0)
-            .map(|(_, extension)| folder.join(format!("lib{name}{suffix}.{extension}")))
-            .collect()
-    }
-}
-
 /// Runs rustc, if that is what the first argument is.
 pub fn wrap(args: &[OsString]) -> Option<Finished> {
-    let is_compiler =
-        |arg: &OsString| Path::new(arg).file_name().is_some_and(|name| name == "rustc" || name == "clippy-driver");
-    // A wrapper for the workspace's own crates may come first, and `RUSTC` may have any name.
-    let is_wrapped = args.iter().take(2).any(is_compiler)
-        || args.first().is_some_and(|arg| Some(arg) == env::var_os("RUSTC").as_ref());
+    // A wrapper for the workspace's own crates may come first.
+    let is_wrapped = args.iter().take(2).any(is_compiler);
     let is_subcommand = args.first()?.to_str().is_some_and(<crate::Command as clap::Subcommand>::has_subcommand);
     (is_wrapped && !is_subcommand).then(|| compile_crate(args))
 }
 
+/// `RUSTC` may have any name.
+fn is_compiler(arg: &OsString) -> bool {
+    Path::new(arg).file_name().is_some_and(|name| name == "rustc" || name == "clippy-driver")
+        || Some(arg) == env::var_os("RUSTC").as_ref()
+}
+
 fn compile_crate(args: &[OsString]) -> Finished {
     jobserver::connect();
-    let mut words = env::var_os(INNER_WRAPPER).into_iter().chain(args[..1].iter().cloned());
+    // A wrapper for the workspace's own crates is followed by the compiler.
+    let (programs, args) = args.split_at(if args.get(1).is_some_and(is_compiler) { 2 } else { 1 });
+    let mut words = env::var_os(INNER_WRAPPER).into_iter().chain(programs.iter().cloned());
     let mut rustc = Command::new(words.next().unwrap_or_default());
     // The user's wrapper may be coldcast by another name, which must not call itself for ever.
     rustc.args(words).env_remove(INNER_WRAPPER);
-    let mut call = Invocation::new(&args[1..]);
-    if !call.lists("--emit=", "link") || call.value("--print=").is_some() {
-        super::run(rustc.args(&args[1..]))?;
+    let mut call = Invocation::new(args);
+    if !call.generates_code() {
+        super::run(rustc.args(args))?;
         // Cargo rebuilds whatever another compiler built, and tells compilers apart by this answer.
         if args.last().is_some_and(|arg| arg == "-vV") {
             println!("coldcast: {}", env!("CARGO_PKG_VERSION"));
         }
         return Ok(());
     }
-    if let Some(option) =
-        REFUSED.iter().find(|option| ["-C", "-Z"].iter().any(|flag| call.value(&format!("{flag}{option}")).is_some()))
-    {
-        return Err(report::error(format_args!(
-            "rustc's `{option}` is not supported: it needs LLVM to do the compiling"
-        ))
-        .into());
+    if let Some(option) = call.refused_option() {
+        return Err(super::refuse(format_args!("rustc's `{option}`")));
     }
 
-    let optimizes =
-        call.value("-Copt-level=").is_some_and(|level| level != "0") || call.0.iter().any(|word| word == "-O");
+    let (optimizes, is_one_unit) = (call.optimizes(), call.optimizes() || call.emits("obj"));
     let flags = bitcode_flags(&own_path()?, call.value("-Clinker=").unwrap_or("cc"));
     // Link-time optimisation would be LLVM's. With one unit, the inliner has all of a crate's bodies instead.
     call.0.retain(|word| {
         !matches!(word.as_bytes().split(|&byte| byte == b'=').next(), Some(b"-Clto" | b"-Clinker-plugin-lto"))
     });
-    super::run(rustc.args(&call.0).args(flags).args(optimizes.then_some("-Ccodegen-units=1")))?;
-    call.archives()
-        .iter()
-        .filter(|archive| archive.exists())
-        .try_for_each(|archive| rust_objects::compile_archive(archive, optimizes))
+    let products = call.products();
+    call.0.extend(flags.into_iter().chain(is_one_unit.then(|| "-Ccodegen-units=1".into())).map(OsString::from));
+    // A command line that came in a file may be too long for any other way.
+    let mut folder = None;
+    if args.iter().any(|arg| arg.as_bytes().starts_with(b"@")) {
+        let file = folder.insert(super::scratch_folder()?).path().join("arguments");
+        let written = fs::write(&file, call.0.join("\n".as_ref()).as_bytes());
+        written.map_err(|error| report::error(format_args!("cannot write {}: {error}", file.display())))?;
+        call.0 = vec![["@".as_ref(), file.as_os_str()].into_iter().collect()];
+    }
+    super::run(rustc.args(&call.0))?;
+    products.iter().try_for_each(|product| rust_objects::compile_in_place(product, optimizes))
 }
 
 /// Runs the real linker, if the arguments say that rustc has called coldcast as one.

@@ -1,0 +1,112 @@
+//! What holds for all the code of a module: the caller's options, and the module flags that the back end honours.
+
+use std::path::PathBuf;
+
+use emit::Architecture;
+use ir::{Align, Global, Module, TlsModel};
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub architecture: Architecture,
+    pub optimize: bool,
+    /// Whether the code is only for an executable, and never for a shared library.
+    pub executable: bool,
+    /// Whether that executable is at an address which the linker knows.
+    pub fixed_address: bool,
+    /// Whether the code is for the JIT, whatever the module says that it is for.
+    pub in_memory: bool,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// Whether such sections are all called `.text`, `.data` and so on, and not after what they hold.
+    pub plain_section_names: bool,
+    /// Whether a variable that starts as zeros goes in `.data` all the same.
+    pub zeros_in_data: bool,
+    /// Whether to leave the module's debug info unread.
+    pub strip_debug: bool,
+    /// These three stand in for the attributes `target-cpu`, `target-features` and `frame-pointer`, where a function
+    /// lacks them.
+    pub cpu: String,
+    pub features: String,
+    pub frame_pointer: String,
+    /// Changes that are made after those of each function's own `target-features`.
+    pub forced_features: String,
+    /// Whether module-level assembly starts in Intel syntax.
+    pub intel_syntax: bool,
+    /// Where `.include` and `.incbin` look, after the working directory.
+    pub include_folders: Vec<PathBuf>,
+    /// What becomes of a call that `"dontcall-warn"` marks, and of a frame that is past `"warn-stack-size"`.
+    pub on_marked_call: Reaction,
+    pub on_large_frame: Reaction,
+    /// Whether to check each register allocation.
+    pub check: bool,
+
+    /// Whether the places that an indirect branch may go to are marked.
+    pub marks_landings: bool,
+    /// Whether a function of another library is called through the GOT, and not through a stub.
+    pub avoids_stubs: bool,
+    /// What callers and callees align the stack to, if that is not the usual.
+    pub stack_align: Option<Align>,
+    pub stack_guard: StackGuard,
+}
+
+/// What to do about something that the input asks to be warned of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reaction {
+    Allow,
+    #[default]
+    Warn,
+    Deny,
+}
+
+/// Where the stack protector's secret is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StackGuard {
+    /// In `__stack_chk_guard`, and not beside the thread pointer.
+    pub is_global: bool,
+    /// The name of the register that it is found from, and its offset, if those are not the C library's.
+    pub register: Option<&'static str>,
+    pub offset: Option<i32>,
+}
+
+impl Settings {
+    /// Adds what the module's flags say. Their values have been checked.
+    pub fn adopt_flags(&mut self, module: &Module) {
+        let is_set = |key| module_flag(module, key).is_some_and(|value| value > 0);
+        self.executable = (self.executable || is_set("PIE Level")) && !self.in_memory;
+        self.marks_landings = is_set("cf-protection-branch");
+        // The JIT binds every symbol at once.
+        self.avoids_stubs = is_set("RtLibUseGOT") && !self.in_memory;
+        if let Some(align) = module_flag(module, "override-stack-alignment").and_then(Align::from_bytes) {
+            self.stack_align = Some(align);
+        }
+        if let Some(place @ [_, ..]) = module_flag_text(module, "stack-protector-guard") {
+            self.stack_guard.is_global = place == b"global";
+        }
+        let register = module_flag_text(module, "stack-protector-guard-reg");
+        self.stack_guard.register = ["fs", "gs"].into_iter().find(|name| Some(name.as_bytes()) == register);
+        let offset = module_flag(module, "stack-protector-guard-offset").map(|offset| offset as i32);
+        // The largest offset stands for none.
+        self.stack_guard.offset = offset.filter(|&offset| offset != i32::MAX);
+    }
+
+    /// The cheapest way to reach a thread-local variable.
+    pub fn tls_model(&self, global: &Global) -> Option<TlsModel> {
+        let possible = match (self.executable, global.is_dso_local()) {
+            (false, false) => TlsModel::GeneralDynamic,
+            (false, true) => TlsModel::LocalDynamic,
+            (true, false) => TlsModel::InitialExec,
+            (true, true) => TlsModel::LocalExec,
+        };
+        global.tls.map(|asked| asked.max(possible))
+    }
+}
+
+/// The value of an integer module flag.
+pub fn module_flag(module: &Module, key: &str) -> Option<u64> {
+    module.as_u64(module.metadata.value(module.metadata.module_flag(key)?)?)
+}
+
+/// The value of a module flag that is a string.
+pub fn module_flag_text<'m>(module: &'m Module, key: &str) -> Option<&'m [u8]> {
+    Some(module.metadata.string(module.metadata.module_flag(key)?)?)
+}

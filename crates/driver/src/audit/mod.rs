@@ -1,0 +1,203 @@
+//! Judges the settings that a module carries, so that none is dropped in silence.
+//!
+//! It runs on the skeleton, before any function is optimised, so its answer does not depend on the level. Each distinct
+//! set of attributes is judged once, and globals are matched with their sets only if one of those is refused.
+
+mod attributes;
+mod metadata;
+
+use bstr::ByteSlice;
+use codegen::Settings;
+use ir::verify::{Place, Problem};
+use ir::{
+    AttrKind, AttrSet, AttrSetId, Attribute, CodeModel, Function, Global, GlobalKind, MdId, MdKind, Module, Sanitizer,
+};
+use rustc_hash::FxHashMap;
+
+use self::metadata::FlagValue;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Honoured,
+    /// Ignoring it takes nothing from what the program does, or from how it is protected.
+    Harmless,
+    /// A definition that has it cannot be compiled.
+    Refused,
+    /// Nor can a call of one.
+    RefusedToCallers,
+}
+
+impl Verdict {
+    fn is_refusal(self) -> bool {
+        matches!(self, Self::Refused | Self::RefusedToCallers)
+    }
+}
+
+#[derive(Default)]
+pub struct Audit {
+    pub refusals: Vec<Problem>,
+    pub warnings: Vec<String>,
+    /// Whether some function asks for a word about calls of it, or about its frame.
+    pub has_alarms: bool,
+    /// The sets that hold something refused, and what that is.
+    refused_sets: FxHashMap<AttrSetId, (Verdict, String)>,
+}
+
+impl Audit {
+    pub fn of(module: &Module, settings: &Settings) -> Self {
+        let mut audit = Self::default();
+        audit.judge_metadata(module);
+        audit.judge_sets(module, settings);
+        for id in module.globals() {
+            let global = module.global(id);
+            if let Some(what) = refused_property(module, global).or_else(|| audit.refused_attribute(module, global)) {
+                audit.refuse(Place::Global(id), what);
+            }
+        }
+        audit
+    }
+
+    fn refuse(&mut self, place: Place, what: String) {
+        self.refusals.push(refusal(place, what));
+    }
+
+    fn judge_metadata(&mut self, module: &Module) {
+        for (key, value) in metadata::flags(module) {
+            if metadata::of_flag(&key.to_str_lossy(), value).is_refusal() {
+                let value = match value {
+                    FlagValue::Number(number) => format!(" at {number}"),
+                    FlagValue::Text(text) => format!(" at `{}`", text.as_bstr()),
+                    FlagValue::Other => String::new(),
+                };
+                self.refuse(Place::Module, format!("the module flag `{}`{value}", key.as_bstr()));
+            }
+        }
+        for named in &module.metadata.named {
+            if !named.operands.is_empty() && metadata::of_named(&named.name).is_refusal() {
+                self.refuse(Place::Module, format!("the named metadata `!{}`", named.name));
+            }
+        }
+    }
+
+    fn judge_sets(&mut self, module: &Module, settings: &Settings) {
+        let (default_cpu, default_features) = (settings.cpu.as_bytes(), settings.features.as_bytes());
+        let refused_processor = |cpu, features| {
+            x86::refused_processor(settings.architecture, cpu, [features, settings.forced_features.as_bytes()])
+        };
+        if let Some(what) = refused_processor(default_cpu, default_features) {
+            return self.refuse(Place::Module, format!("for {what}"));
+        }
+        let mut processors = FxHashMap::default();
+        for (id, set) in module.attrs.sets() {
+            let (mut cpu, mut features, mut refused) = (None, None, None);
+            for attribute in set.iter() {
+                let verdict = match attribute {
+                    Attribute::String(key, value) => {
+                        match &key[..] {
+                            b"target-cpu" => cpu = Some(&value[..]),
+                            b"target-features" => features = Some(&value[..]),
+                            b"dontcall-error" | b"dontcall-warn" | b"warn-stack-size" => self.has_alarms = true,
+                            _ => {}
+                        }
+                        attributes::of_string(key, value)
+                    }
+                    _ => attribute.kind().map_or(Verdict::Harmless, |kind| attributes::of_kind(module, kind)),
+                };
+                if verdict == Verdict::RefusedToCallers || (verdict == Verdict::Refused && refused.is_none()) {
+                    refused = Some((verdict, describe(attribute)));
+                }
+            }
+            if refused.is_none() && (cpu.is_some() || features.is_some()) {
+                let what = processors.entry((cpu, features)).or_insert_with(|| {
+                    // To turn off a feature that is not known changes nothing.
+                    let added = features.unwrap_or_default().split_str(",").filter(|change| !change.starts_with(b"-"));
+                    self.warnings.extend(added.flat_map(|change| x86::misspellings(b"", change)));
+                    match cpu {
+                        Some(cpu) if !x86::is_processor(cpu) => {
+                            Some(format!("the unknown processor `{}`", cpu.as_bstr()))
+                        }
+                        _ => refused_processor(cpu.unwrap_or(default_cpu), features.unwrap_or(default_features)),
+                    }
+                });
+                refused = what.clone().map(|what| (Verdict::Refused, what));
+            }
+            if let Some(refused) = refused {
+                self.refused_sets.insert(id, refused);
+            } else if set.has(AttrKind::AlignStack) {
+                // Honoured on a function, and not on a parameter.
+                self.refused_sets.insert(id, (Verdict::Honoured, "the attribute `alignstack` on a parameter".into()));
+            }
+        }
+        self.warnings.sort();
+        self.warnings.dedup();
+    }
+
+    fn refused_attribute(&self, module: &Module, global: &Global) -> Option<String> {
+        if self.refused_sets.is_empty() {
+            return None;
+        }
+        let refused = |set| self.refused_sets.get(&set);
+        let header = global.as_function()?;
+        let list = module.attrs.list(header.attrs);
+        let own = refused(list.function).filter(|(verdict, _)| match verdict {
+            Verdict::Refused => header.has_body,
+            verdict => *verdict == Verdict::RefusedToCallers,
+        });
+        let of_parameter = list.params.iter().filter(|_| header.has_body).find_map(|&set| refused(set));
+        own.or(of_parameter).map(|(_, what)| format!("a function with {what}"))
+    }
+}
+
+/// What is refused in a body that was just read, and could not be seen in the skeleton.
+pub fn body(module: &Module, f: &Function) -> Option<Problem> {
+    refused_attachment(module, &f.notes.function_attachments, true).map(|what| refusal(Place::Global(f.id), what))
+}
+
+/// What is refused among the attributes of calls, which are only known when the bodies have been read.
+pub fn calls(module: &Module) -> Option<Problem> {
+    let binds_callers = |attribute: &&Attribute| matches!(attribute, Attribute::String(key, value) if attributes::of_string(key, value) == Verdict::RefusedToCallers);
+    let in_set = |set: &AttrSet| {
+        set.iter().rev().take_while(|attribute| attribute.kind().is_none()).find(binds_callers).map(describe)
+    };
+    let what = module.attrs.sets().filter_map(|(_, set)| in_set(set)).min()?;
+    Some(refusal(Place::Module, format!("a call with {what}")))
+}
+
+/// What is refused about a global, besides its attributes.
+fn refused_property(module: &Module, global: &Global) -> Option<String> {
+    match &global.kind {
+        _ if global.partition.as_ref().is_some_and(|name| !name.is_empty()) => {
+            Some("a global with a `partition`".into())
+        }
+        GlobalKind::Function(header) if header.has_body && header.gc.is_some() => Some("a function with `gc`".into()),
+        GlobalKind::Variable(variable)
+            if let Some(model) = variable.code_model
+                && model != CodeModel::Small =>
+        {
+            Some(format!("a variable with the `code_model` `{}`", model.keyword()))
+        }
+        GlobalKind::Variable(variable) if variable.sanitizer.contains(Sanitizer::MEMTAG) => {
+            Some("a variable with `sanitize_memtag`".into())
+        }
+        _ => refused_attachment(module, &global.attachments, global.as_function().is_some()),
+    }
+}
+
+fn refused_attachment(module: &Module, attachments: &[(MdKind, MdId)], is_on_function: bool) -> Option<String> {
+    let &(kind, _) =
+        attachments.iter().find(|&&(kind, _)| metadata::of_attachment(kind, is_on_function).is_refusal())?;
+    let owner = if is_on_function { "a function" } else { "a variable" };
+    Some(format!("{owner} with the metadata `!{}`", module.metadata.kind_name(kind)))
+}
+
+fn describe(attribute: &Attribute) -> String {
+    match attribute {
+        Attribute::String(key, value) if value.is_empty() => format!("the attribute `\"{key}\"`"),
+        Attribute::String(key, value) => format!("the attribute `\"{key}\"=\"{value}\"`"),
+        _ => format!("the attribute `{}`", attribute.kind().map_or("", AttrKind::name)),
+    }
+}
+
+fn refusal(place: Place, what: String) -> Problem {
+    Problem { message: format!("cannot compile {what}"), place, related: None }
+}

@@ -1,0 +1,207 @@
+//! One command of the plan that `clang -###` prints, and what its flags ask of a code generator.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::process::Command;
+
+use super::flag_list::FlagList;
+
+/// How some refused flags start, with what the user wrote to get them.
+const ORIGINS: [(&str, &str); 16] = [
+    ("-fsanitize-coverage-", "-fsanitize-coverage"),
+    ("-fprofile-instrument=", "-fprofile-generate` or `-fprofile-instr-generate"),
+    ("-fprofile-instrument-path", "-fprofile-generate` or `-fprofile-instr-generate"),
+    ("-fprofile-instrument-use", "-fprofile-use` or `-fprofile-instr-use"),
+    ("-coverage-", "--coverage"),
+    ("-fprofile-arcs", "--coverage"),
+    ("-ftest-coverage", "--coverage"),
+    ("-split-dwarf-", "-gsplit-dwarf"),
+    ("-stack-usage-file", "-fstack-usage"),
+    ("-opt-record-", "-fsave-optimization-record"),
+    ("-debug-info-macro", "-fdebug-macro"),
+    ("-enable-tlsdesc", "-mtls-dialect"),
+    ("--compress-debug-sections", "-gz"),
+    ("-compress-debug-sections", "-gz"),
+    ("-mllvm=-generate-type-units", "-fdebug-types-section"),
+    ("-mllvm=-generate-arange-section", "-gdwarf-aranges"),
+];
+
+pub struct Step(pub Vec<OsString>);
+
+/// Splits what `-###` prints into commands, whose words are all in double quotes, and other lines.
+pub fn parse_plan(mut text: &[u8]) -> (Vec<Step>, Vec<String>) {
+    let (mut steps, mut remarks) = (Vec::new(), Vec::new());
+    while !text.is_empty() {
+        let mut words = Vec::new();
+        while let Some(rest) = text.strip_prefix(b" \"") {
+            let (mut bytes, mut word) = (rest.iter(), Vec::new());
+            while let Some(&byte) = bytes.next().filter(|&&byte| byte != b'"') {
+                word.extend(if byte == b'\\' { bytes.next() } else { Some(&byte) });
+            }
+            words.push(OsString::from_vec(word));
+            text = bytes.as_slice();
+        }
+        let line = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+        text = &text[line.len()..];
+        if words.is_empty() {
+            remarks.push(String::from_utf8_lossy(line.trim_ascii_end()).into_owned());
+        } else {
+            steps.push(Step(words));
+        }
+    }
+    (steps, remarks)
+}
+
+impl Step {
+    fn has(&self, flag: &str) -> bool {
+        self.0.iter().any(|word| word == flag)
+    }
+
+    /// The rest of each word that starts with `prefix`.
+    fn values<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a OsStr> {
+        self.0.iter().filter_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes())).map(OsStr::from_bytes)
+    }
+
+    /// The word after a flag.
+    pub fn after(&self, flag: &str) -> Option<&OsStr> {
+        self.after_each(flag).last()
+    }
+
+    fn after_each<'a>(&'a self, flag: &str) -> impl Iterator<Item = &'a OsStr> {
+        self.0.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &*pair[1])
+    }
+
+    pub fn generates_code(&self) -> bool {
+        self.has("-cc1") && (self.has("-emit-obj") || self.has("-S"))
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.0[0]);
+        command.args(&self.0[1..]);
+        command
+    }
+
+    /// The first flag that coldcast would have to act on and cannot, in words for a message.
+    pub fn refused_flag(&self) -> Option<String> {
+        if !self.generates_code() {
+            // Bitcode that stands in for an object would be compiled by LLVM, in the linker.
+            let is_for_linker = self.has("-cc1") && self.has("-emit-llvm-bc") && self.values("-flto=").next().is_some();
+            return is_for_linker.then(|| "`-flto`".into());
+        }
+        let understood = FlagList::parse(include_str!("clang.flags"));
+        let mut words = self.0[1..].iter().map(|word| word.to_string_lossy());
+        let mut refused = Vec::new();
+        while let Some(mut flag) = words.next() {
+            // The input, or the value of a flag.
+            if !flag.starts_with('-') || flag == "-" {
+                continue;
+            }
+            if understood.takes_next_word(&flag) {
+                flag = format!("{flag}={}", words.next().unwrap_or_default()).into();
+            }
+            if !understood.contains(&flag) && !understood.contains(&flag.replacen("no-", "", 1)) {
+                let origin = ORIGINS.iter().find(|(start, _)| flag.starts_with(start));
+                refused
+                    .push(origin.map_or_else(|| format!("`{flag}`"), |(_, written)| format!("`{written}` (`{flag}`)")));
+            }
+        }
+        // One flag of the user's may have become several.
+        (!refused.is_empty()).then(|| refused.join(" with "))
+    }
+
+    /// The flags of `coldcast compile` that ask for the same.
+    pub fn in_own_words(&self) -> Vec<OsString> {
+        let optimizes = self.values("-O").last().is_some_and(|level| level != "0" && level != "g");
+        let model = match self.after("-mrelocation-model").and_then(OsStr::to_str) {
+            Some("static" | "dynamic-no-pic") => "static",
+            _ if self.has("-pic-is-pie") => "pie",
+            _ => "pic",
+        };
+        let mut flags: Vec<OsString> = vec![
+            format!("-O{}", 2 * u8::from(optimizes)).into(),
+            format!("--relocation-model={model}").into(),
+            format!("--on-marked-call={}", self.reaction_to("attribute-warning")).into(),
+            format!("--on-large-frame={}", self.reaction_to("frame-larger-than")).into(),
+        ];
+        for (theirs, ours) in [
+            ("-S", "--emit=asm"),
+            ("-ffunction-sections", "--function-sections"),
+            ("-fdata-sections", "--data-sections"),
+            ("-fno-unique-section-names", "--plain-section-names"),
+            ("-fno-zero-initialized-in-bss", "--zeros-in-data"),
+            ("-x86-asm-syntax=intel", "--intel-syntax"),
+        ] {
+            flags.extend(self.has(theirs).then(|| ours.into()));
+        }
+        let mut add = |ours: &str, value: &OsStr| flags.push([ours.as_ref(), value].into_iter().collect());
+        let folders = ["-I", "-iquote", "-isystem"].into_iter().flat_map(|flag| self.after_each(flag));
+        folders.for_each(|folder| add("--include=", folder));
+        // The front end leaves these out of the functions that it is given as IR.
+        if self.after("-x").is_some_and(|language| language == "ir") {
+            add("--cpu=", self.after("-target-cpu").unwrap_or_default());
+            add("--features=", &self.after_each("-target-feature").collect::<Vec<_>>().join(",".as_ref()));
+        }
+        flags
+    }
+
+    /// What the `-W` flags make of a warning that is on by default.
+    fn reaction_to(&self, warning: &str) -> &'static str {
+        let (mut is_on, mut all_are_errors, mut is_error) = (true, false, None);
+        for flag in self.values("-W").filter_map(OsStr::to_str) {
+            // One of them is also spelled with a `=` at its end.
+            match flag.trim_end_matches('=').strip_suffix(warning) {
+                Some("") => is_on = true,
+                Some("no-") => is_on = false,
+                Some("error=") => (is_on, is_error) = (true, Some(true)),
+                Some("no-error=") => is_error = Some(false),
+                _ if flag == "error" || flag == "no-error" => all_are_errors = flag == "error",
+                _ if flag == "no-everything" => is_on = false,
+                _ => {}
+            }
+        }
+        match is_error.unwrap_or(all_are_errors) {
+            _ if !is_on || self.has("-w") => "allow",
+            true => "deny",
+            false => "warn",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Step;
+
+    fn step(flags: &str) -> Step {
+        Step(format!("clang -cc1 -emit-obj {flags}").split(' ').map(Into::into).collect())
+    }
+
+    #[test]
+    fn a_flag_that_is_not_listed_is_refused_and_a_value_is_no_flag() {
+        assert_eq!(step("-target-feature -sse -fno-rtti -mrelocation-model pic -o -odd -x c -").refused_flag(), None);
+        for (flags, name) in [
+            ("-fnovel", "`-fnovel`"),
+            ("-fno-use-init-array", "`-fno-use-init-array`"),
+            ("-mllvm -O1", "`-mllvm=-O1`"),
+            ("-stack-usage-file a.su", "`-fstack-usage` (`-stack-usage-file`)"),
+        ] {
+            assert_eq!(step(flags).refused_flag().as_deref(), Some(name));
+        }
+    }
+
+    #[test]
+    fn a_warnings_own_flag_wins_over_the_general_one() {
+        for (flags, reaction) in
+            [("-Wall", "warn"), ("-Werror", "deny"), ("-Wno-error=own -Werror", "warn"), ("-Werror -Wno-own", "allow")]
+        {
+            assert_eq!(step(flags).reaction_to("own"), reaction, "{flags}");
+        }
+    }
+
+    #[test]
+    fn a_plan_keeps_odd_words_whole() {
+        let (steps, remarks) =
+            super::parse_plan(b"clang version 22\n \"cc\" \"a \\\"b\\\" \\$c\" \"two\nlines\" \"\"\n");
+        assert_eq!(remarks, ["clang version 22"]);
+        assert_eq!(steps[0].0, ["cc", "a \"b\" $c", "two\nlines", ""]);
+    }
+}
