@@ -115,3 +115,24 @@ fn the_number_of_threads_changes_no_byte() {
         assert!(bytes("-j1") == bytes("-j4"), "{level}");
     }
 }
+
+/// A linker rewrites the sequences for thread-local storage by their exact bytes, which assembly text must keep too.
+#[test]
+fn thread_local_storage_is_found_without_stubs() {
+    let folder = TempDir::new().unwrap();
+    let text = "@general = thread_local global i32 3
+                @local = internal thread_local global i32 4
+                define i32 @main() {
+                  %a = load volatile i32, ptr @general
+                  %b = load volatile i32, ptr @local
+                  %sum = add i32 %a, %b
+                  ret i32 %sum
+                }
+                !llvm.module.flags = !{!0}
+                !0 = !{i32 7, !\"RtLibUseGOT\", i32 1}";
+    let listing = folder.path().join("listing.s");
+    fs::rename(compile(folder.path(), "listing", text, &["--emit=asm"]), &listing).unwrap();
+    for input in [compile(folder.path(), "object", text, &[]), listing] {
+        Command::new(link(folder.path(), "program", &[&input], &[])).assert().code(7);
+    }
+}

@@ -133,9 +133,9 @@ fn code_keeps_to_the_registers_that_its_processor_has() {
 #[test]
 fn the_stack_protectors_secret_is_where_the_system_or_the_module_says() {
     let ir = "define void @f() sspreq { ret void }\n";
-    assert!(assembly("-O2", ir).contains("fs:[0x28]"));
-    assert!(assembly("-O2", &(flag("stack-protector-guard-reg", "!\"gs\"") + ir)).contains("gs:[0x28]"));
-    assert!(assembly("-O2", &(flag("stack-protector-guard-offset", "i32 48") + ir)).contains("fs:[0x30]"));
+    assert!(assembly("-O2", ir).contains("%fs:0x28"));
+    assert!(assembly("-O2", &(flag("stack-protector-guard-reg", "!\"gs\"") + ir)).contains("%gs:0x28"));
+    assert!(assembly("-O2", &(flag("stack-protector-guard-offset", "i32 48") + ir)).contains("%fs:0x30"));
     for triple in ["x86_64-unknown-none", "i686-elf"] {
         assert!(assembly(&format!("--target {triple}"), ir).contains("__stack_chk_guard"));
     }
@@ -146,8 +146,8 @@ fn no_call_goes_through_a_stub_if_the_module_says_so() {
     let ir = "@local = external thread_local global i8
               define void @f(ptr %from, i64 %size) {
                 call void @llvm.memcpy.p0.p0.i64(ptr @local, ptr %from, i64 %size, i1 false)  ret void }\n";
-    assert_eq!(assembly("-O2", ir).matches("@PLT").count(), 2);
-    assert_eq!(assembly("-O2", &(flag("RtLibUseGOT", "i32 1") + ir)).matches("@GOTPCREL").count(), 2);
+    assert_eq!(assembly("-O2", ir).matches("PLT").count(), 2);
+    assert_eq!(assembly("-O2", &(flag("RtLibUseGOT", "i32 1") + ir)).matches("GOTPCREL").count(), 2);
 }
 
 #[test]

@@ -178,7 +178,7 @@ fn cc_honours_a_flag_that_leaves_no_trace_in_the_ir_or_refuses_it() {
         void use(void *) __attribute__((warning("too long")));
         double f(double x) { char buffer[400]; use(buffer); return x + 1; }
         __asm__(".pushsection .rodata; .incbin \"blob\"; .popsection");"#;
-    let intel = r#"__asm__(".text; f: push rbx; pop rbx; ret");"#;
+    let intel = r#"__asm__(".text; f: push rbx; mov rax, [rbx + 8]; pop rbx; ret");"#;
     let folder = folder_with(&[("a.c", source), ("intel.c", intel), ("inc/blob", "the blob")]);
     let cc = |flags: &str| run(&folder, COLDCAST, &format!("cc -Iinc -O2 -c {flags}")).assert();
     let symbols = |object| text(&run(&folder, "nm", object).assert().success().get_output().stdout);
@@ -187,7 +187,7 @@ fn cc_honours_a_flag_that_leaves_no_trace_in_the_ir_or_refuses_it() {
                   -Werror=format-security -Wdate-time -D_FORTIFY_SOURCE=2 -fno-omit-frame-pointer";
     let generators =
         "-MD -MT a.o -MF a.d -fPIC -pthread -pipe -fvisibility=hidden -fdiagnostics-color=always -std=gnu11";
-    for flags in [debian, generators, "-m32", "-g -save-temps", "-Werror -Wframe-larger-than=1000"] {
+    for flags in [debian, generators, "-m32", "-g -fno-integrated-as", "-Werror -Wframe-larger-than=1000"] {
         cc(&format!("a.c -Wno-attribute-warning {flags}")).success().stderr("");
     }
     assert!(text(&cc("a.c -fno-zero-initialized-in-bss").success().get_output().stderr).contains("too long"));

@@ -62,7 +62,8 @@ impl<'a> Job<'a> {
     /// Everything that is wrong with a module, or that could not be compiled.
     pub fn check(&mut self, module: &Module, bodies: &Bodies) -> Errors {
         let mut errors = Errors::new();
-        let is_for_us = target::adopt(module, &mut self.settings).map_err(|foreign| errors.push(foreign)).is_ok();
+        let is_for_us =
+            target::adopt(module, &mut self.settings).map_err(|foreign| errors.push(Diagnostic::new(foreign))).is_ok();
         let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
         let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
         errors.splice(..0, self.threads.map(ids, Default::default, verify).into_iter().flatten().flatten());
@@ -78,7 +79,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &Bodies) -> Result<Object<'m>, Errors> {
-        target::adopt(module, &mut self.settings).map_err(|foreign| vec![foreign])?;
+        target::adopt(module, &mut self.settings).map_err(|foreign| vec![Diagnostic::new(foreign)])?;
         self.adopt_settings(module, bodies)?;
         if self.settings.in_memory {
             memory::assume_nothing_is_near(module);

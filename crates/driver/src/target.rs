@@ -4,7 +4,6 @@ use bstr::ByteSlice;
 use codegen::Settings;
 use emit::Architecture;
 use ir::{Align, DataLayout, Module};
-use read::Diagnostic;
 
 /// What a target triple comes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,19 +51,19 @@ pub fn suits(layout: &DataLayout, architecture: Architecture) -> bool {
 }
 
 /// Adds to `settings` what the module's target says.
-pub fn adopt(module: &Module, settings: &mut Settings) -> Result<(), Diagnostic> {
+pub fn adopt(module: &Module, settings: &mut Settings) -> Result<(), String> {
     let (triple, layout) = (&module.triple, module.types.data_layout());
     let Target { architecture, is_linux } = Target::parse(triple).map_err(|part| {
         let supported = "coldcast compiles for x86-64 and i686, with Linux or with no system";
-        Diagnostic::new(format!("the target `{triple}` is not supported, for its `{}`: {supported}", part.as_bstr()))
+        format!("the target `{triple}` is not supported, for its `{}`: {supported}", part.as_bstr())
     })?;
     let is_i686 = architecture == Architecture::I686;
     if is_i686 && settings.in_memory {
-        return Err(Diagnostic::new(format!("code for `{triple}` cannot run in this process of 64 bits")));
+        return Err(format!("code for `{triple}` cannot run in this process of 64 bits"));
     }
     if !suits(layout, architecture) {
         let name = if is_i686 { "i686" } else { "x86-64" };
-        return Err(Diagnostic::new(format!("the data layout `{}` is not one for {name}", layout.text)));
+        return Err(format!("the data layout `{}` is not one for {name}", layout.text));
     }
     settings.architecture = architecture;
     settings.stack_guard.is_global = !is_linux && !settings.in_memory;

@@ -109,6 +109,8 @@ impl Listing<'_> {
             return Some(self.expression(target, addend, operator));
         }
         let operator = match kind {
+            // The padding of a call that finds thread-local storage would be lost, and a linker counts on it.
+            RelocationKind::GotCall if inst.len() > 7 => return None,
             RelocationKind::Call if is_branch(inst) && matches!(target, emit::Target::Symbol(_)) => "@PLT",
             RelocationKind::Call | RelocationKind::Relative32 if is_branch(inst) || is_relative => "",
             RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad if is_relative => "@GOTPCREL",

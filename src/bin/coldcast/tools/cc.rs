@@ -1,6 +1,7 @@
 //! `coldcast cc` and `c++`: clang's driver plans the build, and coldcast takes over the steps that generate code.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -53,6 +54,9 @@ pub fn run(language: Language, args: &[OsString]) -> Finished {
         return Err(cannot_start(&command, &error).into());
     }
 
+    if steps.last().is_some_and(Step::asks_for_intel_text) {
+        return Err(super::refuse("`-S` with `-masm=intel`"));
+    }
     // The driver acts on these itself, but not when it only prints its plan.
     for flag in ["-MJ", "-gen-cdb-fragment-path", "-fproc-stat-report"] {
         if args.iter().any(|arg| arg.as_encoded_bytes().starts_with(flag.as_bytes())) {
@@ -84,19 +88,32 @@ fn find_clang() -> Outcome<PathBuf> {
     })
 }
 
-/// Has the front end write bitcode, and compiles that to where the step would have written.
+/// Has the front end write IR, and compiles that to where the step would have written.
 fn compile(step: &Step, folder: &Path) -> Finished {
     let source = step.after("-main-file-name").and_then(|name| Path::new(name).file_name());
-    let bitcode =
-        folder.join(source.filter(|&name| name != "-").unwrap_or("stdin".as_ref())).with_added_extension("bc");
-    let words = step.0[1..].iter().filter(|&word| word != "-emit-obj" && word != "-S");
-    // Of two outputs, the last one counts.
-    super::run(
-        Command::new(&step.0[0]).args(words).args(["-emit-llvm-bc", "-disable-llvm-passes", "-o"]).arg(&bitcode),
-    )?;
+    let ir = folder.join(source.filter(|&name| name != "-").unwrap_or("stdin".as_ref())).with_added_extension("bc");
+    let front_end = |format: &str| {
+        let mut command = Command::new(&step.0[0]);
+        command.args(step.0[1..].iter().filter(|&word| word != "-emit-obj" && word != "-S"));
+        // Of two outputs, the last one counts.
+        command.args([format, "-disable-llvm-passes", "-o"]).arg(&ir).stdin(Stdio::inherit()).stdout(Stdio::inherit());
+        command
+    };
+    let mut command = front_end("-emit-llvm-bc");
+    let ran = command.output().map_err(|error| cannot_start(&command, &error))?;
+    // For bitcode's table of symbols clang parses the assembly at file scope, and heeds neither `-I` nor `-masm` as it
+    // does. Text has no such table. Standard input cannot be read twice.
+    let is_about_assembly = || String::from_utf8_lossy(&ran.stderr).contains("<inline asm>:");
+    if !ran.status.success() && is_about_assembly() && step.0.last().is_some_and(|input| input != "-") {
+        super::run(&mut front_end("-emit-llvm"))?;
+    } else {
+        // If standard error is closed, there is nobody to tell.
+        let _ = io::stderr().write_all(&ran.stderr);
+        super::check(ran.status)?;
+    }
 
     let slots = jobserver::take();
     let mut flags = step.in_own_words();
     flags.push(format!("-j{}", slots.count).into());
-    super::coldcast("compile", &flags, &bitcode, Path::new(step.after("-o").unwrap_or("-".as_ref())))
+    super::coldcast("compile", &flags, &ir, Path::new(step.after("-o").unwrap_or("-".as_ref())))
 }

@@ -75,6 +75,10 @@ impl Step {
         self.has("-cc1") && (self.has("-emit-obj") || self.has("-S"))
     }
 
+    pub fn asks_for_intel_text(&self) -> bool {
+        self.has("-S") && self.has("-x86-asm-syntax=intel")
+    }
+
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.0[0]);
         command.args(&self.0[1..]);
