@@ -47,7 +47,7 @@ macro_rules! with_format {
 macro_rules! compute {
     ($this:ident, |$($operand:ident = $source:ident),*| $body:expr) => {
         with_format!($this.format, F => {
-            $(let $operand = F::from_bits($source.bits);)*
+            $(let $operand = F::from_bits($source.as_operand().bits);)*
             Float::from_bits($this.format, $body.to_bits())
         })
     };
@@ -161,7 +161,7 @@ impl Float {
         let widen = |bits: u128| -> StatusAnd<Quad> {
             with_format!(self.format, F => F::from_bits(bits & low_mask(F::BITS as u32)).convert(&mut false), pair as Double)
         };
-        let value = widen(self.bits);
+        let value = widen(self.as_operand().bits);
         if self.format == FloatFormat::DoubleDouble && value.value.is_finite_non_zero() {
             return value.value.add_r(widen(self.bits >> 64).value, round);
         }
@@ -197,6 +197,11 @@ impl Float {
     /// Whether this is an x87 value with an exponent but no leading one, which the processor takes for no number.
     fn is_unnormal(self) -> bool {
         self.format == FloatFormat::X87 && self.bits >> 64 & 0x7fff != 0 && self.bits >> 63 & 1 == 0
+    }
+
+    /// What arithmetic starts from. The x87 answers an unnormal with its default NaN, which is negative.
+    fn as_operand(self) -> Self {
+        if self.is_unnormal() { Self::nan(self.format).negated() } else { self }
     }
 
     pub fn is_infinite(self) -> bool {
