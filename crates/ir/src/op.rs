@@ -251,6 +251,9 @@ bitflags::bitflags! {
 }
 
 impl Flags {
+    /// On a load that stands for a copy of memory, so that poison in one byte must not spread to the others. The
+    /// optimiser sets it, and it has no spelling.
+    pub const BYTEWISE: Self = Self::WEAK;
     /// Every fast-math flag.
     pub const FAST: Self = Self::from_bits_retain(0x7f << 9);
     /// The flags whose broken promise makes the result poison.

@@ -1,6 +1,6 @@
 //! The functions of the C library whose meaning the standard fixes, unless the caller says `no-builtins`.
 
-use ir::attribute::AttrSlot;
+use ir::attribute::{AttrSlot, MemoryEffects, MemoryLocation};
 use ir::{AttrKind, CallConv, Constant, InstId, Intrinsic, TailKind, Type, Value};
 
 use crate::Editor;
@@ -12,6 +12,7 @@ pub const MAX_TEXT: usize = 4096;
 pub enum Library {
     Malloc,
     Calloc,
+    /// `realloc` or `reallocarray`.
     Realloc,
     Free,
     PosixMemalign,
@@ -19,7 +20,7 @@ pub enum Library {
     Strdup,
     New,
     Delete,
-    /// `memcpy`, `memmove` or `memset`, with or without the size of the destination to check.
+    /// `memcpy`, `memmove` or `memset`. Like all that write a string, it may come with the size of its destination.
     Transfer(Intrinsic),
     Mempcpy,
     Memcmp,
@@ -35,6 +36,8 @@ pub enum Library {
     Strcpy,
     Stpcpy,
     Strncpy,
+    /// `strcat` or `strncat`.
+    Strcat,
     Printf,
     Fprintf,
     Sprintf,
@@ -51,15 +54,35 @@ pub enum Library {
     Math(Intrinsic),
 }
 
+impl Library {
+    /// The memory that it may touch, if that is less than headers say.
+    pub fn memory_effects(self) -> Option<MemoryEffects> {
+        use Library::*;
+        let own = MemoryEffects::only(MemoryLocation::Inaccessible) | MemoryEffects::only(MemoryLocation::Errno);
+        match self {
+            Malloc | Calloc => Some(own),
+            Realloc | Free | PosixMemalign | Strdup | Transfer(_) | Mempcpy | Strcpy | Stpcpy | Strncpy | Strcat => {
+                Some(own | MemoryEffects::only(MemoryLocation::Argument))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn returns_first_argument(self) -> bool {
+        matches!(self, Self::Transfer(_) | Self::Strcpy | Self::Strncpy | Self::Strcat)
+    }
+}
+
 /// A function's role and its signature: the result, then the parameters. `p` is a pointer, `z` is `size_t`, `i` is
 /// `int`, `n` and `f` are an integer and a float of the result's type, `v` is `void`, and `*` is whatever follows.
 fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
     use Intrinsic as I;
     use Library::*;
     Some(match name {
-        b"malloc" => (Malloc, "pz"),
+        b"malloc" | b"valloc" => (Malloc, "pz"),
         b"calloc" => (Calloc, "pzz"),
         b"realloc" => (Realloc, "ppz"),
+        b"reallocarray" => (Realloc, "ppzz"),
         b"free" => (Free, "vp"),
         b"posix_memalign" => (PosixMemalign, "ipzz"),
         b"strdup" => (Strdup, "pp"),
@@ -74,6 +97,7 @@ fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
         b"__memmove_chk" => (Transfer(I::Memmove), "pppzz"),
         b"__memset_chk" => (Transfer(I::Memset), "ppizz"),
         b"mempcpy" => (Mempcpy, "pppz"),
+        b"__mempcpy_chk" => (Mempcpy, "pppzz"),
         b"memcmp" | b"bcmp" => (Memcmp, "ippz"),
         b"memchr" => (Memchr, "ppiz"),
         b"strlen" => (Strlen, "zp"),
@@ -88,6 +112,12 @@ fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
         b"strcpy" => (Strcpy, "ppp"),
         b"stpcpy" => (Stpcpy, "ppp"),
         b"strncpy" => (Strncpy, "pppz"),
+        b"strcat" => (Strcat, "ppp"),
+        b"strncat" | b"__strcat_chk" => (Strcat, "pppz"),
+        b"__strcpy_chk" => (Strcpy, "pppz"),
+        b"__stpcpy_chk" => (Stpcpy, "pppz"),
+        b"__strncpy_chk" => (Strncpy, "pppzz"),
+        b"__strncat_chk" => (Strcat, "pppzz"),
         b"printf" => (Printf, "ip*"),
         b"fprintf" => (Fprintf, "ipp*"),
         b"sprintf" => (Sprintf, "ipp*"),

@@ -113,6 +113,8 @@ passes! {
         AlwaysInline = "always-inline", ipo::always_inline;
         /// Infers what functions do to memory and to their arguments, and whether they unwind or return
         FunctionAttrs = "function-attrs", ipo::infer_attributes;
+        /// Gives a private function the constants that all its calls pass
+        Arguments = "ipsccp", ipo::propagate_arguments;
         /// Makes private variables that are only ever loaded constant
         GlobalOpt = "globalopt", ipo::find_constant_globals;
         /// Removes functions and variables that nothing can refer to

@@ -65,6 +65,11 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
         f.run(SimplifyCfg);
     })?;
     program.run(&[GlobalOpt]);
+    let is_fortified = scalar::may_ask_object_size(program.module);
+    // A callee that is not inlined may still be able to check the size of the one object that it is given.
+    if is_fortified {
+        program.run(&[Arguments]);
+    }
 
     // Callees first, so that the inliner weighs them as they will be, and callers know what calls do.
     ipo::bottom_up(program, |f, callees| {
@@ -86,7 +91,7 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
             ipo::settle_constants(f);
         }
         // The size of an object is best known once its address has been followed through memory and loops.
-        if scalar::asks_object_size(&f.ed) {
+        if is_fortified && scalar::asks_object_size(&f.ed) {
             simplify_with_loops(f);
         }
         // No argument is going to become a constant after this.

@@ -167,14 +167,19 @@ impl<'a> Program<'a> {
         edited.into_iter().for_each(|edited| self.store(edited));
     }
 
-    /// Opens each function that may be optimised, in parallel.
-    fn edit_each(&mut self, work: impl Fn(&mut Session<'_, '_>) + Sync) {
+    /// Opens each function that is `wanted` and may be optimised, in parallel.
+    pub fn edit_each<R: Send>(
+        &mut self,
+        wanted: impl Fn(GlobalId) -> bool + Sync,
+        work: impl Fn(&mut Session<'_, '_>) -> R + Sync,
+    ) -> Vec<R> {
         let (module, options) = (&*self.module, &self.crew.options);
-        let bodies = self.bodies.iter_mut().flatten().filter(|body| may_optimize(module, body.f.id));
+        let bodies =
+            self.bodies.iter_mut().flatten().filter(|body| wanted(body.f.id) && may_optimize(module, body.f.id));
         self.crew.map(bodies, |worker, (), body| {
             body.summary = None;
-            worker.edit(module, options, &mut body.f, &work);
-        });
+            worker.edit(module, options, &mut body.f, &work)
+        })
     }
 
     /// Runs passes in order. Function passes that stand together share one visit to each function.
@@ -182,7 +187,7 @@ impl<'a> Program<'a> {
         for group in passes.chunk_by(|a, b| a.over_program().is_none() && b.over_program().is_none()) {
             match group[0].over_program() {
                 Some(run) => self.run_whole(group[0], run),
-                None => self.edit_each(|session| group.iter().for_each(|&pass| _ = session.run(pass))),
+                None => _ = self.edit_each(|_| true, |session| group.iter().for_each(|&pass| _ = session.run(pass))),
             }
         }
     }

@@ -109,6 +109,12 @@ impl Editor<'_> {
         }
     }
 
+    /// Whether a read keeps each byte's poison to that byte, as a copy does and a plain load does not.
+    #[inline]
+    pub fn is_bytewise(&self, id: InstId) -> bool {
+        !matches!(self.f[id].op, Op::Load(_)) || self.f[id].flags.contains(Flags::BYTEWISE)
+    }
+
     /// Whether a load or a store is neither volatile nor ordered.
     #[inline]
     pub fn is_unordered(&self, id: InstId) -> bool {
@@ -159,7 +165,9 @@ impl Editor<'_> {
     pub fn passed_pointer(&self, call: InstId) -> Option<Value> {
         use Intrinsic::*;
         let args = self.f.args(call);
-        if matches!(self.intrinsic(call), Some(ThreadlocalAddress | LaunderInvariantGroup | StripInvariantGroup)) {
+        if matches!(self.intrinsic(call), Some(ThreadlocalAddress | LaunderInvariantGroup | StripInvariantGroup))
+            || self.library_function(call).is_some_and(|function| function.returns_first_argument())
+        {
             return args.first().copied();
         }
         let index = (0..args.len()).find(|&index| self.call_has(call, AttrSlot::Param(index), AttrKind::Returned))?;

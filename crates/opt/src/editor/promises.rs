@@ -1,7 +1,7 @@
 //! Keeps an instruction's flags, attachments and call attributes true when it changes, as [`crate::roles`] says.
 
 use ir::attribute::{AttrList, AttrSlot};
-use ir::{AttrListId, AttrSetId, Attribute, Flags, InstId, MdKind};
+use ir::{AttrListId, AttrSetId, Attribute, Flags, InstId, MdKind, Op};
 
 use super::Editor;
 use crate::roles::{Change, Role};
@@ -23,7 +23,9 @@ impl Editor<'_> {
     /// Lets `kept` stand in for `other`, an equal instruction that it dominates.
     #[inline]
     pub fn merge(&mut self, kept: InstId, other: InstId) {
-        self.set_flags(kept, self.f[kept].flags & self.f[other].flags);
+        let (own, others) = (self.f[kept].flags, self.f[other].flags);
+        let is_load = matches!(self.f[kept].op, Op::Load(_));
+        self.set_flags(kept, if is_load { own | (others & Flags::BYTEWISE) } else { own & others });
         self.weaken(kept, Change::Merged);
     }
 

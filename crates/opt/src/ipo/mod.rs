@@ -1,6 +1,7 @@
 //! Passes that look at more than one function.
 
 mod agreement;
+mod arguments;
 mod essentials;
 mod globals;
 mod infer;
@@ -12,6 +13,7 @@ mod summary;
 
 use ir::{GlobalId, InstId};
 
+pub use self::arguments::propagate_arguments;
 pub use self::essentials::{Essentials, EssentialsWorker, settle_constants};
 pub use self::globals::find_constant_globals;
 pub use self::infer::infer;

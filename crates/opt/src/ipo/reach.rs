@@ -128,6 +128,19 @@ pub fn read_reachable<S: Default, E: Send>(
     Ok(())
 }
 
+/// Visits the globals that are named other than to call them or to load from them. Every body has a summary.
+pub fn for_each_mentioned(program: &Program<'_>, visit: impl FnMut(GlobalId)) {
+    let module = &*program.module;
+    // Assembly can name a private symbol without the IR's knowing.
+    if !module.assembly.is_empty() {
+        return module.globals().for_each(visit);
+    }
+    let summaries = program.bodies.iter().flatten().filter_map(|body| body.summary.as_ref());
+    let mentioned = summaries.flat_map(|summary| &summary.mentioned).copied();
+    let in_headers = module.globals().flat_map(|id| header_operands(&module.global(id).kind));
+    for_each_global(module, mentioned.chain(in_headers), visit);
+}
+
 pub fn remove_dead_globals(program: &mut Program<'_>) {
     let mut reach = Reach::from_roots(program.module);
     while let Some(id) = reach.next_function(program.module) {

@@ -51,7 +51,9 @@ pub fn fold_with(ed: &Editor<'_>, f: &Function, id: InstId, operands: &[Value]) 
         op if op.is_pure() && operands.iter().any(|operand| operand.is_constant()) => {
             ed.folder().op(op, inst.flags, inst.ty, operands)
         }
-        Op::Load(access) if operands[0].is_constant() && !access.is_atomic() && inst.flags.is_empty() => {
+        Op::Load(access)
+            if operands[0].is_constant() && !access.is_atomic() && !inst.flags.contains(Flags::VOLATILE) =>
+        {
             ed.folder().load(operands[0], inst.ty)
         }
         Op::Call(_) if operands.get(1).is_some_and(|first| first.is_constant()) => match f.intrinsic(ed.module, id)? {

@@ -160,6 +160,7 @@ impl Licm {
             let Some(accesses) = self.sole_accesses(ed, store, ty).filter(|_| ed.spend_fuel()) else { continue };
             let slot = ed.new_slot(ty, access.align);
             let first = ed.new_load(jump, ty, pointer, access.align);
+            ed.set_flags(first, ir::Flags::BYTEWISE);
             ed.new_store(jump, first.into(), slot.into(), access.align);
             accesses.into_iter().for_each(|id| ed.set_operand(id, ed.operands(id).len() - 1, slot.into()));
             kept.push((slot, pointer, access.align));

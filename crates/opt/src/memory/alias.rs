@@ -162,7 +162,8 @@ impl Alias {
             return true;
         }
         let effects = ed.memory_effects(id);
-        let is_open = (effects.at(MemoryLocation::Other) | effects.at(MemoryLocation::Errno)).intersects(ways);
+        let is_open = effects.at(MemoryLocation::Other).intersects(ways)
+            || (effects.at(MemoryLocation::Errno).intersects(ways) && may_be_errno(ed, place));
         if is_open && !self.is_private(ed, place.object) {
             return true;
         }
@@ -174,6 +175,10 @@ impl Alias {
                 && is_used(Usage::through_argument(ed, id, index))
         })
     }
+}
+
+fn may_be_errno(ed: &Editor<'_>, place: &Place) -> bool {
+    (place.size <= 4 || !place.is_bounded()) && origin(ed, place.object) != Origin::Local
 }
 
 fn is_released_with_stack(ed: &Editor<'_>, object: Value) -> bool {

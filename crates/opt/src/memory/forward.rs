@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use ir::flow::Cfg;
-use ir::{BlockId, IdVec, InstId, Intrinsic, MdKind, Op, Type, Value};
+use ir::{BlockId, IdVec, InstId, Intrinsic, MdKind, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::alias::{Alias, Place, is_immutable};
 use super::reshape::{self, has_bits};
-use super::{Transfer, is_marker};
+use super::{Transfer, is_marker, keeps_type};
 use crate::{Change, Editor};
 
 /// How many steps one search may take. A load is one step, a write or a block more.
@@ -35,7 +35,8 @@ pub struct Forwarder {
     ends: Vec<(BlockId, Place, Option<Source>)>,
     starts: Vec<(BlockId, Place, Option<Value>)>,
     budget: u32,
-    ty: Option<Type>,
+    /// The load that it is for.
+    load: Option<InstId>,
     is_immutable: bool,
 }
 
@@ -117,7 +118,7 @@ impl Forwarder {
         self.budget = BUDGET;
         if kind == Kind::Load && may_find && place.is_bounded() {
             self.forward(ed, cfg, index, place);
-        } else if kind == Kind::Store && was_seen && !ed.writes_may_retype() {
+        } else if kind == Kind::Store && was_seen {
             self.remove_idle_store(ed, index, place);
         }
     }
@@ -125,9 +126,12 @@ impl Forwarder {
     fn remove_idle_store(&mut self, ed: &mut Editor<'_>, index: usize, place: Place) {
         let id = self.accesses[index].id;
         let Some((load, Op::Load(_))) = ed.def(ed.operand(id, 0)) else { return };
-        (self.ty, self.is_immutable) = (Some(ed[load].ty), false);
+        (self.load, self.is_immutable) = (Some(load), false);
+        // A store of another type between the two may well be to the same bytes.
+        let bytes = Place { tag: None, ..place };
         if Place::of(ed, load) == place
-            && let Scan::Found(source) = self.scan(ed, self.spans[ed.block(id)].start as usize..index, &place)
+            && keeps_type(ed, load, id)
+            && let Scan::Found(source) = self.scan(ed, self.spans[ed.block(id)].start as usize..index, &bytes)
             && self.accesses[source.index].id == load
             && ed.spend_fuel()
         {
@@ -139,7 +143,7 @@ impl Forwarder {
     fn forward(&mut self, ed: &mut Editor<'_>, cfg: &Cfg, index: usize, place: Place) {
         let load = self.accesses[index].id;
         let block = ed.block(load);
-        self.ty = Some(ed[load].ty);
+        self.load = Some(load);
         self.is_immutable =
             is_immutable(ed, place.object) || ed.notes.attachment(load, MdKind::INVARIANT_LOAD).is_some();
         self.ends.clear();
@@ -204,6 +208,10 @@ impl Forwarder {
         !sources.is_empty() && sources.len() <= 16 && sources.iter().all(is_known)
     }
 
+    fn load(&self) -> InstId {
+        self.load.expect("a search is for a load")
+    }
+
     fn spend(&mut self, cost: u32) -> bool {
         self.budget = self.budget.saturating_sub(cost);
         self.budget > 0
@@ -212,7 +220,7 @@ impl Forwarder {
     /// Looks at a run of accesses, the last first.
     #[inline]
     fn scan(&mut self, ed: &Editor<'_>, indices: Range<usize>, wanted: &Place) -> Scan {
-        let ty = self.ty.expect("a search has a type");
+        let ty = ed[self.load()].ty;
         for index in indices.rev() {
             let Access { id, kind, place, value } = self.accesses[index];
             if !self.spend(if kind == Kind::Load { 1 } else { WRITE_COST }) {
@@ -251,7 +259,7 @@ impl Forwarder {
         }
         // Reading the source of a copy may let the copy go, but only if its target is a stack slot.
         let is_useful = |transfer: Transfer| match transfer.kind {
-            Intrinsic::Memset => self.ty.is_some_and(|ty| has_bits(ed, ty)),
+            Intrinsic::Memset => has_bits(ed, ed[self.load()].ty),
             _ => transfer.source.is_constant() || matches!(ed.def(wanted.object), Some((_, Op::Alloca(..)))),
         };
         match place.and_then(|place| place.holds(wanted)).filter(|_| Transfer::of(ed, id).is_some_and(is_useful)) {
@@ -262,12 +270,13 @@ impl Forwarder {
 
     /// The wanted value, converted just before `next` if it has to be.
     fn value_of(&mut self, ed: &mut Editor<'_>, Source { index, offset }: Source, next: InstId) -> Value {
-        let (Access { id, kind, value, .. }, ty) = (self.accesses[index], self.ty.expect("a search has a type"));
-        let whole = match (kind, value) {
+        let (Access { id, kind, value, .. }, load) = (self.accesses[index], self.load());
+        let ir::Inst { ty, flags, .. } = ed[load];
+        let mut whole = match (kind, value) {
             (_, Some(value)) => value,
             (Kind::Store, _) => ed.operand(id, 0),
             (Kind::Load, _) => {
-                ed.weaken(id, Change::Merged);
+                ed.merge(id, load);
                 id.into()
             }
             (Kind::Other, _) => {
@@ -276,13 +285,19 @@ impl Forwarder {
                     Some(transfer) if transfer.is_copy() => {
                         let pointer = ed.new_offset(id, transfer.source, offset as i64);
                         let align = super::argument_align(ed, id, 1).at_offset(offset);
-                        ed.new_load(id, ty, pointer, align).into()
+                        ed.insert_before(id, Op::Load(ir::Access::plain(align)), flags, ty, &[pointer]).into()
                     }
                     Some(transfer) => reshape::repeat(ed, id, transfer.source, ty),
                 };
             }
         };
-        if ed.ty(whole) == ty { whole } else { reshape::extract(ed, next, whole, offset, ty) }
+        if ed.ty(whole) == ty {
+            return whole;
+        }
+        if ed.is_bytewise(load) {
+            whole = reshape::kept_apart(ed, next, whole, offset, ty);
+        }
+        reshape::extract(ed, next, whole, offset, ty)
     }
 
     /// The value at the start of a block, once a search has succeeded.
@@ -292,7 +307,7 @@ impl Forwarder {
             return value;
         }
         let sources: SmallVec<[BlockId; 4]> = ed.predecessors(block).collect();
-        let ty = self.ty.expect("a search has a type");
+        let ty = ed[self.load()].ty;
         let phi = (sources.len() > 1).then(|| ed.insert_phi(block, ty, &[]));
         self.starts[position].2 = phi.map(Value::from);
         let mut given: SmallVec<[(BlockId, Value); 4]> = SmallVec::new();

@@ -23,6 +23,7 @@ pub use self::forward::Forwarder;
 pub use self::promote::Promote;
 pub use self::size::{bytes_left, exact_bytes_left, object_size};
 pub use self::sroa::Sroa;
+pub use self::tbaa::keeps_type;
 use crate::Editor;
 
 /// What a stack slot holds: an ordinary `alloca` of one element, in the entry block.

@@ -1,7 +1,7 @@
 //! Reads and writes part of a value as if it lay in memory.
 //!
-//! In memory, each byte is poison or not by itself. In a value, a whole lane is. So whatever comes to share a lane with
-//! other bytes is frozen first.
+//! In memory, each byte is poison or not by itself. In a value, a whole lane is. A load spreads poison over each lane
+//! that it reads, but a store or a copy must not, so they freeze whatever comes to share a lane with other bytes.
 
 use ir::{ApInt, Flags, InstId, Op, Type, Value};
 
@@ -34,21 +34,21 @@ fn exact_int(ed: &Editor<'_>, ty: Type) -> Type {
     Type::int(ed.module.types.bits(ty).expect("the type has bits") as u32)
 }
 
-fn frozen(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
+pub fn frozen(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
     if ed.is_never_poison(value) { value } else { ed.compute(next, Op::Freeze, Flags::empty(), ed.ty(value), &[value]) }
 }
 
-/// A `bitcast` that spreads no poison.
-fn recast(ed: &mut Editor<'_>, next: InstId, value: Value, to: Type) -> Value {
-    let [old_lane, new_lane] = [ed.ty(value), to].map(|ty| ed.module.types.scalar_bits(ty).unwrap_or(1));
-    let value = if old_lane.is_multiple_of(new_lane) { value } else { frozen(ed, next, value) };
-    ed.new_cast(next, Op::Bitcast, value, to)
+/// A value that spreads no poison when its bytes are taken as lanes of `ty`, from `offset` on.
+pub fn kept_apart(ed: &mut Editor<'_>, next: InstId, value: Value, offset: u64, ty: Type) -> Value {
+    let [old_lane, new_lane] = [ed.ty(value), ty].map(|ty| ed.module.types.scalar_bits(ty).unwrap_or(1));
+    let stays_in_lane = old_lane.is_multiple_of(new_lane) && (8 * offset).is_multiple_of(new_lane.into());
+    if stays_in_lane || !ed.ty(value).is_vector() { value } else { frozen(ed, next, value) }
 }
 
 /// The integer that a store of `value` writes.
 fn to_bits(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
-    let (ty, bits) = (ed.ty(value), exact_int(ed, ed.ty(value)));
-    let exact = if ty.is_ptr() { ed.new_cast(next, Op::PtrToInt, value, bits) } else { recast(ed, next, value, bits) };
+    let ty = ed.ty(value);
+    let exact = ed.new_cast(next, if ty.is_ptr() { Op::PtrToInt } else { Op::Bitcast }, value, exact_int(ed, ty));
     ed.new_resize(next, exact, int_of_bytes(ed.module.types.store_size(ty)))
 }
 
@@ -61,7 +61,7 @@ fn from_bits(ed: &mut Editor<'_>, next: InstId, bits: Value, ty: Type) -> Value 
 fn convert(ed: &mut Editor<'_>, next: InstId, value: Value, to: Type) -> Value {
     let (from, types) = (ed.ty(value), &ed.module.types);
     if from == to || (!from.is_ptr() && !to.is_ptr() && types.bits(from) == types.bits(to)) {
-        return recast(ed, next, value, to);
+        return ed.new_cast(next, Op::Bitcast, value, to);
     }
     let bits = to_bits(ed, next, value);
     from_bits(ed, next, bits, to)
@@ -94,7 +94,7 @@ fn shift(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> u32 {
     8 * (if types.data_layout().big_endian { above } else { offset }) as u32
 }
 
-/// The value of type `part` that lies `offset` bytes into `whole`.
+/// What a load of type `part` gives, `offset` bytes into `whole`.
 pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, part: Type) -> Value {
     let (ty, types) = (ed.ty(whole), &ed.module.types);
     if types.store_size(ty) == types.store_size(part) {
@@ -108,6 +108,7 @@ pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, par
         let mask = ed.module.aggregate(types.vector(lanes.len() as u32, Type::I32), &lanes);
         return ed.compute(next, Op::ShuffleVector, Flags::empty(), part, &[whole, ed.module.poison(ty), mask]);
     }
+    let whole = if ty.is_vector() { frozen(ed, next, whole) } else { whole };
     let mut bits = to_bits(ed, next, whole);
     if let shift @ 1.. = shift(ed, ty, offset, part) {
         bits = ed.new_binary(next, Op::LShr, bits, ed.module.int(ed.ty(bits), shift.into()));
@@ -115,27 +116,34 @@ pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, par
     from_bits(ed, next, bits, part)
 }
 
-/// `whole`, with `part` written `offset` bytes into it.
+/// `whole`, with `part`, which is smaller, stored `offset` bytes into it.
+pub fn overwrite(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, part: Value) -> Value {
+    let ty = ed.ty(whole);
+    let Some((vector, index)) = as_lane(ed, ty, offset, ed.ty(part)) else {
+        let [whole, part] = [whole, part].map(|value| frozen(ed, next, value));
+        return insert(ed, next, whole, offset, part);
+    };
+    let whole = kept_apart(ed, next, whole, 0, vector);
+    let lanes = convert(ed, next, whole, vector);
+    let lanes = ed.compute(next, Op::InsertElement, Flags::empty(), vector, &[lanes, part, index]);
+    let lanes = kept_apart(ed, next, lanes, 0, ty);
+    convert(ed, next, lanes, ty)
+}
+
+/// `whole`, with `part` in place of the bytes from `offset` on. It is all poison if either has any.
 pub fn insert(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, part: Value) -> Value {
     let (ty, part_ty, module) = (ed.ty(whole), ed.ty(part), ed.module);
     let [width, part_width] = [ty, part_ty].map(|ty| 8 * module.types.store_size(ty) as u32);
     if width == part_width {
         return convert(ed, next, part, ty);
     }
-    if let Some((vector, index)) = as_lane(ed, ty, offset, part_ty) {
-        let lanes = convert(ed, next, whole, vector);
-        let lanes = ed.compute(next, Op::InsertElement, Flags::empty(), vector, &[lanes, part, index]);
-        return convert(ed, next, lanes, ty);
-    }
     let (wide, shift) = (Type::int(width), shift(ed, ty, offset, part_ty));
-    let part = frozen(ed, next, part);
     let bits = to_bits(ed, next, part);
     let mut bits = ed.new_resize(next, bits, wide);
     if shift > 0 {
         bits = ed.compute(next, Op::Shl, Flags::NUW, wide, &[bits, module.int(wide, shift.into())]);
     }
     if !module.is_zero(whole) {
-        let whole = frozen(ed, next, whole);
         let old = to_bits(ed, next, whole);
         let kept =
             ed.new_binary(next, Op::And, old, module.ap_int(ApInt::low_bits(width, part_width).shl(shift).not()));

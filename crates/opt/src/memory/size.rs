@@ -117,7 +117,7 @@ fn size_of_allocation(ed: &Editor<'_>, call: InstId) -> Option<Size> {
     }
     match (ed.library_function(call)?, args) {
         (Library::Malloc | Library::New | Library::Calloc, _) => product(args),
-        (Library::Realloc, &[_, size]) => product(&[size]),
+        (Library::Realloc, [_, factors @ ..]) => product(factors),
         (Library::Strdup, &[text, ref limit @ ..]) => {
             let limit = limit.first().map_or(Some(u64::MAX), |&limit| ed.module.as_u64(limit))?;
             Some(Size::fixed(limit.min(ed.text_at(text)?.len() as u64) + 1))
@@ -196,6 +196,11 @@ impl Question {
         match op {
             Op::Gep(element) => Some(Source::Step(id, element)),
             Op::Phi | Op::Select => Some(Source::Choice(id)),
+            Op::IntToPtr if let Some((cast, Op::PtrToInt)) = ed.def(ed.operand(id, 0)) => {
+                let original = ed.operand(cast, 0);
+                (ed.ty(original) == ed[id].ty && ed[cast].ty == ed.offset_type(original))
+                    .then_some(Source::Same(original))
+            }
             Op::Load(_) if ed.is_simple(id) => whole(size_of_aligned_block(ed, id)),
             Op::Param if let Some(ty) = ed.module.attrs.param(ed.own_attrs(), id.index()).ty(AttrKind::StructRet) => {
                 whole(Some(Size::fixed(ed.module.types.size_of(ty))))

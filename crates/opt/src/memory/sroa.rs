@@ -336,11 +336,12 @@ fn covered(pieces: &[Piece], slice: &Slice) -> std::ops::Range<usize> {
     first..first + if slice.start == slice.end { 0 } else { count }
 }
 
-/// The type for a piece that is accessed as both. A pointer wins, so as not to hide what it points to.
+/// The type for a piece that is accessed as both. A pointer wins, so as not to hide what it points to. Of two vectors,
+/// the one with more lanes wins, as it can hold the other with nothing frozen.
 fn common_type(ed: &Editor<'_>, known: Option<Type>, ty: Type) -> Option<Type> {
     let Some(known) = known.filter(|&known| known != ty) else { return Some(ty) };
     let types = &ed.module.types;
-    let rank = |ty: Type| (types.bits(ty), ty.is_ptr(), ty.is_vector(), ty.is_float());
+    let rank = |ty: Type| (types.bits(ty), ty.is_ptr(), types.as_vector(ty).map(|it| it.lanes), ty.is_float());
     let best = if rank(ty) > rank(known) { ty } else { known };
     let full = fills_its_bytes(ed, best);
     (has_bits(ed, known) && has_bits(ed, ty)).then(|| if full { best } else { int_of_bytes(types.store_size(best)) })
@@ -360,17 +361,21 @@ impl Piece {
 
     fn load(&self, ed: &mut Editor<'_>, next: InstId, offset: u64, ty: Type) -> Value {
         let (Some((slot, align)), Some(own)) = (self.slot, self.ty) else { return ed.module.undef(ty) };
-        let whole = ed.new_load(next, own, slot.into(), align);
-        reshape::extract(ed, next, whole.into(), offset, ty)
+        let mut whole = ed.new_load(next, own, slot.into(), align).into();
+        if ed.is_bytewise(next) {
+            whole = reshape::kept_apart(ed, next, whole, offset, ty);
+        }
+        reshape::extract(ed, next, whole, offset, ty)
     }
 
     fn store(&self, ed: &mut Editor<'_>, next: InstId, offset: u64, value: Value) {
         let (Some((slot, align)), Some(own)) = (self.slot, self.ty) else { return };
         let whole = if ed.module.types.store_size(ed.ty(value)) == self.end - self.start {
+            let value = reshape::kept_apart(ed, next, value, 0, own);
             reshape::extract(ed, next, value, 0, own)
         } else {
             let old = ed.new_load(next, own, slot.into(), align);
-            reshape::insert(ed, next, old.into(), offset, value)
+            reshape::overwrite(ed, next, old.into(), offset, value)
         };
         ed.new_store(next, whole, slot.into(), align);
     }
@@ -382,7 +387,10 @@ fn load_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], ty: Type) -
     }
     pieces.iter().filter(|piece| piece.slot.is_some()).fold(ed.module.zero(ty), |whole, piece| {
         let (in_piece, in_slice, Some(part)) = piece.shared_with(slice) else { return whole };
-        let part = piece.load(ed, slice.user, in_piece, part);
+        let mut part = piece.load(ed, slice.user, in_piece, part);
+        if ed.is_bytewise(slice.user) {
+            part = reshape::frozen(ed, slice.user, part);
+        }
         reshape::insert(ed, slice.user, whole, in_slice, part)
     })
 }
@@ -390,7 +398,8 @@ fn load_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], ty: Type) -
 fn store_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece]) {
     for piece in pieces.iter().filter(|piece| piece.slot.is_some()) {
         let (in_piece, in_slice, Some(part)) = piece.shared_with(slice) else { continue };
-        let part = reshape::extract(ed, slice.user, ed.operand(slice.user, 0), in_slice, part);
+        let stored = reshape::kept_apart(ed, slice.user, ed.operand(slice.user, 0), in_slice, part);
+        let part = reshape::extract(ed, slice.user, stored, in_slice, part);
         piece.store(ed, slice.user, in_piece, part);
     }
 }
@@ -406,7 +415,9 @@ fn transfer_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], transfe
         match ty {
             Some(ty) if slice.writes => {
                 let value = if transfer.is_copy() {
-                    ed.new_load(next, ty, other, align).into()
+                    let load = ed.new_load(next, ty, other, align);
+                    ed.set_flags(load, Flags::BYTEWISE);
+                    load.into()
                 } else {
                     reshape::repeat(ed, next, other, ty)
                 };
@@ -531,7 +542,7 @@ fn load_before_choosing(ed: &mut Editor<'_>, choice: InstId) {
         let mut operands: SmallVec<[Value; 8]> = ed.operands(choice).into();
         let mut load_at = |ed: &mut Editor<'_>, index: usize, next: InstId| {
             let pointer = ed.new_offset(next, operands[index], offset);
-            operands[index] = ed.new_load(next, ty, pointer, access.align).into();
+            operands[index] = ed.insert_before(next, Op::Load(access), ed[load].flags, ty, &[pointer]).into();
         };
         let value = if ed[choice].op == Op::Phi {
             for (index, (_, source)) in ed.incoming(choice).enumerate().collect::<SmallVec<[_; 4]>>() {

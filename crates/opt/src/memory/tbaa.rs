@@ -1,7 +1,9 @@
 //! Type-based alias analysis, on the struct-path tags that clang writes. Any other form may alias anything.
 
 use ir::metadata::{Md, Node};
-use ir::{MdId, Module};
+use ir::{InstId, MdId, MdKind, Module, Op};
+
+use crate::Editor;
 
 /// How deep a type's ancestors and fields are followed.
 const MAX_DEPTH: usize = 32;
@@ -19,6 +21,17 @@ struct TypeGraph<'m>(&'m Module);
 
 pub fn may_alias(module: &Module, a: MdId, b: MdId) -> bool {
     TypeGraph(module).may_alias(a, b).unwrap_or(true)
+}
+
+/// Whether a store leaves its bytes the type that they have after `earlier`, which is a load or a store of the same.
+pub fn keeps_type(ed: &Editor<'_>, earlier: InstId, store: InstId) -> bool {
+    let [before, after] = [earlier, store].map(|id| ed.notes.attachment(id, MdKind::TBAA));
+    if matches!(ed[earlier].op, Op::Store(_)) {
+        return before.is_none() || before == after;
+    }
+    // A load may see memory of many types, unless it names a field of a struct.
+    let names_field = |tag| TypeGraph(ed.module).tag(tag).is_some_and(|tag| tag.base != tag.access);
+    !ed.writes_may_retype() || (before == after && before.is_some_and(names_field))
 }
 
 impl<'m> TypeGraph<'m> {

@@ -1,9 +1,11 @@
 //! Two passes that put what front ends write into the forms that the other passes look for. Both are linear.
 
+use ir::attribute::AttrSlot;
 use ir::fold::{GepStep, gep_steps};
-use ir::{Flags, InstId, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, Attribute, Flags, InstId, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
+use crate::library::Library;
 use crate::memory::bytes_left;
 use crate::{Change, Editor};
 
@@ -11,7 +13,8 @@ use crate::{Change, Editor};
 pub const LIKELY: u32 = 2000;
 
 /// Makes each `getelementptr` add either a constant or one scaled index, so that equal parts of addresses meet.
-/// Turns `llvm.expect` into branch weights, and drops what no pass uses and any copy of the code would lose.
+/// Turns `llvm.expect` into branch weights, says what memory a call of the C library touches, and drops
+/// what no pass uses and any copy of the code would lose.
 #[derive(Default)]
 pub struct Canonicalize;
 
@@ -27,12 +30,21 @@ impl Canonicalize {
                         lower_expectation(ed, id, f64::from_bits(probability) > 0.9);
                     }
                     Some(Intrinsic::NoaliasScopeDecl | Intrinsic::Donothing) => ed.erase(id),
+                    None => state_library_effects(ed, id),
                     _ => {}
                 },
                 _ => {}
             }
             ed.weaken(id, Change::Copied);
         });
+    }
+}
+
+fn state_library_effects(ed: &mut Editor<'_>, call: InstId) {
+    let Some(effects) = ed.library_function(call).and_then(Library::memory_effects) else { return };
+    let declared = ed.memory_effects(call);
+    if declared & effects != declared && ed.spend_fuel() {
+        ed.add_call_attribute(call, AttrSlot::Function, Attribute::Int(AttrKind::Memory, (declared & effects).bits()));
     }
 }
 
@@ -127,6 +139,11 @@ impl LowerConstantIntrinsics {
             }
         });
     }
+}
+
+pub fn may_ask_object_size(module: &ir::Module) -> bool {
+    let mut headers = module.globals().filter_map(|id| module.global(id).as_function());
+    headers.any(|header| header.intrinsic == Some(Intrinsic::Objectsize))
 }
 
 pub fn asks_object_size(ed: &Editor<'_>) -> bool {

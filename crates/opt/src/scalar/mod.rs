@@ -9,5 +9,5 @@ mod sink;
 
 pub use self::dce::Dce;
 pub use self::gvn::Gvn;
-pub use self::lower::{Canonicalize, LowerConstantIntrinsics, asks_object_size, is_manifest};
+pub use self::lower::{Canonicalize, LowerConstantIntrinsics, asks_object_size, is_manifest, may_ask_object_size};
 pub use self::sink::Sink;

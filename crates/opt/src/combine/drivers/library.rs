@@ -53,14 +53,14 @@ impl<'m> Combiner<'_, 'm> {
         match (function, args) {
             (Library::Realloc, &[Value::NULL, size]) => self.call_library("malloc", ty, &[size]),
             (Library::Transfer(intrinsic), &[to, from, size, ref room @ ..]) => {
-                let most = self.ed.known(size)?.umax;
-                let fits = |&room| room == size || self.ed.uniform_bits(room).is_some_and(|room| most <= room);
-                room.iter().all(fits).then_some(())?;
+                if !self.fits(size, room) {
+                    return None;
+                }
                 let from = if intrinsic == Intrinsic::Memset { self.cast(Op::Trunc, from, Type::I8) } else { from };
                 self.transfer(intrinsic, to, from, size);
                 Some(to)
             }
-            (Library::Mempcpy, &[to, from, size]) => {
+            (Library::Mempcpy, &[to, from, size, ref room @ ..]) if self.fits(size, room) => {
                 self.transfer(Intrinsic::Memcpy, to, from, size);
                 Some(self.past(to, size))
             }
@@ -96,6 +96,13 @@ impl<'m> Combiner<'_, 'm> {
             }
             _ => None,
         }
+    }
+
+    /// Whether a write of `size` bytes is sure to pass the check against the size of its destination, if there is one.
+    fn fits(&self, size: Value, room: &[Value]) -> bool {
+        let &[room] = room else { return true };
+        room == size
+            || self.ed.known(size).zip(self.ed.uniform_bits(room)).is_some_and(|(size, room)| size.umax <= room)
     }
 
     fn difference_of_bytes(&mut self, a: Value, b: Value) -> Value {
@@ -162,7 +169,7 @@ impl<'m> Combiner<'_, 'm> {
                 Some(self.size(first?.iter().take_while(|byte| set.contains(byte) == (function == Strspn)).count()))
             }
             (Strcpy, &[to, from]) if to == from => Some(to),
-            (Strcpy | Stpcpy, &[to, from]) => {
+            (Strcpy | Stpcpy, &[to, from, ref room @ ..]) if self.fits(self.size(second?.len() + 1), room) => {
                 let length = second?.len();
                 self.transfer(Intrinsic::Memcpy, to, from, self.size(length + 1));
                 Some(if function == Strcpy { to } else { self.past(to, self.size(length)) })

@@ -1,10 +1,11 @@
 //! Loads, stores and atomic operations, each seen with the few instructions before it in its block.
 
-use ir::{Access, Flags, InstId, Intrinsic, MdKind, Op, Ordering, RmwOp, Type, Value};
+use ir::{Access, Flags, InstId, Intrinsic, Op, Ordering, RmwOp, Type, Value};
 
 use super::preceding;
 use crate::Change;
 use crate::combine::{Combiner, Fold, fold};
+use crate::memory::keeps_type;
 
 /// How many instructions back a load or a store looks.
 const WINDOW: usize = 10;
@@ -81,7 +82,7 @@ impl Combiner<'_, '_> {
         }
         let cast = self.ed.only_user(id).filter(|&user| self.ed[user].op == Op::Bitcast && !access.is_atomic())?;
         let wanted = Some(self.ed[cast].ty).filter(|&wanted| wanted != Type::X86_AMX && ty != Type::X86_AMX)?;
-        let load = self.ed.insert_before(id, Op::Load(access), Flags::empty(), wanted, &[pointer]);
+        let load = self.ed.insert_before(id, Op::Load(access), self.ed[id].flags, wanted, &[pointer]);
         self.ed.inherit_attachments(id, load, Change::Retyped);
         self.ed.replace(cast, load.into());
         self.erase("load-as-its-cast", id)
@@ -121,8 +122,12 @@ impl Combiner<'_, '_> {
             }
         }
         let (earlier, value) = source?;
+        let own = self.ed.ty(value);
+        if self.ed.is_bytewise(id) && own.is_vector() && !self.splits_lanes(own, ty) {
+            return None;
+        }
         if value == earlier.into() {
-            self.ed.weaken(earlier, Change::Merged);
+            self.ed.merge(earlier, id);
         }
         fold(if value == earlier.into() { "repeated-load" } else { "store-to-load" }, self.cast(Op::Bitcast, value, ty))
     }
@@ -178,7 +183,7 @@ impl Combiner<'_, '_> {
                 Op::Load(other) | Op::Store(other) if self.ed.is_unordered(earlier) => {
                     let (reached, held) = self.accessed(earlier)?;
                     let is_load = held == earlier.into();
-                    if held == value && reached == span && !access.is_atomic() && self.keeps_type(earlier, id) {
+                    if held == value && reached == span && !access.is_atomic() && keeps_type(self.ed, earlier, id) {
                         idle = Some(id);
                         break;
                     } else if !is_load && !is_read && !other.is_atomic() && self.offset_within(reached, span).is_some()
@@ -196,15 +201,6 @@ impl Combiner<'_, '_> {
         }
         self.ed.erase(idle?);
         fold(if idle == Some(id) { "store-of-same" } else { "overwritten-store" }, id)
-    }
-
-    /// Whether a store leaves its bytes the type that they have after `earlier`. A load does not say what that is.
-    fn keeps_type(&self, earlier: InstId, store: InstId) -> bool {
-        let tag = |id| self.ed.notes.attachment(id, MdKind::TBAA);
-        match self.ed[earlier].op {
-            Op::Store(_) => tag(earlier).is_none() || tag(earlier) == tag(store),
-            _ => !self.ed.writes_may_retype(),
-        }
     }
 
     /// An update that always leaves one value is an exchange, and one that changes nothing is spelled `or 0`.

@@ -60,7 +60,7 @@ impl Combiner<'_, '_> {
             (true, 1) => (from, None),
             (true, _) => (self.repeated_byte(from, ty)?, None),
             (false, _) => {
-                let load = self.ed.insert_before(id, Op::Load(access(self, 1, from)), Flags::empty(), ty, &[from]);
+                let load = self.ed.insert_before(id, Op::Load(access(self, 1, from)), Flags::BYTEWISE, ty, &[from]);
                 (load.into(), Some(load))
             }
         };
