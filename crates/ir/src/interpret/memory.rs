@@ -1,181 +1,280 @@
-//! The interpreter's memory: objects at fixed, far-apart addresses, whose bytes can each be undefined or poison.
+//! The interpreter's memory: objects, their lifetimes, and the pointers that may reach them.
+//!
+//! A pointer is an address and an *origin*. Each object starts with one origin, and each pointer that is passed to a
+//! function gets a new one, a child of the one that it had. So LangRef's "based on" is descent. A pointer that was made
+//! from an integer has no origin: it reaches whatever lies at its address, and may be based on anything.
 
 use std::ops::Range;
 
-use super::Stop;
-use crate::fold::Folder;
-use crate::{Align, Flags, Intrinsic, Module, Op, Type, Value};
+use super::bytes::{Byte, Content};
+use super::contract::Contract;
+use super::stop::{Exit, Fault};
+use super::tbaa::TypeTree;
+use crate::attribute::Access;
+use crate::{Align, ApInt, Constant, Flags, Id, IdVec, MdId, Module, Op, Type, Value};
 
-/// The distance between objects, and so the limit on the size of one.
-const SPACING: u64 = 1 << 20;
+/// The limit on the size of one object.
+const MAX_SIZE: u64 = 1 << 20;
+/// No object starts below this, so that small integers point at nothing.
+const FIRST_ADDRESS: u64 = 1 << 20;
+/// The width of the integer that holds an address and, above its 64 bits, an origin.
+const POINTER_WIDTH: u32 = 97;
+
+crate::id! {
+    pub(super) struct ObjectId;
+}
+
+crate::id! {
+    pub(super) struct OriginId;
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Byte {
-    Poison,
-    Undef,
-    Known(u8),
+pub(super) struct Pointer {
+    pub address: u64,
+    pub origin: Option<OriginId>,
 }
 
-impl Byte {
-    fn known(&self) -> Option<u8> {
-        if let Self::Known(byte) = self { Some(*byte) } else { None }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Memory {
-    objects: Vec<Vec<Byte>>,
-    /// How many of the first objects belong to the caller.
-    shared: usize,
-}
-
-fn number(module: &Module, folder: Folder, pointer: Value) -> Option<u64> {
-    module.as_u64(folder.op(Op::PtrToInt, Flags::empty(), Type::I64, &[pointer])?)
-}
-
-/// The pieces of a value that can each be poison on their own, with their offsets.
-fn parts(module: &Module, ty: Type) -> Option<impl Iterator<Item = (u64, Type, usize)>> {
-    let types = &module.types;
-    let whole_bytes = types.scalar_bits(ty).is_none_or(|bits| bits % 8 == 0);
-    let count = types.element_count(ty).filter(|_| whole_bytes)?;
-    Some((0..count).filter_map(move |index| {
-        let element = types.element(ty, index)?;
-        let offset = if ty.is_vector() { index * types.store_size(element) } else { types.element_offset(ty, index) };
-        Some((index, element, offset as usize))
-    }))
-}
-
-/// For a vector whose lanes share bytes and fill them all, the vector of those bytes.
-fn packed(module: &Module, ty: Type) -> Option<Type> {
-    let bits = module.types.bits(ty).filter(|bits| ty.is_vector() && bits % 8 == 0)?;
-    Some(module.types.vector(u32::try_from(bits / 8).ok()?, Type::I8))
-}
-
-fn decode(module: &Module, folder: Folder, ty: Type, bytes: &[Byte]) -> Option<Value> {
-    if let Some(parts) = parts(module, ty) {
-        let elements = parts.map(|(_, element, offset)| decode(module, folder, element, &bytes[offset..]));
-        return Some(module.aggregate(ty, &elements.collect::<Option<Vec<_>>>()?));
-    }
-    if let Some(packed) = packed(module, ty) {
-        return folder.op(Op::Bitcast, Flags::empty(), ty, &[decode(module, folder, packed, bytes)?]);
-    }
-    let bytes = &bytes[..module.types.store_size(ty) as usize];
-    let known = bytes.iter().map(Byte::known);
-    match known.collect::<Option<Vec<u8>>>() {
-        Some(mut known) => folder.with_bytes(ty, &mut known),
-        None if bytes.contains(&Byte::Poison) => Some(module.poison(ty)),
-        None => Some(module.undef(ty)),
-    }
-}
-
-fn encode(module: &Module, folder: Folder, value: Value, bytes: &mut [Byte]) -> Option<()> {
-    let ty = module.type_of(value);
-    let bytes = &mut bytes[..module.types.store_size(ty) as usize];
-    if module.is_undef_or_poison(value) {
-        bytes.fill(if module.is_poison(value) { Byte::Poison } else { Byte::Undef });
-    } else if let Some(mut parts) = parts(module, ty) {
-        parts.try_for_each(|(index, _, offset)| {
-            encode(module, folder, module.element(value, index)?, &mut bytes[offset..])
-        })?;
-    } else if let Some(packed) = packed(module, ty) {
-        encode(module, folder, folder.op(Op::Bitcast, Flags::empty(), packed, &[value])?, bytes)?;
-    } else {
-        let mut known = vec![0; bytes.len()];
-        folder.read_bytes(value, 0, &mut known)?;
-        bytes.iter_mut().zip(known).for_each(|(byte, known)| *byte = Byte::Known(known));
-    }
-    Some(())
-}
-
-impl Memory {
-    fn add(&mut self, module: &Module, bytes: Vec<Byte>) -> Value {
-        self.objects.push(bytes);
-        let address = module.int(Type::I64, self.objects.len() as i64 * SPACING as i64);
-        module.expr(Op::IntToPtr, Flags::empty(), Type::PTR, &[address])
+impl Pointer {
+    /// `None` unless the value is null, or an `inttoptr` of a number.
+    pub fn of(module: &Module, value: Value) -> Option<Self> {
+        if value == Value::NULL {
+            return Some(Self { address: 0, origin: None });
+        }
+        let Constant::Expr(expr) = module.constant(value)? else { return None };
+        if expr.op != Op::IntToPtr || expr.ty != Type::PTR {
+            return None;
+        }
+        let number = module.as_int(expr.operands[0])?;
+        let origin = (number.width() == POINTER_WIDTH).then(|| OriginId::new((number.low_u128() >> 64) as usize));
+        Some(Self { address: number.low_u64() & address_mask(module), origin })
     }
 
-    pub(super) fn share(&mut self, module: &Module, bytes: &[u8]) -> Value {
-        self.shared += 1;
-        self.add(module, bytes.iter().copied().map(Byte::Known).collect())
-    }
-
-    pub(super) fn allocate(&mut self, module: &Module, size: u64) -> Option<Value> {
-        (size < SPACING).then(|| self.add(module, vec![Byte::Undef; size as usize]))
-    }
-
-    pub(super) fn contents(&self, object: usize) -> impl Iterator<Item = Option<u8>> {
-        self.objects[object].iter().map(Byte::known)
-    }
-
-    pub(super) fn refines(&self, original: &Self) -> bool {
-        let mut bytes =
-            self.objects.iter().zip(&original.objects).take(self.shared).flat_map(|(new, old)| new.iter().zip(old));
-        bytes.all(|(&new, &old)| new == old || old == Byte::Poison || old == Byte::Undef && new != Byte::Poison)
-    }
-
-    /// The object and the bytes of it that an access covers.
-    fn locate(&self, address: Option<u64>, size: u64, align: Align) -> Result<(usize, Range<usize>), Stop> {
-        let address = address.filter(|address| address % align.bytes() == 0).ok_or(Stop::Undefined)?;
-        let (object, start) = ((address / SPACING).wrapping_sub(1) as usize, address % SPACING);
-        let fits = self.objects.get(object).is_some_and(|bytes| start.saturating_add(size) <= bytes.len() as u64);
-        if fits { Ok((object, start as usize..(start + size) as usize)) } else { Err(Stop::Undefined) }
-    }
-
-    pub(super) fn leaves_object(&self, module: &Module, folder: Folder, pointer: Value, offset: i64) -> bool {
-        let Some(address) = number(module, folder, pointer) else { return false };
-        let lowest = address.wrapping_add_signed(offset.min(0));
-        self.locate(Some(lowest), offset.unsigned_abs(), Align::ONE).is_err()
-    }
-
-    /// `None` if the type is not supported.
-    pub(super) fn load(
-        &self,
-        module: &Module,
-        folder: Folder,
-        pointer: Value,
-        align: Align,
-        ty: Type,
-    ) -> Result<Option<Value>, Stop> {
-        let (object, range) = self.locate(number(module, folder, pointer), module.types.store_size(ty), align)?;
-        Ok(decode(module, folder, ty, &self.objects[object][range]))
-    }
-
-    /// `None` if the value is not supported.
-    pub(super) fn store(
-        &mut self,
-        module: &Module,
-        folder: Folder,
-        pointer: Value,
-        align: Align,
-        value: Value,
-    ) -> Result<Option<()>, Stop> {
-        let size = module.types.store_size(module.type_of(value));
-        let (object, range) = self.locate(number(module, folder, pointer), size, align)?;
-        Ok(encode(module, folder, value, &mut self.objects[object][range]))
-    }
-
-    /// Does a `memcpy`, a `memmove` or a `memset`.
-    pub(super) fn transfer(
-        &mut self,
-        module: &Module,
-        folder: Folder,
-        intrinsic: Intrinsic,
-        to: Value,
-        from: Value,
-        size: u64,
-    ) -> Result<(), Stop> {
-        let (object, range) = self.locate(number(module, folder, to), size, Align::ONE)?;
-        let bytes = if intrinsic == Intrinsic::Memset {
-            vec![module.as_u64(from).map_or(Byte::Poison, |byte| Byte::Known(byte as u8)); range.len()]
-        } else {
-            let (source, read) = self.locate(number(module, folder, from), size, Align::ONE)?;
-            let overlaps = source == object && read != range && read.start < range.end && range.start < read.end;
-            if overlaps && intrinsic == Intrinsic::Memcpy {
-                return Err(Stop::Undefined);
-            }
-            self.objects[source][read].to_vec()
+    /// An `inttoptr` drops the bits above the address, so the folder compares and converts the result as it should.
+    pub fn value(self, module: &Module) -> Value {
+        let number = match self.origin {
+            Some(origin) => ApInt::from_u128(POINTER_WIDTH, (origin.index() as u128) << 64 | u128::from(self.address)),
+            None if self.address == 0 => return Value::NULL,
+            None => ApInt::from_u64(64, self.address),
         };
-        self.objects[object][range].copy_from_slice(&bytes);
+        module.expr(Op::IntToPtr, Flags::empty(), Type::PTR, &[module.ap_int(number)])
+    }
+
+    pub fn offset_by(self, module: &Module, offset: i64) -> Self {
+        Self { address: self.address.wrapping_add_signed(offset) & address_mask(module), ..self }
+    }
+}
+
+fn address_mask(module: &Module) -> u64 {
+    u64::MAX >> (64 - module.types.data_layout().pointer(0).bits.min(64))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// It belongs to whoever started the run.
+    Buffer,
+    Variable,
+    Constant,
+    Heap,
+    /// A stack slot or a `byval` copy, of the call at this depth.
+    Slot {
+        depth: usize,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Life {
+    Alive,
+    /// A stack slot outside its lifetime markers. It may be read, which gives poison.
+    Dormant,
+    Released,
+}
+
+pub(super) struct Object {
+    pub kind: Kind,
+    pub life: Life,
+    pub address: u64,
+    pub bytes: Vec<Byte>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    pub object: ObjectId,
+    pub parent: Option<OriginId>,
+    /// It was lent to a call that has ended, and that promised not to keep it.
+    pub is_revoked: bool,
+}
+
+/// What an instruction says of its access, besides the address and the size.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Manner {
+    pub align: Align,
+    pub tag: Option<MdId>,
+    pub is_volatile: bool,
+}
+
+/// Some bytes of an object, and the origin of the pointer that reaches them.
+pub(super) struct Span {
+    pub object: ObjectId,
+    pub range: Range<usize>,
+    pub origin: Option<OriginId>,
+}
+
+pub(super) struct Memory<'m> {
+    /// In the order of their addresses. None is ever removed, so no address is used twice.
+    pub objects: IdVec<ObjectId, Object>,
+    pub origins: IdVec<OriginId, Origin>,
+    /// Those of the calls in progress, the innermost last.
+    pub contracts: Vec<Contract>,
+    /// The slots that have not been released, the latest last.
+    pub stack: Vec<ObjectId>,
+    /// Counts the writes.
+    pub clock: u32,
+    types: TypeTree<'m>,
+}
+
+impl<'m> Memory<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        Self {
+            objects: IdVec::default(),
+            origins: IdVec::default(),
+            contracts: Vec::new(),
+            stack: Vec::new(),
+            clock: 0,
+            types: TypeTree::new(module),
+        }
+    }
+
+    /// A new object. It is aligned no better than it must be, so that a claim of more is found out.
+    pub fn add(&mut self, kind: Kind, bytes: Vec<Byte>, align: Align) -> Pointer {
+        let end = self.objects.last().map_or(FIRST_ADDRESS, |last| last.address + last.bytes.len() as u64);
+        let address = end.next_multiple_of(2 * align.bytes()) + align.bytes();
+        let object = self.objects.add(Object { kind, life: Life::Alive, address, bytes });
+        if let Kind::Slot { .. } = kind {
+            self.stack.push(object);
+        }
+        Pointer { address, origin: Some(self.origins.add(Origin { object, parent: None, is_revoked: false })) }
+    }
+
+    /// A new object whose bytes are all `fill`.
+    pub fn allocate(&mut self, kind: Kind, size: u64, align: Align, fill: Byte) -> Result<Pointer, Exit> {
+        if size > MAX_SIZE {
+            return Err(Exit::Unsupported);
+        }
+        Ok(self.add(kind, vec![fill; size as usize], align))
+    }
+
+    pub fn free(&mut self, pointer: Pointer) -> Result<(), Fault> {
+        let id = self.object_of(pointer).ok_or(Fault::InvalidFree)?;
+        let object = &self.objects[id];
+        if (object.kind, object.life, object.address) != (Kind::Heap, Life::Alive, pointer.address) {
+            return Err(Fault::InvalidFree);
+        }
+        self.enforce_contracts(
+            &Span { object: id, range: 0..object.bytes.len(), origin: pointer.origin },
+            Access::WRITE,
+        )?;
+        self.objects[id].life = Life::Released;
+        Ok(())
+    }
+
+    /// Releases the slots that were made since the stack had this height.
+    pub fn cut_stack(&mut self, height: usize) {
+        for slot in self.stack.drain(height.min(self.stack.len())..) {
+            self.objects[slot].life = Life::Released;
+        }
+    }
+
+    /// What a lifetime marker does. Either kind makes the slot forget what it held.
+    pub fn mark(&mut self, pointer: Pointer, life: Life) -> Result<(), Fault> {
+        let id = self.object_of(pointer).ok_or(Fault::OutOfBounds)?;
+        let object = &mut self.objects[id];
+        if object.life != Life::Released {
+            object.life = life;
+            object.bytes.fill(if life == Life::Alive { Byte::UNDEF } else { Byte::POISON });
+        }
+        Ok(())
+    }
+
+    pub fn buffers(&self) -> Vec<Vec<Content>> {
+        let buffers = self.objects.iter().filter(|object| object.kind == Kind::Buffer);
+        buffers.map(|object| object.bytes.iter().map(|byte| byte.content).collect()).collect()
+    }
+
+    /// The object that a pointer is for, which it need not point into.
+    pub fn object_of(&self, pointer: Pointer) -> Option<ObjectId> {
+        match pointer.origin {
+            Some(origin) => Some(self.origins[origin].object),
+            None => {
+                self.objects.partition_point(|object| object.address <= pointer.address).checked_sub(1).map(Id::new)
+            }
+        }
+    }
+
+    /// An origin, then those that it is based on.
+    pub fn ancestry(&self, origin: Option<OriginId>) -> impl Iterator<Item = OriginId> {
+        std::iter::successors(origin, |&origin| self.origins[origin].parent)
+    }
+
+    /// The `size` bytes at a pointer, if they lie within its object, dead or alive.
+    pub fn span(&self, pointer: Pointer, size: u64) -> Option<Span> {
+        let object = self.object_of(pointer)?;
+        let start = pointer.address.checked_sub(self.objects[object].address)?;
+        let end = start.checked_add(size)?;
+        if end > self.objects[object].bytes.len() as u64 {
+            return None;
+        }
+        Some(Span { object, range: start as usize..end as usize, origin: pointer.origin })
+    }
+
+    pub fn is_dereferenceable(&self, pointer: Pointer, size: u64) -> bool {
+        self.span(pointer, size).is_some_and(|span| self.objects[span.object].life != Life::Released)
+    }
+
+    /// The checks that reads and writes share.
+    fn reach(&self, pointer: Pointer, size: u64, align: Align) -> Result<Span, Fault> {
+        let span = self.span(pointer, size).ok_or(Fault::OutOfBounds)?;
+        if self.objects[span.object].life == Life::Released {
+            return Err(Fault::DeadObject);
+        }
+        if !pointer.address.is_multiple_of(align.bytes()) {
+            return Err(Fault::Misaligned);
+        }
+        if self.ancestry(pointer.origin).any(|origin| self.origins[origin].is_revoked) {
+            return Err(Fault::Captures);
+        }
+        Ok(span)
+    }
+
+    pub fn read(&mut self, pointer: Pointer, size: u64, manner: Manner) -> Result<Vec<Byte>, Fault> {
+        let span = self.reach(pointer, size, manner.align)?;
+        let visible_since = self.enforce_contracts(&span, Access::READ)?;
+        let mut bytes = self.objects[span.object].bytes[span.range].to_vec();
+        for byte in &mut bytes {
+            if let (Some(written_as), Some(read_as)) = (byte.tag, manner.tag)
+                && !self.types.may_alias(written_as, read_as)
+            {
+                return Err(Fault::WrongType);
+            }
+            if byte.written < visible_since {
+                *byte = Byte::POISON;
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// A write gives its bytes its own type, whatever they had.
+    pub fn write(&mut self, pointer: Pointer, bytes: &[Byte], manner: Manner) -> Result<(), Fault> {
+        let span = self.reach(pointer, bytes.len() as u64, manner.align)?;
+        match self.objects[span.object] {
+            Object { kind: Kind::Constant, .. } => return Err(Fault::WriteToConstant),
+            Object { life: Life::Dormant, .. } => return Err(Fault::DeadObject),
+            _ => {}
+        }
+        self.enforce_contracts(&span, Access::WRITE)?;
+        self.clock += 1;
+        for (old, &new) in self.objects[span.object].bytes[span.range].iter_mut().zip(bytes) {
+            *old = Byte { tag: manner.tag, is_volatile: manner.is_volatile, written: self.clock, ..new };
+        }
         Ok(())
     }
 }
