@@ -1,24 +1,38 @@
 //! `cargo xtask hunt`
 
+use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, ensure};
-use hunt::{Hunt, Stage, Target};
+use hunt::{Family, Finding, Hunt, Stage, Target};
 
-/// How many programs are tested between two lines of progress. One finding is reported for each such round.
+/// How many seeds a thread takes at a time.
 const ROUND: u64 = 100;
+/// How many of the seeds with one symptom the summary names.
+const SEEDS_SHOWN: usize = 8;
+
+/// What `--stages all` stands for. A pass that has little to work on in fresh code gets the help of those before it.
+const ALL_STAGES: &str = "combine,sroa,simplifycfg,gvn,memcpyopt,dse,sroa+jump-threading,sroa+loop-rotate+licm,\
+                          sroa+loop-unroll+indvars+sink,function-attrs+tailcallelim,inline,opt,O0,O2";
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The first seed
     #[arg(default_value_t = 0)]
     first: u64,
-    /// How many programs
+    /// How many programs of each family
     #[arg(default_value_t = 1000)]
     count: u64,
-    /// `O0` and `O2` run natively. `opt` is the whole optimiser, and any other name a pass; these are interpreted
-    #[arg(long, value_delimiter = ',', default_value = "combine,opt,O0,O2")]
-    stages: Vec<String>,
+    /// Which generators write the programs
+    #[arg(long, value_delimiter = ',', default_value = "arithmetic,memory", value_parser = ["arithmetic", "memory"])]
+    family: Vec<String>,
+    /// `O0` and `O2` run natively. `opt` is the whole optimiser, and anything else passes joined by `+`; these are
+    /// interpreted. `all` is the usual stages and each main pass
+    #[arg(long, default_value = "combine,opt,O0,O2")]
+    stages: String,
     /// Nothing runs natively on the big-endian one
     #[arg(long, default_value = "x86_64", value_parser = ["x86_64", "i686", "big-endian"])]
     target: String,
@@ -28,9 +42,27 @@ pub struct Options {
     /// Where the shrunk programs go
     #[arg(long, default_value = "target/hunt")]
     out: PathBuf,
+    /// How many programs to shrink and save for each stage and symptom
+    #[arg(long, default_value_t = 2)]
+    keep: usize,
+    /// How many threads [default: one for each processor]
+    #[arg(short, long)]
+    jobs: Option<NonZero<usize>>,
     /// More arguments for `coldcast compile`, such as `--cpu=x86-64-v3`
     #[arg(last = true)]
     compile: Vec<String>,
+}
+
+/// The hunt through one family, which its threads share.
+struct Campaign<'a> {
+    options: &'a Options,
+    hunt: Hunt<'a>,
+    family: Family,
+    stage_names: &'a [&'a str],
+    /// How many seeds have been handed out.
+    taken: AtomicU64,
+    /// The seeds that fail, by stage and symptom.
+    failures: Mutex<BTreeMap<(&'a str, String), Vec<u64>>>,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
@@ -44,29 +76,84 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         "big-endian" => Target::BigEndian,
         _ => Target::X86_64,
     };
-    let (end, mut findings) = (options.first.saturating_add(options.count), 0);
-    for first in (options.first..end).step_by(ROUND as usize) {
-        for name in &options.stages {
-            let (level, passes) = (format!("-{name}"), format!("--passes={name}"));
-            let compile: Vec<&str> = [&level].into_iter().chain(&options.compile).map(String::as_str).collect();
-            let stage = match &**name {
-                "O0" | "O2" => Stage::Run(&compile),
-                "opt" => Stage::Optimize(&["-O2"]),
-                _ => Stage::Optimize(&[&*passes]),
-            };
-            if let Some(finding) =
-                (Hunt { coldcast: &options.coldcast, target, stage }).search(first..end.min(first + ROUND))
-            {
-                let path = options.out.join(format!("{}-{name}.ll", finding.seed));
-                std::fs::create_dir_all(&options.out)
-                    .and_then(|()| std::fs::write(&path, finding.text))
-                    .with_context(|| format!("cannot write {}", path.display()))?;
-                println!("{}: {}", path.display(), finding.complaint.trim_end());
-                findings += 1;
-            }
-        }
-        eprintln!("{} of {} programs, {findings} findings", end.min(first + ROUND) - options.first, options.count);
+    let list = if options.stages == "all" { ALL_STAGES } else { &options.stages };
+    let runs_natively = |name: &str| matches!(name, "O0" | "O2");
+    let stage_names: Vec<_> =
+        list.split(',').filter(|name| target != Target::BigEndian || !runs_natively(name)).collect();
+    let arguments = |&name: &&str| match name {
+        _ if runs_natively(name) => [vec![format!("-{name}")], options.compile.clone()].concat(),
+        "opt" => vec!["-O2".to_owned()],
+        _ => vec![format!("--passes={}", name.replace('+', ","))],
+    };
+    let arguments: Vec<_> = stage_names.iter().map(arguments).collect();
+    let arguments: Vec<Vec<_>> = arguments.iter().map(|list| list.iter().map(String::as_str).collect()).collect();
+    let mut stages = Vec::new();
+    for (name, arguments) in stage_names.iter().zip(&arguments) {
+        stages.push(if runs_natively(name) { Stage::Run(arguments) } else { Stage::Optimize(arguments) });
     }
-    ensure!(findings == 0, "coldcast gets {findings} programs wrong");
+
+    let mut findings = 0;
+    for name in &options.family {
+        let family = if name == "memory" { Family::Memory } else { Family::Arithmetic };
+        let hunt = Hunt::new(&options.coldcast, target, family, &stages);
+        let (taken, failures) = Default::default();
+        findings += Campaign { options, hunt, family, stage_names: &stage_names, taken, failures }.run()?;
+    }
+    ensure!(findings == 0, "there are {findings} findings");
     Ok(())
+}
+
+impl Campaign<'_> {
+    /// Prints a summary, and gives the number of findings.
+    fn run(self) -> anyhow::Result<usize> {
+        let jobs = self.options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..jobs.get()).map(|_| scope.spawn(|| self.work())).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().expect("a hunt does not panic"))
+        })?;
+        let mut total = 0;
+        for ((stage, symptom), mut seeds) in self.failures.into_inner().expect("a hunt does not panic") {
+            seeds.sort_unstable();
+            let shown = &seeds[..seeds.len().min(SEEDS_SHOWN)];
+            println!("{:5} {} at {stage}: {symptom}, first with seeds {shown:?}", seeds.len(), self.family.name());
+            total += seeds.len();
+        }
+        println!("{} programs of {}: {total} findings", self.options.count, self.family.name());
+        Ok(total)
+    }
+
+    fn work(&self) -> anyhow::Result<()> {
+        let Options { first, count, .. } = *self.options;
+        loop {
+            let start = self.taken.fetch_add(ROUND, Ordering::Relaxed);
+            if start >= count {
+                return Ok(());
+            }
+            let end = count.min(start + ROUND);
+            for finding in self.hunt.search(first.saturating_add(start)..first.saturating_add(end)) {
+                self.record(finding)?;
+            }
+            eprintln!("{end} of {count} programs of {}", self.family.name());
+        }
+    }
+
+    fn record(&self, mut finding: Finding) -> anyhow::Result<()> {
+        let stage = finding.stage.map_or("generator", |index| self.stage_names[index]);
+        let mut failures = self.failures.lock().expect("a hunt does not panic");
+        let seeds = failures.entry((stage, finding.symptom().to_owned())).or_default();
+        seeds.push(finding.seed);
+        if seeds.len() > self.options.keep {
+            return Ok(());
+        }
+        drop(failures);
+
+        self.hunt.shrink(&mut finding);
+        let path = self.options.out.join(format!("{}-{}-{stage}.ll", self.family.name(), finding.seed));
+        let complaint = finding.complaint.lines().next().unwrap_or_default();
+        std::fs::create_dir_all(&self.options.out)
+            .and_then(|()| std::fs::write(&path, format!("; {stage}: {complaint}\n{}", self.hunt.text(&finding))))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        println!("{}: {}", path.display(), finding.complaint.trim_end());
+        Ok(())
+    }
 }

@@ -58,11 +58,13 @@ pub(super) struct Codec<'m> {
     pub met_undef: bool,
     /// Whether a decoded scalar counted on bits that its store left unspecified, or the reverse.
     pub met_padding: bool,
+    /// Whether a decoded scalar had bytes of an address, and is not that pointer.
+    pub met_address: bool,
 }
 
 impl<'m> Codec<'m> {
     pub fn new(module: &'m Module, folder: Folder<'m>) -> Self {
-        Self { module, folder, met_undef: false, met_padding: false }
+        Self { module, folder, met_undef: false, met_padding: false, met_address: false }
     }
 
     pub fn decode(&mut self, ty: Type, bytes: &[Byte]) -> Option<Value> {
@@ -90,6 +92,7 @@ impl<'m> Codec<'m> {
         if ty == Type::PTR && bytes.iter().all(|byte| byte.origin == origin) {
             return Some(Pointer { origin, ..Pointer::of(module, value)? }.value(module));
         }
+        self.met_address |= bytes.iter().any(|byte| byte.origin.is_some());
         Some(value)
     }
 

@@ -55,7 +55,9 @@ impl<'m> Interpreter<'m> {
         self.memory.open_contract(site_effects & own_effects, site.is_tail.then_some(caller_depth), first_own);
         for (index, arg) in args.iter_mut().enumerate() {
             if let Some(pointer @ Pointer { origin: Some(_), .. }) = Pointer::of(module, *arg) {
-                *arg = self.memory.lend(pointer, param_attrs(index)).value(module);
+                let lent = self.memory.lend(pointer, param_attrs(index));
+                self.memory.claim(lent, self.writable_bytes(param_attrs(index)))?;
+                *arg = lent.value(module);
             }
         }
         self.calls.push(self.steps);
@@ -64,6 +66,15 @@ impl<'m> Interpreter<'m> {
         self.memory.close_contract(ending == Err(Exit::Unwound));
         self.memory.cut_stack(height);
         self.check_ending(lists, ending)
+    }
+
+    /// How many bytes a `writable` parameter is taken to write as the call starts.
+    fn writable_bytes(&self, attrs: [&AttrSet; 2]) -> u64 {
+        if !attrs.iter().any(|set| set.has(AttrKind::Writable)) {
+            return 0;
+        }
+        let result_size = |set: &AttrSet| Some(self.module.types.size_of(set.ty(AttrKind::StructRet)?));
+        attrs.iter().filter_map(|set| set.int(AttrKind::Dereferenceable).max(result_size(set))).max().unwrap_or(0)
     }
 
     fn attribute_lists(&self, site: Site, callee: GlobalId) -> [AttrListId; 2] {

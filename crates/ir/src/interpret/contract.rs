@@ -1,5 +1,5 @@
 //! What a call promises about memory, checked at each access for as long as the call lasts: `memory`, `tail`, and
-//! `noalias`, `readonly`, `writeonly`, `readnone`, `captures` and `dead_on_unwind` on its parameters.
+//! `noalias`, `readonly`, `writeonly`, `readnone`, `captures`, `writable` and `dead_on_unwind` on its parameters.
 
 use super::bytes::Byte;
 use super::memory::{Kind, Memory, ObjectId, Origin, OriginId, Pointer, Span};
@@ -84,6 +84,19 @@ impl Memory<'_> {
         let origin = Some(loan.origin);
         self.contracts.last_mut().expect("a contract is open").loans.push(loan);
         Pointer { origin, ..pointer }
+    }
+
+    /// The write that `writable` implies. It changes no byte, but counts against every promise.
+    pub fn claim(&mut self, pointer: Pointer, size: u64) -> Result<(), Fault> {
+        if size == 0 {
+            return Ok(());
+        }
+        let span = self.span(pointer, size).ok_or(Fault::Dereferenceable)?;
+        if self.objects[span.object].kind == Kind::Constant {
+            return Err(Fault::WriteToConstant);
+        }
+        self.enforce_contracts(&span, Access::WRITE)?;
+        Ok(())
     }
 
     pub fn close_contract(&mut self, has_unwound: bool) {

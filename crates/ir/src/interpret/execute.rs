@@ -241,7 +241,7 @@ impl Interpreter<'_> {
         let bytes = self.memory.read(pointer, module.types.store_size(ty), manner)?;
         let mut codec = Codec::new(module, frame.folder);
         let value = codec.decode(ty, &bytes).ok_or(Exit::Unsupported)?;
-        self.chose |= codec.met_undef || codec.met_padding;
+        self.chose |= codec.met_undef || codec.met_padding || codec.met_address;
         let promises = Promises::of_metadata(module, frame.f, id);
         if promises.noundef && codec.met_undef {
             return Err(Fault::NoUndef.into());

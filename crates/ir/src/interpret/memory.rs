@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::bytes::{Byte, Content};
+use super::bytes::Byte;
 use super::contract::Contract;
 use super::stop::{Exit, Fault};
 use super::tbaa::TypeTree;
@@ -195,9 +195,9 @@ impl<'m> Memory<'m> {
         Ok(())
     }
 
-    pub fn buffers(&self) -> Vec<Vec<Content>> {
-        let buffers = self.objects.iter().filter(|object| object.kind == Kind::Buffer);
-        buffers.map(|object| object.bytes.iter().map(|byte| byte.content).collect()).collect()
+    pub fn take_buffers(&mut self) -> Vec<Vec<Byte>> {
+        let buffers = self.objects.iter_mut().filter(|object| object.kind == Kind::Buffer);
+        buffers.map(|object| std::mem::take(&mut object.bytes)).collect()
     }
 
     /// The object that a pointer is for, which it need not point into.

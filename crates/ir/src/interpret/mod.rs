@@ -30,20 +30,26 @@ pub struct Outcome {
     pub result: Option<Value>,
     /// Whether the run picked one of several allowed values, as for `undef`, `freeze` or the bits of a NaN.
     pub chose: bool,
-    buffers: Vec<Vec<bytes::Content>>,
+    buffers: Vec<Vec<bytes::Byte>>,
 }
 
 impl Outcome {
     /// The final bytes of a buffer, by the order in which they were made. Undef and poison are `None`.
     pub fn buffer(&self, index: usize) -> impl Iterator<Item = Option<u8>> {
-        self.buffers[index].iter().map(|content| content.known())
+        self.buffers[index].iter().map(|byte| byte.content.known())
+    }
+
+    /// Like [`Self::buffer`], but also `None` where the machine has a say: in an address, or in a value such as an `i5`.
+    pub fn portable_buffer(&self, index: usize) -> impl Iterator<Item = Option<u8>> {
+        let is_portable = |byte: &bytes::Byte| byte.origin.is_none() && !byte.is_padded;
+        self.buffers[index].iter().map(move |byte| if is_portable(byte) { byte.content.known() } else { None })
     }
 
     /// Whether a program that expects `original` may be given this instead.
     pub fn refines(&self, original: &Self, module: &Module) -> bool {
         let results = self.result.zip(original.result).is_none_or(|(new, old)| refines(module, new, old));
         let mut bytes = self.buffers.iter().flatten().zip(original.buffers.iter().flatten());
-        original.chose || results && bytes.all(|(new, &old)| new.refines(old))
+        original.chose || results && bytes.all(|(new, old)| new.content.refines(old.content))
     }
 }
 
@@ -126,7 +132,7 @@ impl<'m> Interpreter<'m> {
                 let signature = self.module.types.as_function(self.module.global(f.id).value_type);
                 let is_void = signature.is_some_and(|signature| signature.result == Type::VOID);
                 let result = if is_void { None } else { Some(result) };
-                Ok(Outcome { result, chose: self.chose, buffers: self.memory.buffers() })
+                Ok(Outcome { result, chose: self.chose, buffers: self.memory.take_buffers() })
             }
             Err(exit) => {
                 let place = self.culprit.map(|(id, op)| (self.module.global(id).name.to_string(), op));

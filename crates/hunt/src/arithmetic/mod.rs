@@ -1,7 +1,9 @@
-//! A seeded generator of valid programs with no undefined behaviour.
+//! Generates programs that compute with every kind of number, with no undefined behaviour.
 //!
 //! A program is a function that takes a buffer. It reads its inputs from the start, and stores after them every value
 //! that nothing else uses. A value may be poison, unless it is *sure*; only sure values steer control or address memory.
+//!
+//! A line that defines a value ends with its type, for the shrinker.
 //!
 //! A few *registers* live through every block of a random graph, which gives phi cycles, irreducible loops and
 //! register pressure. A counter that every block lowers closes the backward edges in the end.
@@ -15,59 +17,40 @@ use std::fmt::Write;
 use fastrand::Rng;
 
 use self::types::{Lane, Ty};
+use crate::Program;
 
 /// How many bytes at the start of the buffer are input.
-pub const INPUT_BYTES: usize = 512;
-pub const BUFFER_BYTES: usize = 8192;
+const INPUT_BYTES: usize = 512;
+const BUFFER_BYTES: usize = 8192;
 /// The size of each function's memory on the stack.
 const SCRATCH_BYTES: u32 = 64;
 
-/// What every module has once: the way to start an exception that each landing pad takes for a cleanup.
-pub const RUNTIME: &str = "\
-@exception = internal global [64 x i8] zeroinitializer, align 16
-declare i32 @_Unwind_ForcedUnwind(ptr, ptr, ptr)
-declare i32 @__gcc_personality_v0(...)
-define internal i32 @keep_unwinding() {
-  ret i32 0
-}
-";
-
-#[derive(Clone)]
-pub struct Program {
-    pub seed: u64,
-    /// The definitions. The one to call is `@test` and the seed. A line that defines a value ends with its type.
-    pub text: String,
-    pub declarations: BTreeSet<String>,
-    pub inputs: Vec<Vec<u8>>,
-}
-
-impl Program {
-    pub fn generate(seed: u64) -> Self {
-        let mut rng = Rng::with_seed(seed);
-        let lanes = [2, 4, 4, 8, 16, 3, 1, 5][rng.usize(..8)];
-        let mut palette = vec![Ty::int(if seed % 4 == 1 { 8 } else { 8 << rng.u32(..4) })];
-        for _ in 0..rng.usize(1..5) {
-            // Among a few tiny integers, the coincidences that folds look for are common.
-            let lane = if seed % 4 == 1 { Lane::Int(rng.u32(3..=8)) } else { Lane::random(&mut rng) };
-            let vector = Ty { lane, lanes: Some(lanes) };
-            let is_vector = seed.is_multiple_of(3) && vector.bits() <= 1024 && vector.width() != 80;
-            palette.extend([vector.scalar()].into_iter().chain(is_vector.then_some(vector)));
-        }
-        let inputs = (0..4).map(|style| input(&mut rng, style)).collect();
-        let program = Self { seed, text: String::new(), declarations: BTreeSet::new(), inputs };
-        let mut generator =
-            Generator { rng, palette, program, body: Body::default(), callees: Vec::new(), next: 0, slot: INPUT_BYTES };
-        for index in 0..generator.rng.usize(..3) {
-            let params = (0..generator.rng.usize(..12)).map(|_| generator.any_type()).collect();
-            let results = (0..generator.rng.usize(1..3)).map(|_| generator.any_type()).collect();
-            let callee =
-                Signature { name: format!("callee{seed}_{index}"), params, results, unwinds: generator.rng.bool() };
-            generator.function(&callee);
-            generator.callees.push(callee);
-        }
-        generator.function(&Signature { name: format!("test{seed}"), ..Signature::default() });
-        generator.program
+pub fn generate(seed: u64) -> Program {
+    let mut rng = Rng::with_seed(seed);
+    let lanes = [2, 4, 4, 8, 16, 3, 1, 5][rng.usize(..8)];
+    let mut palette = vec![Ty::int(if seed % 4 == 1 { 8 } else { 8 << rng.u32(..4) })];
+    for _ in 0..rng.usize(1..5) {
+        // Among a few tiny integers, the coincidences that folds look for are common.
+        let lane = if seed % 4 == 1 { Lane::Int(rng.u32(3..=8)) } else { Lane::random(&mut rng) };
+        let vector = Ty { lane, lanes: Some(lanes) };
+        let is_vector = seed.is_multiple_of(3) && vector.bits() <= 1024 && vector.width() != 80;
+        palette.extend([vector.scalar()].into_iter().chain(is_vector.then_some(vector)));
     }
+    let inputs = (0..4).map(|style| input(&mut rng, style)).collect();
+    let program =
+        Program { seed, text: String::new(), declarations: BTreeSet::new(), inputs, buffer_bytes: BUFFER_BYTES };
+    let mut generator =
+        Generator { rng, palette, program, body: Body::default(), callees: Vec::new(), next: 0, slot: INPUT_BYTES };
+    for index in 0..generator.rng.usize(..3) {
+        let params = (0..generator.rng.usize(..12)).map(|_| generator.any_type()).collect();
+        let results = (0..generator.rng.usize(1..3)).map(|_| generator.any_type()).collect();
+        let callee =
+            Signature { name: format!("callee{seed}_{index}"), params, results, unwinds: generator.rng.bool() };
+        generator.function(&callee);
+        generator.callees.push(callee);
+    }
+    generator.function(&Signature { name: format!("test{seed}"), ..Signature::default() });
+    generator.program
 }
 
 /// Bytes in which the words are small, at an extreme, or anything.

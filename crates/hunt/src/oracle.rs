@@ -1,0 +1,89 @@
+//! Runs programs in the interpreter, and compares what runs leave behind.
+
+use ir::interpret::{Interpreter, Stop};
+use ir::{Function, Module};
+
+use crate::Program;
+
+/// What one run leaves.
+#[derive(Clone)]
+pub enum Ending {
+    /// The bytes of the buffer. `None` may be anything.
+    Returned(Vec<Option<u8>>),
+    Endless,
+}
+
+impl Ending {
+    /// Says what is wrong if a run ends as `found` where it should end like this.
+    pub fn admit(&self, found: &Self) -> Result<(), String> {
+        let (expected, found) = match (self, found) {
+            (Self::Returned(expected), Self::Returned(found)) => (expected, found),
+            (Self::Endless, Self::Endless) => return Ok(()),
+            (Self::Endless, Self::Returned(_)) => return Err("an endless loop ends".to_owned()),
+            (Self::Returned(_), Self::Endless) => return Err("a loop never ends".to_owned()),
+        };
+        for (offset, pair) in expected.iter().zip(found).enumerate() {
+            match pair {
+                (Some(right), None) => return Err(format!("undefined result: byte {offset} should be {right:02x}")),
+                (Some(right), Some(wrong)) if right != wrong => {
+                    return Err(format!("wrong result: byte {offset} is {wrong:02x}, not {right:02x}"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A module that has been read and verified.
+pub struct Oracle {
+    module: Module,
+    bodies: Vec<Function>,
+}
+
+impl Oracle {
+    pub fn read(text: &[u8]) -> Result<Self, String> {
+        let invalid = |errors: Vec<read::Diagnostic>| format!("invalid IR: {errors:?}");
+        let (module, source) = read::open(text, read::Detail::HINTS).map_err(invalid)?;
+        let (mut scratch, mut bodies) = (read::Scratch::default(), Vec::new());
+        for id in module.globals().filter(|&id| module.global(id).has_body()) {
+            let mut function = Function::default();
+            source.read(&module, id, &mut scratch, &mut function).map_err(invalid)?;
+            if let Err(problems) = ir::verify::function(&module, &function) {
+                return Err(format!("invalid IR: {} in @{}", problems[0].message, module.global(id).name));
+            }
+            bodies.push(function);
+        }
+        Ok(Self { module, bodies })
+    }
+
+    /// How a program must end on each of its inputs.
+    pub fn expect(&self, program: &Program) -> Result<Vec<Ending>, String> {
+        let only_ending = |input: &Vec<u8>| match self.run(program, input)? {
+            (_, true) => Err("it has more than one right result".to_owned()),
+            (ending, false) => Ok(ending),
+        };
+        program.inputs.iter().map(only_ending).collect()
+    }
+
+    /// Holds an optimised program to what was expected of the original.
+    pub fn judge(&self, program: &Program, expected: &[Ending]) -> Result<(), String> {
+        for (input, expected) in program.inputs.iter().zip(expected) {
+            expected.admit(&self.run(program, input)?.0)?;
+        }
+        Ok(())
+    }
+
+    /// Also says whether the interpreter chose among several allowed values.
+    fn run(&self, program: &Program, input: &[u8]) -> Result<(Ending, bool), String> {
+        let id = self.module.find_global(format!("test{}", program.seed).as_bytes());
+        let test = self.bodies.iter().find(|body| Some(body.id) == id).ok_or("a function is lost")?;
+        let mut interpreter = Interpreter::new(&self.module).with_bodies(&self.bodies);
+        let buffer = interpreter.buffer(&program.buffer(input));
+        match interpreter.run_and_report(test, &[buffer]) {
+            Ok(outcome) => Ok((Ending::Returned(outcome.portable_buffer(0).collect()), outcome.chose)),
+            Err(report) if report.stop == Stop::Endless => Ok((Ending::Endless, false)),
+            Err(report) => Err(report.to_string()),
+        }
+    }
+}
