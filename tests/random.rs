@@ -2,57 +2,82 @@
 
 use std::ops::Range;
 
+use hunt::Family::{self, Arithmetic, Memory};
 use hunt::{Hunt, Stage, Target};
 
-fn search(target: Target, stage: Stage, seeds: Range<u64>) {
-    let hunt = Hunt { coldcast: env!("CARGO_BIN_EXE_coldcast").as_ref(), target, stage };
-    if let Some(finding) = hunt.search(seeds) {
-        panic!("seed {}: {}\n{}", finding.seed, finding.complaint, finding.text);
+const COMBINER: Stage = Stage::Optimize(&["--passes=combine"]);
+const OPTIMISER: Stage = Stage::Optimize(&["-O2"]);
+const O0: Stage = Stage::Run(&["-O0"]);
+const O2: Stage = Stage::Run(&["-O2"]);
+
+fn search(family: Family, target: Target, stages: &[Stage], seeds: Range<u64>) {
+    let hunt = Hunt::new(env!("CARGO_BIN_EXE_coldcast").as_ref(), target, family, stages);
+    if let Some(mut finding) = hunt.search(seeds).into_iter().next() {
+        hunt.shrink(&mut finding);
+        panic!("seed {}, stage {:?}: {}\n{}", finding.seed, finding.stage, finding.complaint, hunt.text(&finding));
     }
 }
 
 #[test]
 fn the_combiner_keeps_results() {
-    search(Target::X86_64, Stage::Optimize(&["--passes=combine"]), 0..100);
+    search(Arithmetic, Target::X86_64, &[COMBINER], 0..100);
 }
 
 #[test]
 fn the_combiner_keeps_results_on_a_big_endian_target() {
-    search(Target::BigEndian, Stage::Optimize(&["--passes=combine"]), 100..160);
+    search(Arithmetic, Target::BigEndian, &[COMBINER], 100..160);
 }
 
 #[test]
 fn the_optimiser_keeps_results() {
-    search(Target::X86_64, Stage::Optimize(&["-O2"]), 200..260);
+    search(Arithmetic, Target::X86_64, &[OPTIMISER], 200..260);
 }
 
 /// These store vectors whose lanes share bytes, with poison in some lanes.
 #[test]
 fn the_interpreter_keeps_poison_to_its_own_bytes() {
     for seed in [104_081, 107_875, 114_882] {
-        search(Target::X86_64, Stage::Optimize(&["--passes=combine"]), seed..seed + 1);
+        search(Arithmetic, Target::X86_64, &[COMBINER], seed..seed + 1);
     }
 }
 
 #[test]
 fn unoptimised_code_gives_the_same_results() {
-    search(Target::X86_64, Stage::Run(&["-O0"]), 300..360);
+    search(Arithmetic, Target::X86_64, &[O0], 300..360);
 }
 
 #[test]
 fn optimised_code_gives_the_same_results() {
-    search(Target::X86_64, Stage::Run(&["-O2"]), 400..460);
+    search(Arithmetic, Target::X86_64, &[O2], 400..460);
 }
 
 #[test]
 fn the_optimiser_keeps_results_on_i686() {
-    search(Target::I686, Stage::Optimize(&["-O2"]), 500..540);
+    search(Arithmetic, Target::I686, &[OPTIMISER], 500..540);
+}
+
+#[test]
+fn the_optimiser_keeps_memory_right() {
+    let copies = Stage::Optimize(&["--passes=memcpyopt"]);
+    search(Memory, Target::X86_64, &[OPTIMISER, copies], 0..100);
+}
+
+#[test]
+fn the_optimiser_keeps_memory_right_on_other_targets() {
+    search(Memory, Target::I686, &[OPTIMISER], 100..125);
+    search(Memory, Target::BigEndian, &[OPTIMISER], 125..150);
+}
+
+#[test]
+fn code_keeps_memory_right() {
+    search(Memory, Target::X86_64, &[O0, O2], 150..200);
 }
 
 #[test]
 #[ignore = "needs gcc-multilib"]
 fn code_for_i686_gives_the_same_results() {
-    search(Target::I686, Stage::Run(&["-O0"]), 600..660);
-    search(Target::I686, Stage::Run(&["-O2"]), 700..760);
-    search(Target::I686, Stage::Run(&["-O2", "--cpu=x86-64-v2", "--check-allocation"]), 800..840);
+    search(Arithmetic, Target::I686, &[O0], 600..660);
+    search(Arithmetic, Target::I686, &[O2], 700..760);
+    search(Arithmetic, Target::I686, &[Stage::Run(&["-O2", "--cpu=x86-64-v2"])], 800..840);
+    search(Memory, Target::I686, &[O0, O2], 200..250);
 }

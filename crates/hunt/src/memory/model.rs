@@ -70,6 +70,8 @@ pub enum Content {
     Undef,
     /// It may be loaded as a lane of a vector, but not copied: a small copy is allowed to become a load of one integer.
     Poison,
+    /// It may be neither loaded nor copied.
+    Spoilt,
     Data,
     /// An integer of fewer than eight bits.
     Narrow(u32),
@@ -174,7 +176,7 @@ pub enum Action {
 impl Action {
     /// Makes bytes unusable until they are written again.
     pub fn spoil(to: Span) -> Self {
-        Self::Write { to, content: Content::Poison, tag: None, is_volatile: false }
+        Self::Write { to, content: Content::Spoilt, tag: None, is_volatile: false }
     }
 
     pub fn read_span(self) -> Option<Span> {
@@ -251,7 +253,7 @@ impl Run {
             }),
             Action::Copy { to, may_overlap, .. } => {
                 let is_apart = may_overlap || !to.overlaps(from) || to.start.offset == from.start.offset;
-                is_apart && bytes.iter().all(|byte| byte.content != Content::Poison)
+                is_apart && bytes.iter().all(|byte| !matches!(byte.content, Content::Poison | Content::Spoilt))
             }
             _ => true,
         }

@@ -95,20 +95,40 @@ fn without_dead_blocks(lines: Vec<String>) -> Vec<String> {
     }
     blocks.retain(|block| sources.contains_key(&block.label));
 
-    let (mut result, mut current, mut absorbed) = (Vec::<String>::new(), String::new(), Vec::new());
-    for Block { label, lines } in blocks {
-        let follows = result.last().is_some_and(|last| *last == format!("  br label {label}"));
-        if follows && sources[&label].len() == 1 && !lines[0].contains("= phi ") {
-            result.pop();
-            absorbed.push((label.clone(), current.clone()));
-        } else {
-            result.push(format!("{}:", &label[1..]));
-            current = label.clone();
-        }
-        result.extend(lines.into_iter().map(|line| with_edges_from(line, &sources[&label])));
+    for block in &mut blocks {
+        block.lines = block.lines.drain(..).map(|line| with_edges_from(line, &sources[&block.label])).collect();
     }
-    for (label, host) in absorbed {
-        rename(&mut result, &label, &host);
+    joined(blocks, |label| sources[label].len() == 1)
+}
+
+/// The text of the blocks, in which a jump to a block with no other edge is replaced by that block, and a phi with
+/// one entry by its value.
+fn joined(mut blocks: Vec<Block>, has_one_edge: impl Fn(&str) -> bool) -> Vec<String> {
+    let (mut result, mut renamed) = (Vec::new(), Vec::new());
+    while !blocks.is_empty() {
+        let Block { label, mut lines } = blocks.remove(0);
+        while let Some(target) = lines.last().and_then(|last| last.strip_prefix("  br label "))
+            && let Some(index) = blocks.iter().position(|block| block.label == target && has_one_edge(target))
+        {
+            let next = blocks.remove(index);
+            lines.pop();
+            lines.extend(next.lines);
+            renamed.push((next.label, label.clone()));
+        }
+        result.push(format!("{}:", &label[1..]));
+        result.extend(lines);
+    }
+    for line in std::mem::take(&mut result) {
+        match line.split_once(" = phi ") {
+            Some((name, rest)) if rest.matches("[ ").count() == 1 => {
+                let value = rest.split_once("[ ").and_then(|(_, entry)| entry.rsplit_once(", "));
+                renamed.push((name.trim().to_owned(), value.expect("a phi has an entry").0.to_owned()));
+            }
+            _ => result.push(line),
+        }
+    }
+    for (old, new) in renamed.iter().rev() {
+        rename(&mut result, old, new);
     }
     result
 }
