@@ -40,12 +40,7 @@ pub fn optimize<S: Default, E: Send>(
     };
     let mut program = Program::new(module, threads, options);
     match pipeline {
-        // The combiner needs no other body and removes no block, so it can have each while it is fresh in the cache.
-        Pipeline::Passes(passes) if passes.iter().all(|&pass| pass == Combine) => program.read_all(read, passes)?,
-        Pipeline::Passes(passes) => {
-            program.read_all(read, &[])?;
-            program.run(passes);
-        }
+        Pipeline::Passes(passes) => program.read_and_run(read, passes)?,
         Pipeline::O2 => o2(&mut program, read)?,
     }
     let optimized = program.finish();

@@ -113,11 +113,34 @@ impl<'a> Program<'a> {
         Self { module, bodies, crew: Crew::new(threads, options) }
     }
 
-    /// Reads every body, and runs some function passes on each at once.
-    pub fn read_all<S: Default, E: Send>(&mut self, read: impl ReadBody<S, E>, passes: &[Pass]) -> Result<(), E> {
+    /// Reads every body, and runs some passes.
+    pub fn read_and_run<S: Default, E: Send>(&mut self, read: impl ReadBody<S, E>, passes: &[Pass]) -> Result<(), E> {
+        let mut defined: Vec<_> = self.module.globals().filter(|&id| self.module.global(id).has_body()).collect();
+        let is_ordered = self.crew.threads.is_none();
+        if is_ordered || passes.iter().any(|&pass| pass != Pass::Combine) {
+            self.read_through(&defined, &read, &[])?;
+            self.run(passes);
+            return Ok(());
+        }
+        // The combiner needs no other body and removes no block, so it can have each while it is fresh in the cache.
+        // But a body without `!tbaa` tags is then taken for a part of a program that has none, which may prove wrong.
+        self.read_through(&defined, &read, passes)?;
+        if self.crew.has_types && !passes.is_empty() {
+            defined.retain(|&id| self.body(id).is_some_and(|body| !body.f.notes.may_have(MdKind::TBAA)));
+            self.read_through(&defined, &read, passes)?;
+        }
+        Ok(())
+    }
+
+    /// Reads some bodies, and runs function passes on each at once.
+    fn read_through<S: Default, E: Send>(
+        &mut self,
+        ids: &[GlobalId],
+        read: &impl ReadBody<S, E>,
+        passes: &[Pass],
+    ) -> Result<(), E> {
         let (module, options) = (&*self.module, &self.crew.options);
-        let defined: Vec<_> = module.globals().filter(|&id| module.global(id).has_body()).collect();
-        let bodies = self.crew.map(defined, |worker, (scratch, f): &mut (S, Function), id| {
+        let bodies = self.crew.map(ids, |worker, (scratch, f): &mut (S, Function), &id| {
             read(module, id, scratch, f)?;
             if !passes.is_empty() && may_optimize(module, id) {
                 worker.edit(module, options, f, |session| passes.iter().for_each(|&pass| _ = session.run(pass)));

@@ -117,7 +117,7 @@ impl<'m> Interpreter<'m> {
         for byte in &mut bytes {
             byte.tag = None;
         }
-        let kind = Kind::Slot { depth: self.calls.len() + 1 };
+        let kind = Kind::Slot { depth: self.calls.len() + 1, is_static: true };
         Ok(self.memory.add(kind, bytes, align.unwrap_or(types.align_of(ty))).value(self.module))
     }
 }

@@ -123,7 +123,7 @@ impl Memory<'_> {
         let ancestry: smallvec::SmallVec<[_; 8]> = self.ancestry(span.origin).collect();
         let mut visible_since = 0;
         for contract in self.contracts.iter_mut().filter(|contract| span.object.index() < contract.first_own) {
-            if contract.tail_of.is_some_and(|depth| kind == Kind::Slot { depth }) {
+            if matches!(kind, Kind::Slot { depth, .. } if contract.tail_of == Some(depth)) {
                 return Err(Fault::TailCall);
             }
             let [as_argument, as_other] =

@@ -229,7 +229,8 @@ impl Interpreter<'_> {
 
     fn alloca(&mut self, frame: &Frame<'_>, id: InstId, ty: Type, align: Align, count: Value) -> Result<Value, Exit> {
         let size = self.module.types.size_of(ty).saturating_mul(self.size(count)?);
-        let slot = self.memory.allocate(Kind::Slot { depth: self.calls.len() }, size, align, Byte::UNDEF)?;
+        let is_static = frame.f.block_of(id) == Some(frame.f.entry()) && frame.f.operand(id, 0).is_constant();
+        let slot = self.memory.allocate(Kind::Slot { depth: self.calls.len(), is_static }, size, align, Byte::UNDEF)?;
         if frame.marked_slots.contains(&id.into()) {
             self.memory.mark(slot, Life::Dormant)?;
         }

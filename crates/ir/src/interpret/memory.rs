@@ -78,6 +78,8 @@ pub(super) enum Kind {
     /// A stack slot or a `byval` copy, of the call at this depth.
     Slot {
         depth: usize,
+        /// Part of the frame, which `llvm.stackrestore` leaves alone.
+        is_static: bool,
     },
 }
 
@@ -181,6 +183,16 @@ impl<'m> Memory<'m> {
     pub fn cut_stack(&mut self, height: usize) {
         for slot in self.stack.drain(height.min(self.stack.len())..) {
             self.objects[slot].life = Life::Released;
+        }
+    }
+
+    /// The same for `llvm.stackrestore`.
+    pub fn restore_stack(&mut self, height: usize) {
+        for slot in self.stack.split_off(height.min(self.stack.len())) {
+            match self.objects[slot].kind {
+                Kind::Slot { is_static: true, .. } => self.stack.push(slot),
+                _ => self.objects[slot].life = Life::Released,
+            }
         }
     }
 
