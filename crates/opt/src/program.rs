@@ -3,10 +3,11 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ir::{AttrKind, Function, GlobalId, GlobalKind, IdVec, MdKind, Module};
+use ir::{AttrKind, Function, GlobalId, GlobalKind, IdVec, Module};
 use threads::Threads;
 
 use crate::Pass;
+use crate::editor::has_types;
 use crate::ipo::Body;
 use crate::pass::{Edited, Session, Worker, assert_valid};
 
@@ -126,7 +127,7 @@ impl<'a> Program<'a> {
         // But a body without `!tbaa` tags is then taken for a part of a program that has none, which may prove wrong.
         self.read_through(&defined, &read, passes)?;
         if self.crew.has_types && !passes.is_empty() {
-            defined.retain(|&id| self.body(id).is_some_and(|body| !body.f.notes.may_have(MdKind::TBAA)));
+            defined.retain(|&id| self.body(id).is_some_and(|body| !has_types(&body.f)));
             self.read_through(&defined, &read, passes)?;
         }
         Ok(())
@@ -171,7 +172,7 @@ impl<'a> Program<'a> {
     /// Puts a body in its place, and brings the function's header up to date.
     pub fn store(&mut self, Edited { id, body, attrs, personality }: Edited) {
         if let Some(body) = body {
-            self.crew.has_types |= body.f.notes.may_have(MdKind::TBAA);
+            self.crew.has_types |= has_types(&body.f);
             self.bodies[id] = Some(body);
         }
         if (attrs.is_some() || personality.is_some())

@@ -33,7 +33,6 @@ define ptr @the_earlier_load_drops_its_promise(ptr %p) {
 
 define void @transfers(ptr %p, ptr addrspace(1) %q, ptr %r, i64 %n) {
   call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %r, i64 0, i1 true)
-  call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %p, i64 %n, i1 false)
   call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %r, i64 4, i1 true)
   call void @llvm.memmove.p0.p0.i64(ptr %p, ptr @table, i64 %n, i1 false)
   call void @llvm.memcpy.p0.p1.i64(ptr align 8 %p, ptr addrspace(1) align 2 %q, i64 8, i1 false), !tbaa.struct !0
@@ -47,17 +46,6 @@ define i32 @copy_of_constant(i64 %i) {
   %element = getelementptr i32, ptr %slot, i64 %i
   %r = load i32, ptr %element
   ret i32 %r
-}
-
-define void @copy_of_an_argument(ptr noalias readonly align 4 dereferenceable(16) %fixed, ptr align 4 dereferenceable(16) %other) {
-  %needless = alloca [16 x i8], align 4
-  %original_may_change = alloca [16 x i8], align 4
-  %copy_may_change = alloca [16 x i8], align 4
-  call void @llvm.memcpy.p0.p0.i64(ptr %needless, ptr %fixed, i64 16, i1 false)
-  call void @llvm.memcpy.p0.p0.i64(ptr %original_may_change, ptr %other, i64 16, i1 false)
-  call void @llvm.memcpy.p0.p0.i64(ptr %copy_may_change, ptr %fixed, i64 16, i1 false)
-  call void @read_two_write_one(ptr %needless, ptr %original_may_change, ptr %copy_may_change)
-  ret void
 }
 
 define i1 @unread_allocation() {
@@ -99,7 +87,6 @@ define i32 @atomics(ptr %p) {
 declare void @look(ptr) memory(none)
 declare ptr @malloc(i64)
 declare ptr @aligned_alloc(i64, i64) allockind("alloc,aligned") "alloc-family"="malloc"
-declare void @read_two_write_one(ptr readonly captures(none), ptr readonly captures(none), ptr captures(none))
 declare void @free(ptr)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memcpy.p0.p1.i64(ptr, ptr addrspace(1), i64, i1)

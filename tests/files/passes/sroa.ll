@@ -89,3 +89,13 @@ define i32 @kept(i64 %i) {
 }
 
 declare void @use(ptr)
+
+; As an integer, one poison lane of the source would spread to the other.
+define <4 x float> @lanes_copied(<4 x float> %old, ptr %from) {
+  %slot = alloca <4 x float>
+  store <4 x float> %old, ptr %slot
+  %middle = getelementptr i8, ptr %slot, i64 4
+  call void @llvm.memcpy.p0.p0.i64(ptr %middle, ptr %from, i64 8, i1 false)
+  %new = load <4 x float>, ptr %slot
+  ret <4 x float> %new
+}

@@ -42,7 +42,9 @@ impl Interpreter<'_> {
             (Stacksave, _) => {
                 return Ok(Pointer { address: self.memory.stack.len() as u64 + 1, origin: None }.value(self.module));
             }
-            (Stackrestore, &[saved]) => self.memory.restore_stack(self.pointer(saved)?.address.wrapping_sub(1) as usize),
+            (Stackrestore, &[saved]) => {
+                self.memory.restore_stack(self.pointer(saved)?.address.wrapping_sub(1) as usize)
+            }
             (Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, &[target, source, size, is_volatile]) => {
                 let tag = frame.f.notes.attachment(id, MdKind::TBAA);
                 let manner = Manner { align: Align::ONE, tag, is_volatile: is_volatile == Value::TRUE };

@@ -4,8 +4,8 @@
 
 use ir::attribute::{AttrSlot, MemoryEffects, MemoryLocation};
 use ir::{
-    AttrKind, AttrListId, AttrSet, Constant, Effects, Flags, InstId, Intrinsic, MdKind, Op, OpClass, Ordering,
-    TailKind, Type, Value,
+    AttrKind, AttrListId, AttrSet, Constant, Effects, Flags, Function, InstId, Intrinsic, MdKind, Op, OpClass,
+    Ordering, TailKind, Type, Value,
 };
 
 use super::Editor;
@@ -21,6 +21,12 @@ pub enum FrameUse {
     Inspects,
     /// It would be wrong in any other.
     Owns,
+}
+
+/// Whether a body may tell the type of any memory.
+#[inline]
+pub fn has_types(f: &Function) -> bool {
+    f.notes.may_have(MdKind::TBAA) || f.notes.may_have(MdKind::TBAA_STRUCT)
 }
 
 /// Attributes.
@@ -144,7 +150,7 @@ impl Editor<'_> {
     /// The loads that count on that may be in a caller, or in a callee that is inlined later.
     #[inline]
     pub fn writes_may_retype(&self) -> bool {
-        self.state.program_has_types || self.f.notes.may_have(MdKind::TBAA)
+        self.state.program_has_types || has_types(&self.f)
     }
 
     /// Whether an instruction ends the life of stack objects that it does not name: those that are not static.

@@ -19,7 +19,7 @@ use ir::{
 };
 use smallvec::SmallVec;
 
-pub use self::effects::FrameUse;
+pub use self::effects::{FrameUse, has_types};
 pub use self::uses::Use;
 use self::uses::UseLists;
 use crate::analysis::KnownCache;

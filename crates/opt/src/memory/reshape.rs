@@ -3,6 +3,8 @@
 //! In memory, each byte is poison or not by itself. In a value, a whole lane is. A load spreads poison over each lane
 //! that it reads, but a store or a copy must not, so they freeze whatever comes to share a lane with other bytes.
 
+use std::ops::Range;
+
 use ir::{ApInt, Flags, InstId, Op, Type, Value};
 
 use crate::Editor;
@@ -77,14 +79,34 @@ fn as_lane(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> Option<(Typ
 }
 
 /// The indices that make `part` a run of the lanes of `whole`.
-fn as_lanes(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> Option<Vec<Value>> {
+fn as_lanes(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> Option<Range<u32>> {
     let types = &ed.module.types;
     let (outer, inner) = (types.as_vector(whole)?, types.as_vector(part)?);
     let size = types.store_size(inner.element);
     if outer.element != inner.element || !fills_its_bytes(ed, inner.element) || !offset.is_multiple_of(size) {
         return None;
     }
-    Some((0..inner.lanes).map(|lane| ed.module.int(Type::I32, (offset / size) as i64 + i64::from(lane))).collect())
+    let first = (offset / size) as u32;
+    Some(first..first + inner.lanes)
+}
+
+/// The type to move `size` bytes of `whole` as: whole lanes if they are that, and otherwise an integer.
+pub fn part_type(ed: &Editor<'_>, whole: Type, offset: u64, size: u64) -> Type {
+    let types = &ed.module.types;
+    let Some(vector) = types.as_vector(whole) else { return int_of_bytes(size) };
+    let lane = types.store_size(vector.element);
+    if !fills_its_bytes(ed, vector.element) || !offset.is_multiple_of(lane) || !size.is_multiple_of(lane) {
+        return int_of_bytes(size);
+    }
+    if size == lane { vector.element } else { types.vector((size / lane) as u32, vector.element) }
+}
+
+fn shuffle(ed: &mut Editor<'_>, next: InstId, [left, right]: [Value; 2], lanes: impl Iterator<Item = u32>) -> Value {
+    let module = ed.module;
+    let lanes: Vec<_> = lanes.map(|lane| module.int(Type::I32, lane.into())).collect();
+    let vector_of = |element| module.types.vector(lanes.len() as u32, element);
+    let (ty, mask) = (vector_of(module.types.scalar(ed.ty(left))), module.aggregate(vector_of(Type::I32), &lanes));
+    ed.compute(next, Op::ShuffleVector, Flags::empty(), ty, &[left, right, mask])
 }
 
 /// How many bits above the lowest a part stands.
@@ -105,8 +127,7 @@ pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, par
         return ed.compute(next, Op::ExtractElement, Flags::empty(), part, &[lanes, index]);
     }
     if let Some(lanes) = as_lanes(ed, ty, offset, part) {
-        let mask = ed.module.aggregate(types.vector(lanes.len() as u32, Type::I32), &lanes);
-        return ed.compute(next, Op::ShuffleVector, Flags::empty(), part, &[whole, ed.module.poison(ty), mask]);
+        return shuffle(ed, next, [whole, ed.module.poison(ty)], lanes);
     }
     let whole = if ty.is_vector() { frozen(ed, next, whole) } else { whole };
     let mut bits = to_bits(ed, next, whole);
@@ -118,8 +139,15 @@ pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, par
 
 /// `whole`, with `part`, which is smaller, stored `offset` bytes into it.
 pub fn overwrite(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, part: Value) -> Value {
-    let ty = ed.ty(whole);
-    let Some((vector, index)) = as_lane(ed, ty, offset, ed.ty(part)) else {
+    let (ty, part_ty) = (ed.ty(whole), ed.ty(part));
+    if let (Some(vector), Some(run)) = (ed.module.types.as_vector(ty), as_lanes(ed, ty, offset, part_ty)) {
+        let lanes = 0..vector.lanes;
+        let repeated = lanes.clone().map(|lane| lane % run.len() as u32);
+        let widened = shuffle(ed, next, [part, ed.module.poison(part_ty)], repeated);
+        let blended = lanes.map(|lane| if run.contains(&lane) { vector.lanes + lane - run.start } else { lane });
+        return shuffle(ed, next, [whole, widened], blended);
+    }
+    let Some((vector, index)) = as_lane(ed, ty, offset, part_ty) else {
         let [whole, part] = [whole, part].map(|value| frozen(ed, next, value));
         return insert(ed, next, whole, offset, part);
     };

@@ -17,7 +17,7 @@ use super::promote::{may_promote, promotable_type};
 use super::reshape::{self, fills_its_bytes, has_bits, int_of_bytes};
 use super::*;
 
-/// A range that is only copied is cut into words and promoted if it is no longer than this.
+/// A range between fields that is only copied is cut into words and promoted if it is no longer than this.
 const MAX_COPIED_BYTES: u64 = 16;
 /// How many more accesses than it had a slot may be left with.
 const MAX_NEW_ACCESSES: usize = 1024;
@@ -223,8 +223,12 @@ impl Sroa {
             }
         }
 
+        // Bytes between fields go with the fields. With no field at all, several words gain nothing over one copy.
+        let has_fields = self.pieces.iter().any(|piece| piece.ty.is_some());
         for piece in std::mem::take(&mut self.pieces) {
-            if piece.ty.is_some() || piece.end - piece.start > MAX_COPIED_BYTES {
+            let size = piece.end - piece.start;
+            let becomes_words = if has_fields { size <= MAX_COPIED_BYTES } else { matches!(size, 1 | 2 | 4 | 8) };
+            if piece.ty.is_some() || !becomes_words {
                 self.pieces.push(piece);
                 continue;
             }
@@ -349,12 +353,12 @@ fn common_type(ed: &Editor<'_>, known: Option<Type>, ty: Type) -> Option<Type> {
 
 impl Piece {
     /// The bytes that it shares with a slice, as offsets into each, and the type to move them as.
-    fn shared_with(&self, slice: &Slice) -> (u64, u64, Option<Type>) {
+    fn shared_with(&self, ed: &Editor<'_>, slice: &Slice) -> (u64, u64, Option<Type>) {
         let (start, end) = (self.start.max(slice.start), self.end.min(slice.end));
         let ty = match slice.ty {
             Some(ty) if (start, end) == (slice.start, slice.end) => Some(ty),
             _ if (start, end) == (self.start, self.end) => self.ty,
-            _ => Some(int_of_bytes(end - start)),
+            _ => self.ty.map(|whole| reshape::part_type(ed, whole, start - self.start, end - start)),
         };
         (start - self.start, start - slice.start, ty)
     }
@@ -386,7 +390,7 @@ fn load_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], ty: Type) -
         return piece.load(ed, slice.user, slice.start - piece.start, ty);
     }
     pieces.iter().filter(|piece| piece.slot.is_some()).fold(ed.module.zero(ty), |whole, piece| {
-        let (in_piece, in_slice, Some(part)) = piece.shared_with(slice) else { return whole };
+        let (in_piece, in_slice, Some(part)) = piece.shared_with(ed, slice) else { return whole };
         let mut part = piece.load(ed, slice.user, in_piece, part);
         if ed.is_bytewise(slice.user) {
             part = reshape::frozen(ed, slice.user, part);
@@ -397,7 +401,7 @@ fn load_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], ty: Type) -
 
 fn store_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece]) {
     for piece in pieces.iter().filter(|piece| piece.slot.is_some()) {
-        let (in_piece, in_slice, Some(part)) = piece.shared_with(slice) else { continue };
+        let (in_piece, in_slice, Some(part)) = piece.shared_with(ed, slice) else { continue };
         let stored = reshape::kept_apart(ed, slice.user, ed.operand(slice.user, 0), in_slice, part);
         let part = reshape::extract(ed, slice.user, stored, in_slice, part);
         piece.store(ed, slice.user, in_piece, part);
@@ -409,7 +413,7 @@ fn transfer_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], transfe
     let (other, other_index) = if slice.writes { (transfer.source, 1) } else { (transfer.target, 0) };
     for piece in pieces {
         let Some((slot, _)) = piece.slot else { continue };
-        let (in_piece, in_slice, ty) = piece.shared_with(slice);
+        let (in_piece, in_slice, ty) = piece.shared_with(ed, slice);
         let other = if transfer.is_copy() { ed.new_offset(next, other, in_slice as i64) } else { other };
         let align = argument_align(ed, next, other_index).at_offset(in_slice);
         match ty {
