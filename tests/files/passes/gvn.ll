@@ -90,3 +90,16 @@ join:
   %r = load float, ptr %p
   ret float %r
 }
+
+; Less is not greater. But what is not less may be a NaN.
+define i1 @float_implied(float %x, float %y) {
+entry:
+  %less = fcmp olt float %x, %y
+  br i1 %less, label %yes, label %no
+yes:
+  %greater = fcmp olt float %y, %x
+  ret i1 %greater
+no:
+  %at_least = fcmp oge float %x, %y
+  ret i1 %at_least
+}

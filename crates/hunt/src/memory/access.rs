@@ -155,6 +155,17 @@ impl Generator {
         true
     }
 
+    /// Stores to one place twice, with types and pointers that seem to have nothing in common.
+    pub(super) fn recycle(&mut self, counter: &str) -> bool {
+        let Some(first) = self.place() else { return false };
+        let cell = self.cells[self.rng.usize(..self.cells.len())];
+        if first.offset + cell.size() > first.base.room || !self.store_to(&first) {
+            return false;
+        }
+        let second = Place { base: self.disguised(&first.base, counter), offset: first.offset, cell };
+        self.store_to(&second)
+    }
+
     fn write_data(&mut self, place: &Place, value: &str) {
         let tag = self.write(place, value, data_of(place.cell));
         if place.cell == Cell::Padded {

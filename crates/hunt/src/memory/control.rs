@@ -76,6 +76,9 @@ impl Generator {
         self.model.active = self.model.active & !skipping;
         let start = self.model.now();
         self.scoped(|this| {
+            if this.one_in(4) && this.recycle(&format!("{ty} {counter}")) {
+                return;
+            }
             if !this.one_in(3) {
                 this.walk_array(id, &format!("{ty} {counter}"));
             }

@@ -84,6 +84,14 @@ impl Generator {
         true
     }
 
+    /// The same address, as one that seems to move with a loop's counter.
+    pub(super) fn disguised(&mut self, pointer: &Pointer, counter: &str) -> Pointer {
+        let is_late = self.define(format_args!("icmp ugt {counter}, 1000"));
+        let zero = self.define(format_args!("zext i1 {is_late} to i32"));
+        let name = self.define(format_args!("getelementptr i8, ptr {}, i32 {zero}", pointer.name));
+        Pointer { name, ..pointer.clone() }
+    }
+
     /// Indexes an array by a number that only the generator knows.
     fn element_of(&mut self, array: &Pointer) -> Pointer {
         let stride = self.pick(&[4, 8]);

@@ -2,7 +2,7 @@
 //! `noalias`, `readonly`, `writeonly`, `readnone`, `captures`, `writable` and `dead_on_unwind` on its parameters.
 
 use super::bytes::Byte;
-use super::memory::{Kind, Memory, ObjectId, Origin, OriginId, Pointer, Span};
+use super::memory::{Kind, Manner, Memory, ObjectId, Origin, OriginId, Pointer, Span};
 use super::stop::Fault;
 use crate::attribute::{Access, MemoryEffects, MemoryLocation};
 use crate::{AttrKind, AttrSet, Id};
@@ -95,7 +95,7 @@ impl Memory<'_> {
         if self.objects[span.object].kind == Kind::Constant {
             return Err(Fault::WriteToConstant);
         }
-        self.enforce_contracts(&span, Access::WRITE)?;
+        self.enforce_contracts(&span, Access::WRITE, Manner::default())?;
         Ok(())
     }
 
@@ -115,7 +115,7 @@ impl Memory<'_> {
 
     /// Checks an access against every call in progress. A call that may only write can still read what it wrote, so
     /// this gives the time before which the bytes that a read finds count as poison.
-    pub fn enforce_contracts(&mut self, span: &Span, access: Access) -> Result<u32, Fault> {
+    pub fn enforce_contracts(&mut self, span: &Span, access: Access, manner: Manner) -> Result<u32, Fault> {
         let kind = self.objects[span.object].kind;
         if kind == Kind::Constant {
             return Ok(0);
@@ -134,7 +134,9 @@ impl Memory<'_> {
             } else {
                 for loan in contract.loans.iter_mut().filter(|loan| loan.object == span.object) {
                     let is_through_loan = ancestry.contains(&loan.origin);
-                    loan.record(span, access, is_through_loan)?;
+                    if !manner.may_be_speculative {
+                        loan.record(span, access, is_through_loan)?;
+                    }
                     if is_through_loan {
                         allowed = as_argument & loan.allowed;
                     }

@@ -206,6 +206,7 @@ impl Interpreter<'_> {
             align,
             tag: f.notes.attachment(id, MdKind::TBAA),
             is_volatile: inst.flags.contains(Flags::VOLATILE),
+            may_be_speculative: false,
         };
         self.note_choices(f, id, operands);
         match (inst.op, operands) {
@@ -239,11 +240,12 @@ impl Interpreter<'_> {
 
     fn load(&mut self, frame: &Frame<'_>, id: InstId, pointer: Pointer, manner: Manner) -> Result<Value, Exit> {
         let (module, ty) = (self.module, frame.f[id].ty);
-        let bytes = self.memory.read(pointer, module.types.store_size(ty), manner)?;
+        let promises = Promises::of_metadata(module, frame.f, id);
+        let may_be_speculative = !promises.noundef && manner.tag.is_none() && !manner.is_volatile;
+        let bytes = self.memory.read(pointer, module.types.store_size(ty), Manner { may_be_speculative, ..manner })?;
         let mut codec = Codec::new(module, frame.folder);
         let value = codec.decode(ty, &bytes).ok_or(Exit::Unsupported)?;
         self.chose |= codec.met_undef || codec.met_padding || codec.met_address;
-        let promises = Promises::of_metadata(module, frame.f, id);
         if promises.noundef && codec.met_undef {
             return Err(Fault::NoUndef.into());
         }

@@ -47,7 +47,7 @@ impl Interpreter<'_> {
             }
             (Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, &[target, source, size, is_volatile]) => {
                 let tag = frame.f.notes.attachment(id, MdKind::TBAA);
-                let manner = Manner { align: Align::ONE, tag, is_volatile: is_volatile == Value::TRUE };
+                let manner = Manner { tag, is_volatile: is_volatile == Value::TRUE, ..Manner::default() };
                 self.transfer(intrinsic, target, source, self.size(size)?, manner)?;
             }
             _ => return frame.folder.intrinsic(intrinsic, frame.f[id].ty, args).ok_or(Exit::Unsupported),

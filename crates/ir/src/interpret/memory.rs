@@ -112,6 +112,8 @@ pub(super) struct Manner {
     pub align: Align,
     pub tag: Option<MdId>,
     pub is_volatile: bool,
+    /// A load that promises nothing may have been hoisted for a use that never comes, so it cannot break `noalias`.
+    pub may_be_speculative: bool,
 }
 
 /// Some bytes of an object, and the origin of the pointer that reaches them.
@@ -174,6 +176,7 @@ impl<'m> Memory<'m> {
         self.enforce_contracts(
             &Span { object: id, range: 0..object.bytes.len(), origin: pointer.origin },
             Access::WRITE,
+            Manner::default(),
         )?;
         self.objects[id].life = Life::Released;
         Ok(())
@@ -259,7 +262,7 @@ impl<'m> Memory<'m> {
 
     pub fn read(&mut self, pointer: Pointer, size: u64, manner: Manner) -> Result<Vec<Byte>, Fault> {
         let span = self.reach(pointer, size, manner.align)?;
-        let visible_since = self.enforce_contracts(&span, Access::READ)?;
+        let visible_since = self.enforce_contracts(&span, Access::READ, manner)?;
         let mut bytes = self.objects[span.object].bytes[span.range].to_vec();
         for byte in &mut bytes {
             if let (Some(written_as), Some(read_as)) = (byte.tag, manner.tag)
@@ -282,7 +285,7 @@ impl<'m> Memory<'m> {
             Object { life: Life::Dormant, .. } => return Err(Fault::DeadObject),
             _ => {}
         }
-        self.enforce_contracts(&span, Access::WRITE)?;
+        self.enforce_contracts(&span, Access::WRITE, manner)?;
         self.clock += 1;
         for (old, &new) in self.objects[span.object].bytes[span.range].iter_mut().zip(bytes) {
             *old = Byte { tag: manner.tag, is_volatile: manner.is_volatile, written: self.clock, ..new };

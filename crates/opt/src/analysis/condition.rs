@@ -2,7 +2,7 @@
 
 use ir::apint::low_mask;
 use ir::flow::DomTree;
-use ir::{Flags, InstId, IntPredicate, Intrinsic, Op, Value};
+use ir::{Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Value};
 
 use super::Known;
 use crate::Editor;
@@ -121,9 +121,8 @@ impl Editor<'_> {
                 if wanted.includes(given) { Some(true) } else { wanted.complement()?.includes(given).then_some(false) }
             });
         }
-        if let (Op::FCmp(holds), Op::FCmp(wanted)) = (fact_op, asked_op) {
-            let wanted = self.aligned_predicate(fact, asked, wanted, wanted.swapped())?;
-            return settles(if truth { holds } else { holds.inverse() } as u8, wanted as u8);
+        if let (Op::FCmp(_), Op::FCmp(_)) = (fact_op, asked_op) {
+            return self.implied_of_floats([(condition, truth)], asked);
         }
         let depth = depth.checked_sub(1)?;
         if let Some(inner) = self.as_not(condition) {
@@ -139,6 +138,20 @@ impl Editor<'_> {
                 if answers.contains(&Some(!both)) { Some(!both) } else { (answers == [Some(both); 2]).then_some(both) }
             })
         })
+    }
+
+    /// The truth of an `fcmp` wherever all these conditions have their truths, if together they settle it.
+    pub fn implied_of_floats(&self, given: impl IntoIterator<Item = (Value, bool)>, asked: InstId) -> Option<bool> {
+        let Op::FCmp(wanted) = self[asked].op else { return None };
+        let mut possible = FloatPredicate::True as u8;
+        for (condition, truth) in given {
+            let Some((fact, Op::FCmp(predicate))) = self.def(condition) else { continue };
+            let holds = if truth { predicate } else { predicate.inverse() };
+            if let Some(holds) = self.aligned_predicate(fact, asked, holds, holds.swapped()) {
+                possible &= holds as u8;
+            }
+        }
+        settles(possible, wanted as u8)
     }
 
     /// `same` if two comparisons have the same operands, and `swapped` if they have them in the other order.

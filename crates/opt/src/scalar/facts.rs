@@ -68,6 +68,10 @@ impl Facts {
                     self.add(tree, scope, ed.operand(inner, 0), Fact::Condition(condition, truth));
                 }
             }
+            (Op::FCmp(_), &[left, right]) => {
+                self.add(tree, scope, left, Fact::Condition(condition, truth));
+                self.add(tree, scope, right, Fact::Condition(condition, truth));
+            }
             (Op::Trunc, &[source]) if ed[id].flags.contains(Flags::NUW) => {
                 self.add(tree, scope, source, Fact::Equals(ed.module.int(ed.ty(source), truth.into())));
             }
@@ -127,8 +131,10 @@ impl Facts {
             Op::Call(_) if ed.intrinsic(id) == Some(Intrinsic::Assume) => {
                 self.learn(ed, tree, block, ed.operand(id, 1), true, 3);
             }
-            Op::ICmp(predicate) if knows_some && ed[id].ty == Type::I1 => {
-                if let Some(truth) = self.decide(ed, tree, id, predicate).filter(|_| ed.spend_fuel()) {
+            Op::ICmp(_) | Op::FCmp(_) if knows_some && ed[id].ty == Type::I1 => {
+                if let Some(truth) = self.decide(ed, tree, id)
+                    && ed.spend_fuel()
+                {
                     ed.replace(id, Value::bool(truth));
                     return true;
                 }
@@ -150,10 +156,18 @@ impl Facts {
         }
     }
 
-    fn decide(&mut self, ed: &Editor<'_>, tree: &DomTree, id: InstId, predicate: IntPredicate) -> Option<bool> {
+    /// The outcome of a comparison.
+    fn decide(&mut self, ed: &Editor<'_>, tree: &DomTree, id: InstId) -> Option<bool> {
         let (block, left, right) = (ed.block(id), ed.operand(id, 0), ed.operand(id, 1));
         let facts = self.about(tree, block, left);
-        let direct = facts.iter().find_map(|&fact| match fact {
+        let Op::ICmp(predicate) = ed[id].op else {
+            let conditions = facts.into_iter().filter_map(|fact| match fact {
+                Fact::Condition(condition, truth) => Some((condition, truth)),
+                _ => None,
+            });
+            return ed.implied_of_floats(conditions, id);
+        };
+        let direct = facts.into_iter().find_map(|fact| match fact {
             Fact::Condition(condition, truth) => ed.implied(condition, truth, id.into()),
             Fact::Dereferenced if right == Value::NULL && predicate.is_equality() => {
                 Some(predicate == IntPredicate::Ne)
