@@ -191,7 +191,7 @@ impl Float {
     }
 
     pub fn is_signalling(self) -> bool {
-        self.is_unnormal() || with_format!(self.format, F => F::from_bits(self.bits).is_signaling())
+        !self.is_unnormal() && with_format!(self.format, F => F::from_bits(self.bits).is_signaling())
     }
 
     /// Whether this is an x87 value with an exponent but no leading one, which the processor takes for no number.
@@ -321,12 +321,12 @@ mod tests {
     }
 
     #[test]
-    fn odd_x87_encodings_have_the_classes_that_glibc_gives_them() {
+    fn an_x87_unnormal_is_a_quiet_nan_and_a_pseudo_denormal_is_normal() {
         let [unnormal, pseudo_zero, pseudo_infinity, pseudo_nan, pseudo_denormal] =
             [0x3fff_7fff_ffff_ffff_ffff, 0x3fff << 64, 0x7fff << 64, 0x7fff_4000 << 48, 1 << 63]
                 .map(|bits| Float::from_bits(X87, bits));
         for odd in [unnormal, pseudo_zero, pseudo_infinity, pseudo_nan] {
-            assert_eq!((odd.class(), odd.compare(odd), odd.to_int(32, true)), (1, None, None));
+            assert_eq!((odd.class(), odd.compare(odd), odd.to_int(32, true)), (2, None, None));
             assert_eq!(odd.plus(Float::zero(X87)).class(), 2);
             assert_eq!(odd.convert(Double).0.class(), 2);
         }

@@ -33,21 +33,12 @@ type Values = SmallVec<[Value; 8]>;
 pub struct Folder<'m> {
     module: &'m Module,
     function: GlobalId,
-    /// The flags that arithmetic is folded without.
-    overlooked: Flags,
 }
 
 impl<'m> Folder<'m> {
     #[inline]
     pub fn new(module: &'m Module, function: GlobalId) -> Self {
-        Self { module, function, overlooked: Flags::empty() }
-    }
-
-    /// A folder whose arithmetic overflows as the machine's does, whatever `nsw` and `nuw` say. That refines poison,
-    /// and programs that count on it go on working.
-    #[inline]
-    pub fn wrapping(self) -> Self {
-        Self { overlooked: Flags::NSW | Flags::NUW, ..self }
+        Self { module, function }
     }
 
     /// The value of an instruction, if its constant operands settle it. That may be one of its other operands.
@@ -63,10 +54,17 @@ impl<'m> Folder<'m> {
                 self.intrinsic(intrinsic, inst.ty, f.args(id))
             }
             op if op.is_pure() && operands.iter().any(|operand| operand.is_constant()) => {
-                self.op(op, inst.flags, inst.ty, operands)
+                self.op_as_run(op, inst.flags, inst.ty, operands)
             }
             _ => None,
         }
+    }
+
+    /// Like [`Self::op`], but arithmetic overflows as the machine's does, whatever `nsw` and `nuw` say. That refines
+    /// poison, and programs that count on it go on working.
+    pub fn op_as_run(self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Option<Value> {
+        let wraps = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl);
+        self.op(op, if wraps { Flags::empty() } else { flags }, ty, operands)
     }
 
     /// The value of a pure operation with result type `ty`, if its constant operands settle it.

@@ -102,7 +102,7 @@ impl Folder<'_> {
             Op::Trunc if flags.contains(Flags::NSW) && a.signed_bits() > width => return None,
             Op::Trunc | Op::ZExt => a.resize(width),
             Op::SExt => a.sext(width),
-            _ => int_binary(op, flags - self.overlooked, a, b)?,
+            _ => int_binary(op, flags, a, b)?,
         };
         Some(self.module.ap_int(result))
     }

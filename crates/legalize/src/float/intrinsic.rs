@@ -106,10 +106,10 @@ impl Rewriter<'_> {
 
         let number = |value: u128| self.pattern(bits, |width| ApInt::from_u128(width, value));
         if format == FloatFormat::X87 {
-            // An exponent without the leading one makes no number, and the processor signals on it.
+            // An exponent without the leading one makes no number. As in LLVM, it does not count as signalling.
             let has_exponent = self.icmp(IntPredicate::Uge, magnitude, number(unit));
             let lacks_one = self.icmp_to(IntPredicate::Eq, self.and(magnitude, number(leading_one)), 0);
-            magnitude = self.select(self.and(has_exponent, lacks_one), number(infinity + 1), magnitude);
+            magnitude = self.select(self.and(has_exponent, lacks_one), number(infinity + quiet), magnitude);
         }
         let is_among = |wanted: [bool; 6]| {
             let (mut found, mut class) = (self.module.zero(self.with_lanes(a, Type::I1)), 0);

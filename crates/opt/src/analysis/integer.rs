@@ -57,7 +57,7 @@ impl<'m> Editor<'m> {
 
     #[inline]
     pub fn folder(&self) -> Folder<'m> {
-        Folder::new(self.module, self.id).wrapping()
+        Folder::new(self.module, self.id)
     }
 
     /// An integer constant, or the one in every lane of a vector that is not poison.

@@ -117,7 +117,8 @@ impl Arrival<'_, '_> {
         }
         let settled = |&operand: &Value| self.constant(operand, depth - 1).unwrap_or(operand);
         let operands: SmallVec<[Value; 3]> = ed.operands(id).iter().map(settled).collect();
-        let folded = ed.folder().op(op, ed[id].flags, ed[id].ty, &operands).filter(|folded| folded.is_constant());
+        let folded =
+            ed.folder().op_as_run(op, ed[id].flags, ed[id].ty, &operands).filter(|folded| folded.is_constant());
         folded.or_else(|| match (op, &operands[..]) {
             (Op::ICmp(predicate), &[left, right])
                 if ed.block_of(id) == Some(self.block) && right.is_constant() && ed[id].ty.is_int() =>

@@ -49,7 +49,7 @@ pub fn fold_with(ed: &Editor<'_>, f: &Function, id: InstId, operands: &[Value]) 
     let inst = &f[id];
     match inst.op {
         op if op.is_pure() && operands.iter().any(|operand| operand.is_constant()) => {
-            ed.folder().op(op, inst.flags, inst.ty, operands)
+            ed.folder().op_as_run(op, inst.flags, inst.ty, operands)
         }
         Op::Load(access)
             if operands[0].is_constant() && !access.is_atomic() && !inst.flags.contains(Flags::VOLATILE) =>

@@ -68,7 +68,8 @@ impl Unroll {
                 let operands = operands.collect::<Option<SmallVec<[_; 4]>>>().filter(|_| ed[id].op.is_pure());
                 let is_free =
                     matches!((ed[id].op, operands.as_deref()), (Op::Gep(_), Some([_, index])) if index.is_constant());
-                let value = operands.and_then(|operands| ed.folder().op(ed[id].op, ed[id].flags, ed[id].ty, &operands));
+                let value =
+                    operands.and_then(|operands| ed.folder().op_as_run(ed[id].op, ed[id].flags, ed[id].ty, &operands));
                 size += if value.is_some() || is_free { 0 } else { crate::cost::size(ed.module, ed, id) };
                 *self.values.grow_to(id) = value;
             }

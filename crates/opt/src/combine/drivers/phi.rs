@@ -290,7 +290,7 @@ impl Combiner<'_, '_> {
         operands[index] = value;
         match self.ed.intrinsic(id) {
             Some(intrinsic) => self.folder.intrinsic(intrinsic, ty, &operands[1..]),
-            None => self.folder.op(op, flags, ty, &operands),
+            None => self.folder.op_as_run(op, flags, ty, &operands),
         }
     }
 }
