@@ -1,6 +1,7 @@
 //! Sorts calls of intrinsics: those that the selector keeps, and those that another module here expands.
 
 use ir::Intrinsic::*;
+use ir::fold::Folder;
 use ir::{AttrKind, Effects, Flags, Intrinsic, Op, Type, Value};
 
 use crate::avx512;
@@ -52,10 +53,21 @@ impl Rewriter<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 Some(self.transfer(intrinsic, args[0], args[1], self.zext(args[2], self.subset.word), args[3]))
             }
-            _ if is_computation(intrinsic) => Some(self.intrinsic_with(intrinsic, flags, ty, args)),
+            _ if is_computation(intrinsic) => {
+                let folded = self.folded_float(op, intrinsic, ty, args);
+                folded.or_else(|| Some(self.intrinsic_with(intrinsic, flags, ty, args)))
+            }
             _ => None,
         };
         expanded.unwrap_or_else(|| self.flatten_call(op, flags, ty, operands))
+    }
+
+    /// LLVM folds these at `-O0` too, so a program that has only `floor(0.1)` may be linked without the maths library.
+    fn folded_float(&self, call: Op, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
+        if !ty.is_float() || !args.iter().all(|arg| arg.is_constant()) || self.is_strict(call) {
+            return None;
+        }
+        Folder::new(self.module, self.f().id).intrinsic(intrinsic, ty, args)
     }
 
     /// Whether the program may look at the floating-point exceptions that a call raises.
