@@ -119,11 +119,11 @@ impl<'a> Module<'a> {
     fn open(&self, detail: Detail, options: &Options) -> Result<(ir::Module, Bodies<'_>), Error> {
         let open = |detail| read::open(&self.bytes, detail).map_err(|errors| self.error(errors, options));
         let (mut module, mut bodies) = open(detail)?;
-        if let Some(architecture) =
-            options.target.as_ref().and_then(|triple| driver::architecture_of(triple.as_bytes()))
-            && !driver::suits(module.types.data_layout(), architecture)
+        if let Some(triple) = &options.target
+            && let Ok(target) = triple.target()
+            && !driver::suits(module.types.data_layout(), target)
         {
-            (module, bodies) = open(detail.with_layout_of_x86(architecture.word() == 8))?;
+            (module, bodies) = open(detail.with_layout_of(target))?;
         }
         if options.on_warning.is_some() {
             let Settings { cpu, features, .. } = &options.internals.settings;
@@ -131,8 +131,8 @@ impl<'a> Module<'a> {
             let about_options = about_options.into_iter().map(read::Diagnostic::new);
             self.warn(about_options.chain(bodies.warnings().iter().cloned()), options);
         }
-        if let Some(target) = &options.target {
-            module.triple = target.as_str().into();
+        if let Some(triple) = &options.target {
+            module.triple = triple.clone();
         }
         Ok((module, bodies))
     }

@@ -43,7 +43,7 @@ type Listener = dyn Fn(&Diagnostic) + Send + Sync;
 #[must_use]
 pub struct Options {
     pub(crate) threads: Option<NonZeroUsize>,
-    pub(crate) target: Option<String>,
+    pub(crate) target: Option<target::Triple>,
     pub(crate) perf_map: bool,
     pub(crate) on_warning: Option<Arc<Listener>>,
     pub(crate) internals: Internals,
@@ -73,7 +73,7 @@ impl Options {
     /// Compiles for this target triple, whatever the module says. A data layout with another size of pointer or order
     /// of bytes gives way to the target's, as it does in `llc`.
     pub fn target(mut self, triple: &str) -> Self {
-        self.target = Some(triple.into());
+        self.target = Some(target::Triple::parse(triple));
         self
     }
 

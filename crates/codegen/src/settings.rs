@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use emit::Architecture;
 use ir::{Align, Global, Module, TlsModel};
+use target::Target;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    pub architecture: Architecture,
+    pub target: Target,
     pub optimize: bool,
     /// Whether the code is only for an executable, and never for a shared library.
     pub executable: bool,

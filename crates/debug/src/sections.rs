@@ -65,7 +65,7 @@ pub struct Sections<'o, 'm> {
 
 impl<'o, 'm> Sections<'o, 'm> {
     pub fn new(object: &'o mut Object<'m>, version: u16) -> Self {
-        Self { version, word: object.architecture.word(), object, ids: [None; 6] }
+        Self { version, word: object.target.word(), object, ids: [None; 6] }
     }
 
     /// A section, and the place of what is appended to it next.

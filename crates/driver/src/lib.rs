@@ -3,13 +3,13 @@
 //! At `-O0` each function is read, compiled and forgotten in turn, so only its code stays in memory. At `-O2` the
 //! optimiser holds every body that matters, and code is generated once it is done.
 
+mod adopt;
 mod alarms;
 mod audit;
 mod memory;
 mod notes;
 mod on_demand;
 mod stopwatch;
-mod target;
 mod worker;
 
 use codegen::object::{self, is_left_out};
@@ -24,9 +24,9 @@ use x86::Phase;
 use self::audit::Audit;
 use self::worker::{Hired, Worker};
 
+pub use adopt::suits;
 pub use codegen::{Reaction, Settings};
 pub use stopwatch::Stopwatch;
-pub use target::{architecture_of, suits};
 pub use worker::Spare;
 pub use x86::misspellings;
 
@@ -63,7 +63,7 @@ impl<'a> Job<'a> {
     pub fn check(&mut self, module: &Module, bodies: &Bodies) -> Errors {
         let mut errors = Errors::new();
         let is_for_us =
-            target::adopt(module, &mut self.settings).map_err(|foreign| errors.push(Diagnostic::new(foreign))).is_ok();
+            adopt::target(module, &mut self.settings).map_err(|foreign| errors.push(Diagnostic::new(foreign))).is_ok();
         let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
         let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
         errors.splice(..0, self.threads.map(ids, Default::default, verify).into_iter().flatten().flatten());
@@ -79,7 +79,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &Bodies) -> Result<Object<'m>, Errors> {
-        target::adopt(module, &mut self.settings).map_err(|foreign| vec![Diagnostic::new(foreign)])?;
+        adopt::target(module, &mut self.settings).map_err(|foreign| vec![Diagnostic::new(foreign)])?;
         self.adopt_settings(module, bodies)?;
         if self.settings.in_memory {
             memory::assume_nothing_is_near(module);
@@ -189,7 +189,7 @@ impl<'a> Job<'a> {
             return Err(bodies.explain(module, None, vec![refusal]));
         }
         self.raise_alarms(module, bodies, &functions)?;
-        let mode = x86::Mode::of(self.settings.architecture);
+        let mode = x86::Mode::of(self.settings.target.architecture);
         let mut built = object::Builder::build(module, &self.settings, mode.unwind, functions).map_err(|refusals| {
             bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
         })?;

@@ -29,7 +29,7 @@ fn add_protection(module: &Module, object: &mut Object) {
     if features != 0 {
         let mut note = Section::new(".note.gnu.property", SectionKind::Note);
         // The description is padded to a whole word.
-        let word = object.architecture.word();
+        let word = object.target.word();
         let fields = [4, 8 + u32::from(word), PROPERTY_NOTE, u32::from_le_bytes(*b"GNU\0"), X86_FEATURES, 4, features];
         note.append(fields.map(u32::to_le_bytes).as_flattened(), word.into());
         note.reserve(0, word.into());

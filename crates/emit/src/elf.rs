@@ -11,7 +11,8 @@ use object::{Endianness, elf};
 
 pub use self::read::read;
 pub use self::relocation::relocation_type;
-use crate::{Architecture, Binding, Definition, Object, Section, SectionKind, Symbol, SymbolKind, Target, Visibility};
+use crate::{Binding, Definition, Object, Section, SectionKind, Symbol, SymbolKind, Target, Visibility};
+use target::Architecture;
 
 /// A file offset needs no more alignment than this, however the section is aligned in memory.
 const MAX_FILE_ALIGN: u64 = 64;
@@ -40,7 +41,7 @@ pub fn write_to(object: &Object, out: impl io::Write) -> io::Result<()> {
 }
 
 fn write(object: &Object, buffer: &mut dyn WritableBuffer) -> object::write::Result<()> {
-    let (sections, architecture) = (&object.sections, object.architecture);
+    let (sections, architecture) = (&object.sections, object.target.architecture);
     // A relocation for i686 has no room for its addend, which is in the field instead.
     let is_64 = architecture == Architecture::X86_64;
     let relocation_name = |section: &Section| match section.relocations[..] {

@@ -7,26 +7,9 @@ pub mod unwind;
 
 use std::borrow::Cow;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Architecture {
-    #[default]
-    X86_64,
-    I686,
-}
-
-impl Architecture {
-    /// The size of an address, in bytes.
-    pub const fn word(self) -> u8 {
-        match self {
-            Self::X86_64 => 8,
-            Self::I686 => 4,
-        }
-    }
-}
-
 #[derive(Clone, Default)]
 pub struct Object<'a> {
-    pub architecture: Architecture,
+    pub target: target::Target,
     /// The file that local symbols are said to come from.
     pub source: &'a [u8],
     pub sections: Vec<Section>,

@@ -20,7 +20,7 @@ use crate::{
 
 pub struct Module {
     pub source_filename: BString,
-    pub triple: BString,
+    pub triple: target::Triple,
     /// Module-level assembly, with a newline after each line.
     pub assembly: BString,
     pub types: Types,
@@ -51,7 +51,7 @@ impl Default for Module {
     fn default() -> Self {
         let module = Self {
             source_filename: BString::default(),
-            triple: BString::default(),
+            triple: target::Triple::default(),
             assembly: BString::default(),
             types: Types::default(),
             attrs: Attributes::default(),

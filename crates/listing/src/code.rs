@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use emit::{Architecture, Relocation, RelocationKind};
+use emit::{Relocation, RelocationKind};
 use iced_x86::{
     Code, CodeSize, ConstantOffsets, Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind,
     Register,
 };
+use target::Architecture;
 
 use crate::{Listing, Part};
 
@@ -24,7 +25,7 @@ impl Listing<'_> {
         options.set_first_operand_char_index(8);
 
         let mut decoder =
-            Decoder::with_ip(8 * u32::from(self.object.architecture.word()), bytes, part.start, DecoderOptions::NONE);
+            Decoder::with_ip(8 * u32::from(self.object.target.word()), bytes, part.start, DecoderOptions::NONE);
         let mut decoded = Vec::new();
         while decoder.can_decode() {
             let inst = decoder.decode();
@@ -89,7 +90,7 @@ impl Listing<'_> {
         let Relocation { offset, kind, target, addend } = *relocation;
         let is_displacement = offsets.has_displacement() && offset == inst.ip() + offsets.displacement_offset() as u64;
         let is_relative = is_displacement && inst.is_ip_rel_memory_operand();
-        if self.object.architecture == Architecture::I686 && !is_branch(inst) {
+        if self.object.target.architecture == Architecture::I686 && !is_branch(inst) {
             let operator = match kind {
                 // An assembler counts this one from the start of the instruction.
                 RelocationKind::GotBase if !is_displacement => {

@@ -117,7 +117,7 @@ impl Listing<'_> {
             (elf::SHF_GNU_RETAIN, 'R'),
             (elf::SHF_EXCLUDE, 'e'),
         ];
-        let (kind, flags) = section_type_and_flags(self.object.architecture, section);
+        let (kind, flags) = section_type_and_flags(self.object.target.architecture, section);
         let letters: String = LETTERS.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, letter)| letter).collect();
         let kind = match kind {
             elf::SHT_PROGBITS => "progbits".into(),
@@ -171,7 +171,7 @@ impl Listing<'_> {
                     writeln!(out, "\t.long\t{}", self.expression(target, addend, "@dtpoff"))?
                 }
                 _ => {
-                    let name = relocation_type(self.object.architecture, kind).1;
+                    let name = relocation_type(self.object.target.architecture, kind).1;
                     writeln!(out, "\t.reloc\t., {name}, {value}\n\t.byte\t{}", vec!["0"; size].join(", "))?;
                 }
             }

@@ -11,6 +11,7 @@ mod upgrade;
 
 use ir::verify::{self, Place, Problem, Verifier};
 use ir::{DataLayout, Function, GlobalId, MdKind, Module};
+use target::Target;
 
 pub use self::error::{Diagnostic, Span};
 pub use self::render::Severity;
@@ -29,16 +30,20 @@ pub struct Detail {
 
 impl Detail {
     /// What generating code needs.
-    pub const CODE: Self =
-        Self { names: false, metadata: KeptMetadata::NONE, default_layout: X86_64_LAYOUT, overrides: false };
+    pub const CODE: Self = Self {
+        names: false,
+        metadata: KeptMetadata::NONE,
+        default_layout: Target::DEFAULT.data_layout(),
+        overrides: false,
+    };
     /// What optimising needs.
     pub const HINTS: Self = Self { metadata: KeptMetadata { hints: true, ..KeptMetadata::NONE }, ..Self::CODE };
     /// What printing the module back needs.
     pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: "", overrides: false };
 
-    /// Reads a module with the data layout of x86-64 or of i686, whatever it says.
-    pub fn with_layout_of_x86(self, is_64: bool) -> Self {
-        Self { default_layout: if is_64 { X86_64_LAYOUT } else { I686_LAYOUT }, overrides: true, ..self }
+    /// Reads a module with the data layout of `target`, whatever it says.
+    pub fn with_layout_of(self, target: Target) -> Self {
+        Self { default_layout: target.data_layout(), overrides: true, ..self }
     }
 
     /// The data layout of a module whose `target datalayout` is `text`.
@@ -46,9 +51,6 @@ impl Detail {
         DataLayout::parse(if text.is_empty() || self.overrides { self.default_layout.as_bytes() } else { text })
     }
 }
-
-const X86_64_LAYOUT: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
-const I686_LAYOUT: &str = "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
 
 /// Which metadata is read, besides operands of calls, and what may change the code or how it is linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Which instructions a function may use, from its `target-cpu` and `target-features`.
 
 use bstr::ByteSlice;
-use emit::Architecture;
+use target::Architecture;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,10 +2,10 @@
 
 use bstr::ByteSlice;
 use codegen::Settings;
-use emit::Architecture;
 use ir::{Align, AttrKind, AttrListId, AttrSet, CallConv, GlobalId, Intrinsic, Module, Type, VectorType};
 use legalize::VectorOp;
 use rustc_hash::FxHashMap;
+use target::Architecture;
 
 use crate::abi::{Convention, Results};
 use crate::features::Features;
@@ -60,7 +60,7 @@ impl Processors {
             let text = |key: &str, default| attrs.string(key).map_or(str::as_bytes(default), |text| text);
             let named = [text("target-cpu", &settings.cpu), text("target-features", &settings.features)];
             let named = [named[0], named[1], settings.forced_features.as_bytes()];
-            let architecture = settings.architecture;
+            let architecture = settings.target.architecture;
             self.last.take_if(|last| last.0 != named || last.1 != architecture);
             let &mut (.., features) = self.last.get_or_insert_with(|| {
                 (named.map(Vec::from), architecture, Features::of(architecture, named[0], [named[1], named[2]]))

@@ -1,8 +1,8 @@
 //! What differs between x86-64 and i686, besides the calling conventions and the way in which code finds a global.
 
 use codegen::mir::{Class, Reg, RegSet};
-use emit::Architecture;
 use emit::unwind::{Convention, Step};
+use target::Architecture;
 
 use crate::inst::{Address, Anchor, FS, GS};
 use crate::registers::*;

@@ -11,12 +11,12 @@ mod symbols;
 
 use emit::unwind::{Convention, FrameTable, Handler};
 use emit::{
-    Architecture, Definition, GroupId, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId,
-    Target,
+    Definition, GroupId, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Target,
 };
 use ir::{BlockId, ComdatId, GlobalId, GlobalKind, IdVec, Intrinsic, Linkage, Module, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use target::Architecture;
 
 use self::data::Field;
 pub use self::data::write_constant;
@@ -115,7 +115,7 @@ impl<'a> Builder<'a> {
 
     fn new(module: &'a Module, settings: &Settings) -> Self {
         let mut builder = Self {
-            object: Object { architecture: settings.architecture, ..Object::default() },
+            object: Object { target: settings.target, ..Object::default() },
             module,
             settings: settings.clone(),
             globals: IdVec::default(),
@@ -246,7 +246,7 @@ impl<'a> Builder<'a> {
         }
         let layout = types.layout(global.value_type).filter(|layout| !layout.scalable);
         let layout = layout.ok_or_else(|| unsupported("a variable with no fixed size"))?;
-        let most = if self.object.architecture == Architecture::I686 { MAX_INITIALISED } else { MAX_ZEROED };
+        let most = if self.object.target.architecture == Architecture::I686 { MAX_INITIALISED } else { MAX_ZEROED };
         if layout.size > most {
             return Err(unsupported(format!("a variable of {} bytes: the limit is {most}", layout.size)));
         }
@@ -366,7 +366,7 @@ impl<'a> Builder<'a> {
         let at = |(section, offset): (SectionId, u64)| (Target::Section(section), offset as i64);
         for (section, start, references) in &function.references {
             for &Reference { offset, kind, referent, addend } in references {
-                let (kind, (target, place)) = match (kind, referent, self.object.architecture) {
+                let (kind, (target, place)) = match (kind, referent, self.object.target.architecture) {
                     // No relocation of its own gives the distance to a cell of the linker's.
                     (RelocationKind::Got, Referent::Global(global), Architecture::I686) => {
                         (RelocationKind::Relative32, at(self.cell(id, global.into())?))
@@ -392,7 +392,7 @@ impl<'a> Builder<'a> {
             return Ok(known);
         }
         let section = self.usual_section(sections::RELOCATED);
-        let offset = self.place_constant(user, address, section, self.object.architecture.word().into())?;
+        let offset = self.place_constant(user, address, section, self.object.target.word().into())?;
         Ok(*self.cells.entry(address).or_insert((section, offset)))
     }
 }

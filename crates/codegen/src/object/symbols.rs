@@ -112,7 +112,7 @@ impl<'a> Builder<'a> {
         let refused = || unsupported("a difference of addresses that no relocation can express");
         let Field { offset, size, value } = *field;
         let referent = value.plus.ok_or_else(refused)?;
-        let (mut addend, word) = (value.offset, self.object.architecture.word());
+        let (mut addend, word) = (value.offset, self.object.target.word());
         let kind = match (value.minus, size) {
             (None, 1) => RelocationKind::Absolute8,
             (None, 2) => RelocationKind::Absolute16,

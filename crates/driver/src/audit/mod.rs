@@ -82,7 +82,7 @@ impl Audit {
     fn judge_sets(&mut self, module: &Module, settings: &Settings) {
         let (default_cpu, default_features) = (settings.cpu.as_bytes(), settings.features.as_bytes());
         let refused_processor = |cpu, features| {
-            x86::refused_processor(settings.architecture, cpu, [features, settings.forced_features.as_bytes()])
+            x86::refused_processor(settings.target.architecture, cpu, [features, settings.forced_features.as_bytes()])
         };
         if let Some(what) = refused_processor(default_cpu, default_features) {
             return self.refuse(Place::Module, format!("for {what}"));

@@ -8,25 +8,24 @@ use object::{LittleEndian as LE, SectionIndex};
 
 use super::relocation::relocation_kind;
 use crate::{
-    Architecture, Binding, Definition, Object, Relocation, Section, SectionId, SectionKind, Symbol, SymbolId,
-    SymbolKind, Target, Visibility,
+    Binding, Definition, Object, Relocation, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind, Target,
+    Visibility,
 };
+use target::Architecture;
 
 /// Sections and symbols keep their order. What an [`Object`] cannot express is an error.
-pub fn read(architecture: Architecture, file: &[u8]) -> Result<Object<'static>, String> {
-    let parsed = match architecture {
-        Architecture::X86_64 => parse::<FileHeader64<LE>>(architecture, file),
-        Architecture::I686 => parse::<FileHeader32<LE>>(architecture, file),
+pub fn read(target: target::Target, file: &[u8]) -> Result<Object<'static>, String> {
+    let parsed = match target.architecture {
+        Architecture::X86_64 => parse::<FileHeader64<LE>>(target, file),
+        Architecture::I686 => parse::<FileHeader32<LE>>(target, file),
     };
     parsed.map_err(|error| error.to_string())
 }
 
-fn parse<H: FileHeader<Endian = LE>>(
-    architecture: Architecture,
-    file: &[u8],
-) -> Result<Object<'static>, Box<dyn Error>> {
+fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Result<Object<'static>, Box<dyn Error>> {
+    let architecture = target.architecture;
     let table = H::parse(file)?.sections(LE, file)?;
-    let (mut object, mut ids) = (Object { architecture, ..Object::default() }, vec![None; table.len()]);
+    let (mut object, mut ids) = (Object { target, ..Object::default() }, vec![None; table.len()]);
     for (index, header) in table.enumerate() {
         use elf::{SHT_GROUP, SHT_NULL, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB, SHT_SYMTAB_SHNDX};
         if let SHT_NULL | SHT_REL | SHT_RELA | SHT_SYMTAB | SHT_SYMTAB_SHNDX | SHT_STRTAB | SHT_GROUP =

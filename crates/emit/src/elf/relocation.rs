@@ -2,7 +2,8 @@
 
 use object::elf;
 
-use crate::{Architecture, RelocationKind};
+use crate::RelocationKind;
+use target::Architecture;
 
 /// Each row has a kind, its relocation on x86-64, and its relocation on i686.
 macro_rules! relocations {

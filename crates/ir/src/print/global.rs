@@ -17,9 +17,9 @@ impl<'a> Writer<'a> {
     pub(super) fn head(&mut self) {
         let module = self.module;
         let directives = [
-            ("source_filename", &module.source_filename),
-            ("target datalayout", &module.types.data_layout().text),
-            ("target triple", &module.triple),
+            ("source_filename", module.source_filename.as_bstr()),
+            ("target datalayout", module.types.data_layout().text.as_bstr()),
+            ("target triple", module.triple.text()),
         ];
         for (directive, text) in directives.into_iter().filter(|(_, text)| !text.is_empty()) {
             put!(self, directive, " = ", Quoted(text), "\n");

@@ -153,8 +153,7 @@ impl Skeleton<'_, '_> {
 
     /// Before comdats were written out, each weak definition had one of its own name.
     pub fn add_implied_comdats(&mut self) {
-        let triple = &self.module.triple;
-        if ["apple", "darwin", "macos"].iter().any(|word| bstr::ByteSlice::contains_str(&triple[..], word)) {
+        if !self.module.triple.has_comdats() {
             return;
         }
         for &id in &self.implied_comdats {

@@ -70,7 +70,7 @@ impl Skeleton<'_, '_> {
                 version @ 0..=2 => self.bodies.version = version,
                 version => return Err(Fault::unknown("version", version)),
             },
-            2 => self.module.triple = text(fields.0).into(),
+            2 => self.module.triple = target::Triple::parse(text(fields.0)),
             3 => self.set_data_layout(&text(fields.0))?,
             4 => {
                 self.module.assembly = text(fields.0).into();

@@ -72,10 +72,11 @@ impl<'a> Skeleton<'a> {
 
         of_kind(ItemKind::Directive).for_each(|item| self.directive(item));
         if self.module.types.data_layout().text.is_empty() || self.detail.overrides {
-            let implied = crate::upgrade::imply_data_layout(&self.module.triple).filter(|_| !self.detail.overrides);
-            self.module
-                .types
-                .set_data_layout(implied.or_else(|| self.detail.data_layout(b"").ok()).unwrap_or_default());
+            let layout = match self.module.triple.implied_data_layout() {
+                Some(implied) if !self.detail.overrides => implied,
+                _ => self.detail.default_layout,
+            };
+            self.module.types.set_data_layout(ir::DataLayout::parse(layout.as_bytes()).unwrap_or_default());
         }
 
         let structs = self.collect_names(items, warnings);
@@ -139,7 +140,7 @@ impl<'a> Skeleton<'a> {
     fn directive(&mut self, item: &Item) {
         match self.parse(item.span.clone(), |parser| parser.directive()) {
             Some(Directive::SourceFilename(name)) => self.module.source_filename = name,
-            Some(Directive::Triple(triple)) => self.module.triple = triple,
+            Some(Directive::Triple(triple)) => self.module.triple = target::Triple::parse(triple),
             Some(Directive::DataLayout(layout)) => self.module.types.set_data_layout(layout),
             Some(Directive::Assembly(line)) => {
                 let assembly = &mut self.module.assembly;

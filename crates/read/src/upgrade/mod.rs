@@ -12,7 +12,7 @@ mod layout;
 use ir::{Function, GlobalKind, Module, Type, Value};
 
 pub use self::intrinsic::{declare_intrinsic, replace_declarations};
-pub use self::layout::{imply_data_layout, update_data_layout};
+pub use self::layout::update_data_layout;
 
 /// Upgrades what the verifier refuses in a module's skeleton.
 pub fn skeleton(module: &mut Module) {

@@ -70,7 +70,8 @@ fn assemble(
         }
     }
     let steps;
-    (assembly.object, steps) = match Assembler::run(Mode::of(settings.architecture), &statements, syntax, depth) {
+    (assembly.object, steps) = match Assembler::run(Mode::of(settings.target.architecture), &statements, syntax, depth)
+    {
         Ok(assembled) => assembled,
         Err(beyond) => {
             (system::assemble(module, settings, &statements, syntax, depth.is_some(), beyond)?, Steps::new())

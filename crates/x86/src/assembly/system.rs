@@ -38,7 +38,7 @@ pub fn assemble(
     }
     let file = run(settings, &text)
         .map_err(|error| format!("`{beyond}` needs the system's `as`, which cannot be run: {error}"))??;
-    let mut object = emit::elf::read(settings.architecture, &file)?;
+    let mut object = emit::elf::read(settings.target, &file)?;
     for symbol in &mut object.symbols {
         // ELF has no way to say that a name was only mentioned.
         if (symbol.definition, symbol.binding) == (Definition::Undefined, Binding::Global)
@@ -70,7 +70,7 @@ fn run(settings: &Settings, text: &str) -> std::io::Result<Result<Vec<u8>, Strin
     let (input, output) = (directory.path().join("in.s"), directory.path().join("out.o"));
     std::fs::write(&input, text)?;
     let options =
-        [if settings.architecture.word() == 8 { "--64" } else { "--32" }, "--keep-locals", "-mx86-used-note=no", "-o"];
+        [if settings.target.word() == 8 { "--64" } else { "--32" }, "--keep-locals", "-mx86-used-note=no", "-o"];
     let folders = settings.include_folders.iter().flat_map(|folder| ["-I".as_ref(), folder.as_path()]);
     let ran = Command::new("as").env("LC_ALL", "C").args(folders).args(options).arg(&output).arg(&input).output()?;
     if ran.status.success() {

@@ -1,0 +1,38 @@
+//! Data layouts, as LLVM spells them.
+
+use target_lexicon::{Architecture as Machine, BinaryFormat};
+
+use crate::{Architecture, Target, Triple};
+
+/// All of x86-64's layout but its byte order and mangling.
+macro_rules! x86_64 {
+    ($mangling:literal) => {
+        concat!("e-m:", $mangling, "-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128")
+    };
+}
+const I686: &str = "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
+
+impl Target {
+    pub const fn data_layout(self) -> &'static str {
+        match self.architecture {
+            Architecture::X86_64 => x86_64!("e"),
+            Architecture::I686 => I686,
+        }
+    }
+}
+
+impl Triple {
+    /// The layout of a module that states none, where this triple is known to decide alignments.
+    pub fn implied_data_layout(&self) -> Option<&'static str> {
+        let has_short_pointers = self.text().ends_with(b"x32");
+        let is_microcontroller = self.text().ends_with(b"iamcu");
+        match (self.machine(), self.format()) {
+            (Machine::X86_64, _) if has_short_pointers => None,
+            (Machine::X86_64, BinaryFormat::Macho) => Some(x86_64!("o")),
+            (Machine::X86_64, BinaryFormat::Coff) => Some(x86_64!("w")),
+            (Machine::X86_64, _) => Some(x86_64!("e")),
+            (Machine::X86_32(_), BinaryFormat::Elf) if !is_microcontroller => Some(I686),
+            _ => None,
+        }
+    }
+}

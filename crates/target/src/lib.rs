@@ -1,0 +1,92 @@
+//! What code is compiled for. This crate is a private part of coldcast and has no stable interface.
+//!
+//! A [`Triple`] is what a module says, for any machine at all: it can be read, optimised and printed. A [`Target`] is one
+//! of the few that coldcast generates code for.
+
+mod layout;
+mod triple;
+
+pub use self::triple::{Triple, UnsupportedTarget};
+
+/// A machine and a system that coldcast generates code for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub architecture: Architecture,
+    pub system: System,
+    pub environment: Environment,
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    X86_64,
+    I686,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum System {
+    Linux,
+    /// Bare metal.
+    None,
+}
+
+/// The C library that the code is linked with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Environment {
+    Unknown,
+    Gnu,
+    Musl,
+}
+
+/// The format of object files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Elf,
+}
+
+/// The one list of what coldcast compiles for. Each goes with any [`Environment`].
+const SUPPORTED: [(Architecture, System, Format); 4] = [
+    (Architecture::X86_64, System::Linux, Format::Elf),
+    (Architecture::X86_64, System::None, Format::Elf),
+    (Architecture::I686, System::Linux, Format::Elf),
+    (Architecture::I686, System::None, Format::Elf),
+];
+const SUPPORTED_IN_WORDS: &str = "x86-64 and i686, with Linux or with no system";
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+impl Target {
+    /// What a module that names no machine is for.
+    pub const DEFAULT: Self = Self {
+        architecture: Architecture::X86_64,
+        system: System::Linux,
+        environment: Environment::Unknown,
+        format: Format::Elf,
+    };
+
+    /// The size of an address, in bytes.
+    pub const fn word(self) -> u8 {
+        self.architecture.word()
+    }
+}
+
+impl Architecture {
+    /// The size of an address, in bytes.
+    pub const fn word(self) -> u8 {
+        match self {
+            Self::X86_64 => 8,
+            Self::I686 => 4,
+        }
+    }
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86-64",
+            Self::I686 => "i686",
+        }
+    }
+}
