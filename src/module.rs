@@ -6,7 +6,7 @@ use std::{fmt, io};
 use driver::{Job, Settings, Spare, Stopwatch};
 use ir::print::Printer;
 use opt::Pipeline;
-use read::{Bodies, Detail, Severity};
+use read::{Bodies, Detail, Severity, Source};
 use threads::{Threads, WorkingOn};
 
 use crate::error::MOST_DIAGNOSTICS;

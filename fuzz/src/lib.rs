@@ -1,7 +1,7 @@
 //! What both fuzz targets ask of a reader: any input is refused or accepted, and what is accepted can be printed.
 
 use ir::Function;
-use read::{Detail, Scratch};
+use read::{Detail, Scratch, Source};
 
 pub fn read_and_print(input: &[u8]) {
     for detail in [Detail::HINTS, Detail::ALL] {

@@ -5,6 +5,7 @@ mod generate;
 #[path = "../native/mod.rs"]
 mod native;
 
+use read::Source;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use ir::flow::{Cfg, LoopForest};
-use ir::{AttrKind, BlockId, Function, IdVec, InstId, IntPredicate, MdKind, Module, Op, Value};
+use ir::{AttrKind, BlockId, Function, IdVec, InstId, IntPredicate, Module, Op, Value};
 
 use crate::mir::span;
 
@@ -63,9 +63,8 @@ impl Frequencies {
     fn weigh_edges(&mut self, module: &Module, f: &Function, loops: &LoopForest, block: BlockId) {
         let Some(last) = f.last(block) else { return };
         let start = self.probabilities.len();
-        let count = f.successors(block).count();
-        if let Some(weights) = stated_weights(module, f, last).filter(|weights| weights.len() == count) {
-            self.probabilities.extend(weights);
+        if let Some(weights) = f.edge_weights(module, last) {
+            self.probabilities.extend(weights.iter().map(|&weight| weight.max(1) as f32));
         } else {
             let bias = if f[last].op == Op::CondBr { bias(module, f, f.operand(last, 0)) } else { 1.0 };
             for (edge, next) in f.successors(block).enumerate() {
@@ -139,17 +138,6 @@ fn is_rare(module: &Module, f: &Function, id: InstId) -> bool {
         }
         _ => false,
     }
-}
-
-fn stated_weights(module: &Module, f: &Function, terminator: InstId) -> Option<Vec<f32>> {
-    let table = &module.metadata;
-    let node = table.node(f.notes.attachment(terminator, MdKind::PROF)?)?;
-    if table.string(node.operand(0)?)? != "branch_weights" {
-        return None;
-    }
-    Some(
-        node.references().filter_map(|id| module.as_u64(table.value(id)?)).map(|weight| weight.max(1) as f32).collect(),
-    )
 }
 
 /// The odds that a condition holds. Pointers are seldom equal, and integers seldom zero or negative.

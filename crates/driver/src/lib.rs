@@ -17,7 +17,7 @@ use codegen::{Code, Unsupported};
 use emit::Object;
 use ir::verify::{Place, Problem};
 use ir::{Function, GlobalId, Module, Value};
-use read::{Bodies, Detail, Diagnostic, KeptMetadata};
+use read::{Detail, Diagnostic, KeptMetadata, Source};
 use threads::{Threads, WorkingOn};
 use x86::Phase;
 
@@ -60,7 +60,7 @@ impl<'a> Job<'a> {
     }
 
     /// Everything that is wrong with a module, or that could not be compiled.
-    pub fn check(&mut self, module: &Module, bodies: &Bodies) -> Errors {
+    pub fn check(&mut self, module: &Module, bodies: &dyn Source) -> Errors {
         let mut errors = Errors::new();
         let is_for_us =
             adopt::target(module, &mut self.settings).map_err(|foreign| errors.push(Diagnostic::new(foreign))).is_ok();
@@ -78,7 +78,7 @@ impl<'a> Job<'a> {
         errors
     }
 
-    pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &Bodies) -> Result<Object<'m>, Errors> {
+    pub fn compile<'m>(&mut self, module: &'m mut Module, bodies: &dyn Source) -> Result<Object<'m>, Errors> {
         adopt::target(module, &mut self.settings).map_err(|foreign| vec![Diagnostic::new(foreign)])?;
         self.adopt_settings(module, bodies)?;
         if self.settings.in_memory {
@@ -89,7 +89,15 @@ impl<'a> Job<'a> {
         self.link(module, bodies, functions?)
     }
 
-    fn adopt_settings(&mut self, module: &Module, bodies: &Bodies) -> Result<(), Errors> {
+    /// Like [`Self::compile`], but runs no optimiser: the level only says how hard the back end works.
+    pub fn compile_as_it_is<'m>(&mut self, module: &'m Module, bodies: &dyn Source) -> Result<Object<'m>, Errors> {
+        adopt::target(module, &mut self.settings).map_err(|foreign| vec![Diagnostic::new(foreign)])?;
+        self.adopt_settings(module, bodies)?;
+        let functions = self.stream(module, bodies)?;
+        self.link(module, bodies, functions)
+    }
+
+    fn adopt_settings(&mut self, module: &Module, bodies: &dyn Source) -> Result<(), Errors> {
         let audit = Audit::of(module, &self.settings);
         self.warnings.extend(audit.warnings.into_iter().map(Diagnostic::new));
         self.has_alarms = audit.has_alarms;
@@ -97,7 +105,7 @@ impl<'a> Job<'a> {
         if audit.refusals.is_empty() { Ok(()) } else { Err(bodies.explain(module, None, audit.refusals)) }
     }
 
-    fn stream(&mut self, module: &Module, bodies: &Bodies) -> Result<Compiled, Errors> {
+    fn stream(&mut self, module: &Module, bodies: &dyn Source) -> Result<Compiled, Errors> {
         let defined = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id));
         let (mut waiting, mut ids): (Vec<_>, Vec<_>) = defined.partition(|&id| on_demand::applies_to(module, id));
         let essentials = opt::Essentials::for_module(module, self.watch.verify_each);
@@ -117,7 +125,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn optimize(&mut self, module: &mut Module, bodies: &Bodies) -> Result<Compiled, Errors> {
+    fn optimize(&mut self, module: &mut Module, bodies: &dyn Source) -> Result<Compiled, Errors> {
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| read_body(module, bodies, id, scratch, f);
         let mut optimized = opt::optimize(module, opt::Pipeline::O2, self.threads, self.watch, read)?;
         self.stopwatch.adopt(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
@@ -133,7 +141,7 @@ impl<'a> Job<'a> {
     fn generate<T: Send>(
         &mut self,
         module: &Module,
-        bodies: &Bodies,
+        bodies: &dyn Source,
         items: Vec<T>,
         load: impl Fn(&mut Worker, T) -> Result<Option<Value>, Errors> + Sync,
     ) -> Result<Compiled, Errors> {
@@ -166,7 +174,7 @@ impl<'a> Job<'a> {
         if errors.is_empty() { Ok(functions) } else { Err(errors) }
     }
 
-    fn raise_alarms(&mut self, module: &Module, bodies: &Bodies, functions: &Compiled) -> Result<(), Errors> {
+    fn raise_alarms(&mut self, module: &Module, bodies: &dyn Source, functions: &Compiled) -> Result<(), Errors> {
         if !self.has_alarms {
             return Ok(());
         }
@@ -184,7 +192,7 @@ impl<'a> Job<'a> {
         if errors.is_empty() { Ok(()) } else { Err(bodies.explain(module, None, errors)) }
     }
 
-    fn link<'m>(&mut self, module: &'m Module, bodies: &Bodies, functions: Compiled) -> Result<Object<'m>, Errors> {
+    fn link<'m>(&mut self, module: &'m Module, bodies: &dyn Source, functions: Compiled) -> Result<Object<'m>, Errors> {
         if let Some(refusal) = audit::calls(module) {
             return Err(bodies.explain(module, None, vec![refusal]));
         }
@@ -203,7 +211,7 @@ impl<'a> Job<'a> {
 
 fn read_body(
     module: &Module,
-    bodies: &Bodies,
+    bodies: &dyn Source,
     id: GlobalId,
     scratch: &mut read::Scratch,
     f: &mut Function,

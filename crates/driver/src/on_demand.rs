@@ -3,7 +3,7 @@
 //! A local `alwaysinline` function may not even have a meaning of its own, as when its argument is an immediate in assembly.
 
 use codegen::{Code, Referent};
-use ir::{AttrKind, GlobalId, GlobalKind, IdVec, Module};
+use ir::{AttrKind, GlobalId, IdVec, Module};
 
 pub fn applies_to(module: &Module, id: GlobalId) -> bool {
     let global = module.global(id);
@@ -26,12 +26,10 @@ pub fn take_wanted(module: &Module, waiting: &mut Vec<GlobalId>, compiled: &[(Gl
             }
         }
     }
-    let direct = module.globals().flat_map(|id| match &module.global(id).kind {
-        GlobalKind::Variable(variable) => [variable.initializer, None, None],
-        GlobalKind::Alias(value) | GlobalKind::IFunc(value) => [Some(*value), None, None],
-        GlobalKind::Function(header) => [header.personality, header.prefix, header.prologue],
-    });
+    let direct = module.globals().flat_map(|id| module.global(id).kind.operands());
     let nested = module.all_constants().flat_map(|(value, _)| module.constant_operands(value));
-    direct.flatten().chain(nested).filter_map(|value| value.as_global()).for_each(|id| *is_wanted.grow_to(id) = true);
+    for id in direct.chain(nested).filter_map(|value| value.as_global()) {
+        *is_wanted.grow_to(id) = true;
+    }
     waiting.extract_if(.., |&mut id| is_wanted.at(id) == Some(&true)).collect()
 }

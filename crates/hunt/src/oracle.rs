@@ -2,6 +2,7 @@
 
 use ir::interpret::{Interpreter, Stop};
 use ir::{Function, Module};
+use read::Source;
 
 use crate::Program;
 

@@ -72,6 +72,15 @@ impl Annotations {
         self.name_bytes.clone_from(name_bytes);
     }
 
+    /// Moves the debug records of an instruction that leaves its place to `heir`, ahead of those that it has.
+    pub fn hand_over_debug_records(&mut self, from: InstId, heir: InstId) {
+        if let Some(mut records) = self.debug_records.remove(&from) {
+            let inherited = self.debug_records.entry(heir).or_default();
+            records.append(inherited);
+            *inherited = records;
+        }
+    }
+
     /// The name of a parameter or a result; empty if it goes by a number.
     pub fn name(&self, id: InstId) -> &[u8] {
         self.text(self.inst_names.at(id))

@@ -4,8 +4,13 @@
 //! Ids are never reused: removing an instruction only unlinks it. Nothing here allocates per instruction,
 //! and [`Function::reset`] keeps every buffer.
 
+use smallvec::SmallVec;
+
 use crate::annotation::Annotations;
-use crate::{BlockId, CallId, CallSite, Flags, GlobalId, Id, IdVec, InstId, Intrinsic, Module, Op, Type, Value};
+use crate::{
+    AttrListId, BlockId, CallId, CallSite, Flags, Global, GlobalId, Id, IdVec, InstId, Intrinsic, MdKind, Module, Op,
+    Type, Value,
+};
 
 /// One instruction. Up to two operands are kept in the record, and more in the function's pool.
 #[derive(Clone, Copy, Debug)]
@@ -228,6 +233,29 @@ impl Function {
     #[inline]
     pub fn callee(&self, id: InstId) -> Option<GlobalId> {
         self[id].op.call().and_then(|_| self.operand(id, 0).as_global())
+    }
+
+    /// The attributes of a call, then those of its callee if the call is direct and has the callee's type.
+    #[inline]
+    pub fn call_attrs(&self, module: &Module, id: InstId) -> [AttrListId; 2] {
+        let Some(call) = self[id].op.call() else { return [AttrListId::EMPTY; 2] };
+        let site = &self.calls[call];
+        let callee = self.operand(id, 0).as_global().map(|callee| module.global(callee));
+        let header = callee.filter(|callee| callee.value_type == site.signature).and_then(Global::as_function);
+        [site.attrs, header.map_or(AttrListId::EMPTY, |header| header.attrs)]
+    }
+
+    /// How often each edge of a terminator is taken, if its `!prof` says so for each.
+    pub fn edge_weights(&self, module: &Module, terminator: InstId) -> Option<SmallVec<[u32; 2]>> {
+        let metadata = &module.metadata;
+        let node = metadata.node(self.notes.attachment(terminator, MdKind::PROF)?)?;
+        if metadata.string(node.operand(0)?)? != "branch_weights" {
+            return None;
+        }
+        let weight = |id| Some(module.as_u64(metadata.value(id)?)? as u32);
+        let weights: SmallVec<_> = node.references().filter_map(weight).collect();
+        let edges = self.operands(terminator).iter().filter(|operand| operand.as_block().is_some()).count();
+        (weights.len() == edges).then_some(weights)
     }
 
     /// The intrinsic that an instruction calls.

@@ -119,6 +119,18 @@ pub enum GlobalKind {
     IFunc(Value),
 }
 
+impl GlobalKind {
+    /// The constants that a global mentions outside any body.
+    pub fn operands(&self) -> impl Iterator<Item = Value> + use<> {
+        let operands = match self {
+            Self::Function(header) => [header.personality, header.prefix, header.prologue],
+            Self::Variable(variable) => [variable.initializer, None, None],
+            Self::Alias(target) | Self::IFunc(target) => [Some(*target), None, None],
+        };
+        operands.into_iter().flatten()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct FunctionHeader {
     pub conv: CallConv,

@@ -49,7 +49,7 @@ impl<T: Hash + Eq, C: Default> Interner<T, C> {
 
     #[cold]
     fn intern_among_few(&self, item: T) -> u32 {
-        let _guard = self.few.lock().unwrap_or_else(PoisonError::into_inner);
+        let _guard = lock(&self.few);
         if self.shards.get().is_none() && self.items.count() < FEW {
             return self.find(&item).unwrap_or_else(|| self.items.push((item, C::default())) as u32);
         }
@@ -103,7 +103,7 @@ impl<T: Hash + Eq, C: Default> Interner<T, C> {
 
 fn shard<'s>(shards: &'s [Shard; SHARDS], item: &impl Hash) -> (u64, MutexGuard<'s, Index>) {
     let hash = FxBuildHasher.hash_one(item);
-    (hash, shards[(hash >> 40) as usize % SHARDS].0.lock().unwrap_or_else(PoisonError::into_inner))
+    (hash, lock(&shards[(hash >> 40) as usize % SHARDS].0))
 }
 
 /// Numbers for names, of which the first are the same in every module and nearly always the only ones.
@@ -130,6 +130,12 @@ impl Names {
             None => self.others.get_or_init(Box::default).get(number - self.fixed.len() as u32),
         }
     }
+}
+
+/// Locks one of a module's tables, even after a panic: that ends the whole operation, so poison tells nothing more.
+#[inline]
+pub fn lock<T>(table: &Mutex<T>) -> MutexGuard<'_, T> {
+    table.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

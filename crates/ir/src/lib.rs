@@ -6,6 +6,7 @@
 mod annotation;
 pub mod apint;
 pub mod attribute;
+mod builder;
 mod call;
 mod constant;
 pub mod float;
@@ -26,10 +27,12 @@ pub mod spelling;
 mod types;
 mod value;
 pub mod verify;
+pub mod view;
 
 pub use annotation::Annotations;
 pub use apint::ApInt;
 pub use attribute::{AttrKind, AttrListId, AttrSet, AttrSetId, Attribute, Attributes};
+pub use builder::{Builder, Cursor};
 pub use call::{Bundle, CallConv, CallId, CallSite, TailKind};
 pub use constant::{Constant, ConstantExpr, InlineAsm};
 pub use float::{Float, FloatFormat};

@@ -6,13 +6,13 @@
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use bstr::BString;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::intern::{Interner, Names};
+use crate::intern::{Interner, Names, lock};
 use crate::{
     AttrListId, Attributes, Comdat, ComdatId, Constant, FunctionHeader, Global, GlobalId, GlobalKind, Id, IdVec,
     Intrinsic, Metadata, SyncScope, Type, Types,
@@ -174,7 +174,7 @@ impl Module {
         if let Some(id) = self.find_global(name) {
             return id;
         }
-        let mut late = self.late_by_name.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut late = lock(&self.late_by_name);
         if let Some((id, least)) = late.get_mut(bstr::BStr::new(name)) {
             if rank < (least.0.as_slice(), least.1) {
                 *least = (rank.0.into(), rank.1);
@@ -197,12 +197,12 @@ impl Module {
         (global.linkage, global.unnamed_addr) = (crate::Linkage::Private, Some(crate::UnnamedAddr::Global));
         let name = global.name.clone();
         let id = GlobalId::new(self.globals.len() + self.late.push(global));
-        self.late_by_name.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone(), (id, (name, 0)));
+        lock(&self.late_by_name).insert(name.clone(), (id, (name, 0)));
         id
     }
 
     fn late_in_order(&self) -> Vec<GlobalId> {
-        let late = self.late_by_name.lock().unwrap_or_else(PoisonError::into_inner);
+        let late = lock(&self.late_by_name);
         let mut entries: Vec<_> = late.iter().collect();
         entries.sort_by_key(|&(name, (_, rank))| (rank, name));
         entries.into_iter().map(|(_, &(id, _))| id).collect()

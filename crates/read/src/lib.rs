@@ -6,15 +6,17 @@
 mod bitcode;
 mod error;
 mod render;
+mod source;
 mod text;
 mod upgrade;
 
-use ir::verify::{self, Place, Problem, Verifier};
+use ir::verify::{self, Problem, Verifier};
 use ir::{DataLayout, Function, GlobalId, MdKind, Module};
 use target::Target;
 
 pub use self::error::{Diagnostic, Span};
 pub use self::render::Severity;
+pub use self::source::{InMemory, Source};
 pub use self::text::decode;
 
 /// How much to keep of what does not change a program's meaning. What is not kept costs next to nothing.
@@ -95,15 +97,15 @@ impl KeptMetadata {
 /// Reads and verifies a module's skeleton. Text and bitcode are told apart by content.
 pub fn open(input: &[u8], detail: Detail) -> Result<(Module, Bodies<'_>), Vec<Diagnostic>> {
     let mut warnings = Vec::new();
-    let (mut module, source) = if bitcode::is_bitcode(input) {
+    let (mut module, form) = if bitcode::is_bitcode(input) {
         let (mut module, bodies) = bitcode::open(input, detail, &mut warnings)?;
         upgrade::update_data_layout(&mut module);
-        (module, Source::Bitcode(bodies.into()))
+        (module, Form::Bitcode(bodies.into()))
     } else {
         let (module, bodies) = text::open(input, detail, &mut warnings)?;
-        (module, Source::Text(bodies.into()))
+        (module, Form::Text(bodies.into()))
     };
-    let bodies = Bodies { source, detail, warnings, has_old_intrinsics: upgrade::replace_declarations(&mut module) };
+    let bodies = Bodies { form, detail, warnings, has_old_intrinsics: upgrade::replace_declarations(&mut module) };
     if verify::module(&module).is_err() {
         upgrade::skeleton(&mut module);
         verify::module(&module).map_err(|problems| bodies.explain(&module, None, problems))?;
@@ -113,13 +115,13 @@ pub fn open(input: &[u8], detail: Detail) -> Result<(Module, Bodies<'_>), Vec<Di
 
 /// The bodies of a module's functions, still unread.
 pub struct Bodies<'a> {
-    source: Source<'a>,
+    form: Form<'a>,
     detail: Detail,
     warnings: Vec<Diagnostic>,
     has_old_intrinsics: bool,
 }
 
-enum Source<'a> {
+enum Form<'a> {
     Bitcode(Box<bitcode::Bodies<'a>>),
     Text(Box<text::Bodies<'a>>),
 }
@@ -138,16 +140,31 @@ impl Bodies<'_> {
         &self.warnings
     }
 
-    /// The size of a function's body in the input, as a guide to how long it takes to compile. Zero if it has none.
-    pub fn bytes(&self, id: GlobalId) -> usize {
-        match &self.source {
-            Source::Bitcode(bodies) => bodies.bytes(id),
-            Source::Text(bodies) => bodies.bytes(id),
+    fn read_with(
+        &self,
+        detail: Detail,
+        module: &Module,
+        id: GlobalId,
+        scratch: &mut Scratch,
+        function: &mut Function,
+    ) -> Result<(), Vec<Diagnostic>> {
+        match &self.form {
+            Form::Bitcode(bodies) => bodies.read(module, id, detail, &mut scratch.bitcode, function)?,
+            Form::Text(bodies) => bodies.read(module, id, detail, &mut scratch.text, function)?,
         }
+        if self.has_old_intrinsics {
+            upgrade::calls(module, function);
+        }
+        if scratch.verifier.function(module, function).is_ok() {
+            return Ok(());
+        }
+        upgrade::body(module, function);
+        scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
     }
+}
 
-    /// Reads and verifies the body of a defined function, in place of whatever `function` held.
-    pub fn read(
+impl Source for Bodies<'_> {
+    fn read(
         &self,
         module: &Module,
         id: GlobalId,
@@ -164,60 +181,20 @@ impl Bodies<'_> {
         })
     }
 
-    fn read_with(
-        &self,
-        detail: Detail,
-        module: &Module,
-        id: GlobalId,
-        scratch: &mut Scratch,
-        function: &mut Function,
-    ) -> Result<(), Vec<Diagnostic>> {
-        match &self.source {
-            Source::Bitcode(bodies) => bodies.read(module, id, detail, &mut scratch.bitcode, function)?,
-            Source::Text(bodies) => bodies.read(module, id, detail, &mut scratch.text, function)?,
-        }
-        if self.has_old_intrinsics {
-            upgrade::calls(module, function);
-        }
-        if scratch.verifier.function(module, function).is_ok() {
-            return Ok(());
-        }
-        upgrade::body(module, function);
-        scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
-    }
-
-    /// Says where in the input each problem is. `function` is the body that they were found in, if any. An
-    /// instruction that was added after reading stands for its function.
-    pub fn explain(&self, module: &Module, function: Option<&Function>, problems: Vec<Problem>) -> Vec<Diagnostic> {
-        let spans = match &self.source {
-            Source::Text(bodies) => Some(bodies.places(module, function.map(|function| function.id), self.detail)),
-            Source::Bitcode(_) => None,
+    /// An instruction that was added after reading stands for its function.
+    fn explain(&self, module: &Module, function: Option<&Function>, problems: Vec<Problem>) -> Vec<Diagnostic> {
+        let spans = match &self.form {
+            Form::Text(bodies) => Some(bodies.places(module, function.map(|function| function.id), self.detail)),
+            Form::Bitcode(_) => None,
         };
         let span = |place| spans.as_ref().and_then(|spans| spans(place));
-        let explain = |Problem { message, place, related }| {
-            let mut diagnostic = Diagnostic { span: span(place), ..Diagnostic::new(message) };
+        let explain = |problem: Problem| {
+            let Some(primary) = span(problem.place) else { return source::in_words(module, function, problem) };
+            let mut diagnostic = Diagnostic { span: Some(primary), ..Diagnostic::new(problem.message) };
             diagnostic.function = function.map(|function| module.global(function.id).name.to_string());
-            if diagnostic.span.is_some() {
-                diagnostic.label = related.and_then(|(place, why)| Some((span(place)?, why)));
-                return diagnostic;
-            }
-            diagnostic.notes.extend(show(module, function, place));
-            if let Some((place, why)) = related {
-                diagnostic.notes.extend(show(module, function, place).map(|shown| format!("{why}: {shown}")));
-            }
+            diagnostic.label = problem.related.and_then(|(place, why)| Some((span(place)?, why)));
             diagnostic
         };
         problems.into_iter().map(explain).collect()
     }
-}
-
-/// A place in words, for input that has no text to point into.
-fn show(module: &Module, function: Option<&Function>, place: Place) -> Option<String> {
-    Some(match place {
-        Place::Global(id) => format!("@{}", module.global(id).name),
-        Place::Block(block) => ir::print::operand(module, function, block.into()),
-        Place::Inst(id) if function?.block_of(id).is_none() => ir::print::operand(module, function, id.into()),
-        Place::Inst(id) => ir::print::instruction(module, function?, id),
-        Place::Module => return None,
-    })
 }

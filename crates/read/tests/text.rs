@@ -2,6 +2,7 @@
 
 use coldcast_read::{Detail, Severity};
 use fastrand::Rng;
+use read::Source;
 
 use self::common::print;
 

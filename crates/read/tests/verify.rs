@@ -2,6 +2,7 @@
 
 use coldcast_read::{Detail, Scratch};
 use ir::Function;
+use read::Source;
 
 /// The first complaint about a module.
 fn complaint(text: &str) -> Option<String> {

@@ -5,10 +5,14 @@
 //!
 //! The calling thread is one of the workers, and the others are started on first use: one thread costs no system call.
 
+mod pool;
+
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread::JoinHandle;
+
+pub use self::pool::{Lease, Pool};
 
 /// Starting a thread takes about as long as compiling this many bytes of input.
 const BYTES_PER_THREAD: usize = 32 << 10;
@@ -129,8 +133,8 @@ fn spread(thread: &JoinHandle<()>, number: usize) {
 #[cfg(not(target_os = "linux"))]
 fn spread(_: &JoinHandle<()>, _: usize) {}
 
-/// A worker's panic reaches the caller through the scope, so poison tells nothing more.
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+/// Locks, even after a panic: that reaches the caller anyway, so poison tells nothing more.
+pub fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -122,7 +122,7 @@ impl Editor<'_> {
 
     /// How often each edge of a branch or a switch is taken, if it says.
     pub fn edge_weights(&self, terminator: InstId) -> Option<SmallVec<[u32; 2]>> {
-        edge_weights(self.module, &self.f, terminator)
+        self.f.edge_weights(self.module, terminator)
     }
 
     pub fn set_edge_weights(&mut self, terminator: InstId, weights: &[u32]) {
@@ -136,14 +136,4 @@ impl Editor<'_> {
     pub fn drop_attachment(&mut self, id: InstId, kind: MdKind) {
         self.f.notes.retain_attachments(id, |other, _| other != kind);
     }
-}
-
-fn edge_weights(module: &ir::Module, f: &ir::Function, terminator: InstId) -> Option<SmallVec<[u32; 2]>> {
-    let metadata = &module.metadata;
-    let node = metadata.node(f.notes.attachment(terminator, MdKind::PROF)?)?;
-    metadata.string(node.operand(0)?).filter(|&name| name == "branch_weights")?;
-    let weights: SmallVec<_> =
-        node.references().filter_map(|id| Some(module.as_u64(metadata.value(id)?)? as u32)).collect();
-    (weights.len() == f.operands(terminator).iter().filter(|operand| operand.as_block().is_some()).count())
-        .then_some(weights)
 }

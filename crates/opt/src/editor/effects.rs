@@ -44,12 +44,8 @@ impl<'m> Editor<'m> {
     /// The attributes of a call, and those of its callee if the call is direct and has the callee's type.
     #[inline]
     pub fn call_attrs(&self, id: InstId, slot: AttrSlot) -> [&'m AttrSet; 2] {
-        let site = self.f[id].op.call().map(|call| self.f.call_site(call));
-        let callee = self.f.callee(id).map(|callee| self.module.global(callee));
-        let callee = callee.filter(|callee| site.is_some_and(|site| site.signature == callee.value_type));
         let attrs = &self.module.attrs;
-        let set = |list: Option<AttrListId>| attrs.set(attrs.list(list.unwrap_or_default()).get(slot));
-        [set(site.map(|site| site.attrs)), set(callee.and_then(|callee| Some(callee.as_function()?.attrs)))]
+        self.f.call_attrs(self.module, id).map(|list| attrs.set(attrs.list(list).get(slot)))
     }
 
     /// Whether a call or its callee has an attribute.

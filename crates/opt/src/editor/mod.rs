@@ -497,10 +497,8 @@ impl Editor<'_> {
         if self.f.notes.debug_records.is_empty() {
             return;
         }
-        if let (Some(mut records), Some(next)) = (self.f.notes.debug_records.remove(&id), self.f.next(id)) {
-            let following = self.f.notes.debug_records.entry(next).or_default();
-            records.append(following);
-            *following = records;
+        if let Some(next) = self.f.next(id) {
+            self.f.notes.hand_over_debug_records(id, next);
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Linear in the operands of what is reached.
 
-use ir::{ComdatId, Constant, ConstantId, GlobalId, GlobalKind, IdVec, MdKind, Module, Value, ValueKind};
+use ir::{ComdatId, Constant, ConstantId, GlobalId, IdVec, MdKind, Module, Value, ValueKind};
 
 use super::Body;
 use crate::ReadBody;
@@ -64,7 +64,7 @@ impl Reach {
 
     fn add_header(&mut self, module: &Module, id: GlobalId) {
         let global = module.global(id);
-        self.pending.extend(header_operands(&global.kind));
+        self.pending.extend(global.kind.operands());
         if let Some(comdat) = global.comdat {
             self.pending.extend(self.comdats[comdat].drain(..).map(Value::from));
         }
@@ -81,16 +81,6 @@ impl Reach {
 #[inline]
 pub fn may_name_global(value: Value) -> bool {
     matches!(value.kind(), ValueKind::Constant(_) | ValueKind::Global(_))
-}
-
-/// The constants that a global mentions outside any body.
-pub fn header_operands(kind: &GlobalKind) -> impl Iterator<Item = Value> + use<> {
-    let operands = match kind {
-        GlobalKind::Function(header) => [header.personality, header.prefix, header.prologue],
-        GlobalKind::Variable(variable) => [variable.initializer, None, None],
-        GlobalKind::Alias(target) | GlobalKind::IFunc(target) => [Some(*target), None, None],
-    };
-    operands.into_iter().flatten()
 }
 
 /// Reads the bodies that can be reached, and lets `prepare` work on each before its references are followed.
@@ -137,7 +127,7 @@ pub fn for_each_mentioned(program: &Program<'_>, visit: impl FnMut(GlobalId)) {
     }
     let summaries = program.bodies.iter().flatten().filter_map(|body| body.summary.as_ref());
     let mentioned = summaries.flat_map(|summary| &summary.mentioned).copied();
-    let in_headers = module.globals().flat_map(|id| header_operands(&module.global(id).kind));
+    let in_headers = module.globals().flat_map(|id| module.global(id).kind.operands());
     for_each_global(module, mentioned.chain(in_headers), visit);
 }
 
@@ -169,7 +159,7 @@ pub fn for_each_global(module: &Module, constants: impl IntoIterator<Item = Valu
 pub fn count_references(program: &Program<'_>) -> IdVec<GlobalId, u8> {
     let module = &*program.module;
     let summaries = program.bodies.iter().flatten().filter_map(|body| body.summary.as_ref());
-    let in_headers = module.globals().flat_map(|id| header_operands(&module.global(id).kind));
+    let in_headers = module.globals().flat_map(|id| module.global(id).kind.operands());
     let mut counts = IdVec::<GlobalId, u8>::default();
     counts.reset(module.global_capacity(), 0);
     let all = summaries.flat_map(|summary| summary.references()).chain(in_headers);

@@ -180,10 +180,6 @@ impl<'a> Bodies<'a> {
         Ok((module.ok_or_else(|| Fault::damaged("the file holds no module"))?, strings))
     }
 
-    pub fn bytes(&self, id: GlobalId) -> usize {
-        self.block_of(id).map_or(0, |(header, _)| header.bytes())
-    }
-
     pub fn read(
         &self,
         module: &Module,

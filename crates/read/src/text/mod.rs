@@ -192,10 +192,6 @@ impl<'a> Parser<'a> {
 }
 
 impl Bodies<'_> {
-    pub fn bytes(&self, id: GlobalId) -> usize {
-        self.index.body(id).map_or(0, |body| body.len())
-    }
-
     pub fn read(
         &self,
         module: &Module,
