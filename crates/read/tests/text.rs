@@ -1,8 +1,8 @@
 //! The text reader and the printer, on seeded variations of the samples among the file tests, and at their limits.
 
+use coldcast_read::Source;
 use coldcast_read::{Detail, Severity};
 use fastrand::Rng;
-use read::Source;
 
 use self::common::print;
 

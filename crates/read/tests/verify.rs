@@ -1,8 +1,8 @@
 //! Each of the verifier's rules, on the smallest input that breaks it.
 
+use coldcast_read::Source;
 use coldcast_read::{Detail, Scratch};
 use ir::Function;
-use read::Source;
 
 /// The first complaint about a module.
 fn complaint(text: &str) -> Option<String> {

@@ -1,6 +1,6 @@
+use coldcast_read::Source;
 use coldcast_read::{Detail, Diagnostic, Scratch};
 use ir::Function;
-use read::Source;
 
 /// Reads a whole module, and prints it.
 pub fn print(input: &[u8], detail: Detail) -> Result<String, Vec<Diagnostic>> {
