@@ -1,10 +1,15 @@
 //! Runs each `.ll` file under `tests/files` as the directives in its header say. `docs/testing.md` lists them.
 
+mod expectation;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::Arc;
 use std::time::Duration;
 
 use libtest_mimic::{Arguments, Failed, Trial};
+
+use crate::expectation::Configuration;
 
 const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
 
@@ -12,11 +17,11 @@ const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
 const PATIENCE: Duration = Duration::from_secs(120);
 
 const DIRECTIVES: &[&str] =
-    &["opt", "check", "compile", "error", "run", "flags", "link", "linker", "stdout", "status", "needs"];
+    &["opt", "check", "compile", "select", "error", "run", "flags", "link", "linker", "stdout", "status", "needs"];
 
 fn main() -> std::process::ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files");
-    let mut trials = Vec::new();
+    let mut trials = vec![Trial::test("expectations", || Ok(expectation::refuses_what_is_wrong()?))];
     for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
         let path = entry.expect("the tests can be listed").into_path();
         if path.extension().is_some_and(|extension| extension == "ll") {
@@ -30,6 +35,7 @@ fn main() -> std::process::ExitCode {
 #[derive(Clone)]
 struct TestFile {
     path: PathBuf,
+    text: Arc<str>,
     directives: Vec<(String, String)>,
 }
 
@@ -41,7 +47,7 @@ impl TestFile {
             .map(|line| line.split_once(':').unwrap_or((line, "")))
             .filter(|(name, _)| DIRECTIVES.contains(&name.trim()))
             .map(|(name, rest)| (name.trim().to_owned(), rest.strip_prefix(' ').unwrap_or(rest).to_owned()));
-        Self { path, directives: directives.collect() }
+        Self { path, directives: directives.collect(), text: text.into() }
     }
 
     fn lines(&self, directive: &str) -> impl Iterator<Item = &str> {
@@ -58,7 +64,7 @@ impl TestFile {
     }
 
     fn trials(self, name: &str) -> Vec<Trial> {
-        let mut trials = Vec::new();
+        let mut trials = self.selection_trials(name);
         for level in self.words("run") {
             let (file, flag) = (self.clone(), format!("-{level}"));
             trials.push(Trial::test(format!("{name}::{level}"), move || file.run(&flag)));
@@ -80,6 +86,25 @@ impl TestFile {
         trials.into_iter().map(mark).collect()
     }
 
+    /// A trial for each configuration that the file's functions name, or one that says why they cannot be checked.
+    fn selection_trials(&self, name: &str) -> Vec<Trial> {
+        let configurations = if self.lines("select").next().is_some() {
+            expectation::parse(&self.text)
+        } else if let Some(line) = expectation::first_line(&self.text) {
+            Err(format!("line {line}: an expectation needs `select` in the header"))
+        } else {
+            Ok(Vec::new())
+        };
+        let trial = |configuration: Configuration| {
+            let file = self.clone();
+            Trial::test(format!("{name}::{}", configuration.name), move || file.select(&configuration))
+        };
+        match configurations {
+            Ok(configurations) => configurations.into_iter().map(trial).collect(),
+            Err(problem) => vec![Trial::test(format!("{name}::select"), move || Err(problem.into()))],
+        }
+    }
+
     /// A command that runs beside the file, so that messages name it by itself.
     fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
@@ -96,9 +121,17 @@ impl TestFile {
         command
     }
 
+    /// Compiles to assembly, and looks in each function for the instructions that it expects.
+    fn select(&self, configuration: &Configuration) -> Result<(), Failed> {
+        let mut compile = self.coldcast("compile");
+        compile.args(self.words("select")).args(&configuration.arguments).args(["--emit=asm", "-o", "-"]);
+        let assembly = expect_status(compile, &[], 0)?.stdout;
+        Ok(configuration.check(&String::from_utf8_lossy(&assembly))?)
+    }
+
     /// Runs the subcommands, and compares what they print with the `.out` file.
     fn compare(&self) -> Result<(), Failed> {
-        self.subcommands().next().ok_or("the header has no `opt`, `check`, `compile` or `run`")?;
+        self.subcommands().next().ok_or("the header has no `opt`, `check`, `compile`, `select` or `run`")?;
         let must_fail = self.lines("error").next().is_some();
         let mut printed = String::new();
         for (subcommand, arguments) in self.subcommands() {
