@@ -27,11 +27,21 @@ impl Translator<'_> {
     fn expression(&mut self, level: usize) -> Result<String> {
         let Some(operators) = OPERATORS.get(level) else { return self.atom() };
         let mut left = self.expression(level + 1)?;
-        while let Some((_, opcode)) = operators.iter().find(|(sign, _)| self.eat(*sign)) {
+        while let Some(opcode) = self.operator(operators) {
             let right = self.expression(level + 1)?;
             left = self.emit(&format!("{opcode} double {left}, {right}"));
         }
         Ok(left)
+    }
+
+    /// Reads one of these operators, if it comes next, and gives its instruction.
+    fn operator(&mut self, operators: &[(char, &'static str)]) -> Option<&'static str> {
+        for &(sign, opcode) in operators {
+            if self.eat(sign) {
+                return Some(opcode);
+            }
+        }
+        None
     }
 
     fn atom(&mut self) -> Result<String> {
@@ -60,7 +70,9 @@ impl Translator<'_> {
 
     fn eat(&mut self, sign: char) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest.strip_prefix(sign).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(sign) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn emit(&mut self, instruction: &str) -> String {

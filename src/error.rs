@@ -4,8 +4,10 @@ use std::fmt;
 
 use read::Severity;
 
+use crate::Options;
+
 /// Past this many, errors are only counted.
-pub(crate) const MOST_DIAGNOSTICS: usize = 20;
+const MOST_DIAGNOSTICS: usize = 20;
 
 /// Why something could not be done.
 ///
@@ -79,7 +81,7 @@ impl Diagnostic {
         &self.message
     }
 
-    /// The name of the module that it is in, if it is in one.
+    /// The name of the module or the file of rules that it is in, if it is in one.
     pub fn module(&self) -> Option<&str> {
         self.module.as_deref()
     }
@@ -99,16 +101,6 @@ impl Diagnostic {
         self.line_and_column.map(|(_, column)| column)
     }
 
-    pub(crate) fn new(inner: read::Diagnostic, severity: Severity, name: &str, input: &[u8], colour: bool) -> Self {
-        let rendered = inner.render(severity, name, input, colour);
-        let line_and_column = inner.span.map(|span| {
-            let before = String::from_utf8_lossy(&input[..span.start]);
-            let mut lines = before.trim_start_matches('\u{feff}').split('\n');
-            (lines.clone().count(), lines.next_back().map_or(0, |line| line.chars().count()) + 1)
-        });
-        Self { message: inner.message, module: Some(name.into()), function: inner.function, line_and_column, rendered }
-    }
-
     pub(crate) fn placeless(message: String) -> Self {
         Self { rendered: format!("error: {message}"), message, module: None, function: None, line_and_column: None }
     }
@@ -117,5 +109,42 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.rendered)
+    }
+}
+
+/// A file that diagnostics point into.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub name: &'a str,
+    pub bytes: &'a [u8],
+}
+
+impl Origin<'_> {
+    pub fn error(self, faults: Vec<read::Diagnostic>, options: &Options) -> Error {
+        Error::new(faults, |fault| self.diagnostic(fault, Severity::Error, options))
+    }
+
+    pub fn warn(self, warnings: impl IntoIterator<Item = read::Diagnostic>, options: &Options) {
+        let Some(listener) = &options.on_warning else { return };
+        for warning in warnings.into_iter().take(MOST_DIAGNOSTICS) {
+            listener(&self.diagnostic(warning, Severity::Warning, options));
+        }
+    }
+
+    pub fn diagnostic(self, fault: read::Diagnostic, severity: Severity, options: &Options) -> Diagnostic {
+        Diagnostic {
+            rendered: fault.render(severity, self.name, self.bytes, options.color),
+            message: fault.message,
+            module: Some(self.name.into()),
+            function: fault.function,
+            line_and_column: fault.span.map(|span| self.line_and_column(span.start)),
+        }
+    }
+
+    fn line_and_column(self, offset: usize) -> (usize, usize) {
+        let before = String::from_utf8_lossy(&self.bytes[..offset]);
+        let before = before.trim_start_matches('\u{feff}');
+        let last_line = before.rsplit_once('\n').map_or(before, |(_, last)| last);
+        (before.matches('\n').count() + 1, last_line.chars().count() + 1)
     }
 }

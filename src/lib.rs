@@ -19,6 +19,9 @@
 //! # Ok::<(), coldcast::Error>(())
 //! ```
 //!
+//! An [`Optimized`] module can be compiled as it is, and [`Compiled`] code written as an object or as assembly.
+//! A [`Prover`] proves rewrite [`Rule`]s.
+//!
 //! Every type is [`Send`] and [`Sync`], and any number of threads can compile at once.
 //!
 //! # Features
@@ -32,16 +35,24 @@
 
 #![warn(missing_docs)]
 
+mod compiled;
 mod error;
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+mod graph;
 mod memory;
 mod module;
+#[cfg(not(has_jit))]
+mod no_jit;
+mod optimized;
 mod options;
-#[doc(hidden)]
-pub mod private;
+mod passes;
+mod prove;
+mod watch;
 
+pub use self::compiled::Compiled;
 pub use self::error::{Diagnostic, Error};
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 pub use self::memory::{Jit, Loaded};
-pub use self::module::{Module, Optimized};
-pub use self::options::{Level, Options, RelocationModel};
+pub use self::module::Module;
+pub use self::optimized::Optimized;
+pub use self::options::{FramePointer, Level, Options, Reaction, RelocationModel};
+pub use self::passes::{passes, stages};
+pub use self::prove::{Proof, Prover, Rule};

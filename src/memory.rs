@@ -2,15 +2,20 @@
 
 #![expect(unsafe_code, reason = "to run compiled code is to trust it")]
 
-use std::ffi::{OsStr, c_void};
+use std::ffi::{OsStr, c_char, c_void};
 use std::fmt;
 use std::ptr::NonNull;
 
-use driver::{Settings, Spare, Stopwatch};
+use driver::Spare;
 use read::Severity;
 
+use crate::compiled::Compilation;
+#[cfg(not(has_jit))]
+use crate::no_jit as jit;
 use crate::options::native_cpu;
 use crate::{Diagnostic, Error, Module, Options};
+
+pub(crate) const NO_JIT: &str = concat!("there is no JIT for this host, ", env!("COLDCAST_HOST"));
 
 /// Compiles modules into this process, where they can call each other and the host.
 ///
@@ -22,7 +27,8 @@ use crate::{Diagnostic, Error, Module, Options};
 /// 4. in the libraries given to [`load_library`](Self::load_library), and then in `libm`, `libgcc_s` and `libatomic`.
 ///
 /// Names are bound when a module is added, so a later definition changes nothing for it. Memory is never writable and
-/// executable at once. The JIT exists on x86-64 Linux with glibc.
+/// executable at once. The JIT works on x86-64 Linux with glibc. On any other host, `add` and `load_library` fail with
+/// an error that says so.
 ///
 /// ```
 /// use coldcast::{Jit, Module, Options};
@@ -48,12 +54,28 @@ use crate::{Diagnostic, Error, Module, Options};
 pub struct Jit {
     loader: jit::Loader,
     spare: Spare,
+    /// The constructors' `argv` as exposed addresses, with its final null pointer. It is empty if none was given.
+    arguments: Vec<usize>,
 }
 
 impl Jit {
     /// A JIT with no modules. It shares no names with any other.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A JIT whose modules' constructors are called with these C strings as their `argv`, as a program's are. Those of
+    /// any other JIT get none.
+    ///
+    /// The strings are not copied, and the array that points to them lives as long as the JIT. Some run-time libraries,
+    /// such as Rust's, keep both for later.
+    ///
+    /// ```
+    /// let jit = coldcast::Jit::with_arguments(&[c"program".as_ptr(), c"--verbose".as_ptr()]);
+    /// ```
+    pub fn with_arguments(arguments: &[*const c_char]) -> Self {
+        let addresses = arguments.iter().map(|word| word.expose_provenance());
+        Self { arguments: addresses.chain([0]).collect(), ..Self::default() }
     }
 
     /// Gives the modules that are added from now on a function or a variable of the caller's.
@@ -82,28 +104,31 @@ impl Jit {
     /// The modules' constructors and ifunc resolvers run now. Their destructors run when they are freed, or when the
     /// process exits. All of those must be sound, and must not unwind.
     pub unsafe fn add(&self, modules: &[Module<'_>], options: &Options) -> Result<Loaded, Error> {
-        let internals = &options.internals;
-        let mut settings = Settings { in_memory: true, ..internals.settings.clone() };
-        if settings.cpu.is_empty() {
-            settings.cpu = native_cpu().into();
+        // Before any complaint about the modules, which is then beside the point.
+        if cfg!(not(has_jit)) {
+            return Err(Error::placeless(NO_JIT.into()));
         }
-        let arguments = if internals.arguments.is_empty() { &[0] } else { &internals.arguments[..] };
         let describe = |jit::Error { object, message }| match object {
-            Some(index) => modules[index].diagnostic(read::Diagnostic::new(message), Severity::Error, options),
+            Some(index) => modules[index].origin().diagnostic(read::Diagnostic::new(message), Severity::Error, options),
             None => Diagnostic::placeless(message),
         };
         options.guard(|| {
-            let mut stopwatch = Stopwatch::new(internals.time_report);
+            let mut compilation = Compilation::new(options);
+            compilation.spare = Some(&self.spare);
+            compilation.settings.in_memory = true;
+            if compilation.settings.cpu.is_empty() {
+                compilation.settings.cpu = native_cpu().into();
+            }
             let mut skeletons: Vec<_> = modules.iter().map(|_| None).collect();
-            let objects = (modules.iter().zip(&mut skeletons))
-                .map(|(module, skeleton)| {
-                    module.generate(skeleton, settings.clone(), Some(&self.spare), options, &mut stopwatch)
-                })
-                .collect::<Result<_, _>>()?;
+            let mut objects = Vec::with_capacity(modules.len());
+            for (module, skeleton) in modules.iter().zip(&mut skeletons) {
+                objects.push(module.object(skeleton, &mut compilation)?);
+            }
+            let arguments = if self.arguments.is_empty() { &[0] } else { &self.arguments[..] };
             // SAFETY: the caller vouches for the code.
             let loaded = unsafe { self.loader.load(objects, jit::Settings { perf_map: options.perf_map, arguments }) };
-            stopwatch.lap("load");
-            internals.report("", stopwatch.laps());
+            compilation.stopwatch.lap("load");
+            compilation.report_times();
             loaded.map(Loaded).map_err(|errors| Error::new(errors, describe))
         })
     }

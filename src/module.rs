@@ -1,19 +1,15 @@
 //! IR, and what can be done with it short of running it.
 
 use std::borrow::Cow;
-use std::{fmt, io};
+use std::fmt;
 
-use driver::{Job, Settings, Spare, Stopwatch};
-use ir::print::Printer;
+use driver::{Job, Settings};
 use opt::Pipeline;
-use read::{Bodies, Detail, Severity, Source};
-use threads::{Threads, WorkingOn};
+use read::{Bodies, Detail, Source};
 
-use crate::error::MOST_DIAGNOSTICS;
-use crate::{Diagnostic, Error, Options};
-
-/// Functions are printed this many at a time, so that their text never has to be in memory all at once.
-const BATCH: usize = 256;
+use crate::compiled::Compilation;
+use crate::error::Origin;
+use crate::{Compiled, Error, Level, Optimized, Options};
 
 /// A module of LLVM IR, as text or bitcode.
 ///
@@ -42,18 +38,18 @@ impl<'a> Module<'a> {
         options.guard(|| {
             let (module, bodies) =
                 self.open(Detail { default_layout: Detail::CODE.default_layout, ..Detail::ALL }, options)?;
-            let settings = Settings { optimize: false, ..options.internals.settings.clone() };
-            let threads = self.threads(options);
-            let mut job = Job::new(settings, &threads);
+            let threads = options.threads_for(self.bytes.len());
+            let mut job = Job::new(Settings { optimize: false, ..options.settings() }, &threads);
             let errors = job.check(&module, &bodies);
-            self.warn(job.warnings, options);
-            if errors.is_empty() { Ok(()) } else { Err(self.error(errors, options)) }
+            self.origin().warn(job.warnings, options);
+            if errors.is_empty() { Ok(()) } else { Err(self.origin().error(errors, options)) }
         })
     }
 
-    /// Optimises the module, for printing. This works for any target.
+    /// Optimises the module, to be printed or compiled. This works for any target.
     ///
-    /// At [`Level::O0`](crate::Level::O0) no pass runs, so the module is only verified and brought up to date.
+    /// At [`Level::O0`] no pass runs, so the module is only verified and brought up to date. [`Options::passes`] takes
+    /// the place of the level.
     ///
     /// ```
     /// # use coldcast::{Module, Options};
@@ -63,19 +59,22 @@ impl<'a> Module<'a> {
     /// # Ok::<(), coldcast::Error>(())
     /// ```
     pub fn optimize(&self, options: &Options) -> Result<Optimized, Error> {
-        let internals = &options.internals;
-        let pipeline = match &internals.passes {
-            Some(passes) => Pipeline::Passes(passes),
-            None if internals.settings.optimize => Pipeline::O2,
-            None => Pipeline::Passes(&[]),
+        let pipeline = match (&options.passes, options.level) {
+            (Some(passes), _) => Pipeline::Passes(passes),
+            (None, Level::O0) => Pipeline::Passes(&[]),
+            (None, Level::O2) => Pipeline::O2,
         };
         options.guard(|| {
-            let ((mut module, bodies), threads) = (self.open(Detail::ALL, options)?, self.threads(options));
+            let (mut module, bodies) = self.open(Detail::ALL, options)?;
+            let (input_size, watch) = (self.bytes.len(), &options.watch);
+            let threads = options.threads_for(input_size);
             let read = |module: &ir::Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
-            let optimized = internals.watching(|watch| opt::optimize(&mut module, pipeline, &threads, watch, read));
-            let optimized = optimized.map_err(|errors| self.error(errors, options))?;
-            internals.report(&optimized.explanation, optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
-            Ok(Optimized { module, bodies: optimized.bodies, threads })
+            let optimized = watch
+                .with_optimizer_options(|watch| opt::optimize(&mut module, pipeline, &threads, watch, read))
+                .map_err(|errors| self.origin().error(errors, options))?;
+            watch.report_changes(&optimized.explanation);
+            watch.report_times(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
+            Ok(Optimized { name: self.name.into(), input_size, module, bodies: optimized.bodies, threads })
         })
     }
 
@@ -88,124 +87,62 @@ impl<'a> Module<'a> {
     /// # Ok::<(), coldcast::Error>(())
     /// ```
     pub fn compile(&self, options: &Options) -> Result<Vec<u8>, Error> {
-        options.guard(|| crate::private::with_object(self, options, emit::elf::to_bytes))
+        options.guard(|| Ok(self.generate(options)?.to_bytes()))
     }
 
-    /// The object borrows its names from the skeleton, which is left in `skeleton`.
-    pub(crate) fn generate<'m>(
-        &self,
-        skeleton: &'m mut Option<ir::Module>,
-        settings: Settings,
-        spare: Option<&Spare>,
-        options: &Options,
-        stopwatch: &mut Stopwatch,
-    ) -> Result<emit::Object<'m>, Error> {
-        let (module, bodies) = self.open(driver::detail(&settings), options)?;
-        stopwatch.lap("read the skeleton");
-        let (module, threads) = (skeleton.insert(module), &self.threads(options));
-        let spare = spare.filter(|_| self.bytes.len() <= Spare::MOST_BYTES);
-        options.internals.watching(|watch| {
-            let mut job = Job::new(settings, threads);
-            (job.spare, job.watch, job.stopwatch) = (spare, watch, std::mem::take(stopwatch));
-            let object = job.compile(module, &bodies);
-            self.warn(job.warnings, options);
-            let object = object.map_err(|errors| self.error(errors, options))?;
-            options.internals.report(&job.explanation, []);
-            *stopwatch = job.stopwatch;
-            Ok(object)
+    /// The same as [`compile`](Self::compile), but the caller chooses how the result is written: to a stream, or as
+    /// assembly.
+    ///
+    /// ```
+    /// # use coldcast::{Module, Options};
+    /// let mut text = Vec::new();
+    /// Module::new("f.ll", "define void @f() { ret void }").generate(&Options::new())?.write_assembly(&mut text)?;
+    /// assert!(String::from_utf8(text)?.contains("ret"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn generate(&self, options: &Options) -> Result<Compiled<'static>, Error> {
+        options.guard(|| {
+            let mut compilation = Compilation::new(options);
+            let compiled = Compiled::owning(|skeleton| self.object(skeleton, &mut compilation))?;
+            compilation.report_times();
+            Ok(compiled)
         })
     }
 
+    /// The object borrows its names from the skeleton, which is left in `skeleton`.
+    pub(crate) fn object<'m>(
+        &self,
+        skeleton: &'m mut Option<ir::Module>,
+        compilation: &mut Compilation,
+    ) -> Result<emit::Object<'m>, Error> {
+        let (module, bodies) = self.open(driver::detail(&compilation.settings), compilation.options)?;
+        compilation.stopwatch.lap("read the skeleton");
+        let threads = compilation.options.threads_for(self.bytes.len());
+        compilation.run(self.origin(), &threads, |job| job.compile(skeleton.insert(module), &bodies))
+    }
+
+    pub(crate) fn origin(&self) -> Origin<'_> {
+        Origin { name: self.name, bytes: &self.bytes }
+    }
+
     fn open(&self, detail: Detail, options: &Options) -> Result<(ir::Module, Bodies<'_>), Error> {
-        let open = |detail| read::open(&self.bytes, detail).map_err(|errors| self.error(errors, options));
+        let open = |detail| read::open(&self.bytes, detail).map_err(|errors| self.origin().error(errors, options));
         let (mut module, mut bodies) = open(detail)?;
-        if let Some(triple) = &options.target
-            && let Ok(target) = triple.target()
-            && !driver::suits(module.types.data_layout(), target)
-        {
-            (module, bodies) = open(detail.with_layout_of(target))?;
-        }
-        if options.on_warning.is_some() {
-            let Settings { cpu, features, .. } = &options.internals.settings;
-            let about_options = driver::misspellings(cpu.as_bytes(), features.as_bytes());
-            let about_options = about_options.into_iter().map(read::Diagnostic::new);
-            self.warn(about_options.chain(bodies.warnings().iter().cloned()), options);
-        }
         if let Some(triple) = &options.target {
+            if let Ok(target) = triple.target()
+                && !driver::suits(module.types.data_layout(), target)
+            {
+                (module, bodies) = open(detail.with_layout_of(target))?;
+            }
             module.triple = triple.clone();
         }
+        self.origin().warn(options.warnings().into_iter().chain(bodies.warnings().iter().cloned()), options);
         Ok((module, bodies))
-    }
-
-    fn warn(&self, warnings: impl IntoIterator<Item = read::Diagnostic>, options: &Options) {
-        let Some(listener) = &options.on_warning else { return };
-        for warning in warnings.into_iter().take(MOST_DIAGNOSTICS) {
-            listener(&self.diagnostic(warning, Severity::Warning, options));
-        }
-    }
-
-    fn threads(&self, options: &Options) -> Threads {
-        Threads::for_input(options.threads, self.bytes.len())
-    }
-
-    fn error(&self, errors: Vec<read::Diagnostic>, options: &Options) -> Error {
-        Error::new(errors, |error| self.diagnostic(error, Severity::Error, options))
-    }
-
-    pub(crate) fn diagnostic(&self, inner: read::Diagnostic, severity: Severity, options: &Options) -> Diagnostic {
-        Diagnostic::new(inner, severity, self.name, &self.bytes, options.internals.command.is_some())
     }
 }
 
 impl fmt::Debug for Module<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Module").field("name", &self.name).finish_non_exhaustive()
-    }
-}
-
-/// What [`Module::optimize`] makes of a module. It displays as LLVM 22's text.
-pub struct Optimized {
-    pub(crate) module: ir::Module,
-    pub(crate) bodies: Vec<ir::Function>,
-    threads: Threads,
-}
-
-impl Optimized {
-    /// Writes the text, without holding all of it in memory.
-    ///
-    /// ```
-    /// # use coldcast::{Level, Module, Options};
-    /// let old = Module::new("old.ll", "declare void @free(i8*)");
-    /// old.optimize(&Options::new().level(Level::O0))?.write_to(std::io::stdout())?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn write_to(&self, mut out: impl io::Write) -> io::Result<()> {
-        self.print(&mut |text| out.write_all(text))
-    }
-
-    fn print<E>(&self, write: &mut dyn FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
-        let (module, printer) = (&self.module, Printer::new(&self.module, &self.bodies));
-        write(&printer.head())?;
-        let functions: Vec<_> = module.globals().filter(|&id| module.global(id).as_function().is_some()).collect();
-        for batch in functions.chunks(BATCH) {
-            let print = |(): &mut (), &id| {
-                let _named = WorkingOn(&module.global(id).name);
-                printer.function(id)
-            };
-            self.threads.map(batch, || (), print).iter().try_for_each(|text| write(text))?;
-        }
-        write(&printer.tail())
-    }
-}
-
-impl fmt::Display for Optimized {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.print(&mut |text| out.write_str(&String::from_utf8_lossy(text)))
-    }
-}
-
-impl fmt::Debug for Optimized {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Optimized").finish_non_exhaustive()
     }
 }

@@ -3,9 +3,15 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::private::Internals;
+use driver::Settings;
+use opt::Pass;
+use threads::Threads;
+
+use crate::passes::parse_passes;
+use crate::watch::Watch;
 use crate::{Diagnostic, Error};
 
 /// How hard to work on the code.
@@ -30,6 +36,30 @@ pub enum RelocationModel {
     Static,
 }
 
+/// Which functions keep a frame pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FramePointer {
+    /// Only those that cannot do without one.
+    None,
+    /// Those that call others.
+    NonLeaf,
+    /// Every one.
+    All,
+}
+
+/// What to do about something that a module asks to be warned of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reaction {
+    /// Say nothing.
+    Allow,
+    /// Give a warning.
+    Warn,
+    /// Fail with an error.
+    Deny,
+}
+
 type Listener = dyn Fn(&Diagnostic) + Send + Sync;
 
 /// How to compile. An operation ignores the options that do not concern it.
@@ -42,24 +72,89 @@ type Listener = dyn Fn(&Diagnostic) + Send + Sync;
 #[derive(Clone)]
 #[must_use]
 pub struct Options {
-    pub(crate) threads: Option<NonZeroUsize>,
+    pub(crate) level: Level,
+    pub(crate) passes: Option<Vec<Pass>>,
+
     pub(crate) target: Option<target::Triple>,
+    cpu: String,
+    features: String,
+    forced_features: String,
+    frame_pointer: FramePointer,
+    relocation_model: RelocationModel,
+
+    function_sections: bool,
+    data_sections: bool,
+    unique_section_names: bool,
+    zeros_in_bss: bool,
+    pub(crate) strip_debug: bool,
     pub(crate) perf_map: bool,
+
+    intel_syntax: bool,
+    include_folders: Vec<PathBuf>,
+
+    marked_calls: Reaction,
+    large_frames: Reaction,
     pub(crate) on_warning: Option<Arc<Listener>>,
-    pub(crate) internals: Internals,
+    pub(crate) color: bool,
+    pub(crate) watch: Watch,
+
+    threads: Option<NonZeroUsize>,
+    spread_threads: bool,
+    catch_panics: bool,
 }
 
 impl Options {
-    /// The defaults, which are the command's.
+    /// The defaults, which give the same code as the command's.
     pub fn new() -> Self {
-        Self { threads: None, target: None, perf_map: false, on_warning: None, internals: Internals::default() }
-            .level(Level::O2)
+        Self {
+            level: Level::O2,
+            passes: None,
+            target: None,
+            cpu: String::new(),
+            features: String::new(),
+            forced_features: String::new(),
+            frame_pointer: FramePointer::None,
+            relocation_model: RelocationModel::Pic,
+            function_sections: false,
+            data_sections: false,
+            unique_section_names: true,
+            zeros_in_bss: true,
+            strip_debug: false,
+            perf_map: false,
+            intel_syntax: false,
+            include_folders: Vec::new(),
+            marked_calls: Reaction::Warn,
+            large_frames: Reaction::Warn,
+            on_warning: None,
+            color: false,
+            watch: Watch::default(),
+            threads: None,
+            spread_threads: false,
+            catch_panics: true,
+        }
     }
 
     /// The default is [`Level::O2`].
     pub fn level(mut self, level: Level) -> Self {
-        self.internals.settings.optimize = level != Level::O0;
+        self.level = level;
         self
+    }
+
+    /// Has [`Module::optimize`](crate::Module::optimize) run these passes, in this order, whatever the level.
+    ///
+    /// `list` is names from [`passes`](crate::passes()) with commas between them, and may be empty. Any other name is an
+    /// error. [`Optimized::compile`](crate::Optimized::compile) makes code of the result.
+    ///
+    /// ```
+    /// # use coldcast::{Module, Options};
+    /// let ir = "define i8 @f(i8 %x) {\n  %unused = add i8 %x, 1\n  ret i8 %x\n}";
+    /// assert!(!Module::new("f.ll", ir).optimize(&Options::new().passes("dce")?)?.to_string().contains("add"));
+    /// assert!(Options::new().passes("dce,nonsense").is_err());
+    /// # Ok::<(), coldcast::Error>(())
+    /// ```
+    pub fn passes(mut self, list: &str) -> Result<Self, Error> {
+        self.passes = Some(parse_passes(list)?);
+        Ok(self)
     }
 
     /// The most threads that one operation uses, the caller's included. The default, 0, means one for each core.
@@ -67,6 +162,15 @@ impl Options {
     /// A small module starts no thread, and the result never depends on the number.
     pub fn threads(mut self, most: usize) -> Self {
         self.threads = NonZeroUsize::new(most);
+        self
+    }
+
+    /// Starts each new thread on a core of its own, from which it is free to move. Off by default.
+    ///
+    /// Linux may otherwise keep it waiting behind the caller for as long as a small module takes. This suits a process
+    /// that does little but compile, and has no effect on other systems.
+    pub fn spread_threads(mut self, on: bool) -> Self {
+        self.spread_threads = on;
         self
     }
 
@@ -81,38 +185,73 @@ impl Options {
     ///
     /// The default is `native` in a JIT, and otherwise the target's baseline. A name that is not known gets a warning.
     pub fn cpu(mut self, name: &str) -> Self {
-        self.internals.settings.cpu = if name == "native" { native_cpu() } else { name }.into();
+        self.cpu = if name == "native" { native_cpu() } else { name }.into();
         self
     }
 
     /// Features such as `+avx2,+fma`, for functions with no `target-features`.
     pub fn features(mut self, list: &str) -> Self {
-        self.internals.settings.features = list.into();
+        self.features = list.into();
+        self
+    }
+
+    /// Features such as `+avx2,-fma` that apply to every function, after its own. `llc`'s `-mattr` does that.
+    pub fn forced_features(mut self, list: &str) -> Self {
+        self.forced_features = list.into();
+        self
+    }
+
+    /// Which functions keep a frame pointer, among those with no `frame-pointer`. The default is [`FramePointer::None`].
+    pub fn frame_pointer(mut self, which: FramePointer) -> Self {
+        self.frame_pointer = which;
         self
     }
 
     /// What an object may be linked into. The default is [`RelocationModel::Pic`].
     pub fn relocation_model(mut self, model: RelocationModel) -> Self {
-        self.internals.settings.executable = model != RelocationModel::Pic;
-        self.internals.settings.fixed_address = model == RelocationModel::Static;
+        self.relocation_model = model;
         self
     }
 
     /// Gives each function a section of its own in an object, so that the linker can drop it. Off by default.
     pub fn function_sections(mut self, on: bool) -> Self {
-        self.internals.settings.function_sections = on;
+        self.function_sections = on;
         self
     }
 
     /// Gives each variable a section of its own in an object. Off by default.
     pub fn data_sections(mut self, on: bool) -> Self {
-        self.internals.settings.data_sections = on;
+        self.data_sections = on;
+        self
+    }
+
+    /// Names such sections after what they hold, as in `.text.main`, and not all `.text` or `.data`. On by default.
+    pub fn unique_section_names(mut self, on: bool) -> Self {
+        self.unique_section_names = on;
+        self
+    }
+
+    /// Puts a variable that starts as zeros in `.bss`, and not in `.data`. On by default.
+    pub fn zeros_in_bss(mut self, on: bool) -> Self {
+        self.zeros_in_bss = on;
+        self
+    }
+
+    /// Reads a module's `module asm` in Intel's syntax, and not in AT&T's. Off by default.
+    pub fn intel_syntax(mut self, on: bool) -> Self {
+        self.intel_syntax = on;
+        self
+    }
+
+    /// Adds a folder in which `.include` and `.incbin` in assembly look, after the working directory.
+    pub fn include_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.include_folders.push(folder.into());
         self
     }
 
     /// Generates no DWARF, even for a module that has debug info, which is quicker. Off by default.
     pub fn strip_debug(mut self, on: bool) -> Self {
-        self.internals.settings.strip_debug = on;
+        self.strip_debug = on;
         self
     }
 
@@ -128,9 +267,71 @@ impl Options {
         self
     }
 
-    /// Turns a panic, which is a bug, into an error. An operation shares no state that it could leave half changed.
+    /// What becomes of a call of a function with the attribute `"dontcall-warn"`. The default is [`Reaction::Warn`].
+    pub fn marked_calls(mut self, reaction: Reaction) -> Self {
+        self.marked_calls = reaction;
+        self
+    }
+
+    /// What becomes of a frame that is larger than its function's `"warn-stack-size"`. The default is [`Reaction::Warn`].
+    pub fn large_frames(mut self, reaction: Reaction) -> Self {
+        self.large_frames = reaction;
+        self
+    }
+
+    /// Has errors and warnings about a file display with a terminal's colours. Off by default.
+    pub fn color(mut self, on: bool) -> Self {
+        self.color = on;
+        self
+    }
+
+    /// Turns a panic into an [`Error`] which says that coldcast has a bug. On by default.
+    ///
+    /// Otherwise the panic reaches the caller. Either way, other operations can go on.
+    pub fn catch_panics(mut self, on: bool) -> Self {
+        self.catch_panics = on;
+        self
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        Settings {
+            optimize: self.level != Level::O0,
+            cpu: self.cpu.clone(),
+            features: self.features.clone(),
+            forced_features: self.forced_features.clone(),
+            frame_pointer: self.frame_pointer.attribute().into(),
+            executable: self.relocation_model != RelocationModel::Pic,
+            fixed_address: self.relocation_model == RelocationModel::Static,
+            function_sections: self.function_sections,
+            data_sections: self.data_sections,
+            plain_section_names: !self.unique_section_names,
+            zeros_in_data: !self.zeros_in_bss,
+            strip_debug: self.strip_debug,
+            intel_syntax: self.intel_syntax,
+            include_folders: self.include_folders.clone(),
+            on_marked_call: self.marked_calls.for_driver(),
+            on_large_frame: self.large_frames.for_driver(),
+            check: self.watch.verify_each,
+            ..Settings::default()
+        }
+    }
+
+    /// What is doubtful about the options themselves, if anybody listens.
+    pub(crate) fn warnings(&self) -> Vec<read::Diagnostic> {
+        if self.on_warning.is_none() {
+            return Vec::new();
+        }
+        let misspellings = driver::misspellings(self.cpu.as_bytes(), self.features.as_bytes());
+        misspellings.into_iter().map(read::Diagnostic::new).collect()
+    }
+
+    pub(crate) fn threads_for(&self, input_size: usize) -> Threads {
+        Threads::for_input(self.threads, input_size).spreading(self.spread_threads)
+    }
+
+    /// Runs an operation as [`Self::catch_panics`] says. None shares state that it could leave half changed.
     pub(crate) fn guard<T>(&self, operation: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        if self.internals.command.is_some() {
+        if !self.catch_panics {
             return operation();
         }
         catch_unwind(AssertUnwindSafe(operation)).unwrap_or_else(|panic| {
@@ -150,7 +351,28 @@ impl Default for Options {
 impl fmt::Debug for Options {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = out.debug_struct("Options");
-        out.field("settings", &self.internals.settings).field("target", &self.target).finish_non_exhaustive()
+        out.field("settings", &self.settings()).field("target", &self.target).finish_non_exhaustive()
+    }
+}
+
+impl FramePointer {
+    /// What stands in for the attribute `frame-pointer`.
+    fn attribute(self) -> &'static str {
+        match self {
+            Self::None => "",
+            Self::NonLeaf => "non-leaf",
+            Self::All => "all",
+        }
+    }
+}
+
+impl Reaction {
+    fn for_driver(self) -> driver::Reaction {
+        match self {
+            Self::Allow => driver::Reaction::Allow,
+            Self::Warn => driver::Reaction::Warn,
+            Self::Deny => driver::Reaction::Deny,
+        }
     }
 }
 

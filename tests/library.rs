@@ -3,11 +3,15 @@
 #![expect(unsafe_code, reason = "the tests call the code that they compile")]
 
 use std::cell::RefCell;
-use std::panic::catch_unwind;
+use std::ffi::{CStr, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Barrier, Mutex};
 use std::{fs, thread};
 
-use coldcast::{Diagnostic, Error, Jit, Level, Loaded, Module, Optimized, Options};
+use coldcast::{
+    Compiled, Diagnostic, Error, FramePointer, Jit, Level, Loaded, Module, Optimized, Options, Proof, Prover, Reaction,
+    Rule,
+};
 
 thread_local! {
     static NOTES: RefCell<Vec<i32>> = const { RefCell::new(Vec::new()) };
@@ -90,12 +94,14 @@ fn list(name: &str, entries: &[(u32, &str)]) -> String {
 #[test]
 fn every_type_can_cross_threads() {
     fn shared<T: Send + Sync>() {}
-    shared::<(Diagnostic, Error, Jit, Loaded, Module, Optimized, Options)>();
+    shared::<(Compiled, Diagnostic, Error, Jit, Loaded, Module, Optimized, Options, Proof, Prover, Rule)>();
     at_both_levels(|host| {
         thread::scope(|scope| {
             for first in [0, 100, 200, 300] {
                 scope.spawn(move || {
-                    (first..first + 50).for_each(|n| assert_eq!(call(&host.add(&returning("f", n)), "f"), n))
+                    for n in first..first + 50 {
+                        assert_eq!(call(&host.add(&returning("f", n)), "f"), n);
+                    }
                 });
             }
         });
@@ -377,4 +383,295 @@ fn a_long_chain_of_modules_is_freed_without_recursion() {
     let last = (1..=1000).fold(host.add(&returning("f0", 0)), link);
     assert_eq!(call(&last, "f1000"), 1000);
     thread::Builder::new().stack_size(32 << 10).spawn(|| drop(last)).unwrap().join().unwrap();
+}
+
+#[test]
+fn constructors_get_the_arguments_of_their_jit() {
+    let text = "@count = global i32 -1
+        @first = global ptr null
+        define internal void @keep(i32 %argc, ptr %argv) {
+          %first = load ptr, ptr %argv
+          store i32 %argc, ptr @count
+          store ptr %first, ptr @first
+          ret void
+        }\n"
+    .to_owned()
+        + &list("ctors", &[(1, "keep")]);
+    let seen = |jit| {
+        let loaded = Host(jit, Options::new()).add(&text);
+        // SAFETY: the variables have these types, and the second is null or one of the strings below.
+        unsafe {
+            let first = loaded.symbol("first").unwrap().cast::<*const c_char>().read().as_ref();
+            (loaded.symbol("count").unwrap().cast::<i32>().read(), first.map(|first| CStr::from_ptr(first)))
+        }
+    };
+    assert_eq!(seen(Jit::with_arguments(&[c"name".as_ptr(), c"word".as_ptr()])), (2, Some(c"name")));
+    assert_eq!(seen(Jit::new()), (0, None));
+}
+
+/// `sroa` takes its slot away, and `combine` then its subtraction.
+const SEVEN: &str = r#"target triple = "x86_64-unknown-linux-gnu"
+define i32 @main(i32 %x) {
+  %slot = alloca i32
+  store i32 %x, ptr %slot
+  %same = load i32, ptr %slot
+  %zero = sub i32 %same, %x
+  %seven = add i32 %zero, 7
+  ret i32 %seven
+}"#;
+
+fn optimized(ir: &str, options: &Options) -> Optimized {
+    Module::new("m.ll", ir).optimize(options).unwrap()
+}
+
+fn written(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write(&mut bytes).unwrap();
+    bytes
+}
+
+fn assembly(ir: &str, options: Options) -> String {
+    let compiled = Module::new("m.ll", ir).generate(&options).unwrap();
+    String::from_utf8(written(|out| compiled.write_assembly(out))).unwrap()
+}
+
+/// Links an object or assembly with `cc`, and runs it.
+fn status_of(name: &str, contents: &[u8]) -> Option<i32> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), contents).unwrap();
+    assert_cmd::Command::new("cc").arg(name).current_dir(&folder).assert().success();
+    std::process::Command::new(folder.path().join("a.out")).status().unwrap().code()
+}
+
+/// What a listener has been told.
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Vec<String>>>);
+
+impl Log {
+    fn listener(&self) -> impl Fn(&str) + use<> {
+        let log = self.clone();
+        move |entry| log.0.lock().unwrap().push(entry.into())
+    }
+
+    fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap())
+    }
+}
+
+#[test]
+fn compiled_code_outlives_its_input_and_is_written_in_either_form() {
+    let compiled = Module::new("m.ll", &SEVEN.to_owned()).generate(&Options::new()).unwrap();
+    let object = written(|out| compiled.write_object(out));
+    assert_eq!(object, Module::new("m.ll", SEVEN).compile(&Options::new()).unwrap());
+    assert_eq!(status_of("m.o", &object), Some(7));
+    assert_eq!(status_of("m.s", &written(|out| compiled.write_assembly(out))), Some(7));
+    assert!(compiled.write_object(&mut [0; 10][..]).is_err() && compiled.write_assembly(&mut [0; 10][..]).is_err());
+}
+
+#[test]
+fn only_the_passes_that_are_named_run() {
+    let after = |list| optimized(SEVEN, &Options::new().level(Level::O0).passes(list).unwrap()).to_string();
+    assert!(after("").contains("alloca"));
+    assert!(!after("sroa").contains("alloca") && after("sroa").contains("sub"));
+    assert!(after("sroa, instcombine").contains("ret i32 7"));
+    for (name, summary) in coldcast::passes() {
+        assert!(after(name).contains("@main") && !summary.is_empty(), "{name}");
+        assert!(coldcast::stages().any(|stage| stage.0 == name), "{name}");
+    }
+    for refused in [Options::new().passes("sroa,nonsense"), Options::new().print_after("nonsense", |_, _| ())] {
+        assert_eq!(refused.unwrap_err().diagnostics()[0].message(), "there is no pass `nonsense`");
+    }
+}
+
+#[test]
+fn an_optimised_module_is_compiled_as_it_is() {
+    let untouched = optimized(SEVEN, &Options::new().passes("").unwrap());
+    for level in [Level::O0, Level::O2] {
+        let options = Options::new().level(level).verify_each(true);
+        assert_eq!(status_of("m.o", &untouched.compile(&options).unwrap()), Some(7));
+        let text = written(|out| untouched.generate(&options).unwrap().write_assembly(out));
+        assert!(String::from_utf8(text).unwrap().contains("(%rsp)"), "the slot is gone at {level:?}");
+    }
+    let options = Options::new();
+    assert_eq!(
+        optimized(SEVEN, &options).compile(&options).unwrap(),
+        Module::new("m.ll", SEVEN).compile(&options).unwrap()
+    );
+}
+
+#[test]
+fn an_optimised_module_refuses_what_comes_too_late() {
+    let debug_info = r#"
+        !llvm.dbg.cu = !{!0}
+        !llvm.module.flags = !{!2}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)
+        !1 = !DIFile(filename: "m.c", directory: "/")
+        !2 = !{i32 2, !"Debug Info Version", i32 3}"#;
+    let unknown_assembly = "\ndefine void @f() { call void asm \"nonsense\", \"\"() ret void }";
+    for (ir, options, words) in [
+        (returning("f", 1), Options::new(), "no data layout"),
+        (SEVEN.into(), Options::new().target("i686-unknown-linux-gnu"), "not for `i686"),
+        (SEVEN.to_owned() + debug_info, Options::new().strip_debug(true), "debug info"),
+        (SEVEN.to_owned() + unknown_assembly, Options::new(), "nonsense"),
+    ] {
+        let error = optimized(&ir, &Options::new()).compile(&options).unwrap_err();
+        let [only] = error.diagnostics() else { panic!("{error}") };
+        assert!(only.message().contains(words) && only.module() == Some("m.ll"), "{error}");
+    }
+}
+
+#[test]
+fn a_graph_labels_the_edges_of_a_branch() {
+    let ir = "define void @f(i1 %c) { br i1 %c, label %a, label %b  a: ret void  b: ret void }";
+    let graph = written(|out| optimized(ir, &Options::new().level(Level::O0)).write_graphs(out));
+    let graph = String::from_utf8(graph).unwrap();
+    assert!(graph.contains("0 -> 1 [label=\"true\"]") && graph.contains("0 -> 2 [label=\"false\"]"), "{graph}");
+}
+
+#[test]
+fn each_change_is_explained_and_takes_fuel() {
+    let log = Log::default();
+    let options = Options::new().passes("sroa,combine").unwrap().explain(log.listener());
+    assert!(optimized(SEVEN, &options).to_string().contains("ret i32 7"));
+    assert!(log.take().iter().any(|line| line.contains("%zero")));
+    assert!(optimized(SEVEN, &options.fuel(0)).to_string().contains("alloca"));
+    assert!(!log.take().iter().any(|line| line.contains("%zero")));
+}
+
+#[test]
+fn a_function_is_printed_after_the_stages_that_are_named() {
+    let printed = |list| {
+        let log = Log::default();
+        let listener = log.listener();
+        let options = Options::new().print_after(list, move |stage, text| listener(&format!("{stage}: {text}")));
+        optimized(SEVEN, &options.unwrap().passes("sroa,combine").unwrap());
+        log.take()
+    };
+    let [only] = &printed("instcombine")[..] else { panic!("not printed once") };
+    assert!(only.starts_with("combine: ") && only.contains("ret i32 7"), "{only}");
+    assert_eq!(printed("all").len(), 2);
+}
+
+#[test]
+fn each_operation_reports_the_times_of_its_own_phases() {
+    let log = Log::default();
+    let listener = log.listener();
+    let options = Options::new().time_report(move |phase, _| listener(phase));
+    let reported = |phases: [&str; 3]| {
+        let log = log.take();
+        phases.map(|phase| log.iter().filter(|entry| *entry == phase).count())
+    };
+    let phases = ["sroa", "select", "load"];
+    let optimized = optimized(SEVEN, &options);
+    assert_eq!(reported(phases), [1, 0, 0]);
+    optimized.compile(&options).unwrap();
+    assert_eq!(reported(phases), [0, 1, 0]);
+    Module::new("m.ll", SEVEN).compile(&options).unwrap();
+    assert_eq!(reported(phases), [1, 1, 0]);
+    drop(Host(Jit::new(), options).add(SEVEN));
+    assert_eq!(reported(phases), [1, 1, 1]);
+}
+
+#[test]
+fn colours_come_only_on_request() {
+    let has_colours =
+        |options| Module::new("m.ll", "nonsense").check(&options).unwrap_err().to_string().contains('\x1b');
+    assert!(has_colours(Options::new().color(true)) && !has_colours(Options::new()));
+}
+
+#[test]
+fn a_panic_is_an_error_unless_the_caller_wants_it() {
+    let options = Options::new().explain(|_| std::panic::resume_unwind(Box::new("from the listener")));
+    let error = Module::new("m.ll", SEVEN).compile(&options).unwrap_err().to_string();
+    assert!(error.contains("has a bug") && error.contains("from the listener"), "{error}");
+    let options = options.catch_panics(false);
+    assert!(catch_unwind(AssertUnwindSafe(|| Module::new("m.ll", SEVEN).compile(&options))).is_err());
+}
+
+#[test]
+fn where_threads_run_changes_nothing() {
+    let ir: String = (0..3000).map(|n| returning(&format!("function{n}"), n)).collect();
+    let object = |options: Options| Module::new("m.ll", &ir).compile(&options.level(Level::O0)).unwrap();
+    assert!(object(Options::new().threads(3).spread_threads(true)) == object(Options::new().threads(1)));
+}
+
+#[test]
+fn frame_pointers_are_kept_where_they_are_asked_for() {
+    let ir = "declare void @g()\ndefine void @leaf() { ret void }\ndefine void @f() { call void @g()  call void @g()  ret void }";
+    let frames = |which| assembly(ir, Options::new().frame_pointer(which)).matches("%rsp, %rbp").count();
+    assert_eq!([FramePointer::None, FramePointer::NonLeaf, FramePointer::All].map(frames), [0, 1, 2]);
+}
+
+#[test]
+fn forced_features_hold_in_a_function_that_names_its_own() {
+    let ir = r#"define i32 @f(i32 %x) "target-features"="+sse2" { %y = call i32 @llvm.ctpop.i32(i32 %x)  ret i32 %y }"#;
+    assert!(assembly(ir, Options::new().forced_features("+popcnt")).contains("popcnt"));
+    assert!(!assembly(ir, Options::new().features("+popcnt")).contains("popcnt"));
+}
+
+#[test]
+fn options_choose_the_section_of_a_variable() {
+    let (ir, separate) = ("@zero = global i32 0", Options::new().data_sections(true));
+    assert!(assembly(ir, separate.clone()).contains(".bss.zero"));
+    assert!(assembly(ir, separate.clone().zeros_in_bss(false)).contains(".data.zero"));
+    assert!(!assembly(ir, separate.unique_section_names(false)).contains(".bss.zero"));
+}
+
+#[test]
+fn a_modules_assembly_has_a_syntax_and_folders_to_search() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("body.s"), "mov eax, 7\nret\n").unwrap();
+    let module = Module::new("m.ll", r#"module asm ".text\0A.globl main\0Amain:\0A.include \22body.s\22""#);
+    let options = Options::new().intel_syntax(true).include_folder("absent");
+    assert!(module.compile(&options).is_err());
+    let options = options.include_folder(folder.path());
+    assert_eq!(status_of("m.o", &module.compile(&options).unwrap()), Some(7));
+    assert!(module.compile(&options.intel_syntax(false)).is_err());
+}
+
+#[test]
+fn what_a_module_asks_to_be_warned_of_can_be_allowed_or_denied() {
+    let marked_call = r#"declare void @g() "dontcall-warn"="no"  define void @f() { call void @g()  ret void }"#;
+    let large_frame = r#"declare void @g(ptr)
+        define void @f() "warn-stack-size"="100" { %a = alloca [400 x i8]  call void @g(ptr %a)  ret void }"#;
+    type Setter = fn(Options, Reaction) -> Options;
+    for (ir, set) in [(marked_call, Options::marked_calls as Setter), (large_frame, Options::large_frames)] {
+        let outcome = |reaction| {
+            let log = Log::default();
+            let listener = log.listener();
+            let options = set(Options::new().on_warning(move |warning| listener(warning.message())), reaction);
+            (Module::new("m.ll", ir).compile(&options).is_ok(), log.take().len())
+        };
+        assert_eq!([Reaction::Allow, Reaction::Warn, Reaction::Deny].map(outcome), [(true, 0), (true, 1), (false, 0)]);
+    }
+}
+
+#[test]
+fn rules_have_names_and_their_mistakes_have_places() {
+    let rules = Rule::parse("r", "nothing: {add|sub} x, 0 => x", &Options::new()).unwrap();
+    let [add, sub] = &rules[..] else { panic!("{rules:?}") };
+    assert_eq!([add.name(), sub.name()], ["nothing"; 2]);
+    assert_ne!(add.to_string(), sub.to_string());
+    assert!(Rule::built_in().iter().any(|rule| rule.name() == "add-zero"));
+
+    let error = Rule::parse("r", "# One.\na: add x, 0 => y", &Options::new()).unwrap_err();
+    let [only] = error.diagnostics() else { panic!("{error}") };
+    assert_eq!((only.module(), only.line(), only.column()), (Some("r"), Some(2), Some(16)));
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn each_rule_gets_a_verdict() {
+    let (options, log) = (Options::new().threads(1), Log::default());
+    let rules = Rule::parse("r", "right: not (not x) => x\nwrong: not x => x", &options).unwrap();
+    let listener = log.listener();
+    let verdicts =
+        Prover::new().max_bits(3).on_rule(move |rule| listener(rule.name())).prove(&rules, &options).unwrap();
+    let [Ok(proof), Err(error)] = &verdicts[..] else { panic!("{verdicts:?}") };
+    assert!(proof.types() == ["i1", "i2", "i3"] && proof.is_complete(), "{proof:?}");
+    assert_eq!(
+        (error.diagnostics()[0].message(), error.diagnostics()[0].line()),
+        ("the rule `wrong` is wrong", Some(2))
+    );
+    assert_eq!(log.take(), ["right", "wrong"]);
 }

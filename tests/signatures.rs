@@ -170,12 +170,16 @@ fn modules(rng: &mut Rng, target: &Target, features: &str) -> (String, String, V
         let head = format!("{convention} {} {} @f{number}({})", result.extension(rng), result.ty, params.join(", "));
 
         writeln!(callees, "define {head} #0 {{").unwrap();
-        args.iter().enumerate().for_each(|(index, arg)| arg.check(&format!("a{index}"), number, &mut callees));
+        for (index, arg) in args.iter().enumerate() {
+            arg.check(&format!("a{index}"), number, &mut callees);
+        }
         result.make("r", &mut callees);
         writeln!(callees, "  ret {} %r\n}}", result.ty).unwrap();
 
         writeln!(callers, "declare {head}\ndefine void @call{number}() #0 {{").unwrap();
-        args.iter().enumerate().for_each(|(index, arg)| arg.make(&format!("a{index}"), &mut callers));
+        for (index, arg) in args.iter().enumerate() {
+            arg.make(&format!("a{index}"), &mut callers);
+        }
         writeln!(callers, "  %r = call {head}").unwrap();
         result.check("r", number, &mut callers);
         callers += "  ret void\n}\n";

@@ -241,3 +241,33 @@ fn cargo_honours_a_setting_or_refuses_it() {
         assert!(text(&rustc(flags).failure().get_output().stderr).contains(name), "{flags}");
     }
 }
+
+/// rustc puts the members of a native library in the archive of the crate that bundles it, under their own names.
+#[test]
+fn an_archive_keeps_members_whose_names_are_long_or_the_same() {
+    const SHARED: &str = "a_name_too_long_for_the_header_of_a_member.o";
+    let library = "#[link(name = \"parts\", kind = \"static\")] extern \"C\" { fn three() -> i32; fn four() -> i32; }
+        #[no_mangle] pub extern \"C\" fn seven() -> i32 { unsafe { three() | four() } }
+        pub mod other { pub fn zero() -> i32 { 0 } }";
+    let folder = folder_with(&[
+        ("three/part.c", "int three(void) { return 3; }"),
+        ("four/part.c", "int four(void) { return 4; }"),
+        ("top.rs", library),
+        ("main.c", "int seven(void); int main(void) { return seven(); }"),
+    ]);
+    for part in ["three", "four"] {
+        run(&folder, "cc", &format!("-c {part}/part.c -o {part}/{SHARED}")).assert().success();
+    }
+    run(&folder, "ar", &format!("qc libparts.a three/{SHARED} four/{SHARED}")).assert().success();
+    for level in ["0", "2"] {
+        run(&folder, COLDCAST, &format!("rustc top.rs --crate-type=rlib -L. -Copt-level={level}")).assert().success();
+        let bytes = fs::read(folder.path().join("libtop.rlib")).unwrap();
+        let archive = object::read::archive::ArchiveFile::parse(&*bytes).unwrap();
+        let members: Vec<_> = archive.members().map(Result::unwrap).collect();
+        assert_eq!(members.iter().filter(|member| member.name() == SHARED.as_bytes()).count(), 2);
+        assert!(members.iter().all(|member| member.data(&*bytes).unwrap().starts_with(b"\x7fELF")));
+        // The linker finds each of the three functions through the archive's index.
+        run(&folder, "cc", "main.c libtop.rlib").assert().success();
+        run(&folder, folder.path().join("a.out"), "").assert().code(7);
+    }
+}

@@ -275,7 +275,9 @@ impl Trial<'_> {
         let report = self.ours(module, "-j1").arg("--time-report").output()?;
         let text = String::from_utf8_lossy(&report.stderr);
         ensure!(report.status.success(), "coldcast failed: {text}");
-        text.lines().filter_map(parse_phase).for_each(|(phase, ms)| self.tables.phases.figure(phase, ms));
+        for (phase, ms) in text.lines().filter_map(parse_phase) {
+            self.tables.phases.figure(phase, ms);
+        }
         Ok(())
     }
 

@@ -22,7 +22,6 @@
 //! No other pointer may be null unless its function says so. No function keeps a pointer to IR or to a string. Any
 //! number of threads may call these functions at once, even on one JIT.
 
-#![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 #![expect(unsafe_code, reason = "C passes pointers")]
 #![expect(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "all rely on the one contract above")]
 #![expect(non_camel_case_types, reason = "these are the names that C sees")]
@@ -31,11 +30,11 @@ mod options;
 
 use std::borrow::Cow;
 use std::error::Error;
-use std::ffi::{CStr, OsStr, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{NonNull, null_mut};
 
+use bstr::ByteSlice;
 use coldcast::{Jit, Loaded, Module, Options};
 
 /// IR, as text or bitcode. It need not end in a zero byte. Messages call it `name`, which may be null.
@@ -111,7 +110,9 @@ pub extern "C" fn coldcast_jit_new() -> *mut coldcast_jit {
 /// Frees a JIT. What was added to it stays until it is freed too. Null is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn coldcast_jit_free(jit: *mut coldcast_jit) {
-    drop((!jit.is_null()).then(|| Box::from_raw(jit)));
+    if !jit.is_null() {
+        drop(Box::from_raw(jit));
+    }
 }
 
 /// Gives the modules that are added from now on a function or a variable of the caller's. The address may be null.
@@ -123,7 +124,7 @@ pub unsafe extern "C" fn coldcast_jit_define(jit: *const coldcast_jit, name: *co
 /// Gives the modules that are added from now on the symbols of a shared library: a path, or a name such as "stdc++".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn coldcast_jit_load_library(jit: *const coldcast_jit, name: *const c_char) -> *mut c_char {
-    message((*jit).0.load_library(OsStr::from_bytes(CStr::from_ptr(name).to_bytes())).map_err(Into::into))
+    message((*jit).0.load_library(CStr::from_ptr(name).to_bytes().to_os_str_lossy()).map_err(Into::into))
 }
 
 /// Compiles and links `count` modules, which may refer to each other and to earlier ones, and runs their constructors.
@@ -152,7 +153,9 @@ pub unsafe extern "C" fn coldcast_loaded_symbol(loaded: *const coldcast_loaded, 
 /// is freed. Null is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn coldcast_loaded_free(loaded: *mut coldcast_loaded) {
-    drop((!loaded.is_null()).then(|| Box::from_raw(loaded)));
+    if !loaded.is_null() {
+        drop(Box::from_raw(loaded));
+    }
 }
 
 type Outcome = Result<(), Box<dyn Error>>;

@@ -45,7 +45,9 @@ fn the_header_is_up_to_date() {
     header += "#ifndef COLDCAST_H\n#define COLDCAST_H\n\n#include <stddef.h>\n\n";
     header += "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n";
     for item in SOURCE.split("\n\n") {
-        translate(item).inspect(|declaration| writeln!(header, "{}{declaration};\n", comment(item, "///")).unwrap());
+        if let Some(declaration) = translate(item) {
+            writeln!(header, "{}{declaration};\n", comment(item, "///")).unwrap();
+        }
     }
     header += "#ifdef __cplusplus\n}\n#endif\n\n#endif\n";
     assert_eq!(header.matches(");\n").count(), SOURCE.matches("no_mangle").count());

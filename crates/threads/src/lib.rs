@@ -1,4 +1,4 @@
-//! The only place that starts threads.
+//! The only place in the library that starts threads.
 //!
 //! Work is a list of items, usually functions. Each worker makes one scratch value and takes the next item until none
 //! is left. Results come back in the items' order, so nothing downstream can tell how many threads there were.
@@ -23,6 +23,7 @@ const STACK_BYTES: usize = 8 << 20;
 /// A number of workers, the caller included.
 pub struct Threads {
     count: usize,
+    spreads: bool,
     /// The workers other than the caller. `None` if the system would not start them.
     pool: OnceLock<Option<rayon::ThreadPool>>,
 }
@@ -34,7 +35,7 @@ impl Threads {
     }
 
     pub fn exactly(count: NonZeroUsize) -> Self {
-        Self { count: count.get(), pool: OnceLock::new() }
+        Self { count: count.get(), spreads: false, pool: OnceLock::new() }
     }
 
     /// As many workers as an input of this size can keep busy, up to `jobs` or else the number of cores.
@@ -46,6 +47,11 @@ impl Threads {
             }
             _ => Self::one(),
         }
+    }
+
+    /// Whether each new thread is sent to a core of its own. By default the system places them.
+    pub fn spreading(self, on: bool) -> Self {
+        Self { spreads: on, ..self }
     }
 
     pub fn count(&self) -> usize {
@@ -68,7 +74,8 @@ impl Threads {
     {
         let items = items.into_iter();
         let workers = self.count.min(items.size_hint().1.unwrap_or(usize::MAX));
-        let Some(pool) = (workers > 1).then(|| self.pool()).flatten() else {
+        let pool = if workers > 1 { self.pool() } else { None };
+        let Some(pool) = pool else {
             let mut scratch = scratch();
             return items.map(|item| work(&mut scratch, item)).collect();
         };
@@ -99,7 +106,9 @@ impl Threads {
         let spawn = |worker: rayon::ThreadBuilder| {
             let number = worker.index();
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run())?;
-            spread(&thread, number);
+            if self.spreads {
+                spread(&thread, number);
+            }
             Ok(())
         };
         let start = || rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).spawn_handler(spawn).build().ok();
@@ -164,8 +173,8 @@ mod tests {
     #[test]
     fn results_keep_the_order_of_the_items() {
         let expected: Vec<_> = (0..10_000u64).map(|n| n * n).collect();
-        for count in [1, 2, 5] {
-            assert_eq!(threads(count).map(0..10_000u64, || (), |(), n| n * n), expected);
+        for (count, spreads) in [(1, false), (2, false), (5, true)] {
+            assert_eq!(threads(count).spreading(spreads).map(0..10_000u64, || (), |(), n| n * n), expected);
         }
     }
 

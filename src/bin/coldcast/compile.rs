@@ -1,14 +1,15 @@
 //! `coldcast compile`
 
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use clap::ValueEnum;
-use coldcast::{Level, Options};
-use driver::Reaction;
+use coldcast::{FramePointer, Level, Options, Reaction};
 
 use crate::input::Input;
-use crate::opt::Watch;
 use crate::report::{self, Outcome};
+use crate::watch::Watch;
 use crate::{Jobs, output};
 
 #[derive(clap::Args)]
@@ -46,14 +47,14 @@ pub struct Arguments {
     #[arg(short = 'I', long, value_name = "FOLDER")]
     include: Vec<PathBuf>,
     #[command(flatten)]
-    relayed: Relayed,
+    for_tools: ForTools,
     #[command(flatten)]
     watch: Watch,
 }
 
-/// What only `cc` and `llc` ask for. Each is the field of [`driver::Settings`] with the same name.
+/// What only `cc` and `llc` ask for.
 #[derive(clap::Args)]
-struct Relayed {
+struct ForTools {
     #[arg(long, hide = true)]
     plain_section_names: bool,
     #[arg(long, hide = true)]
@@ -66,6 +67,18 @@ struct Relayed {
     on_marked_call: Reaction,
     #[arg(long, hide = true, default_value = "warn", value_parser = reaction)]
     on_large_frame: Reaction,
+}
+
+impl ForTools {
+    fn apply(&self, options: Options) -> Options {
+        options
+            .unique_section_names(!self.plain_section_names)
+            .zeros_in_bss(!self.zeros_in_data)
+            .intel_syntax(self.intel_syntax)
+            .forced_features(&self.forced_features)
+            .marked_calls(self.on_marked_call)
+            .large_frames(self.on_large_frame)
+    }
 }
 
 fn reaction(name: &str) -> Result<Reaction, &'static str> {
@@ -129,20 +142,23 @@ impl Arguments {
             RelocationModel::Pie => coldcast::RelocationModel::Pie,
             RelocationModel::Static => coldcast::RelocationModel::Static,
         };
-        let mut options = self.code.apply(self.watch.apply(self.jobs.options()));
+        let frame_pointer = match self.frame_pointer.as_deref() {
+            Some("all") => FramePointer::All,
+            Some("non-leaf") => FramePointer::NonLeaf,
+            _ => FramePointer::None,
+        };
+        let mut options = self.for_tools.apply(self.code.apply(self.watch.apply(self.jobs.options())));
         if let Some(triple) = &self.target {
             options = options.target(triple);
         }
-        let (settings, relayed) = (&mut coldcast::private::internals(&mut options).settings, &self.relayed);
-        settings.frame_pointer = self.frame_pointer.clone().unwrap_or_default();
-        settings.include_folders = self.include.clone();
-        settings.plain_section_names = relayed.plain_section_names;
-        settings.zeros_in_data = relayed.zeros_in_data;
-        settings.intel_syntax = relayed.intel_syntax;
-        settings.forced_features = relayed.forced_features.clone();
-        settings.on_marked_call = relayed.on_marked_call;
-        settings.on_large_frame = relayed.on_large_frame;
-        options.relocation_model(model).function_sections(self.function_sections).data_sections(self.data_sections)
+        for folder in &self.include {
+            options = options.include_folder(folder);
+        }
+        options
+            .relocation_model(model)
+            .frame_pointer(frame_pointer)
+            .function_sections(self.function_sections)
+            .data_sections(self.data_sections)
     }
 
     fn output(&self) -> PathBuf {
@@ -157,12 +173,14 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let (input, options) = (Input::load(&arguments.input)?, arguments.options());
-    let write = |object: &emit::Object| {
-        output::write(&arguments.output(), |out| match arguments.emit {
-            Emit::Obj => emit::elf::write_to(object, out),
-            Emit::Asm => listing::write(object, out),
-        })
-    };
-    coldcast::private::with_object(&input.module(), &options, write).map_err(report::failure)?
+    let compiled = Input::load(&arguments.input)?.module().generate(&arguments.options()).map_err(report::failure)?;
+    // The process is about to end, which frees memory much more quickly.
+    let compiled = ManuallyDrop::new(compiled);
+    let start = Instant::now();
+    let written = output::write(&arguments.output(), |out| match arguments.emit {
+        Emit::Obj => compiled.write_object(out),
+        Emit::Asm => compiled.write_assembly(out),
+    });
+    arguments.watch.report_time("write", start.elapsed());
+    written
 }

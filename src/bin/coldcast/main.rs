@@ -1,15 +1,18 @@
 //! The `coldcast` command. Each subcommand has a file, with its arguments and a `run`.
+//!
+//! It uses only the public interface of the library, so whatever it does a user's program can do too.
 
 mod check;
 mod compile;
-mod graph;
 mod input;
 mod opt;
+mod os;
 mod output;
 mod prove;
 mod report;
 mod run;
 mod tools;
+mod watch;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -75,17 +78,22 @@ struct Jobs {
 }
 
 impl Jobs {
-    /// The options that every subcommand starts from.
     fn options(&self) -> Options {
-        let mut options = Options::new().threads(self.jobs.map_or(0, NonZeroUsize::get));
-        coldcast::private::internals(&mut options).command = Some(|line| report::say(line));
-        options.on_warning(|warning| report::say(format_args!("{warning}\n")))
+        options(self.jobs.map_or(0, NonZeroUsize::get))
     }
 }
 
-/// Touching fresh memory is a tenth of a compilation with the C library's allocator. This one asks for huge pages.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+/// The options that every subcommand starts from.
+fn options(most_threads: usize) -> Options {
+    Options::new()
+        .threads(most_threads)
+        .spread_threads(true)
+        // `report::say` drops the colours unless a terminal wants them.
+        .color(true)
+        .on_warning(|warning| report::say(format_args!("{warning}\n")))
+        // A bug must not pass for wrong input, so it keeps a panic's exit status.
+        .catch_panics(false)
+}
 
 fn main() -> ExitCode {
     report::explain_panics();
@@ -95,14 +103,10 @@ fn main() -> ExitCode {
         run::set_script_arguments_apart(&mut command_line);
         dispatch(command_line)
     });
-    finished.map_or_else(|Stopped(status)| status, |()| exit_at_once())
-}
-
-/// Skips the allocator's farewell, in which it hands its memory back piece by piece.
-#[expect(unsafe_code, reason = "that takes a twentieth as long as compiling a small module")]
-fn exit_at_once() -> ! {
-    // SAFETY: every output has been flushed, and a program that `run` starts leaves by `exit` and never gets here.
-    unsafe { libc::_exit(0) }
+    match finished {
+        Ok(()) => os::exit_at_once(),
+        Err(Stopped(status)) => status,
+    }
 }
 
 fn dispatch(command_line: impl IntoIterator<Item = OsString>) -> Finished {

@@ -1,13 +1,9 @@
 //! `coldcast prove`
 
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use coldcast::{Error, Options, Proof, Prover, Rule};
 use indicatif::ProgressBar;
-use read::Diagnostic;
-use rules::Rule;
-use rules::prove::{Counterexample, Solver, Verdict};
-use threads::Threads;
 
 use crate::input::Input;
 use crate::report::{self, Outcome};
@@ -29,39 +25,27 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let inputs = match &arguments.files[..] {
-        [] => opt::combine::RULE_FILES.iter().map(|(name, text)| Input::built_in(name, text)).collect(),
-        files => files.iter().map(|path| Input::load(path)).collect::<Outcome<Vec<_>>>()?,
-    };
-    let mut rules = Vec::new();
-    for input in &inputs {
-        rules.extend(parse(input)?.into_iter().map(|rule| (input, rule)));
+    let options = arguments.jobs.options();
+    let mut rules = if arguments.files.is_empty() { Rule::built_in() } else { read(&arguments.files, &options)? };
+    if let Some(text) = &arguments.only {
+        rules.retain(|rule| rule.name().contains(text));
     }
-    rules.retain(|(_, rule)| arguments.only.as_ref().is_none_or(|text| rule.name.contains(text)));
     if rules.is_empty() {
         return Err(report::error("there is no rule to prove"));
     }
-    let verdicts = prove_all(&rules, arguments).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => report::error("`prove` needs the solver Z3 on the PATH: try `apt-get install z3`"),
-        _ => report::error(format_args!("cannot run z3: {error}")),
-    })?;
+    let verdicts = prove(&rules, arguments.max_bits, &options)?;
 
     let (mut table, mut proved, mut proved_everywhere, mut outcome) = (String::new(), 0, 0, Ok(()));
-    for ((input, rule), verdict) in rules.iter().zip(verdicts) {
-        let name = format!("{}{}", rule.name, rule.choice);
-        let (problem, notes) = match verdict {
-            Verdict::Proved { types, complete } => {
-                table += &format!("{name}: {}{}\n", types.join(" "), if complete { "" } else { " (out of effort)" });
+    for (rule, verdict) in rules.iter().zip(verdicts) {
+        match verdict {
+            Ok(proof) => {
+                let remark = if proof.is_complete() { "" } else { " (out of effort)" };
+                table += &format!("{rule}: {}{remark}\n", proof.types().join(" "));
                 proved += 1;
-                proved_everywhere += usize::from(complete);
-                continue;
+                proved_everywhere += usize::from(proof.is_complete());
             }
-            Verdict::Refuted(counterexample) => ("is wrong", describe(&counterexample)),
-            Verdict::NeverApplies => ("never applies: no types and values meet its conditions", Vec::new()),
-            Verdict::Unknown => ("is not proved: the solver gave up on its narrowest types", Vec::new()),
-        };
-        let error = Diagnostic::at(rule.span.clone(), format!("the rule `{name}` {problem}"));
-        outcome = Err(input.report([Diagnostic { notes, ..error }]));
+            Err(error) => outcome = Err(report::failure(error)),
+        }
     }
     output::write(Path::new("-"), |out| {
         writeln!(out, "{table}proved {proved} of {} rules, {proved_everywhere} at every width tried", rules.len())
@@ -69,30 +53,19 @@ pub fn run(arguments: &Arguments) -> Outcome {
     outcome
 }
 
-fn parse(input: &Input) -> Outcome<Vec<Rule>> {
-    let text = str::from_utf8(input.bytes()).map_err(|error| {
-        input.report([Diagnostic::at(error.valid_up_to()..error.valid_up_to() + 1, "rules must be text in UTF-8")])
-    })?;
-    rules::parse(text).map_err(|error| input.report([Diagnostic::at(error.span, error.message)]))
+fn read(files: &[PathBuf], options: &Options) -> Outcome<Vec<Rule>> {
+    let inputs = files.iter().map(|path| Input::load(path)).collect::<Outcome<Vec<_>>>()?;
+    let mut rules = Vec::new();
+    for input in &inputs {
+        rules.extend(Rule::parse(input.name(), input.bytes(), options).map_err(report::failure)?);
+    }
+    Ok(rules)
 }
 
-fn prove_all(rules: &[(&Input, Rule)], arguments: &Arguments) -> io::Result<Vec<Verdict>> {
+fn prove(rules: &[Rule], max_bits: u32, options: &Options) -> Outcome<Vec<Result<Proof, Error>>> {
     let progress = ProgressBar::new(rules.len() as u64);
-    let prove = |solver: &mut Option<Solver>, (_, rule): &(&Input, Rule)| {
-        let solver = match solver {
-            Some(solver) => solver,
-            None => solver.insert(Solver::start()?),
-        };
-        progress.inc(1);
-        rules::prove::prove(rule, solver, arguments.max_bits)
-    };
-    let verdicts = Threads::for_input(arguments.jobs.jobs, usize::MAX).map(rules, || None, prove);
+    let same_bar = progress.clone();
+    let verdicts = Prover::new().max_bits(max_bits).on_rule(move |_| same_bar.inc(1)).prove(rules, options);
     progress.finish_and_clear();
-    verdicts.into_iter().collect()
-}
-
-fn describe(counterexample: &Counterexample) -> Vec<String> {
-    let Counterexample { inputs, before, after } = counterexample;
-    let inputs = inputs.iter().map(|(name, value)| format!("{name} = {value}"));
-    inputs.chain([format!("the pattern gives {before}"), format!("the result gives {after}")]).collect()
+    verdicts.map_err(|error| report::error(report::cause(&error)))
 }

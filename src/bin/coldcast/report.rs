@@ -27,7 +27,12 @@ pub fn failure(error: coldcast::Error) -> Reported {
     Reported
 }
 
-/// Makes a panic say that it is a bug. [`threads::WorkingOn`] adds the name of the function.
+/// The words of a refusal that has no place in the input.
+pub fn cause(error: &coldcast::Error) -> &str {
+    error.diagnostics()[0].message()
+}
+
+/// Makes a panic say that it is a bug. The library adds the name of the function.
 pub fn explain_panics() {
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

@@ -2,14 +2,16 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use super::rustc::{self, INNER_WRAPPER};
-use super::{Finished, cannot_start, cargo_config};
+use super::{Finished, cargo_config};
 
 /// The coldcast that runs this cargo. A test or a build script may start another, which takes its place.
 const OUTER: &str = "COLDCAST_CARGO";
+
+/// Stands between the flags in cargo's `ENCODED` variables.
+const FLAG_SEPARATOR: &str = "\x1f";
 
 pub fn run(args: &[OsString]) -> Finished {
     let own_path = rustc::own_path()?;
@@ -23,21 +25,23 @@ pub fn run(args: &[OsString]) -> Finished {
     }
     cargo.env("RUSTC_WRAPPER", &own_path).env(OUTER, &own_path);
     // rustup only takes its `+toolchain` in first place.
-    let (toolchain, args) =
-        args.split_at(args.iter().take(1).filter(|arg| arg.as_encoded_bytes().starts_with(b"+")).count());
+    let names_toolchain = args.first().is_some_and(|first| first.as_encoded_bytes().starts_with(b"+"));
+    let (toolchain, args) = args.split_at(usize::from(names_toolchain));
     cargo.args(toolchain);
 
     // Doctests are built by rustdoc, which no wrapper sees. The libraries hold no bitcode for a profile's `lto`.
     let flags = [rustc::bitcode_flags(&own_path, "cc"), vec!["-Clto=off".into()]].concat();
-    // Cargo takes rustdoc's flags from the first of these that is set.
-    let inherited =
-        env::var("CARGO_ENCODED_RUSTDOCFLAGS").map(|flags| flags.split_terminator('\x1f').map(String::from).collect());
-    match inherited.or_else(|_| {
-        env::var("RUSTDOCFLAGS").map(|flags| flags.split_whitespace().map(String::from).collect::<Vec<_>>())
-    }) {
-        Ok(theirs) => cargo.env("CARGO_ENCODED_RUSTDOCFLAGS", [theirs, flags].concat().join("\x1f")),
-        Err(_) => cargo.arg("--config").arg(format!("build.rustdocflags={flags:?}")),
+    match rustdoc_flags_in_environment() {
+        Some(theirs) => cargo.env("CARGO_ENCODED_RUSTDOCFLAGS", [theirs, flags].concat().join(FLAG_SEPARATOR)),
+        None => cargo.arg("--config").arg(format!("build.rustdocflags={flags:?}")),
     };
-    let error = cargo.args(args).exec();
-    Err(cannot_start(&cargo, &error).into())
+    Err(super::hand_over_to(cargo.args(args)))
+}
+
+/// Cargo takes them from the first of these variables that is set, and only otherwise from its configuration.
+fn rustdoc_flags_in_environment() -> Option<Vec<String>> {
+    if let Ok(flags) = env::var("CARGO_ENCODED_RUSTDOCFLAGS") {
+        return Some(flags.split_terminator(FLAG_SEPARATOR).map(String::from).collect());
+    }
+    Some(env::var("RUSTDOCFLAGS").ok()?.split_whitespace().map(String::from).collect())
 }

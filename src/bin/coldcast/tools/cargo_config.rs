@@ -19,8 +19,9 @@ pub fn wrapper(args: &[OsString]) -> Option<OsString> {
     while let Some(arg) = args.next() {
         if arg == "--config" {
             given.extend(args.next().map(String::from));
+        } else if let Some(setting) = arg.strip_prefix("--config=") {
+            given.push(setting.into());
         }
-        given.extend(arg.strip_prefix("--config=").map(String::from));
     }
     let from_arguments = given.iter().rev().find_map(|setting| match here.join(setting) {
         path if path.is_file() => in_file(&path, 0),
@@ -58,5 +59,5 @@ fn in_text(text: &str, folder: &Path, root: &Path, nesting: u32) -> Option<OsStr
 
 /// A bare name is looked for on the `PATH`.
 fn program(name: &str, root: &Path) -> OsString {
-    if name.contains('/') { root.join(name).into() } else { name.into() }
+    if name.contains(std::path::is_separator) { root.join(name).into() } else { name.into() }
 }

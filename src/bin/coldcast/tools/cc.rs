@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::clang_step::{Step, parse_plan};
 use super::{Finished, cannot_start, jobserver};
+use crate::os;
 use crate::report::{self, Outcome};
 
 /// The newest clang whose bitcode coldcast reads, and the oldest.
@@ -26,13 +26,18 @@ pub fn run(language: Language, args: &[OsString]) -> Finished {
     let saves_files = args.iter().any(|arg| arg.to_string_lossy().trim_start_matches('-').starts_with("save-temps"));
     let driver = |default_processor: Option<&str>| {
         let mut command = Command::new(&clang);
-        command.args((language == Language::Cxx).then_some("--driver-mode=g++")).args(default_processor).args(args);
-        command.args(saves_files.then_some("-fno-integrated-as"));
+        if language == Language::Cxx {
+            command.arg("--driver-mode=g++");
+        }
+        command.args(default_processor).args(args);
+        if saves_files {
+            command.arg("-fno-integrated-as");
+        }
         command
     };
     let folder = super::scratch_folder()?;
     let plan = |mut planner: Command| {
-        let plan = planner.arg("-###").env("TMPDIR", folder.path()).stdin(Stdio::null()).output();
+        let plan = planner.arg("-###").env(os::TEMPORARY_FOLDER_VARIABLE, folder.path()).stdin(Stdio::null()).output();
         plan.map(|plan| parse_plan(&plan.stderr)).map_err(|error| cannot_start(&planner, &error))
     };
     let (mut steps, mut remarks) = plan(driver(None))?;
@@ -49,9 +54,7 @@ pub fn run(language: Language, args: &[OsString]) -> Finished {
     let has_errors = remarks.iter().any(|remark| remark.contains(": error: "));
     if has_errors || args.iter().any(|arg| arg == "-###") || !steps.iter().any(Step::generates_code) {
         drop(folder);
-        let mut command = driver(default_processor);
-        let error = command.exec();
-        return Err(cannot_start(&command, &error).into());
+        return Err(super::hand_over_to(&mut driver(default_processor)));
     }
 
     if steps.last().is_some_and(Step::asks_for_intel_text) {
@@ -66,7 +69,11 @@ pub fn run(language: Language, args: &[OsString]) -> Finished {
 
     // Build systems read the search paths and the linker's command line from what `-v` prints.
     let is_verbose = args.iter().any(|arg| arg == "-v");
-    remarks.iter().filter(|remark| is_verbose || remark.contains(": warning: ")).for_each(report::say);
+    for remark in &remarks {
+        if is_verbose || remark.contains(": warning: ") {
+            report::say(remark);
+        }
+    }
     for step in &steps {
         if is_verbose {
             let words: Vec<_> = step.0.iter().map(|word| word.to_string_lossy()).collect();
@@ -113,7 +120,7 @@ fn compile(step: &Step, folder: &Path) -> Finished {
     }
 
     let slots = jobserver::take();
-    let mut flags = step.in_own_words();
+    let mut flags = step.compile_flags();
     flags.push(format!("-j{}", slots.count).into());
     super::coldcast("compile", &flags, &ir, Path::new(step.after("-o").unwrap_or("-".as_ref())))
 }

@@ -1,10 +1,10 @@
 //! One command of the plan that `clang -###` prints, and what its flags ask of a code generator.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::process::Command;
 
 use super::flag_list::FlagList;
+use crate::os;
 
 /// How some refused flags start, with what the user wrote to get them.
 const ORIGINS: [(&str, &str); 16] = [
@@ -34,12 +34,9 @@ pub fn parse_plan(mut text: &[u8]) -> (Vec<Step>, Vec<String>) {
     while !text.is_empty() {
         let mut words = Vec::new();
         while let Some(rest) = text.strip_prefix(b" \"") {
-            let (mut bytes, mut word) = (rest.iter(), Vec::new());
-            while let Some(&byte) = bytes.next().filter(|&&byte| byte != b'"') {
-                word.extend(if byte == b'\\' { bytes.next() } else { Some(&byte) });
-            }
-            words.push(OsString::from_vec(word));
-            text = bytes.as_slice();
+            let (word, after) = quoted_word(rest);
+            words.push(word);
+            text = after;
         }
         let line = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
         text = &text[line.len()..];
@@ -52,14 +49,27 @@ pub fn parse_plan(mut text: &[u8]) -> (Vec<Step>, Vec<String>) {
     (steps, remarks)
 }
 
+/// Reads up to the closing quote, and gives the text after that too.
+fn quoted_word(text: &[u8]) -> (OsString, &[u8]) {
+    let (mut bytes, mut word) = (text.iter(), Vec::new());
+    while let Some(&byte) = bytes.next() {
+        match byte {
+            b'"' => break,
+            b'\\' => word.extend(bytes.next()),
+            _ => word.push(byte),
+        }
+    }
+    (os::string_from_bytes(word), bytes.as_slice())
+}
+
 impl Step {
     fn has(&self, flag: &str) -> bool {
         self.0.iter().any(|word| word == flag)
     }
 
     /// The rest of each word that starts with `prefix`.
-    fn values<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a OsStr> {
-        self.0.iter().filter_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes())).map(OsStr::from_bytes)
+    fn values<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter_map(move |word| word.to_str()?.strip_prefix(prefix))
     }
 
     /// The word after a flag.
@@ -114,7 +124,7 @@ impl Step {
     }
 
     /// The flags of `coldcast compile` that ask for the same.
-    pub fn in_own_words(&self) -> Vec<OsString> {
+    pub fn compile_flags(&self) -> Vec<OsString> {
         let optimizes = self.values("-O").last().is_some_and(|level| level != "0" && level != "g");
         let model = match self.after("-mrelocation-model").and_then(OsStr::to_str) {
             Some("static" | "dynamic-no-pic") => "static",
@@ -122,7 +132,7 @@ impl Step {
             _ => "pic",
         };
         let mut flags: Vec<OsString> = vec![
-            format!("-O{}", 2 * u8::from(optimizes)).into(),
+            if optimizes { "-O2" } else { "-O0" }.into(),
             format!("--relocation-model={model}").into(),
             format!("--on-marked-call={}", self.reaction_to("attribute-warning")).into(),
             format!("--on-large-frame={}", self.reaction_to("frame-larger-than")).into(),
@@ -135,11 +145,14 @@ impl Step {
             ("-fno-zero-initialized-in-bss", "--zeros-in-data"),
             ("-x86-asm-syntax=intel", "--intel-syntax"),
         ] {
-            flags.extend(self.has(theirs).then(|| ours.into()));
+            if self.has(theirs) {
+                flags.push(ours.into());
+            }
         }
         let mut add = |ours: &str, value: &OsStr| flags.push([ours.as_ref(), value].into_iter().collect());
-        let folders = ["-I", "-iquote", "-isystem"].into_iter().flat_map(|flag| self.after_each(flag));
-        folders.for_each(|folder| add("--include=", folder));
+        for folder in ["-I", "-iquote", "-isystem"].into_iter().flat_map(|flag| self.after_each(flag)) {
+            add("--include=", folder);
+        }
         // The front end leaves these out of the functions that it is given as IR.
         if self.after("-x").is_some_and(|language| language == "ir") {
             add("--cpu=", self.after("-target-cpu").unwrap_or_default());
@@ -151,7 +164,7 @@ impl Step {
     /// What the `-W` flags make of a warning that is on by default.
     fn reaction_to(&self, warning: &str) -> &'static str {
         let (mut is_on, mut all_are_errors, mut is_error) = (true, false, None);
-        for flag in self.values("-W").filter_map(OsStr::to_str) {
+        for flag in self.values("-W") {
             // One of them is also spelled with a `=` at its end.
             match flag.trim_end_matches('=').strip_suffix(warning) {
                 Some("") => is_on = true,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::{Finished, Stopped};
-use crate::report;
+use crate::{os, report};
 
 const LLC_HELP: &str = "\
 Usage: llc [FLAGS] [IN]
@@ -28,7 +28,7 @@ Usage: opt [FLAGS] [IN]
   -S                      Accepted; the output is always text";
 
 /// Flags that make no difference here.
-const IDLE: [&str; 4] = ["disable-verify", "verify-each", "verify-machineinstrs", "f"];
+const IGNORED: [&str; 4] = ["disable-verify", "verify-each", "verify-machineinstrs", "f"];
 
 /// A command line as it is read.
 struct Flags<'a> {
@@ -43,6 +43,11 @@ struct Flags<'a> {
 fn wrong_call(message: impl std::fmt::Display) -> Stopped {
     report::error(message);
     Stopped(ExitCode::from(2))
+}
+
+fn answer(text: &str) -> Stopped {
+    println!("{text}");
+    Stopped(ExitCode::SUCCESS)
 }
 
 impl<'a> Flags<'a> {
@@ -64,14 +69,9 @@ impl<'a> Flags<'a> {
             self.joined = joined;
             match name {
                 "o" => self.output = Some(self.value(name)?.into()),
-                "h" | "help" | "version" => {
-                    println!(
-                        "{}",
-                        if name == "version" { concat!("coldcast ", env!("CARGO_PKG_VERSION")) } else { self.help }
-                    );
-                    return Err(Stopped(ExitCode::SUCCESS));
-                }
-                _ if IDLE.contains(&name) => {}
+                "h" | "help" => return Err(answer(self.help)),
+                "version" => return Err(answer(concat!("coldcast ", env!("CARGO_PKG_VERSION")))),
+                _ if IGNORED.contains(&name) => {}
                 _ => return Ok(Some(name)),
             }
         }
@@ -113,10 +113,10 @@ impl<'a> Flags<'a> {
 
 pub fn llc(args: &[OsString]) -> Finished {
     let (mut flags, mut ours) = (Flags::new(args, LLC_HELP), Vec::new());
-    let (mut kind, mut features, mut triple, mut machine) = ("s", Vec::new(), None, None);
+    let (mut extension, mut features, mut triple, mut machine) = ("s", Vec::new(), None, None);
     while let Some(flag) = flags.next()? {
         match flag {
-            "filetype" => kind = flags.choice(flag, &[("asm", "s"), ("obj", "o"), ("null", "")])?,
+            "filetype" => extension = flags.choice(flag, &[("asm", "s"), ("obj", "o"), ("null", "")])?,
             "mtriple" => triple = Some(flags.text(flag)?),
             "march" => {
                 machine = Some(flags.choice(flag, &[("x86-64", "x86_64"), ("x86_64", "x86_64"), ("x86", "i686")])?)
@@ -133,33 +133,41 @@ pub fn llc(args: &[OsString]) -> Finished {
             }
             "code-model" => _ = flags.choice(flag, &[("small", "")])?,
             "frame-pointer" => ours.push(format!("--frame-pointer={}", flags.text(flag)?)),
-            "function-sections" | "data-sections" => ours.extend(flags.is_on().then(|| format!("--{flag}"))),
+            "function-sections" | "data-sections" => {
+                if flags.is_on() {
+                    ours.push(format!("--{flag}"));
+                }
+            }
             _ => ours.push(flags.level(flag).ok_or_else(|| flags.unknown(flag))?),
         }
     }
     if let Some(machine) = machine {
-        let system =
-            triple.as_ref().and_then(|triple| triple.split_once('-')).map_or("unknown-linux-gnu", |parts| parts.1);
-        triple = Some(format!("{machine}-{system}"));
+        triple = Some(with_machine(triple.as_deref().unwrap_or_default(), machine));
     }
-    ours.extend(triple.map(|triple| format!("--target={triple}")));
+    if let Some(triple) = triple {
+        ours.push(format!("--target={triple}"));
+    }
     ours.extend([
         format!("--features={}", features.join(",")),
         // Unlike `-mcpu`, these also hold in a function that names its own.
         format!("--forced-features={}", features.join(",")),
-        format!("--emit={}", if kind == "s" { "asm" } else { "obj" }),
+        format!("--emit={}", if extension == "s" { "asm" } else { "obj" }),
     ]);
     let input = flags.input.unwrap_or("-".into());
     let output = match flags.output {
-        _ if kind.is_empty() => "/dev/null".into(),
+        _ if extension.is_empty() => os::NULL_DEVICE.into(),
         Some(output) => output,
         None if input == Path::new("-") => input.clone(),
-        None if input.extension().is_some_and(|extension| extension == "ll" || extension == "bc") => {
-            input.with_extension(kind)
-        }
-        None => input.with_added_extension(kind),
+        None if input.extension().is_some_and(|own| own == "ll" || own == "bc") => input.with_extension(extension),
+        None => input.with_added_extension(extension),
     };
     super::coldcast("compile", &ours, &input, &output)
+}
+
+/// `-march` replaces the first word of `-mtriple`. What any word means is left to the library, which parses the result.
+fn with_machine(triple: &str, machine: &str) -> String {
+    let rest = triple.split_once('-').map_or("unknown-linux-gnu", |(_, rest)| rest);
+    format!("{machine}-{rest}")
 }
 
 pub fn opt(args: &[OsString]) -> Finished {
@@ -180,6 +188,6 @@ pub fn opt(args: &[OsString]) -> Finished {
             _ => pipeline = flags.level(flag).ok_or_else(|| flags.unknown(flag))?,
         }
     }
-    let output = if writes { flags.output.unwrap_or("-".into()) } else { "/dev/null".into() };
+    let output = if writes { flags.output.unwrap_or("-".into()) } else { os::NULL_DEVICE.into() };
     super::coldcast("opt", &[pipeline], &flags.input.unwrap_or("-".into()), &output)
 }

@@ -14,10 +14,10 @@ pub mod rustc;
 mod rustc_call;
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
+use crate::os;
 use crate::report::{self, Outcome};
 
 /// The arguments of another tool, which coldcast does not parse as its own.
@@ -41,7 +41,7 @@ pub type Finished = Result<(), Stopped>;
 
 /// Acts as the tool that coldcast was called as, if it was not called as itself.
 pub fn impersonate(program: &OsStr, args: &[OsString]) -> Option<Finished> {
-    let name = Path::new(program).file_name()?.to_str()?;
+    let name = os::program_name(program.as_ref())?.to_str()?;
     // Distributions add the version, as in `llc-22`.
     let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '-');
     Some(match name.strip_prefix("coldcast-").unwrap_or(name) {
@@ -59,10 +59,16 @@ fn run(command: &mut Command) -> Finished {
 }
 
 fn check(status: ExitStatus) -> Finished {
-    match status.code().or(status.signal().map(|signal| 128 + signal)) {
-        Some(0) => Ok(()),
-        code => Err(Stopped(ExitCode::from(code.unwrap_or(1) as u8))),
+    match os::exit_code(status) {
+        0 => Ok(()),
+        code => Err(Stopped(code.into())),
     }
+}
+
+/// Leaves the rest to another program. It returns only if that cannot be started.
+fn hand_over_to(command: &mut Command) -> Stopped {
+    let error = os::hand_over_to(command);
+    cannot_start(command, &error).into()
 }
 
 fn cannot_start(command: &Command, error: &std::io::Error) -> report::Reported {

@@ -1,19 +1,27 @@
 //! Turns the bitcode that rustc wrote into machine code, in files and in archives.
 
+use std::borrow::Cow;
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::Read;
-use std::num::NonZeroUsize;
-use std::os::unix::ffi::OsStrExt;
+use std::io::{Cursor, Read};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
+use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
+use coldcast::{Compiled, Level, Module, Options};
 use object::read::archive::ArchiveFile;
-use threads::Threads;
+use rayon::prelude::*;
 
-use super::{Finished, jobserver};
-use crate::report;
+use super::jobserver;
+use crate::input::Input;
+use crate::output;
+use crate::report::{self, Outcome};
 
-const MAGIC: [u8; 4] = *b"BC\xc0\xde";
+const BITCODE_MAGIC: [u8; 4] = *b"BC\xc0\xde";
+const ARCHIVE_MAGIC: [u8; 4] = *b"!<ar";
+
+/// As much as the main thread usually has, which is what the compiler's limits on depth allow for.
+const STACK_BYTES: usize = 8 << 20;
 
 fn starts_with(path: &Path, magic: [u8; 4]) -> bool {
     let mut start = [0; 4];
@@ -21,54 +29,88 @@ fn starts_with(path: &Path, magic: [u8; 4]) -> bool {
 }
 
 pub fn is_bitcode_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "o") && starts_with(path, MAGIC)
+    path.extension().is_some_and(|extension| extension == "o") && starts_with(path, BITCODE_MAGIC)
 }
 
 /// Compiles what is bitcode in an object or an archive. Any other file, or none, is left as it is.
-pub fn compile_in_place(path: &Path, optimizes: bool) -> Finished {
-    if starts_with(path, MAGIC) {
-        return compile_all(&[(path.into(), path.into())], optimizes);
+pub fn compile_in_place(path: &Path, level: Level) -> Outcome {
+    if starts_with(path, BITCODE_MAGIC) {
+        return compile_files(&[(path.into(), path.into())], level);
     }
-    if starts_with(path, *b"!<ar") { compile_archive(path, optimizes) } else { Ok(()) }
+    if starts_with(path, ARCHIVE_MAGIC) { compile_archive(path, level) } else { Ok(()) }
 }
 
-/// Compiles each input to its output. Several are compiled side by side, and a single one function by function.
-pub fn compile_all(files: &[(PathBuf, PathBuf)], optimizes: bool) -> Finished {
-    let slots = jobserver::take();
-    let side_by_side = if optimizes { 1 } else { slots.count.min(files.len()).max(1) };
-    let (level, jobs) = (format!("-O{}", 2 * u8::from(optimizes)), format!("-j{}", slots.count / side_by_side));
-    let flags = [level, jobs, "--function-sections".into(), "--data-sections".into()];
-    let threads = NonZeroUsize::new(side_by_side).map_or_else(Threads::one, Threads::exactly);
-    threads
-        .map(files, || (), |(), (input, output)| super::coldcast("compile", &flags, input, output))
-        .into_iter()
-        .collect()
+/// Compiles each input to its output.
+pub fn compile_files(files: &[(PathBuf, PathBuf)], level: Level) -> Outcome {
+    for_each_module(files.iter().collect(), level, |(input, output), options| {
+        let compiled = generate(&Input::load(input)?.module(), options)?;
+        output::write(output, |out| compiled.write_object(out))
+    })
 }
 
-/// Replaces an archive, at one stroke, by one with machine code in place of each member of bitcode.
-fn compile_archive(path: &Path, optimizes: bool) -> Finished {
-    let failed =
-        |error: &dyn std::fmt::Display| report::error(format_args!("cannot rewrite {}: {error}", path.display()));
-    let bytes = fs::read(path).map_err(|error| failed(&error))?;
-    let folder = tempfile::tempdir_in(path.parent().unwrap_or(path).join(".")).map_err(|error| failed(&error))?;
-    let (mut members, mut bitcode) = (Vec::new(), Vec::new());
-    for (number, member) in ArchiveFile::parse(&*bytes).map_err(|error| failed(&error))?.members().enumerate() {
-        let (name, data) =
-            member.and_then(|member| Ok((member.name(), member.data(&*bytes)?))).map_err(|error| failed(&error))?;
-        // Members may share a name, so each gets a folder.
-        let name = Path::new(std::ffi::OsStr::from_bytes(name)).file_name().unwrap_or("member".as_ref());
-        let own = folder.path().join(number.to_string());
-        let file = own.join(name);
-        fs::create_dir(&own).and_then(|()| fs::write(&file, data)).map_err(|error| failed(&error))?;
-        bitcode.extend(data.starts_with(&MAGIC).then(|| (file.clone(), file.clone())));
-        members.push(file);
-    }
+/// Replaces an archive, whole or not at all, by one with machine code in place of each member of bitcode.
+fn compile_archive(path: &Path, level: Level) -> Outcome {
+    let failed = |error: &dyn Display| report::error(format_args!("cannot rewrite {}: {error}", path.display()));
+    let archive = fs::read(path).map_err(|error| failed(&error))?;
+    let mut members = read_members(&archive).map_err(|error| failed(&error))?;
+    let bitcode: Vec<_> = members.iter_mut().filter(|member| member.bytes.starts_with(&BITCODE_MAGIC)).collect();
     if bitcode.is_empty() {
         return Ok(());
     }
-    compile_all(&bitcode, optimizes)?;
-    let rebuilt = folder.path().join("archive");
-    // Left to guess the format, `ar` has a plug-in index the bitcode that the standard library's objects carry.
-    super::run(Command::new("ar").args(["--target=elf64-x86-64", "qcsD"]).arg(&rebuilt).args(members))?;
-    Ok(fs::rename(rebuilt, path).map_err(|error| failed(&error))?)
+    for_each_module(bitcode, level, |member, options| {
+        let name = format!("{}({})", path.display(), member.name);
+        let mut object = Vec::new();
+        let compiled = generate(&Module::new(&name, &member.bytes), options)?;
+        compiled.write_object(&mut object).map_err(|error| failed(&error))?;
+        member.bytes = object.into();
+        Ok(())
+    })?;
+
+    let members: Vec<_> = members
+        .into_iter()
+        .map(|Member { name, bytes }| NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, name))
+        .collect();
+    let (mut rebuilt, is_thin) = (Cursor::new(Vec::new()), false);
+    write_archive_to_stream(&mut rebuilt, &members, ArchiveKind::Gnu, is_thin, None).map_err(|error| failed(&error))?;
+    output::write(path, |out| out.write_all(rebuilt.get_ref()))
+}
+
+struct Member<'a> {
+    /// Several may have the same.
+    name: String,
+    bytes: Cow<'a, [u8]>,
+}
+
+fn read_members(archive: &[u8]) -> object::Result<Vec<Member<'_>>> {
+    let mut members = Vec::new();
+    for member in ArchiveFile::parse(archive)?.members() {
+        let member = member?;
+        members
+            .push(Member { name: String::from_utf8_lossy(member.name()).into(), bytes: member.data(archive)?.into() });
+    }
+    Ok(members)
+}
+
+/// The process is about to end, which frees the result much more quickly.
+fn generate(module: &Module, options: &Options) -> Outcome<ManuallyDrop<Compiled<'static>>> {
+    module.generate(options).map(ManuallyDrop::new).map_err(report::failure)
+}
+
+/// Has `compile` deal with every module, even if one fails, on as many threads as the build system can spare.
+///
+/// At `-O0` several are compiled side by side. The optimiser holds all of a module in memory, so it has one at a time.
+fn for_each_module<T: Send>(modules: Vec<T>, level: Level, compile: impl Fn(T, &Options) -> Outcome + Sync) -> Outcome {
+    let slots = jobserver::take();
+    let side_by_side = if level == Level::O0 { slots.count.min(modules.len()).max(1) } else { 1 };
+    let options = crate::options(slots.count / side_by_side).level(level).function_sections(true).data_sections(true);
+    let compile = |module| compile(module, &options);
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(side_by_side).stack_size(STACK_BYTES);
+    let outcomes: Vec<_> = if side_by_side > 1
+        && let Ok(pool) = threads.build()
+    {
+        pool.install(|| modules.into_par_iter().with_max_len(1).map(compile).collect())
+    } else {
+        modules.into_iter().map(compile).collect()
+    };
+    outcomes.into_iter().collect()
 }

@@ -5,14 +5,16 @@
 //! anything that is linked is compiled on its way to the real linker.
 
 use std::env;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use coldcast::Level;
+
 use super::rustc_call::Invocation;
 use super::{Finished, jobserver, rust_objects};
+use crate::os;
 use crate::report::{self, Outcome};
 
 /// Holds the user's own `RUSTC_WRAPPER`.
@@ -37,12 +39,12 @@ pub fn wrap(args: &[OsString]) -> Option<Finished> {
     // A wrapper for the workspace's own crates may come first.
     let is_wrapped = args.iter().take(2).any(is_compiler);
     let is_subcommand = args.first()?.to_str().is_some_and(<crate::Command as clap::Subcommand>::has_subcommand);
-    (is_wrapped && !is_subcommand).then(|| compile_crate(args))
+    if is_wrapped && !is_subcommand { Some(compile_crate(args)) } else { None }
 }
 
 /// `RUSTC` may have any name.
 fn is_compiler(arg: &OsString) -> bool {
-    Path::new(arg).file_name().is_some_and(|name| name == "rustc" || name == "clippy-driver")
+    os::program_name(arg.as_ref()).is_some_and(|name| name == "rustc" || name == "clippy-driver")
         || Some(arg) == env::var_os("RUSTC").as_ref()
 }
 
@@ -54,7 +56,7 @@ fn compile_crate(args: &[OsString]) -> Finished {
     let mut rustc = Command::new(words.next().unwrap_or_default());
     // The user's wrapper may be coldcast by another name, which must not call itself for ever.
     rustc.args(words).env_remove(INNER_WRAPPER);
-    let mut call = Invocation::new(args);
+    let mut call = Invocation::new(&in_unicode(args)?);
     if !call.generates_code() {
         super::run(rustc.args(args))?;
         // Cargo rebuilds whatever another compiler built, and tells compilers apart by this answer.
@@ -67,45 +69,63 @@ fn compile_crate(args: &[OsString]) -> Finished {
         return Err(super::refuse(format_args!("rustc's `{option}`")));
     }
 
-    let (optimizes, is_one_unit) = (call.optimizes(), call.optimizes() || call.emits("obj"));
+    let level = if call.optimizes() { Level::O2 } else { Level::O0 };
+    let products = call.products();
     let flags = bitcode_flags(&own_path()?, call.value("-Clinker=").unwrap_or("cc"));
     // Link-time optimisation would be LLVM's. With one unit, the inliner has all of a crate's bodies instead.
-    call.0.retain(|word| {
-        !matches!(word.as_bytes().split(|&byte| byte == b'=').next(), Some(b"-Clto" | b"-Clinker-plugin-lto"))
-    });
-    let products = call.products();
-    call.0.extend(flags.into_iter().chain(is_one_unit.then(|| "-Ccodegen-units=1".into())).map(OsString::from));
-    // A command line that came in a file may be too long for any other way.
-    let mut folder = None;
-    if args.iter().any(|arg| arg.as_bytes().starts_with(b"@")) {
-        let file = folder.insert(super::scratch_folder()?).path().join("arguments");
-        let written = fs::write(&file, call.0.join("\n".as_ref()).as_bytes());
-        written.map_err(|error| report::error(format_args!("cannot write {}: {error}", file.display())))?;
-        call.0 = vec![["@".as_ref(), file.as_os_str()].into_iter().collect()];
+    call.0.retain(|word| !matches!(word.split('=').next(), Some("-Clto" | "-Clinker-plugin-lto")));
+    call.0.extend(flags);
+    if call.optimizes() || call.emits("obj") {
+        call.0.push("-Ccodegen-units=1".into());
     }
-    super::run(rustc.args(&call.0))?;
-    products.iter().try_for_each(|product| rust_objects::compile_in_place(product, optimizes))
+    // A command line that came in a file may be too long for any other way.
+    if args.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"@")) {
+        run_with_argument_file(&mut rustc, &call.0)?;
+    } else {
+        super::run(rustc.args(&call.0))?;
+    }
+    for product in &products {
+        rust_objects::compile_in_place(product, level)?;
+    }
+    Ok(())
+}
+
+/// rustc takes no other arguments either.
+fn in_unicode(args: &[OsString]) -> Outcome<Vec<&str>> {
+    let refuse = |arg| report::error(format_args!("rustc's argument {arg:?} is not valid Unicode"));
+    args.iter().map(|arg| arg.to_str().ok_or_else(|| refuse(arg))).collect()
+}
+
+fn run_with_argument_file(rustc: &mut Command, args: &[String]) -> Finished {
+    let folder = super::scratch_folder()?;
+    let file = folder.path().join("arguments");
+    let written = fs::write(&file, args.join("\n"));
+    written.map_err(|error| report::error(format_args!("cannot write {}: {error}", file.display())))?;
+    let mut argument = OsString::from("@");
+    argument.push(file);
+    super::run(rustc.arg(argument))
 }
 
 /// Runs the real linker, if the arguments say that rustc has called coldcast as one.
 pub fn link(args: &[OsString]) -> Option<Finished> {
-    // rustc passes a long command line as a file, with one argument on each line.
-    let file = match args {
-        [only] => only.as_bytes().strip_prefix(b"@").and_then(|path| fs::read_to_string(OsStr::from_bytes(path)).ok()),
-        _ => None,
-    };
-    let unescape =
-        |line: &str| line.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\").into();
-    let args = file.map_or_else(|| args.to_vec(), |text| text.lines().map(unescape).collect());
+    let args = linker_arguments_in_file(args).unwrap_or_else(|| args.to_vec());
     let linker = args.iter().find_map(|arg| arg.to_str()?.strip_prefix(LINKER_MARK))?.to_owned();
     Some(link_with(&linker, args))
 }
 
+/// rustc passes a long command line as `@FILE`, with one argument on each line.
+fn linker_arguments_in_file(args: &[OsString]) -> Option<Vec<OsString>> {
+    let [only] = args else { return None };
+    let path = os::string_from_bytes(only.as_encoded_bytes().strip_prefix(b"@")?.to_vec());
+    let unescape = |line: &str| line.split(r"\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join(r"\");
+    Some(fs::read_to_string(path).ok()?.lines().map(|line| unescape(line).into()).collect())
+}
+
 fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
     jobserver::connect();
-    let is_for_plugin = |arg: &OsString| arg.as_bytes().starts_with(b"-Wl,-plugin-opt");
+    let is_for_plugin = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"-Wl,-plugin-opt");
     let optimizes = args.iter().any(|arg| is_for_plugin(arg) && !arg.to_string_lossy().contains("-plugin-opt=O0"));
-    args.retain(|arg| !is_for_plugin(arg) && !arg.as_bytes().starts_with(LINKER_MARK.as_bytes()));
+    args.retain(|arg| !is_for_plugin(arg) && !arg.as_encoded_bytes().starts_with(LINKER_MARK.as_bytes()));
 
     let folder = super::scratch_folder()?;
     let mut objects = Vec::new();
@@ -113,6 +133,6 @@ fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
         let object = folder.path().join(format!("{number}.o"));
         objects.push((PathBuf::from(std::mem::replace(arg, object.clone().into())), object));
     }
-    rust_objects::compile_all(&objects, optimizes)?;
+    rust_objects::compile_files(&objects, if optimizes { Level::O2 } else { Level::O0 })?;
     super::run(Command::new(linker).args(args))
 }

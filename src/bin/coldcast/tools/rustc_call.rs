@@ -1,8 +1,7 @@
 //! One command line of rustc, with each option in one spelling.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::flag_list::FlagList;
@@ -14,78 +13,75 @@ const LONG_WITH_VALUE: &str = "--allow --cap-lints --cfg --check-cfg --codegen -
     --out-dir --print --remap-path-prefix --remap-path-scope --sysroot --target --warn";
 
 /// Each option is one word: `-Cname=value`, `-oFILE` or `--name=value`.
-pub struct Invocation(pub Vec<OsString>);
+pub struct Invocation(pub Vec<String>);
+
+/// One item of `--emit`.
+struct Output<'a> {
+    kind: &'a str,
+    path: Option<&'a Path>,
+}
 
 impl Invocation {
-    pub fn new(args: &[OsString]) -> Self {
-        let (mut args, mut words) = (args.iter().flat_map(expand_file), Vec::new());
+    pub fn new(args: &[&str]) -> Self {
+        let (mut args, mut words) = (args.iter().flat_map(|arg| expand_file(arg)), Vec::new());
         while let Some(arg) = args.next() {
-            match arg.as_bytes() {
-                b"--" => words.extend([arg].into_iter().chain(args.by_ref())),
-                b"--codegen" => words.push(short_option('C', &args.next().unwrap_or_default())),
-                long if let Some(value) = long.strip_prefix(b"--codegen=") => {
-                    words.push(short_option('C', OsStr::from_bytes(value)))
-                }
-                _ if LONG_WITH_VALUE.split(' ').any(|name| arg == name) => {
-                    words.push([arg, "=".into(), args.next().unwrap_or_default()].into_iter().collect());
-                }
-                // Short options may be run together, as in `-gOCpanic=abort`.
-                [b'-', letters @ ..] if letters.first().is_some_and(u8::is_ascii_alphabetic) => {
-                    for (position, letter) in letters.iter().map(|&letter| char::from(letter)).enumerate() {
-                        if SHORT_WITH_VALUE.contains(letter) {
-                            let joined = OsStr::from_bytes(&letters[position + 1..]);
-                            let value = if joined.is_empty() { args.next().unwrap_or_default() } else { joined.into() };
-                            words.push(short_option(letter, &value));
-                            break;
-                        }
-                        words.push(format!("-{letter}").into());
-                    }
-                }
-                _ => words.push(arg),
+            if arg == "--" {
+                words.push(arg);
+                words.extend(args.by_ref());
+            } else if arg == "--codegen" {
+                words.push(short_option('C', &args.next().unwrap_or_default()));
+            } else if let Some(value) = arg.strip_prefix("--codegen=") {
+                words.push(short_option('C', value));
+            } else if LONG_WITH_VALUE.split(' ').any(|name| arg == name) {
+                words.push(format!("{arg}={}", args.next().unwrap_or_default()));
+            } else if let Some(letters) = arg.strip_prefix('-')
+                && letters.starts_with(|first: char| first.is_ascii_alphabetic())
+            {
+                push_short_options(letters, &mut args, &mut words);
+            } else {
+                words.push(arg);
             }
         }
         Self(words)
     }
 
-    fn values<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a OsStr> {
-        self.0.iter().filter_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes())).map(OsStr::from_bytes)
+    fn values<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter_map(move |word| word.strip_prefix(prefix))
     }
 
     pub fn value<'a>(&'a self, prefix: &'a str) -> Option<&'a str> {
-        self.values(prefix).last()?.to_str()
+        self.values(prefix).last()
     }
 
-    fn items<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a [u8]> {
-        self.values(prefix).flat_map(|list| list.as_bytes().split(|&byte| byte == b','))
+    fn items<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        self.values(prefix).flat_map(|list| list.split(','))
     }
 
-    /// Each kind of output, with its path if one is given.
-    fn outputs(&self) -> Vec<(&[u8], Option<&Path>)> {
+    fn outputs(&self) -> Vec<Output<'_>> {
         let mut outputs = Vec::new();
         for item in self.items("--emit=") {
-            let mut parts = item.splitn(2, |&byte| byte == b'=');
-            outputs
-                .push((parts.next().unwrap_or_default(), parts.next().map(|path| Path::new(OsStr::from_bytes(path)))));
+            outputs.push(match item.split_once('=') {
+                Some((kind, path)) => Output { kind, path: Some(Path::new(path)) },
+                None => Output { kind: item, path: None },
+            });
         }
         if outputs.is_empty() {
-            outputs.push((b"link", None));
+            outputs.push(Output { kind: "link", path: None });
         }
         outputs
     }
 
     pub fn emits(&self, kind: &str) -> bool {
-        self.outputs().iter().any(|output| output.0 == kind.as_bytes())
+        self.outputs().iter().any(|output| output.kind == kind)
     }
 
     /// Whether a plain rustc would have LLVM make machine code.
     pub fn generates_code(&self) -> bool {
         const QUESTIONS: [&str; 7] = ["-V", "--version", "-h", "--help", "-Chelp", "-Zhelp", "-Whelp"];
         // These are printed by the way, as the crate is linked.
-        let is_late = |what: &OsStr| {
-            [&b"link-args"[..], b"native-static-libs"].iter().any(|late| what.as_bytes().starts_with(late))
-        };
+        let is_late = |what: &str| what.starts_with("link-args") || what.starts_with("native-static-libs");
         let only_asks = self.0.is_empty()
-            || self.0.iter().any(|word| QUESTIONS.iter().any(|question| word == question))
+            || self.0.iter().any(|word| QUESTIONS.contains(&word.as_str()))
             || self.value("--explain=").is_some()
             || !self.values("--print=").all(is_late);
         !only_asks && ["link", "obj", "asm"].into_iter().any(|kind| self.emits(kind))
@@ -93,8 +89,7 @@ impl Invocation {
 
     /// The value of a `-C` option that a short flag may also set, to `by_flag`.
     fn level<'a>(&'a self, prefix: &str, flag: &str, by_flag: &'a str) -> Option<&'a str> {
-        let mut words = self.0.iter().rev().filter_map(|word| word.to_str());
-        words.find_map(|word| if word == flag { Some(by_flag) } else { word.strip_prefix(prefix) })
+        self.0.iter().rev().find_map(|word| if word == flag { Some(by_flag) } else { word.strip_prefix(prefix) })
     }
 
     pub fn optimizes(&self) -> bool {
@@ -105,8 +100,7 @@ impl Invocation {
     pub fn refused_option(&self) -> Option<String> {
         let understood = FlagList::parse(include_str!("rustc.flags"));
         let has_debug_info = self.level("-Cdebuginfo=", "-g", "2").is_some_and(|level| level != "0" && level != "none");
-        let words = self.0.iter().map(|word| word.to_string_lossy());
-        let options: Vec<_> = words.filter(|word| word.starts_with("-C") || word.starts_with("-Z")).collect();
+        let options: Vec<_> = self.0.iter().filter(|word| word.starts_with("-C") || word.starts_with("-Z")).collect();
         for (position, option) in options.iter().enumerate() {
             let (name, value) = option.split_once('=').unwrap_or((option, "yes"));
             let value = match value {
@@ -124,12 +118,12 @@ impl Invocation {
                 return Some(option.to_string());
             }
         }
-        for (kind, path) in self.outputs() {
-            let option = format!("--emit={}", String::from_utf8_lossy(kind));
+        for Output { kind, path } in self.outputs() {
+            let option = format!("--emit={kind}");
             if !understood.contains(&option) {
                 return Some(option);
             }
-            if kind == b"obj" && path.or(self.named_output()) == Some("-".as_ref()) {
+            if kind == "obj" && path.or(self.named_output()) == Some("-".as_ref()) {
                 return Some(option + "=-");
             }
         }
@@ -137,36 +131,41 @@ impl Invocation {
     }
 
     fn named_output(&self) -> Option<&Path> {
-        self.values("-o").last().map(Path::new)
+        self.value("-o").map(Path::new)
     }
 
     /// Every path at which it may write an archive or an object.
     pub fn products(&self) -> Vec<PathBuf> {
-        let input = self.0.iter().find(|word| !word.as_bytes().starts_with(b"-")).map(Path::new);
+        let input = self.0.iter().find(|word| !word.starts_with('-')).map(Path::new);
         let stem = input.and_then(|input| input.file_stem()?.to_str()).unwrap_or("rust_out");
         let name = self.value("--crate-name=").unwrap_or(stem);
         let suffix = self.value("-Cextra-filename=").unwrap_or_default();
-        let folder = Path::new(self.values("--out-dir=").last().unwrap_or_default());
+        let folder = Path::new(self.value("--out-dir=").unwrap_or_default());
         // The source may say which type it is.
-        let may_be = |kind: &str| {
-            self.value("--crate-type=").is_none() || self.items("--crate-type=").any(|item| item == kind.as_bytes())
-        };
+        let may_be =
+            |kind: &str| self.value("--crate-type=").is_none() || self.items("--crate-type=").any(|item| item == kind);
         let (mut products, outputs) = (Vec::new(), self.outputs());
         // With several outputs, `-o` gives only their folder and the start of their names.
-        let is_alone = outputs.iter().filter(|output| output.1.is_none()).count() == 1;
+        let is_alone = outputs.iter().filter(|output| output.path.is_none()).count() == 1;
         let (folder, object_name) = match self.named_output() {
             Some(path) => (path.parent().unwrap_or(folder), path.file_stem().and_then(OsStr::to_str).unwrap_or(name)),
             None => (folder, name),
         };
-        for (kind, path) in outputs.into_iter().filter(|output| matches!(output.0, b"link" | b"obj")) {
-            if let Some(path) = path.or(self.named_output().filter(|_| is_alone)) {
-                products.push(path.into());
-            } else if kind == b"obj" {
-                products.push(folder.join(format!("{object_name}{suffix}.o")));
-            } else {
-                let archive = |extension| folder.join(format!("lib{}{suffix}.{extension}", name.replace('-', "_")));
-                products.extend((may_be("lib") || may_be("rlib")).then(|| archive("rlib")));
-                products.extend(may_be("staticlib").then(|| archive("a")));
+        let sole_output = if is_alone { self.named_output() } else { None };
+        for Output { kind, path } in outputs {
+            match (kind, path.or(sole_output)) {
+                ("link" | "obj", Some(path)) => products.push(path.into()),
+                ("obj", None) => products.push(folder.join(format!("{object_name}{suffix}.o"))),
+                ("link", None) => {
+                    let archive = |extension| folder.join(format!("lib{}{suffix}.{extension}", name.replace('-', "_")));
+                    if may_be("lib") || may_be("rlib") {
+                        products.push(archive("rlib"));
+                    }
+                    if may_be("staticlib") {
+                        products.push(archive("a"));
+                    }
+                }
+                _ => {}
             }
         }
         products
@@ -174,18 +173,34 @@ impl Invocation {
 }
 
 /// `@FILE` stands for the file's lines. One that cannot be read is left for rustc to complain of.
-fn expand_file(arg: &OsString) -> Vec<OsString> {
-    let text = arg.as_bytes().strip_prefix(b"@").and_then(|path| fs::read_to_string(OsStr::from_bytes(path)).ok());
-    text.map_or_else(|| vec![arg.clone()], |text| text.lines().map(OsString::from).collect())
+fn expand_file(arg: &str) -> Vec<String> {
+    match arg.strip_prefix('@').map(fs::read_to_string) {
+        Some(Ok(text)) => text.lines().map(String::from).collect(),
+        _ => vec![arg.into()],
+    }
 }
 
-fn short_option(letter: char, value: &OsStr) -> OsString {
-    let mut word = format!("-{letter}").into_bytes();
-    word.extend(value.as_bytes());
-    if matches!(letter, 'C' | 'Z') {
-        word.iter_mut().take_while(|byte| **byte != b'=').filter(|byte| **byte == b'_').for_each(|byte| *byte = b'-');
+/// Short options may be run together, as in `-gOCpanic=abort`. The last one's value may be the next of `args`.
+fn push_short_options(letters: &str, args: &mut impl Iterator<Item = String>, words: &mut Vec<String>) {
+    let mut letters = letters.chars();
+    while let Some(letter) = letters.next() {
+        if SHORT_WITH_VALUE.contains(letter) {
+            let joined = letters.as_str();
+            let value = if joined.is_empty() { args.next().unwrap_or_default() } else { joined.into() };
+            words.push(short_option(letter, &value));
+            return;
+        }
+        words.push(format!("-{letter}"));
     }
-    OsStr::from_bytes(&word).into()
+}
+
+/// The name of a `-C` or `-Z` option may be written with underscores.
+fn short_option(letter: char, value: &str) -> String {
+    if !matches!(letter, 'C' | 'Z') {
+        return format!("-{letter}{value}");
+    }
+    let (name, rest) = value.split_at(value.find('=').unwrap_or(value.len()));
+    format!("-{letter}{}{rest}", name.replace('_', "-"))
 }
 
 #[cfg(test)]
@@ -193,7 +208,7 @@ mod tests {
     use super::Invocation;
 
     fn call(line: &str) -> Invocation {
-        Invocation::new(&line.split(' ').map(Into::into).collect::<Vec<_>>())
+        Invocation::new(&line.split(' ').collect::<Vec<_>>())
     }
 
     #[test]

@@ -6,7 +6,7 @@ use ir::print::Printer;
 use ir::{Function, Id, Module, Op};
 
 /// Writes one graph for each function. A node holds a block's text.
-pub fn write((module, bodies): (&Module, &[Function]), out: &mut dyn Write) -> io::Result<()> {
+pub fn write(module: &Module, bodies: &[Function], out: &mut dyn Write) -> io::Result<()> {
     let printer = Printer::new(module, bodies);
     for f in bodies {
         let text = printer.function(f.id);

@@ -1,0 +1,19 @@
+//! Decides whether the host that coldcast is built for has a JIT, and says so as `cfg(has_jit)`.
+
+use std::env::{self, VarError};
+
+/// Each is an architecture, a system and a C library.
+const HOSTS_WITH_JIT: [[&str; 3]; 1] = [["x86_64", "linux", "gnu"]];
+
+fn main() -> Result<(), VarError> {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(has_jit)");
+    println!("cargo::rustc-env=COLDCAST_HOST={}", env::var("TARGET")?);
+    let architecture = env::var("CARGO_CFG_TARGET_ARCH")?;
+    let system = env::var("CARGO_CFG_TARGET_OS")?;
+    let library = env::var("CARGO_CFG_TARGET_ENV")?;
+    if HOSTS_WITH_JIT.contains(&[&architecture, &system, &library]) {
+        println!("cargo::rustc-cfg=has_jit");
+    }
+    Ok(())
+}

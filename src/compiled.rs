@@ -1,0 +1,130 @@
+//! Machine code, before it is written.
+
+use std::{fmt, io};
+
+use driver::{Job, Settings, Spare, Stopwatch};
+use emit::Object;
+use self_cell::{MutBorrow, self_cell};
+use threads::Threads;
+
+use crate::error::Origin;
+use crate::{Error, Options};
+
+/// Machine code and data, which can be written as an object file or as assembly.
+///
+/// [`Module::generate`](crate::Module::generate) and [`Optimized::generate`](crate::Optimized::generate) make it. A
+/// process that is about to exit saves time if it [forgets](std::mem::forget) this instead of dropping it.
+pub struct Compiled<'a>(Contents<'a>);
+
+/// An object borrows its names from its module's skeleton.
+enum Contents<'a> {
+    Borrowing(Object<'a>),
+    Owning(WithSkeleton),
+}
+
+self_cell! {
+    struct WithSkeleton {
+        owner: MutBorrow<Option<ir::Module>>,
+        #[covariant]
+        dependent: Object,
+    }
+}
+
+impl<'a> Compiled<'a> {
+    /// Writes the object file, without holding a copy of it in memory. The writes are small, so buffer them.
+    ///
+    /// ```
+    /// # use coldcast::{Module, Options};
+    /// let compiled = Module::new("main.ll", "define i32 @main() { ret i32 0 }").generate(&Options::new())?;
+    /// let mut object = Vec::new();
+    /// compiled.write_object(&mut object)?;
+    /// assert!(object.starts_with(b"\x7fELF"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn write_object(&self, out: impl io::Write) -> io::Result<()> {
+        emit::elf::write_to(self.object(), out)
+    }
+
+    /// Writes text that the GNU assembler turns into the same program. A name that it cannot spell is an error.
+    ///
+    /// ```
+    /// # use coldcast::{Module, Options};
+    /// let compiled = Module::new("main.ll", "define i32 @main() { ret i32 0 }").generate(&Options::new())?;
+    /// compiled.write_assembly(std::io::stdout())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn write_assembly(&self, mut out: impl io::Write) -> io::Result<()> {
+        listing::write(self.object(), &mut out)
+    }
+
+    pub(crate) fn borrowing(object: Object<'a>) -> Self {
+        Self(Contents::Borrowing(object))
+    }
+
+    /// `generate` is given a place for the skeleton, which then lives as long as the object does.
+    pub(crate) fn owning(
+        generate: impl for<'m> FnOnce(&'m mut Option<ir::Module>) -> Result<Object<'m>, Error>,
+    ) -> Result<Self, Error> {
+        let both = WithSkeleton::try_new(MutBorrow::new(None), |skeleton| generate(skeleton.borrow_mut()))?;
+        Ok(Self(Contents::Owning(both)))
+    }
+
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        emit::elf::to_bytes(self.object())
+    }
+
+    fn object(&self) -> &Object<'_> {
+        match &self.0 {
+            Contents::Borrowing(object) => object,
+            Contents::Owning(both) => both.borrow_dependent(),
+        }
+    }
+}
+
+impl fmt::Debug for Compiled<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Compiled").finish_non_exhaustive()
+    }
+}
+
+/// What the modules of one operation share on their way through the driver.
+pub(crate) struct Compilation<'a> {
+    pub options: &'a Options,
+    pub settings: Settings,
+    pub spare: Option<&'a Spare>,
+    pub stopwatch: Stopwatch,
+}
+
+impl<'a> Compilation<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self { options, settings: options.settings(), spare: None, stopwatch: options.watch.stopwatch() }
+    }
+
+    /// Has `work` run a job of the driver's, and passes on what that has to say.
+    pub fn run<'m>(
+        &mut self,
+        origin: Origin,
+        threads: &Threads,
+        work: impl FnOnce(&mut Job) -> Result<Object<'m>, Vec<read::Diagnostic>>,
+    ) -> Result<Object<'m>, Error> {
+        let options = self.options;
+        options.watch.with_optimizer_options(|watch| {
+            let mut job = Job::new(self.settings.clone(), threads);
+            if origin.bytes.len() <= Spare::MOST_BYTES {
+                job.spare = self.spare;
+            }
+            job.watch = watch;
+            job.stopwatch = std::mem::take(&mut self.stopwatch);
+            let object = work(&mut job);
+            origin.warn(job.warnings, options);
+            let object = object.map_err(|errors| origin.error(errors, options))?;
+            options.watch.report_changes(&job.explanation);
+            self.stopwatch = job.stopwatch;
+            Ok(object)
+        })
+    }
+
+    pub fn report_times(&self) {
+        self.options.watch.report_times(self.stopwatch.laps());
+    }
+}
