@@ -12,7 +12,7 @@ crate::id! {
     struct AttachmentId;
 }
 
-/// A cell of an instruction's list of attachments. Cells never change, so instructions can share them.
+/// A link of an instruction's list of attachments. Lists only grow at the front, so instructions can share them.
 #[derive(Clone, Copy)]
 struct Attachment {
     kind: MdKind,
@@ -28,8 +28,8 @@ pub struct Annotations {
     pub debug_records: FxHashMap<InstId, Vec<DebugRecord>>,
     debug_locs: IdVec<InstId, Option<DebugLoc>>,
     attachments: IdVec<InstId, Option<AttachmentId>>,
-    cells: IdVec<AttachmentId, Attachment>,
-    /// The kinds of the cells.
+    links: IdVec<AttachmentId, Attachment>,
+    /// The kinds of the links.
     kinds: u64,
     inst_names: IdVec<InstId, Range<u32>>,
     block_names: IdVec<BlockId, Range<u32>>,
@@ -42,7 +42,7 @@ impl Annotations {
         self.debug_records.clear();
         self.debug_locs.clear();
         self.attachments.clear();
-        self.cells.clear();
+        self.links.clear();
         self.kinds = 0;
         self.inst_names.clear();
         self.block_names.clear();
@@ -55,7 +55,7 @@ impl Annotations {
             debug_records,
             debug_locs,
             attachments,
-            cells,
+            links,
             kinds,
             inst_names,
             block_names,
@@ -65,7 +65,7 @@ impl Annotations {
         self.debug_records.clone_from(debug_records);
         self.debug_locs.copy_from(debug_locs);
         self.attachments.copy_from(attachments);
-        self.cells.copy_from(cells);
+        self.links.copy_from(links);
         self.kinds = *kinds;
         self.inst_names.copy_from(inst_names);
         self.block_names.copy_from(block_names);
@@ -135,7 +135,7 @@ impl Annotations {
     /// Whether any instruction may have an attachment other than `!dbg`.
     #[inline]
     pub fn has_attachments(&self) -> bool {
-        !self.cells.is_empty()
+        !self.links.is_empty()
     }
 
     /// Whether any instruction may have an attachment of this kind.
@@ -147,9 +147,9 @@ impl Annotations {
     /// An instruction's attachments other than `!dbg`, the last one attached first.
     #[inline]
     pub fn attachments(&self, id: InstId) -> impl Iterator<Item = (MdKind, MdId)> {
-        let cell = |cell: Option<AttachmentId>| cell.map(|cell| &self.cells[cell]);
-        std::iter::successors(cell(self.attachments.at(id).copied().flatten()), move |last| cell(last.rest))
-            .map(|cell| (cell.kind, cell.node))
+        let follow = |link: Option<AttachmentId>| link.map(|link| &self.links[link]);
+        std::iter::successors(follow(self.attachments.at(id).copied().flatten()), move |last| follow(last.rest))
+            .map(|link| (link.kind, link.node))
     }
 
     #[inline]
@@ -185,19 +185,28 @@ impl Annotations {
     #[inline]
     pub fn import_attachments(&mut self, other: &Self, from: InstId, to: InstId) {
         let Some(&Some(head)) = other.attachments.at(from) else { return };
-        *self.attachments.grow_to(to) = Some(AttachmentId::new(self.cells.len()));
+        *self.attachments.grow_to(to) = Some(AttachmentId::new(self.links.len()));
         let mut next = Some(head);
-        while let Some(cell) = next.map(|cell| other.cells[cell]) {
-            next = cell.rest;
-            let rest = next.map(|_| AttachmentId::new(self.cells.len() + 1));
-            self.cells.push(Attachment { rest, ..cell });
-            self.kinds |= cell.kind.bit();
+        while let Some(link) = next.map(|link| other.links[link]) {
+            next = link.rest;
+            let rest = next.map(|_| AttachmentId::new(self.links.len() + 1));
+            self.links.push(Attachment { rest, ..link });
+            self.kinds |= link.kind.bit();
+        }
+    }
+
+    /// Replaces the kind and the node of every instruction's attachments, as moving a body to another module needs.
+    pub fn map_attachments(&mut self, mut map: impl FnMut(MdKind, MdId) -> (MdKind, MdId)) {
+        self.kinds = 0;
+        for link in self.links.iter_mut() {
+            (link.kind, link.node) = map(link.kind, link.node);
+            self.kinds |= link.kind.bit();
         }
     }
 
     fn push(&mut self, id: InstId, kind: MdKind, node: MdId) {
         self.kinds |= kind.bit();
         let head = self.attachments.grow_to(id);
-        *head = Some(self.cells.add(Attachment { kind, node, rest: *head }));
+        *head = Some(self.links.add(Attachment { kind, node, rest: *head }));
     }
 }

@@ -9,8 +9,8 @@ use std::cell::RefCell;
 use smallvec::SmallVec;
 
 use crate::{
-    Access, Align, ApInt, BlockId, CallId, CallSite, Flags, Float, FloatPredicate, Function, InstId, IntPredicate,
-    Module, Op, Type, Value,
+    Access, Align, ApInt, BlockId, CallId, CallSite, DebugLoc, Flags, Float, FloatPredicate, Function, InstId,
+    IntPredicate, Module, Op, Type, Value,
 };
 
 macro_rules! binary {
@@ -207,17 +207,24 @@ pub struct Cursor<'a> {
     f: RefCell<&'a mut Function>,
     block: BlockId,
     next: Option<InstId>,
+    location: Option<DebugLoc>,
 }
 
 impl<'a> Cursor<'a> {
     pub fn at_end(module: &'a Module, f: &'a mut Function, block: BlockId) -> Self {
-        Self { module, f: RefCell::new(f), block, next: None }
+        Self { module, f: RefCell::new(f), block, next: None, location: None }
     }
 
     /// What is added takes the debug location of `next`, which must be in a block.
     pub fn before(module: &'a Module, f: &'a mut Function, next: InstId) -> Self {
         let block = f.block_of(next).expect("a cursor is in a block");
-        Self { module, f: RefCell::new(f), block, next: Some(next) }
+        let location = f.notes.debug_loc(next);
+        Self { module, f: RefCell::new(f), block, next: Some(next), location }
+    }
+
+    /// Gives what is added this debug location instead.
+    pub fn with_location(self, location: Option<DebugLoc>) -> Self {
+        Self { location, ..self }
     }
 }
 
@@ -234,8 +241,7 @@ impl Builder for Cursor<'_> {
         let mut f = self.f.borrow_mut();
         let id = f.create(op, flags, ty, operands);
         f.insert(id, self.block, self.next);
-        let location = self.next.and_then(|next| f.notes.debug_loc(next));
-        f.notes.set_debug_loc(id, location);
+        f.notes.set_debug_loc(id, self.location);
         id.into()
     }
 

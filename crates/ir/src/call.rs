@@ -22,6 +22,7 @@ impl CallConv {
     pub const TAIL: Self = Self(18);
     pub const X86_64_SYSV: Self = Self(78);
     pub const WIN64: Self = Self(79);
+    pub const X86_INTERRUPT: Self = Self(83);
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -7,6 +7,7 @@
 use smallvec::SmallVec;
 
 use crate::annotation::Annotations;
+use crate::view::{Call, Switch};
 use crate::{
     AttrListId, BlockId, CallId, CallSite, Flags, Global, GlobalId, Id, IdVec, InstId, Intrinsic, MdKind, Module, Op,
     Type, Value,
@@ -197,7 +198,7 @@ impl Function {
 
     /// A switch's constants, each with the block that it leads to.
     pub fn cases(&self, switch: InstId) -> impl Iterator<Item = (Value, BlockId)> + Clone {
-        Self::pairs(&self.operands(switch)[2..])
+        Self::pairs(&self.operands(switch)[Switch::DEFAULT + 1..])
     }
 
     #[inline]
@@ -210,7 +211,7 @@ impl Function {
     pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
         let operands = match self.last(block).map(|id| (id, self[id].op)) {
             Some((id, Op::Invoke(call) | Op::CallBr(call))) => {
-                self.operands(id).get(1 + self.calls[call].arg_count as usize..).unwrap_or_default()
+                self.operands(id).get(Call::arg_position(self.calls[call].arg_count as usize)..).unwrap_or_default()
             }
             Some((id, op)) if op.is_terminator() => self.operands(id),
             _ => &[],
@@ -226,13 +227,14 @@ impl Function {
     /// The arguments of a call of any kind; empty for any other instruction.
     #[inline]
     pub fn args(&self, id: InstId) -> &[Value] {
-        self[id].op.call().map_or(&[], |call| &self.operands(id)[1..][..self.calls[call].arg_count as usize])
+        let Some(call) = self[id].op.call() else { return &[] };
+        &self.operands(id)[Call::arg_position(0)..][..self.calls[call].arg_count as usize]
     }
 
     /// The global that a call of any kind names directly.
     #[inline]
     pub fn callee(&self, id: InstId) -> Option<GlobalId> {
-        self[id].op.call().and_then(|_| self.operand(id, 0).as_global())
+        if self[id].op.call().is_some() { self.operand(id, Call::CALLEE).as_global() } else { None }
     }
 
     /// The attributes of a call, then those of its callee if the call is direct and has the callee's type.
@@ -240,7 +242,7 @@ impl Function {
     pub fn call_attrs(&self, module: &Module, id: InstId) -> [AttrListId; 2] {
         let Some(call) = self[id].op.call() else { return [AttrListId::EMPTY; 2] };
         let site = &self.calls[call];
-        let callee = self.operand(id, 0).as_global().map(|callee| module.global(callee));
+        let callee = self.operand(id, Call::CALLEE).as_global().map(|callee| module.global(callee));
         let header = callee.filter(|callee| callee.value_type == site.signature).and_then(Global::as_function);
         [site.attrs, header.map_or(AttrListId::EMPTY, |header| header.attrs)]
     }
@@ -313,6 +315,11 @@ impl Function {
     #[inline]
     pub fn add_call_site(&mut self, site: CallSite) -> CallId {
         self.calls.add(site)
+    }
+
+    /// Every call site. Several instructions may share one, and some may have none.
+    pub fn call_sites_mut(&mut self) -> &mut [CallSite] {
+        &mut self.calls
     }
 
     /// A new instruction, which is not yet in a block.

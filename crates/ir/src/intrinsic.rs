@@ -157,7 +157,9 @@ impl Module {
     pub fn mangle(&self, ty: Type, name: &mut Vec<u8>) {
         let mut compound = |open: std::fmt::Arguments<'_>, parts: &[Type], close: &str| {
             name.write_fmt(open).expect("a vector accepts every write");
-            parts.iter().for_each(|&part| self.mangle(part, name));
+            for &part in parts {
+                self.mangle(part, name);
+            }
             name.extend_from_slice(close.as_bytes());
         };
         match self.types.data(ty) {
@@ -177,8 +179,12 @@ impl Module {
             }
             Some(TypeData::Target { name, types, ints }) => {
                 compound(format_args!("t{name}"), &[], "");
-                types.iter().for_each(|&ty| compound(format_args!("_"), &[ty], ""));
-                ints.iter().for_each(|int| compound(format_args!("_{int}"), &[], ""));
+                for &ty in types {
+                    compound(format_args!("_"), &[ty], "");
+                }
+                for int in ints {
+                    compound(format_args!("_{int}"), &[], "");
+                }
                 compound(format_args!("t"), &[], "");
             }
             None => {

@@ -15,7 +15,7 @@ impl Align {
     pub const MAX: Self = Self(32);
 
     pub fn from_bytes(bytes: u64) -> Option<Self> {
-        bytes.is_power_of_two().then(|| Self::from_log2(bytes.ilog2()))?
+        if bytes.is_power_of_two() { Self::from_log2(bytes.ilog2()) } else { None }
     }
 
     #[inline]
@@ -106,15 +106,18 @@ impl DataLayout {
     /// The error is a message that names the part at fault.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
         let mut layout = Self { text: text.into(), ..Self::default() };
-        for part in text.split(|&byte| byte == b'-').filter(|_| !text.is_empty()) {
-            part.to_str()
-                .ok()
-                .and_then(|part| layout.apply(part))
-                .ok_or_else(|| format!("`{:.40}` is not a valid part of a data layout", part.to_str_lossy()))?;
+        if text.is_empty() {
+            return Ok(layout);
+        }
+        for part in text.split(|&byte| byte == b'-') {
+            if part.to_str().ok().and_then(|part| layout.apply(part)).is_none() {
+                return Err(format!("`{:.40}` is not a valid part of a data layout", part.to_str_lossy()));
+            }
         }
         Ok(layout)
     }
 
+    /// `None` if the part is malformed.
     fn apply(&mut self, part: &str) -> Option<()> {
         let (name, rest) = part.split_at(part.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(part.len()));
         let numbers = || -> Option<SmallVec<[u32; 8]>> {
@@ -171,7 +174,8 @@ impl DataLayout {
 
 impl Rule {
     fn parse(numbers: &[u32]) -> Option<Self> {
-        let align = |bits: u32| bits.is_multiple_of(8).then(|| Align::from_bytes(u64::from(bits / 8).max(1)))?;
+        let align =
+            |bits: u32| if bits.is_multiple_of(8) { Align::from_bytes(u64::from(bits / 8).max(1)) } else { None };
         let abi = align(*numbers.get(1)?)?;
         Some(Self { bits: numbers[0], abi, preferred: numbers.get(2).map_or(Some(abi), |&bits| align(bits))? })
     }

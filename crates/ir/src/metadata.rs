@@ -101,6 +101,38 @@ pub struct NamedMetadata {
     pub operands: Vec<MdId>,
 }
 
+/// What linking does with a module flag that several modules set. The discriminant is the flag's first operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlagBehaviour {
+    /// The values must be equal.
+    Error = 1,
+    /// The first value stays.
+    Warning,
+    /// The value names another flag, and the value that it must have in the end.
+    Require,
+    /// This value stays, whatever the other behaviours are.
+    Override,
+    Append,
+    AppendUnique,
+    Max,
+    /// A module that lacks the flag counts as zero.
+    Min,
+}
+
+impl FlagBehaviour {
+    pub fn from_number(number: u64) -> Option<Self> {
+        use FlagBehaviour::*;
+        [Error, Warning, Require, Override, Append, AppendUnique, Max, Min].into_iter().find(|&it| it as u64 == number)
+    }
+}
+
+/// Where the operands of a module flag stand in its tuple.
+pub mod module_flag {
+    pub const BEHAVIOUR: usize = 0;
+    pub const KEY: usize = 1;
+    pub const VALUE: usize = 2;
+}
+
 /// All the metadata of a module.
 pub struct Metadata {
     interned: Interner<Md>,
@@ -200,7 +232,8 @@ impl Metadata {
     /// The value of an entry of `!llvm.module.flags`.
     pub fn module_flag(&self, key: &str) -> Option<MdId> {
         let mut flags = self.named("llvm.module.flags").iter().filter_map(|&flag| self.node(flag));
-        flags.find(|flag| flag.operand(1).and_then(|id| self.string(id)).is_some_and(|name| name == key))?.operand(2)
+        let key_of = |flag: &Node| self.string(flag.operand(module_flag::KEY)?);
+        flags.find(|flag| key_of(flag).is_some_and(|name| name == key))?.operand(module_flag::VALUE)
     }
 }
 

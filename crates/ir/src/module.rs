@@ -150,7 +150,9 @@ impl Module {
     pub fn find_global(&self, name: &[u8]) -> Option<GlobalId> {
         let table = self.by_name.get_or_init(|| {
             let mut table = HashTable::with_capacity(self.order.len());
-            self.order.iter().for_each(|&id| Self::index_name(&mut table, &self.globals, id));
+            for &id in &self.order {
+                Self::index_name(&mut table, &self.globals, id);
+            }
             table
         });
         table.find(FxBuildHasher.hash_one(name), |id| self.globals[id.index()].name == name).copied()

@@ -327,10 +327,12 @@ impl Types {
     /// A type with the shape of `like`, vector or scalar, whose lanes are `element`.
     #[inline]
     pub fn with_scalar(&self, like: Type, element: Type) -> Type {
-        match like.is_vector().then(|| self.as_vector(like)).flatten() {
-            Some(vector) => self.intern(TypeData::Vector(VectorType { element, ..vector })),
-            None => element,
+        if like.is_vector()
+            && let Some(vector) = self.as_vector(like)
+        {
+            return self.intern(TypeData::Vector(VectorType { element, ..vector }));
         }
+        element
     }
 
     /// The number of lanes, elements or fields, if it is fixed.

@@ -56,7 +56,13 @@ impl Generator {
 
     /// Some of the flags that can make a result poison, if that is allowed.
     fn flags(&mut self, want: Want, flags: &[&str]) -> String {
-        flags.iter().filter(|_| !want.sure && self.one_in(3)).map(|flag| format!("{flag} ")).collect()
+        let mut chosen = String::new();
+        for flag in flags {
+            if !want.sure && self.one_in(3) {
+                chosen += &format!("{flag} ");
+            }
+        }
+        chosen
     }
 
     pub(super) fn expression(&mut self, ty: Ty, sure: bool, depth: u32) -> Value {

@@ -148,7 +148,11 @@ impl Generator {
         let mut cells = vec![Cell::Int(32 << rng.u32(..2))];
         let scalars = [Cell::Float, Cell::Double, Cell::Pointer(pointer_size), Cell::Padded];
         let others = [1, 5, 8, 16, 24, 32, 64, 128].map(Cell::Int).into_iter().chain(scalars);
-        cells.extend(others.filter(|_| rng.u32(..5) == 0));
+        for cell in others {
+            if rng.u32(..5) == 0 {
+                cells.push(cell);
+            }
+        }
         if rng.u32(..5) == 0 {
             cells.extend([Cell::Vector(2), Cell::Vector(4)]);
         }

@@ -98,7 +98,7 @@ fn replacement(line: &str, edit: Edit) -> Option<String> {
             Some(format!("  br label {}", tidy::targets(line).nth(index)?))
         }
         Edit::TakeEdge(_) => None,
-        Edit::Zero => defined(line).filter(|_| !line.contains("= alloca")).map(|_| String::new()),
+        Edit::Zero => (defined(line).is_some() && !line.contains("= alloca")).then(String::new),
         Edit::Load => {
             let (name, (_, ty)) = (defined(line)?, line.rsplit_once(" ; ")?);
             let can_be_loaded = !ty.contains("x86_fp80") && ty.rsplit('i').next().is_some_and(fills_bytes);

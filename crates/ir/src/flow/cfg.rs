@@ -55,7 +55,9 @@ impl Cfg {
         self.starts.clear();
         self.starts.resize(f.block_capacity() + 1, 0);
         for &block in &f.block_order {
-            f.successors(block).for_each(|successor| self.starts[successor.index()] += 1);
+            for successor in f.successors(block) {
+                self.starts[successor.index()] += 1;
+            }
         }
         let mut total = 0;
         for start in &mut self.starts {

@@ -103,7 +103,9 @@ impl Folder<'_> {
     /// The size of a variable that is sure to exist.
     pub fn size_of_global(self, base: Value) -> Option<u64> {
         let global = self.module.global(base.as_global()?);
-        global.as_variable().filter(|_| global.linkage != Linkage::ExternWeak)?;
+        if global.as_variable().is_none() || global.linkage == Linkage::ExternWeak {
+            return None;
+        }
         self.module.types.layout(global.value_type).filter(|layout| !layout.scalable).map(|layout| layout.size)
     }
 
@@ -157,7 +159,7 @@ impl Folder<'_> {
     /// The pointer that a `ptrtoint` expression holds, if offsets from it wrap just as the integer does.
     fn whole_pointer(self, number: Value) -> Option<Value> {
         let Constant::Expr(expr) = self.module.constant(number)? else { return None };
-        let pointer = *expr.operands.first().filter(|_| expr.op == Op::PtrToInt)?;
+        let (Op::PtrToInt, &[pointer, ..]) = (expr.op, &*expr.operands) else { return None };
         let layout = self.module.types.data_layout().pointer(self.module.type_of(pointer).address_space()?);
         (expr.ty == Type::int(layout.bits) && layout.bits == layout.index_bits).then_some(pointer)
     }

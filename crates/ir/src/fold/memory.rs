@@ -20,7 +20,7 @@ impl Folder<'_> {
         let id = base.as_global()?;
         let variable = self.module.global(id).as_variable()?;
         let fixed = variable.constant && !variable.externally_initialized && !self.module.is_replaceable(id);
-        variable.initializer.filter(|_| fixed)
+        if fixed { variable.initializer } else { None }
     }
 
     /// The value of type `ty` that lies `offset` bytes into `constant`, and wholly within it.
@@ -77,7 +77,10 @@ impl Folder<'_> {
     /// The element or field of an aggregate that starts last at or before `offset`, and where it starts.
     fn element_at(self, constant: Value, offset: u64) -> Option<(Value, u64)> {
         let types = &self.module.types;
-        let ty = Some(self.module.type_of(constant)).filter(|ty| ty.is_aggregate())?;
+        let ty = self.module.type_of(constant);
+        if !ty.is_aggregate() {
+            return None;
+        }
         let index = self.index_at(ty, offset).filter(|&index| Some(index) < types.element_count(ty))?;
         Some((self.module.element(constant, index)?, types.element_offset(ty, index)))
     }
@@ -92,12 +95,15 @@ impl Folder<'_> {
     }
 
     /// Copies the bytes of `constant` from `offset` on. Bytes that are undefined, or past its end, are left alone.
+    /// `None` if some are not known, as those of an address are not.
     pub fn read_bytes(self, constant: Value, offset: u64, out: &mut [u8]) -> Option<()> {
         let (module, types) = (self.module, &self.module.types);
         let ty = module.type_of(constant);
         let big_endian = types.data_layout().big_endian;
         let mut copy = |bytes: &mut dyn Iterator<Item = u8>| {
-            out.iter_mut().zip(bytes.skip(offset as usize)).for_each(|(out, byte)| *out = byte);
+            for (out, byte) in out.iter_mut().zip(bytes.skip(offset as usize)) {
+                *out = byte;
+            }
         };
         match module.constant(constant) {
             Some(Constant::Undef(_) | Constant::Poison(_)) => {}

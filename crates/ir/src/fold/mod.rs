@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 pub use self::address::{GepStep, gep_offset, gep_steps};
 pub use self::intrinsic::{int_intrinsic, overflow_op, reduction_step};
 pub use self::scalar::{float_compare, int_binary, int_compare};
+use crate::view::{Load, Select};
 use crate::{AttrKind, Constant, Effects, Flags, Float, Function, GlobalId, InstId, Module, Op, Type, Value};
 
 /// The most lanes or elements that one fold visits.
@@ -47,7 +48,8 @@ impl<'m> Folder<'m> {
         let (inst, operands) = (&f[id], f.operands(id));
         match inst.op {
             Op::Load(access) if !access.is_atomic() && !inst.flags.contains(Flags::VOLATILE) => {
-                self.load(Some(operands[0]).filter(|pointer| pointer.is_constant())?, inst.ty)
+                let pointer = operands[Load::POINTER];
+                if pointer.is_constant() { self.load(pointer, inst.ty) } else { None }
             }
             Op::Call(_) => {
                 let intrinsic = f.intrinsic(self.module, id).filter(|found| found.effects() == Effects::None)?;
@@ -94,14 +96,14 @@ impl<'m> Folder<'m> {
 
     fn of_constants(self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Option<Value> {
         let lanewise = || self.lanewise(ty, operands, |ty, lanes| self.scalar(op, flags, ty, lanes));
-        self.absorbed(op, ty, operands).or_else(|| match op {
-            Op::Bitcast => self.bitcast(operands[0], ty),
-            Op::ExtractElement => self.extract_element(operands[0], operands[1], ty),
-            Op::InsertElement => self.insert_element(operands, ty),
-            Op::ShuffleVector => self.shuffle(operands, ty),
-            Op::ExtractValue => self.extract_value(operands[0], &operands[1..]),
-            Op::InsertValue => self.insert_value(operands[0], operands[1], &operands[2..]),
-            Op::Freeze => self.freeze(operands[0], ty),
+        self.absorbed(op, ty, operands).or_else(|| match (op, operands) {
+            (Op::Bitcast, &[source]) => self.bitcast(source, ty),
+            (Op::ExtractElement, &[vector, index]) => self.extract_element(vector, index, ty),
+            (Op::InsertElement, &[vector, element, index]) => self.insert_element(vector, element, index, ty),
+            (Op::ShuffleVector, &[first, second, mask]) => self.shuffle([first, second], mask, ty),
+            (Op::ExtractValue, &[aggregate, ref path @ ..]) => self.extract_value(aggregate, path),
+            (Op::InsertValue, &[aggregate, element, ref path @ ..]) => self.insert_value(aggregate, element, path),
+            (Op::Freeze, &[source]) => self.freeze(source, ty),
             _ if ty.is_vector() => lanewise(),
             _ => self.scalar(op, flags, ty, operands),
         })
@@ -111,7 +113,7 @@ impl<'m> Folder<'m> {
     fn absorbed(self, op: Op, ty: Type, operands: &[Value]) -> Option<Value> {
         let module = self.module;
         if op == Op::Select {
-            return self.select(operands[0], operands[1], operands[2]);
+            return self.select(operands[Select::CONDITION], operands[Select::IF_TRUE], operands[Select::IF_FALSE]);
         }
         let position = operands.iter().rposition(|&operand| module.is_undef_or_poison(operand))?;
         match op {

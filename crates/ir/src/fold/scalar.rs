@@ -70,7 +70,9 @@ impl Folder<'_> {
         if let Some(result) = self.absorbed(op, ty, operands) {
             return Some(result);
         }
-        if let Some(a) = module.as_int(operands[0]).filter(|_| op != Op::IntToPtr) {
+        if op != Op::IntToPtr
+            && let Some(a) = module.as_int(operands[0])
+        {
             let b = match operands.get(1) {
                 Some(&b) => module.as_int(b)?,
                 None => a.clone(),

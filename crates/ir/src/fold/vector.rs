@@ -40,21 +40,21 @@ impl Folder<'_> {
         }
     }
 
-    pub(super) fn insert_element(self, operands: &[Value], ty: Type) -> Option<Value> {
+    pub(super) fn insert_element(self, vector: Value, element: Value, index: Value, ty: Type) -> Option<Value> {
         let module = self.module;
         let lanes = module.types.element_count(ty)?;
-        let target = u64::from(module.as_int(operands[2])?.at_most(u32::MAX));
+        let target = u64::from(module.as_int(index)?.at_most(u32::MAX));
         if target >= lanes {
             return Some(module.poison(ty));
         }
-        self.build(ty, |index| if index == target { Some(operands[1]) } else { module.element(operands[0], index) })
+        self.build(ty, |lane| if lane == target { Some(element) } else { module.element(vector, lane) })
     }
 
-    pub(super) fn shuffle(self, operands: &[Value], ty: Type) -> Option<Value> {
+    pub(super) fn shuffle(self, sources: [Value; 2], mask: Value, ty: Type) -> Option<Value> {
         let module = self.module;
-        let lanes = u64::from(module.types.as_vector(module.type_of(operands[0]))?.lanes);
-        self.lanewise(ty, &operands[2..], |ty, choice| match module.as_u64(choice[0]) {
-            Some(index) => module.element(*operands[..2].get((index / lanes) as usize)?, index % lanes),
+        let lanes = u64::from(module.types.as_vector(module.type_of(sources[0]))?.lanes);
+        self.lanewise(ty, &[mask], |ty, choice| match module.as_u64(choice[0]) {
+            Some(index) => module.element(*sources.get((index / lanes) as usize)?, index % lanes),
             None => Some(module.poison(ty)),
         })
     }

@@ -5,6 +5,7 @@ use super::execute::Frame;
 use super::memory::{Kind, Manner, Pointer};
 use super::promise::Promises;
 use super::stop::{Exit, Fault};
+use crate::view::Call;
 use crate::{Align, AttrKind, AttrListId, AttrSet, Function, GlobalId, InstId, TailKind, Type, Value};
 
 const MAX_CALL_DEPTH: usize = 64;
@@ -21,8 +22,8 @@ impl<'m> Interpreter<'m> {
         let f = frame.f;
         let call = f.call_site(f[id].op.call().expect("only a call has a callee"));
         let site = Site { attrs: call.attrs, is_tail: matches!(call.tail, TailKind::Tail | TailKind::MustTail) };
-        let callee = self.defined(operands[0])?.as_global().ok_or(Exit::Unsupported)?;
-        let mut args = operands[1..][..f.args(id).len()].to_vec();
+        let callee = self.defined(operands[Call::CALLEE])?.as_global().ok_or(Exit::Unsupported)?;
+        let mut args = operands[Call::arg_position(0)..][..f.args(id).len()].to_vec();
         if let Some(body) = self.bodies.iter().find(|body| body.id == callee) {
             return self.call_body(body, site, args);
         }

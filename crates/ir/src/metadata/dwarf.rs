@@ -210,3 +210,12 @@ names! {
     Zero = 0x0, Virtual = 0x1, PureVirtual = 0x2, LocalToUnit = 0x4, Definition = 0x8, Optimized = 0x10, Pure = 0x20,
     Elemental = 0x40, Recursive = 0x80, MainSubprogram = 0x100, Deleted = 0x200, ObjCDirect = 0x800,
 }
+
+/// The bits of [`SUBPROGRAM_FLAGS`] that were once fields of their own.
+pub mod subprogram {
+    pub const VIRTUALITY: u64 = 0x3;
+    pub const LOCAL_TO_UNIT: u64 = 0x4;
+    pub const DEFINITION: u64 = 0x8;
+    pub const OPTIMIZED: u64 = 0x10;
+    pub const MAIN_SUBPROGRAM: u64 = 0x100;
+}

@@ -9,7 +9,9 @@ impl Spell for AttrSetId {
     #[inline]
     fn spell(self, writer: &mut Writer) {
         if self != Self::EMPTY {
-            writer.module.attrs.set(self).iter().for_each(|attribute| put!(writer, " ", attribute));
+            for attribute in writer.module.attrs.set(self).iter() {
+                put!(writer, " ", attribute);
+            }
         }
     }
 }

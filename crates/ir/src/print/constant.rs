@@ -100,8 +100,12 @@ impl Writer<'_> {
             }
             Some(TypeData::Target { name, types, ints }) => {
                 put!(self, "target(", Quoted(name));
-                types.iter().for_each(|&ty| put!(self, ", ", ty));
-                ints.iter().for_each(|&int| put!(self, ", ", int));
+                for &ty in types {
+                    put!(self, ", ", ty);
+                }
+                for &int in ints {
+                    put!(self, ", ", int);
+                }
                 put!(self, ")");
             }
         }

@@ -108,7 +108,9 @@ impl<'a> Writer<'a> {
         put!(self, variable.initializer.map(|initializer| (" ", initializer)));
         self.section(", ", global);
         put!(self, variable.code_model.map(|model| (", code_model \"", model.keyword(), "\"")));
-        spelling::words(spelling::SANITIZERS, variable.sanitizer.bits().into()).for_each(|word| put!(self, ", ", word));
+        for word in spelling::words(spelling::SANITIZERS, variable.sanitizer.bits().into()) {
+            put!(self, ", ", word);
+        }
         self.comdat_and_alignment(", ", global);
         self.attachments(", ", &global.attachments);
         put!(self, Group(variable.attrs));
@@ -132,7 +134,7 @@ impl<'a> Writer<'a> {
     pub(super) fn function(&mut self, id: GlobalId) {
         let global = self.module.global(id);
         let Some(header) = global.as_function() else { return };
-        let Some(body) = self.numbering.body(id).filter(|_| header.has_body) else {
+        let (true, Some(body)) = (header.has_body, self.numbering.body(id)) else {
             put!(self, "\ndeclare");
             self.attachments(" ", &global.attachments);
             self.function_header(id, global, header);
@@ -180,13 +182,9 @@ impl<'a> Writer<'a> {
                 put!(self, (position > 0).then_some("\n"), Label(block), ":\n");
             }
             for id in function.insts(block) {
-                function
-                    .notes
-                    .debug_records
-                    .get(&id)
-                    .into_iter()
-                    .flatten()
-                    .for_each(|record| self.debug_record(record));
+                for record in function.notes.debug_records.get(&id).into_iter().flatten() {
+                    self.debug_record(record);
+                }
                 put!(self, "  ");
                 self.instruction(function, id);
                 self.instruction_attachments(function, id);

@@ -3,6 +3,7 @@
 use super::attribute::Group;
 use super::{AddressSpace, CodeSpace, Quoted, Spell, Typed, Writer};
 use crate::attribute::AttrSlot;
+use crate::view::Call;
 use crate::{
     Access, Align, CallSite, Flags, Function, InstId, Op, Ordering, SyncScope, TailKind, Type, Value, spelling,
 };
@@ -46,7 +47,9 @@ impl Writer<'_> {
         let is_atomic = matches!(op, Op::Load(access) | Op::Store(access) if access.is_atomic());
         put!(self, op.keyword(), is_atomic.then_some(" atomic"));
         if !flags.is_empty() {
-            spelling::words(spelling::flags_of(op), flags.bits().into()).for_each(|word| put!(self, " ", word));
+            for word in spelling::words(spelling::flags_of(op), flags.bits().into()) {
+                put!(self, " ", word);
+            }
         }
         match op {
             Op::ICmp(predicate) => put!(self, " ", predicate.keyword()),
@@ -93,11 +96,9 @@ impl Writer<'_> {
             (Op::Ret, []) => put!(self, " void"),
             (Op::Switch, &[value, default, ref cases @ ..]) => {
                 put!(self, " ", Typed(value), ", ", Typed(default), " [");
-                cases
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .for_each(|&[case, block]| put!(self, "\n    ", Typed(case), ", ", Typed(block)));
+                for &[case, block] in cases.as_chunks().0 {
+                    put!(self, "\n    ", Typed(case), ", ", Typed(block));
+                }
                 put!(self, "\n  ]");
             }
             (Op::IndirectBr, [address, blocks @ ..]) => {
@@ -125,12 +126,14 @@ impl Writer<'_> {
 
     fn indexed(&mut self, operands: &[Value], indices: &[Value]) {
         self.typed_operands(operands);
-        indices.iter().for_each(|&index| put!(self, ", ", self.module.as_u64(index)));
+        for &index in indices {
+            put!(self, ", ", self.module.as_u64(index));
+        }
     }
 
     fn call(&mut self, function: &Function, id: InstId, site: &CallSite) {
         let (module, inst) = (self.module, &function[id]);
-        let (callee, args) = (function.operand(id, 0), function.args(id));
+        let (callee, args) = (function.operand(id, Call::CALLEE), function.args(id));
         let attrs = module.attrs.list(site.attrs);
         let is_variadic = |ty| module.types.as_function(ty).is_some_and(|signature| signature.variadic);
         match site.tail {
@@ -149,7 +152,7 @@ impl Writer<'_> {
         self.close_params(forwards_varargs, args.len());
         put!(self, Group(attrs.function));
 
-        let mut rest = function.operands(id)[1 + args.len()..].iter().copied();
+        let mut rest = function.operands(id)[Call::arg_position(args.len())..].iter().copied();
         if !site.bundles.is_empty() {
             put!(self, " [ ");
             self.list(&site.bundles, |writer, bundle| {

@@ -101,7 +101,11 @@ impl Writer<'_> {
         for (&node, number) in self.numbering.nodes.iter().zip(0u32..) {
             put!(self, (number == 0).then_some("\n"), "!", number, " = ");
             match node {
-                NumberedNode::Id(id) => metadata.node(id).into_iter().for_each(|node| self.node(node)),
+                NumberedNode::Id(id) => {
+                    if let Some(node) = metadata.node(id) {
+                        self.node(node);
+                    }
+                }
                 NumberedNode::Location(location) => self.node(&location.to_node()),
             }
             put!(self, "\n");

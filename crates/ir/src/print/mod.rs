@@ -78,7 +78,8 @@ pub fn ty(module: &Module, ty: Type) -> String {
 
 /// A value without its type, for a message. A local or a block needs its function, and time linear in that.
 pub fn operand(module: &Module, function: Option<&Function>, value: Value) -> String {
-    message(module, function.filter(|_| !value.is_constant()), |writer| put!(writer, value))
+    let function = if value.is_constant() { None } else { function };
+    message(module, function, |writer| put!(writer, value))
 }
 
 /// An instruction without its metadata, for a message. Takes time linear in the function.

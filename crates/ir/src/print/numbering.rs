@@ -28,12 +28,16 @@ impl<'a> LocalNumbers<'a> {
         blocks.reset(function.block_capacity(), None);
         let mut numbers = 0..;
         let is_numbered = |&id: &InstId| function[id].ty != Type::VOID && function.notes.name(id).is_empty();
-        function.params().filter(is_numbered).for_each(|id| values[id] = numbers.next());
+        for id in function.params().filter(is_numbered) {
+            values[id] = numbers.next();
+        }
         for &block in &function.block_order {
             if function.notes.block_name(block).is_empty() {
                 blocks[block] = numbers.next();
             }
-            function.insts(block).filter(is_numbered).for_each(|id| values[id] = numbers.next());
+            for id in function.insts(block).filter(is_numbered) {
+                values[id] = numbers.next();
+            }
         }
         Self { function, values, blocks }
     }
@@ -92,7 +96,9 @@ impl<'a> Numbering<'a> {
         numbering.bodies = bodies.into_iter().map(|body| (body.id, (body, OnceLock::new()))).collect();
         let globals = globals_in_text_order(module);
         numbering.removed.reset(module.global_capacity(), true);
-        globals.iter().for_each(|&id| numbering.removed[id] = false);
+        for &id in &globals {
+            numbering.removed[id] = false;
+        }
         for global in globals.iter().map(|&id| module.global(id)) {
             match &global.kind {
                 GlobalKind::Function(header) => numbering.add_group(module.attrs.list(header.attrs).function),
@@ -100,12 +106,18 @@ impl<'a> Numbering<'a> {
                 GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {}
             }
             if global.as_function().is_none() {
-                global.attachments.iter().for_each(|&(_, node)| numbering.add_node(node));
+                for &(_, node) in &global.attachments {
+                    numbering.add_node(node);
+                }
             }
         }
-        module.metadata.named.iter().flat_map(|named| &named.operands).for_each(|&node| numbering.add_node(node));
+        for &node in module.metadata.named.iter().flat_map(|named| &named.operands) {
+            numbering.add_node(node);
+        }
         for id in globals {
-            module.global(id).attachments.iter().for_each(|&(_, node)| numbering.add_node(node));
+            for &(_, node) in &module.global(id).attachments {
+                numbering.add_node(node);
+            }
             if let Some(body) = numbering.body(id) {
                 numbering.add_body(body);
             }
@@ -115,10 +127,14 @@ impl<'a> Numbering<'a> {
 
     fn add_body(&mut self, function: &Function) {
         let (module, notes) = (self.module, &function.notes);
-        notes.function_attachments.iter().for_each(|&(_, node)| self.add_node(node));
+        for &(_, node) in &notes.function_attachments {
+            self.add_node(node);
+        }
         for id in function.all_insts() {
             for record in notes.debug_records.get(&id).into_iter().flatten() {
-                record_nodes(record).for_each(|node| self.add_node(node));
+                for node in record_nodes(record) {
+                    self.add_node(node);
+                }
             }
             if let Some(call) = function[id].op.call() {
                 self.add_group(module.attrs.list(function.call_site(call).attrs).function);
@@ -128,8 +144,14 @@ impl<'a> Numbering<'a> {
                     }
                 }
             }
-            if let Some(location) = notes.debug_loc(id).filter(|&location| self.add_location(location)) {
-                [Some(location.scope), location.inlined_at].into_iter().flatten().for_each(|node| self.add_node(node));
+            if let Some(location) = notes.debug_loc(id) {
+                let is_new = self.add_location(location);
+                if is_new {
+                    self.add_node(location.scope);
+                    if let Some(inlined_at) = location.inlined_at {
+                        self.add_node(inlined_at);
+                    }
+                }
             }
             if notes.attachments(id).next().is_some() {
                 self.stack.extend(notes.attachments(id).map(|(_, node)| node));
@@ -151,7 +173,9 @@ impl<'a> Numbering<'a> {
     fn add_location(&mut self, location: DebugLoc) -> bool {
         let next = self.nodes.len() as u32;
         let is_new = *self.location_numbers.entry(location).or_insert(next) == next;
-        self.nodes.extend(is_new.then_some(NumberedNode::Location(location)));
+        if is_new {
+            self.nodes.push(NumberedNode::Location(location));
+        }
         is_new
     }
 

@@ -31,7 +31,9 @@ impl Constraint<'_> {
 }
 
 pub fn constraints(text: &[u8]) -> impl Iterator<Item = Constraint<'_>> {
-    text.split_str(",").filter(|_| !text.is_empty()).map(|text| {
+    // Splitting an empty text would give one empty constraint.
+    let most = if text.is_empty() { 0 } else { usize::MAX };
+    text.splitn_str(most, ",").map(|text| {
         let (kind, rest) = match text {
             [b'=', rest @ ..] => (ConstraintKind::Output, rest),
             [b'!', rest @ ..] => (ConstraintKind::Label, rest),

@@ -2,6 +2,7 @@
 
 use super::attribute::Owner;
 use super::{Check, Context, Place, complain};
+use crate::view::Call;
 use crate::{AttrKind, CallConv, CallId, CallSite, Constant, FunctionType, InstId, Op, TailKind, Type, Value};
 
 const SWIFT_TAIL: CallConv = CallConv(20);
@@ -26,7 +27,8 @@ impl Context<'_> {
         };
         let bundled: usize = site.bundles.iter().map(|bundle| bundle.len as usize).sum();
         require!(operands.len() == 1 + site.arg_count as usize + bundled, "the call miscounts its operands");
-        let (callee, (args, bundled)) = (operands[0], operands[1..].split_at(site.arg_count as usize));
+        let callee = operands[Call::CALLEE];
+        let (args, bundled) = operands[Call::arg_position(0)..].split_at(site.arg_count as usize);
         self.expect_pointer(callee, "what is called")?;
         require!(
             inst.ty == signature.result,

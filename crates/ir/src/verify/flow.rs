@@ -64,7 +64,9 @@ impl Verifier {
     pub fn function(&mut self, module: &Module, function: &Function) -> Result<(), Vec<Problem>> {
         let context = Context { module, function };
         self.ranks.reset(function.inst_capacity(), 0);
-        function.params().for_each(|param| self.ranks[param] = u32::MAX);
+        for param in function.params() {
+            self.ranks[param] = u32::MAX;
+        }
         self.blocks.reset(function.block_capacity(), BlockState::default());
         self.edges.clear();
         self.joins.clear();
@@ -84,7 +86,9 @@ impl Verifier {
             self.dominance(context);
         }
         if function.notes.has_attachments() {
-            function.all_insts().for_each(|id| self.check(Place::Inst(id), |_| context.attachments(id)));
+            for id in function.all_insts() {
+                self.check(Place::Inst(id), |_| context.attachments(id));
+            }
         }
         if self.problems.is_empty() { Ok(()) } else { Err(std::mem::take(&mut self.problems)) }
     }
@@ -168,7 +172,9 @@ impl Verifier {
                 "only phis may come before a `{}` in its block",
                 op.keyword()
             );
-            self.joins.extend(function.block_of(id).filter(|_| previous.is_none()));
+            if previous.is_none() {
+                self.joins.extend(function.block_of(id));
+            }
         }
         for (index, &operand) in operands.iter().enumerate() {
             match (op, operand.as_local()) {
@@ -375,5 +381,6 @@ impl Verifier {
 
 /// Where an `invoke` returns to, which is where its result begins to exist.
 fn normal_successor(function: &Function, id: InstId) -> Option<BlockId> {
-    matches!(function[id].op, Op::Invoke(_)).then(|| function.operands(id).iter().nth_back(1)?.as_block())?
+    let (Op::Invoke(_), &[.., normal, _unwind]) = (function[id].op, function.operands(id)) else { return None };
+    normal.as_block()
 }

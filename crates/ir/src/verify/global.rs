@@ -104,9 +104,11 @@ impl Skeleton<'_> {
         );
         require!(!header.has_body || global.linkage != Linkage::ExternWeak, "only a declaration can be `extern_weak`");
         require!(header.has_body || header.personality.is_none(), "only a function with a body can have a personality");
-        for &ty in signature.params.iter().chain([&signature.result]).filter(|_| !is_intrinsic) {
-            let is_special = matches!(ty, Type::METADATA | Type::TOKEN | Type::X86_AMX | Type::LABEL);
-            require!(!is_special, "only an intrinsic can take or return {}", context.ty(ty));
+        if !is_intrinsic {
+            for &ty in signature.params.iter().chain([&signature.result]) {
+                let is_special = matches!(ty, Type::METADATA | Type::TOKEN | Type::X86_AMX | Type::LABEL);
+                require!(!is_special, "only an intrinsic can take or return {}", context.ty(ty));
+            }
         }
         require!(
             !signature.variadic || !matches!(header.conv, CallConv::FAST | CallConv::COLD),
@@ -142,7 +144,7 @@ impl Skeleton<'_> {
                 "a `common` variable must be zero, and neither constant nor in a comdat"
             );
         }
-        let element = types.element(ty, 0).filter(|_| ty.is_array());
+        let element = if ty.is_array() { types.element(ty, 0) } else { None };
         let fits = match global.name.as_slice() {
             b"llvm.global_ctors" | b"llvm.global_dtors" => {
                 let fields = element.and_then(|element| types.as_struct(element)).map(|body| &body.fields[..]);

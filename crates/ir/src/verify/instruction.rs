@@ -187,7 +187,10 @@ impl Context<'_> {
     /// The number of lanes and whether it scales, for a vector.
     #[inline]
     pub(super) fn shape(self, ty: Type) -> Option<(u32, bool)> {
-        ty.is_vector().then(|| self.module.types.as_vector(ty))?.map(|vector| (vector.lanes, vector.scalable))
+        if !ty.is_vector() {
+            return None;
+        }
+        self.module.types.as_vector(ty).map(|vector| (vector.lanes, vector.scalable))
     }
 
     #[inline]
@@ -277,8 +280,12 @@ impl Context<'_> {
         let mut field = 0;
         if outer.is_struct() {
             let constant = index.as_small_int().or_else(|| module.as_i64(module.splat_lane(index).unwrap_or(index)));
-            let constant = constant.filter(|_| module.types.scalar(index_type) == Type::I32);
-            require!(constant.is_some(), "an index into a struct must be a constant `i32`, not {}", self.name(index));
+            let is_i32 = module.types.scalar(index_type) == Type::I32;
+            require!(
+                is_i32 && constant.is_some(),
+                "an index into a struct must be a constant `i32`, not {}",
+                self.name(index)
+            );
             field = constant.unwrap_or(0) as u64;
         }
         module.types.element(outer, field).ok_or_else(|| self.no_part(outer, index))
@@ -364,8 +371,12 @@ impl Context<'_> {
         let types = &self.module.types;
         require!(!path.is_empty(), "a field needs at least one index");
         path.iter().try_fold(self.type_of(aggregate), |outer, &index| {
-            let number = self.module.as_u64(index).filter(|&number| Some(number) < types.element_count(outer));
-            let inner = number.filter(|_| outer.is_aggregate()).and_then(|number| types.element(outer, number));
+            let inner = match self.module.as_u64(index) {
+                Some(number) if outer.is_aggregate() && Some(number) < types.element_count(outer) => {
+                    types.element(outer, number)
+                }
+                _ => None,
+            };
             inner.ok_or_else(|| self.no_part(outer, index))
         })
     }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Check, Context};
-use crate::metadata::Node;
+use crate::metadata::{FlagBehaviour, Node, module_flag};
 use crate::{ApInt, InstId, MdId, MdKind, Op, Type};
 
 impl Context<'_> {
@@ -76,17 +76,18 @@ impl Context<'_> {
     }
 
     pub(super) fn module_flags(self) -> Check {
-        const REQUIRE: u64 = 3;
         let (table, mut keys) = (&self.module.metadata, FxHashSet::default());
         for flag in table.named("llvm.module.flags").iter().filter_map(|&flag| table.node(flag)) {
-            let behaviour = self.number(flag, 0).and_then(|number| number.to_u64());
-            let key = flag.operand(1).and_then(|key| table.string(key));
+            let behaviour = self
+                .number(flag, module_flag::BEHAVIOUR)
+                .and_then(|number| FlagBehaviour::from_number(number.to_u64()?));
+            let key = flag.operand(module_flag::KEY).and_then(|key| table.string(key));
             require!(
-                flag.fields.len() == 3 && matches!(behaviour, Some(1..=8)) && key.is_some(),
+                flag.fields.len() == 3 && behaviour.is_some() && key.is_some(),
                 "a module flag needs a behaviour from 1 to 8, a name and a value"
             );
             require!(
-                behaviour == Some(REQUIRE) || keys.insert(key),
+                behaviour == Some(FlagBehaviour::Require) || keys.insert(key),
                 "the module flag {:?} is set twice",
                 key.unwrap_or_default()
             );

@@ -37,6 +37,9 @@ pub fn check_type(types: &Types, ty: Type) -> Result<(), &'static str> {
 /// Whether a type is made of floats of one kind, and nothing else.
 pub(super) fn holds_floats(types: &Types, ty: Type) -> bool {
     let is_uniform = || types.as_struct(ty).is_none_or(|body| body.fields.windows(2).all(|pair| pair[0] == pair[1]));
-    let part = || types.element(ty, 0).filter(|_| is_uniform() && types.layout(ty).is_some());
-    ty.is_float() || part().is_some_and(|part| holds_floats(types, part))
+    if ty.is_float() {
+        return true;
+    }
+    let Some(part) = types.element(ty, 0) else { return false };
+    is_uniform() && types.layout(ty).is_some() && holds_floats(types, part)
 }
