@@ -10,6 +10,8 @@ pub type Span = std::ops::Range<usize>;
 pub struct Diagnostic {
     /// The cause, in one line.
     pub message: String,
+    /// Which of several [linked](crate::link) inputs it is about, by its place among them.
+    pub input: Option<usize>,
     /// Where it is. Bitcode has no spans.
     pub span: Option<Span>,
     /// Another place that matters, and why it does.

@@ -1,56 +1,66 @@
 //! Reads LLVM IR, from text or from bitcode, and verifies it.
 //!
 //! [`open`] reads a module's skeleton: its types, globals and constants. Function bodies stay in the input until
-//! [`Bodies::read`] is asked for one, which needs only `&Module` and so may run on any number of threads.
+//! [`Bodies::read`] is asked for one, which needs only `&Module` and so may run on any number of threads. [`link`] does
+//! the same for several inputs, as one module.
 
 mod bitcode;
 mod error;
+mod link;
 mod render;
 mod source;
 mod text;
 mod upgrade;
 
-use ir::verify::{self, Problem, Verifier};
+use ir::verify::{self, Place, Problem, Verifier};
 use ir::{DataLayout, Function, GlobalId, MdKind, Module};
 use target::Target;
 
+pub use self::bitcode::codes;
 pub use self::error::{Diagnostic, Span};
+pub use self::link::{Input, Linked, link};
 pub use self::render::Severity;
 pub use self::source::{InMemory, Source};
 pub use self::text::decode;
 
-/// How much to keep of what does not change a program's meaning. What is not kept costs next to nothing.
+/// How a module is read: with which data layout, and how much is kept of what does not change its meaning. What is not
+/// kept costs next to nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Detail {
     /// The names of arguments, instructions and blocks.
     pub names: bool,
     pub metadata: KeptMetadata,
-    /// What an empty data layout stands for, or any other too if it `overrides`.
-    pub default_layout: &'static str,
-    pub overrides: bool,
+    /// The target whose data layout a module gets if it has none of its own. Without one, LLVM's defaults hold.
+    pub default_layout: Option<Target>,
+    /// The target whose data layout a module gets, whatever it says.
+    pub forced_layout: Option<Target>,
 }
 
 impl Detail {
     /// What generating code needs.
-    pub const CODE: Self = Self {
-        names: false,
-        metadata: KeptMetadata::NONE,
-        default_layout: Target::DEFAULT.data_layout(),
-        overrides: false,
-    };
+    pub const CODE: Self =
+        Self { names: false, metadata: KeptMetadata::NONE, default_layout: Some(Target::DEFAULT), forced_layout: None };
     /// What optimising needs.
     pub const HINTS: Self = Self { metadata: KeptMetadata { hints: true, ..KeptMetadata::NONE }, ..Self::CODE };
     /// What printing the module back needs.
-    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: "", overrides: false };
+    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: None, forced_layout: None };
 
     /// Reads a module with the data layout of `target`, whatever it says.
     pub fn with_layout_of(self, target: Target) -> Self {
-        Self { default_layout: target.data_layout(), overrides: true, ..self }
+        Self { forced_layout: Some(target), ..self }
     }
 
     /// The data layout of a module whose `target datalayout` is `text`.
     fn data_layout(self, text: &[u8]) -> Result<DataLayout, String> {
-        DataLayout::parse(if text.is_empty() || self.overrides { self.default_layout.as_bytes() } else { text })
+        DataLayout::parse(match self.forced_layout {
+            Some(target) => target.data_layout().as_bytes(),
+            None if text.is_empty() => self.default_layout_text().as_bytes(),
+            None => text,
+        })
+    }
+
+    fn default_layout_text(self) -> &'static str {
+        self.default_layout.map_or("", Target::data_layout)
     }
 }
 
@@ -140,6 +150,15 @@ impl Bodies<'_> {
         &self.warnings
     }
 
+    /// Finds places in the text, if the input is text. Blocks and instructions are those of `function`.
+    fn spans(&self, module: &Module, function: Option<GlobalId>) -> impl Fn(Place) -> Option<Span> {
+        let places = match &self.form {
+            Form::Text(bodies) => Some(bodies.places(module, function, self.detail)),
+            Form::Bitcode(_) => None,
+        };
+        move |place| places.as_ref()?(place)
+    }
+
     fn read_with(
         &self,
         detail: Detail,
@@ -176,25 +195,16 @@ impl Source for Bodies<'_> {
             // Messages are clearer with the input's own names, which are worth reading only now.
             let named = Detail { names: true, ..self.detail };
             let mut errors = self.read_with(named, module, id, scratch, function).err().unwrap_or(errors);
-            errors.iter_mut().for_each(|error| error.function = Some(module.global(id).name.to_string()));
+            for error in &mut errors {
+                error.function = Some(module.global(id).name.to_string());
+            }
             errors
         })
     }
 
     /// An instruction that was added after reading stands for its function.
     fn explain(&self, module: &Module, function: Option<&Function>, problems: Vec<Problem>) -> Vec<Diagnostic> {
-        let spans = match &self.form {
-            Form::Text(bodies) => Some(bodies.places(module, function.map(|function| function.id), self.detail)),
-            Form::Bitcode(_) => None,
-        };
-        let span = |place| spans.as_ref().and_then(|spans| spans(place));
-        let explain = |problem: Problem| {
-            let Some(primary) = span(problem.place) else { return source::in_words(module, function, problem) };
-            let mut diagnostic = Diagnostic { span: Some(primary), ..Diagnostic::new(problem.message) };
-            diagnostic.function = function.map(|function| module.global(function.id).name.to_string());
-            diagnostic.label = problem.related.and_then(|(place, why)| Some((span(place)?, why)));
-            diagnostic
-        };
-        problems.into_iter().map(explain).collect()
+        let spans = self.spans(module, function.map(|function| function.id));
+        problems.into_iter().map(|problem| source::located(module, function, problem, &spans)).collect()
     }
 }

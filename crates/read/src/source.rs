@@ -3,7 +3,7 @@
 use ir::verify::{Place, Problem};
 use ir::{Function, GlobalId, IdVec, Module};
 
-use crate::{Diagnostic, Scratch};
+use crate::{Diagnostic, Scratch, Span};
 
 /// The bodies that go with one skeleton. Any number of threads may ask at once.
 pub trait Source: Sync {
@@ -49,6 +49,20 @@ impl Source for InMemory<'_> {
         function.copy_from(body);
         scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
     }
+}
+
+/// A problem, pointing into the text if `span` finds its place there.
+pub(crate) fn located(
+    module: &Module,
+    function: Option<&Function>,
+    problem: Problem,
+    span: impl Fn(Place) -> Option<Span>,
+) -> Diagnostic {
+    let Some(primary) = span(problem.place) else { return in_words(module, function, problem) };
+    let mut diagnostic = Diagnostic::at(primary, problem.message);
+    diagnostic.function = function.map(|function| module.global(function.id).name.to_string());
+    diagnostic.label = problem.related.and_then(|(place, why)| Some((span(place)?, why)));
+    diagnostic
 }
 
 /// A problem in input that has no text to point into.

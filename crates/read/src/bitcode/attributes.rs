@@ -4,6 +4,7 @@ use ir::attribute::{AttrList, AttrPayload, AttrSlot, MemoryEffects, MemoryLocati
 use ir::{AttrKind, AttrListId, AttrSetId, Attribute, Attributes, FunctionType, Module, Type};
 use rustc_hash::FxHashMap;
 
+use super::codes::attribute::{self as codes, form, old_mask, slot};
 use super::record::{Fields, missing};
 use super::stream::Block;
 use super::types::TypeTable;
@@ -30,11 +31,10 @@ pub fn read_groups(table: &Attributes, types: &TypeTable, mut block: Block, grou
 }
 
 pub fn read_lists(table: &Attributes, groups: &Groups, mut block: Block, lists: &mut Vec<AttrListId>) -> Result<()> {
-    const BIT_MASKS: u32 = 1;
     let mut fields = Vec::new();
     while let Some(code) = block.next_record(&mut fields)? {
         let mut list = AttrList::default();
-        if code == BIT_MASKS {
+        if code == codes::list::OLD_BIT_MASKS {
             for &[place, mask] in fields.as_chunks().0 {
                 let mut group = Group::new(place)?;
                 group.add_bit_mask(mask)?;
@@ -79,9 +79,9 @@ struct Group {
 impl Group {
     fn new(place: u64) -> Result<Self> {
         let slot = match place {
-            0 => AttrSlot::Result,
-            1..=MAX_PARAMS => AttrSlot::Param(place as usize - 1),
-            _ if place as u32 == u32::MAX => AttrSlot::Function,
+            slot::RESULT => AttrSlot::Result,
+            slot::FIRST_PARAM..=MAX_PARAMS => AttrSlot::Param((place - slot::FIRST_PARAM) as usize),
+            _ if place as u32 == slot::FUNCTION => AttrSlot::Function,
             _ => return Err(Fault::new(format!("attributes are past the limit of {MAX_PARAMS} parameters"))),
         };
         Ok(Self { slot, attributes: Vec::new(), old_memory: MemoryEffects::ANY })
@@ -96,8 +96,8 @@ impl Group {
 
     fn read_attribute(&mut self, fields: &mut Fields, types: &TypeTable) -> Result<()> {
         let attribute = match fields.next()? {
-            0 | 5 => return self.add_bare(fields.next()?),
-            1 => {
+            form::ENUM | form::TYPE_LEFT_OUT => return self.add_bare(fields.next()?),
+            form::INT => {
                 let (kind, value) = (kind(fields.next()?, AttrPayload::Int)?, fields.next()?);
                 let is_alignment = matches!(kind, AttrKind::Align | AttrKind::AlignStack);
                 // Zig's writer says so where it knows of no alignment.
@@ -109,20 +109,20 @@ impl Group {
                 }
                 Attribute::Int(kind, if kind == AttrKind::Memory { memory(value).bits() } else { value })
             }
-            form @ (3 | 4) => {
+            form @ (form::STRING | form::STRING_WITH_VALUE) => {
                 let key = fields.terminated_text()?;
-                let value = if form == 4 { fields.terminated_text()? } else { Vec::new() };
+                let value = if form == form::STRING_WITH_VALUE { fields.terminated_text()? } else { Vec::new() };
                 self.add_string(key, value);
                 return Ok(());
             }
-            6 => Attribute::Type(kind(fields.next()?, AttrPayload::Type)?, types.get(fields.next()?)?),
-            7 => {
+            form::TYPE => Attribute::Type(kind(fields.next()?, AttrPayload::Type)?, types.get(fields.next()?)?),
+            form::RANGE => {
                 kind(fields.next()?, AttrPayload::Range)?;
                 let width = fields.next()?;
                 let (lower, upper) = fields.range(width)?;
                 Attribute::Range(lower, upper)
             }
-            8 => {
+            form::RANGE_LIST => {
                 kind(fields.next()?, AttrPayload::RangeList)?;
                 let [count, width] = fields.array()?;
                 Attribute::RangeList((0..count).map(|_| fields.offset_range(width)).collect::<Result<_>>()?)
@@ -138,16 +138,16 @@ impl Group {
         let arguments = MemoryEffects::only(MemoryLocation::Argument);
         let inaccessible = MemoryEffects::only(MemoryLocation::Inaccessible);
         let allowed = match (code, self.slot) {
-            (20, AttrSlot::Function) => MemoryEffects::NONE,
-            (21, AttrSlot::Function) => MemoryEffects::READ,
-            (52, AttrSlot::Function) => MemoryEffects::WRITE,
-            (45, _) => arguments,
-            (49, _) => inaccessible,
-            (50, _) => arguments | inaccessible,
+            (codes::READ_NONE, AttrSlot::Function) => MemoryEffects::NONE,
+            (codes::READ_ONLY, AttrSlot::Function) => MemoryEffects::READ,
+            (codes::WRITE_ONLY, AttrSlot::Function) => MemoryEffects::WRITE,
+            (codes::OLD_ARGUMENT_MEMORY_ONLY, _) => arguments,
+            (codes::OLD_INACCESSIBLE_MEMORY_ONLY, _) => inaccessible,
+            (codes::OLD_INACCESSIBLE_OR_ARGUMENT_MEMORY_ONLY, _) => arguments | inaccessible,
             _ => {
                 self.attributes.push(match AttrKind::from_code(code) {
-                    None if code == 11 => Attribute::CAPTURES_NONE,
-                    Some(AttrKind::UwTable) => Attribute::Int(AttrKind::UwTable, 2),
+                    None if code == codes::OLD_NO_CAPTURE => Attribute::CAPTURES_NONE,
+                    Some(AttrKind::UwTable) => Attribute::Int(AttrKind::UwTable, codes::UWTABLE_ASYNC),
                     Some(kind) if kind.payload() == AttrPayload::Type => Attribute::Type(kind, Type::VOID),
                     _ => Attribute::Enum(kind(code, AttrPayload::None)?),
                 });
@@ -174,21 +174,18 @@ impl Group {
 
     /// Adds attributes as LLVM 3.2 wrote them.
     fn add_bit_mask(&mut self, mask: u64) -> Result<()> {
-        /// The code of the attribute at each bit. Zeros are the two alignments.
-        #[rustfmt::skip]
-        const CODES: [u8; 45] = [
-            34, 24, 17, 5, 29, 18, 9, 3, 8, 20, 21, 14, 2, 19, 26, 27, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-            11, 16, 13, 7, 4, 0, 0, 0, 23, 33, 15, 30, 6,
-        ];
-        for (bit, &code) in CODES.iter().enumerate() {
-            if code != 0 && mask >> bit & 1 == 1 {
-                self.add_bare(code.into())?;
+        for (bit, kind) in old_mask::BITS {
+            if mask >> bit & 1 == 1 {
+                self.add_bare(kind as u64)?;
             }
         }
-        if let bytes @ 1.. = mask >> 16 & 0xffff {
+        if mask >> old_mask::NO_CAPTURE_BIT & 1 == 1 {
+            self.add_bare(codes::OLD_NO_CAPTURE)?;
+        }
+        if let bytes @ 1.. = mask >> old_mask::ALIGN_SHIFT & 0xffff {
             self.attributes.push(Attribute::Int(AttrKind::Align, 1 << bytes.trailing_zeros()));
         }
-        if let exponent @ 1.. = mask >> 37 & 7 {
+        if let exponent @ 1.. = mask >> old_mask::ALIGN_STACK_SHIFT & 7 {
             self.attributes.push(Attribute::Int(AttrKind::AlignStack, 1 << (exponent - 1)));
         }
         Ok(())
@@ -199,10 +196,10 @@ fn kind(code: u64, payload: AttrPayload) -> Result<AttrKind> {
     AttrKind::from_code(code).filter(|kind| kind.payload() == payload).ok_or_else(|| Fault::unknown("attribute", code))
 }
 
-/// The top byte is a version. Before the first, `errno` was part of other memory.
+/// Before the first version of the encoding, `errno` was part of other memory.
 fn memory(encoded: u64) -> MemoryEffects {
     let effects = MemoryEffects::from_bits(encoded);
-    match encoded >> 56 {
+    match encoded >> codes::MEMORY_VERSION_SHIFT {
         0 => effects.with(MemoryLocation::Other, effects.at(MemoryLocation::Errno)),
         _ => effects,
     }

@@ -6,25 +6,15 @@
 use ir::metadata::{DebugAssign, DebugOperand, DebugRecordKind};
 use ir::{BlockId, Bundle, Constant, DebugLoc, DebugRecord, Function, GlobalId, Id, InstId, Module, Value};
 
+use super::codes::function::*;
+use super::codes::{block, symbol, version};
 use super::metadata::{Index, Resolver};
 use super::record::{Fields, lookup, missing, text};
 use super::stream::{Entry, Header};
 use super::typed_pointers::Origin;
 use super::values::{Operand, Scope, ValueTable};
-use super::{Bodies, Fault, Result, block, constants};
+use super::{Bodies, Fault, Result, constants};
 use crate::Detail;
-
-pub const DECLARE_BLOCKS: u32 = 1;
-const SAME_DEBUG_LOC: u32 = 33;
-const DEBUG_LOC: u32 = 35;
-const BUNDLE: u32 = 55;
-const BLOCK_ADDRESS_USERS: u32 = 60;
-const DEBUG_VALUE: u32 = 61;
-const DEBUG_DECLARE: u32 = 62;
-const DEBUG_ASSIGN: u32 = 63;
-const SIMPLE_DEBUG_VALUE: u32 = 64;
-const DEBUG_LABEL: u32 = 65;
-const DEBUG_DECLARE_VALUE: u32 = 66;
 
 /// Buffers that one thread reuses from body to body.
 #[derive(Default)]
@@ -91,7 +81,7 @@ pub fn read(
         scratch,
         function,
         keeps_debug_info: bodies.keeps_debug_info(detail),
-        counts_back: bodies.version > 0,
+        counts_back: bodies.version >= version::RELATIVE_OPERANDS,
         current: 0,
         detail,
         metadata: Index::default(),
@@ -170,9 +160,10 @@ impl<'a> Body<'_, 'a> {
                 self.function.notes.set_debug_loc(inst, self.debug_loc);
             }
             DEBUG_VALUE..=DEBUG_DECLARE_VALUE => {
-                let mut kept = std::array::from_fn(|_| fields.optional().unwrap_or(u64::MAX));
+                let mut kept: [u64; 7] = std::array::from_fn(|_| fields.optional().unwrap_or(u64::MAX));
                 if code == SIMPLE_DEBUG_VALUE {
-                    kept[3] = self.number(kept[3]);
+                    let [_location, _variable, _expression, operand, ..] = &mut kept;
+                    *operand = self.number(*operand);
                 }
                 self.scratch.debug_records.push((self.last_inst()?, code, kept));
             }
@@ -237,12 +228,11 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn read_names(&mut self, header: Header, fields: &mut Vec<u64>) -> Result<()> {
-        const BLOCK_NAME: u32 = 2;
         let mut block = self.bodies.stream.enter(header);
         while let Some(code) = block.next_record(fields)? {
             let mut fields = Fields(fields);
             let (number, name) = (fields.next()?, text(fields.0));
-            if code == BLOCK_NAME {
+            if code == symbol::BLOCK {
                 let block = self.block(number)?;
                 self.function.notes.set_block_name(block, &name);
             } else if let Some(inst) = self.scope().get(number)?.value.as_local() {
@@ -302,7 +292,7 @@ impl<'a> Body<'_, 'a> {
 
     fn debug_record(&mut self, code: u32, fields: [u64; 7]) -> Result<DebugRecord> {
         let [location, variable, expression, operand, id, address_expression, address] = fields;
-        let simple = (code == SIMPLE_DEBUG_VALUE).then(|| self.scope().get(operand)).transpose()?;
+        let simple = if code == SIMPLE_DEBUG_VALUE { Some(self.scope().get(operand)?) } else { None };
         let table = &self.module.metadata;
         let resolver = self.resolver()?;
         let place = |number| {

@@ -8,44 +8,14 @@ use ir::{BlockId, Constant, ConstantExpr, Flags, GlobalId, Id, InlineAsm, MAX_NE
 use ir::{TypeData, ValueKind};
 use smallvec::SmallVec;
 
+use super::codes::constant::*;
+use super::codes::operator::INBOUNDS;
 use super::record::{self, Fields, too_short};
 use super::stream::Block;
 use super::typed_pointers::Origin;
 use super::types::TypeTable;
 use super::values::{Extent, Operand, Scope, ValueTable};
 use super::{Fault, Result, operators};
-
-const SET_TYPE: u32 = 1;
-const NULL: u32 = 2;
-const UNDEF: u32 = 3;
-const INTEGER: u32 = 4;
-const WIDE_INTEGER: u32 = 5;
-const FLOAT: u32 = 6;
-const AGGREGATE: u32 = 7;
-const STRING: u32 = 8;
-const C_STRING: u32 = 9;
-const BINARY: u32 = 10;
-const CAST: u32 = 11;
-const OLD_GEP: u32 = 12;
-const SELECT: u32 = 13;
-const EXTRACT_ELEMENT: u32 = 14;
-const INSERT_ELEMENT: u32 = 15;
-const SHUFFLE: u32 = 16;
-const COMPARE: u32 = 17;
-const RESIZING_SHUFFLE: u32 = 19;
-const OLD_INBOUNDS_GEP: u32 = 20;
-const BLOCK_ADDRESS: u32 = 21;
-const DATA: u32 = 22;
-const OLD_IN_RANGE_GEP: u32 = 24;
-const UNARY: u32 = 25;
-const POISON: u32 = 26;
-const DSO_LOCAL_EQUIVALENT: u32 = 27;
-const NO_CFI: u32 = 29;
-const ASM: u32 = 30;
-const IN_RANGE_GEP: u32 = 31;
-const GEP: u32 = 32;
-const PTR_AUTH: u32 = 33;
-const PTR_AUTH_WITH_SYMBOL: u32 = 34;
 
 /// Buffers that are reused from block to block.
 #[derive(Default)]
@@ -114,7 +84,7 @@ impl Reader<'_> {
             FLOAT if let Some(width) = lane.float_width() => module.float(ty, float_bits(width, fields)?),
             INTEGER | WIDE_INTEGER | FLOAT => return Err(mismatch()),
             STRING | C_STRING | DATA => self.data(ty, fields.0, code == C_STRING)?,
-            18 | 23 | 28 => self.asm(self.types.pointee(origin)?, fields)?,
+            OLD_ASM | OLD_ASM_WITH_DIALECT | OLD_ASM_WITH_UNWIND => self.asm(self.types.pointee(origin)?, fields)?,
             ASM => self.asm(fields.next()?, fields)?,
             _ => {
                 let Scratch { waiting, waiting_fields, .. } = self.scratch;
@@ -128,16 +98,22 @@ impl Reader<'_> {
     fn data(&self, ty: Type, elements: &[u64], terminated: bool) -> Result<Value> {
         let types = &self.module.types;
         let count = elements.len() + usize::from(terminated);
-        let element = types.element(ty, 0).filter(|_| !ty.is_struct() && types.element_count(ty) == Some(count as u64));
-        let Some(bits @ (8 | 16 | 32 | 64)) = element.and_then(|element| element.int_width().or(element.float_width()))
+        if ty.is_struct() || types.element_count(ty) != Some(count as u64) {
+            return Err(mismatch());
+        }
+        let Some(bits @ (8 | 16 | 32 | 64)) =
+            types.element(ty, 0).and_then(|element| element.int_width().or(element.float_width()))
         else {
             return Err(mismatch());
         };
         let size = bits as usize / 8;
         let mut bytes = Vec::with_capacity(count * size);
-        match size {
-            1 => bytes.extend(elements.iter().map(|&element| element as u8)),
-            _ => elements.iter().for_each(|element| bytes.extend_from_slice(&element.to_le_bytes()[..size])),
+        if size == 1 {
+            bytes.extend(elements.iter().map(|&element| element as u8));
+        } else {
+            for element in elements {
+                bytes.extend_from_slice(&element.to_le_bytes()[..size]);
+            }
         }
         bytes.resize(count * size, 0);
         Ok(self.module.data(ty, bytes.into()))
@@ -149,10 +125,10 @@ impl Reader<'_> {
             signature: self.types.get(signature)?,
             template: fields.counted_text()?.into(),
             constraints: fields.counted_text()?.into(),
-            side_effects: flags & 1 != 0,
-            align_stack: flags & 2 != 0,
-            intel_dialect: flags & 4 != 0,
-            unwind: flags & 8 != 0,
+            side_effects: flags & asm::SIDE_EFFECTS != 0,
+            align_stack: flags & asm::ALIGN_STACK != 0,
+            intel_dialect: flags & asm::INTEL_DIALECT != 0,
+            unwind: flags & asm::UNWIND != 0,
         }))))
     }
 
@@ -246,9 +222,10 @@ impl Compound<'_, '_> {
         let is_old = matches!(code, OLD_GEP | OLD_INBOUNDS_GEP);
         let source = if is_old && fields.0.len().is_multiple_of(2) { None } else { Some(fields.next()?) };
         let flags = match code {
-            _ if is_old => u64::from(code == OLD_INBOUNDS_GEP),
+            OLD_GEP => 0,
+            OLD_INBOUNDS_GEP => INBOUNDS,
             // The rest says which index was `inrange`. That only made more accesses undefined, so it can go.
-            OLD_IN_RANGE_GEP => fields.next()? & 1,
+            OLD_IN_RANGE_GEP => fields.next()? & INBOUNDS,
             _ => fields.next()?,
         };
         let in_range = (code == IN_RANGE_GEP).then(|| fields.next().and_then(|width| fields.offset_range(width)));

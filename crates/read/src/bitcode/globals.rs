@@ -5,23 +5,21 @@
 use bstr::BString;
 use ir::attribute::AttrSlot;
 use ir::{AttrKind, Attribute, CallConv, CodeModel, Comdat, ComdatId, ComdatKind, DllStorage, FunctionHeader};
-use ir::{
-    Global, GlobalId, GlobalKind, Id, Linkage, Sanitizer, TlsModel, Type, UnnamedAddr, Value, Variable, Visibility,
-};
+use ir::{Global, GlobalId, GlobalKind, Id, Sanitizer, TlsModel, Type, UnnamedAddr, Value, Variable, Visibility};
 
+use super::codes::module::{IFUNC, OLD_ALIAS, variable};
+use super::codes::{self, CONVENTION_MASK, linkage};
 use super::record::{self, Fields, lookup, missing};
 use super::skeleton::Skeleton;
 use super::typed_pointers::Origin;
 use super::values::{Operand, Scope, placeholder};
 use super::{Fault, Result, attributes};
 
-const X86_INTERRUPT: CallConv = CallConv(83);
-
 impl Skeleton<'_, '_> {
     pub fn read_comdat(&mut self, mut fields: Fields) -> Result<()> {
         let name = self.name(&mut fields)?;
         let kind = *numbered(ComdatKind::ALL, fields.next()?, "a kind of comdat")?.unwrap_or(&ComdatKind::Any);
-        let name = if self.bodies.version < 2 { fields.counted_text()?.into() } else { name };
+        let name = if self.bodies.predates_llvm_5() { fields.counted_text()?.into() } else { name };
         self.module.comdats.add(Comdat { name, kind });
         Ok(())
     }
@@ -29,9 +27,9 @@ impl Skeleton<'_, '_> {
     pub fn read_variable(&mut self, mut fields: Fields) -> Result<()> {
         let name = self.name(&mut fields)?;
         let [ty, flags, initializer, linkage, align, section] = fields.array()?;
-        let (ty, address_space) = match flags & 2 {
+        let (ty, address_space) = match flags & variable::EXPLICIT_TYPE {
             0 => self.behind_pointer(ty)?,
-            _ => (ty, record::address_space(flags >> 2)?),
+            _ => (ty, record::address_space(flags >> variable::ADDRESS_SPACE_SHIFT)?),
         };
         let mut global = self.global(name, ty, address_space, linkage, fields.or_zero())?;
         self.place(&mut global, align, section)?;
@@ -45,7 +43,7 @@ impl Skeleton<'_, '_> {
         global.partition = self.partition(&mut fields)?;
         global.kind = GlobalKind::Variable(Variable {
             initializer: later(initializer)?,
-            constant: flags & 1 != 0,
+            constant: flags & variable::IS_CONSTANT != 0,
             externally_initialized,
             attrs,
             sanitizer: Sanitizer::from_bits_truncate(fields.or_zero() as u8),
@@ -63,7 +61,7 @@ impl Skeleton<'_, '_> {
         }
         let program_space = self.module.types.data_layout().program_space;
         let mut global = self.global(name, ty, program_space, linkage, visibility)?;
-        let Some(signature) = self.module.types.as_function(global.value_type).filter(|_| conv < 1024) else {
+        let (Some(signature), ..=CONVENTION_MASK) = (self.module.types.as_function(global.value_type), conv) else {
             return Err(Fault::damaged("a function has a bad type or calling convention"));
         };
         let mut attrs = self.bodies.attribute_list(attrs)?;
@@ -101,7 +99,7 @@ impl Skeleton<'_, '_> {
     fn complete_parameters(&self, header: &mut FunctionHeader, signature: u64) -> Result<()> {
         let (types, attrs) = (&self.bodies.types, &self.module.attrs);
         // An interrupt handler's frame was `byval` without saying so.
-        if header.conv == X86_INTERRUPT
+        if header.conv == CallConv::X86_INTERRUPT
             && types.parts(signature).len() > 1
             && !attrs.param(header.attrs, 0).has(AttrKind::ByVal)
         {
@@ -114,14 +112,14 @@ impl Skeleton<'_, '_> {
     }
 
     /// Reads an alias or an ifunc. An old alias gives the type of its pointer.
-    pub fn read_indirect(&mut self, mut fields: Fields, is_ifunc: bool, is_old: bool) -> Result<()> {
+    pub fn read_indirect(&mut self, code: u32, mut fields: Fields) -> Result<()> {
         let name = self.name(&mut fields)?;
         let ty = fields.next()?;
         let (ty, address_space) =
-            if is_old { self.behind_pointer(ty)? } else { (ty, record::address_space(fields.next()?)?) };
+            if code == OLD_ALIAS { self.behind_pointer(ty)? } else { (ty, record::address_space(fields.next()?)?) };
         let [target, linkage] = fields.array()?;
         let mut global = self.global(name, ty, address_space, linkage, fields.or_zero())?;
-        if is_ifunc {
+        if code == IFUNC {
             global.kind = GlobalKind::IFunc(placeholder(target)?);
         } else {
             global.kind = GlobalKind::Alias(placeholder(target)?);
@@ -168,23 +166,10 @@ impl Skeleton<'_, '_> {
     fn global(&self, name: BString, ty: u64, address_space: u32, linkage: u64, visibility: u64) -> Result<Global> {
         let mut global = Global::new(name, self.bodies.types.get(ty)?, GlobalKind::Alias(Value::NULL));
         global.address_space = address_space;
-        global.linkage = match linkage {
-            0 | 5 | 6 | 15 => Linkage::External,
-            2 => Linkage::Appending,
-            3 => Linkage::Internal,
-            7 => Linkage::ExternWeak,
-            8 => Linkage::Common,
-            9 | 13 | 14 => Linkage::Private,
-            12 => Linkage::AvailableExternally,
-            1 | 16 => Linkage::Weak,
-            10 | 17 => Linkage::WeakOdr,
-            4 | 18 => Linkage::LinkOnce,
-            11 | 19 => Linkage::LinkOnceOdr,
-            _ => return Err(Fault::unknown("linkage", linkage)),
-        };
+        global.linkage = codes::meaning(&linkage::TABLE, linkage).ok_or_else(|| Fault::unknown("linkage", linkage))?;
         global.dll_storage = match linkage {
-            5 => Some(DllStorage::Import),
-            6 => Some(DllStorage::Export),
+            linkage::OLD_DLL_IMPORT => Some(DllStorage::Import),
+            linkage::OLD_DLL_EXPORT => Some(DllStorage::Export),
             _ => None,
         };
         if !global.linkage.is_local() {
@@ -214,7 +199,7 @@ impl Skeleton<'_, '_> {
 
     fn comdat(&mut self, number: Option<u64>, linkage: u64) -> Result<Option<ComdatId>> {
         let Some(number) = number else {
-            if matches!(linkage, 1 | 4 | 10 | 11) {
+            if linkage::OLD_WITH_COMDAT.contains(&linkage) {
                 self.implied_comdats.push(GlobalId::new(self.module.global_capacity()));
             }
             return Ok(None);
@@ -224,7 +209,7 @@ impl Skeleton<'_, '_> {
 
     /// The name that opens a record. Older files give names in a table at the end.
     fn name(&self, fields: &mut Fields) -> Result<BString> {
-        Ok(if self.bodies.version < 2 { BString::default() } else { self.string(fields.array()?)?.into() })
+        Ok(if self.bodies.predates_llvm_5() { BString::default() } else { self.string(fields.array()?)?.into() })
     }
 
     fn partition(&self, fields: &mut Fields) -> Result<Option<Box<[u8]>>> {
@@ -259,7 +244,9 @@ fn unnamed_addr(number: u64) -> Result<Option<UnnamedAddr>> {
 }
 
 fn read_dll_storage(global: &mut Global, fields: &mut Fields) -> Result<()> {
-    if let Some(number) = fields.optional().filter(|_| !global.linkage.is_local()) {
+    if let Some(number) = fields.optional()
+        && !global.linkage.is_local()
+    {
         global.dll_storage = numbered(DllStorage::ALL, number, "a DLL storage class")?.copied();
     }
     Ok(())

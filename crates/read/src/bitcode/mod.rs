@@ -6,6 +6,7 @@
 
 mod attributes;
 mod body;
+pub mod codes;
 mod constants;
 mod globals;
 mod instruction;
@@ -21,35 +22,13 @@ mod values;
 use ir::{AttrListId, BlockId, Function, GlobalId, Id, IdVec, MdKind, Module, SyncScope};
 
 pub use self::body::Scratch;
+use self::codes::{MAGIC, block, identification, version, wrapper};
 use self::record::{Fields, text};
 use self::stream::{Header, Stream};
 use crate::{Detail, Diagnostic};
 
 /// The newest release whose records are all known here.
 const NEWEST_LLVM: u32 = 22;
-
-const MAGIC: &[u8] = b"BC\xc0\xde";
-/// Apple's tools put a header of their own in front.
-const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
-
-/// The ids of blocks.
-mod block {
-    pub const INFO: u32 = 0;
-    pub const MODULE: u32 = 8;
-    pub const ATTRIBUTE_LISTS: u32 = 9;
-    pub const ATTRIBUTE_GROUPS: u32 = 10;
-    pub const CONSTANTS: u32 = 11;
-    pub const FUNCTION: u32 = 12;
-    pub const IDENTIFICATION: u32 = 13;
-    pub const SYMBOLS: u32 = 14;
-    pub const METADATA: u32 = 15;
-    pub const ATTACHMENTS: u32 = 16;
-    pub const TYPES: u32 = 17;
-    pub const BUNDLE_TAGS: u32 = 21;
-    pub const METADATA_KINDS: u32 = 22;
-    pub const STRINGS: u32 = 23;
-    pub const SYNC_SCOPES: u32 = 26;
-}
 
 /// Why reading stopped. It is one word, so that a `Result` stays in registers.
 #[derive(Debug)]
@@ -90,7 +69,7 @@ impl Fault {
 }
 
 pub fn is_bitcode(input: &[u8]) -> bool {
-    input.starts_with(MAGIC) || input.starts_with(WRAPPER_MAGIC)
+    input.starts_with(MAGIC) || input.starts_with(wrapper::MAGIC)
 }
 
 /// What the skeleton leaves behind for reading bodies: where they are, and what the file's numbers stand for.
@@ -98,7 +77,7 @@ pub struct Bodies<'a> {
     stream: Stream<'a>,
     /// Empty before LLVM 3.8.
     producer: String,
-    /// 1 brought relative operands (LLVM 3.3), and 2 the string table (LLVM 5).
+    /// One of [`codes::version`], or 0.
     version: u64,
     /// Whether there is an `!llvm.dbg.cu`, without which debug info describes nothing.
     has_units: bool,
@@ -143,19 +122,19 @@ pub fn open<'a>(
 
 /// The bitcode inside a wrapper, or else the input itself.
 fn unwrap(input: &[u8]) -> Result<&[u8]> {
-    if !input.starts_with(WRAPPER_MAGIC) {
+    if !input.starts_with(wrapper::MAGIC) {
         return Ok(input);
     }
     let word = |index: usize| Some(u32::from_le_bytes(*input.as_chunks().0.get(index)?) as usize);
-    let inner = word(2).zip(word(3)).and_then(|(start, length)| input.get(start..)?.get(..length));
+    let inner = word(wrapper::OFFSET_WORD)
+        .zip(word(wrapper::SIZE_WORD))
+        .and_then(|(start, length)| input.get(start..)?.get(..length));
     inner.filter(|inner| inner.starts_with(MAGIC)).ok_or_else(|| Fault::damaged("its wrapper holds no bitcode"))
 }
 
 impl<'a> Bodies<'a> {
     /// Finds the module's block and its string table, and notes the producer.
     fn find_module(&mut self) -> Result<(Header, &'a [u8])> {
-        const PRODUCER: u32 = 1;
-        const EPOCH: u32 = 2;
         let (mut module, mut strings, mut fields) = (None, &[][..], Vec::new());
         for header in self.stream.top_level() {
             let header = header?;
@@ -168,8 +147,12 @@ impl<'a> Bodies<'a> {
                 block::IDENTIFICATION => {
                     while let Some(code) = block.next_record(&mut fields)? {
                         match (code, &fields[..]) {
-                            (PRODUCER, _) => self.producer = String::from_utf8_lossy(&text(&fields)).into_owned(),
-                            (EPOCH, &[epoch]) if epoch != 0 => return Err(Fault::unknown("epoch", epoch)),
+                            (identification::PRODUCER, _) => {
+                                self.producer = String::from_utf8_lossy(&text(&fields)).into_owned()
+                            }
+                            (identification::EPOCH, &[epoch]) if epoch != 0 => {
+                                return Err(Fault::unknown("epoch", epoch));
+                            }
                             _ => {}
                         }
                     }
@@ -195,9 +178,14 @@ impl<'a> Bodies<'a> {
         self.blocks.at(id).copied().flatten().ok_or_else(|| Fault::damaged("a function lacks its body"))
     }
 
+    #[inline]
+    fn predates_llvm_5(&self) -> bool {
+        self.version < version::STRING_TABLE
+    }
+
     /// Debug info from before LLVM 5 is laid out too differently to be carried over.
     fn keeps_debug_info(&self, detail: Detail) -> bool {
-        self.version >= 2 && detail.metadata.debug_info && (self.has_units || detail.metadata.others)
+        !self.predates_llvm_5() && detail.metadata.debug_info && (self.has_units || detail.metadata.others)
     }
 
     /// The list of attributes with this number. They count from 1.
@@ -212,7 +200,7 @@ impl<'a> Bodies<'a> {
         let mut fields = Vec::new();
         for &(function, block) in addresses {
             let first = self.stream.enter(self.block_of(function)?.0).next_record(&mut fields)?;
-            if first != Some(body::DECLARE_BLOCKS) || block.index() as u64 >= Fields(&fields).next()? {
+            if first != Some(codes::function::DECLARE_BLOCKS) || block.index() as u64 >= Fields(&fields).next()? {
                 return Err(Fault::damaged("a blockaddress names a block that does not exist"));
             }
         }

@@ -4,12 +4,13 @@ use bstr::BString;
 use ir::metadata::NamedMetadata;
 use ir::{Function, GlobalId, GlobalKind, MdKind, Module};
 
+use super::codes::{block, module, symbol, version};
 use super::metadata::{Mention, Resolver};
 use super::record::{Fields, missing, text};
 use super::stream::{Entry, Header};
 use super::types::TypeTable;
 use super::values::{NO_VALUES, Scope};
-use super::{Bodies, Fault, Result, attributes, block, body, constants};
+use super::{Bodies, Fault, Result, attributes, body, constants};
 use crate::{Detail, Diagnostic};
 
 pub struct Skeleton<'s, 'a> {
@@ -66,27 +67,26 @@ pub fn read<'a>(
 impl Skeleton<'_, '_> {
     fn read_record(&mut self, code: u32, mut fields: Fields) -> Result<()> {
         match code {
-            1 => match fields.next()? {
-                version @ 0..=2 => self.bodies.version = version,
+            module::VERSION => match fields.next()? {
+                version @ 0..=version::STRING_TABLE => self.bodies.version = version,
                 version => return Err(Fault::unknown("version", version)),
             },
-            2 => self.module.triple = target::Triple::parse(text(fields.0)),
-            3 => self.set_data_layout(&text(fields.0))?,
-            4 => {
+            module::TRIPLE => self.module.triple = target::Triple::parse(text(fields.0)),
+            module::DATA_LAYOUT => self.set_data_layout(&text(fields.0))?,
+            module::ASSEMBLY => {
                 self.module.assembly = text(fields.0).into();
                 if self.module.assembly.last().is_some_and(|&last| last != b'\n') {
                     self.module.assembly.push(b'\n');
                 }
             }
-            5 => self.sections.push(text(fields.0).into()),
-            7 => self.read_attributes()?.read_variable(fields)?,
-            8 => self.read_attributes()?.read_function(fields)?,
-            9 | 14 | 18 => self.read_indirect(fields, code == 18, code == 9)?,
-            11 => self.collectors.push(text(fields.0).into()),
-            12 => self.read_comdat(fields)?,
-            16 => self.module.source_filename = text(fields.0).into(),
-            // A list of libraries that nothing ever used, the place of the symbol table, a count and a hash.
-            6 | 13 | 15 | 17 => {}
+            module::SECTION_NAME => self.sections.push(text(fields.0).into()),
+            module::VARIABLE => self.read_attributes()?.read_variable(fields)?,
+            module::FUNCTION => self.read_attributes()?.read_function(fields)?,
+            module::ALIAS | module::OLD_ALIAS | module::IFUNC => self.read_indirect(code, fields)?,
+            module::COLLECTOR_NAME => self.collectors.push(text(fields.0).into()),
+            module::COMDAT => self.read_comdat(fields)?,
+            module::SOURCE_FILENAME => self.module.source_filename = text(fields.0).into(),
+            module::OLD_LIBRARY | module::SYMBOLS_OFFSET | module::OLD_METADATA_COUNT | module::HASH => {}
             _ => return Err(Fault::unknown("record of a module", code)),
         }
         Ok(())
@@ -126,7 +126,7 @@ impl Skeleton<'_, '_> {
                 self.bodies.sync_scopes =
                     scopes.ok_or_else(|| Fault::new("sync scopes are past the limit of 65536"))?;
             }
-            block::SYMBOLS if bodies.version < 2 => self.read_symbols(header, fields)?,
+            block::SYMBOLS if bodies.predates_llvm_5() => self.read_symbols(header, fields)?,
             // The rest are summaries for a linker, and the order of use lists.
             _ => {}
         }
@@ -155,12 +155,13 @@ impl Skeleton<'_, '_> {
     }
 
     fn read_symbols(&mut self, header: Header, fields: &mut Vec<u64>) -> Result<()> {
-        const WITH_OFFSET: u32 = 3;
         let mut block = self.bodies.stream.enter(header);
         while let Some(code) = block.next_record(fields)? {
             let mut fields = Fields(fields);
             let id = self.global_numbered(fields.next()?)?;
-            fields.take((code == WITH_OFFSET).into())?;
+            if code == symbol::FUNCTION {
+                let _body_offset = fields.next()?;
+            }
             self.module.rename_global(id, text(fields.0).into());
         }
         Ok(())
@@ -197,7 +198,7 @@ impl Skeleton<'_, '_> {
             Mention::Kind(number, name) => {
                 self.bodies.metadata_kinds.insert(number, self.module.metadata.kind(&name));
             }
-            Mention::Named(name, _) if name.starts_with(b"llvm.dbg.") && self.bodies.version < 2 => {
+            Mention::Named(name, _) if name.starts_with(b"llvm.dbg.") && self.bodies.predates_llvm_5() => {
                 warnings.push(Diagnostic::new("debug info from before LLVM 5 is dropped"));
             }
             Mention::Named(name, nodes) if self.detail.metadata.has_named(&name) => {

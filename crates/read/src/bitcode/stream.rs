@@ -9,24 +9,18 @@
 
 use std::sync::Arc;
 
+use super::codes::entry::{DEFINE_ABBREVIATION, END_BLOCK, ENTER_BLOCK, FIRST_ABBREVIATION, UNABBREVIATED};
+use super::codes::{encoding, info};
 use super::{Fault, Result};
 
 /// An abbreviation may be all literals, so without a bound a few bits could stand for a record of any size.
 const MAX_ABBREVIATED_FIELDS: u64 = 256;
-
-const END_BLOCK: u64 = 0;
-const ENTER_BLOCK: u64 = 1;
-const DEFINE_ABBREVIATION: u64 = 2;
-const UNABBREVIATED: u64 = 3;
-const FIRST_ABBREVIATION: u64 = 4;
 
 /// How many bits one load gives, wherever in a byte they start.
 const WINDOW: u32 = 57;
 
 /// The fields of a record that has no abbreviation, as many as fit in a window.
 static PLAIN_FIELDS: [Scalar; 9] = [Scalar::vbr(6); 9];
-
-const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 /// A position in the input, counted in bits.
 #[derive(Clone, Copy)]
@@ -256,13 +250,12 @@ impl<'a> Stream<'a> {
 
     /// Reads a block-info block, which defines abbreviations on behalf of other blocks.
     pub fn read_block_info(&mut self, header: Header) -> Result<()> {
-        const SET_BLOCK_ID: u32 = 1;
         let mut block = self.enter(header);
         let mut plans: Vec<Vec<Plan>> = self.shared.iter().map(|_| Vec::new()).collect();
         let (mut fields, mut target) = (Vec::new(), u64::MAX);
         loop {
             match block.next(&mut fields)? {
-                Entry::Record(SET_BLOCK_ID) => target = fields.first().copied().unwrap_or(u64::MAX),
+                Entry::Record(info::SET_BLOCK_ID) => target = fields.first().copied().unwrap_or(u64::MAX),
                 Entry::Abbreviation if target < Self::KNOWN_BLOCKS => plans[target as usize].append(&mut block.own),
                 Entry::End => break,
                 _ => block.own.clear(),
@@ -311,8 +304,10 @@ impl<'a> Block<'a> {
             None => {
                 let (code, count) = (word >> self.id_width & 63, word >> self.id_width >> 6 & 63);
                 bits.position += 12;
-                let fields = PLAIN_FIELDS.get(..count as usize).filter(|_| id == UNABBREVIATED && code < 32);
-                fields.map_or((0, &[][..]), |fields| (code as u32, fields))
+                match PLAIN_FIELDS.get(..count as usize) {
+                    Some(fields) if id == UNABBREVIATED && code < 32 => (code as u32, fields),
+                    _ => (0, &[][..]),
+                }
             }
         };
         Peeked { code, fields, bits }
@@ -490,14 +485,14 @@ impl<'a> Block<'a> {
             return Some(Operand::Scalar(Scalar::literal(self.bits.vbr(8))));
         }
         Some(match self.bits.fixed(3) {
-            encoding @ (1 | 2) => match (encoding, self.bits.vbr(5)) {
-                (1, width @ ..=32) => Operand::Scalar(Scalar::fixed(width as u32)),
-                (2, width @ (0 | 2..=32)) => Operand::Scalar(Scalar::vbr(width as u32)),
+            kind @ (encoding::FIXED | encoding::VBR) => match (kind, self.bits.vbr(5)) {
+                (encoding::FIXED, width @ ..=32) => Operand::Scalar(Scalar::fixed(width as u32)),
+                (encoding::VBR, width @ (0 | 2..=32)) => Operand::Scalar(Scalar::vbr(width as u32)),
                 _ => return None,
             },
-            3 => Operand::Array,
-            4 => Operand::Scalar(Scalar { is_char6: true, ..Scalar::fixed(6) }),
-            5 => Operand::Blob,
+            encoding::ARRAY => Operand::Array,
+            encoding::CHAR6 => Operand::Scalar(Scalar { is_char6: true, ..Scalar::fixed(6) }),
+            encoding::BLOB => Operand::Blob,
             _ => return None,
         })
     }
@@ -525,7 +520,9 @@ fn read_characters<'a>(mut bits: Bits<'a>, element: Scalar, count: usize, fields
         }
     }
     if element.is_char6 {
-        fields[start..].iter_mut().for_each(|field| *field = CHAR6[*field as usize].into());
+        for field in &mut fields[start..] {
+            *field = encoding::CHAR6_ALPHABET[*field as usize].into();
+        }
     }
     bits
 }
@@ -540,7 +537,7 @@ enum Operand {
 #[cold]
 fn spell_char6_fields(scalars: &[Scalar], fields: &mut [u64]) {
     for (field, _) in fields.iter_mut().zip(scalars).filter(|(_, scalar)| scalar.is_char6) {
-        *field = CHAR6[*field as usize].into();
+        *field = encoding::CHAR6_ALPHABET[*field as usize].into();
     }
 }
 

@@ -7,22 +7,11 @@ use std::ops::Range;
 
 use ir::{MAX_NESTING, StructBody, Type, TypeData, Types, VectorType};
 
+use super::codes::ty::*;
 use super::record::{self, Fields, lookup};
 use super::stream::Block;
 use super::values::Extent;
-use super::{Fault, Result};
-
-const COUNT: u32 = 1;
-const OPAQUE: u32 = 6;
-const TYPED_POINTER: u32 = 8;
-const OLD_FUNCTION: u32 = 9;
-const ARRAY: u32 = 11;
-const VECTOR: u32 = 12;
-const LITERAL_STRUCT: u32 = 18;
-const NAME: u32 = 19;
-const NAMED_STRUCT: u32 = 20;
-const FUNCTION: u32 = 21;
-const TARGET: u32 = 26;
+use super::{Fault, Result, codes};
 
 #[derive(Default)]
 pub struct TypeTable {
@@ -46,18 +35,18 @@ impl TypeTable {
     }
 
     pub fn read(types: &Types, mut block: Block) -> Result<Self> {
-        let mut builder = Builder { types, table: Self::default(), records: Vec::new(), extents: Vec::new() };
+        let mut reader = Reader { types, table: Self::default(), records: Vec::new(), extents: Vec::new() };
         let (mut fields, mut name) = (Vec::new(), Vec::new());
         while let Some(code) = block.next_record(&mut fields)? {
             match code {
                 COUNT => {}
                 NAME => name = record::text(&fields),
-                _ => builder.note(code, Fields(&fields), std::mem::take(&mut name))?,
+                _ => reader.note(code, Fields(&fields), std::mem::take(&mut name))?,
             }
         }
         // Old tables refer forward to structs, so types are built only once all records are in.
-        (0..builder.records.len()).try_for_each(|id| builder.build(id as u64, 0).map(drop))?;
-        Ok(builder.table)
+        (0..reader.records.len()).try_for_each(|id| reader.build(id as u64, 0).map(drop))?;
+        Ok(reader.table)
     }
 }
 
@@ -69,7 +58,7 @@ struct TypeRecord {
     name: Vec<u8>,
 }
 
-struct Builder<'t> {
+struct Reader<'t> {
     types: &'t Types,
     table: TypeTable,
     records: Vec<TypeRecord>,
@@ -77,7 +66,7 @@ struct Builder<'t> {
     extents: Vec<Option<Extent>>,
 }
 
-impl Builder<'_> {
+impl Reader<'_> {
     fn note(&mut self, code: u32, mut fields: Fields, name: Vec<u8>) -> Result<()> {
         let mut numbers = smallvec::SmallVec::new();
         if matches!(code, ARRAY | VECTOR | LITERAL_STRUCT | NAMED_STRUCT | FUNCTION | OLD_FUNCTION) {
@@ -87,7 +76,7 @@ impl Builder<'_> {
             fields.next()?;
         }
         let part_count = match code {
-            ARRAY | VECTOR | TYPED_POINTER => 1,
+            ARRAY | VECTOR | OLD_TYPED_POINTER => 1,
             FUNCTION | OLD_FUNCTION => fields.0.len().max(1) as u64,
             LITERAL_STRUCT | NAMED_STRUCT => fields.0.len() as u64,
             TARGET => fields.next()?,
@@ -98,7 +87,7 @@ impl Builder<'_> {
         table.parts.extend(fields.take(part_count)?);
         table.part_ranges.push(start..table.parts.len());
         table.types.push(Type::VOID);
-        table.has_typed_pointers |= code == TYPED_POINTER;
+        table.has_typed_pointers |= code == OLD_TYPED_POINTER;
         numbers.extend_from_slice(fields.0);
         self.records.push(TypeRecord { code, numbers, name });
         self.extents.push(None);
@@ -114,7 +103,7 @@ impl Builder<'_> {
             return Err(Fault::new(format!("a type contains itself, or nests past the limit of {MAX_NESTING}")));
         }
         let (mut parts, mut extent) = (Vec::new(), Extent::LEAF);
-        if self.records[index].code != TYPED_POINTER {
+        if self.records[index].code != OLD_TYPED_POINTER {
             for position in self.table.part_ranges[index].clone() {
                 let (part, part_extent) = self.build(self.table.parts[position], depth + 1)?;
                 parts.push(part);
@@ -136,22 +125,9 @@ impl Builder<'_> {
         let (types, mut numbers) = (self.types, Fields(&record.numbers));
         let first = numbers.or_zero();
         Ok(match record.code {
-            2 => Type::VOID,
-            3 => Type::FLOAT,
-            4 => Type::DOUBLE,
-            5 => Type::LABEL,
-            7 => Type::int(record::int_width(first)?),
-            10 => Type::HALF,
-            13 => Type::X86_FP80,
-            14 => Type::FP128,
-            15 => Type::PPC_FP128,
-            16 => Type::METADATA,
-            // What `x86_mmx` has become.
-            17 => types.vector(1, Type::I64),
-            22 => Type::TOKEN,
-            23 => Type::BFLOAT,
-            24 => Type::X86_AMX,
-            25 | TYPED_POINTER => Type::ptr(record::address_space(first)?),
+            INTEGER => Type::int(record::int_width(first)?),
+            OLD_MMX => types.vector(1, Type::I64),
+            POINTER | OLD_TYPED_POINTER => Type::ptr(record::address_space(first)?),
             ARRAY => types.array(first, parts[0]),
             VECTOR => types.intern(TypeData::Vector(VectorType {
                 lanes: first.try_into().map_err(|_| Fault::damaged("a vector has too many lanes"))?,
@@ -173,7 +149,7 @@ impl Builder<'_> {
                 types: parts.into(),
                 ints: record.numbers.iter().map(|&int| int as u32).collect(),
             }),
-            code => return Err(Fault::unknown("type", code)),
+            code => codes::meaning(&PLAIN, code).ok_or_else(|| Fault::unknown("type", code))?,
         })
     }
 }

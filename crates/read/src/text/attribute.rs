@@ -131,9 +131,9 @@ impl Parser<'_> {
         Ok(Some(match kind.payload() {
             AttrPayload::None => Attribute::Enum(kind),
             AttrPayload::Int => Attribute::Int(kind, self.int_payload(kind)?),
-            AttrPayload::Type => match pointee.filter(|_| self.next != b'(') {
-                Some(pointee) => Attribute::Type(kind, pointee),
-                None => Attribute::Type(kind, self.in_parens(Self::ty)?),
+            AttrPayload::Type => match pointee {
+                Some(pointee) if self.next != b'(' => Attribute::Type(kind, pointee),
+                _ => Attribute::Type(kind, self.in_parens(Self::ty)?),
             },
             AttrPayload::Range => {
                 self.expect(b'(')?;

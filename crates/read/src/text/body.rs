@@ -4,10 +4,12 @@
 //! the closing brace.
 
 use ir::metadata::{Md, Node, NodeKind};
-use ir::{BlockId, Constant, DebugRecord, Flags, Function, GlobalId, Id, IdVec, InstId, Op, Type, Value, ValueKind};
+use ir::{
+    BlockId, Constant, Cursor, DebugRecord, Flags, Function, GlobalId, Id, IdVec, InstId, Op, Type, Value, ValueKind,
+};
 
-use super::cursor::{byte_at, digits_at, line_end, name_at, name_end, token_at};
 use super::names::{Name, NameTable};
+use super::scan::{byte_at, digits_at, line_end, name_at, name_end, token_at};
 use super::{Fault, MOST_ERRORS, Parser, Result};
 use crate::{Diagnostic, Span};
 
@@ -42,7 +44,7 @@ pub struct Starts {
 }
 
 /// Where the next instruction goes.
-pub struct Builder<'f> {
+pub struct Destination<'f> {
     pub function: &'f mut Function,
     pub block: BlockId,
     /// Whether `block` still lacks its terminator.
@@ -66,7 +68,9 @@ impl<'a> Parser<'a> {
             }
             self.seek(start);
             (self.exchanges_without_flag, self.sees_locals) = (true, false);
-            starts.iter_mut().for_each(|starts| **starts = Starts::default());
+            if let Some(starts) = &mut starts {
+                **starts = Starts::default();
+            }
             self.try_body(id, function, starts).map_err(|_| errors)
         })
     }
@@ -80,22 +84,22 @@ impl<'a> Parser<'a> {
     ) -> std::result::Result<(), Vec<Diagnostic>> {
         self.parameters(id, function, starts.as_deref_mut()).map_err(|fault| vec![*fault.0])?;
         self.sees_locals = true;
-        let mut builder = Builder { function, block: BlockId::new(0), is_open: false };
+        let mut out = Destination { function, block: BlockId::new(0), is_open: false };
         let mut errors = Vec::new();
         while self.next != b'}' && !self.is_at_end() && errors.len() < MOST_ERRORS {
             let at = self.at;
-            if let Err(fault) = self.statement(&mut builder) {
+            if let Err(fault) = self.statement(&mut out) {
                 errors.push(*fault.0);
-                self.recover(at, &mut builder);
+                self.recover(at, &mut out);
             }
             if let Some(starts) = &mut starts {
                 let span = self.first_line(at);
-                starts.insts.resize(builder.function.inst_capacity(), span.clone());
-                starts.blocks.resize(builder.function.block_capacity(), span);
+                starts.insts.resize(out.function.inst_capacity(), span.clone());
+                starts.blocks.resize(out.function.block_capacity(), span);
             }
         }
         if errors.is_empty() {
-            errors.extend(self.close_body(&builder).err().map(|fault| *fault.0));
+            errors.extend(self.close_body(&out).err().map(|fault| *fault.0));
         }
         if errors.len() < MOST_ERRORS {
             let undefined = self.scratch.locals.forward.iter().filter(|(_, value)| value.is_none());
@@ -106,7 +110,7 @@ impl<'a> Parser<'a> {
             errors.sort_by_key(|error| error.span.as_ref().map(|span| span.start));
             return Err(errors);
         }
-        self.patch(builder.function);
+        self.patch(out.function);
         Ok(())
     }
 
@@ -138,10 +142,10 @@ impl<'a> Parser<'a> {
         self.expect(b'{')
     }
 
-    fn close_body(&mut self, builder: &Builder) -> Result<()> {
-        if builder.function.block_order.is_empty() {
+    fn close_body(&mut self, out: &Destination) -> Result<()> {
+        if out.function.block_order.is_empty() {
             return Err(self.error(self.at, "a function's body needs at least one block"));
-        } else if builder.is_open {
+        } else if out.is_open {
             return Err(self.no_terminator(self.at));
         }
         self.expect(b'}')?;
@@ -155,7 +159,7 @@ impl<'a> Parser<'a> {
 
     /// A label, a debug record or an instruction.
     #[inline(always)]
-    fn statement(&mut self, builder: &mut Builder) -> Result<()> {
+    fn statement(&mut self, out: &mut Destination) -> Result<()> {
         let at = self.at;
         let (mut name, mut head) = (None, None);
         self.scratch.operands.clear();
@@ -166,46 +170,46 @@ impl<'a> Parser<'a> {
         } else if let Some(store) = self.quick_store() {
             head = Some(store);
         } else if let Some(label) = self.label() {
-            let was_open = builder.is_open;
-            self.open_block(builder, at, Some(label))?;
+            let was_open = out.is_open;
+            self.open_block(out, at, Some(label))?;
             return if was_open { Err(self.no_terminator(at)) } else { Ok(()) };
         } else if self.next == b'"' {
             // Before LLVM 2.5, a name in quotes needed no sigil.
             name = Some(Name::Text(self.string()?));
             self.expect(b'=')?;
-        } else if self.next == b'u' && !builder.is_open && self.eat_word("uselistorder") {
+        } else if self.next == b'u' && !out.is_open && self.eat_word("uselistorder") {
             return self.use_list_order();
         }
-        if !builder.is_open {
-            self.open_block(builder, at, None)?;
+        if !out.is_open {
+            self.open_block(out, at, None)?;
         }
         if head.is_none() {
             if self.next == b'#' && name.is_none() {
                 return self.debug_record();
             }
-            head = self.instruction(builder)?;
+            head = self.instruction(out)?;
         }
         let Some((op, flags, ty)) = head else { return self.skip_attachments() };
-        let id = self.append(builder, op, flags, ty);
-        builder.is_open = !op.is_terminator();
+        let id = self.append(out, op, flags, ty);
+        out.is_open = !op.is_terminator();
         if ty != Type::VOID {
-            self.define(builder.function, at, name, id.into(), ty)?;
+            self.define(out.function, at, name, id.into(), ty)?;
         } else if name.is_some() {
             return Err(self.error(at, "this instruction has no result, so it cannot have a name"));
         }
         while self.eat(b',') {
-            self.attach(builder.function, id)?;
+            self.attach(out.function, id)?;
         }
         Ok(())
     }
 
     /// Makes an instruction of the operands that have been read.
     #[inline(always)]
-    pub(super) fn append(&mut self, builder: &mut Builder, op: Op, flags: Flags, ty: Type) -> InstId {
-        let id = builder.function.append(builder.block, op, flags, ty, &self.scratch.operands);
+    pub(super) fn append(&mut self, out: &mut Destination, op: Op, flags: Flags, ty: Type) -> InstId {
+        let id = out.function.append(out.block, op, flags, ty, &self.scratch.operands);
         let locals = &mut self.scratch.locals;
         if !locals.records.is_empty() {
-            builder.function.notes.debug_records.insert(id, std::mem::take(&mut locals.records));
+            out.function.notes.debug_records.insert(id, std::mem::take(&mut locals.records));
         }
         if std::mem::take(&mut locals.saw_placeholder) {
             locals.unfinished.push(id);
@@ -213,22 +217,21 @@ impl<'a> Parser<'a> {
         id
     }
 
-    /// Like [`Self::append`], for an instruction that an upgrade adds and whose operands may have been read before.
-    pub(super) fn append_with(
-        &mut self,
-        builder: &mut Builder,
-        op: Op,
-        flags: Flags,
-        ty: Type,
-        all: &[Value],
-    ) -> Value {
+    /// Adds one or more instructions that the text only implies, in place of the operands that have been read.
+    ///
+    /// Any operand may be a placeholder, whose type the cursor does not know, so `build` has to state each type.
+    #[cold]
+    pub(super) fn synthesize(&mut self, out: &mut Destination, build: impl FnOnce(&Cursor) -> Value) -> Value {
+        let first = out.function.inst_capacity();
+        let result = build(&Cursor::at_end(self.module, out.function, out.block));
+        let locals = &mut self.scratch.locals;
+        if !locals.records.is_empty() {
+            out.function.notes.debug_records.insert(InstId::new(first), std::mem::take(&mut locals.records));
+        }
+        locals.unfinished.extend((first..out.function.inst_capacity()).map(InstId::new));
+        locals.saw_placeholder = true;
         self.scratch.operands.clear();
-        self.scratch.operands.extend_from_slice(all);
-        self.scratch.locals.saw_placeholder = true;
-        let id = self.append(builder, op, flags, ty);
-        self.scratch.locals.saw_placeholder = true;
-        self.scratch.operands.clear();
-        id.into()
+        result
     }
 
     /// `name:`, if it comes next.
@@ -242,9 +245,9 @@ impl<'a> Parser<'a> {
         Some(name)
     }
 
-    fn open_block(&mut self, builder: &mut Builder, at: usize, name: Option<Name>) -> Result<()> {
-        (builder.block, builder.is_open) = (builder.function.append_block(), true);
-        self.define(builder.function, at, name, builder.block.into(), Type::LABEL)
+    fn open_block(&mut self, out: &mut Destination, at: usize, name: Option<Name>) -> Result<()> {
+        (out.block, out.is_open) = (out.function.append_block(), true);
+        self.define(out.function, at, name, out.block.into(), Type::LABEL)
     }
 
     /// The order of a use list means nothing here.
@@ -364,7 +367,9 @@ impl<'a> Parser<'a> {
                 }
             }
             let records = function.notes.debug_records.get_mut(&id).into_iter().flatten();
-            records.flat_map(DebugRecord::values_mut).for_each(|value| *value = resolved(*value));
+            for value in records.flat_map(DebugRecord::values_mut) {
+                *value = resolved(*value);
+            }
         }
     }
 
@@ -382,7 +387,7 @@ impl<'a> Parser<'a> {
 
     /// Moves on to the first line after the statement at `start` that looks like the start of another.
     #[cold]
-    fn recover(&mut self, start: usize, builder: &mut Builder) {
+    fn recover(&mut self, start: usize, out: &mut Destination) {
         self.seek(start);
         if self.label().is_some() {
             return;
@@ -412,8 +417,7 @@ impl<'a> Parser<'a> {
             self.seek(at);
             let is_instruction = self.next == b'%' || super::instruction::opcode(self.peek_word()).is_some();
             if is_label || is_instruction || self.next == b'}' || self.is_at_end() {
-                builder.is_open =
-                    !is_label && !op.is_some_and(Op::is_terminator) && builder.function.block_capacity() > 0;
+                out.is_open = !is_label && !op.is_some_and(Op::is_terminator) && out.function.block_capacity() > 0;
                 return;
             }
         }

@@ -1,8 +1,9 @@
 //! `call`, `invoke` and `callbr`.
 
+use ir::view::Call;
 use ir::{AttrListId, Bundle, CallSite, Constant, Flags, GlobalId, InlineAsm, Op, TailKind, Type, Value, spelling};
 
-use super::body::Builder;
+use super::body::Destination;
 
 use super::instruction::Head;
 use super::names::Name;
@@ -18,7 +19,7 @@ enum Callee<'a> {
 
 impl<'a> Parser<'a> {
     /// What follows the first word of a call. `None` for one that only carries debug info.
-    pub(super) fn call(&mut self, builder: &mut Builder, op: Op, tail: TailKind) -> Result<Option<Head>> {
+    pub(super) fn call(&mut self, out: &mut Destination, op: Op, tail: TailKind) -> Result<Option<Head>> {
         if tail != TailKind::None {
             self.expect_word("call")?;
         }
@@ -68,7 +69,7 @@ impl<'a> Parser<'a> {
             None => written,
         };
         let (signature, result) = self.signature(type_at, written, declared)?;
-        self.scratch.operands[0] = match callee {
+        self.scratch.operands[Call::CALLEE] = match callee {
             Callee::Value(value) => value,
             Callee::Asm(asm) => {
                 attrs = self.add_element_types(attrs, &asm, &pointees);
@@ -79,7 +80,7 @@ impl<'a> Parser<'a> {
             }
         };
         let bundles = if self.next == b'[' { self.bundles()? } else { Box::default() };
-        let call = builder.function.add_call_site(CallSite { signature, attrs, conv, tail, arg_count, bundles });
+        let call = out.function.add_call_site(CallSite { signature, attrs, conv, tail, arg_count, bundles });
         let op = match op {
             Op::Invoke(_) => {
                 self.successor("to")?;

@@ -6,7 +6,7 @@ use ir::{
     spelling,
 };
 
-use super::cursor::{byte_at, digits_at, name_end};
+use super::scan::{byte_at, digits_at, name_end};
 use super::{Fault, Mode, Parser, Result, Scratch};
 use crate::Detail;
 
@@ -373,7 +373,7 @@ impl Parser<'_> {
 fn float_literal(text: &[u8]) -> Option<Float> {
     let text = text.to_str().ok()?;
     let Some(hex) = text.strip_prefix("0x") else {
-        return text.contains('.').then(|| text.parse().ok().map(Float::from_f64))?;
+        return if text.contains('.') { text.parse().ok().map(Float::from_f64) } else { None };
     };
     let (format, digits) = match hex.split_at_checked(1)? {
         ("H", digits) => (FloatFormat::Half, digits),

@@ -135,8 +135,13 @@ impl<'a> Parser<'a> {
             self.linkage(global);
         }
         let at = self.at;
-        let explicit = if spelling::aliasee_has_no_type(self.peek_word()) { None } else { Some(self.ty()?) };
-        let explicit = explicit.filter(|_| self.eat(b','));
+        let mut explicit = None;
+        if !spelling::aliasee_has_no_type(self.peek_word()) {
+            let ty = self.ty()?;
+            if self.eat(b',') {
+                explicit = Some(ty);
+            }
+        }
         if explicit.is_none() {
             self.seek(at);
         }

@@ -6,8 +6,8 @@ use std::sync::{Mutex, OnceLock};
 use ir::{AttrSetId, ComdatId, GlobalId, IdVec, Linkage, MdId, Type};
 
 use super::body::Local;
-use super::cursor::{byte_at, comment_end, find, line_end, metadata_name_end, skip_trivia, string_end, token_at};
 use super::names::NameTable;
+use super::scan::{byte_at, comment_end, find, line_end, metadata_name_end, skip_trivia, string_end, token_at};
 use super::{Fault, Result, old};
 use crate::{Diagnostic, Span};
 

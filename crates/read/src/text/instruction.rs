@@ -5,7 +5,7 @@ use ir::{
     TypeData, Value, VectorType, spelling,
 };
 
-use super::body::Builder;
+use super::body::Destination;
 use super::{Parser, Result};
 
 /// An instruction, but for its operands.
@@ -40,12 +40,12 @@ pub fn opcode(word: &[u8]) -> Option<Op> {
 impl Parser<'_> {
     /// `None` for a call that only carries debug info.
     #[inline(never)]
-    pub(super) fn instruction(&mut self, builder: &mut Builder) -> Result<Option<Head>> {
+    pub(super) fn instruction(&mut self, out: &mut Destination) -> Result<Option<Head>> {
         let at = self.at;
         let word = self.word();
         let Some(op) = opcode(word) else {
             self.seek(at);
-            return self.old_instruction(builder).map(Some);
+            return self.old_instruction(out).map(Some);
         };
         let head = match op {
             Op::Load(_) => self.load()?,
@@ -58,7 +58,7 @@ impl Parser<'_> {
                     b"notail" => TailKind::NoTail,
                     _ => TailKind::None,
                 };
-                return self.call(builder, op, tail);
+                return self.call(out, op, tail);
             }
             Op::Alloca(..) => self.alloca()?,
             _ if op.is_pure() => {
@@ -67,7 +67,7 @@ impl Parser<'_> {
                 let (op, ty) = self.computation(op)?;
                 (op, flags, ty)
             }
-            _ => self.rarer_instruction(builder, op)?,
+            _ => self.rarer_instruction(out, op)?,
         };
         Ok(Some(head))
     }
@@ -184,7 +184,7 @@ impl Parser<'_> {
             let at = self.at;
             let index: u32 = self.number()?;
             let is_inside = ty.is_aggregate() && Some(index.into()) < types.element_count(ty);
-            let element = types.element(ty, index.into()).filter(|_| is_inside);
+            let element = if is_inside { types.element(ty, index.into()) } else { None };
             ty = element.ok_or_else(|| self.error(at, format!("{} has no field {index}", self.show(ty))))?;
             self.scratch.operands.push(self.module.int(Type::I32, index.into()));
             if !self.more() {
@@ -334,12 +334,12 @@ impl Parser<'_> {
     }
 
     #[inline(never)]
-    fn rarer_instruction(&mut self, builder: &mut Builder, mut op: Op) -> Result<Head> {
+    fn rarer_instruction(&mut self, out: &mut Destination, mut op: Op) -> Result<Head> {
         let flags = self.flags(spelling::flags_of(op));
         let mut ty = Type::VOID;
         match op {
             Op::Phi => ty = self.phi()?,
-            Op::Ret => self.ret(builder)?,
+            Op::Ret => self.ret(out)?,
             Op::Switch => self.switch()?,
             Op::Resume => drop(self.operand()?),
             Op::IndirectBr => {
@@ -353,7 +353,7 @@ impl Parser<'_> {
                 ty = self.ty()?;
             }
             Op::Fence(..) => op = self.synchronisation().map(|(scope, ordering)| Op::Fence(ordering, scope))?,
-            Op::CmpXchg(..) => return self.compare_exchange(builder, flags),
+            Op::CmpXchg(..) => return self.compare_exchange(out, flags),
             Op::AtomicRmw(..) => {
                 let operation = self.keyword("an operation, such as `add` or `xchg`", RmwOp::from_keyword)?;
                 self.operand()?;
@@ -384,12 +384,12 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    fn ret(&mut self, builder: &mut Builder) -> Result<()> {
+    fn ret(&mut self, out: &mut Destination) -> Result<()> {
         let ty = self.ty()?;
         if ty != Type::VOID {
             self.operand_of(ty)?;
             if self.more() {
-                self.several_results(builder)?;
+                self.several_results(out)?;
             }
         }
         Ok(())
@@ -408,7 +408,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn compare_exchange(&mut self, builder: &mut Builder, flags: Flags) -> Result<Head> {
+    fn compare_exchange(&mut self, out: &mut Destination, flags: Flags) -> Result<Head> {
         self.operand()?;
         let ty = self.next_operand()?;
         self.next_operand()?;
@@ -416,9 +416,9 @@ impl Parser<'_> {
         let failure = self.eat_keyword(ordering);
         let access = Access { align: self.atomic_alignment(ty)?, ordering: success, scope };
         let pair = self.module.types.structure(&[ty, Type::I1], false);
-        Ok(match failure.filter(|_| !self.exchanges_without_flag) {
-            Some(failure) => (Op::CmpXchg(access, failure), flags, pair),
-            None => self.exchange_without_flag(builder, access, flags, ty, pair),
+        Ok(match failure {
+            Some(failure) if !self.exchanges_without_flag => (Op::CmpXchg(access, failure), flags, pair),
+            _ => self.exchange_without_flag(out, access, flags, ty, pair),
         })
     }
 

@@ -3,17 +3,17 @@
 //! A numbered node is read when something that is kept first refers to it, along with all that it reaches. They wait
 //! on a stack, so a long chain of nodes costs no recursion.
 
-use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
 
+use ir::intern::lock;
 use ir::metadata::{
     DebugAssign, DebugOperand, DebugRecordKind, Field, FieldClass, FieldSpec, Key, Md, NamedMetadata, Node, NodeKind,
     Presence, dwarf,
 };
 use ir::{DebugLoc, DebugRecord, Function, InstId, MdId, MdKind, Type};
 
-use super::cursor::digits_at;
 use super::index::DebugInfo;
+use super::scan::digits_at;
 use super::{Mode, Parser, Result};
 
 impl Parser<'_> {
@@ -40,9 +40,12 @@ impl Parser<'_> {
     /// Reads an attachment of an instruction.
     pub(super) fn attach(&mut self, function: &mut Function, id: InstId) -> Result<()> {
         let Some((kind, node)) = self.attachment()? else { return Ok(()) };
-        match self.module.metadata.node(node).filter(|_| kind == MdKind::DBG).and_then(DebugLoc::from_node) {
-            Some(location) => function.notes.set_debug_loc(id, Some(location)),
-            None => function.notes.attach(id, kind, node),
+        if kind == MdKind::DBG
+            && let Some(location) = self.module.metadata.node(node).and_then(DebugLoc::from_node)
+        {
+            function.notes.set_debug_loc(id, Some(location));
+        } else {
+            function.notes.attach(id, kind, node);
         }
         Ok(())
     }
@@ -111,7 +114,7 @@ impl Parser<'_> {
             Mode::Usual if item.is_ready.load(Ordering::Acquire) => return Ok(reserve()),
             Mode::Usual => {}
         }
-        let _only_reader = index.reading_nodes.lock().unwrap_or_else(PoisonError::into_inner);
+        let _only_reader = lock(&index.reading_nodes);
         let id = reserve();
         self.mode = Mode::Nodes;
         let mut result = Ok(id);
@@ -135,11 +138,7 @@ impl Parser<'_> {
         let (at, distinct) = (self.at, self.eat_word("distinct"));
         let node = self.node_contents(distinct)?;
         let is_definition = node.kind == NodeKind::Subprogram
-            && node
-                .field(Key::spFlags)
-                .int()
-                .zip(dwarf::SUBPROGRAM_FLAGS.value(b"DISPFlagDefinition"))
-                .is_some_and(|(a, b)| a & b != 0);
+            && node.field(Key::spFlags).int().is_some_and(|flags| flags & dwarf::subprogram::DEFINITION != 0);
         if !distinct && (is_definition || matches!(node.kind, NodeKind::CompileUnit | NodeKind::AssignId)) {
             return Err(self.error(at, format!("this `!{}` must be `distinct`", node.kind.name())));
         }
@@ -240,10 +239,11 @@ impl Parser<'_> {
         if let Some((_, spec)) = specs.iter().enumerate().find(is_missing) {
             return Err(self.error(node_at, format!("`!{}` needs the field `{}`", kind.name(), spec.key.name())));
         }
-        if let Some(index) = (kind == NodeKind::Subprogram).then(|| kind.field_index(Key::spFlags)).flatten()
+        if kind == NodeKind::Subprogram
+            && let Some(index) = kind.field_index(Key::spFlags)
             && fields[index] == Field::Absent
         {
-            fields[index] = Field::Int(old_flags.unwrap_or(super::old::IS_DEFINITION));
+            fields[index] = Field::Int(old_flags.unwrap_or(dwarf::subprogram::DEFINITION));
         }
         Ok(fields)
     }

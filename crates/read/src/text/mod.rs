@@ -12,7 +12,6 @@ mod attribute;
 mod body;
 mod call;
 mod constant;
-mod cursor;
 mod global;
 mod index;
 mod instruction;
@@ -20,11 +19,13 @@ mod metadata;
 mod names;
 mod old;
 mod quick;
+mod scan;
 mod skeleton;
 mod types;
 
 use std::borrow::Cow;
 
+use encoding_rs::{Encoding, UTF_8};
 use ir::verify::Place;
 use ir::{Function, GlobalId, Module, Type, Value};
 
@@ -47,18 +48,14 @@ impl From<Diagnostic> for Fault {
     }
 }
 
-/// Text as UTF-8, if a byte order mark or its first two characters show that it was saved as UTF-16.
-/// Any other input is returned as it is.
+/// Text as UTF-8, if its byte order mark says that it was saved as UTF-16.
+///
+/// Any other input is returned as it is, unread: strings and comments may hold bytes that are not UTF-8.
 pub fn decode(input: &[u8]) -> Cow<'_, [u8]> {
-    let (unit, rest): (fn([u8; 2]) -> u16, _) = match input {
-        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
-        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] => (u16::from_le_bytes, input),
-        [0, 1..=0x7f, 0, 1..=0x7f, ..] => (u16::from_be_bytes, input),
-        _ => return input.into(),
-    };
-    let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units).into_bytes().into()
+    match Encoding::for_bom(input) {
+        Some((encoding, _)) if encoding != UTF_8 => encoding.decode(input).0.into_owned().into_bytes().into(),
+        _ => input.into(),
+    }
 }
 
 /// What the skeleton leaves behind for reading bodies.
@@ -218,7 +215,7 @@ impl Bodies<'_> {
             // Whatever it finds wrong was reported the first time.
             let _ = parser.body(id, &mut Function::default(), Some(&mut starts));
         }
-        let name = |id| self.index.globals.at(id).map(|global| cursor::token_at(self.text, global.name_at));
+        let name = |id| self.index.globals.at(id).map(|global| scan::token_at(self.text, global.name_at));
         move |place| {
             let span = match place {
                 Place::Module => None,

@@ -7,15 +7,16 @@
 use bstr::ByteSlice;
 use ir::attribute::{AttrList, AttrSlot, MemoryEffects, MemoryLocation};
 use ir::metadata::dwarf;
+use ir::metadata::dwarf::subprogram::{DEFINITION, LOCAL_TO_UNIT, OPTIMIZED, VIRTUALITY};
 use ir::{
-    Access, AttrKind, AttrListId, AttrSetId, Attribute, Attributes, CallSite, ComdatKind, Flags, FloatPredicate,
-    GlobalId, InlineAsm, IntPredicate, Linkage, Op, Ordering, Type, Value,
+    Access, AttrKind, AttrListId, AttrSetId, Attribute, Attributes, Builder, CallSite, ComdatKind, Flags,
+    FloatPredicate, GlobalId, InlineAsm, IntPredicate, Linkage, Op, Ordering, Type, Value,
 };
 
-use super::body::Builder;
-use super::cursor::{skip_trivia, token_at};
+use super::body::Destination;
 use super::index::{Item, ItemKind, NodeItem};
 use super::instruction::Head;
+use super::scan::{skip_trivia, token_at};
 use super::{Parser, Result};
 use crate::{Diagnostic, Span};
 
@@ -133,9 +134,6 @@ pub fn debug_info_dropped(span: Span) -> Diagnostic {
     Diagnostic::at(span, "debug info is dropped, because it is too old or has no \"Debug Info Version\" flag")
 }
 
-/// `DISPFlagDefinition`, which a subprogram with no `spFlags` has unless it says otherwise.
-pub const IS_DEFINITION: u64 = 8;
-
 impl Parser<'_> {
     #[cold]
     pub(super) fn old_type(&mut self) -> Result<Type> {
@@ -145,7 +143,9 @@ impl Parser<'_> {
         // An unnamed opaque type, or `\N` for an enclosing one. Only a pointer to either has a meaning here.
         let at = self.at;
         if (self.eat_word("opaque") || (self.eat(b'\\') && self.number::<u32>().is_ok())) && self.next == b'*' {
-            return self.typed_pointer(Type::I8).inspect(|_| self.pointee = None);
+            let pointer = self.typed_pointer(Type::I8)?;
+            self.pointee = None;
+            return Ok(pointer);
         }
         self.seek(at);
         Err(self.expected("a type"))
@@ -271,8 +271,9 @@ impl Parser<'_> {
         let table = &self.module.attrs;
         let constraints = ir::verify::constraints(&asm.constraints).filter(|constraint| constraint.takes_argument());
         for (index, (constraint, pointee)) in constraints.zip(pointees).enumerate() {
-            if let Some(ty) =
-                pointee.filter(|_| constraint.indirect && !table.param(list, index).has(AttrKind::ElementType))
+            if let Some(ty) = *pointee
+                && constraint.indirect
+                && !table.param(list, index).has(AttrKind::ElementType)
             {
                 list = table
                     .edit(list, AttrSlot::Param(index), |set| set.insert(Attribute::Type(AttrKind::ElementType, ty)));
@@ -283,7 +284,7 @@ impl Parser<'_> {
 
     /// An instruction whose first word is no opcode today.
     #[cold]
-    pub(super) fn old_instruction(&mut self, builder: &mut Builder) -> Result<Head> {
+    pub(super) fn old_instruction(&mut self, out: &mut Destination) -> Result<Head> {
         let (at, module) = (self.at, self.module);
         match self.word() {
             b"volatile" => {
@@ -294,10 +295,10 @@ impl Parser<'_> {
                 };
                 access.map(|(op, flags, ty)| (op, flags | Flags::VOLATILE, ty))
             }
-            b"malloc" => self.malloc(builder),
+            b"malloc" => self.malloc(out),
             b"free" => {
                 let pointer = self.typed_value()?.1;
-                Ok(self.library_call(builder, "free", Type::VOID, Type::PTR, pointer))
+                Ok(self.library_call(out, "free", Type::VOID, Type::PTR, pointer))
             }
             b"getresult" => {
                 let aggregate = self.operand()?;
@@ -311,7 +312,7 @@ impl Parser<'_> {
                     module.types.scalar_bits(self.ty()?).ok_or_else(|| self.error(type_at, "expected a vector"))?;
                 self.seek(type_at);
                 let (op, mask_type) = self.computation(op)?;
-                let mask = self.append(builder, op, Flags::empty(), mask_type);
+                let mask = self.append(out, op, Flags::empty(), mask_type);
                 self.scratch.operands = vec![mask.into()];
                 Ok((Op::SExt, Flags::empty(), module.types.with_scalar(mask_type, Type::int(width))))
             }
@@ -325,30 +326,28 @@ impl Parser<'_> {
         }
     }
 
-    fn malloc(&mut self, builder: &mut Builder) -> Result<Head> {
+    fn malloc(&mut self, out: &mut Destination) -> Result<Head> {
         let (at, module) = (self.at, self.module);
-        let (ty, mut count, _, _) = self.allocation()?;
+        let (ty, count, _, _) = self.allocation()?;
         let size =
             module.types.layout(ty).ok_or_else(|| self.error(at, format!("{} has no size", self.show(ty))))?.size;
         let word = Type::int(module.types.data_layout().pointer(0).bits);
         let bytes = match module.as_u64(count) {
             Some(count) => module.int(word, size.wrapping_mul(count) as i64),
-            None => {
+            None => self.synthesize(out, |b| {
                 // The count was always an `i32`.
-                if word != Type::I32 {
-                    let cast = if word.int_width() > Some(32) { Op::ZExt } else { Op::Trunc };
-                    count = self.append_with(builder, cast, Flags::empty(), word, &[count]);
-                }
-                self.append_with(builder, Op::Mul, Flags::empty(), word, &[count, module.int(word, size as i64)])
-            }
+                let cast = if word.int_width() > Some(32) { Op::ZExt } else { Op::Trunc };
+                let count = if word == Type::I32 { count } else { b.op(cast, word, &[count]) };
+                b.op(Op::Mul, word, &[count, module.int(word, size as i64)])
+            }),
         };
-        Ok(self.library_call(builder, "malloc", Type::PTR, word, bytes))
+        Ok(self.library_call(out, "malloc", Type::PTR, word, bytes))
     }
 
-    fn library_call(&mut self, builder: &mut Builder, name: &str, result: Type, param: Type, arg: Value) -> Head {
+    fn library_call(&mut self, out: &mut Destination, name: &str, result: Type, param: Type, arg: Value) -> Head {
         let signature = self.module.types.function(result, &[param], false);
         self.scratch.operands = vec![self.library_function(name, signature).into(), arg];
-        (Op::Call(builder.function.add_call_site(CallSite::plain(signature, 1))), Flags::empty(), result)
+        (Op::Call(out.function.add_call_site(CallSite::plain(signature, 1))), Flags::empty(), result)
     }
 
     /// Before LLVM 3.4, `bitcast` could change the address space.
@@ -359,19 +358,19 @@ impl Parser<'_> {
 
     /// Before LLVM 2.5, `ret` took each field of a struct. The first and its comma have been read.
     #[cold]
-    pub(super) fn several_results(&mut self, builder: &mut Builder) -> Result<()> {
+    pub(super) fn several_results(&mut self, out: &mut Destination) -> Result<()> {
         self.operand()?;
         while self.more() {
             self.operand()?;
         }
         let module = self.module;
-        let signature = module.types.as_function(module.global(builder.function.id).value_type);
+        let signature = module.types.as_function(module.global(out.function.id).value_type);
         let ty = signature.map_or(Type::I8, |signature| signature.result);
-        let mut aggregate = module.undef(ty);
-        for (field, index) in std::mem::take(&mut self.scratch.operands).into_iter().zip(0..) {
-            let operands = [aggregate, field, module.int(Type::I32, index)];
-            aggregate = self.append_with(builder, Op::InsertValue, Flags::empty(), ty, &operands);
-        }
+        let fields = std::mem::take(&mut self.scratch.operands);
+        let aggregate = self.synthesize(out, |b| {
+            let insert = |whole, (field, index)| b.op(Op::InsertValue, ty, &[whole, field, b.i32(index)]);
+            fields.into_iter().zip(0..).fold(module.undef(ty), insert)
+        });
         self.scratch.operands.push(aggregate);
         Ok(())
     }
@@ -380,7 +379,7 @@ impl Parser<'_> {
     #[cold]
     pub(super) fn exchange_without_flag(
         &mut self,
-        builder: &mut Builder,
+        out: &mut Destination,
         access: Access,
         flags: Flags,
         ty: Type,
@@ -391,7 +390,7 @@ impl Parser<'_> {
             Ordering::AcqRel => Ordering::Acquire,
             ordering => ordering,
         };
-        let exchange = self.append(builder, Op::CmpXchg(access, failure), flags, pair);
+        let exchange = self.append(out, Op::CmpXchg(access, failure), flags, pair);
         self.scratch.operands = vec![exchange.into(), self.module.int(Type::I32, 0)];
         (Op::ExtractValue, Flags::empty(), ty)
     }
@@ -399,13 +398,13 @@ impl Parser<'_> {
     /// Folds one of the fields that `spFlags` replaced into `flags`. Returns whether `name` is one.
     pub(super) fn old_subprogram_flag(&mut self, name: &[u8], flags: &mut Option<u64>) -> Result<bool> {
         let (mask, bits) = match name {
-            b"virtuality" => (3, self.named_number(&dwarf::VIRTUALITIES)?),
-            b"isLocal" => (4, u64::MAX * u64::from(self.boolean()?)),
-            b"isDefinition" => (IS_DEFINITION, u64::MAX * u64::from(self.boolean()?)),
-            b"isOptimized" => (16, u64::MAX * u64::from(self.boolean()?)),
+            b"virtuality" => (VIRTUALITY, self.named_number(&dwarf::VIRTUALITIES)?),
+            b"isLocal" => (LOCAL_TO_UNIT, u64::MAX * u64::from(self.boolean()?)),
+            b"isDefinition" => (DEFINITION, u64::MAX * u64::from(self.boolean()?)),
+            b"isOptimized" => (OPTIMIZED, u64::MAX * u64::from(self.boolean()?)),
             _ => return Ok(false),
         };
-        *flags = Some(flags.unwrap_or(IS_DEFINITION) & !mask | bits & mask);
+        *flags = Some(flags.unwrap_or(DEFINITION) & !mask | bits & mask);
         Ok(true)
     }
 }

@@ -8,9 +8,9 @@ use ir::{Access, Align, AttrSetId, Flags, Op, Type, Value, ValueKind};
 use rustc_hash::FxHashMap;
 
 use super::body::Local;
-use super::cursor::name_end;
 use super::instruction::Head;
 use super::names::NameTable;
+use super::scan::name_end;
 use super::{Parser, Result};
 
 /// The longest text of a type and its attributes that is remembered.
@@ -101,7 +101,10 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     pub(super) fn quick_typed_value(&mut self) -> Option<(Type, Value)> {
-        let mut rest = Some(self.rest()).filter(|_| self.sees_locals)?;
+        if !self.sees_locals {
+            return None;
+        }
+        let mut rest = self.rest();
         let found = rest.typed_value(&self.scratch.locals.names)?;
         self.continue_with(rest);
         Some(found)

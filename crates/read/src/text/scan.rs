@@ -144,7 +144,11 @@ pub fn name_at(text: &[u8], at: usize) -> Option<(Name<'_>, usize)> {
     if first.is_ascii_digit() {
         let (number, end) = digits_at(text, at);
         if !is_in_name(byte_at(text, end)) {
-            return Some((Name::Number(u32::try_from(number).ok().filter(|_| end - at <= 10)?), end));
+            const MOST_DIGITS: usize = 10;
+            if end - at > MOST_DIGITS {
+                return None;
+            }
+            return Some((Name::Number(u32::try_from(number).ok()?), end));
         }
     } else if first == b'"' {
         let end = string_end(text, at)?;

@@ -6,9 +6,9 @@ use bstr::{BString, ByteSlice};
 use ir::metadata::NamedMetadata;
 use ir::{Comdat, ComdatKind, DataLayout, GlobalId, GlobalKind, Id, MAX_NESTING, MdKind, Module, Type};
 
-use super::cursor::{quote, token_at};
 use super::index::{self, Alias, DebugInfo, GlobalItem, Index, Item, ItemKind, NodeItem, TypeName};
 use super::names::{Name, NameTable};
+use super::scan::{quote, token_at};
 use super::{Bodies, MOST_ERRORS, Parser, Result, Scratch, old, types};
 use crate::{Detail, Diagnostic, Span};
 
@@ -70,14 +70,10 @@ impl<'a> Skeleton<'a> {
     fn read(&mut self, items: &[Item], warnings: &mut Vec<Diagnostic>) {
         let of_kind = |kind| items.iter().filter(move |item| item.kind == kind);
 
-        of_kind(ItemKind::Directive).for_each(|item| self.directive(item));
-        if self.module.types.data_layout().text.is_empty() || self.detail.overrides {
-            let layout = match self.module.triple.implied_data_layout() {
-                Some(implied) if !self.detail.overrides => implied,
-                _ => self.detail.default_layout,
-            };
-            self.module.types.set_data_layout(ir::DataLayout::parse(layout.as_bytes()).unwrap_or_default());
+        for item in of_kind(ItemKind::Directive) {
+            self.directive(item);
         }
+        self.complete_data_layout();
 
         let structs = self.collect_names(items, warnings);
         if !self.errors.is_empty() {
@@ -96,7 +92,9 @@ impl<'a> Skeleton<'a> {
         for position in 0..self.source.index.aliases.len() {
             self.parse(0..0, |parser| parser.alias(position as u32));
         }
-        of_kind(ItemKind::Attributes).for_each(|item| self.attribute_group(item));
+        for item in of_kind(ItemKind::Attributes) {
+            self.attribute_group(item);
+        }
 
         let is_flags = |item: &&Item| self.source.text[item.span.clone()].starts_with(b"!llvm.module.flags");
         let flags: Vec<_> = of_kind(ItemKind::NamedMetadata).filter(is_flags).collect();
@@ -124,6 +122,16 @@ impl<'a> Skeleton<'a> {
                 self.parse(0..0, |parser| parser.check_global(id, ty, at));
             }
         }
+    }
+
+    /// Text that states no data layout may have a triple that implies one.
+    fn complete_data_layout(&mut self) {
+        let layout = match self.detail.forced_layout {
+            Some(target) => target.data_layout(),
+            None if !self.module.types.data_layout().text.is_empty() => return,
+            None => self.module.triple.implied_data_layout().unwrap_or(self.detail.default_layout_text()),
+        };
+        self.module.types.set_data_layout(DataLayout::parse(layout.as_bytes()).unwrap_or_default());
     }
 
     /// Reads the whole of `span`, or notes why it cannot be read.
@@ -213,7 +221,7 @@ impl<'a> Skeleton<'a> {
     /// The name of an item, which is the next number if it has none.
     fn new_name(&mut self, item: &Item, space: &mut Namespace) -> Option<Name<'a>> {
         let (text, at) = (self.source.text, item.name_at);
-        let name = match (text[at], super::cursor::name_at(text, at + 1)) {
+        let name = match (text[at], super::scan::name_at(text, at + 1)) {
             (b'@' | b'%' | b'$', Some((Name::Text(name), _))) if name.contains(&0) => {
                 return self.reject(Diagnostic::at(token_at(text, at), "a name cannot hold a zero byte"));
             }
@@ -237,7 +245,7 @@ impl<'a> Skeleton<'a> {
     /// warning and keeps the definition, if there is one.
     fn merge_declarations(&mut self, item: &Item) -> Option<Diagnostic> {
         let (text, index) = (self.source.text, &mut self.source.index);
-        let (name, _) = super::cursor::name_at(text, item.name_at + 1)?;
+        let (name, _) = super::scan::name_at(text, item.name_at + 1)?;
         let first = &mut index.globals[index.global_names.text(name.text())?];
         let was_declared = text[first.span.clone()].starts_with(b"declare");
         match item.kind {
@@ -256,7 +264,7 @@ impl<'a> Skeleton<'a> {
 
     fn node_name(&mut self, item: &Item) {
         let index = &mut self.source.index;
-        let Some((name @ Name::Number(_), _)) = super::cursor::name_at(self.source.text, item.name_at + 1) else {
+        let Some((name @ Name::Number(_), _)) = super::scan::name_at(self.source.text, item.name_at + 1) else {
             self.parse(item.span.clone(), |parser| Err::<(), _>(parser.expected("the number of a node")));
             return;
         };
@@ -364,7 +372,9 @@ impl Parser<'_> {
             assigned(self).map(Directive::Triple)
         } else {
             let at = self.at;
-            self.keyword("`triple` or `datalayout`", |word| (word == b"datalayout").then_some(()))?;
+            if !self.eat_word("datalayout") {
+                return Err(self.expected("`triple` or `datalayout`"));
+            }
             let text = assigned(self)?;
             DataLayout::parse(&text).map(Directive::DataLayout).map_err(|message| self.error(at, message))
         }

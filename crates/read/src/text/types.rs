@@ -4,8 +4,8 @@ use ir::{MAX_INT_WIDTH, MAX_NESTING, StructBody, Type, TypeData, Types, VectorTy
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::cursor::digits_at;
 use super::index::TypeName;
+use super::scan::digits_at;
 use super::{Parser, Result};
 use crate::Span;
 
@@ -74,7 +74,10 @@ impl Parser<'_> {
     pub(super) fn ty_and_pointee(&mut self) -> Result<(Type, Option<Type>)> {
         self.pointee = None;
         let ty = self.ty()?;
-        Ok((ty, self.pointee.filter(|_| self.module.types.scalar(ty).is_ptr())))
+        match self.pointee {
+            Some(pointee) if self.module.types.scalar(ty).is_ptr() => Ok((ty, Some(pointee))),
+            _ => Ok((ty, None)),
+        }
     }
 
     #[cold]
@@ -178,7 +181,7 @@ impl Parser<'_> {
 
     /// Whether `{` or `<{` comes next. In a type, `<{` cannot start a vector.
     fn sees_struct(&self) -> bool {
-        let after = || super::cursor::skip_trivia(self.text, self.at + 1);
+        let after = || super::scan::skip_trivia(self.text, self.at + 1);
         self.next == b'{' || (self.next == b'<' && self.text.get(after()) == Some(&b'{'))
     }
 
@@ -259,7 +262,9 @@ impl Parser<'_> {
 
     pub(super) fn struct_definition(&mut self, ty: Type) -> Result<()> {
         let at = self.at;
-        if let Some(named) = self.module.types.named_struct(ty).filter(|_| !self.eat_word("opaque")) {
+        if let Some(named) = self.module.types.named_struct(ty)
+            && !self.eat_word("opaque")
+        {
             let (fields, packed) = self.fields()?;
             named.body.get_or_init(|| StructBody { fields: fields.as_slice().into(), packed });
         }

@@ -2,8 +2,9 @@
 
 use ir::attribute::AttrSlot;
 use ir::metadata::{DebugAssign, DebugOperand, DebugRecordKind, Field, Node, NodeKind, dwarf};
+use ir::view::Call;
 use ir::{
-    Access, Align, AttrKind, AttrListId, Attribute, CallSite, Constant, DebugRecord, Flags, Function, InstId,
+    Access, Align, AttrKind, AttrListId, Attribute, Builder, CallSite, Constant, Cursor, DebugRecord, Function, InstId,
     Intrinsic, MdId, MdKind, Module, Op, Ordering, SyncScope, TailKind, Type, Value,
 };
 
@@ -33,39 +34,43 @@ struct Rewriter<'a> {
 
 impl Rewriter<'_> {
     /// `records` collects debug records, last first, each with the instruction that it is to stand before.
-    fn rewrite(&mut self, records: &mut Vec<(InstId, DebugRecord)>) -> Option<()> {
+    fn rewrite(&mut self, records: &mut Vec<(InstId, DebugRecord)>) {
         let (module, id) = (self.module, self.id);
-        let Op::Call(call) = self.function[id].op else { return None };
+        let (Op::Call(call), Some(callee)) = (self.function[id].op, self.function.callee(id)) else { return };
         let (site, ty) = (self.function.call_site(call).clone(), self.function[id].ty);
-        let (name, args) = (&module.global(self.function.callee(id)?).name, self.function.args(id).to_vec());
-        module.types.as_function(site.signature).filter(|signature| signature.params.len() == args.len())?;
+        let (name, args) = (&module.global(callee).name, self.function.args(id).to_vec());
+        if module.types.as_function(site.signature).is_none_or(|signature| signature.params.len() != args.len()) {
+            return;
+        }
+        let Some(successor) = successor(module, name, site.signature) else { return };
         let access = || {
             let align = Align::covering(module.types.store_size(ty));
             Access { align, ordering: Ordering::Monotonic, scope: SyncScope::SYSTEM }
         };
-        match successor(module, name, site.signature)? {
-            Successor::Call(new) => self.call(site, new)?,
+        match successor {
+            Successor::Call(new) => self.call(site, new),
             Successor::ReadModifyWrite(operation) => self.turn_into(Op::AtomicRmw(access(), operation), &args),
             Successor::CompareExchange => {
                 let pair = module.types.structure(&[ty, Type::I1], false);
-                let exchange = self.insert(Op::CmpXchg(access(), Ordering::Monotonic), pair, &args)?;
+                let exchange = self.before().op(Op::CmpXchg(access(), Ordering::Monotonic), pair, &args);
                 self.turn_into(Op::ExtractValue, &[exchange, module.int(Type::I32, 0)]);
             }
             Successor::Fence => self.turn_into(Op::Fence(Ordering::SeqCst, SyncScope::SYSTEM), &[]),
             Successor::DebugRecord => {
                 let record = self.debug_record(&name["llvm.dbg.".len()..], &args);
                 records.extend(self.function.next(id).zip(record));
-                self.remove(records)?;
+                self.remove(records);
             }
-            Successor::Nothing => self.remove(records)?,
+            Successor::Nothing => self.remove(records),
         }
-        if matches!(self.function.intrinsic(module, id), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) {
-            match self.alloca_behind(*args.last()?) {
-                Some(alloca) => self.function.operands_mut(id)[1] = alloca,
-                None => self.remove(records)?,
+        if matches!(self.function.intrinsic(module, id), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
+            && let Some(&pointer) = args.last()
+        {
+            match self.alloca_behind(pointer) {
+                Some(alloca) => self.function.operands_mut(id)[Call::arg_position(0)] = alloca,
+                None => self.remove(records),
             }
         }
-        Some(())
     }
 
     fn turn_into(&mut self, op: Op, operands: &[Value]) {
@@ -73,34 +78,30 @@ impl Rewriter<'_> {
         self.function.set_operands(self.id, operands);
     }
 
-    /// A new instruction before the call.
-    fn insert(&mut self, op: Op, ty: Type, operands: &[Value]) -> Option<Value> {
-        let new = self.function.create(op, Flags::empty(), ty, operands);
-        self.function.insert(new, self.function.block_of(self.id)?, Some(self.id));
-        self.function.notes.set_debug_loc(new, self.function.notes.debug_loc(self.id));
-        Some(new.into())
+    fn before(&mut self) -> Cursor<'_> {
+        Cursor::before(self.module, self.function, self.id)
     }
 
-    /// Removes a call that has no result. The next instruction takes over its debug records.
-    fn remove(&mut self, records: &mut Vec<(InstId, DebugRecord)>) -> Option<()> {
-        let next = self.function.next(self.id).filter(|_| self.function[self.id].ty == Type::VOID)?;
+    /// Removes the call, if it has no result. The next instruction takes over its debug records.
+    fn remove(&mut self, records: &mut Vec<(InstId, DebugRecord)>) {
+        let (Some(next), Type::VOID) = (self.function.next(self.id), self.function[self.id].ty) else { return };
         let own = self.function.notes.debug_records.remove(&self.id).unwrap_or_default();
         records.extend(own.into_iter().rev().map(|record| (next, record)));
         self.function.remove(self.id);
-        Some(())
     }
 
-    fn call(&mut self, mut site: CallSite, new: NewCall) -> Option<()> {
+    fn call(&mut self, mut site: CallSite, new: NewCall) {
         let (module, table) = (self.module, &self.module.attrs);
         let mut operands = self.function.operands(self.id).to_vec();
-        operands[0] = module.declare(&new.name, new.signature, AttrListId::EMPTY).into();
-        operands.splice(1 + site.arg_count as usize..1 + site.arg_count as usize, new.added.iter().copied());
+        operands[Call::CALLEE] = module.declare(&new.name, new.signature, AttrListId::EMPTY).into();
+        let after_args = Call::arg_position(site.arg_count as usize);
+        operands.splice(after_args..after_args, new.added.iter().copied());
         if site.signature != new.signature {
             self.forget_hints(&mut site, new.intrinsic);
         }
         (site.signature, site.arg_count) = (new.signature, site.arg_count + new.added.len() as u32);
         if let Some(position) = new.dropped {
-            let align = module.as_u64(operands.remove(1 + position)).and_then(Align::from_bytes);
+            let align = module.as_u64(operands.remove(Call::arg_position(position))).and_then(Align::from_bytes);
             let mut list = table.list(site.attrs).clone();
             if position < list.params.len() {
                 list.params.remove(position);
@@ -113,16 +114,15 @@ impl Rewriter<'_> {
         }
         let op = Op::Call(self.function.add_call_site(site));
         if new.intrinsic != Intrinsic::InitTrampoline || self.function[self.id].ty == Type::VOID {
-            self.turn_into(op, &operands);
-            return Some(());
+            return self.turn_into(op, &operands);
         }
         // Before LLVM 3.0 it also gave the address to call.
         let signature = module.types.function(Type::PTR, &[Type::PTR], false);
-        let adjust = [module.declare_intrinsic(Intrinsic::AdjustTrampoline, &[], signature).into(), *operands.get(1)?];
-        self.insert(op, Type::VOID, &operands)?;
+        let adjust = module.declare_intrinsic(Intrinsic::AdjustTrampoline, &[], signature);
+        let Some(&trampoline) = operands.get(Call::arg_position(0)) else { return };
+        self.before().op(op, Type::VOID, &operands);
         let op = Op::Call(self.function.add_call_site(CallSite::plain(signature, 1)));
-        self.turn_into(op, &adjust);
-        Some(())
+        self.turn_into(op, &[adjust.into(), trampoline]);
     }
 
     /// Drops the hints that LLVM drops when it changes a call's arguments, so that both upgrades give the same.

@@ -1,7 +1,9 @@
 //! Constant expressions that LLVM has removed. Each is folded if it can be, and otherwise becomes an instruction.
 
 use ir::fold::Folder;
-use ir::{Constant, ConstantExpr, Flags, Function, GlobalId, GlobalKind, InstId, Module, Op, OpClass, Type, Value};
+use ir::{
+    Builder, Constant, ConstantExpr, Cursor, Function, GlobalId, GlobalKind, InstId, Module, Op, OpClass, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 /// Folds what it can in every initializer and alias. The verifier refuses the rest.
@@ -38,10 +40,11 @@ fn fold(module: &Module, user: GlobalId, folded: &mut Folded, value: Value) -> (
             let expr = ConstantExpr { operands, ..**expr };
             let is_removed = !expr.is_allowed(&module.types);
             let can_fold = is_removed && !is_old && ir::verify::is_well_typed(module, &expr);
-            match can_fold.then(|| Folder::new(module, user).op(expr.op, expr.flags, expr.ty, &expr.operands)).flatten()
+            if can_fold && let Some(value) = Folder::new(module, user).op(expr.op, expr.flags, expr.ty, &expr.operands)
             {
-                Some(value) => (value, false),
-                None => (module.intern(Constant::Expr(Box::new(expr))), is_old || is_removed),
+                (value, false)
+            } else {
+                (module.intern(Constant::Expr(Box::new(expr))), is_old || is_removed)
             }
         }
         Constant::Splat(ty, _) => (module.splat(*ty, operands[0]), is_old),
@@ -88,24 +91,22 @@ impl Expander<'_> {
         }
         let parts = module.constant_operands(value).map(|part| self.expand(function, part, next, is_speculated));
         let parts: Vec<_> = parts.collect::<Option<_>>()?;
-        let (block, ty) = (function.block_of(next)?, module.type_of(value));
-        let mut emit = |op, flags, operands: &[Value]| {
-            let id = function.create(op, flags, ty, operands);
-            function.insert(id, block, Some(next));
-            Value::from(id)
-        };
+        let ty = module.type_of(value);
+        // A constant is on no line of the source.
+        let b = Cursor::before(module, function, next).with_location(None);
         let result = match module.constant(value)? {
             Constant::Expr(expr) if is_speculated && expr.op.class() == OpClass::Division => return None,
-            Constant::Expr(expr) => emit(expr.op, expr.flags, &parts),
+            Constant::Expr(expr) => b.emit(expr.op, expr.flags, ty, &parts),
             constant => {
-                let (op, poison) =
-                    (if ty.is_vector() { Op::InsertElement } else { Op::InsertValue }, module.poison(ty));
-                let insert =
-                    |whole, (part, index)| emit(op, Flags::empty(), &[whole, part, module.int(Type::I32, index)]);
+                let insertion = if ty.is_vector() { Op::InsertElement } else { Op::InsertValue };
+                let poison = module.poison(ty);
+                let insert = |whole, (part, index)| b.op(insertion, ty, &[whole, part, b.i32(index)]);
                 let whole = parts.into_iter().zip(0..).fold(poison, insert);
-                let first_lane = || module.zero(module.types.with_scalar(ty, Type::I32));
                 match constant {
-                    Constant::Splat(..) => emit(Op::ShuffleVector, Flags::empty(), &[whole, poison, first_lane()]),
+                    Constant::Splat(..) => {
+                        let first_lane = module.zero(b.with_lanes(whole, Type::I32));
+                        b.op(Op::ShuffleVector, ty, &[whole, poison, first_lane])
+                    }
                     _ => whole,
                 }
             }

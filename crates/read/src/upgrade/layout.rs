@@ -1,16 +1,25 @@
 //! Data layouts that a later release has added to.
 
 use ir::{DataLayout, Module};
+use target::Triple;
 
 const MIXED_POINTERS: &str = "p270:32:32-p271:32:32-p272:64:64";
 
-/// Adds what LLVM adds when it reads old bitcode, above all the alignment of `i128` that LLVM 18 corrected.
 pub fn update_data_layout(module: &mut Module) {
-    let (is_x86, is_aarch64) = (module.triple.is_x86(), module.triple.is_aarch64());
-    if !is_x86 && !is_aarch64 {
-        return;
+    if let Some(text) = updated(&module.triple, &module.types.data_layout().text.to_string())
+        && let Ok(layout) = DataLayout::parse(text.as_bytes())
+    {
+        module.types.set_data_layout(layout);
     }
-    let text = module.types.data_layout().text.to_string();
+}
+
+/// What LLVM makes of the layout of old bitcode, if it adds anything: above all the alignment of `i128` that LLVM 18
+/// corrected.
+fn updated(triple: &Triple, text: &str) -> Option<String> {
+    let (is_x86, is_aarch64) = (triple.is_x86(), triple.is_aarch64());
+    if !is_x86 && !is_aarch64 {
+        return None;
+    }
     let mut parts: Vec<_> = text.split('-').collect();
     let (before, has) = (parts.len(), |prefix: &str| text.split('-').any(|part| part.starts_with(prefix)));
     if !has("p270:") && parts.len() > 2 && parts[1].starts_with("m:") {
@@ -24,9 +33,5 @@ pub fn update_data_layout(module: &mut Module) {
     if is_x86 && parts[0] == "e" && !has("i128:") && !parts[late..].iter().any(is_early) {
         parts.insert(late, "i128:128");
     }
-    if parts.len() > before
-        && let Ok(layout) = DataLayout::parse(parts.join("-").as_bytes())
-    {
-        module.types.set_data_layout(layout);
-    }
+    (parts.len() > before).then(|| parts.join("-"))
 }

@@ -1,20 +1,16 @@
 //! The records of `call`, `invoke` and `callbr`, and of their operand bundles.
 
+use ir::view::Call;
 use ir::{CallConv, CallId, CallSite, Constant, Flags, Op, TailKind, Type, Value};
 
 use super::Typed;
 use crate::bitcode::body::Body;
+use crate::bitcode::codes::CONVENTION_MASK;
+use crate::bitcode::codes::function::call::{CONVENTION_SHIFT, EXPLICIT_TYPE, HAS_FLAGS, MUST_TAIL, NO_TAIL, TAIL};
+use crate::bitcode::codes::function::{BUNDLE_METADATA_MARK, invoke};
 use crate::bitcode::record::{Fields, missing};
 use crate::bitcode::typed_pointers::Origin;
 use crate::bitcode::{Result, attributes, operators};
-
-const TAIL: u64 = 1 << 0;
-const MUST_TAIL: u64 = 1 << 14;
-const EXPLICIT_TYPE: u64 = 1 << 15;
-const NO_TAIL: u64 = 1 << 16;
-const HAS_FLAGS: u64 = 1 << 17;
-/// An `invoke` has no tail markers, so its bits lie lower.
-const INVOKE_EXPLICIT_TYPE: u64 = 1 << 13;
 
 /// What opens the record of any kind of call.
 struct Head {
@@ -32,7 +28,7 @@ impl Head {
             _ if bits & TAIL != 0 => TailKind::Tail,
             _ => TailKind::None,
         };
-        Self { attrs, conv: bits >> 1, tail, has_type: bits & EXPLICIT_TYPE != 0 }
+        Self { attrs, conv: bits >> CONVENTION_SHIFT, tail, has_type: bits & EXPLICIT_TYPE != 0 }
     }
 }
 
@@ -55,14 +51,14 @@ impl Body<'_, '_> {
 
     /// Whether the listed call only carries debug info that is not being kept.
     fn is_unwanted(&self) -> bool {
-        let callee = self.scratch.operands[0].as_global();
+        let callee = self.scratch.operands[Call::CALLEE].as_global();
         !self.keeps_debug_info && callee.is_some_and(|id| self.module.global(id).name.starts_with(b"llvm.dbg."))
     }
 
     #[inline(never)]
     pub(super) fn invoke(&mut self, mut fields: Fields) -> Result<()> {
         let [attrs, bits, normal, unwind] = fields.array()?;
-        let head = Head { attrs, conv: bits, tail: TailKind::None, has_type: bits & INVOKE_EXPLICIT_TYPE != 0 };
+        let head = Head { attrs, conv: bits, tail: TailKind::None, has_type: bits & invoke::EXPLICIT_TYPE != 0 };
         let (site, result) = self.call_site(head, fields)?;
         self.list_labels(&[normal, unwind])?;
         self.terminate(Op::Invoke(site), result)
@@ -84,7 +80,7 @@ impl Body<'_, '_> {
     /// Before LLVM 15, `asm goto` also took its labels as its last arguments. Now its constraints mark them with `!`.
     fn drop_label_arguments(&mut self, site: CallId, labels: usize) -> Option<CallId> {
         let (module, mut site) = (self.module, self.function.call_site(site).clone());
-        let Constant::InlineAsm(asm) = module.constant(self.scratch.operands[0])? else { return None };
+        let Constant::InlineAsm(asm) = module.constant(self.scratch.operands[Call::CALLEE])? else { return None };
         let signature = module.types.as_function(site.signature)?;
         if labels == 0 || asm.constraints.contains(&b'!') || site.arg_count as usize != signature.params.len() {
             return None;
@@ -107,8 +103,8 @@ impl Body<'_, '_> {
         if self.scratch.metadata_operands.last().is_some_and(|waiting| waiting.0 == self.next_inst()) {
             return None;
         }
-        self.scratch.operands[0] = module.intern(Constant::InlineAsm(Box::new(asm)));
-        self.scratch.operands.drain(1 + kept..1 + kept + labels);
+        self.scratch.operands[Call::CALLEE] = module.intern(Constant::InlineAsm(Box::new(asm)));
+        self.scratch.operands.drain(Call::arg_position(kept)..Call::arg_position(kept + labels));
         Some(self.function.add_call_site(site))
     }
 
@@ -139,7 +135,7 @@ impl Body<'_, '_> {
             self.scratch.origins.push(argument.origin);
         }
         let mut site = CallSite::plain(signature, self.scratch.operands.len() - 1);
-        (site.conv, site.tail) = (CallConv(head.conv as u16 & 0x3ff), head.tail);
+        (site.conv, site.tail) = (CallConv((head.conv & CONVENTION_MASK) as u16), head.tail);
         site.attrs = self.bodies.attribute_list(head.attrs)?;
         if types.has_typed_pointers {
             site.attrs = attributes::drop_misfits(module, site.attrs, function);
@@ -161,7 +157,7 @@ impl Body<'_, '_> {
         let types = &self.bodies.types;
         let arguments = params.iter().map(|&id| Origin::of(id)).chain(self.scratch.origins.iter().copied());
         site.attrs = types.complete_attributes(self.module, site.attrs, arguments.clone())?;
-        if let Some(Constant::InlineAsm(asm)) = self.module.constant(self.scratch.operands[0]) {
+        if let Some(Constant::InlineAsm(asm)) = self.module.constant(self.scratch.operands[Call::CALLEE]) {
             site.attrs = types.complete_asm_attributes(self.module, site.attrs, asm, arguments)?;
         }
         Ok(())
@@ -169,11 +165,10 @@ impl Body<'_, '_> {
 
     /// Notes the operands of a bundle for the call that follows, and counts them.
     pub fn bundle_operands(&mut self, mut fields: Fields) -> Result<u32> {
-        const METADATA_MARK: u64 = 0x8000_0000;
         let before = self.scratch.bundle_operands.len();
         while let Some(&first) = fields.0.first() {
             let operand = match first {
-                METADATA_MARK => Err(self.number(fields.array::<2>()?[1])),
+                BUNDLE_METADATA_MARK => Err(self.number(fields.array::<2>()?[1])),
                 _ => Ok(self.operand(&mut fields)?.value),
             };
             self.scratch.bundle_operands.push(operand);

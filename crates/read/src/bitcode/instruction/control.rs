@@ -4,6 +4,7 @@ use ir::{Flags, Op, Type};
 
 use super::{Typed, VOID};
 use crate::bitcode::body::Body;
+use crate::bitcode::codes::function::OLD_SWITCH_RANGES_MARK;
 use crate::bitcode::record::{self, Fields, too_short};
 use crate::bitcode::typed_pointers::Origin;
 use crate::bitcode::{Fault, Result, operators};
@@ -49,8 +50,7 @@ impl Body<'_, '_> {
 
     #[inline(never)]
     pub(super) fn switch(&mut self, mut fields: Fields) -> Result<()> {
-        const RANGES_MARK: u64 = 0x4b5;
-        if fields.next()? >> 16 == RANGES_MARK {
+        if fields.next()? >> 16 == OLD_SWITCH_RANGES_MARK {
             return self.switch_with_ranges(fields);
         }
         let operands = [self.value(&mut fields)?, self.label(&mut fields)?];

@@ -1,9 +1,10 @@
 //! The records of instructions that address or access memory.
 
-use ir::{Access, Align, AllocaKind, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value};
+use ir::{Access, Align, AllocaKind, Builder, Flags, Op, Ordering, RmwOp, SyncScope, Type, Value};
 
 use super::VOID;
 use crate::bitcode::body::Body;
+use crate::bitcode::codes::function::alloca;
 use crate::bitcode::record::{self, Fields, lookup};
 use crate::bitcode::typed_pointers::Origin;
 use crate::bitcode::values::Operand;
@@ -21,20 +22,18 @@ fn ordering(field: u64) -> Result<Ordering> {
 impl Body<'_, '_> {
     #[inline(always)]
     pub(super) fn alloca(&mut self, mut fields: Fields) -> Result<()> {
-        const INALLOCA: u64 = 1 << 5;
-        const EXPLICIT_TYPE: u64 = 1 << 6;
-        const SWIFTERROR: u64 = 1 << 7;
         let [mut id, _, count, bits] = fields.array()?;
-        if bits & EXPLICIT_TYPE == 0 {
+        if bits & alloca::EXPLICIT_TYPE == 0 {
             id = self.bodies.types.pointee(Origin::of(id))?;
         }
         let (types, ty) = (&self.module.types, self.bodies.types.get(id)?);
-        // The alignment outgrew its five bits, and goes on above the flags.
-        let align = match record::alignment(bits & 0x1f | (bits >> 8 & 7) << 5)? {
+        let low = bits % (1 << alloca::LOW_ALIGN_BITS);
+        let high = (bits >> alloca::HIGH_ALIGN_SHIFT) % (1 << alloca::HIGH_ALIGN_BITS);
+        let align = match record::alignment(low | high << alloca::LOW_ALIGN_BITS)? {
             Some(align) => align,
             None => types.layout(ty).ok_or_else(no_size)?.preferred,
         };
-        let kind = AllocaKind { inalloca: bits & INALLOCA != 0, swifterror: bits & SWIFTERROR != 0 };
+        let kind = AllocaKind { inalloca: bits & alloca::INALLOCA != 0, swifterror: bits & alloca::SWIFTERROR != 0 };
         let space = fields.optional().map_or(Ok(types.data_layout().alloca_space), record::address_space)?;
         let count = self.value_numbered(count)?;
         self.emit(Op::Alloca(ty, align, kind), Flags::empty(), (Type::ptr(space), Origin::pointer_to(id)), &[count])
@@ -157,7 +156,7 @@ impl Body<'_, '_> {
             // Before it could be weak, it gave only the old value.
             None => {
                 let both = self.append(op, volatile, pair, &operands)?;
-                self.emit_added(Op::ExtractValue, expected.typed(), &[both, self.module.int(Type::I32, 0)])
+                self.synthesize(expected.typed(), |b| b.op(Op::ExtractValue, expected.ty, &[both, b.i32(0)]))
             }
         }
     }

@@ -7,9 +7,11 @@ mod call;
 mod control;
 mod memory;
 
-use ir::{Flags, Id, InstId, Op, Type, Value, VectorType};
+use ir::{Builder, Cursor, Flags, Id, InstId, Op, Type, Value, VectorType};
 
 use super::body::Body;
+use super::codes::function::*;
+use super::codes::operator::INBOUNDS;
 use super::record::{Fields, too_short};
 use super::stream::Block;
 use super::typed_pointers::Origin;
@@ -74,7 +76,8 @@ impl Body<'_, '_> {
     #[inline(always)]
     fn recent(&self, field: u64) -> Option<Operand> {
         let own = &self.scratch.values.operands;
-        own.get(own.len().wrapping_sub(field as usize)).copied().filter(|_| self.counts_back)
+        let operand = *own.get(own.len().wrapping_sub(field as usize))?;
+        if self.counts_back { Some(operand) } else { None }
     }
 
     /// An operand whose type follows it if it is not defined yet.
@@ -153,11 +156,15 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    /// Emits the second of two instructions that one old record has become.
-    fn emit_added(&mut self, op: Op, typed: Typed, operands: &[Value]) -> Result<()> {
+    /// Adds the second of two instructions that one old record has become. Its result is the record's.
+    #[cold]
+    fn synthesize(&mut self, typed: Typed, build: impl FnOnce(&Cursor) -> Value) -> Result<()> {
         let own = self.function.inst_capacity() - self.function.params().len() - self.scratch.added.len();
         self.scratch.added.push(own - 1);
-        self.emit(op, Flags::empty(), typed, operands)
+        let block = self.block(self.current as u64)?;
+        let value = build(&Cursor::at_end(self.module, self.function, block));
+        self.define(value, typed);
+        Ok(())
     }
 }
 
@@ -175,15 +182,15 @@ impl Body<'_, '_> {
             }};
         }
         match (next.code, next.len()) {
-            (2, 3) => read!(3, binary),
-            (2, 4) => read!(4, binary),
-            (3, 3) => read!(3, cast),
-            (11, 1) => read!(1, branch),
-            (11, 3) => read!(3, branch),
-            (19, 4) => read!(4, alloca),
-            (20, 4) => read!(4, load, false),
-            (28, 3) => read!(3, compare),
-            (44, 4) => read!(4, store, false),
+            (BINARY, 3) => read!(3, binary),
+            (BINARY, 4) => read!(4, binary),
+            (CAST, 3) => read!(3, cast),
+            (BRANCH, 1) => read!(1, branch),
+            (BRANCH, 3) => read!(3, branch),
+            (ALLOCA, 4) => read!(4, alloca),
+            (LOAD, 4) => read!(4, load, false),
+            (COMPARE, 3) => read!(3, compare),
+            (STORE, 4) => read!(4, store, false),
             _ => return Ok(false),
         }?;
         Ok(true)
@@ -193,45 +200,45 @@ impl Body<'_, '_> {
     #[inline(always)]
     pub fn instruction(&mut self, code: u32, fields: Fields) -> Result<bool> {
         match code {
-            2 => self.binary(fields),
-            3 => self.cast(fields),
-            4 => self.old_gep(0, fields),
-            5 | 29 => self.select(fields),
-            6 => self.extract_element(fields),
-            7 => self.insert_element(fields),
-            8 => self.shuffle(fields),
-            9 | 28 => self.compare(fields),
-            10 => self.leave(Op::Ret, fields),
-            11 => self.branch(fields),
-            12 => self.switch(fields),
-            13 => self.invoke(fields),
-            15 => self.leave(Op::Unreachable, fields),
-            16 => self.phi(fields),
-            19 => self.alloca(fields),
-            20 => self.load(false, fields),
-            23 => self.va_arg(fields),
-            24 | 42 => self.old_store(code == 42, fields),
-            26 => self.extract_value(fields),
-            27 => self.insert_value(fields),
-            30 => self.old_gep(1, fields),
-            31 => self.indirect_branch(fields),
-            34 => self.call(fields),
-            36 => self.fence(fields),
-            37 | 46 => self.compare_exchange(code == 37, fields),
-            38 | 59 => self.read_modify_write(code == 38, fields),
-            39 => self.leave(Op::Resume, fields),
-            40 | 47 => self.landing_pad(code == 40, fields),
-            41 => self.load(true, fields),
-            43 => self.gep(fields),
-            44 | 45 => self.store(code == 45, fields),
-            48 => self.leave_pad(Op::CleanupRet, fields),
-            49 => self.leave_pad(Op::CatchRet, fields),
-            50 => self.pad(Op::CatchPad, fields),
-            51 => self.pad(Op::CleanupPad, fields),
-            52 => self.catch_switch(fields),
-            56 => self.unary(None, fields),
-            57 => self.call_branch(fields),
-            58 => self.unary(Some(Op::Freeze), fields),
+            BINARY => self.binary(fields),
+            CAST => self.cast(fields),
+            OLD_GEP => self.old_gep(0, fields),
+            OLD_SELECT | SELECT => self.select(fields),
+            EXTRACT_ELEMENT => self.extract_element(fields),
+            INSERT_ELEMENT => self.insert_element(fields),
+            SHUFFLE => self.shuffle(fields),
+            OLD_COMPARE | COMPARE => self.compare(fields),
+            RET => self.leave(Op::Ret, fields),
+            BRANCH => self.branch(fields),
+            SWITCH => self.switch(fields),
+            INVOKE => self.invoke(fields),
+            UNREACHABLE => self.leave(Op::Unreachable, fields),
+            PHI => self.phi(fields),
+            ALLOCA => self.alloca(fields),
+            LOAD => self.load(false, fields),
+            VA_ARG => self.va_arg(fields),
+            OLD_STORE | OLD_ATOMIC_STORE => self.old_store(code == OLD_ATOMIC_STORE, fields),
+            EXTRACT_VALUE => self.extract_value(fields),
+            INSERT_VALUE => self.insert_value(fields),
+            OLD_INBOUNDS_GEP => self.old_gep(INBOUNDS, fields),
+            INDIRECT_BRANCH => self.indirect_branch(fields),
+            CALL => self.call(fields),
+            FENCE => self.fence(fields),
+            OLD_COMPARE_EXCHANGE | COMPARE_EXCHANGE => self.compare_exchange(code == OLD_COMPARE_EXCHANGE, fields),
+            OLD_READ_MODIFY_WRITE | READ_MODIFY_WRITE => self.read_modify_write(code == OLD_READ_MODIFY_WRITE, fields),
+            RESUME => self.leave(Op::Resume, fields),
+            OLD_LANDING_PAD | LANDING_PAD => self.landing_pad(code == OLD_LANDING_PAD, fields),
+            ATOMIC_LOAD => self.load(true, fields),
+            GEP => self.gep(fields),
+            STORE | ATOMIC_STORE => self.store(code == ATOMIC_STORE, fields),
+            CLEANUP_RET => self.leave_pad(Op::CleanupRet, fields),
+            CATCH_RET => self.leave_pad(Op::CatchRet, fields),
+            CATCH_PAD => self.pad(Op::CatchPad, fields),
+            CLEANUP_PAD => self.pad(Op::CleanupPad, fields),
+            CATCH_SWITCH => self.catch_switch(fields),
+            UNARY => self.unary(None, fields),
+            CALL_BRANCH => self.call_branch(fields),
+            FREEZE => self.unary(Some(Op::Freeze), fields),
             _ => return Ok(false),
         }?;
         Ok(true)
@@ -256,7 +263,7 @@ impl Body<'_, '_> {
         let source = self.operand(&mut fields)?;
         let [ty, operator] = fields.array()?;
         let (result, op) = (self.typed(ty)?, operators::cast(operator)?);
-        if self.bodies.version < 2
+        if self.bodies.predates_llvm_5()
             && op == Op::Bitcast
             && source.ty.is_ptr()
             && result.0.is_ptr()
@@ -264,7 +271,7 @@ impl Body<'_, '_> {
         {
             // Before `addrspacecast`, a `bitcast` could change the address space.
             let address = self.append(Op::PtrToInt, Flags::empty(), Type::I64, &[source.value])?;
-            return self.emit_added(Op::IntToPtr, result, &[address]);
+            return self.synthesize(result, |b| b.cast(Op::IntToPtr, address, result.0));
         }
         self.emit(op, operators::flags(op, fields.or_zero()), result, &[source.value])
     }

@@ -4,35 +4,23 @@
 //! node is decoded, with all that it refers to, when something first asks for it. Debug info, which is most of a large
 //! file, therefore costs a few nanoseconds a node unless it is wanted.
 
-mod layout;
 mod node;
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, PoisonError};
 
+use ir::intern::lock;
 use ir::metadata::Md;
 use ir::{MdId, MdKind, Module};
 use smallvec::SmallVec;
 
+use super::codes::metadata::*;
+use super::codes::node::is_debug_info;
 use super::record::{Fields, lookup, missing, text};
 use super::stream::{Bits, Block, Entry};
 use super::values::Scope;
 use super::{Bodies, Fault, Result};
 use crate::Detail;
-
-const OLD_STRING: u32 = 1;
-const VALUE: u32 = 2;
-const TUPLE: u32 = 3;
-const NAME: u32 = 4;
-const DISTINCT_TUPLE: u32 = 5;
-const KIND: u32 = 6;
-const OLD_TUPLE: u32 = 8;
-const OLD_LOCAL: u32 = 9;
-const NAMED: u32 = 10;
-const STRINGS: u32 = 35;
-const GLOBAL_ATTACHMENTS: u32 = 36;
-const TABLE_OFFSET: u32 = 38;
-const TABLE: u32 = 39;
 
 /// A record of a metadata block that is not itself metadata.
 pub enum Mention {
@@ -204,7 +192,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
             // What the module's metadata means must not depend on which function asks first.
             (self.local, self.values) = (None, Scope::of_module(&self.bodies.values));
         }
-        let mut fields = index.decoding.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut fields = lock(&index.decoding);
         let mut decoder = Decoder { resolver: self, index, found: SmallVec::new() };
         let result = decoder.run(number, &mut fields);
         for &(slot, id, _) in &decoder.found {
@@ -294,6 +282,6 @@ impl Decoder<'_, '_> {
 
     /// Whether a number stands for a node of debug info that is not being kept.
     fn is_dropped(&self, number: u64) -> Result<bool> {
-        Ok(!self.resolver.detail.metadata.has(MdKind::DBG) && layout::layout(self.code(number)?, 0, 0).is_some())
+        Ok(!self.resolver.detail.metadata.has(MdKind::DBG) && is_debug_info(self.code(number)?))
     }
 }

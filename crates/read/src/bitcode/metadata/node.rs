@@ -1,19 +1,15 @@
 //! The records of metadata nodes.
 
+use ir::metadata::dwarf::subprogram::{DEFINITION, LOCAL_TO_UNIT, MAIN_SUBPROGRAM, OPTIMIZED, VIRTUALITY};
 use ir::metadata::{Field, FieldClass, Key, Md, Node, NodeKind};
 use ir::{ApInt, MdId, Type};
 use smallvec::{SmallVec, smallvec};
 
-use super::layout::{Layout, layout};
-use super::{DISTINCT_TUPLE, Decoder, OLD_LOCAL, OLD_TUPLE, TUPLE};
+use super::Decoder;
+use crate::bitcode::codes::metadata::{ARG_LIST, DISTINCT_TUPLE, EXPRESSION, OLD_LOCAL, OLD_TUPLE, TUPLE};
+use crate::bitcode::codes::node::{self as codes, DISTINCT, LAYOUTS, OLD_MAIN_FLAG};
 use crate::bitcode::record::{Fields, too_short, wide_int};
 use crate::bitcode::{Fault, Result};
-
-const EXPRESSION: u32 = 29;
-const ARG_LIST: u32 = 46;
-
-/// Where `DISPFlagMainSubprogram` was, among the other flags.
-const OLD_MAIN_FLAG: u64 = 1 << 21;
 
 /// A number of old debug info, whose lowest bit says that the others are inverted.
 fn rotated(field: u64) -> u64 {
@@ -51,14 +47,16 @@ impl Decoder<'_, '_> {
             (_, []) => Err(too_short()),
             (EXPRESSION, [head, elements @ ..]) => {
                 let elements: Vec<_> = elements.iter().map(|&element| Field::Int(element)).collect();
-                Ok(Node::new(NodeKind::Expression, head & 1 != 0, &elements))
+                Ok(Node::new(NodeKind::Expression, head & DISTINCT != 0, &elements))
             }
             (_, &[head, ref rest @ ..]) => {
-                let layout = layout(code, head, rest.len()).ok_or_else(|| Fault::unknown("metadata", code))?;
-                let fields = smallvec![Field::Absent; layout.kind.fields().len()];
-                let mut draft = Draft { kind: layout.kind, distinct: head & 1 != 0, fields };
-                self.regular_fields(&mut draft, &layout, rest)?;
-                self.irregular_fields(&mut draft, head, rest)?;
+                let version = head >> codes::VERSION_SHIFT;
+                let row = codes::row(code, version, rest.len()).ok_or_else(|| Fault::unknown("metadata", code))?;
+                let kind = LAYOUTS[row].kind;
+                let fields = smallvec![Field::Absent; kind.fields().len()];
+                let mut draft = Draft { kind, distinct: head & DISTINCT != 0, fields };
+                self.regular_fields(&mut draft, row, version, rest)?;
+                self.irregular_fields(&mut draft, version, rest)?;
                 Ok(Node::new(draft.kind, draft.distinct, &draft.fields))
             }
         }
@@ -91,9 +89,10 @@ impl Decoder<'_, '_> {
         operands.collect::<Result<Vec<_>>>().map(Node::tuple)
     }
 
-    fn regular_fields(&mut self, draft: &mut Draft, layout: &Layout, record: &[u64]) -> Result<()> {
+    fn regular_fields(&mut self, draft: &mut Draft, row: usize, version: u64, record: &[u64]) -> Result<()> {
         let (module, specs) = (self.resolver.module, draft.kind.fields());
-        for (&index, &raw) in layout.indices().iter().zip(record) {
+        let sizes_are_metadata = version & codes::sizes_are_metadata_bit(draft.kind) != 0;
+        for (&index, &raw) in codes::field_indices(row).iter().zip(record) {
             let Some(index) = index else { continue };
             let class = specs[index].class;
             draft.fields[index] = match class {
@@ -101,7 +100,7 @@ impl Decoder<'_, '_> {
                 FieldClass::Unsigned(limit) => Field::Int(raw & limit),
                 FieldClass::Named(_) | FieldClass::Flags(_) => Field::Int(raw & u64::from(u32::MAX)),
                 FieldClass::Signed => Field::Int(i64::from(raw as i32) as u64),
-                FieldClass::UnsignedOrMetadata if !layout.sizes_are_metadata => Field::Int(raw),
+                FieldClass::UnsignedOrMetadata if !sizes_are_metadata => Field::Int(raw),
                 _ if raw == 0 => continue,
                 FieldClass::String if !self.is_string(raw - 1)? => {
                     return Err(Fault::damaged("a field of debug info is not a string, and must be"));
@@ -125,10 +124,11 @@ impl Decoder<'_, '_> {
     }
 
     /// The fields that are packed, biased or spread over several of the record's.
-    fn irregular_fields(&mut self, draft: &mut Draft, head: u64, record: &[u64]) -> Result<()> {
+    fn irregular_fields(&mut self, draft: &mut Draft, version: u64, record: &[u64]) -> Result<()> {
         let at = |index: usize| record.get(index).copied().unwrap_or(0);
         let after = |index: usize| Fields(record.get(index..).unwrap_or_default());
-        let (table, version) = (&self.resolver.module.metadata, head >> 1);
+        let table = &self.resolver.module.metadata;
+        let has = |bit: u64| version & bit != 0;
         let integer = |value: ApInt| Field::Ref(table.add(Md::Integer(value)));
         match draft.kind {
             NodeKind::Location => draft.set(Key::scope, Field::Ref(self.reference(after(2).next()?)?)),
@@ -142,13 +142,13 @@ impl Decoder<'_, '_> {
                 draft.set_int(Key::lowerBound, rotated(at(1)));
             }
             NodeKind::Enumerator => {
-                let value = if version & 2 != 0 {
+                let value = if has(codes::ENUMERATOR_IS_WIDE) {
                     wide_int(at(0), after(2).0)
                 } else {
                     Ok(ApInt::from_words(64, &[rotated(at(0))]))
                 };
                 draft.set(Key::value, integer(value?));
-                draft.set_int(Key::isUnsigned, version & 1);
+                draft.set_int(Key::isUnsigned, has(codes::ENUMERATOR_IS_UNSIGNED).into());
             }
             NodeKind::FixedPointType => {
                 let mut rest = after(8);
@@ -159,40 +159,52 @@ impl Decoder<'_, '_> {
                 }
             }
             NodeKind::DerivedType => {
-                draft.set(Key::dwarfAddressSpace, at(11).checked_sub(1).map_or(Field::Absent, Field::Int));
-                draft.set_int(Key::ptrAuthKey, at(13) & 7);
-                draft.set_int(Key::ptrAuthIsAddressDiscriminated, at(13) >> 4 & 1);
-                draft.set_int(Key::ptrAuthExtraDiscriminator, at(13) >> 5 & 0xffff);
-                draft.set_int(Key::ptrAuthIsaPointer, at(13) >> 21 & 1);
-                draft.set_int(Key::ptrAuthAuthenticatesNullValues, at(13) >> 22 & 1);
+                let (address_space, authentication) = (at(11), at(13));
+                draft.set(Key::dwarfAddressSpace, address_space.checked_sub(1).map_or(Field::Absent, Field::Int));
+                for (key, shift, mask) in codes::POINTER_AUTHENTICATION {
+                    draft.set_int(key, authentication >> shift & mask);
+                }
             }
-            NodeKind::CompositeType if record.len() > 23 && at(23) < u32::MAX.into() => {
-                draft.set_int(Key::enumKind, at(23));
+            NodeKind::CompositeType => {
+                if let Some(&enum_kind) = record.get(23)
+                    && enum_kind < u32::MAX.into()
+                {
+                    draft.set_int(Key::enumKind, enum_kind);
+                }
             }
             NodeKind::CompileUnit => {
+                let language = at(0);
+                let key = if language & codes::LANGUAGE_IS_NAME == 0 { Key::language } else { Key::sourceLanguageName };
                 draft.distinct = true;
-                draft.set_int(if at(0) >> 63 == 0 { Key::language } else { Key::sourceLanguageName }, at(0) & 0xffff);
+                draft.set_int(key, language & 0xffff);
             }
-            NodeKind::Subprogram if version & 2 == 0 => {
-                let (is_local, is_definition, virtuality, is_optimized) =
-                    (at(6) & 1, at(7) & 1, at(10) & 3, at(13) & 1);
-                let is_main = u64::from(at(12) & OLD_MAIN_FLAG != 0);
-                draft.set_int(
-                    Key::spFlags,
-                    virtuality | is_local << 2 | is_definition << 3 | is_optimized << 4 | is_main << 8,
-                );
-                draft.set_int(Key::flags, at(12) & !OLD_MAIN_FLAG);
-                draft.distinct |= is_definition != 0;
+            NodeKind::Subprogram if !has(codes::SUBPROGRAM_HAS_OWN_FLAGS) => {
+                let [is_local, is_definition, is_optimized] = [at(6), at(7), at(13)].map(|field| field & 1 != 0);
+                let (virtuality, flags) = (at(10), at(12));
+                let flag_if = |flag, holds| if holds { flag } else { 0 };
+                let own_flags = virtuality & VIRTUALITY
+                    | flag_if(LOCAL_TO_UNIT, is_local)
+                    | flag_if(DEFINITION, is_definition)
+                    | flag_if(OPTIMIZED, is_optimized)
+                    | flag_if(MAIN_SUBPROGRAM, flags & OLD_MAIN_FLAG != 0);
+                draft.set_int(Key::spFlags, own_flags);
+                draft.set_int(Key::flags, flags & !OLD_MAIN_FLAG);
+                draft.distinct |= is_definition;
             }
-            NodeKind::Subprogram if at(10) & OLD_MAIN_FLAG != 0 => {
-                draft.set_int(Key::spFlags, at(8) | 1 << 8);
-                draft.set_int(Key::flags, at(10) & !OLD_MAIN_FLAG);
+            NodeKind::Subprogram => {
+                let (own_flags, flags) = (at(8), at(10));
+                if flags & OLD_MAIN_FLAG != 0 {
+                    draft.set_int(Key::spFlags, own_flags | MAIN_SUBPROGRAM);
+                    draft.set_int(Key::flags, flags & !OLD_MAIN_FLAG);
+                }
             }
-            NodeKind::Namespace => draft.set_int(Key::exportSymbols, version & 1),
+            NodeKind::Namespace => draft.set_int(Key::exportSymbols, has(codes::NAMESPACE_EXPORTS_SYMBOLS).into()),
             NodeKind::Label => {
-                draft.set_int(Key::isArtificial, version & 1);
-                if record.len() > 5 && at(5) <= u32::MAX.into() {
-                    draft.set_int(Key::coroSuspendIdx, at(5));
+                draft.set_int(Key::isArtificial, has(codes::LABEL_IS_ARTIFICIAL).into());
+                if let Some(&suspension) = record.get(5)
+                    && suspension <= u32::MAX.into()
+                {
+                    draft.set_int(Key::coroSuspendIdx, suspension);
                 }
             }
             _ => {}
