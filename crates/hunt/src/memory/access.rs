@@ -1,21 +1,21 @@
 //! Loads, stores, copies and fills.
 
 use super::Generator;
-use super::cell::{Cell, Tag};
 use super::model::{Action, Content, Need, Span};
 use super::pointer::Pointer;
+use super::types::{AccessType, Tag};
 
 /// Some bytes, and the type under which they are accessed.
 #[derive(Clone)]
 pub struct Place {
     pub base: Pointer,
     pub offset: u32,
-    pub cell: Cell,
+    pub ty: AccessType,
 }
 
 impl Place {
     pub fn span(&self, run: usize) -> Span {
-        self.part(run, 0, self.cell.size())
+        self.part(run, 0, self.ty.size())
     }
 
     fn part(&self, run: usize, offset: u32, size: u32) -> Span {
@@ -30,21 +30,21 @@ fn tag_text(tag: Option<Tag>) -> String {
 impl Generator {
     /// Often one that was accessed before, under the same type or another.
     pub(super) fn place(&mut self) -> Option<Place> {
-        let cell = self.cells[self.rng.usize(..self.cells.len())];
+        let ty = self.access_types[self.rng.usize(..self.access_types.len())];
         let known = self.body.scope.places.len();
         if known > 0 && self.one_in(2) {
             let index = self.recent(known);
             let place = self.body.scope.places[index].clone();
-            let fits = place.offset + cell.size() <= place.base.room;
-            return Some(if fits && self.one_in(2) { Place { cell, ..place } } else { place });
+            let fits = place.offset + ty.size() <= place.base.room;
+            return Some(if fits && self.one_in(2) { Place { ty, ..place } } else { place });
         }
-        let base = self.pointer(cell.size())?;
-        Some(Place { offset: self.offset_in(&base, cell.size()), base, cell })
+        let base = self.pointer(ty.size())?;
+        Some(Place { offset: self.offset_in(&base, ty.size()), base, ty })
     }
 
     /// The pointer operand and the alignment of an access.
     pub(super) fn address(&mut self, place: &Place) -> String {
-        let pointer = self.part_of(&place.base, place.offset, place.cell.size());
+        let pointer = self.part_of(&place.base, place.offset, place.ty.size());
         self.body.scope.places.push(place.clone());
         format!("ptr {}, align {}", pointer.name, if self.one_in(8) { 1 } else { pointer.align })
     }
@@ -55,42 +55,42 @@ impl Generator {
         if is_volatile { "volatile " } else { "" }
     }
 
-    fn any_tag(&mut self, cell: Cell) -> Option<Tag> {
-        if !self.has_tags || self.one_in(10) { None } else { Some(self.pick(cell.tags())) }
+    fn any_tag(&mut self, ty: AccessType) -> Option<Tag> {
+        if !self.has_tags || self.one_in(10) { None } else { Some(self.pick(ty.tags())) }
     }
 
     /// Something to store that is not a pointer. Half of them have been stored or loaded before.
-    fn value(&mut self, cell: Cell) -> String {
+    fn value(&mut self, ty: AccessType) -> String {
         let reuses = self.one_in(2);
-        if let Some((_, name)) = self.body.scope.values.iter().rfind(|(known, _)| reuses && *known == cell) {
+        if let Some((_, name)) = self.body.scope.values.iter().rfind(|(known, _)| reuses && *known == ty) {
             return name.clone();
         }
-        let name = match cell {
-            Cell::Int(1) if self.one_in(3) => self.rng.bool().to_string(),
-            Cell::Int(2..) if self.one_in(3) => self.pick(&[0, 0, 1, -1, 7, -10]).to_string(),
-            Cell::Int(width) => {
+        let name = match ty {
+            AccessType::Int(1) if self.one_in(3) => self.rng.bool().to_string(),
+            AccessType::Int(2..) if self.one_in(3) => self.pick(&[0, 0, 1, -1, 7, -10]).to_string(),
+            AccessType::Int(width) => {
                 let (source, addend) = (self.pick(&["%data", "%data", "%sum"]), self.rng.u32(..));
                 let word = if source == "%sum" { self.define("load i64, ptr %sum, align 8") } else { source.into() };
                 let word = self.define(format_args!("add i64 {word}, {addend}"));
                 match width {
-                    ..64 => self.define(format_args!("trunc i64 {word} to {cell}")),
+                    ..64 => self.define(format_args!("trunc i64 {word} to {ty}")),
                     64 => word,
-                    _ => self.define(format_args!("sext i64 {word} to {cell}")),
+                    _ => self.define(format_args!("sext i64 {word} to {ty}")),
                 }
             }
-            Cell::Float | Cell::Double => {
-                let number = self.value(Cell::Int(16));
-                self.define(format_args!("sitofp i16 {number} to {cell}"))
+            AccessType::Float | AccessType::Double => {
+                let number = self.value(AccessType::Int(16));
+                self.define(format_args!("sitofp i16 {number} to {ty}"))
             }
-            Cell::Vector(lanes) => self.vector(lanes, None),
-            Cell::Padded => {
-                let (first, second) = (self.value(Cell::Int(16)), self.value(Cell::Int(32)));
-                let half = self.define(format_args!("insertvalue {cell} poison, i16 {first}, 0"));
-                self.define(format_args!("insertvalue {cell} {half}, i32 {second}, 1"))
+            AccessType::Vector(lanes) => self.vector(lanes, None),
+            AccessType::Padded => {
+                let (first, second) = (self.value(AccessType::Int(16)), self.value(AccessType::Int(32)));
+                let half = self.define(format_args!("insertvalue {ty} poison, i16 {first}, 0"));
+                self.define(format_args!("insertvalue {ty} {half}, i32 {second}, 1"))
             }
-            Cell::Pointer(_) => unreachable!("a pointer is chosen together with its place"),
+            AccessType::Pointer(_) => unreachable!("a pointer is chosen together with its place"),
         };
-        self.body.scope.values.push((cell, name.clone()));
+        self.body.scope.values.push((ty, name.clone()));
         name
     }
 
@@ -102,7 +102,7 @@ impl Generator {
         if poison_lane == Some(index) || self.one_in(2) {
             return constant;
         }
-        let element = self.value(Cell::Int(32));
+        let element = self.value(AccessType::Int(32));
         self.define(format_args!("insertelement <{lanes} x i32> {constant}, i32 {element}, i32 {index}"))
     }
 
@@ -114,20 +114,20 @@ impl Generator {
         if !self.model.allows(|run| Action::Claim(place.span(run))) {
             return false;
         }
-        match place.cell {
-            Cell::Pointer(_) => {
+        match place.ty {
+            AccessType::Pointer(_) => {
                 let Some(pointer) = self.steady_pointer(1) else { return false };
                 self.write(place, &pointer.name, Content::Address { stored: self.stored.len(), part: 0 });
                 self.stored.push(pointer);
             }
-            Cell::Vector(lanes) if self.one_in(2) => {
+            AccessType::Vector(lanes) if self.one_in(2) => {
                 let lane = self.rng.u32(..lanes);
                 let value = self.vector(lanes, Some(lane));
                 let tag = self.write(place, &value, Content::Data);
                 self.leave_hole(place, 4 * lane..4 * lane + 4, Content::Poison, tag);
             }
             _ => {
-                let value = self.value(place.cell);
+                let value = self.value(place.ty);
                 self.write_data(place, &value);
             }
         }
@@ -137,14 +137,14 @@ impl Generator {
     /// Stores the same value twice, or what has just been loaded, which changes at most the type of the bytes.
     pub(super) fn store_again(&mut self) -> bool {
         let Some(place) = self.place() else { return false };
-        if matches!(place.cell, Cell::Pointer(_)) || !self.model.allows(|run| Action::Claim(place.span(run))) {
+        if matches!(place.ty, AccessType::Pointer(_)) || !self.model.allows(|run| Action::Claim(place.span(run))) {
             return false;
         }
-        let value = if self.one_in(2) && matches!(place.cell, Cell::Int(_)) {
-            let Some(text) = self.load_text(&place, data_of(place.cell)) else { return false };
+        let value = if self.one_in(2) && matches!(place.ty, AccessType::Int(_)) {
+            let Some(text) = self.load_text(&place, data_of(place.ty)) else { return false };
             self.define(text)
         } else {
-            let value = self.value(place.cell);
+            let value = self.value(place.ty);
             self.write_data(&place, &value);
             value
         };
@@ -158,26 +158,26 @@ impl Generator {
     /// Stores to one place twice, with types and pointers that seem to have nothing in common.
     pub(super) fn recycle(&mut self, counter: &str) -> bool {
         let Some(first) = self.place() else { return false };
-        let cell = self.cells[self.rng.usize(..self.cells.len())];
-        if first.offset + cell.size() > first.base.room || !self.store_to(&first) {
+        let ty = self.access_types[self.rng.usize(..self.access_types.len())];
+        if first.offset + ty.size() > first.base.room || !self.store_to(&first) {
             return false;
         }
-        let second = Place { base: self.disguised(&first.base, counter), offset: first.offset, cell };
+        let second = Place { base: self.disguised(&first.base, counter), offset: first.offset, ty };
         self.store_to(&second)
     }
 
     fn write_data(&mut self, place: &Place, value: &str) {
-        let tag = self.write(place, value, data_of(place.cell));
-        if place.cell == Cell::Padded {
+        let tag = self.write(place, value, data_of(place.ty));
+        if place.ty == AccessType::Padded {
             self.leave_hole(place, 2..4, Content::Undef, tag);
         }
     }
 
     fn write(&mut self, place: &Place, value: &str, content: Content) -> Option<Tag> {
-        let (tag, volatility, address) = (self.any_tag(place.cell), self.volatility(), self.address(place));
+        let (tag, volatility, address) = (self.any_tag(place.ty), self.volatility(), self.address(place));
         let is_volatile = !volatility.is_empty();
         self.model.perform(self.model.active, |run| Action::Write { to: place.span(run), content, tag, is_volatile });
-        self.line(format_args!("store {volatility}{} {value}, {address}{}", place.cell, tag_text(tag)));
+        self.line(format_args!("store {volatility}{} {value}, {address}{}", place.ty, tag_text(tag)));
         tag
     }
 
@@ -197,51 +197,51 @@ impl Generator {
 
     fn load_text_for(&mut self, place: &Place, need: Need) -> Option<String> {
         let read = |tag| move |run| Action::Read { from: place.span(run), need, tag };
-        let mut tags = vec![self.any_tag(place.cell)];
+        let mut tags = vec![self.any_tag(place.ty)];
         if self.has_tags {
-            tags.extend(place.cell.tags().iter().copied().map(Some).chain([Some(Tag::CHAR)]));
+            tags.extend(place.ty.tags().iter().copied().map(Some).chain([Some(Tag::CHAR)]));
         }
         let tag = tags.into_iter().find(|&tag| self.model.attempt(read(tag)))?;
         let (volatility, address) = (self.volatility(), self.address(place));
-        Some(format!("load {volatility}{}, {address}{}", place.cell, tag_text(tag)))
+        Some(format!("load {volatility}{}, {address}{}", place.ty, tag_text(tag)))
     }
 
     /// Loads a place and observes what it holds.
     pub(super) fn load_from(&mut self, place: &Place) -> bool {
-        let cell = place.cell;
-        match cell {
-            Cell::Int(width) => {
-                let Some(text) = self.load_text(place, data_of(cell)) else { return false };
+        let ty = place.ty;
+        match ty {
+            AccessType::Int(width) => {
+                let Some(text) = self.load_text(place, data_of(ty)) else { return false };
                 let promise = self.pick(&["", "", ", !noundef !{}"]);
                 let value = self.define(format_args!("{text}{promise}"));
                 self.observe(width, &value);
-                self.body.scope.values.push((cell, value));
+                self.body.scope.values.push((ty, value));
             }
-            Cell::Float | Cell::Double => {
+            AccessType::Float | AccessType::Double => {
                 let Some(text) = self.load_text(place, Content::Data) else { return false };
                 // The bits of a NaN are the target's choice.
                 let value = self.define(text);
-                let is_nan = self.define(format_args!("fcmp uno {cell} {value}, 0.0"));
-                let number = self.define(format_args!("select i1 {is_nan}, {cell} 0.0, {cell} {value}"));
-                let bits = self.define(format_args!("bitcast {cell} {number} to i{}", 8 * cell.size()));
-                self.observe(8 * cell.size(), &bits);
+                let is_nan = self.define(format_args!("fcmp uno {ty} {value}, 0.0"));
+                let number = self.define(format_args!("select i1 {is_nan}, {ty} 0.0, {ty} {value}"));
+                let bits = self.define(format_args!("bitcast {ty} {number} to i{}", 8 * ty.size()));
+                self.observe(8 * ty.size(), &bits);
             }
-            Cell::Vector(_) | Cell::Padded => {
-                let index = if cell == Cell::Padded { 1 } else { self.rng.u32(..cell.size() / 4) };
+            AccessType::Vector(_) | AccessType::Padded => {
+                let index = if ty == AccessType::Padded { 1 } else { self.rng.u32(..ty.size() / 4) };
                 let need = Need::Exactly(Content::Data);
                 if !self.model.attempt(|run| Action::Read { from: place.part(run, 4 * index, 4), need, tag: None }) {
                     return false;
                 }
                 let Some(text) = self.load_text_for(place, Need::DataOrPoison) else { return false };
                 let whole = self.define(text);
-                let part = if cell == Cell::Padded {
-                    self.define(format_args!("extractvalue {cell} {whole}, {index}"))
+                let part = if ty == AccessType::Padded {
+                    self.define(format_args!("extractvalue {ty} {whole}, {index}"))
                 } else {
-                    self.define(format_args!("extractelement {cell} {whole}, i32 {index}"))
+                    self.define(format_args!("extractelement {ty} {whole}, i32 {index}"))
                 };
                 self.observe(32, &part);
             }
-            Cell::Pointer(_) => return self.load_pointer(place),
+            AccessType::Pointer(_) => return self.load_pointer(place),
         }
         true
     }
@@ -267,11 +267,11 @@ impl Generator {
     pub(super) fn inspect(&mut self, object: &Pointer) {
         let mut wanted = self.rng.u32(1..=3);
         for _ in 0..8 {
-            let cell = self.cells[self.rng.usize(..self.cells.len())];
-            if wanted == 0 || cell.size() > object.room {
+            let ty = self.access_types[self.rng.usize(..self.access_types.len())];
+            if wanted == 0 || ty.size() > object.room {
                 continue;
             }
-            let place = Place { base: object.clone(), offset: self.offset_in(object, cell.size()), cell };
+            let place = Place { base: object.clone(), offset: self.offset_in(object, ty.size()), ty };
             wanted -= u32::from(self.load_from(&place));
         }
     }
@@ -283,11 +283,11 @@ impl Generator {
             1 if object.room <= 40 => {
                 let mut offset = 0;
                 while offset < object.room {
-                    let cell = self.cells[self.rng.usize(..self.cells.len())];
-                    let fits = offset + cell.size() <= object.room && (!cell.is_narrow() || self.one_in(2));
-                    let place = Place { base: object.clone(), offset, cell: if fits { cell } else { Cell::Int(8) } };
+                    let ty = self.access_types[self.rng.usize(..self.access_types.len())];
+                    let fits = offset + ty.size() <= object.room && (!ty.is_narrow() || self.one_in(2));
+                    let place = Place { base: object.clone(), offset, ty: if fits { ty } else { AccessType::Int(8) } };
                     self.store_to(&place);
-                    offset += place.cell.size();
+                    offset += place.ty.size();
                 }
             }
             _ => {
@@ -344,7 +344,7 @@ impl Generator {
             return false;
         }
         self.declare("void @llvm.memset.p0.i64(ptr, i8, i64, i1)");
-        let (byte, size) = (self.value(Cell::Int(8)), self.length(to.room));
+        let (byte, size) = (self.value(AccessType::Int(8)), self.length(to.room));
         let target = format!("ptr align {} {}", to.align, to.name);
         self.line(format_args!("call void @llvm.memset.p0.i64({target}, i8 {byte}, i64 {size}, i1 false)"));
         true
@@ -361,9 +361,9 @@ impl Generator {
 }
 
 /// What a store of a value leaves in memory.
-fn data_of(cell: Cell) -> Content {
-    match cell {
-        Cell::Int(width @ ..8) => Content::Narrow(width),
+fn data_of(ty: AccessType) -> Content {
+    match ty {
+        AccessType::Int(width @ ..8) => Content::Narrow(width),
         _ => Content::Data,
     }
 }

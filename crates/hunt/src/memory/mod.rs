@@ -9,12 +9,12 @@
 
 mod access;
 mod call;
-mod cell;
 mod control;
 mod model;
 mod pointer;
 mod promise;
 mod storage;
+mod types;
 
 use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
@@ -23,11 +23,11 @@ use fastrand::Rng;
 
 use self::access::Place;
 use self::call::Effects;
-use self::cell::Cell;
-pub use self::cell::TYPE_TREE;
 use self::control::JumpTarget;
 use self::model::{Action, Address, Content, Model, ObjectId, RUNS, Runs};
 use self::pointer::Pointer;
+use self::types::AccessType;
+pub use self::types::TYPE_TREE;
 use crate::{Program, Target};
 
 /// The buffer holds the flags, the data and the checksum, and from here on one object.
@@ -96,7 +96,7 @@ struct Body {
 struct Scope {
     pointers: Vec<Pointer>,
     /// None of them is poison, in any part.
-    values: Vec<(Cell, String)>,
+    values: Vec<(AccessType, String)>,
     /// What has been accessed. To come back to it is what gives the optimiser work.
     places: Vec<Place>,
 }
@@ -112,7 +112,7 @@ struct Generator {
     /// Each program leaves out some statements and has many of others, so that rare combinations come up.
     simple: Vec<Statement>,
     compound: Vec<Statement>,
-    cells: Vec<Cell>,
+    access_types: Vec<AccessType>,
     /// The size of most objects, so that one can often be copied to another whole.
     record_size: u32,
     has_tags: bool,
@@ -145,16 +145,16 @@ impl Generator {
             chosen
         };
         let (simple, compound) = (weighted(&SIMPLE_STATEMENTS), weighted(&COMPOUND_STATEMENTS));
-        let mut cells = vec![Cell::Int(32 << rng.u32(..2))];
-        let scalars = [Cell::Float, Cell::Double, Cell::Pointer(pointer_size), Cell::Padded];
-        let others = [1, 5, 8, 16, 24, 32, 64, 128].map(Cell::Int).into_iter().chain(scalars);
-        for cell in others {
+        let mut access_types = vec![AccessType::Int(32 << rng.u32(..2))];
+        let scalars = [AccessType::Float, AccessType::Double, AccessType::Pointer(pointer_size), AccessType::Padded];
+        let others = [1, 5, 8, 16, 24, 32, 64, 128].map(AccessType::Int).into_iter().chain(scalars);
+        for ty in others {
             if rng.u32(..5) == 0 {
-                cells.push(cell);
+                access_types.push(ty);
             }
         }
         if rng.u32(..5) == 0 {
-            cells.extend([Cell::Vector(2), Cell::Vector(4)]);
+            access_types.extend([AccessType::Vector(2), AccessType::Vector(4)]);
         }
         Self {
             seed,
@@ -164,7 +164,7 @@ impl Generator {
             model: Model::default(),
             simple,
             compound,
-            cells,
+            access_types,
             record_size: [8, 16, 16, 24, 32, 40, 64][rng.usize(..7)],
             has_tags: rng.u32(..3) > 0,
             pointer_size,

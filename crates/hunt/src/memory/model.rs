@@ -5,7 +5,7 @@
 
 use std::ops::{BitAnd, BitOr, Not, Range};
 
-use super::cell::Tag;
+use super::types::Tag;
 
 /// How many inputs a program has.
 pub const RUNS: usize = 4;

@@ -5,12 +5,12 @@
 
 use super::Generator;
 use super::access::Place;
-use super::cell::Cell;
 use super::model::{Content, Runs};
+use super::types::AccessType;
 
 /// Three spellings of an instruction.
 struct Twins {
-    cell: Cell,
+    ty: AccessType,
     plain: String,
     /// Gives poison if its promise is false.
     hopeful: String,
@@ -28,8 +28,8 @@ impl Generator {
             _ => self.twin_loads(),
         };
         let Some(twins) = twins else { return false };
-        let plain = |this: &mut Self| this.compute(twins.cell, &twins.plain);
-        let certain = |this: &mut Self| this.compute(twins.cell, &twins.certain);
+        let plain = |this: &mut Self| this.compute(twins.ty, &twins.plain);
+        let certain = |this: &mut Self| this.compute(twins.ty, &twins.certain);
         match (self.rng.u32(..5), &twins.test) {
             (0, Some(test)) => {
                 let value = self.define(&twins.plain);
@@ -41,7 +41,7 @@ impl Generator {
             _ => {
                 let hope = self.define(&twins.hopeful);
                 let unreached = |this: &mut Self| {
-                    this.observe_cell(twins.cell, &hope);
+                    this.observe_typed(twins.ty, &hope);
                     this.statements(0..=2);
                 };
                 self.branch(Runs::NONE, unreached, |_| {});
@@ -51,51 +51,53 @@ impl Generator {
         true
     }
 
-    fn compute(&mut self, cell: Cell, instruction: &str) {
+    fn compute(&mut self, ty: AccessType, instruction: &str) {
         let value = self.define(instruction);
-        self.observe_cell(cell, &value);
+        self.observe_typed(ty, &value);
     }
 
     /// Observes a value in the ways that a promise would settle.
-    fn observe_cell(&mut self, cell: Cell, value: &str) {
-        let Cell::Int(width) = cell else {
+    fn observe_typed(&mut self, ty: AccessType, value: &str) {
+        let AccessType::Int(width) = ty else {
             let is_null = self.define(format_args!("icmp eq ptr {value}, null"));
             self.observe(1, &is_null);
             let low = self.define(format_args!("ptrtoint ptr {value} to i8"));
             return self.observe(8, &low);
         };
-        let is_small = self.define(format_args!("icmp ult {cell} {value}, 100"));
+        let is_small = self.define(format_args!("icmp ult {ty} {value}, 100"));
         self.observe(1, &is_small);
         self.observe(width, value);
     }
 
     fn twin_loads(&mut self) -> Option<Twins> {
         let place = self.place()?;
-        let cell = match place.cell {
-            Cell::Int(8..) | Cell::Pointer(_) => place.cell,
-            _ => Cell::Int(8),
+        let ty = match place.ty {
+            AccessType::Int(8..) | AccessType::Pointer(_) => place.ty,
+            _ => AccessType::Int(8),
         };
-        let plain = self.load_text(&Place { cell, ..place }, Content::Data)?;
-        let (promise, test) = match cell {
-            Cell::Pointer(_) if self.one_in(2) => ("!nonnull !{}".to_owned(), Some("icmp ne ptr {}, null".to_owned())),
-            Cell::Pointer(_) => ("!align !{i64 8}".to_owned(), None),
+        let plain = self.load_text(&Place { ty, ..place }, Content::Data)?;
+        let (promise, test) = match ty {
+            AccessType::Pointer(_) if self.one_in(2) => {
+                ("!nonnull !{}".to_owned(), Some("icmp ne ptr {}, null".to_owned()))
+            }
+            AccessType::Pointer(_) => ("!align !{i64 8}".to_owned(), None),
             _ => {
                 let limit = self.pick(&[2, 5, 100]);
-                (format!("!range !{{{cell} 0, {cell} {limit}}}"), Some(format!("icmp ult {cell} {{}}, {limit}")))
+                (format!("!range !{{{ty} 0, {ty} {limit}}}"), Some(format!("icmp ult {ty} {{}}, {limit}")))
             }
         };
         let hopeful = format!("{plain}, {promise}");
-        Some(Twins { cell, certain: format!("{hopeful}, !noundef !{{}}"), hopeful, plain, test })
+        Some(Twins { ty, certain: format!("{hopeful}, !noundef !{{}}"), hopeful, plain, test })
     }
 
     fn twin_calls(&mut self) -> Twins {
         let stem = self.pick(&["ctpop", "bswap", "bitreverse"]);
         self.declare(format_args!("i64 @llvm.{stem}.i64(i64)"));
         let call = |result: &str, argument: &str| format!("call {result}i64 @llvm.{stem}.i64(i64 {argument}%data)");
-        let (range, cell, plain) = ("range(i64 0, 32) ", Cell::Int(64), call("", ""));
+        let (range, ty, plain) = ("range(i64 0, 32) ", AccessType::Int(64), call("", ""));
         if self.one_in(2) {
             return Twins {
-                cell,
+                ty,
                 plain,
                 hopeful: call("", range),
                 certain: call("", &format!("noundef {range}")),
@@ -103,7 +105,7 @@ impl Generator {
             };
         }
         let test = Some("icmp ult i64 {}, 32".to_owned());
-        Twins { cell, plain, hopeful: call(range, ""), certain: call(&format!("noundef {range}"), ""), test }
+        Twins { ty, plain, hopeful: call(range, ""), certain: call(&format!("noundef {range}"), ""), test }
     }
 
     fn twin_operations(&mut self) -> Twins {
@@ -111,6 +113,6 @@ impl Generator {
         let ((op, flag), constant) = (self.pick(&choices), self.rng.u32(3..60));
         let hopeful = format!("{op} {flag} i64 %data, {constant}");
         let plain = format!("{op} i64 %data, {constant}");
-        Twins { cell: Cell::Int(64), plain, certain: hopeful.clone(), hopeful, test: None }
+        Twins { ty: AccessType::Int(64), plain, certain: hopeful.clone(), hopeful, test: None }
     }
 }

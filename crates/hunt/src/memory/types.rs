@@ -69,7 +69,7 @@ impl fmt::Display for Tag {
 
 /// What one load or store moves.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cell {
+pub enum AccessType {
     /// With its width, which may leave some bits of one byte unused.
     Int(u32),
     Float,
@@ -82,7 +82,7 @@ pub enum Cell {
     Pointer(u32),
 }
 
-impl Cell {
+impl AccessType {
     pub fn size(self) -> u32 {
         match self {
             Self::Int(width) => width.div_ceil(8),
@@ -120,7 +120,7 @@ impl Cell {
     }
 }
 
-impl fmt::Display for Cell {
+impl fmt::Display for AccessType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Int(width) => write!(f, "i{width}"),
