@@ -48,12 +48,18 @@ impl Compactor {
         copy.notes.function_attachments.clone_from(&ed.notes.function_attachments);
         for (&id, records) in &ed.notes.debug_records {
             let mut records = records.clone();
-            records.iter_mut().flat_map(|record| record.values_mut()).for_each(|value| *value = rename(*value));
+            for value in records.iter_mut().flat_map(|record| record.values_mut()) {
+                *value = rename(*value);
+            }
             copy.notes.debug_records.insert(insts[id], records);
         }
         if ed.notes.has_names() {
-            ed.params().chain(ed.all_insts()).for_each(|id| copy.notes.set_name(insts[id], ed.notes.name(id)));
-            order.iter().for_each(|&block| copy.notes.set_block_name(blocks[block], ed.notes.block_name(block)));
+            for id in ed.params().chain(ed.all_insts()) {
+                copy.notes.set_name(insts[id], ed.notes.name(id));
+            }
+            for &block in order.iter() {
+                copy.notes.set_block_name(blocks[block], ed.notes.block_name(block));
+            }
         }
         copy.clone()
     }
@@ -64,14 +70,18 @@ impl Compactor {
         self.copy.reset(ed.id, &params);
         self.insts.reset(ed.inst_capacity(), InstId::new(0));
         let all = ed.params().chain(self.order.iter().flat_map(|&block| ed.insts(block)));
-        all.enumerate().for_each(|(index, id)| self.insts[id] = InstId::new(index));
+        for (index, id) in all.enumerate() {
+            self.insts[id] = InstId::new(index);
+        }
 
         self.blocks.clear();
         if self.order.iter().any(|&block| ed.is_address_taken(block)) {
             self.blocks.resize_with(ed.block_capacity(), || self.copy.create_block());
         } else {
             self.blocks.resize(ed.block_capacity(), ed.entry());
-            self.order.iter().for_each(|&block| self.blocks[block] = self.copy.create_block());
+            for &block in &self.order {
+                self.blocks[block] = self.copy.create_block();
+            }
         }
     }
 }

@@ -20,7 +20,7 @@ mod roles;
 mod scalar;
 mod ssa;
 
-pub use editor::{Editor, EditorState, FrameUse, Use};
+pub use editor::{Cursor, Editor, EditorState, FrameUse, Use};
 pub use ipo::{Essentials, EssentialsWorker};
 pub use pass::Pass;
 pub use pipeline::{Pipeline, optimize};

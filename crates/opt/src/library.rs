@@ -157,11 +157,12 @@ impl<'m> Editor<'m> {
     /// The library function that a call is sure to reach.
     pub fn library_function(&self, id: InstId) -> Option<Library> {
         let callee = self.module.global(self.callee(id)?);
-        let (function, shape) =
-            look_up(&callee.name).filter(|_| callee.as_function().is_some() && !callee.has_body())?;
-        let site = self.call_site(self[id].op.call()?);
-        let signature =
-            self.module.types.as_function(site.signature).filter(|_| site.signature == callee.value_type)?;
+        let (function, shape) = look_up(&callee.name)?;
+        let site = self.as_call(id)?.site;
+        if callee.as_function().is_none() || callee.has_body() || site.signature != callee.value_type {
+            return None;
+        }
+        let signature = self.module.types.as_function(site.signature)?;
         let fits = |(letter, &ty): (u8, &Type)| match letter {
             b'p' => ty == Type::PTR,
             b'z' => ty == self.offset_type(Value::NULL),
@@ -184,6 +185,14 @@ impl<'m> Editor<'m> {
         self.module.attrs.function(self.own_attrs()).iter().all(|attribute| match attribute {
             ir::Attribute::String(key, _) => key != "no-builtins" && key.strip_prefix(b"no-builtin-") != Some(name),
             _ => true,
+        })
+    }
+
+    /// Whether a result is only ever tested for being zero.
+    pub fn is_only_tested_for_zero(&self, id: InstId) -> bool {
+        self.users(id).all(|user| match (self[user].op, self.operands(user)) {
+            (ir::Op::ICmp(predicate), &[_, right]) => predicate.is_equality() && self.module.is_zero(right),
+            _ => false,
         })
     }
 

@@ -6,7 +6,7 @@ use ir::{AttrListId, Function, GlobalId, Module, Value};
 use threads::WorkingOn;
 
 use crate::compact::Compactor;
-use crate::ipo::{Body, Inliner, Library, Policy, Summary};
+use crate::ipo::{Body, Callees, Inliner, Policy, Summary};
 use crate::program::{Program, may_optimize};
 use crate::{Editor, EditorState, Options, combine, control, ipo, loops, memory, scalar};
 
@@ -264,14 +264,14 @@ impl<'m> Session<'m, '_> {
         is_due
     }
 
-    pub fn inline(&mut self, library: &impl Library, policy: Policy) -> bool {
+    pub fn inline(&mut self, callees: &impl Callees, policy: Policy) -> bool {
         // With all of its own code in the log, the combiner can pass over what comes in combined.
         if !std::mem::replace(&mut self.is_combined, true) {
             self.ed.for_each_inst(|ed, id| ed.touch(id));
         }
         let policy = if self.may_optimize { policy } else { Policy::Required };
         let pass = if policy == Policy::Required { Pass::AlwaysInline } else { Pass::Inline };
-        self.step(pass, |ed, worker| worker.inliner.run(ed, library, policy))
+        self.step(pass, |ed, worker| worker.inliner.run(ed, callees, policy))
     }
 
     pub fn adopted_personality(&self) -> Option<Value> {

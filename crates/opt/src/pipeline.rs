@@ -5,7 +5,7 @@ use ir::{Function, Module};
 use threads::Threads;
 
 use crate::Pass::*;
-use crate::ipo::{self, Library, Policy};
+use crate::ipo::{self, Callees, Policy};
 use crate::pass::{Session, assert_valid};
 use crate::program::Program;
 use crate::{Optimized, Options, Pass, ReadBody, loops, scalar};
@@ -103,7 +103,7 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
     Ok(())
 }
 
-fn inline(f: &mut Session<'_, '_>, callees: &impl Library, policy: Policy) {
+fn inline(f: &mut Session<'_, '_>, callees: &impl Callees, policy: Policy) {
     // A slot whose address went to the callees may no longer escape.
     if f.inline(callees, policy) {
         f.run(Sroa);

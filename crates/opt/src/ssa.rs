@@ -22,7 +22,7 @@ pub struct SsaBuilder {
     /// The blocks that define the variable or may need a phi for it.
     sites: Vec<Site>,
     site_of: IdVec<BlockId, u32>,
-    /// From each place in the dominator tree's preorder up to the next, the nearest site above.
+    /// From each position in the dominator tree's preorder up to the next, the nearest site above.
     nearest: Vec<(u32, u32)>,
     unfilled: Vec<InstId>,
     /// The phis made for the present variable.
@@ -53,7 +53,9 @@ impl SsaBuilder {
     /// Starts on a variable, which is undefined at first. All its definitions come before any question.
     pub fn start(&mut self, ty: Type) {
         self.ty = Some(ty);
-        self.sites.drain(..).for_each(|site| self.site_of[site.block] = ABSENT);
+        for site in self.sites.drain(..) {
+            self.site_of[site.block] = ABSENT;
+        }
         self.nearest.clear();
         self.phis.clear();
     }
@@ -102,12 +104,14 @@ impl SsaBuilder {
             _ if self.tree().subtree(block).is_empty() => return ed.module.poison(ty),
             Some(site) if site.is_join || at_end => self.site_of[block],
             _ => self.tree().idom(block).map_or(ABSENT, |above| {
-                let place = self.tree().preorder_index(above);
-                self.nearest[self.nearest.partition_point(|&(start, _)| start <= place) - 1].1
+                let position = self.tree().preorder_index(above);
+                self.nearest[self.nearest.partition_point(|&(start, _)| start <= position) - 1].1
             }),
         };
         let Some(site) = self.sites.get_mut(site as usize) else { return ed.module.undef(ty) };
-        if let Some(value) = site.at_end.filter(|_| at_end || site.block != block) {
+        if let Some(value) = site.at_end
+            && (at_end || site.block != block)
+        {
             return value;
         }
         Value::from(*site.phi.get_or_insert_with(|| {
@@ -165,7 +169,7 @@ impl SsaBuilder {
 #[derive(Default)]
 struct JoinEdges {
     targets: Vec<BlockId>,
-    /// For each place in the preorder, its first edge.
+    /// For each position in the preorder, its first edge.
     starts: Vec<u32>,
     /// A segment tree of the least depth of a target. Its leaves are the second half.
     depths: Vec<u32>,
@@ -195,8 +199,12 @@ impl JoinEdges {
         let [mut low, mut high] = [first, first + tree.subtree(root).len()].map(|at| leaves + self.starts[at] as usize);
         let mut nodes: SmallVec<[usize; 32]> = SmallVec::new();
         while low < high {
-            nodes.extend((low % 2 == 1).then_some(low));
-            nodes.extend((high % 2 == 1).then_some(high - 1));
+            if low % 2 == 1 {
+                nodes.push(low);
+            }
+            if high % 2 == 1 {
+                nodes.push(high - 1);
+            }
             (low, high) = (low.div_ceil(2), high / 2);
         }
         while let Some(node) = nodes.pop() {

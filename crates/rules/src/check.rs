@@ -147,7 +147,9 @@ impl<'a> Checker<'a> {
         if let Form::Typed(name) = &expr.form {
             self.pattern_types.push(name);
         }
-        expr.args.iter().for_each(|arg| self.find_types(arg));
+        for arg in expr.args.iter() {
+            self.find_types(arg);
+        }
     }
 
     fn pattern(&mut self, expr: &'a Expr, depth: usize) -> Result<usize, Error> {
@@ -282,7 +284,7 @@ impl<'a> Checker<'a> {
         let Form::Name(name) = &expr.form else {
             return error(&expr.span, format!("`{}` takes a name from the pattern", fact.word()));
         };
-        let typed = self.type_names.get(name.as_str()).copied().filter(|_| !fact.is_semantic());
+        let typed = if fact.is_semantic() { None } else { self.type_names.get(name.as_str()).copied() };
         let in_pattern = |&id: &usize| matches!(self.drafts[id].kind, Kind::Input | Kind::Constant | Kind::Match(..));
         match self.lookup(name).or(typed).filter(in_pattern) {
             Some(id) => Ok(id),

@@ -1,19 +1,19 @@
 //! Compiles rules into the source text of a [`Table`](crate::table::Table).
 //!
-//! Each rule is expanded into its commuted variants, each variant into a list of questions about places, and the lists
-//! are merged into one tree. Rules that build nothing are tried first, then those that
+//! Each rule is expanded into its commuted variants, each variant into a list of questions about positions, and the
+//! lists are merged into one tree. Rules that build nothing are tried first, then those that
 //! save the most instructions, then those that were written first.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::{Debug, Write};
 
-use crate::table::{self, Entry, Head, Holes, Literal, Place, Run, Step, Test, Variant, operand_place};
+use crate::table::{self, Entry, Head, Holes, Literal, Position, Run, Step, Test, Variant, operand_position};
 use crate::{Class, Constraint, Fact, Func, Kind, Node, NodeId, Op, Rule, Shape, predicate};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 enum Question {
-    Head(Place, Head),
+    Head(Position, Head),
     Test(Test),
 }
 
@@ -29,7 +29,7 @@ struct Tables {
     choices: Vec<[u8; table::HEADS]>,
     branches: Vec<Run>,
     variants: Vec<Variant>,
-    places: Vec<Place>,
+    positions: Vec<Position>,
     entries: Vec<Entry>,
     nodes: Vec<Node>,
     types: Vec<(Class, NodeId)>,
@@ -42,7 +42,9 @@ struct Tables {
 pub fn generate(rules: &[Rule]) -> String {
     let mut tables = Tables::default();
     let mut tree = Tree::default();
-    rules.iter().for_each(|rule| tables.add_entry(rule));
+    for rule in rules.iter() {
+        tables.add_entry(rule);
+    }
     let mut order: Vec<usize> = (0..rules.len()).collect();
     let builds = |rule: &Rule| rule.nodes.iter().any(|node| matches!(node.kind, Kind::Build(..)));
     order.sort_by_key(|&index| (builds(&rules[index]), Reverse(gain(&rules[index]))));
@@ -50,10 +52,10 @@ pub fn generate(rules: &[Rule]) -> String {
         for layout in layouts(&rules[index]) {
             let leaf = layout.questions.iter().fold(&mut tree, |tree, &next| tree.children.entry(next).or_default());
             leaf.variants.push(short(tables.variants.len()));
-            let places = share(&mut tables.places, &layout.places).0;
+            let positions = share(&mut tables.positions, &layout.positions).0;
             tables.variants.push(Variant {
                 rule: short(index),
-                places,
+                positions,
                 swapped: layout.swapped,
                 inverted: layout.inverted,
             });
@@ -119,28 +121,28 @@ impl Tables {
 
     fn add_branch(&mut self, tree: &Tree) -> Run {
         let mut steps: Vec<Step> = tree.variants.iter().map(|&variant| Step::Try(variant)).collect();
-        let mut switches: BTreeMap<Place, Vec<(Head, Run)>> = BTreeMap::new();
+        let mut switches: BTreeMap<Position, Vec<(Head, Run)>> = BTreeMap::new();
         for (&question, child) in &tree.children {
             let branch = self.add_branch(child);
             match question {
                 Question::Test(test) => steps.push(Step::If(test, branch)),
-                Question::Head(place, head) => switches.entry(place).or_default().push((head, branch)),
+                Question::Head(position, head) => switches.entry(position).or_default().push((head, branch)),
             }
         }
-        steps.extend(switches.iter().map(|(&place, cases)| self.add_switch(place, cases)));
+        steps.extend(switches.iter().map(|(&position, cases)| self.add_switch(position, cases)));
         append(&mut self.steps, &steps)
     }
 
-    fn add_switch(&mut self, place: Place, cases: &[(Head, Run)]) -> Step {
+    fn add_switch(&mut self, position: Position, cases: &[(Head, Run)]) -> Step {
         if let [(head, branch)] = *cases {
-            return Step::Only(place, head, branch);
+            return Step::Only(position, head, branch);
         }
         let (mut row, first) = ([0; table::HEADS], self.branches.len() as u32);
         for (&(head, branch), choice) in cases.iter().zip(1..) {
             row[usize::from(head)] = choice;
             self.branches.push(branch);
         }
-        Step::On(place, short(share(&mut self.choices, &[row]).0 as usize), first)
+        Step::On(position, short(share(&mut self.choices, &[row]).0 as usize), first)
     }
 
     fn source(&self, root: Run) -> String {
@@ -151,7 +153,7 @@ impl Tables {
         out += &format!("choices: b\"{}\",\n", self.choices.as_flattened().escape_ascii());
         field(&mut out, "branches", &self.branches, debug);
         field(&mut out, "variants", &self.variants, debug);
-        field(&mut out, "places", &self.places, debug);
+        field(&mut out, "positions", &self.positions, debug);
         field(&mut out, "entries", &self.entries, debug);
         field(&mut out, "nodes", &self.nodes, node_source);
         field(&mut out, "types", &self.types, |(class, id)| format!("(Class::{class:?}, {id})"));
@@ -216,17 +218,17 @@ fn literal(rule: &Rule, (constant, value): (NodeId, NodeId)) -> Option<Literal> 
 /// One way for a pattern to lie over the IR.
 struct Layout<'a> {
     rule: &'a Rule,
-    /// The instructions, as bits by node, whose first two operands change places, or whose arms do.
+    /// The instructions, as bits by node, whose first two operands are swapped, or whose arms are.
     commuted: u32,
     questions: Vec<Question>,
     /// Asked after all questions of shape, so that they do not split the tree early.
     details: Vec<Test>,
-    places: Vec<Place>,
+    positions: Vec<Position>,
     swapped: u32,
     inverted: u32,
 }
 
-const UNPLACED: Place = Place::MAX;
+const NOWHERE: Position = Position::MAX;
 
 /// Every layout that can match something that the others cannot.
 fn layouts(rule: &Rule) -> Vec<Layout<'_>> {
@@ -259,19 +261,21 @@ fn can_turn_round(rule: &Rule, node: &Node) -> bool {
 
 impl<'a> Layout<'a> {
     fn new(rule: &'a Rule, commuted: u32) -> Self {
-        let places = vec![UNPLACED; rule.pattern_size];
+        let positions = vec![NOWHERE; rule.pattern_size];
         let mut layout =
-            Self { rule, commuted, questions: Vec::new(), details: Vec::new(), places, swapped: 0, inverted: 0 };
+            Self { rule, commuted, questions: Vec::new(), details: Vec::new(), positions, swapped: 0, inverted: 0 };
         layout.visit(0, 0);
         for &(a, b) in &rule.same_types {
-            let (first, second) = (layout.places[usize::from(a)], layout.places[usize::from(b)]);
+            let (first, second) = (layout.positions[usize::from(a)], layout.positions[usize::from(b)]);
             if a != b {
                 layout.details.push(Test::SameType(first.min(second), first.max(second)));
             } else if let Class::Fixed(bits) = rule.class(a) {
                 layout.details.push(Test::HasWidth(first, bits));
             }
         }
-        rule.guard.into_iter().for_each(|guard| layout.hoist(guard));
+        if let Some(guard) = rule.guard {
+            layout.hoist(guard);
+        }
         layout.details.sort_unstable();
         layout.questions.extend(layout.details.drain(..).map(Question::Test));
         layout
@@ -281,9 +285,13 @@ impl<'a> Layout<'a> {
     fn hoist(&mut self, guard: NodeId) {
         let node = self.rule.node(guard);
         let [first, second, _] = node.args.map(|arg| self.rule.node(arg));
-        let subject = |question: &Node| self.places[usize::from(question.args[0])];
+        let subject = |question: &Node| self.positions[usize::from(question.args[0])];
         match (node.kind, first.kind, second.kind) {
-            (Kind::Apply(Func::Both), ..) => node.arguments().iter().for_each(|&part| self.hoist(part)),
+            (Kind::Apply(Func::Both), ..) => {
+                for &part in node.arguments() {
+                    self.hoist(part);
+                }
+            }
             (Kind::Ask(Fact::OneUse), ..) => self.details.push(Test::OneUse(subject(node))),
             (Kind::Apply(Func::Eq), Kind::Ask(Fact::IsConstant), Kind::Int(0)) => {
                 self.details.push(Test::Varies(subject(first)));
@@ -292,18 +300,18 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn visit(&mut self, id: NodeId, place: Place) {
-        assert!(usize::from(place) < table::PLACES, "`{}` is too deep once it is commuted", self.rule.name);
-        let first = self.places[usize::from(id)];
-        if first != UNPLACED {
-            return self.questions.push(Question::Test(Test::Same(first, place)));
+    fn visit(&mut self, id: NodeId, position: Position) {
+        assert!(usize::from(position) < table::POSITIONS, "`{}` is too deep once it is commuted", self.rule.name);
+        let first = self.positions[usize::from(id)];
+        if first != NOWHERE {
+            return self.questions.push(Question::Test(Test::Same(first, position)));
         }
-        self.places[usize::from(id)] = place;
+        self.positions[usize::from(id)] = position;
         let node = self.rule.node(id);
         match node.kind {
             Kind::Match(op, flags, _) => {
-                self.questions.push(Question::Head(place, op as Head));
-                self.details.extend((flags != 0).then_some(Test::Flagged(place, flags)));
+                self.questions.push(Question::Head(position, op as Head));
+                self.details.extend((flags != 0).then_some(Test::Flagged(position, flags)));
                 let is_commuted = self.commuted >> id & 1 != 0;
                 let order = match op {
                     _ if !is_commuted => [0, 1, 2],
@@ -314,33 +322,33 @@ impl<'a> Layout<'a> {
                     _ => [1, 0, 2],
                 };
                 for (index, &operand) in order[..op.shape().arity()].iter().enumerate() {
-                    self.visit(node.args[operand], operand_place(place, index));
+                    self.visit(node.args[operand], operand_position(position, index));
                 }
                 if op.shape() == Shape::Compare {
-                    self.visit_predicate(op, node.args[2], place, is_commuted);
+                    self.visit_predicate(op, node.args[2], position, is_commuted);
                 }
             }
             Kind::Constant => {
-                self.questions.push(Question::Head(place, table::CONSTANT));
+                self.questions.push(Question::Head(position, table::CONSTANT));
                 let equation = self.rule.equations.iter().find(|(constant, _)| *constant == id);
                 let literal = equation.and_then(|&equation| literal(self.rule, equation));
-                self.questions.extend(literal.map(|literal| Question::Test(Test::Is(place, literal))));
+                self.questions.extend(literal.map(|literal| Question::Test(Test::Is(position, literal))));
             }
-            Kind::Poison => self.questions.push(Question::Head(place, table::POISON)),
+            Kind::Poison => self.questions.push(Question::Head(position, table::POISON)),
             _ => {}
         }
     }
 
-    fn visit_predicate(&mut self, op: Op, id: NodeId, place: Place, is_commuted: bool) {
+    fn visit_predicate(&mut self, op: Op, id: NodeId, position: Position, is_commuted: bool) {
         let Kind::Predicate(set) = self.rule.node(id).kind else { return };
-        self.places[usize::from(id)] = place;
+        self.positions[usize::from(id)] = position;
         self.swapped |= u32::from(is_commuted) << id;
         let members = (0..16).filter(|code| set >> code & 1 != 0);
         let members =
             members.map(|code| if self.inverted >> id & 1 != 0 { predicate::inverse(op, code) } else { code });
         let set = members.map(|code| 1 << if is_commuted { predicate::swapped(code) } else { code }).sum();
         if set != predicate::ALL_INTEGER && set != u16::MAX {
-            self.details.push(Test::Compares(place, set));
+            self.details.push(Test::Compares(position, set));
         }
     }
 
@@ -353,22 +361,22 @@ impl<'a> Layout<'a> {
         }
         // Which operand is which matters to the constraints if their types differ, and to the count of dying
         // instructions if one of them is kept.
-        let mut roles: Vec<_> = (self.places.iter().zip(rule.ids()))
-            .map(|(place, id)| {
+        let mut roles: Vec<_> = (self.positions.iter().zip(rule.ids()))
+            .map(|(position, id)| {
                 let is_kept = matches!(rule.node(id).kind, Kind::Match(..)) && rule.reads(rule.result, id) > 0;
-                (place, rule.node(id).ty, is_kept)
+                (position, rule.node(id).ty, is_kept)
             })
             .collect();
         roles.sort_unstable();
         text + &debug(&roles)
     }
 
-    /// An expression in terms of places.
+    /// An expression in terms of positions.
     fn spell(&self, id: NodeId) -> String {
         let node = self.rule.node(id);
-        if let Some(place) = self.places.get(usize::from(id)) {
+        if let Some(position) = self.positions.get(usize::from(id)) {
             let is_swapped = matches!(node.kind, Kind::Predicate(_)) && self.swapped >> id & 1 != 0;
-            return format!("{}{}{place}", if is_swapped { '~' } else { '@' }, self.inverted >> id & 1);
+            return format!("{}{}{position}", if is_swapped { '~' } else { '@' }, self.inverted >> id & 1);
         }
         let mut args: Vec<String> = node.arguments().iter().map(|&arg| self.spell(arg)).collect();
         if matches!(node.kind, Kind::Apply(Func::Add | Func::And | Func::Or | Func::Eq | Func::Both | Func::Either)) {

@@ -117,7 +117,9 @@ fn expand<'a>(tokens: &[Token<'a>], open: &str, close: &str) -> Result<Vec<(Vec<
     while let Some((token, after)) = rest.split_first() {
         rest = after;
         if token.text != open {
-            readings.iter_mut().for_each(|(reading, _)| reading.push(token.clone()));
+            for (reading, _) in readings.iter_mut() {
+                reading.push(token.clone());
+            }
             continue;
         }
         let Some(length) = rest.iter().position(|token| token.text == close) else {

@@ -165,7 +165,9 @@ impl Rule {
     fn users_first(&self) -> Vec<NodeId> {
         fn visit(rule: &Rule, id: NodeId, order: &mut Vec<NodeId>) {
             if !order.contains(&id) {
-                rule.node(id).operands().iter().for_each(|&operand| visit(rule, operand, order));
+                for &operand in rule.node(id).operands().iter() {
+                    visit(rule, operand, order);
+                }
                 order.push(id);
             }
         }

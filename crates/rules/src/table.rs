@@ -1,7 +1,7 @@
 //! The form in which rules reach the combiner: flat tables with no pointers in them, so they cost nothing to load.
 //!
-//! A discrimination tree finds the rules whose shape fits an instruction. It names a value by its [`Place`], the path
-//! to it from the root, so that what one branch has looked up holds in all the others.
+//! A discrimination tree finds the rules whose shape fits an instruction. It names a value by its [`Position`], the
+//! path to it from the root, so that what one branch has looked up holds in all the others.
 
 use crate::{Class, Constraint, Node, NodeId, Op};
 
@@ -9,14 +9,14 @@ use crate::{Class, Constraint, Node, NodeId, Op};
 pub const MAX_DEPTH: usize = 6;
 /// The types in one rule, the fixed ones included.
 pub const MAX_TYPES: usize = 8;
-/// The number of places in a pattern of that depth.
-pub const PLACES: usize = (3_usize.pow(MAX_DEPTH as u32 + 1) - 1) / 2;
+/// The number of positions in a pattern of that depth.
+pub const POSITIONS: usize = (3_usize.pow(MAX_DEPTH as u32 + 1) - 1) / 2;
 
 /// The root is 0, and the rest are numbered level by level.
-pub type Place = u16;
+pub type Position = u16;
 
-pub const fn operand_place(parent: Place, index: usize) -> Place {
-    parent * 3 + 1 + index as Place
+pub const fn operand_position(parent: Position, index: usize) -> Position {
+    parent * 3 + 1 + index as Position
 }
 
 /// What the tree branches on: an [`Op`] by its number, or one of the three below.
@@ -38,16 +38,16 @@ pub enum Literal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Test {
-    Is(Place, Literal),
+    Is(Position, Literal),
     /// The comparison's predicate is in this set.
-    Compares(Place, u16),
-    Flagged(Place, u16),
-    Same(Place, Place),
-    SameType(Place, Place),
-    HasWidth(Place, u16),
-    OneUse(Place),
+    Compares(Position, u16),
+    Flagged(Position, u16),
+    Same(Position, Position),
+    SameType(Position, Position),
+    HasWidth(Position, u16),
+    OneUse(Position),
     /// It is not a constant.
-    Varies(Place),
+    Varies(Position),
 }
 
 /// A run of entries in one of the tables: its start and its length.
@@ -64,10 +64,10 @@ impl Run {
 /// A branch of the tree is a run of steps, and all of them are taken.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    /// Takes the branch for the head at this place, given the index of a row of choices and of its first branch.
-    On(Place, u16, u32),
+    /// Takes the branch for the head at this position, given the index of a row of choices and of its first branch.
+    On(Position, u16, u32),
     /// The same, where only one head has a branch.
-    Only(Place, Head, Run),
+    Only(Position, Head, Run),
     If(Test, Run),
     /// The [`Variant`] with this index has the right shape. Lower indices are tried first.
     Try(u16),
@@ -77,11 +77,11 @@ pub enum Step {
 #[derive(Clone, Copy, Debug)]
 pub struct Variant {
     pub rule: u16,
-    /// Where each node of the pattern is. A predicate has the place of its comparison.
-    pub places: u32,
+    /// Where each node of the pattern is. A predicate has the position of its comparison.
+    pub positions: u32,
     /// The predicates, as bits by node, whose comparison is matched the other way round.
     pub swapped: u32,
-    /// Those whose comparison is matched by its opposite, under a `select` whose arms have changed places.
+    /// Those whose comparison is matched by its opposite, under a `select` whose arms are swapped.
     pub inverted: u32,
 }
 
@@ -117,7 +117,7 @@ pub struct Table {
     pub choices: &'static [u8],
     pub branches: &'static [Run],
     pub variants: &'static [Variant],
-    pub places: &'static [Place],
+    pub positions: &'static [Position],
     pub entries: &'static [Entry],
     pub nodes: &'static [Node],
     pub types: &'static [(Class, NodeId)],

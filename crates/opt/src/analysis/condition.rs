@@ -9,6 +9,9 @@ use crate::Editor;
 
 /// How many users of a value, or instructions between two, are visited.
 const MAX_SCAN: usize = 16;
+/// How many levels of `and`, `or` and `not` are looked through: to settle a condition, and to narrow what is known.
+const IMPLIED_DEPTH: u32 = 3;
+const NARROWING_DEPTH: u32 = 2;
 
 /// The numbers from `first` up to and including `first + span`, wrapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +101,10 @@ impl Editor<'_> {
 
     /// The truth of `question` wherever `condition` has this truth, if that settles it.
     pub fn implied(&self, condition: Value, truth: bool, question: Value) -> Option<bool> {
-        (self.ty(condition) == self.ty(question)).then(|| self.implied_within(condition, truth, question, 3))?
+        if self.ty(condition) != self.ty(question) {
+            return None;
+        }
+        self.implied_within(condition, truth, question, IMPLIED_DEPTH)
     }
 
     fn implied_within(&self, condition: Value, truth: bool, question: Value, depth: u32) -> Option<bool> {
@@ -113,7 +119,7 @@ impl Editor<'_> {
                     || wanted.is_equality()
                     || holds.is_signed() == wanted.is_signed()
                     || self[fact].flags.contains(Flags::SAMESIGN);
-                same_order.then(|| settles(outcomes(holds), outcomes(wanted)))?
+                if same_order { settles(outcomes(holds), outcomes(wanted)) } else { None }
             });
             return by_order.or_else(|| {
                 let (value, given) = self.tested_interval(condition, truth)?;
@@ -162,7 +168,7 @@ impl Editor<'_> {
 
     /// `known`, with what `condition` says of `value` when it has this truth.
     pub fn known_given(&self, value: Value, known: Known, condition: Value, truth: bool) -> Known {
-        self.narrowed(value, known, condition, truth, 2)
+        self.narrowed(value, known, condition, truth, NARROWING_DEPTH)
     }
 
     pub(super) fn narrowed(&self, value: Value, known: Known, condition: Value, truth: bool, depth: u32) -> Known {
@@ -254,17 +260,17 @@ impl Editor<'_> {
     /// The truth that the condition of a branch or an assumption has whenever `at` runs.
     fn truth_after(&self, guard: InstId, at: InstId, dominators: &DomTree) -> Option<bool> {
         let (source, block) = (self.block(guard), self.block(at));
-        if self[guard].op == Op::CondBr {
-            let leads = |target| self.predecessor_count(target) == 1 && dominators.dominates(target, block);
-            return self
-                .successors(source)
-                .position(|target| target != source && leads(target))
-                .map(|index| index == 0);
+        if let Some(branch) = self.as_branch(guard) {
+            let leads =
+                |target| target != source && self.predecessor_count(target) == 1 && dominators.dominates(target, block);
+            return [true, false].into_iter().find(|&truth| leads(branch.target(truth)));
         }
-        self.intrinsic(guard).filter(|&intrinsic| intrinsic == Intrinsic::Assume)?;
+        if self.intrinsic(guard) != Some(Intrinsic::Assume) {
+            return None;
+        }
         let mut earlier = std::iter::successors(self.prev(at), |&id| self.prev(id)).take(4 * MAX_SCAN);
-        if source == block { earlier.any(|id| id == guard) } else { dominators.dominates(source, block) }
-            .then_some(true)
+        let has_run = if source == block { earlier.any(|id| id == guard) } else { dominators.dominates(source, block) };
+        has_run.then_some(true)
     }
 }
 

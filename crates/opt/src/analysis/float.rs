@@ -97,7 +97,7 @@ impl Editor<'_> {
             (Op::Select, _) => input(1) | input(2),
             (Op::ExtractElement, _) => input(0),
             (Op::InsertElement | Op::ShuffleVector, _) => input(0) | input(1),
-            (Op::Phi, _) if inputs.len() <= 2 * MAX_INCOMING => {
+            (Op::Phi, _) if self.entry_count(id) <= MAX_INCOMING => {
                 self.incoming(id).map(|(value, _)| self.float_classes_within(value, depth.min(1))).collect()
             }
             (Op::UiToFp | Op::SiToFp, _) => {

@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell};
 use ir::apint::low_mask;
 use ir::attribute::AttrSlot;
 use ir::fold::{Folder, GepStep, gep_steps, overflow_op, reduction_step};
+use ir::view::Select;
 use ir::{
     Align, ApInt, AttrKind, AttrSet, Constant, Flags, GlobalKind, Id, InstId, Intrinsic, Linkage, MdKind, Op, Type,
     Value, ValueKind,
@@ -68,7 +69,7 @@ impl<'m> Editor<'m> {
             Some(Constant::Aggregate(ty, lanes)) if ty.is_vector() => {
                 let mut lanes = lanes.iter().filter(|&&lane| !module.is_poison(lane));
                 let first = lanes.next()?;
-                module.as_int(*first).filter(|_| lanes.all(|lane| lane == first))
+                if lanes.all(|lane| lane == first) { module.as_int(*first) } else { None }
             }
             Some(_) => module.as_int(module.splat_lane(value).unwrap_or(value)),
             None => module.as_int(value),
@@ -88,7 +89,11 @@ impl<'m> Editor<'m> {
     #[inline]
     fn tracked_width(&self, ty: Type) -> Option<u32> {
         let types = &self.module.types;
-        let width = ty.int_width().or_else(|| types.scalar_bits(ty).filter(|_| !types.scalar(ty).is_float()))?;
+        let width = match ty.int_width() {
+            Some(width) => width,
+            None if types.scalar(ty).is_float() => return None,
+            None => types.scalar_bits(ty)?,
+        };
         (width <= Known::MAX_WIDTH).then_some(width)
     }
 
@@ -167,7 +172,6 @@ impl<'m> Editor<'m> {
             Op::Param => {
                 return self.known_by_attributes(id, self.module.attrs.param(self.own_attrs(), id.index()), width);
             }
-
             Op::Alloca(_, align, _) => {
                 return Some(
                     Known::from_bits(width, low_mask(align.log2()), 0).nonzero_if(!self.null_is_valid(inst.ty)),
@@ -196,9 +200,9 @@ impl<'m> Editor<'m> {
             }
             Op::Bitcast => operand(0).filter(|known| known.width == width),
             Op::ExtractElement => operand(0),
-            Op::Freeze => self.is_noundef_within(operands[0], depth, true).then(|| operand(0))?,
+            Op::Freeze if self.is_noundef_within(operands[0], depth, true) => operand(0),
             Op::InsertElement | Op::ShuffleVector => self.known_of_any(operands[..2].iter().copied(), depth),
-            Op::Select => self.known_select(operands, depth),
+            Op::Select => self.known_select(self.as_select(id)?, depth),
             Op::Phi => self.known_phi(id, width, depth),
             Op::Gep(source) => self.known_gep(id, source, depth),
             Op::ExtractValue if operands[1..] == [self.module.int(Type::I32, 0)] => {
@@ -235,7 +239,10 @@ impl<'m> Editor<'m> {
                 MdKind::ALIGN => Some(Known::from_bits(width, low_mask(number(0)?.trailing_zeros().min(32)), 0)),
                 MdKind::RANGE => {
                     let pair = |index| Some(half_open(width, &number(2 * index)?, &number(2 * index + 1)?));
-                    let count = Some(metadata.node(node)?.fields.len() / 2).filter(|&count| count <= MAX_PARTS)?;
+                    let count = metadata.node(node)?.fields.len() / 2;
+                    if count > MAX_PARTS {
+                        return None;
+                    }
                     (1..count).try_fold(pair(0)?, |all, index| Some(all.join(&pair(index)?)))
                 }
                 _ => None,
@@ -269,25 +276,27 @@ impl<'m> Editor<'m> {
         }
     }
 
-    fn known_select(&self, operands: &[Value], depth: u32) -> Option<Known> {
+    fn known_select(&self, Select { condition, if_true, if_false }: Select, depth: u32) -> Option<Known> {
         let arm = |value: Value, truth: bool| {
             let known = self.known_within(value, depth)?;
-            let narrowed = self.narrowed(value, known, operands[0], truth, depth.min(1));
+            let narrowed = self.narrowed(value, known, condition, truth, depth.min(1));
             // The comparison and the arm can see an undef as two different numbers.
             Some(if narrowed != known && self.is_noundef(value) { narrowed } else { known })
         };
-        Some(arm(operands[2], false).filter(|known| !known.is_nothing())?.join(&arm(operands[1], true)?))
+        Some(arm(if_false, false).filter(|known| !known.is_nothing())?.join(&arm(if_true, true)?))
     }
 
     fn known_phi(&self, phi: InstId, width: u32, depth: u32) -> Option<Known> {
-        let values = self.incoming(phi).map(|(value, _)| value).filter(|&value| value != phi.into());
-        if self.operands(phi).len() > 2 * MAX_PARTS
+        let entries = self.as_phi(phi)?;
+        let values = entries.values().filter(|&value| value != phi.into());
+        if entries.entry_count() > MAX_PARTS
             || values.clone().filter(|value| !value.is_constant()).count() > MAX_INCOMING
         {
             return None;
         }
         let depth = depth.min(2);
-        if let &[a, _, b, _] = self.operands(phi) {
+        if entries.entry_count() == 2 {
+            let (a, b) = (entries.value(0), entries.value(1));
             for (start, next) in [(a, b), (b, a)] {
                 if let Some(next) = next.as_local().filter(|&next| self.operands(next).first() == Some(&phi.into()))
                     && let Some(known) = self.known_recurrence(start, next, width, depth)
@@ -327,10 +336,10 @@ impl<'m> Editor<'m> {
     }
 
     fn known_gep(&self, id: InstId, source: Type, depth: u32) -> Option<Known> {
-        let (operands, flags) = (self.operands(id), self[id].flags);
-        let base = self.known_within(operands[0], depth)?;
+        let flags = self[id].flags;
+        let base = self.known_within(self.gep_base(id), depth)?;
         let mut aligned = base.trailing_zeros();
-        for step in gep_steps(self.module, source, &operands[1..]) {
+        for step in gep_steps(self.module, source, self.gep_indices(id)) {
             aligned = aligned.min(match step {
                 _ if aligned == 0 => break,
                 GepStep::Offset(offset) => offset.trailing_zeros(),

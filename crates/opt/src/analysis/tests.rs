@@ -44,7 +44,11 @@ fn seeded_samples(width: u32) -> Vec<Sample> {
 
 fn for_each_pair(mut check: impl FnMut(&Sample, &Sample)) {
     for samples in [1, 2, 3].map(every_sample).into_iter().chain([4, 5, 8, 16, 64, 127, 128].map(seeded_samples)) {
-        samples.iter().for_each(|a| samples.iter().for_each(|b| check(a, b)));
+        for a in &samples {
+            for b in &samples {
+                check(a, b);
+            }
+        }
     }
 }
 
@@ -73,7 +77,9 @@ fn binary_operations_admit_every_result() {
             groups.iter().flat_map(|(ops, sets)| ops.iter().flat_map(|op| sets.iter().map(move |f| (op, f))))
         {
             let known = a.known.binary(op, flags, &b.known);
-            pairs(a, b).for_each(|(x, y)| assert_admits(&known, int_binary(op, flags, x, y), (op, flags, x, y)));
+            for (x, y) in pairs(a, b) {
+                assert_admits(&known, int_binary(op, flags, x, y), (op, flags, x, y));
+            }
         }
     });
 }
@@ -91,7 +97,9 @@ fn settled_comparisons_and_overflows_are_right() {
         }
         for (op, flag) in [Op::Add, Op::Sub, Op::Mul].into_iter().flat_map(|op| [(op, Flags::NUW), (op, Flags::NSW)]) {
             let answer = a.known.overflows(op, flag, &b.known);
-            pairs(a, b).for_each(|(x, y)| assert_ne!(answer, Some(int_binary(op, flag, x, y).is_some())));
+            for (x, y) in pairs(a, b) {
+                assert_ne!(answer, Some(int_binary(op, flag, x, y).is_some()));
+            }
         }
     });
 }
@@ -106,14 +114,21 @@ fn intrinsics_admit_every_result() {
         let width = a.known.width;
         for intrinsic in [Umin, Umax, Smin, Smax, UaddSat, UsubSat, SaddSat, SsubSat] {
             let known = a.known.intrinsic(intrinsic, &[b.known]);
-            pairs(a, b).for_each(|(x, y)| check(intrinsic, &known, &[x.clone(), y.clone()]));
+            for (x, y) in pairs(a, b) {
+                check(intrinsic, &known, &[x.clone(), y.clone()]);
+            }
         }
         for (intrinsic, amount) in [(Fshl, 0), (Fshl, 1), (Fshl, 5), (Fshr, 0), (Fshr, 2)] {
             let known = a.known.intrinsic(intrinsic, &[b.known, Known::constant(width, amount)]);
             let amount = ApInt::from_u128(width, amount);
-            pairs(a, b).for_each(|(x, y)| check(intrinsic, &known, &[x.clone(), y.clone(), amount.clone()]));
+            for (x, y) in pairs(a, b) {
+                check(intrinsic, &known, &[x.clone(), y.clone(), amount.clone()]);
+            }
         }
-        for x in a.values.iter().filter(|_| std::ptr::eq(a, b)) {
+        if !std::ptr::eq(a, b) {
+            return;
+        }
+        for x in &a.values {
             for intrinsic in [Ctpop, Bitreverse].into_iter().chain((width % 16 == 0).then_some(Bswap)) {
                 check(intrinsic, &a.known.intrinsic(intrinsic, &[]), std::slice::from_ref(x));
             }

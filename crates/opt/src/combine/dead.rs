@@ -3,10 +3,11 @@
 //! Code that is unreachable may use its own result, so no fold ever looks at it.
 
 use ir::flow::Cfg;
-use ir::{BlockId, IdVec, InstId, Op, OpClass, Type, Value};
+use ir::{BlockId, IdVec, InstId, Op, OpClass, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Combiner, Fold, fold};
+use crate::control::taken_target;
 
 #[derive(Default)]
 pub(super) struct DeadBlocks {
@@ -40,21 +41,11 @@ impl Combiner<'_, '_> {
 
     /// Empties all that a branch on a constant keeps from running.
     pub(super) fn follow_constant_branch(&mut self, id: InstId) -> Option<Fold> {
-        let condition = match self.ed[id].op {
-            Op::CondBr | Op::Switch => Some(self.ed.operand(id, 0)).filter(|condition| condition.is_constant())?,
-            _ => return None,
-        };
-        let taken = match self.module.as_int(condition) {
-            None if self.module.is_undef_or_poison(condition) => None,
-            None => return None,
-            Some(_) if self.ed[id].op == Op::CondBr => {
-                self.ed.operand(id, if condition == Value::TRUE { 1 } else { 2 }).as_block()
-            }
-            Some(_) => match self.ed.cases(id).find(|&(case, _)| case == condition) {
-                Some((_, target)) => Some(target),
-                None => self.ed.operand(id, 1).as_block(),
-            },
-        };
+        let condition = self.ed.tested_value(id).filter(|condition| condition.is_constant())?;
+        let taken = taken_target(self.module, self.ed, id, condition);
+        if taken.is_none() && !self.module.is_undef_or_poison(condition) {
+            return None;
+        }
         let block = self.ed.block(id);
         let untaken = self.ed.successors(block).filter(|&target| Some(target) != taken);
         let mut edges: Vec<_> = untaken.map(|target| (block, target)).collect();
@@ -66,7 +57,7 @@ impl Combiner<'_, '_> {
                 edges.extend(self.ed.successors(target).map(|next| (target, next)));
             }
         }
-        fold("dead-branch", id).filter(|_| changed)
+        if changed { fold("dead-branch", id) } else { None }
     }
 
     fn loses_last_way_in(&mut self, source: BlockId, target: BlockId) -> bool {

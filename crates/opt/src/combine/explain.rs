@@ -17,7 +17,9 @@ impl Combiner<'_, '_> {
         let Some(trace) = &mut self.trace else { return };
         let (module, ed) = (self.module, &*self.ed);
         let mut changed: Vec<InstId> = (first_new..ed.inst_capacity()).map(InstId::new).collect();
-        changed.extend(Some(visited).filter(|&id| fold.value == id.into()));
+        if fold.value == visited.into() {
+            changed.push(visited);
+        }
         let mut after: Vec<String> =
             changed.iter().filter(|&&id| !ed.is_erased(id)).map(|&id| trace.instruction(module, ed, id)).collect();
         if fold.value.as_local().is_none_or(|id| !changed.contains(&id)) {

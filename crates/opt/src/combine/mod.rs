@@ -1,14 +1,15 @@
 //! The combiner: rewrites instructions into fewer, cheaper or more canonical ones, and removes those that die.
 //!
-//! Each instruction is offered to constant folding, to the proved rules and to the drivers, which make the folds
-//! that are not local. The worklist is the editor's log, seeded in reverse post-order, so operands are simplified
+//! Each instruction is offered to constant folding, to the proved rules and to the hand-written folds, which see
+//! further than a rule can. The worklist is the editor's log, seeded in reverse post-order, so operands are simplified
 //! before their users and one pass reaches the fixed point.
 //!
-//! Adds and removes no edge. Every query has a cap, and the folds are limited to a multiple of the function's size.
+//! Needs the dominator tree for some folds, and adds and removes no edge. Every query has a cap, and the folds are
+//! limited to a multiple of the function's size.
 
 mod dead;
-mod drivers;
 mod explain;
+mod folds;
 mod matcher;
 
 use std::sync::Arc;
@@ -16,12 +17,12 @@ use std::sync::Arc;
 use ir::flow::DomTree;
 use ir::fold::Folder;
 use ir::print::Trace;
-use ir::{Flags, InstId, Intrinsic, Module, Op, Type, Value};
+use ir::{InstId, Intrinsic, Module, Op, Value};
 
 use self::dead::DeadBlocks;
-use self::matcher::Places;
+use self::matcher::Positions;
 pub use self::matcher::RULE_FILES;
-use crate::Editor;
+use crate::{Cursor, Editor};
 
 /// Stops folds that undo each other, should there be any.
 const FOLDS_PER_INSTRUCTION: usize = 16;
@@ -60,7 +61,7 @@ enum Scope {
 /// The pass, with the buffers that it keeps from one function to the next.
 #[derive(Default)]
 pub struct Combine {
-    places: Places,
+    positions: Positions,
 }
 
 impl Combine {
@@ -81,7 +82,7 @@ impl Combine {
             folder: ed.folder(),
             at: ed.terminator(ed.entry()),
             dead: DeadBlocks::default(),
-            places: &mut self.places,
+            positions: &mut self.positions,
             dominators: None,
             trace: ed.is_explaining().then(|| Trace::new(ed)),
             ed,
@@ -96,7 +97,7 @@ pub struct Combiner<'a, 'm> {
     /// New instructions go before this one. Each visit starts with it at the instruction that is visited.
     pub at: InstId,
     dead: DeadBlocks,
-    places: &'a mut Places,
+    positions: &'a mut Positions,
     dominators: Option<Arc<DomTree>>,
     trace: Option<Trace>,
 }
@@ -105,7 +106,9 @@ pub struct Combiner<'a, 'm> {
 impl Combiner<'_, '_> {
     fn run(&mut self, scope: Scope) {
         let mut budget = self.seed(scope) * FOLDS_PER_INSTRUCTION + SPARE_FOLDS;
-        while let Some(id) = self.ed.next_touched().filter(|_| self.ed.has_fuel()) {
+        while let Some(id) = self.ed.next_touched()
+            && self.ed.has_fuel()
+        {
             let mark = self.ed.touched().len();
             if self.visit(id) {
                 self.ed.spend_fuel();
@@ -139,7 +142,9 @@ impl Combiner<'_, '_> {
             }
         }
         while self.ed.next_touched().is_some() {}
-        order.into_iter().for_each(|id| self.ed.touch(id));
+        for id in order {
+            self.ed.touch(id);
+        }
         size
     }
 
@@ -188,9 +193,9 @@ impl Combiner<'_, '_> {
             return fold("constant", value);
         }
         self.order_operands(id)
-            .or_else(|| self.drive_before_rules(id))
+            .or_else(|| self.fold_before_rules(id))
             .or_else(|| self.apply_rules(id))
-            .or_else(|| self.drive_after_rules(id))
+            .or_else(|| self.fold_after_rules(id))
             .or_else(|| self.follow_constant_branch(id))
     }
 
@@ -221,7 +226,7 @@ impl Combiner<'_, '_> {
             op @ Op::Call(_) => match self.ed.intrinsic(id)? {
                 Smax | Smin | Umax | Umin | SaddSat | UaddSat | Fma | Fmuladd | Minnum | Maxnum | Minimum | Maximum
                 | Minimumnum | Maximumnum | SaddWithOverflow | UaddWithOverflow | SmulWithOverflow
-                | UmulWithOverflow => (op, 1),
+                | UmulWithOverflow => (op, ir::view::Call::arg_position(0)),
                 _ => return None,
             },
             _ => return None,
@@ -246,32 +251,12 @@ impl Combiner<'_, '_> {
     }
 }
 
-/// What folds build with. Each of these gives a constant where it can, and else a new instruction before `self.at`.
-impl Combiner<'_, '_> {
-    pub fn build(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
-        let folded = if op.is_pure() { self.folder.op(op, flags, ty, operands) } else { None };
-        folded.unwrap_or_else(|| self.ed.insert_before(self.at, op, flags, ty, operands).into())
-    }
-
-    pub fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
-        self.build(op, Flags::empty(), self.ed.ty(left), &[left, right])
-    }
-
-    /// A cast, or the value itself if it has that type already.
-    pub fn cast(&mut self, op: Op, value: Value, ty: Type) -> Value {
-        if self.ed.ty(value) == ty { value } else { self.build(op, Flags::empty(), ty, &[value]) }
-    }
-
-    /// An integer in another width: truncated, or extended by `extension`.
-    pub fn resize(&mut self, extension: Op, value: Value, ty: Type) -> Value {
-        let bits = |ty| self.module.types.scalar_bits(ty);
-        self.cast(if bits(ty) < bits(self.ed.ty(value)) { Op::Trunc } else { extension }, value, ty)
-    }
-
-    /// A call to an intrinsic with no effects. `overloads` are the types that its name mentions.
-    pub fn intrinsic(&mut self, intrinsic: Intrinsic, overloads: &[Type], ty: Type, args: &[Value]) -> Value {
-        let folded = self.folder.intrinsic(intrinsic, ty, args);
-        folded.unwrap_or_else(|| self.ed.call_intrinsic(self.at, intrinsic, overloads, ty, args).into())
+/// What folds work with.
+impl<'m> Combiner<'_, 'm> {
+    /// Builds before [`Self::at`].
+    #[inline]
+    pub fn builder(&mut self) -> Cursor<'_, 'm> {
+        self.ed.before(self.at)
     }
 
     /// The dominator tree. Unlike the editor's, it is not computed again after a branch has swapped its targets.

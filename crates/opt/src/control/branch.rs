@@ -1,110 +1,139 @@
 //! Simpler forms of branches and switches.
 
 use ir::apint::low_mask;
-use ir::{ApInt, BlockId, Flags, InstId, IntPredicate, MdKind, Op, Value};
+use ir::view::{Select, Switch};
+use ir::{ApInt, BlockId, Builder, Flags, InstId, IntPredicate, MdKind, Op, Value};
 
-use super::{as_branch, taken_target};
+use super::taken_target;
 use crate::Editor;
-use crate::analysis::Interval;
+use crate::analysis::{Interval, Known};
+use crate::editor::{case_position, case_target_position};
 
 /// Simplifies a block's terminator.
 pub fn simplify(ed: &mut Editor<'_>, block: BlockId) {
     let id = ed.terminator(block);
-    if !matches!(ed[id].op, Op::CondBr | Op::Switch) {
-        return;
-    }
-    let condition = ed.operand(id, 0);
+    let Some(condition) = ed.tested_value(id) else { return };
     if ed.module.is_undef_or_poison(condition) {
         if ed.spend_fuel() {
             ed.cut_at(id);
         }
         return;
     }
-    if ed[id].op == Op::Switch && !condition.is_constant() && branch_on_choice(ed, id).is_none() {
+    if ed[id].op == Op::Switch && !condition.is_constant() && !branch_on_choice(ed, id, condition) {
         simplify_switch(ed, id);
     }
-    let only = || as_branch(ed, id).and_then(|(_, [yes, no])| Some(yes).filter(|_| yes == no));
-    if let Some(target) = taken_target(ed.module, ed, id, condition).or_else(only).filter(|_| ed.spend_fuel()) {
+    let only_target = || match ed.as_branch(id) {
+        Some(branch) if branch.if_true == branch.if_false => Some(branch.if_true),
+        _ => None,
+    };
+    if let Some(target) = taken_target(ed.module, ed, id, condition).or_else(only_target)
+        && ed.spend_fuel()
+    {
         fold(ed, id, target);
     }
 }
 
 /// Makes a branch into a jump, and removes its condition if nothing else needs it.
 pub fn fold(ed: &mut Editor<'_>, terminator: InstId, target: BlockId) {
-    let condition = ed.operand(terminator, 0).as_local();
+    let condition = ed.tested_value(terminator).and_then(Value::as_local);
     ed.fold_to_jump(terminator, target);
-    condition.into_iter().for_each(|id| _ = ed.erase_if_dead(id));
-}
-
-fn is_dead_end(ed: &Editor<'_>, block: Value) -> bool {
-    block.as_block().and_then(|block| ed.first(block)).is_some_and(|first| ed[first].op == Op::Unreachable)
-}
-
-/// Removes the case whose constant is operand `index`.
-pub fn remove_case(ed: &mut Editor<'_>, switch: InstId, index: usize) {
-    if let Some(target) = ed.operand(switch, index + 1).as_block() {
-        ed.remove_incoming(target, ed.block(switch));
+    if let Some(condition) = condition {
+        ed.erase_if_dead(condition);
     }
-    ed.remove_pair(switch, index);
-    ed.drop_attachment(switch, MdKind::PROF);
 }
 
-/// Makes a switch on a choice of two constants into a branch on the choice.
-fn branch_on_choice(ed: &mut Editor<'_>, id: InstId) -> Option<()> {
-    let (select, Op::Select) = ed.def(ed.operand(id, 0))? else { return None };
-    let &[condition, yes, no] = ed.operands(select) else { return None };
-    let targets = [taken_target(ed.module, ed, id, yes)?, taken_target(ed.module, ed, id, no)?];
-    ed.spend_fuel().then_some(())?;
+fn as_switch<'f>(ed: &'f Editor<'_>, id: InstId) -> Switch<'f> {
+    ed.as_switch(id).expect("the terminator is a switch")
+}
+
+/// Makes a switch on a choice of two constants into a branch on the choice, and tells whether it did.
+fn branch_on_choice(ed: &mut Editor<'_>, id: InstId, value: Value) -> bool {
+    let Some(Select { condition, if_true, if_false }) = value.as_local().and_then(|select| ed.as_select(select)) else {
+        return false;
+    };
+    let [Some(if_true), Some(if_false)] = [if_true, if_false].map(|arm| taken_target(ed.module, ed, id, arm)) else {
+        return false;
+    };
+    if !ed.spend_fuel() {
+        return false;
+    }
     let block = ed.block(id);
-    targets.into_iter().for_each(|target| ed.copy_incoming(target, block, block));
+    ed.copy_incoming(if_true, block, block);
+    ed.copy_incoming(if_false, block, block);
     for target in ed.successors(block).collect::<Vec<_>>() {
         ed.remove_incoming(target, block);
     }
-    ed.rewrite(id, Op::CondBr, Flags::empty(), &[condition, targets[0].into(), targets[1].into()]);
+    ed.rewrite(id, Op::CondBr, Flags::empty(), &[condition, if_true.into(), if_false.into()]);
     ed.drop_attachment(id, MdKind::PROF);
-    Some(())
+    true
 }
 
 fn simplify_switch(ed: &mut Editor<'_>, id: InstId) {
-    let block = ed.block(id);
-    // With only two places to go, one of them can be the default.
-    if let [_, default, _, first, ..] = *ed.operands(id)
-        && is_dead_end(ed, default)
-        && let other = ed.operands(id)[3..].iter().step_by(2).copied().find(|&to| to != first).unwrap_or(first)
-        && ed.cases(id).all(|case| [first, other].contains(&case.1.into()))
-    {
-        let count = |target: Value| ed.cases(id).filter(|case| target == case.1.into()).count();
-        let popular = if count(first) > count(other) { first } else { other };
-        if let Some(target) = popular.as_block().filter(|_| popular != default && ed.spend_fuel()) {
-            ed.copy_incoming(target, block, block);
-            ed.set_operand(id, 1, popular);
-        }
-    }
-    let default = ed.operand(id, 1);
-    for index in (2..ed.operands(id).len()).step_by(2).rev() {
-        let target = ed.operand(id, index + 1);
-        if (target == default || is_dead_end(ed, target)) && ed.spend_fuel() {
-            remove_case(ed, id, index);
-        }
-    }
+    replace_dead_default(ed, id);
+    remove_idle_cases(ed, id);
 
+    let block = ed.block(id);
+    let Switch { value, default, .. } = as_switch(ed, id);
     let Some((_, target)) = ed.cases(id).next() else {
-        return default.as_block().filter(|_| ed.spend_fuel()).into_iter().for_each(|to| fold(ed, id, to));
+        if ed.spend_fuel() {
+            fold(ed, id, default);
+        }
+        return;
     };
-    if ed.cases(id).all(|case| case.1 == target)
-        && let Some(interval) = cases_as_interval(ed, id).filter(|_| ed.spend_fuel())
+    if ed.cases(id).all(|(_, to)| to == target)
+        && let Some(interval) = cases_as_interval(ed, id)
+        && ed.spend_fuel()
     {
-        let weights = ed.edge_weights(id).filter(|weights| weights.len() == 2);
-        (0..interval.span).for_each(|_| ed.remove_incoming(target, block));
-        let condition = test_interval(ed, id, ed.operand(id, 0), interval);
-        ed.rewrite(id, Op::CondBr, Flags::empty(), &[condition, target.into(), default]);
+        let weights = ed.edge_weights(id);
+        for _ in 0..interval.span {
+            ed.remove_incoming(target, block);
+        }
+        let condition = test_interval(ed, id, value, interval);
+        ed.rewrite(id, Op::CondBr, Flags::empty(), &[condition, target.into(), default.into()]);
         ed.drop_attachment(id, MdKind::PROF);
-        weights.into_iter().for_each(|weights| ed.set_edge_weights(id, &[weights[1], weights[0]]));
+        if let Some(&[of_default, of_case]) = weights.as_deref() {
+            ed.set_edge_weights(id, &[of_case, of_default]);
+        }
+    }
+}
+
+/// With only two places to go, the one that more cases lead to can be the default.
+fn replace_dead_default(ed: &mut Editor<'_>, id: InstId) {
+    let switch = as_switch(ed, id);
+    let targets = || switch.cases().map(|(_, target)| target);
+    let Some(first) = targets().next() else { return };
+    if !ed.is_dead_end(switch.default) {
+        return;
+    }
+    let other = targets().find(|&target| target != first).unwrap_or(first);
+    if targets().any(|target| target != first && target != other) {
+        return;
+    }
+    let count = |wanted| targets().filter(|&target| target == wanted).count();
+    let popular = if count(first) > count(other) { first } else { other };
+    if popular != switch.default && ed.spend_fuel() {
+        let block = ed.block(id);
+        ed.copy_incoming(popular, block, block);
+        ed.set_operand(id, Switch::DEFAULT, popular.into());
+    }
+}
+
+/// Removes the cases that lead where the default does, or nowhere.
+fn remove_idle_cases(ed: &mut Editor<'_>, id: InstId) {
+    let switch = as_switch(ed, id);
+    let (default, count) = (switch.default, switch.cases().len());
+    for case in (0..count).rev() {
+        let target = ed.operand(id, case_target_position(case)).as_block().expect("a case has a target");
+        if (target == default || ed.is_dead_end(target)) && ed.spend_fuel() {
+            ed.remove_incoming(target, ed.block(id));
+            ed.remove_pair(id, case_position(case));
+            ed.drop_attachment(id, MdKind::PROF);
+        }
     }
 }
 
 fn cases_as_interval(ed: &Editor<'_>, switch: InstId) -> Option<Interval> {
-    let width = ed.ty(ed.operand(switch, 0)).int_width().filter(|&width| width <= 128)?;
+    let width = ed.ty(ed.tested_value(switch)?).int_width().filter(|&width| width <= Known::MAX_WIDTH)?;
     let (mut first, mut last) = (u128::MAX, 0);
     for (constant, _) in ed.cases(switch) {
         let number = ed.module.as_int(constant)?.low_u128();
@@ -116,34 +145,39 @@ fn cases_as_interval(ed: &Editor<'_>, switch: InstId) -> Option<Interval> {
 fn test_interval(ed: &mut Editor<'_>, next: InstId, value: Value, interval: Interval) -> Value {
     let module = ed.module;
     let constant = |number| module.ap_int(ApInt::from_u128(interval.width, number & low_mask(interval.width)));
+    let b = ed.before(next);
     if interval.span == 0 {
-        return ed.new_compare(next, IntPredicate::Eq, value, constant(interval.first));
+        return b.icmp(IntPredicate::Eq, value, constant(interval.first));
     }
-    let offset = ed.new_binary(next, Op::Add, value, constant(interval.first.wrapping_neg()));
-    ed.new_compare(next, IntPredicate::Ule, offset, constant(interval.span))
+    let offset = b.add(value, constant(interval.first.wrapping_neg()));
+    b.icmp(IntPredicate::Ule, offset, constant(interval.span))
 }
 
 /// Makes one test of two in a row that keep a value within bounds, as `c >= '0' && c <= '9'` does.
 pub fn merge_range_tests(ed: &mut Editor<'_>, block: BlockId) {
     let outer = ed.terminator(block);
-    let Some((condition, targets)) = as_branch(ed, outer) else { return };
-    for side in 0..2 {
-        let (second, shared) = (targets[side], targets[1 - side]);
+    let Some(branch) = ed.as_branch(outer) else { return };
+    for goes_on in [true, false] {
+        let (second, shared) = (branch.target(goes_on), branch.target(!goes_on));
         if ed.predecessor_count(second) != 1 {
             continue;
         }
         let inner = ed.terminator(second);
-        let Some((inner_condition, inner_targets)) = as_branch(ed, inner) else { continue };
-        let Some(inner_side) = inner_targets.iter().position(|&target| target == shared) else { continue };
-        let onward = inner_targets[1 - inner_side];
-        let only_tests = ed.first(second).map(Value::from) == Some(inner_condition)
+        let Some(inner_branch) = ed.as_branch(inner) else { continue };
+        let Some(leaves_on) = [true, false].into_iter().find(|&truth| inner_branch.target(truth) == shared) else {
+            continue;
+        };
+        let onward = inner_branch.target(!leaves_on);
+        let only_tests = ed.first(second).map(Value::from) == Some(inner_branch.condition)
             && ed.prev(inner) == ed.first(second)
-            && ed.has_one_use(inner_condition);
+            && ed.has_one_use(inner_branch.condition);
         if !only_tests || [shared, second].contains(&onward) || second == block {
             continue;
         }
-        if let Some((value, a)) = ed.tested_interval(condition, side == 1).filter(|tested| ed.ty(tested.0).is_int())
-            && let Some((_, b)) = ed.tested_interval(inner_condition, inner_side == 0).filter(|it| it.0 == value)
+        if let Some((value, a)) = ed.tested_interval(branch.condition, !goes_on)
+            && ed.ty(value).is_int()
+            && let Some((inner_value, b)) = ed.tested_interval(inner_branch.condition, leaves_on)
+            && inner_value == value
             && let Some(either) = union(a, b).or(union(b, a))
             && ed.phis(shared).all(|phi| ed.incoming_value(phi, block) == ed.incoming_value(phi, second))
             && ed.spend_fuel()

@@ -69,10 +69,9 @@ impl Duplicator {
             }
             *self.copy_of.grow_to(id) = Some(new);
             if let Some(mut records) = ed.notes.debug_records.get(&id).cloned() {
-                records
-                    .iter_mut()
-                    .flat_map(|record| record.values_mut())
-                    .for_each(|it| *it = self.copied(ed, block, *it));
+                for value in records.iter_mut().flat_map(|record| record.values_mut()) {
+                    *value = self.copied(ed, block, *value);
+                }
                 ed.notes_mut().debug_records.insert(new, records);
             }
             if ed.users(id).any(|user| ed.block(user) != block || ed[user].op == Op::Phi) {
@@ -112,14 +111,14 @@ impl Duplicator {
             for id in group.iter().map(|pair| pair.1).chain([original]) {
                 self.ssa.define(ed.block(id), id.into());
             }
-            for Use { user, index } in uses {
-                let value = match ed.operands(user).get(index + 1).and_then(|source| source.as_block()) {
-                    Some(source) if ed[user].op == Op::Phi => self.ssa.value_at_end(ed, source),
-                    _ if ed.block(user) == ed.block(original) => continue,
-                    _ => self.ssa.value_at_start(ed, ed.block(user)),
+            for at in uses {
+                let value = match ed.incoming_block(at) {
+                    Some(source) => self.ssa.value_at_end(ed, source),
+                    None if ed.block(at.user) == ed.block(original) => continue,
+                    None => self.ssa.value_at_start(ed, ed.block(at.user)),
                 };
                 if value != original.into() {
-                    ed.set_operand(user, index, value);
+                    ed.set_operand(at.user, at.index, value);
                 }
             }
         }

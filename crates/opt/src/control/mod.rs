@@ -10,6 +10,7 @@ mod tail;
 mod thread;
 mod unwind;
 
+use ir::view::{Branch, Switch};
 use ir::{BlockId, Function, InstId, Op, Value};
 
 pub use self::duplicate::{Duplicator, duplication_cost};
@@ -18,13 +19,20 @@ pub use self::simplify::SimplifyCfg;
 pub use self::tail::TailCalls;
 pub use self::thread::JumpThreading;
 use crate::Editor;
+use crate::editor::case_target_position;
+
+/// A branch that goes one way more often than this is predicted well.
+const PREDICTABLE_PERCENT: u64 = 99;
 
 /// The operand that holds the block where a branch or a switch goes when its condition is this integer.
 pub fn taken_edge(f: &Function, terminator: InstId, condition: Value) -> Option<usize> {
     match (f[terminator].op, condition) {
-        (Op::CondBr, Value::TRUE) => Some(1),
-        (Op::CondBr, Value::FALSE) => Some(2),
-        (Op::Switch, _) => Some(f.cases(terminator).position(|case| case.0 == condition).map_or(1, |at| 3 + 2 * at)),
+        (Op::CondBr, Value::TRUE) => Some(Branch::IF_TRUE),
+        (Op::CondBr, Value::FALSE) => Some(Branch::IF_FALSE),
+        (Op::Switch, _) => {
+            let case = f.cases(terminator).position(|(constant, _)| constant == condition);
+            Some(case.map_or(Switch::DEFAULT, case_target_position))
+        }
         _ => None,
     }
 }
@@ -32,29 +40,22 @@ pub fn taken_edge(f: &Function, terminator: InstId, condition: Value) -> Option<
 /// Where a branch or a switch goes, if `condition` is a constant that settles it.
 #[inline]
 pub fn taken_target(module: &ir::Module, f: &Function, terminator: InstId, condition: Value) -> Option<BlockId> {
-    let is_integer = condition.as_small_int().is_some() || module.as_int(condition).is_some();
-    f.operand(terminator, taken_edge(f, terminator, Some(condition).filter(|_| is_integer)?)?).as_block()
-}
-
-/// The condition and the targets of a conditional branch.
-#[inline]
-pub fn as_branch(f: &Function, terminator: InstId) -> Option<(Value, [BlockId; 2])> {
-    match (f[terminator].op, f.operands(terminator)) {
-        (Op::CondBr, &[condition, yes, no]) => Some((condition, [yes.as_block()?, no.as_block()?])),
-        _ => None,
+    if condition.as_small_int().is_none() && module.as_int(condition).is_none() {
+        return None;
     }
+    f.operand(terminator, taken_edge(f, terminator, condition)?).as_block()
 }
 
 /// Where a block goes, if it ends in a plain jump.
 #[inline]
 pub fn jump_target(f: &Function, block: BlockId) -> Option<BlockId> {
-    f.last(block).filter(|&last| f[last].op == Op::Br).and_then(|last| f.operand(last, 0).as_block())
+    f.as_jump(f.last(block)?)
 }
 
 /// Whether a branch says that it nearly always goes one way.
 pub fn is_predictable(ed: &Editor<'_>, terminator: InstId) -> bool {
     ed.edge_weights(terminator).is_some_and(|weights| {
         let total: u64 = weights.iter().map(|&weight| u64::from(weight)).sum();
-        weights.iter().any(|&weight| 100 * u64::from(weight) > 99 * total)
+        weights.iter().any(|&weight| 100 * u64::from(weight) > PREDICTABLE_PERCENT * total)
     })
 }

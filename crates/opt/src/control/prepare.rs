@@ -1,10 +1,14 @@
 //! The last changes before selection, which would only hinder the other passes: hints go, a branch on two conditions
-//! becomes two branches, and a switch that picks constants becomes a table. Linear.
+//! becomes two branches, and a switch that picks constants becomes a table.
+//!
+//! Needs no analysis, and keeps none. Linear.
 
+use ir::view::Branch;
 use ir::{InstId, Intrinsic, MdKind, Op};
 
-use super::{as_branch, simplify, table};
+use super::{simplify, table};
 use crate::Editor;
+use crate::editor::target_position;
 
 #[derive(Default)]
 pub struct PrepareForSelection;
@@ -36,25 +40,30 @@ impl PrepareForSelection {
 }
 
 /// Tests the two halves of an `and` or an `or` one after the other, and gives the second branch.
-fn split_branch(ed: &mut Editor<'_>, branch: InstId) -> Option<InstId> {
-    let (condition, targets) = as_branch(ed, branch)?;
-    let (both, halves) = [true, false].into_iter().find_map(|truth| Some((truth, ed.conjuncts(condition, truth)?)))?;
+fn split_branch(ed: &mut Editor<'_>, id: InstId) -> Option<InstId> {
+    let branch @ Branch { condition, if_true, if_false } = ed.as_branch(id)?;
+    // The second half is needed only if the first has this truth.
+    let (goes_on, [first_half, second_half]) =
+        [true, false].into_iter().find_map(|truth| Some((truth, ed.conjuncts(condition, truth)?)))?;
     let is_test = |half| matches!(ed.def(half), Some((_, Op::ICmp(_) | Op::FCmp(_) | Op::And | Op::Or | Op::Select)));
-    let is_plain = ed.notes.attachment(branch, MdKind::UNPREDICTABLE).is_none() && targets[0] != targets[1];
-    let (block, joined) = (ed.block(branch), condition.as_local()?);
+    let is_plain = ed.notes.attachment(id, MdKind::UNPREDICTABLE).is_none() && if_true != if_false;
+    let (block, joined) = (ed.block(id), condition.as_local()?);
     let is_local = ed.has_one_use(condition) && ed.block(joined) == block;
-    (is_local && is_plain && halves.into_iter().any(is_test) && ed.spend_fuel()).then_some(())?;
+    if !is_local || !is_plain || !(is_test(first_half) || is_test(second_half)) || !ed.spend_fuel() {
+        return None;
+    }
 
-    let side = usize::from(!both);
-    let middle = ed.split_edge(branch, 1 + side);
+    let middle = ed.split_edge(id, target_position(goes_on));
     let second = ed.terminator(middle);
-    ed.rewrite(second, Op::CondBr, ed[branch].flags, &[halves[1], targets[0].into(), targets[1].into()]);
-    ed.copy_notes(branch, second);
-    ed.copy_incoming(targets[1 - side], block, middle);
-    ed.set_operand(branch, 0, halves[0]);
+    ed.rewrite(second, Op::CondBr, ed[id].flags, &[second_half, if_true.into(), if_false.into()]);
+    ed.copy_notes(id, second);
+    ed.copy_incoming(branch.target(!goes_on), block, middle);
+    ed.set_operand(id, Branch::CONDITION, first_half);
     ed.erase(joined);
-    if let Some(half) =
-        halves[1].as_local().filter(|&id| ed.use_count(id) == 1 && ed[id].op.is_pure() && ed.block(id) == block)
+    if let Some((half, op)) = ed.def(second_half)
+        && ed.use_count(half) == 1
+        && op.is_pure()
+        && ed.block(half) == block
     {
         ed.move_before(half, second);
     }

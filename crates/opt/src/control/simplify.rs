@@ -2,9 +2,12 @@
 //! each other, and turns small conditionals into selects.
 //!
 //! A round is a sweep forwards, in which constants and dead blocks propagate, and one backwards, in which nested
-//! conditionals collapse from the inside. Each is linear, and the rounds are capped.
+//! conditionals collapse from the inside.
+//!
+//! Needs the order of the blocks, and keeps no analysis. Each sweep is linear, and the rounds are capped.
 
 use ir::flow::Cfg;
+use ir::view::Call;
 use ir::{BlockId, InstId, Intrinsic, Op, TailKind, Value};
 use smallvec::SmallVec;
 
@@ -49,42 +52,54 @@ pub fn tidy(ed: &mut Editor<'_>) {
     let cfg = ed.cfg();
     remove_unreachable(ed, &cfg);
     for &block in cfg.rpo().iter().rev() {
-        if ed.first(block).is_some_and(|first| ed[first].op == Op::Unreachable) {
+        if ed.is_dead_end(block) {
             avoid_dead_end(ed, block);
         }
     }
-    cfg.rpo().iter().for_each(|&block| _ = visit_forwards(ed, block));
+    for &block in cfg.rpo().iter() {
+        visit_forwards(ed, block);
+    }
 }
 
 fn remove_unreachable(ed: &mut Editor<'_>, cfg: &Cfg) {
     if cfg.rpo().len() == ed.block_order.len() {
         return;
     }
-    let is_husk = |block| ed.first(block).is_some_and(|id| ed[id].op == Op::Unreachable) && ed.is_address_taken(block);
+    // Of a block whose address is taken, this much has to stay.
+    let is_emptied = |block| ed.is_dead_end(block) && ed.is_address_taken(block);
     let dead: Vec<_> =
-        ed.block_order.iter().copied().filter(|&block| !cfg.is_reachable(block) && !is_husk(block)).collect();
+        ed.block_order.iter().copied().filter(|&block| !cfg.is_reachable(block) && !is_emptied(block)).collect();
     if !dead.is_empty() && ed.spend_fuel() {
-        dead.into_iter().for_each(|block| ed.erase_block(block));
+        for block in dead {
+            ed.erase_block(block);
+        }
     }
 }
 
 /// Ends a block at a call that never returns, or at what is sure to be undefined.
 fn cut_where_control_stops(ed: &mut Editor<'_>, id: InstId) {
-    let is_void =
-        |pointer| ed.module.is_undef_or_poison(pointer) || (pointer == Value::NULL && !ed.folder().null_is_valid(0));
     let stop = match ed[id].op {
-        Op::Store(_) if ed.operand(id, 1).is_constant() && ed.is_simple(id) && is_void(ed.operand(id, 1)) => Some(id),
+        Op::Store(_)
+            if let pointer = ed.accessed_pointer(id)
+                && pointer.is_constant()
+                && ed.is_simple(id)
+                && ed.is_invalid_address(pointer) =>
+        {
+            Some(id)
+        }
         Op::Call(call) => match ed.intrinsic(id) {
-            Some(Intrinsic::Assume) => Some(id).filter(|_| ed.operand(id, 1) == Value::FALSE),
+            Some(Intrinsic::Assume) if ed.arg(id, 0) == Value::FALSE => Some(id),
             Some(_) => None,
             None if ed.call_site(call).tail == TailKind::MustTail => None,
-            None if is_void(ed.operand(id, 0)) => Some(id),
+            None if ed.is_invalid_address(ed.operand(id, Call::CALLEE)) => Some(id),
             None => ed.next(id).filter(|&next| ed[next].op != Op::Unreachable && ed.never_returns(id)),
         },
         Op::Invoke(_) => return unwind::simplify_invoke(ed, id),
         _ => None,
     };
-    if let Some(stop) = stop.filter(|_| ed.spend_fuel()) {
+    if let Some(stop) = stop
+        && ed.spend_fuel()
+    {
         ed.cut_at(stop);
     }
 }
@@ -95,7 +110,11 @@ fn visit_forwards(ed: &mut Editor<'_>, block: BlockId) -> bool {
         return false;
     }
     if ed.predecessor_count(block) == 0 && block != ed.entry() {
-        return ed.spend_fuel().then(|| ed.erase_block(block)).is_some();
+        if !ed.spend_fuel() {
+            return false;
+        }
+        ed.erase_block(block);
+        return true;
     }
     ed.for_each_phi(block, remove_trivial_phi);
     let mut lost_edges = false;
@@ -130,24 +149,32 @@ fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) -> bool {
 }
 
 fn remove_trivial_phi(ed: &mut Editor<'_>, phi: InstId) {
-    let mut values = ed.operands(phi).iter().step_by(2).copied().filter(|&value| value != phi.into());
-    let only = values.next().filter(|&first| values.all(|value| value == first));
-    if let Some(first) = only.filter(|_| ed.spend_fuel()) {
-        ed.replace(phi, first);
+    if let Some(only) = only_value(ed, phi)
+        && ed.spend_fuel()
+    {
+        ed.replace(phi, only);
     }
+}
+
+/// The one value, other than itself, that a phi chooses.
+fn only_value(ed: &Editor<'_>, phi: InstId) -> Option<Value> {
+    let mut values = ed.as_phi(phi)?.values().filter(|&value| value != phi.into());
+    let first = values.next()?;
+    values.all(|value| value == first).then_some(first)
 }
 
 /// Appends the block that `block` jumps to, if nothing else leads there and it has at most `limit` instructions.
 fn absorb_successor(ed: &mut Editor<'_>, block: BlockId, limit: usize) -> bool {
-    let Some(next) = jump_target(ed, block).filter(|&next| next != block && ed.predecessor_count(next) == 1) else {
+    let Some(next) = jump_target(ed, block) else { return false };
+    if next == block || ed.predecessor_count(next) != 1 {
         return false;
-    };
-    let fits = limit == usize::MAX || ed.insts(next).nth(limit).is_none();
-    let merges = fits && !ed.is_address_taken(next) && ed.spend_fuel();
-    if merges {
-        ed.merge_into(next, block);
     }
-    merges
+    let fits = limit == usize::MAX || ed.insts(next).nth(limit).is_none();
+    if !fits || ed.is_address_taken(next) || !ed.spend_fuel() {
+        return false;
+    }
+    ed.merge_into(next, block);
+    true
 }
 
 /// Removes what leads only to `unreachable`.
@@ -172,18 +199,14 @@ fn avoid_dead_end(ed: &mut Editor<'_>, block: BlockId) {
 
 /// Sends the edges into a block that only jumps straight to its target.
 fn bypass(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) {
-    let Some(target) = jump_target(ed, block).filter(|&target| target != block && block != ed.entry()) else { return };
-    if ed.prev(ed.terminator(block)).is_some_and(|id| ed[id].op != Op::Phi) {
+    let Some(target) = jump_target(ed, block) else { return };
+    let only_jumps = ed.prev(ed.terminator(block)).is_none_or(|id| ed[id].op == Op::Phi);
+    if !only_jumps || target == block || block == ed.entry() {
         return;
     }
     let sources = ed.predecessor_count(block);
-    let only_passed_on = |phi| {
-        ed.uses(phi).all(|at| {
-            ed[at.user].op == Op::Phi
-                && ed.block(at.user) == target
-                && ed.operand(at.user, at.index + 1) == block.into()
-        })
-    };
+    let only_passed_on =
+        |phi| ed.uses(phi).all(|at| ed.incoming_block(at) == Some(block) && ed.block(at.user) == target);
     // A loop keeps a header of its own, and a single latch.
     let goes_back = |from, to| cfg.rpo_index(from) >= cfg.rpo_index(to);
     let shapes_loop =

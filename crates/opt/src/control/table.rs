@@ -1,6 +1,9 @@
 //! Replaces a switch that only picks constants by arithmetic, or by a load from a table. Linear in the cases.
 
-use ir::{Align, BlockId, Flags, Global, GlobalKind, Id, InstId, IntPredicate, MdKind, Op, Type, Value, Variable};
+use ir::view::Switch;
+use ir::{
+    Align, BlockId, Builder, Flags, Global, GlobalKind, Id, InstId, IntPredicate, MdKind, Op, Type, Value, Variable,
+};
 use smallvec::SmallVec;
 
 use super::jump_target;
@@ -20,16 +23,20 @@ struct Plan {
 }
 
 pub fn convert(ed: &mut Editor<'_>, switch: InstId) {
-    let Some(Plan { join, first, sources }) = plan(ed, switch).filter(|_| ed.spend_fuel()) else { return };
-    let (module, block, condition) = (ed.module, ed.block(switch), ed.operand(switch, 0));
-    let (ty, default) = (ed.ty(condition), ed.operand(switch, 1));
-    let index = ed.new_binary(switch, Op::Add, condition, module.int(ty, first.wrapping_neg()));
-    let is_inside = ed.new_compare(switch, IntPredicate::Ule, index, module.int(ty, sources.len() as i64 - 1));
+    let Some(Switch { value, default, .. }) = ed.as_switch(switch) else { return };
+    let Some(Plan { join, first, sources }) = plan(ed, switch) else { return };
+    if !ed.spend_fuel() {
+        return;
+    }
+    let (block, index_type) = (ed.block(switch), ed.offset_type(Value::NULL));
+    let b = ed.before(switch);
+    let index = b.add(value, b.like(value, first.wrapping_neg()));
+    let is_inside = b.icmp_to(IntPredicate::Ule, index, sources.len() as i64 - 1);
 
     let lookup = ed.add_block();
     let next = ed.append_jump(lookup, join);
     ed.copy_location(switch, next);
-    let index = ed.new_resize(next, index, ed.offset_type(Value::NULL));
+    let index = ed.before(next).zext(index, index_type);
     ed.for_each_phi(join, |ed, phi| {
         let entry = |source: &Option<BlockId>| source.map(|source| ed.incoming_value(phi, source));
         let entries: Vec<_> = sources.iter().map(entry).collect();
@@ -39,26 +46,32 @@ pub fn convert(ed: &mut Editor<'_>, switch: InstId) {
     for (_, target) in ed.cases(switch).collect::<Vec<_>>() {
         ed.remove_incoming(target, block);
     }
-    ed.rewrite(switch, Op::CondBr, Flags::empty(), &[is_inside, lookup.into(), default]);
+    ed.rewrite(switch, Op::CondBr, Flags::empty(), &[is_inside, lookup.into(), default.into()]);
     ed.drop_attachment(switch, MdKind::PROF);
 }
 
 fn plan(ed: &Editor<'_>, switch: InstId) -> Option<Plan> {
     let (module, block) = (ed.module, ed.block(switch));
+    let Switch { value, default, .. } = ed.as_switch(switch)?;
     let cases = ed.cases(switch).map(|(constant, target)| Some((module.as_i64(constant)?, target)));
     let cases: SmallVec<[_; 16]> = cases.collect::<Option<_>>()?;
     let (first, last) = (cases.iter().map(|case| case.0).min()?, cases.iter().map(|case| case.0).max()?);
     let len = usize::try_from(last.checked_sub(first)?).ok()?.checked_add(1)?;
     let refuses = module.attrs.function(ed.own_attrs()).string("no-jump-tables").is_some_and(|value| value == "true");
-    let fits = ed.ty(ed.operand(switch, 0)).int_width()? <= 64;
-    (cases.len() >= MIN_CASES && len <= MAX_SPARSENESS * cases.len() && fits && !refuses).then_some(())?;
+    let fits = ed.ty(value).int_width()? <= i64::BITS;
+    if cases.len() < MIN_CASES || len > MAX_SPARSENESS * cases.len() || !fits || refuses {
+        return None;
+    }
 
-    let arrival = |target: BlockId| match jump_target(ed, target).filter(|_| ed.first(target) == ed.last(target)) {
-        Some(join) => (join, target),
-        None => (target, block),
+    let arrival = |target: BlockId| match jump_target(ed, target) {
+        Some(join) if ed.first(target) == ed.last(target) => (join, target),
+        _ => (target, block),
     };
     let join = arrival(cases[0].1).0;
-    (1..=MAX_TABLES).contains(&ed.phis(join).take(MAX_TABLES + 1).count()).then_some(())?;
+    let tables = ed.phis(join).take(MAX_TABLES + 1).count();
+    if tables == 0 || tables > MAX_TABLES {
+        return None;
+    }
     let is_data = |value: Value| match value.as_global().map(|id| module.global(id)) {
         Some(global) => global.tls.is_none() && global.dll_storage.is_none(),
         None => value.is_constant() && module.constant_operands(value).next().is_none(),
@@ -68,8 +81,7 @@ fn plan(ed: &Editor<'_>, switch: InstId) -> Option<Plan> {
         let is_constant = |phi: InstId| ed[phi].ty.is_scalar() && is_data(ed.incoming_value(phi, source));
         (to == join && ed.phis(join).all(is_constant)).then_some(source)
     };
-    let default = ed.operand(switch, 1).as_block()?;
-    let has_no_holes = len == cases.len() || ed[ed.first(default)?].op == Op::Unreachable;
+    let has_no_holes = len == cases.len() || ed.is_dead_end(default);
     let mut sources = vec![if has_no_holes { None } else { Some(source(default)?) }; len];
     let mut direct = None;
     for &(number, target) in &cases {
@@ -78,9 +90,12 @@ fn plan(ed: &Editor<'_>, switch: InstId) -> Option<Plan> {
         sources[(number - first) as usize] = Some(from?);
     }
     // With two outcomes, a bit test and a branch do as well.
-    let outcomes = || sources.iter().flatten();
-    let second = outcomes().find(|&source| Some(source) != outcomes().next())?;
-    outcomes().any(|source| source != second && Some(source) != outcomes().next()).then_some(())?;
+    let mut outcomes = sources.iter().flatten();
+    let one = outcomes.next()?;
+    let another = outcomes.find(|&source| source != one)?;
+    if outcomes.all(|source| source == one || source == another) {
+        return None;
+    }
     Some(Plan { join, first, sources })
 }
 
@@ -96,11 +111,11 @@ fn compute(ed: &mut Editor<'_>, next: InstId, index: Value, entries: &[Option<Va
     let is_expected = |(position, entry): (usize, &Option<Value>)| {
         entry.is_none_or(|it| module.as_int(it) == Some(expected(position)))
     };
-    entries.iter().enumerate().all(is_expected).then(|| {
-        let index = ed.new_resize(next, index, Type::int(width));
-        let scaled = ed.new_binary(next, Op::Mul, index, module.ap_int(step.clone()));
-        ed.new_binary(next, Op::Add, scaled, first)
-    })
+    if !entries.iter().enumerate().all(is_expected) {
+        return None;
+    }
+    let b = ed.before(next);
+    Some(b.add(b.mul(b.zext(index, Type::int(width)), module.ap_int(step)), first))
 }
 
 fn load(ed: &mut Editor<'_>, next: InstId, index: Value, entries: &[Option<Value>], phi: InstId) -> Value {
@@ -113,5 +128,5 @@ fn load(ed: &mut Editor<'_>, next: InstId, index: Value, entries: &[Option<Value
     let table = module
         .add_private(Global { align: Some(align), ..Global::new(name.into(), array, GlobalKind::Variable(variable)) });
     let address = ed.insert_before(next, Op::Gep(ty), Flags::INBOUNDS | Flags::NSW, Type::PTR, &[table.into(), index]);
-    ed.new_load(next, ty, address.into(), align).into()
+    ed.before(next).load(ty, address.into(), align)
 }

@@ -1,5 +1,9 @@
 //! Tail calls: marks the calls after which a function only returns, if they cannot reach its frame, and turns those to
-//! the function itself into a loop. A jump to a shared `ret` becomes a `ret` of its own first. Linear.
+//! the function itself into a loop.
+//!
+//! A jump to a shared `ret` becomes a `ret` of its own first.
+//!
+//! Needs no analysis, and keeps none. Linear.
 
 use ir::{AttrKind, BlockId, Flags, Id, InstId, Op, TailKind, Value};
 use smallvec::SmallVec;
@@ -14,7 +18,10 @@ pub struct TailCalls;
 impl TailCalls {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let calls: SmallVec<[_; 8]> = ed.block_order.iter().filter_map(|&block| last_call(ed, block)).collect();
-        let Some(has_frame) = has_private_frame(ed).filter(|_| !calls.is_empty()) else { return };
+        if calls.is_empty() {
+            return;
+        }
+        let Some(has_frame) = has_private_frame(ed) else { return };
         let mut recursive = SmallVec::<[InstId; 4]>::new();
         for call in calls {
             let is_outside = |&argument: &Value| {
@@ -28,7 +35,9 @@ impl TailCalls {
             }
             return_at_once(ed, call);
             ed.edit_call_site(call, |site| site.tail = TailKind::Tail);
-            recursive.extend(Some(call).filter(|_| crate::ipo::direct_callee(ed, call) == Some(ed.id)));
+            if ed.direct_callee(call) == Some(ed.id) {
+                recursive.push(call);
+            }
         }
         if !recursive.is_empty() && !has_frame && may_loop(ed) && ed.spend_fuel() {
             loop_instead(ed, &recursive);
@@ -40,20 +49,20 @@ impl TailCalls {
 fn last_call(ed: &Editor<'_>, block: BlockId) -> Option<InstId> {
     let last = ed.last(block)?;
     let (exit, ret) = match jump_target(ed, block) {
-        Some(exit) => {
-            (exit, Some(ed.terminator(exit)).filter(|&ret| ed.prev(ret).is_none_or(|id| ed[id].op == Op::Phi))?)
-        }
+        Some(exit) if ed.prev(ed.terminator(exit)).is_none_or(|id| ed[id].op == Op::Phi) => (exit, ed.terminator(exit)),
+        Some(_) => return None,
         None => (block, last),
     };
-    (ed[ret].op == Op::Ret).then_some(())?;
+    if ed[ret].op != Op::Ret {
+        return None;
+    }
     let call = ed.insts_backward(block).skip(1).find(|&id| !is_marker(ed, id))?;
-    let Op::Call(site) = ed[call].op else { return None };
+    let ir::view::Call { callee, site, .. } = ed.as_call(call)?;
     let result =
         ed.operands(ret).first().map(|&result| if exit == block { result } else { ed.value_from(result, exit, block) });
-    let site = ed.call_site(site);
     let is_plain =
         matches!(site.tail, TailKind::None | TailKind::Tail) && site.bundles.is_empty() && ed.intrinsic(call).is_none();
-    let is_assembly = matches!(ed.module.constant(ed.operand(call, 0)), Some(ir::Constant::InlineAsm(_)));
+    let is_assembly = matches!(ed.module.constant(callee), Some(ir::Constant::InlineAsm(_)));
     (is_plain && !is_assembly && result.is_none_or(|result| result == call.into())).then_some(call)
 }
 
@@ -64,12 +73,14 @@ fn is_copied(ed: &Editor<'_>, param: InstId) -> bool {
 
 /// Whether the function keeps anything in its frame, provided that no callee can find it unless it is an argument.
 fn has_private_frame(ed: &Editor<'_>) -> Option<bool> {
-    (ed.module.attrs.function(ed.own_attrs()).string("disable-tail-calls").is_none_or(|value| value != "true"))
-        .then_some(())?;
+    if ed.module.attrs.function(ed.own_attrs()).string("disable-tail-calls").is_some_and(|value| value == "true") {
+        return None;
+    }
     let mut has_frame = false;
     for id in ed.params().filter(|&param| is_copied(ed, param)).chain(ed.all_insts()) {
         match ed[id].op {
-            Op::Param | Op::Alloca(..) => has_frame = Usage::of(ed, id).map(|_| true)?,
+            Op::Param | Op::Alloca(..) if Usage::of(ed, id).is_none() => return None,
+            Op::Param | Op::Alloca(..) => has_frame = true,
             Op::Call(_) | Op::Invoke(_) if ed.frame_use(id) != FrameUse::None => return None,
             _ => {}
         }
@@ -111,7 +122,9 @@ fn loop_instead(ed: &mut Editor<'_>, calls: &[InstId]) {
         let phi = ed.insert_phi(header, ed[param].ty, &[]);
         ed.replace_uses(param, phi.into());
         ed.push_operands(phi, &[param.into(), entry.into()]);
-        calls.iter().for_each(|&call| ed.push_operands(phi, &[ed.args(call)[param.index()], ed.block(call).into()]));
+        for &call in calls.iter() {
+            ed.push_operands(phi, &[ed.args(call)[param.index()], ed.block(call).into()]);
+        }
     }
     for &call in calls {
         ed.rewrite(ed.terminator(ed.block(call)), Op::Br, Flags::empty(), &[header.into()]);

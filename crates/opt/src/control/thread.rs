@@ -1,12 +1,14 @@
 //! Jump threading: when the edge into a small block settles the branch that ends it, that edge gets a copy of the block
 //! that jumps straight on. Loop headers are left alone, so no loop gains a second entry.
 //!
-//! Everything is planned on the function as it stands, then done, then repaired once. Linear, with capped questions.
+//! Everything is planned on the function as it stands, then done, then repaired once.
+//!
+//! Needs the order of the blocks, and keeps no analysis. Linear, with capped questions.
 
-use ir::{BlockId, IdVec, InstId, Op, Value};
+use ir::{BlockId, IdVec, Op, Value};
 use smallvec::SmallVec;
 
-use super::{Duplicator, as_branch, branch, duplication_cost, taken_target};
+use super::{Duplicator, branch, duplication_cost, taken_target};
 use crate::analysis::Known;
 use crate::{Editor, Use};
 
@@ -14,12 +16,21 @@ use crate::{Editor, Use};
 const MAX_COPIED: u32 = 7;
 /// How many instructions are looked through from a condition, and how many branches back from an edge.
 const MAX_DEPTH: usize = 3;
+/// Each edge into a block may search all the operands of its terminator, so the product of the two has a cap.
+const MAX_SEARCH: usize = 1 << 16;
+
+/// An edge into `block` that is sure to go on to `target`.
+#[derive(Clone, Copy)]
+struct Plan {
+    block: BlockId,
+    edge: Use,
+    target: BlockId,
+}
 
 #[derive(Default)]
 pub struct JumpThreading {
     duplicator: Duplicator,
-    /// A block, an edge into it, and where that edge ends up.
-    plans: Vec<(BlockId, Use, BlockId)>,
+    plans: Vec<Plan>,
     has_plans: IdVec<BlockId, bool>,
 }
 
@@ -30,32 +41,37 @@ impl JumpThreading {
         for &block in cfg.rpo() {
             let last = ed.terminator(block);
             if ed.predecessor_count(block) > 1
-                && matches!(ed[last].op, Op::CondBr | Op::Switch)
-                && ed.predecessor_count(block) * ed.operands(last).len() < 1 << 16
+                && let Some(condition) = ed.tested_value(last)
+                && ed.predecessor_count(block) * ed.operands(last).len() < MAX_SEARCH
                 && cfg.predecessors(block).iter().all(|&source| cfg.rpo_index(source) < cfg.rpo_index(block))
                 && duplication_cost(ed, block, MAX_COPIED).is_some()
             {
-                self.plan(ed, block, last);
+                self.plan(ed, block, condition);
             }
         }
 
         drop(cfg);
         let mut folds = Vec::new();
-        for plans in self.plans.chunk_by(|a, b| (a.0, a.2) == (b.0, b.2)) {
-            let (block, _, target) = plans[0];
-            let edges: SmallVec<[Use; 4]> = plans.iter().map(|plan| plan.1).collect();
-            match ed.spend_fuel() {
-                true if edges.len() == ed.predecessor_count(block) => folds.push((ed.terminator(block), target)),
-                true => _ = self.duplicator.duplicate(ed, block, &edges, Some(target)),
-                false => {}
+        for plans in self.plans.chunk_by(|a, b| (a.block, a.target) == (b.block, b.target)) {
+            if !ed.spend_fuel() {
+                break;
+            }
+            let Plan { block, target, .. } = plans[0];
+            let edges: SmallVec<[Use; 4]> = plans.iter().map(|plan| plan.edge).collect();
+            if edges.len() == ed.predecessor_count(block) {
+                folds.push((ed.terminator(block), target));
+            } else {
+                self.duplicator.duplicate(ed, block, &edges, Some(target));
             }
         }
         self.plans.clear();
         self.duplicator.repair(ed);
-        folds.into_iter().for_each(|(terminator, target)| branch::fold(ed, terminator, target));
+        for (terminator, target) in folds {
+            branch::fold(ed, terminator, target);
+        }
     }
 
-    fn plan(&mut self, ed: &Editor<'_>, block: BlockId, last: InstId) {
+    fn plan(&mut self, ed: &Editor<'_>, block: BlockId, condition: Value) {
         let first = self.plans.len();
         // A branch that is itself about to be threaded waits for the next run.
         let may_move = |edge: &Use| {
@@ -63,12 +79,16 @@ impl JumpThreading {
                 && !self.has_plans[ed.block(edge.user)]
         };
         for edge in ed.edges_into(block).filter(may_move) {
-            let condition = Arrival { ed, block, edge }.constant(ed.operand(last, 0), MAX_DEPTH);
-            let target = condition.and_then(|condition| taken_target(ed.module, ed, last, condition));
-            self.plans.extend(target.filter(|&target| target != block).map(|target| (block, edge, target)));
+            let arrival = Arrival { ed, block, edge };
+            if let Some(constant) = arrival.constant(condition, MAX_DEPTH)
+                && let Some(target) = taken_target(ed.module, ed, ed.terminator(block), constant)
+                && target != block
+            {
+                self.plans.push(Plan { block, edge, target });
+            }
         }
         self.has_plans[block] = self.plans.len() > first;
-        self.plans[first..].sort_by_key(|plan| ir::Id::index(plan.2));
+        self.plans[first..].sort_by_key(|plan| ir::Id::index(plan.target));
     }
 }
 
@@ -84,15 +104,12 @@ impl Arrival<'_, '_> {
     /// The branches that lead here, as far back as there is only one way.
     fn edges(self) -> impl Iterator<Item = Use> {
         let ed = self.ed;
-        let before = move |edge: &Use| {
-            let source = ed.block(edge.user);
-            ed.edges_into(source).next().filter(|_| ed.predecessor_count(source) == 1)
-        };
+        let before = move |edge: &Use| ed.only_edge_into(ed.block(edge.user));
         std::iter::successors(Some(self.edge), before).take(MAX_DEPTH)
     }
 
     fn conditions(self) -> impl Iterator<Item = (Value, bool)> {
-        self.edges().filter_map(move |edge| Some((as_branch(self.ed, edge.user)?.0, edge.index == 1)))
+        self.edges().filter_map(move |edge| self.ed.edge_condition(edge))
     }
 
     fn translated(self, value: Value) -> Value {
@@ -103,10 +120,10 @@ impl Arrival<'_, '_> {
     fn constant(self, value: Value, depth: usize) -> Option<Value> {
         let (ed, value) = (self.ed, self.translated(value));
         let Some((id, op)) = ed.def(value) else { return Some(value) };
-        let is_case =
-            |edge: &Use| ed[edge.user].op == Op::Switch && edge.index > 1 && ed.operand(edge.user, 0) == value;
-        if let Some(case) = self.edges().find(is_case) {
-            return Some(ed.operand(case.user, case.index - 1));
+        if let Some((_, constant)) =
+            self.edges().filter_map(|edge| ed.edge_case(edge)).find(|&(tested, _)| tested == value)
+        {
+            return Some(constant);
         }
         if let Some(truth) = self.conditions().find_map(|(condition, truth)| ed.implied(condition, truth, value)) {
             return Some(Value::bool(truth));
@@ -132,7 +149,10 @@ impl Arrival<'_, '_> {
     }
 
     fn known(self, phi: Value) -> Option<Known> {
-        let value = Some(self.translated(phi)).filter(|&value| value != phi)?;
+        let value = self.translated(phi);
+        if value == phi {
+            return None;
+        }
         let narrow = |known, (condition, truth)| self.ed.known_given(value, known, condition, truth);
         Some(self.conditions().fold(self.ed.known(value)?, narrow))
     }

@@ -1,5 +1,6 @@
 //! Removes exception edges that are never taken, or that lead to nothing worth doing.
 
+use ir::view::Invoke;
 use ir::{BlockId, Flags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -11,14 +12,12 @@ use crate::memory::is_marker;
 const MAX_STEPS: usize = 64;
 
 pub fn simplify_invoke(ed: &mut Editor<'_>, id: InstId) {
-    let (block, index) = (ed.block(id), ed.operands(id).len() - 2);
-    let [Some(normal), Some(pad)] = [index, index + 1].map(|index| ed.operand(id, index).as_block()) else { return };
-    let ends = |block| ed.first(block).is_some_and(|first| ed[first].op == Op::Unreachable);
-    if !ends(normal) && ed.never_returns(id) && ed.spend_fuel() {
+    let Some(Invoke { normal, unwind: pad }) = ed.as_invoke(id) else { return };
+    if !ed.is_dead_end(normal) && ed.never_returns(id) && ed.spend_fuel() {
         let end = ed.add_block();
         ed.append(end, Op::Unreachable, Flags::empty(), Type::VOID, &[]);
-        ed.set_operand(id, index, end.into());
-        ed.remove_incoming(normal, block);
+        ed.set_operand(id, ed.normal_position(id), end.into());
+        ed.remove_incoming(normal, ed.block(id));
     }
     if !ed.may_unwind(id) && matches!(ed[ed.first_non_phi(pad)].op, Op::LandingPad(_)) && ed.spend_fuel() {
         ed.invoke_to_call(id);
@@ -58,17 +57,14 @@ fn only_resumes(ed: &Editor<'_>, pad: InstId) -> bool {
             }
             (Op::Phi, _) => ed.incoming_value(id, source),
             (Op::ExtractValue, &[whole, index]) if ed.module.is_zero(index) => whole,
-            (Op::InsertValue, &[whole, part, index]) => {
-                if ed.module.is_zero(index) {
-                    part
-                } else {
-                    whole
-                }
-            }
+            (Op::InsertValue, &[_, part, index]) if ed.module.is_zero(index) => part,
+            (Op::InsertValue, &[whole, _, _]) => whole,
             (op, _) if op.is_pure() || is_marker(ed, id) => continue,
             _ => break,
         };
-        carriers.extend(carriers.contains(&carried).then_some(id.into()));
+        if carriers.contains(&carried) {
+            carriers.push(id.into());
+        }
     }
     false
 }

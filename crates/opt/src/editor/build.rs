@@ -1,80 +1,24 @@
-//! Shorthands for the instructions that passes make most often. Each goes just before `next`.
+//! New instructions that a [`Cursor`](super::Cursor) does not make, and the notes that go with them.
 
 use ir::metadata::{Md, Node};
-use ir::{Access, Align, AllocaKind, Flags, InstId, IntPredicate, Intrinsic, MdKind, Op, Type, Value};
+use ir::{Align, AllocaKind, Flags, InstId, Intrinsic, MdKind, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Editor;
 use crate::Change;
 
 impl Editor<'_> {
-    /// The result of a pure operation: a constant if it folds, or else a new instruction.
-    pub fn compute(&mut self, next: InstId, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
-        let foldable = operands.iter().any(|operand| operand.is_constant());
-        let folded = foldable.then(|| self.folder().op(op, flags, ty, operands)).flatten();
-        folded.unwrap_or_else(|| self.insert_before(next, op, flags, ty, operands).into())
-    }
-
-    pub fn new_binary(&mut self, next: InstId, op: Op, a: Value, b: Value) -> Value {
-        self.compute(next, op, Flags::empty(), self.ty(a), &[a, b])
-    }
-
-    /// A cast, unless the value has the type already.
-    pub fn new_cast(&mut self, next: InstId, op: Op, value: Value, to: Type) -> Value {
-        if self.ty(value) == to { value } else { self.compute(next, op, Flags::empty(), to, &[value]) }
-    }
-
-    /// A scalar integer, truncated or extended with zeros.
-    pub fn new_resize(&mut self, next: InstId, value: Value, to: Type) -> Value {
-        let op = if self.ty(value).int_width() < to.int_width() { Op::ZExt } else { Op::Trunc };
-        self.new_cast(next, op, value, to)
-    }
-
-    /// A comparison of scalars.
-    pub fn new_compare(&mut self, next: InstId, predicate: IntPredicate, a: Value, b: Value) -> Value {
-        self.compute(next, Op::ICmp(predicate), Flags::empty(), Type::I1, &[a, b])
-    }
-
-    pub fn new_select(&mut self, next: InstId, condition: Value, a: Value, b: Value) -> Value {
-        if a == b { a } else { self.compute(next, Op::Select, Flags::empty(), self.ty(a), &[condition, a, b]) }
-    }
-
     /// The integer type in which offsets from a scalar pointer are computed.
     pub fn offset_type(&self, pointer: Value) -> Type {
         Type::int(self.module.types.data_layout().pointer(self.ty(pointer).address_space().unwrap_or(0)).index_bits)
-    }
-
-    /// The address `offset` bytes past `pointer`, within the same object.
-    pub fn new_offset(&mut self, next: InstId, pointer: Value, offset: i64) -> Value {
-        self.new_step(next, pointer, offset, Flags::INBOUNDS | Flags::NSW)
-    }
-
-    /// Like [`Self::new_offset`], for a pointer that may lie outside the object.
-    pub fn new_wrapping_offset(&mut self, next: InstId, pointer: Value, offset: i64) -> Value {
-        self.new_step(next, pointer, offset, Flags::empty())
-    }
-
-    fn new_step(&mut self, next: InstId, pointer: Value, offset: i64, flags: Flags) -> Value {
-        if offset == 0 {
-            return pointer;
-        }
-        let operands = [pointer, self.module.int(self.offset_type(pointer), offset)];
-        self.compute(next, Op::Gep(Type::I8), flags, self.ty(pointer), &operands)
-    }
-
-    pub fn new_load(&mut self, next: InstId, ty: Type, pointer: Value, align: Align) -> InstId {
-        self.insert_before(next, Op::Load(Access::plain(align)), Flags::empty(), ty, &[pointer])
-    }
-
-    pub fn new_store(&mut self, next: InstId, value: Value, pointer: Value, align: Align) -> InstId {
-        self.insert_before(next, Op::Store(Access::plain(align)), Flags::empty(), Type::VOID, &[value, pointer])
     }
 
     /// A stack slot at the top of the entry block.
     pub fn new_slot(&mut self, ty: Type, align: Align) -> InstId {
         let pointer = Type::ptr(self.module.types.data_layout().alloca_space);
         let op = Op::Alloca(ty, align, AllocaKind::default());
-        let id = self.insert_before(self.first_non_phi(self.entry()), op, Flags::empty(), pointer, &[self.i32(1)]);
+        let one = self.module.int(Type::I32, 1);
+        let id = self.insert_before(self.first_non_phi(self.entry()), op, Flags::empty(), pointer, &[one]);
         self.f.notes.set_debug_loc(id, None);
         id
     }
@@ -116,10 +60,6 @@ impl Editor<'_> {
         self.f.notes.set_debug_loc(to, location);
     }
 
-    fn i32(&self, value: i64) -> Value {
-        self.module.int(Type::I32, value)
-    }
-
     /// How often each edge of a branch or a switch is taken, if it says.
     pub fn edge_weights(&self, terminator: InstId) -> Option<SmallVec<[u32; 2]>> {
         self.f.edge_weights(self.module, terminator)
@@ -127,7 +67,7 @@ impl Editor<'_> {
 
     pub fn set_edge_weights(&mut self, terminator: InstId, weights: &[u32]) {
         let metadata = &self.module.metadata;
-        let weights = weights.iter().map(|&weight| metadata.add(Md::Value(self.i32(weight.into()))));
+        let weights = weights.iter().map(|&weight| metadata.add(Md::Value(self.module.int(Type::I32, weight.into()))));
         let operands = std::iter::once(metadata.add_string(b"branch_weights")).chain(weights);
         let node = metadata.add_node(Node::tuple(operands.map(Some).collect::<Vec<_>>()));
         self.f.notes.attach(terminator, MdKind::PROF, node);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ir::flow::{Cfg, DomTree, LoopForest};
+use ir::view::Phi;
 use ir::{BlockId, Flags, InstId, MdKind, Op, OpClass, Type, Value};
 use smallvec::SmallVec;
 
@@ -135,10 +136,22 @@ impl Editor<'_> {
         self.state.uses.blocks[block].edges.len as usize
     }
 
-    /// The source of the one edge into a block that has exactly one.
+    /// The one edge into a block that has exactly one.
+    #[inline]
+    pub fn only_edge_into(&self, block: BlockId) -> Option<super::Use> {
+        if self.predecessor_count(block) == 1 { self.edges_into(block).next() } else { None }
+    }
+
+    /// The source of that edge.
     #[inline]
     pub fn only_predecessor(&self, block: BlockId) -> Option<BlockId> {
-        self.predecessors(block).next().filter(|_| self.predecessor_count(block) == 1)
+        self.only_edge_into(block).map(|edge| self.block(edge.user))
+    }
+
+    /// Whether a block has nothing but `unreachable` in it.
+    #[inline]
+    pub fn is_dead_end(&self, block: BlockId) -> bool {
+        self.f.first(block).is_some_and(|first| matches!(self.f[first].op, Op::Unreachable))
     }
 
     /// The index of the operand that holds a phi's value for an edge from `source`.
@@ -150,16 +163,18 @@ impl Editor<'_> {
         } else {
             operands.iter().position(|&operand| operand == source.into())?
         };
-        Some(index - 1)
+        Some(Phi::value_position(Phi::entry_at(index)))
     }
 
     /// The same for all edges from `source`, of which a switch may have many.
     pub fn incoming_indices(&self, phi: InstId, source: BlockId) -> SmallVec<[usize; 4]> {
         let (operands, entries) = (self.f.operands(phi), self.state.uses.blocks[source].phi_entries);
         if operands.len() > entries.len as usize {
-            self.state.uses.iter(entries).filter(|at| at.user == phi).map(|at| at.index - 1).collect()
+            let own = self.state.uses.iter(entries).filter(|at| at.user == phi);
+            own.map(|at| Phi::value_position(Phi::entry_at(at.index))).collect()
         } else {
-            (0..operands.len()).step_by(2).filter(|&index| operands[index + 1] == source.into()).collect()
+            let is_from_source = |&entry: &usize| operands[Phi::block_position(entry)] == source.into();
+            (0..self.entry_count(phi)).filter(is_from_source).map(Phi::value_position).collect()
         }
     }
 
@@ -211,13 +226,13 @@ impl Editor<'_> {
 
     /// Makes an `invoke` into a call and a jump.
     pub fn invoke_to_call(&mut self, id: InstId) {
-        let (Op::Invoke(call), &[.., normal, pad]) = (self.f[id].op, self.f.operands(id)) else { return };
+        let (Op::Invoke(call), Some(edges)) = (self.f[id].op, self.f.as_invoke(id)) else { return };
         let block = self.block(id);
-        pad.as_block().into_iter().for_each(|pad| self.remove_incoming(pad, block));
-        self.truncate_operands(id, self.f.operands(id).len() - 2);
+        self.remove_incoming(edges.unwind, block);
+        self.truncate_operands(id, self.normal_position(id));
         self.set_op(id, Op::Call(call));
         self.drop_attachment(id, MdKind::PROF);
-        let jump = self.append(block, Op::Br, Flags::empty(), Type::VOID, &[normal]);
+        let jump = self.append_jump(block, edges.normal);
         self.copy_location(id, jump);
     }
 
@@ -262,7 +277,7 @@ impl Editor<'_> {
     pub fn rename_incoming(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         self.for_each_phi(block, |ed, phi| {
             if let Some(index) = ed.incoming_index(phi, old) {
-                ed.set_operand(phi, index + 1, new.into());
+                ed.set_operand(phi, Phi::block_position(Phi::entry_at(index)), new.into());
             }
         });
     }
@@ -328,7 +343,7 @@ impl Editor<'_> {
 
     /// Joins `block`, whose one edge is the jump that ends `source`, to the end of `source`.
     pub fn merge_into(&mut self, block: BlockId, source: BlockId) {
-        self.for_each_phi(block, |ed, phi| match ed.operand(phi, 0) {
+        self.for_each_phi(block, |ed, phi| match ed.operand(phi, Phi::value_position(0)) {
             value if value == phi.into() => ed.erase(phi),
             value => ed.replace(phi, value),
         });

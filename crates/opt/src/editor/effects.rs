@@ -3,6 +3,7 @@
 //! This is the one place that knows. A pass asks here, or asks alias analysis, which adds where each effect falls.
 
 use ir::attribute::{AttrSlot, MemoryEffects, MemoryLocation};
+use ir::view::Call;
 use ir::{
     AttrKind, AttrListId, AttrSet, Constant, Effects, Flags, Function, InstId, Intrinsic, MdKind, Op, OpClass,
     Ordering, TailKind, Type, Value,
@@ -91,7 +92,7 @@ impl Editor<'_> {
             _ => {
                 let [site, callee] = self.call_attrs(id, AttrSlot::Function);
                 let declared = site.memory() & callee.memory();
-                match self.module.constant(self.f.operand(id, 0)) {
+                match self.module.constant(self.f.operand(id, Call::CALLEE)) {
                     _ if site.has(AttrKind::ReturnsTwice) || callee.has(AttrKind::ReturnsTwice) => MemoryEffects::ANY,
                     Some(Constant::InlineAsm(asm)) if asm.side_effects => declared | INACCESSIBLE,
                     _ => declared,
@@ -163,6 +164,11 @@ impl Editor<'_> {
             && self.f.operand(id, 0).as_small_int().is_some()
     }
 
+    /// Whether an access or a call through a pointer is undefined behaviour.
+    pub fn is_invalid_address(&self, pointer: Value) -> bool {
+        self.module.is_undef_or_poison(pointer) || (pointer == Value::NULL && !self.folder().null_is_valid(0))
+    }
+
     /// The argument that a call is sure to return, as a pointer to the same bytes.
     pub fn passed_pointer(&self, call: InstId) -> Option<Value> {
         use Intrinsic::*;
@@ -173,7 +179,7 @@ impl Editor<'_> {
             return args.first().copied();
         }
         let index = (0..args.len()).find(|&index| self.call_has(call, AttrSlot::Param(index), AttrKind::Returned))?;
-        Some(args[index]).filter(|&argument| self.ty(argument) == self.f[call].ty)
+        (self.ty(args[index]) == self.f[call].ty).then_some(args[index])
     }
 }
 
@@ -183,7 +189,7 @@ impl Editor<'_> {
     pub fn may_unwind(&self, id: InstId) -> bool {
         match self.f[id].op {
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => {
-                let can = match self.module.constant(self.f.operand(id, 0)) {
+                let can = match self.module.constant(self.f.operand(id, Call::CALLEE)) {
                     Some(Constant::InlineAsm(asm)) => asm.unwind,
                     _ => self.intrinsic(id).is_none_or(|intrinsic| intrinsic == Intrinsic::Other),
                 };

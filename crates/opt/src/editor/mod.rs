@@ -7,7 +7,9 @@
 
 mod build;
 mod control;
+mod cursor;
 mod effects;
+mod operands;
 mod promises;
 mod uses;
 
@@ -19,7 +21,9 @@ use ir::{
 };
 use smallvec::SmallVec;
 
+pub use self::cursor::Cursor;
 pub use self::effects::{FrameUse, has_types};
+pub use self::operands::{case_position, case_target_position, target_position};
 pub use self::uses::Use;
 use self::uses::UseLists;
 use crate::analysis::KnownCache;
@@ -202,7 +206,7 @@ impl Editor<'_> {
     /// The user of an instruction that has exactly one use.
     #[inline]
     pub fn only_user(&self, id: InstId) -> Option<InstId> {
-        self.users(id).next().filter(|_| self.use_count(id) == 1)
+        if self.use_count(id) == 1 { self.users(id).next() } else { None }
     }
 }
 
@@ -219,8 +223,12 @@ impl Editor<'_> {
 
     pub fn touch_users(&mut self, id: InstId) {
         let EditorState { uses, touched, is_touched, .. } = &mut self.state;
-        let users = uses.iter(uses.insts[id].uses).map(|at| at.user);
-        touched.extend(users.filter(|&user| !std::mem::replace(&mut is_touched[user], true)));
+        for Use { user, .. } in uses.iter(uses.insts[id].uses) {
+            if !is_touched[user] {
+                is_touched[user] = true;
+                touched.push(user);
+            }
+        }
     }
 
     #[inline]
@@ -336,11 +344,9 @@ impl Editor<'_> {
     /// Makes an instruction into another of the same type, in place. It keeps its uses, name and attachments.
     pub fn rewrite(&mut self, id: InstId, op: Op, flags: Flags, operands: &[Value]) {
         // A first operand that stays must not seem to lose a use, or it would be looked at again.
-        let kept = usize::from(
-            operands
-                .first()
-                .is_some_and(|first| first.as_local().is_some() && self.f.operands(id).first() == Some(first)),
-        );
+        let first = operands.first();
+        let keeps_first = first.is_some_and(|first| first.as_local().is_some()) && self.f.operands(id).first() == first;
+        let kept = usize::from(keeps_first);
         self.truncate_operands(id, kept);
         (self.f[id].op, self.f[id].flags) = (op, flags);
         self.push_operands(id, &operands[kept..]);
@@ -356,11 +362,15 @@ impl Editor<'_> {
             operands.resize(2 * len + more.len(), Value::NULL);
             self.f.set_operands(user, &operands);
             self.state.uses.make_room(user, operands.len());
-            (0..len).for_each(|index| self.acquire(Use { user, index }, operands[index]));
+            for (index, &value) in operands[..len].iter().enumerate() {
+                self.acquire(Use { user, index }, value);
+            }
         }
         self.f.truncate_operands(user, len + more.len());
         self.f.operands_mut(user)[len..].copy_from_slice(more);
-        more.iter().zip(len..).for_each(|(&value, index)| self.acquire(Use { user, index }, value));
+        for (&value, index) in more.iter().zip(len..) {
+            self.acquire(Use { user, index }, value);
+        }
         self.touch(user);
     }
 

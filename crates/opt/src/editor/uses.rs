@@ -62,7 +62,9 @@ impl UseLists {
         self.blocks.reset(f.block_capacity(), BlockLists::default());
         self.slots.clear();
         for &block in &f.block_order {
-            f.insts(block).for_each(|id| self.enter(f, id));
+            for id in f.insts(block) {
+                self.enter(f, id);
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! Whether the attributes of two functions let one hold the other's code, by the table in [`crate::roles`].
 
 use ir::{AttrKind, AttrSet, Attribute};
+use target::{Features, Triple};
 
 use super::Summary;
 use crate::roles::Inlining;
@@ -27,7 +28,7 @@ pub struct Agreement {
 }
 
 impl Agreement {
-    pub fn between(caller: &AttrSet, callee: &AttrSet) -> Self {
+    pub fn between(triple: &Triple, caller: &AttrSet, callee: &AttrSet) -> Self {
         let mut agreement = Self {
             to_code: Consent::Always,
             to_frame: Consent::Always,
@@ -58,7 +59,7 @@ impl Agreement {
             agreement.limit(Consent::Never);
         }
         agreement.compare_protectors(caller, callee);
-        agreement.compare_features(caller, callee);
+        agreement.compare_features(&features(triple, caller), &features(triple, callee));
         agreement
     }
 
@@ -82,15 +83,12 @@ impl Agreement {
         }
     }
 
-    fn compare_features(&mut self, caller: &AttrSet, callee: &AttrSet) {
-        let (has, needs) = (features(caller, b'+'), features(callee, b'+'));
-        let (forbids, avoids) = (features(caller, b'-'), features(callee, b'-'));
-        let is_subset = |part: &[&[u8]], whole: &[&[u8]]| part.iter().all(|feature| whole.contains(feature));
-        if !is_subset(&needs, &has) || !is_subset(&forbids, &avoids) {
+    fn compare_features(&mut self, caller: &Features<'_>, callee: &Features<'_>) {
+        if !caller.can_hold(callee) {
             self.limit(Consent::IfRequired);
         }
-        if has != needs || forbids != avoids || caller.string("target-cpu") != callee.string("target-cpu") {
-            self.vector_bytes = vector_bytes(caller).min(vector_bytes(callee));
+        if caller != callee {
+            self.vector_bytes = caller.vector_bytes().min(callee.vector_bytes());
         }
     }
 }
@@ -108,31 +106,7 @@ fn unmatched<'a>(set: &'a AttrSet, other: &'a AttrSet) -> impl Iterator<Item = &
     set.iter().filter(move |attribute| !is_off(attribute) && !other.contains(attribute))
 }
 
-fn is_x86_64(set: &AttrSet) -> bool {
-    set.string("target-cpu").is_some_and(|cpu| cpu == "x86-64")
-}
-
-/// The features that a function turns on, or off, in order.
-fn features(set: &AttrSet, sign: u8) -> Vec<&[u8]> {
-    let listed = set.string("target-features").into_iter().flat_map(|list| list.split(|&byte| byte == b','));
-    // Every x86-64 has these, and not every front end says so.
-    let is_implied = |feature: &[u8]| matches!(feature, b"+sse" | b"+sse2") && is_x86_64(set);
-    let mut features: Vec<_> = listed.filter(|it| it.first() == Some(&sign) && !is_implied(it)).collect();
-    features.sort_unstable();
-    features
-}
-
-/// How wide a function's vector registers are sure to be.
-fn vector_bytes(set: &AttrSet) -> u64 {
-    let features = features(set, b'+');
-    let has = |family: &[u8]| features.iter().any(|feature| feature.starts_with(family));
-    if has(b"+avx512") {
-        64
-    } else if has(b"+avx") {
-        32
-    } else if has(b"+sse") || is_x86_64(set) {
-        16
-    } else {
-        0
-    }
+fn features<'a>(triple: &Triple, set: &'a AttrSet) -> Features<'a> {
+    let text = |key| set.string(key).map(|text| &**text);
+    triple.features(text("target-cpu"), text("target-features").unwrap_or_default())
 }

@@ -1,5 +1,7 @@
-//! Gives a private function the constant that every call passes for a parameter. Linear in the program, for each of a
-//! few rounds, in which a constant goes one call deeper.
+//! Argument propagation: gives a private function the constant that every call passes for a parameter.
+//!
+//! Needs every body's summary, and keeps the control flow. Linear in the program, for each of a few rounds, in which a
+//! constant goes one call deeper.
 
 use ir::{AttrKind, Function, GlobalId, Id, IdVec, Module, Value};
 use smallvec::SmallVec;

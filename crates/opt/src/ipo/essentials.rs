@@ -4,7 +4,7 @@
 use ir::{AttrKind, Constant, Function, GlobalId, IdVec, InstId, Intrinsic, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Body, Library, Policy};
+use super::{Body, Callees, Policy};
 use crate::pass::{Session, Worker};
 use crate::{Options, Pass, ReadBody};
 
@@ -22,7 +22,7 @@ pub struct EssentialsWorker {
     callees: FxHashMap<GlobalId, Box<Body>>,
 }
 
-impl Library for FxHashMap<GlobalId, Box<Body>> {
+impl Callees for FxHashMap<GlobalId, Box<Body>> {
     fn body(&self, id: GlobalId) -> Option<&Body> {
         self.get(&id).map(Box::as_ref)
     }
@@ -85,8 +85,9 @@ fn is_question(intrinsic: Intrinsic) -> bool {
 pub fn settle_constants(session: &mut Session<'_, '_>) {
     let ed = &session.ed;
     let needs_constant = |id: InstId| {
-        let is_assembly = matches!(ed.module.constant(ed.operand(id, 0)), Some(Constant::InlineAsm(asm))
-            if asm.constraints.iter().any(|letter| b"inIJKLMNOZesX".contains(letter)));
+        let callee = ed.module.constant(ed.operand(id, ir::view::Call::CALLEE));
+        let is_assembly =
+            matches!(callee, Some(Constant::InlineAsm(asm)) if ed.module.triple.may_need_immediate(&asm.constraints));
         is_assembly || ed.intrinsic(id).is_some_and(is_question)
     };
     if !ed.all_insts().any(|id| ed[id].op.call().is_some() && needs_constant(id)) {
@@ -96,8 +97,9 @@ pub fn settle_constants(session: &mut Session<'_, '_>) {
         let ed = &mut session.ed;
         for &block in ed.cfg().rpo() {
             ed.for_each_in(block, |ed, id| {
-                if let Some(value) =
-                    ed.folder().inst(ed, id).filter(|&value| value != id.into() && !matches!(ed[id].op, Op::Invoke(_)))
+                if let Some(value) = ed.folder().inst(ed, id)
+                    && value != id.into()
+                    && !matches!(ed[id].op, Op::Invoke(_))
                 {
                     ed.replace(id, value);
                 }

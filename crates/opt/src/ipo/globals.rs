@@ -1,4 +1,6 @@
-//! Finds the private variables that are only ever loaded, and makes them constant. Linear in the references.
+//! Finds the private variables that are only ever loaded, and makes them constant.
+//!
+//! Needs every body's summary, and changes no body. Linear in the references.
 
 use ir::{GlobalId, GlobalKind, IdVec};
 

@@ -1,6 +1,6 @@
 //! Attribute inference: what a body shows of the function's effects and of its pointer parameters.
 //!
-//! Runs bottom-up, so callees are known. Linear.
+//! Needs the callees to have had their turn, and changes no instruction. Linear.
 
 use ir::attribute::{Access, AttrSlot, MemoryEffects, MemoryLocation};
 use ir::{AttrKind, Attribute, Id, InstId, Linkage, Op, Value};
@@ -8,6 +8,7 @@ use ir::{AttrKind, Attribute, Id, InstId, Linkage, Op, Value};
 use crate::Editor;
 use crate::memory::{Usage, is_marker, object_of};
 
+/// The bits of `captures` that let a callee look at a pointer's address, directly or through its result.
 const CAPTURES_ADDRESS: u64 = 0x33;
 
 /// Adds what its body shows to the function's attributes, if the linker is sure to keep that body.
@@ -24,7 +25,7 @@ pub fn infer(ed: &mut Editor<'_>) {
     let mut calls_finish = true;
     let mut memory = MemoryEffects::NONE;
     for id in ed.all_insts().filter(|&id| !ed[id].op.is_pure()) {
-        let recurs = super::direct_callee(ed, id) == Some(ed.id);
+        let recurs = ed.direct_callee(id) == Some(ed.id);
         returns |= ed[id].op == Op::Ret;
         repeats |= recurs;
         calls_finish = calls_finish && (recurs || ed.will_return(id));
@@ -45,7 +46,9 @@ pub fn infer(ed: &mut Editor<'_>) {
     let found =
         found.into_iter().filter(|&(holds, kind)| holds && !own.has(kind)).map(|(_, kind)| Attribute::Enum(kind));
     let mut new: Vec<_> = found.collect();
-    new.extend((memory != own.memory()).then(|| Attribute::Int(AttrKind::Memory, memory.bits())));
+    if memory != own.memory() {
+        new.push(Attribute::Int(AttrKind::Memory, memory.bits()));
+    }
     let mut changes = vec![(AttrSlot::Function, new)];
     for param in ed.params().filter(|&param| ed[param].ty.is_ptr()) {
         changes.push((AttrSlot::Param(param.index()), parameter_attributes(ed, param)));
@@ -57,7 +60,9 @@ pub fn infer(ed: &mut Editor<'_>) {
     }
     for (slot, new) in changes {
         let mut set = attrs.set(list.get(slot)).clone();
-        new.into_iter().for_each(|attribute| set.insert(attribute));
+        for attribute in new {
+            set.insert(attribute);
+        }
         list.set(slot, attrs.add_set(set));
     }
     if !memory.at(MemoryLocation::Argument).contains(Access::WRITE) {
@@ -72,12 +77,14 @@ pub fn infer(ed: &mut Editor<'_>) {
 /// An invoke lets an exception through unless its pad takes every one. A clean-up does not count, because the search
 /// for a handler passes it.
 fn escapes_by_unwinding(ed: &Editor<'_>, id: InstId) -> bool {
-    let pad = ed.operands(id).last().and_then(|pad| pad.as_block()).filter(|_| matches!(ed[id].op, Op::Invoke(_)));
     let stops_all = |&clause: &Value| clause == Value::NULL || ed.module.types.element_count(ed.ty(clause)) == Some(0);
-    let is_caught = pad
-        .map(|pad| ed.first_non_phi(pad))
-        .is_some_and(|pad| matches!(ed[pad].op, Op::LandingPad(_)) && ed.operands(pad).iter().any(stops_all));
-    !is_caught && ed.may_unwind(id)
+    if let Some(invoke) = ed.as_invoke(id) {
+        let pad = ed.first_non_phi(invoke.unwind);
+        if matches!(ed[pad].op, Op::LandingPad(_)) && ed.operands(pad).iter().any(stops_all) {
+            return false;
+        }
+    }
+    ed.may_unwind(id)
 }
 
 /// What a caller can see of an instruction's accesses.
@@ -92,8 +99,7 @@ fn visible_effects(ed: &Editor<'_>, id: InstId) -> MemoryEffects {
     let access = effects.at(MemoryLocation::Argument);
     let pointers = match ed[id].op {
         _ if effects == MemoryEffects::ANY || access.is_empty() => return effects,
-        Op::Load(_) => ed.operands(id),
-        Op::Store(_) => &ed.operands(id)[1..],
+        Op::Load(_) | Op::Store(_) => std::slice::from_ref(&ed.operands(id)[ed.pointer_position(id)]),
         _ if is_marker(ed, id) => &[],
         _ => ed.args(id),
     };
@@ -119,9 +125,12 @@ fn parameter_attributes(ed: &Editor<'_>, param: InstId) -> Vec<Attribute> {
     let captures = own.int(Captures).unwrap_or(u64::MAX) & if usage.compared { CAPTURES_ADDRESS } else { 0 };
     let settled =
         [ReadNone, ReadOnly, WriteOnly, Writable, InAlloca, Preallocated].into_iter().any(|kind| own.has(kind));
-    let access = (!usage.written && !settled).then_some(Attribute::Enum(ReadOnly));
-    access
-        .into_iter()
-        .chain((own.int(Captures) != Some(captures)).then_some(Attribute::Int(Captures, captures)))
-        .collect()
+    let mut found = Vec::new();
+    if !usage.written && !settled {
+        found.push(Attribute::Enum(ReadOnly));
+    }
+    if own.int(Captures) != Some(captures) {
+        found.push(Attribute::Int(Captures, captures));
+    }
+    found
 }

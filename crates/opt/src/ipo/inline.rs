@@ -1,16 +1,19 @@
-//! Decides which calls of one function to inline.
+//! Inlining: decides which calls of one function to replace by their callees.
 //!
 //! A callee costs what would be left of it: its size, less what constant arguments rule out and less the accesses to
-//! a stack slot that is passed to it, which may then become registers. Estimating stops at the threshold.
+//! a stack slot that is passed to it, which may then become registers.
+//!
+//! Needs the callees' summaries, and keeps no analysis. An estimate stops at the threshold, and growth is capped.
 
 use ir::attribute::AttrSlot;
+use ir::view::{Load, Store};
 use ir::{AttrKind, Attribute, BlockId, Function, GlobalId, IdVec, InstId, Module, Op, TailKind, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::agreement::{Agreement, is_lost};
-use super::splice::{Splicer, fold_with};
-use super::{Body, Summary, direct_callee};
+use super::splice::{CopiedCall, Splicer, fold_with};
+use super::{Body, Summary};
 use crate::control::taken_target;
 use crate::memory::{slot_type, split_offset};
 use crate::{Editor, FrameUse, cost};
@@ -34,9 +37,13 @@ const MAX_COPIES: usize = 6;
 const MAX_RECOPIED: u32 = 200;
 /// How far back recursion is looked for.
 const MAX_DEPTH: usize = 32;
+/// An instruction is folded in an estimate if one of this many first operands is constant.
+const MAX_LEADING_OPERANDS: usize = 3;
+/// One with this many operands is not folded.
+const TOO_MANY_OPERANDS: usize = 8;
 
 /// The bodies that may be copied.
-pub trait Library {
+pub trait Callees {
     fn body(&self, id: GlobalId) -> Option<&Body>;
 
     /// Whether a function is to be inlined at any size, because it has no other caller.
@@ -86,19 +93,19 @@ enum Estimate {
 }
 
 impl Inliner {
-    pub fn run(&mut self, ed: &mut Editor<'_>, library: &impl Library, policy: Policy) {
+    pub fn run(&mut self, ed: &mut Editor<'_>, callees: &impl Callees, policy: Policy) {
         self.history.clear();
-        if !self.find_calls(ed, library) {
+        if !self.find_calls(ed, callees) {
             return;
         }
         let (start, mut growth) = (ed.inst_capacity(), 0u32);
         let may_wait = policy == Policy::Early && ed.module.attrs.function(ed.own_attrs()).has(AttrKind::AlwaysInline);
         // The last call of a block goes first, so that splitting the block moves few instructions.
         while let Some(candidate) = self.pending.pop() {
-            let Some(body) = direct_callee(ed, candidate.call).and_then(|id| library.body(id)) else { continue };
+            let Some(body) = ed.direct_callee(candidate.call).and_then(|id| callees.body(id)) else { continue };
             let Body { f: callee, summary: Some(summary) } = body else { continue };
             let is_required = ed.call_has(candidate.call, AttrSlot::Function, AttrKind::AlwaysInline);
-            let joins = candidate.copies == 0 && library.has_one_caller(callee.id);
+            let joins = candidate.copies == 0 && callees.has_one_caller(callee.id);
             let is_wanted = is_required || joins;
             let may_pay = policy != Policy::Required && !candidate.is_stale && summary.size <= MAX_ESTIMATED;
             if may_wait && is_required && summary.size > MAX_RECOPIED {
@@ -111,21 +118,17 @@ impl Inliner {
                 && ed.spend_fuel()
             {
                 growth = growth.saturating_add(summary.size);
-                self.inline(
-                    ed,
-                    Candidate { copies: candidate.copies + usize::from(!joins), ..candidate },
-                    callee,
-                    summary,
-                );
+                let copies = candidate.copies + usize::from(!joins);
+                self.inline(ed, Candidate { copies, ..candidate }, callee, summary);
             }
         }
     }
 
-    fn find_calls(&mut self, ed: &mut Editor<'_>, library: &impl Library) -> bool {
+    fn find_calls(&mut self, ed: &mut Editor<'_>, callees: &impl Callees) -> bool {
         let cfg = ed.cfg();
         find_warm_blocks(ed, cfg.rpo(), &mut self.live);
         for &block in cfg.rpo() {
-            let calls = ed.insts(block).filter(|&id| ed.callee(id).is_some_and(|id| library.body(id).is_some()));
+            let calls = ed.insts(block).filter(|&id| ed.callee(id).is_some_and(|id| callees.body(id).is_some()));
             let is_cold = !self.live[block];
             self.pending.extend(calls.map(|call| Candidate {
                 call,
@@ -153,8 +156,9 @@ impl Inliner {
             || (callee_attrs.has(AttrKind::NoInline) && !site_attrs.has(AttrKind::AlwaysInline));
         let mut origins = std::iter::successors(at.origin, |&origin| self.history[origin].1).take(MAX_DEPTH);
         let recurs = callee == ed.id || origins.any(|origin| self.history[origin].0 == callee);
-        let in_funclet = ed.successors(ed.block(at.call)).nth(1).filter(|_| matches!(ed[at.call].op, Op::Invoke(_)));
-        let in_funclet = in_funclet.is_some_and(|pad| !matches!(ed[ed.first_non_phi(pad)].op, Op::LandingPad(_)));
+        let in_funclet = ed
+            .as_invoke(at.call)
+            .is_some_and(|invoke| !matches!(ed[ed.first_non_phi(invoke.unwind)].op, Op::LandingPad(_)));
         if refused || recurs || in_funclet || site.tail == TailKind::MustTail || !site.bundles.is_empty() {
             return false;
         }
@@ -166,8 +170,9 @@ impl Inliner {
 
     fn agreement(&mut self, ed: &Editor<'_>, callee: GlobalId) -> Agreement {
         let attrs = &ed.module.attrs;
-        let sets = [ed.own_attrs(), header(ed.module, callee).attrs].map(|list| attrs.list(list).function);
-        *self.agreements.entry(sets).or_insert_with(|| Agreement::between(attrs.set(sets[0]), attrs.set(sets[1])))
+        let [own, other] = [ed.own_attrs(), header(ed.module, callee).attrs].map(|list| attrs.list(list).function);
+        let compare = || Agreement::between(&ed.module.triple, attrs.set(own), attrs.set(other));
+        *self.agreements.entry([own, other]).or_insert_with(compare)
     }
 
     /// Makes the caller's attributes, and those of the calls that it has just taken in, true of the callee's code.
@@ -179,7 +184,10 @@ impl Inliner {
                 *set = set.iter().filter(|attribute| !is_lost(attribute, callee)).cloned().collect();
             }));
         }
-        for &(call, ..) in if agreement.marks_calls { &self.splicer.calls[..] } else { &[] } {
+        if !agreement.marks_calls {
+            return;
+        }
+        for &CopiedCall { call, .. } in &self.splicer.calls {
             if ed.intrinsic(call).is_none() && !ed.call_has(call, AttrSlot::Function, AttrKind::Builtin) {
                 ed.add_call_attribute(call, AttrSlot::Function, Attribute::Enum(AttrKind::NoBuiltin));
             }
@@ -219,10 +227,10 @@ impl Inliner {
         // What accesses to slots have saved, which is owed again if a slot turns out to escape.
         let mut saved = 0;
         for &block in &callee.block_order {
-            for id in callee.insts(block).take_while({
-                let live = self.live[block];
-                move |_| live
-            }) {
+            if !self.live[block] {
+                continue;
+            }
+            for id in callee.insts(block) {
                 let mut size = cost::size(ed.module, callee, id);
                 let known = |value: Value| value.as_local().map_or(Estimate::Unknown, |id| self.values[id]);
                 let operands = callee.operands(id);
@@ -230,21 +238,31 @@ impl Inliner {
                 match (callee[id].op, operands.iter().position(|&operand| known(operand) == Estimate::InSlot)) {
                     (Op::Phi, _) => {}
                     (Op::Gep(_), Some(0)) if size == 0 => value = Estimate::InSlot,
-                    (Op::Load(_), Some(0)) | (Op::Store(_), Some(1)) => saved += std::mem::take(&mut size),
+                    (Op::Load(_), Some(Load::POINTER)) | (Op::Store(_), Some(Store::POINTER)) => {
+                        saved += std::mem::take(&mut size)
+                    }
                     (Op::Call(_), Some(_)) if callee.intrinsic(ed.module, id).is_some() => {}
                     (_, Some(_)) => {
                         size += std::mem::take(&mut saved);
-                        self.values
-                            .iter_mut()
-                            .filter(|value| **value == Estimate::InSlot)
-                            .for_each(|value| *value = Estimate::Unknown);
+                        for value in self.values.iter_mut().filter(|value| **value == Estimate::InSlot) {
+                            *value = Estimate::Unknown;
+                        }
                     }
-                    _ if operands.iter().take(3).any(|&operand| known(operand) != Estimate::Unknown) => {
+                    _ if operands
+                        .iter()
+                        .take(MAX_LEADING_OPERANDS)
+                        .any(|&operand| known(operand) != Estimate::Unknown) =>
+                    {
                         let constant =
                             |&operand: &Value| if let Estimate::Constant(it) = known(operand) { it } else { operand };
-                        let operands: SmallVec<[Value; 4]> = operands.iter().take(8).map(constant).collect();
+                        let operands: SmallVec<[Value; 4]> =
+                            operands.iter().take(TOO_MANY_OPERANDS).map(constant).collect();
                         taken = taken_target(ed.module, callee, id, operands[0]);
-                        let folded = (operands.len() < 8).then(|| fold_with(ed, callee, id, &operands)).flatten();
+                        let folded = if operands.len() < TOO_MANY_OPERANDS {
+                            fold_with(ed, callee, id, &operands)
+                        } else {
+                            None
+                        };
                         value = folded.filter(|folded| folded.is_constant()).map_or(value, Estimate::Constant);
                         size = if taken.is_some() || folded.is_some() { 0 } else { size };
                     }
@@ -254,7 +272,9 @@ impl Inliner {
                 match taken {
                     Some(target) => self.live[target] = true,
                     None if callee[id].op.is_terminator() => {
-                        callee.successors(block).for_each(|to| self.live[to] = true)
+                        for to in callee.successors(block) {
+                            self.live[to] = true;
+                        }
                     }
                     None => {}
                 }
@@ -279,11 +299,11 @@ impl Inliner {
         if !self.splicer.calls.is_empty() {
             find_warm_blocks(callee, &callee.block_order, &mut self.live);
         }
-        self.pending.extend(self.splicer.calls.iter().map(|&(call, block, gained)| Candidate {
+        self.pending.extend(self.splicer.calls.iter().map(|&CopiedCall { call, block, has_gained }| Candidate {
             call,
             origin,
             is_cold: at.is_cold || !self.live[block],
-            is_stale: (summary.is_combined && !gained) || at.copies > MAX_COPIES,
+            is_stale: (summary.is_combined && !has_gained) || at.copies > MAX_COPIES,
             copies: at.copies,
         }));
     }
@@ -299,7 +319,9 @@ fn find_warm_blocks(f: &Function, order: &[BlockId], warm: &mut IdVec<BlockId, b
         if warm[block] {
             let normal = if let Some(Op::Invoke(_)) = last { 1 } else { usize::MAX };
             let is_open = |&to: &BlockId| f.last(to).is_some_and(|last| !matches!(f[last].op, Op::Unreachable));
-            f.successors(block).take(normal).filter(is_open).for_each(|successor| warm[successor] = true);
+            for successor in f.successors(block).take(normal).filter(is_open) {
+                warm[successor] = true;
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use ir::{AttrKind, GlobalId, Id, IdVec, Module, Value};
 
 use super::agreement::Agreement;
-use super::inline::{Library, MAX_FRAME, may_inline};
+use super::inline::{Callees, MAX_FRAME, may_inline};
 use super::reach::{Reach, count_references};
 use super::{Body, Summary};
 use crate::pass::Session;
@@ -18,7 +18,7 @@ const MAX_SHRINKABLE: u32 = 200;
 type Bodies = IdVec<GlobalId, Option<Box<Body>>>;
 
 /// The bodies that a function may take in.
-pub struct Callees<'a> {
+pub struct ProgramCallees<'a> {
     bodies: &'a Bodies,
     /// What the order says of each function: that it is finished, or that it is to join its only caller.
     marked: &'a IdVec<GlobalId, bool>,
@@ -26,7 +26,7 @@ pub struct Callees<'a> {
     is_bottom_up: bool,
 }
 
-impl Callees<'_> {
+impl ProgramCallees<'_> {
     /// Whether a function may be small enough to inline once it is simplified, and has a caller to inline it.
     pub fn may_be_copied(&self, ed: &Editor<'_>) -> bool {
         let attrs = ed.module.attrs.function(ed.own_attrs());
@@ -45,10 +45,13 @@ impl Callees<'_> {
     }
 }
 
-impl Library for Callees<'_> {
+impl Callees for ProgramCallees<'_> {
     #[inline]
     fn body(&self, id: GlobalId) -> Option<&Body> {
-        self.bodies.at(id)?.as_deref().filter(|_| !self.is_bottom_up || self.marked[id])
+        if self.is_bottom_up && self.marked.at(id) != Some(&true) {
+            return None;
+        }
+        self.bodies.at(id)?.as_deref()
     }
 
     fn has_one_caller(&self, id: GlobalId) -> bool {
@@ -92,7 +95,7 @@ fn post_order(module: &Module, bodies: &Bodies) -> Vec<GlobalId> {
 }
 
 /// Visits callees before their callers, in waves of functions that do not depend on each other.
-pub fn bottom_up(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, &Callees<'_>) + Sync) {
+pub fn bottom_up(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, &ProgramCallees<'_>) + Sync) {
     program.summarise();
     let mut order = post_order(program.module, &program.bodies);
     let mut heights = IdVec::<GlobalId, u32>::default();
@@ -108,23 +111,28 @@ pub fn bottom_up(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, 
     for wave in order.chunk_by(|&a, &b| heights[a] == heights[b]) {
         let (module, options) = (&*program.module, &program.crew.options);
         let callees =
-            Callees { bodies: &program.bodies, marked: &finished, references: &references, is_bottom_up: true };
+            ProgramCallees { bodies: &program.bodies, marked: &finished, references: &references, is_bottom_up: true };
         let edited = program.crew.map(wave.iter().filter_map(|&id| program.body(id)), |worker, (), body| {
             worker.refine(module, options, body, |session| work(session, &callees))
         });
-        edited.into_iter().for_each(|edited| program.store(edited));
-        wave.iter().for_each(|&id| finished[id] = true);
+        for edited in edited {
+            program.store(edited);
+        }
+        for &id in wave.iter() {
+            finished[id] = true;
+        }
     }
 }
 
 /// Visits the functions that can still be reached once their callers have had their turn. Each sees the others as they
 /// were before.
-pub fn top_down(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, &Callees<'_>) + Sync) {
+pub fn top_down(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, &ProgramCallees<'_>) + Sync) {
     program.summarise();
     let references = count_references(program);
     let joining = plan_joins(program, &post_order(program.module, &program.bodies), &references);
     let (module, options) = (&*program.module, &program.crew.options);
-    let callees = Callees { bodies: &program.bodies, marked: &joining, references: &references, is_bottom_up: false };
+    let callees =
+        ProgramCallees { bodies: &program.bodies, marked: &joining, references: &references, is_bottom_up: false };
     let mut reach = Reach::from_roots(module);
     let mut results = Vec::new();
     loop {
@@ -143,7 +151,9 @@ pub fn top_down(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, &
         }
         results.extend(edited);
     }
-    results.into_iter().for_each(|edited| program.store(edited));
+    for edited in results {
+        program.store(edited);
+    }
 }
 
 /// Picks the private functions that are named once, by a call, and that their caller has room for.
@@ -168,7 +178,8 @@ fn plan_joins(program: &Program<'_>, order: &[GlobalId], references: &[u8]) -> I
                 && size.saturating_add(more) <= MAX_JOINED_SIZE
                 && more_frame <= MAX_FRAME
                 && ![AttrKind::NoInline, AttrKind::Cold].into_iter().any(|kind| attrs(callee).has(kind))
-                && may_inline(module, caller, callee, summary, Agreement::between(attrs(caller), attrs(callee)), false)
+                && let agreement = Agreement::between(&module.triple, attrs(caller), attrs(callee))
+                && may_inline(module, caller, callee, summary, agreement, false)
             {
                 joining[callee] = true;
                 (size, frame) = (size + more, frame.max(own.frame.saturating_add(more_frame)));

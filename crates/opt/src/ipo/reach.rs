@@ -1,10 +1,11 @@
 //! Which globals the linker or the program can reach, and the removal of the others.
 //!
-//! Linear in the operands of what is reached.
+//! Needs no analysis, and changes no body. Linear in the operands of what is reached.
 
 use ir::{ComdatId, Constant, ConstantId, GlobalId, IdVec, MdKind, Module, Value, ValueKind};
 
 use super::Body;
+use super::summary::may_name_global;
 use crate::ReadBody;
 use crate::pass::Session;
 use crate::program::Program;
@@ -78,11 +79,6 @@ impl Reach {
     }
 }
 
-#[inline]
-pub fn may_name_global(value: Value) -> bool {
-    matches!(value.kind(), ValueKind::Constant(_) | ValueKind::Global(_))
-}
-
 /// Reads the bodies that can be reached, and lets `prepare` work on each before its references are followed.
 pub fn read_reachable<S: Default, E: Send>(
     program: &mut Program<'_>,
@@ -106,7 +102,10 @@ pub fn read_reachable<S: Default, E: Send>(
         for body in wave.iter().filter_map(|&id| program.body(id)) {
             reach.add_body(body);
             // A function may have lost a block before another one, which holds that block's address, was read.
-            let mentioned = body.summary.iter().flat_map(|summary| &summary.mentioned).filter(|_| are_new);
+            if !are_new {
+                continue;
+            }
+            let mentioned = body.summary.iter().flat_map(|summary| &summary.mentioned);
             let parts = mentioned.flat_map(|&value| program.module.constant_operands(value).take(4).chain([value]));
             read_too_soon.extend(parts.filter_map(|part| match program.module.constant(part) {
                 Some(&Constant::BlockAddress(owner, _)) if owner != body.f.id => Some(owner),
@@ -134,10 +133,14 @@ pub fn for_each_mentioned(program: &Program<'_>, visit: impl FnMut(GlobalId)) {
 pub fn remove_dead_globals(program: &mut Program<'_>) {
     let mut reach = Reach::from_roots(program.module);
     while let Some(id) = reach.next_function(program.module) {
-        program.body(id).into_iter().for_each(|body| reach.add_body(body));
+        if let Some(body) = program.body(id) {
+            reach.add_body(body);
+        }
     }
     program.module.retain_globals(|id, _| reach.has(id));
-    program.bodies.ids().filter(|&id| !reach.has(id)).for_each(|id| program.bodies[id] = None);
+    for id in program.bodies.ids().filter(|&id| !reach.has(id)) {
+        program.bodies[id] = None;
+    }
 }
 
 /// Calls `visit` with each global that some of these constants name, at least once for each constant that names it.

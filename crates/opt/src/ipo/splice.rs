@@ -37,10 +37,19 @@ pub struct Splicer {
     unwinding: Vec<InstId>,
     operands: Vec<Value>,
     locations: Locations,
-    /// The calls in the copy, each with its block in the callee, and whether it has gained a constant or a stack slot.
-    pub calls: Vec<(InstId, BlockId, bool)>,
+    pub calls: Vec<CopiedCall>,
     /// The callee's instructions whose copies are just like them, and so can tell the combiner nothing new.
     is_alike: IdVec<InstId, bool>,
+}
+
+/// A call in the copy of a body.
+#[derive(Clone, Copy)]
+pub struct CopiedCall {
+    pub call: InstId,
+    /// The callee's block that held it.
+    pub block: BlockId,
+    /// Whether it has gained a constant or a stack slot for an operand.
+    pub has_gained: bool,
 }
 
 /// What an instruction of `f` gives with these operands in place of its own, if they settle it.
@@ -56,11 +65,16 @@ pub fn fold_with(ed: &Editor<'_>, f: &Function, id: InstId, operands: &[Value]) 
         {
             ed.folder().load(operands[0], inst.ty)
         }
-        Op::Call(_) if operands.get(1).is_some_and(|first| first.is_constant()) => match f.intrinsic(ed.module, id)? {
-            Intrinsic::IsConstant => crate::scalar::is_manifest(ed.module, operands[1]).then_some(Value::TRUE),
-            pure if pure.effects() == ir::Effects::None => ed.folder().intrinsic(pure, inst.ty, &operands[1..]),
-            _ => None,
-        },
+        Op::Call(_)
+            if let [_callee, args @ ..] = operands
+                && args.first().is_some_and(|first| first.is_constant()) =>
+        {
+            match f.intrinsic(ed.module, id)? {
+                Intrinsic::IsConstant => crate::scalar::is_manifest(ed.module, args[0]).then_some(Value::TRUE),
+                pure if pure.effects() == ir::Effects::None => ed.folder().intrinsic(pure, inst.ty, args),
+                _ => None,
+            }
+        }
         _ => None,
     }
 }
@@ -71,7 +85,7 @@ impl Splicer {
         let unwinds = ed.may_unwind(call);
         // The pad of an invoke, with what its phis get from the call.
         let mut handler = None;
-        if let (Op::Invoke(_), Some(pad)) = (ed[call].op, ed.operands(call).last().and_then(|pad| pad.as_block())) {
+        if let Some(ir::view::Invoke { unwind: pad, .. }) = ed.as_invoke(call) {
             let arriving: SmallVec<[_; 4]> = ed.phis(pad).map(|phi| ed.incoming_value(phi, ed.block(call))).collect();
             handler = Some((pad, arriving));
         }
@@ -101,7 +115,7 @@ impl Splicer {
                 self.starts[block] = Some(ed.add_block());
             }
             if let Some(into) = self.starts[block] {
-                self.copy_block(ed, callee, block, Place { into, rest, call, summary, unwinds });
+                self.copy_block(ed, callee, block, Destination { into, rest, call, summary, unwinds });
             }
         }
         self.fill_phis(ed, callee);
@@ -125,7 +139,11 @@ impl Splicer {
         if let Some(saved) = saved {
             ed.call_intrinsic(call, Intrinsic::Stackrestore, &[ed[saved].ty], Type::VOID, &[saved.into()]);
         }
-        result.filter(|&result| result != call.into()).into_iter().for_each(|result| ed.replace_uses(call, result));
+        if let Some(result) = result
+            && result != call.into()
+        {
+            ed.replace_uses(call, result);
+        }
         ed.erase(call);
     }
 
@@ -155,27 +173,48 @@ impl Splicer {
         }
     }
 
-    fn copy_block(&mut self, ed: &mut Editor<'_>, callee: &Function, block: BlockId, place: Place<'_>) {
-        let Place { into, rest, call, summary, unwinds } = place;
-        let emit = |ed: &mut Editor<'_>, op, flags, ty, operands: &[Value]| match into == rest {
-            true => ed.insert_before(call, op, flags, ty, operands),
-            false => ed.append(into, op, flags, ty, operands),
+    /// What a value of the callee is in the caller, if that is known yet.
+    fn mapped(&self, value: Value) -> Option<Value> {
+        value.as_local().map_or(Some(value), |id| self.values[id])
+    }
+
+    fn copy_phi(&mut self, ed: &mut Editor<'_>, callee: &Function, phi: InstId, to: Destination<'_>) -> Value {
+        if !to.summary.is_irreducible
+            && let Some(only) = self.only_incoming(callee, phi)
+        {
+            return only;
+        }
+        let copy = ed.insert_phi(to.into, callee[phi].ty, &[]);
+        self.phis.push((phi, copy));
+        copy.into()
+    }
+
+    /// Where a branch or a switch of the callee goes, if its condition has become a constant.
+    fn settled_target(&self, ed: &Editor<'_>, callee: &Function, terminator: InstId) -> Option<BlockId> {
+        let condition = self.mapped(*callee.operands(terminator).first()?)?;
+        taken_target(ed.module, callee, terminator, condition)
+    }
+
+    fn copy_block(&mut self, ed: &mut Editor<'_>, callee: &Function, block: BlockId, to: Destination<'_>) {
+        let Destination { into, rest, call, summary, unwinds } = to;
+        let emit = |ed: &mut Editor<'_>, op, flags, ty, operands: &[Value]| {
+            if into == rest {
+                ed.insert_before(call, op, flags, ty, operands)
+            } else {
+                ed.append(into, op, flags, ty, operands)
+            }
         };
         self.ends[block] = Some(into);
         let mut waiting = Vec::new();
         for id in callee.insts(block) {
             let mut inst = callee[id];
             if inst.op == Op::Phi {
-                self.values[id] = self.only_incoming(callee, id).filter(|_| !summary.is_irreducible).or_else(|| {
-                    let phi = ed.insert_phi(into, inst.ty, &[]);
-                    self.phis.push((id, phi));
-                    Some(phi.into())
-                });
+                self.values[id] = Some(self.copy_phi(ed, callee, id, to));
                 continue;
             }
-            let taken = callee.operands(id).first().filter(|_| inst.op.is_terminator() && !summary.is_irreducible);
-            let taken = taken.and_then(|&value| value.as_local().map_or(Some(value), |local| self.values[local]));
-            self.folded[block] = taken.and_then(|condition| taken_target(ed.module, callee, id, condition));
+            if inst.op.is_terminator() && !summary.is_irreducible {
+                self.folded[block] = self.settled_target(ed, callee, id);
+            }
             let jump = self.folded[block].map(Value::from);
             let originals = if jump.is_some() { jump.as_slice() } else { callee.operands(id) };
             let mut operands = std::mem::take(&mut self.operands);
@@ -234,11 +273,12 @@ impl Splicer {
     /// The one value that reaches a phi, if every block that it names has had its turn.
     fn only_incoming(&self, callee: &Function, phi: InstId) -> Option<Value> {
         let block = callee.block_of(phi)?;
-        callee.incoming(phi).all(|(_, source)| source.index() < block.index()).then_some(())?;
+        if callee.incoming(phi).any(|(_, source)| source.index() >= block.index()) {
+            return None;
+        }
         let mut live = callee.incoming(phi).filter(|&(_, source)| self.is_live(source, block));
-        let mapped = |value: Value| value.as_local().map_or(Some(value), |id| self.values[id]);
-        let first = mapped(live.next()?.0)?;
-        live.all(|(value, _)| mapped(value) == Some(first)).then_some(first)
+        let first = self.mapped(live.next()?.0)?;
+        live.all(|(value, _)| self.mapped(value) == Some(first)).then_some(first)
     }
 
     fn is_live(&self, source: BlockId, target: BlockId) -> bool {
@@ -254,9 +294,9 @@ impl Splicer {
                     self.unwinding.push(new);
                 }
                 let is_known = |value: Value| ed.def(value).is_none_or(|(_, op)| matches!(op, Op::Alloca(..)));
-                let gained =
+                let has_gained =
                     originals.iter().zip(ed.operands(new)).any(|(old, &new)| old.as_local().is_some() && is_known(new));
-                self.calls.push((new, block, gained));
+                self.calls.push(CopiedCall { call: new, block, has_gained });
             }
             Op::LandingPad(_) | Op::Resume => self.unwinding.push(new),
             _ => {}
@@ -268,7 +308,7 @@ impl Splicer {
         if callee.block_of(original) != Some(callee.entry()) || callee.operand(original, 0).as_small_int().is_none() {
             return;
         }
-        let start = ed.call_intrinsic(slot, Intrinsic::LifetimeStart, &[ed[slot].ty], Type::VOID, &[slot.into()]);
+        let start = ed.new_marker(slot, Intrinsic::LifetimeStart, slot);
         ed.move_to_top(slot);
         ed.notes_mut().set_debug_loc(slot, None);
         self.hoisted.push((slot, start));
@@ -279,7 +319,10 @@ impl Splicer {
             let block = callee.block_of(original).expect("the phi is in a block");
             let mut operands = SmallVec::<[Value; 8]>::new();
             for (value, source) in callee.incoming(original) {
-                let Some(end) = self.ends[source].filter(|_| self.is_live(source, block)) else { continue };
+                let Some(end) = self.ends[source] else { continue };
+                if !self.is_live(source, block) {
+                    continue;
+                }
                 // Of several edges from a switch that was folded, one is left.
                 if self.folded[source].is_none() || !operands.contains(&end.into()) {
                     operands.extend([self.map(ed, callee, value), end.into()]);
@@ -337,14 +380,21 @@ impl Splicer {
                 ed.push_operands(phi, &[value, ed.block(resume).into()]);
             }
         }
-        resumes.into_iter().for_each(|resume| ed.rewrite(resume, Op::Br, Flags::empty(), &[body.into()]));
+        for resume in resumes {
+            ed.rewrite(resume, Op::Br, Flags::empty(), &[body.into()]);
+        }
     }
 
     fn copy_debug_records(&mut self, ed: &mut Editor<'_>, callee: &Function) {
-        let has_location = self.locations.call.is_some();
-        for (id, new) in std::mem::take(&mut self.described).into_iter().filter(|_| has_location) {
+        let described = std::mem::take(&mut self.described);
+        if self.locations.call.is_none() {
+            return;
+        }
+        for (id, new) in described {
             for mut record in callee.notes.debug_records[&id].iter().filter(|record| record.assign.is_none()).cloned() {
-                record.values_mut().for_each(|value| *value = self.map(ed, callee, *value));
+                for value in record.values_mut() {
+                    *value = self.map(ed, callee, *value);
+                }
                 record.location = self.locations.nested(ed, Some(record.location), false);
                 ed.notes_mut().debug_records.entry(new).or_default().push(record);
             }
@@ -369,7 +419,7 @@ fn is_one_block(callee: &Function) -> bool {
 
 /// Where a block is copied to. If `into` is `rest`, the copy goes just before the call.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Destination<'a> {
     into: BlockId,
     rest: BlockId,
     call: InstId,
@@ -398,9 +448,9 @@ impl Locations {
         if self.call.is_none() && original.is_none() {
             return;
         }
-        let location = match original.filter(|_| self.call.is_some()) {
-            Some(own) => Some(DebugLoc { inlined_at: Some(self.nested(ed, own.inlined_at, true)), ..own }),
-            None => self.call,
+        let location = match (original, self.call) {
+            (Some(own), Some(_)) => Some(DebugLoc { inlined_at: Some(self.nested(ed, own.inlined_at, true)), ..own }),
+            _ => self.call,
         };
         ed.notes_mut().set_debug_loc(id, location);
         // It holds locations of its own.
@@ -410,17 +460,24 @@ impl Locations {
     /// The copy of a `DILocation` whose chain ends at the call. With none to copy, the call itself.
     fn nested(&mut self, ed: &Editor<'_>, mut location: Option<MdId>, distinct: bool) -> MdId {
         const INLINED_AT: usize = 3;
+        const MAX_CHAIN: usize = 1 << 16;
         let metadata = &ed.module.metadata;
         let mut chain = SmallVec::<[(MdId, &Node); 8]>::new();
-        while let Some(link) = location.filter(|_| !self.chains.contains_key(&location) && chain.len() < 1 << 16) {
+        while let Some(link) = location
+            && !self.chains.contains_key(&location)
+            && chain.len() < MAX_CHAIN
+        {
             let node = metadata.node(link);
             chain.extend(node.map(|node| (link, node)));
             location = node.and_then(|node| node.operand(INLINED_AT));
         }
         let mut outer = *self.chains.get(&location).unwrap_or(&self.chains[&None]);
         for (depth, (link, node)) in chain.into_iter().enumerate().rev() {
-            let copy = node
-                .edited(|fields| fields.get_mut(INLINED_AT).into_iter().for_each(|field| *field = Field::Ref(outer)));
+            let copy = node.edited(|fields| {
+                if let Some(field) = fields.get_mut(INLINED_AT) {
+                    *field = Field::Ref(outer);
+                }
+            });
             outer = metadata.add_node(Node { distinct: distinct || depth > 0, ..copy });
             self.chains.insert(Some(link), outer);
         }

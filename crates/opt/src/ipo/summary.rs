@@ -1,9 +1,8 @@
 //! What the rest of the program needs to know about a body. Linear in its operands.
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, Function, GlobalId, InstId, Op, TailKind, Type, Value};
+use ir::{AttrKind, Function, GlobalId, InstId, Op, TailKind, Type, Value, ValueKind};
 
-use super::reach::may_name_global;
 use crate::memory::{Usage, object_size};
 use crate::{Editor, FrameUse, cost};
 
@@ -42,8 +41,7 @@ impl Summary {
         let mut summary = Self::default();
         let cfg = ed.cfg();
         for &block in cfg.rpo() {
-            for index in 0..cfg.predecessors(block).len() {
-                let source = cfg.predecessors(block)[index];
+            for &source in cfg.predecessors(block) {
                 if cfg.rpo_index(source) >= cfg.rpo_index(block) {
                     summary.is_irreducible |= !ed.dominators().dominates(block, source);
                 }
@@ -52,7 +50,9 @@ impl Summary {
         if ed.block_order.iter().any(|&block| ed.is_address_taken(block)) {
             summary.frame_use = FrameUse::Owns;
         }
-        ed.all_insts().for_each(|id| summary.add(ed, id));
+        for id in ed.all_insts() {
+            summary.add(ed, id);
+        }
         summary
     }
 
@@ -67,14 +67,14 @@ impl Summary {
             }
             Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) => {
                 self.add_call(ed, id, ed.call_site(call));
-                if let Some(callee) = super::direct_callee(ed, id) {
+                if let Some(callee) = ed.direct_callee(id) {
                     self.calls.push(callee);
                     operands = &operands[1..];
                 }
             }
-            Op::Alloca(..) => match object_size(ed, id.into()).filter(|_| ed.is_static_alloca(id)) {
-                Some(size) => self.frame = self.frame.saturating_add(size),
-                None => self.moves_stack_pointer = true,
+            Op::Alloca(..) => match object_size(ed, id.into()) {
+                Some(size) if ed.is_static_alloca(id) => self.frame = self.frame.saturating_add(size),
+                _ => self.moves_stack_pointer = true,
             },
             Op::IndirectBr => self.frame_use = FrameUse::Owns,
             Op::CatchSwitch(_) | Op::CleanupPad => self.has_funclets = true,
@@ -108,10 +108,15 @@ impl Summary {
     }
 }
 
+#[inline]
+pub fn may_name_global(value: Value) -> bool {
+    matches!(value.kind(), ValueKind::Constant(_) | ValueKind::Global(_))
+}
+
 /// The most bytes that a vector in a value of this type may have.
 fn widest_vector(ed: &Editor<'_>, ty: Type) -> u64 {
     let size = if ty.is_vector() || ty.is_aggregate() { ed.module.types.size_of(ty) } else { 0 };
-    if ty.is_vector() || size > 16 { size } else { 0 }
+    if ty.is_vector() || size > ed.module.triple.feature_free_aggregate_bytes() { size } else { 0 }
 }
 
 fn only_loads(ed: &Editor<'_>, id: InstId) -> bool {

@@ -1,22 +1,39 @@
 //! Loop-invariant code motion: hoists what every iteration would compute alike, and keeps in a register what an
 //! innermost loop loads and stores at one address.
 //!
-//! Only the few innermost levels of a nest are visited, and a loop's accesses are compared up to a cap, so it is linear.
+//! Needs the loops and the dominator tree, and keeps neither: it adds preheaders and splits exits. Only the few
+//! innermost levels of a nest are visited, and a loop's accesses are compared up to a cap, so it is linear.
 
 use ir::flow::{DomTree, LoopId};
-use ir::{BlockId, IdVec, InstId, MdKind, Op, Type, Value};
+use ir::{Align, BlockId, Builder, IdVec, InstId, MdKind, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Loop, has_cycle, is_movable};
-use crate::memory::{Alias, Place, Promote, is_dereferenceable, is_immutable};
+use crate::memory::{Alias, Location, Promote, is_dereferenceable, is_immutable};
 use crate::{Change, Editor, Use};
 
+/// How many levels of a nest are visited, from the innermost out.
 const MAX_HEIGHT: u8 = 4;
 /// In a loop with more writes than this, only what nothing can change is loaded ahead.
 const MAX_WRITES: usize = 48;
 /// In a loop with more blocks than this, a block that not every iteration runs may well be rare.
 const MAX_UNIFORM_BLOCKS: usize = 12;
+/// In a loop with more latches or more exits than this, no block but the header is taken to be sure to run.
+const MAX_EDGES: usize = 16;
+/// The most addresses that one loop keeps in registers.
 const MAX_PROMOTED: usize = 6;
+/// Each exit gets a store to each of those addresses, so a loop with more exits than this keeps none.
+const MAX_STORING_EXITS: usize = 4;
+/// Nor does one with more loads and stores than this.
+const MAX_ACCESSES: usize = 2 * MAX_WRITES;
+
+/// An address whose contents a loop keeps in a stack slot, until that is promoted.
+struct Promoted {
+    pointer: Value,
+    slot: InstId,
+    ty: Type,
+    align: Align,
+}
 
 #[derive(Default)]
 pub struct Licm {
@@ -39,22 +56,27 @@ impl Licm {
             return;
         }
         let forest = ed.loops();
-        Loop::all(ed, &forest).for_each(|this| this.add_preheader(ed));
+        for this in Loop::all(ed, &forest) {
+            this.add_preheader(ed);
+        }
         drop(forest);
         let (forest, tree) = (ed.loops(), ed.dominators());
         self.alias.reset(ed);
         self.heights.reset(forest.loops.len(), 0);
-        let all = Loop::all(ed, &forest);
         let mut innermost = Vec::new();
-        for this in all {
+        for this in Loop::all(ed, &forest) {
             let height = self.heights[this.id];
             if let Some(parent) = forest.loops[this.id].parent {
                 self.heights[parent] = self.heights[parent].max(height.saturating_add(1));
             }
-            if let Some(jump) = this.entering_jump(ed).filter(|_| height < MAX_HEIGHT) {
+            if height < MAX_HEIGHT
+                && let Some(jump) = this.entering_jump(ed)
+            {
                 self.survey(ed, this);
                 self.hoist(ed, &tree, this, jump);
-                innermost.extend((height == 0 && self.runs_through).then_some(this));
+                if height == 0 && self.runs_through {
+                    innermost.push(this);
+                }
             }
         }
         // This splits edges, so it comes last.
@@ -90,13 +112,13 @@ impl Licm {
     }
 
     fn is_in_every_iteration(&self, tree: &DomTree, block: BlockId) -> bool {
-        self.latches.len() <= 16 && self.latches.iter().all(|&latch| tree.dominates(block, latch))
+        self.latches.len() <= MAX_EDGES && self.latches.iter().all(|&latch| tree.dominates(block, latch))
     }
 
     /// Whether a block runs whenever the loop is entered.
     fn is_sure_to_run(&self, ed: &Editor<'_>, tree: &DomTree, block: BlockId) -> bool {
         self.runs_through
-            && self.exits.len() <= 16
+            && self.exits.len() <= MAX_EDGES
             && self.is_in_every_iteration(tree, block)
             && self.exits.iter().all(|exit| tree.dominates(block, ed.block(exit.user)))
     }
@@ -124,69 +146,73 @@ impl Licm {
     }
 
     fn may_hoist(&mut self, ed: &Editor<'_>, id: InstId, is_sure: bool) -> bool {
-        let Op::Load(access) = ed[id].op else { return ed.is_speculatable(id) || (is_sure && ed[id].op.is_pure()) };
-        let place = Place::of(ed, id);
-        let is_safe = is_sure || is_dereferenceable(ed, ed.operand(id, 0), place.size, access.align);
-        let is_fixed = is_immutable(ed, place.object) || ed.notes.attachment(id, MdKind::INVARIANT_LOAD).is_some();
+        let Some(load) = ed.as_load(id) else { return ed.is_speculatable(id) || (is_sure && ed[id].op.is_pure()) };
+        let location = Location::of(ed, id);
+        let is_safe = is_sure || is_dereferenceable(ed, load.pointer, location.size, load.access.align);
+        let is_fixed = is_immutable(ed, location.object) || ed.notes.attachment(id, MdKind::INVARIANT_LOAD).is_some();
         let is_left_alone = |own: &mut Self| {
-            own.writes.len() <= MAX_WRITES && !own.writes.iter().any(|&write| own.alias.may_write(ed, write, &place))
+            own.writes.len() <= MAX_WRITES && !own.writes.iter().any(|&write| own.alias.may_write(ed, write, &location))
         };
         ed.is_simple(id) && is_safe && (is_fixed || is_left_alone(self))
     }
 
     /// Moves each address that the loop is sure to store to into a stack slot, which is promoted afterwards.
     fn keep_in_registers(&mut self, ed: &mut Editor<'_>, tree: &DomTree, this: Loop<'_>) {
-        let may_store_on_exit = self.exits.len() <= 4 && self.exits.iter().all(|&exit| is_movable(ed, exit));
-        let Some(jump) = this
-            .entering_jump(ed)
-            .filter(|_| may_store_on_exit && self.writes.len() + self.reads.len() <= 2 * MAX_WRITES)
-        else {
+        let may_store_on_exit =
+            self.exits.len() <= MAX_STORING_EXITS && self.exits.iter().all(|&exit| is_movable(ed, exit));
+        if !may_store_on_exit || self.writes.len() + self.reads.len() > MAX_ACCESSES {
             return;
-        };
-        let mut kept = SmallVec::<[(InstId, Value, ir::Align); MAX_PROMOTED]>::new();
+        }
+        let Some(jump) = this.entering_jump(ed) else { return };
+        let mut promoted = SmallVec::<[Promoted; MAX_PROMOTED]>::new();
         for index in 0..self.writes.len() {
-            let store = self.writes[index];
-            let (Op::Store(access), &[value, pointer]) = (ed[store].op, ed.operands(store)) else { continue };
-            let ty = ed.ty(value);
-            let is_done = kept.iter().any(|kept| pointer == kept.0.into());
+            let id = self.writes[index];
+            let Some(store) = ed.as_store(id) else { continue };
+            let (pointer, ty, align) = (store.pointer, ed.ty(store.value), store.access.align);
+            let is_done = promoted.iter().any(|earlier| pointer == earlier.slot.into());
             if is_done
-                || kept.len() == MAX_PROMOTED
+                || promoted.len() == MAX_PROMOTED
                 || !ty.is_scalar()
                 || !this.is_invariant(ed, pointer)
-                || !self.is_sure_to_run(ed, tree, ed.block(store))
+                || !self.is_sure_to_run(ed, tree, ed.block(id))
             {
                 continue;
             }
-            let Some(accesses) = self.sole_accesses(ed, store, ty).filter(|_| ed.spend_fuel()) else { continue };
-            let slot = ed.new_slot(ty, access.align);
-            let first = ed.new_load(jump, ty, pointer, access.align);
-            ed.set_flags(first, ir::Flags::BYTEWISE);
-            ed.new_store(jump, first.into(), slot.into(), access.align);
-            accesses.into_iter().for_each(|id| ed.set_operand(id, ed.operands(id).len() - 1, slot.into()));
-            kept.push((slot, pointer, access.align));
+            let Some(accesses) = self.sole_accesses(ed, id, ty) else { continue };
+            if !ed.spend_fuel() {
+                continue;
+            }
+            let slot = ed.new_slot(ty, align);
+            let b = ed.before(jump);
+            b.store(b.load_bytewise(ty, pointer, align), slot.into(), align);
+            for access in accesses {
+                ed.set_operand(access, ed.pointer_position(access), slot.into());
+            }
+            promoted.push(Promoted { pointer, slot, ty, align });
             self.slots.push((slot, ty));
         }
-        for exit in self.exits.iter().filter(|_| !kept.is_empty()) {
+        if promoted.is_empty() {
+            return;
+        }
+        for exit in &self.exits {
             let landing = ed.split_edge(exit.user, exit.index);
-            let next = ed.terminator(landing);
-            for (&(slot, pointer, align), &(_, ty)) in kept.iter().zip(&self.slots[self.slots.len() - kept.len()..]) {
-                let last = ed.new_load(next, ty, slot.into(), align);
-                ed.new_store(next, last.into(), pointer, align);
+            let b = ed.before(ed.terminator(landing));
+            for &Promoted { pointer, slot, ty, align } in &promoted {
+                b.store(b.load(ty, slot.into(), align), pointer, align);
             }
         }
     }
 
     /// The loop's plain accesses to just what a store writes, if nothing else in it may touch that.
     fn sole_accesses(&mut self, ed: &Editor<'_>, store: InstId, ty: Type) -> Option<SmallVec<[InstId; 4]>> {
-        let place = Place::of(ed, store);
+        let location = Location::of(ed, store);
         // A store of another type may well be to the same bytes, which it retypes.
-        let bytes = Place { tag: None, ..place };
+        let bytes = Location { tag: None, ..location };
         let mut accesses = SmallVec::new();
         for &id in self.writes.iter().chain(&self.reads) {
-            let has_type = || ty == if ed[id].ty == Type::VOID { ed.ty(ed.operand(id, 0)) } else { ed[id].ty };
-            if ed.is_simple(id) && Place::of(ed, id) == place && has_type() {
+            if ed.is_simple(id) && Location::of(ed, id) == location && ed.accessed_type(id) == ty {
                 accesses.push(id);
-            } else if self.alias.may_write(ed, id, &bytes) || self.alias.may_read(ed, id, &place) {
+            } else if self.alias.may_write(ed, id, &bytes) || self.alias.may_read(ed, id, &location) {
                 return None;
             }
         }

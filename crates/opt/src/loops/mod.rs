@@ -73,7 +73,10 @@ impl<'a> Loop<'a> {
     }
 
     fn add_preheader(self, ed: &mut Editor<'_>) {
-        let Some(entries) = self.entries(ed).filter(|_| self.entering_jump(ed).is_none()) else { return };
+        let Some(entries) = self.entries(ed) else { return };
+        if self.entering_jump(ed).is_some() || !ed.spend_fuel() {
+            return;
+        }
         if let [only] = entries[..] {
             ed.split_edge(only.user, only.index);
             return;
@@ -97,7 +100,7 @@ impl<'a> Loop<'a> {
 /// Whether a block may be put on an edge.
 fn is_movable(ed: &Editor<'_>, edge: Use) -> bool {
     match ed[edge.user].op {
-        Op::Invoke(_) => edge.index + 2 == ed.operands(edge.user).len(),
+        Op::Invoke(_) => edge.index == ed.normal_position(edge.user),
         op => matches!(op, Op::Br | Op::CondBr | Op::Switch),
     }
 }

@@ -1,11 +1,15 @@
 //! Loop rotation: a loop that tests at the top gets a copy of that test in front, and then tests at the bottom.
-//! An iteration takes one branch fewer, and the body is sure to run once the loop is entered. Linear.
+//!
+//! An iteration takes one branch fewer, and the body is sure to run once the loop is entered.
+//!
+//! Needs the loops, and keeps no analysis. Linear, plus the phis that join the copies.
 
 use ir::Op;
 
 use super::{Loop, has_cycle};
 use crate::Editor;
-use crate::control::{Duplicator, as_branch, duplication_cost};
+use crate::control::{Duplicator, duplication_cost};
+use crate::editor::target_position;
 
 /// The largest header that is copied, by [`crate::cost::size`].
 const MAX_HEADER: u32 = 12;
@@ -23,13 +27,12 @@ impl Rotate {
         let forest = ed.loops();
         // Outer loops first, so that a new block never lies inside a loop that is still to come.
         for this in Loop::all(ed, &forest).rev() {
-            let branch = ed.terminator(this.header);
-            let Some((_, targets)) = as_branch(ed, branch) else { continue };
-            let (Some(inside), false) =
-                (targets.iter().position(|&to| this.contains(to)), targets.iter().all(|&to| this.contains(to)))
-            else {
+            let test = ed.terminator(this.header);
+            let Some(branch) = ed.as_branch(test) else { continue };
+            let stays_on = this.contains(branch.if_true);
+            if this.contains(branch.if_false) == stays_on {
                 continue;
-            };
+            }
             // A latch that leaves only to report an error is not the loop's test.
             let tests_at_bottom = |&latch: &ir::BlockId| {
                 latch == this.header
@@ -37,10 +40,11 @@ impl Rotate {
             };
             if !this.latches(ed).iter().any(tests_at_bottom)
                 && duplication_cost(ed, this.header, MAX_HEADER).is_some()
-                && let Some(entries) = this.entries(ed).filter(|_| ed.spend_fuel())
+                && let Some(entries) = this.entries(ed)
+                && ed.spend_fuel()
             {
-                if ed.predecessor_count(targets[inside]) > 1 {
-                    ed.split_edge(branch, 1 + inside);
+                if ed.predecessor_count(branch.target(stays_on)) > 1 {
+                    ed.split_edge(test, target_position(stays_on));
                 }
                 self.duplicator.duplicate(ed, this.header, &entries, None);
             }

@@ -1,13 +1,16 @@
-//! Replaces a loop of one block by all of its iterations, if they are few, or by nothing, if it does nothing.
+//! Full unrolling: replaces a loop of one block by all of its iterations, if they are few, or by nothing, if it does
+//! nothing.
 //!
-//! The iterations are counted by running the loop on its constants. The work on each loop is capped.
+//! The iterations are counted by running the loop on its constants.
+//!
+//! Needs the order of the blocks, and keeps no analysis. The work on each loop is capped.
 
 use ir::{AttrKind, BlockId, IdVec, InstId, IntPredicate, Op, Value};
 use smallvec::SmallVec;
 
 use super::has_cycle;
 use crate::Editor;
-use crate::control::{as_branch, duplication_cost};
+use crate::control::duplication_cost;
 
 const MAX_ITERATIONS: u32 = 16;
 /// The most that the iterations may come to, by [`crate::cost::size`], without what folds.
@@ -37,7 +40,9 @@ impl Unroll {
         for &block in ed.cfg().rpo() {
             let Some(this) = SmallLoop::at(ed, block) else { continue };
             let count = if this.is_idle(ed) { Some(1) } else { self.count_iterations(ed, this) };
-            if let Some(count) = count.filter(|_| ed.spend_fuel()) {
+            if let Some(count) = count
+                && ed.spend_fuel()
+            {
                 self.unroll(ed, this, count);
             }
         }
@@ -65,7 +70,7 @@ impl Unroll {
             self.advance(ed, this.block, if count == 1 { this.entry } else { this.block });
             for id in ed.insts(this.block).filter(|&id| !matches!(ed[id].op, Op::Phi | Op::CondBr)) {
                 let operands = ed.operands(id).iter().map(|&operand| self.current(ed, this.block, operand));
-                let operands = operands.collect::<Option<SmallVec<[_; 4]>>>().filter(|_| ed[id].op.is_pure());
+                let operands: Option<SmallVec<[_; 4]>> = if ed[id].op.is_pure() { operands.collect() } else { None };
                 let is_free =
                     matches!((ed[id].op, operands.as_deref()), (Op::Gep(_), Some([_, index])) if index.is_constant());
                 let value =
@@ -73,8 +78,11 @@ impl Unroll {
                 size += if value.is_some() || is_free { 0 } else { crate::cost::size(ed.module, ed, id) };
                 *self.values.grow_to(id) = value;
             }
-            let condition = self.current(ed, this.block, this.condition).filter(|it| it.as_small_int().is_some());
-            if condition.filter(|_| size <= MAX_SIZE)? == this.leaves_on {
+            let condition = self.current(ed, this.block, this.condition)?;
+            if condition.as_small_int().is_none() || size > MAX_SIZE {
+                return None;
+            }
+            if condition == this.leaves_on {
                 return Some(count);
             }
         }
@@ -103,11 +111,13 @@ impl Unroll {
 
 impl SmallLoop {
     fn at(ed: &Editor<'_>, block: BlockId) -> Option<Self> {
-        let (condition, targets) = as_branch(ed, ed.terminator(block))?;
-        let (exit, leaves_on) = match targets {
-            [exit, again] if again == block => (exit, Value::TRUE),
-            [again, exit] if again == block => (exit, Value::FALSE),
-            _ => return None,
+        let ir::view::Branch { condition, if_true, if_false } = ed.as_branch(ed.terminator(block))?;
+        let (exit, leaves_on) = if if_false == block {
+            (if_true, Value::TRUE)
+        } else if if_true == block {
+            (if_false, Value::FALSE)
+        } else {
+            return None;
         };
         let entry = ed.predecessors(block).find(|&source| source != block)?;
         (exit != block && ed.predecessor_count(block) == 2).then_some(Self { block, entry, exit, condition, leaves_on })
@@ -117,28 +127,27 @@ impl SmallLoop {
     fn is_idle(self, ed: &Editor<'_>) -> bool {
         let stays_inside = |id| ed.users(id).all(|user| ed.block(user) == self.block);
         ed.insts(self.block).all(|id| ed[id].op == Op::CondBr || (ed.is_removable(id) && stays_inside(id)))
-            && (ed.module.attrs.function(ed.own_attrs()).has(AttrKind::MustProgress)
-                || self.counts_to_bound(ed).is_some())
+            && (ed.module.attrs.function(ed.own_attrs()).has(AttrKind::MustProgress) || self.counts_to_bound(ed))
     }
 
     /// Whether the loop ends when a counter that takes every value, or that cannot wrap, equals a bound.
-    fn counts_to_bound(self, ed: &Editor<'_>) -> Option<()> {
-        let (compare, Op::ICmp(predicate)) = ed.def(self.condition)? else { return None };
+    fn counts_to_bound(self, ed: &Editor<'_>) -> bool {
+        let Some((compare, Op::ICmp(predicate))) = ed.def(self.condition) else { return false };
+        let &[counter, bound] = ed.operands(compare) else { return false };
+        let Some((next, op @ (Op::Add | Op::Gep(ir::Type::I8)))) =
+            ed.def(ed.value_from(counter, self.block, self.block))
+        else {
+            return false;
+        };
+        let &[phi, step] = ed.operands(next) else { return false };
+        let Some(step) = ed.module.as_i64(step) else { return false };
+
         let is_inside = |value: Value| value.as_local().is_some_and(|id| ed.block_of(id) == Some(self.block));
-        let &[counter, bound] = ed.operands(compare) else { return None };
-        let (next, op) = ed.def(ed.value_from(counter, self.block, self.block))?;
-        let &[phi, step] = ed.operands(next) else { return None };
-        let step = ed.module.as_i64(step).filter(|&step| step != 0)?;
-        let cannot_cycle =
-            step.unsigned_abs() == 1 && op == Op::Add || ed[next].flags.intersects(ir::Flags::NSW | ir::Flags::NUW);
+        let advances = step != 0 && is_inside(phi) && ed.value_from(phi, self.block, self.block) == next.into();
+        let takes_every_value = step.unsigned_abs() == 1 && op == Op::Add;
+        let cannot_wrap = ed[next].flags.intersects(ir::Flags::NSW | ir::Flags::NUW);
         let ends_on_equal =
             predicate == if self.leaves_on == Value::TRUE { IntPredicate::Eq } else { IntPredicate::Ne };
-        let advances = is_inside(phi) && ed.value_from(phi, self.block, self.block) == next.into();
-        (matches!(op, Op::Add | Op::Gep(ir::Type::I8))
-            && advances
-            && cannot_cycle
-            && ends_on_equal
-            && !is_inside(bound))
-        .then_some(())
+        advances && (takes_every_value || cannot_wrap) && ends_on_equal && !is_inside(bound)
     }
 }

@@ -1,7 +1,11 @@
-//! Widens a counter that cannot wrap and that is sign-extended to index memory, so that the loop extends nothing.
-//! The narrow counter becomes a truncation, which is free. Linear in the uses of the headers' phis.
+//! Counter widening: a counter that cannot wrap, and that is sign-extended to index memory, gets the width of an index.
+//!
+//! The loop then extends nothing, and the narrow counter becomes a truncation, which is free.
+//!
+//! Needs the order of the blocks, and keeps the control flow. Linear in the uses of the headers' phis.
 
-use ir::{BlockId, Flags, InstId, Op, Type, Value};
+use ir::view::Phi;
+use ir::{BlockId, Builder, Flags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::has_cycle;
@@ -17,51 +21,99 @@ impl Widen {
         }
         let wide = ed.offset_type(Value::NULL);
         for &block in ed.cfg().rpo() {
-            ed.for_each_phi(block, |ed, phi| _ = widen(ed, block, phi, wide));
+            ed.for_each_phi(block, |ed, phi| {
+                if let Some(counter) = Counter::of(ed, phi) {
+                    widen(ed, counter, wide);
+                }
+            });
         }
     }
 }
 
-fn widen(ed: &mut Editor<'_>, block: BlockId, phi: InstId, wide: Type) -> Option<()> {
-    let (narrow, operands) = (ed[phi].ty, <[Value; 4]>::try_from(ed.operands(phi)).ok()?);
-    (narrow.int_width()? < wide.int_width()?).then_some(())?;
-    let back = [0, 2].into_iter().find(|&index| offset_from(ed, operands[index], phi).is_some())?;
-    let (next, start, entry) = (operands[back].as_local()?, operands[2 - back], operands[3 - back].as_block()?);
-    let extends = |id: InstId| {
-        ed[id].ty == wide && (ed[id].op == Op::SExt || (ed[id].op == Op::ZExt && ed[id].flags.contains(Flags::NNEG)))
-    };
-    // The counter itself, and each sum of it and a constant.
-    let sums = ed.users(phi).filter(|&user| offset_from(ed, user.into(), phi).is_some());
-    let family: SmallVec<[InstId; 4]> = sums.chain([phi]).collect();
-    let extensions: SmallVec<[InstId; 4]> =
-        family.iter().flat_map(|&id| ed.users(id)).filter(|&id| extends(id)).collect();
-    let (top, before) = (ed.insertion_point(block)?, ed.terminator(entry));
-    let may_extend_start = matches!(ed[before].op, Op::Br | Op::CondBr | Op::Switch) || start.is_constant();
-    (!extensions.is_empty() && may_extend_start && start != next.into() && ed.spend_fuel()).then_some(())?;
+/// A phi of two entries that starts at some value, and then adds a constant without signed overflow.
+#[derive(Clone, Copy)]
+struct Counter {
+    phi: InstId,
+    start: Value,
+    /// The block that brings `start`.
+    entry: BlockId,
+    /// The counter's value in the next iteration.
+    next: InstId,
+    latch: BlockId,
+    /// The phi's entry for `next`.
+    latch_entry: usize,
+}
 
-    let mut wide_operands = operands;
-    wide_operands[2 - back] = ed.new_cast(before, Op::SExt, start, wide);
-    let counter = ed.insert_phi(block, wide, &wide_operands);
-    let sum_before = |ed: &mut Editor<'_>, place: InstId, member: InstId| match offset_from(ed, member.into(), phi) {
-        Some(offset) => ed.compute(place, Op::Add, Flags::NSW, wide, &[counter.into(), ed.module.int(wide, offset)]),
-        None => counter.into(),
+impl Counter {
+    fn of(ed: &Editor<'_>, phi: InstId) -> Option<Self> {
+        let entries = ed.as_phi(phi)?;
+        if entries.entry_count() != 2 || !ed[phi].ty.is_int() {
+            return None;
+        }
+        let latch_entry = entries.values().position(|value| offset_from(ed, value, phi).is_some())?;
+        let start_entry = 1 - latch_entry;
+        Some(Self {
+            phi,
+            start: entries.value(start_entry),
+            entry: entries.block(start_entry),
+            next: entries.value(latch_entry).as_local()?,
+            latch: entries.block(latch_entry),
+            latch_entry,
+        })
+    }
+
+    /// The sign extensions to `wide` of the counter and of each sum of it and a constant, with what each extends.
+    fn extensions(self, ed: &Editor<'_>, wide: Type) -> SmallVec<[(InstId, InstId); 4]> {
+        let keeps_sign =
+            |id: InstId| ed[id].op == Op::SExt || (ed[id].op == Op::ZExt && ed[id].flags.contains(Flags::NNEG));
+        let sums = ed.users(self.phi).filter(|&user| offset_from(ed, user.into(), self.phi).is_some());
+        let uses = sums.chain([self.phi]).flat_map(|source| ed.users(source).map(move |user| (user, source)));
+        uses.filter(|&(user, _)| ed[user].ty == wide && keeps_sign(user)).collect()
+    }
+}
+
+fn widen(ed: &mut Editor<'_>, counter: Counter, wide: Type) {
+    let Counter { phi, start, entry, next, latch, latch_entry } = counter;
+    let (header, narrow) = (ed.block(phi), ed[phi].ty);
+    if narrow.int_width() >= wide.int_width() || start == next.into() {
+        return;
+    }
+    let Some(top) = ed.insertion_point(header) else { return };
+    let entering = ed.terminator(entry);
+    // The result of an `invoke` does not exist before it.
+    let may_extend_start = matches!(ed[entering].op, Op::Br | Op::CondBr | Op::Switch) || start.is_constant();
+    let extensions = counter.extensions(ed, wide);
+    if extensions.is_empty() || !may_extend_start || !ed.spend_fuel() {
+        return;
+    }
+
+    let wide_start = ed.before(entering).sext(start, wide);
+    let mut entries = [[wide_start, entry.into()]; 2];
+    // A stand-in for the wide sum, which needs the phi.
+    entries[latch_entry] = [next.into(), latch.into()];
+    let wide_phi = ed.insert_phi(header, wide, entries.as_flattened());
+    let widened = |ed: &mut Editor<'_>, source: InstId, before: InstId| {
+        let Some(offset) = offset_from(ed, source.into(), phi) else { return wide_phi.into() };
+        let offset = ed.module.int(wide, offset);
+        ed.before(before).emit(Op::Add, Flags::NSW, wide, &[wide_phi.into(), offset])
     };
-    let wide_next = sum_before(ed, next, next);
-    ed.set_operand(counter, back, wide_next);
-    let narrow_counter = ed.new_cast(top, Op::Trunc, counter.into(), narrow);
-    for extension in extensions {
-        let member = ed.operand(extension, 0).as_local()?;
-        let value = if member == next { wide_next } else { sum_before(ed, extension, member) };
+    let wide_next = widened(ed, next, next);
+    ed.set_operand(wide_phi, Phi::value_position(latch_entry), wide_next);
+    let narrow_phi = ed.before(top).trunc(wide_phi.into(), narrow);
+    for (extension, source) in extensions {
+        let value = if source == next { wide_next } else { widened(ed, source, extension) };
         ed.replace(extension, value);
     }
-    let narrow_next = ed.new_cast(next, Op::Trunc, wide_next, narrow);
+    let narrow_next = ed.before(next).trunc(wide_next, narrow);
     ed.replace(next, narrow_next);
-    ed.replace(phi, narrow_counter);
-    Some(())
+    ed.replace(phi, narrow_phi);
 }
 
 /// The constant in `add nsw phi, constant`.
 fn offset_from(ed: &Editor<'_>, value: Value, phi: InstId) -> Option<i64> {
-    let (id, Op::Add) = ed.def(value)? else { return None };
-    ed.module.as_i64(ed.operand(id, 1)).filter(|_| ed.operand(id, 0) == phi.into() && ed[id].flags.contains(Flags::NSW))
+    let (sum, Op::Add) = ed.def(value)? else { return None };
+    match *ed.operands(sum) {
+        [base, offset] if base == phi.into() && ed[sum].flags.contains(Flags::NSW) => ed.module.as_i64(offset),
+        _ => None,
+    }
 }

@@ -30,7 +30,7 @@ pub fn split_offset(ed: &Editor<'_>, mut pointer: Value) -> (Value, i64) {
             return (base, offset.wrapping_add(step));
         };
         let Some(step) = constant_step(ed, id) else { break };
-        (pointer, offset) = (ed.operand(id, 0), offset.wrapping_add(step));
+        (pointer, offset) = (ed.gep_base(id), offset.wrapping_add(step));
     }
     (pointer, offset)
 }
@@ -40,7 +40,7 @@ pub fn split_offset(ed: &Editor<'_>, mut pointer: Value) -> (Value, i64) {
 pub fn object_of(ed: &Editor<'_>, mut pointer: Value) -> Value {
     for _ in 0..MAX_STEPS {
         match ed.def(pointer) {
-            Some((id, Op::Gep(_))) => pointer = ed.operand(id, 0),
+            Some((id, Op::Gep(_))) => pointer = ed.gep_base(id),
             None if matches!(ed.module.constant(pointer), Some(Constant::Expr(_))) => {
                 return ed.folder().object_address(pointer).0;
             }

@@ -5,7 +5,7 @@
 //! it that the base is the same there. A question takes constant time, but for one walk of each object's uses.
 //!
 //! A store gives memory its type, so types only show that a load does not read what an earlier store wrote. Whoever
-//! puts two stores in another order, or a load after a store that followed it, asks about a place with no tag.
+//! puts two stores in another order, or a load after a store that followed it, asks about a location with no tag.
 
 use ir::attribute::{Access, AttrSlot, MemoryLocation};
 use ir::{AttrKind, GlobalKind, Id, IdVec, InstId, MdId, MdKind, Op, Value};
@@ -14,11 +14,16 @@ use rustc_hash::FxHashMap;
 use super::{Transfer, Usage, access_size, is_marker, object_of, split_offset, tbaa};
 use crate::Editor;
 
+/// The size of a location that has no known end.
 const UNBOUNDED: u64 = 1 << 60;
+/// How many loops deep a pointer is followed to where it starts.
+const MAX_LOOPS: usize = 3;
+/// `errno` is an `int`.
+const ERRNO_BYTES: u64 = 4;
 
 /// The `size` bytes that start `offset` past `base`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place {
+pub struct Location {
     pub base: Value,
     pub offset: i64,
     pub size: u64,
@@ -26,7 +31,7 @@ pub struct Place {
     pub tag: Option<MdId>,
 }
 
-impl Place {
+impl Location {
     /// With no size, all that follows the pointer.
     #[inline]
     pub fn at(ed: &Editor<'_>, pointer: Value, size: Option<u64>) -> Self {
@@ -37,10 +42,7 @@ impl Place {
     /// What a load or a store touches.
     #[inline]
     pub fn of(ed: &Editor<'_>, id: InstId) -> Self {
-        let (pointer, ty) = match *ed.operands(id) {
-            [value, pointer] => (pointer, ed.ty(value)),
-            _ => (ed.operand(id, 0), ed[id].ty),
-        };
+        let (pointer, ty) = (ed.accessed_pointer(id), ed.accessed_type(id));
         Self { tag: ed.notes.attachment(id, MdKind::TBAA), ..Self::at(ed, pointer, access_size(ed, ty)) }
     }
 
@@ -48,7 +50,7 @@ impl Place {
         self.size < UNBOUNDED
     }
 
-    /// How far into this place another starts, if it lies wholly within it.
+    /// How far into this location another starts, if it lies wholly within it.
     #[inline]
     pub fn holds(&self, other: &Self) -> Option<u64> {
         let start = other.offset.wrapping_sub(self.offset) as u64;
@@ -60,9 +62,12 @@ impl Place {
 /// Like [`object_of`], but also looks through the phi of a pointer that a loop advances.
 fn root_object(ed: &Editor<'_>, pointer: Value) -> Value {
     let mut object = object_of(ed, pointer);
-    for _ in 0..3 {
-        let Some((phi, Op::Phi)) = ed.def(object).filter(|&(id, _)| ed.operands(id).len() == 4) else { break };
-        match [0, 2].map(|index| object_of(ed, ed.operand(phi, index))) {
+    for _ in 0..MAX_LOOPS {
+        let Some(phi) = object.as_local().and_then(|id| ed.as_phi(id)) else { break };
+        if phi.entry_count() != 2 {
+            break;
+        }
+        match [phi.value(0), phi.value(1)].map(|value| object_of(ed, value)) {
             [start, own] | [own, start] if own == object => object = start,
             _ => break,
         }
@@ -97,7 +102,7 @@ impl Alias {
     }
 
     #[inline]
-    pub fn may_overlap(&mut self, ed: &Editor<'_>, a: &Place, b: &Place) -> bool {
+    pub fn may_overlap(&mut self, ed: &Editor<'_>, a: &Location, b: &Location) -> bool {
         if a.base == b.base {
             let distance = b.offset.wrapping_sub(a.offset);
             return distance.unsigned_abs() < if distance < 0 { b.size } else { a.size };
@@ -131,31 +136,35 @@ impl Alias {
         !self.calls_reach_everything && origin(ed, object) == Origin::Local && !self.escapes(ed, object)
     }
 
-    pub fn may_write(&mut self, ed: &Editor<'_>, id: InstId, place: &Place) -> bool {
-        self.may_access(ed, id, place, Access::WRITE)
+    pub fn may_write(&mut self, ed: &Editor<'_>, id: InstId, location: &Location) -> bool {
+        self.may_access(ed, id, location, Access::WRITE)
     }
 
-    pub fn may_read(&mut self, ed: &Editor<'_>, id: InstId, place: &Place) -> bool {
-        self.may_access(ed, id, place, Access::READ)
+    pub fn may_read(&mut self, ed: &Editor<'_>, id: InstId, location: &Location) -> bool {
+        self.may_access(ed, id, location, Access::READ)
     }
 
-    /// Whether an instruction may access a place in one of these ways. To start or end an object's life is to write it.
-    pub fn may_access(&mut self, ed: &Editor<'_>, id: InstId, place: &Place, ways: Access) -> bool {
+    /// Whether an instruction may access a location in one of these ways. A lifetime marker counts as a write.
+    pub fn may_access(&mut self, ed: &Editor<'_>, id: InstId, location: &Location, ways: Access) -> bool {
         let (reads, writes) = (ways.contains(Access::READ), ways.contains(Access::WRITE));
         match ed[id].op {
             op if op.is_pure() => return false,
-            Op::Load(_) if ed.is_unordered(id) => return reads && self.may_overlap(ed, &Place::of(ed, id), place),
-            Op::Store(_) if ed.is_unordered(id) => return writes && self.may_overlap(ed, &Place::of(ed, id), place),
+            Op::Load(_) if ed.is_unordered(id) => {
+                return reads && self.may_overlap(ed, &Location::of(ed, id), location);
+            }
+            Op::Store(_) if ed.is_unordered(id) => {
+                return writes && self.may_overlap(ed, &Location::of(ed, id), location);
+            }
             _ => {}
         }
         if let Some(transfer) = Transfer::of(ed, id) {
-            let mut meets = |pointer| self.may_overlap(ed, &Place::at(ed, pointer, transfer.len), place);
+            let mut meets = |pointer| self.may_overlap(ed, &Location::at(ed, pointer, transfer.len), location);
             return (writes && meets(transfer.target)) || (reads && transfer.is_copy() && meets(transfer.source));
         }
         if is_marker(ed, id) {
-            return writes && self.may_be_one_object(ed, ed.operand(id, 1), place.object);
+            return writes && self.may_be_one_object(ed, ed.marked_object(id), location.object);
         }
-        if ed.releases_stack(id) && is_released_with_stack(ed, place.object) {
+        if ed.releases_stack(id) && is_released_with_stack(ed, location.object) {
             return writes;
         }
         if self.calls_reach_everything && reads && !ed.will_return(id) {
@@ -163,22 +172,22 @@ impl Alias {
         }
         let effects = ed.memory_effects(id);
         let is_open = effects.at(MemoryLocation::Other).intersects(ways)
-            || (effects.at(MemoryLocation::Errno).intersects(ways) && may_be_errno(ed, place));
-        if is_open && !self.is_private(ed, place.object) {
+            || (effects.at(MemoryLocation::Errno).intersects(ways) && may_be_errno(ed, location));
+        if is_open && !self.is_private(ed, location.object) {
             return true;
         }
         ed.args(id).iter().enumerate().any(|(index, &argument)| {
             let ty = ed.ty(argument);
             let is_used = |usage: Usage| (reads && usage.read) || (writes && usage.written);
             ed.module.types.scalar(ty).is_ptr()
-                && (ty.is_vector() || self.may_be_one_object(ed, root_object(ed, argument), place.object))
+                && (ty.is_vector() || self.may_be_one_object(ed, root_object(ed, argument), location.object))
                 && is_used(Usage::through_argument(ed, id, index))
         })
     }
 }
 
-fn may_be_errno(ed: &Editor<'_>, place: &Place) -> bool {
-    (place.size <= 4 || !place.is_bounded()) && origin(ed, place.object) != Origin::Local
+fn may_be_errno(ed: &Editor<'_>, location: &Location) -> bool {
+    (location.size <= ERRNO_BYTES || !location.is_bounded()) && origin(ed, location.object) != Origin::Local
 }
 
 fn is_released_with_stack(ed: &Editor<'_>, object: Value) -> bool {

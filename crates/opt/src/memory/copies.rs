@@ -1,14 +1,16 @@
 //! Shortens chains of `memcpy`: a copy of a copy reads the original, a call whose result is only copied writes it where
 //! it is to go, and a stack slot that takes over from another becomes that one.
 //!
-//! Keeps the control flow. The search back from each copy, and the uses of the slots that are merged, are capped.
+//! Needs the dominator tree to merge slots, and keeps it. The search back from each copy, and the uses of the slots
+//! that are merged, are capped.
 
 use ir::attribute::Access;
-use ir::flow::DomTree;
+use ir::flow::{Cfg, DomTree};
+use ir::view::Call;
 use ir::{AttrKind, BlockId, Id, InstId, Intrinsic, MdKind, Op};
 use smallvec::SmallVec;
 
-use super::{Alias, Place, Transfer, Usage, extent, is_marker, slot_type};
+use super::{Alias, Location, Transfer, Usage, extent, is_marker, slot_type};
 use crate::Editor;
 
 /// How many instructions are looked at before a copy.
@@ -33,47 +35,61 @@ impl MemCpyOpt {
         let is_copy =
             |&id: &InstId| Transfer::of(ed, id).is_some_and(|it| it.kind == Intrinsic::Memcpy && it.len.is_some());
         for copy in ed.all_insts().filter(is_copy).collect::<Vec<_>>() {
-            if self.shorten(ed, copy).is_none() {
+            if !self.shorten(ed, copy) {
                 self.merge_slots(ed, copy);
             }
         }
     }
 
-    fn shorten(&mut self, ed: &mut Editor<'_>, copy: InstId) -> Option<()> {
-        let transfer = Transfer::of(ed, copy)?;
-        let (source, target) =
-            (Place::at(ed, transfer.source, transfer.len), Place::at(ed, transfer.target, transfer.len));
-        let writer = self.find_writer(ed, copy, &source)?;
+    /// Goes past whatever filled the source of a copy, and tells whether the copy is gone.
+    fn shorten(&mut self, ed: &mut Editor<'_>, copy: InstId) -> bool {
+        let Some(transfer) = Transfer::of(ed, copy) else { return false };
+        let source = Location::at(ed, transfer.source, transfer.len);
+        let target = Location::at(ed, transfer.target, transfer.len);
+        let Some(writer) = self.find_writer(ed, copy, &source) else { return false };
         if is_marker(ed, writer) {
-            return (ed.operand(writer, 1) == source.object && ed.spend_fuel()).then(|| ed.erase(copy));
+            // The source holds nothing.
+            if ed.marked_object(writer) != source.object || !ed.spend_fuel() {
+                return false;
+            }
+            ed.erase(copy);
+            return true;
         }
         let Some(first) = Transfer::of(ed, writer) else {
             return self.write_in_place(ed, writer, copy, &source, &target);
         };
-        let offset = Place::at(ed, first.target, first.len).holds(&source)?;
-        let (kind, from) = if first.is_copy() {
-            let whole = Place::at(ed, first.source, first.len);
-            let original = Place { offset: whole.offset.wrapping_add(offset as i64), size: source.size, ..whole };
+        let Some(offset) = Location::at(ed, first.target, first.len).holds(&source) else { return false };
+        if first.is_copy() {
+            let whole = Location::at(ed, first.source, first.len);
+            let original = Location { offset: whole.offset.wrapping_add(offset as i64), size: source.size, ..whole };
             let is_disturbed = self.between.iter().chain([&writer]).any(|&id| self.alias.may_write(ed, id, &original));
-            (!is_disturbed && !self.alias.may_overlap(ed, &original, &target) && ed.spend_fuel()).then_some(())?;
-            (Intrinsic::Memcpy, ed.new_offset(copy, first.source, offset as i64))
+            if is_disturbed || self.alias.may_overlap(ed, &original, &target) {
+                return false;
+            }
+        }
+        if !ed.spend_fuel() {
+            return false;
+        }
+
+        let (kind, from) = if first.is_copy() {
+            (Intrinsic::Memcpy, ed.before(copy).offset_in_bounds(first.source, offset as i64))
         } else {
-            ed.spend_fuel().then_some((Intrinsic::Memset, first.source))?
+            (Intrinsic::Memset, first.source)
         };
-        let shorter = ed.new_transfer(copy, kind, transfer.target, from, ed.operand(copy, 3));
+        let shorter = ed.new_transfer(copy, kind, transfer.target, from, ed.arg(copy, Transfer::LEN));
         ed.erase(copy);
         if kind == Intrinsic::Memcpy {
             self.merge_slots(ed, shorter);
         }
-        Some(())
+        true
     }
 
-    /// The last instruction before `copy` that may write to `place`, as far back as there is only one way.
-    fn find_writer(&mut self, ed: &Editor<'_>, copy: InstId, place: &Place) -> Option<InstId> {
+    /// The last instruction before `copy` that may write to `location`, as far back as there is only one way.
+    fn find_writer(&mut self, ed: &Editor<'_>, copy: InstId, location: &Location) -> Option<InstId> {
         self.between.clear();
         let before = |&id: &InstId| ed.prev(id).or_else(|| ed.last(ed.only_predecessor(ed.block(id))?));
         for id in std::iter::successors(Some(copy), before).skip(1).take(MAX_SCAN).filter(|&id| !ed[id].op.is_pure()) {
-            if self.alias.may_write(ed, id, place) {
+            if self.alias.may_write(ed, id, location) {
                 return Some(id);
             }
             self.between.push(id);
@@ -81,157 +97,175 @@ impl MemCpyOpt {
         None
     }
 
-    /// Has a call fill the copy's target instead of a stack slot that serves nothing else.
+    /// Has a call fill the copy's target instead of a stack slot that serves nothing else, and tells whether it did.
     fn write_in_place(
         &mut self,
         ed: &mut Editor<'_>,
         call: InstId,
         copy: InstId,
-        source: &Place,
-        target: &Place,
-    ) -> Option<()> {
-        let slot = source.base.as_local().filter(|_| source.offset == 0 && ed[call].op.call().is_some())?;
-        let (size, align) = extent(ed, source.base).filter(|_| slot_type(ed, slot).is_some())?;
-        if self.has_second_returns || (may_retype(ed, copy) && may_bring_tags(ed, call)) {
-            return None;
+        source: &Location,
+        target: &Location,
+    ) -> bool {
+        let Some(slot) = source.base.as_local() else { return false };
+        if source.offset != 0 || ed[call].op.call().is_none() || ed.intrinsic(call).is_some() {
+            return false;
         }
-        let serves_only_them = ed
-            .users(slot)
-            .take(MAX_USES + 1)
-            .enumerate()
-            .all(|(count, user)| count < MAX_USES && ([call, copy].contains(&user) || is_marker(ed, user)));
-        (size == source.size
-            && serves_only_them
-            && ed.intrinsic(call).is_none()
-            && Usage::of(ed, slot).is_some_and(|usage| !usage.compared))
-        .then_some(())?;
-        // The slot must hold nothing when the call starts.
-        let between = std::mem::take(&mut self.between);
-        let is_fresh = self
-            .find_writer(ed, call, source)
-            .is_some_and(|writer| is_marker(ed, writer) && ed.operand(writer, 1) == source.base);
-        self.between = between;
+        let Some((size, align)) = slot_extent(ed, slot) else { return false };
+        if size != source.size || self.has_second_returns || (may_retype(ed, copy) && may_bring_tags(ed, call)) {
+            return false;
+        }
+        let serves_only_them = ed.use_count(slot) <= MAX_USES
+            && ed.users(slot).all(|user| user == call || user == copy || is_marker(ed, user));
+        if !serves_only_them || Usage::of(ed, slot).is_none_or(|usage| usage.compared) {
+            return false;
+        }
 
-        // Nothing may see the target written early: not the call, nor what follows it, nor any path that leaves.
-        let (room, target_align) = extent(ed, target.base)?;
-        let start = u64::try_from(target.offset).ok().filter(|start| start.saturating_add(size) <= room)?;
-        let (object, op) = ed.def(target.base)?;
-        let is_straight = self.between.iter().chain([&call]).all(|&id| !ed[id].op.is_terminator());
-        let is_unseen = match op {
-            Op::Param => {
-                let has = |kind| ed.module.attrs.param(ed.own_attrs(), object.index()).has(kind);
-                let leaves_by_unwinding = |&id: &InstId| match ed[id].op {
-                    Op::Invoke(_) => ed.successors(ed.block(id)).nth(1).is_some_and(|pad| never_returns_from(ed, pad)),
-                    Op::LandingPad(_) => false,
-                    op => op == Op::Br || !op.is_terminator(),
-                };
-                let mut way = self.between.iter().chain([&call]);
-                let may_be_jumped_over =
-                    ed.module.attrs.is_used(AttrKind::ReturnsTwice) && !way.clone().all(|&id| ed.will_return(id));
-                has(AttrKind::DeadOnUnwind)
-                    && has(AttrKind::Writable)
-                    && has(AttrKind::NoAlias)
-                    && !may_be_jumped_over
-                    && (is_straight || (way.all(leaves_by_unwinding) && self.is_never_read(ed, object)))
-            }
-            _ => is_straight && slot_type(ed, object).is_some(),
+        let (Some(object), Some((room, target_align))) = (target.base.as_local(), extent(ed, target.base)) else {
+            return false;
         };
-        let is_touched =
-            self.between.iter().chain([&call]).any(|&id| self.alias.may_access(ed, id, target, Access::all()));
-        (is_fresh
-            && is_unseen
-            && !is_touched
+        let Ok(start) = u64::try_from(target.offset) else { return false };
+        let fits = start.saturating_add(size) <= room
             && target_align.at_offset(start) >= align
-            && ed[object].ty == ed[slot].ty
-            && ed.spend_fuel())
-        .then_some(())?;
+            && ed[object].ty == ed[slot].ty;
+        if !fits
+            || !self.is_fresh_at(ed, call, source)
+            || !self.may_write_early(ed, call, object, target)
+            || !ed.spend_fuel()
+        {
+            return false;
+        }
 
-        if op != Op::Param {
+        if ed[object].op != Op::Param {
             ed.move_to_top(object);
         }
-        let pointer = ed.new_offset(call, target.base, target.offset);
-        for index in 1..ed.operands(call).len() {
+        let pointer = ed.before(call).offset_in_bounds(target.base, target.offset);
+        for index in Call::arg_position(0)..ed.operands(call).len() {
             if ed.operand(call, index) == source.base {
                 ed.set_operand(call, index, pointer);
             }
         }
         ed.erase(copy);
-        Some(())
+        true
     }
 
-    /// Whether a parameter is only handed to calls as the place for their result, or written.
-    fn is_never_read(&self, ed: &Editor<'_>, param: InstId) -> bool {
-        ed.use_count(param) <= MAX_USES && Usage::of(ed, param).is_some_and(|usage| !usage.read)
+    /// Whether a slot holds nothing when a call starts.
+    fn is_fresh_at(&mut self, ed: &Editor<'_>, call: InstId, slot: &Location) -> bool {
+        let between = std::mem::take(&mut self.between);
+        let writer = self.find_writer(ed, call, slot);
+        self.between = between;
+        writer.is_some_and(|writer| is_marker(ed, writer) && ed.marked_object(writer) == slot.base)
+    }
+
+    /// Whether nothing could see `call` write `target`: not the call, nor what follows, nor a path that leaves.
+    fn may_write_early(&mut self, ed: &Editor<'_>, call: InstId, object: InstId, target: &Location) -> bool {
+        let way = || self.between.iter().copied().chain([call]);
+        let is_straight = way().all(|id| !ed[id].op.is_terminator());
+        let is_unseen = if ed[object].op == Op::Param {
+            let has = |kind| ed.module.attrs.param(ed.own_attrs(), object.index()).has(kind);
+            let leaves_by_unwinding = |id: InstId| match ed.as_invoke(id) {
+                Some(invoke) => never_returns_from(ed, invoke.unwind),
+                None if matches!(ed[id].op, Op::LandingPad(_)) => false,
+                None => ed[id].op == Op::Br || !ed[id].op.is_terminator(),
+            };
+            let may_be_jumped_over =
+                ed.module.attrs.is_used(AttrKind::ReturnsTwice) && !way().all(|id| ed.will_return(id));
+            has(AttrKind::DeadOnUnwind)
+                && has(AttrKind::Writable)
+                && has(AttrKind::NoAlias)
+                && !may_be_jumped_over
+                && (is_straight || (way().all(leaves_by_unwinding) && is_never_read(ed, object)))
+        } else {
+            is_straight && slot_type(ed, object).is_some()
+        };
+        is_unseen && !way().any(|id| self.alias.may_access(ed, id, target, Access::all()))
     }
 
     /// Makes one slot of two, if all uses of the first come before the copy and all uses of the second after it.
-    fn merge_slots(&mut self, ed: &mut Editor<'_>, copy: InstId) -> Option<()> {
-        let transfer = Transfer::of(ed, copy)?;
-        let [first, second] = [transfer.source.as_local()?, transfer.target.as_local()?];
-        let [(size, align), (second_size, second_align)] =
-            [first, second].map(|slot| slot_type(ed, slot).and(extent(ed, slot.into())).unwrap_or_default());
-        (first != second
-            && size > 0
-            && [Some(size); 2] == [transfer.len, Some(second_size)]
-            && ed[first].ty == ed[second].ty)
-            .then_some(())?;
-        let (earlier, later) = (accesses(ed, first, copy)?, accesses(ed, second, copy)?);
+    fn merge_slots(&mut self, ed: &mut Editor<'_>, copy: InstId) {
+        let Some(transfer) = Transfer::of(ed, copy) else { return };
+        let (Some(first), Some(second)) = (transfer.source.as_local(), transfer.target.as_local()) else { return };
+        let (Some((size, align)), Some((second_size, second_align))) =
+            (slot_extent(ed, first), slot_extent(ed, second))
+        else {
+            return;
+        };
+        let is_whole = size > 0 && size == second_size && transfer.len == Some(size);
+        if first == second || !is_whole || ed[first].ty != ed[second].ty {
+            return;
+        }
+        let (Some(earlier), Some(later)) = (accesses(ed, first, copy), accesses(ed, second, copy)) else { return };
         let may_bring_tags = |accesses: &[InstId]| accesses.iter().any(|&id| may_bring_tags(ed, id));
         if self.has_second_returns || (may_retype(ed, copy) && may_bring_tags(&earlier) && may_bring_tags(&later)) {
-            return None;
+            return;
         }
+        let (Some(first_usage), Some(second_usage)) = (Usage::of(ed, first), Usage::of(ed, second)) else { return };
         // Their addresses differ now, and something might notice if they stopped.
-        (!(Usage::of(ed, first)?.compared & Usage::of(ed, second)?.compared)).then_some(())?;
+        if first_usage.compared && second_usage.compared {
+            return;
+        }
+
         let (cfg, tree) = (ed.cfg(), ed.dominators());
         let block = ed.block(copy);
-        let comes_first = |id| {
+        let comes_first = |&id: &InstId| {
             if ed.block(id) == block {
                 precedes(ed, &tree, id, copy)
             } else {
                 cfg.rpo_index(ed.block(id)) < cfg.rpo_index(block)
             }
         };
-        (cfg.is_reachable(block)
-            && earlier.iter().all(|&id| comes_first(id))
-            && later.iter().all(|&id| precedes(ed, &tree, copy, id)))
-        .then_some(())?;
-
+        if !cfg.is_reachable(block)
+            || !earlier.iter().all(comes_first)
+            || !later.iter().all(|&id| precedes(ed, &tree, copy, id))
+        {
+            return;
+        }
         // In a loop, the first slot must not count on keeping what it held.
-        let is_start = |&id: &InstId| ed.intrinsic(id) == Some(Intrinsic::LifetimeStart);
-        let starts: SmallVec<[_; 2]> = ed.users(first).filter(is_start).collect();
-        let is_renewed = |start: InstId| {
-            let from = cfg.rpo_index(ed.block(start));
-            // No edge from after the copy may lead back to between the start and the copy.
-            let span =
-                cfg.rpo().get(from as usize + 1..=cfg.rpo_index(block) as usize).filter(|span| span.len() <= MAX_SCAN);
-            let stays_before =
-                |&to: &BlockId| cfg.predecessors(to).iter().all(|&source| cfg.rpo_index(source) < cfg.rpo_index(block));
-            earlier.iter().chain([&copy]).all(|&id| precedes(ed, &tree, start, id))
-                && span.is_some_and(|span| span.iter().all(stays_before))
-        };
-        (matches!(starts[..], [start] if is_renewed(start)) && ed.spend_fuel()).then_some(())?;
+        let starts: SmallVec<[_; 2]> =
+            ed.users(first).filter(|&id| ed.intrinsic(id) == Some(Intrinsic::LifetimeStart)).collect();
+        let [start] = starts[..] else { return };
+        let starts_afresh = earlier.iter().chain([&copy]).all(|&id| precedes(ed, &tree, start, id))
+            && is_entered_only_from_above(&cfg, ed.block(start), block);
+        if !starts_afresh || !ed.spend_fuel() {
+            return;
+        }
 
-        let markers = ed.users(first).chain(ed.users(second)).filter(|&id| is_marker(ed, id) && id != starts[0]);
         let ends_second = |id| {
-            ed.operand(id, 1) == second.into()
+            ed.marked_object(id) == second.into()
                 && ed.intrinsic(id) == Some(Intrinsic::LifetimeEnd)
                 && precedes(ed, &tree, copy, id)
         };
-        markers
-            .filter(|&id| !ends_second(id))
-            .chain([copy])
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|id| ed.erase(id));
+        let is_stale = |&id: &InstId| is_marker(ed, id) && id != start && !ends_second(id);
+        for marker in ed.users(first).chain(ed.users(second)).filter(is_stale).collect::<Vec<_>>() {
+            ed.erase(marker);
+        }
+        ed.erase(copy);
         for id in earlier.into_iter().chain(later) {
             ed.forget_type(id);
         }
-        let Op::Alloca(ty, _, kind) = ed[first].op else { return None };
+        let Op::Alloca(ty, _, kind) = ed[first].op else { unreachable!("a slot is an alloca") };
         ed.set_op(first, Op::Alloca(ty, align.max(second_align), kind));
         ed.move_to_top(first);
         ed.replace(second, first.into());
-        Some(())
     }
+}
+
+/// The size and the alignment of a stack slot.
+fn slot_extent(ed: &Editor<'_>, id: InstId) -> Option<(u64, ir::Align)> {
+    slot_type(ed, id)?;
+    extent(ed, id.into())
+}
+
+/// Whether a parameter is only handed to calls as the address for their result, or written.
+fn is_never_read(ed: &Editor<'_>, param: InstId) -> bool {
+    ed.use_count(param) <= MAX_USES && Usage::of(ed, param).is_some_and(|usage| !usage.read)
+}
+
+/// Whether no edge from `last` or after it leads back to a block that is after `first`, up to `last` itself.
+fn is_entered_only_from_above(cfg: &Cfg, first: BlockId, last: BlockId) -> bool {
+    let end = cfg.rpo_index(last);
+    let Some(span) = cfg.rpo().get(cfg.rpo_index(first) as usize + 1..=end as usize) else { return false };
+    span.len() <= MAX_SCAN
+        && span.iter().flat_map(|&block| cfg.predecessors(block)).all(|&from| cfg.rpo_index(from) < end)
 }
 
 /// Whether what a copy writes may be read as another type than its source was written as. The copy of a struct says not.

@@ -1,13 +1,15 @@
 //! Dead-store elimination: removes a write that is overwritten, or whose stack slot dies, before anything can read it.
 //!
-//! One walk backwards, which carries a few doomed places up forward edges. Linear.
+//! One walk backwards carries a few doomed locations up forward edges.
+//!
+//! Needs the order of the blocks, and keeps the control flow. Linear.
 
 use std::ops::Range;
 
 use ir::attribute::MemoryEffects;
 use ir::{BlockId, IdVec, InstId, Intrinsic, Op, Value};
 
-use super::{Alias, Place, Transfer, Usage, is_marker, slot_type};
+use super::{Alias, Location, Transfer, Usage, is_marker, slot_type};
 use crate::Editor;
 
 const MAX_DOOMED: usize = 16;
@@ -15,17 +17,19 @@ const MAX_DOOMED: usize = 16;
 #[derive(Default)]
 pub struct Dse {
     alias: Alias,
-    /// The places whose present contents nothing will read.
-    doomed: Vec<Place>,
+    /// The locations whose present contents nothing will read.
+    doomed: Vec<Location>,
     /// The same at the start of each block that has had its turn.
     at_start: IdVec<BlockId, Range<usize>>,
-    saved: Vec<Place>,
+    saved: Vec<Location>,
 }
 
 impl Dse {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let slots: Vec<_> = ed.insts(ed.entry()).filter(|&id| slot_type(ed, id).is_some()).collect();
-        slots.iter().for_each(|&slot| remove_if_unread(ed, slot));
+        for &slot in slots.iter() {
+            remove_if_unread(ed, slot);
+        }
         self.alias.reset(ed);
         self.saved.clear();
         self.at_start.reset(ed.block_capacity(), 0..0);
@@ -38,8 +42,9 @@ impl Dse {
                     self.visit(ed, id);
                 }
             }
-            // A place whose base this block computes has another address before it.
-            let is_older = |place: &&Place| place.base.as_local().is_none_or(|id| ed.block_of(id) != Some(block));
+            // A location whose base this block computes has another address before it.
+            let is_older =
+                |location: &&Location| location.base.as_local().is_none_or(|id| ed.block_of(id) != Some(block));
             let start = self.saved.len();
             self.saved.extend(self.doomed.iter().filter(is_older));
             self.at_start[block] = start..self.saved.len();
@@ -50,10 +55,13 @@ impl Dse {
         self.doomed.clear();
         let mut successors = ed.successors(block).map(|successor| &self.saved[self.at_start[successor].clone()]);
         if let Some(first) = successors.next() {
-            let is_doomed_on = |path: &[Place], place: &Place| path.iter().any(|other| other.holds(place).is_some());
-            self.doomed.extend(first.iter().filter(|place| successors.clone().all(|path| is_doomed_on(path, place))));
+            let is_doomed_on =
+                |path: &[Location], location: &Location| path.iter().any(|other| other.holds(location).is_some());
+            self.doomed
+                .extend(first.iter().filter(|location| successors.clone().all(|path| is_doomed_on(path, location))));
             if let (Some(second), None) = (successors.next(), successors.next()) {
-                let smaller = second.iter().filter(|place| is_doomed_on(first, place) && !first.contains(place));
+                let smaller =
+                    second.iter().filter(|location| is_doomed_on(first, location) && !first.contains(location));
                 self.doomed.extend(smaller.take(MAX_DOOMED - self.doomed.len()));
             }
         } else if ed[ed.terminator(block)].op == Op::Ret {
@@ -63,16 +71,19 @@ impl Dse {
 
     fn visit(&mut self, ed: &mut Editor<'_>, id: InstId) {
         let written = match ed[id].op {
-            Op::Store(_) if ed.is_simple(id) => Some(Place { tag: None, ..Place::of(ed, id) }),
+            Op::Store(_) if ed.is_simple(id) => Some(Location { tag: None, ..Location::of(ed, id) }),
             Op::Call(_) if is_marker(ed, id) => {
-                let slot =
-                    whole_slot(ed, ed.operand(id, 1)).filter(|_| ed.intrinsic(id) == Some(Intrinsic::LifetimeEnd));
-                return slot.into_iter().for_each(|slot| self.doom(slot));
+                if ed.intrinsic(id) == Some(Intrinsic::LifetimeEnd)
+                    && let Some(slot) = whole_slot(ed, ed.marked_object(id))
+                {
+                    self.doom(slot);
+                }
+                return;
             }
-            _ => Transfer::of(ed, id).map(|transfer| Place::at(ed, transfer.target, transfer.len)),
+            _ => Transfer::of(ed, id).map(|transfer| Location::at(ed, transfer.target, transfer.len)),
         };
         if let Some(written) = written {
-            if self.doomed.iter().any(|place| place.holds(&written).is_some()) && ed.spend_fuel() {
+            if self.doomed.iter().any(|location| location.holds(&written).is_some()) && ed.spend_fuel() {
                 return ed.erase(id);
             }
             self.doom(written);
@@ -80,25 +91,27 @@ impl Dse {
         if !self.doomed.is_empty() && !matches!(ed[id].op, Op::Store(_) if written.is_some()) {
             // Whoever gets control instead of the next instruction can see all but this frame.
             if !ed.always_continues(id) {
-                self.doomed.retain(|place| matches!(ed.def(place.object), Some((_, Op::Alloca(..)))));
+                self.doomed.retain(|location| matches!(ed.def(location.object), Some((_, Op::Alloca(..)))));
             }
             if ed.memory_effects(id) != MemoryEffects::NONE || ed[id].op.call().is_some() {
-                self.doomed.retain(|place| !self.alias.may_read(ed, id, place));
+                self.doomed.retain(|location| !self.alias.may_read(ed, id, location));
             }
         }
     }
 
-    fn doom(&mut self, place: Place) {
+    fn doom(&mut self, location: Location) {
         if self.doomed.len() == MAX_DOOMED {
             self.doomed.remove(0);
         }
-        self.doomed.extend(place.is_bounded().then_some(place));
+        if location.is_bounded() {
+            self.doomed.push(location);
+        }
     }
 }
 
-fn whole_slot(ed: &Editor<'_>, pointer: Value) -> Option<Place> {
+fn whole_slot(ed: &Editor<'_>, pointer: Value) -> Option<Location> {
     let ty = slot_type(ed, pointer.as_local()?)?;
-    Some(Place::at(ed, pointer, Some(ed.module.types.layout(ty).filter(|layout| !layout.scalable)?.size)))
+    Some(Location::at(ed, pointer, Some(ed.module.types.layout(ty).filter(|layout| !layout.scalable)?.size)))
 }
 
 /// Removes a slot that is only written.
@@ -116,6 +129,8 @@ fn remove_if_unread(ed: &mut Editor<'_>, slot: InstId) {
         }
     }
     if ed.spend_fuel() {
-        web.into_iter().rev().for_each(|id| ed.erase(id));
+        for id in web.into_iter().rev() {
+            ed.erase(id);
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! What is done with a pointer and with those derived from it. Linear in their uses.
 
 use ir::attribute::{AttrSlot, MemoryLocation};
+use ir::view::Store;
 use ir::{AttrKind, InstId, Intrinsic, Op};
 use smallvec::{SmallVec, smallvec};
 
+use super::Transfer;
 use crate::Editor;
 
 /// How many phis and selects a pointer is followed through.
@@ -35,10 +37,11 @@ impl Usage {
                         pending.push(user);
                     }
                     Op::Load(_) if ed.is_unordered(user) => usage.read = true,
-                    Op::Store(_) if index == 1 && ed.is_unordered(user) => usage.written = true,
+                    Op::Store(_) if index == Store::POINTER && ed.is_unordered(user) => usage.written = true,
                     Op::ICmp(_) => usage.compared = true,
-                    Op::Call(_) | Op::Invoke(_) if (1..=ed.args(user).len()).contains(&index) => {
-                        usage.join(Self::of_argument(ed, user, index - 1)?);
+                    Op::Call(_) | Op::Invoke(_) => {
+                        let arg = ed.as_call(user)?.arg_at(index)?;
+                        usage.join(Self::of_argument(ed, user, arg)?);
                     }
                     _ => return None,
                 }
@@ -53,8 +56,12 @@ impl Usage {
             Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::Objectsize) => {
                 return Some(Self::default());
             }
-            Some(_) if super::Transfer::of(ed, call).is_some() => {
-                return Some(Self { read: index == 1, written: index == 0, compared: false });
+            Some(_) if Transfer::of(ed, call).is_some() => {
+                return Some(Self {
+                    read: index == Transfer::SOURCE,
+                    written: index == Transfer::TARGET,
+                    compared: false,
+                });
             }
             _ => {}
         }
@@ -63,8 +70,10 @@ impl Usage {
             return Some(Self { read: true, ..Self::default() });
         }
         let captures = sets.iter().fold(u64::MAX, |all, set| all & set.int(AttrKind::Captures).unwrap_or(u64::MAX));
-        (captures & CAPTURES_PROVENANCE == 0)
-            .then(|| Self { compared: captures != 0, ..Self::through_argument(ed, call, index) })
+        if captures & CAPTURES_PROVENANCE != 0 {
+            return None;
+        }
+        Some(Self { compared: captures != 0, ..Self::through_argument(ed, call, index) })
     }
 
     /// Whether a call may read or write through one argument while it runs.

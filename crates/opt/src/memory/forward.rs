@@ -6,11 +6,11 @@
 use std::ops::Range;
 
 use ir::flow::Cfg;
-use ir::{BlockId, IdVec, InstId, Intrinsic, MdKind, Op, Value};
+use ir::{BlockId, Builder, Flags, IdVec, InstId, Intrinsic, MdKind, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::alias::{Alias, Place, is_immutable};
+use super::alias::{Alias, Location, is_immutable};
 use super::reshape::{self, has_bits};
 use super::{Transfer, is_marker, keeps_type};
 use crate::{Change, Editor};
@@ -19,6 +19,10 @@ use crate::{Change, Editor};
 const BUDGET: u32 = 400;
 const WRITE_COST: u32 = 3;
 const BLOCK_COST: u32 = 8;
+/// A search does not go on through a block with more predecessors than this.
+const MAX_PREDECESSORS: usize = 16;
+/// A load moves to a predecessor only from among this many first instructions of its block.
+const MAX_MOVED_DEPTH: usize = 32;
 
 #[derive(Default)]
 pub struct Forwarder {
@@ -32,8 +36,8 @@ pub struct Forwarder {
     /// For each base, a bit for each word that has been accessed so far, wrapping.
     seen: FxHashMap<Value, u64>,
     /// What the present search has found at the end and at the start of blocks.
-    ends: Vec<(BlockId, Place, Option<Source>)>,
-    starts: Vec<(BlockId, Place, Option<Value>)>,
+    ends: Vec<AtEnd>,
+    starts: Vec<AtStart>,
     budget: u32,
     /// The load that it is for.
     load: Option<InstId>,
@@ -45,7 +49,7 @@ pub struct Forwarder {
 struct Access {
     id: InstId,
     kind: Kind,
-    place: Option<Place>,
+    location: Option<Location>,
     /// What a load was replaced by.
     value: Option<Value>,
 }
@@ -62,6 +66,31 @@ enum Kind {
 struct Source {
     index: usize,
     offset: u64,
+}
+
+/// What a search has found at the end of a block.
+#[derive(Clone, Copy)]
+struct AtEnd {
+    block: BlockId,
+    location: Location,
+    /// `None` if the block leaves the location as it was at its start.
+    source: Option<Source>,
+}
+
+/// A block whose predecessors a search has gone on to.
+#[derive(Clone, Copy)]
+struct AtStart {
+    block: BlockId,
+    location: Location,
+    /// What the location holds there, once that is built.
+    value: Option<Value>,
+}
+
+/// On which ways into its block the value of a load is at hand.
+#[derive(Clone, Copy)]
+enum Availability {
+    All,
+    AllBut(BlockId),
 }
 
 enum Scan {
@@ -86,7 +115,7 @@ impl Forwarder {
                     _ if ed.may_write(id) => Kind::Other,
                     _ => continue,
                 };
-                self.accesses.push(Access { id, kind, place: None, value: None });
+                self.accesses.push(Access { id, kind, location: None, value: None });
             }
             self.spans[block] = start..self.accesses.len() as u32;
         }
@@ -104,32 +133,32 @@ impl Forwarder {
         let index = self.cursor;
         let Some(&Access { kind, .. }) = self.accesses.get(index).filter(|access| access.id == id) else { return };
         self.cursor += 1;
-        let place = match (kind, Transfer::of(ed, id)) {
-            (Kind::Other, Some(transfer)) => Place::at(ed, transfer.target, transfer.len),
+        let location = match (kind, Transfer::of(ed, id)) {
+            (Kind::Other, Some(transfer)) => Location::at(ed, transfer.target, transfer.len),
             (Kind::Other, None) => return,
-            _ => Place::of(ed, id),
+            _ => Location::of(ed, id),
         };
-        self.accesses[index].place = Some(place);
-        let words =
-            (u64::MAX >> (63 - (place.size.saturating_sub(1) / 8).min(63))).rotate_left((place.offset >> 3) as u32);
-        let seen = self.seen.entry(place.base).or_default();
-        let was_seen = std::mem::replace(seen, *seen | words) & words != 0;
-        let may_find = was_seen || matches!(ed.def(place.base), Some((_, Op::Phi))) || self.in_header;
+        self.accesses[index].location = Some(location);
+        let words = word_mask(&location);
+        let seen = self.seen.entry(location.base).or_default();
+        let was_seen = *seen & words != 0;
+        *seen |= words;
+        let may_find = was_seen || matches!(ed.def(location.base), Some((_, Op::Phi))) || self.in_header;
         self.budget = BUDGET;
-        if kind == Kind::Load && may_find && place.is_bounded() {
-            self.forward(ed, cfg, index, place);
+        if kind == Kind::Load && may_find && location.is_bounded() {
+            self.forward(ed, cfg, index, location);
         } else if kind == Kind::Store && was_seen {
-            self.remove_idle_store(ed, index, place);
+            self.remove_idle_store(ed, index, location);
         }
     }
 
-    fn remove_idle_store(&mut self, ed: &mut Editor<'_>, index: usize, place: Place) {
+    fn remove_idle_store(&mut self, ed: &mut Editor<'_>, index: usize, location: Location) {
         let id = self.accesses[index].id;
-        let Some((load, Op::Load(_))) = ed.def(ed.operand(id, 0)) else { return };
+        let Some((load, Op::Load(_))) = ed.def(ed.accessed_value(id)) else { return };
         (self.load, self.is_immutable) = (Some(load), false);
         // A store of another type between the two may well be to the same bytes.
-        let bytes = Place { tag: None, ..place };
-        if Place::of(ed, load) == place
+        let bytes = Location { tag: None, ..location };
+        if Location::of(ed, load) == location
             && keeps_type(ed, load, id)
             && let Scan::Found(source) = self.scan(ed, self.spans[ed.block(id)].start as usize..index, &bytes)
             && self.accesses[source.index].id == load
@@ -140,18 +169,21 @@ impl Forwarder {
         }
     }
 
-    fn forward(&mut self, ed: &mut Editor<'_>, cfg: &Cfg, index: usize, place: Place) {
+    fn forward(&mut self, ed: &mut Editor<'_>, cfg: &Cfg, index: usize, location: Location) {
         let load = self.accesses[index].id;
         let block = ed.block(load);
         self.load = Some(load);
         self.is_immutable =
-            is_immutable(ed, place.object) || ed.notes.attachment(load, MdKind::INVARIANT_LOAD).is_some();
+            is_immutable(ed, location.object) || ed.notes.attachment(load, MdKind::INVARIANT_LOAD).is_some();
         self.ends.clear();
         self.starts.clear();
-        let value = match self.scan(ed, self.spans[block].start as usize..index, &place) {
+        let value = match self.scan(ed, self.spans[block].start as usize..index, &location) {
             Scan::Found(source) if ed.spend_fuel() => self.value_of(ed, source, load),
-            Scan::Clear if let Some(missing) = self.search(ed, cfg, load, place).filter(|_| ed.spend_fuel()) => {
-                self.join(ed, block, place, missing.map(|source| (source, load)))
+            Scan::Clear
+                if let Some(availability) = self.search(ed, cfg, load, location)
+                    && ed.spend_fuel() =>
+            {
+                self.join(ed, block, location, availability)
             }
             _ => return,
         };
@@ -159,28 +191,37 @@ impl Forwarder {
         ed.replace(load, value);
     }
 
-    /// Looks for an answer on every way into the load's block. Gives the one predecessor that has none, if any.
-    fn search(&mut self, ed: &Editor<'_>, cfg: &Cfg, load: InstId, place: Place) -> Option<Option<BlockId>> {
+    /// Looks for an answer on every way into the load's block. One may lack it, if the load can move there.
+    fn search(&mut self, ed: &Editor<'_>, cfg: &Cfg, load: InstId, location: Location) -> Option<Availability> {
         let block = ed.block(load);
         let sources = cfg.predecessors(block);
-        self.starts.push((block, place, None));
+        if sources.is_empty() {
+            return None;
+        }
+        self.starts.push(AtStart { block, location, value: None });
         let mut missing = None;
         for &source in sources {
-            let marks = (self.ends.len(), self.starts.len());
-            if !self.is_known_at_end(ed, cfg, source, translate(ed, place, block, source)?) {
-                let may_move = ed[ed.terminator(source)].op == Op::Br && cfg.rpo_index(source) < cfg.rpo_index(block);
-                (may_move && sources.len() > 1 && missing.replace(source).is_none()).then_some(())?;
-                self.ends.truncate(marks.0);
-                self.starts.truncate(marks.1);
+            let (known_ends, known_starts) = (self.ends.len(), self.starts.len());
+            if self.is_known_at_end(ed, cfg, source, translate(ed, location, block, source)?) {
+                continue;
             }
+            let may_move = ed[ed.terminator(source)].op == Op::Br && cfg.rpo_index(source) < cfg.rpo_index(block);
+            if !may_move || sources.len() == 1 || missing.is_some() {
+                return None;
+            }
+            missing = Some(source);
+            self.ends.truncate(known_ends);
+            self.starts.truncate(known_starts);
         }
-        let mut before = ed.insts(block).take(32).take_while(|&id| id == load || ed.always_continues(id));
-        (!sources.is_empty() && (missing.is_none() || before.any(|id| id == load))).then_some(missing)
+        let Some(missing) = missing else { return Some(Availability::All) };
+        let mut sure_to_run =
+            ed.insts(block).take(MAX_MOVED_DEPTH).take_while(|&id| id == load || ed.always_continues(id));
+        sure_to_run.any(|id| id == load).then_some(Availability::AllBut(missing))
     }
 
-    fn is_known_at_end(&mut self, ed: &Editor<'_>, cfg: &Cfg, block: BlockId, place: Place) -> bool {
-        if let Some(known) = self.ends.iter().find(|known| known.0 == block) {
-            return known.1 == place;
+    fn is_known_at_end(&mut self, ed: &Editor<'_>, cfg: &Cfg, block: BlockId, location: Location) -> bool {
+        if let Some(known) = self.ends.iter().find(|known| known.block == block) {
+            return known.location == location;
         }
         if !self.spend(BLOCK_COST)
             || !cfg.is_reachable(block)
@@ -189,23 +230,24 @@ impl Forwarder {
             return false;
         }
         let span = self.spans[block].clone();
-        match self.scan(ed, span.start as usize..span.end as usize, &place) {
+        match self.scan(ed, span.start as usize..span.end as usize, &location) {
             Scan::Clobbered => return false,
             Scan::Found(source) => {
-                self.ends.push((block, place, Some(source)));
+                self.ends.push(AtEnd { block, location, source: Some(source) });
                 return true;
             }
-            Scan::Clear => self.ends.push((block, place, None)),
+            Scan::Clear => self.ends.push(AtEnd { block, location, source: None }),
         }
-        if let Some(known) = self.starts.iter().find(|known| known.0 == block) {
-            return known.1 == place;
+        if let Some(known) = self.starts.iter().find(|known| known.block == block) {
+            return known.location == location;
         }
-        self.starts.push((block, place, None));
+        self.starts.push(AtStart { block, location, value: None });
         let sources = cfg.predecessors(block);
         let is_known = |&source: &BlockId| {
-            translate(ed, place, block, source).is_some_and(|place| self.is_known_at_end(ed, cfg, source, place))
+            translate(ed, location, block, source)
+                .is_some_and(|location| self.is_known_at_end(ed, cfg, source, location))
         };
-        !sources.is_empty() && sources.len() <= 16 && sources.iter().all(is_known)
+        !sources.is_empty() && sources.len() <= MAX_PREDECESSORS && sources.iter().all(is_known)
     }
 
     fn load(&self) -> InstId {
@@ -219,10 +261,10 @@ impl Forwarder {
 
     /// Looks at a run of accesses, the last first.
     #[inline]
-    fn scan(&mut self, ed: &Editor<'_>, indices: Range<usize>, wanted: &Place) -> Scan {
+    fn scan(&mut self, ed: &Editor<'_>, indices: Range<usize>, wanted: &Location) -> Scan {
         let ty = ed[self.load()].ty;
         for index in indices.rev() {
-            let Access { id, kind, place, value } = self.accesses[index];
+            let Access { id, kind, location, value } = self.accesses[index];
             if !self.spend(if kind == Kind::Load { 1 } else { WRITE_COST }) {
                 return Scan::Clobbered;
             }
@@ -232,29 +274,30 @@ impl Forwarder {
                     outcome => return outcome,
                 }
             }
-            let place = place.unwrap_or_else(|| *self.accesses[index].place.insert(Place::of(ed, id)));
+            let location = location.unwrap_or_else(|| *self.accesses[index].location.insert(Location::of(ed, id)));
             // A wider load may be poison where a narrower one is not.
-            if let Some(offset) = place.holds(wanted).filter(|_| kind == Kind::Store || place.size == wanted.size) {
-                let own =
-                    ed.ty(value.unwrap_or_else(|| if kind == Kind::Load { id.into() } else { ed.operand(id, 0) }));
+            if let Some(offset) = location.holds(wanted)
+                && (kind == Kind::Store || location.size == wanted.size)
+            {
+                let own = ed.ty(value.unwrap_or_else(|| ed.accessed_value(id)));
                 let is_plain = |ty| has_bits(ed, ty) && reshape::fills_its_bytes(ed, ty);
-                if (own == ty && place.size == wanted.size) || (is_plain(own) && is_plain(ty)) {
+                if (own == ty && location.size == wanted.size) || (is_plain(own) && is_plain(ty)) {
                     return Scan::Found(Source { index, offset });
                 }
             }
-            if kind == Kind::Store && !self.is_immutable && self.alias.may_overlap(ed, &place, wanted) {
+            if kind == Kind::Store && !self.is_immutable && self.alias.may_overlap(ed, &location, wanted) {
                 return Scan::Clobbered;
             }
         }
         Scan::Clear
     }
 
-    fn scan_other(&mut self, ed: &Editor<'_>, index: usize, wanted: &Place) -> Scan {
-        let Access { id, place, .. } = self.accesses[index];
+    fn scan_other(&mut self, ed: &Editor<'_>, index: usize, wanted: &Location) -> Scan {
+        let Access { id, location, .. } = self.accesses[index];
         if self.is_immutable || ed.is_erased(id) || !self.alias.may_write(ed, id, wanted) {
             return Scan::Clear;
         }
-        if is_marker(ed, id) && ed.operand(id, 1) == wanted.object {
+        if is_marker(ed, id) && ed.marked_object(id) == wanted.object {
             return Scan::Found(Source { index, offset: 0 });
         }
         // Reading the source of a copy may let the copy go, but only if its target is a stack slot.
@@ -262,9 +305,9 @@ impl Forwarder {
             Intrinsic::Memset => has_bits(ed, ed[self.load()].ty),
             _ => transfer.source.is_constant() || matches!(ed.def(wanted.object), Some((_, Op::Alloca(..)))),
         };
-        match place.and_then(|place| place.holds(wanted)).filter(|_| Transfer::of(ed, id).is_some_and(is_useful)) {
-            Some(offset) => Scan::Found(Source { index, offset }),
-            None => Scan::Clobbered,
+        match location.and_then(|location| location.holds(wanted)) {
+            Some(offset) if Transfer::of(ed, id).is_some_and(is_useful) => Scan::Found(Source { index, offset }),
+            _ => Scan::Clobbered,
         }
     }
 
@@ -274,7 +317,7 @@ impl Forwarder {
         let ir::Inst { ty, flags, .. } = ed[load];
         let mut whole = match (kind, value) {
             (_, Some(value)) => value,
-            (Kind::Store, _) => ed.operand(id, 0),
+            (Kind::Store, _) => ed.accessed_value(id),
             (Kind::Load, _) => {
                 ed.merge(id, load);
                 id.into()
@@ -283,9 +326,10 @@ impl Forwarder {
                 return match Transfer::of(ed, id) {
                     None => ed.module.undef(ty),
                     Some(transfer) if transfer.is_copy() => {
-                        let pointer = ed.new_offset(id, transfer.source, offset as i64);
-                        let align = super::argument_align(ed, id, 1).at_offset(offset);
-                        ed.insert_before(id, Op::Load(ir::Access::plain(align)), flags, ty, &[pointer]).into()
+                        let align = super::argument_align(ed, id, Transfer::SOURCE).at_offset(offset);
+                        let b = ed.before(id);
+                        let pointer = b.offset_in_bounds(transfer.source, offset as i64);
+                        b.emit(Op::Load(ir::Access::plain(align)), flags, ty, &[pointer])
                     }
                     Some(transfer) => reshape::repeat(ed, id, transfer.source, ty),
                 };
@@ -301,15 +345,15 @@ impl Forwarder {
     }
 
     /// The value at the start of a block, once a search has succeeded.
-    fn join(&mut self, ed: &mut Editor<'_>, block: BlockId, place: Place, moved: Option<(BlockId, InstId)>) -> Value {
-        let position = self.starts.iter().position(|known| known.0 == block).expect("the search came this way");
-        if let Some(value) = self.starts[position].2 {
+    fn join(&mut self, ed: &mut Editor<'_>, block: BlockId, location: Location, availability: Availability) -> Value {
+        let position = self.starts.iter().position(|known| known.block == block).expect("the search came this way");
+        if let Some(value) = self.starts[position].value {
             return value;
         }
         let sources: SmallVec<[BlockId; 4]> = ed.predecessors(block).collect();
         let ty = ed[self.load()].ty;
         let phi = (sources.len() > 1).then(|| ed.insert_phi(block, ty, &[]));
-        self.starts[position].2 = phi.map(Value::from);
+        self.starts[position].value = phi.map(Value::from);
         let mut given: SmallVec<[(BlockId, Value); 4]> = SmallVec::new();
         for &source in sources.iter().rev() {
             // All the edges from one block must bring the very same value.
@@ -317,39 +361,46 @@ impl Forwarder {
                 ed.push_operands(phi, &[value, source.into()]);
                 continue;
             }
-            let place = translate(ed, place, block, source).expect("the search came this way");
-            let value = match (moved, self.ends.iter().position(|known| known.0 == source)) {
-                (Some((missing, load)), _) if missing == source => {
+            let location = translate(ed, location, block, source).expect("the search came this way");
+            let found = self.ends.iter().find(|known| known.block == source).and_then(|known| known.source);
+            let value = match (availability, found) {
+                (Availability::AllBut(missing), _) if missing == source => {
                     let next = ed.terminator(source);
-                    let pointer = ed.new_wrapping_offset(next, place.base, place.offset);
-                    let moved = ed.new_copy(next, load, &[pointer]);
+                    // The base may lie outside the object.
+                    let pointer = ed.before(next).offset(location.base, location.offset, Flags::empty());
+                    let moved = ed.new_copy(next, self.load(), &[pointer]);
                     // It will answer later loads too, through the phi.
                     ed.weaken(moved, Change::Merged);
                     moved.into()
                 }
-                (_, known) => match known.and_then(|known| self.ends[known].2) {
-                    Some(found) => self.value_of(ed, found, ed.terminator(source)),
-                    None => self.join(ed, source, place, None),
-                },
+                (_, Some(found)) => self.value_of(ed, found, ed.terminator(source)),
+                (_, None) => self.join(ed, source, location, Availability::All),
             };
             given.push((source, value));
             match phi {
                 Some(phi) => ed.push_operands(phi, &[value, source.into()]),
-                None => self.starts[position].2 = Some(value),
+                None => self.starts[position].value = Some(value),
             }
         }
-        self.starts[position].2.expect("the block has a predecessor")
+        self.starts[position].value.expect("the block has a predecessor")
     }
+}
+
+/// A bit for each word of eight bytes that a location covers, wrapping.
+#[inline]
+fn word_mask(location: &Location) -> u64 {
+    let further_words = (location.size.saturating_sub(1) / 8).min(63);
+    (u64::MAX >> (63 - further_words)).rotate_left((location.offset >> 3) as u32)
 }
 
 /// The same bytes, as the end of `source` names them. It cannot if `block` computes their address.
 #[inline]
-fn translate(ed: &Editor<'_>, place: Place, block: BlockId, source: BlockId) -> Option<Place> {
-    match ed.def(place.base).filter(|&(id, _)| ed.block_of(id) == Some(block)) {
-        None => Some(place),
+fn translate(ed: &Editor<'_>, location: Location, block: BlockId, source: BlockId) -> Option<Location> {
+    match ed.def(location.base).filter(|&(id, _)| ed.block_of(id) == Some(block)) {
+        None => Some(location),
         Some((phi, Op::Phi)) => {
-            let incoming = Place::at(ed, ed.incoming_value(phi, source), Some(place.size));
-            Some(Place { offset: incoming.offset.wrapping_add(place.offset), tag: place.tag, ..incoming })
+            let incoming = Location::at(ed, ed.incoming_value(phi, source), Some(location.size));
+            Some(Location { offset: incoming.offset.wrapping_add(location.offset), tag: location.tag, ..incoming })
         }
         Some(_) => None,
     }

@@ -15,7 +15,7 @@ mod tbaa;
 use ir::{AllocaKind, InstId, Intrinsic, Op, Type, Value};
 
 pub use self::address::{constant_step, extent, is_dereferenceable, object_of, split_offset};
-pub use self::alias::{Alias, Place, is_immutable};
+pub use self::alias::{Alias, Location, is_immutable};
 pub use self::copies::MemCpyOpt;
 pub use self::dse::Dse;
 pub use self::escape::Usage;
@@ -38,7 +38,10 @@ pub fn slot_type(ed: &Editor<'_>, id: InstId) -> Option<Type> {
 #[inline]
 pub fn access_size(ed: &Editor<'_>, ty: Type) -> Option<u64> {
     let types = &ed.module.types;
-    (ty.is_scalar() || !types.layout(ty)?.scalable).then(|| types.store_size(ty))
+    if !ty.is_scalar() && types.layout(ty)?.scalable {
+        return None;
+    }
+    Some(types.store_size(ty))
 }
 
 #[inline]
@@ -57,16 +60,22 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    // Its arguments.
+    pub const TARGET: usize = 0;
+    pub const SOURCE: usize = 1;
+    pub const LEN: usize = 2;
+
+    /// A longer one counts as having no known length, so that sums of offsets cannot overflow.
+    const MAX_LEN: u64 = (1 << 48) - 1;
+
     #[inline]
     pub fn of(ed: &Editor<'_>, id: InstId) -> Option<Self> {
         let (Op::Call(_), &[_, target, source, len, Value::FALSE]) = (ed[id].op, ed.operands(id)) else { return None };
         let kind = ed.intrinsic(id)?;
-        matches!(kind, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset).then(|| Self {
-            kind,
-            target,
-            source,
-            len: ed.module.as_u64(len).filter(|&len| len < 1 << 48),
-        })
+        if !matches!(kind, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) {
+            return None;
+        }
+        Some(Self { kind, target, source, len: ed.module.as_u64(len).filter(|&len| len <= Self::MAX_LEN) })
     }
 
     pub fn is_copy(self) -> bool {

@@ -1,10 +1,13 @@
 //! Promotion: turns stack slots that are only loaded and stored whole into SSA values.
 //!
-//! Keeps the control flow. One walk over the function, then the cost of [`SsaBuilder`] for each slot. Many slots that
-//! meet at a block with many edges would need the square of that in phi entries, so past a budget they stay in memory.
+//! Many slots that meet at a block with many edges would need the square of that in phi entries, so past a budget they
+//! stay in memory.
+//!
+//! Needs the dominator tree, and keeps it. One walk over the function, then the cost of [`SsaBuilder`] for each slot.
 
 use ir::metadata::{DebugOperand, DebugRecordKind};
-use ir::{BlockId, DebugRecord, IdVec, InstId, Intrinsic, Op, Type, Value};
+use ir::view::Store;
+use ir::{BlockId, Builder, DebugRecord, IdVec, InstId, Intrinsic, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::slot_type;
@@ -21,13 +24,20 @@ pub struct Promote {
     ssa: SsaBuilder,
     variables: Vec<Variable>,
     variable_of: IdVec<InstId, u32>,
-    /// Each variable's value at the end of the blocks that set it.
-    definitions: Vec<(u32, BlockId, Value)>,
+    definitions: Vec<Definition>,
     /// The loads that nothing in their own block answers, in reverse post-order, and what reaches each.
     exposed: Vec<(u32, InstId)>,
     answers: IdVec<InstId, Option<Value>>,
     /// The `#dbg_declare`s of each slot, as the `#dbg_value`s that follow its stores.
     described: FxHashMap<InstId, Vec<DebugRecord>>,
+}
+
+/// A variable's value at the end of a block that sets it.
+#[derive(Clone, Copy)]
+struct Definition {
+    variable: u32,
+    block: BlockId,
+    value: Value,
 }
 
 struct Variable {
@@ -89,17 +99,17 @@ impl Promote {
             };
             let Some(index) = self.variable(pointer) else { continue };
             let variable = &mut self.variables[index as usize];
-            let current = self.definitions.get_mut(variable.latest).filter(|definition| definition.1 == block);
+            let current = self.definitions.get_mut(variable.latest).filter(|definition| definition.block == block);
             let value = match (ed[id].op, &current) {
                 (Op::Load(_), Some(definition)) => {
-                    ed.replace(id, definition.2);
+                    ed.replace(id, definition.value);
                     continue;
                 }
                 (Op::Load(_), None) => {
                     self.exposed.push((index, id));
                     continue;
                 }
-                (Op::Store(_), _) => ed.operand(id, 0),
+                (Op::Store(_), _) => ed.operand(id, Store::VALUE),
                 _ if ed.intrinsic(id) == Some(Intrinsic::LifetimeStart) => ed.module.undef(variable.ty),
                 _ => {
                     ed.erase(id);
@@ -107,10 +117,10 @@ impl Promote {
                 }
             };
             match current {
-                Some(definition) => definition.2 = value,
+                Some(definition) => definition.value = value,
                 None => {
                     variable.latest = self.definitions.len();
-                    self.definitions.push((index, block, value));
+                    self.definitions.push(Definition { variable: index, block, value });
                 }
             }
             let slot = variable.slot;
@@ -123,18 +133,18 @@ impl Promote {
         self.answers.reset(ed.inst_capacity(), None);
         let mut by_variable = self.exposed.clone();
         by_variable.sort_by_key(|load| load.0);
-        self.definitions.sort_by_key(|definition| definition.0);
+        self.definitions.sort_by_key(|definition| definition.variable);
         self.ssa.open(ed);
         let mut budget = PHI_OPERANDS_PER_INSTRUCTION * ed.inst_capacity() + SPARE_PHI_OPERANDS;
         for loads in by_variable.chunk_by(|a, b| a.0 == b.0) {
             let index = loads[0].0;
             let Variable { slot, ty, .. } = self.variables[index as usize];
-            let definitions = &self.definitions[self.definitions.partition_point(|definition| definition.0 < index)..];
-            let definitions = definitions.iter().take_while(|definition| definition.0 == index);
+            let first = self.definitions.partition_point(|definition| definition.variable < index);
+            let definitions = self.definitions[first..].iter().take_while(|definition| definition.variable == index);
             if budget == 0 {
                 let Op::Alloca(_, align, _) = ed[slot].op else { unreachable!("a slot is an alloca") };
-                for &(_, block, value) in definitions {
-                    ed.new_store(ed.terminator(block), value, slot.into(), align);
+                for &Definition { block, value, .. } in definitions {
+                    ed.before(ed.terminator(block)).store(value, slot.into(), align);
                 }
                 for marker in ed.users(slot).filter(|&user| super::is_marker(ed, user)).collect::<Vec<_>>() {
                     ed.erase(marker);
@@ -143,12 +153,17 @@ impl Promote {
                 continue;
             }
             self.ssa.start(ty);
-            definitions.for_each(|&(_, block, value)| self.ssa.define(block, value));
+            for definition in definitions {
+                self.ssa.define(definition.block, definition.value);
+            }
             for &(_, load) in loads {
                 self.answers[load] = Some(self.ssa.value_at_start(ed, ed.block(load)));
             }
             budget = budget.saturating_sub(self.ssa.phis.iter().map(|&phi| ed.operands(phi).len()).sum());
-            for &phi in self.ssa.phis.iter().filter(|_| !self.described.is_empty()) {
+            if self.described.is_empty() {
+                continue;
+            }
+            for &phi in &self.ssa.phis {
                 if let Some(next) = ed.insertion_point(ed.block(phi)) {
                     self.describe(ed, slot, phi.into(), next);
                 }
@@ -218,7 +233,7 @@ pub fn promotable_type(ed: &Editor<'_>, slot: InstId) -> Option<Type> {
     for at in ed.uses(slot) {
         let ty = match ed[at.user].op {
             Op::Load(_) if ed.is_simple(at.user) => ed[at.user].ty,
-            Op::Store(_) if at.index == 1 && ed.is_simple(at.user) => ed.ty(ed.operand(at.user, 0)),
+            Op::Store(_) if at.index == Store::POINTER && ed.is_simple(at.user) => ed.accessed_type(at.user),
             Op::Call(_) if super::is_marker(ed, at.user) => continue,
             _ => return None,
         };

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use ir::{ApInt, Flags, InstId, Op, Type, Value};
+use ir::{ApInt, Builder, Flags, InstId, Op, Type, Value};
 
 use crate::Editor;
 
@@ -37,7 +37,7 @@ fn exact_int(ed: &Editor<'_>, ty: Type) -> Type {
 }
 
 pub fn frozen(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
-    if ed.is_never_poison(value) { value } else { ed.compute(next, Op::Freeze, Flags::empty(), ed.ty(value), &[value]) }
+    if ed.is_never_poison(value) { value } else { ed.before(next).freeze(value) }
 }
 
 /// A value that spreads no poison when its bytes are taken as lanes of `ty`, from `offset` on.
@@ -50,20 +50,22 @@ pub fn kept_apart(ed: &mut Editor<'_>, next: InstId, value: Value, offset: u64, 
 /// The integer that a store of `value` writes.
 fn to_bits(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
     let ty = ed.ty(value);
-    let exact = ed.new_cast(next, if ty.is_ptr() { Op::PtrToInt } else { Op::Bitcast }, value, exact_int(ed, ty));
-    ed.new_resize(next, exact, int_of_bytes(ed.module.types.store_size(ty)))
+    let (exact, stored) = (exact_int(ed, ty), int_of_bytes(ed.module.types.store_size(ty)));
+    let b = ed.before(next);
+    b.zext(b.cast(if ty.is_ptr() { Op::PtrToInt } else { Op::Bitcast }, value, exact), stored)
 }
 
 fn from_bits(ed: &mut Editor<'_>, next: InstId, bits: Value, ty: Type) -> Value {
-    let exact = ed.new_resize(next, bits, exact_int(ed, ty));
-    ed.new_cast(next, if ty.is_ptr() { Op::IntToPtr } else { Op::Bitcast }, exact, ty)
+    let exact = exact_int(ed, ty);
+    let b = ed.before(next);
+    b.cast(if ty.is_ptr() { Op::IntToPtr } else { Op::Bitcast }, b.zext(bits, exact), ty)
 }
 
 /// The same bytes as another type.
 fn convert(ed: &mut Editor<'_>, next: InstId, value: Value, to: Type) -> Value {
     let (from, types) = (ed.ty(value), &ed.module.types);
     if from == to || (!from.is_ptr() && !to.is_ptr() && types.bits(from) == types.bits(to)) {
-        return ed.new_cast(next, Op::Bitcast, value, to);
+        return ed.before(next).bitcast(value, to);
     }
     let bits = to_bits(ed, next, value);
     from_bits(ed, next, bits, to)
@@ -74,8 +76,10 @@ fn as_lane(ed: &Editor<'_>, whole: Type, offset: u64, part: Type) -> Option<(Typ
     let types = &ed.module.types;
     let (size, total) = (types.store_size(part), types.store_size(whole));
     let fits = whole.is_vector() && (part.is_int() || part.is_float()) && types.bits(part) == Some(8 * size);
-    (fits && size.is_power_of_two() && offset.is_multiple_of(size) && total.is_multiple_of(size))
-        .then(|| (types.vector((total / size) as u32, part), ed.module.int(Type::I64, (offset / size) as i64)))
+    if !fits || !size.is_power_of_two() || !offset.is_multiple_of(size) || !total.is_multiple_of(size) {
+        return None;
+    }
+    Some((types.vector((total / size) as u32, part), ed.module.int(Type::I64, (offset / size) as i64)))
 }
 
 /// The indices that make `part` a run of the lanes of `whole`.
@@ -106,7 +110,7 @@ fn shuffle(ed: &mut Editor<'_>, next: InstId, [left, right]: [Value; 2], lanes: 
     let lanes: Vec<_> = lanes.map(|lane| module.int(Type::I32, lane.into())).collect();
     let vector_of = |element| module.types.vector(lanes.len() as u32, element);
     let (ty, mask) = (vector_of(module.types.scalar(ed.ty(left))), module.aggregate(vector_of(Type::I32), &lanes));
-    ed.compute(next, Op::ShuffleVector, Flags::empty(), ty, &[left, right, mask])
+    ed.before(next).op(Op::ShuffleVector, ty, &[left, right, mask])
 }
 
 /// How many bits above the lowest a part stands.
@@ -124,7 +128,7 @@ pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, par
     }
     if let Some((vector, index)) = as_lane(ed, ty, offset, part) {
         let lanes = convert(ed, next, whole, vector);
-        return ed.compute(next, Op::ExtractElement, Flags::empty(), part, &[lanes, index]);
+        return ed.before(next).op(Op::ExtractElement, part, &[lanes, index]);
     }
     if let Some(lanes) = as_lanes(ed, ty, offset, part) {
         return shuffle(ed, next, [whole, ed.module.poison(ty)], lanes);
@@ -132,7 +136,7 @@ pub fn extract(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, par
     let whole = if ty.is_vector() { frozen(ed, next, whole) } else { whole };
     let mut bits = to_bits(ed, next, whole);
     if let shift @ 1.. = shift(ed, ty, offset, part) {
-        bits = ed.new_binary(next, Op::LShr, bits, ed.module.int(ed.ty(bits), shift.into()));
+        bits = ed.before(next).lshr_by(bits, shift);
     }
     from_bits(ed, next, bits, part)
 }
@@ -153,7 +157,7 @@ pub fn overwrite(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, p
     };
     let whole = kept_apart(ed, next, whole, 0, vector);
     let lanes = convert(ed, next, whole, vector);
-    let lanes = ed.compute(next, Op::InsertElement, Flags::empty(), vector, &[lanes, part, index]);
+    let lanes = ed.before(next).op(Op::InsertElement, vector, &[lanes, part, index]);
     let lanes = kept_apart(ed, next, lanes, 0, ty);
     convert(ed, next, lanes, ty)
 }
@@ -167,15 +171,14 @@ pub fn insert(ed: &mut Editor<'_>, next: InstId, whole: Value, offset: u64, part
     }
     let (wide, shift) = (Type::int(width), shift(ed, ty, offset, part_ty));
     let bits = to_bits(ed, next, part);
-    let mut bits = ed.new_resize(next, bits, wide);
+    let mut bits = ed.before(next).zext(bits, wide);
     if shift > 0 {
-        bits = ed.compute(next, Op::Shl, Flags::NUW, wide, &[bits, module.int(wide, shift.into())]);
+        bits = ed.before(next).emit(Op::Shl, Flags::NUW, wide, &[bits, module.int(wide, shift.into())]);
     }
     if !module.is_zero(whole) {
         let old = to_bits(ed, next, whole);
-        let kept =
-            ed.new_binary(next, Op::And, old, module.ap_int(ApInt::low_bits(width, part_width).shl(shift).not()));
-        bits = ed.compute(next, Op::Or, Flags::DISJOINT, wide, &[kept, bits]);
+        let kept = ed.before(next).and(old, module.ap_int(ApInt::low_bits(width, part_width).shl(shift).not()));
+        bits = ed.before(next).emit(Op::Or, Flags::DISJOINT, wide, &[kept, bits]);
     }
     from_bits(ed, next, bits, ty)
 }
@@ -186,10 +189,10 @@ pub fn repeat(ed: &mut Editor<'_>, next: InstId, byte: Value, ty: Type) -> Value
     if ed.module.is_zero(byte) {
         return ed.module.zero(ty);
     }
-    let mut bits = ed.new_resize(next, byte, int_of_bytes(size));
+    let b = ed.before(next);
+    let mut bits = b.zext(byte, int_of_bytes(size));
     if size > 1 {
-        let ones = ApInt::from_le_bytes(8 * size as u32, &vec![1; size as usize]);
-        bits = ed.new_binary(next, Op::Mul, bits, ed.module.ap_int(ones));
+        bits = b.mul(bits, b.pattern(bits, |width| ApInt::from_le_bytes(width, &vec![1; size as usize])));
     }
     from_bits(ed, next, bits, ty)
 }

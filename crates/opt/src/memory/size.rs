@@ -1,16 +1,16 @@
 //! The sizes of objects, and `llvm.objectsize`, on which `_FORTIFY_SOURCE` rests: how many bytes follow a pointer.
 //!
-//! A pointer is traced back to where its objects are made. Each question visits a capped number of values.
+//! A pointer is traced back to where its objects are made. Each query visits a capped number of values.
 
 use ir::attribute::AttrSlot;
 use ir::fold::{GepStep, gep_steps};
-use ir::{AttrKind, Id, InstId, IntPredicate, Op, Type, Value};
+use ir::view::Select;
+use ir::{AttrKind, Builder, Id, InstId, IntPredicate, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::is_marker;
 use crate::Editor;
-use crate::control::as_branch;
 use crate::library::Library;
 
 const MAX_VISITS: usize = 256;
@@ -56,7 +56,7 @@ pub fn object_size(ed: &Editor<'_>, base: Value) -> Option<u64> {
 
 /// The answer to `llvm.objectsize`, if it is a constant that inlining and folding cannot improve.
 pub fn exact_bytes_left(ed: &Editor<'_>, call: InstId) -> Option<Value> {
-    let left = Question::of(ed, call).bytes_left(ed)?;
+    let left = Query::of(ed, call).bytes_left(ed)?;
     if left.least != left.most {
         return None;
     }
@@ -68,12 +68,12 @@ pub fn bytes_left(ed: &mut Editor<'_>, call: InstId) -> Value {
     if let Some(exact) = exact_bytes_left(ed, call) {
         return exact;
     }
-    let question = Question::of(ed, call);
-    if question.may_compute && question.is_traceable(ed) {
-        return question.compute(ed, call);
+    let query = Query::of(ed, call);
+    if query.may_compute && query.is_traceable(ed) {
+        return query.compute(ed, call);
     }
-    let bound = question.bytes_left(ed).map(|left| if question.wants_least { left.least } else { left.most });
-    let unknown = ed.module.int(ed[call].ty, if question.wants_least { 0 } else { -1 });
+    let bound = query.bytes_left(ed).map(|left| if query.wants_least { left.least } else { left.most });
+    let unknown = ed.module.int(ed[call].ty, if query.wants_least { 0 } else { -1 });
     bound.and_then(|bound| as_answer(ed, call, bound)).unwrap_or(unknown)
 }
 
@@ -108,9 +108,10 @@ fn size_of_object(ed: &Editor<'_>, base: Value) -> Option<Size> {
 fn size_of_allocation(ed: &Editor<'_>, call: InstId) -> Option<Size> {
     let args = ed.args(call);
     let product = |factors: &[Value]| Some(Size { unit: 1, factors: factors.into() });
-    if let Some(places) = ed.call_attrs(call, AttrSlot::Function).iter().find_map(|set| set.int(AttrKind::AllocSize)) {
-        let size = *args.get((places >> 32) as usize)?;
-        return match places as u32 {
+    if let Some(packed) = ed.call_attrs(call, AttrSlot::Function).iter().find_map(|set| set.int(AttrKind::AllocSize)) {
+        // The high half names the argument that is a size, and the low half the one that is a count, if any is.
+        let size = *args.get((packed >> 32) as usize)?;
+        return match packed as u32 {
             u32::MAX => product(&[size]),
             count => product(&[size, *args.get(count as usize)?]),
         };
@@ -136,9 +137,9 @@ fn size_of_aligned_block(ed: &Editor<'_>, load: InstId) -> Option<Size> {
         } else {
             let block = ed.block(id);
             id = ed.terminator(ed.only_predecessor(block)?);
-            if let Some((condition, [yes, _])) = as_branch(ed, id)
-                && let Some((test, Op::ICmp(predicate))) = ed.def(condition)
-                && predicate == if yes == block { IntPredicate::Eq } else { IntPredicate::Ne }
+            if let Some(branch) = ed.as_branch(id)
+                && let Some((test, Op::ICmp(predicate))) = ed.def(branch.condition)
+                && predicate == if branch.if_true == block { IntPredicate::Eq } else { IntPredicate::Ne }
                 && ed.module.is_zero(ed.operand(test, 1))
             {
                 zeros.push(ed.operand(test, 0));
@@ -149,7 +150,9 @@ fn size_of_aligned_block(ed: &Editor<'_>, load: InstId) -> Option<Size> {
         }
     }
     match (ed.library_function(id)?, ed.args(id)) {
-        (Library::PosixMemalign, &[place, _, size]) if place == ed.operand(load, 0) && zeros.contains(&id.into()) => {
+        (Library::PosixMemalign, &[result, _, size])
+            if result == ed.accessed_pointer(load) && zeros.contains(&id.into()) =>
+        {
             Some(Size { unit: 1, factors: [size][..].into() })
         }
         _ => None,
@@ -162,27 +165,19 @@ impl Size {
     }
 }
 
-/// The values that a phi or a select chooses from.
-fn alternatives(ed: &Editor<'_>, choice: InstId) -> SmallVec<[Value; 4]> {
-    match ed[choice].op {
-        Op::Phi => ed.incoming(choice).map(|(value, _)| value).collect(),
-        _ => ed.operands(choice)[1..].into(),
-    }
-}
-
 /// The arguments of `llvm.objectsize`.
 #[derive(Clone, Copy)]
-struct Question {
+struct Query {
     pointer: Value,
     wants_least: bool,
     null_is_unknown: bool,
     may_compute: bool,
 }
 
-impl Question {
+impl Query {
     fn of(ed: &Editor<'_>, call: InstId) -> Self {
-        let [wants_least, null_is_unknown, may_compute] = [2, 3, 4].map(|index| ed.operand(call, index) == Value::TRUE);
-        Self { pointer: ed.operand(call, 1), wants_least, null_is_unknown, may_compute }
+        let [wants_least, null_is_unknown, may_compute] = [1, 2, 3].map(|arg| ed.arg(call, arg) == Value::TRUE);
+        Self { pointer: ed.arg(call, 0), wants_least, null_is_unknown, may_compute }
     }
 
     fn source(self, ed: &Editor<'_>, pointer: Value) -> Option<Source> {
@@ -212,7 +207,7 @@ impl Question {
 }
 
 /// Answers that are constants.
-impl Question {
+impl Query {
     fn bytes_left(self, ed: &Editor<'_>) -> Option<Bounds> {
         let Span { before, after } = self.span(ed, self.pointer, &mut { MAX_VISITS })?;
         let left = |before: i128, after: i128| if before < 0 { 0 } else { after.max(0) };
@@ -231,8 +226,8 @@ impl Question {
                 Span { before: Bounds::exactly(0), after: size }.advanced(Bounds::exactly(offset.into()))
             }
             Source::Step(id, element) => {
-                let mut span = self.span(ed, ed.operand(id, 0), visits)?;
-                for step in gep_steps(ed.module, element, &ed.operands(id)[1..]) {
+                let mut span = self.span(ed, ed.gep_base(id), visits)?;
+                for step in gep_steps(ed.module, element, ed.gep_indices(id)) {
                     span = span.advanced(match step {
                         GepStep::Offset(offset) => Bounds::exactly(offset.into()),
                         GepStep::Scaled(index, by) => {
@@ -244,7 +239,7 @@ impl Question {
                 Some(span)
             }
             Source::Choice(id) => {
-                let spans = alternatives(ed, id).into_iter().map(|value| self.span(ed, value, visits));
+                let spans = ed.arms(id).map(|value| self.span(ed, value, visits));
                 let either = |a: Span, b: Span| Span { before: a.before.or(b.before), after: a.after.or(b.after) };
                 spans.collect::<Option<SmallVec<[_; 2]>>>()?.into_iter().reduce(either)
             }
@@ -274,7 +269,7 @@ impl Bounds {
             Some((id, Op::ZExt)) if ed.ty(ed.operand(id, 0)) == Type::I1 => Some(Self { least: 0, most: 1 }),
             Some((id, Op::ZExt)) => Self::of(ed, ed.operand(id, 0), visits).filter(|bounds| bounds.least >= 0),
             Some((id, Op::Phi | Op::Select)) => {
-                let each = alternatives(ed, id).into_iter().map(|value| Self::of(ed, value, visits));
+                let each = ed.arms(id).map(|value| Self::of(ed, value, visits));
                 each.collect::<Option<SmallVec<[_; 2]>>>()?.into_iter().reduce(Self::or)
             }
             Some(_) => None,
@@ -316,7 +311,7 @@ struct Trace {
 }
 
 /// Answers that are computed at run time.
-impl Question {
+impl Query {
     /// Whether every object that the pointer may point into has a size.
     fn is_traceable(self, ed: &Editor<'_>) -> bool {
         let (mut pending, mut seen) = (vec![self.pointer], FxHashSet::default());
@@ -329,12 +324,12 @@ impl Question {
                 None => return false,
                 Some(Source::Object(..)) => {}
                 Some(Source::Step(id, element)) => {
-                    if gep_steps(ed.module, element, &ed.operands(id)[1..]).any(|step| step == GepStep::Unknown) {
+                    if gep_steps(ed.module, element, ed.gep_indices(id)).any(|step| step == GepStep::Unknown) {
                         return false;
                     }
-                    pending.push(ed.operand(id, 0));
+                    pending.push(ed.gep_base(id));
                 }
-                Some(Source::Choice(id)) => pending.extend(alternatives(ed, id)),
+                Some(Source::Choice(id)) => pending.extend(ed.arms(id)),
                 Some(Source::Same(pointer)) => pending.push(pointer),
             }
         }
@@ -351,11 +346,12 @@ impl Question {
                 ed.push_operands(offset, &[arriving.offset, source.into()]);
             }
         }
-        let left = ed.new_binary(call, Op::Sub, size, offset);
+        let ty = ed[call].ty;
+        let b = ed.before(call);
+        let left = b.sub(size, offset);
         // A negative offset counts as a large one.
-        let is_outside = ed.new_compare(call, IntPredicate::Ult, size, offset);
-        let left = ed.new_select(call, is_outside, ed.module.zero(ed.ty(size)), left);
-        ed.new_resize(call, left, ed[call].ty)
+        let is_outside = b.icmp(IntPredicate::Ult, size, offset);
+        b.zext(b.select(is_outside, b.like(size, 0), left), ty)
     }
 
     fn position(self, ed: &mut Editor<'_>, pointer: Value, trace: &mut Trace) -> Position {
@@ -370,29 +366,32 @@ impl Question {
                 let mut size = module.int(ty, unit as i64);
                 for factor in factors {
                     let next = pointer.as_local().expect("only an instruction makes an object of variable size");
-                    let factor = ed.new_resize(next, factor, ty);
-                    size = ed.new_binary(next, Op::Mul, factor, size);
+                    let b = ed.before(next);
+                    size = b.mul(b.zext(factor, ty), size);
                 }
                 Position { size, offset: module.int(ty, offset) }
             }
             Source::Step(id, element) => {
-                let mut position = self.position(ed, ed.operand(id, 0), trace);
-                for step in gep_steps(module, element, &ed.operands(id)[1..]).collect::<SmallVec<[_; 2]>>() {
-                    let bytes = step_bytes(ed, id, step, ty);
-                    position.offset = ed.new_binary(id, Op::Add, position.offset, bytes);
+                let mut position = self.position(ed, ed.gep_base(id), trace);
+                for step in gep_steps(module, element, ed.gep_indices(id)).collect::<SmallVec<[_; 2]>>() {
+                    let b = ed.before(id);
+                    position.offset = b.add(position.offset, step_bytes(&b, step, ty));
                 }
                 position
             }
-            Source::Choice(phi) if ed[phi].op == Op::Phi => {
-                let [size, offset] = [(); 2].map(|()| ed.insert_phi(ed.block(phi), ty, &[]));
+            Source::Choice(id) if let Some(Select { condition, if_true, if_false }) = ed.as_select(id) => {
+                let [yes, no] = [if_true, if_false].map(|arm| self.position(ed, arm, trace));
+                let b = ed.before(id);
+                Position {
+                    size: b.select(condition, yes.size, no.size),
+                    offset: b.select(condition, yes.offset, no.offset),
+                }
+            }
+            Source::Choice(phi) => {
+                let size = ed.insert_phi(ed.block(phi), ty, &[]);
+                let offset = ed.insert_phi(ed.block(phi), ty, &[]);
                 trace.unfilled.push((phi, [size, offset]));
                 Position { size: size.into(), offset: offset.into() }
-            }
-            Source::Choice(select) => {
-                let [yes, no] = [1, 2].map(|index| self.position(ed, ed.operand(select, index), trace));
-                let condition = ed.operand(select, 0);
-                let size = ed.new_select(select, condition, yes.size, no.size);
-                Position { size, offset: ed.new_select(select, condition, yes.offset, no.offset) }
             }
             Source::Same(pointer) => self.position(ed, pointer, trace),
         };
@@ -402,14 +401,10 @@ impl Question {
 }
 
 /// What one index of a `getelementptr` adds to its base.
-fn step_bytes(ed: &mut Editor<'_>, next: InstId, step: GepStep, ty: Type) -> Value {
+fn step_bytes(b: &impl Builder, step: GepStep, ty: Type) -> Value {
     match step {
-        GepStep::Offset(offset) => ed.module.int(ty, offset),
-        GepStep::Scaled(index, size) => {
-            let op = if ed.ty(index).int_width() < ty.int_width() { Op::SExt } else { Op::Trunc };
-            let index = ed.new_cast(next, op, index, ty);
-            ed.new_binary(next, Op::Mul, index, ed.module.int(ty, size as i64))
-        }
+        GepStep::Offset(offset) => b.module().int(ty, offset),
+        GepStep::Scaled(index, size) => b.mul(b.sext(index, ty), b.module().int(ty, size as i64)),
         GepStep::Unknown => unreachable!("a step over a scalable type is not traceable"),
     }
 }

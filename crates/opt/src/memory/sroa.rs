@@ -4,23 +4,38 @@
 //! of a struct becomes one copy per field. Each piece becomes a slot of its own, with one type; accesses of other types
 //! become casts and shifts. Then the pieces are promoted, except long ones that are only ever copied.
 //!
-//! Keeps the control flow. Linear in the slots' uses, times the pieces that one use may cover, which is capped.
+//! Needs the dominator tree, and keeps it. Linear in the slots' uses, times the pieces that one use may cover, which is
+//! capped, plus the phis that it adds.
 
 use std::collections::VecDeque;
 
 use ir::metadata::{DebugOperand, DebugRecordKind, Field, Node, NodeKind};
-use ir::{Align, DebugRecord, Flags, IdVec, InstId, Intrinsic, Op, Type, Value};
+use ir::view::{Call, Store};
+use ir::{Align, Builder, DebugRecord, Flags, IdVec, InstId, Intrinsic, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::promote::{may_promote, promotable_type};
 use super::reshape::{self, fills_its_bytes, has_bits, int_of_bytes};
-use super::*;
+use super::{
+    Promote, Transfer, access_size, argument_align, constant_step, is_dereferenceable, is_marker, object_of, slot_type,
+};
+use crate::{Editor, Use};
 
 /// A range between fields that is only copied is cut into words and promoted if it is no longer than this.
 const MAX_COPIED_BYTES: u64 = 16;
-/// How many more accesses than it had a slot may be left with.
-const MAX_NEW_ACCESSES: usize = 1024;
+/// How many accesses a slot may be left with: this many for each that it had, and the spare ones.
+const ACCESSES_PER_SLICE: usize = 4;
+const SPARE_ACCESSES: usize = 1024;
+/// The longest piece of which a load or a store may cover only a part.
+const MAX_SHARED_BYTES: u64 = 64;
+/// A word has up to two to this power of bytes.
+const LOG2_WORD_BYTES: u32 = 3;
+/// Loads move before a phi or a select if there are at most this many, and it has at most this many entries.
+const MAX_MOVED_LOADS: usize = 8;
+const MAX_ENTRIES: usize = 8;
+/// How far after its phi such a load may be.
+const MAX_LOAD_DISTANCE: usize = 32;
 /// The most scalars that a load or a store of an aggregate is taken apart into.
 const MAX_FIELDS: usize = 32;
 /// How often a slot is looked at again because a copy to or from it was cut up.
@@ -83,7 +98,9 @@ impl Sroa {
             return self.queue.clear();
         }
         self.states.clear();
-        self.queue.iter().for_each(|&slot| self.states.grow_to(slot).closed = true);
+        for &slot in &self.queue {
+            self.states.grow_to(slot).closed = true;
+        }
         self.find_declarations(ed);
         // Slots that are only copied go last, to learn their fields from the other end of each copy.
         let mut patient = self.queue.len();
@@ -100,7 +117,7 @@ impl Sroa {
             return self.promotable.push((slot, ty));
         }
         self.states[slot].closed = false;
-        if self.collect(ed, slot).is_none() {
+        if !self.collect(ed, slot) {
             return;
         }
         if !self.obstacles.is_empty() {
@@ -109,7 +126,7 @@ impl Sroa {
             }
         } else if may_wait && self.slices.iter().all(|slice| slice.ty.is_none()) {
             self.revisit(ed, slot.into());
-        } else if self.plan(ed).is_some() && ed.spend_fuel() {
+        } else if self.plan(ed) && ed.spend_fuel() {
             self.states[slot].closed = true;
             self.cut(ed, slot);
         }
@@ -124,10 +141,11 @@ impl Sroa {
         }
     }
 
-    /// Finds every access to a slot. Fails if its address escapes, or is not known to the byte.
-    fn collect(&mut self, ed: &Editor<'_>, slot: InstId) -> Option<()> {
+    /// Finds every access to a slot, and tells whether it could: not if its address escapes or is not constant.
+    fn collect(&mut self, ed: &Editor<'_>, slot: InstId) -> bool {
+        let layout = slot_type(ed, slot).and_then(|ty| ed.module.types.layout(ty));
+        let Some(ir::Layout { size, scalable: false, .. }) = layout else { return false };
         let Self { slices, markers, steps, obstacles, .. } = self;
-        let size = ed.module.types.layout(slot_type(ed, slot)?).filter(|layout| !layout.scalable)?.size;
         slices.clear();
         markers.clear();
         steps.clear();
@@ -136,41 +154,32 @@ impl Sroa {
         let mut visited = 0;
         while let Some(&(pointer, offset)) = steps.get(visited) {
             visited += 1;
-            for crate::Use { user, index } in ed.uses(pointer) {
-                let (ty, writes) = match ed[user].op {
-                    Op::Load(_) if ed.is_simple(user) => (Some(ed[user].ty), false),
-                    Op::Store(_) if index == 1 && ed.is_simple(user) => (Some(ed.ty(ed.operand(user, 0))), true),
-                    Op::Call(_) if !is_marker(ed, user) => (None, index == 1),
-                    other => {
-                        match other {
-                            Op::Call(_) => markers.push(user),
-                            Op::Gep(_) => steps.push((user, offset.checked_add(constant_step(ed, user)?)?)),
-                            Op::Phi | Op::Select => obstacles.push(user),
-                            _ => return None,
+            for at @ Use { user, .. } in ed.uses(pointer) {
+                match ed[user].op {
+                    Op::Call(_) if is_marker(ed, user) => markers.push(user),
+                    Op::Phi | Op::Select => obstacles.push(user),
+                    Op::Gep(_) => match constant_step(ed, user).and_then(|step| offset.checked_add(step)) {
+                        Some(offset) => steps.push((user, offset)),
+                        None => return false,
+                    },
+                    _ => match Slice::of(ed, slot, at, offset) {
+                        Some(slice) if slice.end <= size => {
+                            if slice.ty.is_some_and(Type::is_aggregate) {
+                                obstacles.push(user);
+                            }
+                            slices.push(slice);
                         }
-                        continue;
-                    }
-                };
-                let len = ty.map_or_else(|| Transfer::of(ed, user)?.len, |ty| access_size(ed, ty))?;
-                let start = u64::try_from(offset).ok()?;
-                let end = start.checked_add(len).filter(|&end| end <= size)?;
-                if ty.is_some_and(Type::is_aggregate) {
-                    obstacles.push(user);
-                } else if ty.is_none() {
-                    // A copy within the slot would be cut up from both of its ends.
-                    let is_own = |index| object_of(ed, ed.operand(user, index)) == slot.into();
-                    (is_own(index) && !is_own(3 - index)).then_some(())?;
+                        _ => return false,
+                    },
                 }
-                slices.push(Slice { start, end, user, writes, ty, may_be_cut: ty.is_none() });
             }
         }
-        Some(())
+        true
     }
 
     fn remove_obstacles(&mut self, ed: &mut Editor<'_>) -> bool {
         let removable = |&id: &InstId| match ed[id].op {
-            Op::Load(_) => fields(ed, ed[id].ty).is_some(),
-            Op::Store(_) => fields(ed, ed.ty(ed.operand(id, 0))).is_some(),
+            Op::Load(_) | Op::Store(_) => fields(ed, ed.accessed_type(id)).is_some(),
             _ => loads_through(ed, id).is_some(),
         };
         if !self.obstacles.iter().all(removable) || !ed.spend_fuel() {
@@ -181,7 +190,9 @@ impl Sroa {
                 _ if ed.is_erased(id) => {}
                 Op::Load(_) | Op::Store(_) => access_by_field(ed, id),
                 _ => {
-                    (0..ed.operands(id).len()).for_each(|index| self.revisit(ed, ed.operand(id, index)));
+                    for index in 0..ed.operands(id).len() {
+                        self.revisit(ed, ed.operand(id, index));
+                    }
                     load_before_choosing(ed, id);
                 }
             }
@@ -189,41 +200,65 @@ impl Sroa {
         true
     }
 
-    /// Decides on the pieces. Fails if there is nothing to gain.
-    fn plan(&mut self, ed: &Editor<'_>) -> Option<()> {
+    fn max_accesses(&self) -> usize {
+        ACCESSES_PER_SLICE * self.slices.len() + SPARE_ACCESSES
+    }
+
+    /// Decides on the pieces, and tells whether there is anything to gain.
+    fn plan(&mut self, ed: &Editor<'_>) -> bool {
         self.slices.sort_by_key(|slice| slice.start);
         self.find_cuts(ed);
         self.pieces.clear();
         let bare =
             |cut: &[u64]| Piece { start: cut[0], end: cut[1], ty: None, read: false, written: false, slot: None };
         self.pieces.extend(self.cuts.windows(2).map(bare));
+        if !self.choose_types(ed) {
+            return false;
+        }
+        self.cut_into_words();
+        let gains = |piece: &Piece| piece.ty.is_some() || piece.read != piece.written;
+        self.pieces.is_empty() || self.pieces.iter().any(gains)
+    }
 
-        let mut allowance = MAX_NEW_ACCESSES + 4 * self.slices.len();
+    /// Gives each piece that is loaded or stored a type, and tells whether one suits all its accesses.
+    fn choose_types(&mut self, ed: &Editor<'_>) -> bool {
+        let mut allowance = self.max_accesses();
         for slice in &self.slices {
             let covered = covered(&self.pieces, slice);
-            allowance = allowance.checked_sub(covered.len())?;
+            if covered.len() > allowance {
+                return false;
+            }
+            allowance -= covered.len();
             for piece in &mut self.pieces[covered] {
-                *(if slice.writes { &mut piece.written } else { &mut piece.read }) = true;
+                piece.written |= slice.writes;
+                piece.read |= !slice.writes;
                 let Some(ty) = slice.ty else { continue };
-                let whole = (slice.start, slice.end) == (piece.start, piece.end);
-                let size = Some(piece.end - piece.start).filter(|&size| size <= 64 || whole)?;
-                piece.ty = Some(common_type(ed, piece.ty, if whole { ty } else { int_of_bytes(size) })?);
-                (whole || has_bits(ed, ty)).then_some(())?;
+                let (size, is_whole) = (piece.end - piece.start, (slice.start, slice.end) == (piece.start, piece.end));
+                if !is_whole && (size > MAX_SHARED_BYTES || !has_bits(ed, ty)) {
+                    return false;
+                }
+                piece.ty = common_type(ed, piece.ty, if is_whole { ty } else { int_of_bytes(size) });
+                if piece.ty.is_none() {
+                    return false;
+                }
             }
         }
         // A transfer may cover part of a piece, or fill it with a byte.
         let in_bits = |piece: &Piece| piece.ty.is_none_or(|ty| has_bits(ed, ty));
         if self.slices.iter().any(|slice| slice.ty.is_none()) {
             if !self.pieces.iter().all(in_bits) {
-                return None;
+                return false;
             }
             // It moves all the bits of a byte, though a load may want only some.
             for piece in self.pieces.iter_mut().filter(|piece| piece.ty.is_some_and(|ty| !fills_its_bytes(ed, ty))) {
                 piece.ty = Some(int_of_bytes(piece.end - piece.start));
             }
         }
+        true
+    }
 
-        // Bytes between fields go with the fields. With no field at all, several words gain nothing over one copy.
+    /// Bytes between fields go with the fields. With no field at all, several words gain nothing over one copy.
+    fn cut_into_words(&mut self) {
         let has_fields = self.pieces.iter().any(|piece| piece.ty.is_some());
         for piece in std::mem::take(&mut self.pieces) {
             let size = piece.end - piece.start;
@@ -235,14 +270,13 @@ impl Sroa {
             let mut start = piece.start;
             while start < piece.end {
                 let left = piece.end - start;
-                let aligned = if left.is_power_of_two() { 3 } else { start.trailing_zeros().min(3) };
+                let aligned =
+                    if left.is_power_of_two() { LOG2_WORD_BYTES } else { start.trailing_zeros().min(LOG2_WORD_BYTES) };
                 let size = 1 << left.ilog2().min(aligned);
                 self.pieces.push(Piece { start, end: start + size, ty: Some(int_of_bytes(size)), ..piece });
                 start += size;
             }
         }
-        let gains = |piece: &Piece| piece.ty.is_some() || piece.read != piece.written;
-        (self.pieces.is_empty() || self.pieces.iter().any(gains)).then_some(())
     }
 
     /// An integer that holds a field beyond its first byte is taken to be a packed struct, and may be cut.
@@ -277,7 +311,7 @@ impl Sroa {
         let size = ed.module.types.size_of(whole);
         let declarations = self.declared.remove(&slot).unwrap_or_default();
         // A piece with no markers lives throughout, which is always right.
-        let keeps_markers = self.markers.len() * self.pieces.len() <= MAX_NEW_ACCESSES + 4 * self.slices.len();
+        let keeps_markers = self.markers.len() * self.pieces.len() <= self.max_accesses();
         for piece in self.pieces.iter_mut().filter(|piece| piece.read && piece.written) {
             let ty = piece.ty.unwrap_or_else(|| ed.module.types.array(piece.end - piece.start, Type::I8));
             let part = ed.new_slot(ty, align.at_offset(piece.start));
@@ -289,9 +323,12 @@ impl Sroa {
             {
                 ed.notes_mut().debug_records.entry(slot).or_default().push(record);
             }
-            for &marker in if keeps_markers { &self.markers[..] } else { &[] } {
+            if !keeps_markers {
+                continue;
+            }
+            for &marker in &self.markers {
                 if piece.ty.is_none() || ed.intrinsic(marker) == Some(Intrinsic::LifetimeStart) {
-                    ed.new_copy(marker, marker, &[ed.operand(marker, 0), part.into()]);
+                    ed.new_copy(marker, marker, &[ed.operand(marker, Call::CALLEE), part.into()]);
                 }
             }
         }
@@ -315,7 +352,9 @@ impl Sroa {
                 }
             }
         }
-        self.markers.iter().chain(self.steps.iter().rev().map(|step| &step.0)).for_each(|&id| ed.erase(id));
+        for &id in self.markers.iter().chain(self.steps.iter().rev().map(|step| &step.0)) {
+            ed.erase(id);
+        }
     }
 
     fn find_declarations(&mut self, ed: &Editor<'_>) {
@@ -333,6 +372,34 @@ impl Sroa {
     }
 }
 
+impl Slice {
+    /// The access that a use of the address `offset` bytes into `slot` makes, if it is a plain one of known length.
+    #[inline]
+    fn of(ed: &Editor<'_>, slot: InstId, Use { user, index }: Use, offset: i64) -> Option<Self> {
+        let (ty, writes) = match ed[user].op {
+            Op::Load(_) if ed.is_simple(user) => (Some(ed[user].ty), false),
+            Op::Store(_) if index == Store::POINTER && ed.is_simple(user) => (Some(ed.accessed_type(user)), true),
+            Op::Call(_) => (None, index == Call::arg_position(Transfer::TARGET)),
+            _ => return None,
+        };
+        let len = match ty {
+            Some(ty) => access_size(ed, ty)?,
+            None => {
+                let transfer = Transfer::of(ed, user)?;
+                let (own, other) =
+                    if writes { (transfer.target, transfer.source) } else { (transfer.source, transfer.target) };
+                // A copy within the slot would be cut up from both of its ends.
+                if object_of(ed, own) != slot.into() || object_of(ed, other) == slot.into() {
+                    return None;
+                }
+                transfer.len?
+            }
+        };
+        let start = u64::try_from(offset).ok()?;
+        Some(Self { start, end: start.checked_add(len)?, user, writes, ty, may_be_cut: ty.is_none() })
+    }
+}
+
 /// The pieces that a slice touches.
 fn covered(pieces: &[Piece], slice: &Slice) -> std::ops::Range<usize> {
     let first = pieces.partition_point(|piece| piece.end <= slice.start);
@@ -347,8 +414,10 @@ fn common_type(ed: &Editor<'_>, known: Option<Type>, ty: Type) -> Option<Type> {
     let types = &ed.module.types;
     let rank = |ty: Type| (types.bits(ty), ty.is_ptr(), types.as_vector(ty).map(|it| it.lanes), ty.is_float());
     let best = if rank(ty) > rank(known) { ty } else { known };
-    let full = fills_its_bytes(ed, best);
-    (has_bits(ed, known) && has_bits(ed, ty)).then(|| if full { best } else { int_of_bytes(types.store_size(best)) })
+    if !has_bits(ed, known) || !has_bits(ed, ty) {
+        return None;
+    }
+    Some(if fills_its_bytes(ed, best) { best } else { int_of_bytes(types.store_size(best)) })
 }
 
 impl Piece {
@@ -365,7 +434,7 @@ impl Piece {
 
     fn load(&self, ed: &mut Editor<'_>, next: InstId, offset: u64, ty: Type) -> Value {
         let (Some((slot, align)), Some(own)) = (self.slot, self.ty) else { return ed.module.undef(ty) };
-        let mut whole = ed.new_load(next, own, slot.into(), align).into();
+        let mut whole = ed.before(next).load(own, slot.into(), align);
         if ed.is_bytewise(next) {
             whole = reshape::kept_apart(ed, next, whole, offset, ty);
         }
@@ -378,10 +447,10 @@ impl Piece {
             let value = reshape::kept_apart(ed, next, value, 0, own);
             reshape::extract(ed, next, value, 0, own)
         } else {
-            let old = ed.new_load(next, own, slot.into(), align);
-            reshape::overwrite(ed, next, old.into(), offset, value)
+            let old = ed.before(next).load(own, slot.into(), align);
+            reshape::overwrite(ed, next, old, offset, value)
         };
-        ed.new_store(next, whole, slot.into(), align);
+        ed.before(next).store(whole, slot.into(), align);
     }
 }
 
@@ -402,7 +471,7 @@ fn load_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], ty: Type) -
 fn store_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece]) {
     for piece in pieces.iter().filter(|piece| piece.slot.is_some()) {
         let (in_piece, in_slice, Some(part)) = piece.shared_with(ed, slice) else { continue };
-        let stored = reshape::kept_apart(ed, slice.user, ed.operand(slice.user, 0), in_slice, part);
+        let stored = reshape::kept_apart(ed, slice.user, ed.accessed_value(slice.user), in_slice, part);
         let part = reshape::extract(ed, slice.user, stored, in_slice, part);
         piece.store(ed, slice.user, in_piece, part);
     }
@@ -410,18 +479,17 @@ fn store_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece]) {
 
 fn transfer_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], transfer: Transfer) {
     let next = slice.user;
-    let (other, other_index) = if slice.writes { (transfer.source, 1) } else { (transfer.target, 0) };
+    let (other, other_index) =
+        if slice.writes { (transfer.source, Transfer::SOURCE) } else { (transfer.target, Transfer::TARGET) };
     for piece in pieces {
         let Some((slot, _)) = piece.slot else { continue };
         let (in_piece, in_slice, ty) = piece.shared_with(ed, slice);
-        let other = if transfer.is_copy() { ed.new_offset(next, other, in_slice as i64) } else { other };
+        let other = if transfer.is_copy() { ed.before(next).offset_in_bounds(other, in_slice as i64) } else { other };
         let align = argument_align(ed, next, other_index).at_offset(in_slice);
         match ty {
             Some(ty) if slice.writes => {
                 let value = if transfer.is_copy() {
-                    let load = ed.new_load(next, ty, other, align);
-                    ed.set_flags(load, Flags::BYTEWISE);
-                    load.into()
+                    ed.before(next).load_bytewise(ty, other, align)
                 } else {
                     reshape::repeat(ed, next, other, ty)
                 };
@@ -429,12 +497,13 @@ fn transfer_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], transfe
             }
             Some(ty) => {
                 let value = piece.load(ed, next, in_piece, ty);
-                ed.new_store(next, value, other, align);
+                ed.before(next).store(value, other, align);
             }
             None => {
-                let len = ed.module.int(ed.ty(ed.operand(next, 3)), (piece.end - piece.start) as i64);
+                let len = ed.module.int(ed.ty(ed.arg(next, Transfer::LEN)), (piece.end - piece.start) as i64);
                 let (target, source) = if slice.writes { (slot.into(), other) } else { (other, slot.into()) };
-                let part = ed.new_copy(next, next, &[ed.operand(next, 0), target, source, len, Value::FALSE]);
+                let part =
+                    ed.new_copy(next, next, &[ed.operand(next, Call::CALLEE), target, source, len, Value::FALSE]);
                 ed.weaken(part, crate::Change::Revalued);
             }
         }
@@ -444,7 +513,9 @@ fn transfer_pieces(ed: &mut Editor<'_>, slice: &Slice, pieces: &[Piece], transfe
 /// The record that places part of a variable in a piece of the slot that held all of it.
 fn declare_piece(ed: &Editor<'_>, record: &DebugRecord, piece: &Piece, size: u64) -> Option<DebugRecord> {
     let metadata = &ed.module.metadata;
-    metadata.node(record.expression?).filter(|expression| expression.fields.is_empty())?;
+    if !metadata.node(record.expression?)?.fields.is_empty() {
+        return None;
+    }
     let fragment = [DW_OP_LLVM_FRAGMENT, 8 * piece.start, 8 * (piece.end - piece.start)].map(Field::Int);
     let fields = if piece.end - piece.start == size { &[] } else { &fragment[..] };
     let expression = Some(metadata.add_node(Node::new(NodeKind::Expression, false, fields)));
@@ -488,15 +559,15 @@ fn access_by_field(ed: &mut Editor<'_>, id: InstId) {
     };
     let ty = stored.map_or(ed[id].ty, |value| ed.ty(value));
     let mut loaded = ed.module.poison(ty);
-    for leaf in fields(ed, ty).expect("the fields were counted") {
-        let (address, align) = (ed.new_offset(id, pointer, leaf.offset as i64), access.align.at_offset(leaf.offset));
+    let leaves = fields(ed, ty).expect("the fields were counted");
+    let b = ed.before(id);
+    for leaf in leaves {
+        let (address, align) = (b.offset_in_bounds(pointer, leaf.offset as i64), access.align.at_offset(leaf.offset));
         let with_path = |head: &[Value]| head.iter().chain(&leaf.path).copied().collect::<SmallVec<[Value; 4]>>();
         if let Some(stored) = stored {
-            let field = ed.compute(id, Op::ExtractValue, Flags::empty(), leaf.ty, &with_path(&[stored]));
-            ed.new_store(id, field, address, align);
+            b.store(b.op(Op::ExtractValue, leaf.ty, &with_path(&[stored])), address, align);
         } else {
-            let field = ed.new_load(id, leaf.ty, address, align).into();
-            loaded = ed.compute(id, Op::InsertValue, Flags::empty(), ty, &with_path(&[loaded, field]));
+            loaded = b.op(Op::InsertValue, ty, &with_path(&[loaded, b.load(leaf.ty, address, align)]));
         }
     }
     ed.replace(id, loaded);
@@ -504,17 +575,19 @@ fn access_by_field(ed: &mut Editor<'_>, id: InstId) {
 
 /// The loads, with their offsets, that are all that use a phi or a select, if each could load every choice instead.
 fn loads_through(ed: &Editor<'_>, choice: InstId) -> Option<SmallVec<[(InstId, i64); 4]>> {
+    if ed.use_count(choice) > MAX_MOVED_LOADS || ed.entry_count(choice) > MAX_ENTRIES {
+        return None;
+    }
     let mut loads = SmallVec::<[(InstId, i64); 4]>::new();
-    (ed.use_count(choice) <= 8 && ed.operands(choice).len() <= 16).then_some(())?;
     for user in ed.users(choice) {
         match constant_step(ed, user) {
-            Some(offset) => loads.extend(ed.users(user).take(9).map(|load| (load, offset))),
+            Some(offset) => loads.extend(ed.users(user).take(MAX_MOVED_LOADS + 1).map(|load| (load, offset))),
             None => loads.push((user, 0)),
         }
     }
     let is_phi = ed[choice].op == Op::Phi;
     let undisturbed = |load: InstId| {
-        let before = std::iter::successors(ed.prev(load), |&id| ed.prev(id)).take(32);
+        let before = std::iter::successors(ed.prev(load), |&id| ed.prev(id)).take(MAX_LOAD_DISTANCE);
         before.take_while(|&id| !ed.may_write(id) && ed.always_continues(id)).any(|id| id == choice)
     };
     let movable = |&(load, offset): &(InstId, i64)| {
@@ -530,37 +603,35 @@ fn loads_through(ed: &Editor<'_>, choice: InstId) -> Option<SmallVec<[(InstId, i
             _ => false,
         };
         ed.is_simple(load)
-            && if is_phi {
-                undisturbed(load) && ed.incoming(choice).all(arrives)
-            } else {
-                ed.operands(choice)[1..].iter().all(|&pointer| safe(pointer))
-            }
+            && if is_phi { undisturbed(load) && ed.incoming(choice).all(arrives) } else { ed.arms(choice).all(safe) }
     };
-    (loads.len() <= 8 && loads.iter().all(movable)).then_some(loads)
+    (loads.len() <= MAX_MOVED_LOADS && loads.iter().all(movable)).then_some(loads)
 }
 
 /// Turns loads of a chosen address into choices of loaded values.
 fn load_before_choosing(ed: &mut Editor<'_>, choice: InstId) {
     for (load, offset) in loads_through(ed, choice).unwrap_or_default() {
-        let (Op::Load(access), ty) = (ed[load].op, ed[load].ty) else { continue };
+        let ir::Inst { op, flags, ty, .. } = ed[load];
         let mut operands: SmallVec<[Value; 8]> = ed.operands(choice).into();
-        let mut load_at = |ed: &mut Editor<'_>, index: usize, next: InstId| {
-            let pointer = ed.new_offset(next, operands[index], offset);
-            operands[index] = ed.insert_before(next, Op::Load(access), ed[load].flags, ty, &[pointer]).into();
-        };
+        for index in ed.arm_positions(choice) {
+            let source = ed.incoming_block(Use { user: choice, index });
+            let b = ed.before(source.map_or(load, |source| ed.terminator(source)));
+            operands[index] = b.emit(op, flags, ty, &[b.offset_in_bounds(operands[index], offset)]);
+        }
         let value = if ed[choice].op == Op::Phi {
-            for (index, (_, source)) in ed.incoming(choice).enumerate().collect::<SmallVec<[_; 4]>>() {
-                load_at(ed, 2 * index, ed.terminator(source));
-            }
             ed.insert_phi(ed.block(choice), ty, &operands)
         } else {
-            (1..3).for_each(|index| load_at(ed, index, load));
             ed.insert_before(load, Op::Select, Flags::empty(), ty, &operands)
         };
         ed.replace_uses(load, value.into());
-        let pointer = ed.operand(load, 0).as_local();
+        let pointer = ed.accessed_pointer(load);
         ed.erase(load);
-        pointer.filter(|&step| step != choice && ed.use_count(step) == 0).into_iter().for_each(|step| ed.erase(step));
+        if let Some(step) = pointer.as_local()
+            && step != choice
+            && ed.use_count(step) == 0
+        {
+            ed.erase(step);
+        }
     }
     if ed.use_count(choice) == 0 {
         ed.erase(choice);

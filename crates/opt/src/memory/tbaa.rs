@@ -7,6 +7,8 @@ use crate::Editor;
 
 /// How deep a type's ancestors and fields are followed.
 const MAX_DEPTH: usize = 32;
+/// How deep two nodes with different ids are compared.
+const MAX_COMPARED_DEPTH: usize = 3;
 
 /// An access of type `access`, at `offset` in an object of type `base`.
 #[derive(Clone, Copy)]
@@ -68,7 +70,7 @@ impl<'m> TypeGraph<'m> {
     fn tag(self, id: MdId) -> Option<Tag> {
         let node = self.0.metadata.node(id)?;
         let tag = Tag { base: node.operand(0)?, access: node.operand(1)?, offset: self.number(node.operand(2)?)? };
-        self.ty(tag.base).and(self.ty(tag.access)).map(|_| tag)
+        (self.ty(tag.base).is_some() && self.ty(tag.access).is_some()).then_some(tag)
     }
 
     /// A name, then each field's type and offset. A scalar's one field is its parent.
@@ -89,7 +91,8 @@ impl<'m> TypeGraph<'m> {
         a == b
             || match (self.0.metadata.get(a), self.0.metadata.get(b)) {
                 (Md::Node(a), Md::Node(b)) if a.fields.len() == b.fields.len() => {
-                    depth > 3 || a.references().zip(b.references()).all(|(a, b)| self.same(a, b, depth + 1))
+                    depth > MAX_COMPARED_DEPTH
+                        || a.references().zip(b.references()).all(|(a, b)| self.same(a, b, depth + 1))
                 }
                 (a, b) => a == b,
             }

@@ -1,6 +1,6 @@
 //! Dead code elimination: keeps what has an effect and all that it depends on, so dead cycles of phis go too.
 //!
-//! Leaves the control flow alone. Linear in the number of operands.
+//! Needs no analysis, and keeps the control flow. Linear in the number of operands.
 
 use ir::{IdVec, InstId};
 
@@ -17,16 +17,26 @@ impl Dce {
         let Self { live, pending } = self;
         live.reset(ed.inst_capacity(), false);
         pending.extend(ed.all_insts().filter(|&id| !ed.is_removable(id)));
-        pending.iter().for_each(|&id| live[id] = true);
+        for &id in pending.iter() {
+            live[id] = true;
+        }
         while let Some(id) = pending.pop() {
-            let operands = ed.operands(id).iter().filter_map(|operand| operand.as_local());
-            pending.extend(operands.filter(|&operand| !std::mem::replace(&mut live[operand], true)));
+            for operand in ed.operands(id).iter().filter_map(|operand| operand.as_local()) {
+                if !live[operand] {
+                    live[operand] = true;
+                    pending.push(operand);
+                }
+            }
         }
 
         pending.extend(ed.all_insts().filter(|&id| !live[id]));
         if !pending.is_empty() && ed.spend_fuel() {
-            pending.iter().for_each(|&id| ed.truncate_operands(id, 0));
-            pending.iter().for_each(|&id| ed.erase(id));
+            for &id in pending.iter() {
+                ed.truncate_operands(id, 0);
+            }
+            for &id in pending.iter() {
+                ed.erase(id);
+            }
         }
         pending.clear();
     }

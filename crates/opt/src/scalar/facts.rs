@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 
 use crate::Editor;
 use crate::analysis::Known;
-use crate::control::as_branch;
 
 /// How many of a value's conditions one question uses.
 const MAX_CONDITIONS: usize = 6;
+/// How many levels of `and`, `or` and `not` a condition is taken apart through.
+const MAX_DEPTH: u32 = 3;
 
 #[derive(Default)]
 pub struct Facts {
@@ -44,11 +45,11 @@ impl Facts {
 
     /// Learns what the one edge into a block says.
     pub fn enter(&mut self, ed: &Editor<'_>, tree: &DomTree, block: BlockId) {
-        let Some(edge) = ed.edges_into(block).next().filter(|_| ed.predecessor_count(block) == 1) else { return };
-        if let Some((condition, _)) = as_branch(ed, edge.user) {
-            self.learn(ed, tree, block, condition, edge.index == 1, 3);
-        } else if ed[edge.user].op == Op::Switch && edge.index > 1 {
-            self.add(tree, block, ed.operand(edge.user, 0), Fact::Equals(ed.operand(edge.user, edge.index - 1)));
+        let Some(edge) = ed.only_edge_into(block) else { return };
+        if let Some((condition, truth)) = ed.edge_condition(edge) {
+            self.learn(ed, tree, block, condition, truth, MAX_DEPTH);
+        } else if let Some((value, constant)) = ed.edge_case(edge) {
+            self.add(tree, block, value, Fact::Equals(constant));
         }
     }
 
@@ -64,7 +65,9 @@ impl Facts {
                     self.add(tree, scope, left, Fact::Condition(condition, truth));
                     self.add(tree, scope, right, Fact::Condition(condition, truth));
                 }
-                if let Some((inner, Op::Add | Op::And)) = ed.def(left).filter(|_| right.is_constant()) {
+                if right.is_constant()
+                    && let Some((inner, Op::Add | Op::And)) = ed.def(left)
+                {
                     self.add(tree, scope, ed.operand(inner, 0), Fact::Condition(condition, truth));
                 }
             }
@@ -117,7 +120,8 @@ impl Facts {
         let (block, op) = (ed.block(id), ed[id].op);
         let mut knows_some = false;
         // A constant in a phi costs an instruction, where the value was in a register already.
-        for index in 0..if op == Op::Phi { 0 } else { ed.operands(id).len() } {
+        let replaceable = if op == Op::Phi { 0 } else { ed.operands(id).len() };
+        for index in 0..replaceable {
             let Some(top) = ed.operand(id, index).as_local().and_then(|operand| self.top(tree, block, operand)) else {
                 continue;
             };
@@ -129,7 +133,7 @@ impl Facts {
         match op {
             Op::Load(_) | Op::Store(_) if !self.null_is_valid && ed.is_simple(id) => self.note_access(ed, tree, id),
             Op::Call(_) if ed.intrinsic(id) == Some(Intrinsic::Assume) => {
-                self.learn(ed, tree, block, ed.operand(id, 1), true, 3);
+                self.learn(ed, tree, block, ed.arg(id, 0), true, MAX_DEPTH);
             }
             Op::ICmp(_) | Op::FCmp(_) if knows_some && ed[id].ty == Type::I1 => {
                 if let Some(truth) = self.decide(ed, tree, id)
@@ -146,9 +150,12 @@ impl Facts {
     }
 
     fn note_access(&mut self, ed: &Editor<'_>, tree: &DomTree, id: InstId) {
-        let Some(&pointer) = ed.operands(id).last().filter(|&&pointer| ed.ty(pointer) == Type::PTR) else { return };
+        let pointer = ed.accessed_pointer(id);
+        if ed.ty(pointer) != Type::PTR {
+            return;
+        }
         let base = match ed.def(pointer) {
-            Some((step, Op::Gep(_))) if ed[step].flags.contains(Flags::INBOUNDS) => ed.operand(step, 0),
+            Some((step, Op::Gep(_))) if ed[step].flags.contains(Flags::INBOUNDS) => ed.gep_base(step),
             _ => pointer,
         };
         if base.as_local().is_some_and(|base| self.top(tree, ed.block(id), base).is_none()) {

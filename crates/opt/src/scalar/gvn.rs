@@ -1,7 +1,7 @@
 //! Value numbering: one walk down the dominator tree, in which an instruction gives way to an equal one that dominates
 //! it. The same walk forwards loads and applies the conditions of dominating branches, as each feeds the others.
 //!
-//! Keeps the control flow. Linear, with a capped search for each load.
+//! Needs the dominator tree, and keeps it. Linear, with a capped search for each load.
 
 use std::hash::BuildHasher;
 
@@ -15,6 +15,10 @@ use super::facts::Facts;
 use crate::Editor;
 use crate::memory::Forwarder;
 
+/// A table with more room than this for each instruction, and the spare entries, is made anew.
+const ROOM_PER_INSTRUCTION: usize = 4;
+const SPARE_ROOM: usize = 256;
+
 #[derive(Default)]
 pub struct Gvn {
     /// The latest instruction of each kind, with its hash. In preorder, one that stops dominating never does again.
@@ -27,7 +31,7 @@ impl Gvn {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let (cfg, tree) = (ed.cfg(), ed.dominators());
         // Clearing takes as long as the table is large.
-        if self.table.capacity() > 4 * ed.inst_capacity() + 256 {
+        if self.table.capacity() > ROOM_PER_INSTRUCTION * ed.inst_capacity() + SPARE_ROOM {
             self.table = HashTable::with_capacity(ed.inst_capacity());
         }
         self.table.clear();
@@ -53,7 +57,9 @@ impl Gvn {
     #[inline]
     fn number(&mut self, ed: &mut Editor<'_>, tree: &DomTree, id: InstId) {
         if ed.is_touched(id)
-            && let Some(value) = ed.folder().inst(ed, id).filter(|&value| value != id.into() && ed.spend_fuel())
+            && let Some(value) = ed.folder().inst(ed, id)
+            && value != id.into()
+            && ed.spend_fuel()
         {
             return ed.replace(id, value);
         }

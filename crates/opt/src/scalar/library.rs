@@ -1,44 +1,32 @@
 //! Expands `memcmp` and `bcmp` of a few bytes.
 
-use ir::{Align, AttrKind, InstId, Op, Type, Value};
+use ir::{Align, AttrKind, Builder, InstId, IntPredicate, Type, Value};
 
 use crate::Editor;
 use crate::library::Library;
 
-/// The most bytes that are compared in line, with two loads from each side.
-const MAX_COMPARED: u64 = 16;
-
-/// What a call gives, if it is to one of these and can be done in line.
+/// What a call gives, if it compares two short ranges and is only asked whether they differ. That takes one load from
+/// each side, or two that may overlap.
 pub fn evaluate(ed: &mut Editor<'_>, call: InstId) -> Option<Value> {
-    let &[a, b, len] = ed.args(call) else { return None };
+    let &[left, right, len] = ed.args(call) else { return None };
     let len = ed.module.as_u64(len)?;
     if ed.library_function(call)? != Library::Memcmp || ed.module.attrs.function(ed.own_attrs()).has(AttrKind::OptNone)
     {
         return None;
     }
-    differ(ed, call, [a, b], len)
-}
-
-/// Whether two short ranges differ, as 0 or 1, if that is all that is asked.
-fn differ(ed: &mut Editor<'_>, call: InstId, pointers: [Value; 2], len: u64) -> Option<Value> {
-    let is_test = |user| {
-        matches!(ed[user].op, Op::ICmp(predicate) if predicate.is_equality()) && ed.module.is_zero(ed.operand(user, 1))
-    };
-    ((1..=MAX_COMPARED).contains(&len) && ed.users(call).all(is_test) && ed.spend_fuel()).then_some(())?;
-    let size = 1 << len.ilog2().min(3);
-    let ty = Type::int(8 * size as u32);
-    let difference = |ed: &mut Editor<'_>, offset: u64| {
-        let [a, b] = pointers.map(|pointer| {
-            let address = ed.new_offset(call, pointer, offset as i64);
-            Value::from(ed.new_load(call, ty, address, Align::default()))
-        });
-        ed.new_binary(call, Op::Xor, a, b)
-    };
-    let mut bits = difference(ed, 0);
-    if len > size {
-        let rest = difference(ed, len - size);
-        bits = ed.new_binary(call, Op::Or, bits, rest);
+    let widest = ed.module.triple.costs().unaligned_load_bytes;
+    if len == 0 || len > 2 * widest || !ed.is_only_tested_for_zero(call) || !ed.spend_fuel() {
+        return None;
     }
-    let differs = ed.new_compare(call, ir::IntPredicate::Ne, bits, ed.module.zero(ty));
-    Some(ed.new_resize(call, differs, ed[call].ty))
+
+    let size = widest.min(1 << len.ilog2());
+    let (word, result) = (Type::int(8 * size as u32), ed[call].ty);
+    let b = ed.before(call);
+    let load = |pointer, offset: u64| b.load(word, b.offset_in_bounds(pointer, offset as i64), Align::ONE);
+    let difference = |offset| b.xor(load(left, offset), load(right, offset));
+    let mut bits = difference(0);
+    if len > size {
+        bits = b.or(bits, difference(len - size));
+    }
+    Some(b.zext(b.icmp_to(IntPredicate::Ne, bits, 0), result))
 }

@@ -1,8 +1,10 @@
-//! Two passes that put what front ends write into the forms that the other passes look for. Both are linear.
+//! Two passes that put what front ends write into the forms that the other passes look for.
+//!
+//! Both need no analysis, and keep the control flow. Both are linear.
 
 use ir::attribute::AttrSlot;
 use ir::fold::{GepStep, gep_steps};
-use ir::{AttrKind, Attribute, Flags, InstId, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, Attribute, Builder, Flags, InstId, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::library::Library;
@@ -10,7 +12,12 @@ use crate::memory::bytes_left;
 use crate::{Change, Editor};
 
 /// The weight of an expected edge, where any other has 1.
-pub const LIKELY: u32 = 2000;
+const LIKELY: u32 = 2000;
+/// An expectation with no more probability than this gives no weights.
+const MAX_IGNORED_PROBABILITY: f64 = 0.9;
+/// An expected value is followed through this many instructions, and this many users of each.
+const MAX_FOLLOWED: usize = 8;
+const MAX_USERS: usize = 4;
 
 /// Makes each `getelementptr` add either a constant or one scaled index, so that equal parts of addresses meet.
 /// Turns `llvm.expect` into branch weights, says what memory a call of the C library touches, and drops
@@ -26,10 +33,10 @@ impl Canonicalize {
                 Op::Call(_) => match ed.intrinsic(id) {
                     Some(Intrinsic::Expect) if ed.spend_fuel() => lower_expectation(ed, id, true),
                     Some(Intrinsic::ExpectWithProbability) if ed.spend_fuel() => {
-                        let probability = ed.module.as_float(ed.operand(id, 3)).map_or(0, |float| float.bits as u64);
-                        lower_expectation(ed, id, f64::from_bits(probability) > 0.9);
+                        let probability = ed.module.as_float(ed.arg(id, 2)).map_or(0, |float| float.bits as u64);
+                        lower_expectation(ed, id, f64::from_bits(probability) > MAX_IGNORED_PROBABILITY);
                     }
-                    Some(Intrinsic::NoaliasScopeDecl | Intrinsic::Donothing) => ed.erase(id),
+                    Some(Intrinsic::NoaliasScopeDecl | Intrinsic::Donothing) if ed.spend_fuel() => ed.erase(id),
                     None => state_library_effects(ed, id),
                     _ => {}
                 },
@@ -77,7 +84,7 @@ fn split_address(ed: &mut Editor<'_>, id: InstId, source: Type) {
         let (element, index) = match step {
             GepStep::Scaled(index, size) => {
                 let element = if size == 1 { Type::I8 } else { module.types.array(size, Type::I8) };
-                (element, ed.new_cast(id, Op::SExt, index, offset_type))
+                (element, ed.before(id).cast(Op::SExt, index, offset_type))
             }
             GepStep::Offset(offset) => (Type::I8, module.int(offset_type, offset)),
             GepStep::Unknown => unreachable!("only known steps are kept"),
@@ -85,7 +92,7 @@ fn split_address(ed: &mut Editor<'_>, id: InstId, source: Type) {
         if position + 1 == steps.len() {
             return ed.rewrite(id, Op::Gep(element), flags, &[pointer, index]);
         }
-        pointer = ed.compute(id, Op::Gep(element), flags, Type::PTR, &[pointer, index]);
+        pointer = ed.before(id).emit(Op::Gep(element), flags, Type::PTR, &[pointer, index]);
     }
     if pointer != id.into() {
         ed.replace(id, pointer);
@@ -94,11 +101,14 @@ fn split_address(ed: &mut Editor<'_>, id: InstId, source: Type) {
 
 /// Follows the expected value through casts and comparisons to the branches that it decides.
 fn lower_expectation(ed: &mut Editor<'_>, call: InstId, is_strong: bool) {
+    let (actual, expected) = (ed.arg(call, 0), ed.arg(call, 1));
     let mut pending: SmallVec<[(InstId, Value); 4]> = SmallVec::new();
-    pending.extend(Some((call, ed.operand(call, 2))).filter(|expected| is_strong && expected.1.is_constant()));
-    for _ in 0..8 {
+    if is_strong && expected.is_constant() {
+        pending.push((call, expected));
+    }
+    for _ in 0..MAX_FOLLOWED {
         let Some((id, expected)) = pending.pop() else { break };
-        for user in ed.users(id).take(4).collect::<SmallVec<[_; 4]>>() {
+        for user in ed.users(id).take(MAX_USERS).collect::<SmallVec<[_; MAX_USERS]>>() {
             let inst = ed[user];
             if let Some(likely) = crate::control::taken_edge(ed, user, expected) {
                 let edges = ed.operands(user).iter().enumerate().filter(|operand| operand.1.as_block().is_some());
@@ -107,14 +117,18 @@ fn lower_expectation(ed: &mut Editor<'_>, call: InstId, is_strong: bool) {
             } else if inst.op.is_pure() {
                 let assumed = |&operand: &Value| if operand == id.into() { expected } else { operand };
                 let operands: SmallVec<[Value; 3]> = ed.operands(user).iter().map(assumed).collect();
-                let value = ed.folder().op(inst.op, Flags::empty(), inst.ty, &operands);
-                pending.extend(value.filter(|value| value.is_constant()).map(|value| (user, value)));
+                if let Some(value) = ed.folder().op(inst.op, Flags::empty(), inst.ty, &operands)
+                    && value.is_constant()
+                {
+                    pending.push((user, value));
+                }
             }
         }
     }
-    match ed.operand(call, 1) {
-        value if value == call.into() => ed.erase(call),
-        value => ed.replace(call, value),
+    if actual == call.into() {
+        ed.erase(call);
+    } else {
+        ed.replace(call, actual);
     }
 }
 
@@ -128,7 +142,7 @@ impl LowerConstantIntrinsics {
             let answer = match ed.intrinsic(id) {
                 _ if !matches!(ed[id].op, Op::Call(_)) => None,
                 Some(Intrinsic::IsConstant) if ed.spend_fuel() => {
-                    Some(Value::bool(is_manifest(ed.module, ed.operand(id, 1))))
+                    Some(Value::bool(is_manifest(ed.module, ed.arg(id, 0))))
                 }
                 Some(Intrinsic::Objectsize) if ed.spend_fuel() => Some(bytes_left(ed, id)),
                 Some(_) => None,

@@ -1,6 +1,7 @@
 //! Sinking: moves a computation down to the branch that needs it, or out of the loop after which it is needed.
 //!
-//! Keeps the control flow. Linear, as an instruction with many uses stays and the climb from its uses is capped.
+//! Needs the dominator tree and the loops, and keeps both. Linear, as an instruction with many uses stays and the climb
+//! from its uses is capped.
 
 use ir::flow::{DomTree, LoopForest};
 use ir::{BlockId, InstId, Op};
@@ -26,7 +27,8 @@ impl Sink {
                     is_written_later = is_written_later || ed.may_write(id);
                 } else if !(is_load && is_written_later)
                     && let Some(target) = target(ed, &tree, &forest, id, is_load)
-                    && let Some(top) = ed.insertion_point(target).filter(|_| ed.spend_fuel())
+                    && let Some(top) = ed.insertion_point(target)
+                    && ed.spend_fuel()
                 {
                     ed.move_before(id, top);
                 }
@@ -37,17 +39,22 @@ impl Sink {
 
 /// The lowest block that dominates all uses, runs only on some condition, and is in no further loop.
 fn target(ed: &Editor<'_>, tree: &DomTree, forest: &LoopForest, id: InstId, is_load: bool) -> Option<BlockId> {
+    if ed.use_count(id) > MAX_USES {
+        return None;
+    }
     let home = ed.block(id);
-    let mut climbs = 0..MAX_CLIMB;
+    let mut climbs_left = MAX_CLIMB;
     let mut lowest = None;
-    for at in Some(ed.uses(id)).filter(|_| ed.use_count(id) <= MAX_USES)? {
-        let block =
-            if ed[at.user].op == Op::Phi { ed.operand(at.user, at.index + 1).as_block()? } else { ed.block(at.user) };
+    for at in ed.uses(id) {
+        let block = ed.incoming_block(at).unwrap_or_else(|| ed.block(at.user));
         let lowest = lowest.get_or_insert(block);
         while *lowest != home && !tree.dominates(*lowest, block) {
-            *lowest = climbs.next().and(tree.idom(*lowest))?;
+            climbs_left = climbs_left.checked_sub(1)?;
+            *lowest = tree.idom(*lowest)?;
         }
-        (*lowest != home).then_some(())?;
+        if *lowest == home {
+            return None;
+        }
     }
     let is_outside_more_loops = |block| forest.innermost(block).is_none_or(|inner| forest.contains(inner, home));
     let is_conditional = |block| ed.only_predecessor(block).is_some_and(|source| !is_load || source == home);

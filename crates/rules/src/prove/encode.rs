@@ -294,9 +294,9 @@ impl<'a> Query<'a> {
             _ => {}
         }
         let answer = self.free(format!("v{id}"), Some(bits));
-        let copies = self.rule.ids().map(|id| self.copies(id)).max().filter(|_| fact.is_semantic());
+        let copies = if fact.is_semantic() { self.rule.ids().map(|id| self.copies(id)).max().unwrap_or(0) } else { 0 };
         let first = self.outcome(subjects[0], Draw::Always(0)).0.bits;
-        for copy in 0..copies.unwrap_or(0) {
+        for copy in 0..copies {
             let x = self.outcome(subjects[0], Draw::Always(copy)).0;
             let y = self.outcome(subjects[subjects.len() - 1], Draw::Always(copy)).0;
             let (no, zero) = (format!("(= {answer} {})", int(0, bits)), int(0, of.bits()));

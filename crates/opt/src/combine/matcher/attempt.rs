@@ -2,7 +2,7 @@
 
 use ir::fold::MAX_WIDTH;
 use ir::{Type, Value};
-use rules::table::{Entry, Holes, MAX_TYPES, Place, Variant};
+use rules::table::{Entry, Holes, MAX_TYPES, Position, Variant};
 use rules::{Class, Fact, Kind, Node, NodeId, Op as Word};
 
 use super::{TABLE, view};
@@ -12,7 +12,7 @@ pub(super) struct Attempt<'c, 'a, 'm> {
     pub c: &'c mut Combiner<'a, 'm>,
     pub entry: &'static Entry,
     pub nodes: &'static [Node],
-    places: &'static [Place],
+    positions: &'static [Position],
     pub variant: &'static Variant,
     /// The scalar type that each of the rule's types stands for, and its bits.
     pub scalars: [Type; MAX_TYPES],
@@ -31,11 +31,11 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
         Self {
             entry,
             nodes: entry.nodes.of(TABLE.nodes),
-            places: &TABLE.places[variant.places as usize..][..entry.pattern_size.into()],
+            positions: &TABLE.positions[variant.positions as usize..][..entry.pattern_size.into()],
             variant,
             scalars: [Type::VOID; MAX_TYPES],
             widths: [0; MAX_TYPES],
-            root: c.ed.ty(c.places[0]),
+            root: c.ed.ty(c.positions[0]),
             lanes: 1,
             lane: 0,
             c,
@@ -45,8 +45,7 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
     /// The value that replaces the root.
     #[inline]
     pub fn run(mut self) -> Option<Value> {
-        self.settle_types()?;
-        if self.root.is_vector() && !self.read_lanes() {
+        if !self.settle_types() || (self.root.is_vector() && !self.read_lanes()) {
             return None;
         }
         for lane in 0..self.lanes {
@@ -59,7 +58,10 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
             }
         }
         let is_vector = self.root.is_vector();
-        (self.pays() && self.can_build(self.entry.result, is_vector)).then(|| self.build_result())
+        if !self.pays() || !self.can_build(self.entry.result, is_vector) {
+            return None;
+        }
+        Some(self.build_result())
     }
 
     #[inline]
@@ -70,7 +72,7 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
     /// What a node of the pattern has matched.
     #[inline]
     pub fn value(&self, id: NodeId) -> Value {
-        self.c.places[self.places[usize::from(id)]]
+        self.c.positions[self.positions[usize::from(id)]]
     }
 
     #[inline]
@@ -84,11 +86,12 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
     }
 
     fn pattern(&self) -> impl Iterator<Item = (NodeId, &'static Node)> + use<> {
-        (0..).zip(&self.nodes[..self.places.len()])
+        (0..).zip(&self.nodes[..self.positions.len()])
     }
 
+    /// Finds the type that each of the rule's stands for, and tells whether they suit it.
     #[inline]
-    pub fn settle_types(&mut self) -> Option<()> {
+    pub fn settle_types(&mut self) -> bool {
         let types = &self.c.module.types;
         for (index, &(class, witness)) in self.entry.types.of(TABLE.types).iter().enumerate() {
             let ty = match class {
@@ -96,18 +99,20 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
                 _ => types.scalar(self.c.ed.ty(self.value(witness))),
             };
             self.scalars[index] = ty;
-            self.widths[index] = match (ty.int_width(), class) {
-                (Some(_), Class::Float) => return None,
-                (Some(width), _) => Some(width).filter(|&width| width <= MAX_WIDTH)?,
+            let width = match (ty.int_width(), class) {
+                (Some(_), Class::Float) => None,
+                (Some(width), _) if width <= MAX_WIDTH => Some(width),
                 // The proofs assume one IEEE number to a value, and that it may be denormal.
-                (None, Class::Float) if ty != Type::PPC_FP128 && self.c.folder.keeps_denormals() => ty.float_width()?,
-                (None, Class::Comparable) if ty.is_ptr() => types.scalar_bits(ty)?,
-                (None, Class::Any) => 0,
-                (None, _) => return None,
+                (None, Class::Float) if ty != Type::PPC_FP128 && self.c.folder.keeps_denormals() => ty.float_width(),
+                (None, Class::Comparable) if ty.is_ptr() => types.scalar_bits(ty),
+                (None, Class::Any) => Some(0),
+                _ => None,
             };
+            let Some(width) = width else { return false };
+            self.widths[index] = width;
         }
         let constraints = self.entry.constraints.of(TABLE.constraints);
-        constraints.iter().all(|constraint| constraint.holds(|ty| self.widths[usize::from(ty)])).then_some(())
+        constraints.iter().all(|constraint| constraint.holds(|ty| self.widths[usize::from(ty)]))
     }
 
     /// Finds how many lanes differ, and tells whether the rule may fill the constants' holes.
@@ -131,7 +136,7 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
 
     /// Whether the rule leaves dead as many instructions as it builds, or else all that it could.
     fn pays(&self) -> bool {
-        let built = (self.places.len()..self.nodes.len()).filter(|&id| self.costs(id as NodeId)).count();
+        let built = (self.positions.len()..self.nodes.len()).filter(|&id| self.costs(id as NodeId)).count();
         if built <= 1 {
             return true;
         }
@@ -154,7 +159,7 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
         let node = self.node(id);
         let Kind::Build(word, ..) = node.kind else { return false };
         let literal = |index: usize| self.node(node.args[index]).kind;
-        let is_matched = |index: usize| usize::from(node.args[index]) < self.places.len();
+        let is_matched = |index: usize| usize::from(node.args[index]) < self.positions.len();
         match word {
             _ if self.is_constant(id) => false,
             Word::ZResize | Word::SResize => self.scalar(id) != self.scalar(node.args[0]),

@@ -3,7 +3,7 @@
 //! All values in a pattern are vectors of one length or all are scalars, except that the condition of a `select`
 //! between vectors may be a scalar. So each node is built with a word on which of the two it is to be.
 
-use ir::{ApInt, Op, Type, Value};
+use ir::{ApInt, Builder, Op, Type, Value};
 use rules::{Kind, NodeId, Op as Word, Shape, flag};
 use smallvec::SmallVec;
 
@@ -93,8 +93,8 @@ impl Attempt<'_, '_, '_> {
 
     fn instruction(&mut self, id: NodeId, word: Word, flags: u16, ty: Type, mut args: SmallVec<[Value; 4]>) -> Value {
         let op = match word {
-            Word::ZResize => return self.c.resize(Op::ZExt, args[0], ty),
-            Word::SResize => return self.c.resize(Op::SExt, args[0], ty),
+            Word::ZResize => return self.c.builder().resize(Op::ZExt, args[0], ty),
+            Word::SResize => return self.c.builder().resize(Op::SExt, args[0], ty),
             Word::ICmp | Word::FCmp => {
                 match view::comparison(word, self.evaluate(self.node(id).args[2]).low_u64() as u8) {
                     Ok(op) => Some(op),
@@ -104,7 +104,7 @@ impl Attempt<'_, '_, '_> {
             _ => view::opcode(word),
         };
         if let Some(op) = op {
-            return self.c.build(op, view::ir_flags(flags), ty, &args);
+            return self.c.builder().emit(op, view::ir_flags(flags), ty, &args);
         }
         if matches!(word, Word::Abs | Word::Ctlz | Word::Cttz) {
             args.push(Value::bool(flags != 0));
@@ -112,8 +112,11 @@ impl Attempt<'_, '_, '_> {
         let overloads = [ty, self.c.ed.ty(args[0])];
         let overloads = &overloads[..1 + usize::from(word.shape() == Shape::ThreeWay)];
         let first_new = self.c.ed.inst_capacity();
-        let call = self.c.intrinsic(view::intrinsic(word).expect("the word is an intrinsic"), overloads, ty, &args);
-        if let Some(call) = call.as_local().filter(|_| self.c.ed.inst_capacity() > first_new) {
+        let call =
+            self.c.builder().intrinsic(view::intrinsic(word).expect("the word is an intrinsic"), overloads, ty, &args);
+        if let Some(call) = call.as_local()
+            && self.c.ed.inst_capacity() > first_new
+        {
             self.c.ed.set_flags(call, view::ir_flags(flags & !flag::NSW));
         }
         call

@@ -12,7 +12,7 @@ mod tests;
 mod view;
 
 use ir::{InstId, Value};
-use rules::table::{self, Head, Place, Run, Step, Table, Test};
+use rules::table::{self, Head, Position, Run, Step, Table, Test};
 use smallvec::SmallVec;
 
 use self::attempt::Attempt;
@@ -28,7 +28,7 @@ pub static RULE_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/fil
 struct Slot {
     value: Value,
     head: Head,
-    /// Whether it is an instruction whose operands are not yet in their places.
+    /// Whether it is an instruction whose operands are not yet in their positions.
     is_closed: bool,
 }
 
@@ -44,28 +44,28 @@ impl Slot {
     }
 }
 
-/// What the walk has found at each place. Only the places that it has reached from the present root mean anything.
-pub(super) struct Places(Box<[Slot; table::PLACES]>);
+/// What the walk has found at each position. Only those that it has reached from the present root mean anything.
+pub(super) struct Positions(Box<[Slot; table::POSITIONS]>);
 
-impl Default for Places {
+impl Default for Positions {
     fn default() -> Self {
-        Self(Box::new([Slot { value: Value::NULL, head: table::OPAQUE, is_closed: false }; table::PLACES]))
+        Self(Box::new([Slot { value: Value::NULL, head: table::OPAQUE, is_closed: false }; table::POSITIONS]))
     }
 }
 
-impl Places {
+impl Positions {
     #[inline]
-    fn head(&self, place: Place) -> Head {
-        self.0[usize::from(place)].head
+    fn head(&self, position: Position) -> Head {
+        self.0[usize::from(position)].head
     }
 }
 
-impl std::ops::Index<Place> for Places {
+impl std::ops::Index<Position> for Positions {
     type Output = Value;
 
     #[inline]
-    fn index(&self, place: Place) -> &Value {
-        &self.0[usize::from(place)].value
+    fn index(&self, position: Position) -> &Value {
+        &self.0[usize::from(position)].value
     }
 }
 
@@ -88,7 +88,7 @@ impl Combiner<'_, '_> {
     /// The variants whose shape fits an instruction, in the order in which to try them.
     #[inline]
     fn find_candidates(&mut self, root: Slot, found: &mut Candidates) {
-        self.places.0[0] = root;
+        self.positions.0[0] = root;
         self.walk(TABLE.root, found);
         found.sort_unstable();
     }
@@ -110,9 +110,13 @@ impl Combiner<'_, '_> {
                     continue;
                 }
                 Step::If(test, branch) if self.passes(test) => branch,
-                Step::Only(place, head, branch) if self.places.head(place) == head => self.open(place, branch),
-                Step::On(place, row, first) if let Some(branch) = TABLE.branch(row, first, self.places.head(place)) => {
-                    self.open(place, branch)
+                Step::Only(position, head, branch) if self.positions.head(position) == head => {
+                    self.open(position, branch)
+                }
+                Step::On(position, row, first)
+                    if let Some(branch) = TABLE.branch(row, first, self.positions.head(position)) =>
+                {
+                    self.open(position, branch)
                 }
                 _ => continue,
             };
@@ -124,36 +128,40 @@ impl Combiner<'_, '_> {
         }
     }
 
-    /// Puts the operands of the instruction at a place in theirs, unless another branch has, on the way to `branch`.
+    /// Fills in the operands of the instruction at a position, unless another branch has, on the way to `branch`.
     #[inline]
-    fn open(&mut self, place: Place, branch: Run) -> Run {
-        let slot = &mut self.places.0[usize::from(place)];
+    fn open(&mut self, position: Position, branch: Run) -> Run {
+        let slot = &mut self.positions.0[usize::from(position)];
         if std::mem::take(&mut slot.is_closed) {
-            self.fill_operands(place);
+            self.fill_operands(position);
         }
         branch
     }
 
-    fn fill_operands(&mut self, place: Place) {
-        let Slot { value, head, .. } = self.places.0[usize::from(place)];
+    fn fill_operands(&mut self, position: Position) {
+        let Slot { value, head, .. } = self.positions.0[usize::from(position)];
         let (Some(op), Some(id)) = (rules::Op::ALL.get(usize::from(head)), value.as_local()) else { return };
         let operands = &self.ed.operands(id)[usize::from(op.is_intrinsic())..];
-        let slots = &mut self.places.0[usize::from(table::operand_place(place, 0))..][..3];
-        slots.iter_mut().zip(operands).for_each(|(slot, &operand)| *slot = Slot::new(self.ed, operand));
+        let slots = &mut self.positions.0[usize::from(table::operand_position(position, 0))..][..3];
+        for (slot, &operand) in slots.iter_mut().zip(operands) {
+            *slot = Slot::new(self.ed, operand);
+        }
     }
 
     #[inline]
     fn passes(&self, test: Test) -> bool {
-        let (ed, at) = (&*self.ed, &self.places);
+        let (ed, at) = (&*self.ed, &self.positions);
         match test {
-            Test::Is(place, literal) => view::is_literal(self.module, at[place], literal),
-            Test::Compares(place, set) => set >> view::predicate(ed, at[place]) & 1 != 0,
-            Test::Flagged(place, flags) => view::flags(ed, at[place]) & flags == flags,
-            Test::OneUse(place) => ed.has_one_use(at[place]),
-            Test::Varies(place) => !at[place].is_constant(),
+            Test::Is(position, literal) => view::is_literal(self.module, at[position], literal),
+            Test::Compares(position, set) => set >> view::predicate(ed, at[position]) & 1 != 0,
+            Test::Flagged(position, flags) => view::flags(ed, at[position]) & flags == flags,
+            Test::OneUse(position) => ed.has_one_use(at[position]),
+            Test::Varies(position) => !at[position].is_constant(),
             Test::Same(a, b) => at[a] == at[b],
             Test::SameType(a, b) => ed.ty(at[a]) == ed.ty(at[b]),
-            Test::HasWidth(place, bits) => self.module.types.scalar(ed.ty(at[place])).int_width() == Some(bits.into()),
+            Test::HasWidth(position, bits) => {
+                self.module.types.scalar(ed.ty(at[position])).int_width() == Some(bits.into())
+            }
         }
     }
 }

@@ -72,7 +72,7 @@ pub fn instruction_head(ed: &Editor, id: InstId) -> Head {
 /// The word for a call or a `bitcast`, if it works lane by lane.
 fn closer_look(ed: &Editor, id: InstId) -> Option<Word> {
     if let Op::Call(call) = ed[id].op {
-        return ed.intrinsic(id).and_then(intrinsic_word).filter(|_| ed.call_site(call).bundles.is_empty());
+        return if ed.call_site(call).bundles.is_empty() { intrinsic_word(ed.intrinsic(id)?) } else { None };
     }
     let (from, to, types) = (ed.ty(ed.operand(id, 0)), ed[id].ty, &ed.module.types);
     (from.is_vector() == to.is_vector() && types.scalar_bits(from) == types.scalar_bits(to)).then_some(Word::Bitcast)
@@ -163,8 +163,8 @@ pub fn flags(ed: &Editor, instruction: Value) -> u16 {
     let Some(id) = instruction.as_local() else { return 0 };
     let bits = ed[id].flags.bits();
     let argument = match ed.intrinsic(id) {
-        Some(Intrinsic::Abs) if ed.operand(id, 2) == Value::TRUE => flag::NSW,
-        Some(Intrinsic::Ctlz | Intrinsic::Cttz) if ed.operand(id, 2) == Value::TRUE => flag::NONZERO,
+        Some(Intrinsic::Abs) if ed.arg(id, 1) == Value::TRUE => flag::NSW,
+        Some(Intrinsic::Ctlz | Intrinsic::Cttz) if ed.arg(id, 1) == Value::TRUE => flag::NONZERO,
         _ => 0,
     };
     bits & INTEGER_FLAGS | bits >> FLOAT_FLAG_SHIFT & FLOAT_FLAGS | argument

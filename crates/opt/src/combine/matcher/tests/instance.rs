@@ -62,7 +62,7 @@ pub struct Instance<'m> {
 }
 
 impl<'m> Instance<'m> {
-    /// `index` is the rule's place in the table. Some draws of types do not suit the rule.
+    /// `index` is the rule's position in the table. Some draws of types do not suit the rule.
     pub fn new(
         module: &'m mut Module,
         rng: &mut Rng,
@@ -77,7 +77,9 @@ impl<'m> Instance<'m> {
         };
         let scalars: Vec<Type> = rule.types.iter().map(scalar).collect();
         let width = |ty: u8| module.types.scalar_bits(scalars[usize::from(ty)]).unwrap();
-        rule.constraints.iter().all(|constraint| constraint.holds(width)).then_some(())?;
+        if !rule.constraints.iter().all(|constraint| constraint.holds(width)) {
+            return None;
+        }
         // A mixture is valid only where the scalars are the conditions of selects.
         let (is_vector, is_mixed) = pick(rng, &[(false, false), (false, false), (true, false), (true, true)]);
         let lift = |&ty: &Type| if is_vector && (!is_mixed || rng.bool()) { module.types.vector(2, ty) } else { ty };
@@ -95,17 +97,18 @@ impl<'m> Instance<'m> {
 
         let mut ed = Editor::open(module, f, EditorState::default());
         let values = vec![None; pattern.len()];
-        let mut builder = Builder { c: combine.start(&mut ed), rng, rule, types, values, inputs: Vec::new() };
+        let mut builder = Generator { c: combine.start(&mut ed), rng, rule, types, values, inputs: Vec::new() };
         let root = builder.node(0);
         builder.c.ed.set_operand(ret, 0, root);
-        (!is_mixed || ir::verify::function(module, builder.c.ed).is_ok()).then_some(())?;
-        builder.solve_equations(index)?;
+        if (is_mixed && ir::verify::function(module, builder.c.ed).is_err()) || !builder.solve_equations(index) {
+            return None;
+        }
         builder.turn_round();
         Some(Self { root: root.as_local()?, ed })
     }
 }
 
-struct Builder<'a, 'm> {
+struct Generator<'a, 'm> {
     c: Combiner<'a, 'm>,
     rng: &'a mut Rng,
     rule: &'a Rule,
@@ -114,7 +117,7 @@ struct Builder<'a, 'm> {
     inputs: Vec<Value>,
 }
 
-impl Builder<'_, '_> {
+impl Generator<'_, '_> {
     fn emit(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
         self.c.ed.insert_before(self.c.at, op, flags, ty, operands).into()
     }
@@ -202,28 +205,35 @@ impl Builder<'_, '_> {
         value
     }
 
-    /// Gives each constant and predicate that the pattern computes the value that it must have.
-    fn solve_equations(&mut self, index: usize) -> Option<()> {
-        let variant = TABLE.variants.iter().find(|variant| usize::from(variant.rule) == index)?;
+    /// Gives each constant and predicate that the pattern computes the value that it must have, if it can.
+    fn solve_equations(&mut self, index: usize) -> bool {
+        let variant = TABLE.variants.iter().find(|variant| usize::from(variant.rule) == index).unwrap();
         let (module, rule) = (self.c.module, self.rule);
         for &(unknown, expression) in &rule.equations {
-            for (&place, value) in TABLE.places[variant.places as usize..].iter().zip(&self.values) {
-                let value = (*value)?;
-                self.c.places.0[usize::from(place)].value = value;
+            for (&position, value) in TABLE.positions[variant.positions as usize..].iter().zip(&self.values) {
+                let Some(value) = *value else { return false };
+                self.c.positions.0[usize::from(position)].value = value;
             }
             let is_readable = |(node, value): (&rules::Node, &Option<Value>)| {
                 node.kind != Kind::Constant || view::head(self.c.ed, value.unwrap()) == rules::table::CONSTANT
             };
-            rule.nodes.iter().zip(&self.values).all(is_readable).then_some(())?;
+            if !rule.nodes.iter().zip(&self.values).all(is_readable) {
+                return false;
+            }
             let mut attempt = Attempt::new(&mut self.c, &TABLE.entries[index], variant);
-            attempt.settle_types()?;
+            if !attempt.settle_types() {
+                return false;
+            }
             let mut lanes = [0, 1].map(|lane| {
                 attempt.lane = lane;
                 attempt.evaluate(expression)
             });
-            let user = rule.nodes.iter().position(|node| node.arguments().contains(&unknown))?;
-            let instruction = self.values[user]?.as_local()?;
-            let Kind::Match(word, ..) = rule.nodes[user].kind else { return None };
+            let user = rule.nodes.iter().position(|node| node.arguments().contains(&unknown)).unwrap();
+            let (Some(instruction), Kind::Match(word, ..)) =
+                (self.values[user].and_then(Value::as_local), rule.nodes[user].kind)
+            else {
+                return false;
+            };
             if matches!(rule.node(unknown).kind, Kind::Predicate(_)) {
                 self.c.ed.set_op(instruction, comparison(word, lanes[0].low_u64() as u8));
                 continue;
@@ -239,11 +249,11 @@ impl Builder<'_, '_> {
                 lanes[1] = module.poison(scalar);
             }
             let value = if ty.is_vector() { module.aggregate(ty, &lanes) } else { lanes[0] };
-            let position = rule.nodes[user].args.iter().position(|&arg| arg == unknown)?;
-            self.c.ed.set_operand(instruction, position + usize::from(word.is_intrinsic()), value);
+            let operand = rule.nodes[user].args.iter().position(|&arg| arg == unknown).unwrap();
+            self.c.ed.set_operand(instruction, operand + usize::from(word.is_intrinsic()), value);
             self.values[usize::from(unknown)] = Some(value);
         }
-        Some(())
+        true
     }
 
     /// Exchanges some operands that commute, and the arms of some selects.

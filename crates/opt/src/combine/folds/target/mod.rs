@@ -7,7 +7,7 @@ mod x86;
 mod x86_arithmetic;
 mod x86_lanes;
 
-use ir::{InstId, Op, Type, Value};
+use ir::{Builder, InstId, Type, Value};
 
 use crate::combine::{Combiner, Fold};
 
@@ -26,13 +26,18 @@ impl<'m> Combiner<'_, 'm> {
 
     /// A vector of 128 bits, as its bytes.
     fn as_bytes(&mut self, vector: Value) -> Value {
-        self.cast(Op::Bitcast, vector, self.module.types.vector(16, Type::I8))
+        let bytes = self.module.types.vector(16, Type::I8);
+        self.builder().bitcast(vector, bytes)
     }
 
     /// The number and the width of the lanes of a vector of integers or floats.
     fn shape(&self, ty: Type) -> Option<(u32, u32)> {
         let lane = self.module.types.scalar(ty);
         Some((self.lanes(ty)?, lane.int_width().or(lane.float_width())?))
+    }
+
+    fn are_all(&self, ty: Type, values: &[Value]) -> bool {
+        values.iter().all(|&value| self.ed.ty(value) == ty)
     }
 
     fn has_bits(&self, value: Value, bits: u32) -> bool {

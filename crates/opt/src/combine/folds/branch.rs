@@ -1,18 +1,23 @@
 //! Terminators. These folds keep every edge.
 
+use ir::view::{Branch, Switch};
 use ir::{Flags, InstId, MdKind, Op, Value};
 
 use crate::combine::{Combiner, Fold, fold};
+use crate::editor::case_position;
 
 impl Combiner<'_, '_> {
     pub(super) fn simplify_branch(&mut self, id: InstId) -> Option<Fold> {
-        let [condition, if_true, if_false] = self.operands(id).filter(|operands| !operands[0].is_constant())?;
+        let Branch { condition, if_true, if_false } = self.ed.as_branch(id)?;
+        if condition.is_constant() {
+            return None;
+        }
         if if_true == if_false {
-            self.ed.set_operand(id, 0, Value::FALSE);
+            self.ed.set_operand(id, Branch::CONDITION, Value::FALSE);
             return fold("branch-to-one-target", id);
         }
         let Some(inner) = self.ed.as_not(condition) else { return self.settle_condition(id) };
-        self.ed.set_operands(id, &[inner, if_false, if_true]);
+        self.ed.set_operands(id, &[inner, if_false.into(), if_true.into()]);
         let metadata = &self.module.metadata;
         if let Some(weights) = self.ed.notes.attachment(id, MdKind::PROF).and_then(|node| metadata.node(node))
             && let count @ 3.. = weights.fields.len()
@@ -25,11 +30,14 @@ impl Combiner<'_, '_> {
 
     /// Switches on the operand of an invertible operation, with the inverse applied to each case.
     pub(super) fn simplify_switch(&mut self, id: InstId) -> Option<Fold> {
-        let (source, op) = self.ed.def(self.ed.operand(id, 0))?;
+        let (source, op) = self.ed.def(self.ed.as_switch(id)?.value)?;
+        if !op.is_binary() && !op.is_cast() {
+            return None;
+        }
         let (operands, flags) = (self.ed.operands(source), self.ed[source].flags);
         let mut variables = operands.iter().filter(|operand| !operand.is_constant());
-        let value = *variables.next().filter(|_| op.is_binary() || op.is_cast())?;
-        let ty = Some(self.ed.ty(value)).filter(|_| variables.next().is_none())?;
+        let (Some(&value), None) = (variables.next(), variables.next()) else { return None };
+        let ty = self.ed.ty(value);
         let apply = |op, flags, operands: &[Value]| {
             self.folder.op(op, flags, ty, operands).filter(|&case| self.module.as_int(case).is_some())
         };
@@ -50,8 +58,10 @@ impl Combiner<'_, '_> {
         if cases.is_empty() {
             return None;
         }
-        self.ed.set_operand(id, 0, value);
-        cases.into_iter().enumerate().for_each(|(index, case)| self.ed.set_operand(id, 2 + 2 * index, case));
+        self.ed.set_operand(id, Switch::VALUE, value);
+        for (case, constant) in cases.into_iter().enumerate() {
+            self.ed.set_operand(id, case_position(case), constant);
+        }
         fold("switch-on-source", id)
     }
 

@@ -1,14 +1,18 @@
 //! Calls to the C library that have a simpler form.
 
-use ir::{Access, Align, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{Align, Builder, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combine::{Combiner, Fold};
 use crate::library::{Library, MAX_TEXT};
 
+/// The longest string that is searched for in another, and the longest set of characters.
+const MAX_NEEDLE: usize = 64;
+const MAX_SET: usize = 256;
+
 impl<'m> Combiner<'_, 'm> {
     fn call_library(&mut self, name: &str, result: Type, args: &[Value]) -> Option<Value> {
-        self.ed.trusts(name.as_bytes()).then(|| self.call_by_name(name, result, args).map(Value::from))?
+        if self.ed.trusts(name.as_bytes()) { self.call_by_name(name, result, args) } else { None }
     }
 
     fn size(&self, size: usize) -> Value {
@@ -16,24 +20,15 @@ impl<'m> Combiner<'_, 'm> {
     }
 
     fn load_unaligned(&mut self, pointer: Value, ty: Type) -> Value {
-        let load = Op::Load(Access::plain(Align::ONE));
-        self.folder.load(pointer, ty).unwrap_or_else(|| self.build(load, Flags::empty(), ty, &[pointer]))
+        self.folder.load(pointer, ty).unwrap_or_else(|| self.builder().load(ty, pointer, Align::ONE))
     }
 
     fn transfer(&mut self, intrinsic: Intrinsic, to: Value, from: Value, size: Value) {
-        let overloads = [Type::PTR, Type::PTR, self.ed.ty(size)];
-        let overloads = &overloads[usize::from(intrinsic == Intrinsic::Memset)..];
-        self.ed.call_intrinsic(self.at, intrinsic, overloads, Type::VOID, &[to, from, size, Value::FALSE]);
+        self.ed.new_transfer(self.at, intrinsic, to, from, size);
     }
 
     fn past(&mut self, pointer: Value, offset: Value) -> Value {
-        self.build(Op::Gep(Type::I8), Flags::INBOUNDS | Flags::NSW, Type::PTR, &[pointer, offset])
-    }
-
-    /// Whether a result is only ever tested for being zero.
-    fn only_tested(&self, id: InstId) -> bool {
-        let tests = |user| matches!(self.ed[user].op, Op::ICmp(IntPredicate::Eq | IntPredicate::Ne));
-        self.ed.users(id).all(|user| tests(user) && self.module.is_zero(self.ed.operand(user, 1)))
+        self.builder().emit(Op::Gep(Type::I8), Flags::INBOUNDS | Flags::NSW, Type::PTR, &[pointer, offset])
     }
 
     pub(super) fn simplify_library_call(&mut self, id: InstId) -> Option<Fold> {
@@ -56,7 +51,8 @@ impl<'m> Combiner<'_, 'm> {
                 if !self.fits(size, room) {
                     return None;
                 }
-                let from = if intrinsic == Intrinsic::Memset { self.cast(Op::Trunc, from, Type::I8) } else { from };
+                let from =
+                    if intrinsic == Intrinsic::Memset { self.builder().cast(Op::Trunc, from, Type::I8) } else { from };
                 self.transfer(intrinsic, to, from, size);
                 Some(to)
             }
@@ -73,25 +69,30 @@ impl<'m> Combiner<'_, 'm> {
                 } else if size == 1 {
                     return Some(self.difference_of_bytes(a, b));
                 }
-                let word = Type::int(8 * size.min(16) as u32);
-                let is_native = module.types.data_layout().native_widths.contains(&word.int_width()?);
-                (is_native && size <= 8 && self.only_tested(id)).then_some(())?;
-                let [a, b] = [a, b].map(|pointer| self.load_unaligned(pointer, word));
-                let differs = self.compare(IntPredicate::Ne, a, b);
-                Some(self.cast(Op::ZExt, differs, ty))
+                let layout = module.types.data_layout();
+                let is_word = size as u64 <= module.triple.costs().unaligned_load_bytes
+                    && layout.native_widths.contains(&(8 * size as u32));
+                if !is_word || !self.ed.is_only_tested_for_zero(id) {
+                    return None;
+                }
+                let [left, right] = [a, b].map(|pointer| self.load_unaligned(pointer, Type::int(8 * size as u32)));
+                let b = self.builder();
+                Some(b.zext(b.icmp(IntPredicate::Ne, left, right), ty))
             }
             (Library::Memchr, &[_, _, size]) if module.is_zero(size) => Some(Value::NULL),
             (Library::Memchr, &[pointer, byte, size]) if module.as_u64(size) == Some(1) => {
-                let (first, byte) = (self.load_unaligned(pointer, Type::I8), self.cast(Op::Trunc, byte, Type::I8));
-                let found = self.compare(IntPredicate::Eq, first, byte);
+                let (first, byte) =
+                    (self.load_unaligned(pointer, Type::I8), self.builder().cast(Op::Trunc, byte, Type::I8));
+                let found = self.builder().icmp(IntPredicate::Eq, first, byte);
                 Some(self.select(found, pointer, Value::NULL))
             }
             (Library::Memchr, &[pointer, byte, size]) => {
                 let (bytes, byte) =
                     (self.ed.bytes_at(pointer).filter(|bytes| bytes.len() <= MAX_TEXT)?, module.as_i64(byte)?);
-                let Some(place) = bytes.iter().position(|&other| other == byte as u8) else { return Some(Value::NULL) };
-                let reached = self.compare(IntPredicate::Ugt, size, self.size(place));
-                let found = self.past(pointer, self.size(place));
+                let Some(index) = bytes.iter().position(|&other| other == byte as u8) else { return Some(Value::NULL) };
+                let offset = self.size(index);
+                let reached = self.builder().icmp(IntPredicate::Ugt, size, offset);
+                let found = self.past(pointer, offset);
                 Some(self.select(reached, found, Value::NULL))
             }
             _ => None,
@@ -108,9 +109,9 @@ impl<'m> Combiner<'_, 'm> {
     fn difference_of_bytes(&mut self, a: Value, b: Value) -> Value {
         let [a, b] = [a, b].map(|pointer| {
             let byte = self.load_unaligned(pointer, Type::I8);
-            self.cast(Op::ZExt, byte, Type::I32)
+            self.builder().cast(Op::ZExt, byte, Type::I32)
         });
-        self.binary(Op::Sub, a, b)
+        self.builder().sub(a, b)
     }
 
     fn string_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
@@ -118,23 +119,24 @@ impl<'m> Combiner<'_, 'm> {
         let (module, ty) = (self.module, self.ed[id].ty);
         let text = |index: usize| self.ed.text_at(*args.get(index)?);
         let (first, second) = (text(0), text(1));
-        let found = |c: &mut Self, place: Option<usize>| {
-            Some(place.map_or(Value::NULL, |place| c.past(args[0], c.size(place))))
+        let found = |c: &mut Self, index: Option<usize>| {
+            Some(index.map_or(Value::NULL, |index| c.past(args[0], c.size(index))))
         };
         match (function, args) {
             (Strlen, &[pointer]) => {
                 if let Some([condition, a, b]) = self.parts(pointer, Op::Select) {
                     let [a, b] = [self.ed.text_at(a)?, self.ed.text_at(b)?].map(|text| self.size(text.len()));
                     return Some(self.select(condition, a, b));
-                } else if first.is_none() && self.only_tested(id) {
+                } else if first.is_none() && self.ed.is_only_tested_for_zero(id) {
                     let byte = self.load_unaligned(pointer, Type::I8);
-                    return Some(self.cast(Op::ZExt, byte, ty));
+                    return Some(self.builder().cast(Op::ZExt, byte, ty));
                 }
                 Some(self.size(first?.len()))
             }
             (Strnlen, &[_, limit]) if module.is_zero(limit) => Some(limit),
             (Strnlen, &[_, limit]) => {
-                Some(self.intrinsic(Intrinsic::Umin, &[ty], ty, &[limit, self.size(first?.len())]))
+                let length = self.size(first?.len());
+                Some(self.builder().intrinsic(Intrinsic::Umin, &[ty], ty, &[limit, length]))
             }
             (Strcmp, &[a, b, ..]) if a == b => Some(module.zero(ty)),
             (Strcmp, &[a, b, ref limit @ ..]) => {
@@ -144,28 +146,29 @@ impl<'m> Combiner<'_, 'm> {
                     _ if limit == 0 => Some(module.zero(ty)),
                     (Some(first), Some(second)) => Some(module.int(ty, start(first).cmp(start(second)) as i64)),
                     (Some([]), _) | (_, Some([])) => Some(self.difference_of_bytes(a, b)),
-                    _ => (limit == 1).then(|| self.difference_of_bytes(a, b)),
+                    _ if limit == 1 => Some(self.difference_of_bytes(a, b)),
+                    _ => None,
                 }
             }
             (Strchr | Strrchr, &[_, byte]) => {
                 let (mut bytes, byte) = (first?.iter(), module.as_i64(byte)? as u8);
-                let place = match function {
+                let index = match function {
                     _ if byte == 0 => Some(bytes.len()),
                     Strchr => bytes.position(|&other| other == byte),
                     _ => bytes.rposition(|&other| other == byte),
                 };
-                found(self, place)
+                found(self, index)
             }
             (Strstr, &[haystack, needle]) if haystack == needle || second == Some(&[]) => Some(haystack),
             (Strstr, _) => {
-                let needle = second.filter(|needle| needle.len() <= 64)?;
+                let needle = second.filter(|needle| needle.len() <= MAX_NEEDLE)?;
                 found(self, first?.windows(needle.len()).position(|window| window == needle))
             }
             (Strspn | Strcspn, _) if first == Some(&[]) || function == Strspn && second == Some(&[]) => {
                 Some(self.size(0))
             }
             (Strspn | Strcspn, _) => {
-                let set = second.filter(|set| set.len() <= 256)?;
+                let set = second.filter(|set| set.len() <= MAX_SET)?;
                 Some(self.size(first?.iter().take_while(|byte| set.contains(byte) == (function == Strspn)).count()))
             }
             (Strcpy, &[to, from]) if to == from => Some(to),
@@ -210,10 +213,12 @@ impl<'m> Combiner<'_, 'm> {
             _ => (None, lone(|ty| ty == Type::PTR)),
         };
         if function == Sprintf {
-            let (source, length) =
-                if text == b"%s" { (string?, self.ed.text_at(string?)?.len()) } else { (format, text.len()) };
-            (is_literal || text == b"%s")
-                .then(|| self.transfer(Intrinsic::Memcpy, args[0], source, self.size(length + 1)))?;
+            let (source, length) = match text {
+                b"%s" => (string?, self.ed.text_at(string?)?.len()),
+                _ if is_literal => (format, text.len()),
+                _ => return None,
+            };
+            self.transfer(Intrinsic::Memcpy, args[0], source, self.size(length + 1));
             return Some(module.int(ty, length as i64));
         }
         // The simpler functions return other numbers.
@@ -235,13 +240,13 @@ impl<'m> Combiner<'_, 'm> {
     fn number_function(&mut self, id: InstId, function: Library, args: &[Value]) -> Option<Value> {
         let (module, ty, &x) = (self.module, self.ed[id].ty, args.first()?);
         let test = match function {
-            Library::Abs => return Some(self.intrinsic(Intrinsic::Abs, &[ty], ty, &[x, Value::TRUE])),
-            Library::Toascii => return Some(self.binary(Op::And, x, module.int(ty, 127))),
+            Library::Abs => return Some(self.builder().intrinsic(Intrinsic::Abs, &[ty], ty, &[x, Value::TRUE])),
+            Library::Toascii => return Some(self.builder().and(x, module.int(ty, 127))),
             Library::Ffs => {
-                let zeros = self.intrinsic(Intrinsic::Cttz, &[ty], ty, &[x, Value::TRUE]);
-                let place = self.binary(Op::Add, zeros, module.int(ty, 1));
-                let none = self.compare(IntPredicate::Eq, x, module.zero(ty));
-                return Some(self.select(none, module.zero(ty), place));
+                let b = self.builder();
+                let position = b.add(b.intrinsic(Intrinsic::Cttz, &[ty], ty, &[x, Value::TRUE]), module.int(ty, 1));
+                let is_zero = b.icmp_to(IntPredicate::Eq, x, 0);
+                return Some(self.select(is_zero, module.zero(ty), position));
             }
             Library::Math(intrinsic) if self.ed.may_write(id) => {
                 let exact = self.folder.intrinsic(intrinsic, ty, args)?;
@@ -253,12 +258,12 @@ impl<'m> Combiner<'_, 'm> {
                 return Some(call.into());
             }
             Library::Isdigit => {
-                let digit = self.binary(Op::Add, x, module.int(ty, -i64::from(b'0')));
-                self.compare(IntPredicate::Ult, digit, module.int(ty, 10))
+                let digit = self.builder().add(x, module.int(ty, -i64::from(b'0')));
+                self.builder().icmp(IntPredicate::Ult, digit, module.int(ty, 10))
             }
-            Library::Isascii => self.compare(IntPredicate::Ult, x, module.int(ty, 128)),
+            Library::Isascii => self.builder().icmp(IntPredicate::Ult, x, module.int(ty, 128)),
             _ => return None,
         };
-        Some(self.cast(Op::ZExt, test, ty))
+        Some(self.builder().cast(Op::ZExt, test, ty))
     }
 }

@@ -1,8 +1,13 @@
 //! Masked loads and stores, gathers and scatters, whose mask is constant.
 
-use ir::{Access, Flags, InstId, Intrinsic, Op, Type, Value};
+use ir::view::Call;
+use ir::{Builder, InstId, Intrinsic, Value};
 
 use crate::combine::{Combiner, Fold, fold};
+use crate::memory::argument_align;
+
+/// How far up the operands the demand of a mask flows.
+const DEPTH: u32 = 4;
 
 impl Combiner<'_, '_> {
     pub(in super::super) fn simplify_masked(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
@@ -22,17 +27,14 @@ impl Combiner<'_, '_> {
         if is_all(false) {
             return if writes { self.erase("empty-mask", id) } else { fold("empty-mask", value) };
         }
-        let access = Access::plain(self.declared_alignment(id, address));
+        let align = argument_align(self.ed, id, address);
         let is_row = matches!(intrinsic, Intrinsic::MaskedLoad | Intrinsic::MaskedStore);
         let target = if is_row { Some(pointer) } else { self.splat_scalar(pointer) };
-        if let Some(target) = target.filter(|_| is_all(true)) {
+        if let Some(target) = target
+            && is_all(true)
+        {
             if !writes {
-                let loaded = self.build(
-                    Op::Load(access),
-                    Flags::empty(),
-                    if is_row { ty } else { module.types.scalar(ty) },
-                    &[target],
-                );
+                let loaded = self.builder().load(if is_row { ty } else { module.types.scalar(ty) }, target, align);
                 return fold("full-mask", if is_row { loaded } else { self.splat(loaded, ty) });
             }
             let stored = match self.splat_scalar(value) {
@@ -40,13 +42,13 @@ impl Combiner<'_, '_> {
                 Some(scalar) => scalar,
                 None => self.extract(value, self.lanes_of(value)? - 1),
             };
-            self.build(Op::Store(access), Flags::empty(), Type::VOID, &[stored, target]);
+            self.builder().store(stored, target, align);
             return self.erase("full-mask", id);
         }
         let (active, idle) = (!having(false), !having(true));
         let changed = !lanes.is_empty()
-            && (self.demand_lanes_of_operand(id, 1 + data, if writes { active } else { idle }, 4)
-                || self.demand_lanes_of_operand(id, 1 + address, active, 4));
-        fold("demanded-lanes", id).filter(|_| changed)
+            && (self.demand_lanes_of_operand(id, Call::arg_position(data), if writes { active } else { idle }, DEPTH)
+                || self.demand_lanes_of_operand(id, Call::arg_position(address), active, DEPTH));
+        if changed { fold("demanded-lanes", id) } else { None }
     }
 }

@@ -1,7 +1,10 @@
 //! Calls in general, and the intrinsics that only inform: assumptions, lifetimes and marks on the stack.
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, Attribute, Effects, Float, InstId, IntPredicate, Intrinsic, MdKind, Op, TailKind, Type, Value};
+use ir::view::Call;
+use ir::{
+    AttrKind, Attribute, Builder, Effects, Float, InstId, IntPredicate, Intrinsic, MdKind, Op, TailKind, Type, Value,
+};
 
 use super::preceding;
 use crate::combine::{Combiner, Fold, fold, respelled};
@@ -24,9 +27,10 @@ impl Combiner<'_, '_> {
             Objectsize => fold("object-size", crate::memory::exact_bytes_left(self.ed, id)?),
             IsFpclass => self.simplify_class_test(id),
             Ptrmask => self.mask_pointer(id),
-            IsConstant => {
-                fold("is-constant", Value::TRUE).filter(|_| self.ed.args(id).iter().all(|&arg| self.is_immediate(arg)))
+            IsConstant if self.ed.args(id).iter().all(|&arg| self.is_immediate(arg)) => {
+                fold("is-constant", Value::TRUE)
             }
+            IsConstant => None,
             SsaCopy => fold("copy", *self.ed.args(id).first()?),
             Powi | Pow => self.small_power(id, intrinsic),
             LaunderInvariantGroup | StripInvariantGroup => self.simplify_invariant_group(id),
@@ -79,8 +83,10 @@ impl Combiner<'_, '_> {
 
     /// A call through a trampoline is a call to the nested function, with the chain as its `nest` argument.
     fn call_through_trampoline(&mut self, id: InstId) -> Option<Fold> {
-        let adjust = self.ed.operand(id, 0).as_local()?;
-        self.ed.intrinsic(adjust).filter(|&found| found == Intrinsic::AdjustTrampoline)?;
+        let adjust = self.ed.as_call(id)?.callee.as_local()?;
+        if self.ed.intrinsic(adjust) != Some(Intrinsic::AdjustTrampoline) {
+            return None;
+        }
         let [_, function, chain] = self.args(self.trampoline_setup(adjust)?)?;
         let (module, attrs) = (self.module, &self.module.attrs);
         let nested = module.global(function.as_global()?);
@@ -91,14 +97,17 @@ impl Combiner<'_, '_> {
             return None;
         }
         let mut operands = self.ed.operands(id).to_vec();
-        operands[0] = function;
+        operands[Call::CALLEE] = function;
         let nested_attrs = nested.as_function()?.attrs;
         if let Some(index) = nest_in(nested_attrs, module.types.as_function(nested.value_type)?.params.len()) {
             let (mut params, mut list) = (signature.params.to_vec(), attrs.list(site.attrs).clone());
-            (index <= params.len()).then(|| params.insert(index, self.ed.ty(chain)))?;
+            if index > params.len() {
+                return None;
+            }
+            params.insert(index, self.ed.ty(chain));
             list.params.resize(list.params.len().max(index), Default::default());
             list.params.insert(index, attrs.list(nested_attrs).get(AttrSlot::Param(index)));
-            operands.insert(1 + index, chain);
+            operands.insert(Call::arg_position(index), chain);
             self.ed.edit_call_site(id, |site| {
                 site.signature = module.types.function(signature.result, &params, signature.variadic);
                 site.attrs = attrs.add_list(list);
@@ -179,11 +188,17 @@ impl Combiner<'_, '_> {
         let is_undone = next.is_some_and(|next| {
             matches!(self.ed[next].op, Op::Ret | Op::Resume) || self.ed.intrinsic(next) == Some(Intrinsic::Stackrestore)
         });
-        (just_saved || is_undone).then(|| self.erase("idle-stack-restore", id))?
+        if !just_saved && !is_undone {
+            return None;
+        }
+        self.erase("idle-stack-restore", id)
     }
 
     fn simplify_assumption(&mut self, id: InstId) -> Option<Fold> {
-        let [condition] = self.args(id).filter(|_| self.ed.operands(id).len() == 2)?;
+        let Call { args: &[condition], site, .. } = self.ed.as_call(id)? else { return None };
+        if site.bundles.iter().any(|bundle| bundle.len > 0) {
+            return None;
+        }
         let (dominators, mut is_known) = (self.dominators(), condition == Value::TRUE);
         self.ed.for_each_guard(condition, id, &dominators, |guard, truth| is_known |= guard == condition && truth);
         if is_known {
@@ -192,16 +207,16 @@ impl Combiner<'_, '_> {
         let negated = self.ed.as_not(condition);
         if let Some(parts) = self.ed.conjuncts(negated.unwrap_or(condition), negated.is_none()) {
             for part in parts {
-                let part = if negated.is_some() { self.binary(Op::Xor, part, Value::TRUE) } else { part };
+                let part = if negated.is_some() { self.builder().not(part) } else { part };
                 self.ed.call_intrinsic(id, Intrinsic::Assume, &[], Type::VOID, &[part]);
             }
             return self.erase("two-assumptions", id);
         }
         let [pointer, Value::NULL] = self.parts(condition, Op::ICmp(IntPredicate::Ne))? else { return None };
         let load = pointer.as_local().filter(|&load| matches!(self.ed[load].op, Op::Load(_)))?;
-        self.earlier(id)
-            .find(|&other| other == load || !self.ed.always_continues(other))
-            .filter(|&other| other == load)?;
+        if self.earlier(id).find(|&other| other == load || !self.ed.always_continues(other)) != Some(load) {
+            return None;
+        }
         let empty = self.module.metadata.add_node(ir::metadata::Node::tuple([]));
         for kind in [MdKind::NONNULL, MdKind::NOUNDEF] {
             self.ed.notes_mut().attach(load, kind, empty);
@@ -221,24 +236,25 @@ impl Combiner<'_, '_> {
         };
         let one = self.module.float(ty, Float::from_i64(format, 1).bits);
         let value = match (-1..=2).find(|&number| is(number))? {
-            -1 => self.build(Op::FDiv, flags, ty, &[one, x]),
+            -1 => self.builder().emit(Op::FDiv, flags, ty, &[one, x]),
             0 => one,
             1 => x,
-            _ => self.build(Op::FMul, flags, ty, &[x, x]),
+            _ => self.builder().emit(Op::FMul, flags, ty, &[x, x]),
         };
         fold("small-power", value)
     }
 
     fn simplify_invariant_group(&mut self, id: InstId) -> Option<Fold> {
         let [pointer] = self.args(id)?;
-        if self.is_invalid_address(pointer) {
+        if self.ed.is_invalid_address(pointer) {
             return fold("invariant-group", pointer);
         }
         let inner = pointer.as_local()?;
-        self.ed
-            .intrinsic(inner)
-            .filter(|found| matches!(found, Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup))?;
-        self.ed.set_operand(id, 1, *self.ed.args(inner).first()?);
+        if !matches!(self.ed.intrinsic(inner), Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup))
+        {
+            return None;
+        }
+        self.ed.set_operand(id, Call::arg_position(0), *self.ed.args(inner).first()?);
         fold("invariant-group", id)
     }
 
@@ -250,11 +266,13 @@ impl Combiner<'_, '_> {
         }
         let statepoint = token.as_local()?;
         let site = self.ed.call_site(self.ed[statepoint].op.call()?);
-        let place = site.bundles.iter().position(|bundle| bundle.tag == "gc-live")?;
-        let start = 1 + site.arg_count + site.bundles[..place].iter().map(|bundle| bundle.len).sum::<u32>();
-        let index = self.module.as_u64(index).filter(|&index| index < site.bundles[place].len.into())?;
-        let pointer = Some(self.ed.operand(statepoint, start as usize + index as usize))
-            .filter(|&live| self.ed.ty(live) == ty)?;
+        let live = site.bundles.iter().position(|bundle| bundle.tag == "gc-live")?;
+        let start = site.arg_count + site.bundles[..live].iter().map(|bundle| bundle.len).sum::<u32>();
+        let index = self.module.as_u64(index).filter(|&index| index < site.bundles[live].len.into())?;
+        let pointer = self.ed.operand(statepoint, Call::arg_position(start as usize + index as usize));
+        if self.ed.ty(pointer) != ty {
+            return None;
+        }
         if self.module.is_zero(pointer) || self.module.is_undef_or_poison(pointer) {
             return fold("relocated-constant", pointer);
         } else if !ty.is_ptr() || !self.known_here(pointer, statepoint)?.is_nonzero() || self.ed.is_nonzero(id.into()) {

@@ -1,15 +1,19 @@
 //! Extractions, insertions and shuffles.
 
-use ir::{Flags, InstId, Intrinsic, Op, OpClass, Type, Value};
+use ir::view::Call;
+use ir::{Builder, InstId, Intrinsic, Op, OpClass, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Mask, Source};
 use crate::combine::{Combiner, Fold, fold};
 
+/// How many users of a value are looked at to see whether it dies.
+const MAX_USERS: usize = 4;
+
 type Operands = SmallVec<[Value; 4]>;
 
 /// Whether each lane stays where it is, in one operand of `count` lanes or in the other.
-fn keeps_places(mask: &[Option<u32>], count: u32) -> bool {
+fn keeps_lanes(mask: &[Option<u32>], count: u32) -> bool {
     mask.iter().zip(0..).all(|(choice, lane)| choice.is_none_or(|choice| choice % count == lane % count))
 }
 
@@ -33,16 +37,16 @@ impl Combiner<'_, '_> {
         }
         let (poison, mask) = (self.module.poison(ty), self.module.zero(self.module.types.with_scalar(ty, Type::I32)));
         let first = self.insert(poison, scalar, 0);
-        self.build(Op::ShuffleVector, Flags::empty(), ty, &[first, poison, mask])
+        self.builder().op(Op::ShuffleVector, ty, &[first, poison, mask])
     }
 
     /// Like the instruction `model`, on other operands and with another result type.
     fn imitate(&mut self, model: InstId, ty: Type, inputs: &[Value]) -> Value {
         let ir::Inst { op, flags, .. } = self.ed[model];
-        let Some(intrinsic) = self.ed.intrinsic(model) else { return self.build(op, flags, ty, inputs) };
+        let Some(intrinsic) = self.ed.intrinsic(model) else { return self.builder().emit(op, flags, ty, inputs) };
         let overloads = [ty, self.ed.ty(inputs[0])];
         let count = if matches!(intrinsic, Intrinsic::Scmp | Intrinsic::Ucmp) { 2 } else { 1 };
-        self.intrinsic(intrinsic, &overloads[..count], ty, inputs)
+        self.builder().intrinsic(intrinsic, &overloads[..count], ty, inputs)
     }
 
     pub(in super::super) fn extract_element(&mut self, id: InstId) -> Option<Fold> {
@@ -134,10 +138,12 @@ impl Combiner<'_, '_> {
         } else {
             self.sole(vector, op)?
         };
-        let inner_type = Some(self.ed.ty(inner))
-            .filter(|&inner| inner.is_vector() && self.module.types.scalar(inner) == self.ed.ty(lane))?;
-        let inserted = self.build(Op::InsertElement, Flags::empty(), inner_type, &[inner, lane, index]);
-        fold("insert-of-casts", self.cast(op, inserted, ty))
+        let inner_type = self.ed.ty(inner);
+        if !inner_type.is_vector() || self.module.types.scalar(inner_type) != self.ed.ty(lane) {
+            return None;
+        }
+        let inserted = self.builder().op(Op::InsertElement, inner_type, &[inner, lane, index]);
+        fold("insert-of-casts", self.builder().cast(op, inserted, ty))
     }
 
     pub(in super::super) fn simplify_shuffle(&mut self, id: InstId) -> Option<Fold> {
@@ -146,7 +152,7 @@ impl Combiner<'_, '_> {
         if a == b || a.is_constant() && !b.is_constant() {
             let moved = |choice: u32| if a == b { choice % count } else { (choice + count) % (2 * count) };
             let mask: Mask = mask.iter().map(|choice| choice.map(moved)).collect();
-            return fold("order-of-shuffle", self.shuffle(b, Some(a).filter(|_| a != b), &mask));
+            return fold("order-of-shuffle", self.shuffle(b, if a == b { None } else { Some(a) }, &mask));
         }
         self.demand_lanes(id)
             .or_else(|| self.regroup(id))
@@ -168,13 +174,13 @@ impl Combiner<'_, '_> {
             && self.ed.ty(first) == ty
             && origins.all(|(lane, source)| source == Source::Lane(first, lane))
         {
-            return fold("lanes-in-place", first);
+            return fold("lanes-in-position", first);
         }
         drop(origins);
         let mut web: SmallVec<[Value; 16]> = SmallVec::new();
         let mut enter = |value: Value| {
             let dies = value == id.into()
-                || value.as_local().is_some_and(|id| self.ed.users(id).take(4).eq(self.ed.only_user(id)));
+                || value.as_local().is_some_and(|id| self.ed.users(id).take(MAX_USERS).eq(self.ed.only_user(id)));
             if dies && !web.contains(&value) {
                 web.push(value);
             }
@@ -206,19 +212,20 @@ impl Combiner<'_, '_> {
             Source::Lane(vector, from) => Some(Some(from + if vector == vectors[0] { 0 } else { width })),
             Source::Scalar(scalar) if module.is_poison(scalar) => Some(None),
             Source::Scalar(scalar) => {
-                let mut places = (0..constants.len()).cycle().skip(lane).take(constants.len());
-                let place = places.find(|&place| constants[place] == scalar || module.is_poison(constants[place]))?;
-                constants[place] = scalar;
-                Some(Some(width + place as u32))
+                let mut positions = (0..constants.len()).cycle().skip(lane).take(constants.len());
+                let position = positions
+                    .find(|&position| constants[position] == scalar || module.is_poison(constants[position]))?;
+                constants[position] = scalar;
+                Some(Some(width + position as u32))
             }
         };
         let mask: Mask = sources.iter().enumerate().map(&mut choose).collect::<Option<_>>()?;
         // Two shuffles that each match an instruction can together match none.
         let masks = web.iter().filter_map(|&value| self.as_shuffle(value));
         let moving =
-            masks.filter(|([a, _], mask)| self.lanes_of(*a).is_none_or(|count| !keeps_places(mask, count))).count();
+            masks.filter(|([a, _], mask)| self.lanes_of(*a).is_none_or(|count| !keeps_lanes(mask, count))).count();
         let is_splat = mask.iter().flatten().all(|choice| Some(choice) == mask.iter().flatten().next());
-        if moving > 1 && count > 4 && !is_splat && !keeps_places(&mask, width) {
+        if moving > 1 && count > 4 && !is_splat && !keeps_lanes(&mask, width) {
             return None;
         }
         let second = vectors.get(1).copied().unwrap_or_else(|| module.aggregate(source_type, &constants));
@@ -245,9 +252,8 @@ impl Combiner<'_, '_> {
         let (mut constants, mut inserted) = (vec![poison; sources.len()], Vec::new());
         for (&source, lane) in sources.iter().zip(0..) {
             match source {
-                Source::Lane(vector, from) => {
-                    (vectors == [vector] && from == lane && self.ed.ty(vector) == ty).then_some(())?
-                }
+                Source::Lane(vector, from) if vectors == [vector] && from == lane && self.ed.ty(vector) == ty => {}
+                Source::Lane(..) => return None,
                 Source::Scalar(scalar) if scalar == poison => {}
                 Source::Scalar(scalar) if scalar.is_constant() && vectors.is_empty() => {
                     constants[lane as usize] = scalar
@@ -265,14 +271,20 @@ impl Combiner<'_, '_> {
             let first = self.insert(start, scalar, 0);
             return fold("splat", self.shuffle(first, None, &mask));
         }
-        let build = || inserted.iter().fold(start, |vector, &(scalar, lane)| self.insert(vector, scalar, lane));
-        fold("fewer-insertions", (inserted.len() < old_cost).then(build)?)
+        if inserted.len() >= old_cost {
+            return None;
+        }
+        let mut vector = start;
+        for (scalar, lane) in inserted {
+            vector = self.insert(vector, scalar, lane);
+        }
+        fold("fewer-insertions", vector)
     }
 
     /// A blend of two operations with constants, or of an operation and its operand, is one operation.
     fn blend_of_operations(&mut self, id: InstId, sides: [Value; 2], mask: &[Option<u32>]) -> Option<Fold> {
         let (module, ty) = (self.module, self.ed[id].ty);
-        let count = self.lanes(ty).filter(|&count| self.ed.ty(sides[0]) == ty && keeps_places(mask, count))?;
+        let count = self.lanes(ty).filter(|&count| self.ed.ty(sides[0]) == ty && keeps_lanes(mask, count))?;
         let (model, op) = sides.iter().filter_map(|&side| self.ed.def(side)).find(|&(model, op)| {
             op.is_binary() && self.ed.operands(model).iter().filter(|&&operand| self.is_immediate(operand)).count() == 1
         })?;
@@ -299,7 +311,7 @@ impl Combiner<'_, '_> {
         let mask: Mask = mask.iter().zip(0..count).map(|(choice, lane)| choice.or(Some(lane))).collect();
         let mut operands = [if x == y { x } else { self.shuffle(x, Some(y), &mask) }; 2];
         operands[fixed] = self.shuffle(first, Some(second), &mask);
-        fold("blend-of-operations", self.build(op, flags & other_flags, ty, &operands))
+        fold("blend-of-operations", self.builder().emit(op, flags & other_flags, ty, &operands))
     }
 
     /// A lane-wise operation on operands that are shuffled alike, or are splats, goes before the shuffle.
@@ -308,9 +320,13 @@ impl Combiner<'_, '_> {
         let inputs: Operands = self.ed.inputs(id).into();
         let &first = inputs.iter().find(|input| !input.is_constant())?;
         let [source, second, mask] = self.parts(first, Op::ShuffleVector)?;
-        let source_type = Some(self.ed.ty(source)).filter(|_| self.module.is_poison(second) && self.is_lanewise(id))?;
-        let dies =
-            |input: &Value| input.as_local().is_some_and(|input| self.ed.users(input).take(4).all(|user| user == id));
+        if !self.module.is_poison(second) || !self.is_lanewise(id) {
+            return None;
+        }
+        let source_type = self.ed.ty(source);
+        let dies = |input: &Value| {
+            input.as_local().is_some_and(|input| self.ed.users(input).take(MAX_USERS).all(|user| user == id))
+        };
         let same_size = types.bits(ty) == types.bits(source_type) && self.lanes(ty) == self.lanes(source_type);
         if op.class() == OpClass::Division
             || op.is_cast() && !same_size
@@ -334,16 +350,17 @@ impl Combiner<'_, '_> {
         let inputs: Operands = inputs.iter().map(unshuffled).collect::<Option<_>>()?;
         let inner_type = types.with_scalar(source_type, types.scalar(ty));
         let inner = self.imitate(id, inner_type, &inputs);
-        fold(
-            "operation-of-shuffles",
-            self.build(Op::ShuffleVector, Flags::empty(), ty, &[inner, self.module.poison(inner_type), mask]),
-        )
+        let operands = [inner, self.module.poison(inner_type), mask];
+        fold("operation-of-shuffles", self.builder().op(Op::ShuffleVector, ty, &operands))
     }
 
     /// The constant of type `ty` that the mask of `shuffle` makes into `constant`.
     fn unshuffled_constant(&self, constant: Value, shuffle: Value, ty: Type) -> Option<Value> {
         let module = self.module;
-        let (_, mask) = self.as_shuffle(shuffle).filter(|_| self.is_immediate(constant))?;
+        if !self.is_immediate(constant) {
+            return None;
+        }
+        let (_, mask) = self.as_shuffle(shuffle)?;
         // A lane that the mask makes poison need not be poison after a select.
         if mask.contains(&None)
             && self.ed.only_user(shuffle.as_local()?).is_some_and(|user| self.ed[user].op == Op::Select)
@@ -354,12 +371,14 @@ impl Combiner<'_, '_> {
         }
         let mut lanes = vec![module.poison(module.types.scalar(ty)); self.lanes(ty)? as usize];
         for (choice, lane) in mask.iter().zip(0..).filter_map(|(choice, lane)| Some(((*choice)?, lane))) {
-            let (place, wanted) = (lanes.get_mut(choice as usize)?, module.element(constant, lane)?);
-            *place = if module.is_poison(wanted) {
-                *place
-            } else {
-                (module.is_poison(*place) || *place == wanted).then_some(wanted)?
-            };
+            let (known, wanted) = (lanes.get_mut(choice as usize)?, module.element(constant, lane)?);
+            if module.is_poison(wanted) {
+                continue;
+            }
+            if !module.is_poison(*known) && *known != wanted {
+                return None;
+            }
+            *known = wanted;
         }
         Some(module.aggregate(ty, &lanes))
     }
@@ -380,8 +399,9 @@ impl Combiner<'_, '_> {
         let (ir::Inst { op, ty, .. }, vector) = (self.ed[id], self.ed.operand(id, 0));
         let [rest, scalar, index] =
             self.sole(vector, Op::InsertElement).filter(|parts| self.module.is_undef_or_poison(parts[0]))?;
-        let operands = [self.cast(op, rest, ty), self.cast(op, scalar, self.module.types.scalar(ty)), index];
-        fold("cast-of-one-lane", self.build(Op::InsertElement, Flags::empty(), ty, &operands))
+        let b = self.builder();
+        let operands = [b.cast(op, rest, ty), b.cast(op, scalar, b.module().types.scalar(ty)), index];
+        fold("cast-of-one-lane", b.op(Op::InsertElement, ty, &operands))
     }
 
     /// Reductions of booleans, which are questions about a bit mask, and reductions that ignore the order of lanes.
@@ -389,40 +409,41 @@ impl Combiner<'_, '_> {
         use Intrinsic::*;
         use ir::IntPredicate::{Eq, Ne};
         let ([vector], ty) = (self.args(id)?, self.ed[id].ty);
-        let count = self.lanes_of(vector).filter(|_| ty.is_int())?;
+        let count = self.lanes_of(vector)?;
+        if !ty.is_int() {
+            return None;
+        }
         if let Some(([source, _], mask)) = self.as_shuffle(vector)
             && self.ed.ty(source) == self.ed.ty(vector)
             && (0..count).all(|lane| mask.contains(&Some(lane)))
         {
-            self.ed.set_operand(id, 1, source);
+            self.ed.set_operand(id, Call::arg_position(0), source);
             return fold("reduction-of-permutation", id);
         }
         let (extension, booleans) = match self.ed.def(vector) {
             Some((cast, op @ (Op::ZExt | Op::SExt))) => (op, self.ed.operand(cast, 0)),
             _ => (Op::SExt, vector),
         };
-        self.int_width(self.ed.ty(booleans)).filter(|&width| width == 1)?;
+        if self.int_width(self.ed.ty(booleans)) != Some(1) {
+            return None;
+        }
         let (mask_type, is_negative) = (Type::int(count), extension == Op::SExt);
-        let bits = self.cast(Op::Bitcast, booleans, mask_type);
+        let b = self.builder();
+        let bits = b.bitcast(booleans, mask_type);
+        let count_ones = || b.intrinsic(Ctpop, &[mask_type], mask_type, &[bits]);
         let bit = match intrinsic {
-            VectorReduceAdd | VectorReduceXor => {
-                let total = self.intrinsic(Ctpop, &[mask_type], mask_type, &[bits]);
-                if intrinsic == VectorReduceAdd {
-                    let total = self.resize(Op::ZExt, total, ty);
-                    return fold(
-                        "reduction-of-booleans",
-                        if is_negative { self.binary(Op::Sub, self.module.zero(ty), total) } else { total },
-                    );
-                }
-                self.cast(Op::Trunc, total, Type::I1)
+            VectorReduceAdd => {
+                let total = b.zext(count_ones(), ty);
+                return fold("reduction-of-booleans", if is_negative { b.neg(total) } else { total });
             }
-            VectorReduceOr | VectorReduceUmax => self.compare(Ne, bits, self.module.zero(mask_type)),
+            VectorReduceXor => b.trunc(count_ones(), Type::I1),
+            VectorReduceOr | VectorReduceUmax => b.icmp_to(Ne, bits, 0),
             VectorReduceSmax | VectorReduceSmin if (intrinsic == VectorReduceSmin) == is_negative => {
-                self.compare(Ne, bits, self.module.zero(mask_type))
+                b.icmp_to(Ne, bits, 0)
             }
-            _ => self.compare(Eq, bits, self.module.int(mask_type, -1)),
+            _ => b.icmp_to(Eq, bits, -1),
         };
         let extension = if intrinsic == VectorReduceMul && count % 2 == 0 { Op::ZExt } else { extension };
-        fold("reduction-of-booleans", self.cast(extension, bit, ty))
+        fold("reduction-of-booleans", b.cast(extension, bit, ty))
     }
 }

@@ -1,7 +1,7 @@
 //! The x86 intrinsics that move, choose or mask lanes.
 
 use ir::apint::low_mask;
-use ir::{Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{Builder, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::super::vector::{Mask, Source};
 use crate::combine::{Combiner, Fold};
@@ -19,14 +19,15 @@ impl Combiner<'_, '_> {
             Some(index.map_or(lane, |index| choose(count, lane, index.low_u64() as u32)))
         };
         let mask: Mask = indices.into_iter().zip(0..).map(choice).collect();
-        let fits =
-            [source, second].map(|side| self.ed.ty(side)) == [ty; 2] && mask.iter().all(|&lane| lane < Some(2 * count));
+        if !self.are_all(ty, &[source, second]) || mask.iter().any(|&lane| lane >= Some(2 * count)) {
+            return None;
+        }
         // The instruction gives every copy of an undef lane the same bits, which a shuffle need not.
-        let mut sides = fits.then_some([source, second])?;
+        let mut sides = [source, second];
         for (side, start) in sides.iter_mut().zip([0, count]) {
             let is_repeated = |lane| mask.iter().filter(|&&choice| choice == Some(lane)).count() > 1;
             if (start..start + count).any(is_repeated) && !self.ed.is_noundef(*side) {
-                *side = self.build(Op::Freeze, Flags::empty(), ty, &[*side]);
+                *side = self.builder().freeze(*side);
             }
         }
         Some(self.shuffle(sides[0], Some(sides[1]), &mask))
@@ -34,7 +35,10 @@ impl Combiner<'_, '_> {
 
     pub(super) fn x86_permute_halves(&mut self, id: InstId) -> Option<Value> {
         let ([a, b, control], ty) = (self.args(id)?, self.ed[id].ty);
-        let count = self.lanes(ty).filter(|count| count % 2 == 0 && [a, b].map(|side| self.ed.ty(side)) == [ty; 2])?;
+        let count = self.lanes(ty)?;
+        if count % 2 != 0 || !self.are_all(ty, &[a, b]) {
+            return None;
+        }
         let (control, half) = (self.module.as_u64(control)? as u32, count / 2);
         let nibbles = [control & 15, control >> 4];
         let [low, high] =
@@ -48,10 +52,10 @@ impl Combiner<'_, '_> {
     /// `insertps`, where one shuffle can do it: with no lane to clear, or with nothing left of the second argument.
     pub(super) fn x86_insert_lane(&mut self, id: InstId) -> Option<Value> {
         let ([a, b, control], ty) = (self.args(id)?, self.ed[id].ty);
-        let control =
-            self.module
-                .as_u64(control)
-                .filter(|_| self.lanes(ty) == Some(4) && [a, b].map(|x| self.ed.ty(x)) == [ty; 2])? as u32;
+        if self.lanes(ty) != Some(4) || !self.are_all(ty, &[a, b]) {
+            return None;
+        }
+        let control = self.module.as_u64(control)? as u32;
         let (from, to, cleared) = (control >> 6 & 3, control >> 4 & 3, control & 15);
         let second = match cleared {
             0 => b,
@@ -84,7 +88,10 @@ impl Combiner<'_, '_> {
 
     pub(super) fn x86_blend(&mut self, id: InstId) -> Option<Value> {
         let ([a, b, mask], ty) = (self.args(id)?, self.ed[id].ty);
-        let count = self.lanes(ty).filter(|_| [a, b, mask].map(|arg| self.ed.ty(arg)) == [ty; 3])?;
+        let count = self.lanes(ty)?;
+        if !self.are_all(ty, &[a, b, mask]) {
+            return None;
+        }
         if a == b {
             return Some(a);
         }
@@ -95,11 +102,11 @@ impl Combiner<'_, '_> {
         let [a, b] = [a, b].map(|side| {
             let source = self.parts(side, Op::Bitcast).map_or(side, |[source]| source);
             let is_safe = self.splits_lanes(self.ed.ty(source), own) || own == ty || self.ed.is_never_poison(side);
-            let side = if is_safe { side } else { self.build(Op::Freeze, Flags::empty(), ty, &[side]) };
-            self.cast(Op::Bitcast, side, own)
+            let side = if is_safe { side } else { self.builder().freeze(side) };
+            self.builder().bitcast(side, own)
         });
         let chosen = self.select(signs, b, a);
-        Some(self.cast(Op::Bitcast, chosen, ty))
+        Some(self.builder().bitcast(chosen, ty))
     }
 
     pub(super) fn x86_move_mask(&mut self, id: InstId) -> Option<Value> {
@@ -107,11 +114,11 @@ impl Combiner<'_, '_> {
         let (count, width) = self.shape(self.ed.ty(vector)).filter(|&(count, _)| Some(count) <= ty.int_width())?;
         let signs = self.signs(vector).unwrap_or_else(|| {
             let integers = self.module.types.vector(count, Type::int(width));
-            let vector = self.cast(Op::Bitcast, vector, integers);
-            self.compare(IntPredicate::Slt, vector, self.module.zero(integers))
+            let b = self.builder();
+            b.icmp_to(IntPredicate::Slt, b.bitcast(vector, integers), 0)
         });
-        let bits = self.cast(Op::Bitcast, signs, Type::int(count));
-        Some(self.cast(Op::ZExt, bits, ty))
+        let b = self.builder();
+        Some(b.cast(Op::ZExt, b.bitcast(signs, Type::int(count)), ty))
     }
 
     pub(super) fn x86_masked_load(&mut self, id: InstId) -> Option<Value> {
@@ -124,11 +131,16 @@ impl Combiner<'_, '_> {
 
     /// A store that bypasses the cache has no plain form, and goes only if its mask is empty.
     pub(super) fn x86_masked_store(&mut self, id: InstId, bypasses_cache: bool) -> Option<Fold> {
-        let [pointer, mask, value] = self.args(id).filter(|_| self.ed[id].ty == Type::VOID)?;
+        if self.ed[id].ty != Type::VOID {
+            return None;
+        }
+        let [pointer, mask, value] = self.args(id)?;
         let signs = self.signs(mask)?;
         if !self.module.is_zero(signs) {
-            let fits = !bypasses_cache && self.lanes_of(signs) == self.lanes_of(value) && self.ed.ty(pointer).is_ptr();
-            let overloads = fits.then(|| [value, pointer].map(|arg| self.ed.ty(arg)))?;
+            if bypasses_cache || self.lanes_of(signs) != self.lanes_of(value) || !self.ed.ty(pointer).is_ptr() {
+                return None;
+            }
+            let overloads = [value, pointer].map(|arg| self.ed.ty(arg));
             self.ed.call_intrinsic(id, Intrinsic::MaskedStore, &overloads, Type::VOID, &[value, pointer, signs]);
         }
         self.erase("x86-intrinsic", id)
@@ -136,28 +148,35 @@ impl Combiner<'_, '_> {
 
     pub(super) fn x86_from_halves(&mut self, id: InstId) -> Option<Value> {
         let ([vector], ty) = (self.args(id)?, self.ed[id].ty);
-        let count = self.lanes(ty).filter(|_| self.module.types.scalar(ty) == Type::FLOAT)?;
-        let (own, _) = self.shape(self.ed.ty(vector)).filter(|&(own, width)| own >= count && width == 16)?;
+        let (count, (own, width)) = (self.lanes(ty)?, self.shape(self.ed.ty(vector))?);
+        if self.module.types.scalar(ty) != Type::FLOAT || own < count || width != 16 {
+            return None;
+        }
         let low =
             if own == count { vector } else { self.shuffle(vector, None, &(0..count).map(Some).collect::<Mask>()) };
-        let halves = self.cast(Op::Bitcast, low, self.module.types.vector(count, Type::HALF));
-        Some(self.cast(Op::FpExt, halves, ty))
+        let b = self.builder();
+        Some(b.cast(Op::FpExt, b.cast_lanes(Op::Bitcast, low, Type::HALF), ty))
     }
 
     /// SSE4a's `extrq` and `insertq`, which leave the upper half of their result undefined.
     pub(super) fn x86_bit_field(&mut self, id: InstId, inserts: bool) -> Option<Value> {
         let (module, ty) = (self.module, self.ed[id].ty);
         let (&[a, b], rest) = self.ed.args(id).split_first_chunk()?;
-        self.shape(ty).filter(|&shape| {
-            shape == (2, 64) && self.int_width(ty).is_some() && self.ed.ty(a) == ty && (!inserts || self.ed.ty(b) == ty)
-        })?;
-        let lane = |vector, lane| match self
-            .lanes_of(vector)
-            .filter(|&count| lane < count)
-            .map(|_| self.trace(vector, lane))?
+        if self.lanes(ty) != Some(2)
+            || self.int_width(ty) != Some(64)
+            || self.ed.ty(a) != ty
+            || (inserts && self.ed.ty(b) != ty)
         {
-            Source::Scalar(scalar) => module.as_u64(scalar),
-            Source::Lane(..) => None,
+            return None;
+        }
+        let lane = |vector, lane| {
+            if lane >= self.lanes_of(vector)? {
+                return None;
+            }
+            match self.trace(vector, lane) {
+                Source::Scalar(scalar) => module.as_u64(scalar),
+                Source::Lane(..) => None,
+            }
         };
         let low_only =
             |bits: u64| Some(module.aggregate(ty, &[module.int(Type::I64, bits as i64), module.undef(Type::I64)]));
@@ -191,7 +210,7 @@ impl Combiner<'_, '_> {
             let upper = if inserts && length == 8 { 16 } else { 0 };
             let mask: Mask = (0..16).map(|byte| Some(choose(byte) + if byte >= 8 { upper } else { 0 })).collect();
             let bytes = self.shuffle(a, Some(b), &mask);
-            return Some(self.cast(Op::Bitcast, bytes, ty));
+            return Some(self.builder().bitcast(bytes, ty));
         }
         let [length, index] = [length, index].map(|number| module.int(Type::I8, number.into()));
         let (name, args) = match inserts {
@@ -199,6 +218,6 @@ impl Combiner<'_, '_> {
             true => ("llvm.x86.sse4a.insertqi", &[a, b, length, index][..]),
             false => ("llvm.x86.sse4a.extrqi", &[a, length, index][..]),
         };
-        self.call_by_name(name, ty, args).map(Value::from)
+        self.call_by_name(name, ty, args)
     }
 }

@@ -5,7 +5,7 @@ mod demanded_lanes;
 mod masked;
 mod shuffle;
 
-use ir::{ApInt, Flags, Op, Type, Value};
+use ir::{ApInt, Builder, Flags, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Known;
@@ -60,17 +60,19 @@ impl Combiner<'_, '_> {
     pub(super) fn shuffle(&mut self, a: Value, b: Option<Value>, mask: &[Option<u32>]) -> Value {
         let (types, ty) = (&self.module.types, self.ed.ty(a));
         let operands = [a, b.unwrap_or_else(|| self.module.poison(ty)), self.mask_constant(mask)];
-        self.build(Op::ShuffleVector, Flags::empty(), types.vector(mask.len() as u32, types.scalar(ty)), &operands)
+        self.builder().op(Op::ShuffleVector, types.vector(mask.len() as u32, types.scalar(ty)), &operands)
     }
 
     pub(super) fn extract(&mut self, vector: Value, lane: u32) -> Value {
         let operands = [vector, self.module.int(Type::I64, lane.into())];
-        self.build(Op::ExtractElement, Flags::empty(), self.module.types.scalar(self.ed.ty(vector)), &operands)
+        let b = self.builder();
+        b.op(Op::ExtractElement, b.lane_type(vector), &operands)
     }
 
     pub(super) fn insert(&mut self, vector: Value, scalar: Value, lane: u32) -> Value {
         let operands = [vector, scalar, self.module.int(Type::I64, lane.into())];
-        self.build(Op::InsertElement, Flags::empty(), self.ed.ty(vector), &operands)
+        let b = self.builder();
+        b.op(Op::InsertElement, b.ty(vector), &operands)
     }
 
     /// One step back towards the origin of a lane, if an insertion, a shuffle or a constant put it there.
@@ -79,7 +81,7 @@ impl Combiner<'_, '_> {
         let Some((id, op)) = self.ed.def(vector) else {
             return module.element(vector, lane.into()).map(Source::Scalar);
         };
-        let [a, b, control] = self.operands(id).filter(|_| matches!(op, Op::InsertElement | Op::ShuffleVector))?;
+        let (Op::InsertElement | Op::ShuffleVector, &[a, b, control]) = (op, self.ed.operands(id)) else { return None };
         let count = module.types.as_vector(self.ed.ty(a))?.lanes;
         if op == Op::InsertElement {
             return Some(if self.lane_index(control, count)? == lane {
@@ -99,9 +101,10 @@ impl Combiner<'_, '_> {
         let mut source = Source::Lane(vector, lane);
         for _ in 0..MAX_LANES {
             let Source::Lane(vector, lane) = source else { break };
-            let Some(earlier) = self.step_back(vector, lane).filter(|_| vector.is_constant() || enter(vector)) else {
+            let Some(earlier) = self.step_back(vector, lane) else { break };
+            if !vector.is_constant() && !enter(vector) {
                 break;
-            };
+            }
             source = earlier;
         }
         source

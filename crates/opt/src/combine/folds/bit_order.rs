@@ -5,10 +5,16 @@
 use ir::{ApInt, InstId, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::Known;
 use crate::combine::{Combiner, Fold, fold};
 
 const MAX_NODES: usize = 256;
 const MAX_DEPTH: u32 = 48;
+/// The fewest instructions that are replaced: fewer might be what this fold itself builds. Under a byte swap, more.
+const MIN_STEPS: u8 = 3;
+const MIN_STEPS_UNDER_SWAP: u8 = 8;
+/// The fewest that are replaced by a reversal of which only some bits are kept.
+const MIN_SPARSE_STEPS: u8 = 12;
 /// In place of a bit of the source.
 const ZERO: u8 = u8::MAX;
 
@@ -16,21 +22,25 @@ const ZERO: u8 = u8::MAX;
 struct Bits {
     source: Value,
     /// From the lowest up.
-    places: SmallVec<[u8; 64]>,
+    origins: SmallVec<[u8; 64]>,
     /// The instructions on the way from the source, with one that is shared counted each time.
     steps: u8,
 }
 
 impl Bits {
     fn moved(&self, width: u32, from: impl Fn(u32) -> Option<u32>) -> Self {
-        let place = |bit| from(bit).and_then(|from| self.places.get(from as usize).copied()).unwrap_or(ZERO);
-        Self { places: (0..width).map(place).collect(), ..*self }
+        let origin = |bit| from(bit).and_then(|from| self.origins.get(from as usize).copied()).unwrap_or(ZERO);
+        Self { origins: (0..width).map(origin).collect(), ..*self }
     }
 
     fn or(&self, other: &Self) -> Option<Self> {
         let merge = |(&a, &b): (&u8, &u8)| (a == ZERO || b == ZERO || a == b).then_some(a.min(b));
-        let places = self.places.iter().zip(&other.places).map(merge).collect::<Option<_>>()?;
-        (self.source == other.source).then_some(Self { places, steps: self.steps.saturating_add(other.steps), ..*self })
+        let origins = self.origins.iter().zip(&other.origins).map(merge).collect::<Option<_>>()?;
+        (self.source == other.source).then_some(Self {
+            origins,
+            steps: self.steps.saturating_add(other.steps),
+            ..*self
+        })
     }
 }
 
@@ -55,29 +65,33 @@ impl Combiner<'_, '_> {
         if is_inner || !self.ed.inputs(id).iter().take(2).all(moves_bits) {
             return None;
         }
-        let Bits { source, places, steps } = self.bits_of(id.into(), &mut Vec::new(), MAX_DEPTH)?;
-        let mut placed =
-            places.iter().zip(0u32..).filter(|&(&place, _)| place != ZERO).map(|(&place, bit)| (u32::from(place), bit));
-        // Fewer might be what this fold itself builds.
-        let least = if self.ed.intrinsic(id) == Some(Intrinsic::Bswap) { 8 } else { 3 };
-        let (place, bit) = placed.clone().next().filter(|_| steps >= least)?;
-        let top = placed.clone().map(|(place, bit)| place.max(bit)).max()?;
-        let (bytes, bits) = ((place & !7) + (bit & !7) + 8, place + bit + 1);
-        let is_dense = placed.clone().count() as u32 == bits || steps >= 12;
+        let Bits { source, origins, steps } = self.bits_of(id.into(), &mut Vec::new(), MAX_DEPTH)?;
+        let mut moves = origins
+            .iter()
+            .zip(0u32..)
+            .filter(|&(&origin, _)| origin != ZERO)
+            .map(|(&origin, bit)| (u32::from(origin), bit));
+        let least = if self.ed.intrinsic(id) == Some(Intrinsic::Bswap) { MIN_STEPS_UNDER_SWAP } else { MIN_STEPS };
+        if steps < least {
+            return None;
+        }
+        let (origin, bit) = moves.clone().next()?;
+        let top = moves.clone().map(|(origin, bit)| origin.max(bit)).max()?;
+        let (bytes, bits) = ((origin & !7) + (bit & !7) + 8, origin + bit + 1);
+        let is_dense = moves.clone().count() as u32 == bits || steps >= MIN_SPARSE_STEPS;
         let (intrinsic, width) =
-            if bytes % 16 == 0 && top < bytes && placed.clone().all(|(place, bit)| place == swapped(bytes, bit)) {
+            if bytes % 16 == 0 && top < bytes && moves.clone().all(|(origin, bit)| origin == swapped(bytes, bit)) {
                 (Intrinsic::Bswap, bytes)
-            } else if bits <= 128 && is_dense && placed.all(|(place, bit)| place + bit + 1 == bits) {
+            } else if bits <= Known::MAX_WIDTH && is_dense && moves.all(|(origin, bit)| origin + bit + 1 == bits) {
                 (Intrinsic::Bitreverse, bits)
             } else {
                 return None;
             };
         let own = self.module.types.with_scalar(ty, Type::int(width));
-        let mask = places.iter().rfold(0, |mask, &place| mask << 1 | u128::from(place != ZERO));
-        let source = self.resize(Op::ZExt, source, own);
-        let reordered = self.intrinsic(intrinsic, &[own], own, &[source]);
-        let resized = self.resize(Op::ZExt, reordered, ty);
-        fold("bit-order", self.binary(Op::And, resized, self.int(ty, mask)))
+        let mask = origins.iter().rfold(0, |mask, &origin| mask << 1 | u128::from(origin != ZERO));
+        let b = self.builder();
+        let reordered = b.intrinsic(intrinsic, &[own], own, &[b.resize(Op::ZExt, source, own)]);
+        fold("bit-order", b.and_mask(b.resize(Op::ZExt, reordered, ty), mask))
     }
 
     /// A value that is not understood is its own source.
@@ -85,11 +99,17 @@ impl Combiner<'_, '_> {
         if let Some((_, bits)) = seen.iter().find(|(other, _)| *other == value) {
             return Some(bits.clone());
         }
-        let width = self.int_width(self.ed.ty(value)).filter(|&width| width <= 128 && seen.len() < MAX_NODES)?;
-        let traced = value.as_local().filter(|_| depth > 0).and_then(|id| self.traced_bits(id, width, seen, depth - 1));
+        let width = self.int_width(self.ed.ty(value))?;
+        if width > Known::MAX_WIDTH || seen.len() >= MAX_NODES {
+            return None;
+        }
+        let traced = match value.as_local() {
+            Some(id) if depth > 0 => self.traced_bits(id, width, seen, depth - 1),
+            _ => None,
+        };
         let bits = match traced {
             Some(bits) => Bits { steps: bits.steps.saturating_add(1), ..bits },
-            None => Bits { source: value, places: (0..width as u8).collect(), steps: 0 },
+            None => Bits { source: value, origins: (0..width as u8).collect(), steps: 0 },
         };
         seen.push((value, bits.clone()));
         Some(bits)

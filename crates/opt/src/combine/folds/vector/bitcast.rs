@@ -1,6 +1,7 @@
 //! Bit casts, and integers that stand for rows of lanes. On a big-endian target the first lane is the highest part.
 
-use ir::{Flags, InstId, Intrinsic, Op, Type, Value};
+use ir::view::Select;
+use ir::{Builder, Flags, InstId, Intrinsic, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Mask, Source};
@@ -8,6 +9,8 @@ use crate::combine::{Combiner, Fold, fold};
 
 /// The most phis that change type together.
 const MAX_WEB: usize = 32;
+/// How many instructions deep an integer is taken apart into lanes.
+const MAX_UNPACKED_DEPTH: u32 = 16;
 
 impl Combiner<'_, '_> {
     /// The lane that holds the part of this rank, counted from the least significant, and the other way round.
@@ -17,7 +20,7 @@ impl Combiner<'_, '_> {
 
     /// The width of an integer or a float whose bits have one order.
     fn plain_width(&self, ty: Type) -> Option<u32> {
-        ty.int_width().or(ty.float_width().filter(|_| ty != Type::PPC_FP128))
+        if ty == Type::PPC_FP128 { None } else { ty.int_width().or(ty.float_width()) }
     }
 
     /// Whether a cast keeps each lane of its result within one lane of its source, so that poison does not spread.
@@ -37,9 +40,12 @@ impl Combiner<'_, '_> {
         if from == ty {
             return fold("idle-bitcast", value);
         } else if let Some([source]) = self.parts(value, Op::Bitcast) {
-            return fold("bitcast-pair", self.cast(Op::Bitcast, source, ty));
+            return fold("bitcast-pair", self.builder().bitcast(source, ty));
         }
-        let (source, op) = self.ed.def(value).filter(|_| from != Type::X86_AMX && ty != Type::X86_AMX)?;
+        if from == Type::X86_AMX || ty == Type::X86_AMX {
+            return None;
+        }
+        let (source, op) = self.ed.def(value)?;
         let once = self.ed.use_count(source) == 1;
         match op {
             Op::Phi => self.retype_phis(id, source),
@@ -52,11 +58,13 @@ impl Combiner<'_, '_> {
             Op::ExtractElement if once => {
                 let [vector, index] = self.operands(source)?;
                 if self.lanes_of(vector) == Some(1) {
-                    return fold("bitcast-of-only-lane", self.cast(Op::Bitcast, vector, ty));
+                    return fold("bitcast-of-only-lane", self.builder().bitcast(vector, ty));
                 }
-                let lanes = self.module.types.with_scalar(self.ed.ty(vector), Some(ty).filter(|ty| ty.is_scalar())?);
-                let vector = self.cast(Op::Bitcast, vector, lanes);
-                fold("bitcast-of-lane", self.build(op, Flags::empty(), ty, &[vector, index]))
+                if !ty.is_scalar() {
+                    return None;
+                }
+                let b = self.builder();
+                fold("bitcast-of-lane", b.op(op, ty, &[b.cast_lanes(Op::Bitcast, vector, ty), index]))
             }
             _ => None,
         }
@@ -66,51 +74,74 @@ impl Combiner<'_, '_> {
     fn resized_vector(&mut self, resize: InstId, ty: Type) -> Option<Fold> {
         let [vector] = self.parts(self.operands::<1>(resize)?[0], Op::Bitcast)?;
         let (types, count, old) = (&self.module.types, self.lanes(ty)?, self.lanes_of(vector)?);
-        let lanes = (types.scalar_bits(self.ed.ty(vector)) == types.scalar_bits(ty))
-            .then(|| types.vector(old, types.scalar(ty)))?;
+        if types.scalar_bits(self.ed.ty(vector)) != types.scalar_bits(ty) {
+            return None;
+        }
+        let lanes = types.vector(old, types.scalar(ty));
         let choose = |lane| {
-            Some(self.lane_of_rank(lane, count)).map(|rank| if rank < old { self.lane_of_rank(rank, old) } else { old })
+            let rank = self.lane_of_rank(lane, count);
+            Some(if rank < old { self.lane_of_rank(rank, old) } else { old })
         };
         let mask: Mask = (0..count).map(choose).collect();
-        let vector = self.cast(Op::Bitcast, vector, lanes);
+        let vector = self.builder().bitcast(vector, lanes);
         fold("resized-vector", self.shuffle(vector, Some(self.module.zero(lanes)), &mask))
     }
 
     /// An integer that is packed from pieces the size of a lane is a row of insertions.
     fn packed_lanes(&mut self, number: Value, ty: Type) -> Option<Fold> {
         let (count, lane_type) = (self.lanes(ty)?, self.module.types.scalar(ty));
+        let width = self.plain_width(lane_type)?;
         let mut pieces = vec![None; count as usize];
-        self.unpack(number, self.plain_width(lane_type).filter(|_| count > 1)?, &mut pieces, 16)?;
+        if count <= 1 || !self.unpack(number, width, &mut pieces, MAX_UNPACKED_DEPTH) {
+            return None;
+        }
         let mut vector = self.module.zero(ty);
         for (piece, rank) in pieces.into_iter().zip(0..).filter_map(|(piece, rank)| Some((piece?, rank))) {
-            let lane = self.cast(Op::Bitcast, piece, lane_type);
+            let lane = self.builder().bitcast(piece, lane_type);
             vector = self.insert(vector, lane, self.lane_of_rank(rank, count));
         }
         fold("packed-lanes", vector)
     }
 
-    /// Puts the parts of an integer that are not zero into `pieces`, the least significant first.
-    fn unpack(&self, number: Value, width: u32, pieces: &mut [Option<Value>], depth: u32) -> Option<()> {
-        let own = self.ed.ty(number).int_width().filter(|own| own % width == 0)?;
+    /// Puts the parts of an integer that are not zero into `pieces`, the lowest first. Tells whether it could.
+    fn unpack(&self, number: Value, width: u32, pieces: &mut [Option<Value>], depth: u32) -> bool {
+        let Some(own) = self.ed.ty(number).int_width().filter(|own| own % width == 0) else { return false };
         // What a narrower integer shifts past its own top is lost.
         let reach = pieces.len().min((own / width) as usize);
         let pieces = &mut pieces[..reach];
         if let Some(constant) = self.module.as_int(number) {
-            let parts = pieces.iter_mut().zip(0..).map(|(piece, rank)| (piece, constant.extract(rank * width, width)));
-            let mut parts = parts.filter(|(_, part)| !part.is_zero());
-            return parts.all(|(piece, part)| piece.replace(self.module.ap_int(part)).is_none()).then_some(());
-        } else if own == width {
-            return pieces.first_mut()?.replace(number).is_none().then_some(());
+            for (piece, rank) in pieces.iter_mut().zip(0..) {
+                let part = constant.extract(rank * width, width);
+                if part.is_zero() {
+                    continue;
+                }
+                if piece.is_some() {
+                    return false;
+                }
+                *piece = Some(self.module.ap_int(part));
+            }
+            return true;
         }
-        let (id, op) = self.ed.def(number).filter(|_| self.ed.has_one_use(number) && depth > 0)?;
+        if own == width {
+            let [piece @ None] = pieces else { return false };
+            *piece = Some(number);
+            return true;
+        }
+        let Some((id, op)) = self.ed.def(number) else { return false };
+        if depth == 0 || self.ed.use_count(id) != 1 {
+            return false;
+        }
         match (op, self.ed.operands(id)) {
             (Op::ZExt, &[inner]) => self.unpack(inner, width, pieces, depth - 1),
-            (Op::Or, &[a, b]) => [a, b].into_iter().try_for_each(|side| self.unpack(side, width, pieces, depth - 1)),
+            (Op::Or, &[a, b]) => self.unpack(a, width, pieces, depth - 1) && self.unpack(b, width, pieces, depth - 1),
             (Op::Shl, &[inner, amount]) => {
-                let amount = self.lane_index(amount, own).filter(|amount| amount % width == 0)?;
-                self.unpack(inner, width, pieces.get_mut((amount / width) as usize..)?, depth - 1)
+                let Some(amount) = self.lane_index(amount, own).filter(|amount| amount % width == 0) else {
+                    return false;
+                };
+                let Some(higher) = pieces.get_mut((amount / width) as usize..) else { return false };
+                self.unpack(inner, width, higher, depth - 1)
             }
-            _ => None,
+            _ => false,
         }
     }
 
@@ -118,14 +149,14 @@ impl Combiner<'_, '_> {
     fn through_bitwise(&mut self, source: InstId, ty: Type) -> Option<Fold> {
         let (types, ir::Inst { op, ty: from, .. }) = (&self.module.types, self.ed[source]);
         let mut operands: SmallVec<[Value; 3]> = self.ed.operands(source).into();
-        let first = usize::from(op == Op::Select);
+        let first = if op == Op::Select { Select::IF_TRUE } else { 0 };
         let undone = |&operand: &Value| self.cast_from(operand, ty).is_some() && self.ed.has_one_use(operand);
         let came_as_cast = |&operand: &Value| operand.is_constant() || self.cast_from(operand, ty).is_some();
         // With wider lanes, the poison of one lane that a select rejects could spread to its neighbours.
         let allowed = match op {
             Op::Select => {
                 from.is_vector() == ty.is_vector()
-                    && (!self.ed.ty(operands[0]).is_vector() || self.lanes(ty) == self.lanes(from))
+                    && (!self.ed.ty(operands[Select::CONDITION]).is_vector() || self.lanes(ty) == self.lanes(from))
             }
             _ => from.is_vector() && ty.is_vector() && types.scalar(ty).is_int(),
         };
@@ -133,25 +164,27 @@ impl Combiner<'_, '_> {
             return None;
         }
         for operand in &mut operands[first..] {
-            *operand = self.cast_from(*operand, ty).unwrap_or_else(|| self.cast(Op::Bitcast, *operand, ty));
+            *operand = self.cast_from(*operand, ty).unwrap_or_else(|| self.builder().bitcast(*operand, ty));
         }
-        fold("bitcast-of-bitwise", self.build(op, Flags::empty(), ty, &operands))
+        fold("bitcast-of-bitwise", self.builder().op(op, ty, &operands))
     }
 
     /// Logic on two casts from one type of integers is a cast of logic.
     pub(in super::super) fn logic_of_bitcasts(&mut self, id: InstId) -> Option<Fold> {
         let ([a, b], ir::Inst { op, ty, .. }) = (self.operands(id)?, self.ed[id]);
-        let [x] = self.parts(a, Op::Bitcast).filter(|_| self.ed.has_one_use(a) || self.ed.has_one_use(b))?;
+        let [x] = self.parts(a, Op::Bitcast)?;
         let y = self.cast_from(b, self.ed.ty(x))?;
-        self.int_width(self.ed.ty(x))?;
-        let logic = self.binary(op, x, y);
-        fold("logic-of-bitcasts", self.cast(Op::Bitcast, logic, ty))
+        if self.int_width(self.ed.ty(x)).is_none() || !(self.ed.has_one_use(a) || self.ed.has_one_use(b)) {
+            return None;
+        }
+        let b = self.builder();
+        fold("logic-of-bitcasts", b.bitcast(b.binary(op, x, y), ty))
     }
 
     fn bitcast_of_insert(&mut self, insert: InstId, ty: Type) -> Option<Fold> {
         let ([vector, scalar, index], count) = (self.operands(insert)?, self.lanes(self.ed[insert].ty)?);
         if count == 1 {
-            return fold("bitcast-of-only-lane", self.cast(Op::Bitcast, scalar, ty));
+            return fold("bitcast-of-only-lane", self.builder().bitcast(scalar, ty));
         }
         let (whole, width) = (self.cast_from(vector, ty)?, self.ed.ty(scalar).int_width()?);
         let is_lowest = self.lane_index(index, count) == Some(self.lane_of_rank(0, count));
@@ -159,9 +192,9 @@ impl Combiner<'_, '_> {
         {
             return None;
         }
-        let kept = self.binary(Op::And, whole, self.module.ap_int(ir::ApInt::low_bits(ty.int_width()?, width).not()));
-        let low = self.cast(Op::ZExt, scalar, ty);
-        fold("lowest-lane-of-integer", self.build(Op::Or, Flags::DISJOINT, ty, &[kept, low]))
+        let b = self.builder();
+        let kept = b.and(whole, b.pattern(whole, |own| ir::ApInt::low_bits(own, width).not()));
+        fold("lowest-lane-of-integer", b.emit(Op::Or, Flags::DISJOINT, ty, &[kept, b.cast(Op::ZExt, scalar, ty)]))
     }
 
     fn bitcast_of_shuffle(&mut self, shuffle: Value, ty: Type) -> Option<Fold> {
@@ -169,13 +202,16 @@ impl Combiner<'_, '_> {
         let (count, old) = (mask.len() as u32, self.lanes_of(a)?);
         if let Some(width) = ty.int_width() {
             let reverses = mask.iter().rev().zip(0..).all(|(choice, lane)| choice.is_none_or(|choice| choice == lane));
-            let intrinsic = match self.int_width(from).filter(|_| reverses && count == old && count % 2 == 0)? {
+            if !reverses || count != old || count % 2 != 0 {
+                return None;
+            }
+            let intrinsic = match self.int_width(from)? {
                 8 if self.module.types.data_layout().native_widths.contains(&width) => Intrinsic::Bswap,
                 1 => Intrinsic::Bitreverse,
                 _ => return None,
             };
-            let number = self.cast(Op::Bitcast, a, ty);
-            return fold("reversed-lanes", self.intrinsic(intrinsic, &[ty], ty, &[number]));
+            let number = self.builder().bitcast(a, ty);
+            return fold("reversed-lanes", self.builder().intrinsic(intrinsic, &[ty], ty, &[number]));
         }
         // The shuffle can be done in the new lanes if it moves them whole.
         let lanes = self.lanes(ty).filter(|lanes| (old * lanes) % count == 0 && old * lanes / count > 0)?;
@@ -188,18 +224,22 @@ impl Combiner<'_, '_> {
             return None;
         }
         let [a, b] =
-            [a, b].map(|side| self.cast_from(side, inner).unwrap_or_else(|| self.cast(Op::Bitcast, side, inner)));
+            [a, b].map(|side| self.cast_from(side, inner).unwrap_or_else(|| self.builder().bitcast(side, inner)));
         fold("bitcast-of-shuffle", self.shuffle(a, Some(b), &mask))
     }
 
     /// A shuffle that takes lanes from one cast alone.
     pub(super) fn shuffle_of_bitcast(&mut self, id: InstId, cast: Value, mask: &[Option<u32>]) -> Option<Fold> {
         let ([source], ty, count) = (self.parts(cast, Op::Bitcast)?, self.ed[id].ty, self.lanes_of(cast)?);
-        let old = self.lanes_of(source).filter(|_| mask.iter().all(|&choice| choice < Some(count)))?;
-        if let Some(&[Some(lane)]) = rescaled(mask, 1).as_deref().filter(|_| mask.len() as u32 * old == count)
+        let old = self.lanes_of(source)?;
+        if mask.iter().any(|&choice| choice >= Some(count)) {
+            return None;
+        }
+        if mask.len() as u32 * old == count
+            && let Some(&[Some(lane)]) = rescaled(mask, 1).as_deref()
             && let Source::Scalar(scalar) = self.trace(source, lane)
         {
-            return fold("lanes-of-one-scalar", self.cast(Op::Bitcast, scalar, ty));
+            return fold("lanes-of-one-scalar", self.builder().bitcast(scalar, ty));
         }
         let ratio = count / old;
         let is_lowest = |(&choice, lane): (&Option<u32>, u32)| {
@@ -212,14 +252,19 @@ impl Combiner<'_, '_> {
             && are_integers
             && mask.iter().zip(0..).all(is_lowest)
         {
-            return fold("shuffle-as-trunc", self.cast(Op::Trunc, source, ty));
+            return fold("shuffle-as-trunc", self.builder().cast(Op::Trunc, source, ty));
         }
         // With the cast out of the way, two shuffles can become one.
-        let ([inner, _], first) =
-            self.as_shuffle(source).filter(|_| self.ed.has_one_use(cast) && self.ed.has_one_use(source))?;
-        let first = rescaled(&first, count)
-            .filter(|first| self.lanes_of(inner) == Some(old) && first.iter().all(|&choice| choice < Some(count)))?;
-        let inner = self.cast(Op::Bitcast, inner, self.ed.ty(cast));
+        if !self.ed.has_one_use(cast) || !self.ed.has_one_use(source) {
+            return None;
+        }
+        let ([inner, _], first) = self.as_shuffle(source)?;
+        let first = rescaled(&first, count)?;
+        if self.lanes_of(inner) != Some(old) || first.iter().any(|&choice| choice >= Some(count)) {
+            return None;
+        }
+        let cast_type = self.ed.ty(cast);
+        let inner = self.builder().bitcast(inner, cast_type);
         let moved = self.shuffle(inner, None, &first);
         self.ed.set_operand(id, 0, moved);
         fold("shuffle-through-bitcast", id)
@@ -229,14 +274,17 @@ impl Combiner<'_, '_> {
     pub(super) fn extract_of_bitcast(&mut self, id: InstId, vector: Value, lane: u32) -> Option<Fold> {
         let ([source], ty, count) = (self.parts(vector, Op::Bitcast)?, self.ed[id].ty, self.lanes_of(vector)?);
         let old = if self.ed.ty(source).is_vector() { self.lanes_of(source)? } else { 1 };
-        let ratio = (count % old == 0).then(|| count / old)?;
+        if count % old != 0 {
+            return None;
+        }
+        let ratio = count / old;
         let Source::Scalar(scalar) =
             (if self.ed.ty(source).is_vector() { self.trace(source, lane / ratio) } else { Source::Scalar(source) })
         else {
             return None;
         };
         if ratio == 1 {
-            return fold("lane-of-bitcast", self.cast(Op::Bitcast, scalar, ty));
+            return fold("lane-of-bitcast", self.builder().bitcast(scalar, ty));
         }
         let (whole, width) = (self.ed.ty(scalar), self.plain_width(ty)?);
         let shift = self.lane_of_rank(lane % ratio, ratio) * width;
@@ -248,9 +296,9 @@ impl Combiner<'_, '_> {
         if usize::from(shift > 0) + usize::from(ty.is_float()) > dying || whole.int_width()? > 64 && shift > 0 {
             return None;
         }
-        let moved = if shift > 0 { self.binary(Op::LShr, scalar, self.int(whole, shift.into())) } else { scalar };
-        let bits = self.cast(Op::Trunc, moved, Type::int(width));
-        fold("lane-of-bitcast", self.cast(Op::Bitcast, bits, ty))
+        let b = self.builder();
+        let moved = if shift > 0 { b.lshr_by(scalar, shift) } else { scalar };
+        fold("lane-of-bitcast", b.bitcast(b.trunc(moved, Type::int(width)), ty))
     }
 
     /// A part of a vector, or of one of its lanes, that is the size of the result is a lane of a cast.
@@ -258,7 +306,8 @@ impl Combiner<'_, '_> {
         let (value, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
         let (whole, shift) = match self.sole(value, Op::LShr) {
             Some([whole, amount]) => (whole, self.lane_index(amount, self.ed.ty(value).int_width()?)?),
-            None => (Some(value).filter(|&value| self.ed.has_one_use(value))?, 0),
+            None if self.ed.has_one_use(value) => (value, 0),
+            None => return None,
         };
         let (source, op) = self.ed.def(whole).filter(|def| matches!(def.1, Op::Bitcast | Op::ExtractElement))?;
         let (vector, width, own) = (self.ed.operand(source, 0), ty.int_width()?, self.ed[source].ty.int_width()?);
@@ -270,7 +319,8 @@ impl Combiner<'_, '_> {
         if own % width != 0 || shift % width != 0 || lanes > super::MAX_LANES || width < 8 && op != Op::Bitcast {
             return None;
         }
-        let vector = self.cast(Op::Bitcast, vector, self.module.types.vector(lanes, ty));
+        let row = self.module.types.vector(lanes, ty);
+        let vector = self.builder().bitcast(vector, row);
         fold("part-of-vector", self.extract(vector, first + self.lane_of_rank(shift / width, ratio)))
     }
 
@@ -280,14 +330,17 @@ impl Combiner<'_, '_> {
         let (mut web, mut next): (SmallVec<[InstId; 8]>, _) = (smallvec![first], 0);
         while let Some(&phi) = web.get(next) {
             next += 1;
-            (self.ed.operands(phi).len() <= 2 * MAX_WEB && self.ed.use_count(phi) <= MAX_WEB).then_some(())?;
+            if self.ed.entry_count(phi) > MAX_WEB || self.ed.use_count(phi) > MAX_WEB {
+                return None;
+            }
             for (value, _) in self.ed.incoming(phi) {
                 match self.ed.def(value) {
                     Some((inner, Op::Phi)) if web.contains(&inner) => {}
                     Some((inner, Op::Phi)) if web.len() < MAX_WEB => web.push(inner),
                     Some((load, Op::Load(_))) if self.ed.is_simple(load) && self.ed.use_count(load) == 1 => {}
-                    Some(_) => drop(self.cast_from(value, ty)?),
-                    None => drop(self.folder.op(Op::Bitcast, Flags::empty(), ty, &[value])?),
+                    Some(_) if self.cast_from(value, ty).is_some() => {}
+                    None if self.folder.op(Op::Bitcast, Flags::empty(), ty, &[value]).is_some() => {}
+                    _ => return None,
                 }
             }
         }
@@ -300,7 +353,7 @@ impl Combiner<'_, '_> {
             return None;
         }
         for &phi in &web {
-            for index in (0..self.ed.operands(phi).len()).step_by(2) {
+            for index in self.ed.arm_positions(phi) {
                 let value = self.ed.operand(phi, index);
                 match self.ed.def(value) {
                     Some((_, Op::Phi)) => {}
@@ -309,7 +362,7 @@ impl Combiner<'_, '_> {
                         self.ed.weaken(load, crate::Change::Retyped);
                     }
                     _ => {
-                        let source = self.cast_from(value, ty).unwrap_or_else(|| self.cast(Op::Bitcast, value, ty));
+                        let source = self.cast_from(value, ty).unwrap_or_else(|| self.builder().bitcast(value, ty));
                         self.ed.set_operand(phi, index, source);
                     }
                 }
@@ -331,7 +384,10 @@ fn rescaled(mask: &[Option<u32>], count: u32) -> Option<Mask> {
             (0..count).map(|lane| mask[(lane / ratio) as usize].map(|choice| choice * ratio + lane % ratio)).collect(),
         );
     }
-    let ratio = old.is_multiple_of(count).then(|| old / count)?;
+    if !old.is_multiple_of(count) {
+        return None;
+    }
+    let ratio = old / count;
     let joined = |group: &[Option<u32>]| match group[0] {
         _ if group.contains(&None) => Some(None),
         first => {

@@ -1,7 +1,7 @@
 //! Folds that follow from what is known of an instruction's operands: constants, flags and unsigned forms.
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, Constant, Flags, Float, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, Builder, Constant, Flags, Float, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use crate::analysis::{FloatClasses, Known};
 use crate::combine::{Combiner, Fold, fold};
@@ -26,8 +26,12 @@ impl Combiner<'_, '_> {
     /// Folds a constant operand that is still an expression.
     pub(super) fn fold_expression(&mut self, id: InstId) -> Option<Fold> {
         let constant = self.ed.operand(id, 1);
-        matches!(self.module.constant(constant)?, Constant::Expr(_)).then_some(())?;
-        self.ed.set_operand(id, 1, Some(self.folder.simplified(constant)).filter(|&folded| folded != constant)?);
+        let Constant::Expr(_) = self.module.constant(constant)? else { return None };
+        let folded = self.folder.simplified(constant);
+        if folded == constant {
+            return None;
+        }
+        self.ed.set_operand(id, 1, folded);
         fold("constant", id)
     }
 
@@ -70,18 +74,18 @@ impl Combiner<'_, '_> {
                 let code = (1..15).find(|&code| passing(code) & possible == wanted & possible)?;
                 Some((constant, of_magnitude, FloatPredicate::ALL[code]))
             })?;
-        let value = if of_magnitude { self.intrinsic(Intrinsic::Fabs, &[number], number, &[value]) } else { value };
-        fold(
-            "class-as-comparison",
-            self.build(Op::FCmp(predicate), Flags::empty(), ty, &[value, self.module.float(number, constant.bits)]),
-        )
+        let constant = self.module.float(number, constant.bits);
+        let b = self.builder();
+        let value = if of_magnitude { b.intrinsic(Intrinsic::Fabs, &[number], number, &[value]) } else { value };
+        fold("class-as-comparison", b.fcmp(predicate, value, constant))
     }
 
     /// Freezes the one operand that may be poison and not the result, which other folds can then see into.
     pub(super) fn push_freeze(&mut self, id: InstId) -> Option<Fold> {
-        let (source, _) = self.ed.def(self.ed.operand(id, 0)).filter(|&(source, op)| {
-            op.is_pure() && !matches!(op, Op::ExtractValue | Op::ExtractElement) && self.ed.use_count(source) == 1
-        })?;
+        let (source, op) = self.ed.def(self.ed.operand(id, 0))?;
+        if !op.is_pure() || matches!(op, Op::ExtractValue | Op::ExtractElement) || self.ed.use_count(source) != 1 {
+            return None;
+        }
         let mut doubtful =
             self.ed.operands(source).iter().enumerate().filter(|&(_, &operand)| !self.ed.is_noundef(operand));
         let only = doubtful.next().map(|(index, &operand)| (index, operand));
@@ -90,7 +94,7 @@ impl Combiner<'_, '_> {
         }
         self.ed.weaken(source, crate::Change::Revalued);
         if let Some((index, operand)) = only {
-            let frozen = self.before(source, |c| c.build(Op::Freeze, Flags::empty(), c.ed.ty(operand), &[operand]));
+            let frozen = self.ed.before(source).freeze(operand);
             self.ed.set_operand(source, index, frozen);
         }
         fold("freeze-of-operation", source)
@@ -173,7 +177,10 @@ impl Combiner<'_, '_> {
 
     /// Makes an order into an equality when one number alone can satisfy it or fail it, and else makes it unsigned.
     pub(super) fn sharpen_comparison(&mut self, id: InstId, predicate: IntPredicate) -> Option<Fold> {
-        let [left, right] = self.operands(id).filter(|_| !predicate.is_equality())?;
+        if predicate.is_equality() {
+            return None;
+        }
+        let [left, right] = self.operands(id)?;
         let (ty, a, b) = (self.ed.ty(left), self.ed.known(left)?, self.ed.known(right)?);
         self.int_width(ty)?;
         if right.is_constant() && b.as_constant().is_some() && !a.is_nothing() {

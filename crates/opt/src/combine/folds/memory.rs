@@ -1,14 +1,17 @@
 //! Loads, stores and atomic operations, each seen with the few instructions before it in its block.
 
-use ir::{Access, Flags, InstId, Intrinsic, Op, Ordering, RmwOp, Type, Value};
+use ir::view::Store;
+use ir::{Access, Builder, Flags, InstId, Intrinsic, Op, Ordering, RmwOp, Type, Value};
 
 use super::preceding;
 use crate::Change;
 use crate::combine::{Combiner, Fold, fold};
-use crate::memory::keeps_type;
+use crate::memory::{is_marker, keeps_type};
 
 /// How many instructions back a load or a store looks.
 const WINDOW: usize = 10;
+/// The widest value that is built from a repeated byte.
+const MAX_REPEATED_BYTES: usize = 64;
 
 /// Some bytes of memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,14 +29,8 @@ impl Combiner<'_, '_> {
 
     /// The bytes that a load or a store reaches, and the value that they hold after it.
     fn accessed(&self, id: InstId) -> Option<(Span, Value)> {
-        let (value, pointer) = match *self.ed.operands(id) {
-            [value, pointer] => (value, pointer),
-            [pointer] => (id.into(), pointer),
-            _ => return None,
-        };
-        let (types, ty) = (&self.module.types, self.ed.ty(value));
-        let is_fixed = ty.is_scalar() || types.layout(ty).is_some_and(|layout| !layout.scalable);
-        is_fixed.then(|| (self.span(pointer, types.store_size(ty)), value))
+        let (value, pointer) = (self.ed.accessed_value(id), self.ed.accessed_pointer(id));
+        Some((self.span(pointer, crate::memory::access_size(self.ed, self.ed.ty(value))?), value))
     }
 
     /// How far into `outer` it is that `inner` starts, if it lies wholly within it.
@@ -53,21 +50,23 @@ impl Combiner<'_, '_> {
             return distance >= a.size && (1 << 16) - distance >= b.size;
         }
         let (first, second) = (self.origin(a.base), self.origin(b.base));
-        let kind = |origin: Value| match self.ed.def(origin) {
-            Some((_, op)) => Some(op).filter(|op| matches!(op, Op::Alloca(..) | Op::Param)),
-            None => self.folder.size_of_global(origin).map(|_| Op::Unreachable),
+        let is_slot = |origin| matches!(self.ed.def(origin), Some((_, Op::Alloca(..))));
+        let is_param = |origin| matches!(self.ed.def(origin), Some((_, Op::Param)));
+        let is_global = |origin: Value| origin.is_constant() && self.folder.size_of_global(origin).is_some();
+        let are_objects = match (is_slot(first), is_slot(second)) {
+            (true, true) => true,
+            (true, false) => is_param(second) || is_global(second),
+            (false, true) => is_param(first) || is_global(first),
+            (false, false) => is_global(first) && is_global(second),
         };
-        match kind(first).zip(kind(second)) {
-            Some((Op::Alloca(..), _) | (_, Op::Alloca(..)) | (Op::Unreachable, Op::Unreachable)) => first != second,
-            _ => false,
-        }
+        are_objects && first != second
     }
 
     pub(super) fn simplify_load(&mut self, id: InstId, access: Access) -> Option<Fold> {
-        let (pointer, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
+        let (pointer, ty) = (self.ed.accessed_pointer(id), self.ed[id].ty);
         if !self.ed.is_unordered(id) {
             return None;
-        } else if self.is_invalid_address(pointer) {
+        } else if self.ed.is_invalid_address(pointer) {
             return fold("load-from-nowhere", self.module.poison(ty));
         }
         if let Some(found) = self.forward_to_load(id, access) {
@@ -81,16 +80,14 @@ impl Combiner<'_, '_> {
             return fold("load-of-zeros", self.module.zero(ty));
         }
         let cast = self.ed.only_user(id).filter(|&user| self.ed[user].op == Op::Bitcast && !access.is_atomic())?;
-        let wanted = Some(self.ed[cast].ty).filter(|&wanted| wanted != Type::X86_AMX && ty != Type::X86_AMX)?;
+        let wanted = self.ed[cast].ty;
+        if wanted == Type::X86_AMX || ty == Type::X86_AMX {
+            return None;
+        }
         let load = self.ed.insert_before(id, Op::Load(access), self.ed[id].flags, wanted, &[pointer]);
         self.ed.inherit_attachments(id, load, Change::Retyped);
         self.ed.replace(cast, load.into());
         self.erase("load-as-its-cast", id)
-    }
-
-    /// Whether an access through a pointer is undefined behaviour.
-    pub(super) fn is_invalid_address(&self, pointer: Value) -> bool {
-        self.module.is_undef_or_poison(pointer) || pointer == Value::NULL && !self.folder.null_is_valid(0)
     }
 
     fn forward_to_load(&mut self, id: InstId, access: Access) -> Option<Fold> {
@@ -100,8 +97,11 @@ impl Combiner<'_, '_> {
             match self.ed[earlier].op {
                 Op::Load(other) | Op::Store(other) if self.ed.is_unordered(earlier) => {
                     let (span, value) = self.accessed(earlier)?;
-                    let start = self.offset_within(wanted, span).filter(|_| other.is_atomic() || !access.is_atomic());
-                    if let Some(start) = start.filter(|_| value.is_constant()) {
+                    let is_atomic_enough = other.is_atomic() || !access.is_atomic();
+                    let start = if is_atomic_enough { self.offset_within(wanted, span) } else { None };
+                    if let Some(start) = start
+                        && value.is_constant()
+                    {
                         return fold("store-to-load", self.read_stored(value, start, ty)?);
                     } else if start == Some(0) && self.is_same_bits(self.ed.ty(value), ty) {
                         source = Some((earlier, value));
@@ -114,8 +114,10 @@ impl Combiner<'_, '_> {
                 op if op.is_pure() || !self.ed.may_write(earlier) => {}
                 _ if self.marks_other_object(earlier, wanted) => {}
                 _ => {
-                    let [pointer, byte, size, _] = self.args(earlier).filter(|args| args[3] == Value::FALSE)?;
-                    self.ed.intrinsic(earlier).filter(|&found| found == Intrinsic::Memset && !access.is_atomic())?;
+                    let [pointer, byte, size, Value::FALSE] = self.args(earlier)? else { return None };
+                    if self.ed.intrinsic(earlier) != Some(Intrinsic::Memset) || access.is_atomic() {
+                        return None;
+                    }
                     self.offset_within(wanted, self.span(pointer, self.module.as_u64(size)?))?;
                     return fold("memset-to-load", self.repeated_byte(byte, ty)?);
                 }
@@ -129,17 +131,16 @@ impl Combiner<'_, '_> {
         if value == earlier.into() {
             self.ed.merge(earlier, id);
         }
-        fold(if value == earlier.into() { "repeated-load" } else { "store-to-load" }, self.cast(Op::Bitcast, value, ty))
+        fold(if value == earlier.into() { "repeated-load" } else { "store-to-load" }, self.builder().bitcast(value, ty))
     }
 
     /// Whether an instruction starts or ends the life of an object that a span is no part of.
     fn marks_other_object(&self, id: InstId, span: Span) -> bool {
-        matches!(self.ed.intrinsic(id), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
-            && self
-                .ed
-                .args(id)
-                .last()
-                .is_some_and(|&object| object != span.base && self.are_disjoint(self.span(object, 1), span))
+        if !is_marker(self.ed, id) {
+            return false;
+        }
+        let Some(&object) = self.ed.args(id).last() else { return false };
+        object != span.base && self.are_disjoint(self.span(object, 1), span)
     }
 
     /// Part of a constant that was stored. The padding of an odd width is not known, and a pointer is not a number.
@@ -147,7 +148,8 @@ impl Combiner<'_, '_> {
         let (types, own) = (&self.module.types, self.ed.ty(constant));
         let whole_bytes = |ty| types.bits(ty).is_some_and(|bits| bits % 8 == 0);
         let plain = self.is_immediate(constant) && (!types.scalar(ty).is_ptr() || self.module.is_zero(constant));
-        (own == ty || plain && whole_bytes(own) && whole_bytes(ty)).then(|| self.folder.read(constant, start, ty))?
+        let is_readable = own == ty || plain && whole_bytes(own) && whole_bytes(ty);
+        if is_readable { self.folder.read(constant, start, ty) } else { None }
     }
 
     /// Whether a value of one type is a value of the other, or a `bitcast` away from it.
@@ -159,53 +161,73 @@ impl Combiner<'_, '_> {
 
     /// The scalar or vector whose every byte is this constant.
     pub(super) fn repeated_byte(&self, byte: Value, ty: Type) -> Option<Value> {
-        let bits = self.module.types.bits(ty).filter(|&bits| bits % 8 == 0 && bits <= 512)?;
-        let byte = Some(self.module.as_u64(byte)? as u8)
-            .filter(|&byte| byte == 0 || !self.module.types.scalar(ty).is_ptr())?;
-        self.folder.with_bytes(ty, &mut [byte; 64][..bits as usize / 8])
+        let (bits, byte) = (self.module.types.bits(ty)?, self.module.as_u64(byte)? as u8);
+        let forges_pointer = byte != 0 && self.module.types.scalar(ty).is_ptr();
+        if bits % 8 != 0 || bits / 8 > MAX_REPEATED_BYTES as u64 || forges_pointer {
+            return None;
+        }
+        self.folder.with_bytes(ty, &mut [byte; MAX_REPEATED_BYTES][..bits as usize / 8])
     }
 
     pub(super) fn simplify_store(&mut self, id: InstId, access: Access) -> Option<Fold> {
-        let [value, pointer] = self.operands(id).filter(|_| self.ed.is_unordered(id))?;
-        if self.module.is_poison(value) && !self.is_invalid_address(pointer) {
+        if !self.ed.is_unordered(id) {
+            return None;
+        }
+        let Store { value, pointer, .. } = self.ed.as_store(id)?;
+        if self.module.is_poison(value) && !self.ed.is_invalid_address(pointer) {
             return self.erase("store-of-poison", id);
         }
-        if let Some([source]) = self.parts(value, Op::Bitcast).filter(|_| !access.is_atomic())
+        if !access.is_atomic()
+            && let Some([source]) = self.parts(value, Op::Bitcast)
             && self.is_same_bits(self.ed.ty(source), self.ed.ty(value))
         {
-            self.ed.set_operand(id, 0, source);
+            self.ed.set_operand(id, Store::VALUE, source);
             return fold("store-of-cast", id);
         }
-        let (span, _) = self.accessed(id)?;
-        let (mut is_read, mut idle) = (false, None);
+        let idle = self.idle_store(id, access)?;
+        self.ed.erase(idle);
+        fold(if idle == id { "store-of-same" } else { "overwritten-store" }, id)
+    }
+
+    /// The store itself if it writes what is there already, or else an earlier one that it overwrites unread.
+    fn idle_store(&self, id: InstId, access: Access) -> Option<InstId> {
+        let (span, value) = self.accessed(id)?;
+        let mut is_read = false;
         for earlier in preceding(self.ed, id).take(WINDOW) {
             match self.ed[earlier].op {
                 Op::Load(other) | Op::Store(other) if self.ed.is_unordered(earlier) => {
                     let (reached, held) = self.accessed(earlier)?;
                     let is_load = held == earlier.into();
                     if held == value && reached == span && !access.is_atomic() && keeps_type(self.ed, earlier, id) {
-                        idle = Some(id);
-                        break;
-                    } else if !is_load && !is_read && !other.is_atomic() && self.offset_within(reached, span).is_some()
-                    {
+                        return Some(id);
+                    }
+                    if !is_load && !is_read && !other.is_atomic() && self.offset_within(reached, span).is_some() {
                         // Padding is not written, so it covers nothing.
-                        idle = Some(earlier).filter(|_| !self.ed.ty(value).is_aggregate());
-                        break;
-                    } else if !self.are_disjoint(span, reached) {
-                        is_load.then(|| is_read = true)?;
+                        if self.ed.ty(value).is_aggregate() {
+                            return None;
+                        }
+                        return Some(earlier);
+                    }
+                    if !self.are_disjoint(span, reached) {
+                        if !is_load {
+                            return None;
+                        }
+                        is_read = true;
                     }
                 }
                 op if op.is_pure() => {}
                 _ => return None,
             }
         }
-        self.ed.erase(idle?);
-        fold(if idle == Some(id) { "store-of-same" } else { "overwritten-store" }, id)
+        None
     }
 
     /// An update that always leaves one value is an exchange, and one that changes nothing is spelled `or 0`.
     pub(super) fn simplify_atomic(&mut self, id: InstId, access: Access, op: RmwOp) -> Option<Fold> {
-        let [pointer, value] = self.operands(id).filter(|_| !self.ed[id].flags.contains(Flags::VOLATILE))?;
+        if self.ed[id].flags.contains(Flags::VOLATILE) {
+            return None;
+        }
+        let [pointer, value] = self.operands(id)?;
         let number = self.module.as_int(value)?;
         let (idle, absorbing) = match op {
             RmwOp::Add | RmwOp::Sub | RmwOp::Xor => (number.is_zero(), false),
@@ -227,14 +249,14 @@ impl Combiner<'_, '_> {
 
     /// A fence next to one that is at least as strong.
     pub(super) fn simplify_fence(&mut self, id: InstId, ordering: Ordering, scope: ir::SyncScope) -> Option<Fold> {
-        let covers = |other: InstId| {
-            matches!(self.ed[other].op, Op::Fence(stronger, same) if same == scope
-                && (stronger == ordering || stronger == Ordering::SeqCst || stronger == Ordering::AcqRel && ordering != Ordering::SeqCst))
+        let covers = |other: InstId| match self.ed[other].op {
+            Op::Fence(Ordering::SeqCst, own_scope) => own_scope == scope,
+            Op::Fence(Ordering::AcqRel, own_scope) => own_scope == scope && ordering != Ordering::SeqCst,
+            op => op == Op::Fence(ordering, scope),
         };
-        [self.ed.prev(id), self.ed.next(id)]
-            .into_iter()
-            .flatten()
-            .any(covers)
-            .then(|| self.erase("repeated-fence", id))?
+        if !self.ed.prev(id).is_some_and(covers) && !self.ed.next(id).is_some_and(covers) {
+            return None;
+        }
+        self.erase("repeated-fence", id)
     }
 }

@@ -1,15 +1,18 @@
 //! Objects on the stack and on the heap that nothing reads, or that only repeat a constant.
 
 use ir::attribute::AttrSlot;
+use ir::view::{Call, Store};
 use ir::{AttrKind, Flags, Id, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use crate::combine::{Combiner, Fold, fold};
 use crate::library::Library;
-use crate::memory::{is_immutable, object_size};
+use crate::memory::{Transfer, is_immutable, is_marker, object_size};
 
 /// The most uses of one object, through any offsets, that are visited.
 const MAX_USES: usize = 128;
+/// An `alloca` of a constant count becomes one of an array if it has fewer bytes than this.
+const TOO_MANY_BYTES: u64 = 1 << 32;
 
 // Bits of `allockind`.
 const ALLOCATES: u64 = 1;
@@ -43,7 +46,7 @@ impl<'m> Combiner<'_, 'm> {
             return None;
         }
         if let Some(count) = self.module.as_u64(self.ed.operand(id, 0)).filter(|&count| count != 1)
-            && object_size(self.ed, id.into()).is_some_and(|size| size < 1 << 32)
+            && object_size(self.ed, id.into()).is_some_and(|size| size < TOO_MANY_BYTES)
         {
             let array = Op::Alloca(self.module.types.array(count, ty), align, kind);
             self.ed.rewrite(id, array, Flags::empty(), &[self.module.int(Type::I32, 1)]);
@@ -57,9 +60,13 @@ impl<'m> Combiner<'_, 'm> {
         if self.ed[id].ty.is_ptr() {
             return self.remove_unread(id, self.allocator(id, ALLOCATES)?);
         }
-        let pointer = *self.ed.args(id).first().filter(|&&pointer| pointer == Value::NULL)?;
-        self.allocator(id, FREES)
-            .filter(|_| self.ed[id].ty == Type::VOID && self.freed_argument(id) == Some(pointer))?;
+        let frees_null = self.ed.args(id).first() == Some(&Value::NULL)
+            && self.ed[id].ty == Type::VOID
+            && self.allocator(id, FREES).is_some()
+            && self.freed_argument(id) == Some(Value::NULL);
+        if !frees_null {
+            return None;
+        }
         self.erase("free-of-null", id)
     }
 
@@ -87,7 +94,10 @@ impl<'m> Combiner<'_, 'm> {
                 } else if !accept(at) {
                     return None;
                 }
-                (users.len() < MAX_USES).then(|| users.push(at.user))?;
+                if users.len() == MAX_USES {
+                    return None;
+                }
+                users.push(at.user);
             }
         }
         Some(users)
@@ -107,7 +117,7 @@ impl<'m> Combiner<'_, 'm> {
     fn remove_unread(&mut self, object: InstId, family: Family<'m>) -> Option<Fold> {
         use Intrinsic::*;
         let users = self.all_users(object, |crate::Use { user, index }| match self.ed[user].op {
-            Op::Store(_) => index == 1 && !self.ed[user].flags.contains(Flags::VOLATILE),
+            Op::Store(_) => index == Store::POINTER && !self.ed[user].flags.contains(Flags::VOLATILE),
             Op::ICmp(predicate) => {
                 predicate.is_equality()
                     && self.ed.operands(user) == [object.into(), Value::NULL]
@@ -116,7 +126,9 @@ impl<'m> Combiner<'_, 'm> {
             }
             Op::Call(_) => match self.ed.intrinsic(user) {
                 Some(LifetimeStart | LifetimeEnd) => true,
-                Some(Memcpy | Memmove | Memset) => index == 1 && self.ed.args(user).last() == Some(&Value::FALSE),
+                Some(Memcpy | Memmove | Memset) => {
+                    index == Call::arg_position(Transfer::TARGET) && !self.ed.is_volatile(user)
+                }
                 Some(_) => false,
                 None => {
                     family != Family::Stack
@@ -131,18 +143,20 @@ impl<'m> Combiner<'_, 'm> {
             if let Op::ICmp(predicate) = self.ed[user].op {
                 self.ed.replace_uses(user, Value::bool(predicate == IntPredicate::Ne));
             }
-            let source = self.ed.args(user).get(1).copied();
+            let source = self.ed.args(user).get(Transfer::SOURCE).copied();
             if !self.ed.is_erased(user) {
                 self.ed.erase(user);
             }
-            source.into_iter().for_each(|source| self.revisit_object(source));
+            if let Some(source) = source {
+                self.revisit_object(source);
+            }
         }
         self.erase("unread-object", object)
     }
 
     /// Whether a call does nothing with one of its operands but read through it.
     fn only_reads_through(&self, call: InstId, index: usize) -> bool {
-        let Some(arg) = index.checked_sub(1).filter(|&arg| arg < self.ed.args(call).len()) else { return false };
+        let Some(arg) = self.ed.as_call(call).and_then(|call| call.arg_at(index)) else { return false };
         let sets = self.ed.call_attrs(call, AttrSlot::Param(arg));
         let has = |kind| sets.iter().any(|set| set.has(kind));
         let is_lent = has(AttrKind::ReadOnly) && sets.iter().any(|set| set.int(AttrKind::Captures) == Some(0));
@@ -167,16 +181,16 @@ impl<'m> Combiner<'_, 'm> {
                 (Op::Load(_), _) => self.ed.is_simple(user),
                 (_, Some(LifetimeStart | LifetimeEnd)) => true,
                 (_, Some(Memcpy | Memmove)) if self.ed.args(user).last() == Some(&Value::FALSE) => {
-                    index == 2 || self.ed.operand(user, 1) == slot.into() && copy.replace(user).is_none()
+                    index == Call::arg_position(Transfer::SOURCE)
+                        || self.ed.arg(user, Transfer::TARGET) == slot.into() && copy.replace(user).is_none()
                 }
                 (Op::Call(_) | Op::Invoke(_), None) => self.only_reads_through(user, index),
                 _ => false,
             })?;
-        let source = self.ed.operand(copy?, 2);
+        let source = self.ed.arg(copy?, Transfer::SOURCE);
         let (base, offset) = self.base_and_offset(source);
         // The signature of a call names the address spaces of its pointers.
-        let goes =
-            |c: &Self, user| Some(user) == copy || matches!(c.ed.intrinsic(user), Some(LifetimeStart | LifetimeEnd));
+        let goes = |c: &Self, user| Some(user) == copy || is_marker(c.ed, user);
         let is_kept_call = |&user: &InstId| self.ed[user].op.call().is_some() && !goes(self, user);
         let left = self.immutable_bytes(base)?.checked_sub(offset.try_into().ok()?)?;
         // The copy may have given the bytes a new type, and a caller may have written an argument's with the old one.
@@ -201,6 +215,6 @@ impl<'m> Combiner<'_, 'm> {
                 self.revisit_object(first);
             }
         }
-        fold("copy-of-constant", self.offset_pointer(base, offset, Flags::INBOUNDS | Flags::NSW))
+        fold("copy-of-constant", self.builder().offset_in_bounds(base, offset))
     }
 }

@@ -3,7 +3,8 @@
 //! A constant offset is spelled `getelementptr i8`. `inttoptr (ptrtoint p)` is not `p`: it may point into another object.
 
 use ir::fold::{GepStep, gep_offset, gep_steps};
-use ir::{Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::view::Call;
+use ir::{Builder, Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combine::{Combiner, Fold, fold, respelled};
@@ -30,12 +31,6 @@ impl Combiner<'_, '_> {
         (integral && types.scalar_bits(pointer) == types.scalar_bits(index)).then_some(index)
     }
 
-    pub(super) fn offset_pointer(&mut self, pointer: Value, offset: i64, flags: Flags) -> Value {
-        let ty = self.ed.ty(pointer);
-        let index = self.module.int(self.index_type(ty), offset);
-        if offset == 0 { pointer } else { self.build(Op::Gep(Type::I8), flags, ty, &[pointer, index]) }
-    }
-
     /// The offset of a `getelementptr` that gives one pointer, if it is constant.
     fn constant_offset(&self, id: InstId) -> Option<i64> {
         let Op::Gep(source) = self.ed[id].op else { return None };
@@ -43,7 +38,7 @@ impl Combiner<'_, '_> {
             (Type::I8, &[_, index]) if self.ed[id].ty == Type::PTR && index.as_small_int().is_some() => {
                 index.as_small_int()
             }
-            (_, operands) => gep_offset(self.module, source, &operands[1..], self.ed[id].ty.address_space()?),
+            _ => gep_offset(self.module, source, self.ed.gep_indices(id), self.ed[id].ty.address_space()?),
         }
     }
 
@@ -56,43 +51,47 @@ impl Combiner<'_, '_> {
                 return (base, offset.wrapping_add(step));
             };
             let Some(step) = self.constant_offset(id) else { break };
-            (pointer, offset) = (self.ed.operand(id, 0), offset.wrapping_add(step));
+            (pointer, offset) = (self.ed.gep_base(id), offset.wrapping_add(step));
         }
         (pointer, offset)
     }
 
     fn path_to(&self, mut pointer: Value) -> (Value, Path) {
         let mut path = Path::new();
-        while let Some((id, Op::Gep(_))) = self.ed.def(pointer).filter(|_| path.len() < MAX_STEPS) {
+        while path.len() < MAX_STEPS
+            && let Some((id, Op::Gep(_))) = self.ed.def(pointer)
+        {
             path.push(id);
-            pointer = self.ed.operand(id, 0);
+            pointer = self.ed.gep_base(id);
         }
         (pointer, path)
     }
 
     /// What a pointer was derived from, by any offsets.
     pub(super) fn origin(&self, pointer: Value) -> Value {
-        let base = |&pointer: &Value| {
-            self.ed.def(pointer).filter(|def| matches!(def.1, Op::Gep(_))).map(|def| self.ed.operand(def.0, 0))
+        let base = |&pointer: &Value| match self.ed.def(pointer) {
+            Some((gep, Op::Gep(_))) => Some(self.ed.gep_base(gep)),
+            _ => None,
         };
         let last = std::iter::successors(Some(pointer), base).take(1 + MAX_STEPS).last().unwrap_or(pointer);
         if last.is_constant() { self.folder.address(last).0 } else { last }
     }
 
     pub(super) fn simplify_gep(&mut self, id: InstId, source: Type) -> Option<Fold> {
-        let (ir::Inst { ty, flags, .. }, base) = (self.ed[id], self.ed.operand(id, 0));
+        let (ir::Inst { ty, flags, .. }, base) = (self.ed[id], self.ed.gep_base(id));
         if let Some(offset) = self.constant_offset(id) {
             return self.constant_gep(id, source, offset);
         }
         let is_zero = |step| matches!(step, GepStep::Offset(0) | GepStep::Scaled(_, 0));
-        if self.ed.ty(base) == ty && gep_steps(self.module, source, &self.ed.operands(id)[1..]).all(is_zero) {
+        if self.ed.ty(base) == ty && gep_steps(self.module, source, self.ed.gep_indices(id)).all(is_zero) {
             return fold("zero-offset", base);
         }
         let index_type = self.index_type(self.module.types.scalar(ty));
         let narrow =
             |&index: &Value| !index.is_constant() && self.ed.ty(index).is_int() && self.ed.ty(index) != index_type;
         if let Some(position) = self.ed.operands(id).iter().position(narrow) {
-            let index = self.resize(Op::SExt, self.ed.operand(id, position), index_type);
+            let index = self.ed.operand(id, position);
+            let index = self.builder().sext(index, index_type);
             self.ed.set_operand(id, position, index);
             return fold("index-width", id);
         }
@@ -105,7 +104,10 @@ impl Combiner<'_, '_> {
             self.ed.rewrite(id, Op::Gep(self.module.types.element(source, 0)?), flags, &operands);
             return fold("leading-zero-index", id);
         }
-        let [_, index] = self.operands(id).filter(|_| ty.is_ptr())?;
+        if !ty.is_ptr() {
+            return None;
+        }
+        let [_, index] = self.operands(id)?;
         let size = self.module.types.layout(source).filter(|layout| !layout.scalable)?.size;
         // An index that counts a distance in bytes as elements.
         if let Some((division, op @ (Op::AShr | Op::LShr | Op::SDiv | Op::UDiv))) = self.ed.def(index)
@@ -125,7 +127,10 @@ impl Combiner<'_, '_> {
         let offset = self.module.as_i64(constant)?.wrapping_mul(size as i64);
         let mut sum_flags = self.ed[sum.as_local()?].flags;
         if narrow.is_some() {
-            sum_flags = Some(sum_flags & Flags::NSW).filter(|flags| !flags.is_empty())?;
+            if !sum_flags.contains(Flags::NSW) {
+                return None;
+            }
+            sum_flags = Flags::NSW;
         }
         let forwards = sum_flags.contains(Flags::NSW) && offset >= 0 && self.ed.known(variable)?.is_nonnegative();
         let kept = if flags.contains(Flags::NUW) && sum_flags.contains(Flags::NUW) {
@@ -135,29 +140,31 @@ impl Combiner<'_, '_> {
         } else {
             Flags::empty()
         };
-        let variable = self.cast(Op::SExt, variable, index_type);
-        let inner = self.build(Op::Gep(source), kept, ty, &[base, variable]);
-        fold("constant-part-of-index", self.offset_pointer(inner, offset, kept))
+        let b = self.builder();
+        let inner = b.emit(Op::Gep(source), kept, ty, &[base, b.cast(Op::SExt, variable, index_type)]);
+        fold("constant-part-of-index", b.offset(inner, offset, kept))
     }
 
     fn constant_gep(&mut self, id: InstId, source: Type, mut offset: i64) -> Option<Fold> {
-        let (ir::Inst { ty, mut flags, .. }, mut base) = (self.ed[id], self.ed.operand(id, 0));
+        let (ir::Inst { ty, mut flags, .. }, mut base) = (self.ed[id], self.ed.gep_base(id));
         let mut name = "byte-offset";
         if let Some((inner, earlier)) = base.as_local().and_then(|inner| Some((inner, self.constant_offset(inner)?))) {
             flags &= self.ed[inner].flags;
             if !flags.contains(Flags::INBOUNDS) {
                 flags -= Flags::NSW;
             }
-            (name, base, offset) = ("merged-offsets", self.ed.operand(inner, 0), offset.wrapping_add(earlier));
-        } else if let Some((middle, Op::Gep(step))) = self.ed.def(base).filter(|_| self.ed.has_one_use(base))
-            && let Some(inner) = self.ed.operand(middle, 0).as_local().filter(|&inner| self.ed.use_count(inner) == 1)
+            (name, base, offset) = ("merged-offsets", self.ed.gep_base(inner), offset.wrapping_add(earlier));
+        } else if let Some((middle, Op::Gep(step))) = self.ed.def(base)
+            && self.ed.use_count(middle) == 1
+            && let Some(inner) = self.ed.gep_base(middle).as_local()
+            && self.ed.use_count(inner) == 1
             && let Some(earlier) = self.constant_offset(inner)
         {
             let mut operands: SmallVec<[Value; 4]> = self.ed.operands(middle).into();
-            operands[0] = self.ed.operand(inner, 0);
+            operands[0] = self.ed.gep_base(inner);
             flags &= self.ed[middle].flags & self.ed[inner].flags;
             flags = if flags.contains(Flags::NUW) { flags } else { Flags::empty() };
-            (name, base) = ("merged-offsets", self.build(Op::Gep(step), flags, ty, &operands));
+            (name, base) = ("merged-offsets", self.builder().emit(Op::Gep(step), flags, ty, &operands));
             offset = offset.wrapping_add(earlier);
         } else if source == Type::I8 && offset != 0 {
             return None;
@@ -201,7 +208,7 @@ impl Combiner<'_, '_> {
 
     fn steps(&self, gep: InstId) -> SmallVec<[GepStep; 4]> {
         let Op::Gep(source) = self.ed[gep].op else { return SmallVec::new() };
-        gep_steps(self.module, source, &self.ed.operands(gep)[1..]).collect()
+        gep_steps(self.module, source, self.ed.gep_indices(gep)).collect()
     }
 
     fn path_flags(&self, path: &[InstId]) -> Flags {
@@ -215,10 +222,15 @@ impl Combiner<'_, '_> {
             for step in self.steps(id) {
                 match step {
                     GepStep::Scaled(index, size) => {
-                        let operands = [self.resize(Op::SExt, index, ty), self.module.int(ty, size as i64)];
                         let flags = self.ed[id].flags & (Flags::NSW | Flags::NUW);
-                        let bytes = if size == 1 { operands[0] } else { self.build(Op::Mul, flags, ty, &operands) };
-                        sum = Some(sum.map_or(bytes, |sum| self.binary(Op::Add, sum, bytes)));
+                        let b = self.builder();
+                        let index = b.resize(Op::SExt, index, ty);
+                        let bytes = if size == 1 {
+                            index
+                        } else {
+                            b.emit(Op::Mul, flags, ty, &[index, b.like(index, size as i64)])
+                        };
+                        sum = Some(sum.map_or(bytes, |sum| b.add(sum, bytes)));
                     }
                     GepStep::Offset(offset) => constant = constant.wrapping_add(offset),
                     GepStep::Unknown => unreachable!("the caller has ruled out scalable types"),
@@ -227,7 +239,7 @@ impl Combiner<'_, '_> {
         }
         match (sum, self.module.int(ty, constant)) {
             (Some(sum), _) if constant == 0 => sum,
-            (Some(sum), constant) => self.binary(Op::Add, sum, constant),
+            (Some(sum), constant) => self.builder().add(sum, constant),
             (None, constant) => constant,
         }
     }
@@ -239,16 +251,17 @@ impl Combiner<'_, '_> {
             let zero = ir::ApInt::zero(1);
             return fold("same-pointer", self.int(result, ir::fold::int_compare(predicate, &zero, &zero).into()));
         }
-        if let Some([left, right]) = self.common_paths(a, b).filter(|_| !predicate.is_signed())
+        if !predicate.is_signed()
+            && let Some([left, right]) = self.common_paths(a, b)
             && (predicate.is_equality() || (self.path_flags(&left) & self.path_flags(&right)).contains(Flags::INBOUNDS))
         {
             let [left, right] = [left, right].map(|path| self.path_offset(&path, self.index_type(ty)));
-            return fold("compare-offsets", self.compare(predicate.signed(), left, right));
+            return fold("compare-offsets", self.builder().icmp(predicate.signed(), left, right));
         }
         if let Some(([x, y], number)) = self.uncast(Op::IntToPtr, a, b)
             && self.address_type(ty) == Some(number)
         {
-            return fold("compare-addresses", self.compare(predicate, x, y));
+            return fold("compare-addresses", self.builder().icmp(predicate, x, y));
         }
         if !predicate.is_equality() {
             return None;
@@ -256,10 +269,10 @@ impl Combiner<'_, '_> {
         if let Some((gep, Op::Gep(_))) = self.ed.def(a)
             && self.ed[gep].flags.contains(Flags::INBOUNDS)
             && self.module.is_zero(b)
-            && self.ed.ty(self.ed.operand(gep, 0)) == ty
+            && self.ed.ty(self.ed.gep_base(gep)) == ty
             && !self.ed.null_is_valid(ty)
         {
-            self.ed.rewrite(id, Op::ICmp(predicate), Flags::empty(), &[self.ed.operand(gep, 0), b]);
+            self.ed.rewrite(id, Op::ICmp(predicate), Flags::empty(), &[self.ed.gep_base(gep), b]);
             return fold("offset-from-null", id);
         }
         let inside = |pointer| {
@@ -268,8 +281,10 @@ impl Combiner<'_, '_> {
             (is_fixed && (offset as u64) < crate::memory::object_size(self.ed, base)?).then_some(base)
         };
         let (first, second) = (inside(a)?, inside(b)?);
-        let distinct = first != second && !(first.is_constant() && second.is_constant());
-        fold("distinct-objects", Value::bool(predicate == IntPredicate::Ne)).filter(|_| distinct)
+        if first == second || (first.is_constant() && second.is_constant()) {
+            return None;
+        }
+        fold("distinct-objects", Value::bool(predicate == IntPredicate::Ne))
     }
 
     /// The sources of two casts from one type, and that type. The second may be a constant.
@@ -290,47 +305,58 @@ impl Combiner<'_, '_> {
         let ([p, q], pointer) = self.uncast(Op::PtrToInt, a, b)?;
         let ty = self.address_type(pointer).filter(|&ty| ty == self.ed.ty(a))?;
         if let Op::ICmp(predicate) = self.ed[id].op {
-            return fold("compare-pointers", self.compare(predicate, p, q));
+            return fold("compare-pointers", self.builder().icmp(predicate, p, q));
         } else if p == q {
             return fold("pointer-difference", self.module.zero(ty));
         }
         let [left, right] = self.common_paths(p, q)?;
         let inside = (self.path_flags(&left) & self.path_flags(&right)).contains(Flags::INBOUNDS);
         let operands = [left, right].map(|path| self.path_offset(&path, ty));
-        fold("pointer-difference", self.build(Op::Sub, if inside { Flags::NSW } else { Flags::empty() }, ty, &operands))
+        fold(
+            "pointer-difference",
+            self.builder().emit(Op::Sub, if inside { Flags::NSW } else { Flags::empty() }, ty, &operands),
+        )
     }
 
     pub(super) fn ptr_to_int(&mut self, id: InstId) -> Option<Fold> {
         let (pointer, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
         let whole = self.address_type(self.ed.ty(pointer))?;
         if ty != whole {
-            let address = self.cast(Op::PtrToInt, pointer, whole);
-            return fold("address-width", self.resize(Op::ZExt, address, ty));
+            let b = self.builder();
+            return fold("address-width", b.resize(Op::ZExt, b.cast(Op::PtrToInt, pointer, whole), ty));
         }
         let (source, op) = self.ed.def(pointer)?;
         let once = self.ed.use_count(source) == 1;
         match op {
-            Op::IntToPtr => fold("address-round-trip", self.resize(Op::ZExt, self.ed.operand(source, 0), ty)),
+            Op::IntToPtr => {
+                let [number] = self.operands(source)?;
+                fold("address-round-trip", self.builder().resize(Op::ZExt, number, ty))
+            }
             Op::Gep(_) if ty.is_int() => {
                 let (base, path) = self.path_to(pointer);
                 let start = match self.parts(base, Op::IntToPtr) {
-                    Some([number]) => Some(number).filter(|&number| self.ed.ty(number) == ty)?,
-                    None => self.module.is_zero(base).then(|| self.module.zero(ty))?,
+                    Some([number]) if self.ed.ty(number) == ty => number,
+                    None if self.module.is_zero(base) => self.module.zero(ty),
+                    _ => return None,
                 };
                 let dies = |&id: &InstId| self.ed.use_count(id) == 1 && !self.steps(id).contains(&GepStep::Unknown);
-                let offset = path.iter().all(dies).then(|| self.path_offset(&path, ty))?;
-                fold("address-arithmetic", self.binary(Op::Add, offset, start))
+                if !path.iter().all(dies) {
+                    return None;
+                }
+                let offset = self.path_offset(&path, ty);
+                fold("address-arithmetic", self.builder().add(offset, start))
             }
             Op::Call(_) if once && self.ed.intrinsic(source) == Some(Intrinsic::Ptrmask) => {
                 let [inner, mask] = self.args(source).filter(|&[_, mask]| self.ed.ty(mask) == ty)?;
-                let address = self.cast(Op::PtrToInt, inner, ty);
-                fold("address-of-masked", self.binary(Op::And, address, mask))
+                let b = self.builder();
+                fold("address-of-masked", b.and(b.cast(Op::PtrToInt, inner, ty), mask))
             }
             Op::InsertElement if once => {
                 let [vector, lane, index] = self.operands(source)?;
                 let [numbers] = self.parts(vector, Op::IntToPtr).filter(|&[numbers]| self.ed.ty(numbers) == ty)?;
-                let lane = self.cast(Op::PtrToInt, lane, self.module.types.scalar(ty));
-                fold("address-of-inserted", self.build(op, Flags::empty(), ty, &[numbers, lane, index]))
+                let b = self.builder();
+                let lane = b.cast(Op::PtrToInt, lane, b.lane_type(numbers));
+                fold("address-of-inserted", b.op(op, ty, &[numbers, lane, index]))
             }
             _ => None,
         }
@@ -339,39 +365,47 @@ impl Combiner<'_, '_> {
     pub(super) fn int_to_ptr(&mut self, id: InstId) -> Option<Fold> {
         let number = self.ed.operand(id, 0);
         let whole = self.address_type(self.ed[id].ty).filter(|&whole| whole != self.ed.ty(number))?;
-        let address = self.resize(Op::ZExt, number, whole);
+        let address = self.builder().resize(Op::ZExt, number, whole);
         self.ed.set_operand(id, 0, address);
         fold("address-width", id)
     }
 
     pub(super) fn cast_address_space(&mut self, id: InstId) -> Option<Fold> {
         let [pointer] = self.parts(self.ed.operand(id, 0), Op::AddrSpaceCast)?;
-        fold("address-space-pair", self.cast(Op::AddrSpaceCast, pointer, self.ed[id].ty))
+        let ty = self.ed[id].ty;
+        fold("address-space-pair", self.builder().cast(Op::AddrSpaceCast, pointer, ty))
     }
 
     pub(super) fn mask_pointer(&mut self, id: InstId) -> Option<Fold> {
         let ([pointer, mask], ty) = (self.args(id)?, self.ed[id].ty);
-        let number = Some(self.ed.ty(mask)).filter(|&number| number == self.index_type(ty))?;
+        let number = self.ed.ty(mask);
+        if number != self.index_type(ty) {
+            return None;
+        }
         let cleared = self.ed.known(mask).map(|known| known.mask() & !known.ones)?;
         let own_address = self.parts(mask, Op::PtrToInt) == Some([pointer]);
         if cleared & self.ed.known(pointer)?.possible() == 0 || own_address || self.module.is_undef_or_poison(mask) {
             return fold("idle-pointer-mask", pointer);
         }
-        if self.demand_bits_of(id, 2, self.ed.known(pointer)?.possible()) {
+        if self.demand_bits_of(id, Call::arg_position(1), self.ed.known(pointer)?.possible()) {
             return fold("demanded-bits", id);
         }
         let (inner, op) = self.ed.def(pointer)?;
         let [pointer, mask] = if let Op::Gep(_) = op {
             // The low bits of an aligned base are zero, so those of the offset can be cleared on their own.
-            let (base, offset) = (self.ed.operand(inner, 0), self.constant_offset(inner)?);
+            let (base, offset) = (self.ed.gep_base(inner), self.constant_offset(inner)?);
             let low = cleared & ir::apint::low_mask(self.ed.known(base)?.trailing_zeros());
             let masked = offset & !(low & self.ed.known(mask)?.zeros) as i64;
-            [(masked != offset).then(|| self.offset_pointer(base, masked, Flags::empty()))?, mask]
-        } else {
-            self.ed.intrinsic(inner).filter(|&found| found == Intrinsic::Ptrmask && self.ed.use_count(inner) == 1)?;
+            if masked == offset {
+                return None;
+            }
+            [self.builder().offset(base, masked, Flags::empty()), mask]
+        } else if self.ed.intrinsic(inner) == Some(Intrinsic::Ptrmask) && self.ed.use_count(inner) == 1 {
             let [pointer, earlier] = self.args(inner).filter(|&[_, earlier]| self.ed.ty(earlier) == number)?;
-            [pointer, self.binary(Op::And, earlier, mask)]
+            [pointer, self.builder().and(earlier, mask)]
+        } else {
+            return None;
         };
-        fold("merged-pointer-mask", self.intrinsic(Intrinsic::Ptrmask, &[ty, number], ty, &[pointer, mask]))
+        fold("merged-pointer-mask", self.builder().intrinsic(Intrinsic::Ptrmask, &[ty, number], ty, &[pointer, mask]))
     }
 }

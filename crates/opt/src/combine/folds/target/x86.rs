@@ -1,7 +1,8 @@
 //! What the x86 intrinsics are, by name, and which lanes each reads.
 
 use ir::apint::low_mask;
-use ir::{InstId, IntPredicate, Op, Value};
+use ir::view::Call;
+use ir::{Builder, InstId, IntPredicate, Op, Value};
 
 use crate::combine::{Combiner, Fold, fold};
 
@@ -60,7 +61,9 @@ fn classify(name: &str) -> Option<Kind<'_>> {
     let (family, rest) = name.split_once('.').filter(|(family, _)| *family != "mmx")?;
     let (mnemonic, suffix) = rest.split_once('.').unwrap_or((rest, ""));
     let is_low = matches!(suffix, "ss" | "sd") && family != "avx512";
-    let shift = |(stem, op): (&str, Op)| match mnemonic.strip_prefix(stem).filter(|_| !suffix.starts_with("dq"))? {
+    let shift = |(stem, op): (&str, Op)| match mnemonic.strip_prefix(stem)? {
+        // These move whole bytes.
+        _ if suffix.starts_with("dq") => None,
         "" => Some(Shift(op, Count::Low)),
         "i" => Some(Shift(op, Count::Immediate)),
         "v" => Some(Shift(op, Count::PerLane)),
@@ -162,15 +165,17 @@ impl<'m> Combiner<'_, 'm> {
     fn demand_control_bits(&mut self, id: InstId, kind: Kind) -> Option<Fold> {
         let (count, width) =
             self.shape(self.ed[id].ty).filter(|&(count, width)| count.is_power_of_two() && width <= 64)?;
-        let (index, bits) = match kind {
-            Kind::ShuffleBytes => (2, 0x8f),
-            Kind::PermuteInHalves => (2, if width == 64 { 2 } else { 3 }),
-            Kind::Permute => (2, count - 1),
-            Kind::PermuteTwo => (2, 2 * count - 1),
+        let bits = match kind {
+            Kind::ShuffleBytes => 0x8f,
+            Kind::PermuteInHalves if width == 64 => 2,
+            Kind::PermuteInHalves => 3,
+            Kind::Permute => count - 1,
+            Kind::PermuteTwo => 2 * count - 1,
             _ => return None,
         };
-        fold("demanded-bits", id)
-            .filter(|_| index < self.ed.operands(id).len() && self.demand_bits_of(id, index, bits.into()))
+        let control = Call::arg_position(1);
+        let changed = control < self.ed.operands(id).len() && self.demand_bits_of(id, control, bits.into());
+        if changed { fold("demanded-bits", id) } else { None }
     }
 
     /// The argument whose lanes, all but the lowest, a call hands on.
@@ -211,15 +216,17 @@ impl<'m> Combiner<'_, 'm> {
         use IntPredicate::*;
         const NAMES: [&str; 8] = ["lt", "le", "gt", "ge", "eq", "ne", "false", "true"];
         let (&[a, b], control) = self.ed.args(id).split_first_chunk()?;
-        let ty = Some(self.ed[id].ty)
-            .filter(|&ty| self.int_width(ty).is_some() && [a, b].map(|x| self.ed.ty(x)) == [ty; 2])?;
+        let ty = self.ed[id].ty;
+        if self.int_width(ty).is_none() || !self.are_all(ty, &[a, b]) {
+            return None;
+        }
         let named = NAMES.iter().position(|stem| name.starts_with(stem));
         let code = named.or_else(|| Some(self.module.as_u64(*control.first()?)? as usize % 8))?;
         let Some(&predicate) = [Slt, Sle, Sgt, Sge, Eq, Ne].get(code) else {
             return Some(self.module.int(ty, 6 - code as i64));
         };
         let is_unsigned = name[named.map_or(0, |code| NAMES[code].len())..].starts_with('u');
-        let truth = self.compare(if is_unsigned { predicate.unsigned() } else { predicate }, a, b);
-        Some(self.cast(Op::SExt, truth, ty))
+        let truth = self.builder().icmp(if is_unsigned { predicate.unsigned() } else { predicate }, a, b);
+        Some(self.builder().cast(Op::SExt, truth, ty))
     }
 }

@@ -1,11 +1,12 @@
 //! Phis that choose nothing, and operations that move through a phi or a select.
 
 use ir::flow::DomTree;
-use ir::{BlockId, Flags, InstId, Op, Type, Value};
+use ir::view::Select;
+use ir::{BlockId, Builder, Flags, InstId, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
-use crate::Change;
 use crate::combine::{Combiner, Fold, fold};
+use crate::{Change, Use};
 
 /// The most phis that one fold looks at together.
 const MAX_WEB: usize = 16;
@@ -16,16 +17,15 @@ type Operands = SmallVec<[Value; 8]>;
 
 impl Combiner<'_, '_> {
     pub(super) fn simplify_phi(&mut self, phi: InstId) -> Option<Fold> {
-        self.trivial_phi(phi).or_else(|| {
-            if self.ed.operands(phi).len() > 2 * MAX_ENTRIES {
-                return None;
-            }
-            self.dead_web(phi)
-                .or_else(|| self.uniform_web(phi))
-                .or_else(|| self.repeated_phi(phi))
-                .or_else(|| self.phi_of_condition(phi))
-                .or_else(|| self.phi_of_operations(phi))
-        })
+        let trivial = self.trivial_phi(phi);
+        if trivial.is_some() || self.ed.entry_count(phi) > MAX_ENTRIES {
+            return trivial;
+        }
+        self.dead_web(phi)
+            .or_else(|| self.uniform_web(phi))
+            .or_else(|| self.repeated_phi(phi))
+            .or_else(|| self.phi_of_condition(phi))
+            .or_else(|| self.phi_of_operations(phi))
     }
 
     fn trivial_phi(&mut self, phi: InstId) -> Option<Fold> {
@@ -33,7 +33,9 @@ impl Combiner<'_, '_> {
         for (value, _) in self.ed.incoming(phi).filter(|&(value, _)| value != phi.into()) {
             if self.module.is_undef_or_poison(value) {
                 gaps = true;
-                undef = undef.or(Some(value).filter(|&value| !self.module.is_poison(value)));
+                if undef.is_none() && !self.module.is_poison(value) {
+                    undef = Some(value);
+                }
             } else if *only.get_or_insert(value) != value {
                 return None;
             }
@@ -41,7 +43,7 @@ impl Combiner<'_, '_> {
         let value = only.or(undef).unwrap_or_else(|| self.module.poison(self.ed[phi].ty));
         let usable =
             !gaps || self.reaches_top(value, self.ed.block(phi)) && (undef.is_none() || self.ed.is_never_poison(value));
-        fold("trivial-phi", value).filter(|_| usable)
+        if usable { fold("trivial-phi", value) } else { None }
     }
 
     /// Whether a value is defined on every path to the top of a block.
@@ -65,12 +67,18 @@ impl Combiner<'_, '_> {
                     && !(op.is_pure() && self.ed.only_user(user).is_some_and(|end| self.ed[end].op == Op::Phi))
                 {
                     return None;
-                } else if !web.contains(&user) {
-                    (web.len() < MAX_WEB).then(|| web.push(user))?;
+                }
+                if !web.contains(&user) {
+                    if web.len() == MAX_WEB {
+                        return None;
+                    }
+                    web.push(user);
                 }
             }
         }
-        web.into_iter().for_each(|id| self.ed.erase(id));
+        for id in web {
+            self.ed.erase(id);
+        }
         fold("dead-phi-cycle", phi)
     }
 
@@ -83,7 +91,7 @@ impl Combiner<'_, '_> {
             for (value, _) in self.ed.incoming(id) {
                 match self.ed.def(value) {
                     Some((inner, Op::Phi)) if web.contains(&inner) => {}
-                    Some((inner, Op::Phi)) if web.len() < MAX_WEB && self.ed.operands(inner).len() <= 2 * MAX_WEB => {
+                    Some((inner, Op::Phi)) if web.len() < MAX_WEB && self.ed.entry_count(inner) <= MAX_WEB => {
                         web.push(inner);
                     }
                     _ if *only.get_or_insert(value) != value => return None,
@@ -107,25 +115,19 @@ impl Combiner<'_, '_> {
 
     /// A phi of constants that only tells which way its dominator went.
     fn phi_of_condition(&mut self, phi: InstId) -> Option<Fold> {
-        if self.ed.operands(phi).len() > 2 * MAX_WEB
-            || self.ed.incoming(phi).any(|(value, _)| value.as_small_int().is_none())
+        if self.ed.entry_count(phi) > MAX_WEB || self.ed.incoming(phi).any(|(value, _)| value.as_small_int().is_none())
         {
             return None;
         }
         let (dominators, block) = (self.dominators(), self.ed.block(phi));
         let branch = self.ed.terminator(dominators.idom(block)?);
-        let condition =
-            self.ed.operands(branch).first().copied().filter(|&first| self.ed.ty(first) == self.ed[phi].ty)?;
+        let condition = self.ed.tested_value(branch).filter(|&tested| self.ed.ty(tested) == self.ed[phi].ty)?;
         let mirrors = |flipped: bool| {
             self.ed.incoming(phi).all(|(value, source)| {
-                let target = match self.ed[branch].op {
-                    Op::CondBr => {
-                        self.ed.operand(branch, 1 + usize::from((value == Value::TRUE) == flipped)).as_block()
-                    }
-                    Op::Switch if !flipped => {
-                        self.ed.cases(branch).take(MAX_ENTRIES).find(|case| case.0 == value).map(|case| case.1)
-                    }
-                    _ => None,
+                let target = match self.ed.as_branch(branch) {
+                    Some(branch) => Some(branch.target((value == Value::TRUE) != flipped)),
+                    None if flipped => None,
+                    None => self.ed.cases(branch).take(MAX_ENTRIES).find(|&(case, _)| case == value).map(|(_, to)| to),
                 };
                 target.is_some_and(|target| self.edge_leads_to(&dominators, branch, target, (source, block)))
             })
@@ -133,8 +135,11 @@ impl Combiner<'_, '_> {
         if mirrors(false) {
             return fold("phi-of-condition", condition);
         }
-        self.at = self.ed.insertion_point(block).filter(|_| mirrors(true))?;
-        fold("phi-of-condition", self.binary(Op::Xor, condition, Value::TRUE))
+        if !mirrors(true) {
+            return None;
+        }
+        let top = self.ed.insertion_point(block)?;
+        fold("phi-of-condition", self.ed.before(top).not(condition))
     }
 
     /// Whether `edge` is only ever taken after the one edge from `branch` to `target`.
@@ -161,7 +166,10 @@ impl Combiner<'_, '_> {
             }
             let (id, _) =
                 self.ed.def(value).filter(|def| def.1 == op && self.ed.users(def.0).all(|user| user == phi))?;
-            let own = Some(self.ed.operands(id)).filter(|own| own.len() == operands.len())?;
+            let own = self.ed.operands(id);
+            if own.len() != operands.len() {
+                return None;
+            }
             for index in (0..own.len()).filter(|&index| own[index] != operands[index]) {
                 if *differing.get_or_insert(index) != index || self.ed.ty(own[index]) != self.ed.ty(operands[index]) {
                     return None;
@@ -194,13 +202,15 @@ impl Combiner<'_, '_> {
             let entries: SmallVec<[[Value; 2]; 4]> = self.ed.incoming(phi).map(entry).collect::<Option<_>>()?;
             operands[index] = self.ed.insert_phi(block, inner, entries.as_flattened()).into();
         }
-        fold("phi-of-operations", self.build(op, flags, ty, &operands))
+        fold("phi-of-operations", self.builder().emit(op, flags, ty, &operands))
     }
 
     /// The constant of type `ty` that `extension` makes into `value`.
     pub(super) fn narrowed_constant(&self, extension: Op, value: Value, ty: Type) -> Option<Value> {
-        let narrow =
-            self.folder.op(Op::Trunc, Flags::empty(), ty, &[Some(value).filter(|value| value.is_constant())?])?;
+        if !value.is_constant() {
+            return None;
+        }
+        let narrow = self.folder.op(Op::Trunc, Flags::empty(), ty, &[value])?;
         (self.folder.op(extension, Flags::empty(), self.ed.ty(value), &[narrow])? == value).then_some(narrow)
     }
 
@@ -210,13 +220,13 @@ impl Combiner<'_, '_> {
         let mut variables = self.ed.operands(id).iter().enumerate().filter(|(_, operand)| !operand.is_constant());
         let (index, &choice) = variables.next()?;
         let (choice, kind) = self.ed.def(choice).filter(|def| matches!(def.1, Op::Phi | Op::Select))?;
-        if variables.next().is_some() || self.ed.operands(choice).len() > 2 * MAX_ENTRIES {
+        if variables.next().is_some() || self.ed.entry_count(choice) > MAX_ENTRIES {
             return None;
         }
         let (ty, old) = (self.ed[id].ty, self.ed[choice].ty);
         let once = self.ed.use_count(choice) == 1;
         let mut chosen: Operands = self.ed.operands(choice).into();
-        let arms = if kind == Op::Phi { (0..chosen.len()).step_by(2) } else { (1..3).step_by(1) };
+        let arms = self.ed.arm_positions(choice);
         let allowed = if kind == Op::Phi {
             // Users that are all alike will each get the same new phi, and the old one will die.
             let is_alike = |user| {
@@ -229,7 +239,8 @@ impl Combiner<'_, '_> {
                 && !(self.ed[id].op.is_cast() && old.is_int() && ty.is_int() && !self.width_ok(old, ty))
         } else {
             // A select of booleans is an `and` or an `or`, and a vector of conditions ties lanes to their places.
-            self.module.types.scalar(old) != Type::I1 && (!self.ed.ty(chosen[0]).is_vector() || self.is_lanewise(id))
+            self.module.types.scalar(old) != Type::I1
+                && (!self.ed.ty(chosen[Select::CONDITION]).is_vector() || self.is_lanewise(id))
         };
         if !allowed {
             return None;
@@ -243,20 +254,21 @@ impl Combiner<'_, '_> {
             }
         }
         if let Some(arm) = left {
-            let mut place = id;
-            if kind == Op::Phi {
+            let mut next = id;
+            if let Some(source) = self.ed.incoming_block(Use { user: choice, index: arm }) {
                 // Moved into a loop, it would go round for ever.
-                let (source, block) = (chosen[arm + 1].as_block()?, self.ed.block(choice));
-                place = self.ed.terminator(source);
-                if self.ed[place].op != Op::Br || self.dominators().dominates(block, source) {
+                next = self.ed.terminator(source);
+                if self.ed[next].op != Op::Br || self.dominators().dominates(self.ed.block(choice), source) {
                     return None;
                 }
-            } else if self.is_compared_in(chosen[arm], chosen[0]) && !matches!(self.ed[id].op, Op::ICmp(_)) {
+            } else if self.is_compared_in(chosen[arm], chosen[Select::CONDITION])
+                && !matches!(self.ed[id].op, Op::ICmp(_))
+            {
                 return None;
             }
             let mut operands: Operands = self.ed.operands(id).into();
             operands[index] = chosen[arm];
-            let copy = self.ed.insert_before(place, self.ed[id].op, self.ed[id].flags, ty, &operands);
+            let copy = self.ed.insert_before(next, self.ed[id].op, self.ed[id].flags, ty, &operands);
             self.ed.weaken(copy, Change::Speculated);
             chosen[arm] = copy.into();
         }

@@ -4,16 +4,32 @@
 //! at a time, because what one operand may ignore depends on what is known of the other.
 
 use ir::apint::low_mask;
+use ir::view::{Call, Select};
 use ir::{Flags, InstId, IntPredicate, Intrinsic, Op, Value};
 
-use crate::analysis::signed;
+use crate::analysis::{Known, signed};
 use crate::combine::{Combiner, Fold, fold};
 
 const DEPTH: u32 = 6;
+/// Demand flows into this many first operands: those of a select, or a callee and two arguments.
+const MAX_OPERANDS: usize = 3;
 
 /// Every bit up to the highest of `bits`: all that can carry into them.
 fn and_below(bits: u128) -> u128 {
     low_mask(128 - bits.leading_zeros())
+}
+
+/// What an instruction can be rewritten as.
+struct Weaker {
+    op: Op,
+    flags: Flags,
+    operands: smallvec::SmallVec<[Value; 2]>,
+}
+
+impl Weaker {
+    fn plain(op: Op, operands: &[Value]) -> Self {
+        Self { op, flags: Flags::empty(), operands: operands.into() }
+    }
 }
 
 impl Combiner<'_, '_> {
@@ -26,7 +42,7 @@ impl Combiner<'_, '_> {
         if let Some(value) = self.same_in_bits(id, all) {
             return fold("demanded-bits", value);
         }
-        fold("demanded-bits", id).filter(|_| self.pass_demand(id, all, DEPTH))
+        if self.pass_demand(id, all, DEPTH) { fold("demanded-bits", id) } else { None }
     }
 
     /// An order against a constant ignores the low bits in which that constant is at one end.
@@ -39,7 +55,7 @@ impl Combiner<'_, '_> {
             _ => return None,
         };
         let demanded = low_mask(width) & !low_mask(ignored.min(width - 1));
-        fold("demanded-bits", id).filter(|_| self.demand_bits_of(id, 0, demanded))
+        if self.demand_bits_of(id, 0, demanded) { fold("demanded-bits", id) } else { None }
     }
 
     /// Simplifies an operand of which only these bits are read, and tells whether that changed anything.
@@ -48,7 +64,7 @@ impl Combiner<'_, '_> {
     }
 
     fn tracked_width(&self, value: Value) -> Option<u32> {
-        self.int_width(self.ed.ty(value)).filter(|&width| width <= 128)
+        self.int_width(self.ed.ty(value)).filter(|&width| width <= Known::MAX_WIDTH)
     }
 
     fn demand_of_operand(&mut self, user: InstId, index: usize, demanded: u128, depth: u32) -> bool {
@@ -74,7 +90,10 @@ impl Combiner<'_, '_> {
     /// An existing value that agrees with an instruction in these bits.
     fn same_in_bits(&self, id: InstId, demanded: u128) -> Option<Value> {
         let op = self.ed[id].op;
-        let [a, b] = self.operands(id).filter(|_| op.is_binary())?;
+        if !op.is_binary() {
+            return None;
+        }
+        let [a, b] = self.operands(id)?;
         let known = |value| self.ed.known(value);
         let either = |keeps: &dyn Fn(Value, Value) -> Option<bool>| {
             if keeps(a, b)? { Some(a) } else { (op != Op::Sub && keeps(b, a)?).then_some(b) }
@@ -110,13 +129,22 @@ impl Combiner<'_, '_> {
 
     /// Changes an instruction, or something that it alone uses, in bits that are not demanded.
     fn pass_demand(&mut self, id: InstId, demanded: u128, depth: u32) -> bool {
-        self.weaken(id, demanded).is_some()
-            || (0..self.ed.operands(id).len().min(3)).rev().any(|index| {
-                !self.ed.operand(id, index).is_constant()
-                    && self
-                        .demand_on(id, index, demanded)
-                        .is_some_and(|bits| self.demand_of_operand(id, index, bits, depth))
-            })
+        if let Some(Weaker { op, flags, operands }) = self.weaker_form(id, demanded) {
+            if self.ed[id].op.call().is_some() {
+                self.ed.weaken(id, crate::Change::Revalued);
+            }
+            self.ed.rewrite(id, op, flags, &operands);
+            return true;
+        }
+        for index in (0..self.ed.operands(id).len().min(MAX_OPERANDS)).rev() {
+            if !self.ed.operand(id, index).is_constant()
+                && let Some(bits) = self.demand_on(id, index, demanded)
+                && self.demand_of_operand(id, index, bits, depth)
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// The bits of one operand that the demanded bits of an instruction depend on, unless that may be all of them.
@@ -128,7 +156,7 @@ impl Combiner<'_, '_> {
         Some(match (self.ed[id].op, index) {
             (Op::And, _) => demanded & !other()?.zeros,
             (Op::Or, _) => demanded & !other()?.ones,
-            (Op::Xor | Op::Trunc | Op::ZExt, _) | (Op::Select, 1 | 2) => demanded,
+            (Op::Xor | Op::Trunc | Op::ZExt, _) | (Op::Select, Select::IF_TRUE | Select::IF_FALSE) => demanded,
             (Op::Add | Op::Sub | Op::Mul, _) => and_below(demanded),
             (Op::Shl, 0) => amount().map_or(and_below(demanded), |amount| demanded >> amount),
             (Op::LShr, 0) => demanded << amount()?,
@@ -143,7 +171,11 @@ impl Combiner<'_, '_> {
                 // A rotation is worth more than either half of it.
                 (Intrinsic::Fshl, &[high, low, amount]) if high != low => {
                     let amount = (self.ed.uniform_bits(amount)? % u128::from(width)) as u32;
-                    if index == 1 { demanded >> amount } else { demanded.unbounded_shl(width - amount) }
+                    if index == Call::arg_position(0) {
+                        demanded >> amount
+                    } else {
+                        demanded.unbounded_shl(width - amount)
+                    }
                 }
                 _ => return None,
             },
@@ -151,23 +183,22 @@ impl Combiner<'_, '_> {
         })
     }
 
-    /// Gives an instruction a simpler opcode or constant that agrees in the demanded bits.
-    fn weaken(&mut self, id: InstId, demanded: u128) -> Option<()> {
+    /// A simpler opcode or constant with which an instruction gives the same in the demanded bits.
+    fn weaker_form(&self, id: InstId, demanded: u128) -> Option<Weaker> {
         let ir::Inst { op, ty, flags, .. } = self.ed[id];
         let width = self.tracked_width(id.into())?;
         let mask = low_mask(width);
-        if op == Op::SExt {
-            let source = self.ed.operand(id, 0);
-            let unread = demanded <= low_mask(self.tracked_width(source)?);
-            return unread.then(|| self.ed.rewrite(id, Op::ZExt, Flags::empty(), &[source]));
-        } else if matches!(op, Op::Call(_)) {
-            return self.weaken_to_shift(id, demanded, width);
-        }
-        let [value, constant] = self.operands(id).filter(|_| op.is_binary())?;
-        if op == Op::Sub && self.module.is_zero(value) && demanded == 1 {
-            self.ed.rewrite(id, Op::And, Flags::empty(), &[constant, self.int(ty, 1)]);
-            return Some(());
-        }
+        let (value, constant) = match (op, self.ed.operands(id)) {
+            (Op::SExt, &[source]) if demanded <= low_mask(self.tracked_width(source)?) => {
+                return Some(Weaker::plain(Op::ZExt, &[source]));
+            }
+            (Op::Call(_), _) => return self.as_shift(id, demanded, width),
+            (Op::Sub, &[zero, negated]) if self.module.is_zero(zero) && demanded == 1 => {
+                return Some(Weaker::plain(Op::And, &[negated, self.int(ty, 1)]));
+            }
+            (_, &[value, constant]) if op.is_binary() => (value, constant),
+            _ => return None,
+        };
         let bits = self.ed.uniform_bits(constant)?;
         let (new_op, new_bits) = match op {
             Op::And => (op, bits & demanded & self.ed.known(value)?.possible()),
@@ -178,16 +209,21 @@ impl Combiner<'_, '_> {
             Op::AShr if bits < width.into() && demanded <= mask >> bits => (Op::LShr, bits),
             _ => return None,
         };
-        let flags = flags & Flags::EXACT;
-        ((new_op, new_bits) != (op, bits)).then(|| self.ed.rewrite(id, new_op, flags, &[value, self.int(ty, new_bits)]))
+        if (new_op, new_bits) == (op, bits) {
+            return None;
+        }
+        Some(Weaker { flags: flags & Flags::EXACT, ..Weaker::plain(new_op, &[value, self.int(ty, new_bits)]) })
     }
 
     /// A byte swap or a funnel shift of which one piece is demanded only moves that piece.
-    fn weaken_to_shift(&mut self, id: InstId, demanded: u128, width: u32) -> Option<()> {
+    fn as_shift(&self, id: InstId, demanded: u128, width: u32) -> Option<Weaker> {
         let (source, up) = match (self.ed.intrinsic(id)?, self.ed.args(id)) {
             (Intrinsic::Bswap, &[source]) => {
                 let byte = demanded.trailing_zeros() & !7;
-                (demanded.checked_shr(byte)? < 256).then_some((source, 2 * byte as i32 + 8 - width as i32))?
+                if demanded.checked_shr(byte)? > u8::MAX.into() {
+                    return None;
+                }
+                (source, 2 * byte as i32 + 8 - width as i32)
             }
             (Intrinsic::Fshl, &[high, low, amount]) => match (self.ed.uniform_bits(amount)? % u128::from(width)) as u32
             {
@@ -198,8 +234,6 @@ impl Combiner<'_, '_> {
             _ => return None,
         };
         let amount = self.int(self.ed[id].ty, up.unsigned_abs().into());
-        self.ed.weaken(id, crate::Change::Revalued);
-        self.ed.rewrite(id, if up < 0 { Op::LShr } else { Op::Shl }, Flags::empty(), &[source, amount]);
-        Some(())
+        Some(Weaker::plain(if up < 0 { Op::LShr } else { Op::Shl }, &[source, amount]))
     }
 }

@@ -1,7 +1,7 @@
 //! Structs and arrays in registers, and the intrinsics that return a result with its overflow.
 
 use ir::fold::overflow_op;
-use ir::{Access, ApInt, BlockId, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{ApInt, BlockId, Builder, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::phi::MAX_ENTRIES;
@@ -11,6 +11,8 @@ use crate::combine::{Combiner, Fold, fold};
 const MAX_CHAIN: usize = 16;
 /// The same in search of a field. To go part of the way would only start another search, so that is not done.
 const MAX_SEARCH: usize = 128;
+/// An aggregate with more fields than this is not recognised as a copy of another.
+const MAX_FIELDS: u64 = 4;
 
 impl Combiner<'_, '_> {
     /// The value at `path` in an aggregate, or else the earliest aggregate that has the same value there.
@@ -18,10 +20,10 @@ impl Combiner<'_, '_> {
         let mut aggregate = latest;
         for steps in 0.. {
             let Some((id, Op::InsertValue)) = self.ed.def(aggregate) else { break };
-            let (operands, place) = self.ed.operands(id).split_at(2);
-            if place == path {
+            let (operands, inserted_at) = self.ed.operands(id).split_at(2);
+            if inserted_at == path {
                 return Ok(operands[1]);
-            } else if place.starts_with(path) || path.starts_with(place) {
+            } else if inserted_at.starts_with(path) || path.starts_with(inserted_at) {
                 break;
             } else if steps == MAX_SEARCH {
                 return Err(latest);
@@ -58,17 +60,20 @@ impl Combiner<'_, '_> {
             }
             Op::Load(access) if self.ed.is_simple(source) && self.ed.use_count(source) == 1 => {
                 let types = &self.module.types;
-                types.layout(self.ed[source].ty).filter(|layout| !layout.scalable)?;
+                if types.layout(self.ed[source].ty)?.scalable {
+                    return None;
+                }
                 let (_, offset) =
                     operands[1..].iter().try_fold((self.ed[source].ty, 0), |(outer, offset), &index| {
                         let index = self.module.as_u64(index)?;
                         Some((types.element(outer, index)?, offset + types.element_offset(outer, index)))
                     })?;
-                self.at = source;
-                let address =
-                    self.offset_pointer(self.ed.operand(source, 0), offset as i64, Flags::INBOUNDS | Flags::NSW);
-                let load = Op::Load(Access::plain(access.align.at_offset(offset)));
-                fold("extract-of-load", self.build(load, Flags::empty(), ty, &[address]))
+                let pointer = self.ed.accessed_pointer(source);
+                let b = self.ed.before(source);
+                fold(
+                    "extract-of-load",
+                    b.load(ty, b.offset_in_bounds(pointer, offset as i64), access.align.at_offset(offset)),
+                )
             }
             Op::Call(_) => self.half_of_overflow(id, source),
             _ => None,
@@ -101,7 +106,7 @@ impl Combiner<'_, '_> {
     /// An aggregate that is put together from all the fields of another is that other, on each edge of a phi.
     fn reassembled(&mut self, id: InstId) -> Option<Fold> {
         let ty = self.ed[id].ty;
-        let count = self.module.types.element_count(ty).filter(|&count| count <= 4)?;
+        let count = self.module.types.element_count(ty).filter(|&count| count <= MAX_FIELDS)?;
         let path = |index: usize| [self.module.int(Type::I32, index as i64)];
         let fields: SmallVec<[Value; 4]> = (0..count as usize)
             .map(|index| self.inserted_field(id.into(), &path(index)).ok())
@@ -116,9 +121,9 @@ impl Combiner<'_, '_> {
             return fold("reassembled-aggregate", source);
         }
         let first = fields[0].as_local()?;
-        let block = self.ed.block_of(first).filter(|_| self.ed.operands(first).len() <= 2 * MAX_ENTRIES)?;
+        let block = self.ed.block_of(first)?;
         let is_phi = |field| matches!(self.ed.def(field), Some((phi, Op::Phi)) if self.ed.block(phi) == block);
-        if !fields.iter().all(|&field| is_phi(field)) {
+        if self.ed.entry_count(first) > MAX_ENTRIES || !fields.iter().all(|&field| is_phi(field)) {
             return None;
         }
         let entry = |(_, from): (Value, BlockId)| {
@@ -141,15 +146,13 @@ impl Combiner<'_, '_> {
             _ if undefined && op == Op::Add => (self.module.int(number, -1), false),
             _ if undefined || op == Op::Sub && a == b => (self.module.zero(number), false),
             Some(overflows) => {
-                (self.build(op, if overflows { Flags::empty() } else { flag }, number, &[a, b]), overflows)
+                (self.builder().emit(op, if overflows { Flags::empty() } else { flag }, number, &[a, b]), overflows)
             }
             None => return self.merge_checked_constants(id, op, flag),
         };
         let rest = self.module.aggregate(ty, &[self.module.poison(number), self.int(boolean, overflows.into())]);
-        fold(
-            "settled-overflow",
-            self.build(Op::InsertValue, Flags::empty(), ty, &[rest, result, self.module.zero(Type::I32)]),
-        )
+        let operands = [rest, result, self.module.zero(Type::I32)];
+        fold("settled-overflow", self.builder().op(Op::InsertValue, ty, &operands))
     }
 
     /// Adds up the constants of a checked sum and of a sum that cannot wrap, and makes a signed difference a sum.
@@ -161,15 +164,18 @@ impl Combiner<'_, '_> {
             Op::Add => {
                 let (inner, inner_op) = self.ed.def(a)?;
                 let needed = if inner_op == Op::Or { Flags::DISJOINT } else { flag };
-                let [value, constant] = self.operands(inner).filter(|_| matches!(inner_op, Op::Add | Op::Or))?;
-                let constant = self.ed.uniform_int(constant).filter(|_| self.ed[inner].flags.contains(needed))?;
+                if !matches!(inner_op, Op::Add | Op::Or) || !self.ed[inner].flags.contains(needed) {
+                    return None;
+                }
+                let [value, constant] = self.operands(inner)?;
+                let constant = self.ed.uniform_int(constant)?;
                 (value, ir::fold::int_binary(Op::Add, flag, &constant, &outer)?)
             }
             _ => return None,
         };
         let sum = if flag == Flags::NSW { Intrinsic::SaddWithOverflow } else { Intrinsic::UaddWithOverflow };
         let constant = self.module.splat(number, self.module.ap_int(constant));
-        fold("checked-sum-of-constants", self.intrinsic(sum, &[number], ty, &[value, constant]))
+        fold("checked-sum-of-constants", self.builder().intrinsic(sum, &[number], ty, &[value, constant]))
     }
 
     /// An unsigned sum is below an operand exactly when it has overflowed.
@@ -185,8 +191,12 @@ impl Combiner<'_, '_> {
             IntPredicate::Ne => other == addends[1] && self.ed.uniform_int(other)?.is_all_ones(),
             _ => false,
         };
-        let operands = tests_overflow.then(|| [pair, self.module.int(Type::I32, 1)])?;
-        fold("comparison-as-overflow", self.build(Op::ExtractValue, Flags::empty(), self.ed[id].ty, &operands))
+        if !tests_overflow {
+            return None;
+        }
+        let ty = self.ed[id].ty;
+        let b = self.builder();
+        fold("comparison-as-overflow", b.op(Op::ExtractValue, ty, &[pair, b.i32(1)]))
     }
 
     /// A `with.overflow` intrinsic of which only the result or only the overflow is used.
@@ -200,23 +210,26 @@ impl Combiner<'_, '_> {
         if self.ed.use_count(call) > MAX_CHAIN || !self.ed.users(call).all(same_field) {
             return None;
         } else if self.module.is_zero(field) {
-            return fold("unchecked-arithmetic", self.binary(op, a, b));
+            return fold("unchecked-arithmetic", self.builder().binary(op, a, b));
         } else if (op, flag) == (Op::Sub, Flags::NUW) {
-            return fold("overflow-as-comparison", self.compare(IntPredicate::Ult, a, b));
+            return fold("overflow-as-comparison", self.builder().icmp(IntPredicate::Ult, a, b));
         } else if op == Op::Mul && flag == Flags::NSW && self.int_width(ty) == Some(1) {
-            return fold("overflow-as-comparison", self.binary(Op::And, a, b));
+            return fold("overflow-as-comparison", self.builder().and(a, b));
         }
         let (first, last) = safe_operands(op, flag == Flags::NSW, &self.ed.uniform_int(b)?)?;
         let [start, span] =
             [first.neg(), last.sub(&first)].map(|number| self.module.splat(ty, self.module.ap_int(number)));
-        let distance = self.binary(Op::Add, a, start);
-        fold("overflow-as-comparison", self.compare(IntPredicate::Ugt, distance, span))
+        let distance = self.builder().add(a, start);
+        fold("overflow-as-comparison", self.builder().icmp(IntPredicate::Ugt, distance, span))
     }
 }
 
 /// The first and the last number with which an operation on a constant does not overflow.
 fn safe_operands(op: Op, signed: bool, constant: &ApInt) -> Option<(ApInt, ApInt)> {
-    let width = Some(constant.width()).filter(|&width| width <= ir::fold::MAX_WIDTH)?;
+    let width = constant.width();
+    if width > ir::fold::MAX_WIDTH {
+        return None;
+    }
     let (least, greatest) = (ApInt::signed_min(width), ApInt::signed_max(width));
     Some(match (op, signed, constant.is_negative()) {
         (Op::Add, false, _) => (ApInt::zero(width), constant.not()),

@@ -2,7 +2,8 @@
 //!
 //! The leaves are constants and casts. Every other node has one use, so the old tree dies and cannot be a cycle.
 
-use ir::{ApInt, Flags, InstId, Intrinsic, Op, Type, Value};
+use ir::view::Call;
+use ir::{ApInt, Builder, InstId, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combine::{Combiner, Fold, fold};
@@ -26,8 +27,11 @@ impl Combiner<'_, '_> {
         if self.ed.intrinsic(root) == Some(Intrinsic::Vscale) {
             // The call is poison if the scale does not fit, so its range must fit the narrower type, sign and all.
             let narrow = ty.int_width()?.min(self.ed[root].ty.int_width()?) - u32::from(cast == Op::SExt);
-            self.ed.known(source).filter(|known| known.umax < known.mask() && known.umax.unbounded_shr(narrow) == 0)?;
-            return fold("resized-vscale", self.intrinsic(Intrinsic::Vscale, &[ty], ty, &[]));
+            let known = self.ed.known(source)?;
+            if known.umax == known.mask() || known.umax.unbounded_shr(narrow) != 0 {
+                return None;
+            }
+            return fold("resized-vscale", self.builder().intrinsic(Intrinsic::Vscale, &[ty], ty, &[]));
         }
         if op.is_cast() || self.ed.use_count(root) > 1 || !(ty.is_vector() || self.width_ok(self.ed[root].ty, ty)) {
             return None;
@@ -47,12 +51,11 @@ impl Combiner<'_, '_> {
         let value = match cast {
             Op::ZExt if known.is_none_or(|known| known.leading_zeros() < width - from + stale) => {
                 let mask = self.module.splat(ty, self.module.ap_int(ApInt::low_bits(width, from - stale)));
-                self.binary(Op::And, value, mask)
+                self.builder().and(value, mask)
             }
             Op::SExt if known.is_none_or(|known| known.sign_bits() <= width - from) => {
-                let amount = self.int(ty, (width - from).into());
-                let raised = self.binary(Op::Shl, value, amount);
-                self.binary(Op::AShr, raised, amount)
+                let b = self.builder();
+                b.ashr_by(b.shl_by(value, width - from), width - from)
             }
             _ => value,
         };
@@ -100,7 +103,10 @@ impl Combiner<'_, '_> {
             },
             _ => false,
         };
-        let mut parts = self.tree_operands(id).filter(|_| allowed).map(|index| self.plan_tree(operands[index], plan));
+        if !allowed {
+            return None;
+        }
+        let mut parts = self.tree_operands(id).map(|index| self.plan_tree(operands[index], plan));
         let stale = parts.next()??;
         let all_agree = parts.try_fold(true, |agree, part| Some(agree && part? == stale))?;
         match op {
@@ -122,26 +128,28 @@ impl Combiner<'_, '_> {
     /// The operands that change type with an instruction.
     fn tree_operands(&self, id: InstId) -> std::iter::StepBy<std::ops::Range<usize>> {
         match self.ed[id].op {
-            Op::Phi => (0..self.ed.operands(id).len()).step_by(2),
-            Op::Select | Op::Call(_) => (1..3).step_by(1),
+            Op::Phi | Op::Select => self.ed.arm_positions(id),
+            Op::Call(_) => (Call::arg_position(0)..Call::arg_position(2)).step_by(1),
             _ => (0..2).step_by(1),
         }
     }
 
     fn rebuild_tree(&mut self, value: Value, plan: &Plan) -> Value {
         let ty = self.module.types.with_scalar(self.ed.ty(value), plan.lane);
-        let Some((id, op)) = self.ed.def(value) else { return self.cast(plan.cast, value, ty) };
+        let Some((id, op)) = self.ed.def(value) else { return self.builder().cast(plan.cast, value, ty) };
         let mut operands: SmallVec<[Value; 4]> = self.ed.operands(id).into();
         if op.is_cast() {
-            return self.before(id, |c| c.resize(if op == Op::SExt { op } else { Op::ZExt }, operands[0], ty));
+            return self.ed.before(id).extend(operands[0], plan.lane, op == Op::SExt);
         }
         for index in self.tree_operands(id) {
             let is_repeat = index == 1 && self.ed.operands(id) == [operands[1]; 2];
             operands[index] = if is_repeat { operands[0] } else { self.rebuild_tree(operands[index], plan) };
         }
-        self.before(id, |c| match c.ed.intrinsic(id) {
-            Some(intrinsic) => c.intrinsic(intrinsic, &[ty], ty, &operands[1..3]),
-            None => c.build(op, Flags::empty(), ty, &operands),
-        })
+        match self.ed.intrinsic(id) {
+            Some(intrinsic) => {
+                self.ed.before(id).intrinsic(intrinsic, &[ty], ty, &operands[Call::arg_position(0)..][..2])
+            }
+            None => self.ed.before(id).op(op, ty, &operands),
+        }
     }
 }

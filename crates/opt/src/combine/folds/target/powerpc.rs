@@ -1,6 +1,6 @@
 //! AltiVec, VSX and QPX: loads, stores and `vperm`.
 
-use ir::{Access, Align, Flags, InstId, Op, Type, Value};
+use ir::{Align, Builder, InstId, Op, Type, Value};
 
 use super::super::vector::Mask;
 use crate::combine::{Combiner, Fold, fold};
@@ -22,20 +22,19 @@ impl Combiner<'_, '_> {
             _ => return None,
         };
         let (types, ty) = (&self.module.types, stored.map_or(self.ed[id].ty, |value| self.ed.ty(value)));
-        let access = Access::plain(Align::from_bytes(align)?);
+        let align = Align::from_bytes(align)?;
         let fits = self.ed.ty(pointer).is_ptr() && ty.is_vector() && (!in_floats || types.scalar(ty) == Type::DOUBLE);
-        if !fits || !self.enforce_alignment(pointer, access.align) {
+        if !fits || !self.enforce_alignment(pointer, align) {
             return None;
         }
         let in_memory = if in_floats { types.with_scalar(ty, Type::FLOAT) } else { ty };
+        let b = self.builder();
         let Some(value) = stored else {
-            let loaded = self.build(Op::Load(access), Flags::empty(), in_memory, &[pointer]);
-            let value = self.cast(Op::FpExt, loaded, ty);
+            let value = b.cast(Op::FpExt, b.load(in_memory, pointer, align), ty);
             self.ed.replace(id, value);
             return fold("plain-vector-load", id);
         };
-        let value = self.cast(Op::FpTrunc, value, in_memory);
-        self.build(Op::Store(access), Flags::empty(), Type::VOID, &[value, pointer]);
+        b.store(b.cast(Op::FpTrunc, value, in_memory), pointer, align);
         self.erase("plain-vector-store", id)
     }
 
@@ -55,7 +54,9 @@ impl Combiner<'_, '_> {
     fn permute_bytes(&mut self, id: InstId) -> Option<Fold> {
         let ([a, b, control], ty) = (self.args(id)?, self.ed[id].ty);
         let indices = self.lane_bits(control).filter(|indices| indices.len() == 16)?;
-        [a, b, id.into()].iter().all(|&value| self.has_bits(value, 128)).then_some(())?;
+        if ![a, b, id.into()].iter().all(|&value| self.has_bits(value, 128)) {
+            return None;
+        }
         let big_endian = self.module.types.data_layout().big_endian;
         let choose = |index: Option<ir::ApInt>| {
             Some(index.map_or(0, |index| index.low_u64() as u32 % 32) ^ if big_endian { 0 } else { 31 })
@@ -63,7 +64,7 @@ impl Combiner<'_, '_> {
         let mask: Mask = indices.into_iter().map(choose).collect();
         let [first, second] = if big_endian { [a, b] } else { [b, a] }.map(|side| self.as_bytes(side));
         let bytes = self.shuffle(first, Some(second), &mask);
-        let value = self.cast(Op::Bitcast, bytes, ty);
+        let value = self.builder().bitcast(bytes, ty);
         self.ed.replace(id, value);
         fold("constant-vperm", id)
     }

@@ -1,6 +1,6 @@
 //! The folds that are not local, and so are Rust and tested rather than rules and proved.
 //!
-//! A driver plans first and then commits: if it answers `None`, it has changed nothing. Whatever it walks has a cap.
+//! A fold plans first and then commits: if it answers `None`, it has changed nothing. Whatever it walks has a cap.
 
 mod address;
 mod aggregate;
@@ -18,13 +18,13 @@ mod target;
 mod transfer;
 mod vector;
 
-use ir::{ApInt, AttrListId, CallConv, CallSite, Constant, Flags, Function, InstId, IntPredicate, Op, Type, Value};
+use ir::{ApInt, AttrListId, Builder, CallConv, Constant, Function, GlobalId, InstId, Op, Type, Value};
 
 use super::{Combiner, Fold, fold};
 
 impl Combiner<'_, '_> {
     /// The folds that see further than a rule would, and so go first.
-    pub(super) fn drive_before_rules(&mut self, id: InstId) -> Option<Fold> {
+    pub(super) fn fold_before_rules(&mut self, id: InstId) -> Option<Fold> {
         match self.ed[id].op {
             Op::Load(access) => self.simplify_load(id, access),
             Op::Store(access) => self.simplify_store(id, access),
@@ -51,26 +51,24 @@ impl Combiner<'_, '_> {
             Op::Add | Op::Sub | Op::Xor => self.fold_expression(id),
             Op::ICmp(predicate) => self.settle_comparison(id, predicate),
             Op::Select => self.settle_condition(id).or_else(|| self.select_lanes(id)),
-
-            op if op.is_binary() => self
-                .known_constant(id)
-                .or_else(|| self.fold_expression(id))
-                .or_else(|| (op == Op::Or).then(|| self.recognise_bit_order(id))?),
+            Op::Or => {
+                self.known_constant(id).or_else(|| self.fold_expression(id)).or_else(|| self.recognise_bit_order(id))
+            }
+            op if op.is_binary() => self.known_constant(id).or_else(|| self.fold_expression(id)),
             _ => None,
         }
     }
 
     /// The folds for what no rule has rewritten.
-    pub(super) fn drive_after_rules(&mut self, id: InstId) -> Option<Fold> {
+    pub(super) fn fold_after_rules(&mut self, id: InstId) -> Option<Fold> {
         let found = self.simplify_remaining(id);
         if found.is_some() || !self.ed[id].ty.is_vector() {
             return found;
         }
         match self.ed[id].op {
-            Op::Trunc | Op::FpTrunc => self.cast_of_one_lane(id),
-            _ => None,
+            Op::Trunc | Op::FpTrunc => self.cast_of_one_lane(id).or_else(|| self.operation_of_shuffles(id)),
+            _ => self.operation_of_shuffles(id),
         }
-        .or_else(|| self.operation_of_shuffles(id))
     }
 
     fn simplify_remaining(&mut self, id: InstId) -> Option<Fold> {
@@ -133,7 +131,7 @@ impl Combiner<'_, '_> {
     /// Like [`Self::parts`], for a value with one use.
     #[inline]
     fn sole<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        self.parts(value, op).filter(|_| self.ed.has_one_use(value))
+        if self.ed.has_one_use(value) { self.parts(value, op) } else { None }
     }
 
     /// The width of an integer, or of each in a vector.
@@ -146,7 +144,7 @@ impl Combiner<'_, '_> {
     pub(super) fn width_ok(&self, from: Type, to: Type) -> bool {
         let (Some(from), Some(to)) = (from.int_width(), to.int_width()) else { return false };
         let is_native = |width| width == 1 || self.module.types.data_layout().native_widths.contains(&width);
-        let is_common = |width| matches!(width, 8 | 16 | 32);
+        let is_common = |width| self.module.triple.costs().common_widths.contains(&width);
         is_native(to) || to < from && (is_common(to) || !is_native(from) && !is_common(from))
     }
 
@@ -185,39 +183,25 @@ impl Combiner<'_, '_> {
         self.module.splat(ty, self.module.ap_int(ApInt::from_u128(width, bits)))
     }
 
-    fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
-        let ty = self.module.types.with_scalar(self.ed.ty(left), Type::I1);
-        self.build(Op::ICmp(predicate), Flags::empty(), ty, &[left, right])
-    }
-
+    /// Unlike [`Builder::select`], it leaves a select of equal arms to the rules, whose folds `--explain` shows.
     fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.build(Op::Select, Flags::empty(), self.ed.ty(if_true), &[condition, if_true, if_false])
+        let b = self.builder();
+        b.op(Op::Select, b.ty(if_true), &[condition, if_true, if_false])
     }
 
     /// A call to a C function or an intrinsic, unless the module has given its name another meaning.
-    fn call_by_name(&mut self, name: &str, result: Type, args: &[Value]) -> Option<InstId> {
-        let params: Vec<Type> = args.iter().map(|&arg| self.ed.ty(arg)).collect();
-        let (callee, signature) = self.declaration(name, result, &params)?;
-        let call = self.ed.add_call_site(CallSite::plain(signature, args.len()));
-        Some(self.ed.insert_before(self.at, Op::Call(call), Flags::empty(), result, &[&[callee], args].concat()))
-    }
-
-    fn declaration(&self, name: &str, result: Type, params: &[Type]) -> Option<(Value, Type)> {
-        let signature = self.module.types.function(result, params, false);
-        let is_standard = |id| {
-            let global = self.module.global(id);
+    fn call_by_name(&mut self, name: &str, result: Type, args: &[Value]) -> Option<Value> {
+        let module = self.module;
+        let b = self.builder();
+        let signature = b.signature(result, args);
+        let is_standard = |id: GlobalId| {
+            let global = module.global(id);
             global.value_type == signature && global.as_function().is_some_and(|f| !f.has_body && f.conv == CallConv::C)
         };
-        let declare = || (self.module.declare(name.as_bytes(), signature, AttrListId::EMPTY).into(), signature);
-        self.module.find_global(name.as_bytes()).is_none_or(is_standard).then(declare)
-    }
-
-    /// Builds before `place`, and not before the instruction that is visited.
-    fn before<R>(&mut self, place: InstId, build: impl FnOnce(&mut Self) -> R) -> R {
-        let at = std::mem::replace(&mut self.at, place);
-        let result = build(self);
-        self.at = at;
-        result
+        if !module.find_global(name.as_bytes()).is_none_or(is_standard) {
+            return None;
+        }
+        Some(b.call(module.declare(name.as_bytes(), signature, AttrListId::EMPTY).into(), result, args))
     }
 
     fn erase(&mut self, name: &'static str, id: InstId) -> Option<Fold> {

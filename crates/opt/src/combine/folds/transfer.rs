@@ -1,10 +1,12 @@
 //! `llvm.memcpy`, `llvm.memmove` and `llvm.memset`.
 
 use ir::attribute::AttrSlot;
-use ir::{Access, Align, AttrKind, Attribute, Flags, InstId, Intrinsic, MdId, MdKind, Op, Type, Value};
+use ir::view::Call;
+use ir::{Access, AttrKind, Attribute, Flags, InstId, Intrinsic, MdId, MdKind, Op, Type, Value};
 
 use crate::Change;
 use crate::combine::{Combiner, Fold, fold};
+use crate::memory::{Transfer, argument_align};
 
 impl Combiner<'_, '_> {
     pub(super) fn simplify_transfer(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
@@ -31,19 +33,18 @@ impl Combiner<'_, '_> {
         if intrinsic == Intrinsic::Memmove && (self.is_read_only(from) || apart()) {
             let overloads = [to, from, length].map(|arg| self.ed.ty(arg));
             let signature = self.ed.call_site(self.ed[id].op.call()?).signature;
-            self.ed.set_operand(id, 0, self.module.declare_intrinsic(Intrinsic::Memcpy, &overloads, signature).into());
+            self.ed.set_operand(
+                id,
+                Call::CALLEE,
+                self.module.declare_intrinsic(Intrinsic::Memcpy, &overloads, signature).into(),
+            );
             return fold("move-without-overlap", id);
         }
-        let (index, align) = (0..if fills { 1 } else { 2 })
-            .map(|index| (index, self.ed.known_alignment([to, from][index])))
-            .find(|&(index, align)| align > self.declared_alignment(id, index))?;
+        let pointers: &[usize] = if fills { &[Transfer::TARGET] } else { &[Transfer::TARGET, Transfer::SOURCE] };
+        let mut known = pointers.iter().map(|&index| (index, self.ed.known_alignment(self.ed.arg(id, index))));
+        let (index, align) = known.find(|&(index, align)| align > argument_align(self.ed, id, index))?;
         self.ed.add_call_attribute(id, AttrSlot::Param(index), Attribute::Int(AttrKind::Align, align.bytes()));
         fold("known-alignment", id)
-    }
-
-    pub(super) fn declared_alignment(&self, call: InstId, index: usize) -> Align {
-        let [site, _] = self.ed.call_attrs(call, AttrSlot::Param(index));
-        site.int(AttrKind::Align).and_then(Align::from_bytes).unwrap_or_default()
     }
 
     fn is_read_only(&self, pointer: Value) -> bool {
@@ -54,17 +55,24 @@ impl Combiner<'_, '_> {
     fn transfer_as_store(&mut self, id: InstId, fills: bool, size: u64) -> Option<Fold> {
         let ([to, from, _, _], ty) = (self.args(id)?, Type::int(8 * size as u32));
         let access = |c: &Self, index, pointer| {
-            Access::plain(c.declared_alignment(id, index).max(c.ed.known_alignment(pointer)))
+            Access::plain(argument_align(c.ed, id, index).max(c.ed.known_alignment(pointer)))
         };
         let (value, load) = match (fills, size) {
             (true, 1) => (from, None),
             (true, _) => (self.repeated_byte(from, ty)?, None),
             (false, _) => {
-                let load = self.ed.insert_before(id, Op::Load(access(self, 1, from)), Flags::BYTEWISE, ty, &[from]);
+                let load = self.ed.insert_before(
+                    id,
+                    Op::Load(access(self, Transfer::SOURCE, from)),
+                    Flags::BYTEWISE,
+                    ty,
+                    &[from],
+                );
                 (load.into(), Some(load))
             }
         };
-        let store = self.ed.insert_before(id, Op::Store(access(self, 0, to)), Flags::empty(), Type::VOID, &[value, to]);
+        let op = Op::Store(access(self, Transfer::TARGET, to));
+        let store = self.ed.insert_before(id, op, Flags::empty(), Type::VOID, &[value, to]);
         for new in load.into_iter().chain([store]) {
             self.ed.inherit_attachments(id, new, Change::Retyped);
             self.ed.drop_attachment(new, MdKind::TBAA_STRUCT);
@@ -80,6 +88,8 @@ impl Combiner<'_, '_> {
         let metadata = &self.module.metadata;
         let fields = metadata.node(self.ed.notes.attachment(id, MdKind::TBAA_STRUCT)?)?;
         let number = |index| self.module.as_u64(metadata.value(fields.operand(index)?)?);
-        (fields.fields.len() == 3 && number(0)? == 0 && number(1)? == size).then(|| fields.operand(2))?
+        // Each field has an offset, a size and a tag.
+        let fills_it = fields.fields.len() == 3 && number(0)? == 0 && number(1)? == size;
+        if fills_it { fields.operand(2) } else { None }
     }
 }
