@@ -13,16 +13,21 @@ mod library;
 mod local_metadata;
 mod loops;
 mod memory;
+mod options;
 mod pass;
 mod pipeline;
 mod program;
+mod required;
 mod roles;
 mod scalar;
 mod ssa;
+#[cfg(test)]
+mod tests;
+mod worker;
 
 pub use editor::{Cursor, Editor, EditorState, FrameUse, Use};
-pub use ipo::{Essentials, EssentialsWorker};
+pub use options::{Optimized, Options, ReadBody};
 pub use pass::Pass;
 pub use pipeline::{Pipeline, optimize};
-pub use program::{Optimized, Options, ReadBody};
+pub use required::{Essentials, EssentialsWorker, Lowered};
 pub use roles::Change;

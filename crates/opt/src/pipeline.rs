@@ -1,14 +1,13 @@
 //! The order in which passes run.
 
-use crate::local_metadata;
 use ir::{Function, Module};
 use threads::Threads;
 
 use crate::Pass::*;
 use crate::ipo::{self, Callees, Policy};
-use crate::pass::{Session, assert_valid};
 use crate::program::Program;
-use crate::{Optimized, Options, Pass, ReadBody, loops, scalar};
+use crate::worker::{Session, assert_valid};
+use crate::{Optimized, Options, Pass, ReadBody, local_metadata, loops, required, scalar};
 
 /// Each run of jump threading goes one block further along a path.
 const MAX_THREADINGS: usize = 3;
@@ -18,6 +17,14 @@ pub enum Pipeline<'a> {
     /// These passes and no other, on every body.
     Passes(&'a [Pass]),
     O2,
+}
+
+/// The visits that `-O2` pays a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Read,
+    BottomUp,
+    TopDown,
 }
 
 /// Reads the bodies that matter and optimises them. The result is the same on any number of threads.
@@ -30,6 +37,18 @@ pub fn optimize<S: Default, E: Send>(
     options: Options<'_>,
     read: impl ReadBody<S, E>,
 ) -> Result<Optimized, E> {
+    optimize_with(module, pipeline, threads, options, read, |_, _| {})
+}
+
+/// Like [`optimize`], and at `-O2` lets `extension` run passes of its own at the start of each visit.
+pub(crate) fn optimize_with<S: Default, E: Send>(
+    module: &mut Module,
+    pipeline: Pipeline<'_>,
+    threads: &Threads,
+    options: Options<'_>,
+    read: impl ReadBody<S, E>,
+    extension: impl Fn(Stage, &mut Session<'_, '_>) + Sync,
+) -> Result<Optimized, E> {
     let must_detach = !matches!(pipeline, Pipeline::Passes([])) && local_metadata::may_occur_in(module);
     let read = |module: &Module, id, scratch: &mut S, f: &mut Function| {
         read(module, id, scratch, f)?;
@@ -41,7 +60,7 @@ pub fn optimize<S: Default, E: Send>(
     let mut program = Program::new(module, threads, options);
     match pipeline {
         Pipeline::Passes(passes) => program.read_and_run(read, passes)?,
-        Pipeline::O2 => o2(&mut program, read)?,
+        Pipeline::O2 => o2(&mut program, read, extension)?,
     }
     let optimized = program.finish();
     if cfg!(debug_assertions) || options.verify_each {
@@ -52,13 +71,22 @@ pub fn optimize<S: Default, E: Send>(
     Ok(optimized)
 }
 
-fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>) -> Result<(), E> {
-    // While a body is fresh in the cache, it loses half of its instructions, and the references in its dead branches.
-    ipo::read_reachable(program, read, |f| {
-        f.run(Sroa);
-        f.run(Canonicalize);
-        f.run(SimplifyCfg);
-    })?;
+fn o2<S: Default, E: Send>(
+    program: &mut Program<'_>,
+    read: impl ReadBody<S, E>,
+    extension: impl Fn(Stage, &mut Session<'_, '_>) + Sync,
+) -> Result<(), E> {
+    let enter = |stage, f: &mut Session<'_, '_>| {
+        // While a body is fresh in the cache, it loses half of its instructions, and the references in its dead
+        // branches. A function that a pass has made in a later stage catches up on that.
+        if stage == Stage::Read || f.is_new {
+            f.run(Sroa);
+            f.run(Canonicalize);
+            f.run(SimplifyCfg);
+        }
+        extension(stage, f);
+    };
+    ipo::read_reachable(program, read, |f| enter(Stage::Read, f))?;
     program.run(&[GlobalOpt]);
     let is_fortified = scalar::may_ask_object_size(program.module);
     // A callee that is not inlined may still be able to check the size of the one object that it is given.
@@ -68,6 +96,7 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
 
     // Callees first, so that the inliner weighs them as they will be, and callers know what calls do.
     ipo::bottom_up(program, |f, callees| {
+        enter(Stage::BottomUp, f);
         // A function that is not going to be copied can wait, and so be simplified only once.
         if callees.may_be_copied(&f.ed) {
             inline(f, callees, Policy::Early);
@@ -81,9 +110,10 @@ fn o2<S: Default, E: Send>(program: &mut Program<'_>, read: impl ReadBody<S, E>)
 
     // Only what survives pays for the rest. A function with one caller joins it now, all levels at once.
     ipo::top_down(program, |f, callees| {
+        enter(Stage::TopDown, f);
         inline(f, callees, Policy::Profitable);
         if !f.may_optimize {
-            ipo::settle_constants(f);
+            required::settle_constants(f);
         }
         // The size of an object is best known once its address has been followed through memory and loops.
         if is_fortified && scalar::asks_object_size(&f.ed) {

@@ -1,9 +1,7 @@
 //! Replaces a switch that only picks constants by arithmetic, or by a load from a table. Linear in the cases.
 
 use ir::view::Switch;
-use ir::{
-    Align, BlockId, Builder, Flags, Global, GlobalKind, Id, InstId, IntPredicate, MdKind, Op, Type, Value, Variable,
-};
+use ir::{Align, BlockId, Builder, Flags, Global, GlobalKind, InstId, IntPredicate, MdKind, Op, Type, Value, Variable};
 use smallvec::SmallVec;
 
 use super::jump_target;
@@ -124,9 +122,8 @@ fn load(ed: &mut Editor<'_>, next: InstId, index: Value, entries: &[Option<Value
     let entries: Vec<_> = entries.iter().map(|entry| entry.unwrap_or(module.zero(ty))).collect();
     let variable =
         Variable { initializer: Some(module.aggregate(array, &entries)), constant: true, ..Variable::default() };
-    let name = format!("switch.table.{}.{}", ed.id.index(), ed.inst_capacity());
-    let table = module
-        .add_private(Global { align: Some(align), ..Global::new(name.into(), array, GlobalKind::Variable(variable)) });
+    let global = Global::new(Default::default(), array, GlobalKind::Variable(variable));
+    let table = ed.add_variable("switch.table", Global { align: Some(align), ..global });
     let address = ed.insert_before(next, Op::Gep(ty), Flags::INBOUNDS | Flags::NSW, Type::PTR, &[table.into(), index]);
     ed.before(next).load(ty, address.into(), align)
 }

@@ -7,6 +7,7 @@
 
 mod build;
 mod control;
+mod create;
 mod cursor;
 mod effects;
 mod operands;
@@ -37,6 +38,8 @@ pub struct EditorState {
     pub explanation: Option<String>,
     /// Whether some body of the program has a `!tbaa` tag.
     pub program_has_types: bool,
+    /// How many ids of globals the input has taken. Those that follow depend on timing.
+    pub input_globals: usize,
     changes: u64,
     uses: UseLists,
     flow: control::FlowCache,
@@ -68,6 +71,9 @@ pub struct Editor<'m> {
     /// The function's attributes, which its header gets once it is closed.
     attrs: AttrListId,
     state: EditorState,
+    /// How many new functions have been declared, and the bodies of those that have been defined.
+    declared: usize,
+    created: Vec<Function>,
 }
 
 impl Deref for Editor<'_> {
@@ -88,7 +94,7 @@ impl<'m> Editor<'m> {
         state.is_touched.reset(f.inst_capacity(), false);
         state.replacements.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
-        Self { module, f, attrs, state }
+        Self { module, f, attrs, state, declared: 0, created: Vec::new() }
     }
 
     pub fn close(mut self) -> (Function, EditorState) {

@@ -20,7 +20,7 @@ pub fn find_constant_globals(program: &mut Program<'_>) {
             &mut global.kind
             && global.linkage.is_local()
             && global.section.is_none()
-            && program.crew.leader().editor.spend_fuel()
+            && program.workers.first().editor.spend_fuel()
         {
             variable.constant = true;
         }

@@ -197,12 +197,16 @@ impl Inliner {
     fn pays(&mut self, ed: &Editor<'_>, at: Candidate, callee: &Function, summary: &Summary, growth: u32) -> bool {
         let (own, has) =
             (ed.module.attrs.function(ed.own_attrs()), |kind| ed.call_has(at.call, AttrSlot::Function, kind));
-        let threshold = match () {
-            _ if growth > MAX_GROWTH || own.has(AttrKind::MinSize) => 0,
-            _ if at.is_cold || has(AttrKind::Cold) => COLD_THRESHOLD,
-            _ if own.has(AttrKind::OptSize) => SMALL_CODE_THRESHOLD,
-            _ if has(AttrKind::InlineHint) => HINTED_THRESHOLD,
-            _ => THRESHOLD,
+        let threshold = if growth > MAX_GROWTH || own.has(AttrKind::MinSize) {
+            0
+        } else if at.is_cold || has(AttrKind::Cold) {
+            COLD_THRESHOLD
+        } else if own.has(AttrKind::OptSize) {
+            SMALL_CODE_THRESHOLD
+        } else if has(AttrKind::InlineHint) {
+            HINTED_THRESHOLD
+        } else {
+            THRESHOLD
         };
         let limit = threshold + cost::size(ed.module, ed, at.call);
         summary.frame <= MAX_FRAME && (summary.size <= limit || self.fits(ed, at.call, callee, limit))

@@ -2,7 +2,6 @@
 
 mod agreement;
 mod arguments;
-mod essentials;
 mod globals;
 mod infer;
 mod inline;
@@ -12,7 +11,6 @@ mod splice;
 mod summary;
 
 pub use self::arguments::propagate_arguments;
-pub use self::essentials::{Essentials, EssentialsWorker, settle_constants};
 pub use self::globals::find_constant_globals;
 pub use self::infer::infer;
 pub use self::inline::{Callees, Inliner, Policy};

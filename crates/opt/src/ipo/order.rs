@@ -1,4 +1,6 @@
 //! The two orders in which functions are visited for inlining. Neither depends on the number of threads.
+//!
+//! A function that a pass makes during a visit has its own turn in a later wave of the same order.
 
 use ir::{AttrKind, GlobalId, Id, IdVec, Module, Value};
 
@@ -6,14 +8,17 @@ use super::agreement::Agreement;
 use super::inline::{Callees, MAX_FRAME, may_inline};
 use super::reach::{Reach, count_references};
 use super::{Body, Summary};
-use crate::pass::Session;
-use crate::program::{Program, may_optimize};
+use crate::program::Program;
+use crate::worker::{Edited, Session, may_optimize};
 use crate::{Editor, cost};
 
 /// A function takes in those that only it calls until it has this size, by [`crate::cost::size`].
 const MAX_JOINED_SIZE: u32 = 1500;
 /// A larger function will not shrink to where it is worth inlining at several calls.
 const MAX_SHRINKABLE: u32 = 200;
+
+/// A function with several callers is likely to be inlined into each, up to this size, so nothing joins it.
+const MAX_MULTIPLIED: u32 = MAX_SHRINKABLE / 4;
 
 type Bodies = IdVec<GlobalId, Option<Box<Body>>>;
 
@@ -30,7 +35,8 @@ impl ProgramCallees<'_> {
     /// Whether a function may be small enough to inline once it is simplified, and has a caller to inline it.
     pub fn may_be_copied(&self, ed: &Editor<'_>) -> bool {
         let attrs = ed.module.attrs.function(ed.own_attrs());
-        let limit = match self.references[ed.id] {
+        // A function that is newer than the count is named by the one that it was made for.
+        let limit = match self.references.at(ed.id).copied().unwrap_or(1) {
             _ if attrs.has(AttrKind::AlwaysInline) => return true,
             0 => return false,
             _ if attrs.has(AttrKind::NoInline) => return false,
@@ -55,7 +61,7 @@ impl Callees for ProgramCallees<'_> {
     }
 
     fn has_one_caller(&self, id: GlobalId) -> bool {
-        !self.is_bottom_up && self.marked[id]
+        !self.is_bottom_up && self.marked.at(id) == Some(&true)
     }
 }
 
@@ -108,20 +114,37 @@ pub fn bottom_up(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, 
     let references = count_references(program);
     let mut finished = IdVec::default();
     finished.reset(program.bodies.len(), false);
-    for wave in order.chunk_by(|&a, &b| heights[a] == heights[b]) {
-        let (module, options) = (&*program.module, &program.crew.options);
-        let callees =
-            ProgramCallees { bodies: &program.bodies, marked: &finished, references: &references, is_bottom_up: true };
-        let edited = program.crew.map(wave.iter().filter_map(|&id| program.body(id)), |worker, (), body| {
-            worker.refine(module, options, body, |session| work(session, &callees))
-        });
-        for edited in edited {
-            program.store(edited);
-        }
-        for &id in wave.iter() {
-            finished[id] = true;
+    for level in order.chunk_by(|&a, &b| heights[a] == heights[b]) {
+        let mut wave = level.to_vec();
+        while !wave.is_empty() {
+            let callees = ProgramCallees {
+                bodies: &program.bodies,
+                marked: &finished,
+                references: &references,
+                is_bottom_up: true,
+            };
+            let edited = visit(program, &wave, &callees, &work);
+            for &id in &wave {
+                *finished.grow_to(id) = true;
+            }
+            wave = edited.iter().flat_map(|edited| &edited.created).map(|created| created.id).collect();
+            program.store_all(edited);
         }
     }
+}
+
+/// Works on a copy of each function of a wave, in parallel.
+fn visit(
+    program: &Program<'_>,
+    wave: &[GlobalId],
+    callees: &ProgramCallees<'_>,
+    work: &(impl Fn(&mut Session<'_, '_>, &ProgramCallees<'_>) + Sync),
+) -> Vec<Edited> {
+    let (module, options) = (&*program.module, &program.workers.options);
+    let bodies = wave.iter().filter_map(|&id| program.body(id));
+    program
+        .workers
+        .map(bodies, |worker, (), body| worker.refine(module, options, body, |session| work(session, callees)))
 }
 
 /// Visits the functions that can still be reached once their callers have had their turn. Each sees the others as they
@@ -130,30 +153,26 @@ pub fn top_down(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, &
     program.summarise();
     let references = count_references(program);
     let joining = plan_joins(program, &post_order(program.module, &program.bodies), &references);
-    let (module, options) = (&*program.module, &program.crew.options);
-    let callees =
-        ProgramCallees { bodies: &program.bodies, marked: &joining, references: &references, is_bottom_up: false };
-    let mut reach = Reach::from_roots(module);
+    let mut reach = Reach::from_roots(program.module);
     let mut results = Vec::new();
     loop {
-        let mut wave: Vec<_> =
-            std::iter::from_fn(|| reach.next_function(module)).filter_map(|id| program.body(id)).collect();
+        let mut wave = reach.next_functions(program.module);
         if wave.is_empty() {
             break;
         }
-        wave.sort_by_key(|body| std::cmp::Reverse(body.summary.as_ref().map(|summary| summary.size)));
-        let edited = program
-            .crew
-            .map(&wave, |worker, (), body| worker.refine(module, options, body, |session| work(session, &callees)));
-        for (old, edited) in wave.into_iter().zip(&edited) {
-            reach.add_body(edited.body.as_deref().unwrap_or(old));
+        wave.sort_by_key(|&id| std::cmp::Reverse(summary(&program.bodies, id).map(|summary| summary.size)));
+        let callees =
+            ProgramCallees { bodies: &program.bodies, marked: &joining, references: &references, is_bottom_up: false };
+        for mut edited in visit(program, &wave, &callees, &work) {
+            if let Some(body) = edited.body.as_deref().or(program.body(edited.id)) {
+                reach.add_body(body);
+            }
             reach.pending.extend(edited.personality);
+            program.store_all(std::mem::take(&mut edited.created));
+            results.push(edited);
         }
-        results.extend(edited);
     }
-    for edited in results {
-        program.store(edited);
-    }
+    program.store_all(results);
 }
 
 /// Picks the private functions that are named once, by a call, and that their caller has room for.
@@ -167,11 +186,12 @@ fn plan_joins(program: &Program<'_>, order: &[GlobalId], references: &[u8]) -> I
     let attrs = |id| module.attrs.function(module.global(id).as_function().map(|it| it.attrs).unwrap_or_default());
     for &caller in order {
         let Some(own) = summary(bodies, caller) else { continue };
-        let may_multiply = references[caller.index()] > 1 && own.size <= MAX_SHRINKABLE / 4;
+        let may_multiply = references[caller.index()] > 1 && own.size <= MAX_MULTIPLIED;
         let (mut size, mut frame) = (own.size, own.frame);
         // Beside `setjmp`, no value stays in a register for long.
         let has_room = may_optimize(module, caller) && !may_multiply && !own.has_second_returns;
-        for &callee in if has_room { &own.calls[..] } else { &[] } {
+        let candidates = if has_room { &own.calls[..] } else { &[] };
+        for &callee in candidates {
             if references.get(callee.index()) == Some(&1)
                 && module.global(callee).linkage.is_local()
                 && let (Some(&Some((more, more_frame))), Some(summary)) = (totals.at(callee), summary(bodies, callee))

@@ -7,8 +7,11 @@ use ir::{ComdatId, Constant, ConstantId, GlobalId, IdVec, MdKind, Module, Value,
 use super::Body;
 use super::summary::may_name_global;
 use crate::ReadBody;
-use crate::pass::Session;
 use crate::program::Program;
+use crate::worker::Session;
+
+/// How many parts of a constant are searched for the address of a block.
+const MAX_PARTS: usize = 4;
 
 /// A search from the globals that other modules can name. Its owner feeds it the bodies that it asks for.
 #[derive(Default)]
@@ -63,6 +66,11 @@ impl Reach {
         None
     }
 
+    /// All that are reached before any further body is added.
+    pub fn next_functions(&mut self, module: &Module) -> Vec<GlobalId> {
+        std::iter::from_fn(|| self.next_function(module)).collect()
+    }
+
     fn add_header(&mut self, module: &Module, id: GlobalId) {
         let global = module.global(id);
         self.pending.extend(global.kind.operands());
@@ -88,7 +96,8 @@ pub fn read_reachable<S: Default, E: Send>(
     let mut reach = Reach::from_roots(program.module);
     let mut read_too_soon = Vec::new();
     loop {
-        let mut wave: Vec<_> = std::iter::from_fn(|| reach.next_function(program.module)).collect();
+        let mut wave = reach.next_functions(program.module);
+        let are_new = !wave.is_empty();
         if wave.is_empty() {
             wave = std::mem::take(&mut read_too_soon);
             wave.sort_by_key(|&id| ir::Id::index(id));
@@ -97,32 +106,37 @@ pub fn read_reachable<S: Default, E: Send>(
         if wave.is_empty() {
             break;
         }
-        let are_new = program.body(wave[0]).is_none();
         program.read(&wave, &read, &prepare)?;
         for body in wave.iter().filter_map(|&id| program.body(id)) {
             reach.add_body(body);
-            // A function may have lost a block before another one, which holds that block's address, was read.
             if !are_new {
                 continue;
             }
+            // A function may have lost a block before another one, which holds that block's address, was read.
             let mentioned = body.summary.iter().flat_map(|summary| &summary.mentioned);
-            let parts = mentioned.flat_map(|&value| program.module.constant_operands(value).take(4).chain([value]));
+            let parts =
+                mentioned.flat_map(|&value| program.module.constant_operands(value).take(MAX_PARTS).chain([value]));
             read_too_soon.extend(parts.filter_map(|part| match program.module.constant(part) {
-                Some(&Constant::BlockAddress(owner, _)) if owner != body.f.id => Some(owner),
+                Some(&Constant::BlockAddress(owner, _)) if owner != body.f.id && !program.is_created(owner) => {
+                    Some(owner)
+                }
                 _ => None,
             }));
         }
     }
-    program.module.retain_globals(|id, _| reach.has(id));
+    remove_unreached(program, &reach);
     Ok(())
 }
 
 /// Visits the globals that are named other than to call them or to load from them. Every body has a summary.
-pub fn for_each_mentioned(program: &Program<'_>, visit: impl FnMut(GlobalId)) {
+pub fn for_each_mentioned(program: &Program<'_>, mut visit: impl FnMut(GlobalId)) {
     let module = &*program.module;
     // Assembly can name a private symbol without the IR's knowing.
     if !module.assembly.is_empty() {
-        return module.globals().for_each(visit);
+        for id in module.globals() {
+            visit(id);
+        }
+        return;
     }
     let summaries = program.bodies.iter().flatten().filter_map(|body| body.summary.as_ref());
     let mentioned = summaries.flat_map(|summary| &summary.mentioned).copied();
@@ -137,6 +151,10 @@ pub fn remove_dead_globals(program: &mut Program<'_>) {
             reach.add_body(body);
         }
     }
+    remove_unreached(program, &reach);
+}
+
+fn remove_unreached(program: &mut Program<'_>, reach: &Reach) {
     program.module.retain_globals(|id, _| reach.has(id));
     for id in program.bodies.ids().filter(|&id| !reach.has(id)) {
         program.bodies[id] = None;

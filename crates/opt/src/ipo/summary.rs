@@ -34,6 +34,8 @@ pub struct Summary {
     pub is_irreducible: bool,
     /// The combiner has seen all of it.
     pub is_combined: bool,
+    /// A pass has made it, and none has run on it yet.
+    pub is_new: bool,
 }
 
 impl Summary {

@@ -1,0 +1,162 @@
+//! Required lowering: the little that unoptimised code cannot be compiled without.
+//!
+//! It inlines what asks for that, and folds enough that an operand of inline assembly, or of `llvm.is.constant`, is
+//! seen to be the constant that a caller passed. It works on one body at a time, and keeps only those that it inlines.
+
+use ir::view::Call;
+use ir::{AttrKind, Constant, Function, GlobalId, IdVec, InstId, Intrinsic, Module, Op, Value};
+use rustc_hash::FxHashMap;
+
+use crate::ipo::{Body, Callees, Policy};
+use crate::worker::{Session, Worker};
+use crate::{Editor, Options, Pass, ReadBody};
+
+/// The stage of required lowering, for one module.
+pub struct Essentials {
+    is_inlined: IdVec<GlobalId, bool>,
+    /// The functions whose callers need lowering.
+    needs_work: IdVec<GlobalId, bool>,
+    input_globals: usize,
+    verify_each: bool,
+}
+
+/// One thread's buffers, and the callees that it has read.
+#[derive(Default)]
+pub struct EssentialsWorker {
+    worker: Worker,
+    callees: FxHashMap<GlobalId, Box<Body>>,
+    created: Vec<Lowered>,
+}
+
+/// A function that lowering has made, ready to be compiled.
+pub struct Lowered {
+    pub f: Function,
+    /// The personality that it has, if that is not its header's.
+    pub personality: Option<Value>,
+}
+
+impl EssentialsWorker {
+    /// The functions that [`Essentials::run`] has made since the last call. The module defines them, so each has to be
+    /// compiled. Their ids depend on timing, and their order in [`Module::globals`] does not.
+    pub fn take_created(&mut self) -> Vec<Lowered> {
+        std::mem::take(&mut self.created)
+    }
+}
+
+impl Callees for FxHashMap<GlobalId, Box<Body>> {
+    fn body(&self, id: GlobalId) -> Option<&Body> {
+        self.get(&id).map(Box::as_ref)
+    }
+}
+
+impl Essentials {
+    /// `None` if no function can need anything.
+    pub fn for_module(module: &Module, verify_each: bool) -> Option<Self> {
+        let (mut is_inlined, mut needs_work) = (IdVec::default(), IdVec::default());
+        for id in module.globals() {
+            let Some(header) = module.global(id).as_function() else { continue };
+            if header.has_body && module.attrs.function(header.attrs).has(AttrKind::AlwaysInline) {
+                *is_inlined.grow_to(id) = true;
+                *needs_work.grow_to(id) = true;
+            } else if header.intrinsic.is_some_and(is_query) {
+                *needs_work.grow_to(id) = true;
+            }
+        }
+        if needs_work.is_empty() {
+            return None;
+        }
+        Some(Self { is_inlined, needs_work, input_globals: module.global_capacity(), verify_each })
+    }
+
+    /// Lowers a body that was just read. Gives the personality that it now has, if that is not its header's.
+    pub fn run<S, E>(
+        &self,
+        worker: &mut EssentialsWorker,
+        module: &Module,
+        f: &mut Function,
+        scratch: &mut S,
+        read: &impl ReadBody<S, E>,
+    ) -> Result<Option<Value>, E> {
+        self.run_with(worker, module, f, scratch, read, &[])
+    }
+
+    /// Like [`Self::run`], with further passes after inlining. The functions that they make are lowered in the same way.
+    pub(crate) fn run_with<S, E>(
+        &self,
+        state: &mut EssentialsWorker,
+        module: &Module,
+        f: &mut Function,
+        scratch: &mut S,
+        read: &impl ReadBody<S, E>,
+        passes: &[Pass],
+    ) -> Result<Option<Value>, E> {
+        let EssentialsWorker { worker, callees, .. } = state;
+        let called = f.all_insts().filter_map(|id| f.callee(id));
+        let mut pending: Vec<_> = called.filter(|&id| self.needs_work.at(id) == Some(&true)).collect();
+        if pending.is_empty() {
+            return Ok(None);
+        }
+        let options = Options { verify_each: self.verify_each, ..Options::default() };
+        worker.editor.input_globals = self.input_globals;
+        let mut callee = Function::default();
+        while let Some(id) = pending.pop() {
+            if self.is_inlined.at(id) == Some(&true) && !callees.contains_key(&id) {
+                read(module, id, scratch, &mut callee)?;
+                let Some(body) = worker.rebuild(module, &options, &mut callee, |_| {}).body else { continue };
+                pending.extend(body.summary.iter().flat_map(|summary| &summary.calls));
+                callees.insert(id, body);
+            }
+        }
+
+        let (personality, created) = worker.edit(module, &options, f, |session| {
+            session.inline(callees, Policy::Required);
+            for &pass in passes {
+                session.force(pass);
+            }
+            settle_constants(session);
+            session.adopted_personality()
+        });
+        for mut body in created.into_iter().filter_map(|edited| edited.body) {
+            let personality = self.run_with(state, module, &mut body.f, scratch, read, passes)?;
+            state.created.push(Lowered { f: body.f, personality });
+        }
+        Ok(personality)
+    }
+}
+
+/// Whether an intrinsic asks what the compiler knows.
+fn is_query(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic, Intrinsic::IsConstant | Intrinsic::Objectsize)
+}
+
+/// Folds constants into the operands that have to be constant, if there are any.
+pub fn settle_constants(session: &mut Session<'_, '_>) {
+    let ed = &session.ed;
+    let needs_constant = |id: InstId| {
+        let callee = ed.module.constant(ed.operand(id, Call::CALLEE));
+        let is_assembly =
+            matches!(callee, Some(Constant::InlineAsm(asm)) if ed.module.triple.may_need_immediate(&asm.constraints));
+        is_assembly || ed.intrinsic(id).is_some_and(is_query)
+    };
+    if !ed.all_insts().any(|id| ed[id].op.call().is_some() && needs_constant(id)) {
+        return;
+    }
+    session.force(Pass::Mem2Reg);
+    fold_constants(&mut session.ed);
+    session.force(Pass::LowerConstants);
+    fold_constants(&mut session.ed);
+    session.force(Pass::SimplifyCfg);
+}
+
+fn fold_constants(ed: &mut Editor<'_>) {
+    for &block in ed.cfg().rpo() {
+        ed.for_each_in(block, |ed, id| {
+            if let Some(value) = ed.folder().inst(ed, id)
+                && value != id.into()
+                && !matches!(ed[id].op, Op::Invoke(_))
+            {
+                ed.replace(id, value);
+            }
+        });
+    }
+}
