@@ -80,7 +80,7 @@ impl Essentials {
         self.run_with(worker, module, f, scratch, read, &[])
     }
 
-    /// Like [`Self::run`], with further passes after inlining. The functions that they make are lowered in the same way.
+    /// Like [`Self::run`], with further passes after inlining. What they make is lowered in the same way.
     pub(crate) fn run_with<S, E>(
         &self,
         state: &mut EssentialsWorker,

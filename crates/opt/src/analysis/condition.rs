@@ -68,7 +68,7 @@ impl Editor<'_> {
     /// The operand of `xor x, -1`.
     pub fn as_not(&self, value: Value) -> Option<Value> {
         let (id, Op::Xor) = self.def(value)? else { return None };
-        self.uniform_int(self.operand(id, 1))?.is_all_ones().then(|| self.operand(id, 0))
+        self.uniform_int(self.rhs(id))?.is_all_ones().then(|| self.lhs(id))
     }
 
     /// The two conditions that both have this truth when `condition` has it: the sides of a true `and` or a false
@@ -87,14 +87,14 @@ impl Editor<'_> {
     /// A comparison with a constant, as the value that it tests and the numbers for which it has this truth.
     pub fn tested_interval(&self, condition: Value, truth: bool) -> Option<(Value, Interval)> {
         let (id, Op::ICmp(predicate)) = self.def(condition)? else { return None };
-        let (value, bound) = (self.operand(id, 0), self.operand(id, 1));
+        let (value, bound) = (self.lhs(id), self.rhs(id));
         let bits = if self.module.is_zero(bound) { 0 } else { self.uniform_bits(bound)? };
         let width = self.module.types.scalar_bits(self.ty(value)).filter(|&width| width <= Known::MAX_WIDTH)?;
         let interval = Interval::satisfying(if truth { predicate } else { predicate.inverse() }, width, bits)?;
         if let Some((sum, Op::Add)) = self.def(value)
-            && let Some(offset) = self.uniform_bits(self.operand(sum, 1))
+            && let Some(offset) = self.uniform_bits(self.rhs(sum))
         {
-            return Some((self.operand(sum, 0), interval.minus(offset)));
+            return Some((self.lhs(sum), interval.minus(offset)));
         }
         Some((value, interval))
     }
@@ -133,7 +133,8 @@ impl Editor<'_> {
         let depth = depth.checked_sub(1)?;
         if let Some(inner) = self.as_not(condition) {
             return self.implied_within(inner, !truth, question, depth);
-        } else if let Some(inner) = self.as_not(question) {
+        }
+        if let Some(inner) = self.as_not(question) {
             return self.implied_within(condition, truth, inner, depth).map(|answer| !answer);
         }
         let parts = self.conjuncts(condition, truth).into_iter().flatten();
@@ -179,10 +180,11 @@ impl Editor<'_> {
         let narrowed = || match self.def(condition)? {
             (id, Op::ICmp(predicate)) => {
                 let predicate = if truth { predicate } else { predicate.inverse() };
-                let (left, right) = (self.operand(id, 0), self.operand(id, 1));
+                let (left, right) = (self.lhs(id), self.rhs(id));
                 if left == value {
                     return Some(known.given(predicate, &self.known_within(right, depth)?));
-                } else if right == value {
+                }
+                if right == value {
                     return Some(known.given(predicate.swapped(), &self.known_within(left, depth)?));
                 }
                 let (inner, op) = self.def(left).filter(|&(inner, _)| self.operands(inner).first() == Some(&value))?;
@@ -193,7 +195,7 @@ impl Editor<'_> {
                         Known::from_interval(width, interval.first, interval.last())
                     }
                     (Op::And, IntPredicate::Eq | IntPredicate::Ne) => {
-                        let (mask, bits) = (self.uniform_bits(self.operand(inner, 1))?, self.uniform_bits(right)?);
+                        let (mask, bits) = (self.uniform_bits(self.rhs(inner))?, self.uniform_bits(right)?);
                         let flips = predicate == IntPredicate::Ne;
                         if flips && !(mask.is_power_of_two() && bits == 0) {
                             return None;
@@ -205,7 +207,7 @@ impl Editor<'_> {
                 };
                 Some(known.meet(&learnt))
             }
-            (id, Op::Trunc) if self.operand(id, 0) == value => {
+            (id, Op::Trunc) if self.only_operand(id) == value => {
                 Some(known.meet(&Known::from_bits(width, (!truth).into(), truth.into())))
             }
             _ => {
@@ -248,9 +250,7 @@ impl Editor<'_> {
                     {
                         pending.push(user);
                     }
-                    Op::Add | Op::And if value == id.into() && self.operand(user, 1).is_constant() => {
-                        pending.push(user)
-                    }
+                    Op::Add | Op::And if value == id.into() && self.rhs(user).is_constant() => pending.push(user),
                     _ => {}
                 }
             }

@@ -315,7 +315,7 @@ impl<'m> Editor<'m> {
         if !op.is_binary() {
             return None;
         }
-        let (start, step) = (self.known_within(start, depth)?, self.known_within(self.operand(next, 1), depth)?);
+        let (start, step) = (self.known_within(start, depth)?, self.known_within(self.rhs(next), depth)?);
         let zeros = match op {
             Op::Add | Op::Sub | Op::Or | Op::Xor => start.trailing_zeros().min(step.trailing_zeros()),
             Op::Mul | Op::Shl | Op::And => start.trailing_zeros(),
@@ -374,7 +374,7 @@ impl<'m> Editor<'m> {
         let single = |value: Value| depth > 0 && self.one_bit_within(value, depth - 1);
         let negates = |negation: Value, of: Value| {
             matches!(self.def(negation), Some((sub, Op::Sub))
-                if self.module.is_zero(self.operand(sub, 0)) && self.operand(sub, 1) == of)
+                if self.module.is_zero(self.lhs(sub)) && self.rhs(sub) == of)
         };
         match (op, operands) {
             (Op::Shl | Op::LShr | Op::ZExt | Op::Trunc, _) => single(operands[0]),

@@ -105,7 +105,7 @@ impl Editor<'_> {
         use Intrinsic::*;
         match self[id].op {
             Op::Select => index == 0,
-            Op::Bitcast => !self[id].ty.is_vector() && !self.ty(self.operand(id, 0)).is_vector(),
+            Op::Bitcast => !self[id].ty.is_vector() && !self.ty(self.only_operand(id)).is_vector(),
             Op::FNeg | Op::ICmp(_) | Op::FCmp(_) | Op::Gep(_) => true,
             Op::Call(_) => {
                 self.intrinsic(id).is_some_and(|found| is_total(found) || matches!(found, Abs | Ctlz | Cttz))

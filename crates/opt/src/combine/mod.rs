@@ -205,7 +205,8 @@ impl Combiner<'_, '_> {
         }
         if fold.is_final {
             return self.ed.untouch(id);
-        } else if fold.value == id.into() {
+        }
+        if fold.value == id.into() {
             self.ed.touch(id);
             return self.ed.touch_users(id);
         }

@@ -129,7 +129,7 @@ impl Arrival<'_, '_> {
             return Some(Value::bool(truth));
         }
         // The copy of a `freeze` need not pick what folding would.
-        if !op.is_pure() || depth == 0 || (op == Op::Freeze && !ed.is_noundef(self.translated(ed.operand(id, 0)))) {
+        if !op.is_pure() || depth == 0 || (op == Op::Freeze && !ed.is_noundef(self.translated(ed.only_operand(id)))) {
             return None;
         }
         let settled = |&operand: &Value| self.constant(operand, depth - 1).unwrap_or(operand);

@@ -307,7 +307,7 @@ impl Editor<'_> {
     /// Whoever moves one must [`weaken`](Self::weaken) it.
     pub fn is_speculatable(&self, id: InstId) -> bool {
         let divisor = || {
-            let divisor = self.f.operand(id, 1);
+            let divisor = self.rhs(id);
             self.module.as_int(self.module.splat_lane(divisor).unwrap_or(divisor))
         };
         match self.f[id].op {

@@ -24,6 +24,23 @@ pub const fn case_target_position(case: usize) -> usize {
 }
 
 impl Editor<'_> {
+    /// The left operand of a binary operation or a comparison.
+    #[inline]
+    pub fn lhs(&self, id: InstId) -> Value {
+        self.operand(id, 0)
+    }
+
+    #[inline]
+    pub fn rhs(&self, id: InstId) -> Value {
+        self.operand(id, 1)
+    }
+
+    /// The operand of a cast or a `freeze`.
+    #[inline]
+    pub fn only_operand(&self, id: InstId) -> Value {
+        self.operand(id, 0)
+    }
+
     /// An argument of a call of any kind.
     #[inline]
     pub fn arg(&self, call: InstId, arg: usize) -> Value {

@@ -140,9 +140,9 @@ fn size_of_aligned_block(ed: &Editor<'_>, load: InstId) -> Option<Size> {
             if let Some(branch) = ed.as_branch(id)
                 && let Some((test, Op::ICmp(predicate))) = ed.def(branch.condition)
                 && predicate == if branch.if_true == block { IntPredicate::Eq } else { IntPredicate::Ne }
-                && ed.module.is_zero(ed.operand(test, 1))
+                && ed.module.is_zero(ed.rhs(test))
             {
-                zeros.push(ed.operand(test, 0));
+                zeros.push(ed.lhs(test));
             }
         }
         if ed.may_write(id) && !is_marker(ed, id) {
@@ -191,8 +191,8 @@ impl Query {
         match op {
             Op::Gep(element) => Some(Source::Step(id, element)),
             Op::Phi | Op::Select => Some(Source::Choice(id)),
-            Op::IntToPtr if let Some((cast, Op::PtrToInt)) = ed.def(ed.operand(id, 0)) => {
-                let original = ed.operand(cast, 0);
+            Op::IntToPtr if let Some((cast, Op::PtrToInt)) = ed.def(ed.only_operand(id)) => {
+                let original = ed.only_operand(cast);
                 (ed.ty(original) == ed[id].ty && ed[cast].ty == ed.offset_type(original))
                     .then_some(Source::Same(original))
             }
@@ -265,9 +265,9 @@ impl Bounds {
         *visits = visits.checked_sub(1)?;
         match ed.def(value) {
             None => Some(Self::exactly(ed.module.as_i64(value)?.into())),
-            Some((id, Op::SExt)) => Self::of(ed, ed.operand(id, 0), visits),
-            Some((id, Op::ZExt)) if ed.ty(ed.operand(id, 0)) == Type::I1 => Some(Self { least: 0, most: 1 }),
-            Some((id, Op::ZExt)) => Self::of(ed, ed.operand(id, 0), visits).filter(|bounds| bounds.least >= 0),
+            Some((id, Op::SExt)) => Self::of(ed, ed.only_operand(id), visits),
+            Some((id, Op::ZExt)) if ed.ty(ed.only_operand(id)) == Type::I1 => Some(Self { least: 0, most: 1 }),
+            Some((id, Op::ZExt)) => Self::of(ed, ed.only_operand(id), visits).filter(|bounds| bounds.least >= 0),
             Some((id, Op::Phi | Op::Select)) => {
                 let each = ed.arms(id).map(|value| Self::of(ed, value, visits));
                 each.collect::<Option<SmallVec<[_; 2]>>>()?.into_iter().reduce(Self::or)

@@ -68,7 +68,7 @@ impl Facts {
                 if right.is_constant()
                     && let Some((inner, Op::Add | Op::And)) = ed.def(left)
                 {
-                    self.add(tree, scope, ed.operand(inner, 0), Fact::Condition(condition, truth));
+                    self.add(tree, scope, ed.lhs(inner), Fact::Condition(condition, truth));
                 }
             }
             (Op::FCmp(_), &[left, right]) => {
@@ -165,7 +165,7 @@ impl Facts {
 
     /// The outcome of a comparison.
     fn decide(&mut self, ed: &Editor<'_>, tree: &DomTree, id: InstId) -> Option<bool> {
-        let (block, left, right) = (ed.block(id), ed.operand(id, 0), ed.operand(id, 1));
+        let (block, left, right) = (ed.block(id), ed.lhs(id), ed.rhs(id));
         let facts = self.about(tree, block, left);
         let Op::ICmp(predicate) = ed[id].op else {
             let conditions = facts.into_iter().filter_map(|fact| match fact {

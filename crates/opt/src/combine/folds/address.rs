@@ -112,12 +112,12 @@ impl Combiner<'_, '_> {
         // An index that counts a distance in bytes as elements.
         if let Some((division, op @ (Op::AShr | Op::LShr | Op::SDiv | Op::UDiv))) = self.ed.def(index)
             && self.ed[division].flags.contains(Flags::EXACT)
-            && let Some(by) = self.module.as_u64(self.ed.operand(division, 1))
+            && let Some(by) = self.module.as_u64(self.ed.rhs(division))
             && Some(size)
                 == if matches!(op, Op::AShr | Op::LShr) { 1u64.checked_shl(by.min(64) as u32) } else { Some(by) }
         {
             let kept = if matches!(op, Op::AShr | Op::SDiv) { flags - Flags::NUW } else { flags };
-            self.ed.rewrite(id, Op::Gep(Type::I8), kept, &[base, self.ed.operand(division, 0)]);
+            self.ed.rewrite(id, Op::Gep(Type::I8), kept, &[base, self.ed.lhs(division)]);
             return fold("offset-in-bytes", id);
         }
         // The constant part of an index goes last, where it can join others and the address of an access.
@@ -306,7 +306,8 @@ impl Combiner<'_, '_> {
         let ty = self.address_type(pointer).filter(|&ty| ty == self.ed.ty(a))?;
         if let Op::ICmp(predicate) = self.ed[id].op {
             return fold("compare-pointers", self.builder().icmp(predicate, p, q));
-        } else if p == q {
+        }
+        if p == q {
             return fold("pointer-difference", self.module.zero(ty));
         }
         let [left, right] = self.common_paths(p, q)?;
@@ -319,7 +320,7 @@ impl Combiner<'_, '_> {
     }
 
     pub(super) fn ptr_to_int(&mut self, id: InstId) -> Option<Fold> {
-        let (pointer, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
+        let (pointer, ty) = (self.ed.only_operand(id), self.ed[id].ty);
         let whole = self.address_type(self.ed.ty(pointer))?;
         if ty != whole {
             let b = self.builder();
@@ -363,7 +364,7 @@ impl Combiner<'_, '_> {
     }
 
     pub(super) fn int_to_ptr(&mut self, id: InstId) -> Option<Fold> {
-        let number = self.ed.operand(id, 0);
+        let number = self.ed.only_operand(id);
         let whole = self.address_type(self.ed[id].ty).filter(|&whole| whole != self.ed.ty(number))?;
         let address = self.builder().resize(Op::ZExt, number, whole);
         self.ed.set_operand(id, 0, address);
@@ -371,7 +372,7 @@ impl Combiner<'_, '_> {
     }
 
     pub(super) fn cast_address_space(&mut self, id: InstId) -> Option<Fold> {
-        let [pointer] = self.parts(self.ed.operand(id, 0), Op::AddrSpaceCast)?;
+        let [pointer] = self.parts(self.ed.only_operand(id), Op::AddrSpaceCast)?;
         let ty = self.ed[id].ty;
         fold("address-space-pair", self.builder().cast(Op::AddrSpaceCast, pointer, ty))
     }

@@ -20,41 +20,44 @@ impl Combiner<'_, '_> {
         let mut aggregate = latest;
         for steps in 0.. {
             let Some((id, Op::InsertValue)) = self.ed.def(aggregate) else { break };
-            let (operands, inserted_at) = self.ed.operands(id).split_at(2);
+            let Some((&[earlier, field], inserted_at)) = self.ed.operands(id).split_first_chunk() else { break };
             if inserted_at == path {
-                return Ok(operands[1]);
-            } else if inserted_at.starts_with(path) || path.starts_with(inserted_at) {
+                return Ok(field);
+            }
+            if inserted_at.starts_with(path) || path.starts_with(inserted_at) {
                 break;
-            } else if steps == MAX_SEARCH {
+            }
+            if steps == MAX_SEARCH {
                 return Err(latest);
             }
-            aggregate = operands[0];
+            aggregate = earlier;
         }
         let element = |outer, &index| self.module.element(outer, self.module.as_u64(index)?);
         path.iter().try_fold(aggregate, element).ok_or(aggregate)
     }
 
     pub(super) fn extract_value(&mut self, id: InstId) -> Option<Fold> {
-        let (ty, mut operands) = (self.ed[id].ty, SmallVec::<[Value; 4]>::from(self.ed.operands(id)));
-        match self.inserted_field(operands[0], &operands[1..]) {
+        let (ty, (&aggregate, path)) = (self.ed[id].ty, self.ed.operands(id).split_first()?);
+        match self.inserted_field(aggregate, path) {
             Ok(field) => return fold("extract-of-insert", field),
-            Err(earlier) if earlier != operands[0] => {
+            Err(earlier) if earlier != aggregate => {
                 self.ed.set_operand(id, 0, earlier);
                 return fold("extract-of-insert", id);
             }
             Err(_) => {}
         }
-        let (source, op) = self.ed.def(operands[0])?;
+        let (source, op) = self.ed.def(aggregate)?;
+        let joined =
+            |head: &[Value], tail: &[Value]| head.iter().chain(tail).copied().collect::<SmallVec<[Value; 4]>>();
         match op {
-            Op::InsertValue if operands[1..].starts_with(&self.ed.operands(source)[2..]) => {
-                operands.drain(1..self.ed.operands(source).len() - 1);
-                operands[0] = self.ed.operand(source, 1);
+            Op::InsertValue => {
+                let (&[_, field], inserted_at) = self.ed.operands(source).split_first_chunk()?;
+                let operands = joined(&[field], path.strip_prefix(inserted_at)?);
                 self.ed.set_operands(id, &operands);
                 fold("extract-of-insert", id)
             }
             Op::ExtractValue => {
-                operands.remove(0);
-                operands.insert_from_slice(0, self.ed.operands(source));
+                let operands = joined(self.ed.operands(source), path);
                 self.ed.set_operands(id, &operands);
                 fold("extract-of-extract", id)
             }
@@ -63,11 +66,10 @@ impl Combiner<'_, '_> {
                 if types.layout(self.ed[source].ty)?.scalable {
                     return None;
                 }
-                let (_, offset) =
-                    operands[1..].iter().try_fold((self.ed[source].ty, 0), |(outer, offset), &index| {
-                        let index = self.module.as_u64(index)?;
-                        Some((types.element(outer, index)?, offset + types.element_offset(outer, index)))
-                    })?;
+                let (_, offset) = path.iter().try_fold((self.ed[source].ty, 0), |(outer, offset), &index| {
+                    let index = self.module.as_u64(index)?;
+                    Some((types.element(outer, index)?, offset + types.element_offset(outer, index)))
+                })?;
                 let pointer = self.ed.accessed_pointer(source);
                 let b = self.ed.before(source);
                 fold(
@@ -209,11 +211,14 @@ impl Combiner<'_, '_> {
         let same_field = |user| self.ed[user].op == Op::ExtractValue && (is_cheap || self.ed.operand(user, 1) == field);
         if self.ed.use_count(call) > MAX_CHAIN || !self.ed.users(call).all(same_field) {
             return None;
-        } else if self.module.is_zero(field) {
+        }
+        if self.module.is_zero(field) {
             return fold("unchecked-arithmetic", self.builder().binary(op, a, b));
-        } else if (op, flag) == (Op::Sub, Flags::NUW) {
+        }
+        if (op, flag) == (Op::Sub, Flags::NUW) {
             return fold("overflow-as-comparison", self.builder().icmp(IntPredicate::Ult, a, b));
-        } else if op == Op::Mul && flag == Flags::NSW && self.int_width(ty) == Some(1) {
+        }
+        if op == Op::Mul && flag == Flags::NSW && self.int_width(ty) == Some(1) {
             return fold("overflow-as-comparison", self.builder().and(a, b));
         }
         let (first, last) = safe_operands(op, flag == Flags::NSW, &self.ed.uniform_int(b)?)?;

@@ -48,7 +48,8 @@ impl Combiner<'_, '_> {
     fn simplify_ordinary_call(&mut self, id: InstId) -> Option<Fold> {
         if self.ed.callee(id).is_none() {
             return self.call_through_trampoline(id).or_else(|| self.infer_nounwind(id));
-        } else if !matches!(self.ed[id].op, Op::Call(_)) {
+        }
+        if !matches!(self.ed[id].op, Op::Call(_)) {
             return None;
         }
         self.simplify_allocation(id)
@@ -148,7 +149,8 @@ impl Combiner<'_, '_> {
         let pointer = *self.ed.args(id).last()?;
         if intrinsic != VaEnd && self.module.is_undef_or_poison(pointer) {
             return self.erase("lifetime-of-nothing", id);
-        } else if intrinsic == LifetimeStart {
+        }
+        if intrinsic == LifetimeStart {
             return None;
         }
         let starts = |other| match intrinsic {
@@ -275,7 +277,8 @@ impl Combiner<'_, '_> {
         }
         if self.module.is_zero(pointer) || self.module.is_undef_or_poison(pointer) {
             return fold("relocated-constant", pointer);
-        } else if !ty.is_ptr() || !self.known_here(pointer, statepoint)?.is_nonzero() || self.ed.is_nonzero(id.into()) {
+        }
+        if !ty.is_ptr() || !self.known_here(pointer, statepoint)?.is_nonzero() || self.ed.is_nonzero(id.into()) {
             return None;
         }
         self.ed.add_call_attribute(id, AttrSlot::Result, Attribute::Enum(AttrKind::NonNull));

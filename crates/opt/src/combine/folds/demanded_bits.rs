@@ -121,7 +121,7 @@ impl Combiner<'_, '_> {
                     (Op::LShr | Op::AShr, Op::Shl) => demanded & !low_mask(width - amount?) == 0,
                     _ => false,
                 };
-                (undone && self.ed.operand(inner, 1) == b).then(|| self.ed.operand(inner, 0))
+                (undone && self.ed.rhs(inner) == b).then(|| self.ed.lhs(inner))
             }
             _ => None,
         }
@@ -151,7 +151,7 @@ impl Combiner<'_, '_> {
     fn demand_on(&self, id: InstId, index: usize, demanded: u128) -> Option<u128> {
         let width = self.tracked_width(id.into())?;
         let other = || self.ed.known(self.ed.operand(id, 1 - index));
-        let amount = || self.ed.uniform_bits(self.ed.operand(id, 1)).filter(|&amount| amount < width.into());
+        let amount = || self.ed.uniform_bits(self.ed.rhs(id)).filter(|&amount| amount < width.into());
         let sign_if = |condition: bool, width: u32| u128::from(condition) << (width - 1);
         Some(match (self.ed[id].op, index) {
             (Op::And, _) => demanded & !other()?.zeros,
@@ -162,10 +162,10 @@ impl Combiner<'_, '_> {
             (Op::LShr, 0) => demanded << amount()?,
             (Op::AShr, 0) => demanded << amount()? | sign_if(demanded > low_mask(width) >> amount()?, width),
             (Op::SExt, _) => {
-                let narrow = self.tracked_width(self.ed.operand(id, 0))?;
+                let narrow = self.tracked_width(self.ed.only_operand(id))?;
                 demanded | sign_if(demanded > low_mask(narrow), narrow)
             }
-            (Op::Call(_), 1 | 2) => match (self.ed.intrinsic(id)?, self.ed.args(id)) {
+            (Op::Call(_), _) if index != Call::CALLEE => match (self.ed.intrinsic(id)?, self.ed.args(id)) {
                 (Intrinsic::Bswap, _) => demanded.swap_bytes() >> (128 - width),
                 (Intrinsic::Bitreverse, _) => demanded.reverse_bits() >> (128 - width),
                 // A rotation is worth more than either half of it.

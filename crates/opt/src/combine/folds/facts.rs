@@ -1,6 +1,7 @@
 //! Folds that follow from what is known of an instruction's operands: constants, flags and unsigned forms.
 
 use ir::attribute::AttrSlot;
+use ir::view::{Branch, Select};
 use ir::{AttrKind, Builder, Constant, Flags, Float, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use crate::analysis::{FloatClasses, Known};
@@ -25,7 +26,7 @@ impl Combiner<'_, '_> {
 
     /// Folds a constant operand that is still an expression.
     pub(super) fn fold_expression(&mut self, id: InstId) -> Option<Fold> {
-        let constant = self.ed.operand(id, 1);
+        let constant = self.ed.rhs(id);
         let Constant::Expr(_) = self.module.constant(constant)? else { return None };
         let folded = self.folder.simplified(constant);
         if folded == constant {
@@ -43,7 +44,8 @@ impl Combiner<'_, '_> {
             (Classes::from_bits_truncate(self.module.as_u64(mask)? as u16), self.ed.float_classes(value));
         if wanted.contains(possible) || !wanted.intersects(possible) {
             return fold("settled-class", self.int(ty, wanted.contains(possible).into()));
-        } else if self.ed.call_has(id, AttrSlot::Function, AttrKind::StrictFp) {
+        }
+        if self.ed.call_has(id, AttrSlot::Function, AttrKind::StrictFp) {
             return None;
         }
         let number = self.ed.ty(value);
@@ -82,7 +84,7 @@ impl Combiner<'_, '_> {
 
     /// Freezes the one operand that may be poison and not the result, which other folds can then see into.
     pub(super) fn push_freeze(&mut self, id: InstId) -> Option<Fold> {
-        let (source, op) = self.ed.def(self.ed.operand(id, 0))?;
+        let (source, op) = self.ed.def(self.ed.only_operand(id))?;
         if !op.is_pure() || matches!(op, Op::ExtractValue | Op::ExtractElement) || self.ed.use_count(source) != 1 {
             return None;
         }
@@ -204,7 +206,8 @@ impl Combiner<'_, '_> {
 
     /// Replaces the condition of a branch or a select when a branch or an assumption before it has settled it.
     pub(super) fn settle_condition(&mut self, id: InstId) -> Option<Fold> {
-        let condition = self.ed.operand(id, 0);
+        let position = if self.ed[id].op == Op::Select { Select::CONDITION } else { Branch::CONDITION };
+        let condition = self.ed.operand(id, position);
         if condition.is_constant() || self.ed.has_one_use(condition) || self.ed.ty(condition) != Type::I1 {
             return None;
         }
@@ -212,7 +215,7 @@ impl Combiner<'_, '_> {
         self.ed.for_each_guard(condition, id, &dominators, |guard, truth| {
             answer = answer.or_else(|| self.ed.implied(guard, truth, condition));
         });
-        self.ed.set_operand(id, 0, Value::bool(answer?));
+        self.ed.set_operand(id, position, Value::bool(answer?));
         fold("settled-condition", id)
     }
 }

@@ -61,13 +61,14 @@ impl<'m> Combiner<'_, 'm> {
                 Some(self.past(to, size))
             }
             (Library::Memcmp, &[a, b, size]) if a == b || module.is_zero(size) => Some(module.zero(ty)),
-            (Library::Memcmp, &[a, b, size]) => {
+            (Library::Memcmp, &[left, right, size]) => {
                 let size = module.as_u64(size)? as usize;
-                let [first, second] = [a, b].map(|pointer| self.ed.bytes_at(pointer)?.get(..size));
+                let [first, second] = [left, right].map(|pointer| self.ed.bytes_at(pointer)?.get(..size));
                 if let Some((first, second)) = first.zip(second) {
                     return Some(module.int(ty, first.cmp(second) as i64));
-                } else if size == 1 {
-                    return Some(self.difference_of_bytes(a, b));
+                }
+                if size == 1 {
+                    return Some(self.difference_of_bytes(left, right));
                 }
                 let layout = module.types.data_layout();
                 let is_word = size as u64 <= module.triple.costs().unaligned_load_bytes
@@ -75,7 +76,8 @@ impl<'m> Combiner<'_, 'm> {
                 if !is_word || !self.ed.is_only_tested_for_zero(id) {
                     return None;
                 }
-                let [left, right] = [a, b].map(|pointer| self.load_unaligned(pointer, Type::int(8 * size as u32)));
+                let [left, right] =
+                    [left, right].map(|pointer| self.load_unaligned(pointer, Type::int(8 * size as u32)));
                 let b = self.builder();
                 Some(b.zext(b.icmp(IntPredicate::Ne, left, right), ty))
             }
@@ -127,7 +129,8 @@ impl<'m> Combiner<'_, 'm> {
                 if let Some([condition, a, b]) = self.parts(pointer, Op::Select) {
                     let [a, b] = [self.ed.text_at(a)?, self.ed.text_at(b)?].map(|text| self.size(text.len()));
                     return Some(self.select(condition, a, b));
-                } else if first.is_none() && self.ed.is_only_tested_for_zero(id) {
+                }
+                if first.is_none() && self.ed.is_only_tested_for_zero(id) {
                     let byte = self.load_unaligned(pointer, Type::I8);
                     return Some(self.builder().cast(Op::ZExt, byte, ty));
                 }

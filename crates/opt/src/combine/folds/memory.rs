@@ -66,7 +66,8 @@ impl Combiner<'_, '_> {
         let (pointer, ty) = (self.ed.accessed_pointer(id), self.ed[id].ty);
         if !self.ed.is_unordered(id) {
             return None;
-        } else if self.ed.is_invalid_address(pointer) {
+        }
+        if self.ed.is_invalid_address(pointer) {
             return fold("load-from-nowhere", self.module.poison(ty));
         }
         if let Some(found) = self.forward_to_load(id, access) {

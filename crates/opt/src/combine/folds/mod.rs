@@ -74,7 +74,7 @@ impl Combiner<'_, '_> {
     fn simplify_remaining(&mut self, id: InstId) -> Option<Fold> {
         match self.ed[id].op {
             Op::Call(_) | Op::Invoke(_) => self.simplify_call(id),
-            Op::ICmp(predicate) if self.module.types.scalar(self.ed.ty(self.ed.operand(id, 0))).is_ptr() => {
+            Op::ICmp(predicate) if self.module.types.scalar(self.ed.ty(self.ed.lhs(id))).is_ptr() => {
                 self.compare_pointers(id, predicate).or_else(|| self.push_into_choice(id))
             }
             Op::ICmp(predicate) => self
@@ -168,7 +168,7 @@ impl Combiner<'_, '_> {
     fn is_lanewise(&self, id: InstId) -> bool {
         let lanes = |ty| self.module.types.as_vector(ty).map(|vector| vector.lanes);
         match self.ed[id].op {
-            Op::Bitcast => lanes(self.ed[id].ty) == lanes(self.ed.ty(self.ed.operand(id, 0))),
+            Op::Bitcast => lanes(self.ed[id].ty) == lanes(self.ed.ty(self.ed.only_operand(id))),
             Op::Call(_) => self.ed.propagates_poison(id, 0) && !self.ed[id].ty.is_struct(),
             op => op.is_binary() || op.is_cast() || matches!(op, Op::FNeg | Op::ICmp(_) | Op::FCmp(_) | Op::Select),
         }

@@ -1,7 +1,7 @@
 //! Phis that choose nothing, and operations that move through a phi or a select.
 
 use ir::flow::DomTree;
-use ir::view::Select;
+use ir::view::{Call, Select};
 use ir::{BlockId, Builder, Flags, InstId, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -292,7 +292,7 @@ impl Combiner<'_, '_> {
             return match op {
                 Op::ExtractValue => self.inserted_field(value, &self.ed.operands(id)[1..]).ok(),
                 Op::ICmp(predicate) if index == 0 => {
-                    let answer = self.ed.known(value)?.compare(predicate, &self.ed.known(self.ed.operand(id, 1))?);
+                    let answer = self.ed.known(value)?.compare(predicate, &self.ed.known(self.ed.rhs(id))?);
                     Some(self.int(ty, answer?.into()))
                 }
                 _ => None,
@@ -301,7 +301,7 @@ impl Combiner<'_, '_> {
         let mut operands: Operands = self.ed.operands(id).into();
         operands[index] = value;
         match self.ed.intrinsic(id) {
-            Some(intrinsic) => self.folder.intrinsic(intrinsic, ty, &operands[1..]),
+            Some(intrinsic) => self.folder.intrinsic(intrinsic, ty, &operands[Call::arg_position(0)..]),
             None => self.folder.op_as_run(op, flags, ty, &operands),
         }
     }

@@ -22,7 +22,7 @@ struct Plan {
 
 impl Combiner<'_, '_> {
     pub(super) fn retype_tree(&mut self, id: InstId) -> Option<Fold> {
-        let (ir::Inst { op: cast, ty, .. }, source) = (self.ed[id], self.ed.operand(id, 0));
+        let (ir::Inst { op: cast, ty, .. }, source) = (self.ed[id], self.ed.only_operand(id));
         let (root, op) = self.ed.def(source)?;
         if self.ed.intrinsic(root) == Some(Intrinsic::Vscale) {
             // The call is poison if the scale does not fit, so its range must fit the narrower type, sign and all.
@@ -97,8 +97,10 @@ impl Combiner<'_, '_> {
             }
             Op::ShuffleVector | Op::InsertElement => true,
             Op::Call(_) => match self.ed.intrinsic(id)? {
-                Intrinsic::Umin | Intrinsic::Umax => fits(1)? && fits(2)?,
-                Intrinsic::Smin | Intrinsic::Smax => fits_signed(1)? && fits_signed(2)?,
+                Intrinsic::Umin | Intrinsic::Umax => fits(Call::arg_position(0))? && fits(Call::arg_position(1))?,
+                Intrinsic::Smin | Intrinsic::Smax => {
+                    fits_signed(Call::arg_position(0))? && fits_signed(Call::arg_position(1))?
+                }
                 _ => false,
             },
             _ => false,

@@ -14,7 +14,8 @@ impl Combiner<'_, '_> {
         let fills = matches!(intrinsic, Intrinsic::Memset | Intrinsic::MemsetInline);
         if self.module.is_zero(length) {
             return self.erase("empty-transfer", id);
-        } else if volatile != Value::FALSE {
+        }
+        if volatile != Value::FALSE {
             return None;
         }
         // A move onto itself is how a program gives memory a new type.

@@ -1,5 +1,6 @@
 //! Answers a rule's questions about values, from the analyses.
 
+use ir::view::Select;
 use ir::{ApInt, Intrinsic, Op, Value};
 use rules::{Fact, NodeId};
 
@@ -69,19 +70,23 @@ fn inverts_freely(ed: &Editor, value: Value, depth: u32) -> bool {
     if ed.as_not(value).is_some() {
         return true;
     }
-    let inverts = |index| inverts_freely(ed, ed.operand(id, index), depth - 1);
+    let inverts = |operand| inverts_freely(ed, operand, depth - 1);
     depth > 0
         && ed.has_one_use(value)
         && match op {
             Op::ICmp(_) | Op::FCmp(_) => true,
-            Op::Add | Op::Xor => inverts(1) || inverts(0),
-            Op::Sub | Op::AShr | Op::SExt => inverts(0),
-            Op::And | Op::Or => inverts(0) && inverts(1),
-            Op::Select if ed[id].ty == ed.ty(ed.operand(id, 0)) => (0..3).all(inverts),
-            Op::Select => inverts(1) && inverts(2),
+            Op::Add | Op::Xor => inverts(ed.rhs(id)) || inverts(ed.lhs(id)),
+            Op::Sub | Op::AShr => inverts(ed.lhs(id)),
+            Op::SExt => inverts(ed.only_operand(id)),
+            Op::And | Op::Or => inverts(ed.lhs(id)) && inverts(ed.rhs(id)),
+            Op::Select => {
+                // A select of booleans is an `and` or an `or`, whose condition is one of its sides.
+                let condition = ed.operand(id, Select::CONDITION);
+                (ed[id].ty != ed.ty(condition) || inverts(condition)) && ed.arms(id).all(inverts)
+            }
             _ => {
                 use Intrinsic::{Smax, Smin, Umax, Umin};
-                matches!(ed.intrinsic(id), Some(Smax | Smin | Umax | Umin)) && inverts(1) && inverts(2)
+                matches!(ed.intrinsic(id), Some(Smax | Smin | Umax | Umin)) && ed.args(id).iter().copied().all(inverts)
             }
         }
 }
@@ -89,20 +94,21 @@ fn inverts_freely(ed: &Editor, value: Value, depth: u32) -> bool {
 /// Each case here has its rule under "Negation" in `add.rules`.
 fn negates_freely(ed: &Editor, value: Value, depth: u32) -> bool {
     let Some((id, op)) = ed.def(value) else { return is_number(ed, value) };
-    if op == Op::Sub && ed.module.is_zero(ed.operand(id, 0)) {
+    if op == Op::Sub && ed.module.is_zero(ed.lhs(id)) {
         return true;
     }
-    let negates = |index| negates_freely(ed, ed.operand(id, index), depth - 1);
+    let negates = |operand| negates_freely(ed, operand, depth - 1);
     let bits = |value| ed.module.types.scalar_bits(ed.ty(value)).map(u128::from);
     depth > 0
         && ed.has_one_use(value)
         && match op {
             Op::Sub => true,
-            Op::Add | Op::Mul => negates(1) || negates(0),
-            Op::Shl | Op::Trunc => negates(0),
-            Op::Select => negates(1) && negates(2),
-            Op::ZExt | Op::SExt => bits(ed.operand(id, 0)) == Some(1),
-            Op::LShr | Op::AShr => ed.uniform_bits(ed.operand(id, 1)) == bits(value).map(|bits| bits - 1),
+            Op::Add | Op::Mul => negates(ed.rhs(id)) || negates(ed.lhs(id)),
+            Op::Shl => negates(ed.lhs(id)),
+            Op::Trunc => negates(ed.only_operand(id)),
+            Op::Select => ed.arms(id).all(negates),
+            Op::ZExt | Op::SExt => bits(ed.only_operand(id)) == Some(1),
+            Op::LShr | Op::AShr => ed.uniform_bits(ed.rhs(id)) == bits(value).map(|bits| bits - 1),
             _ => ed.as_not(value).is_some(),
         }
 }

@@ -74,7 +74,7 @@ fn closer_look(ed: &Editor, id: InstId) -> Option<Word> {
     if let Op::Call(call) = ed[id].op {
         return if ed.call_site(call).bundles.is_empty() { intrinsic_word(ed.intrinsic(id)?) } else { None };
     }
-    let (from, to, types) = (ed.ty(ed.operand(id, 0)), ed[id].ty, &ed.module.types);
+    let (from, to, types) = (ed.ty(ed.only_operand(id)), ed[id].ty, &ed.module.types);
     (from.is_vector() == to.is_vector() && types.scalar_bits(from) == types.scalar_bits(to)).then_some(Word::Bitcast)
 }
 

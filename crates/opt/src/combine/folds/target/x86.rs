@@ -123,7 +123,8 @@ impl<'m> Combiner<'_, 'm> {
         let kind = self.x86_kind(id)?;
         if matches!(kind, MaskStore | MaskMove) {
             return self.x86_masked_store(id, kind == MaskMove);
-        } else if self.ed.use_count(id) == 0 {
+        }
+        if self.ed.use_count(id) == 0 {
             return self.erase("unused-x86-intrinsic", id);
         }
         let plain = match kind {

@@ -138,14 +138,14 @@ impl Combiner<'_, '_> {
 
     /// `vpternlog`, where its table reads one argument or none, once the constant ones are put in.
     pub(super) fn x86_ternary_logic(&mut self, id: InstId) -> Option<Value> {
-        let ([a, b, c, table], ty) = (self.args(id)?, self.ed[id].ty);
+        let ([x, y, z, table], ty) = (self.args(id)?, self.ed[id].ty);
         let table = self.module.as_u64(table)?;
-        if self.int_width(ty).is_none() || !self.are_all(ty, &[a, b, c]) {
+        if self.int_width(ty).is_none() || !self.are_all(ty, &[x, y, z]) {
             return None;
         }
         let reads = |position: u32| (0..8).any(|row| (table >> row ^ table >> (row ^ 4 >> position)) & 1 != 0);
         let mut variables =
-            [a, b, c].into_iter().zip(0..).filter(|&(arg, position)| reads(position) && !self.is_immediate(arg));
+            [x, y, z].into_iter().zip(0..).filter(|&(arg, position)| reads(position) && !self.is_immediate(arg));
         let variable = variables.next().map(|found| found.0);
         if variables.any(|other| Some(other.0) != variable) {
             return None;
@@ -153,7 +153,7 @@ impl Combiner<'_, '_> {
         drop(variables);
         // The result where the variable's bit is clear, and where it is set.
         let (zeros, ones) = (self.module.zero(ty), self.module.int(ty, -1));
-        let args = [a, b, c].map(|arg| (arg, self.is_immediate(arg)));
+        let args = [x, y, z].map(|arg| (arg, self.is_immediate(arg)));
         let b = self.builder();
         let [clear, set] = [zeros, ones].map(|assumed| {
             let inputs = args.map(|(arg, is_immediate)| if is_immediate { b.freeze(arg) } else { assumed });

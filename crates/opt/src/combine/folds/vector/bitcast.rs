@@ -35,11 +35,12 @@ impl Combiner<'_, '_> {
     }
 
     pub(in super::super) fn simplify_bitcast(&mut self, id: InstId) -> Option<Fold> {
-        let (value, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
+        let (value, ty) = (self.ed.only_operand(id), self.ed[id].ty);
         let from = self.ed.ty(value);
         if from == ty {
             return fold("idle-bitcast", value);
-        } else if let Some([source]) = self.parts(value, Op::Bitcast) {
+        }
+        if let Some([source]) = self.parts(value, Op::Bitcast) {
             return fold("bitcast-pair", self.builder().bitcast(source, ty));
         }
         if from == Type::X86_AMX || ty == Type::X86_AMX {
@@ -171,10 +172,10 @@ impl Combiner<'_, '_> {
 
     /// Logic on two casts from one type of integers is a cast of logic.
     pub(in super::super) fn logic_of_bitcasts(&mut self, id: InstId) -> Option<Fold> {
-        let ([a, b], ir::Inst { op, ty, .. }) = (self.operands(id)?, self.ed[id]);
-        let [x] = self.parts(a, Op::Bitcast)?;
-        let y = self.cast_from(b, self.ed.ty(x))?;
-        if self.int_width(self.ed.ty(x)).is_none() || !(self.ed.has_one_use(a) || self.ed.has_one_use(b)) {
+        let ([left, right], ir::Inst { op, ty, .. }) = (self.operands(id)?, self.ed[id]);
+        let [x] = self.parts(left, Op::Bitcast)?;
+        let y = self.cast_from(right, self.ed.ty(x))?;
+        if self.int_width(self.ed.ty(x)).is_none() || !(self.ed.has_one_use(left) || self.ed.has_one_use(right)) {
             return None;
         }
         let b = self.builder();
@@ -303,7 +304,7 @@ impl Combiner<'_, '_> {
 
     /// A part of a vector, or of one of its lanes, that is the size of the result is a lane of a cast.
     pub(in super::super) fn truncated_vector(&mut self, id: InstId) -> Option<Fold> {
-        let (value, ty) = (self.ed.operand(id, 0), self.ed[id].ty);
+        let (value, ty) = (self.ed.only_operand(id), self.ed[id].ty);
         let (whole, shift) = match self.sole(value, Op::LShr) {
             Some([whole, amount]) => (whole, self.lane_index(amount, self.ed.ty(value).int_width()?)?),
             None if self.ed.has_one_use(value) => (value, 0),

@@ -56,7 +56,8 @@ impl Combiner<'_, '_> {
             self.parts(vector, Op::InsertElement).filter(|&[_, _, at]| at == index).map(|[_, scalar, _]| scalar);
         if let Some(scalar) = inserted.or_else(|| self.splat_scalar(vector)) {
             return fold("extract-of-insert", scalar);
-        } else if !shape.scalable && self.ed.known(index)?.umin >= shape.lanes.into() {
+        }
+        if !shape.scalable && self.ed.known(index)?.umin >= shape.lanes.into() {
             return fold("lane-out-of-range", self.module.poison(ty));
         }
         let lane = self.lane_index(index, shape.lanes)?;
@@ -288,7 +289,7 @@ impl Combiner<'_, '_> {
         let (model, op) = sides.iter().filter_map(|&side| self.ed.def(side)).find(|&(model, op)| {
             op.is_binary() && self.ed.operands(model).iter().filter(|&&operand| self.is_immediate(operand)).count() == 1
         })?;
-        let fixed = usize::from(self.ed.operand(model, 1).is_constant());
+        let fixed = usize::from(self.ed.rhs(model).is_constant());
         let variable = self.ed.operand(model, 1 - fixed);
         let identity = match op {
             Op::Add | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr => Some(0),
@@ -396,7 +397,7 @@ impl Combiner<'_, '_> {
 
     /// Narrows or widens one lane, and not the whole vector that holds nothing else.
     pub(in super::super) fn cast_of_one_lane(&mut self, id: InstId) -> Option<Fold> {
-        let (ir::Inst { op, ty, .. }, vector) = (self.ed[id], self.ed.operand(id, 0));
+        let (ir::Inst { op, ty, .. }, vector) = (self.ed[id], self.ed.only_operand(id));
         let [rest, scalar, index] =
             self.sole(vector, Op::InsertElement).filter(|parts| self.module.is_undef_or_poison(parts[0]))?;
         let b = self.builder();
@@ -421,7 +422,7 @@ impl Combiner<'_, '_> {
             return fold("reduction-of-permutation", id);
         }
         let (extension, booleans) = match self.ed.def(vector) {
-            Some((cast, op @ (Op::ZExt | Op::SExt))) => (op, self.ed.operand(cast, 0)),
+            Some((cast, op @ (Op::ZExt | Op::SExt))) => (op, self.ed.only_operand(cast)),
             _ => (Op::SExt, vector),
         };
         if self.int_width(self.ed.ty(booleans)) != Some(1) {
