@@ -175,7 +175,7 @@ impl Combiner<'_, '_> {
             && self.ed.ty(first) == ty
             && origins.all(|(lane, source)| source == Source::Lane(first, lane))
         {
-            return fold("lanes-in-position", first);
+            return fold("lanes-in-place", first);
         }
         drop(origins);
         let mut web: SmallVec<[Value; 16]> = SmallVec::new();
