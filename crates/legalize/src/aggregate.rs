@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ir::{Flags, Op, Type, Value};
+use ir::{Builder, Flags, Op, Type, Value};
 
 use crate::rewriter::{Rewriter, Values};
 use crate::shape::Shape;
@@ -30,12 +30,12 @@ impl Rewriter<'_> {
     fn member_address(&self, ty: Type, slot: Value, indices: &[Value]) -> (Type, Value) {
         let mut offset = 0;
         let member = self.follow(ty, indices, |ty, index| offset += self.module.types.element_offset(ty, index));
-        (member, self.offset(slot, offset))
+        (member, self.at_offset(slot, offset))
     }
 
     /// The field that indices name, if the aggregate is a flat struct, as nearly all are.
     fn flat_index(&self, ty: Type, indices: &[Value]) -> Option<usize> {
-        Some(indices[0].as_small_int().filter(|_| self.subset.is_flat(ty))? as usize)
+        if self.subset.is_flat(ty) { Some(indices[0].as_small_int()? as usize) } else { None }
     }
 
     pub fn extract_value(&self, aggregate: Value, indices: &[Value]) -> Value {
@@ -49,7 +49,7 @@ impl Rewriter<'_> {
         }
         if self.shape(ty) == Shape::InMemory {
             let (member, address) = self.member_address(ty, self.parts(aggregate)[0], indices);
-            return self.load(member, address);
+            return self.load_unaligned(member, address);
         }
         let (member, range) = self.member_parts(ty, indices);
         self.join(member, &self.parts(aggregate)[range])
@@ -64,7 +64,7 @@ impl Rewriter<'_> {
         }
         if self.shape(ty) == Shape::InMemory {
             let slot = if self.consumes_first_operand() { self.parts(aggregate)[0] } else { self.spill(aggregate) };
-            self.store(member, self.member_address(ty, slot, indices).1);
+            self.store_unaligned(member, self.member_address(ty, slot, indices).1);
             return self.join(ty, &[slot]);
         }
         let mut parts = self.parts(aggregate);
@@ -94,6 +94,6 @@ impl Rewriter<'_> {
                 self.parts(operands[0]).into_iter().map(freeze).collect()
             }
         };
-        if self.shape(ty) == Shape::InMemory { self.load(ty, parts[0]) } else { self.join(ty, &parts) }
+        if self.shape(ty) == Shape::InMemory { self.load_unaligned(ty, parts[0]) } else { self.join(ty, &parts) }
     }
 }

@@ -2,7 +2,7 @@
 //! misaligned for that goes to libatomic, as in LLVM, so that both agree on which objects have a lock.
 
 use ir::IntPredicate::{Eq, Uge, Ugt};
-use ir::{Access, Flags, Intrinsic, Op, Ordering, RmwOp, Type, Value};
+use ir::{Builder, Access, Flags, Intrinsic, Op, Ordering, RmwOp, Type, Value};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
 
@@ -20,14 +20,14 @@ impl Rewriter<'_> {
         match bits.div_ceil(self.subset.word_bits.into()) {
             _ if 8 * access.align.bytes() < bits || !bits.is_power_of_two() => Means::Library,
             1 => Means::Word,
-            2 if self.subset.machine.has_double_cmpxchg() => Means::DoubleWord,
+            2 if self.subset.can.has_double_cmpxchg => Means::DoubleWord,
             _ => Means::Library,
         }
     }
 
     /// Whether two words are loaded and stored as one `double`, which is quicker and does not write to what it reads.
     fn moves_as_double(&self, int: Type) -> bool {
-        int == Type::I64 && self.subset.vector_bits > 0
+        int == Type::I64 && self.subset.can.moves_doubles_atomically
     }
 
     /// The integer type that holds the bytes of `ty`.
@@ -58,7 +58,7 @@ impl Rewriter<'_> {
             Ordering::SeqCst => self.i32(5),
         };
         let args: Values = [size].iter().chain(pointers).copied().chain(orderings.iter().map(memory_order)).collect();
-        self.library_call(name, result, &args)
+        self.call_named(name, result, &args)
     }
 
     pub fn atomic_load(&self, access: Access, flags: Flags, ty: Type, pointer: Value) -> Value {
@@ -74,7 +74,7 @@ impl Rewriter<'_> {
             Means::Library => {
                 let slot = self.slot(int);
                 self.libatomic("__atomic_load", Type::VOID, ty, &[pointer, slot], &[access.ordering]);
-                self.load(int, slot)
+                self.load_unaligned(int, slot)
             }
         };
         self.atomic_bits_as(bits, ty)
@@ -127,7 +127,7 @@ impl Rewriter<'_> {
             let pointers = [pointer, self.spill(expected), self.spill(new)];
             let orderings = [access.ordering, failure];
             let exchanged = self.libatomic("__atomic_compare_exchange", Type::I1, ty, &pointers, &orderings);
-            return (self.load(ty, pointers[1]), exchanged);
+            return (self.load_unaligned(ty, pointers[1]), exchanged);
         }
         let mut result = self.part_types(ty);
         result.push(Type::I1);
@@ -146,7 +146,7 @@ impl Rewriter<'_> {
             return self.atomic_bits_as(old, ty);
         }
         // A torn first guess only costs one more round.
-        let [old] = self.repeat_until([self.load(int, pointer)], |[guess]| {
+        let [old] = self.repeat_until([self.load_unaligned(int, pointer)], |[guess]| {
             let new = self.atomic_bits(self.updated(update, self.atomic_bits_as(guess, ty), value));
             let (old, exchanged) = self.exchange_if(access, flags, pointer, guess, new);
             ([old], exchanged)

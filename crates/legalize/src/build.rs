@@ -1,48 +1,11 @@
-//! The vocabulary that expansions are written in. Each word takes any type, vectors included.
+//! The words that expansions need beyond those of [`Builder`]. Each takes any type, vectors included.
 
 use ir::fold::{int_binary, int_compare};
-use ir::{Access, Align, AllocaKind, ApInt, CallSite, Flags, Float, FloatPredicate, IntPredicate, Op, Type, Value};
+use ir::{Align, AllocaKind, ApInt, Builder, Flags, FloatPredicate, IntPredicate, Op, Type, Value};
 
 use crate::rewriter::{Rewriter, Values};
-use crate::shape::PartTypes;
-
-macro_rules! binary {
-    ($($name:ident = $op:ident),*) => {$(
-        pub fn $name(&self, a: Value, b: Value) -> Value {
-            self.binary(Op::$op, a, b)
-        }
-    )*};
-}
-
-macro_rules! shift_by {
-    ($($name:ident = $op:ident),*) => {$(
-        pub fn $name(&self, a: Value, amount: u32) -> Value {
-            self.binary(Op::$op, a, self.like(a, amount.into()))
-        }
-    )*};
-}
 
 impl Rewriter<'_> {
-    binary!(add = Add, sub = Sub, mul = Mul, and = And, or = Or, xor = Xor, shl = Shl, lshr = LShr);
-    binary!(fadd = FAdd, fsub = FSub, fmul = FMul);
-    shift_by!(shl_by = Shl, lshr_by = LShr, ashr_by = AShr);
-
-    pub fn op(&self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        self.emit(op, Flags::empty(), ty, operands)
-    }
-
-    pub fn binary(&self, op: Op, a: Value, b: Value) -> Value {
-        self.op(op, self.ty(a), &[a, b])
-    }
-
-    pub fn not(&self, a: Value) -> Value {
-        self.xor(a, self.like(a, -1))
-    }
-
-    pub fn neg(&self, a: Value) -> Value {
-        self.sub(self.like(a, 0), a)
-    }
-
     /// All ones if `a` is negative, and else zero.
     pub fn sign_fill(&self, a: Value) -> Value {
         self.ashr_by(a, self.width(a) - 1)
@@ -53,67 +16,23 @@ impl Rewriter<'_> {
         self.sub(self.xor(a, fill), fill)
     }
 
-    pub fn icmp(&self, predicate: IntPredicate, a: Value, b: Value) -> Value {
-        self.op(Op::ICmp(predicate), self.with_lanes(a, Type::I1), &[a, b])
-    }
-
-    pub fn icmp_to(&self, predicate: IntPredicate, a: Value, number: i64) -> Value {
-        self.icmp(predicate, a, self.like(a, number))
-    }
-
     pub fn is_negative(&self, a: Value) -> Value {
         self.icmp_to(IntPredicate::Slt, a, 0)
-    }
-
-    pub fn fcmp(&self, predicate: FloatPredicate, a: Value, b: Value) -> Value {
-        self.op(Op::FCmp(predicate), self.with_lanes(a, Type::I1), &[a, b])
     }
 
     pub fn is_nan(&self, a: Value) -> Value {
         self.fcmp(FloatPredicate::Uno, a, a)
     }
 
-    pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
-        self.op(Op::Select, self.ty(yes), &[condition, yes, no])
-    }
-
-    /// Casts each lane to `lane`, unless it has that type already.
-    pub fn cast(&self, op: Op, a: Value, lane: Type) -> Value {
-        let ty = self.with_lanes(a, lane);
-        if ty == self.ty(a) { a } else { self.op(op, ty, &[a]) }
-    }
-
-    /// Extends or truncates each lane to `lane`.
-    pub fn extend(&self, a: Value, lane: Type, signed: bool) -> Value {
-        let widen = if signed { Op::SExt } else { Op::ZExt };
-        self.cast(if lane.int_width() < Some(self.width(a)) { Op::Trunc } else { widen }, a, lane)
-    }
-
-    pub fn zext(&self, a: Value, lane: Type) -> Value {
-        self.extend(a, lane, false)
-    }
-
-    pub fn sext(&self, a: Value, lane: Type) -> Value {
-        self.extend(a, lane, true)
-    }
-
-    pub fn trunc(&self, a: Value, lane: Type) -> Value {
-        self.cast(Op::Trunc, a, lane)
-    }
-
-    pub fn bitcast(&self, a: Value, ty: Type) -> Value {
-        if ty == self.ty(a) { a } else { self.op(Op::Bitcast, ty, &[a]) }
-    }
-
     /// The bits of each lane, as an integer.
     pub fn bits(&self, a: Value) -> Value {
         let op = if self.lane_type(a).is_ptr() { Op::PtrToInt } else { Op::Bitcast };
-        self.cast(op, a, Type::int(self.width(a)))
+        self.cast_lanes(op, a, Type::int(self.width(a)))
     }
 
     /// Undoes [`Self::bits`].
     pub fn bits_as(&self, a: Value, lane: Type) -> Value {
-        self.cast(if lane.is_ptr() { Op::IntToPtr } else { Op::Bitcast }, a, lane)
+        self.cast_lanes(if lane.is_ptr() { Op::IntToPtr } else { Op::Bitcast }, a, lane)
     }
 
     /// A value of a struct or an array type.
@@ -126,44 +45,10 @@ impl Rewriter<'_> {
     }
 }
 
-/// Types and constants.
+/// Constants.
 impl Rewriter<'_> {
-    pub fn lane_type(&self, a: Value) -> Type {
-        self.module.types.scalar(self.ty(a))
-    }
-
-    /// The width of a scalar, or of one lane.
-    pub fn width(&self, a: Value) -> u32 {
-        self.module.types.scalar_bits(self.ty(a)).unwrap_or(0)
-    }
-
-    /// The type that has the shape of `a` and lanes of type `lane`.
-    pub fn with_lanes(&self, a: Value, lane: Type) -> Type {
-        self.module.types.with_scalar(self.ty(a), lane)
-    }
-
-    pub fn i32(&self, number: i64) -> Value {
-        self.module.int(Type::I32, number)
-    }
-
     pub fn word(&self, number: i64) -> Value {
         self.module.int(self.subset.word, number)
-    }
-
-    /// An integer of the same type as `a`.
-    pub fn like(&self, a: Value, number: i64) -> Value {
-        self.module.int(self.ty(a), number)
-    }
-
-    /// An integer of the same type as `a`, made from its width.
-    pub fn pattern(&self, a: Value, make: impl FnOnce(u32) -> ApInt) -> Value {
-        self.module.splat(self.ty(a), self.module.ap_int(make(self.width(a))))
-    }
-
-    /// `number` times two to the `exponent`, as a float of the same type as `a`.
-    pub fn float_like(&self, a: Value, number: i64, exponent: u32) -> Value {
-        let format = self.lane_type(a).float_format().expect("a float");
-        self.module.float(self.ty(a), Float::from_i64(format, number).scaled(exponent as i32).bits)
     }
 
     /// A scalar integer constant, or the one in every lane of a vector.
@@ -201,7 +86,7 @@ impl Rewriter<'_> {
     }
 }
 
-/// Memory and calls.
+/// Memory.
 impl Rewriter<'_> {
     /// A new stack slot.
     pub fn slot(&self, ty: Type) -> Value {
@@ -220,43 +105,20 @@ impl Rewriter<'_> {
     /// A new stack slot that holds `value`.
     pub fn spill(&self, value: Value) -> Value {
         let slot = self.slot(self.ty(value));
-        self.store(value, slot);
+        self.store_unaligned(value, slot);
         slot
     }
 
     /// The address that is `bytes` further on.
-    pub fn offset(&self, pointer: Value, bytes: u64) -> Value {
+    pub fn at_offset(&self, pointer: Value, bytes: u64) -> Value {
         if bytes == 0 { pointer } else { self.index(Type::I8, pointer, self.word(bytes as i64)) }
     }
 
-    pub fn index(&self, element: Type, pointer: Value, index: Value) -> Value {
-        self.op(Op::Gep(element), self.ty(pointer), &[pointer, index])
+    pub fn load_unaligned(&self, ty: Type, pointer: Value) -> Value {
+        self.load(ty, pointer, Align::ONE)
     }
 
-    /// A load that assumes no alignment.
-    pub fn load(&self, ty: Type, pointer: Value) -> Value {
-        self.op(Op::Load(Access::plain(Align::ONE)), ty, &[pointer])
-    }
-
-    pub fn store(&self, value: Value, pointer: Value) {
-        self.op(Op::Store(Access::plain(Align::ONE)), Type::VOID, &[value, pointer]);
-    }
-
-    pub fn signature(&self, result: Type, args: &[Value]) -> Type {
-        self.module.types.function(result, &args.iter().map(|&arg| self.ty(arg)).collect::<PartTypes>(), false)
-    }
-
-    /// The opcode and operands of a C call.
-    pub fn plain_call(&self, callee: Value, signature: Type, args: &[Value]) -> (Op, Values) {
-        let call = self.f_mut().add_call_site(CallSite::plain(signature, args.len()));
-        (Op::Call(call), std::iter::once(callee).chain(args.iter().copied()).collect())
-    }
-
-    /// Calls a routine of the system's libraries.
-    pub fn library_call(&self, name: &str, result: Type, args: &[Value]) -> Value {
-        let signature = self.signature(result, args);
-        let callee = self.module.declare(name.as_bytes(), signature, Default::default());
-        let (op, operands) = self.plain_call(callee.into(), signature, args);
-        self.op(op, result, &operands)
+    pub fn store_unaligned(&self, value: Value, pointer: Value) {
+        self.store(value, pointer, Align::ONE);
     }
 }

@@ -1,7 +1,7 @@
 //! Calls, parameters and results, cut into the same pieces as LLVM cuts them. The selector assigns the registers.
 
 use ir::attribute::AttrList;
-use ir::{
+use ir::{Builder, 
     AttrKind, AttrListId, AttrSet, AttrSetId, Attribute, CallConv, CallSite, Flags, Global, InstId, Op, TailKind, Type,
     Value,
 };
@@ -67,8 +67,8 @@ impl Rewriter<'_> {
             Shape::InMemory => {
                 let slot = self.slot(ty);
                 for (element, index) in self.elements(ty).zip(0..) {
-                    let address = self.offset(slot, self.module.types.element_offset(ty, index));
-                    self.store(self.assemble(element, pieces), address);
+                    let address = self.at_offset(slot, self.module.types.element_offset(ty, index));
+                    self.store_unaligned(self.assemble(element, pieces), address);
                 }
                 self.join(ty, &[slot])
             }
@@ -150,7 +150,7 @@ impl Rewriter<'_> {
         let pieces = if let Some(pieces) = forwarded {
             pieces
         } else if let Some(pointer) = self.result_pointer.get() {
-            self.store(value, pointer);
+            self.store_unaligned(value, pointer);
             Values::new()
         } else {
             let header = self.module.global(self.f().id).as_function();
@@ -207,7 +207,7 @@ impl Rewriter<'_> {
         }
         let results = if is_inline { Some(self.piece_types(ty)) } else { self.result_pieces(site.conv, ty) };
         let is_tail = site.tail == TailKind::MustTail;
-        let forwarded = self.result_pointer.get().filter(|_| is_tail);
+        let forwarded = if is_tail { self.result_pointer.get() } else { None };
         if results.is_none() {
             flat.push(forwarded.unwrap_or_else(|| self.slot(ty)));
             list.params.push(self.result_pointer_attrs(ty));
@@ -267,7 +267,7 @@ impl Rewriter<'_> {
                 self.module.poison(ty)
             }
             None if self.shape(ty) == Shape::InMemory => self.join(ty, &flat[1..2]),
-            None => self.load(ty, flat[1]),
+            None => self.load_unaligned(ty, flat[1]),
             Some(_) => self.assemble(ty, &mut pieces.into_iter()),
         }
     }

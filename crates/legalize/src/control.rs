@@ -3,7 +3,8 @@
 //! An expansion emits its terminators in the middle of a block. The block is cut at all of them in one pass at the end,
 //! since cutting it each time would move the same instructions again and again.
 
-use ir::{ApInt, BlockId, Flags, InstId, IntPredicate, Op, Type, Value};
+use ir::view::Phi;
+use ir::{Builder, ApInt, BlockId, Flags, InstId, IntPredicate, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
@@ -101,7 +102,7 @@ impl Rewriter<'_> {
     /// The block that now holds the end of the edge from `from` to `to`, before blocks are cut.
     fn edge_source(&self, from: BlockId, to: BlockId) -> BlockId {
         let edge = self.tables().edge_blocks.get(&from).copied();
-        edge.filter(|&edge| self.f().operand(self.terminator(edge), 0) == to.into()).unwrap_or(from)
+        edge.filter(|&edge| self.f().as_jump(self.terminator(edge)) == Some(to)).unwrap_or(from)
     }
 
     /// Replaces a phi of the input. [`Self::complete_phis`] gives it operands.
@@ -118,7 +119,7 @@ impl Rewriter<'_> {
         let is_head = |&id: &InstId| matches!(self.f()[id].op, Op::Phi | Op::LandingPad(_));
         let body = std::iter::successors(Some(id), |&id| self.f().next(id)).find(|id| !is_head(id));
         self.move_before(body.expect("a block has a terminator"));
-        self.load(ty, arriving)
+        self.load_unaligned(ty, arriving)
     }
 
     pub fn complete_phis(&self) {
@@ -133,7 +134,7 @@ impl Rewriter<'_> {
                 let parts = by_block.entry(from).or_insert_with(|| {
                     self.move_to_edge(from, block, value);
                     if in_memory {
-                        self.store(self.operand(value), phi);
+                        self.store_unaligned(self.operand(value), phi);
                         return Values::new();
                     }
                     self.parts(self.operand(value))
@@ -169,13 +170,16 @@ impl Rewriter<'_> {
                 for (index, (_, from)) in edges.into_iter().enumerate() {
                     let source = self.edge_source(from, block);
                     let piece = self.tables().last_pieces.get(&source).copied().unwrap_or(source);
-                    self.f_mut().operands_mut(phi)[2 * index + 1] = piece.into();
+                    self.f_mut().operands_mut(phi)[Phi::block_position(index)] = piece.into();
                 }
             }
         }
         for &block in &blocks {
             let edge = self.tables().edge_blocks.get(&block).copied();
-            std::iter::once(block).chain(edge).for_each(|block| self.cut(block));
+            self.cut(block);
+if let Some(edge) = edge {
+self.cut(edge);
+}
         }
     }
 
@@ -227,7 +231,9 @@ impl Rewriter<'_> {
         };
         let mut operands = operands.to_vec();
         operands[0] = key;
-        operands[2..].iter_mut().step_by(2).zip(numbers).for_each(|(case, number)| *case = self.like(key, number));
+        for (case, number) in operands[2..].iter_mut().step_by(2).zip(numbers) {
+*case = self.like(key, number);
+}
         self.insert(Op::Switch, Flags::empty(), Type::VOID, &operands);
         NOTHING
     }

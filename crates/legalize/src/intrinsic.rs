@@ -2,22 +2,12 @@
 
 use ir::Intrinsic::*;
 use ir::fold::Folder;
-use ir::{AttrKind, Effects, Flags, Intrinsic, Op, Type, Value};
+use ir::{Builder, AttrKind, CallSite, Flags, Intrinsic, Op, Type, Value};
 
-use crate::avx512;
-use crate::rewriter::{NOTHING, Rewriter};
-
-/// Whether an intrinsic is expanded unless the machine claims it. The others are always the selector's.
-#[inline]
-pub fn is_computation(intrinsic: Intrinsic) -> bool {
-    match intrinsic {
-        Expect | ExpectWithProbability | IsConstant | Objectsize | StripInvariantGroup | ThreadlocalAddress => false,
-        SsaCopy | EhTypeidFor | Donothing => false,
-        MaskedLoad | MaskedStore | MaskedGather | MaskedScatter | MaskedExpandload | MaskedCompressstore => true,
-        LoadRelative => true,
-        _ => intrinsic.effects() == Effects::None,
-    }
-}
+use crate::expander::Expander;
+use crate::machine::{Handler, TargetCall};
+use crate::rewriter::{NOTHING, Rewriter, Values};
+use crate::subset::is_computation;
 
 impl Rewriter<'_> {
     pub fn any_call(&self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
@@ -36,13 +26,9 @@ impl Rewriter<'_> {
             Readcyclecounter | Other if intrinsic != Other || self.subset.is_target_intrinsic(callee) => {
                 Some(self.call_assembly(op, flags, ty, operands))
             }
-            Other if let Some(operation) = avx512::operation(name().as_bytes()) => {
-                if self.is_strict(op) && self.suppresses_exceptions(operation, args) {
-                    let why = "with a mask or without exceptions, in a `strictfp` function";
-                    return self.refuse(ty, format!("the intrinsic `{}` {why}", name()));
-                }
-                let expanded = self.beyond_avx2(operation, ty, args).filter(is_result);
-                expanded.or_else(|| Some(self.refuse(ty, format!("the intrinsic `{}`", name()))))
+            Other if self.subset.handler_of(callee) == Some(Handler::Expansion) => {
+                let call = TargetCall { name: &name(), result: ty, args, is_strict: self.is_strict(op) };
+                Some(self.subset.machine.expand(Expander(self), &call).unwrap_or_else(|what| self.refuse(ty, what)))
             }
             Other => self.by_name(&name(), ty, args).filter(is_result),
             Expect | ExpectWithProbability | SsaCopy | Annotation => Some(args[0]),
@@ -96,7 +82,7 @@ impl Rewriter<'_> {
         }
         match intrinsic {
             ArithmeticFence => args[0],
-            LoadRelative => self.index(Type::I8, args[0], self.load(Type::I32, self.index(Type::I8, args[0], args[1]))),
+            LoadRelative => self.index(Type::I8, args[0], self.load_unaligned(Type::I32, self.index(Type::I8, args[0], args[1]))),
             Vscale => self.refuse(ty, "llvm.vscale"),
             _ if ty.is_vector() || args.iter().any(|&arg| self.ty(arg).is_vector()) => {
                 self.vector_intrinsic(intrinsic, flags, ty, args)
@@ -121,7 +107,8 @@ impl Rewriter<'_> {
     pub fn insert_intrinsic(&self, intrinsic: Intrinsic, overloads: &[Type], ty: Type, args: &[Value]) -> Value {
         let signature = self.signature(ty, args);
         let callee = self.module.declare_intrinsic(intrinsic, overloads, signature);
-        let (op, operands) = self.plain_call(callee.into(), signature, args);
-        self.insert(op, Flags::empty(), ty, &operands)
+        let site = self.add_call_site(CallSite::plain(signature, args.len()));
+        let operands: Values = std::iter::once(callee.into()).chain(args.iter().copied()).collect();
+        self.insert(Op::Call(site), Flags::empty(), ty, &operands)
     }
 }

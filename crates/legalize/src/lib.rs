@@ -7,13 +7,13 @@
 //!
 //! # The legal subset
 //!
-//! A *word* is an integer as wide as a pointer.
+//! A *word* is an integer as wide as a pointer. What is "on request" is legal where [`Capabilities`] says so.
 //!
-//! - **Types** are `i1`, `i8`, `i16` and so on up to the word, pointers, `float`, `double` and `x86_fp80`. `half`,
-//!   `bfloat` and `fp128` are only loaded, stored, selected, passed and returned.
+//! - **Types** are `i1`, `i8`, `i16` and so on up to the word, pointers, `float`, `double` and on request `x86_fp80`.
+//!   `half`, `bfloat` and `fp128` are only loaded, stored, selected, passed and returned.
 //! - **`i1`** appears only in `and`, `or`, `xor`, equality, integer casts and the operations that move any value.
-//! - **Casts** go between integers, between pointers and words, between computed floats, between those and signed
-//!   `i32` or words, and by `bitcast` between a float and a legal integer. There is no `frem`.
+//! - **Casts** go between integers, between pointers and words, between computed floats, between those and `i32` or
+//!   words (signed, and on request unsigned), and by `bitcast` between a float and a legal integer. There is no `frem`.
 //! - **Aggregates** exist only as the flat struct that a call, `landingpad` or `cmpxchg` yields, and only
 //!   `extractvalue` uses one. `ret` has an operand for each part, and `resume` takes the exception pointer alone.
 //! - **Calls** and parameters are flattened, with attributes to match. The first part of an `i128` is marked
@@ -21,17 +21,17 @@
 //!   keeps one argument for each constraint.
 //! - **Intrinsics** that compute remain only where [`Machine::has_intrinsic`] says so, and every machine has
 //!   `UMulWide` and `SMulWide` of words. The rest are the selector's, to compile or to refuse.
-//! - **Atomics** are aligned loads, stores, `cmpxchg`, `xchg`, `add` and `sub` of integers and pointers. A `cmpxchg` of
-//!   two words takes `pointer, expected low, expected high, new low, new high` and yields `{ low, high, i1 }`.
-//!   Where two words are 64 bits, they are loaded and stored as a `double`.
+//! - **Atomics** are aligned loads, stores, `cmpxchg`, `xchg` and on request other updates, of integers and pointers. A
+//!   `cmpxchg` of two words takes `pointer, expected low, expected high, new low, new high` and yields `{ low, high, i1 }`.
+//!   Where two words are 64 bits, they are on request loaded and stored as a `double`.
 //! - **Constants** are plain scalars, globals, block addresses, `inttoptr` of a word, and a global plus an offset.
 //!
-//! A legal **vector** fills a register of 128 bits or of [`Machine::vector_bits`], and has lanes of `i8` to `i64`,
+//! A legal **vector** fills a register of 128 bits or of [`Capabilities::vector_bits`], and has lanes of `i8` to `i64`,
 //! `float` or `double`. It may be moved like any value, and `bitcast` to another of its size. Besides:
 //!
 //! - A lane of a 128-bit vector may be extracted or inserted at a constant index, if the lane is legal.
 //! - A `shufflevector` takes one half of a vector, joins two halves, or has the leave of [`Machine::has_shuffle`].
-//! - `trunc` takes *two* 128-bit vectors, and packs their lanes into one at half the width.
+//! - On request, `trunc` takes *two* 128-bit vectors, and packs their lanes into one at half the width.
 //! - Everything else has the leave of [`Machine::has_vector_op`]. A comparison gives lanes of all ones or all zeros, as
 //!   wide as those compared, and `select` and the masked intrinsics take such lanes. A masked load gives zero in the
 //!   other lanes. A cast converts as many of the lowest lanes as both its types have, and `half` is then `i16`.
@@ -40,11 +40,12 @@
 
 mod aggregate;
 mod atomic;
-mod avx512;
 mod build;
 mod call;
+mod check;
 mod constant;
 mod control;
+mod expander;
 mod float;
 mod integer;
 mod intrinsic;
@@ -58,10 +59,12 @@ mod vector;
 
 use ir::{AttrListId, Function, InstId, Module};
 
-pub use intrinsic::is_computation;
-pub use machine::{Machine, VectorOp};
-use rewriter::{Rewriter, Tables};
-use subset::Subset;
+pub use self::check::Illegal;
+pub use self::expander::Expander;
+pub use self::machine::{Capabilities, Handler, Machine, TargetCall, VectorOp};
+use self::rewriter::{Rewriter, Tables};
+use self::subset::Subset;
+pub use self::subset::{Request, is_computation};
 
 /// Something that coldcast cannot compile.
 #[derive(Debug)]
@@ -87,15 +90,16 @@ pub struct Legalizer {
 }
 
 impl Legalizer {
-    /// Rewrites a verified function into the legal subset. To `optimize` is to avoid division by any constant.
+    /// Rewrites a verified function into the legal subset.
     pub fn run(
         &mut self,
         module: &Module,
         f: &mut Function,
         machine: &impl Machine,
-        optimize: bool,
+        request: Request,
     ) -> Result<Entry<'_>, Unsupported> {
-        let subset = Subset::new(module, machine, optimize);
+        let capabilities = machine.capabilities();
+        let subset = Subset::new(module, machine, &capabilities, request);
         let global = module.global(f.id);
         let mut attrs = global.as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
         self.params.clear();
@@ -113,4 +117,9 @@ impl Legalizer {
         }
         Ok(Entry { params: &self.params, attrs })
     }
+}
+
+/// Finds the first instruction of a legalised function that is outside the subset. There is none, short of a bug.
+pub fn check(module: &Module, f: &Function, entry: &Entry, machine: &impl Machine, request: Request) -> Result<(), Illegal> {
+    check::run(Subset::new(module, machine, &machine.capabilities(), request), f, entry)
 }

@@ -1,6 +1,8 @@
-//! What the legaliser asks of a target.
+//! What the legaliser asks of a back end.
 
-use ir::{CallConv, Intrinsic, Op, Type, VectorType};
+use ir::{CallConv, Intrinsic, Op, RmwOp, Type, Value, VectorType};
+
+use crate::Expander;
 
 /// An operation on vector registers that not every machine has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,45 +13,68 @@ pub enum VectorOp {
     Intrinsic(Intrinsic),
 }
 
+/// The answers that do not depend on an operand. The default is the least that a machine can have.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Capabilities {
+    /// The width of the widest vector that is selected: 128, 256, or 0 if there is none.
+    pub vector_bits: u32,
+    /// The width of the widest register in which LLVM passes vectors on this processor.
+    pub passed_vector_bits: u32,
+    /// Whether it truncates the lanes of two vectors into one.
+    pub packs_lanes: bool,
+    /// Whether it has `x86_fp80`. If not, the type is refused.
+    pub has_extended_floats: bool,
+    /// Whether an `fp128` is passed and returned as it is, and not as an `i128`.
+    pub passes_quads: bool,
+    /// Whether it converts between floats and unsigned integers, and not only signed ones.
+    pub converts_unsigned: bool,
+    /// The kinds of `atomicrmw` that it has for integers, besides `xchg`.
+    pub atomic_updates: &'static [RmwOp],
+    /// Whether it can compare and exchange two words at once.
+    pub has_double_cmpxchg: bool,
+    /// Whether an aligned `double` is loaded and stored atomically, even where that is two words.
+    pub moves_doubles_atomically: bool,
+}
+
+/// Who compiles an intrinsic that belongs to one target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handler {
+    /// The selector, or it refuses.
+    Selector,
+    /// [`Machine::expand`].
+    Expansion,
+}
+
+/// A call of an intrinsic that belongs to one target. Nothing has verified its signature.
+#[derive(Clone, Copy)]
+pub struct TargetCall<'a> {
+    pub name: &'a str,
+    pub result: Type,
+    pub args: &'a [Value],
+    /// Whether the program may look at the floating-point exceptions that it raises.
+    pub is_strict: bool,
+}
+
 /// A processor with the features of one function.
 pub trait Machine {
+    fn capabilities(&self) -> Capabilities;
+
     /// Whether an arithmetic intrinsic is selected as it stands. `operand` is the legal type of its first argument.
     fn has_intrinsic(&self, intrinsic: Intrinsic, operand: Type) -> bool;
-
-    /// How the names of the target's own intrinsics start.
-    fn intrinsic_prefix(&self) -> &'static str {
-        "llvm.x86."
-    }
 
     /// Whether a result made of these legal parts needs no memory.
     fn returns_in_registers(&self, conv: CallConv, parts: &[Type]) -> bool;
 
-    /// Whether an `fp128` is passed and returned as it is, and not as an `i128`.
-    fn passes_quads(&self) -> bool;
-
-    /// Whether it can compare and exchange two words at once.
-    fn has_double_cmpxchg(&self) -> bool {
-        false
-    }
-
-    /// The width of the widest vector that is selected: 128, 256, or 0 if there is none.
-    fn vector_bits(&self) -> u32 {
-        0
-    }
-
-    /// The width of the widest register in which LLVM passes vectors on this processor.
-    fn passed_vector_bits(&self) -> u32 {
-        self.vector_bits()
-    }
-
     /// Whether an operation is selected as it stands. `source` differs from `result` only for a cast.
     /// `insertelement` is always selected, so the question about it is whether it takes one instruction.
-    fn has_vector_op(&self, _op: VectorOp, _result: VectorType, _source: VectorType) -> bool {
-        false
-    }
+    fn has_vector_op(&self, op: VectorOp, result: VectorType, source: VectorType) -> bool;
 
     /// Whether a `shufflevector` of two registers into a third of the same type is selected as it stands.
-    fn has_shuffle(&self, _ty: VectorType, _mask: &[Option<u8>]) -> bool {
-        false
-    }
+    fn has_shuffle(&self, ty: VectorType, mask: &[Option<u8>]) -> bool;
+
+    /// Who compiles the intrinsic of this name, if it is one of this target's own.
+    fn handler_of(&self, name: &[u8]) -> Option<Handler>;
+
+    /// Writes a call of such an intrinsic as other operations, and gives its result. The error is what to refuse.
+    fn expand(&self, expander: Expander, call: &TargetCall) -> Result<Value, String>;
 }

@@ -1,6 +1,6 @@
 //! Loads and stores of illegal types, which touch exactly the bytes that the type has; bit casts; and pointers.
 
-use ir::{Access, Align, Flags, Intrinsic, Op, Type, Value};
+use ir::{Builder, Access, Align, Flags, Intrinsic, Op, Type, Value};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
 use crate::shape::Shape;
@@ -25,12 +25,12 @@ pub fn pieces(bytes: u32) -> impl Iterator<Item = (u32, u32)> {
 impl Rewriter<'_> {
     pub fn load_at(&self, place: Place, offset: u64, ty: Type) -> Value {
         let op = Op::Load(Access::plain(place.align.at_offset(offset)));
-        self.emit(op, place.flags, ty, &[self.offset(place.pointer, offset)])
+        self.emit(op, place.flags, ty, &[self.at_offset(place.pointer, offset)])
     }
 
     pub fn store_at(&self, place: Place, offset: u64, value: Value) {
         let op = Op::Store(Access::plain(place.align.at_offset(offset)));
-        self.emit(op, place.flags, Type::VOID, &[value, self.offset(place.pointer, offset)]);
+        self.emit(op, place.flags, Type::VOID, &[value, self.at_offset(place.pointer, offset)]);
     }
 
     /// The offset of each part of a value, with the number of its bytes that are in memory.
@@ -120,7 +120,7 @@ impl Rewriter<'_> {
         } else if let Some(float) = self.module.as_float(value) {
             self.module.ap_int(ir::ApInt::from_u128(self.width(value), float.bits))
         } else {
-            self.load(ty, self.spill(value))
+            self.load_unaligned(ty, self.spill(value))
         }
     }
 

@@ -1,7 +1,7 @@
 //! The intrinsics that the optimiser need not know, which go by their names. Nothing has verified their signatures, so
 //! each expansion checks its own, and gives `None` if the name is unknown or the call is malformed.
 
-use ir::{
+use ir::{Builder, 
     Access, Align, Constant, Flags, Float, FloatFormat, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value,
 };
 
@@ -53,7 +53,7 @@ impl Rewriter<'_> {
                 let (is_unordered, zero) =
                     (self.fcmp(FloatPredicate::Uno, args[0], args[1]), self.module.zero(Type::FLOAT));
                 let nan = self.module.float(Type::FLOAT, Float::nan(FloatFormat::Single).bits);
-                self.spill(self.cast(Op::FpToSi, self.select(is_unordered, nan, zero), Type::I32));
+                self.spill(self.cast_lanes(Op::FpToSi, self.select(is_unordered, nan, zero), Type::I32));
             }
             operation.map_or_else(|intrinsic| self.intrinsic(intrinsic, scalar, args), |op| self.op(op, scalar, args))
         };
@@ -83,7 +83,10 @@ impl Rewriter<'_> {
     ) -> Option<Result<Op, Intrinsic>> {
         use Intrinsic::*;
         let (&first, to) = (args.first()?, self.module.types.scalar(ty));
-        let from = Some(self.lane_type(first)).filter(|_| self.with_lanes(first, to) == ty)?;
+        if self.with_lanes(first, to) != ty {
+return None;
+}
+let from = self.lane_type(first);
         let takes = |count| args.len() == count && args.iter().all(|&arg| self.ty(arg) == self.ty(first));
         let computes = |count| takes(count) && from.is_float() && from == to;
         let converts = |from_float, to_float| {
@@ -175,7 +178,7 @@ impl Rewriter<'_> {
             (["vector", "compress"], &[_, mask, rest]) if is_mask(mask) && is_alike(&rest) => {
                 let slot = self.spill(rest);
                 self.masked_access(Intrinsic::MaskedCompressstore, Type::VOID, &[a, slot, mask]);
-                self.load(self.ty(a), slot)
+                self.load_unaligned(self.ty(a), slot)
             }
             (["vector", "extract", "last", "active"], &[_, mask, otherwise])
                 if is_mask(mask) && self.ty(otherwise) == self.lane_type(a) =>

@@ -9,7 +9,7 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::mem::discriminant;
 
-use ir::{BlockId, DebugLoc, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Type, Value};
+use ir::{Builder, CallId, CallSite, BlockId, DebugLoc, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -21,16 +21,22 @@ pub type Values = SmallVec<[Value; 4]>;
 /// The result of an instruction that has none.
 pub const NOTHING: Value = Value::NULL;
 
-/// The opcode of a bundle, and of a placeholder. No legal instruction has either.
-const BUNDLE: Op = Op::CatchPad;
-const PLACEHOLDER: Op = Op::CleanupPad;
-/// The opcode of a vector of `i1` that is still in the lanes of its one operand, however wide those are.
-pub const MASK: Op = Op::CatchRet;
+/// What an instruction is that the rewriter keeps for itself. It is in no block, and so has the opcode of a parameter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StandIn {
+    /// A value whose parts are the operands.
+    Bundle,
+    /// A part of a value that has not been visited yet.
+    Placeholder,
+    /// A vector of `i1` that is still in the lanes of the one operand, however wide those are.
+    Mask,
+}
 
 /// What the rewriter knows about one function.
 #[derive(Default)]
 pub struct Tables {
     replacements: IdVec<InstId, Option<Value>>,
+    stand_ins: IdVec<InstId, Option<StandIn>>,
     /// Each phi that was visited, with the value that replaces it. Its operands are filled in last.
     pub phis: Vec<(InstId, BlockId, Value)>,
     /// The block that starts after each terminator that was emitted in the middle of a block.
@@ -52,6 +58,13 @@ pub struct Tables {
     refusal: Option<Unsupported>,
 }
 
+impl Tables {
+    #[inline]
+    fn stand_in(&self, value: Value) -> Option<StandIn> {
+        *self.stand_ins.at(value.as_local()?)?
+    }
+}
+
 pub struct Rewriter<'a> {
     pub module: &'a Module,
     pub subset: Subset<'a>,
@@ -68,9 +81,37 @@ pub struct Rewriter<'a> {
     pub result_pointer: Cell<Option<Value>>,
 }
 
+impl Builder for Rewriter<'_> {
+    fn module(&self) -> &Module {
+        self.module
+    }
+
+    fn ty(&self, value: Value) -> Type {
+        self.f().type_of(self.module, value)
+    }
+
+    /// Emits any operation on any types, as legal instructions.
+    fn emit(&self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
+        if let Some(value) = self.fold(op, ty, operands) {
+            value
+        } else if self.subset.has_inst(&self.f(), op, ty, operands) {
+            self.insert(op, flags, ty, operands)
+        } else if self.has_refused() {
+            self.module.poison(ty)
+        } else {
+            self.expand(op, flags, ty, operands)
+        }
+    }
+
+    fn add_call_site(&self, site: CallSite) -> CallId {
+        self.f_mut().add_call_site(site)
+    }
+}
+
 impl<'a> Rewriter<'a> {
     pub fn new(subset: Subset<'a>, f: &'a mut Function, tables: &'a mut Tables) -> Self {
         tables.replacements.reset(f.inst_capacity(), None);
+        tables.stand_ins.clear();
         tables.phis.clear();
         tables.cuts.clear();
         tables.last_pieces.clear();
@@ -143,7 +184,9 @@ impl<'a> Rewriter<'a> {
         let value = if inst.op == Op::Phi {
             self.phi(id, inst.ty)
         } else {
-            operands.iter_mut().for_each(|operand| *operand = self.operand(*operand));
+            for operand in &mut operands {
+                *operand = self.operand(*operand);
+            }
             self.emit(inst.op, inst.flags, inst.ty, &operands)
         };
         if inst.ty != Type::VOID {
@@ -158,25 +201,9 @@ impl<'a> Rewriter<'a> {
         let block = f.block_of(id);
         f.remove(id);
         if !f.notes.debug_records.is_empty()
-            && let Some(mut records) = f.notes.debug_records.remove(&id)
             && let Some(heir) = before.map_or_else(|| f.first(block?), |before| f.next(before))
         {
-            let inherited = f.notes.debug_records.entry(heir).or_default();
-            records.append(inherited);
-            *inherited = records;
-        }
-    }
-
-    /// Emits any operation on any types, as legal instructions.
-    pub fn emit(&self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
-        if let Some(value) = self.fold(op, ty, operands) {
-            value
-        } else if self.subset.has_inst(&self.f(), op, ty, operands) {
-            self.insert(op, flags, ty, operands)
-        } else if self.has_refused() {
-            self.module.poison(ty)
-        } else {
-            self.expand(op, flags, ty, operands)
+            f.notes.hand_over_debug_records(id, heir);
         }
     }
 
@@ -239,10 +266,6 @@ impl<'a> Rewriter<'a> {
         self.cursor.get()
     }
 
-    pub fn ty(&self, value: Value) -> Type {
-        self.f().type_of(self.module, value)
-    }
-
     /// The operation and operands of the instruction that defines a value.
     pub fn definition(&self, value: Value) -> Option<(Op, Values)> {
         let (f, id) = (self.f(), value.as_local()?);
@@ -274,7 +297,17 @@ impl<'a> Rewriter<'a> {
 
     /// The value of type `ty` that is made of these parts.
     pub fn join(&self, ty: Type, parts: &[Value]) -> Value {
-        if self.subset.has_type(ty) { parts[0] } else { self.f_mut().create(BUNDLE, Flags::empty(), ty, parts).into() }
+        if self.subset.has_type(ty) { parts[0] } else { self.add_stand_in(StandIn::Bundle, ty, parts) }
+    }
+
+    pub fn add_stand_in(&self, kind: StandIn, ty: Type, operands: &[Value]) -> Value {
+        let id = self.f_mut().create(Op::Param, Flags::empty(), ty, operands);
+        *self.tables().stand_ins.grow_to(id) = Some(kind);
+        id.into()
+    }
+
+    pub fn stand_in(&self, value: Value) -> Option<StandIn> {
+        self.tables().stand_in(value)
     }
 
     pub fn parts(&self, value: Value) -> Values {
@@ -284,16 +317,15 @@ impl<'a> Rewriter<'a> {
         }
         let value = self.operand(value);
         let Some(id) = value.as_local() else { return self.constant_parts(value, ty) };
-        if self.f()[id].op == BUNDLE {
-            return Values::from_slice(self.f().operands(id));
-        }
-        if self.f()[id].op == MASK {
-            return self.parts(self.usual_mask_lanes(id.into()));
+        match self.stand_in(value) {
+            Some(StandIn::Bundle) => return Values::from_slice(self.f().operands(id)),
+            Some(StandIn::Mask) => return self.parts(self.usual_mask_lanes(value)),
+            _ => {}
         }
         if self.subset.yields_fields(&self.f(), id) {
             return self.fields(id.into());
         }
-        let placeholder = |ty| self.f_mut().create(PLACEHOLDER, Flags::empty(), ty, &[]).into();
+        let placeholder = |ty| self.add_stand_in(StandIn::Placeholder, ty, &[]);
         let parts: Values = self.part_types(ty).into_iter().map(placeholder).collect();
         let bundle = self.join(ty, &parts);
         *self.tables().replacements.grow_to(id) = Some(bundle);
@@ -322,7 +354,7 @@ impl<'a> Rewriter<'a> {
         let value = resolve(&mut self.tables().replacements, value);
         // In code that never runs, a value may be defined as itself.
         let value = if value == id.into() { self.module.poison(self.ty(value)) } else { value };
-        let is_bundle = value.as_local().is_some_and(|id| matches!(self.f()[id].op, BUNDLE | MASK));
+        let is_bundle = matches!(self.stand_in(value), Some(StandIn::Bundle | StandIn::Mask));
         let mut tables = self.tables();
         *tables.replacements.grow_to(id) = Some(value);
         tables.has_stale_operands |= !is_bundle;
@@ -331,15 +363,16 @@ impl<'a> Rewriter<'a> {
     fn apply_replacements(&self) {
         let (mut f, mut tables) = (self.f_mut(), self.tables());
         let stale = if tables.has_stale_operands { f.inst_capacity() } else { 0 };
-        let replacements = &mut tables.replacements;
         for id in (0..stale).map(InstId::new) {
-            f.operands_mut(id).iter_mut().for_each(|operand| *operand = resolve(replacements, *operand));
+            for operand in f.operands_mut(id) {
+                *operand = resolve(&mut tables.replacements, *operand);
+            }
         }
         let mut records = std::mem::take(&mut f.notes.debug_records);
         for value in records.values_mut().flatten().flat_map(|record| record.values_mut()) {
-            *value = resolve(replacements, *value);
-            if let Some(id) = value.as_local().filter(|&id| matches!(f[id].op, BUNDLE | PLACEHOLDER | MASK)) {
-                *value = self.module.poison(f[id].ty);
+            *value = resolve(&mut tables.replacements, *value);
+            if tables.stand_in(*value).is_some() {
+                *value = self.module.poison(f.type_of(self.module, *value));
             }
         }
         f.notes.debug_records = records;

@@ -54,7 +54,7 @@ impl Rewriter<'_> {
     pub fn vector_shape(&self, vector: VectorType) -> Shape {
         let VectorType { lanes, element, .. } = vector;
         let width = self.module.types.scalar_bits(element).unwrap_or(0);
-        if lanes == 1 || self.subset.vector_bits == 0 || !matches!(width, 1 | 8 | 16 | 32 | 64) {
+        if lanes == 1 || self.subset.can.vector_bits == 0 || !matches!(width, 1 | 8 | 16 | 32 | 64) {
             return Shape::Lanes(vector);
         }
         if width == 1 {
@@ -62,7 +62,7 @@ impl Rewriter<'_> {
             return Shape::Mask(self.module.types.vector(lanes, lane));
         }
         let element = if is_computed_float(element) { element } else { Type::int(width) };
-        let per_part = if lanes * width <= 128 { 128 } else { self.subset.vector_bits } / width;
+        let per_part = if lanes * width <= 128 { 128 } else { self.subset.can.vector_bits } / width;
         Shape::Registers { part: VectorType { lanes: per_part, element, ..vector }, count: lanes.div_ceil(per_part) }
     }
 

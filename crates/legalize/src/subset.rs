@@ -2,12 +2,12 @@
 
 use ir::fold::gep_offset;
 use ir::{
-    Access, CallConv, Constant, Function, Global, InstId, Intrinsic, Module, Op, RmwOp, Type, Value, ValueKind,
+    Access, CallConv, Constant, Effects, Function, Global, InstId, Intrinsic, Module, Op, RmwOp, Type, Value, ValueKind,
     VectorType,
 };
+use target::Target;
 
-use crate::Machine;
-use crate::intrinsic::is_computation;
+use crate::machine::{Capabilities, Handler, Machine};
 
 /// The most fields in a flat struct. Inline assembly has no more outputs than that.
 const MAX_FLAT_FIELDS: usize = 64;
@@ -17,23 +17,43 @@ const MAX_FLAT_FIELDS: usize = 64;
 pub struct Subset<'a> {
     pub module: &'a Module,
     pub machine: &'a dyn Machine,
+    pub target: Target,
     pub optimize: bool,
     pub word: Type,
     pub word_bits: u32,
-    pub vector_bits: u32,
-    passes_quads: bool,
+    pub can: &'a Capabilities,
 }
 
-/// Whether arithmetic on this type is legal.
+/// What a function is legalised for, besides its processor.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub target: Target,
+    /// Whether to avoid division by any constant.
+    pub optimize: bool,
+}
+
+/// Whether an intrinsic is expanded unless the machine claims it. The others are always the selector's.
+#[inline]
+pub fn is_computation(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    match intrinsic {
+        Expect | ExpectWithProbability | IsConstant | Objectsize | StripInvariantGroup | ThreadlocalAddress => false,
+        SsaCopy | EhTypeidFor | Donothing => false,
+        MaskedLoad | MaskedStore | MaskedGather | MaskedScatter | MaskedExpandload | MaskedCompressstore => true,
+        LoadRelative => true,
+        _ => intrinsic.effects() == Effects::None,
+    }
+}
+
+/// Whether arithmetic on this type is legal, if the type is.
 pub fn is_computed_float(ty: Type) -> bool {
     matches!(ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80)
 }
 
 impl<'a> Subset<'a> {
-    pub fn new(module: &'a Module, machine: &'a dyn Machine, optimize: bool) -> Self {
-        let word_bits = module.types.data_layout().pointer(0).bits;
-        let (vector_bits, passes_quads) = (machine.vector_bits(), machine.passes_quads());
-        Self { module, machine, optimize, word: Type::int(word_bits), word_bits, vector_bits, passes_quads }
+    pub fn new(module: &'a Module, machine: &'a dyn Machine, can: &'a Capabilities, request: Request) -> Self {
+        let (Request { target, optimize }, word_bits) = (request, module.types.data_layout().pointer(0).bits);
+        Self { module, machine, target, optimize, word: Type::int(word_bits), word_bits, can }
     }
 
     /// Lists the instructions that are not legal, in order.
@@ -66,12 +86,13 @@ impl<'a> Subset<'a> {
     /// Whether a function may take or return this type as it stands.
     #[inline]
     pub fn passes(&self, ty: Type) -> bool {
-        self.has_type(ty) && (self.passes_quads || ty != Type::FP128)
+        self.has_type(ty) && (self.can.passes_quads || ty != Type::FP128)
     }
 
     fn has_rare_type(&self, ty: Type) -> bool {
         match ty.address_space() {
             Some(space) => self.module.types.data_layout().pointer(space).bits == self.word_bits,
+            None if ty == Type::X86_FP80 => self.can.has_extended_floats,
             None if ty.is_float() => ty != Type::PPC_FP128,
             None if ty.is_vector() => self.module.types.as_vector(ty).is_some_and(|vector| self.has_vector(vector)),
             None => matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN),
@@ -81,8 +102,8 @@ impl<'a> Subset<'a> {
     fn has_vector(&self, VectorType { lanes, element, scalable }: VectorType) -> bool {
         let bits = u64::from(lanes) * u64::from(element.int_width().or(element.float_width()).unwrap_or(0));
         matches!(element, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::FLOAT | Type::DOUBLE)
-            && matches!(bits, 128 | 256)
-            && bits <= self.vector_bits.into()
+            && (bits == 128 || bits == self.can.vector_bits.into())
+            && self.can.vector_bits > 0
             && !scalable
     }
 
@@ -98,7 +119,7 @@ impl<'a> Subset<'a> {
 
     /// Whether a value may be an operand as it stands.
     #[inline(always)]
-    fn has_value(&self, f: &Function, value: Value) -> bool {
+    pub fn has_value(&self, f: &Function, value: Value) -> bool {
         match value.kind() {
             ValueKind::Local(id) => self.has_type(f[id].ty),
             ValueKind::SmallInt { width, .. } => self.has_int(Type::int(width)),
@@ -191,7 +212,11 @@ impl<'a> Subset<'a> {
             Op::Switch => self.has_arithmetic(type_of(0)) && self.has_operand(operands[0]),
             Op::ExtractValue => operands[0].as_local().is_some_and(|id| self.yields_fields(f, id)),
             Op::LandingPad(_) => self.is_flat(ty),
-            _ => self.has_rare_inst(f, op, ty, operands) && operands.iter().all(|&operand| self.has_value(f, operand)),
+            _ => {
+                self.has_rare_inst(f, op, ty, operands)
+                    && (ty != Type::X86_FP80 || self.can.has_extended_floats)
+                    && operands.iter().all(|&operand| self.has_value(f, operand))
+            }
         }
     }
 
@@ -204,6 +229,8 @@ impl<'a> Subset<'a> {
             Op::FpExt | Op::FpTrunc => is_computed_float(ty) && is_computed_float(type_of(0)),
             Op::SiToFp => is_computed_float(ty) && is_converted(type_of(0)),
             Op::FpToSi => is_converted(ty) && is_computed_float(type_of(0)),
+            Op::UiToFp => self.can.converts_unsigned && is_computed_float(ty) && is_converted(type_of(0)),
+            Op::FpToUi => self.can.converts_unsigned && is_converted(ty) && is_computed_float(type_of(0)),
             Op::PtrToInt => ty == self.word,
             Op::IntToPtr => self.has_type(ty) && type_of(0) == self.word,
             Op::Bitcast if ty.is_vector() || type_of(0).is_vector() => {
@@ -211,8 +238,9 @@ impl<'a> Subset<'a> {
             }
             Op::Bitcast => self.has_type(ty) && ty.is_int() != type_of(0).is_int(),
             Op::VaArg => self.has_type(ty),
-            Op::Load(access) | Op::AtomicRmw(access, RmwOp::Xchg | RmwOp::Add | RmwOp::Sub) => {
-                self.has_atomic(access, ty)
+            Op::Load(access) => self.has_atomic(access, ty),
+            Op::AtomicRmw(access, update) => {
+                (update == RmwOp::Xchg || self.can.atomic_updates.contains(&update)) && self.has_atomic(access, ty)
             }
             Op::Store(access) => self.has_atomic(access, type_of(0)),
             Op::CmpXchg(access, _) => self.has_atomic(access, type_of(1)),
@@ -235,7 +263,7 @@ impl<'a> Subset<'a> {
             _ => {
                 let is_passed = |&operand: &Value| self.passes(f.type_of(self.module, operand));
                 self.keeps_result(operands[0], conv, ty)
-                    && (self.passes_quads || operands.iter().all(is_passed) || self.is_inline(operands[0]))
+                    && (self.can.passes_quads || operands.iter().all(is_passed) || self.is_inline(operands[0]))
             }
         }
     }
@@ -301,10 +329,13 @@ impl<'a> Subset<'a> {
         }
     }
 
-    /// Whether the callee is one of the target's own intrinsics, and is left to the selector.
+    /// Who compiles the callee, if it is one of the target's own intrinsics.
+    pub fn handler_of(&self, callee: Value) -> Option<Handler> {
+        self.machine.handler_of(&self.module.global(callee.as_global()?).name)
+    }
+
+    /// Whether the callee is one of those, and is left to the selector.
     pub fn is_target_intrinsic(&self, callee: Value) -> bool {
-        let prefix = self.machine.intrinsic_prefix().as_bytes();
-        let name = callee.as_global().map(|id| &self.module.global(id).name);
-        name.is_some_and(|name| name.starts_with(prefix) && crate::avx512::operation(name).is_none())
+        self.handler_of(callee) == Some(Handler::Selector)
     }
 }

@@ -3,11 +3,13 @@
 //! A [`Triple`] is what a module says, for any machine at all: it can be read, optimised and printed. A [`Target`] is one
 //! of the few that coldcast generates code for.
 
+mod abi;
 mod cost;
 mod features;
 mod layout;
 mod triple;
 
+pub use self::abi::Precision;
 pub use self::cost::Costs;
 pub use self::features::Features;
 pub use self::triple::{Triple, UnsupportedTarget};

@@ -4,6 +4,7 @@
 
 mod abi;
 mod assembly;
+mod avx512;
 mod describe;
 mod encode;
 mod features;
@@ -72,7 +73,11 @@ impl Compiler {
         mut finished: impl FnMut(Phase),
     ) -> Result<Code, Unsupported> {
         let processor = self.processors.of(module, f.id, settings);
-        let entry = self.legalizer.run(module, f, &processor, processor.optimize)?;
+        let request = legalize::Request { target: settings.target, optimize: processor.optimize };
+        let entry = self.legalizer.run(module, f, &processor, request)?;
+        if settings.check && let Err(fault) = legalize::check(module, f, &entry, &processor, request) {
+            panic!("{} {:?} {:?}", fault.why, f[fault.inst], f.operands(fault.inst));
+        }
         finished(Phase::Legalize);
 
         select::run(module, f, &entry, settings, processor, &mut self.builder, &mut self.selected)?;

@@ -2,12 +2,13 @@
 
 use bstr::ByteSlice;
 use codegen::Settings;
-use ir::{Align, AttrKind, AttrListId, AttrSet, CallConv, GlobalId, Intrinsic, Module, Type, VectorType};
-use legalize::VectorOp;
+use ir::{Align, AttrKind, AttrListId, AttrSet, CallConv, GlobalId, Intrinsic, Module, RmwOp, Type, Value, VectorType};
+use legalize::{Capabilities, Expander, Handler, TargetCall, VectorOp};
 use rustc_hash::FxHashMap;
 use target::Architecture;
 
 use crate::abi::{Convention, Results};
+use crate::avx512;
 use crate::features::Features;
 use crate::frame::STACK_ALIGN;
 use crate::mode::Mode;
@@ -114,6 +115,21 @@ impl Processor {
 }
 
 impl legalize::Machine for Processor {
+    fn capabilities(&self) -> Capabilities {
+        let vector_bits = if self.has(Features::SSE2) { 8 * u32::from(self.vector_bytes()) } else { 0 };
+        Capabilities {
+            vector_bits,
+            passed_vector_bits: if self.has(Features::AVX512F) { 512 } else { vector_bits },
+            packs_lanes: true,
+            has_extended_floats: true,
+            passes_quads: self.mode.is_64(),
+            converts_unsigned: false,
+            atomic_updates: &[RmwOp::Add, RmwOp::Sub],
+            has_double_cmpxchg: self.has(Features::CX16) || !self.mode.is_64(),
+            moves_doubles_atomically: vector_bits > 0,
+        }
+    }
+
     fn has_intrinsic(&self, intrinsic: Intrinsic, operand: Type) -> bool {
         use Intrinsic::*;
         let integer = matches!(operand, Type::I8 | Type::I16 | Type::I32 | Type::I64);
@@ -139,27 +155,22 @@ impl legalize::Machine for Processor {
         parts.iter().all(|&part| results.next(part).is_some())
     }
 
-    fn passes_quads(&self) -> bool {
-        self.mode.is_64()
-    }
-
-    fn has_double_cmpxchg(&self) -> bool {
-        self.has(Features::CX16) || !self.mode.is_64()
-    }
-
-    fn vector_bits(&self) -> u32 {
-        if self.has(Features::SSE2) { 8 * u32::from(self.vector_bytes()) } else { 0 }
-    }
-
-    fn passed_vector_bits(&self) -> u32 {
-        if self.has(Features::AVX512F) { 512 } else { self.vector_bits() }
-    }
-
     fn has_vector_op(&self, op: VectorOp, result: VectorType, source: VectorType) -> bool {
         vector::recipe(self.features, op, result, source).is_some()
     }
 
     fn has_shuffle(&self, ty: VectorType, mask: &[Option<u8>]) -> bool {
         vector::has_plan(self.features, ty, mask)
+    }
+
+    fn handler_of(&self, name: &[u8]) -> Option<Handler> {
+        if !name.starts_with(b"llvm.x86.") {
+            return None;
+        }
+        Some(if avx512::operation(name).is_some() { Handler::Expansion } else { Handler::Selector })
+    }
+
+    fn expand(&self, expander: Expander, call: &TargetCall) -> Result<Value, String> {
+        avx512::expand(expander, call)
     }
 }

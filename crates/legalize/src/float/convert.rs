@@ -2,7 +2,7 @@
 
 use ir::FloatPredicate::{Oge, Ogt, Ole, One, Ule};
 use ir::IntPredicate::{Ne, Slt};
-use ir::{ApInt, FloatFormat, Intrinsic, Op, Type, Value};
+use ir::{Builder, ApInt, FloatFormat, Intrinsic, Op, Type, Value};
 
 use crate::rewriter::Rewriter;
 
@@ -19,23 +19,23 @@ impl Rewriter<'_> {
     pub(super) fn convert_float(&self, op: Op, a: Value, ty: Type) -> Value {
         match (self.ty(a), ty) {
             (Type::BFLOAT, Type::FLOAT) => self.bitcast(self.shl_by(self.zext(self.bits(a), Type::I32), 16), ty),
-            (Type::HALF | Type::BFLOAT, _) if ty != Type::FLOAT => self.cast(op, self.promote(a), ty),
+            (Type::HALF | Type::BFLOAT, _) if ty != Type::FLOAT => self.cast_lanes(op, self.promote(a), ty),
             (_, Type::BFLOAT) => self.round_to_bfloat(a),
             _ if let Some(converted) = self.convert_in_vector(op, a, ty) => converted,
             (from, _) => {
                 let verb = if op == Op::FpExt { "extend" } else { "trunc" };
-                self.library_call(&format!("__{verb}{}{}2", self.mode(from), self.mode(ty)), ty, &[a])
+                self.call_named(&format!("__{verb}{}{}2", self.mode(from), self.mode(ty)), ty, &[a])
             }
         }
     }
 
     /// In line, because libgcc has had routines for `bfloat` only since GCC 13.
     fn round_to_bfloat(&self, a: Value) -> Value {
-        let single = self.cast(Op::FpTrunc, a, Type::FLOAT);
+        let single = self.cast_lanes(Op::FpTrunc, a, Type::FLOAT);
         let mut bits = self.bits(single);
         if single != a {
             // Round to odd instead, which keeps what the second rounding needs to know.
-            let back = self.cast(Op::FpExt, single, self.ty(a));
+            let back = self.cast_lanes(Op::FpExt, single, self.ty(a));
             let [rounded, exact] = [back, a].map(|value| self.compute(Intrinsic::Fabs, &[value]));
             let toward_zero = self.sub(bits, self.zext(self.fcmp(Ogt, rounded, exact), Type::I32));
             bits = self.or(toward_zero, self.zext(self.fcmp(One, back, a), Type::I32));
@@ -58,27 +58,27 @@ impl Rewriter<'_> {
         let digits = (ty.float_format().expect("a float").precision() + 2).next_power_of_two().max(2 * word_bits);
         match (ty, self.signed_holder(width, signed)) {
             (Type::BFLOAT, _) if width > single_digits => {
-                self.cast(Op::FpTrunc, self.shortened_to_float(a, Type::FLOAT, signed, single_digits), ty)
+                self.cast_lanes(Op::FpTrunc, self.shortened_to_float(a, Type::FLOAT, signed, single_digits), ty)
             }
             // An integer that `float` would round is far too large for `half`.
-            (Type::HALF | Type::BFLOAT, _) => self.cast(Op::FpTrunc, self.cast(op, a, Type::FLOAT), ty),
+            (Type::HALF | Type::BFLOAT, _) => self.cast_lanes(Op::FpTrunc, self.cast_lanes(op, a, Type::FLOAT), ty),
             _ if width > digits => self.shortened_to_float(a, ty, signed, digits),
             _ if width > 2 * word_bits => {
                 // Both halves convert exactly, so only the sum rounds.
                 let whole = self.extend(a, Type::int(digits), signed);
                 let [high, low] =
                     [self.lshr_by(whole, digits / 2), whole].map(|half| self.trunc(half, Type::int(digits / 2)));
-                let high = self.cast(op, high, ty);
-                self.fadd(self.fmul(high, self.float_like(high, 1, digits / 2)), self.cast(Op::UiToFp, low, ty))
+                let high = self.cast_lanes(op, high, ty);
+                self.fadd(self.fmul(high, self.float_like(high, 1, digits / 2)), self.cast_lanes(Op::UiToFp, low, ty))
             }
             _ if width > word_bits || ty == Type::FP128 => {
                 let int = Type::int(width.next_multiple_of(word_bits));
                 let name = format!("__float{}{}{}", if signed { "" } else { "un" }, self.mode(int), self.mode(ty));
-                self.library_call(&name, ty, &[self.extend(a, int, signed)])
+                self.call_named(&name, ty, &[self.extend(a, int, signed)])
             }
-            (_, Some(holder)) => self.cast(Op::SiToFp, self.extend(a, holder, signed), ty),
+            (_, Some(holder)) => self.cast_lanes(Op::SiToFp, self.extend(a, holder, signed), ty),
             _ if ty.float_format().is_some_and(|format| format.precision() >= width) => {
-                let wrapped = self.cast(Op::SiToFp, a, ty);
+                let wrapped = self.cast_lanes(Op::SiToFp, a, ty);
                 let correction =
                     self.select(self.is_negative(a), self.float_like(wrapped, 1, width), self.module.zero(ty));
                 self.fadd(wrapped, correction)
@@ -86,7 +86,7 @@ impl Rewriter<'_> {
             _ => {
                 let (is_large, halved) =
                     (self.is_negative(a), self.or(self.lshr_by(a, 1), self.and(a, self.like(a, 1))));
-                let converted = self.cast(Op::SiToFp, self.select(is_large, halved, a), ty);
+                let converted = self.cast_lanes(Op::SiToFp, self.select(is_large, halved, a), ty);
                 self.select(is_large, self.fadd(converted, converted), converted)
             }
         }
@@ -108,7 +108,7 @@ impl Rewriter<'_> {
         if format == FloatFormat::X87 {
             scale = self.or(scale, self.pattern(scale, |width| ApInt::one_bit(width, 63)));
         }
-        let result = self.fmul(self.cast(Op::UiToFp, top, ty), self.bitcast(scale, ty));
+        let result = self.fmul(self.cast_lanes(Op::UiToFp, top, ty), self.bitcast(scale, ty));
         if signed { self.select(self.is_negative(a), self.op(Op::FNeg, ty, &[result]), result) } else { result }
     }
 
@@ -119,9 +119,9 @@ impl Rewriter<'_> {
         } else if width > word_bits || self.ty(a) == Type::FP128 {
             let int = Type::int(width.next_multiple_of(word_bits));
             let name = format!("__fix{}{}{}", if signed { "" } else { "uns" }, self.mode(self.ty(a)), self.mode(int));
-            self.trunc(self.library_call(&name, int, &[a]), ty)
+            self.trunc(self.call_named(&name, int, &[a]), ty)
         } else if let Some(holder) = self.signed_holder(width, signed) {
-            self.trunc(self.cast(Op::FpToSi, a, holder), ty)
+            self.trunc(self.cast_lanes(Op::FpToSi, a, holder), ty)
         } else {
             self.float_to_unsigned(a, ty)
         }
@@ -133,7 +133,7 @@ impl Rewriter<'_> {
         let half_range = self.float_like(a, 1, top_bit);
         let is_large = self.fcmp(Oge, a, half_range);
         let reduced = self.fsub(a, self.select(is_large, half_range, self.module.zero(self.ty(a))));
-        self.xor(self.cast(Op::FpToSi, reduced, lane), self.shl_by(self.zext(is_large, lane), top_bit))
+        self.xor(self.cast_lanes(Op::FpToSi, reduced, lane), self.shl_by(self.zext(is_large, lane), top_bit))
     }
 
     /// Converts to an integer that is wider than any significand.
@@ -156,7 +156,7 @@ impl Rewriter<'_> {
     /// `fptosi.sat` or `fptoui.sat`. Takes vectors too.
     pub(super) fn saturating_conversion(&self, a: Value, lane: Type, signed: bool) -> Value {
         let (a, digits) = (self.promote(a), lane.int_width().expect("an integer") - u32::from(signed));
-        let plain = self.cast(if signed { Op::FpToSi } else { Op::FpToUi }, a, lane);
+        let plain = self.cast_lanes(if signed { Op::FpToSi } else { Op::FpToUi }, a, lane);
         let most = self.pattern(plain, |width| ApInt::low_bits(width, digits));
         let capped = self.select(self.fcmp(Oge, a, self.float_like(a, 1, digits)), most, plain);
         if !signed {

@@ -2,7 +2,7 @@
 
 use ir::FloatPredicate::{Oeq, Ogt, Olt};
 use ir::Intrinsic::{self, *};
-use ir::{ApInt, FloatFormat, IntPredicate, Op, Type, Value};
+use ir::{Builder, ApInt, FloatFormat, IntPredicate, Op, Type, Value};
 
 use super::convert::fraction_bits;
 use super::is_narrow;
@@ -22,8 +22,8 @@ impl Rewriter<'_> {
             FptosiSat | FptouiSat => {
                 self.saturating_conversion(a, self.module.types.scalar(ty), intrinsic == FptosiSat)
             }
-            ConvertToFp16 => self.bits(self.cast(Op::FpTrunc, a, Type::HALF)),
-            ConvertFromFp16 => self.cast(Op::FpExt, self.bitcast(a, Type::HALF), ty),
+            ConvertToFp16 => self.bits(self.cast_lanes(Op::FpTrunc, a, Type::HALF)),
+            ConvertFromFp16 => self.cast_lanes(Op::FpExt, self.bitcast(a, Type::HALF), ty),
             Fmuladd => self.fadd(self.fmul(a, args[1]), args[2]),
             Canonicalize => self.fmul(a, self.float_like(a, 1, 0)),
             _ if is_narrow(lane) => self.in_wider_float(intrinsic, ty, args),
@@ -41,7 +41,7 @@ impl Rewriter<'_> {
             }
             Lround | Lrint => self.sext(self.math_call(name, self.subset.word, args), ty),
             Llround | Llrint => self.sext(self.math_call(name, Type::I64, args), ty),
-            Powi => self.library_call(&format!("__powi{}2", self.mode(ty)), ty, &[a, self.sext(args[1], Type::I32)]),
+            Powi => self.call_named(&format!("__powi{}2", self.mode(ty)), ty, &[a, self.sext(args[1], Type::I32)]),
             Ldexp if self.width(args[1]) > 32 => {
                 self.math_call(name, ty, &[a, self.saturate(args[1], Type::I32, true)])
             }
@@ -49,11 +49,11 @@ impl Rewriter<'_> {
             Frexp => {
                 let slot = self.slot(Type::I32);
                 let fraction = self.math_call(name, float, &[a, slot]);
-                self.compose(ty, &[fraction, self.sext(self.load(Type::I32, slot), self.module.types.element(ty, 1)?)])
+                self.compose(ty, &[fraction, self.sext(self.load_unaligned(Type::I32, slot), self.module.types.element(ty, 1)?)])
             }
             Modf => {
                 let slot = self.slot(float);
-                self.compose(ty, &[self.math_call(name, float, &[a, slot]), self.load(float, slot)])
+                self.compose(ty, &[self.math_call(name, float, &[a, slot]), self.load_unaligned(float, slot)])
             }
             Sincos => self.compose(ty, &[self.compute(Sin, args), self.compute(Cos, args)]),
             _ => return None,
@@ -65,8 +65,8 @@ impl Rewriter<'_> {
         let (narrow, types) = (self.ty(args[0]), &self.module.types);
         let wide = if intrinsic == Fma { Type::DOUBLE } else { Type::FLOAT };
         let widen_type = |ty| if ty == narrow { wide } else { ty };
-        let round = |value| if self.ty(value) == wide { self.cast(Op::FpTrunc, value, narrow) } else { value };
-        let args: Values = args.iter().map(|&arg| self.cast(Op::FpExt, arg, widen_type(self.ty(arg)))).collect();
+        let round = |value| if self.ty(value) == wide { self.cast_lanes(Op::FpTrunc, value, narrow) } else { value };
+        let args: Values = args.iter().map(|&arg| self.cast_lanes(Op::FpExt, arg, widen_type(self.ty(arg)))).collect();
         if !ty.is_struct() {
             return round(self.intrinsic(intrinsic, widen_type(ty), &args));
         }

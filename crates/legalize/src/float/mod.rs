@@ -4,7 +4,8 @@
 mod convert;
 mod intrinsic;
 
-use ir::{ApInt, FloatPredicate, IntPredicate, Op, Type, Value};
+use ir::{Builder, ApInt, FloatPredicate, IntPredicate, Op, Type, Value};
+use target::Precision;
 
 use crate::rewriter::Rewriter;
 
@@ -30,18 +31,18 @@ impl Rewriter<'_> {
 
     /// Calls the C library's function for the type of the first argument.
     fn math_call(&self, name: &str, result: Type, args: &[Value]) -> Value {
-        let suffix = match self.ty(args[0]) {
-            Type::FLOAT => "f",
-            Type::X86_FP80 => "l",
-            Type::FP128 => "f128",
-            _ => "",
-        };
-        self.library_call(&format!("{name}{suffix}"), result, args)
+        let suffix = self.subset.target.math_suffix(match self.ty(args[0]) {
+            Type::FLOAT => Precision::Single,
+            Type::X86_FP80 => Precision::Extended,
+            Type::FP128 => Precision::Quad,
+            _ => Precision::Double,
+        });
+        self.call_named(&format!("{name}{suffix}"), result, args)
     }
 
     /// A `half` or a `bfloat` as a `float`, and anything else as it is.
     pub fn promote(&self, a: Value) -> Value {
-        if is_narrow(self.lane_type(a)) { self.cast(Op::FpExt, a, Type::FLOAT) } else { a }
+        if is_narrow(self.lane_type(a)) { self.cast_lanes(Op::FpExt, a, Type::FLOAT) } else { a }
     }
 
     pub fn float_op(&self, op: Op, ty: Type, operands: &[Value]) -> Value {
@@ -54,10 +55,10 @@ impl Rewriter<'_> {
             Op::FCmp(predicate) if self.ty(a) == Type::FP128 => self.compare_quads(predicate, operands),
             Op::FCmp(predicate) => self.fcmp(predicate, self.promote(a), self.promote(operands[1])),
             _ if is_narrow(ty) => {
-                self.cast(Op::FpTrunc, self.binary(op, self.promote(a), self.promote(operands[1])), ty)
+                self.cast_lanes(Op::FpTrunc, self.binary(op, self.promote(a), self.promote(operands[1])), ty)
             }
             Op::FRem => self.math_call("fmod", ty, operands),
-            _ => self.library_call(&format!("__{}tf3", &op.keyword()[1..]), ty, operands),
+            _ => self.call_named(&format!("__{}tf3", &op.keyword()[1..]), ty, operands),
         }
     }
 
@@ -68,7 +69,7 @@ impl Rewriter<'_> {
 
     fn compare_quads(&self, predicate: FloatPredicate, operands: &[Value]) -> Value {
         use FloatPredicate::*;
-        let by = |name, test| self.icmp_to(test, self.library_call(name, Type::I32, operands), 0);
+        let by = |name, test| self.icmp_to(test, self.call_named(name, Type::I32, operands), 0);
         match predicate {
             False => Value::FALSE,
             Oeq => by("__eqtf2", IntPredicate::Eq),

@@ -1,7 +1,7 @@
 //! Arithmetic on integers of two or more whole words.
 
 use ir::IntPredicate::{self, Eq, Ne, Sgt, Slt, Ult};
-use ir::{Intrinsic, Op, Type, Value};
+use ir::{Builder, Intrinsic, Op, Type, Value};
 
 use crate::rewriter::{Rewriter, Values};
 
@@ -154,7 +154,7 @@ impl Rewriter<'_> {
         }
         let width = word_bits * count as u32;
         let slot = self.spill(self.join(Type::int(2 * width), &padded));
-        by_bits(&self.parts(self.load(Type::int(width), self.index(self.subset.word, slot, start))))
+        by_bits(&self.parts(self.load_unaligned(Type::int(width), self.index(self.subset.word, slot, start))))
     }
 
     pub(super) fn wide_compare(&self, predicate: IntPredicate, a: Value, b: Value) -> Value {

@@ -1,7 +1,7 @@
 //! Arithmetic and comparisons on vectors in registers. `None` asks for them to be done lane by lane.
 
 use ir::IntPredicate::{self, Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-use ir::{ApInt, Flags, FloatPredicate, Intrinsic, Op, Type, Value};
+use ir::{Builder, ApInt, Flags, FloatPredicate, Intrinsic, Op, Type, Value};
 
 use crate::VectorOp;
 use crate::float::is_narrow;
@@ -18,7 +18,7 @@ impl Rewriter<'_> {
             }
             Op::FCmp(predicate) => self.compare_floats(predicate, self.promote(a), self.promote(b)),
             _ if is_narrow(lane) => {
-                Some(self.cast(Op::FpTrunc, self.binary(op, self.promote(a), self.promote(b)), lane))
+                Some(self.cast_lanes(Op::FpTrunc, self.binary(op, self.promote(a), self.promote(b)), lane))
             }
             Op::Shl | Op::LShr | Op::AShr => self.shift_lanes(op, a, b),
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {

@@ -1,6 +1,6 @@
 //! Casts of vectors in registers. `None` asks for them to be done lane by lane.
 
-use ir::{Flags, Op, Type, Value, VectorType};
+use ir::{Builder, Flags, Op, Type, Value, VectorType};
 
 use super::NARROW;
 use crate::VectorOp;
@@ -18,24 +18,24 @@ impl Rewriter<'_> {
             Op::SExt if from == Type::I1 => self.mask_lanes_of(a, lane),
             Op::ZExt if from == Type::I1 => self.and(self.mask_lanes_of(a, lane), self.module.int(ty, 1)),
             Op::Trunc if lane == Type::I1 => self.mask(self.neg(self.and(a, self.like(a, 1)))),
-            Op::Trunc => self.emit_unless_done(op, flags, self.halve_lanes(a, flags), lane),
+            Op::Trunc if self.subset.can.packs_lanes => self.emit_unless_done(op, flags, self.halve_lanes(a, flags), lane),
             _ if let Some(converted) = self.native_cast(op, a, lane) => converted,
             Op::SExt | Op::ZExt => {
                 let (count, zero) = (self.lane_count(a), self.like(a, 0));
                 let fill = if signed { self.sext(self.is_negative(a), from) } else { zero };
                 let pairs = self.shuffle(a, fill, (0..count).flat_map(|index| [index, count + index]));
-                self.cast(op, self.bitcast(pairs, self.with_lanes(a, Type::int(2 * from_width))), lane)
+                self.cast_lanes(op, self.bitcast(pairs, self.with_lanes(a, Type::int(2 * from_width))), lane)
             }
             Op::SiToFp | Op::UiToFp if from_width < 32 => {
-                self.cast(Op::SiToFp, self.extend(a, Type::I32, signed), lane)
+                self.cast_lanes(Op::SiToFp, self.extend(a, Type::I32, signed), lane)
             }
             Op::UiToFp if from_width == 32 && width >= 32 => {
                 // Both halves convert exactly, so only the sum rounds.
                 let [high, low] = [self.lshr_by(a, 16), self.and(a, self.like(a, 0xffff))]
-                    .map(|half| self.cast(Op::SiToFp, half, lane));
+                    .map(|half| self.cast_lanes(Op::SiToFp, half, lane));
                 self.fadd(self.fmul(high, self.float_like(high, 1, 16)), low)
             }
-            Op::FpToSi | Op::FpToUi if width < 32 => self.trunc(self.cast(Op::FpToSi, a, Type::I32), lane),
+            Op::FpToSi | Op::FpToUi if width < 32 => self.trunc(self.cast_lanes(Op::FpToSi, a, Type::I32), lane),
             Op::FpToUi if width == 32 && from_width >= 32 => self.float_to_unsigned(a, lane),
             _ => return None,
         })

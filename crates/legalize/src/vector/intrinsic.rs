@@ -2,7 +2,7 @@
 
 use ir::Intrinsic::{self, *};
 use ir::fold::reduction_step;
-use ir::{Flags, IntPredicate, Op, Type, Value};
+use ir::{Builder, Flags, IntPredicate, Op, Type, Value};
 
 use crate::VectorOp;
 use crate::float::is_narrow;

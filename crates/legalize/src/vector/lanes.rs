@@ -1,6 +1,6 @@
 //! Taking a vector apart into lanes, and building one from them.
 
-use ir::{Flags, IntPredicate, Intrinsic, Op, Type, Value, VectorType};
+use ir::{Builder, Flags, IntPredicate, Intrinsic, Op, Type, Value, VectorType};
 
 use super::NARROW;
 use crate::VectorOp;
@@ -151,7 +151,7 @@ impl Rewriter<'_> {
                 let register = self.register(&self.parts(vector), per_register, index / per_register as usize);
                 self.bits_as_lane(self.lane_of(register, index % per_register as usize), lane)
             }
-            (_, None) => self.load(lane, self.lane_address(vector, self.spill(vector), index)),
+            (_, None) => self.load_unaligned(lane, self.lane_address(vector, self.spill(vector), index)),
         }
     }
 
@@ -183,8 +183,8 @@ impl Rewriter<'_> {
             }
             (_, None) => {
                 let slot = self.spill(vector);
-                self.store(lane, self.lane_address(vector, slot, index));
-                self.load(ty, slot)
+                self.store_unaligned(lane, self.lane_address(vector, slot, index));
+                self.load_unaligned(ty, slot)
             }
         }
     }

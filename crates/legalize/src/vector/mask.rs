@@ -2,10 +2,10 @@
 //! changes width only for a user that needs another.
 
 use ir::IntPredicate::Eq;
-use ir::{Flags, Intrinsic, Op, Type, Value};
+use ir::{Builder, Flags, Intrinsic, Op, Type, Value};
 
 use crate::VectorOp;
-use crate::rewriter::{MASK, Rewriter, Values};
+use crate::rewriter::{Rewriter, StandIn, Values};
 use crate::shape::Shape;
 
 impl Rewriter<'_> {
@@ -16,7 +16,7 @@ impl Rewriter<'_> {
     /// The mask that lanes of all ones or all zeros stand for.
     pub(super) fn mask(&self, lanes: Value) -> Value {
         let ty = self.with_lanes(lanes, Type::I1);
-        self.f_mut().create(MASK, Flags::empty(), ty, &[lanes]).into()
+        self.add_stand_in(StandIn::Mask, ty, &[lanes])
     }
 
     /// The type of the lanes that a mask has in a phi or an aggregate.
@@ -31,8 +31,8 @@ impl Rewriter<'_> {
 
     /// The lanes of a mask, at whatever width costs nothing.
     pub(super) fn mask_lanes(&self, mask: Value) -> Value {
-        match self.definition(mask) {
-            Some((MASK, operands)) => operands[0],
+        match (self.stand_in(mask), mask.as_local()) {
+            (Some(StandIn::Mask), Some(id)) => self.f().operand(id, 0),
             _ => self.join(self.usual_mask_type(mask), &self.parts(mask)),
         }
     }

@@ -1,7 +1,7 @@
 //! Vectors in memory, and as bits. Lanes are packed with no padding, the first lowest.
 
 use ir::Intrinsic::{self, MaskedCompressstore, MaskedExpandload, MaskedLoad, MaskedStore};
-use ir::{Type, Value};
+use ir::{Builder, Type, Value};
 
 use super::NARROW;
 use crate::VectorOp;
@@ -81,10 +81,9 @@ impl Rewriter<'_> {
         } else if lane_bits % 8 != 0 {
             self.store_at(place, 0, self.bitcast(vector, self.packed_type(ty)));
         } else {
-            self.lanes(vector)
-                .into_iter()
-                .zip(0..)
-                .for_each(|(lane, index)| self.store_at(place, index * lane_bits / 8, lane));
+            for (lane, index) in self.lanes(vector).into_iter().zip(0..) {
+self.store_at(place, index * lane_bits / 8, lane);
+}
         }
     }
 
@@ -162,7 +161,7 @@ impl Rewriter<'_> {
             (0..count.next_multiple_of(lanes)).map(|index| index.min(count)),
         );
         let accesses = self.register_extents(self.ty(data), ty).zip(self.registers(active, register.lanes));
-        let accesses = accesses.map(|((offset, _), active)| (self.offset(address, offset), active));
+        let accesses = accesses.map(|((offset, _), active)| (self.at_offset(address, offset), active));
         if intrinsic == MaskedLoad {
             let load = |(address, active)| self.insert_intrinsic(MaskedLoad, &[ty], ty, &[address, active]);
             let loaded = self.vector_in(self.ty(data), &accesses.map(load).collect::<Values>());
@@ -186,10 +185,10 @@ impl Rewriter<'_> {
                 let pointer =
                     scattered.as_ref().map_or_else(|| self.index(Type::I8, address, offset), |all| all[index]);
                 if is_store {
-                    self.store(*value, pointer);
+                    self.store_unaligned(*value, pointer);
                     *value
                 } else {
-                    self.load(self.lane_type(data), pointer)
+                    self.load_unaligned(self.lane_type(data), pointer)
                 }
             });
             offset = self.add(offset, if is_dense { self.select(active, step, self.word(0)) } else { step });

@@ -11,7 +11,7 @@ mod passing;
 mod shuffle;
 
 use ir::fold::{GepStep, gep_steps};
-use ir::{Flags, Op, Type, TypeData, Value, VectorType};
+use ir::{Builder, Flags, Op, Type, TypeData, Value, VectorType};
 
 use crate::VectorOp;
 use crate::rewriter::{Rewriter, Values};

@@ -1,6 +1,6 @@
 //! The pieces in which LLVM passes and returns a vector.
 
-use ir::{AttrSet, Type, Value, VectorType};
+use ir::{Builder, AttrSet, Type, Value, VectorType};
 
 use super::NARROW;
 use crate::float::is_narrow;
@@ -37,17 +37,19 @@ impl Rewriter<'_> {
         let fills_register = |&width: &u32| {
             element.int_width().is_some_and(|own| own < width) && (NARROW..=register_bits).contains(&(lanes * width))
         };
-        let lane = [8, 16, 32, 64].into_iter().find(fills_register).filter(|_| lanes.is_power_of_two());
-        lane.map_or(Passing::Lanes, |width| Passing::Promoted(Type::int(width)))
+        match [8, 16, 32, 64].into_iter().find(fills_register) {
+            Some(width) if lanes.is_power_of_two() => Passing::Promoted(Type::int(width)),
+            _ => Passing::Lanes,
+        }
     }
 
     fn passing_of(&self, ty: Type) -> Passing {
-        self.passing_with(ty, self.subset.vector_bits)
+        self.passing_with(ty, self.subset.can.vector_bits)
     }
 
     /// Refuses to exchange a vector with other compilers' code in a register that is wider than the selector knows.
     pub fn check_passed_vectors(&self, types: impl Iterator<Item = Type>) {
-        let (known, widest) = (self.subset.vector_bits, self.subset.machine.passed_vector_bits());
+        let (known, widest) = (self.subset.can.vector_bits, self.subset.can.passed_vector_bits);
         for ty in types.filter(|&ty| widest > known && !self.subset.has_type(ty) && self.admit(ty)) {
             let passed = match self.shape(ty) {
                 Shape::Fields => {

@@ -1,6 +1,6 @@
 //! Shuffles of any length, from shuffles of two registers.
 
-use ir::{Flags, Op, Type, Value, VectorType};
+use ir::{Builder, Flags, Op, Type, Value, VectorType};
 use smallvec::SmallVec;
 
 use crate::rewriter::{Rewriter, Values};
@@ -64,8 +64,10 @@ impl Rewriter<'_> {
         let (mut results, mut previous) = (Values::new(), Sources::new());
         for indices in indices.chunks(lanes) {
             let sources: Sources = (0..lanes).map(|lane| Some(locate((*indices.get(lane)?)?))).collect();
-            let repeats = results.last().copied().filter(|_| sources == previous);
-            results.push(repeats.or_else(|| self.gather_register(register, &sources, fetch))?);
+            results.push(match results.last() {
+                Some(&last) if sources == previous => last,
+                _ => self.gather_register(register, &sources, fetch)?,
+            });
             previous = sources;
         }
         Some(results)
@@ -96,7 +98,9 @@ impl Rewriter<'_> {
                 *index = index.or(lane.map(|lane| lane + register.lanes as u8));
             }
             result = self.shuffle_registers(register, result, fetch(number), &mask)?;
-            mask.iter_mut().zip(0..).for_each(|(index, lane)| *index = index.and(Some(lane)));
+            for (index, lane) in mask.iter_mut().zip(0..) {
+*index = index.and(Some(lane));
+}
         }
         Some(result)
     }
@@ -139,8 +143,8 @@ impl Rewriter<'_> {
 
     /// The operands of the shuffle that made `register`, unless that is still the input's.
     fn made_by_shuffle(&self, register: Value) -> Option<Values> {
-        let (op, operands) = self.definition(register).filter(|_| self.is_new(register))?;
-        (op == Op::ShuffleVector).then_some(operands)
+        let (op, operands) = self.definition(register)?;
+        (op == Op::ShuffleVector && self.is_new(register)).then_some(operands)
     }
 
     /// What [`Self::join_halves`] made a register from.

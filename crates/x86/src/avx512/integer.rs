@@ -1,9 +1,9 @@
 //! Arithmetic on integers, on masks and in GF(2^8).
 
 use ir::IntPredicate::{Eq, Ult};
-use ir::{Intrinsic, Op, Type, Value};
+use ir::{Builder, Intrinsic, Op, Type, Value};
 
-use crate::rewriter::{Rewriter, Values};
+use super::Expansion;
 
 /// What does each half of an operation that never crosses from one to the other.
 fn half_of(words: &[&str]) -> Option<String> {
@@ -30,11 +30,13 @@ fn field_inverses() -> [u8; 256] {
     let times_three = |&x: &u8| Some(x ^ x << 1 ^ ((x >> 7) * REDUCTION));
     let powers = Vec::from_iter(std::iter::successors(Some(1), times_three).take(256));
     let mut inverses = [0; 256];
-    powers.iter().zip(powers.iter().rev()).for_each(|(&power, &inverse)| inverses[usize::from(power)] = inverse);
+    for (&power, &inverse) in powers.iter().zip(powers.iter().rev()) {
+inverses[usize::from(power)] = inverse;
+}
     inverses
 }
 
-impl Rewriter<'_> {
+impl Expansion<'_, '_> {
     pub(super) fn integer_operation(&self, words: &[&str], ty: Type, args: &[Value]) -> Option<Value> {
         if let Some(half) = half_of(words) {
             return self.older(&half, ty, args);
@@ -44,7 +46,7 @@ impl Rewriter<'_> {
         let are_alike = |lane, values: &[Value]| self.are_vectors(source, lane, values);
         let computes = |values: &[Value]| lane.is_int() && lane != Type::I1 && ty == source && are_alike(lane, values);
         let as_integer = |mask| self.bitcast(mask, Type::int(self.lane_count(mask) as u32));
-        let byte = |immediate| self.module.as_u64(immediate).map(|number| number as u8);
+        let byte = |immediate| self.module().as_u64(immediate).map(|number| number as u8);
         Some(match (words, args) {
             (["pternlog", _], &[a, b, c, table]) if computes(&[b, c]) => {
                 self.by_truth_table(ty, byte(table)?, &[a, b, c])
@@ -73,8 +75,8 @@ impl Rewriter<'_> {
                 self.affine(a, matrix, byte(addend)?)
             }
             (["vgf2p8affineinvqb"], &[a, matrix, addend]) if are_alike(Type::I8, &[matrix]) => {
-                let inverses = field_inverses().map(|inverse| self.module.int(Type::I8, inverse.into()));
-                let table = self.module.aggregate(self.module.types.vector(256, Type::I8), &inverses);
+                let inverses = field_inverses().map(|inverse| self.module().int(Type::I8, inverse.into()));
+                let table = self.module().aggregate(self.module().types.vector(256, Type::I8), &inverses);
                 self.affine(self.look_up(table, a)?, matrix, byte(addend)?)
             }
             _ => return None,
@@ -83,7 +85,7 @@ impl Rewriter<'_> {
 
     /// The first input is the highest bit of an index into the table.
     fn by_truth_table(&self, ty: Type, table: u8, inputs: &[Value]) -> Value {
-        let [first, rest @ ..] = inputs else { return self.module.int(ty, -i64::from(table & 1)) };
+        let [first, rest @ ..] = inputs else { return self.module().int(ty, -i64::from(table & 1)) };
         let flips = table ^ table >> (1 << rest.len());
         self.xor(self.by_truth_table(ty, table, rest), self.and(*first, self.by_truth_table(ty, flips, rest)))
     }
@@ -159,8 +161,8 @@ impl Rewriter<'_> {
     fn conflicts(&self, a: Value) -> Value {
         let count = self.lane_count(a);
         (0..count - 1).fold(self.like(a, 0), |found, earlier| {
-            let bit = |index| self.module.int(self.lane_type(a), i64::from(index > earlier) << earlier);
-            let bits = self.module.aggregate(self.ty(a), &(0..count).map(bit).collect::<Values>());
+            let bit = |index| self.module().int(self.lane_type(a), i64::from(index > earlier) << earlier);
+            let bits = self.module().aggregate(self.ty(a), &(0..count).map(bit).collect::<Vec<_>>());
             let is_equal = self.icmp(Eq, a, self.shuffle(a, a, (0..count).map(|_| earlier)));
             self.or(found, self.select(is_equal, bits, self.like(a, 0)))
         })

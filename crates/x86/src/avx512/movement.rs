@@ -2,11 +2,11 @@
 
 use ir::IntPredicate::Eq;
 use ir::Intrinsic::{MaskedCompressstore, MaskedExpandload, MaskedGather, MaskedScatter, MaskedStore};
-use ir::{Op, Type, Value};
+use ir::{Builder, Op, Type, Value};
 
-use crate::rewriter::Rewriter;
+use super::Expansion;
 
-impl Rewriter<'_> {
+impl Expansion<'_, '_> {
     pub(super) fn moving_operation(&self, words: &[&str], ty: Type, args: &[Value]) -> Option<Value> {
         let is_data = |data| self.ty(data).is_vector() && self.lane_type(data) != Type::I1;
         let are_alike = |a, b| is_data(a) && self.ty(a) == self.ty(b);
@@ -23,7 +23,7 @@ impl Rewriter<'_> {
             (["compress", ..], &[a, rest, mask]) if are_alike(a, rest) => {
                 let (mask, slot) = (self.lanes_of_mask(mask, self.lane_count(a))?, self.spill(rest));
                 self.masked_access(MaskedCompressstore, Type::VOID, &[a, slot, mask]);
-                Some(self.load(self.ty(a), slot))
+                Some(self.load(self.ty(a), slot, ir::Align::ONE))
             }
             (["expand", ..], &[a, rest, mask]) if are_alike(a, rest) => {
                 let mask = self.lanes_of_mask(mask, self.lane_count(a))?;
@@ -40,8 +40,8 @@ impl Rewriter<'_> {
                 let loaded = self.masked_access(MaskedGather, self.ty(part), &[addresses, mask, part]);
                 Some(self.padded(loaded, self.lane_count(rest)))
             }
-            ([name, _], &[base, mask, index, a, scale]) if name.starts_with("scatter") && is_data(a) => {
-                let operands = self.scattered(a, base, index, mask, scale).filter(|_| ty == Type::VOID)?;
+            ([name, _], &[base, mask, index, a, scale]) if name.starts_with("scatter") && is_data(a) && ty == Type::VOID => {
+                let operands = self.scattered(a, base, index, mask, scale)?;
                 Some(self.masked_access(MaskedScatter, ty, &operands))
             }
             _ => None,
@@ -54,7 +54,7 @@ impl Rewriter<'_> {
         let index = self.and(index, self.like(index, self.lane_count(table) as i64 - 1));
         let first = self.in_lanes(self.shl_by(index, size.ilog2()), Type::I8);
         let starts = (0..self.lane_count(first)).map(|byte| byte - byte % size as usize);
-        let steps = self.module.int(lane, 0x0706_0504_0302_0100);
+        let steps = self.module().int(lane, 0x0706_0504_0302_0100);
         let steps = self.in_lanes(self.splat(self.ty(index), steps), Type::I8);
         let bytes = self.look_up(self.in_lanes(table, Type::I8), self.or(self.shuffle(first, first, starts), steps))?;
         Some(self.in_lanes(bytes, self.lane_type(table)))
@@ -96,9 +96,12 @@ impl Rewriter<'_> {
     /// The data, the addresses and the mask of a gather or a scatter, for as many lanes as have data and an index.
     fn scattered(&self, data: Value, base: Value, index: Value, mask: Value, scale: Value) -> Option<[Value; 3]> {
         let is_index = [Type::I32, Type::I64].into_iter().any(|lane| self.are_vectors(self.ty(index), lane, &[]));
-        let scale = self.module.as_u64(scale).filter(|_| is_index && self.ty(base) == Type::PTR)?;
+        if !is_index || self.ty(base) != Type::PTR {
+return None;
+}
+let scale = self.module().as_u64(scale)?;
         let count = self.lane_count(data).min(self.lane_count(index));
-        let index = self.sext(self.slice(index, 0, count), self.subset.word);
+        let index = self.sext(self.slice(index, 0, count), self.word_type());
         let offsets = self.mul(index, self.like(index, scale as i64));
         let addresses = self.op(Op::Gep(Type::I8), self.with_lanes(index, Type::PTR), &[base, offsets]);
         Some([self.slice(data, 0, count), addresses, self.lanes_of_mask(mask, count)?])
