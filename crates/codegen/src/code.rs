@@ -1,5 +1,6 @@
 //! One compiled function, before it has an address.
 
+use emit::unwind::Steps;
 use emit::{Object, RelocationKind};
 use ir::{BlockId, GlobalId, Value};
 
@@ -11,8 +12,8 @@ pub struct Code {
     pub exceptions: Fragment,
     /// The personality routine, if inlining gave the function one that its header lacks.
     pub personality: Option<Value>,
-    /// The encoded steps for `.eh_frame`, if the function is to have an entry there.
-    pub unwind: Option<Vec<u8>>,
+    /// How its frame changes, if it is to have an entry in the unwind table.
+    pub unwind: Option<Steps>,
     /// The bytes of stack that it takes, besides its return address and what it allocates as it runs.
     pub frame_size: u32,
     /// The offset of each block whose address is taken.

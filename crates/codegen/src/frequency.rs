@@ -66,7 +66,7 @@ impl Frequencies {
         if let Some(weights) = f.edge_weights(module, last) {
             self.probabilities.extend(weights.iter().map(|&weight| weight.max(1) as f32));
         } else {
-            let bias = if f[last].op == Op::CondBr { bias(module, f, f.operand(last, 0)) } else { 1.0 };
+            let bias = f.as_branch(last).map_or(1.0, |branch| bias(module, f, branch.condition));
             for (edge, next) in f.successors(block).enumerate() {
                 let leaves_loop = loops.innermost(block).is_some_and(|id| !loops.contains(id, next));
                 let weight = if edge == 0 { bias } else { 1.0 };
@@ -76,7 +76,9 @@ impl Frequencies {
         }
         let edges = &mut self.probabilities[start..];
         let total: f32 = edges.iter().sum();
-        edges.iter_mut().for_each(|edge| *edge /= total);
+        for edge in edges {
+            *edge /= total;
+        }
         self.blocks[block].edges = start as u32..self.probabilities.len() as u32;
     }
 

@@ -11,6 +11,10 @@ use crate::mir::{Exit, Label, Mir, span};
 /// A block that ends in a computed jump is copied into its predecessors if it has at most this many instructions.
 /// Each copy of an interpreter's dispatch then has a history of its own in the branch predictor.
 const DISPATCH_COPY_LIMIT: usize = 24;
+/// A jump that falls through is gone altogether, while a branch is only cheaper, so it counts for this much more.
+const JUMP_GAIN: f32 = 1.25;
+/// The share of a block's runs below which an edge is seldom taken.
+const SELDOM: f32 = 1.0 / 16.0;
 
 #[derive(Clone, Copy, Default)]
 struct Link {
@@ -53,7 +57,10 @@ impl Layout {
                 any = true;
             }
         }
-        for position in (0..mir.order.len()).filter(|_| any) {
+        if !any {
+            return;
+        }
+        for position in 0..mir.order.len() {
             for target in mir.successors_mut(mir.order[position]) {
                 *target = self.links[*target].forward.unwrap_or(*target);
             }
@@ -82,17 +89,16 @@ impl Layout {
     fn link_chains<Op>(&mut self, mir: &Mir<Op>) {
         self.edges.clear();
         for &from in &mir.order {
-            // A jump that falls through is gone altogether, while a branch is only cheaper.
             let (candidates, gain) = match &mir.blocks[from].exit {
-                Exit::Jump(_) | Exit::Invoke(_) | Exit::Assembly(_) => (1, 1.25),
-                Exit::Branch(..) => (2, 1.0),
+                Exit::Jump(_) | Exit::Invoke(..) | Exit::Assembly(_) => (1, JUMP_GAIN),
+                Exit::Branch(..) | Exit::BranchOnRegister(..) => (2, 1.0),
                 Exit::None | Exit::Computed(_) => (0, 0.0),
             };
             for (edge, &to) in mir.successors(from).iter().enumerate().take(candidates) {
                 let is_cold = |label: Label| mir.blocks[label].frequency < COLD;
                 let frequency = mir.edge_frequency(from, edge);
                 // A block that is seldom entered from here should not come between this one and its likelier successor.
-                let is_aside = frequency < mir.blocks[from].frequency / 16.0 && is_cold(to);
+                let is_aside = frequency < mir.blocks[from].frequency * SELDOM && is_cold(to);
                 if to != mir.order[0] && is_cold(from) == is_cold(to) && !is_aside {
                     self.edges.push((frequency * gain, from, to));
                 }

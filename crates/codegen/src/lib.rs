@@ -1,26 +1,38 @@
-//! The half of the back end that knows no target. This crate is a private part of coldcast and has no stable interface.
+//! The part of code generation that is the same for every target. This crate is a private part of coldcast and has no
+//! stable interface.
 //!
-//! A target turns a legal function into [`mir`] with a [`select::Builder`], has [`allocate`] give it registers and
-//! [`layout`] order its blocks, and encodes it as [`Code`]. [`object`] joins that with the module's data.
+//! The [`Pipeline`] takes a verified function to its [`Code`]: it has it legalised, turned into [`mir`] by a back end's
+//! [`select`]or, given registers by [`allocate`], put in order, and written by the back end's [`encode`]r. A back end is a
+//! [`Backend`] and an [`Isa`].
 
 pub mod allocate;
+mod backend;
 mod code;
-pub mod exceptions;
-pub mod frequency;
+pub mod constant;
+mod describe;
+pub mod encode;
+mod exceptions;
+pub mod frame;
+mod frequency;
 pub mod layout;
 pub mod mir;
 pub mod object;
+mod pipeline;
+mod policy;
+mod pool;
 mod segments;
 pub mod select;
 mod settings;
 mod slots;
-pub mod switch;
-pub mod symbolic;
 pub mod trace;
 
-pub use code::{Assembly, Code, Fragment, Reference, Referent};
 pub use legalize::Unsupported;
-pub use settings::{Reaction, Settings, StackGuard, module_flag, module_flag_text};
+
+pub use self::backend::{Backend, Compiler, Isa, Observer, Stage};
+pub use self::code::{Assembly, Code, Fragment, Reference, Referent};
+pub use self::pipeline::Pipeline;
+pub use self::policy::{Policy, attribute_or};
+pub use self::settings::{Reaction, Settings, StackGuard, module_flag, module_flag_text};
 
 /// A refusal that no one instruction is the cause of.
 pub fn unsupported(what: impl Into<String>) -> Unsupported {

@@ -65,7 +65,9 @@ pub fn merge(many: &mut Segments, few: &[Segment], scratch: &mut Vec<Segment>) -
         }
         extend(scratch, segment);
     }
-    others.for_each(|&other| extend(scratch, other));
+    for &other in others {
+        extend(scratch, other);
+    }
     many.drain(stretch.clone());
     many.insert_from_slice(stretch.start, scratch);
     true

@@ -37,7 +37,7 @@ pub struct Settings {
     /// What becomes of a call that `"dontcall-warn"` marks, and of a frame that is past `"warn-stack-size"`.
     pub on_marked_call: Reaction,
     pub on_large_frame: Reaction,
-    /// Whether to check each register allocation.
+    /// Whether to check what the legaliser and the global allocator make of each function.
     pub check: bool,
 
     /// Whether the places that an indirect branch may go to are marked.
@@ -59,12 +59,12 @@ pub enum Reaction {
 }
 
 /// Where the stack protector's secret is.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct StackGuard {
     /// In `__stack_chk_guard`, and not beside the thread pointer.
     pub is_global: bool,
     /// The name of the register that it is found from, and its offset, if those are not the C library's.
-    pub register: Option<&'static str>,
+    pub register: Vec<u8>,
     pub offset: Option<i32>,
 }
 
@@ -82,8 +82,7 @@ impl Settings {
         if let Some(place @ [_, ..]) = module_flag_text(module, "stack-protector-guard") {
             self.stack_guard.is_global = place == b"global";
         }
-        let register = module_flag_text(module, "stack-protector-guard-reg");
-        self.stack_guard.register = ["fs", "gs"].into_iter().find(|name| Some(name.as_bytes()) == register);
+        self.stack_guard.register = module_flag_text(module, "stack-protector-guard-reg").unwrap_or_default().into();
         let offset = module_flag(module, "stack-protector-guard-offset").map(|offset| offset as i32);
         // The largest offset stands for none.
         self.stack_guard.offset = offset.filter(|&offset| offset != i32::MAX);

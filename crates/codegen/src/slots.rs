@@ -86,7 +86,9 @@ pub fn share_variables(
         let Some(left) = budget.checked_sub(live.len()) else { break };
         budget = left;
         let mut joined = Vec::new();
-        live.into_iter().for_each(|segment| extend(&mut joined, segment));
+        for segment in live {
+            extend(&mut joined, segment);
+        }
         match sharing.find(&joined, |_| true) {
             Some(host) => {
                 slots[host].align = slots[host].align.max(slots[own].align);
@@ -110,7 +112,10 @@ fn lifetime(f: &Function, markers: &[Marker], extents: &mut IdVec<BlockId, Exten
         let next =
             markers.get(markers.partition_point(|marker| marker.point <= start)).filter(|marker| marker.point < end);
         live.push(Segment { start, end: next.map_or(end, |marker| marker.point) });
-        for successor in f.successors(block).filter(|_| next.is_none()) {
+        if next.is_some() {
+            continue;
+        }
+        for successor in f.successors(block) {
             if extents[successor].entered.replace(markers[0].slot) != Some(markers[0].slot) {
                 pending.push((successor, extents[successor].points.start));
             }

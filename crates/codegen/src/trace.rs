@@ -9,18 +9,12 @@ use std::ops::Range;
 use ir::{Id, IdVec, InstId};
 use rustc_hash::FxHashMap;
 
-use crate::mir::{Inst, Label, Mir, Overlap, Reg, RegSet, SlotId, span};
+use crate::mir::{Inst, Label, Location, Mir, Overlap, Reg, RegSet, SlotId, span};
 
 /// How many values are followed at once.
 const MAX_KNOWN: usize = 96;
 /// How many copies a value is followed back through.
 const MAX_COPIES: usize = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
-    Reg(Reg),
-    Slot(SlotId),
-}
 
 /// What an allocated instruction does besides writing registers.
 pub enum Effect {
@@ -62,7 +56,9 @@ impl Tracer {
         }
         let sources = Sources::new(mir);
         for (value, reg) in values {
-            sources.of(reg).into_iter().for_each(|reg| tracer.watched.entry(reg).or_default().push(value));
+            if let Some(source) = sources.of(reg) {
+                tracer.watched.entry(source).or_default().push(value);
+            }
         }
         for (position, &label) in mir.order.iter().enumerate() {
             let insts = &mut mir.insts[span(&mir.blocks[label].insts)];
@@ -72,17 +68,14 @@ impl Tracer {
                 let watched =
                     |reg: Reg| sources.of(reg).filter(|reg| tracer.watched.contains_key(reg)).unwrap_or(Reg::NONE);
                 let (def, uses) = (watched(inst.def), inst.uses.map(|reg| (watched(reg), reg.is_some())));
-                let source = Some(inst.uses[0]).filter(|source| inst.overlap == Overlap::Copy && source.is_physical());
                 let is_copy = inst.overlap == Overlap::Copy && inst.def.is_virtual();
-                match (source.filter(|_| def.is_some()), last) {
-                    (Some(source), None) if position == 0 => tracer.on_entry.push((Location::Reg(source), def)),
-                    (Some(source), Some(last)) => {
-                        tracer
-                            .witness(&mut insts[last])
-                            .into_iter()
-                            .for_each(|witness| witness.leaves.push((Location::Reg(source), def)));
+                if is_copy && inst.uses[0].is_physical() && def.is_some() {
+                    let fact = (Location::Reg(inst.uses[0]), def);
+                    match last {
+                        None if position == 0 => tracer.on_entry.push(fact),
+                        Some(last) if let Some(witness) = tracer.witness(&mut insts[last]) => witness.leaves.push(fact),
+                        _ => {}
                     }
-                    _ => {}
                 }
                 if (def.is_some() || uses.iter().any(|used| used.0.is_some()))
                     && let Some(witness) = tracer.witness(&mut insts[index])
@@ -126,7 +119,9 @@ impl Tracer {
             is_stale[label] = false;
             let mut known = at_start[label].clone().unwrap_or_default();
             for inst in mir.insts_of(label) {
-                self.read_uses(inst).for_each(|fact| learn(&mut known, fact));
+                for fact in self.read_uses(inst) {
+                    learn(&mut known, fact);
+                }
                 step(&mut known, inst);
             }
             for &next in mir.successors(label) {
@@ -153,7 +148,9 @@ impl Tracer {
                     }
                 }
                 position += 1;
-                inst.writes.with(inst.def).iter().for_each(|reg| unchanged_since[reg.index()] = position);
+                for reg in (mir.written_by(inst) | mir.implicit(inst).truncates).iter() {
+                    unchanged_since[reg.index()] = position;
+                }
                 step(&mut known, inst);
                 let ended = open.extract_if(.., |(fact, _)| !known.contains(fact));
                 found.extend(ended.map(|((location, reg), start)| (reg, start..position, location)));
@@ -217,15 +214,18 @@ impl Tracer {
                 (Some(to), whole.map(|fact| (to, fact.1)))
             }
         };
-        let written = inst.writes.with(inst.def);
-        known.retain(|&(location, _)| {
-            Some(location) != overwritten && !matches!(location, Location::Reg(reg) if written.contains(reg))
+        let (written, truncated) = (mir.written_by(inst), mir.implicit(inst).truncates);
+        known.retain(|&(location, value)| match location {
+            Location::Reg(reg) if written.contains(reg) || (truncated.contains(reg) && mir.is_wide(value)) => false,
+            _ => Some(location) != overwritten,
         });
         let witness = self.witness_of(inst);
         let target = if inst.def.is_physical() { Some(Location::Reg(inst.def)) } else { overwritten };
         let defined = target.zip(witness.map(|witness| witness.def).filter(|def| def.is_some()));
         let left = witness.into_iter().flat_map(|witness| witness.leaves.iter().copied());
-        moved.into_iter().chain(defined).chain(left).for_each(|fact| learn(known, fact));
+        for fact in moved.into_iter().chain(defined).chain(left) {
+            learn(known, fact);
+        }
     }
 }
 
@@ -242,6 +242,9 @@ impl Sources {
     fn new<Op>(mir: &Mir<Op>) -> Self {
         let mut regs: IdVec<Reg, (u32, Reg)> = IdVec::default();
         regs.reset(mir.regs.len(), (0, Reg::NONE));
+        for inst in mir.insts.iter().filter(|inst| inst.second_def.is_virtual()) {
+            regs[inst.second_def].0 += 1 + u32::from(mir.regs[inst.second_def].merged);
+        }
         for inst in mir.insts.iter().filter(|inst| inst.def.is_virtual()) {
             let (own, source) = (mir.regs[inst.def], inst.uses[0]);
             let keeps_all = inst.overlap == Overlap::Copy && source.is_virtual() && {

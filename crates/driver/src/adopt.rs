@@ -2,7 +2,7 @@
 
 use codegen::Settings;
 use ir::{Align, DataLayout, Module};
-use target::{Architecture, System, Target};
+use target::Target;
 
 /// Whether code for `target` can be made with this layout.
 pub fn suits(layout: &DataLayout, target: Target) -> bool {
@@ -14,17 +14,14 @@ pub fn suits(layout: &DataLayout, target: Target) -> bool {
 pub fn target(module: &Module, settings: &mut Settings) -> Result<(), String> {
     let (triple, layout) = (&module.triple, module.types.data_layout());
     let target = triple.target().map_err(|refusal| refusal.to_string())?;
-    let is_i686 = target.architecture == Architecture::I686;
-    if is_i686 && settings.in_memory {
-        return Err(format!("code for `{}` cannot run in this process of 64 bits", triple.text()));
+    if settings.in_memory && usize::from(target.word()) != size_of::<usize>() {
+        return Err(format!("code for `{}` cannot run in this process of {} bits", triple.text(), usize::BITS));
     }
     if !suits(layout, target) {
         return Err(format!("the data layout `{}` is not one for {}", layout.text, target.architecture.name()));
     }
-    // Without a system there is no C library to keep the stack protector's secret, or to align the stack on i686.
-    let is_bare = target.system == System::None;
     settings.target = target;
-    settings.stack_guard.is_global = is_bare && !settings.in_memory;
-    settings.stack_align = (is_i686 && is_bare).then_some(Align::covering(4));
+    settings.stack_guard.is_global = !target.has_thread_local_stack_guard() && !settings.in_memory;
+    settings.stack_align = target.lesser_stack_align().map(Align::covering);
     Ok(())
 }

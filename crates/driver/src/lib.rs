@@ -6,6 +6,7 @@
 mod adopt;
 mod alarms;
 mod audit;
+mod backends;
 mod memory;
 mod notes;
 mod on_demand;
@@ -13,22 +14,25 @@ mod stopwatch;
 mod worker;
 
 use codegen::object::{self, is_left_out};
-use codegen::{Code, Unsupported};
+use codegen::{Code, Observer, Stage, Unsupported};
 use emit::Object;
 use ir::verify::{Place, Problem};
 use ir::{Function, GlobalId, Module, Value};
 use read::{Detail, Diagnostic, KeptMetadata, Source};
 use threads::{Threads, WorkingOn};
-use x86::Phase;
 
 use self::audit::Audit;
-use self::worker::{Hired, Worker};
+use self::worker::Worker;
 
 pub use adopt::suits;
+pub use backends::backend_for;
 pub use codegen::{Reaction, Settings};
 pub use stopwatch::Stopwatch;
 pub use worker::Spare;
-pub use x86::misspellings;
+
+pub fn misspellings(cpu: &[u8], changes: &[u8]) -> Vec<String> {
+    backend_for(target::Target::DEFAULT).misspellings(cpu, changes)
+}
 
 type Errors = Vec<Diagnostic>;
 /// The boxes keep this list small, for it is copied as threads' results are joined.
@@ -145,17 +149,23 @@ impl<'a> Job<'a> {
         items: Vec<T>,
         load: impl Fn(&mut Worker, T) -> Result<Option<Value>, Errors> + Sync,
     ) -> Result<Compiled, Errors> {
-        let (settings, spare, timed) = (&self.settings, self.spare, self.watch.timed);
+        let (settings, timed, own) = (&self.settings, self.watch.timed, Spare::default());
+        let workers = &self.spare.unwrap_or(&own).0;
         let results = self.threads.map(
             items,
-            || Hired::new(spare),
-            |hired, item| {
-                let (worker, mut stopwatch) = (hired.worker(), Stopwatch::new(timed));
+            || {
+                let mut worker = workers.lease();
+                worker.forget_module();
+                worker
+            },
+            |worker, item| {
+                let (worker, mut stopwatch) = (&mut ***worker, Stopwatch::new(timed));
                 let personality = load(worker, item)?;
                 stopwatch.lap("read and verify");
                 let f = &mut worker.function;
                 let _named = WorkingOn(&module.global(f.id).name);
-                match worker.compiler.compile(module, f, settings, |phase| stopwatch.lap(phase_name(phase))) {
+                let observer: &mut Observer = &mut |stage, _| stopwatch.lap(phase_name(stage));
+                match worker.compiler.get(settings.target).compile(module, f, settings, timed.then_some(observer)) {
                     Ok(code) => Ok((f.id, Box::new(Code { personality, ..code }), stopwatch)),
                     Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(f.id, refusal)])),
                 }
@@ -197,11 +207,19 @@ impl<'a> Job<'a> {
             return Err(bodies.explain(module, None, vec![refusal]));
         }
         self.raise_alarms(module, bodies, &functions)?;
-        let mode = x86::Mode::of(self.settings.target.architecture);
-        let mut built = object::Builder::build(module, &self.settings, mode.unwind, functions).map_err(|refusals| {
+        let mut built = object::Builder::build(
+            module,
+            &self.settings,
+            emit::unwind::Convention::of(self.settings.target.architecture),
+            functions,
+        )
+        .map_err(|refusals| {
             bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
         })?;
-        let assembled = x86::assemble_module(module, &self.settings).and_then(|own| built.add_assembly(own));
+        let assembled = (!module.assembly.trim_ascii().is_empty())
+            .then(|| backend_for(self.settings.target).assemble_module(module, &self.settings))
+            .transpose()
+            .and_then(|own| built.add_assembly(own));
         assembled.map_err(|refusal| vec![Diagnostic::new(format!("cannot compile {}", refusal.what))])?;
         notes::add(module, &mut built.object);
         self.stopwatch.lap("lay out");
@@ -228,12 +246,12 @@ fn problem(global: GlobalId, Unsupported { what, inst }: Unsupported) -> Problem
     }
 }
 
-fn phase_name(phase: Phase) -> &'static str {
+fn phase_name(phase: Stage) -> &'static str {
     match phase {
-        Phase::Legalize => "legalise",
-        Phase::Select => "select",
-        Phase::Allocate => "allocate registers",
-        Phase::Encode => "encode",
-        Phase::Describe => "locate variables",
+        Stage::Legalize => "legalise",
+        Stage::Select => "select",
+        Stage::Allocate => "allocate registers",
+        Stage::Layout | Stage::Encode => "encode",
+        Stage::Describe => "locate variables",
     }
 }

@@ -1,8 +1,11 @@
 //! What a thread keeps from function to function, and a JIT from module to module.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
+use codegen::Compiler;
 use ir::Function;
+use target::Target;
+use threads::Pool;
+
+use crate::backend_for;
 
 #[derive(Default)]
 pub(crate) struct Worker {
@@ -10,45 +13,35 @@ pub(crate) struct Worker {
     pub function: Function,
     /// Few modules need it, and it is large.
     pub inliner: Option<Box<opt::EssentialsWorker>>,
-    pub compiler: x86::Compiler,
+    pub compiler: CompilerFor,
 }
 
-/// A worker whose buffers have grown already. To grow them takes longer than to compile a small function.
+/// A back end's compiler, and the target that it was made for.
 #[derive(Default)]
-pub struct Spare(Mutex<Option<Box<Worker>>>);
+pub(crate) struct CompilerFor(Option<(Target, Box<dyn Compiler>)>);
+
+impl CompilerFor {
+    pub fn get(&mut self, target: Target) -> &mut dyn Compiler {
+        self.0.take_if(|(known, _)| *known != target);
+        &mut *self.0.get_or_insert_with(|| (target, backend_for(target).compiler())).1
+    }
+}
+
+impl Worker {
+    /// The reader notices a new module by itself.
+    pub fn forget_module(&mut self) {
+        self.inliner = None;
+        if let Some((_, compiler)) = &mut self.compiler.0 {
+            compiler.forget_module();
+        }
+    }
+}
+
+/// Workers whose buffers have grown already. To grow them takes longer than to compile a small function.
+#[derive(Default)]
+pub struct Spare(pub(crate) Pool<Box<Worker>>);
 
 impl Spare {
     /// The most input for which one is worth using. What a larger module leaves in the buffers is better freed.
     pub const MOST_BYTES: usize = 32 << 10;
-
-    fn lock(&self) -> MutexGuard<'_, Option<Box<Worker>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// A worker that becomes the spare when it is done, if there is a place for one.
-pub(crate) struct Hired<'s> {
-    worker: Option<Box<Worker>>,
-    home: Option<&'s Spare>,
-}
-
-impl<'s> Hired<'s> {
-    pub fn new(home: Option<&'s Spare>) -> Self {
-        Self { worker: home.and_then(|home| home.lock().take()), home }
-    }
-
-    pub fn worker(&mut self) -> &mut Worker {
-        self.worker.get_or_insert_default()
-    }
-}
-
-impl Drop for Hired<'_> {
-    fn drop(&mut self) {
-        if let Some((home, mut worker)) = self.home.zip(self.worker.take()).filter(|_| !std::thread::panicking()) {
-            // The reader notices a new module by itself.
-            worker.inliner = None;
-            worker.compiler.forget_module();
-            *home.lock() = Some(worker);
-        }
-    }
 }

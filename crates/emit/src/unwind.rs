@@ -25,6 +25,9 @@ pub enum Step {
     Byte(u8),
 }
 
+/// Each step with the offset of the first instruction that it holds for.
+pub type Steps = Vec<(u32, Step)>;
+
 /// What is the same for every function of a target.
 #[derive(Clone, Copy)]
 pub struct Convention {
@@ -35,6 +38,17 @@ pub struct Convention {
 }
 
 impl Convention {
+    pub fn of(architecture: target::Architecture) -> Self {
+        match architecture {
+            target::Architecture::X86_64 => {
+                Self { word: 8, return_address: 16, entry: &[Step::Base(7, 8), Step::Saved(16, 8)] }
+            }
+            target::Architecture::I686 => {
+                Self { word: 4, return_address: 8, entry: &[Step::Base(4, 4), Step::Saved(8, 4)] }
+            }
+        }
+    }
+
     /// Encodes steps, each with the offset of the first instruction that it holds for.
     pub fn encode(&self, steps: impl IntoIterator<Item = (u32, Step)>, out: &mut Vec<u8>) {
         let mut reached = 0;
@@ -81,7 +95,8 @@ impl FrameTable {
         Self { convention, section, common: Vec::new() }
     }
 
-    pub fn add(&mut self, start: (Target, i64), size: u32, steps: &[u8], handler: Option<Handler>) {
+    pub fn add(&mut self, start: (Target, i64), size: u32, steps: &[(u32, Step)], handler: Option<Handler>) {
+        let convention = self.convention;
         let common = self.common_entry(handler.map(|handler| handler.personality));
         self.entry(|section| {
             section.bytes.extend(((section.size() - common) as u32).to_le_bytes());
@@ -91,7 +106,7 @@ impl FrameTable {
             if let Some(handler) = handler {
                 section.append_reference(RelocationKind::Relative32, handler.table);
             }
-            section.bytes.extend_from_slice(steps);
+            convention.encode(steps.iter().copied(), &mut section.bytes);
         });
     }
 

@@ -2,7 +2,7 @@
 //! misaligned for that goes to libatomic, as in LLVM, so that both agree on which objects have a lock.
 
 use ir::IntPredicate::{Eq, Uge, Ugt};
-use ir::{Builder, Access, Flags, Intrinsic, Op, Ordering, RmwOp, Type, Value};
+use ir::{Access, Builder, Flags, Intrinsic, Op, Ordering, RmwOp, Type, Value};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
 

@@ -1,9 +1,9 @@
 //! Calls, parameters and results, cut into the same pieces as LLVM cuts them. The selector assigns the registers.
 
 use ir::attribute::AttrList;
-use ir::{Builder, 
-    AttrKind, AttrListId, AttrSet, AttrSetId, Attribute, CallConv, CallSite, Flags, Global, InstId, Op, TailKind, Type,
-    Value,
+use ir::{
+    AttrKind, AttrListId, AttrSet, AttrSetId, Attribute, Builder, CallConv, CallSite, Flags, Global, InstId, Op,
+    TailKind, Type, Value,
 };
 
 use crate::rewriter::{NOTHING, Rewriter, Values};

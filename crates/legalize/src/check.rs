@@ -80,7 +80,9 @@ impl Check<'_> {
             // The input's are expanded if that is quicker, but the machine has them all.
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem if !is_on_vectors => subset.has_arithmetic(inst.ty),
             op if op.call().is_some() => self.has_call(id, is_on_vectors),
-            op if is_on_vectors && matches!(op.class(), OpClass::Binary | OpClass::Division | OpClass::Cast | OpClass::Pure) => {
+            op if is_on_vectors
+                && matches!(op.class(), OpClass::Binary | OpClass::Division | OpClass::Cast | OpClass::Pure) =>
+            {
                 self.has_vector_operation(id)
             }
             op => subset.has_inst(f, op, inst.ty, operands),
@@ -96,7 +98,8 @@ impl Check<'_> {
             Some(intrinsic) if is_on_vectors && is_computation(intrinsic) => {
                 let [result, source] = self.vector_types(id, self.f.args(id));
                 let vector = if intrinsic == Intrinsic::MaskedStore { self.first_vector(id) } else { result };
-                let source = if matches!(intrinsic, Intrinsic::MaskedLoad | Intrinsic::MaskedStore) { vector } else { source };
+                let source =
+                    if matches!(intrinsic, Intrinsic::MaskedLoad | Intrinsic::MaskedStore) { vector } else { source };
                 subset.machine.has_vector_op(VectorOp::Intrinsic(intrinsic), vector, source)
             }
             _ => subset.has_inst(self.f, inst.op, inst.ty, operands),

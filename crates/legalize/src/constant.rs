@@ -41,7 +41,9 @@ impl Rewriter<'_> {
 
     pub fn constant_parts(&self, value: Value, ty: Type) -> Values {
         // Most structs are built up from poison. Zero will do for it, and needs no table.
-        if let Some(fields) = self.subset.flat_fields(ty) && self.module.is_undef_or_poison(value) {
+        if let Some(fields) = self.subset.flat_fields(ty)
+            && self.module.is_undef_or_poison(value)
+        {
             return fields.iter().map(|&field| self.module.zero(field)).collect();
         }
         match self.shape(ty) {

@@ -4,7 +4,7 @@
 //! since cutting it each time would move the same instructions again and again.
 
 use ir::view::Phi;
-use ir::{Builder, ApInt, BlockId, Flags, InstId, IntPredicate, Op, Type, Value};
+use ir::{ApInt, BlockId, Builder, Flags, InstId, IntPredicate, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
@@ -177,9 +177,9 @@ impl Rewriter<'_> {
         for &block in &blocks {
             let edge = self.tables().edge_blocks.get(&block).copied();
             self.cut(block);
-if let Some(edge) = edge {
-self.cut(edge);
-}
+            if let Some(edge) = edge {
+                self.cut(edge);
+            }
         }
     }
 
@@ -232,8 +232,8 @@ self.cut(edge);
         let mut operands = operands.to_vec();
         operands[0] = key;
         for (case, number) in operands[2..].iter_mut().step_by(2).zip(numbers) {
-*case = self.like(key, number);
-}
+            *case = self.like(key, number);
+        }
         self.insert(Op::Switch, Flags::empty(), Type::VOID, &operands);
         NOTHING
     }

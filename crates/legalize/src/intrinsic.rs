@@ -2,7 +2,7 @@
 
 use ir::Intrinsic::*;
 use ir::fold::Folder;
-use ir::{Builder, AttrKind, CallSite, Flags, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, Builder, CallSite, Flags, Intrinsic, Op, Type, Value};
 
 use crate::expander::Expander;
 use crate::machine::{Handler, TargetCall};
@@ -82,7 +82,9 @@ impl Rewriter<'_> {
         }
         match intrinsic {
             ArithmeticFence => args[0],
-            LoadRelative => self.index(Type::I8, args[0], self.load_unaligned(Type::I32, self.index(Type::I8, args[0], args[1]))),
+            LoadRelative => {
+                self.index(Type::I8, args[0], self.load_unaligned(Type::I32, self.index(Type::I8, args[0], args[1])))
+            }
             Vscale => self.refuse(ty, "llvm.vscale"),
             _ if ty.is_vector() || args.iter().any(|&arg| self.ty(arg).is_vector()) => {
                 self.vector_intrinsic(intrinsic, flags, ty, args)

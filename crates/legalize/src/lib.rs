@@ -57,7 +57,7 @@ mod shape;
 mod subset;
 mod vector;
 
-use ir::{AttrListId, Function, InstId, Module};
+use ir::{AttrListId, Function, Id, InstId, Module};
 
 pub use self::check::Illegal;
 pub use self::expander::Expander;
@@ -120,6 +120,21 @@ impl Legalizer {
 }
 
 /// Finds the first instruction of a legalised function that is outside the subset. There is none, short of a bug.
-pub fn check(module: &Module, f: &Function, entry: &Entry, machine: &impl Machine, request: Request) -> Result<(), Illegal> {
+pub fn check(
+    module: &Module,
+    f: &Function,
+    entry: &Entry,
+    machine: &impl Machine,
+    request: Request,
+) -> Result<(), Illegal> {
     check::run(Subset::new(module, machine, &machine.capabilities(), request), f, entry)
+}
+
+/// A legalised function as text, for a dump. The parameters that it has gained stand at its top, each as a `param`.
+pub fn print(module: &Module, f: &Function, entry: &Entry) -> String {
+    let (mut shown, top) = (f.clone(), f.first(f.entry()));
+    for &param in entry.params.iter().filter(|param| param.index() >= f.params().len()) {
+        shown.insert(param, f.entry(), top);
+    }
+    ir::print::function(module, &shown)
 }

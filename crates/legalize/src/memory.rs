@@ -1,6 +1,6 @@
 //! Loads and stores of illegal types, which touch exactly the bytes that the type has; bit casts; and pointers.
 
-use ir::{Builder, Access, Align, Flags, Intrinsic, Op, Type, Value};
+use ir::{Access, Align, Builder, Flags, Intrinsic, Op, Type, Value};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
 use crate::shape::Shape;

@@ -1,8 +1,9 @@
 //! The intrinsics that the optimiser need not know, which go by their names. Nothing has verified their signatures, so
 //! each expansion checks its own, and gives `None` if the name is unknown or the call is malformed.
 
-use ir::{Builder, 
-    Access, Align, Constant, Flags, Float, FloatFormat, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value,
+use ir::{
+    Access, Align, Builder, Constant, Flags, Float, FloatFormat, FloatPredicate, IntPredicate, Intrinsic, Op, Type,
+    Value,
 };
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
@@ -84,9 +85,9 @@ impl Rewriter<'_> {
         use Intrinsic::*;
         let (&first, to) = (args.first()?, self.module.types.scalar(ty));
         if self.with_lanes(first, to) != ty {
-return None;
-}
-let from = self.lane_type(first);
+            return None;
+        }
+        let from = self.lane_type(first);
         let takes = |count| args.len() == count && args.iter().all(|&arg| self.ty(arg) == self.ty(first));
         let computes = |count| takes(count) && from.is_float() && from == to;
         let converts = |from_float, to_float| {

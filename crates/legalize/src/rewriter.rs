@@ -9,7 +9,9 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::mem::discriminant;
 
-use ir::{Builder, CallId, CallSite, BlockId, DebugLoc, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Type, Value};
+use ir::{
+    BlockId, Builder, CallId, CallSite, DebugLoc, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Type, Value,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -2,8 +2,8 @@
 
 use ir::fold::gep_offset;
 use ir::{
-    Access, CallConv, Constant, Effects, Function, Global, InstId, Intrinsic, Module, Op, RmwOp, Type, Value, ValueKind,
-    VectorType,
+    Access, CallConv, Constant, Effects, Function, Global, InstId, Intrinsic, Module, Op, RmwOp, Type, Value,
+    ValueKind, VectorType,
 };
 use target::Target;
 

@@ -1,6 +1,8 @@
 //! Calling conventions, as LLVM implements them: where the legal parts of arguments and results go.
 
-use codegen::mir::{Reg, RegSet};
+use codegen::frame::{MAX_FRAME, STACK_ALIGN};
+use codegen::mir::{Implicit, Reg, RegSet};
+use codegen::select::{self, ArgumentLocation, Passing, ResultLocation};
 use ir::{Align, AttrKind, AttrSet, CallConv, Module, Type};
 
 use crate::mode::{I686, Mode, X86_64};
@@ -9,6 +11,8 @@ use crate::registers::*;
 const PRESERVE_NONE: CallConv = CallConv(21);
 const STDCALL: CallConv = CallConv(64);
 const FASTCALL: CallConv = CallConv(65);
+/// On Windows, each of the four arguments in registers has a place on the stack too.
+const WINDOWS_HOME_BYTES: u32 = 4 * 8;
 
 #[derive(Clone, Copy)]
 pub struct Convention {
@@ -85,6 +89,10 @@ impl Convention {
         if mode.is_64() { Self::of_x86_64(conv) } else { Self::of_i686(conv) }
     }
 
+    pub fn preserving(self, preserved: RegSet) -> Self {
+        Self { preserved, ..self }
+    }
+
     #[inline]
     fn of_x86_64(conv: CallConv) -> Option<Self> {
         Some(match conv {
@@ -124,61 +132,80 @@ impl Convention {
             _ => return None,
         })
     }
+}
 
-    /// What a caller takes a call to overwrite. No convention is trusted with the whole of a vector register, nor with
-    /// the two registers that the stubs of dynamic linking use.
-    pub fn clobbered(&self) -> RegSet {
-        (GENERAL - self.preserved) | RegSet::of(&[RAX, R10, R11]) | VECTOR
+impl select::Convention for Convention {
+    type Arguments = Arguments;
+    type Results = Results;
+
+    #[inline]
+    fn arguments(self, is_variadic: bool) -> Arguments {
+        Arguments {
+            convention: self,
+            integers: 0,
+            vectors: 0,
+            stack: 0,
+            align: STACK_ALIGN,
+            words_to_follow: 0,
+            is_variadic,
+            starts_with_result_pointer: false,
+        }
+    }
+
+    #[inline]
+    fn results(self) -> Results {
+        let quad_results = if self.mode.is_64() { 2 } else { 0 };
+        Results { float_results: self.float_results, quad_results, integers: 0, vectors: 0, x87: 0 }
+    }
+
+    /// No convention is trusted with the whole of a vector register, nor with the two registers that the stubs of dynamic
+    /// linking use.
+    #[inline]
+    fn clobbers(&self) -> Implicit {
+        Implicit::writing((GENERAL - self.preserved) | RegSet::of(&[RAX, R10, R11]) | VECTOR)
+    }
+
+    fn returned_pointer(&self) -> Option<Reg> {
+        Some(RAX)
+    }
+
+    fn guarantees_tail_calls(&self) -> bool {
+        self.pops == Pops::AlignedArguments
+    }
+
+    fn can_return_for(&self, other: &Self) -> bool {
+        // The epilogue would overwrite an argument in a register that it restores.
+        self.guarantees_tail_calls() == other.guarantees_tail_calls()
+            && self.windows == other.windows
+            && (other.preserved - self.preserved).is_empty()
+            && self.integer_args.iter().all(|&reg| !other.preserved.contains(reg))
+    }
+
+    fn jump_register(&self, arguments: RegSet) -> Option<Reg> {
+        self.mode.for_jumps.into_iter().find(|&reg| !arguments.contains(reg))
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    Reg(Reg),
-    /// At this offset among the arguments on the stack.
-    Stack(u32),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Passing {
-    Value,
-    /// The argument is a pointer, and this many bytes from there are passed.
-    Pointee(u32),
-    /// What is passed is the address of a copy: of the value, or of this many bytes that it points to.
-    CopyOfValue,
-    CopyOfPointee(u32),
-}
-
-/// Hands out places to the arguments of one call, in order.
 #[derive(Clone, Copy)]
 pub struct Arguments {
     convention: Convention,
     pub integers: u8,
     pub vectors: u8,
     stack: u32,
-    pub align: Align,
+    align: Align,
     /// How many words are still to come of an `i128` that went on the stack.
     words_to_follow: u8,
     is_variadic: bool,
     starts_with_result_pointer: bool,
 }
 
-/// No frame may be larger, so that any two offsets in it can be added.
-pub const MAX_FRAME: u32 = 1 << 30;
-
-impl Arguments {
-    pub fn new(convention: Convention, is_variadic: bool) -> Self {
-        let (integers, vectors, stack, words_to_follow, starts_with_result_pointer) = Default::default();
-        let align = Align::covering(16);
-        Self { convention, integers, vectors, stack, align, words_to_follow, is_variadic, starts_with_result_pointer }
-    }
-
+impl select::Arguments for Arguments {
     #[inline]
-    pub fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (Place, Passing) {
+    fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing) {
         if attrs.has(AttrKind::Nest) {
-            return (Place::Reg(self.convention.chain), Passing::Value);
+            return (ArgumentLocation::Reg(self.convention.chain), Passing::Value);
         }
-        let by_value = attrs.has(AttrKind::ByVal).then(|| attrs.ty(AttrKind::ByVal)).flatten();
+        let by_value = if attrs.has(AttrKind::ByVal) { attrs.ty(AttrKind::ByVal) } else { None };
         let pointee_size = by_value.map(|ty| module.types.size_of(ty).min(MAX_FRAME.into()) as u32);
         let is_integer = ty.is_int() || ty.is_ptr();
         let size = if is_integer { self.word() } else { module.types.size_of(ty) as u32 };
@@ -203,7 +230,35 @@ impl Arguments {
     }
 
     #[inline]
-    fn next_integer(&mut self, ty: Type, attrs: &AttrSet) -> Place {
+    fn stack_size(&self) -> u32 {
+        match self.convention {
+            Convention { windows: true, .. } => self.stack.max(WINDOWS_HOME_BYTES),
+            Convention { pops: Pops::AlignedArguments, .. } => {
+                (self.stack + self.word()).next_multiple_of(STACK_ALIGN.bytes() as u32) - self.word()
+            }
+            _ => self.stack,
+        }
+    }
+
+    #[inline]
+    fn popped(&self) -> u32 {
+        match self.convention.pops {
+            Pops::Nothing => 0,
+            Pops::AlignedArguments => self.stack_size(),
+            Pops::Arguments if !self.is_variadic => self.stack_size(),
+            _ => self.word() * u32::from(self.starts_with_result_pointer),
+        }
+    }
+
+    #[inline]
+    fn stack_align(&self) -> Align {
+        self.align
+    }
+}
+
+impl Arguments {
+    #[inline]
+    fn next_integer(&mut self, ty: Type, attrs: &AttrSet) -> ArgumentLocation {
         let Convention { mode, integer_args, only_when_marked, last_is_short, joins_i128, .. } = self.convention;
         let left = &integer_args[self.integers.into()..];
         if attrs.has(AttrKind::AlignStack) && attrs.int(AttrKind::AlignStack) == Some(16) && joins_i128 {
@@ -217,73 +272,56 @@ impl Arguments {
         let may_fit = may_fit && !(last_is_short && left.len() == 1 && (ty.is_ptr() || ty == Type::I32));
         if let ([reg, ..], 0, true) = (left, self.words_to_follow, may_fit) {
             self.integers += 1;
-            return Place::Reg(*reg);
+            return ArgumentLocation::Reg(*reg);
         }
         self.words_to_follow = self.words_to_follow.saturating_sub(1);
         self.starts_with_result_pointer |= (self.stack, self.integers) == (0, 0) && attrs.has(AttrKind::StructRet);
         self.on_stack(self.word(), Align::ONE)
     }
 
-    fn next_vector(&mut self, may_fit: bool, size: u32, align: u32) -> Place {
+    fn next_vector(&mut self, may_fit: bool, size: u32, align: u32) -> ArgumentLocation {
         if !may_fit || self.vectors == self.convention.vector_args {
             return self.on_stack(size, Align::covering(align.into()));
         }
         self.vectors += 1;
-        Place::Reg(xmm(self.vectors - 1))
+        ArgumentLocation::Reg(xmm(self.vectors - 1))
     }
 
     fn word(&self) -> u32 {
         self.convention.mode.word.into()
     }
 
-    fn next_by_position(&mut self, is_integer: bool, size: u32, pointee_size: Option<u32>) -> (Place, Passing) {
+    fn next_by_position(
+        &mut self,
+        is_integer: bool,
+        size: u32,
+        pointee_size: Option<u32>,
+    ) -> (ArgumentLocation, Passing) {
         let position = (self.stack / 8) as usize;
         let home = self.on_stack(8, Align::ONE);
         let passing =
             pointee_size.map_or(if size > 8 { Passing::CopyOfValue } else { Passing::Value }, Passing::CopyOfPointee);
         let place = match self.convention.integer_args.get(position) {
-            Some(&reg) if is_integer || passing != Passing::Value => Place::Reg(reg),
-            Some(_) => Place::Reg(xmm(position as u8)),
+            Some(&reg) if is_integer || passing != Passing::Value => ArgumentLocation::Reg(reg),
+            Some(_) => ArgumentLocation::Reg(xmm(position as u8)),
             None => home,
         };
         (place, passing)
     }
 
-    fn on_stack(&mut self, size: u32, align: Align) -> Place {
+    fn on_stack(&mut self, size: u32, align: Align) -> ArgumentLocation {
         self.align = self.align.max(align);
         let offset = self.stack.next_multiple_of(align.bytes().clamp(self.word().into(), MAX_FRAME.into()) as u32);
         self.stack = (offset + size.next_multiple_of(self.word())).min(MAX_FRAME);
-        Place::Stack(offset.min(MAX_FRAME))
+        ArgumentLocation::Stack(offset.min(MAX_FRAME))
     }
 
     /// The offset just past the last argument on the stack.
     pub fn stack_end(&self) -> u32 {
         self.stack
     }
-
-    /// The room that the caller provides.
-    pub fn stack_size(&self) -> u32 {
-        match self.convention {
-            Convention { windows: true, .. } => self.stack.max(32),
-            Convention { pops: Pops::AlignedArguments, .. } => {
-                (self.stack + self.word()).next_multiple_of(16) - self.word()
-            }
-            _ => self.stack,
-        }
-    }
-
-    /// How much of that the callee takes off the stack.
-    pub fn popped(&self) -> u32 {
-        match self.convention.pops {
-            Pops::Nothing => 0,
-            Pops::AlignedArguments => self.stack_size(),
-            Pops::Arguments if !self.is_variadic => self.stack_size(),
-            _ => self.word() * u32::from(self.starts_with_result_pointer),
-        }
-    }
 }
 
-/// Hands out places to the parts of one result, in order.
 pub struct Results {
     float_results: u8,
     quad_results: u8,
@@ -292,24 +330,13 @@ pub struct Results {
     x87: u8,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ResultPlace {
-    Reg(Reg),
-    /// On the x87 stack, under the parts before it.
-    X87,
-}
-
-impl Results {
-    pub fn new(convention: Convention) -> Self {
-        let quad_results = if convention.mode.is_64() { 2 } else { 0 };
-        Self { float_results: convention.float_results, quad_results, integers: 0, vectors: 0, x87: 0 }
-    }
-
-    /// `None` if no register is left, so that the whole result has to go through memory.
-    pub fn next(&mut self, ty: Type) -> Option<ResultPlace> {
+impl select::Results for Results {
+    /// What is special is on the x87 stack, under the parts before it.
+    #[inline]
+    fn next(&mut self, ty: Type) -> Option<ResultLocation> {
         if ty.is_int() || ty.is_ptr() {
             self.integers += 1;
-            return [RAX, RDX, RCX].get(self.integers - 1).map(|&reg| ResultPlace::Reg(reg));
+            return [RAX, RDX, RCX].get(self.integers - 1).map(|&reg| ResultLocation::Reg(reg));
         }
         let registers = match ty {
             Type::X86_FP80 => 0,
@@ -320,9 +347,9 @@ impl Results {
         };
         if self.vectors < registers {
             self.vectors += 1;
-            return Some(ResultPlace::Reg(xmm(self.vectors - 1)));
+            return Some(ResultLocation::Reg(xmm(self.vectors - 1)));
         }
         self.x87 += 1;
-        (self.x87 <= 2 && matches!(ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80)).then_some(ResultPlace::X87)
+        (self.x87 <= 2 && matches!(ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80)).then_some(ResultLocation::Special)
     }
 }

@@ -1,100 +1,12 @@
-//! Tells debug info what has become of a function's instructions and values.
+//! What an allocated instruction does to the places where debug info finds values.
 
-use codegen::mir::{Label, Mir, Overlap, Reg};
-use codegen::select::Builder;
-use codegen::trace::{Effect, Location, Tracer};
-use debug::{CodeMap, Home, Place};
-use ir::{BlockId, Function, Id, InstId};
+use codegen::mir::{Location, Overlap};
+use codegen::trace::Effect;
 
-use crate::frame::Frame;
-use crate::inst::{Anchor, FIRST, Inst, Op, SECOND};
-use crate::select::Selected;
-use crate::table::{self as x86, Traits};
+use crate::inst::{Anchor, FIRST, Inst, SECOND};
+use crate::table as x86;
 
-/// Follows the values that debug records name, from just before allocation.
-pub struct Watch {
-    values: Vec<InstId>,
-    tracer: Tracer,
-}
-
-impl Watch {
-    pub fn new(f: &Function, b: &mut Builder<Op>) -> Self {
-        let records = f.notes.debug_records.values().flatten();
-        let operands =
-            records.flat_map(|record| [Some(&record.operand), record.assign.as_ref().map(|assign| &assign.address)]);
-        let mut values: Vec<_> =
-            operands.flatten().flat_map(|operand| operand.values()).filter_map(|value| value.as_local()).collect();
-        // A variable may turn out to be a phi of what its records name.
-        values.extend(
-            f.block_order.iter().filter(|_| !f.notes.debug_records.is_empty()).flat_map(|&block| f.phis(block)),
-        );
-        values.sort_unstable_by_key(|id| id.index());
-        values.dedup();
-        let in_registers = values.iter().filter(|&&id| b.slot(id).is_none() && !f[id].ty.is_aggregate());
-        let in_registers: Vec<_> = in_registers.filter_map(|&id| Some((id, b.asked(id)?))).collect();
-        Self { tracer: Tracer::new(&mut b.mir, in_registers.into_iter()), values }
-    }
-
-    /// `offsets` has the start of each instruction and of each block's exit, in order, and then the code's size.
-    pub fn map(&self, f: &Function, b: &Builder<Op>, selected: &Selected, frame: &Frame, offsets: &[u32]) -> CodeMap {
-        let (mir, size) = (&b.mir, offsets[offsets.len() - 1]);
-        let number = |reg: Reg| u16::from(frame.mode.dwarf_number(reg));
-        let slots = self.values.iter().filter_map(|&id| Some((id, frame.slot(b.slot(id)?))));
-        let (base, top) = frame.incoming();
-        let arguments = selected.stack_arguments.iter().map(|&(id, offset)| (id, (base, top + offset as i32)));
-        let fixed = slots.chain(arguments).map(|(value, (base, offset))| Home {
-            value,
-            code: 0..size,
-            place: Place::Sum(number(base), offset),
-        });
-        let mut homes: Vec<_> = fixed.collect();
-
-        // In a caller's frame, a debugger looks at the last byte of the call. By then the callee has used its registers.
-        let call_writes = |inst: &Inst| inst.op.row.has(Traits::CALLS).then(|| inst.writes.with(inst.def));
-        let steps = mir.order.iter().flat_map(|&label| mir.insts_of(label).iter().map(call_writes).chain([None]));
-        let after_call: Vec<_> = [None].into_iter().chain(steps).collect();
-        for (value, steps, location) in self.tracer.finish(mir, effect) {
-            let place = match location {
-                Location::Reg(reg) => Place::Register(number(reg)),
-                Location::Slot(slot) => Place::Memory(number(frame.slot(slot).0), frame.slot(slot).1),
-            };
-            let is_lost = |step: usize| {
-                after_call[step].map(|writes| matches!(location, Location::Reg(reg) if writes.contains(reg)))
-            };
-            let start = offsets[steps.start] - u32::from(is_lost(steps.start) == Some(false));
-            // The prologue leaves the arguments where they are.
-            let code = if steps.start == 0 { 0 } else { start }
-                ..offsets[steps.end] - u32::from(is_lost(steps.end) == Some(true));
-            if !code.is_empty() && !selected.stack_arguments.iter().any(|argument| argument.0 == value) {
-                homes.push(Home { value, code, place });
-            }
-        }
-        CodeMap { size, origins: origins(f, mir, offsets), homes }
-    }
-}
-
-fn origins(f: &Function, mir: &Mir<Op>, offsets: &[u32]) -> Vec<(u32, Option<InstId>)> {
-    let (mut origins, mut offsets): (Vec<(u32, _)>, _) = (Vec::new(), offsets.iter());
-    for &label in &mir.order {
-        let insts = mir.insts_of(label);
-        let exit = terminator(f, label).or_else(|| insts.iter().rev().find_map(|inst| inst.origin));
-        // What an allocator adds goes with the instruction before it, or at a block's start with the one after.
-        let mut origin = insts.iter().find_map(|inst| inst.origin).or(exit);
-        for (own, &offset) in insts.iter().map(|inst| inst.origin).chain([exit]).zip(&mut offsets) {
-            origin = own.or(origin);
-            if origins.last().is_none_or(|last| last.1 != origin) {
-                origins.push((offset, origin));
-            }
-        }
-    }
-    origins
-}
-
-fn terminator(f: &Function, label: Label) -> Option<InstId> {
-    (label.index() < f.block_capacity()).then(|| f.last(BlockId::new(label.index())))?
-}
-
-fn effect(inst: &Inst) -> Effect {
+pub fn effect(inst: &Inst) -> Effect {
     let (op, def) = (inst.op, inst.def);
     let is_any = |rows: [&'static x86::Row; 3]| op.displacement == 0 && rows.iter().any(|row| op.is(row));
     match op.anchor {

@@ -11,64 +11,14 @@
 //!
 //! There is no base pointer. A function with dynamic allocations makes its over-aligned variables dynamic too.
 
+use codegen::frame::{MAX_FRAME, Needs, STACK_ALIGN, place_slots};
 use codegen::mir::{Reg, RegSet, Slot, SlotId};
 use codegen::{Unsupported, unsupported};
-use ir::{Align, IdVec};
+use ir::IdVec;
 
-use crate::abi::MAX_FRAME;
+use crate::machine::Processor;
 use crate::mode::Mode;
 use crate::registers::{GENERAL, RBP, RSP, VECTOR};
-
-pub const STACK_ALIGN: Align = Align::covering(16);
-const SMALL_SLOT: u64 = 16;
-
-/// What selection finds that the frame must have.
-#[derive(Clone, Copy)]
-pub struct Needs {
-    pub pointer: bool,
-    /// Whether the stack pointer moves.
-    pub dynamic: bool,
-    pub calls: bool,
-    pub no_red_zone: bool,
-    /// Whether each new page of stack is touched in turn, so that a guard page cannot be stepped over.
-    pub probes: bool,
-    /// Whether the stack pointer may be unaligned on entry.
-    pub realign: bool,
-    pub align: Align,
-    pub outgoing: u32,
-    pub tail_call_room: u32,
-    /// The stack protector's slot.
-    pub guard: Option<SlotId>,
-}
-
-impl Default for Needs {
-    fn default() -> Self {
-        let (pointer, dynamic, calls, no_red_zone, probes, realign, outgoing, tail_call_room, guard) =
-            Default::default();
-        Self {
-            pointer,
-            dynamic,
-            calls,
-            no_red_zone,
-            probes,
-            realign,
-            align: STACK_ALIGN,
-            outgoing,
-            tail_call_room,
-            guard,
-        }
-    }
-}
-
-impl Needs {
-    pub fn realigns(&self) -> bool {
-        self.realign || self.align > STACK_ALIGN
-    }
-
-    pub fn has_pointer(&self) -> bool {
-        self.pointer || self.dynamic || self.realigns()
-    }
-}
 
 #[derive(Default)]
 pub struct Frame {
@@ -87,15 +37,14 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// `vector_bytes` is how much of a vector register is saved.
     pub fn lay_out(
         &mut self,
-        mode: &'static Mode,
+        processor: Processor,
         needs: Needs,
         slots: &mut IdVec<SlotId, Slot>,
         saved: RegSet,
-        vector_bytes: u8,
     ) -> Result<(), Unsupported> {
+        let (mode, vector_bytes) = (processor.mode, processor.vector_bytes());
         (self.mode, self.needs) = (mode, needs);
         let word = u32::from(mode.word);
         self.needs.outgoing = needs.outgoing.next_multiple_of(needs.align.bytes().min(MAX_FRAME.into()) as u32);
@@ -108,7 +57,8 @@ impl Frame {
         let from_pointer = needs.dynamic || (needs.has_pointer() && !needs.realigns());
         // A realigned stack pointer is at no fixed depth, so depths start again from it.
         let top = if needs.realigns() && !from_pointer { 0 } else { self.pushed_depth };
-        let depth = self.place_slots(slots, top.into(), from_pointer && needs.guard.is_none());
+        let small_first = from_pointer && needs.guard.is_none();
+        let depth = place_slots(slots, needs.guard, small_first, top.into(), &mut self.offsets);
         let depth = depth.saturating_add(self.needs.outgoing.into());
         if depth.max(needs.align.bytes()) >= MAX_FRAME.into() {
             return Err(unsupported(format!("a stack frame of {depth} bytes: the limit is {MAX_FRAME}")));
@@ -121,41 +71,38 @@ impl Frame {
         }
         let base_depth;
         (self.slot_base, base_depth) = if from_pointer { (RBP, self.pointer_depth()) } else { (RSP, top + self.size) };
-        self.offsets.iter_mut().for_each(|offset| *offset += base_depth as i32);
-        Ok(())
-    }
-
-    /// Gives each slot its offset from where depths are counted, and returns the depth reached.
-    fn place_slots(&mut self, slots: &IdVec<SlotId, Slot>, mut depth: u64, small_first: bool) -> u64 {
-        self.offsets.reset(slots.len(), 0);
-        let guard = self.needs.guard;
-        let mut place = |id: SlotId| {
-            let Slot { size, align } = slots[id];
-            depth = (depth + size.min(1 << 40)).next_multiple_of(align.bytes()).min(1 << 60);
-            self.offsets[id] = (depth as i32).wrapping_neg();
-        };
-        guard.into_iter().for_each(&mut place);
-        for small in [small_first, !small_first] {
-            slots.ids().filter(|&id| (slots[id].size <= SMALL_SLOT) == small && Some(id) != guard).for_each(&mut place);
+        for offset in self.offsets.iter_mut() {
+            *offset += base_depth as i32;
         }
-        depth
+        Ok(())
     }
 
     /// How far below the frame's address the frame pointer points.
     pub fn pointer_depth(&self) -> u32 {
         2 * u32::from(self.mode.word) + self.needs.tail_call_room
     }
+}
 
+impl codegen::frame::Frame for Frame {
     #[inline]
-    pub fn slot(&self, slot: SlotId) -> (Reg, i32) {
+    fn slot(&self, slot: SlotId) -> (Reg, i32) {
         (self.slot_base, self.offsets[slot])
     }
 
-    /// The frame's address.
-    pub fn incoming(&self) -> (Reg, i32) {
-        match self.needs.has_pointer() {
-            true => (RBP, self.pointer_depth() as i32),
-            false => (RSP, (self.pushed_depth + self.size) as i32),
+    /// That is the frame's address.
+    fn incoming(&self) -> (Reg, i32) {
+        if self.needs.has_pointer() {
+            (RBP, self.pointer_depth() as i32)
+        } else {
+            (RSP, (self.pushed_depth + self.size) as i32)
         }
+    }
+
+    fn bytes(&self) -> u32 {
+        self.pushed_depth + self.size - u32::from(self.mode.word)
+    }
+
+    fn dwarf_number(&self, reg: Reg) -> u8 {
+        self.mode.dwarf_number(reg)
     }
 }

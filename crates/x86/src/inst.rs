@@ -5,10 +5,11 @@
 
 use std::fmt;
 
-use codegen::mir::{self, Class, Cond, Overlap, Reg, RegSet, SlotId, Target};
+use codegen::mir::{self, Class, Cond, Mir, Opcode, Overlap, Reg, SlotId};
 use emit::RelocationKind;
-use ir::GlobalId;
+use ir::{BlockId, GlobalId, Id, Module};
 
+use crate::print;
 use crate::table::{self as x86, Form, Row, Traits};
 
 pub type Inst = mir::Inst<Op>;
@@ -25,6 +26,7 @@ pub struct Op {
     pub row: &'static Row,
     pub anchor: Anchor,
     pub displacement: i32,
+    /// An instruction that has none may keep something else here: see [`Operands`].
     pub immediate: i32,
     /// The size of the operation, in bytes.
     pub size: u8,
@@ -51,7 +53,7 @@ pub enum Anchor {
     /// The rest take no registers on x86-64. On i686 they are absolute or, with a base, counted from the global offset table.
     Global(GlobalId, RelocationKind),
     Pool,
-    /// The block of this function that the immediate gives.
+    /// A block of this function.
     Block(GlobalId),
 }
 
@@ -114,19 +116,7 @@ impl From<Address> for Source {
 #[inline]
 pub fn inst(row: &'static Row, size: u8) -> Inst {
     let (anchor, cond) = (Anchor::None, Cond(0));
-    let op = Op { row, anchor, displacement: 0, immediate: 0, size, scale: 1, segment: 0, cond };
-    let (reads, writes) = (row.reads, row.writes);
-    Inst {
-        op,
-        def: Reg::NONE,
-        uses: [Reg::NONE; 4],
-        reads,
-        writes,
-        overlap: Overlap::Any,
-        narrow: 0,
-        origin: None,
-        tag: 0,
-    }
+    Inst::new(Op { row, anchor, displacement: 0, immediate: 0, size, scale: 1, segment: 0, cond })
 }
 
 pub trait Operands: Sized {
@@ -138,6 +128,28 @@ pub trait Operands: Sized {
     fn memory(self, address: Address) -> Self;
     fn imm(self, immediate: i32) -> Self;
     fn cond(self, cond: Cond) -> Self;
+
+    // These take the place of an immediate. [`Op`] gives them back.
+
+    /// The bytes of arguments that a return, or the callee of a call, takes off the stack.
+    fn popping(self, bytes: u32) -> Self {
+        self.imm(bytes as i32)
+    }
+
+    /// The block whose address an [`Anchor::Block`] is.
+    fn of_block(self, block: BlockId) -> Self {
+        self.imm(block.index() as i32)
+    }
+
+    /// A second global that a pseudo-instruction names.
+    fn symbol(self, symbol: GlobalId) -> Self {
+        self.imm(symbol.index() as i32)
+    }
+
+    /// The number of a statement of inline assembly.
+    fn statement(self, number: usize) -> Self {
+        self.imm(number as i32)
+    }
 }
 
 impl Operands for Inst {
@@ -205,22 +217,38 @@ impl Op {
         std::ptr::eq(self.row, row)
     }
 
+    pub fn popped(&self) -> u32 {
+        self.immediate as u32
+    }
+
+    pub fn block(&self) -> BlockId {
+        BlockId::new(self.immediate as usize)
+    }
+
+    pub fn symbol(&self) -> GlobalId {
+        GlobalId::new(self.immediate as usize)
+    }
+
+    pub fn statement(&self) -> usize {
+        self.immediate as usize
+    }
+
     /// The value of a [`number`].
     pub fn number(&self) -> i64 {
         i64::from(self.displacement) << 32 | i64::from(self.immediate as u32)
     }
 }
 
-/// The instruction that calls a function, or the one whose address is in a cell.
+/// The instruction that calls a function, or the one whose address is in a GOT entry.
 pub fn call_row(callee: Anchor) -> &'static Row {
     if let Anchor::Global(_, RelocationKind::Call) = callee { &x86::CALL } else { &x86::CALL_INDIRECT }
 }
 
 /// The instructions that move a class of value from and to memory.
 pub fn moves(class: Class) -> (&'static Row, &'static Row) {
-    match (class.bank, class.bytes) {
-        (0, _) => (&x86::MOV, &x86::MOV_STORE),
-        (_, ..=8) => (&x86::MOVSD, &x86::MOVSD_STORE),
+    match class.bytes {
+        _ if class.is_general() => (&x86::MOV, &x86::MOV_STORE),
+        ..=8 => (&x86::MOVSD, &x86::MOVSD_STORE),
         _ => (&x86::MOVUPS, &x86::MOVUPS_STORE),
     }
 }
@@ -245,7 +273,7 @@ pub fn commuted(mut inst: Inst) -> Inst {
     inst.cond(inst.op.cond.inverse())
 }
 
-impl Target for Op {
+impl Opcode for Op {
     #[inline]
     fn copy(to: Reg, from: Reg, class: Class) -> Inst {
         Inst { overlap: Overlap::Copy, ..inst(&x86::COPY, class.bytes).def(to).first(from) }
@@ -262,7 +290,7 @@ impl Target for Op {
     }
 
     fn swap(first: Reg, second: Reg, class: Class) -> Inst {
-        Inst { writes: RegSet::of(&[first, second]), ..inst(&x86::SWAP, class.bytes).first(first).second(second) }
+        Inst { def: first, second_def: second, ..inst(&x86::SWAP, class.bytes).first(first).second(second) }
     }
 
     fn fold(original: &Inst, reg: Reg, slot: SlotId, class: Class) -> Option<Inst> {
@@ -289,7 +317,7 @@ impl Target for Op {
         };
         let as_row = |row| without(Inst { op: Op { row, ..op }, ..*original });
         // Only a write to all of the slot leaves it as the register would be.
-        let in_place = if defines { bytes == class.bytes && class.bank == 0 } else { !original.def.is_some() };
+        let in_place = if defines { bytes == class.bytes && class.is_general() } else { !original.def.is_some() };
         match row.form {
             _ if op.is(&x86::NUMBER) => {
                 let value = if class.bytes > 4 { i32::try_from(op.number()).ok()? } else { op.immediate };
@@ -306,6 +334,18 @@ impl Target for Op {
             Form::Digit(_) if in_place && !row.has(Traits::VEX) => Some(without(*original)),
             _ => None,
         }
+    }
+
+    fn write(inst: &Inst, mir: &Mir<Self>, module: Option<&Module>, out: &mut String) -> fmt::Result {
+        print::instruction(inst, mir, module, out)
+    }
+
+    fn write_register(reg: Reg, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        print::register(reg, out)
+    }
+
+    fn condition_name(cond: Cond) -> &'static str {
+        print::condition(cond)
     }
 }
 

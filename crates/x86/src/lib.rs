@@ -1,6 +1,4 @@
 //! The back end for x86-64 and i686. This crate is a private part of coldcast and has no stable interface.
-//!
-//! [`Compiler::compile`] is the whole pipeline for one function.
 
 mod abi;
 mod assembly;
@@ -13,98 +11,105 @@ mod inst;
 mod intrinsics;
 mod machine;
 mod mode;
-mod pool;
+mod print;
 mod registers;
 mod select;
 mod table;
 
-use codegen::allocate::Allocator;
-use codegen::layout::Layout;
-use codegen::mir::Registers;
-use codegen::select::Builder;
-use codegen::{Code, Settings, Unsupported};
-use ir::{Function, Module};
-use legalize::Legalizer;
+use codegen::encode::{Encode, Text};
+use codegen::mir::{Mir, RegSet, Registers};
+use codegen::select::{Builder, Input};
+use codegen::trace::Effect;
+use codegen::{Assembly, Backend, Code, Compiler, Isa, Pipeline, Settings, Unsupported};
+use ir::{AttrSet, Module};
+use target::Target;
 
-pub use self::assembly::assemble_module;
-pub use self::features::{is_processor, misspellings, refused_processor};
+use self::encode::{Encoder, Jump};
 use self::frame::Frame;
-use self::inst::Op;
-use self::machine::Processors;
-pub use self::mode::Mode;
-use self::registers::RBP;
+use self::inst::{Inst, Op};
+use self::machine::{Processor, Processors};
 use self::select::Selected;
+use self::table::Traits;
 
-/// The steps of [`Compiler::compile`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    Legalize,
-    Select,
-    Allocate,
-    Encode,
-    Describe,
+pub struct X86;
+
+impl Backend for X86 {
+    fn compiler(&self) -> Box<dyn Compiler> {
+        Box::new(Pipeline::<Scratch>::default())
+    }
+
+    fn assemble_module(&self, module: &Module, settings: &Settings) -> Result<Assembly, Unsupported> {
+        assembly::assemble_module(module, settings)
+    }
+
+    fn is_processor(&self, cpu: &[u8]) -> bool {
+        features::is_processor(cpu)
+    }
+
+    fn refused_processor(&self, target: Target, cpu: &[u8], changes: [&[u8]; 2]) -> Option<String> {
+        features::refused_processor(target.architecture, cpu, changes)
+    }
+
+    fn misspellings(&self, cpu: &[u8], changes: &[u8]) -> Vec<String> {
+        features::misspellings(cpu, changes)
+    }
+
+    fn is_stack_guard_register(&self, name: &[u8]) -> bool {
+        matches!(name, b"fs" | b"gs")
+    }
 }
 
 /// What one thread keeps from function to function.
 #[derive(Default)]
-pub struct Compiler {
+struct Scratch {
     processors: Processors,
-    legalizer: Legalizer,
-    builder: Builder<Op>,
     selected: Selected,
-    allocator: Allocator<Op>,
-    layout: Layout,
     frame: Frame,
-    encoder: encode::Scratch,
 }
 
-impl Compiler {
-    /// Has to come between the functions of one module and those of another.
-    pub fn forget_module(&mut self) {
-        self.processors.forget_module();
+impl Isa for Scratch {
+    type Op = Op;
+    type Jump = Jump;
+    type Frame = Frame;
+    type Processor = Processor;
+
+    fn processor(&mut self, attrs: &AttrSet, settings: &Settings) -> Processor {
+        self.processors.of(attrs, settings)
     }
 
-    /// Compiles a verified function, which is left in its legal form. `finished` is told of each phase that ends.
-    pub fn compile(
-        &mut self,
-        module: &Module,
-        f: &mut Function,
-        settings: &Settings,
-        mut finished: impl FnMut(Phase),
-    ) -> Result<Code, Unsupported> {
-        let processor = self.processors.of(module, f.id, settings);
-        let request = legalize::Request { target: settings.target, optimize: processor.optimize };
-        let entry = self.legalizer.run(module, f, &processor, request)?;
-        if settings.check && let Err(fault) = legalize::check(module, f, &entry, &processor, request) {
-            panic!("{} {:?} {:?}", fault.why, f[fault.inst], f.operands(fault.inst));
-        }
-        finished(Phase::Legalize);
+    fn select(&mut self, input: Input, processor: Processor, b: &mut Builder<Op>) -> Result<Registers, Unsupported> {
+        select::run(input, processor, b, &mut self.selected)
+    }
 
-        select::run(module, f, &entry, settings, processor, &mut self.builder, &mut self.selected)?;
-        finished(Phase::Select);
-
-        let watch = self.selected.is_described.then(|| describe::Watch::new(f, &mut self.builder));
-        let (mir, selected) = (&mut self.builder.mir, &mut self.selected);
-        let mode = processor.mode;
-        let keeps_rbp = selected.needs.has_pointer() || processor.reserves_frame_pointer;
-        let general = if keeps_rbp { mode.general.without(RBP) } else { mode.general };
-        let registers =
-            Registers { banks: [general, mode.vector], preserved: selected.preserved, narrow: mode.with_byte };
-        let written = self.allocator.run(mir, &registers, selected.allocates_globally, settings.check);
-        finished(Phase::Allocate);
-
-        self.layout.run(mir, processor.optimize);
+    fn lay_out_frame(&mut self, input: Input, b: &mut Builder<Op>, written: RegSet) -> Result<(), Unsupported> {
+        let Self { selected, frame, .. } = self;
         let saved = (written | selected.scratch) & selected.preserved;
-        self.frame.lay_out(mode, selected.needs, &mut mir.slots, saved, processor.vector_bytes())?;
-        selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(module, settings, &self.frame))?;
-        let mut code = self.encoder.encode(mir, &self.frame, selected);
-        finished(Phase::Encode);
+        frame.lay_out(selected.processor, b.needs, &mut b.mir.slots, saved)?;
+        selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(input.module, input.settings, frame))
+    }
 
-        if let Some(watch) = watch {
-            let map = watch.map(f, &self.builder, &self.selected, &self.frame, &self.encoder.offsets());
-            code.description = debug::Description::new(module, f, map).map(Box::new);
-            finished(Phase::Describe);
-        }
-        Ok(code)
+    fn frame(&self) -> &Frame {
+        &self.frame
+    }
+
+    fn encoder<'e>(
+        &'e self,
+        input: Input<'e>,
+        mir: &'e Mir<Op>,
+        text: &'e mut Text<Jump>,
+    ) -> impl Encode<Op = Op, Jump = Jump> {
+        Encoder::new(mir, &self.frame, &self.selected, text, input.settings, input.policy)
+    }
+
+    fn link_assembly(&self, mir: &Mir<Op>, text: &Text<Jump>, code: &mut Code) {
+        encode::link_assembly(mir, text, &self.selected.assembly, code);
+    }
+
+    fn is_call(inst: &Inst) -> bool {
+        inst.op.row.has(Traits::CALLS)
+    }
+
+    fn effect(inst: &Inst) -> Effect {
+        describe::effect(inst)
     }
 }

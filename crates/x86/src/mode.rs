@@ -1,7 +1,6 @@
 //! What differs between x86-64 and i686, besides the calling conventions and the way in which code finds a global.
 
 use codegen::mir::{Class, Reg, RegSet};
-use emit::unwind::{Convention, Step};
 use target::Architecture;
 
 use crate::inst::{Address, Anchor, FS, GS};
@@ -11,25 +10,23 @@ use crate::table::{self as x86, Row};
 pub struct Mode {
     pub architecture: Architecture,
     /// The size of a pointer in bytes, and its class.
-    pub(crate) word: u8,
-    pub(crate) pointer: Class,
-    pub(crate) general: RegSet,
-    pub(crate) vector: RegSet,
+    pub word: u8,
+    pub pointer: Class,
+    pub general: RegSet,
+    pub vector: RegSet,
     /// The general registers whose lowest byte has a name.
-    pub(crate) with_byte: RegSet,
+    pub with_byte: RegSet,
     /// Those that may hold the target of a tail call, the best first.
-    pub(crate) for_jumps: [Reg; 3],
+    pub for_jumps: [Reg; 3],
     /// The one in which a prologue counts the pages that it probes.
-    pub(crate) for_probes: Reg,
+    pub for_probes: Reg,
     /// How much below the stack pointer a function may use if it calls nothing.
-    pub(crate) red_zone: u32,
+    pub red_zone: u32,
     /// Where the C library keeps the thread pointer, and the stack protector's secret.
-    pub(crate) thread_pointer: Address,
-    pub(crate) secret: Address,
+    pub thread_pointer: Address,
+    pub secret: Address,
     /// The mark of a place that an indirect branch may go to.
-    pub(crate) landing: &'static Row,
-    /// How every function starts, to an unwinder.
-    pub unwind: Convention,
+    pub landing: &'static Row,
 }
 
 pub static X86_64: Mode = Mode {
@@ -45,7 +42,6 @@ pub static X86_64: Mode = Mode {
     thread_pointer: in_segment(FS, 0),
     secret: in_segment(FS, 0x28),
     landing: &x86::ENDBR64,
-    unwind: Convention { word: 8, return_address: 16, entry: &[Step::Base(7, 8), Step::Saved(16, 8)] },
 };
 
 pub static I686: Mode = Mode {
@@ -61,7 +57,6 @@ pub static I686: Mode = Mode {
     thread_pointer: in_segment(GS, 0),
     secret: in_segment(GS, 0x14),
     landing: &x86::ENDBR32,
-    unwind: Convention { word: 4, return_address: 8, entry: &[Step::Base(4, 4), Step::Saved(8, 4)] },
 };
 
 const fn in_segment(segment: u8, displacement: i32) -> Address {
@@ -77,12 +72,12 @@ impl Mode {
     }
 
     #[inline]
-    pub(crate) fn is_64(&self) -> bool {
+    pub fn is_64(&self) -> bool {
         self.word == 8
     }
 
     /// A register's number in debug and unwind information.
-    pub(crate) fn dwarf_number(&self, reg: Reg) -> u8 {
+    pub fn dwarf_number(&self, reg: Reg) -> u8 {
         match (reg.number(), self.is_64()) {
             (number @ ..8, true) => [0, 2, 1, 3, 7, 6, 4, 5][usize::from(number)],
             (number @ ..16, _) => number,

@@ -1,6 +1,6 @@
 //! The registers, by their names on x86-64, and the condition codes.
 
-use codegen::mir::{Class, Cond, Reg, RegSet};
+use codegen::mir::{Bank, Class, Cond, Reg, RegSet};
 use ir::IntPredicate;
 
 macro_rules! general {
@@ -19,17 +19,12 @@ pub const VECTOR: RegSet = RegSet(0xffff << 16);
 pub const WITH_HIGH_BYTE: RegSet = RegSet::of(&[RAX, RCX, RDX, RBX]);
 
 /// A value of up to 32 bits. Moving it clears the upper half of the register.
-pub const DWORD: Class = Class { bank: 0, bytes: 4 };
-pub const QWORD: Class = Class { bank: 0, bytes: 8 };
+pub const DWORD: Class = Class { bank: Bank::General, bytes: 4 };
+pub const QWORD: Class = Class { bank: Bank::General, bytes: 8 };
 /// A float in the low half of a vector register.
-pub const SCALAR: Class = Class { bank: 1, bytes: 8 };
-pub const XMMWORD: Class = Class { bank: 1, bytes: 16 };
-pub const YMMWORD: Class = Class { bank: 1, bytes: 32 };
-
-/// The class for an integer of `size` bytes.
-pub fn integer_class(size: u8) -> Class {
-    if size > 4 { QWORD } else { DWORD }
-}
+pub const SCALAR: Class = Class { bank: Bank::Vector, bytes: 8 };
+pub const XMMWORD: Class = Class { bank: Bank::Vector, bytes: 16 };
+pub const YMMWORD: Class = Class { bank: Bank::Vector, bytes: 32 };
 
 /// Condition codes, by the number that is added to an opcode.
 pub mod cc {

@@ -6,7 +6,7 @@
 
 use ir::{Id, IdVec};
 
-use crate::mir::{Exit, Inst, Label, Mir, Overlap, Reg, RegSet, Registers, SlotId, Target, renew, span};
+use crate::mir::{Exit, Implicit, Inst, Label, Mir, Opcode, Overlap, Reg, RegSet, Registers, SlotId, renew, span};
 
 #[derive(Clone, Copy, Default)]
 struct Home {
@@ -39,12 +39,14 @@ struct Walk<'a, Op> {
     written: RegSet,
 }
 
-impl<Op: Target> Fast<Op> {
+impl<Op: Opcode> Fast<Op> {
     pub fn run(&mut self, mir: &mut Mir<Op>, registers: &Registers) -> RegSet {
         self.homes.reset(mir.regs.len(), Home::default());
         self.edges_in.reset(mir.blocks.len(), 0);
         for &label in &mir.order {
-            mir.successors(label).iter().for_each(|&next| self.edges_in[next] += 1);
+            for &next in mir.successors(label) {
+                self.edges_in[next] += 1;
+            }
         }
         renew(&mut self.input, mir.insts.len());
         std::mem::swap(&mut self.input, &mut mir.insts);
@@ -58,10 +60,11 @@ impl<Op: Target> Fast<Op> {
             for inst in self.input[span(&walk.mir.blocks[label].insts)].iter().rev() {
                 walk.visit(inst);
             }
-            // Registers carry over from the block before, when that is the only way in.
+            // Registers carry over from the block before, when that is the only way in. They do not past a branch on
+            // a register, since no reload could follow that instruction.
             let before = position.checked_sub(1).map(|position| &walk.mir.blocks[walk.mir.order[position]].exit);
             let continues = match before {
-                Some(Exit::Jump(next) | Exit::Invoke([next, _])) => *next == label,
+                Some(Exit::Jump(next) | Exit::Invoke([next, _], _)) => *next == label,
                 Some(Exit::Branch(_, targets, _)) => targets.contains(&label),
                 _ => false,
             };
@@ -77,18 +80,43 @@ impl<Op: Target> Fast<Op> {
     }
 }
 
-impl<Op: Target> Walk<'_, Op> {
+impl<Op: Opcode> Walk<'_, Op> {
     #[inline]
     fn visit(&mut self, original: &Inst<Op>) {
+        if original.implicit.is_none() && original.narrow == 0 && !original.second_def.is_some() {
+            self.place(original, Implicit::NONE, Reg::NONE);
+        } else {
+            self.visit_constrained(original);
+        }
+    }
+
+    fn visit_constrained(&mut self, original: &Inst<Op>) {
+        let mut implicit = self.mir.implicit(original);
         if original.narrow != 0 {
             self.evict_unsuitable(original);
         }
+        let mut second_def = original.second_def;
+        if second_def.is_virtual() {
+            second_def = self.define(second_def, original, implicit.writes.with(original.def));
+        }
+        // To the first result and to the inputs, that register is like any other that is overwritten.
+        implicit.writes = implicit.writes.with(second_def);
+        self.place(original, implicit, second_def);
+    }
+
+    /// Gives registers to an instruction's first result and to its inputs, and adds it.
+    #[inline(always)]
+    fn place(&mut self, original: &Inst<Op>, Implicit { reads, writes, truncates }: Implicit, second_def: Reg) {
         // What the instruction needs for itself, before and after it writes.
-        let inputs = original.reads.with(original.uses[0]);
-        let def = if original.def.is_virtual() { self.define(original) } else { original.def };
-        let outputs = original.writes.with(def);
+        let inputs = reads.with(original.uses[0]);
+        let def = if original.def.is_virtual() { self.define(original.def, original, writes) } else { original.def };
+        let outputs = writes.with(def);
         // A physical register cannot be read before it is set, so whoever holds one here got it afterwards.
-        let lost = self.held & (outputs | inputs);
+        let mut lost = self.held & (outputs | inputs);
+        if !truncates.is_empty() {
+            lost |=
+                (self.held & truncates).iter().filter(|reg| self.mir.is_wide(self.holders[reg.index()].0)).collect();
+        }
         if !lost.is_empty() {
             self.evict(lost);
         }
@@ -97,13 +125,13 @@ impl<Op: Target> Walk<'_, Op> {
 
         // Spelled out, each operand has a branch of its own, which is much easier to predict.
         let uses = [
-            self.input(original, 0, def),
-            self.input(original, 1, def),
-            self.input(original, 2, def),
-            self.input(original, 3, def),
+            self.input(original, 0, def, outputs),
+            self.input(original, 1, def, outputs),
+            self.input(original, 2, def, outputs),
+            self.input(original, 3, def, outputs),
         ];
         if original.overlap != Overlap::Copy || def != uses[0] {
-            self.mir.insts.push(Inst { def, uses, ..*original });
+            self.mir.insts.push(Inst { def, second_def, uses, ..*original });
         }
     }
 
@@ -111,19 +139,19 @@ impl<Op: Target> Walk<'_, Op> {
     #[cold]
     fn evict_unsuitable(&mut self, inst: &Inst<Op>) {
         let is_narrow = |reg: &Reg| inst.narrows(self.holders[reg.index()].0);
-        self.evict((self.held - self.registers.narrow).iter().filter(is_narrow).fold(RegSet::EMPTY, RegSet::with));
+        self.evict((self.held - self.registers.narrow).iter().filter(is_narrow).collect());
     }
 
     /// Finds the register in which an instruction reads an input, and keeps it from earlier code.
     #[inline(always)]
-    fn input(&mut self, inst: &Inst<Op>, operand: usize, def: Reg) -> Reg {
+    fn input(&mut self, inst: &Inst<Op>, operand: usize, def: Reg, outputs: RegSet) -> Reg {
         let value = inst.uses[operand];
         if !value.is_virtual() {
             return value;
         }
         let mut reg = self.homes[value].reg;
         if !reg.is_some() {
-            let barred = if inst.reads_late(operand) { inst.writes.with(def) } else { RegSet::EMPTY };
+            let barred = if inst.reads_late(operand) { outputs } else { RegSet::EMPTY };
             reg = self.choose(value, barred, def, inst);
             self.homes[value].reg = reg;
             self.held = self.held.with(reg);
@@ -132,10 +160,10 @@ impl<Op: Target> Walk<'_, Op> {
         reg
     }
 
-    /// Finds the register that an instruction's result goes to, and frees it for earlier code.
-    #[inline]
-    fn define(&mut self, inst: &Inst<Op>) -> Reg {
-        let (value, source, writes) = (inst.def, inst.uses[0], inst.writes);
+    /// Finds the register that a result goes to, which is not among `writes`, and frees it for earlier code.
+    #[inline(always)]
+    fn define(&mut self, value: Reg, inst: &Inst<Op>, writes: RegSet) -> Reg {
+        let source = inst.uses[0];
         if writes.contains(self.homes[value].reg) {
             self.evict(RegSet::EMPTY.with(self.homes[value].reg));
         }
@@ -156,7 +184,7 @@ impl<Op: Target> Walk<'_, Op> {
     /// A register for `value`, made free if none is.
     #[inline(always)]
     fn choose(&mut self, value: Reg, barred: RegSet, hint: Reg, inst: &Inst<Op>) -> Reg {
-        let allowed = self.registers.banks[usize::from(self.mir.regs[value].class.bank) % 2] - barred - self.fixed;
+        let allowed = self.registers.of(self.mir.regs[value].class.bank) - barred - self.fixed;
         let allowed = if inst.narrows(value) { allowed & self.registers.narrow } else { allowed };
         let free = allowed - self.held;
         if free.contains(hint) {

@@ -4,7 +4,6 @@
 //! which thread compiled what.
 
 mod assembly;
-mod data;
 mod dwarf;
 mod sections;
 mod symbols;
@@ -18,10 +17,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use target::Architecture;
 
-use self::data::Field;
-pub use self::data::write_constant;
 use self::sections::Usual;
-use crate::symbolic::Symbolic;
+use crate::constant::{Field, Symbolic, write_constant};
 use crate::{Code, Fragment, Reference, Referent, Settings, Unsupported, unsupported};
 
 /// The most bytes that one variable may take in the file. Code reaches its data with 32-bit offsets.
@@ -52,7 +49,7 @@ struct Pending {
     id: GlobalId,
     size: u32,
     personality: Option<Value>,
-    unwind: Option<Vec<u8>>,
+    unwind: Option<Vec<(u32, emit::unwind::Step)>>,
     exceptions: Option<(SectionId, u64)>,
     references: SmallVec<[(SectionId, u64, Vec<Reference>); 1]>,
 }

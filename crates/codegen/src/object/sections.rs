@@ -4,7 +4,7 @@ use emit::{GroupId, Section, SectionId, SectionKind, SymbolId};
 use ir::{AttrSetId, ComdatId, ComdatKind, Global, GlobalId, GlobalKind, MdKind, Value};
 
 use super::Builder;
-use super::data::holds_address;
+use crate::constant::holds_address;
 use crate::{Unsupported, unsupported};
 
 /// The usual section for something, and its kind.

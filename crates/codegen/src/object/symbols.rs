@@ -6,7 +6,7 @@ use emit::{Binding, Definition, Relocation, RelocationKind, SectionId, Symbol, S
 use ir::{ComdatId, GlobalId, GlobalKind, Linkage, Visibility};
 
 use super::Builder;
-use super::data::Field;
+use crate::constant::Field;
 use crate::{Referent, Unsupported, unsupported};
 
 impl<'a> Builder<'a> {

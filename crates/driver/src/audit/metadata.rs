@@ -1,5 +1,6 @@
 //! What becomes of module flags, of named metadata and of the metadata on a global.
 
+use codegen::Backend;
 use ir::{Align, MdKind, Module};
 
 use super::Verdict::{self, *};
@@ -13,7 +14,7 @@ pub enum FlagValue<'m> {
 }
 
 #[rustfmt::skip]
-pub fn of_flag(key: &str, value: FlagValue) -> Verdict {
+pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
     use FlagValue::*;
     let honoured_if = |holds| if holds { Honoured } else { Refused };
     match key {
@@ -26,7 +27,9 @@ pub fn of_flag(key: &str, value: FlagValue) -> Verdict {
             honoured_if(matches!(value, Number(bytes @ ..=4096) if bytes == 0 || Align::from_bytes(bytes).is_some()))
         }
         "stack-protector-guard" => honoured_if(matches!(value, Text(b"" | b"tls" | b"global"))),
-        "stack-protector-guard-reg" => honoured_if(matches!(value, Text(b"" | b"fs" | b"gs"))),
+        "stack-protector-guard-reg" => {
+            honoured_if(matches!(value, Text(name) if name.is_empty() || backend.is_stack_guard_register(name)))
+        }
 
         // Defaults for the functions that LLVM's passes make. Each function here has its own attributes.
         "frame-pointer" | "probe-stack" | "stack-probe-size" | "uwtable"

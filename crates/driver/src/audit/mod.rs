@@ -7,7 +7,7 @@ mod attributes;
 mod metadata;
 
 use bstr::ByteSlice;
-use codegen::Settings;
+use codegen::{Backend, Settings};
 use ir::verify::{Place, Problem};
 use ir::{
     AttrKind, AttrSet, AttrSetId, Attribute, CodeModel, Function, Global, GlobalKind, MdId, MdKind, Module, Sanitizer,
@@ -15,6 +15,7 @@ use ir::{
 use rustc_hash::FxHashMap;
 
 use self::metadata::FlagValue;
+use crate::backend_for;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verdict {
@@ -46,7 +47,7 @@ pub struct Audit {
 impl Audit {
     pub fn of(module: &Module, settings: &Settings) -> Self {
         let mut audit = Self::default();
-        audit.judge_metadata(module);
+        audit.judge_metadata(module, backend_for(settings.target));
         audit.judge_sets(module, settings);
         for id in module.globals() {
             let global = module.global(id);
@@ -61,9 +62,9 @@ impl Audit {
         self.refusals.push(refusal(place, what));
     }
 
-    fn judge_metadata(&mut self, module: &Module) {
+    fn judge_metadata(&mut self, module: &Module, backend: &dyn Backend) {
         for (key, value) in metadata::flags(module) {
-            if metadata::of_flag(&key.to_str_lossy(), value).is_refusal() {
+            if metadata::of_flag(&key.to_str_lossy(), value, backend).is_refusal() {
                 let value = match value {
                     FlagValue::Number(number) => format!(" at {number}"),
                     FlagValue::Text(text) => format!(" at `{}`", text.as_bstr()),
@@ -80,9 +81,10 @@ impl Audit {
     }
 
     fn judge_sets(&mut self, module: &Module, settings: &Settings) {
+        let backend = backend_for(settings.target);
         let (default_cpu, default_features) = (settings.cpu.as_bytes(), settings.features.as_bytes());
         let refused_processor = |cpu, features| {
-            x86::refused_processor(settings.target.architecture, cpu, [features, settings.forced_features.as_bytes()])
+            backend.refused_processor(settings.target, cpu, [features, settings.forced_features.as_bytes()])
         };
         if let Some(what) = refused_processor(default_cpu, default_features) {
             return self.refuse(Place::Module, format!("for {what}"));
@@ -111,9 +113,9 @@ impl Audit {
                 let what = processors.entry((cpu, features)).or_insert_with(|| {
                     // To turn off a feature that is not known changes nothing.
                     let added = features.unwrap_or_default().split_str(",").filter(|change| !change.starts_with(b"-"));
-                    self.warnings.extend(added.flat_map(|change| x86::misspellings(b"", change)));
+                    self.warnings.extend(added.flat_map(|change| backend.misspellings(b"", change)));
                     match cpu {
-                        Some(cpu) if !x86::is_processor(cpu) => {
+                        Some(cpu) if !backend.is_processor(cpu) => {
                             Some(format!("the unknown processor `{}`", cpu.as_bstr()))
                         }
                         _ => refused_processor(cpu.unwrap_or(default_cpu), features.unwrap_or(default_features)),
@@ -143,7 +145,7 @@ impl Audit {
             Verdict::Refused => header.has_body,
             verdict => *verdict == Verdict::RefusedToCallers,
         });
-        let of_parameter = list.params.iter().filter(|_| header.has_body).find_map(|&set| refused(set));
+        let of_parameter = if header.has_body { list.params.iter().find_map(|&set| refused(set)) } else { None };
         own.or(of_parameter).map(|(_, what)| format!("a function with {what}"))
     }
 }

@@ -2,7 +2,7 @@
 
 use ir::FloatPredicate::{Oge, Ogt, Ole, One, Ule};
 use ir::IntPredicate::{Ne, Slt};
-use ir::{Builder, ApInt, FloatFormat, Intrinsic, Op, Type, Value};
+use ir::{ApInt, Builder, FloatFormat, Intrinsic, Op, Type, Value};
 
 use crate::rewriter::Rewriter;
 

@@ -2,7 +2,7 @@
 
 use ir::FloatPredicate::{Oeq, Ogt, Olt};
 use ir::Intrinsic::{self, *};
-use ir::{Builder, ApInt, FloatFormat, IntPredicate, Op, Type, Value};
+use ir::{ApInt, Builder, FloatFormat, IntPredicate, Op, Type, Value};
 
 use super::convert::fraction_bits;
 use super::is_narrow;
@@ -49,7 +49,10 @@ impl Rewriter<'_> {
             Frexp => {
                 let slot = self.slot(Type::I32);
                 let fraction = self.math_call(name, float, &[a, slot]);
-                self.compose(ty, &[fraction, self.sext(self.load_unaligned(Type::I32, slot), self.module.types.element(ty, 1)?)])
+                self.compose(
+                    ty,
+                    &[fraction, self.sext(self.load_unaligned(Type::I32, slot), self.module.types.element(ty, 1)?)],
+                )
             }
             Modf => {
                 let slot = self.slot(float);

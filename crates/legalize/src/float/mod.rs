@@ -4,7 +4,7 @@
 mod convert;
 mod intrinsic;
 
-use ir::{Builder, ApInt, FloatPredicate, IntPredicate, Op, Type, Value};
+use ir::{ApInt, Builder, FloatPredicate, IntPredicate, Op, Type, Value};
 use target::Precision;
 
 use crate::rewriter::Rewriter;

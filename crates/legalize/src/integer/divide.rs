@@ -1,7 +1,7 @@
 //! Division: by a constant through its reciprocal (Granlund and Montgomery, 1994), and of wide integers.
 
 use ir::IntPredicate::{Eq, Uge};
-use ir::{Builder, ApInt, Flags, Intrinsic, Op, Type, Value};
+use ir::{ApInt, Builder, Flags, Intrinsic, Op, Type, Value};
 
 use crate::rewriter::Rewriter;
 

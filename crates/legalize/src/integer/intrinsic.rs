@@ -3,7 +3,7 @@
 use ir::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use ir::Intrinsic::{self, *};
 use ir::fold::overflow_op;
-use ir::{Builder, ApInt, Op, Type, Value};
+use ir::{ApInt, Builder, Op, Type, Value};
 
 use crate::rewriter::Rewriter;
 

@@ -5,7 +5,7 @@ mod divide;
 mod intrinsic;
 mod wide;
 
-use ir::{Builder, ApInt, Flags, Op, Type, Value};
+use ir::{ApInt, Builder, Flags, Op, Type, Value};
 
 use crate::rewriter::{Rewriter, Values};
 
@@ -72,7 +72,9 @@ impl Rewriter<'_> {
         }
         parts.truncate(types.len());
         let mut parts: Values = parts.into_iter().map(|part| self.extend(part, types[0], fill == Fill::Sign)).collect();
-        if parts.len() < types.len() && let Some(&top) = parts.last() {
+        if parts.len() < types.len()
+            && let Some(&top) = parts.last()
+        {
             parts.resize(types.len(), if fill == Fill::Sign { self.sign_fill(top) } else { self.like(top, 0) });
         }
         self.join(ty, &parts)

@@ -1,7 +1,7 @@
 //! Arithmetic and comparisons on vectors in registers. `None` asks for them to be done lane by lane.
 
 use ir::IntPredicate::{self, Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-use ir::{Builder, ApInt, Flags, FloatPredicate, Intrinsic, Op, Type, Value};
+use ir::{ApInt, Builder, Flags, FloatPredicate, Intrinsic, Op, Type, Value};
 
 use crate::VectorOp;
 use crate::float::is_narrow;

@@ -18,7 +18,9 @@ impl Rewriter<'_> {
             Op::SExt if from == Type::I1 => self.mask_lanes_of(a, lane),
             Op::ZExt if from == Type::I1 => self.and(self.mask_lanes_of(a, lane), self.module.int(ty, 1)),
             Op::Trunc if lane == Type::I1 => self.mask(self.neg(self.and(a, self.like(a, 1)))),
-            Op::Trunc if self.subset.can.packs_lanes => self.emit_unless_done(op, flags, self.halve_lanes(a, flags), lane),
+            Op::Trunc if self.subset.can.packs_lanes => {
+                self.emit_unless_done(op, flags, self.halve_lanes(a, flags), lane)
+            }
             _ if let Some(converted) = self.native_cast(op, a, lane) => converted,
             Op::SExt | Op::ZExt => {
                 let (count, zero) = (self.lane_count(a), self.like(a, 0));

@@ -82,8 +82,8 @@ impl Rewriter<'_> {
             self.store_at(place, 0, self.bitcast(vector, self.packed_type(ty)));
         } else {
             for (lane, index) in self.lanes(vector).into_iter().zip(0..) {
-self.store_at(place, index * lane_bits / 8, lane);
-}
+                self.store_at(place, index * lane_bits / 8, lane);
+            }
         }
     }
 

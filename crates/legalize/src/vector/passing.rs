@@ -1,6 +1,6 @@
 //! The pieces in which LLVM passes and returns a vector.
 
-use ir::{Builder, AttrSet, Type, Value, VectorType};
+use ir::{AttrSet, Builder, Type, Value, VectorType};
 
 use super::NARROW;
 use crate::float::is_narrow;

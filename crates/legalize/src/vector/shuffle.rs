@@ -99,8 +99,8 @@ impl Rewriter<'_> {
             }
             result = self.shuffle_registers(register, result, fetch(number), &mask)?;
             for (index, lane) in mask.iter_mut().zip(0..) {
-*index = index.and(Some(lane));
-}
+                *index = index.and(Some(lane));
+            }
         }
         Some(result)
     }

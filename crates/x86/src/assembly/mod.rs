@@ -18,10 +18,10 @@ mod tests;
 mod unwind;
 
 use codegen::{Assembly, Settings, Unsupported, unsupported};
-use emit::unwind::Step;
+use emit::unwind::Steps;
 use ir::Module;
 
-pub use self::operand::{Bank, Register, condition_named};
+pub use self::operand::{Bank, Register, condition_name, condition_named};
 use self::passes::Assembler;
 use self::source::Cursor;
 pub use self::template::{Argument, Statement};
@@ -33,17 +33,10 @@ pub enum Syntax {
     Intel,
 }
 
-/// The steps for an unwinder that inline assembly adds to its function's, each with its offset.
-type Steps = Vec<(u32, Step)>;
-
-/// Assembles a module's own assembly, if it has any.
-pub fn assemble_module(module: &Module, settings: &Settings) -> Result<Option<Assembly>, Unsupported> {
-    if module.assembly.trim_ascii().is_empty() {
-        return Ok(None);
-    }
+pub fn assemble_module(module: &Module, settings: &Settings) -> Result<Assembly, Unsupported> {
     let syntax = if settings.intel_syntax { Syntax::Intel } else { Syntax::Att };
     match assemble(module, settings, &module.assembly, syntax, None) {
-        Ok((assembly, _)) => Ok(Some(assembly)),
+        Ok((assembly, _)) => Ok(assembly),
         Err(why) => Err(unsupported(format!("module-level assembly: {why}"))),
     }
 }

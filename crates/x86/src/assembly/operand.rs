@@ -22,6 +22,10 @@ pub fn condition_named(name: &str) -> Option<Cond> {
     CONDITIONS.iter().position(|names| names.split(' ').any(|known| known == name)).map(|code| Cond(code as u8))
 }
 
+pub fn condition_name(cond: Cond) -> &'static str {
+    CONDITIONS[usize::from(cond.0)].split(' ').next().unwrap_or_default()
+}
+
 /// The prefix that selects a segment.
 pub fn segment_named(name: &str) -> Option<u8> {
     SEGMENTS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, prefix)| prefix)

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
+use codegen::frame::Frame as _;
 use codegen::mir::Reg;
 use codegen::{Assembly, Referent, Settings, Unsupported};
 use ir::{InstId, Module};

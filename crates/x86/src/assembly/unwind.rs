@@ -1,7 +1,7 @@
 //! The `.cfi_` directives, which describe a frame to an unwinder.
 
 use codegen::mir::Reg;
-use emit::unwind::{FrameTable, Step, push_sleb128, push_uleb128};
+use emit::unwind::{Convention, FrameTable, Step, push_sleb128, push_uleb128};
 use emit::{SectionId, Target};
 
 use super::Steps;
@@ -41,7 +41,7 @@ impl Procedure {
 
 impl Assembler<'_> {
     pub fn unwind_directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
-        let (section, offset, unwind) = (self.current[0], self.offset(), self.mode.unwind);
+        let (section, offset, unwind) = (self.current[0], self.offset(), Convention::of(self.mode.architecture));
         if name == "startproc" {
             let procedure = Procedure { start: Some(offset), section, ..Procedure::inline(unwind.word.into()) };
             return self.procedure.replace(procedure).is_none().then_some(());
@@ -49,9 +49,8 @@ impl Assembler<'_> {
         let mut procedure = self.procedure.take().filter(|procedure| procedure.section == section)?;
         let offset = u32::try_from(offset - procedure.start.unwrap_or(0)).ok()?;
         if name == "endproc" {
-            let (start, mut steps) = ((Target::Section(section), procedure.start? as i64), Vec::new());
-            unwind.encode(procedure.steps, &mut steps);
-            self.frames.get_or_insert_with(|| FrameTable::new(unwind)).add(start, offset, &steps, None);
+            let start = (Target::Section(section), procedure.start? as i64);
+            self.frames.get_or_insert_with(|| FrameTable::new(unwind)).add(start, offset, &procedure.steps, None);
             return Some(());
         }
         let mut bytes = Vec::new();
@@ -106,7 +105,7 @@ impl Assembler<'_> {
     /// One that takes a single byte to encode.
     fn dwarf_register(&mut self, cursor: &mut Cursor) -> Option<u8> {
         match cursor.attempt(Register::parse_bare_if(true)) {
-            Some(Register { bank: Bank::Rip, .. }) => Some(self.mode.unwind.return_address),
+            Some(Register { bank: Bank::Rip, .. }) => Some(Convention::of(self.mode.architecture).return_address),
             Some(Register { bank: Bank::Vector, number, .. }) => Some(self.mode.dwarf_number(xmm(number))),
             Some(Register { number, .. }) => Some(self.mode.dwarf_number(Reg::physical(number))),
             None => self.number(cursor)?.try_into().ok().filter(|&number| number < 0x80),

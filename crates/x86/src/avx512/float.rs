@@ -87,7 +87,9 @@ impl Expansion<'_, '_> {
     fn converted(&self, name: &str, a: Value) -> Option<Value> {
         let (older, lane) = match (name, self.lane_type(a)) {
             ("cvtps2pd", Type::FLOAT) => return Some(self.cast_lanes(Op::FpExt, a, Type::DOUBLE)),
-            ("vcvtph2ps", Type::I16) => return Some(self.cast_lanes(Op::FpExt, self.cast_lanes(Op::Bitcast, a, Type::HALF), Type::FLOAT)),
+            ("vcvtph2ps", Type::I16) => {
+                return Some(self.cast_lanes(Op::FpExt, self.cast_lanes(Op::Bitcast, a, Type::HALF), Type::FLOAT));
+            }
             ("cvtpd2ps", Type::DOUBLE) => ("avx.cvt.pd2.ps.256", Type::FLOAT),
             ("cvtps2dq", Type::FLOAT) => ("avx.cvt.ps2dq.256", Type::I32),
             ("cvtpd2dq", Type::DOUBLE) => ("avx.cvt.pd2dq.256", Type::I32),

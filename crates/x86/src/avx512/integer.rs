@@ -31,8 +31,8 @@ fn field_inverses() -> [u8; 256] {
     let powers = Vec::from_iter(std::iter::successors(Some(1), times_three).take(256));
     let mut inverses = [0; 256];
     for (&power, &inverse) in powers.iter().zip(powers.iter().rev()) {
-inverses[usize::from(power)] = inverse;
-}
+        inverses[usize::from(power)] = inverse;
+    }
     inverses
 }
 

@@ -13,7 +13,6 @@ use std::ops::Deref;
 use ir::{Builder, Type, Value};
 use legalize::{Expander, TargetCall};
 
-
 /// The part of a name that says what is done, if the intrinsic is one of this module's.
 pub fn operation(name: &[u8]) -> Option<&str> {
     let name = str::from_utf8(name.strip_prefix(b"llvm.x86.")?).ok()?;
@@ -89,7 +88,7 @@ impl Expansion<'_, '_> {
                 self.bitcast(mask, self.module().types.vector(self.width(mask), Type::I1))
             }
             ty if self.are_vectors(ty, Type::I1, &[]) => mask,
-_ => return None,
+            _ => return None,
         };
         (count <= self.lane_count(mask)).then(|| self.slice(mask, 0, count))
     }

@@ -40,7 +40,9 @@ impl Expansion<'_, '_> {
                 let loaded = self.masked_access(MaskedGather, self.ty(part), &[addresses, mask, part]);
                 Some(self.padded(loaded, self.lane_count(rest)))
             }
-            ([name, _], &[base, mask, index, a, scale]) if name.starts_with("scatter") && is_data(a) && ty == Type::VOID => {
+            ([name, _], &[base, mask, index, a, scale])
+                if name.starts_with("scatter") && is_data(a) && ty == Type::VOID =>
+            {
                 let operands = self.scattered(a, base, index, mask, scale)?;
                 Some(self.masked_access(MaskedScatter, ty, &operands))
             }
@@ -97,9 +99,9 @@ impl Expansion<'_, '_> {
     fn scattered(&self, data: Value, base: Value, index: Value, mask: Value, scale: Value) -> Option<[Value; 3]> {
         let is_index = [Type::I32, Type::I64].into_iter().any(|lane| self.are_vectors(self.ty(index), lane, &[]));
         if !is_index || self.ty(base) != Type::PTR {
-return None;
-}
-let scale = self.module().as_u64(scale)?;
+            return None;
+        }
+        let scale = self.module().as_u64(scale)?;
         let count = self.lane_count(data).min(self.lane_count(index));
         let index = self.sext(self.slice(index, 0, count), self.word_type());
         let offsets = self.mul(index, self.like(index, scale as i64));

@@ -1,13 +1,12 @@
 //! Inline assembly as part of a function's text.
 
-use codegen::Assembly;
+use codegen::Code;
+use codegen::encode::Text;
 use codegen::mir::Mir;
 
-use super::Encoder;
-use super::text::Text;
-use crate::assembly::Argument;
+use super::{Encoder, Jump};
+use crate::assembly::{Argument, Statement};
 use crate::inst::Op;
-use crate::select::Selected;
 
 impl Encoder<'_> {
     /// A statement starts as aligned as anything in it is to be, so its own layout holds wherever it ends up.
@@ -20,19 +19,18 @@ impl Encoder<'_> {
         self.text.assembly.push((self.text.mark(), number));
         for &(offset, step) in steps {
             self.text.bytes.extend_from_slice(&section.bytes[copied..offset as usize]);
-            self.steps.push((self.text.mark(), step));
+            self.text.step(step);
             copied = offset as usize;
         }
         self.text.bytes.extend_from_slice(&section.bytes[copied..]);
     }
 }
 
-/// The statements that are more than their bytes, with their labels filled in. Raises `align` to what they need.
-pub fn linked(text: &Text, mir: &Mir<Op>, selected: &Selected, align: &mut u8) -> Vec<(u32, Assembly)> {
-    let mut linked = Vec::new();
+/// Adds the statements that are more than their bytes, with their labels filled in, and aligns the code as they need.
+pub fn link_assembly(mir: &Mir<Op>, text: &Text<Jump>, statements: &[Statement], code: &mut Code) {
     for &(mark, number) in &text.assembly {
-        let statement = &selected.assembly[number];
-        *align = (*align).max(statement.assembled.0.object.sections[0].align.ilog2() as u8);
+        let statement = &statements[number];
+        code.text.align = code.text.align.max(statement.assembled.0.object.sections[0].align.ilog2() as u8);
         if statement.assembled.0.is_only_bytes() {
             continue;
         }
@@ -42,7 +40,6 @@ pub fn linked(text: &Text, mir: &Mir<Op>, selected: &Selected, align: &mut u8) -
                 operand.1 = text.offset_of(mir.targets[statement.successors.start as usize + edge]).into();
             }
         }
-        linked.push((text.offset(mark), assembly));
+        code.assembly.push((text.offset(mark), assembly));
     }
-    linked
 }

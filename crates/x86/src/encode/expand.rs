@@ -3,12 +3,19 @@
 use codegen::Referent;
 use codegen::mir::{Cond, Reg};
 use emit::RelocationKind;
-use ir::{GlobalId, Id};
 
 use super::Encoder;
+use super::instruction::{OPERAND_SIZE, REX, REX_B, REX_W};
+use super::jump::short_branch;
 use crate::inst::{Address, Anchor, FIRST, Inst, Op, Operands, SECOND, call_row, commuted, inst};
 use crate::registers::{RAX, RBX, RDI, VECTOR};
 use crate::table::{self as x86, Form, Pseudo, Traits};
+
+/// Opcodes that no row has, or that are written with prefixes which no row has.
+pub(super) const CALL: u8 = 0xe8;
+const CALL_BY_RIP: [u8; 2] = [0xff, 0x15];
+const RET_POPPING: u8 = 0xc2;
+const MOV_NUMBER: u8 = 0xb8;
 
 /// Whether an instruction may be encoded another way if nothing reads the condition flags after it.
 #[inline]
@@ -21,7 +28,7 @@ pub fn has_choice(inst: &Inst) -> bool {
 
 impl Encoder<'_> {
     #[inline]
-    pub(super) fn instruction(&mut self, inst: &Inst, keeps_flags: bool) {
+    pub(super) fn expand(&mut self, inst: &Inst, keeps_flags: bool) {
         let row = inst.op.row;
         if let Form::Pseudo(pseudo) = row.form {
             self.pseudo(pseudo, inst, keeps_flags);
@@ -83,9 +90,9 @@ impl Encoder<'_> {
             Pseudo::Allocate => self.allocate(def, first, op.immediate),
             Pseudo::Return => {
                 self.leave_wide_vectors(op);
-                self.epilogue(0, |encoder| match op.immediate as u16 {
+                self.epilogue(0, |encoder| match op.popped() as u16 {
                     0 => encoder.encode(&inst(&x86::RET, 8)),
-                    popped => encoder.text.bytes.extend([0xc2, popped as u8, (popped >> 8) as u8]),
+                    popped => encoder.text.bytes.extend([RET_POPPING, popped as u8, (popped >> 8) as u8]),
                 });
             }
             Pseudo::TailCall => {
@@ -101,10 +108,10 @@ impl Encoder<'_> {
                 let call = Inst { op: Op { row: call_row(op.anchor), ..op }, ..*original };
                 self.only_if(op.cond, |encoder| encoder.encode(&call));
             }
-            Pseudo::Assembly => self.paste(op.immediate as usize),
-            Pseudo::FindGot => self.find_got(def, GlobalId::new(op.immediate as usize)),
+            Pseudo::Assembly => self.paste(op.statement()),
+            Pseudo::FindGot => self.find_got(def, op.symbol()),
             Pseudo::ThreadLocal if !self.frame.mode.is_64() => {
-                let routine = Anchor::Global(GlobalId::new(op.immediate as usize), RelocationKind::GotCall);
+                let routine = Anchor::Global(op.symbol(), RelocationKind::GotCall);
                 let in_table = |anchor| Address { base: RBX, ..Address::at(anchor, 0) };
                 self.encode(&inst(&x86::LEA, 4).def(RAX).memory(in_table(op.anchor)));
                 self.encode(&inst(&x86::CALL_INDIRECT, 4).memory(in_table(routine)));
@@ -112,38 +119,42 @@ impl Encoder<'_> {
             Pseudo::ThreadLocal => {
                 // The prefixes only pad the general sequence to the length that a linker replaces.
                 let padded = matches!(op.anchor, Anchor::Global(_, RelocationKind::TlsIndex));
-                self.text.bytes.extend_from_slice(if padded { &[0x66] } else { &[] });
+                if padded {
+                    self.text.bytes.push(OPERAND_SIZE);
+                }
                 self.encode(&inst(&x86::LEA, 8).def(RDI).memory(Address::at(op.anchor, 0)));
-                let (call, kind): (&[u8], _) = match (self.selected.avoids_stubs, padded) {
-                    (false, false) => (&[0xe8], RelocationKind::Call),
-                    (false, true) => (&[0x66, 0x66, 0x48, 0xe8], RelocationKind::Call),
-                    (true, false) => (&[0xff, 0x15], RelocationKind::GotCall),
-                    (true, true) => (&[0x66, 0x48, 0xff, 0x15], RelocationKind::GotCall),
+                let (padding, call, kind): (&[u8], &[u8], _) = if self.avoids_stubs {
+                    (&[OPERAND_SIZE, REX | REX_W], &CALL_BY_RIP, RelocationKind::GotCall)
+                } else {
+                    (&[OPERAND_SIZE, OPERAND_SIZE, REX | REX_W], &[CALL], RelocationKind::Call)
                 };
+                if padded {
+                    self.text.bytes.extend_from_slice(padding);
+                }
                 self.text.bytes.extend_from_slice(call);
-                self.text.refer(kind, Referent::Global(GlobalId::new(op.immediate as usize)), -4);
+                self.text.refer(kind, Referent::Global(op.symbol()), -4);
             }
         }
     }
 
     fn number(&mut self, def: Reg, value: i64, keeps_flags: bool) {
-        let (high, opcode) = (def.number() >> 3, 0xb8 | def.number() & 7);
+        let (high, opcode) = (def.number() >> 3, MOV_NUMBER | def.number() & 7);
         if value == 0 && !keeps_flags {
             self.encode(&inst(&x86::XOR, 4).def(def).second(def));
         } else if let Ok(low) = u32::try_from(value) {
-            self.text.bytes.extend_from_slice(&[0x41, opcode][usize::from(1 - high)..]);
+            self.text.bytes.extend_from_slice(&[REX | REX_B, opcode][usize::from(1 - high)..]);
             self.text.bytes.extend(low.to_le_bytes());
         } else if let Ok(signed) = i32::try_from(value) {
             self.encode(&inst(&x86::MOV_IMM, 8).def(def).imm(signed));
         } else {
-            self.text.bytes.extend([0x48 | high, opcode]);
+            self.text.bytes.extend([REX | REX_W | high, opcode]);
             self.text.bytes.extend(value.to_le_bytes());
         }
     }
 
     /// Jumps over a few bytes unless a condition holds.
     fn only_if(&mut self, cond: Cond, body: impl FnOnce(&mut Self)) {
-        self.text.bytes.extend([0x70 | cond.inverse().0, 0]);
+        self.text.bytes.extend([short_branch(cond.inverse()), 0]);
         let start = self.text.bytes.len();
         body(self);
         self.text.bytes[start - 1] = (self.text.bytes.len() - start) as u8;
@@ -153,8 +164,8 @@ impl Encoder<'_> {
         self.leave_wide_vectors(call.op);
         let start = self.text.mark();
         self.encode(call);
-        self.last_call = (start, self.text.mark());
-        match self.selected.calls[call.op.immediate as usize].popped {
+        self.text.note_call(start);
+        match call.op.popped() {
             0 => {}
             bytes => self.restore_popped(bytes),
         }

@@ -1,22 +1,63 @@
 //! One instruction as bytes.
 
 use codegen::Referent;
+use codegen::frame::Frame as _;
 use codegen::mir::{Reg, SlotId};
 use emit::RelocationKind;
-use ir::{BlockId, Id};
 
 use super::Encoder;
 use crate::inst::{Anchor, BASE, FIRST, INDEX, Inst, Op, SECOND};
 use crate::registers::{RAX, RSP};
-use crate::table::{Form, Immediate, MOV, MOV_STORE, Traits};
+use crate::table::{Form, Immediate, MOV, MOV_STORE, Row, Traits};
 
-const REX: u8 = 0x40;
-const REX_W: u8 = 8;
+/// The REX prefix, with its bits for 64 bits and for the fourth bit of the register, the index and the r/m or base.
+pub(super) const REX: u8 = 0x40;
+pub(super) const REX_W: u8 = 8;
+const REX_R: u8 = 4;
+const REX_X: u8 = 2;
+pub(super) const REX_B: u8 = 1;
+
+pub(super) const OPERAND_SIZE: u8 = 0x66;
+const LOCK: u8 = 0xf0;
+/// What comes before an opcode of the first map. The second and third have `0x38` or `0x3a` after it.
+const ESCAPE: u8 = 0x0f;
+const SHORT_VEX: u8 = 0xc5;
+const LONG_VEX: u8 = 0xc4;
+/// The prefixes that VEX stands for, by their numbers in it.
+const VEX_PREFIXES: [u8; 4] = [0, OPERAND_SIZE, 0xf3, 0xf2];
+
+/// The modes of the ModRM byte: a displacement of none, one or four bytes, or no memory at all.
+const NO_DISPLACEMENT: u8 = 0x00;
+const BYTE_DISPLACEMENT: u8 = 0x40;
+const FULL_DISPLACEMENT: u8 = 0x80;
+pub(super) const REGISTER_MODE: u8 = 0xc0;
+/// In the r/m field, the number of `rsp` asks for a SIB byte. There it stands for no index.
+const WITH_SIB: u8 = 4;
+const NO_INDEX: u8 = 4;
+/// With no displacement, the number of `rbp` or `r13` stands for no base, or on x86-64 in the r/m field for `rip`.
+const NO_BASE: u8 = 5;
+
+/// The opcodes that have shorter forms, without the bit that picks a byte, and those forms.
+const SHIFT_BY_IMMEDIATE: u8 = 0xc0;
+const SHIFT_BY_ONE: u8 = 0xd0;
+const ARITHMETIC_IMMEDIATE: u8 = 0x80;
+const ARITHMETIC_ON_ACCUMULATOR: u8 = 0x04;
+const TEST_IMMEDIATE: u8 = 0xf6;
+const TEST_ACCUMULATOR: u8 = 0xa8;
+/// That bit, and the one that makes an immediate one signed byte.
+const FULL_SIZE: u8 = 1;
+const SHORT_IMMEDIATE: u8 = 2;
 
 /// An operand's number in an encoding. An absent one gives 0.
 #[inline]
 fn code(reg: Reg) -> u8 {
     reg.number() & 15
+}
+
+/// `bit`, if a register's number needs a fourth.
+#[inline]
+fn extension(reg: Reg, bit: u8) -> u8 {
+    (code(reg) >> 3) * bit
 }
 
 /// Whether a general register's low byte can only be named with a REX prefix.
@@ -48,7 +89,7 @@ impl Encoder<'_> {
     #[inline]
     fn move_with_slot(&mut self, op: &Op, reg: Reg, slot: SlotId) {
         let (base, offset) = self.frame.slot(slot);
-        let rex = if op.size == 8 { REX_W } else { 0 } | code(reg) >> 3 << 2 | code(base) >> 3;
+        let rex = if op.size == 8 { REX_W } else { 0 } | extension(reg, REX_R) | extension(base, REX_B);
         let mut out = Bytes::after(&mut self.text.bytes);
         out.push_if(rex != 0, REX | rex);
         let (field, displacement) = ((code(reg) & 7) << 3, op.displacement.wrapping_add(offset));
@@ -91,15 +132,15 @@ impl Encoder<'_> {
             Immediate::Byte | Immediate::Register => 1,
             Immediate::Full => size.min(4),
         };
-        let mut rex = code(reg) >> 3 << 2 | code(index) >> 3 << 1 | code(rm) >> 3;
+        let mut rex = extension(reg, REX_R) | extension(index, REX_X) | extension(rm, REX_B);
         if row.has(Traits::WIDE) || (size == 8 && row.has(Traits::SIZED)) {
             rex |= REX_W;
         }
         let is_byte = size == 1 && row.has(Traits::BYTE);
         if is_byte {
-            opcode &= !1;
+            opcode &= !FULL_SIZE;
         } else if row.has(Traits::SHORT) && i8::try_from(op.immediate).is_ok() {
-            (opcode, immediate_bytes) = (opcode | 2, 1);
+            (opcode, immediate_bytes) = (opcode | SHORT_IMMEDIATE, 1);
         }
         if row.has(Traits::CONDITIONAL) {
             opcode |= op.cond.0;
@@ -109,11 +150,14 @@ impl Encoder<'_> {
         if let Form::Digit(digit) = form {
             // A shift by one needs no count, and arithmetic on the accumulator no operand.
             let on_accumulator = rm == RAX && !has_memory;
-            match (row.map, opcode) {
-                (0, 0xc0 | 0xc1) if op.immediate == 1 => (opcode, immediate_bytes) = (opcode + 0x10, 0),
-                (0, 0x80 | 0x81) if on_accumulator => (opcode, form) = (digit << 3 | 4 | opcode & 1, Form::Plain(None)),
-                (0, 0xf6 | 0xf7) if on_accumulator && digit == 0 => {
-                    (opcode, form) = (0xa8 | opcode & 1, Form::Plain(None))
+            let width = opcode & FULL_SIZE;
+            match (row.map, opcode & !FULL_SIZE) {
+                (0, SHIFT_BY_IMMEDIATE) if op.immediate == 1 => (opcode, immediate_bytes) = (SHIFT_BY_ONE | width, 0),
+                (0, ARITHMETIC_IMMEDIATE) if on_accumulator => {
+                    (opcode, form) = (digit << 3 | ARITHMETIC_ON_ACCUMULATOR | width, Form::Plain(None))
+                }
+                (0, TEST_IMMEDIATE) if on_accumulator && digit == 0 => {
+                    (opcode, form) = (TEST_ACCUMULATOR | width, Form::Plain(None))
                 }
                 _ => {}
             }
@@ -122,24 +166,18 @@ impl Encoder<'_> {
         let mut out = Bytes::after(&mut self.text.bytes);
         out.push_if(op.segment != 0, op.segment);
         if vex {
-            let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&prefix| prefix == row.prefix).unwrap_or(0) as u8;
-            let last = (!code(extra) & 15) << 3 | u8::from(size == 32) << 2 | prefix;
-            if rex & !4 == 0 && row.map == 1 {
-                out.push_some([0xc5, (!rex & 4) << 5 | last], 2);
-            } else {
-                out.push_some([0xc4, (!rex & 7) << 5 | row.map, (rex & REX_W) << 4 | last], 3);
-            }
+            out.vex(row, rex, extra, size);
         } else {
             if row.has(Traits::LOCK) || size == 2 || row.prefix != 0 {
-                out.push_if(row.has(Traits::LOCK), 0xf0);
-                out.push_if(size == 2 && row.has(Traits::SIZED), 0x66);
+                out.push_if(row.has(Traits::LOCK), LOCK);
+                out.push_if(size == 2 && row.has(Traits::SIZED), OPERAND_SIZE);
                 out.push_if(row.prefix != 0, row.prefix);
             }
             let rm_is_byte = !has_memory && (is_byte || row.names_byte_register());
             let has_rex = rex != 0 || (is_byte && needs_rex_as_byte(reg)) || (rm_is_byte && needs_rex_as_byte(rm));
             debug_assert!(!has_rex || self.frame.mode.is_64(), "i686 has no {inst:?}");
             out.push_if(has_rex, REX | rex);
-            out.push_some([0x0f, 0x34 + 2 * row.map], row.map.min(2));
+            out.push_some([ESCAPE, if row.map == 2 { 0x38 } else { 0x3a }], row.map.min(2));
         }
 
         let field = match form {
@@ -151,7 +189,7 @@ impl Encoder<'_> {
             (Form::InOpcode, _) => out.push_some([opcode | code(rm) & 7], 1),
             (Form::Plain(more), _) => out.push_some([opcode, more.unwrap_or(0)], 1 + u8::from(more.is_some())),
             (Form::Pseudo(_), _) => unreachable!("{} is not one instruction", row.syntax),
-            (_, Anchor::None) => out.push_some([opcode, 0xc0 | field | code(rm) & 7], 2),
+            (_, Anchor::None) => out.push_some([opcode, REGISTER_MODE | field | code(rm) & 7], 2),
             (form, Anchor::Global(..) | Anchor::Pool | Anchor::Block(_))
                 if let Some((kind, referent)) = as_displacement(op, form, rm, self.frame.mode.is_64()) =>
             {
@@ -162,7 +200,7 @@ impl Encoder<'_> {
                 out.push_some([0; 4], 4);
             }
             (form, Anchor::Global(..) | Anchor::Pool | Anchor::Block(_)) => {
-                out.push_some([opcode, field | 5], if form == Form::Relative { 1 } else { 2 });
+                out.push_some([opcode, field | NO_BASE], if form == Form::Relative { 1 } else { 2 });
                 // The distance is counted from the end of the instruction.
                 let (kind, referent) = referent(op);
                 reference = Some((out.len, kind, referent, i64::from(displacement) - 4 - i64::from(immediate_bytes)));
@@ -198,9 +236,7 @@ fn as_displacement(op: &Op, form: Form, base: Reg, is_64: bool) -> Option<(Reloc
 fn referent(op: &Op) -> (RelocationKind, Referent) {
     match op.anchor {
         Anchor::Global(id, kind) => (kind, Referent::Global(id)),
-        Anchor::Block(function) => {
-            (RelocationKind::Relative32, Referent::Block(function, BlockId::new(op.immediate as usize)))
-        }
+        Anchor::Block(function) => (RelocationKind::Relative32, Referent::Block(function, op.block())),
         _ => (RelocationKind::Relative32, Referent::Pool),
     }
 }
@@ -241,21 +277,34 @@ impl<'a> Bytes<'a> {
         self.push_some([byte], condition.into());
     }
 
+    /// The prefix that holds REX's bits and a further register, both inverted, and the opcode's own prefix and map.
+    #[inline]
+    fn vex(&mut self, row: &Row, rex: u8, extra: Reg, size: u8) {
+        let prefix = VEX_PREFIXES.iter().position(|&prefix| prefix == row.prefix).unwrap_or(0) as u8;
+        let last = (!code(extra) & 15) << 3 | u8::from(size == 32) << 2 | prefix;
+        if rex & !REX_R == 0 && row.map == 1 {
+            self.push_some([SHORT_VEX, (!rex & REX_R) << 5 | last], 2);
+        } else {
+            self.push_some([LONG_VEX, (!rex & (REX_R | REX_X | REX_B)) << 5 | row.map, (rex & REX_W) << 4 | last], 3);
+        }
+    }
+
     /// The opcode, and a memory operand that is made of registers.
     #[inline(always)]
     fn address(&mut self, [opcode, field]: [u8; 2], base: Reg, index: Reg, scale: u8, displacement: i32, is_64: bool) {
-        let low = if base.is_some() { code(base) & 7 } else { 5 };
-        // Mode 0 with the number of `rbp` or `r13` means that there is no base.
+        let low = if base.is_some() { code(base) & 7 } else { NO_BASE };
         let (mode, displacement_bytes) = match displacement {
-            _ if !base.is_some() => (0, 4),
-            0 if low != 5 => (0, 0),
-            -128..128 => (0x40, 1),
-            _ => (0x80, 4),
+            _ if !base.is_some() => (NO_DISPLACEMENT, 4),
+            0 if low != NO_BASE => (NO_DISPLACEMENT, 0),
+            -128..128 => (BYTE_DISPLACEMENT, 1),
+            _ => (FULL_DISPLACEMENT, 4),
         };
-        // On x86-64, the short form of that counts from the instruction.
-        let is_long = index.is_some() || (!base.is_some() && is_64) || low == 4;
-        let index = if index.is_some() { (scale.trailing_zeros() as u8) << 3 | code(index) & 7 } else { 4 };
-        self.push_some([opcode, mode | field | if is_long { 4 } else { low }, index << 3 | low], 2 + u8::from(is_long));
+        let has_sib = index.is_some() || (!base.is_some() && is_64) || low == WITH_SIB;
+        let index = if index.is_some() { (scale.trailing_zeros() as u8) << 3 | code(index) & 7 } else { NO_INDEX };
+        self.push_some(
+            [opcode, mode | field | if has_sib { WITH_SIB } else { low }, index << 3 | low],
+            2 + u8::from(has_sib),
+        );
         self.push_some(displacement.to_le_bytes(), displacement_bytes);
     }
 }

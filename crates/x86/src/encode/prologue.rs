@@ -1,12 +1,15 @@
 //! The code that builds, grows and leaves a frame, with the steps that let an unwinder follow it.
 
 use codegen::Referent;
-use codegen::mir::{Reg, Target};
+use codegen::mir::{Opcode, Reg};
 use emit::RelocationKind;
 use emit::unwind::Step;
 use ir::GlobalId;
 
 use super::Encoder;
+use super::expand::CALL;
+use super::instruction::REGISTER_MODE;
+use super::jump::short_branch;
 use crate::inst::{Address, Inst, Op, Operands, inst};
 use crate::registers::{RBP, RSP, VECTOR, cc};
 use crate::table as x86;
@@ -16,14 +19,10 @@ const PAGE: u32 = 4096;
 const UNROLLED_PROBES: u32 = 4;
 
 impl Encoder<'_> {
-    fn step(&mut self, step: Step) {
-        self.steps.push((self.text.mark(), step));
-    }
-
     /// Notes the stack pointer's new depth, unless the frame is found without it.
     fn reached(&mut self, depth: u32) {
         if !self.frame.needs.has_pointer() {
-            self.step(Step::Depth(depth));
+            self.text.step(Step::Depth(depth));
         }
     }
 
@@ -34,27 +33,27 @@ impl Encoder<'_> {
         }
     }
 
-    pub(super) fn prologue(&mut self) {
+    pub(super) fn build_frame(&mut self) {
         let (frame, needs) = (self.frame, self.frame.needs);
         let word = u32::from(frame.mode.word);
         let mut depth = word + needs.tail_call_room;
         if needs.tail_call_room > 0 {
             self.move_stack(-(needs.tail_call_room as i32));
-            self.step(Step::Depth(depth));
+            self.text.step(Step::Depth(depth));
         }
         if needs.has_pointer() {
             depth += word;
             self.encode(&self.on_words(&x86::PUSH).first(RBP));
-            self.step(Step::Depth(depth));
-            self.step(Step::Saved(self.frame.mode.dwarf_number(RBP), depth));
-            self.instruction(&Op::copy(RBP, RSP, self.frame.mode.pointer), true);
-            self.step(Step::Base(self.frame.mode.dwarf_number(RBP), depth));
+            self.text.step(Step::Depth(depth));
+            self.text.step(Step::Saved(self.frame.mode.dwarf_number(RBP), depth));
+            self.expand(&Op::copy(RBP, RSP, self.frame.mode.pointer), true);
+            self.text.step(Step::Base(self.frame.mode.dwarf_number(RBP), depth));
         }
         for reg in frame.pushed.iter() {
             depth += word;
             self.encode(&self.on_words(&x86::PUSH).first(reg));
             self.reached(depth);
-            self.step(Step::Saved(self.frame.mode.dwarf_number(reg), depth));
+            self.text.step(Step::Saved(self.frame.mode.dwarf_number(reg), depth));
         }
         if needs.realigns() {
             self.encode(&self.on_words(&x86::AND_IMM).def(RSP).imm(-(needs.align.bytes() as i32)));
@@ -82,11 +81,11 @@ impl Encoder<'_> {
         let limit = self.frame.mode.for_probes;
         self.encode(&self.on_words(&x86::LEA).def(limit).memory(Address::based(RSP, -((pages * PAGE) as i32))));
         if !has_pointer {
-            self.step(Step::Base(self.frame.mode.dwarf_number(limit), depth));
+            self.text.step(Step::Base(self.frame.mode.dwarf_number(limit), depth));
         }
         self.probe_down_to(limit);
         if !has_pointer {
-            self.step(Step::Base(self.frame.mode.dwarf_number(RSP), depth));
+            self.text.step(Step::Base(self.frame.mode.dwarf_number(RSP), depth));
         }
     }
 
@@ -97,8 +96,8 @@ impl Encoder<'_> {
         self.move_stack(-(PAGE as i32));
         self.encode(&self.on_words(&x86::CMP).first(RSP).second(limit));
         let distance = start.wrapping_sub(self.text.bytes.len() + 2);
-        self.text.bytes.extend([0x70 | cc::A.0, distance as u8]);
-        self.instruction(&Op::copy(RSP, limit, self.frame.mode.pointer), true);
+        self.text.bytes.extend([short_branch(cc::A), distance as u8]);
+        self.expand(&Op::copy(RSP, limit, self.frame.mode.pointer), true);
         self.touch_stack();
     }
 
@@ -119,8 +118,8 @@ impl Encoder<'_> {
     /// Undoes the prologue, and goes `further` up the stack. Then `leave` ends the function.
     pub(super) fn epilogue(&mut self, further: i32, leave: impl FnOnce(&mut Self)) {
         let (frame, needs) = (self.frame, self.frame.needs);
-        let (mut depth, word, first_step) = (frame.pushed_depth, u32::from(frame.mode.word), self.steps.len());
-        self.step(Step::Remember);
+        let (mut depth, word) = (frame.pushed_depth, u32::from(frame.mode.word));
+        self.text.begin_epilogue();
         self.move_saved_vectors(|address, reg| inst(&x86::MOVUPS, 16).def(reg).memory(address));
         let has_moved = frame.size > 0 || needs.dynamic || needs.realigns();
         let by_leave = needs.has_pointer() && frame.pushed.is_empty() && has_moved;
@@ -143,18 +142,14 @@ impl Encoder<'_> {
             if !by_leave {
                 self.encode(&self.on_words(&x86::POP).def(RBP));
             }
-            self.step(Step::Base(self.frame.mode.dwarf_number(RSP), depth - word));
+            self.text.step(Step::Base(self.frame.mode.dwarf_number(RSP), depth - word));
         }
         if needs.tail_call_room as i32 + further != 0 {
             self.move_stack(needs.tail_call_room as i32 + further);
-            self.step(Step::Depth(word));
+            self.text.step(Step::Depth(word));
         }
         leave(self);
-        if self.steps.len() == first_step + 1 {
-            self.steps.pop();
-        } else {
-            self.step(Step::Recall);
-        }
+        self.text.end_epilogue();
     }
 
     /// Takes `size` bytes from the stack, and keeps the outgoing arguments below them.
@@ -176,11 +171,11 @@ impl Encoder<'_> {
     /// Learns its own address from a call, and adds the distance from there to `table`.
     pub(super) fn find_got(&mut self, def: Reg, table: GlobalId) {
         let depth = self.frame.pushed_depth + self.frame.size;
-        self.text.bytes.extend([0xe8, 0, 0, 0, 0]);
+        self.text.bytes.extend([CALL, 0, 0, 0, 0]);
         self.reached(depth + 4);
         self.encode(&self.on_words(&x86::POP).def(def));
         self.reached(depth);
-        self.text.bytes.extend([0x81, 0xc0 | def.number()]);
+        self.text.bytes.extend([x86::ADD_IMM.opcode, REGISTER_MODE | def.number()]);
         self.text.refer(RelocationKind::GotBase, Referent::Global(table), 3);
     }
 

@@ -1,9 +1,10 @@
 //! Every row of the table, at every size and with awkward registers, against a disassembler.
 
+use codegen::encode::Text;
 use codegen::mir::{Cond, Mir, Reg};
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 
-use super::{Encoder, text::Text};
+use super::Encoder;
 use crate::frame::Frame;
 use crate::inst::{Address, Anchor, Inst, Operands, inst};
 use crate::registers::*;
@@ -14,11 +15,10 @@ const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s",
 
 fn decode(inst: &Inst, avx: bool) -> Instruction {
     let (mir, frame, selected) = (Mir::default(), Frame::default(), Selected::default());
-    let (mut text, mut steps) = (Text::default(), Vec::new());
-    let marks = &mut Vec::new();
+    let mut text = Text::default();
     let vex_rows = if avx { Traits::VEX | Traits::SSE } else { Traits::VEX };
-    let (mir, frame, selected, last_call) = (&mir, &frame, &selected, Default::default());
-    Encoder { mir, frame, selected, text: &mut text, steps: &mut steps, marks, vex_rows, last_call }.encode(inst);
+    let (mir, frame, selected) = (&mir, &frame, &selected);
+    Encoder { mir, frame, selected, text: &mut text, avoids_stubs: false, aligns_loops: false, vex_rows }.encode(inst);
     let decoded = Decoder::new(64, &text.bytes, DecoderOptions::NONE).decode();
     assert!(!decoded.is_invalid() && decoded.len() == text.bytes.len(), "{inst:?} gave {:02x?}", text.bytes);
     decoded

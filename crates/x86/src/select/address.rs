@@ -1,8 +1,9 @@
 //! Addressing modes: `anchor + base + index * scale + displacement`.
 
 use codegen::Referent;
+use codegen::constant::Symbolic;
 use codegen::mir::Reg;
-use codegen::symbolic::Symbolic;
+use codegen::select::prelude::*;
 use ir::{Flags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -14,6 +15,10 @@ use crate::table as x86;
 const CHAIN: usize = 6;
 /// Displacements stay below this, so that a frame offset or a symbol's can be added.
 const REACH: i64 = 1 << 29;
+
+/// The address spaces that are counted from a segment.
+const GS_SPACE: u32 = 256;
+const FS_SPACE: u32 = 257;
 
 /// An integer, extended by its sign to the size of a pointer, times a number.
 type Term = (Value, i64);
@@ -66,33 +71,24 @@ impl Selector<'_> {
         };
         let mut is_fixed = true;
         let offset = geps.iter().fold(0i64, |sum, &gep| sum.wrapping_add(self.offsets(gep, |_| is_fixed = false)));
-        Some(Address::slot(slot).plus(displacement(offset).filter(|_| is_fixed)?))
-    }
-
-    /// The memory that a pointer points to.
-    #[inline]
-    pub(super) fn address(&mut self, pointer: Value) -> Address {
-        if let Some(slot) = pointer.as_local().and_then(|id| self.b.slot(id)) {
-            return Address::slot(slot);
-        }
-        Address { segment: self.segment_of(pointer), ..self.absorb_into(pointer, None, 0) }
+        if is_fixed { Some(Address::slot(slot).plus(displacement(offset)?)) } else { None }
     }
 
     #[inline]
     pub(super) fn segment_of(&self, pointer: Value) -> u8 {
         match self.type_of(pointer).address_space() {
-            Some(256) => GS,
-            Some(257) => FS,
+            Some(GS_SPACE) => GS,
+            Some(FS_SPACE) => FS,
             _ => 0,
         }
     }
 
     /// The address `base + index + offset`, with as much of the computation of `base` in it as fits.
-    fn absorb_into(&mut self, mut base: Value, mut index: Option<Term>, mut offset: i64) -> Address {
+    pub(super) fn absorb_into(&mut self, mut base: Value, mut index: Option<Term>, mut offset: i64) -> Address {
         for _ in 0..CHAIN {
             let Some(gep) = base.as_local().filter(|&id| matches!(self.f[id].op, Op::Gep(_))) else { break };
             // A pointer that is in a register anyway may be all that keeps its own base alive.
-            if self.processor.optimize && self.b.asked(gep).is_some() && self.is_near(gep) {
+            if self.policy.optimize && self.b.asked(gep).is_some() && self.is_near(gep) {
                 break;
             }
             let (mut terms, mut last) = (0, None);
@@ -117,7 +113,7 @@ impl Selector<'_> {
     /// Whether the root uses an instruction directly, so that absorbing it does not repeat its work.
     fn is_only_way_to(&self, id: InstId) -> bool {
         let root = self.b.root();
-        !self.processor.optimize || self.f.operands(root).iter().take(3).any(|&operand| operand == id.into())
+        !self.policy.optimize || self.f.operands(root).iter().take(3).any(|&operand| operand == id.into())
     }
 
     fn based_on(&mut self, base: Value, index: Option<(Reg, u8)>, offset: i64) -> Address {
@@ -142,12 +138,13 @@ impl Selector<'_> {
 
     /// Like [`Self::resolve`], where the value has to stay as wide as a pointer.
     fn resolve_pointer(&self, pointer: Value) -> Value {
-        Some(self.resolve(pointer)).filter(|&inner| self.size_of(self.type_of(inner)) == self.word).unwrap_or(pointer)
+        let inner = self.resolve(pointer);
+        if self.size_of(self.type_of(inner)) == self.word { inner } else { pointer }
     }
 
     /// A register and a scale for a term. Some of it may go to `offset` instead.
     fn index(&mut self, (mut value, mut scale): Term, offset: &mut i64) -> (Reg, u8) {
-        while self.processor.optimize && self.type_of(value) == self.word_type() {
+        while self.policy.optimize && self.type_of(value) == self.word_type() {
             let Some(id) = value.as_local().filter(|&id| self.is_near(id)) else { break };
             let Some(constant) = self.f.operands(id).get(1).and_then(|&operand| self.immediate(operand)) else { break };
             let sum = offset.wrapping_add(scale.wrapping_mul(constant.into()));

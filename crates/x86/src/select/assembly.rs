@@ -2,17 +2,17 @@
 
 use bstr::ByteSlice;
 use codegen::Referent;
-use codegen::mir::{Cond, Exit, Reg, RegSet};
-use codegen::symbolic::Symbolic;
+use codegen::constant::Symbolic;
+use codegen::mir::{Cond, Exit, Implicit, Reg, RegSet};
+use codegen::select::prelude::*;
+use codegen::select::{Edges, Pending};
 use ir::verify::{ConstraintKind, constraints};
 use ir::{Align, AttrKind, BlockId, Constant, Id, InlineAsm, InstId, Type, Value};
 
 use super::Selector;
-use super::call::Pending;
 use super::constraint::{Allowed, Named, SCRATCH};
-use super::control::Edges;
 use crate::assembly::{Argument, Bank, Register, Statement, Syntax};
-use crate::inst::{Address, Inst, Operands, inst};
+use crate::inst::{Address, Operands, inst};
 use crate::registers::{DWORD, QWORD, RAX, RBP, RDX, RSP, SCALAR, VECTOR};
 use crate::table::{self as x86, Row};
 
@@ -20,9 +20,11 @@ const FLOAT_STACK: usize = 8;
 const PAIR: RegSet = RegSet::of(&[RAX, RDX]);
 /// Far more than there are registers. It bounds the search for their places.
 const MAX_OPERANDS: usize = 128;
+/// How often a statement is taken to jump to each of its labels.
+const LABEL_SHARE: f32 = 1.0 / 8.0;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Home {
     /// One of these registers. It is the only one once they have been handed out.
     Register(RegSet),
     High(Reg),
@@ -48,7 +50,7 @@ struct Operand<'a> {
     value: Option<Value>,
     pointer: Option<Value>,
     part: Option<usize>,
-    place: Place,
+    place: Home,
     address: Option<Address>,
 }
 
@@ -59,9 +61,9 @@ impl Operand<'_> {
 
     fn reg(&self) -> Reg {
         match self.place {
-            Place::Register(only) | Place::Memory(only) => only.first().unwrap_or(Reg::NONE),
-            Place::High(reg) => reg,
-            Place::Pair => RAX,
+            Home::Register(only) | Home::Memory(only) => only.first().unwrap_or(Reg::NONE),
+            Home::High(reg) => reg,
+            Home::Pair => RAX,
             _ => Reg::NONE,
         }
     }
@@ -76,27 +78,26 @@ struct Plan<'a> {
 }
 
 impl Selector<'_> {
-    pub(super) fn assembly(&mut self, id: InstId, asm: &InlineAsm) {
+    pub(super) fn assembly_statement(&mut self, id: InstId, asm: &InlineAsm) {
         let Some(plan) = self.plan(id, asm) else { return };
         self.run_assembly(id, asm, &plan, 0..0);
         self.take_outputs(id, &plan);
     }
 
     /// `callbr`. Every edge gets a block, which takes the outputs.
-    pub(super) fn assembly_goto(&mut self, block: BlockId, id: InstId) {
+    pub(super) fn assembly_terminator(&mut self, block: BlockId, id: InstId) {
         let Some(Constant::InlineAsm(asm)) = self.module.constant(self.f.operand(id, 0)) else { return };
-        if self.b.use_count(id) > 0 && !self.f[id].ty.is_struct() {
-            // A phi on one of the edges would ask too late.
-            self.reg(id.into());
-        }
+        self.ask_before_edges(id);
         let Some(plan) = self.plan(id, asm) else { return };
         for part in 0..self.parts_of(&self.f[id].ty).len() {
-            self.wanted(id, part).into_iter().for_each(|def| self.b.mir.regs[def].merged = true);
+            if let Some(def) = self.wanted(id, part) {
+                self.b.mir.regs[def].merged = true;
+            }
         }
         // Only the single-pass allocator leaves registers and flags alone on an edge.
-        self.out.allocates_globally &= !plan.operands.iter().any(Operand::is_output);
+        self.b.allocates_globally &= !plan.operands.iter().any(Operand::is_output);
         let (f, frequency) = (self.f, self.b.frequency());
-        let share = |edge| if edge == 0 { frequency } else { frequency / 8.0 };
+        let share = |edge| if edge == 0 { frequency } else { frequency * LABEL_SHARE };
         let edges: Edges =
             f.successors(block).enumerate().map(|(edge, to)| (self.b.new_label(share(edge)), to)).collect();
         let successors = self.b.add_targets(edges.iter().map(|&(own, _)| own));
@@ -137,7 +138,7 @@ impl Selector<'_> {
         }
         outcome?;
         let floats_left = stack_floats(&mut operands, floats_popped)?;
-        for operand in operands.iter_mut().filter(|operand| matches!(operand.place, Place::Memory(_))) {
+        for operand in operands.iter_mut().filter(|operand| matches!(operand.place, Home::Memory(_))) {
             operand.address = Some(match operand.pointer {
                 Some(pointer) => self.fixed_address(pointer).unwrap_or_else(|| Address {
                     segment: self.segment_of(pointer),
@@ -157,21 +158,24 @@ impl Selector<'_> {
             let argument = if constraint.takes_argument() { args.next() } else { None };
             let part =
                 if argument.is_none() && constraint.kind == ConstraintKind::Output { parts.next() } else { None };
-            let pointee = argument
-                .zip(self.site(id))
-                .filter(|_| constraint.indirect)
-                .and_then(|((index, _), site)| self.module.attrs.param(site.attrs, index).ty(AttrKind::ElementType));
+            let pointee = match (argument, self.f.as_call(id)) {
+                (Some((index, _)), Some(call)) if constraint.indirect => {
+                    self.module.attrs.param(call.site.attrs, index).ty(AttrKind::ElementType)
+                }
+                _ => None,
+            };
             let (value, is_address) = (argument.map(|(_, value)| value), constraint.indirect || code == b"p");
             let ty = pointee.or(part.map(|(_, ty)| ty)).or(value.map(|value| self.type_of(value)));
+            let (value, pointer) = if is_address { (None, value) } else { (value, None) };
             Operand {
                 code,
                 kind: constraint.kind,
                 is_early: constraint.text.contains(&b'&'),
                 ty: ty.unwrap_or(Type::PTR),
-                value: value.filter(|_| !is_address),
-                pointer: value.filter(|_| is_address),
+                value,
+                pointer,
                 part: part.map(|(index, _)| index),
-                place: Place::Label,
+                place: Home::Label,
                 address: None,
             }
         };
@@ -184,8 +188,10 @@ impl Selector<'_> {
     /// The memory that a pointer points to, if it can be named without a register.
     fn fixed_address(&self, pointer: Value) -> Option<Address> {
         let address = self.in_frame(pointer).or_else(|| match Symbolic::of(self.module, pointer)? {
-            Symbolic { plus: Some(Referent::Global(id)), minus: None, offset } => {
-                self.global_address(id, offset).filter(|_| self.word == 8 || self.settings.fixed_address)
+            Symbolic { plus: Some(Referent::Global(id)), minus: None, offset }
+                if self.word == 8 || self.settings.fixed_address =>
+            {
+                self.global_address(id, offset)
             }
             _ => None,
         });
@@ -209,11 +215,12 @@ impl Selector<'_> {
             let allowed = Allowed::parse(self.mode, code.trim_start_with(|c| "&%".contains(c)));
             let place = match allowed.tie {
                 Some(output) if !operand.is_output() && operands.get(output).is_some_and(Operand::is_output) => {
-                    (!std::mem::replace(&mut is_tied[output], true)).then_some(Place::Tied(output))
+                    let is_first = !std::mem::replace(&mut is_tied[output], true);
+                    is_first.then_some(Home::Tied(output))
                 }
                 _ if allowed.named == Some(Named::Foreign) => {
                     let is_unused = operand.part.is_some_and(|part| self.wanted(id, part).is_none());
-                    (is_unused && !is_tied[index]).then_some(Place::Unused)
+                    (is_unused && !is_tied[index]).then_some(Home::Unused)
                 }
                 _ => self.place(operand, allowed, is_tied[index], prefers_memory),
             };
@@ -223,7 +230,7 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn place(&self, operand: &Operand, allowed: Allowed, is_tied: bool, prefers_memory: bool) -> Option<Place> {
+    fn place(&self, operand: &Operand, allowed: Allowed, is_tied: bool, prefers_memory: bool) -> Option<Home> {
         let (ty, any) = (operand.ty, self.mode.general.without(RBP));
         if let Some(constant) = operand.value.and_then(|value| self.constant_place(value, allowed)) {
             return Some(constant);
@@ -247,35 +254,42 @@ impl Selector<'_> {
         let is_float = matches!(ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80);
         let in_register = match allowed.named {
             None if bytes == 16 && registers.is_none() && allowed.registers.contains(RAX) && !allowed.memory => {
-                (ty.is_vector() && operand.pointer.is_none()).then_some(Place::Pair)
+                (ty.is_vector() && operand.pointer.is_none()).then_some(Home::Pair)
             }
-            Some(Named::Register(reg)) => (general | vector).contains(reg).then(|| Place::Register(RegSet::of(&[reg]))),
-            Some(Named::High(reg)) => (bytes == 1).then_some(Place::High(reg)),
-            Some(Named::Float(depth)) => is_float.then_some(Place::Float(Some(depth))),
-            Some(Named::Flag(cond)) => (operand.is_output() && ty.is_int() && !is_tied).then_some(Place::Flag(cond)),
-            _ => registers.map(Place::Register).or((allowed.float && is_float).then_some(Place::Float(None))),
+            Some(Named::Register(reg)) => (general | vector).contains(reg).then(|| Home::Register(RegSet::of(&[reg]))),
+            Some(Named::High(reg)) => (bytes == 1).then_some(Home::High(reg)),
+            Some(Named::Float(depth)) => is_float.then_some(Home::Float(Some(depth))),
+            Some(Named::Flag(cond)) => (operand.is_output() && ty.is_int() && !is_tied).then_some(Home::Flag(cond)),
+            _ => registers.map(Home::Register).or((allowed.float && is_float).then_some(Home::Float(None))),
         };
         let needs_base = operand.pointer.is_some_and(|pointer| self.fixed_address(pointer).is_none());
-        let in_memory = allowed.memory.then_some(Place::Memory(if needs_base { any } else { RegSet::EMPTY }));
-        let in_register = in_register.filter(|_| operand.code != b"p");
-        match prefers_memory || (operand.pointer.is_some() && !is_tied) {
-            true => in_memory.or(in_register),
-            false => in_register.or(in_memory),
+        let in_memory = allowed.memory.then_some(Home::Memory(if needs_base { any } else { RegSet::EMPTY }));
+        if operand.code == b"p" {
+            in_memory
+        } else if prefers_memory || (operand.pointer.is_some() && !is_tied) {
+            in_memory.or(in_register)
+        } else {
+            in_register.or(in_memory)
         }
     }
 
-    fn constant_place(&self, value: Value, allowed: Allowed) -> Option<Place> {
-        let ty = Some(self.type_of(value)).filter(|ty| ty.is_int() || ty.is_ptr())?;
+    fn constant_place(&self, value: Value, allowed: Allowed) -> Option<Home> {
+        let ty = self.type_of(value);
+        if !ty.is_int() && !ty.is_ptr() {
+            return None;
+        }
         if let Some(signed) = self.number_of(value) {
             let unsigned = signed as u64 & u64::MAX >> (64 - ty.int_width().unwrap_or(64));
             // No instruction but `mov` takes a wider one, so a register is the safer choice where there is one.
-            let is_awkward = i32::try_from(signed).is_err() && !allowed.registers.is_empty();
-            return allowed.constant(signed, unsigned).filter(|_| !is_awkward).map(|n| Place::Constant(None, n));
+            if i32::try_from(signed).is_err() && !allowed.registers.is_empty() {
+                return None;
+            }
+            return Some(Home::Constant(None, allowed.constant(signed, unsigned)?));
         }
         let Symbolic { plus, minus: None, offset } = Symbolic::of(self.module, value)? else { return None };
         // An address is only an immediate in code that is not position-independent.
         let has_choice = !allowed.registers.is_empty() && (allowed.registers & VECTOR).is_empty();
-        (allowed.allows_symbol() && !has_choice).then_some(Place::Constant(plus, offset))
+        (allowed.allows_symbol() && !has_choice).then_some(Home::Constant(plus, offset))
     }
 
     /// Puts the inputs in their places, and adds the statement itself.
@@ -283,20 +297,20 @@ impl Selector<'_> {
         let (mut registers, mut floats, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
         let (mut writes, mut labels) = (plan.clobbered, 0);
         for operand in &plan.operands {
-            let home = if let Place::Tied(output) = operand.place { &plan.operands[output] } else { operand };
+            let home = if let Home::Tied(output) = operand.place { &plan.operands[output] } else { operand };
             let reg = home.reg();
             match (home.place, operand.value, operand.pointer) {
-                (Place::Memory(_), Some(value), _) => self.store_input(home, value),
-                (Place::Memory(_), _, Some(pointer))
+                (Home::Memory(_), Some(value), _) => self.store_input(home, value),
+                (Home::Memory(_), _, Some(pointer))
                     if operand.address.is_some_and(|address| address.base.is_some()) =>
                 {
                     registers.push((reg, Pending::Ready(self.reg(pointer))));
                 }
-                (Place::Register(_) | Place::High(_), ..) if operand.is_output() => writes = writes.with(reg),
-                (Place::Register(_) | Place::High(_), ..) if reg != RSP => {
+                (Home::Register(_) | Home::High(_), ..) if operand.is_output() => writes = writes.with(reg),
+                (Home::Register(_) | Home::High(_), ..) if reg != RSP => {
                     registers.push((reg, self.input(operand, home)))
                 }
-                (Place::Pair, Some(value), _) => {
+                (Home::Pair, Some(value), _) => {
                     let room = self.pair_room();
                     self.store_value(room, operand.ty, value);
                     for (reg, offset) in [(RAX, 0), (RDX, self.word.into())] {
@@ -304,24 +318,24 @@ impl Selector<'_> {
                         registers.push((reg, Pending::Ready(half)));
                     }
                 }
-                (Place::Pair, ..) => writes |= PAIR,
-                (Place::Float(depth), Some(value), _) => floats.push((depth, value)),
+                (Home::Pair, ..) => writes |= PAIR,
+                (Home::Float(depth), Some(value), _) => floats.push((depth, value)),
                 _ => {}
             }
             let bytes = self.module.types.layout(home.ty).map_or(8, |layout| layout.size) as u8;
             arguments.push(match (home.place, home.address) {
                 (_, Some(address)) => Argument::Memory(address),
-                (Place::Register(_), _) if VECTOR.contains(reg) => {
+                (Home::Register(_), _) if VECTOR.contains(reg) => {
                     Argument::Register(Register { bank: Bank::Vector, number: reg.number() & 15, bytes: bytes.max(16) })
                 }
-                (Place::Register(_), _) => {
+                (Home::Register(_), _) => {
                     Argument::Register(Register { bank: Bank::General, number: reg.number(), bytes })
                 }
-                (Place::High(_), _) => Argument::Register(Register { bank: Bank::High, number: reg.number(), bytes }),
-                (Place::Pair, _) => Argument::Register(Register { bank: Bank::General, number: 0, bytes: self.word }),
-                (Place::Float(Some(depth)), _) => Argument::Float(depth),
-                (Place::Constant(referent, offset), _) => Argument::Constant(referent, offset),
-                (Place::Label, _) => {
+                (Home::High(_), _) => Argument::Register(Register { bank: Bank::High, number: reg.number(), bytes }),
+                (Home::Pair, _) => Argument::Register(Register { bank: Bank::General, number: 0, bytes: self.word }),
+                (Home::Float(Some(depth)), _) => Argument::Float(depth),
+                (Home::Constant(referent, offset), _) => Argument::Constant(referent, offset),
+                (Home::Label, _) => {
                     labels += 1;
                     Argument::Label(labels)
                 }
@@ -329,17 +343,19 @@ impl Selector<'_> {
             });
         }
         floats.sort_by_key(|&(depth, _)| std::cmp::Reverse(depth));
-        floats.into_iter().for_each(|(_, value)| self.x87_push(value));
+        for (_, value) in floats {
+            self.x87_push(value);
+        }
         let (reads, writes) = (self.set_registers(&registers), writes.without(RSP));
 
         let is_empty = asm.template.trim_ascii().is_empty();
-        if self.module.attrs.function(self.attrs).has(AttrKind::Naked) {
+        if self.attrs().has(AttrKind::Naked) {
             self.out.preserved = RegSet::EMPTY;
         } else if !is_empty {
-            self.out.needs.no_red_zone = true;
-            self.out.needs.calls |= asm.align_stack;
+            self.b.needs.no_red_zone = true;
+            self.b.needs.calls |= asm.align_stack;
         }
-        self.push(Inst { reads, writes, ..inst(&x86::ASSEMBLY, 8).imm(self.out.assembly.len() as i32) });
+        self.push_with(inst(&x86::ASSEMBLY, 8).statement(self.out.assembly.len()), Implicit::new(reads, writes));
         self.out.assembly.push(Statement {
             inst: id,
             serial: (self.f.id.index() as u64) << 32 | id.index() as u64,
@@ -365,25 +381,29 @@ impl Selector<'_> {
 
     fn store_input(&mut self, home: &Operand, value: Value) {
         let address = home.pointer.map(|pointer| self.address(pointer)).or(home.address);
-        address.into_iter().for_each(|address| self.store_value(address, self.type_of(value), value));
+        if let Some(address) = address {
+            self.store_value(address, self.type_of(value), value);
+        }
     }
 
     /// An input, made ready for the register of `home`.
     fn input(&mut self, operand: &Operand, home: &Operand) -> Pending {
         let class = self.class_of(operand.ty);
-        let crosses = VECTOR.contains(home.reg()) != (class.bank == 1);
-        let is_high = matches!(home.place, Place::High(_));
+        let crosses = VECTOR.contains(home.reg()) != class.is_vector();
+        let is_high = matches!(home.place, Home::High(_));
         let reg = match (operand.value, operand.pointer) {
             (Some(value), _) if !crosses && !is_high && !self.is_thread_local(value) => return Pending::Value(value),
             (Some(value), _) => self.reg(value),
             (_, pointer) => {
                 let loaded = self.b.temp(class);
-                pointer.into_iter().for_each(|pointer| self.load(loaded, operand.ty, pointer));
+                if let Some(pointer) = pointer {
+                    self.load(loaded, operand.ty, pointer);
+                }
                 loaded
             }
         };
-        Pending::Ready(match (crosses, class.bank) {
-            (true, 0) => {
+        Pending::Ready(match (crosses, class.is_general()) {
+            (true, true) => {
                 self.compute(SCALAR, inst(if class == QWORD { &x86::MOVQ } else { &x86::MOVD }, 8).second(reg))
             }
             (true, _) => self.compute_pointer(inst(self.word_moves().1, self.word).second(reg)),
@@ -397,70 +417,75 @@ impl Selector<'_> {
         let (mut outputs, mut upper_half) = (Vec::new(), Reg::NONE);
         for operand in plan.operands.iter().filter(|operand| operand.is_output()) {
             let is_stored = operand.pointer.is_some() && operand.address.is_none();
-            let class = (is_stored || operand.part.is_some()).then(|| self.class_of(operand.ty));
-            let wanted = operand.part.and_then(|part| self.wanted(id, part));
-            let Some((def, class)) =
-                wanted.or_else(|| class.filter(|_| is_stored).map(|class| self.b.temp(class))).zip(class)
-            else {
-                outputs.push((operand, Reg::NONE, Reg::NONE));
-                continue;
+            let def = match operand.part.and_then(|part| self.wanted(id, part)) {
+                Some(def) => def,
+                None if is_stored => self.temp_for(operand.ty),
+                None => {
+                    outputs.push((operand, Reg::NONE, Reg::NONE));
+                    continue;
+                }
             };
+            let class = self.class_of(operand.ty);
             let is_vector = VECTOR.contains(operand.reg());
             let raw = match operand.place {
-                Place::Register(_) if is_vector == (class.bank == 1) && operand.ty != Type::I1 => def,
-                Place::Pair => {
+                Home::Register(_) if is_vector == class.is_vector() && operand.ty != Type::I1 => def,
+                Home::Pair => {
                     upper_half = self.b.temp(self.mode.pointer);
                     self.copy(upper_half, RDX);
                     self.b.temp(self.mode.pointer)
                 }
-                Place::Register(_) | Place::High(_) => self.b.temp(if is_vector { SCALAR } else { self.mode.pointer }),
+                Home::Register(_) | Home::High(_) => self.b.temp(if is_vector { SCALAR } else { self.mode.pointer }),
                 _ => Reg::NONE,
             };
             self.take(Some(raw), operand.reg());
             outputs.push((operand, def, raw));
         }
         for (operand, _, raw) in outputs.iter_mut().filter(|(_, def, _)| def.is_some()) {
-            if let Place::Flag(cond) = operand.place {
+            if let Home::Flag(cond) = operand.place {
                 *raw = self.compute(DWORD, inst(&x86::SET, 1).cond(cond));
             }
         }
-        outputs.sort_by_key(|(operand, ..)| if let Place::Float(depth) = operand.place { depth } else { None });
+        outputs.sort_by_key(|(operand, ..)| if let Home::Float(depth) = operand.place { depth } else { None });
         for (operand, def, raw) in outputs {
             let convert = |row, size| inst(row, size).def(def);
             match (operand.place, operand.address) {
-                (Place::Float(_), _) => self.x87_pop(def, operand.ty),
+                (Home::Float(_), _) => self.x87_pop(def, operand.ty),
                 _ if raw == def => {}
                 (_, Some(address)) => self.load_from(def, operand.ty, address),
-                (Place::Pair, _) => {
+                (Home::Pair, _) => {
                     let room = self.pair_room();
                     self.store_to(room, Type::PTR, raw);
                     self.store_to(room.plus(self.word.into()), Type::PTR, upper_half);
                     self.load_from(def, operand.ty, room);
                 }
-                (Place::Flag(_), _) => self.push(convert(&x86::MOVZX_8, 4).second(raw)),
-                (Place::High(_), _) => self.push(convert(&x86::SHR_IMM, 4).first(raw).imm(8)),
+                (Home::Flag(_), _) => self.push(convert(&x86::MOVZX_8, 4).second(raw)),
+                (Home::High(_), _) => self.push(convert(&x86::SHR_IMM, 4).first(raw).imm(8)),
                 _ if VECTOR.contains(operand.reg()) => self.push(convert(self.word_moves().1, self.word).second(raw)),
                 _ if operand.ty == Type::I1 => self.push(convert(&x86::AND_IMM, 4).first(raw).imm(1)),
                 _ => self.push(convert(self.word_moves().0, self.word).second(raw)),
             }
-            if let Some(pointer) = operand.pointer.filter(|_| def.is_some()) {
+            if def.is_some()
+                && let Some(pointer) = operand.pointer
+            {
                 let address = self.address(pointer);
                 self.store_to(address, operand.ty, def);
             }
         }
-        (0..plan.floats_left).for_each(|_| self.x87_pop(Reg::NONE, Type::X86_FP80));
+        for _ in 0..plan.floats_left {
+            self.x87_pop(Reg::NONE, Type::X86_FP80);
+        }
     }
 }
 
 /// Narrows each choice of registers to one. An input only shares with an output where nothing else is left.
 fn hand_out_registers(operands: &mut [Operand], clobbered: RegSet) -> Result<(), String> {
     let choices = |operand: &Operand| match operand.place {
-        Place::Register(set) | Place::Memory(set) => set,
+        Home::Register(set) | Home::Memory(set) => set,
         _ => RegSet::of(&[operand.reg()]),
     };
     let early = |other: &Operand| match other.place {
         _ if !other.is_early || choices(other).len() != 1 => RegSet::EMPTY,
-        Place::Pair => PAIR,
+        Home::Pair => PAIR,
         _ => choices(other),
     };
     let mut order: Vec<_> = (0..operands.len()).filter(|&index| !choices(&operands[index]).is_empty()).collect();
@@ -469,11 +494,11 @@ fn hand_out_registers(operands: &mut [Operand], clobbered: RegSet) -> Result<(),
     let mut taken = [RegSet::EMPTY; 2];
     for index in order {
         let (operand, all) = (&operands[index], choices(&operands[index]));
-        let is_written = operand.is_output() && !matches!(operand.place, Place::Memory(_));
-        let is_tied = operands.iter().any(|other| other.place == Place::Tied(index));
+        let is_written = operand.is_output() && !matches!(operand.place, Home::Memory(_));
+        let is_tied = operands.iter().any(|other| other.place == Home::Tied(index));
         // A named input may be in the register of a named output, however early that is written.
         let needs = [!is_written || is_tied || (operand.is_early && all.len() > 1), is_written];
-        if operand.place == Place::Pair {
+        if operand.place == Home::Pair {
             for end in (0..2).filter(|&end| needs[end]) {
                 if !(taken[end] & PAIR).is_empty() {
                     return Err(format!("operand {index} needs both `rax` and `rdx`"));
@@ -488,8 +513,10 @@ fn hand_out_registers(operands: &mut [Operand], clobbered: RegSet) -> Result<(),
         let unshared = possible - taken[0] - taken[1];
         let reg = (unshared & SCRATCH).first().or(unshared.first()).or(possible.first());
         let reg = reg.ok_or_else(|| format!("no register is left for operand {index}"))?;
-        (0..2).filter(|&end| needs[end]).for_each(|end| taken[end] = taken[end].with(reg));
-        if let Place::Register(set) | Place::Memory(set) = &mut operands[index].place {
+        for end in (0..2).filter(|&end| needs[end]) {
+            taken[end] = taken[end].with(reg);
+        }
+        if let Home::Register(set) | Home::Memory(set) = &mut operands[index].place {
             *set = RegSet::of(&[reg]);
         }
     }
@@ -498,15 +525,14 @@ fn hand_out_registers(operands: &mut [Operand], clobbered: RegSet) -> Result<(),
 
 /// Gives each x87 operand its depth. Returns how many inputs stay, being neither tied to an output nor `popped`.
 fn stack_floats(operands: &mut [Operand], popped: u8) -> Result<usize, String> {
-    let depth = |operand: &Operand| if let Place::Float(depth) = operand.place { Some(depth) } else { None };
+    let depth = |operand: &Operand| if let Home::Float(depth) = operand.place { Some(depth) } else { None };
     let mut outputs: Vec<_> = operands.iter().filter(|operand| operand.is_output()).filter_map(depth).collect();
-    let tied =
-        |operand: &Operand| if let Place::Tied(output) = operand.place { depth(&operands[output]) } else { None };
+    let tied = |operand: &Operand| if let Home::Tied(output) = operand.place { depth(&operands[output]) } else { None };
     let mut inputs: Vec<_> = operands.iter().filter_map(tied).collect();
     let mut left = 0;
     for is_free in [false, true] {
         for operand in operands.iter_mut().filter(|operand| !operand.is_output()) {
-            if let Place::Float(depth) = &mut operand.place
+            if let Home::Float(depth) = &mut operand.place
                 && depth.is_none() == is_free
             {
                 let depth = *depth.get_or_insert(inputs.len().min(FLOAT_STACK) as u8);
@@ -520,8 +546,9 @@ fn stack_floats(operands: &mut [Operand], popped: u8) -> Result<usize, String> {
         depths.sort_unstable();
         depths.len() <= FLOAT_STACK && depths.iter().zip(0..).all(|(&depth, expected)| depth == Some(expected))
     };
-    match is_stack(&mut inputs) && is_stack(&mut outputs) {
-        true => Ok(left),
-        false => Err("its x87 operands do not fill the top of the stack".into()),
+    if is_stack(&mut inputs) && is_stack(&mut outputs) {
+        Ok(left)
+    } else {
+        Err("its x87 operands do not fill the top of the stack".into())
     }
 }

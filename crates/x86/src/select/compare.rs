@@ -3,6 +3,7 @@
 //! A compare is repeated at each branch or `select` that uses it. That costs no more than testing a saved boolean would.
 
 use codegen::mir::{Cond, Overlap, Reg};
+use codegen::select::prelude::*;
 use ir::{FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::Selector;
@@ -64,8 +65,9 @@ impl Selector<'_> {
         if let Some(mask) = self.immediate(mask) {
             return self.test_bits(value, mask);
         }
-        for (value, mask) in [(value, mask), (mask, value)].into_iter().filter(|_| size >= 4) {
-            if let Some((one, position)) = self.absorb(mask, Op::Shl)
+        for (value, mask) in [(value, mask), (mask, value)] {
+            if size >= 4
+                && let Some((one, position)) = self.absorb(mask, Op::Shl)
                 && self.number_of(one) == Some(1)
             {
                 let test = inst(&x86::BT, size).first(self.reg(value)).second(self.reg(position));
@@ -132,17 +134,6 @@ impl Selector<'_> {
         }
     }
 
-    /// The condition for a boolean that is still in the flags at the root, because nothing that has code came between.
-    pub(super) fn lingering_condition(&mut self, value: Value) -> Option<Cond> {
-        let extract = self.made_by(value, Op::ExtractValue)?;
-        let source = self.f.operand(extract, 0).as_local()?;
-        let earlier = std::iter::successors(self.f.prev(self.b.root()), |&id| self.f.prev(id));
-        let is_adjacent = earlier.take(4).find(|&id| self.f[id].op != Op::ExtractValue) == Some(source);
-        let cond = self.second_result_in_flags(source).filter(|_| is_adjacent)?;
-        self.ask_for_parts(source);
-        Some(cond)
-    }
-
     pub(super) fn boolean(&mut self, def: Reg, compare: InstId) {
         let cond = self.compare(compare);
         self.set(def, cond);
@@ -175,7 +166,7 @@ impl Selector<'_> {
         }
         // Both are made first, so that neither has to keep the flags.
         let (first, second) =
-            (self.reg(no), if class.bank == 0 { self.whole_source(yes) } else { self.reg(yes).into() });
+            (self.reg(no), if class.is_general() { self.whole_source(yes) } else { self.reg(yes).into() });
         let mut cond = self.condition(condition);
         if matches!(cond, cc::E_AND_NP | cc::NE_OR_P) {
             let holds = self.b.temp(DWORD);
@@ -183,7 +174,7 @@ impl Selector<'_> {
             self.push(inst(&x86::TEST, 1).first(holds).second(holds));
             cond = cc::NE;
         }
-        let row = if class.bank == 0 { &x86::CMOV } else { &x86::MOVE_IF };
+        let row = if class.is_general() { &x86::CMOV } else { &x86::MOVE_IF };
         self.push(Inst {
             overlap: Overlap::Either,
             ..inst(row, class.bytes).def(def).first(first).second(second).cond(cond)

@@ -1,6 +1,7 @@
 //! `float` and `double`.
 
 use codegen::mir::Reg;
+use codegen::select::prelude::*;
 use ir::{AttrKind, FloatPredicate, Intrinsic, Op, Type, Value};
 
 use super::Selector;
@@ -49,7 +50,7 @@ impl Selector<'_> {
     /// A vector whose first lane has only its sign bit set, or every bit but that.
     fn sign_mask(&mut self, ty: Type, sign: bool) -> Address {
         let bit = 1u128 << (ty.float_width().unwrap_or(64) - 1);
-        self.out.pool.constant(&if sign { bit } else { bit - 1 }.to_le_bytes())
+        self.pooled_bytes(&if sign { bit } else { bit - 1 }.to_le_bytes())
     }
 
     pub(super) fn float_negate(&mut self, def: Reg, ty: Type, value: Value) {
@@ -93,7 +94,7 @@ impl Selector<'_> {
         };
         let extreme = match predicate {
             // Unlike the comparison, these instructions signal on a quiet NaN.
-            _ if self.module.attrs.function(self.attrs).has(AttrKind::StrictFp) => return false,
+            _ if self.attrs().has(AttrKind::StrictFp) => return false,
             FloatPredicate::Olt => scalar(ty, &x86::MINSS, &x86::MINSD),
             FloatPredicate::Ogt => scalar(ty, &x86::MAXSS, &x86::MAXSD),
             _ => return false,

@@ -1,29 +1,20 @@
 //! The addresses of functions, of variables and of thread-local storage.
 
 use codegen::Referent;
-use codegen::mir::{Reg, RegSet};
-use codegen::symbolic::Symbolic;
+use codegen::constant::Symbolic;
+use codegen::mir::{Implicit, Reg, RegSet};
+use codegen::select::prelude::*;
 use emit::RelocationKind;
-use ir::{AttrKind, GlobalId, GlobalKind, Id, Linkage, TlsModel, Value, ValueKind, Visibility};
+use ir::{AttrKind, GlobalId, GlobalKind, Linkage, TlsModel, Value, Visibility};
 
 use super::Selector;
 use super::address::displacement;
 use crate::abi::Convention;
-use crate::inst::{Address, Anchor, Inst, Operands, inst};
+use crate::inst::{Address, Anchor, Operands, inst};
 use crate::registers::{RAX, RBX};
 use crate::table as x86;
 
 impl Selector<'_> {
-    /// Whether making a constant may call a routine or change the flags.
-    pub(super) fn is_thread_local(&self, value: Value) -> bool {
-        let value = self.resolve(value);
-        matches!(value.kind(), ValueKind::Global(_) | ValueKind::Constant(_))
-            && matches!(
-                Symbolic::of(self.module, value),
-                Some(Symbolic { plus: Some(Referent::Global(id)), .. }) if self.module.global(id).tls.is_some()
-            )
-    }
-
     /// Whether a global is at a fixed distance from the code.
     fn is_direct(&self, id: GlobalId) -> bool {
         let global = self.module.global(id);
@@ -43,11 +34,13 @@ impl Selector<'_> {
     }
 
     pub(super) fn global_address(&self, id: GlobalId, offset: i64) -> Option<Address> {
-        let anchor = Anchor::Global(id, RelocationKind::Relative32);
-        displacement(offset).filter(|_| self.is_direct(id)).map(|offset| Address::at(anchor, offset))
+        if !self.is_direct(id) {
+            return None;
+        }
+        Some(Address::at(Anchor::Global(id, RelocationKind::Relative32), displacement(offset)?))
     }
 
-    /// What to call in order to reach a global: the function itself, or a cell that holds its address.
+    /// What to call in order to reach a global: the function itself, or its GOT entry.
     #[inline]
     pub(super) fn callee_address(&self, id: GlobalId) -> Address {
         let global = self.module.global(id);
@@ -55,11 +48,11 @@ impl Selector<'_> {
             (self.settings.avoids_stubs && !header.has_body)
                 || self.module.attrs.function(header.attrs).has(AttrKind::NonLazyBind)
         };
-        let by_cell = match self.word {
+        let by_got = match self.word {
             4 => !self.is_direct(id),
             _ => !global.is_dso_local() && global.as_function().is_some_and(is_eager),
         };
-        Address::at(Anchor::Global(id, if by_cell { RelocationKind::GotCall } else { RelocationKind::Call }), 0)
+        Address::at(Anchor::Global(id, if by_got { RelocationKind::GotCall } else { RelocationKind::Call }), 0)
     }
 
     pub(super) fn symbol_address(&mut self, def: Reg, value: Value) {
@@ -69,7 +62,7 @@ impl Selector<'_> {
             Some(Symbolic { plus: Some(Referent::Block(function, block)), minus: None, offset })
                 if let Ok(offset) = i32::try_from(offset) =>
             {
-                return self.push(lea.memory(Address::at(Anchor::Block(function), offset)).imm(block.index() as i32));
+                return self.push(lea.memory(Address::at(Anchor::Block(function), offset)).of_block(block));
             }
             _ => return self.refuse("a constant that is neither a number nor an address"),
         };
@@ -80,8 +73,8 @@ impl Selector<'_> {
         match self.settings.tls_model(self.module.global(id)) {
             Some(model) => self.thread_local_address(base, id, model),
             None => {
-                let cell = Address::at(Anchor::Global(id, RelocationKind::GotLoad), 0);
-                self.push(inst(&x86::MOV, self.word).def(base).memory(cell));
+                let entry = Address::at(Anchor::Global(id, RelocationKind::GotLoad), 0);
+                self.push(inst(&x86::MOV, self.word).def(base).memory(entry));
             }
         }
         if offset != 0 {
@@ -128,8 +121,8 @@ impl Selector<'_> {
                 ("___tls_get_addr", RegSet::of(&[RBX]))
             }
         };
-        self.out.needs.calls = true;
-        let call = inst(&x86::THREAD_LOCAL, self.word).memory(index).imm(self.routine(name).index() as i32);
-        self.push(Inst { reads, writes: Convention::c(self.mode).clobbered(), ..call });
+        self.b.needs.calls = true;
+        let call = inst(&x86::THREAD_LOCAL, self.word).memory(index).symbol(self.routine(name));
+        self.push_with(call, Implicit { reads, ..Convention::c(self.mode).clobbers() });
     }
 }

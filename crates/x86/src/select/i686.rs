@@ -2,11 +2,11 @@
 //! a byte.
 //!
 //! Position-independent code finds the global offset table on entry, and keeps its address like any other value. Calls
-//! go through that table's cells and not through stubs, which would want the address in `ebx`.
+//! go through that table's entries and not through stubs, which would want the address in `ebx`.
 
-use codegen::mir::{Reg, RegSet};
+use codegen::mir::{Implicit, Reg, RegSet};
+use codegen::select::prelude::*;
 use emit::RelocationKind::{Call, Relative32, ThreadOffset, TlsIndex, TlsModuleIndex, TlsOffset32};
-use ir::Id;
 
 use super::Selector;
 use crate::inst::{Anchor, BASE, FIRST, Inst, Operands, SECOND, inst};
@@ -44,10 +44,7 @@ impl Selector<'_> {
         if let Some(got) = self.got {
             let table = self.routine("_GLOBAL_OFFSET_TABLE_");
             // It stays out of `eax`, for which assemblers disagree on the length of the addition.
-            self.push(Inst {
-                writes: RegSet::of(&[RAX]),
-                ..inst(&x86::FIND_GOT, 4).def(got).imm(table.index() as i32)
-            });
+            self.push_with(inst(&x86::FIND_GOT, 4).def(got).symbol(table), Implicit::writing(RegSet::of(&[RAX])));
         }
     }
 }

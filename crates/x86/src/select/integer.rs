@@ -1,12 +1,14 @@
 //! Integer arithmetic and casts. Narrow operations are done at 32 bits wherever that gives the same low bits.
 
-use codegen::mir::Reg;
+use codegen::mir::{Bank, Reg};
+use codegen::select::integer_class;
+use codegen::select::prelude::*;
 use ir::{InstId, Intrinsic, Op, Type, Value};
 
 use super::Selector;
 use crate::features::Features;
 use crate::inst::{ADD, AND, Address, Arithmetic, Inst, OR, Operands, SUB, Source, XOR, inst, number};
-use crate::registers::{DWORD, RAX, RCX, RDX, cc, integer_class};
+use crate::registers::{DWORD, RAX, RCX, RDX, cc};
 use crate::table::{self as x86, Row, Traits};
 
 pub fn arithmetic_forms(op: Op) -> Option<&'static Arithmetic> {
@@ -42,14 +44,14 @@ impl Selector<'_> {
             (Op::And, Some(mask @ 0..0xffff_ffff)) => {
                 inst(&x86::AND_IMM, 4).def(def).first(self.reg(left)).imm(mask as i32)
             }
-            _ if self.processor.optimize
+            _ if self.policy.optimize
                 && self.is_sum(id)
                 && let Some(sum) = self.sum_as_address(left, right) =>
             {
                 inst(&x86::LEA, wide).def(def).memory(sum)
             }
             _ => {
-                let forms = arithmetic_forms(op).filter(|_| !self.is_sum(id)).unwrap_or(&ADD);
+                let forms = if self.is_sum(id) { &ADD } else { arithmetic_forms(op).unwrap_or(&ADD) };
                 let inst = self.arithmetic(forms, size, left, right).def(def);
                 if inst.op.has_memory() { inst } else { Inst { op: crate::inst::Op { size: wide, ..inst.op }, ..inst } }
             }
@@ -92,7 +94,8 @@ impl Selector<'_> {
         let (base, (index, scale)) = match (scaled(self, left), scaled(self, right)) {
             (_, Some(term)) => (left, term),
             (Some(term), None) => (right, term),
-            (None, None) => (left, displacement.map(|_| (right, 1))?),
+            (None, None) if displacement.is_some() => (left, (right, 1)),
+            (None, None) => return None,
         };
         if [base, index].iter().any(|&value| value.is_constant() || self.foldable_load(value).is_some()) {
             return None;
@@ -107,7 +110,7 @@ impl Selector<'_> {
         let product = match (factor.unbounded_shr(shift as u32), i32::try_from(factor)) {
             (1, _) => inst(&x86::SHL_IMM, size).first(reg).imm(shift),
             (odd @ (3 | 5 | 9), _) if shift == 0 => times(odd),
-            (odd @ (3 | 5 | 9), _) if self.processor.optimize => {
+            (odd @ (3 | 5 | 9), _) if self.policy.optimize => {
                 inst(&x86::SHL_IMM, size).first(self.compute(integer_class(size), times(odd))).imm(shift)
             }
             (_, Ok(factor)) => inst(&x86::IMUL_IMM, size).second(reg).imm(factor),
@@ -185,8 +188,12 @@ impl Selector<'_> {
             _ => {
                 let (to, from) = (self.class_of(ty), self.class_of(self.type_of(value)));
                 let transfer = match (to.bank, from.bank) {
-                    (0, 1) => inst(if to.bytes == 8 { &x86::MOVQ_STORE } else { &x86::MOVD_STORE }, to.bytes),
-                    (1, 0) => inst(if from.bytes == 8 { &x86::MOVQ } else { &x86::MOVD }, from.bytes),
+                    (Bank::General, Bank::Vector) => {
+                        inst(if to.bytes == 8 { &x86::MOVQ_STORE } else { &x86::MOVD_STORE }, to.bytes)
+                    }
+                    (Bank::Vector, Bank::General) => {
+                        inst(if from.bytes == 8 { &x86::MOVQ } else { &x86::MOVD }, from.bytes)
+                    }
                     _ => return self.define(def, value),
                 };
                 let source = self.reg(value);
@@ -305,6 +312,9 @@ impl Selector<'_> {
             inst(with_carry, self.size_of(ty)).def(def).first(self.reg(left[1])).second(self.source(right[1]))
         });
         let def = self.or_temp(self.wanted(id, 0).unwrap_or(Reg::NONE), ty);
-        std::iter::once(low.def(def)).chain(high).for_each(|inst| self.push(inst));
+        self.push(low.def(def));
+        if let Some(high) = high {
+            self.push(high);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Intrinsics: which of them have code of their own, and those that concern the frame.
 
 use codegen::mir::Reg;
+use codegen::select::prelude::*;
 use ir::{Effects, InstId, Intrinsic, Type, Value};
 
 use super::Selector;
@@ -10,7 +11,7 @@ use crate::registers::{RBP, RSP};
 use crate::table as x86;
 
 impl Selector<'_> {
-    pub(super) fn intrinsic(&mut self, id: InstId, intrinsic: Intrinsic) {
+    pub(super) fn any_intrinsic(&mut self, id: InstId, intrinsic: Intrinsic) {
         use Intrinsic::*;
         let (args, ty) = (self.f.args(id), self.f[id].ty);
         if self.b.asked(id).is_none() && matches!(intrinsic.effects(), Effects::None | Effects::Frame) {
@@ -46,7 +47,7 @@ impl Selector<'_> {
             }
             (InitTrampoline, &[memory, function, chain]) => self.write_trampoline(memory, function, chain),
             (SetRounding, &[mode]) => self.set_rounding(mode),
-            (EhUnwindInit, _) => self.out.scratch |= self.convention.preserved.without(RBP),
+            (EhUnwindInit, _) => self.out.scratch |= self.incoming.convention.preserved.without(RBP),
             (VaEnd | ClearCache | DbgDeclare | DbgValue | DbgAssign | DbgLabel, _) => {}
             _ if self.vector_intrinsic(def, id, intrinsic) => {}
             (Other, _) => self.target_intrinsic(id).unwrap_or_else(|| self.refuse_intrinsic(id)),
@@ -74,7 +75,7 @@ impl Selector<'_> {
             (AllowRuntimeCheck | AllowUbsanCheck, _) => self.push(number(def, 4, 1)),
             (InvariantStart | GetDynamicAreaOffset, _) => self.push(number(def, 4, 0)),
             (EhTypeidFor, &[type_info]) => {
-                let selector = self.out.exceptions.type_id(self.module, type_info);
+                let selector = self.b.exceptions.type_id(self.module, type_info);
                 let selector = self.or_refuse(selector, 0);
                 self.push(number(def, 4, selector.into()));
             }
@@ -110,7 +111,7 @@ impl Selector<'_> {
 
     /// The function that a trap is to call instead, as `-ftrap-function` asks.
     fn trap_handler(&self, id: InstId) -> Option<String> {
-        let name = self.module.attrs.function(self.site(id)?.attrs).string("trap-func-name")?;
+        let name = self.module.attrs.function(self.f.as_call(id)?.site.attrs).string("trap-func-name")?;
         (!name.is_empty()).then(|| name.to_string())
     }
 
@@ -122,7 +123,7 @@ impl Selector<'_> {
     /// The frame pointer of the function `depth` calls up.
     fn frame_address(&mut self, depth: Value) -> Reg {
         const LIMIT: i64 = 4096;
-        self.out.needs.pointer = true;
+        self.b.needs.pointer = true;
         let (depth, own) = (self.number_of(depth).unwrap_or(0), self.b.temp(self.mode.pointer));
         if !(0..=LIMIT).contains(&depth) {
             self.refuse(format!("a frame {depth} calls up: the limit is {LIMIT}"));

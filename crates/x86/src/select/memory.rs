@@ -2,16 +2,18 @@
 //! followed by a load needs a fence.
 
 use codegen::mir::{Class, Overlap, Reg};
+use codegen::select::prelude::*;
+use codegen::select::{Area, Memory, integer_class};
 use ir::{Access, Align, AttrKind, Constant, InstId, Intrinsic, Ordering, RmwOp, SyncScope, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
 use super::integer::arithmetic_forms;
-use crate::abi::MAX_FRAME;
 use crate::features::Features;
-use crate::inst::{Address, Inst, Operands, inst, moves, number};
-use crate::registers::{DWORD, RAX, RBX, RCX, RDI, RDX, RSI, XMMWORD, cc, integer_class};
+use crate::inst::{Address, Anchor, Inst, Operands, inst, moves, number};
+use crate::registers::{DWORD, RAX, RBX, RCX, RDI, RDX, RSI, XMMWORD, cc};
 use crate::table as x86;
+use codegen::frame::MAX_FRAME;
 
 /// The most bytes that are copied or set without a call, at `-O0` and at `-O2`.
 const INLINE_BYTES: [u64; 2] = [64, 128];
@@ -26,16 +28,33 @@ fn chunks(size: u64, widest: u64) -> impl Iterator<Item = (i32, u8)> {
     whole.chain(rest.map(|last| (size - last, last))).map(|(offset, width)| (offset as i32, width as u8))
 }
 
-impl Selector<'_> {
+impl<'a> Memory<'a> for Selector<'a> {
+    type Address = Address;
+
     #[inline]
-    pub(super) fn load(&mut self, def: Reg, ty: Type, pointer: Value) {
-        let (def, address) = (self.or_temp(def, ty), self.address(pointer));
-        self.load_from(def, ty, address);
+    fn address_in(area: Area, offset: i32) -> Address {
+        match area {
+            Area::Slot(slot) => Address::at(Anchor::Slot(slot), offset),
+            Area::Incoming => Address::at(Anchor::Incoming, offset),
+            Area::Outgoing => Address::at(Anchor::Outgoing, offset),
+            Area::At(base) => Address::based(base, offset),
+        }
     }
 
-    /// An integer is extended with zeros.
     #[inline]
-    pub(super) fn load_from(&mut self, def: Reg, ty: Type, address: Address) {
+    fn address(&mut self, pointer: Value) -> Address {
+        if let Some(slot) = pointer.as_local().and_then(|id| self.b.slot(id)) {
+            return Address::slot(slot);
+        }
+        Address { segment: self.segment_of(pointer), ..self.absorb_into(pointer, None, 0) }
+    }
+
+    fn point_to(&mut self, def: Reg, address: Address) {
+        self.push(inst(&x86::LEA, self.word).def(def).memory(address));
+    }
+
+    #[inline]
+    fn load_from(&mut self, def: Reg, ty: Type, address: Address) {
         let (byte, word) = (inst(&x86::MOVZX_8, 4).memory(address), inst(&x86::MOVZX_16, 4).memory(address));
         let load = match ty {
             Type::I1 => inst(&x86::AND_IMM, 4).first(self.compute(DWORD, byte)).imm(1),
@@ -53,6 +72,62 @@ impl Selector<'_> {
             }
         };
         self.push(load.def(def));
+    }
+
+    #[inline]
+    fn store_value(&mut self, address: Address, ty: Type, value: Value) {
+        let (immediate, size) = match (ty, self.module.constant(value)) {
+            (Type::FLOAT, Some(&Constant::Float(_, bits))) => (Some(bits as i32), 4),
+            (Type::DOUBLE, Some(Constant::Float(_, 0))) if self.word == 8 => (Some(0), 8),
+            _ => (self.immediate(value), self.size_of(ty)),
+        };
+        match immediate {
+            Some(immediate) => self.push(inst(&x86::MOV_IMM, size).memory(address).imm(immediate)),
+            None => {
+                let reg = self.reg(value);
+                self.store_to(address, ty, reg);
+            }
+        }
+    }
+
+    #[inline]
+    fn store_to(&mut self, address: Address, ty: Type, reg: Reg) {
+        let word = inst(&x86::MOV_STORE, 2);
+        let store = match ty {
+            _ if ty.is_int() || ty.is_ptr() => inst(&x86::MOV_STORE, self.size_of(ty)).memory(address).second(reg),
+            Type::HALF | Type::BFLOAT => {
+                word.memory(address).second(self.compute(DWORD, inst(&x86::MOVD_STORE, 4).second(reg)))
+            }
+            Type::FLOAT => inst(&x86::MOVSS_STORE, 4).memory(address).second(reg),
+            Type::X86_FP80 => {
+                self.push(inst(&x86::MOVSD_STORE, 8).memory(address).second(reg));
+                word.memory(address.plus(8)).second(self.compute(DWORD, inst(&x86::PEXTRW, 16).second(reg).imm(4)))
+            }
+            _ => return self.spill_to(address, self.class_of(ty), reg),
+        };
+        self.push(store);
+    }
+
+    fn spill_to(&mut self, address: Address, class: Class, reg: Reg) {
+        self.push(inst(moves(class).1, class.bytes).memory(address).second(reg));
+    }
+
+    fn copy_block(&mut self, target: Address, source: Address, size: u64) {
+        if size <= 2 * self.inline_bytes() {
+            return self.copy_chunks(target, source, size, false);
+        }
+        self.push(inst(&x86::LEA, self.word).def(RDI).memory(target));
+        self.push(inst(&x86::LEA, self.word).def(RSI).memory(source));
+        self.push(number(RCX, self.word, size as i64));
+        self.push(inst(&x86::REP_MOVSB, 4));
+    }
+}
+
+impl Selector<'_> {
+    #[inline]
+    pub(super) fn load(&mut self, def: Reg, ty: Type, pointer: Value) {
+        let (def, address) = (self.or_temp(def, ty), self.address(pointer));
+        self.load_from(def, ty, address);
     }
 
     #[inline]
@@ -93,45 +168,6 @@ impl Selector<'_> {
         true
     }
 
-    #[inline]
-    pub(super) fn store_value(&mut self, address: Address, ty: Type, value: Value) {
-        let (immediate, size) = match (ty, self.module.constant(value)) {
-            (Type::FLOAT, Some(&Constant::Float(_, bits))) => (Some(bits as i32), 4),
-            (Type::DOUBLE, Some(Constant::Float(_, 0))) if self.word == 8 => (Some(0), 8),
-            _ => (self.immediate(value), self.size_of(ty)),
-        };
-        match immediate {
-            Some(immediate) => self.push(inst(&x86::MOV_IMM, size).memory(address).imm(immediate)),
-            None => {
-                let reg = self.reg(value);
-                self.store_to(address, ty, reg);
-            }
-        }
-    }
-
-    #[inline]
-    pub(super) fn store_to(&mut self, address: Address, ty: Type, reg: Reg) {
-        let word = inst(&x86::MOV_STORE, 2);
-        let store = match ty {
-            _ if ty.is_int() || ty.is_ptr() => inst(&x86::MOV_STORE, self.size_of(ty)).memory(address).second(reg),
-            Type::HALF | Type::BFLOAT => {
-                word.memory(address).second(self.compute(DWORD, inst(&x86::MOVD_STORE, 4).second(reg)))
-            }
-            Type::FLOAT => inst(&x86::MOVSS_STORE, 4).memory(address).second(reg),
-            Type::X86_FP80 => {
-                self.push(inst(&x86::MOVSD_STORE, 8).memory(address).second(reg));
-                word.memory(address.plus(8)).second(self.compute(DWORD, inst(&x86::PEXTRW, 16).second(reg).imm(4)))
-            }
-            _ => return self.spill_to(address, self.class_of(ty), reg),
-        };
-        self.push(store);
-    }
-
-    /// Stores all of a register's class.
-    pub(super) fn spill_to(&mut self, address: Address, class: Class, reg: Reg) {
-        self.push(inst(moves(class).1, class.bytes).memory(address).second(reg));
-    }
-
     pub(super) fn fence(&mut self, ordering: Ordering, scope: SyncScope) {
         if ordering == Ordering::SeqCst && scope != SyncScope::SINGLE_THREAD {
             if self.mode.is_64() || self.processor.has(Features::SSE2) {
@@ -147,7 +183,7 @@ impl Selector<'_> {
     pub(super) fn atomic_update(&mut self, def: Reg, ty: Type, operation: RmwOp, pointer: Value, value: Value) {
         let (size, address, reg) = (self.size_of(ty), self.address(pointer), self.reg(value));
         let (row, operand) = match operation {
-            _ if self.class_of(ty).bank != 0 => return self.refuse("an atomic operation on a float"),
+            _ if self.class_of(ty).is_vector() => return self.refuse("an atomic operation on a float"),
             RmwOp::Xchg => (&x86::XCHG, reg),
             RmwOp::Add => (&x86::LOCK_XADD, reg),
             RmwOp::Sub => (&x86::LOCK_XADD, self.compute(integer_class(size), inst(&x86::NEG, size.max(4)).first(reg))),
@@ -157,8 +193,7 @@ impl Selector<'_> {
         self.push(inst(row, size).def(def).first(operand).memory(address));
     }
 
-    pub(super) fn compare_exchange(&mut self, id: InstId) {
-        let (pointer, values) = (self.f.operand(id, 0), &self.f.operands(id)[1..]);
+    pub(super) fn compare_exchange(&mut self, id: InstId, pointer: Value, values: &[Value]) {
         let address = self.address(pointer);
         let regs: SmallVec<[Reg; 4]> = values.iter().map(|&value| self.reg(value)).collect();
         let (exchange, inputs, outputs): (_, &[Reg], &[Reg]) = match regs[..] {
@@ -168,9 +203,13 @@ impl Selector<'_> {
                 (inst(row, self.word), &[RAX, RDX, RBX, RCX], &[RAX, RDX])
             }
         };
-        inputs.iter().zip(regs).for_each(|(&fixed, reg)| self.copy(fixed, reg));
+        for (&fixed, reg) in inputs.iter().zip(regs) {
+            self.copy(fixed, reg);
+        }
         self.push(exchange.memory(address));
-        outputs.iter().enumerate().for_each(|(part, &fixed)| self.take(self.wanted(id, part), fixed));
+        for (part, &fixed) in outputs.iter().enumerate() {
+            self.take(self.wanted(id, part), fixed);
+        }
         if let Some(success) = self.wanted(id, outputs.len()) {
             self.push(inst(&x86::SET, 1).def(success).cond(cc::E));
         }
@@ -191,7 +230,7 @@ impl Selector<'_> {
     }
 
     fn widest_chunk(&self) -> u64 {
-        let may_use_vectors = !self.module.attrs.function(self.attrs).has(AttrKind::NoImplicitFloat);
+        let may_use_vectors = !self.attrs().has(AttrKind::NoImplicitFloat);
         if may_use_vectors && self.processor.has(Features::SSE2) { 16 } else { self.word.into() }
     }
 
@@ -205,7 +244,7 @@ impl Selector<'_> {
     }
 
     fn inline_bytes(&self) -> u64 {
-        INLINE_BYTES[usize::from(self.processor.optimize)]
+        INLINE_BYTES[usize::from(self.policy.optimize)]
     }
 
     /// `llvm.memcpy`, `llvm.memmove`, `llvm.memset` and their inline forms.
@@ -215,12 +254,13 @@ impl Selector<'_> {
         let limit = if moves { INLINE_MOVE_BYTES } else { self.inline_bytes() };
         if let Some(size) = self.module.as_u64(length).filter(|&size| size <= limit) {
             let target = self.address(target);
-            return match (!sets).then(|| self.address(source)) {
-                Some(source) => self.copy_chunks(target, source, size, moves),
-                None => self.set_chunks(target, source, size),
-            };
+            if sets {
+                return self.set_chunks(target, source, size);
+            }
+            let source = self.address(source);
+            return self.copy_chunks(target, source, size, moves);
         }
-        if [target, source].iter().any(|&value| matches!(self.type_of(value).address_space(), Some(256 | 257))) {
+        if [target, source].iter().any(|&value| self.segment_of(value) != 0) {
             return self.refuse("a block operation on a segment's address space");
         }
         let length = self.extended(length, self.word, false);
@@ -228,24 +268,13 @@ impl Selector<'_> {
         let target = self.reg(target);
         match intrinsic {
             Intrinsic::MemcpyInline | Intrinsic::MemsetInline => {
-                [(RDI, target), (if sets { RAX } else { RSI }, source), (RCX, length)]
-                    .into_iter()
-                    .for_each(|(to, from)| self.copy(to, from));
+                self.copy(RDI, target);
+                self.copy(if sets { RAX } else { RSI }, source);
+                self.copy(RCX, length);
                 self.push(inst(if sets { &x86::REP_STOSB } else { &x86::REP_MOVSB }, 4));
             }
             _ => self.call_routine(intrinsic.stem(), &[target, source, length]),
         }
-    }
-
-    /// Copies between places that do not overlap, without a call.
-    pub(super) fn copy_block(&mut self, target: Address, source: Address, size: u64) {
-        if size <= 2 * self.inline_bytes() {
-            return self.copy_chunks(target, source, size, false);
-        }
-        self.push(inst(&x86::LEA, self.word).def(RDI).memory(target));
-        self.push(inst(&x86::LEA, self.word).def(RSI).memory(source));
-        self.push(number(RCX, self.word, size as i64));
-        self.push(inst(&x86::REP_MOVSB, 4));
     }
 
     fn copy_chunks(&mut self, target: Address, source: Address, size: u64, may_overlap: bool) {
@@ -257,7 +286,9 @@ impl Selector<'_> {
             self.load_from(reg, ty, source.plus(offset));
             loaded.push((offset, ty, reg));
             if !may_overlap || chunks.peek().is_none() {
-                loaded.drain(..).for_each(|(offset, ty, reg)| self.store_to(target.plus(offset), ty, reg));
+                for (offset, ty, reg) in loaded.drain(..) {
+                    self.store_to(target.plus(offset), ty, reg);
+                }
             }
         }
     }

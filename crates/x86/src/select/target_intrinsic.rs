@@ -1,7 +1,8 @@
 //! The `llvm.x86` intrinsics. Nothing has verified their signatures, so each call is checked against its row.
 
 use bstr::ByteSlice;
-use codegen::mir::{Cond, Reg};
+use codegen::mir::{Cond, Implicit, Reg};
+use codegen::select::prelude::*;
 use ir::verify::{ConstraintKind, constraints};
 use ir::{InlineAsm, InstId, Type, Value};
 
@@ -16,7 +17,9 @@ impl Selector<'_> {
     /// `None` if the intrinsic is not known, or the call is malformed.
     pub(super) fn target_intrinsic(&mut self, id: InstId) -> Option<()> {
         let name = self.module.global(self.f.callee(id)?).name.strip_prefix(b"llvm.x86.")?;
-        let name = Some(name).filter(|name| self.word == 8 || !name.ends_with(b"64"))?;
+        if self.word == 4 && name.ends_with(b"64") {
+            return None;
+        }
         let (lowering, args, ty) = (intrinsics::lowering(name.to_str().ok()?)?, self.f.args(id), self.f[id].ty);
         let types = || args.iter().map(|&arg| self.type_of(arg)).chain(self.parts_of(&ty).iter().copied());
         let size = if types().any(|ty| self.class_of(ty) == YMMWORD) { 32 } else { 16 };
@@ -53,9 +56,11 @@ impl Selector<'_> {
             }
             (Lowering::WithThird(legacy, vex), &[first, second, third], (b"vvv", b"v")) => {
                 let [first, second] = [first, second].map(|value| self.reg(value));
-                match vex.filter(|_| self.processor.has(Features::AVX)) {
-                    Some(row) => inst(row, size).first(first).second(second).third(self.reg(third)),
-                    None => {
+                match vex {
+                    Some(row) if self.processor.has(Features::AVX) => {
+                        inst(row, size).first(first).second(second).third(self.reg(third))
+                    }
+                    _ => {
                         self.define(xmm(0), third);
                         inst(legacy, 16).first(first).second(second)
                     }
@@ -69,9 +74,11 @@ impl Selector<'_> {
                 self.with_carry(id, [without, with], carry, left, right);
                 return Some(());
             }
-            (Lowering::Effect(row), [], (_, b"")) if row.operand_kinds().count() == 0 => {
-                Inst { writes: if *row == x86::VZEROUPPER { VECTOR } else { row.writes }, ..inst(row, 16) }
+            (Lowering::Effect(row), [], (_, b"")) if *row == x86::VZEROUPPER => {
+                self.push_with(inst(row, 16), Implicit::writing(VECTOR));
+                return Some(());
             }
+            (Lowering::Effect(row), [], (_, b"")) if row.operand_kinds().count() == 0 => inst(row, 16),
             (Lowering::Effect(row), &[pointer, ref rest @ ..], (b"p" | b"pv" | b"pvv", results @ (b"" | b"v")))
                 if row.operand_kinds().count() == args.len() + results.len() =>
             {
@@ -107,9 +114,10 @@ impl Selector<'_> {
         {
             return None;
         }
-        let size = match row.has(Traits::SIZED) {
-            true => self.size_of(if source_type.is_int() { source_type } else { ty }),
-            false => length,
+        let size = if row.has(Traits::SIZED) {
+            self.size_of(if source_type.is_int() { source_type } else { ty })
+        } else {
+            length
         };
         let first = first.map_or(Reg::NONE, |first| self.reg(first));
         let is_folded =
@@ -169,17 +177,19 @@ impl Selector<'_> {
     fn as_assembly(&mut self, id: InstId, template: &str, places: &str) -> Option<()> {
         let count = |kind| constraints(places.as_bytes()).filter(|constraint| constraint.kind == kind).count();
         let counts = (self.f.args(id).len(), self.parts_of(&self.f[id].ty).len());
-        (counts == (count(ConstraintKind::Input), count(ConstraintKind::Output))).then(|| {
-            let asm = InlineAsm {
-                signature: Type::VOID,
-                template: template.replace('~', if self.processor.has(Features::AVX) { "v" } else { "" }).into(),
-                constraints: places.into(),
-                side_effects: true,
-                align_stack: false,
-                intel_dialect: false,
-                unwind: false,
-            };
-            self.assembly(id, &asm);
-        })
+        if counts != (count(ConstraintKind::Input), count(ConstraintKind::Output)) {
+            return None;
+        }
+        let asm = InlineAsm {
+            signature: Type::VOID,
+            template: template.replace('~', if self.processor.has(Features::AVX) { "v" } else { "" }).into(),
+            constraints: places.into(),
+            side_effects: true,
+            align_stack: false,
+            intel_dialect: false,
+            unwind: false,
+        };
+        self.assembly_statement(id, &asm);
+        Some(())
     }
 }

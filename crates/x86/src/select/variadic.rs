@@ -1,11 +1,12 @@
 //! Variadic arguments, from the callee's side. Only System V on x86-64 has a `va_list` that is more than a pointer.
 
-use codegen::mir::{Reg, RegSet};
+use codegen::mir::{Implicit, Reg, RegSet};
+use codegen::select::prelude::*;
 use ir::{Align, Type, Value};
 
 use super::Selector;
 use crate::features::Features;
-use crate::inst::{Address, Anchor, Inst, Operands, inst};
+use crate::inst::{Address, Anchor, Operands, inst};
 use crate::registers::{DWORD, RAX, XMMWORD, cc, xmm};
 use crate::table as x86;
 
@@ -18,14 +19,23 @@ const LIST_BYTES: u64 = 24;
 const GENERAL_BYTES: i32 = 6 * 8;
 const SAVED_BYTES: i32 = GENERAL_BYTES + 8 * 16;
 
+/// What is done on entry with the registers that may hold variadic arguments.
+#[derive(Default)]
+pub struct Variadic {
+    /// Where they are saved, once `va_start` wants them.
+    saved: Option<Address>,
+    /// Each with a copy, once a `musttail` call wants to pass them on.
+    forwarded: Vec<(Reg, Reg)>,
+}
+
 impl Selector<'_> {
     fn has_plain_list(&self) -> bool {
-        self.convention.windows || self.word == 4
+        self.incoming.convention.windows || self.word == 4
     }
 
     /// The registers that may hold variadic arguments, each with its offset in the area where it is saved.
     fn variadic_registers(&self) -> impl Iterator<Item = (Reg, i32)> + use<> {
-        let (arguments, convention) = (self.incoming.arguments, self.convention);
+        let (arguments, convention) = (self.incoming.arguments, self.incoming.convention);
         let has_vectors = !convention.windows && self.processor.has(Features::SSE2);
         let named = if convention.windows { arguments.stack_end() as usize / 8 } else { arguments.integers.into() };
         let general =
@@ -35,22 +45,28 @@ impl Selector<'_> {
     }
 
     pub(super) fn save_variadic_registers(&mut self) {
-        let Some(area) = self.incoming.saved else { return };
+        for (reg, copy) in std::mem::take(&mut self.variadic.forwarded) {
+            self.copy(copy, reg);
+        }
+        let Some(area) = self.variadic.saved else { return };
         for (reg, offset) in self.variadic_registers() {
             let (row, size) = if offset < GENERAL_BYTES { (&x86::MOV_STORE, 8) } else { (&x86::MOVUPS_STORE, 16) };
-            self.push(Inst { reads: RegSet::of(&[reg]), ..inst(row, size).memory(area.plus(offset)).second(reg) });
+            self.push_with(
+                inst(row, size).memory(area.plus(offset)).second(reg),
+                Implicit::reading(RegSet::of(&[reg])),
+            );
         }
     }
 
     pub(super) fn forwarded_registers(&mut self) -> Vec<(Reg, Reg)> {
-        if self.incoming.forwarded.is_empty() && self.word == 8 {
+        if self.variadic.forwarded.is_empty() && self.word == 8 {
             for (reg, offset) in self.variadic_registers().chain([(RAX, 0)]) {
-                self.incoming
+                self.variadic
                     .forwarded
                     .push((reg, self.b.temp(if offset < GENERAL_BYTES { self.mode.pointer } else { XMMWORD })));
             }
         }
-        self.incoming.forwarded.clone()
+        self.variadic.forwarded.clone()
     }
 
     pub(super) fn start_variadic(&mut self, list: Value) {
@@ -61,11 +77,11 @@ impl Selector<'_> {
         };
         let on_stack = Address::at(Anchor::Incoming, arguments.stack_end() as i32);
         if self.has_plain_list() {
-            self.incoming.saved = self.convention.windows.then_some(Address::at(Anchor::Incoming, 0));
+            self.variadic.saved = self.incoming.convention.windows.then_some(Address::at(Anchor::Incoming, 0));
             return store_address(self, 0, on_stack);
         }
-        let area = self.incoming.saved.unwrap_or_else(|| self.new_slot(SAVED_BYTES as u64, Align::covering(16)));
-        self.incoming.saved = Some(area);
+        let area = self.variadic.saved.unwrap_or_else(|| self.new_slot(SAVED_BYTES as u64, Align::covering(16)));
+        self.variadic.saved = Some(area);
         let offsets = [8 * i32::from(arguments.integers), GENERAL_BYTES + 16 * i32::from(arguments.vectors)];
         for (field, offset) in [GENERAL_OFFSET, VECTOR_OFFSET].into_iter().zip(offsets) {
             self.push(inst(&x86::MOV_IMM, 4).memory(list.plus(field)).imm(offset));
@@ -93,7 +109,7 @@ impl Selector<'_> {
         let mut rest = self.compute_pointer(inst(&x86::ADD_IMM, self.word).first(place).imm(size));
         if !self.has_plain_list() && ty != Type::X86_FP80 && size <= 16 {
             let (field, step, end) =
-                if class.bank == 0 { (GENERAL_OFFSET, 8, GENERAL_BYTES) } else { (VECTOR_OFFSET, 16, SAVED_BYTES) };
+                if class.is_general() { (GENERAL_OFFSET, 8, GENERAL_BYTES) } else { (VECTOR_OFFSET, 16, SAVED_BYTES) };
             let offset = self.compute(DWORD, inst(&x86::MOV, 4).memory(list.plus(field)));
             let saved = self.compute_pointer(inst(&x86::ADD, self.word).first(offset).memory(list.plus(SAVE_AREA)));
             let next = self.compute(DWORD, inst(&x86::ADD_IMM, 4).first(offset).imm(step));
@@ -102,7 +118,7 @@ impl Selector<'_> {
             let offset = if_saved(offset, next);
             (place, rest) = (if_saved(place, saved), if_saved(rest, overflow));
             self.store_to(list.plus(field), Type::I32, offset);
-        } else if self.convention.windows && size > 8 {
+        } else if self.incoming.convention.windows && size > 8 {
             self.refuse("`va_arg` of more than eight bytes in the Win64 convention");
         }
         self.store_to(overflow_field, Type::PTR, rest);

@@ -1,6 +1,7 @@
 //! The x87 stack. It is empty between the instructions of the IR, so it needs no allocator.
 
 use codegen::mir::{Reg, Slot};
+use codegen::select::prelude::*;
 use ir::{Align, Type, Value};
 
 use super::Selector;
@@ -64,7 +65,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn x87_operation(&mut self, def: Reg, row: &'static Row, operands: &[Value]) {
-        operands.iter().for_each(|&operand| self.x87_push(operand));
+        for &operand in operands {
+            self.x87_push(operand);
+        }
         self.push(inst(row, 4));
         self.x87_pop(def, Type::X86_FP80);
     }

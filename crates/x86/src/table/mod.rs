@@ -9,7 +9,7 @@ mod special;
 mod vector;
 mod written;
 
-use codegen::mir::{Reg, RegSet};
+use codegen::mir::{Implicit, Reg, RegSet};
 
 pub use self::float::*;
 pub use self::integer::*;
@@ -41,8 +41,7 @@ pub struct Row {
     pub immediate: Immediate,
     /// The size of the memory operand, or 0 if it is the instruction's.
     pub memory_bytes: u8,
-    pub reads: RegSet,
-    pub writes: RegSet,
+    pub implicit: Implicit,
 }
 
 /// Where an instruction's result, `first` and `second` go in its encoding. Memory can stand in for the r/m operand.
@@ -75,17 +74,16 @@ pub enum Pseudo {
     MoveIf,
     /// Takes `first` bytes from the stack, aligned as the immediate says.
     Allocate,
-    /// The immediate is the number of bytes of arguments to pop.
     Return,
     /// Leaves the frame, moves the stack pointer by the immediate, and jumps as a call would.
     TailCall,
     /// Calls the anchor if the condition holds. It does not return.
     FailIf,
-    /// The sequences that a linker recognises for finding thread-local storage. The immediate is the routine's id.
+    /// The sequences that a linker recognises for finding thread-local storage. Its symbol is the routine.
     ThreadLocal,
-    /// Finds the global offset table, on i686. The immediate is the id of its symbol.
+    /// Finds the global offset table, on i686. Its symbol is that table.
     FindGot,
-    /// The statement of inline assembly that the immediate gives.
+    /// A statement of inline assembly.
     Assembly,
 }
 
@@ -129,6 +127,8 @@ bitflags::bitflags! {
         const WIDE = 1 << 12;
         const LOCK = 1 << 13;
         const CONDITIONAL = 1 << 14;
+        /// It reads or writes a register that it does not name.
+        const IMPLICIT = 1 << 15;
     }
 }
 
@@ -197,11 +197,11 @@ impl Row {
     }
 
     const fn parse(syntax: &'static str, opcode: &str, traits: Traits, reads: &[Reg], writes: &[Reg]) -> Self {
-        let (reads, writes) = (RegSet::of(reads), RegSet::of(writes));
+        let implicit = Implicit::new(RegSet::of(reads), RegSet::of(writes));
+        let traits = if reads.is_empty() && writes.is_empty() { traits } else { traits.union(Traits::IMPLICIT) };
         let (memory_first, memory_bytes) = memory_operand(syntax.as_bytes());
         let (form, immediate) = (Form::Plain(None), Immediate::None);
-        let mut row =
-            Self { syntax, form, traits, prefix: 0, map: 0, opcode: 0, immediate, memory_bytes, reads, writes };
+        let mut row = Self { syntax, form, traits, prefix: 0, map: 0, opcode: 0, immediate, memory_bytes, implicit };
         let (mut rest, mut has_opcode) = (opcode.as_bytes(), false);
         while !rest.is_empty() {
             let word;

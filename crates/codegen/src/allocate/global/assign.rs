@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 
 use super::line::Line;
 use super::liveness::{Liveness, Mention, Mentions};
-use super::occupancy::Occupancy;
+use super::occupancy::{Obstacles, Occupancy};
 use super::split::Splitter;
-use crate::mir::{Mir, Overlap, Reg, RegSet, Registers, SlotId, Target, span};
+use crate::mir::{Mir, Opcode, Overlap, Reg, RegSet, Registers, SlotId, span};
 use crate::segments::Segment;
 use crate::slots::Sharing;
 
@@ -23,6 +23,10 @@ const MOST_EVICTIONS: u8 = 4;
 const MOST_SPLITS: u8 = 5;
 /// Saving a register in the prologue and restoring it costs about as much as this many uses of memory for each call.
 const SAVE_COST: f32 = 1.0;
+/// In place of that, a piece is spilled if it is used less often and in few places, or split if that adds fewer loads.
+const RARE_USE: f32 = SAVE_COST / 4.0;
+const FEW_MENTIONS: usize = 3;
+const RARE_LOADS: f32 = SAVE_COST / 8.0;
 
 #[derive(Clone)]
 pub struct Piece {
@@ -49,6 +53,8 @@ pub struct Bundle {
     pub slot: Option<SlotId>,
     /// Whether it is anywhere else than in one register.
     pub is_split: bool,
+    /// See [`Mir::is_wide`].
+    is_wide: bool,
     /// The register that one of its pieces got last, or else one that it is copied to or from.
     likely: Reg,
 }
@@ -80,7 +86,7 @@ impl Assignment {
         &self.mentions[span(&piece.mentions)]
     }
 
-    pub fn run<Op: Target>(
+    pub fn run<Op: Opcode>(
         &mut self,
         mir: &mut Mir<Op>,
         registers: &Registers,
@@ -107,6 +113,7 @@ impl Assignment {
         for bundle in mentions.regs().filter(|&bundle| !mentions.of(bundle).is_empty()) {
             let id = self.add(line, bundle, &liveness.segments[bundle], mentions.of(bundle), 0);
             self.bundles[bundle].whole = id;
+            self.bundles[bundle].is_wide = mir.is_wide(bundle);
             self.enqueue(id);
         }
         while let Some((_, id)) = self.queue.pop() {
@@ -134,6 +141,11 @@ impl Assignment {
         self.pieces.len() as u32 - 1
     }
 
+    #[inline]
+    fn obstacles(&self, piece: &Piece) -> Obstacles<'_> {
+        self.occupancy.obstacles(self.bundles[piece.bundle].is_wide)
+    }
+
     fn enqueue(&mut self, id: u32) {
         let piece = &self.pieces[id as usize];
         // Among those that have waited, the busiest gets the pick of what is left.
@@ -141,11 +153,12 @@ impl Assignment {
         self.queue.push((priority, !id));
     }
 
-    fn place<Op: Target>(&mut self, mir: &mut Mir<Op>, registers: &Registers, line: &Line, id: u32) {
+    fn place<Op: Opcode>(&mut self, mir: &mut Mir<Op>, registers: &Registers, line: &Line, id: u32) {
         let piece = self.pieces[id as usize].clone();
-        let bank = registers.banks[usize::from(mir.regs[piece.bundle].class.bank)];
+        let bank = registers.of(mir.regs[piece.bundle].class.bank);
         let bank = if piece.is_narrow { bank & registers.narrow } else { bank };
-        let free = self.segments(&piece).iter().fold(bank, |free, &segment| free - self.occupancy.taken(segment));
+        let obstacles = self.obstacles(&piece);
+        let free = self.segments(&piece).iter().fold(bank, |free, &segment| free - obstacles.taken(segment));
         if !(free & self.cheap).is_empty() {
             return self.assign(id, self.best_of(free & self.cheap, mir, line, &piece));
         }
@@ -172,13 +185,13 @@ impl Assignment {
     }
 
     /// Does without a register that would have to be saved, if that is cheaper.
-    fn spare_register<Op: Target>(&mut self, mir: &mut Mir<Op>, line: &Line, bank: RegSet, id: u32) -> bool {
+    fn spare_register<Op: Opcode>(&mut self, mir: &mut Mir<Op>, line: &Line, bank: RegSet, id: u32) -> bool {
         let piece = self.pieces[id as usize].clone();
-        if piece.cost < SAVE_COST / 4.0 && piece.mentions.len() <= 3 {
+        if piece.cost < RARE_USE && piece.mentions.len() <= FEW_MENTIONS {
             self.spill(mir, line, &piece);
             return true;
         }
-        self.split_by_region(line, bank & self.cheap, &piece, SAVE_COST / 8.0)
+        self.split_by_region(line, bank & self.cheap, &piece, RARE_LOADS)
     }
 
     /// The free register that saves the most moves.
@@ -204,7 +217,9 @@ impl Assignment {
                 Overlap::Any | Overlap::None => continue,
             };
             if inst.def == piece.bundle {
-                sources.iter().filter(|&&source| source != piece.bundle).for_each(|&source| wish(source, frequency));
+                for &source in sources.iter().filter(|&&source| source != piece.bundle) {
+                    wish(source, frequency);
+                }
             } else if sources.contains(&piece.bundle) {
                 wish(inst.def, frequency);
             }
@@ -217,7 +232,9 @@ impl Assignment {
         let piece = &mut self.pieces[id as usize];
         (piece.reg, self.bundles[piece.bundle].likely) = (reg, reg);
         self.cheap = self.cheap.with(reg);
-        self.segments[span(&piece.segments)].iter().for_each(|&segment| self.occupancy.take(reg, segment, id));
+        for &segment in &self.segments[span(&piece.segments)] {
+            self.occupancy.take(reg, segment, id);
+        }
     }
 
     /// Frees the register whose heaviest holder is the lightest, if all of them are lighter than `piece`.
@@ -226,7 +243,7 @@ impl Assignment {
             return None;
         }
         let segments = self.segments(piece);
-        let candidates = segments.iter().fold(bank, |free, &segment| free - self.occupancy.fixed(segment));
+        let candidates = segments.iter().fold(bank, |free, &segment| free - self.obstacles(piece).fixed(segment));
         let (mut best, mut limit) = (None, piece.weight);
         'candidates: for reg in candidates.iter() {
             let (mut victims, mut heaviest) = (SmallVec::<[u32; MOST_VICTIMS]>::new(), 0f32);
@@ -236,7 +253,9 @@ impl Assignment {
                 if heaviest >= limit || (is_new && victims.len() == MOST_VICTIMS) {
                     continue 'candidates;
                 }
-                victims.extend(is_new.then_some(holder));
+                if is_new {
+                    victims.push(holder);
+                }
             }
             (best, limit) = (Some((reg, victims)), heaviest);
         }
@@ -244,7 +263,9 @@ impl Assignment {
         for id in victims {
             let victim = &mut self.pieces[id as usize];
             (victim.reg, victim.evictions) = (Reg::NONE, victim.evictions + 1);
-            self.segments[span(&victim.segments)].iter().for_each(|&segment| self.occupancy.release(reg, segment));
+            for &segment in &self.segments[span(&victim.segments)] {
+                self.occupancy.release(reg, segment);
+            }
             self.enqueue(id);
         }
         Some(reg)
@@ -268,8 +289,14 @@ impl Assignment {
     /// Gives a piece a register for as much of it as pays, unless that leaves more than `most_loads` to be done.
     fn split_by_region(&mut self, line: &Line, candidates: RegSet, piece: &Piece, most_loads: f32) -> bool {
         let mut splitter = std::mem::take(&mut self.splitter);
-        let found =
-            splitter.region(line, &self.occupancy, candidates, self.segments(piece), self.mentions(piece), most_loads);
+        let found = splitter.region(
+            line,
+            self.obstacles(piece),
+            candidates,
+            self.segments(piece),
+            self.mentions(piece),
+            most_loads,
+        );
         if let Some((reg, region)) = &found {
             for inside in [true, false] {
                 splitter.cut(self.segments(piece), self.mentions(piece), region, inside);
@@ -301,7 +328,7 @@ impl Assignment {
         })
     }
 
-    fn spill<Op: Target>(&mut self, mir: &mut Mir<Op>, line: &Line, piece: &Piece) {
+    fn spill<Op: Opcode>(&mut self, mir: &mut Mir<Op>, line: &Line, piece: &Piece) {
         let class = mir.regs[piece.bundle].class;
         let slot = self.slot(mir, piece.bundle);
         for number in span(&piece.mentions) {

@@ -55,7 +55,7 @@ impl Coalescer {
             }
         }
         for inst in &mut mir.insts {
-            (inst.def, inst.uses) = (self.find(inst.def), inst.uses.map(|reg| self.find(reg)));
+            inst.rename(|reg| self.find(reg));
         }
     }
 

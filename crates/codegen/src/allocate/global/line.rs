@@ -1,7 +1,7 @@
 //! The function as a line of points, with its edges and loops.
 //!
 //! Each block has a *step* for its start, so that none is empty, and then one for each instruction. A step has two points:
-//! its instruction reads at the first, and writes at the second. Blocks go by their place in the order here.
+//! its instruction reads at the first, and writes at the second. Blocks go by their position in the order here.
 
 use std::ops::Range;
 
@@ -36,13 +36,15 @@ pub struct Line {
     pub edges: Vec<Edge>,
     by_target: Vec<u32>,
     block_of_step: Vec<u32>,
-    places: IdVec<Label, u32>,
+    positions: IdVec<Label, u32>,
 }
 
 impl Line {
     pub fn compute<Op>(&mut self, mir: &Mir<Op>) {
-        self.places.reset(mir.blocks.len(), 0);
-        mir.order.iter().zip(0..).for_each(|(&label, place)| self.places[label] = place);
+        self.positions.reset(mir.blocks.len(), 0);
+        for (&label, position) in mir.order.iter().zip(0..) {
+            self.positions[label] = position;
+        }
         self.blocks.clear();
         self.edges.clear();
         self.block_of_step.clear();
@@ -50,7 +52,7 @@ impl Line {
             let (start, first_edge) = (self.block_of_step.len(), self.edges.len() as u32);
             self.block_of_step.resize(start + 1 + mir.insts_of(label).len(), from);
             for (number, &to) in mir.successors(label).iter().enumerate() {
-                self.edges.push(Edge { from, to: self.places[to], frequency: mir.edge_frequency(label, number) });
+                self.edges.push(Edge { from, to: self.positions[to], frequency: mir.edge_frequency(label, number) });
             }
             self.blocks.push(Stretch {
                 points: Segment { start: 2 * start as u32, end: 2 * self.block_of_step.len() as u32 },
@@ -64,7 +66,9 @@ impl Line {
     }
 
     fn sort_by_target(&mut self) {
-        self.edges.iter().for_each(|edge| self.blocks[edge.to as usize].edges_in.end += 1);
+        for edge in &self.edges {
+            self.blocks[edge.to as usize].edges_in.end += 1;
+        }
         let mut total = 0;
         for block in &mut self.blocks {
             total += std::mem::replace(&mut block.edges_in, total..total).end;

@@ -17,6 +17,9 @@ const FREE_VISITS: usize = 200_000;
 const LIVE_PER_POINT: usize = 96;
 const FREE_LIVE: usize = 2_000_000;
 
+/// To scan this many blocks for each that is touched is quicker than to sort those.
+const SCAN_PER_BLOCK: usize = 8;
+
 /// One instruction's dealings with one register.
 #[derive(Clone, Copy, Default)]
 pub struct Mention {
@@ -50,10 +53,13 @@ pub fn is_identity<Op>(inst: &Inst<Op>) -> bool {
 impl Mentions {
     pub fn collect<Op>(&mut self, mir: &Mir<Op>, line: &Line) {
         self.found.clear();
+        // A nested iterator runs much faster from within.
         line.insts().for_each(|(index, point)| self.note(&mir.insts[index], point));
         self.ends.clear();
         self.ends.resize(mir.regs.len(), 0);
-        self.found.iter().for_each(|(reg, _)| self.ends[reg.index()] += 1);
+        for (reg, _) in &self.found {
+            self.ends[reg.index()] += 1;
+        }
         let mut total = 0;
         for end in &mut self.ends {
             total += std::mem::replace(end, total);
@@ -85,6 +91,9 @@ impl Mentions {
         }
         if inst.def.is_virtual() {
             note(inst.def, point + 1, point + 2, true);
+        }
+        if inst.second_def.is_virtual() {
+            note(inst.second_def, point + 1, point + 2, true);
         }
     }
 
@@ -185,7 +194,7 @@ impl Liveness {
     fn join(&mut self, line: &Line, reg: Reg, mut mentions: &[Mention]) -> Segments {
         let (low, high) =
             self.touched.iter().fold((u32::MAX, 0), |(low, high), &block| (low.min(block), high.max(block)));
-        if (high - low) as usize <= 8 * self.touched.len() {
+        if (high - low) as usize <= SCAN_PER_BLOCK * self.touched.len() {
             let is_touched = |marks: Marks| marks.live_in == reg || marks.defined == reg;
             self.touched.clear();
             self.touched.extend((low..=high).filter(|&block| is_touched(self.marks[block as usize])));

@@ -26,7 +26,7 @@ use self::coalesce::Coalescer;
 use self::line::Line;
 use self::liveness::{Liveness, Mentions};
 use self::rewrite::Rewriter;
-use crate::mir::{Mir, Registers, Target};
+use crate::mir::{Mir, Opcode, Registers};
 
 pub struct Global<Op> {
     line: Line,
@@ -44,7 +44,7 @@ impl<Op> Default for Global<Op> {
     }
 }
 
-impl<Op: Target> Global<Op> {
+impl<Op: Opcode> Global<Op> {
     /// Gives up, with the function unchanged, if liveness would take more than linear time.
     pub fn run(&mut self, mir: &mut Mir<Op>, registers: &Registers, check: bool) -> bool {
         self.line.compute(mir);
@@ -60,7 +60,7 @@ impl<Op: Target> Global<Op> {
         if let Some(original) = original
             && let Err(fault) = check::run(mir, &original, &trace)
         {
-            panic!("the register allocation is wrong: {fault}\n{mir:?}");
+            panic!("the register allocation is wrong: {fault}\n{}", mir.print(None));
         }
         true
     }

@@ -3,6 +3,8 @@
 //! A set of registers for each point answers for all of them at once. A summary for each chunk of points makes that quick
 //! over a long way.
 
+use ir::IdVec;
+
 use super::line::Line;
 use crate::mir::{Mir, Reg, RegSet, span};
 use crate::segments::Segment;
@@ -15,21 +17,28 @@ pub struct Occupancy {
     fixed: Layer,
     /// That, and what pieces hold.
     taken: Layer,
+    /// What instructions truncate. It is empty if none does.
+    truncated: Layer,
     /// For each register and point, the piece that holds it and where its segment ends. Only valid where one does.
-    holders: [Vec<(u32, u32)>; RegSet::CAPACITY],
+    holders: IdVec<Reg, Vec<(u32, u32)>>,
 }
 
 #[derive(Default)]
 struct Layer {
-    points: Vec<u32>,
-    chunks: Vec<u32>,
+    points: Vec<u64>,
+    chunks: Vec<u64>,
 }
 
-fn union(sets: &[u32]) -> u32 {
+fn union(sets: &[u64]) -> u64 {
     sets.iter().fold(0, |all, set| all | set)
 }
 
 impl Layer {
+    fn summarise(&mut self) {
+        self.chunks.clear();
+        self.chunks.extend(self.points.chunks(CHUNK).map(union));
+    }
+
     #[inline]
     fn over(&self, segment: Segment) -> RegSet {
         let (start, end) = (segment.start as usize, segment.end as usize);
@@ -41,6 +50,32 @@ impl Layer {
                 | union(&self.chunks[first..last])
                 | union(&self.points[last * CHUNK..end])
         })
+    }
+}
+
+/// The registers that one value cannot have.
+#[derive(Clone, Copy)]
+pub struct Obstacles<'a> {
+    occupancy: &'a Occupancy,
+    minds_truncation: bool,
+}
+
+impl Obstacles<'_> {
+    /// Those that are not free somewhere in a segment.
+    #[inline]
+    pub fn taken(self, segment: Segment) -> RegSet {
+        self.occupancy.taken.over(segment) | self.truncated(segment)
+    }
+
+    /// Those among them that no eviction would free.
+    #[inline]
+    pub fn fixed(self, segment: Segment) -> RegSet {
+        self.occupancy.fixed.over(segment) | self.truncated(segment)
+    }
+
+    #[inline]
+    fn truncated(self, segment: Segment) -> RegSet {
+        if self.minds_truncation { self.occupancy.truncated.over(segment) } else { RegSet::EMPTY }
     }
 }
 
@@ -57,34 +92,42 @@ impl Occupancy {
             let (start, steps) = points[span(&(block.points.start..block.points.end))].split_at_mut(2);
             let mut live = RegSet::EMPTY;
             for (inst, step) in mir.insts_of(label).iter().zip(steps.as_chunks_mut().0).rev() {
-                let written = inst.writes.with(inst.def);
-                let before = (live - written) | inst.reads.with(inst.uses[0]);
+                let written = mir.written_by(inst);
+                let before = (live - written) | mir.implicit(inst).reads.with(inst.uses[0]);
                 (*step, live) = ([before.0, (live | written).0], before);
             }
             start.fill(live.0);
         }
-        self.fixed.chunks.clear();
-        self.fixed.chunks.extend(points.chunks(CHUNK).map(union));
-        self.taken.points.clone_from(points);
+        self.fixed.summarise();
+        self.taken.points.clone_from(&self.fixed.points);
         self.taken.chunks.clone_from(&self.fixed.chunks);
+
+        self.truncated.points.clear();
+        if mir.implicits.iter().any(|implicit| !implicit.truncates.is_empty()) {
+            self.truncated.points.resize(self.fixed.points.len(), 0);
+            for (index, point) in line.insts() {
+                self.truncated.points[point as usize + 1] = mir.implicit(&mir.insts[index]).truncates.0;
+            }
+            self.truncated.summarise();
+        }
     }
 
+    /// What stands in the way of a value, which may be [wide](Mir::is_wide).
     #[inline]
-    pub fn taken(&self, segment: Segment) -> RegSet {
-        self.taken.over(segment)
-    }
-
-    #[inline]
-    pub fn fixed(&self, segment: Segment) -> RegSet {
-        self.fixed.over(segment)
+    pub fn obstacles(&self, is_wide: bool) -> Obstacles<'_> {
+        Obstacles { occupancy: self, minds_truncation: is_wide && !self.truncated.points.is_empty() }
     }
 
     #[inline]
     pub fn take(&mut self, reg: Reg, segment: Segment, piece: u32) {
         let (bit, points) = (RegSet::EMPTY.with(reg).0, span(&(segment.start..segment.end)));
-        self.taken.points[points.clone()].iter_mut().for_each(|set| *set |= bit);
-        self.taken.chunks[chunks_of(segment)].iter_mut().for_each(|set| *set |= bit);
-        let holders = &mut self.holders[usize::from(reg.number())];
+        for set in &mut self.taken.points[points.clone()] {
+            *set |= bit;
+        }
+        for set in &mut self.taken.chunks[chunks_of(segment)] {
+            *set |= bit;
+        }
+        let holders = self.holders.grow_to(reg);
         if holders.len() < self.taken.points.len() {
             holders.resize(self.taken.points.len(), (0, 0));
         }
@@ -93,7 +136,9 @@ impl Occupancy {
 
     pub fn release(&mut self, reg: Reg, segment: Segment) {
         let bit = RegSet::EMPTY.with(reg).0;
-        self.taken.points[span(&(segment.start..segment.end))].iter_mut().for_each(|set| *set &= !bit);
+        for set in &mut self.taken.points[span(&(segment.start..segment.end))] {
+            *set &= !bit;
+        }
         for chunk in chunks_of(segment) {
             self.taken.chunks[chunk] = union(&self.taken.points[chunk * CHUNK..][..CHUNK]);
         }
@@ -110,7 +155,7 @@ impl Occupancy {
                 } else if self.taken.points[point] & bit == 0 {
                     point += 1;
                 } else {
-                    let (piece, end) = self.holders[usize::from(reg.number())][point];
+                    let (piece, end) = self.holders[reg][point];
                     point = end as usize;
                     return Some(piece);
                 }

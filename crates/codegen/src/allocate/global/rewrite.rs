@@ -7,10 +7,10 @@
 use ir::Id;
 
 use super::assign::Assignment;
-use super::check::{Event, Place, Trace};
+use super::check::{Event, Trace};
 use super::line::Line;
 use super::liveness::{Liveness, is_identity};
-use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Reg, Target, span};
+use crate::mir::{Block, Class, Exit, Inst, Label, Location, Mir, Opcode, Reg, span};
 use crate::segments::{Segment, holds};
 
 /// When something happens between two instructions. The moves of one moment happen at once.
@@ -66,7 +66,7 @@ impl<Op> Default for Rewriter<Op> {
     }
 }
 
-impl<Op: Target> Rewriter<Op> {
+impl<Op: Opcode> Rewriter<Op> {
     /// If `traced`, says what each block now does.
     pub fn run(
         &mut self,
@@ -109,9 +109,7 @@ impl<Op: Target> Rewriter<Op> {
         for (piece, id) in assignment.pieces.iter().zip(0..).filter(|(piece, _)| piece.reg.is_some()) {
             let (bundle, reg) = (piece.bundle, piece.reg);
             for mention in assignment.mentions(piece) {
-                let inst = &mut mir.insts[line.inst_at(mention.points.start)];
-                let replace = |other| if other == bundle { reg } else { other };
-                (inst.def, inst.uses) = (replace(inst.def), inst.uses.map(replace));
+                mir.insts[line.inst_at(mention.points.start)].rename(|other| if other == bundle { reg } else { other });
                 self.dirty[id as usize] |= mention.defines;
             }
             if assignment.bundles[bundle].is_split {
@@ -137,7 +135,9 @@ impl<Op: Target> Rewriter<Op> {
                 |point: u32| if (points.start..points.end).contains(&point) { Some(own) } else { search(point) };
             let mut arrive = |site, before: Option<&Stay>| {
                 let from = before.map_or(Reg::NONE, |stay| stay.reg);
-                self.moves.extend((from != reg).then_some(Move { site, bundle, from, to: reg }));
+                if from != reg {
+                    self.moves.push(Move { site, bundle, from, to: reg });
+                }
                 self.dirty[piece as usize] |= before.is_some_and(|stay| stay.piece != piece);
             };
             let mut depart = |site, frequency| {
@@ -156,7 +156,9 @@ impl<Op: Target> Rewriter<Op> {
                 if points.end >= whole.end {
                     let leaving =
                         line.edges_out(block).filter(|(_, edge)| goes_to_memory(line.block(edge.to).points.start));
-                    leaving.for_each(|(number, edge)| depart(site_of_edge(mir, line, number), edge.frequency));
+                    for (number, edge) in leaving {
+                        depart(site_of_edge(mir, line, number), edge.frequency);
+                    }
                 } else if goes_to_memory(points.end) {
                     let moment = if points.end.is_multiple_of(2) { Moment::Between } else { Moment::Late };
                     depart(Site::Before(points.end / 2, moment), frequency);
@@ -211,7 +213,7 @@ struct Output<'a, Op> {
     traced: bool,
 }
 
-impl<Op: Target> Output<'_, Op> {
+impl<Op: Opcode> Output<'_, Op> {
     fn blocks(&mut self, line: &Line, input: &[Inst<Op>], moves: &[Move]) {
         let mut groups = moves.chunk_by(|a, b| a.site == b.site).peekable();
         for position in 0..line.blocks.len() {
@@ -224,7 +226,9 @@ impl<Op: Target> Output<'_, Op> {
                 let Some(index) = insts.next() else { break };
                 let is_kept = !is_identity(&input[index]);
                 self.note(Event::Inst(index, is_kept.then_some(self.mir.insts.len())));
-                self.mir.insts.extend(is_kept.then_some(input[index]));
+                if is_kept {
+                    self.mir.insts.push(input[index]);
+                }
             }
             self.end(label, start);
         }
@@ -267,7 +271,9 @@ impl<Op: Target> Output<'_, Op> {
 
     /// Stores first and loads last, so that neither meets a register that the moves between them have changed.
     fn parallel(&mut self, moves: &[Move]) {
-        moves.iter().filter(|step| !step.to.is_some()).for_each(|&step| self.single(step));
+        for &store in moves.iter().filter(|step| !step.to.is_some()) {
+            self.single(store);
+        }
         let mut rest: smallvec::SmallVec<[Move; 8]> =
             moves.iter().filter(|step| step.from.is_some() && step.to.is_some()).copied().collect();
         while let Some(&last) = rest.last() {
@@ -281,19 +287,23 @@ impl<Op: Target> Output<'_, Op> {
             self.mir.insts.push(Op::swap(last.from, last.to, Class { bytes: widest, ..class }));
             self.note(Event::Swap(last.from, last.to));
             rest.pop();
-            rest.iter_mut().filter(|step| step.from == last.to).for_each(|step| step.from = last.from);
+            for step in rest.iter_mut().filter(|step| step.from == last.to) {
+                step.from = last.from;
+            }
             rest.retain(|step| step.from != step.to);
         }
-        moves.iter().filter(|step| !step.from.is_some()).for_each(|&step| self.single(step));
+        for &load in moves.iter().filter(|step| !step.from.is_some()) {
+            self.single(load);
+        }
     }
 
     fn single(&mut self, Move { bundle, from, to, .. }: Move) {
         let class = self.mir.regs[bundle].class;
         let slot = self.assignment.bundles[bundle].slot;
         let (inst, from, to) = match (slot, from.is_some(), to.is_some()) {
-            (Some(slot), false, _) => (Op::reload(to, slot, class), Place::Slot(slot), Place::Reg(to)),
-            (Some(slot), _, false) => (Op::spill(slot, from, class), Place::Reg(from), Place::Slot(slot)),
-            _ => (Op::copy(to, from, class), Place::Reg(from), Place::Reg(to)),
+            (Some(slot), false, _) => (Op::reload(to, slot, class), Location::Slot(slot), Location::Reg(to)),
+            (Some(slot), _, false) => (Op::spill(slot, from, class), Location::Reg(from), Location::Slot(slot)),
+            _ => (Op::copy(to, from, class), Location::Reg(from), Location::Reg(to)),
         };
         self.mir.insts.push(inst);
         self.note(Event::Move { from, to });

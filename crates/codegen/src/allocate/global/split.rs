@@ -9,11 +9,11 @@ use smallvec::SmallVec;
 
 use super::line::Line;
 use super::liveness::Mention;
-use super::occupancy::Occupancy;
+use super::occupancy::Obstacles;
 use crate::mir::{Reg, RegSet};
 use crate::segments::{Segment, extend};
 
-/// The registers of a bank are all weighed at once.
+/// This many neighbouring registers are weighed at once. A larger bank takes several rounds.
 const LANES: usize = 16;
 type Lanes = [f32; LANES];
 
@@ -56,17 +56,24 @@ pub struct Splitter {
     numbers: Vec<u32>,
 }
 
-const ALL: RegSet = RegSet(u32::MAX);
+/// The number of the first register that is weighed along with this one, and this one's lane.
+fn round_and_lane(reg: Reg) -> (u32, usize) {
+    let lane = usize::from(reg.number()) % LANES;
+    (u32::from(reg.number()) - lane as u32, lane)
+}
 
-/// 1 for each register that is free, and 0 for the others.
+/// 1 for each register from `first` on that is free, and 0 for the others.
 #[inline]
 fn free_lanes(taken: RegSet, first: u32) -> Lanes {
-    std::array::from_fn(|lane| if taken.0 >> first & 1 << lane == 0 { 1.0 } else { 0.0 })
+    let taken = (taken.0 >> first) as u32;
+    std::array::from_fn(|lane| if taken & 1 << lane == 0 { 1.0 } else { 0.0 })
 }
 
 #[inline]
 fn add_scaled(sum: &mut Lanes, lanes: &Lanes, factor: f32) {
-    sum.iter_mut().zip(lanes).for_each(|(sum, lane)| *sum += lane * factor);
+    for (sum, lane) in sum.iter_mut().zip(lanes) {
+        *sum += lane * factor;
+    }
 }
 
 impl Splitter {
@@ -121,45 +128,75 @@ impl Splitter {
     pub fn region(
         &mut self,
         line: &Line,
-        occupancy: &Occupancy,
+        obstacles: Obstacles,
         candidates: RegSet,
         segments: &[Segment],
         mentions: &[Mention],
         most_loads: f32,
     ) -> Option<(Reg, Vec<Segment>)> {
-        let first = candidates.first()?.number() as u32 / LANES as u32 * LANES as u32;
-        self.survey(line, occupancy, segments, mentions);
-        self.find_where_there(line, first);
-
-        let mut saved = [0.0; LANES];
-        for visit in self.visits.iter().filter(|visit| visit.is_named) {
-            add_scaled(&mut saved, &visit.there, line.block(visit.block).frequency);
+        if candidates.is_empty() {
+            return None;
         }
-        self.gaps
-            .iter()
-            .for_each(|&(gap, taken)| add_scaled(&mut saved, &free_lanes(taken, first), line.frequency_at(gap.start)));
-        let lane = |reg: Reg| usize::from(reg.number()) % LANES;
-        let reg =
-            candidates.iter().reduce(|best, reg| if saved[lane(reg)] > saved[lane(best)] { reg } else { best })?;
+        self.survey(line, obstacles, segments, mentions);
+        let (reg, saved) = self.best_register(line, candidates)?;
         let reads = mentions.iter().filter(|mention| mention.reads());
         let loads: f32 = reads.map(|mention| line.frequency_at(mention.points.start)).sum();
-        if saved[lane(reg)] <= loads * MARGIN || loads - saved[lane(reg)] > most_loads {
+        if saved <= loads * MARGIN || loads - saved > most_loads {
             return None;
         }
 
-        self.decide(line, reg, lane(reg));
+        self.decide(line, reg);
         let mut parts: Vec<_> =
             self.gaps.iter().filter(|(_, taken)| !taken.contains(reg)).map(|&(gap, _)| gap).collect();
         for visit in &self.visits {
             let is_kept_after =
                 || line.edges_out(visit.block).any(|(_, edge)| self.visit(edge.to).is_some_and(|next| next.kept));
-            parts.extend(visit.kept.then_some(visit.head));
-            parts.extend((visit.is_named && !visit.tail_taken.contains(reg) && is_kept_after()).then_some(visit.tail));
+            if visit.kept {
+                parts.push(visit.head);
+            }
+            if visit.is_named && !visit.tail_taken.contains(reg) && is_kept_after() {
+                parts.push(visit.tail);
+            }
         }
         parts.sort_by_key(|part| part.start);
         let mut region = Vec::new();
-        parts.into_iter().for_each(|part| extend(&mut region, part));
+        for part in parts {
+            extend(&mut region, part);
+        }
         (!region.is_empty()).then_some((reg, region))
+    }
+
+    /// The first candidate that saves the most loads, and how many. The visits are left weighed for its round.
+    fn best_register(&mut self, line: &Line, candidates: RegSet) -> Option<(Reg, f32)> {
+        let (mut best, mut weighed) = (None, None);
+        for reg in candidates.iter() {
+            let (first, lane) = round_and_lane(reg);
+            let saved = match weighed {
+                Some((round, saved)) if round == first => saved,
+                _ => weighed.insert((first, self.saved_loads(line, first))).1,
+            };
+            if best.is_none_or(|(_, most)| saved[lane] > most) {
+                best = Some((reg, saved[lane]));
+            }
+        }
+        let first = round_and_lane(best?.0).0;
+        if weighed?.0 != first {
+            self.find_where_there(line, first);
+        }
+        best
+    }
+
+    /// How many loads each register from `first` on would save.
+    fn saved_loads(&mut self, line: &Line, first: u32) -> Lanes {
+        self.find_where_there(line, first);
+        let mut saved = [0.0; LANES];
+        for visit in self.visits.iter().filter(|visit| visit.is_named) {
+            add_scaled(&mut saved, &visit.there, line.block(visit.block).frequency);
+        }
+        for &(gap, taken) in &self.gaps {
+            add_scaled(&mut saved, &free_lanes(taken, first), line.frequency_at(gap.start));
+        }
+        saved
     }
 
     #[inline]
@@ -167,7 +204,7 @@ impl Splitter {
         self.visits.get(self.numbers[block as usize] as usize).filter(|visit| visit.block == block)
     }
 
-    fn survey(&mut self, line: &Line, occupancy: &Occupancy, segments: &[Segment], mut mentions: &[Mention]) {
+    fn survey(&mut self, line: &Line, obstacles: Obstacles, segments: &[Segment], mut mentions: &[Mention]) {
         self.visits.clear();
         self.gaps.clear();
         self.numbers.resize(self.numbers.len().max(line.blocks.len()), 0);
@@ -180,12 +217,12 @@ impl Splitter {
                     mentions.split_at(mentions.iter().take_while(|mention| mention.points.start < part.end).count());
                 for pair in named.windows(2).filter(|pair| pair[1].reads()) {
                     let gap = Segment { start: pair[0].points.start, end: pair[1].points.end };
-                    self.gaps.push((gap, occupancy.taken(gap)));
+                    self.gaps.push((gap, obstacles.taken(gap)));
                 }
                 if self.visits.last().is_none_or(|visit| visit.block != block) {
                     self.numbers[block as usize] = self.visits.len() as u32;
                     let (head, tail, is_named, there, there_after, needed, kept) = Default::default();
-                    let (head_taken, tail_taken) = (ALL, ALL);
+                    let (head_taken, tail_taken) = (RegSet::ALL, RegSet::ALL);
                     self.visits.push(Visit {
                         block,
                         head,
@@ -205,15 +242,15 @@ impl Splitter {
                         visit.is_named = true;
                         if part.start == points.start && first.reads() {
                             visit.head = Segment { end: first.points.end, ..part };
-                            visit.head_taken = occupancy.taken(visit.head);
+                            visit.head_taken = obstacles.taken(visit.head);
                         }
                         if part.end == points.end {
                             visit.tail = Segment { start: last.points.start, ..part };
-                            visit.tail_taken = occupancy.taken(visit.tail);
+                            visit.tail_taken = obstacles.taken(visit.tail);
                         }
                     }
                     _ if part == points => {
-                        let taken = occupancy.taken(part);
+                        let taken = obstacles.taken(part);
                         (visit.head, visit.tail, visit.head_taken, visit.tail_taken) = (part, part, taken, taken);
                     }
                     _ => {}
@@ -223,7 +260,9 @@ impl Splitter {
     }
 
     fn find_where_there(&mut self, line: &Line, first: u32) {
-        self.visits.iter_mut().for_each(|visit| visit.there_after = free_lanes(visit.tail_taken, first));
+        for visit in &mut self.visits {
+            visit.there_after = free_lanes(visit.tail_taken, first);
+        }
         for _ in 0..SWEEPS {
             for number in 0..self.visits.len() {
                 let (block, mut there) = (self.visits[number].block, [0.0; LANES]);
@@ -244,8 +283,10 @@ impl Splitter {
     }
 
     /// Settles at the start of which blocks the value is kept in `reg`.
-    fn decide(&mut self, line: &Line, reg: Reg, lane: usize) {
-        self.visits.iter_mut().for_each(|visit| visit.needed = if visit.head_taken.contains(reg) { 0.0 } else { 1.0 });
+    fn decide(&mut self, line: &Line, reg: Reg) {
+        for visit in &mut self.visits {
+            visit.needed = if visit.head_taken.contains(reg) { 0.0 } else { 1.0 };
+        }
         for _ in 0..SWEEPS {
             for number in (0..self.visits.len()).rev() {
                 let visit = &self.visits[number];
@@ -260,6 +301,9 @@ impl Splitter {
                 }
             }
         }
-        self.visits.iter_mut().for_each(|visit| visit.kept = visit.there[lane] + visit.needed > 1.0 + MARGIN);
+        let (_, lane) = round_and_lane(reg);
+        for visit in &mut self.visits {
+            visit.kept = visit.there[lane] + visit.needed > 1.0 + MARGIN;
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Moving lanes: between vectors, and to and from scalars.
 
 use codegen::mir::Reg;
+use codegen::select::prelude::*;
 use ir::{Op, Type, Value, VectorType};
 use legalize::VectorOp;
 use smallvec::SmallVec;
@@ -144,7 +145,7 @@ impl Selector<'_> {
 
     fn planned_source(&mut self, plan: &Plan, size: u8, inputs: [Reg; 2]) -> Source {
         match plan {
-            Plan::Constant(bytes) => self.out.pool.constant(&bytes.repeat(usize::from(size) / bytes.len())).into(),
+            Plan::Constant(bytes) => self.pooled_bytes(&bytes.repeat(usize::from(size) / bytes.len())).into(),
             _ => self.follow_plan(plan, size, inputs).into(),
         }
     }

@@ -5,6 +5,7 @@ mod recipe;
 mod shuffle;
 
 use codegen::mir::{Class, Reg};
+use codegen::select::prelude::*;
 use ir::{Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value, VectorType};
 use legalize::VectorOp;
 

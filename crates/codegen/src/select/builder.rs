@@ -1,17 +1,55 @@
-//! What any instruction selector needs: registers for values, and a place to put instructions.
-//!
-//! Selection runs backward, from the last block of a reverse post-order to the first. Every use of a value is therefore
-//! met before its definition, and a definition that nobody asked a register for is skipped. That is all there is to
-//! folding: a user that absorbs an address, a compare or a load simply does not ask.
+//! The state of a selection: what is known of each value, the instructions so far, and what is left for later stages.
 
 use std::ops::Range;
 
 use ir::flow::{Cfg, DomTree, LoopForest};
-use ir::{Align, BlockId, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Value};
+use ir::{Align, AttrKind, AttrSet, BlockId, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Value};
+use legalize::Entry;
 
+use super::Arguments;
+use crate::exceptions::Exceptions;
+use crate::frame::{Needs, STACK_ALIGN};
 use crate::frequency::Frequencies;
 use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Reg, Slot, SlotId, VirtualReg, renew, span};
+use crate::pool::Pool;
 use crate::slots::share_variables;
+use crate::{Policy, Settings, Unsupported};
+
+/// A legal function, and what is asked of its code.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub module: &'a Module,
+    pub f: &'a Function,
+    pub entry: &'a Entry<'a>,
+    pub settings: &'a Settings,
+    pub policy: &'a Policy,
+    /// The size of a pointer.
+    pub word: u8,
+    /// Whether it has debug info.
+    pub is_described: bool,
+}
+
+impl<'a> Input<'a> {
+    /// The function's own attributes.
+    pub fn attrs(&self) -> &'a AttrSet {
+        self.module.attrs.function(self.entry.attrs)
+    }
+}
+
+/// Each entry is the distance of a block from the table's own start.
+pub struct JumpTable {
+    /// Where it is in the pool.
+    pub offset: u32,
+    /// Indices into [`Mir::targets`].
+    pub entries: Vec<u32>,
+}
+
+impl JumpTable {
+    pub const ENTRY_BYTES: usize = 4;
+}
+
+/// The parts from this one on share a bit of [`Facts::parts`].
+const LAST_PART: usize = 31;
 
 #[derive(Clone, Copy, Default)]
 struct Facts {
@@ -37,16 +75,26 @@ pub struct PhiInput {
 
 pub struct Builder<Op> {
     pub mir: Mir<Op>,
-    pub cfg: Cfg,
+    pub needs: Needs,
+    pub allocates_globally: bool,
+    pub pool: Pool,
+    pub exceptions: Exceptions,
+    pub(crate) jump_tables: Vec<JumpTable>,
+    /// The label that each block's address stands for.
+    pub(crate) addressed: Vec<(BlockId, Label)>,
+    /// For debug info: the parameters that point into the caller's arguments, with their offsets.
+    pub(crate) stack_arguments: Vec<(InstId, u32)>,
+    /// The first thing that could not be compiled.
+    pub refusal: Option<Unsupported>,
+
+    pub(super) cfg: Cfg,
     /// These two are only computed when optimising.
-    pub loops: LoopForest,
-    pub frequencies: Frequencies,
+    loops: LoopForest,
+    pub(super) frequencies: Frequencies,
     dominators: DomTree,
     /// The reachable blocks of the IR, each after those that dominate it.
-    pub order: Vec<BlockId>,
-    /// Whether some `alloca` is not part of the frame.
-    pub has_dynamic_stack: bool,
-    pub indirect_branches: u32,
+    pub(super) order: Vec<BlockId>,
+    pub(super) indirect_branches: u32,
     facts: IdVec<InstId, Facts>,
     /// Sorted by edge.
     phi_inputs: Vec<PhiInput>,
@@ -66,12 +114,19 @@ impl<Op> Default for Builder<Op> {
     fn default() -> Self {
         Self {
             mir: Mir::default(),
+            needs: Needs::default(),
+            allocates_globally: false,
+            pool: Pool::default(),
+            exceptions: Exceptions::default(),
+            jump_tables: Vec::new(),
+            addressed: Vec::new(),
+            stack_arguments: Vec::new(),
+            refusal: None,
             cfg: Cfg::default(),
             loops: LoopForest::default(),
             frequencies: Frequencies::default(),
             dominators: DomTree::default(),
             order: Vec::new(),
-            has_dynamic_stack: false,
             indirect_branches: 0,
             facts: IdVec::default(),
             phi_inputs: Vec::new(),
@@ -93,21 +148,36 @@ pub fn label(block: BlockId) -> Label {
 
 /// Before and after.
 impl<O> Builder<O> {
-    /// Gets ready for a function. Where the stack pointer moves, nothing in the frame is aligned beyond `stack_align`.
-    pub fn start(&mut self, module: &Module, f: &Function, optimize: bool, stack_align: Align) {
+    /// Gets ready for a function.
+    pub(crate) fn start(&mut self, input @ Input { module, f, policy, .. }: Input) {
+        self.needs = Needs {
+            no_red_zone: input.attrs().has(AttrKind::NoRedZone),
+            probes: policy.probes_stack,
+            realign: policy.realigns_stack.is_some(),
+            align: policy.realigns_stack.unwrap_or(STACK_ALIGN),
+            ..Needs::default()
+        };
+        self.pool.take();
+        self.exceptions.clear();
+        self.jump_tables.clear();
+        self.addressed.clear();
+        self.stack_arguments.clear();
+        self.refusal = None;
         self.mir.clear();
         renew(&mut self.mir.insts, f.inst_capacity());
         self.mir.blocks.reset(f.block_capacity(), Block::default());
         self.finished = 0;
         self.group_blocks.clear();
         self.order.clear();
-        if optimize {
+        if policy.optimize {
             self.cfg.compute(f);
             self.dominators.compute(&self.cfg, f.block_capacity());
             self.loops.compute(&self.cfg, &self.dominators, f.block_capacity());
             self.frequencies.compute(module, f, &self.cfg, &self.loops);
             self.order.extend_from_slice(self.loops.order());
-            self.order.iter().for_each(|&block| self.mir.blocks[label(block)].frequency = self.frequencies.of(block));
+            for &block in &self.order {
+                self.mir.blocks[label(block)].frequency = self.frequencies.of(block);
+            }
         } else {
             self.cfg.search(f);
             self.order.extend_from_slice(self.cfg.rpo());
@@ -115,8 +185,21 @@ impl<O> Builder<O> {
 
         self.survey(module, f);
         self.index_phi_inputs(f);
-        for id in f.insts(f.entry()).filter(|_| self.has_dynamic_stack) {
-            if let Some(slot) = self.facts[id].slot.take_if(|slot| self.mir.slots[*slot].align > stack_align) {
+        // With two computed gotos, a block could be entered from either and neither edge could be given code of its own.
+        self.allocates_globally = policy.optimize && self.indirect_branches <= 1;
+        if self.needs.dynamic {
+            // Slots are reached from the frame pointer, which is only as aligned as the caller's stack.
+            let align = if self.needs.realign { Align::covering(input.word.into()) } else { STACK_ALIGN };
+            self.make_dynamic_beyond(f, align);
+            // The global allocator has instructions read a spilled vector in place, which must then be aligned.
+            self.allocates_globally &= align == STACK_ALIGN;
+        }
+    }
+
+    /// Takes out of the frame each variable that is more aligned than this.
+    fn make_dynamic_beyond(&mut self, f: &Function, align: Align) {
+        for id in f.insts(f.entry()) {
+            if let Some(slot) = self.facts[id].slot.take_if(|slot| self.mir.slots[*slot].align > align) {
                 self.mir.slots[slot] = Slot { size: 0, align: Align::ONE };
             }
         }
@@ -125,7 +208,7 @@ impl<O> Builder<O> {
     fn survey(&mut self, module: &Module, f: &Function) {
         self.facts.reset(f.inst_capacity(), Facts::default());
         self.phi_inputs.clear();
-        (self.has_dynamic_stack, self.indirect_branches) = (false, 0);
+        self.indirect_branches = 0;
         let mut epoch = 0;
         for &block in &self.order {
             epoch += 1;
@@ -145,7 +228,7 @@ impl<O> Builder<O> {
                             let size = module.types.size_of(ty).saturating_mul(count).max(1);
                             self.facts[id].slot = Some(self.mir.slots.add(Slot { size, align }));
                         }
-                        _ => self.has_dynamic_stack = true,
+                        _ => self.needs.dynamic = true,
                     },
                     Op::IndirectBr => self.indirect_branches += 1,
                     op => epoch += u32::from(op.class() == OpClass::Memory),
@@ -155,12 +238,16 @@ impl<O> Builder<O> {
     }
 
     /// Lets variables with separate lifetimes share their slots.
-    pub fn share_slots(&mut self, module: &Module, f: &Function) {
-        if self.mir.slots.len() > 1 {
-            let hosts = share_variables(module, f, &self.order, |id| self.facts[id].slot, &mut self.mir.slots);
-            for id in f.insts(f.entry()).filter(|_| !hosts.is_empty()) {
-                let slot = &mut self.facts[id].slot;
-                *slot = slot.and_then(|slot| *hosts.at(slot)?).or(*slot);
+    pub(super) fn share_slots(&mut self, module: &Module, f: &Function) {
+        let hosts = share_variables(module, f, &self.order, |id| self.facts[id].slot, &mut self.mir.slots);
+        if hosts.is_empty() {
+            return;
+        }
+        for id in f.insts(f.entry()) {
+            if let Some(slot) = &mut self.facts[id].slot
+                && let Some(&Some(host)) = hosts.at(*slot)
+            {
+                *slot = host;
             }
         }
     }
@@ -176,9 +263,18 @@ impl<O> Builder<O> {
         }
     }
 
-    pub fn finish(&mut self) {
+    pub(super) fn finish(&mut self) {
         self.mir.order.reverse();
         self.mir.reverse();
+        self.needs.align = self.mir.slots.iter().fold(self.needs.align, |align, slot| align.max(slot.align));
+    }
+
+    /// Notes that the function makes a call with these arguments.
+    #[inline]
+    pub fn make_room_for(&mut self, arguments: &impl Arguments) {
+        self.needs.calls = true;
+        self.needs.align = self.needs.align.max(arguments.stack_align());
+        self.needs.outgoing = self.needs.outgoing.max(arguments.stack_size());
     }
 }
 
@@ -190,7 +286,7 @@ impl<O> Builder<O> {
     }
 
     /// A register that more than one block may set.
-    pub fn merged_temp(&mut self, class: Class) -> Reg {
+    pub(super) fn merged_temp(&mut self, class: Class) -> Reg {
         self.mir.regs.add(VirtualReg { class, merged: true })
     }
 
@@ -202,19 +298,19 @@ impl<O> Builder<O> {
 
     /// Asks for a value in `reg`.
     #[inline]
-    pub fn ask(&mut self, id: InstId, reg: Reg) -> Reg {
+    pub(super) fn ask(&mut self, id: InstId, reg: Reg) -> Reg {
         self.facts[id].reg = reg;
         reg
     }
 
     /// Asks for one part of a result whose registers have been asked for.
-    pub fn ask_part(&mut self, id: InstId, part: usize) -> Reg {
-        self.facts[id].parts |= 1 << part.min(31);
+    pub(super) fn ask_part(&mut self, id: InstId, part: usize) -> Reg {
+        self.facts[id].parts |= 1 << part.min(LAST_PART);
         self.facts[id].reg.plus(part)
     }
 
-    pub fn asked_part(&self, id: InstId, part: usize) -> Option<Reg> {
-        (self.facts[id].parts >> part.min(31) & 1 != 0).then(|| self.facts[id].reg.plus(part))
+    pub(super) fn asked_part(&self, id: InstId, part: usize) -> Option<Reg> {
+        (self.facts[id].parts >> part.min(LAST_PART) & 1 != 0).then(|| self.facts[id].reg.plus(part))
     }
 
     #[inline]
@@ -241,14 +337,17 @@ impl<O> Builder<O> {
 
     /// The numbers of the [`Self::phi_input`]s on the edges that leave `from`, or on those among them that reach `to`.
     #[inline]
-    pub fn phi_inputs(&self, from: BlockId, to: Option<BlockId>) -> Range<usize> {
+    pub(super) fn phi_inputs(&self, from: BlockId, to: Option<BlockId>) -> Range<usize> {
         let all = span(&self.phi_inputs_from[from]);
-        let Some(to) = to.filter(|_| !all.is_empty()) else { return all };
+        let Some(to) = to else { return all };
+        if all.is_empty() {
+            return all;
+        }
         let below = |limit| all.start + self.phi_inputs[all.clone()].partition_point(|input| input.to.index() < limit);
         below(to.index())..below(to.index() + 1)
     }
 
-    pub fn phi_input(&self, number: usize) -> PhiInput {
+    pub(super) fn phi_input(&self, number: usize) -> PhiInput {
         self.phi_inputs[number]
     }
 }
@@ -257,12 +356,12 @@ impl<O> Builder<O> {
 impl<O> Builder<O> {
     /// Starts on a block, at its end.
     #[inline]
-    pub fn enter(&mut self, label: Label) {
+    pub(super) fn enter(&mut self, label: Label) {
         self.current = label;
     }
 
     #[inline]
-    pub fn begin_root(&mut self, root: InstId) {
+    pub(super) fn begin_root(&mut self, root: InstId) {
         self.root = root;
         self.group_start = self.mir.insts.len();
     }
@@ -274,6 +373,11 @@ impl<O> Builder<O> {
 
     pub fn new_label(&mut self, frequency: f32) -> Label {
         self.mir.blocks.add(Block { frequency, ..Block::default() })
+    }
+
+    /// A label for a block that runs this share of the times that the present one does.
+    pub fn new_share(&mut self, share: f32) -> Label {
+        self.new_label(self.frequency() * share)
     }
 
     pub fn frequency(&self) -> f32 {
@@ -299,7 +403,7 @@ impl<O> Builder<O> {
     }
 
     #[inline]
-    pub fn end_root(&mut self) {
+    pub(super) fn end_root(&mut self) {
         self.mir.insts[self.group_start..].reverse();
         while let Some((label, offset)) = self.group_blocks.pop() {
             self.close(label, self.mir.insts.len() - offset);
@@ -308,7 +412,7 @@ impl<O> Builder<O> {
 
     /// Ends a block, at its start.
     #[inline]
-    pub fn leave(&mut self, label: Label) {
+    pub(super) fn leave(&mut self, label: Label) {
         self.close(label, self.mir.insts.len());
     }
 

@@ -3,32 +3,32 @@
 //! Every jump starts long and shrinks if its target is near. That is right after any number of rounds, so there are
 //! only two, and the time is linear.
 
-use codegen::mir::{Cond, Label};
-use codegen::{Fragment, Reference, Referent};
 use emit::RelocationKind;
+use emit::unwind::{Step, Steps};
 use ir::IdVec;
 
+use crate::mir::Label;
+use crate::{Fragment, Reference, Referent};
+
 const ROUNDS: usize = 2;
-const SHORT: u16 = 2;
 
-/// The recommended instructions that do nothing, by length.
-const NOPS: [&[u8]; 9] = [
-    &[0x90],
-    &[0x66, 0x90],
-    &[0x0f, 0x1f, 0x00],
-    &[0x0f, 0x1f, 0x40, 0x00],
-    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-];
+/// A jump within a function, all but its target. Its long form has to reach anywhere, if need be as several instructions.
+///
+/// A distance is counted from the jump's end.
+pub trait Jump: Copy {
+    /// The size of the short form.
+    const SHORT: u16;
 
-pub fn push_nops(bytes: &mut Vec<u8>, count: usize) {
-    let end = bytes.len() + count;
-    while bytes.len() < end {
-        bytes.extend_from_slice(NOPS[(end - bytes.len()).min(NOPS.len()) - 1]);
-    }
+    /// The size of the long form.
+    fn long(self) -> u16;
+
+    /// Whether the short form reaches this far.
+    fn is_near(self, distance: i32) -> bool;
+
+    fn write(self, size: u16, distance: i32, out: &mut Vec<u8>);
+
+    /// Writes instructions that do nothing.
+    fn write_padding(size: usize, out: &mut Vec<u8>);
 }
 
 /// A place in the text, which [`Text::offset`] gives once the gaps are filled.
@@ -39,36 +39,45 @@ pub struct Mark {
 }
 
 #[derive(Clone, Copy)]
-enum Filling {
-    Jump(Option<Cond>, Label),
+enum Filling<J> {
+    Jump(J, Label),
     /// Up to a multiple of this.
     Padding(u16),
 }
 
-struct Gap {
+struct Gap<J> {
     at: u32,
     size: u16,
-    filling: Filling,
+    filling: Filling<J>,
 }
 
-#[derive(Default)]
-pub struct Text {
+pub struct Text<J> {
     pub bytes: Vec<u8>,
-    gaps: Vec<Gap>,
+    gaps: Vec<Gap<J>>,
     /// The total size of the gaps before each one, and of all.
     before: Vec<u32>,
     labels: IdVec<Label, Mark>,
     references: Vec<(Mark, RelocationKind, Referent, i64)>,
     /// Where each statement of inline assembly starts, with its number.
     pub assembly: Vec<(Mark, usize)>,
+    steps: Vec<(Mark, Step)>,
+    last_call: (Mark, Mark),
 }
 
-impl Text {
+impl<J> Default for Text<J> {
+    fn default() -> Self {
+        let (bytes, gaps, before, labels, references, assembly, steps, last_call) = Default::default();
+        Self { bytes, gaps, before, labels, references, assembly, steps, last_call }
+    }
+}
+
+impl<J: Jump> Text<J> {
     pub fn clear(&mut self, labels: usize) {
         self.bytes.clear();
         self.gaps.clear();
         self.references.clear();
         self.assembly.clear();
+        self.steps.clear();
         self.labels.reset(labels, Mark::default());
     }
 
@@ -101,9 +110,44 @@ impl Text {
     }
 
     #[inline]
-    pub fn jump(&mut self, cond: Option<Cond>, target: Label) {
-        let size = 5 + u16::from(cond.is_some());
-        self.gaps.push(Gap { at: self.bytes.len() as u32, size, filling: Filling::Jump(cond, target) });
+    pub fn jump(&mut self, jump: J, target: Label) {
+        self.gaps.push(Gap { at: self.bytes.len() as u32, size: jump.long(), filling: Filling::Jump(jump, target) });
+    }
+
+    /// Notes that the code from `start` to here is a call.
+    #[inline]
+    pub fn note_call(&mut self, start: Mark) {
+        self.last_call = (start, self.mark());
+    }
+
+    pub(super) fn last_call(&self) -> (Mark, Mark) {
+        self.last_call
+    }
+
+    /// Notes how the frame differs from here on.
+    #[inline]
+    pub fn step(&mut self, step: Step) {
+        self.steps.push((self.mark(), step));
+    }
+
+    /// Starts on code that leaves the function, so that its steps do not hold for what follows it.
+    #[inline]
+    pub fn begin_epilogue(&mut self) {
+        self.step(Step::Remember);
+    }
+
+    #[inline]
+    pub fn end_epilogue(&mut self) {
+        if self.steps.pop_if(|(_, last)| matches!(last, Step::Remember)).is_none() {
+            self.step(Step::Recall);
+        }
+    }
+
+    /// The steps that hold for some of the first `size` bytes, once the gaps are filled.
+    pub(super) fn steps_before(&self, size: u32) -> Steps {
+        let mut steps: Steps = self.steps.iter().map(|&(mark, step)| (self.offset(mark), step)).collect();
+        while steps.pop_if(|(offset, _)| *offset >= size).is_some() {}
+        steps
     }
 
     pub fn align(&mut self, bytes: u16) {
@@ -121,14 +165,14 @@ impl Text {
     }
 
     /// Settles the size of every gap, and fills it.
-    pub fn finish(&mut self, align: u8) -> Fragment {
+    pub(super) fn finish(&mut self, align: u8) -> Fragment {
         for _ in 0..ROUNDS {
             self.add_up(false);
             for number in 0..self.gaps.len() {
-                if let Filling::Jump(_, target) = self.gaps[number].filling
-                    && self.is_near(number, target)
+                if let Filling::Jump(jump, target) = self.gaps[number].filling
+                    && jump.is_near(self.short_distance(number, target))
                 {
-                    self.gaps[number].size = SHORT;
+                    self.gaps[number].size = J::SHORT;
                 }
             }
         }
@@ -140,19 +184,10 @@ impl Text {
             bytes.extend_from_slice(&self.bytes[std::mem::replace(&mut copied, gap.at as usize)..gap.at as usize]);
             let end = bytes.len() + usize::from(gap.size);
             match gap.filling {
-                Filling::Jump(cond, target) => {
-                    let distance = self.offset_of(target).wrapping_sub(end as u32);
-                    match (cond, gap.size) {
-                        (None, SHORT) => bytes.extend([0xeb, distance as u8]),
-                        (Some(cond), SHORT) => bytes.extend([0x70 | cond.0, distance as u8]),
-                        (None, _) => bytes.push(0xe9),
-                        (Some(cond), _) => bytes.extend([0x0f, 0x80 | cond.0]),
-                    }
-                    if gap.size != SHORT {
-                        bytes.extend(distance.to_le_bytes());
-                    }
+                Filling::Jump(jump, target) => {
+                    jump.write(gap.size, self.offset_of(target).wrapping_sub(end as u32) as i32, &mut bytes)
                 }
-                Filling::Padding(_) => push_nops(&mut bytes, gap.size.into()),
+                Filling::Padding(_) => J::write_padding(gap.size.into(), &mut bytes),
             }
         }
         bytes.extend_from_slice(&self.bytes[copied..]);
@@ -160,14 +195,12 @@ impl Text {
         Fragment { bytes, references: self.references.iter().map(place).collect(), align }
     }
 
-    /// Whether a jump would reach its target if it were short, with the other gaps as they were last added up.
+    /// How far a jump would go if it were short, with the other gaps as they were last added up.
     #[inline]
-    fn is_near(&self, number: usize, target: Label) -> bool {
-        let (at, to) = (self.gaps[number].at, self.offset_of(target));
-        match self.labels[target].gaps as usize > number {
-            true => to - (at + self.before[number + 1]) < 128,
-            false => at + self.before[number] + u32::from(SHORT) - to <= 128,
-        }
+    fn short_distance(&self, number: usize, target: Label) -> i32 {
+        let is_forward = self.labels[target].gaps as usize > number;
+        let end = if is_forward { self.before[number + 1] } else { self.before[number] + u32::from(J::SHORT) };
+        self.offset_of(target).wrapping_sub(self.gaps[number].at + end) as i32
     }
 
     /// Until it is `exact`, padding counts as the most that it can be.

@@ -1,10 +1,9 @@
 //! A function's read-only data.
 
-use codegen::Fragment;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::inst::{Address, Anchor};
+use crate::Fragment;
 
 #[derive(Default)]
 pub struct Pool {
@@ -13,15 +12,14 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// The address of a constant, which is aligned to its size. That is a power of two.
-    pub fn constant(&mut self, bytes: &[u8]) -> Address {
-        let offset = self.offsets.get(bytes).copied().unwrap_or_else(|| {
+    /// The offset of a constant, which is aligned to its size. That is a power of two.
+    pub fn constant(&mut self, bytes: &[u8]) -> u32 {
+        self.offsets.get(bytes).copied().unwrap_or_else(|| {
             let offset = self.reserve(bytes.len(), bytes.len());
             self.data.bytes[offset as usize..].copy_from_slice(bytes);
             self.offsets.insert(bytes.into(), offset);
             offset
-        });
-        Address::at(Anchor::Pool, offset as i32)
+        })
     }
 
     /// Adds zeros, and gives their offset.

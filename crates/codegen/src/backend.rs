@@ -1,0 +1,103 @@
+//! What a back end is: a [`Backend`] to the driver, and an [`Isa`] to the [`Pipeline`](crate::Pipeline).
+//!
+//! The first is called through a table, a few times for a module and once for a function. The second is a type
+//! parameter, so that all which is done for each instruction is compiled for one back end.
+
+use ir::{AttrSet, Function, Module};
+use legalize::Machine;
+use target::Target;
+
+use crate::encode::{Encode, Jump, Text};
+use crate::frame::Frame;
+use crate::mir::{Inst, Mir, Opcode, RegSet, Registers};
+use crate::select::{Builder, Input};
+use crate::trace::Effect;
+use crate::{Assembly, Code, Settings, Unsupported};
+
+pub trait Backend: Sync {
+    /// What one thread compiles functions with.
+    fn compiler(&self) -> Box<dyn Compiler>;
+
+    /// Assembles a module's own assembly, which is not empty.
+    fn assemble_module(&self, module: &Module, settings: &Settings) -> Result<Assembly, Unsupported>;
+
+    /// Whether a `target-cpu` is known.
+    fn is_processor(&self, cpu: &[u8]) -> bool;
+
+    /// What cannot be compiled for in a processor and two lists of changes to its features, if anything.
+    fn refused_processor(&self, target: Target, cpu: &[u8], changes: [&[u8]; 2]) -> Option<String>;
+
+    /// A warning about each part of a choice of processor and features that has no effect because it is not known.
+    fn misspellings(&self, cpu: &[u8], changes: &[u8]) -> Vec<String>;
+
+    /// Whether the stack protector's secret can be found from the register of this name.
+    fn is_stack_guard_register(&self, name: &[u8]) -> bool;
+}
+
+/// The steps from a verified function to its code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Legalize,
+    Select,
+    Allocate,
+    Layout,
+    Encode,
+    Describe,
+}
+
+/// Is told of each stage that ends. Up to [`Stage::Layout`], it is given a way to print the function.
+pub type Observer<'a> = dyn FnMut(Stage, Option<&dyn Fn() -> String>) + 'a;
+
+pub trait Compiler: Send {
+    /// Has to come between the functions of one module and those of another.
+    fn forget_module(&mut self);
+
+    /// Compiles a verified function, which is left in its legal form.
+    fn compile(
+        &mut self,
+        module: &Module,
+        f: &mut Function,
+        settings: &Settings,
+        observer: Option<&mut Observer>,
+    ) -> Result<Code, Unsupported>;
+}
+
+/// An instruction set, with what one thread keeps for it from function to function. Its methods are called in order.
+pub trait Isa: Default + Send {
+    type Op: Opcode + Send;
+    type Jump: Jump + Send;
+    type Frame: Frame;
+    /// The features that one function may use.
+    type Processor: Machine + Copy + Send;
+
+    /// This is asked once for each set of attributes in a module.
+    fn processor(&mut self, attrs: &AttrSet, settings: &Settings) -> Self::Processor;
+
+    /// Runs a [`Select`](crate::select::Select) on a builder that has been started, and gives the registers that the
+    /// function may use.
+    fn select(
+        &mut self,
+        input: Input,
+        processor: Self::Processor,
+        b: &mut Builder<Self::Op>,
+    ) -> Result<Registers, Unsupported>;
+
+    /// `written` are the registers that the allocated code overwrites.
+    fn lay_out_frame(&mut self, input: Input, b: &mut Builder<Self::Op>, written: RegSet) -> Result<(), Unsupported>;
+
+    fn frame(&self) -> &Self::Frame;
+
+    fn encoder<'e>(
+        &'e self,
+        input: Input<'e>,
+        mir: &'e Mir<Self::Op>,
+        text: &'e mut Text<Self::Jump>,
+    ) -> impl Encode<Op = Self::Op, Jump = Self::Jump>;
+
+    /// Adds to finished code what its inline assembly has besides bytes.
+    fn link_assembly(&self, mir: &Mir<Self::Op>, text: &Text<Self::Jump>, code: &mut Code);
+
+    /// These two tell debug info what an allocated instruction does.
+    fn is_call(inst: &Inst<Self::Op>) -> bool;
+    fn effect(inst: &Inst<Self::Op>) -> Effect;
+}

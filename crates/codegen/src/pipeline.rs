@@ -1,0 +1,98 @@
+//! The whole way from a verified function to its code, for any back end and both tiers.
+
+use ir::{AttrListId, AttrSetId, Function, Module};
+use legalize::{Legalizer, Request};
+use rustc_hash::FxHashMap;
+
+use crate::allocate::Allocator;
+use crate::backend::{Compiler, Isa, Observer, Stage};
+use crate::describe::Watch;
+use crate::encode::{Blocks, Text};
+use crate::frame::Frame;
+use crate::layout::Layout;
+use crate::policy::Policy;
+use crate::select::{Builder, Input};
+use crate::{Code, Settings, Unsupported};
+
+/// What one thread keeps from function to function.
+pub struct Pipeline<T: Isa> {
+    isa: T,
+    /// Most functions of a module share their attributes, so each set is only parsed once.
+    by_attributes: FxHashMap<AttrSetId, (Policy, T::Processor)>,
+    legalizer: Legalizer,
+    builder: Builder<T::Op>,
+    allocator: Allocator<T::Op>,
+    layout: Layout,
+    blocks: Blocks,
+    text: Text<T::Jump>,
+}
+
+impl<T: Isa> Default for Pipeline<T> {
+    fn default() -> Self {
+        let (isa, by_attributes, legalizer, builder, allocator, layout, blocks, text) = Default::default();
+        Self { isa, by_attributes, legalizer, builder, allocator, layout, blocks, text }
+    }
+}
+
+impl<T: Isa> Compiler for Pipeline<T> {
+    fn forget_module(&mut self) {
+        self.by_attributes.clear();
+    }
+
+    fn compile(
+        &mut self,
+        module: &Module,
+        f: &mut Function,
+        settings: &Settings,
+        mut observer: Option<&mut Observer>,
+    ) -> Result<Code, Unsupported> {
+        let Self { isa, by_attributes, legalizer, builder: b, allocator, layout, blocks, text } = self;
+        let mut finished = |stage, print: Option<&dyn Fn() -> String>| {
+            if let Some(observer) = &mut observer {
+                observer(stage, print);
+            }
+        };
+        let list = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
+        let (policy, processor) = *by_attributes.entry(module.attrs.list(list).function).or_insert_with(|| {
+            let attrs = module.attrs.function(list);
+            (Policy::of(attrs, settings), isa.processor(attrs, settings))
+        });
+
+        let request = Request { target: settings.target, optimize: policy.optimize };
+        let entry = legalizer.run(module, f, &processor, request)?;
+        finished(Stage::Legalize, Some(&|| legalize::print(module, f, &entry)));
+        if settings.check
+            && let Err(illegal) = legalize::check(module, f, &entry, &processor, request)
+        {
+            let shown = ir::print::instruction(module, f, illegal.inst);
+            panic!("the legaliser has left `{}`: {}", shown.trim(), illegal.why);
+        }
+
+        let (word, is_described) = (settings.target.word(), debug::is_described(module, f));
+        let input = Input { module, f, entry: &entry, settings, policy: &policy, word, is_described };
+        b.start(input);
+        let registers = isa.select(input, processor, b)?;
+        finished(Stage::Select, Some(&|| b.mir.print(Some(module))));
+
+        let watch = is_described.then(|| Watch::new(f, b));
+        let written = allocator.run(&mut b.mir, &registers, b.allocates_globally, settings.check);
+        finished(Stage::Allocate, Some(&|| b.mir.print(Some(module))));
+
+        layout.run(&mut b.mir, policy.optimize);
+        finished(Stage::Layout, Some(&|| b.mir.print(Some(module))));
+
+        isa.lay_out_frame(input, b, written)?;
+        text.clear(b.mir.blocks.len());
+        blocks.encode(input, &b.mir, &mut isa.encoder(input, &b.mir, text));
+        let mut code = blocks.finish(input, b, text, isa.frame().bytes());
+        isa.link_assembly(&b.mir, text, &mut code);
+        finished(Stage::Encode, None);
+
+        if let Some(watch) = watch {
+            let map = watch.map::<T>(f, b, isa.frame(), &blocks.offsets(text));
+            code.description = debug::Description::new(module, f, map).map(Box::new);
+            finished(Stage::Describe, None);
+        }
+        Ok(code)
+    }
+}

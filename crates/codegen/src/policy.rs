@@ -1,0 +1,82 @@
+//! What a function's attributes and the settings ask of its code, on any target.
+
+use bstr::ByteSlice;
+use ir::{Align, AttrKind, AttrSet};
+
+use crate::Settings;
+use crate::frame::STACK_ALIGN;
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    pub optimize: bool,
+    /// Whether its size matters more than its speed.
+    pub is_small: bool,
+    pub frame_pointer: FramePointer,
+    /// Whether the frame pointer's register is left alone even where it is not set up.
+    pub reserves_frame_pointer: bool,
+    /// Whether it leaves every register as it found it, whatever its convention.
+    pub saves_all: bool,
+    pub probes_stack: bool,
+    /// What the prologue aligns the stack to, if the caller is not trusted to have done so.
+    pub realigns_stack: Option<Align>,
+    /// Plain `ssp` protects a function with a character array of at least this size.
+    pub protected_buffer: u32,
+    pub jump_tables: bool,
+    pub tail_calls: bool,
+    /// Whether its start is marked as a place that an indirect branch may go to.
+    pub marks_entry: bool,
+    /// Whether it has an entry in the unwind table, even without debug info or a landing pad.
+    pub unwinds: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FramePointer {
+    WhereNeeded,
+    WhereCalling,
+    Always,
+}
+
+impl Policy {
+    pub fn of(attrs: &AttrSet, settings: &Settings) -> Self {
+        let frame_pointer = attribute_or(attrs, "frame-pointer", &settings.frame_pointer);
+        let buffer = attribute_or(attrs, "stack-protector-buffer-size", "8");
+        Self {
+            optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
+            is_small: attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize) || attrs.has(AttrKind::Cold),
+            frame_pointer: match frame_pointer {
+                _ if attrs.has(AttrKind::Naked) => FramePointer::WhereNeeded,
+                b"all" => FramePointer::Always,
+                b"non-leaf" | b"non-leaf-no-reserve" => FramePointer::WhereCalling,
+                _ => FramePointer::WhereNeeded,
+            },
+            reserves_frame_pointer: matches!(frame_pointer, b"non-leaf" | b"reserved"),
+            saves_all: attrs.string("no_caller_saved_registers").is_some(),
+            probes_stack: attrs.string("probe-stack").is_some(),
+            realigns_stack: realignment(attrs, settings),
+            protected_buffer: buffer.to_str().ok().and_then(|size| size.parse().ok()).unwrap_or(0),
+            // Each target of a table would need a mark of its own.
+            jump_tables: attribute_or(attrs, "no-jump-tables", "") != b"true" && !settings.marks_landings,
+            tail_calls: attribute_or(attrs, "disable-tail-calls", "") != b"true",
+            marks_entry: settings.marks_landings && !attrs.has(AttrKind::NoCfCheck),
+            unwinds: !attrs.has(AttrKind::NoUnwind) || attrs.has(AttrKind::UwTable),
+        }
+    }
+}
+
+/// The value of a string attribute, or `default` if there is none.
+pub fn attribute_or<'a>(attrs: &'a AttrSet, key: &str, default: &'a str) -> &'a [u8] {
+    attrs.string(key).map_or(default.as_bytes(), |text| text)
+}
+
+/// Where the stack's alignment is not the usual, each function aligns its own frame to at least that.
+fn realignment(attrs: &AttrSet, settings: &Settings) -> Option<Align> {
+    if attrs.has(AttrKind::Naked) {
+        return None;
+    }
+    let asked = [
+        attrs.int(AttrKind::AlignStack).and_then(Align::from_bytes),
+        attrs.string("stackrealign").map(|_| STACK_ALIGN),
+        settings.stack_align.filter(|&align| align != STACK_ALIGN),
+    ];
+    asked.into_iter().flatten().max().map(|align| align.max(STACK_ALIGN))
+}

@@ -1,0 +1,158 @@
+//! Calls, from the callee's side: parameters, the stack protector and returning.
+
+use ir::{Align, AttrKind, InstId, Op, Type, TypeData, Value};
+use smallvec::SmallVec;
+
+use super::{Area, ArgumentLocation, Arguments, Calls, Convention, Input, Passing, Pending, ResultLocation, Results};
+use crate::mir::{Reg, Slot};
+
+/// What the function receives.
+pub struct Incoming<C: Convention> {
+    pub convention: C,
+    locations: SmallVec<[(ArgumentLocation, Passing); 8]>,
+    /// As it stands after the last parameter.
+    pub arguments: C::Arguments,
+    /// The `sret` parameter.
+    pub result_pointer: Option<InstId>,
+}
+
+impl<C: Convention> Incoming<C> {
+    pub fn new(Input { module, f, entry, .. }: Input, convention: C) -> Self {
+        let signature = module.types.as_function(module.global(f.id).value_type);
+        let arguments = convention.arguments(signature.is_some_and(|signature| signature.variadic));
+        let mut incoming = Self { convention, locations: SmallVec::new(), arguments, result_pointer: None };
+        for (index, &param) in entry.params.iter().enumerate() {
+            let attrs = module.attrs.param(entry.attrs, index);
+            if attrs.has(AttrKind::StructRet) {
+                incoming.result_pointer.get_or_insert(param);
+            }
+            incoming.locations.push(incoming.arguments.next(module, f[param].ty, attrs));
+        }
+        incoming
+    }
+}
+
+/// The parts of a function's result, on their way to the caller.
+#[derive(Default)]
+pub struct Returned {
+    pub registers: SmallVec<[(Reg, Pending); 4]>,
+    /// Those whose location is [special](ResultLocation::Special).
+    pub special: SmallVec<[Value; 2]>,
+    /// The bytes of the widest vector among them.
+    pub widest_vector: u8,
+}
+
+pub trait Parameters<'a>: Calls<'a> {
+    fn incoming(&self) -> &Incoming<Self::Convention>;
+
+    /// What the back end does on entry, once the parameters have left their registers and before any other code runs.
+    fn enter(&mut self);
+
+    /// Puts the results in their places, and adds the return itself.
+    fn push_return(&mut self, returned: &Returned);
+
+    /// Loads the stack protector's secret.
+    fn secret(&mut self) -> Reg;
+
+    /// Calls `__stack_chk_fail` unless `secret` is still at `copy`. It may not start a block.
+    fn check_secret(&mut self, secret: Reg, copy: Self::Address);
+
+    fn receive_arguments(&mut self) {
+        let Input { module, f, entry, is_described, .. } = **self;
+        // First everything leaves its register, since the rest may need registers of its own.
+        let mut in_memory = SmallVec::<[_; 8]>::new();
+        for (index, &param) in entry.params.iter().enumerate() {
+            let (attrs, (location, passing)) =
+                (module.attrs.param(entry.attrs, index), self.incoming().locations[index]);
+            self.refuse_foreign(attrs);
+            if is_described && let (ArgumentLocation::Stack(offset), Passing::Pointee(_)) = (location, passing) {
+                self.builder_mut().stack_arguments.push((param, offset));
+            }
+            let Some(def) = self.builder().asked(param) else { continue };
+            let ty = f[param].ty;
+            match location {
+                ArgumentLocation::Reg(reg) if passing == Passing::CopyOfValue => {
+                    let pointer = self.temp_for(Type::PTR);
+                    self.copy(pointer, reg);
+                    in_memory.push((def, ty, Passing::Value, Self::address_in(Area::At(pointer), 0)));
+                }
+                ArgumentLocation::Reg(reg) => self.receive(def, reg, ty != Type::I1 || attrs.has(AttrKind::ZExt)),
+                ArgumentLocation::Stack(offset) => {
+                    in_memory.push((def, ty, passing, Self::address_in(Area::Incoming, offset as i32)));
+                }
+            }
+        }
+        self.enter();
+        for (def, ty, passing, address) in in_memory {
+            match passing {
+                Passing::Pointee(_) => self.point_to(def, address),
+                Passing::Value | Passing::CopyOfPointee(_) => self.load_from(def, ty, address),
+                Passing::CopyOfValue => {
+                    let pointer = self.temp_for(Type::PTR);
+                    self.load_from(pointer, Type::PTR, address);
+                    self.load_from(def, ty, Self::address_in(Area::At(pointer), 0));
+                }
+            }
+        }
+        if let Some(guard) = self.builder().needs.guard {
+            let secret = self.secret();
+            self.store_to(Self::address_in(Area::Slot(guard), 0), Type::PTR, secret);
+        }
+    }
+
+    fn give_results(&mut self, values: &[Value]) {
+        self.check_guard();
+        let (list, &Incoming { convention, result_pointer, .. }) = (self.entry.attrs, self.incoming());
+        let (attrs, mut results, mut returned) =
+            (self.module.attrs.result(list), convention.results(), Returned::default());
+        for &value in values {
+            let ty = self.type_of(value);
+            self.check_result(list, ty);
+            match results.next(ty) {
+                Some(ResultLocation::Reg(reg)) => returned.registers.push((reg, self.passed(value, ty, [attrs; 2]))),
+                _ => returned.special.push(value),
+            }
+            if ty.is_vector() {
+                returned.widest_vector = returned.widest_vector.max(self.class_of(ty).bytes);
+            }
+        }
+        if let ([], Some(pointer), Some(reg)) = (values, result_pointer, convention.returned_pointer()) {
+            returned.registers.push((reg, Pending::Value(pointer.into())));
+        }
+        self.push_return(&returned);
+    }
+
+    /// Gives the function a stack protector, if its attributes ask for one and it has something to protect.
+    fn reserve_guard(&mut self) {
+        let (f, attrs) = (self.f, self.attrs());
+        let is_strong = attrs.has(AttrKind::StackProtectStrong);
+        let is_exposed = |id: InstId| match (f[id].op, f.operands(id)) {
+            (Op::Alloca(ty, ..), &[count]) => self.number_of(count) != Some(1) || holds_buffer(**self, ty, is_strong),
+            (Op::Load(_), _) => false,
+            (Op::Store(_), &[value, _]) => is_strong && self.is_in_frame(value),
+            (_, operands) => is_strong && operands.iter().any(|&operand| self.is_in_frame(operand)),
+        };
+        let is_asked = is_strong || attrs.has(AttrKind::StackProtect);
+        if attrs.has(AttrKind::StackProtectReq) || (is_asked && f.all_insts().any(is_exposed)) {
+            let size = self.word.into();
+            let b = self.builder_mut();
+            b.needs.guard = Some(b.mir.slots.add(Slot { size, align: Align::covering(size) }));
+        }
+    }
+
+    /// Comes before anything that leaves the frame for good.
+    fn check_guard(&mut self) {
+        let Some(guard) = self.builder().needs.guard else { return };
+        let secret = self.secret();
+        self.check_secret(secret, Self::address_in(Area::Slot(guard), 0));
+        self.builder_mut().needs.calls = true;
+    }
+}
+
+fn holds_buffer(input: Input, ty: Type, any_array: bool) -> bool {
+    let types = &input.module.types;
+    if let Some(&TypeData::Array { len, element }) = types.data(ty) {
+        return any_array || (element == Type::I8 && len >= input.policy.protected_buffer.into());
+    }
+    types.as_struct(ty).is_some_and(|body| body.fields.iter().any(|&field| holds_buffer(input, field, any_array)))
+}
