@@ -1,6 +1,6 @@
 //! Tells debug info what has become of a function's instructions and values.
 
-use debug::{CodeMap, Home, Place};
+use debug::{CodeMap, Home};
 use ir::{BlockId, Function, Id, InstId};
 
 use crate::Isa;
@@ -43,7 +43,7 @@ impl Watch {
         let fixed = slots.chain(arguments).map(|(value, (base, offset))| Home {
             value,
             code: 0..size,
-            place: Place::Sum(number(base), offset),
+            place: debug::Location::Sum(number(base), offset),
         });
         let mut homes: Vec<_> = fixed.collect();
 
@@ -54,8 +54,8 @@ impl Watch {
         let after_call: Vec<_> = [None].into_iter().chain(steps).collect();
         for (value, steps, location) in self.tracer.finish(mir, T::effect) {
             let place = match location {
-                Location::Reg(reg) => Place::Register(number(reg)),
-                Location::Slot(slot) => Place::Memory(number(frame.slot(slot).0), frame.slot(slot).1),
+                Location::Reg(reg) => debug::Location::Register(number(reg)),
+                Location::Slot(slot) => debug::Location::Memory(number(frame.slot(slot).0), frame.slot(slot).1),
             };
             let is_lost = |step: usize| {
                 after_call[step].map(|writes| matches!(location, Location::Reg(reg) if writes.contains(reg)))

@@ -1,7 +1,9 @@
 //! The table that tells a personality routine what to do when an exception passes a call.
 
 use emit::RelocationKind;
-use emit::unwind::{INDIRECT, OMITTED, RELATIVE, ULEB128, push_sleb128, push_uleb128};
+use emit::leb128::{push_signed, push_unsigned};
+use emit::unwind::INDIRECT;
+use gimli::constants::{DW_EH_PE_omit, DW_EH_PE_uleb128};
 use ir::{Function, GlobalId, InstId, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
@@ -58,7 +60,7 @@ impl Exceptions {
                     let selector = -1 - self.filters.len() as i64;
                     for type_info in (0..count).filter_map(|index| module.element(clause, index)) {
                         let id = self.type_id(module, type_info)?;
-                        push_uleb128(&mut self.filters, id.into());
+                        push_unsigned(&mut self.filters, id.into());
                     }
                     self.filters.push(0);
                     selector
@@ -72,9 +74,9 @@ impl Exceptions {
     fn link(&mut self, selector: i64, next: u32) -> u32 {
         *self.action_numbers.entry((selector, next)).or_insert_with(|| {
             let number = self.actions.len() as u32 + 1;
-            push_sleb128(&mut self.actions, selector);
+            push_signed(&mut self.actions, selector);
             let distance = if next == 0 { 0 } else { i64::from(next) - 1 - self.actions.len() as i64 };
-            push_sleb128(&mut self.actions, distance);
+            push_signed(&mut self.actions, distance);
             number
         })
     }
@@ -84,8 +86,9 @@ impl Exceptions {
         let mut sites = Vec::new();
         let mut add = |site: Guarded| {
             if site.start < site.end {
-                let fields = [site.start, site.end - site.start, site.pad, site.action];
-                fields.into_iter().for_each(|field| push_uleb128(&mut sites, field.into()));
+for field in [site.start, site.end - site.start, site.pad, site.action] {
+push_unsigned(&mut sites, field.into());
+}
             }
         };
         let mut reached = 0;
@@ -96,13 +99,14 @@ impl Exceptions {
         }
         add(Guarded { start: reached, end: size, pad: 0, action: 0 });
 
-        let mut body = vec![ULEB128];
-        push_uleb128(&mut body, sites.len() as u64);
+        let mut body = vec![DW_EH_PE_uleb128.0];
+        push_unsigned(&mut body, sites.len() as u64);
         body.extend(sites.iter().chain(&self.actions));
-        let mut table = Fragment { bytes: vec![OMITTED, OMITTED], ..Fragment::default() };
+        // It starts with how it spells a base for landing pads, which it lacks, and the types.
+        let mut table = Fragment { bytes: vec![DW_EH_PE_omit.0; 2], ..Fragment::default() };
         if !self.types.is_empty() || !self.filters.is_empty() {
-            table.bytes[1] = INDIRECT | RELATIVE;
-            push_uleb128(&mut table.bytes, (body.len() + 4 * self.types.len()) as u64);
+            table.bytes[1] = INDIRECT;
+            push_unsigned(&mut table.bytes, (body.len() + 4 * self.types.len()) as u64);
         }
         table.bytes.append(&mut body);
         for global in self.types.iter().rev() {

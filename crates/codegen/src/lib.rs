@@ -16,7 +16,6 @@ pub mod frame;
 mod frequency;
 pub mod layout;
 pub mod mir;
-pub mod object;
 mod pipeline;
 mod policy;
 mod pool;

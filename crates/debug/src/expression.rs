@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use emit::unwind::{push_sleb128, push_uleb128};
+use emit::leb128::{push_signed, push_unsigned};
 use gimli::{DwOp, constants as dw};
 use ir::metadata::{Field, NodeKind};
 
-use crate::Place;
+use crate::Location;
 use crate::node::Info;
 
 // LLVM's own operations.
@@ -29,7 +29,7 @@ impl Expression {
 
     fn op_with(&mut self, op: DwOp, operand: u64) {
         self.op(op);
-        push_uleb128(&mut self.0, operand);
+        push_unsigned(&mut self.0, operand);
     }
 
     /// An operation that has a form of one byte for each operand below 32.
@@ -43,7 +43,7 @@ impl Expression {
 
     fn sum(&mut self, register: u16, offset: i32) {
         self.short_op(dw::DW_OP_breg0, dw::DW_OP_bregx, register.into());
-        push_sleb128(&mut self.0, offset.into());
+        push_signed(&mut self.0, offset.into());
     }
 
     fn load(&mut self, bytes: u8) {
@@ -66,7 +66,7 @@ impl Expression {
 pub enum Input {
     Constant(u64),
     /// With its width in bits. What a register holds above that is undefined.
-    At(Place, u64),
+    At(Location, u64),
 }
 
 /// A `DIExpression`.
@@ -118,10 +118,10 @@ impl Formula {
         let mut steps = &self.steps[..];
         if !is_address && steps.is_empty() {
             match *inputs {
-                [Input::At(Place::Register(register), bits)] if bits.is_multiple_of(8) => {
+                [Input::At(Location::Register(register), bits)] if bits.is_multiple_of(8) => {
                     out.short_op(dw::DW_OP_reg0, dw::DW_OP_regx, register.into())
                 }
-                [Input::At(Place::Memory(base, offset), bits)] if bits.is_multiple_of(8) => {
+                [Input::At(Location::Memory(base, offset), bits)] if bits.is_multiple_of(8) => {
                     out.sum(base, offset);
                 }
                 _ => {
@@ -158,7 +158,7 @@ impl Formula {
                 dw::DW_OP_constu => out.constant(operand),
                 dw::DW_OP_consts => {
                     out.op(dw::DW_OP_consts);
-                    push_sleb128(&mut out.0, operand as i64);
+                    push_signed(&mut out.0, operand as i64);
                 }
                 dw::DW_OP_plus_uconst => out.op_with(dw::DW_OP_plus_uconst, operand),
                 dw::DW_OP_deref_size => out.load(operand.try_into().ok()?),
@@ -187,9 +187,9 @@ fn push(input: Input, out: &mut Expression) -> Option<()> {
     match input {
         Input::Constant(bits) => out.constant(bits),
         Input::At(_, 65..) => return None,
-        Input::At(Place::Register(register), _) => out.sum(register, 0),
-        Input::At(Place::Sum(base, offset), _) => out.sum(base, offset),
-        Input::At(Place::Memory(base, offset), bits) => {
+        Input::At(Location::Register(register), _) => out.sum(register, 0),
+        Input::At(Location::Sum(base, offset), _) => out.sum(base, offset),
+        Input::At(Location::Memory(base, offset), bits) => {
             out.sum(base, offset);
             out.load(bits.div_ceil(8) as u8);
         }

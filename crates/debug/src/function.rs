@@ -57,7 +57,10 @@ pub fn is_described(module: &Module, function: &Function) -> bool {
 
 impl Description {
     pub fn new(module: &Module, function: &Function, mut map: CodeMap) -> Option<Self> {
-        let subprogram = subprogram(module, function).filter(|_| map.size > 0)?;
+        if map.size == 0 {
+return None;
+}
+let subprogram = subprogram(module, function)?;
         let whole = Scope { parent: 0, node: subprogram.id, call: None, code: Vec::new(), depth: 0 };
         let mut scopes = Scopes { module, list: vec![whole], known: FxHashMap::default() };
         let lines = lines(function, subprogram, &map, &mut scopes);
@@ -136,7 +139,10 @@ impl Scopes<'_> {
         if let Some(&index) = self.known.get(&key) {
             return index;
         }
-        let Some(info) = Info::new(self.module, node).filter(|_| depth < MAX_DEPTH) else { return 0 };
+        if depth >= MAX_DEPTH {
+return 0;
+}
+let Some(info) = Info::new(self.module, node) else { return 0 };
         let outer = match info.kind() {
             NodeKind::Subprogram => call.and_then(|call| Info::new(self.module, call)).and_then(location_key),
             _ => info.get(Key::scope).map(|scope| (scope.id, call)),
@@ -144,7 +150,8 @@ impl Scopes<'_> {
         let mut index = outer.map_or(0, |outer| self.find_or_add(outer, depth + 1));
         let is_scope = outer.is_some() && matches!(info.kind(), NodeKind::Subprogram | NodeKind::LexicalBlock);
         if is_scope && self.list[index].depth < MAX_DEPTH {
-            let (call, depth) = (call.filter(|_| info.kind() == NodeKind::Subprogram), self.list[index].depth + 1);
+            let call = if info.kind() == NodeKind::Subprogram { call } else { None };
+let depth = self.list[index].depth + 1;
             self.list.push(Scope { parent: index, node, call, code: Vec::new(), depth });
             index = self.list.len() - 1;
         }

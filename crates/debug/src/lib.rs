@@ -42,12 +42,12 @@ pub struct CodeMap {
 pub struct Home {
     pub value: InstId,
     pub code: Range<u32>,
-    pub place: Place,
+    pub place: Location,
 }
 
 /// Registers go by their DWARF numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     Register(u16),
     /// In memory, at an offset from a register.
     Memory(u16, i32),

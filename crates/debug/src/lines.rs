@@ -1,7 +1,7 @@
 //! A unit's line table: its files, and a program that gives each address a place in one of them.
 
 use emit::Section;
-use emit::unwind::{push_sleb128, push_uleb128};
+use emit::leb128::{push_signed, push_unsigned};
 use gimli::constants as dw;
 use ir::MdId;
 use ir::metadata::Key;
@@ -100,13 +100,13 @@ impl<'m> LineTable<'m> {
 
     fn operation(&mut self, operation: gimli::DwLns, operand: u32) {
         self.program.push(operation.0);
-        push_uleb128(&mut self.program, operand.into());
+        push_unsigned(&mut self.program, operand.into());
     }
 
     fn add_row(&mut self, bytes: u32, mut lines: i64) {
         if !(LINE_BASE..LINE_BASE + LINE_RANGE as i64).contains(&lines) {
             self.program.push(dw::DW_LNS_advance_line.0);
-            push_sleb128(&mut self.program, std::mem::take(&mut lines));
+            push_signed(&mut self.program, std::mem::take(&mut lines));
         }
         let in_place = OPCODE_BASE + (lines - LINE_BASE) as u8;
         let opcode = u8::try_from(u64::from(in_place) + u64::from(bytes) * LINE_RANGE).unwrap_or_else(|_| {
@@ -149,18 +149,20 @@ impl<'m> LineTable<'m> {
             if version == 5 {
                 out.push(columns.len() as u8);
                 out.extend(columns.as_flattened());
-                push_uleb128(out, length as u64);
+                push_unsigned(out, length as u64);
             }
         };
         let zero = (version < 5).then_some(0);
         start_list(out, &[PATH], self.directories.len());
         // DWARF 4 takes the first directory from the unit.
-        self.directories[self.first as usize..].iter().for_each(|directory| push_string(out, directory));
+        for directory in self.directories[self.first as usize..].iter() {
+push_string(out, directory);
+}
         out.extend(zero);
         start_list(out, &[PATH, DIRECTORY], self.files.len());
         for &(name, directory) in &self.files {
             push_string(out, name);
-            push_uleb128(out, directory as u64);
+            push_unsigned(out, directory as u64);
             // Its date and its size are not known.
             out.extend([zero; 2].into_iter().flatten());
         }

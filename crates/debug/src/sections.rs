@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use emit::unwind::push_uleb128;
-use emit::{Object, RelocationKind, Section, SectionId, SectionKind, Target};
+use emit::leb128::push_unsigned;
+use emit::{DebugTable, Object, RelocationKind, Section, SectionId, SectionKind, Base};
 use gimli::constants as dw;
 
 use crate::expression::Expression;
@@ -13,7 +13,7 @@ use crate::expression::Expression;
 /// Where a function's code or a variable is in the object.
 #[derive(Clone, Copy)]
 pub struct Address {
-    pub target: Target,
+    pub target: Base,
     pub addend: i64,
     pub is_thread_local: bool,
 }
@@ -41,7 +41,7 @@ pub struct Offset(SectionId, u32);
 
 impl Offset {
     pub fn write(self, out: &mut Section) {
-        out.append_reference(RelocationKind::Absolute32, (Target::Section(self.0), self.1.into()));
+        out.append_reference(RelocationKind::SectionOffset32, (Base::Section(self.0), self.1.into()));
     }
 }
 
@@ -77,18 +77,17 @@ impl<'o, 'm> Sections<'o, 'm> {
     }
 
     fn add(&mut self, part: Part) -> SectionId {
-        let name = match (part, self.version) {
-            (Part::Info, _) => ".debug_info",
-            (Part::Abbreviations, _) => ".debug_abbrev",
-            (Part::Strings, _) => ".debug_str",
-            (Part::Lines, _) => ".debug_line",
-            (Part::Ranges, ..5) => ".debug_ranges",
-            (Part::Ranges, _) => ".debug_rnglists",
-            (Part::Locations, ..5) => ".debug_loc",
-            (Part::Locations, _) => ".debug_loclists",
-        };
-        let kind = if part == Part::Strings { SectionKind::UnloadedStrings } else { SectionKind::Unloaded };
-        let mut section = Section::new(name, kind);
+let table = match (part, self.version) {
+(Part::Info, _) => DebugTable::Info,
+(Part::Abbreviations, _) => DebugTable::Abbreviations,
+(Part::Strings, _) => DebugTable::Strings,
+(Part::Lines, _) => DebugTable::Lines,
+(Part::Ranges, ..5) => DebugTable::Ranges,
+(Part::Ranges, _) => DebugTable::RangeLists,
+(Part::Locations, ..5) => DebugTable::Locations,
+(Part::Locations, _) => DebugTable::LocationLists,
+};
+let mut section = Section::usual(SectionKind::Debug(table));
         if self.has_header(part) {
             // A length, the version, the sizes of an address and a segment, and an empty table of offsets.
             section.bytes.extend([0, 0, 0, 0, 5, 0, self.word, 0, 0, 0, 0, 0]);
@@ -112,11 +111,12 @@ impl<'o, 'm> Sections<'o, 'm> {
         let (out, start) = self.end_of(Part::Ranges);
         for (address, size) in functions {
             if version < 5 {
-                [address, address.plus(size)].into_iter().for_each(|edge| edge.write(word, out));
+                address.write(word, out);
+address.plus(size).write(word, out);
             } else {
                 out.bytes.push(dw::DW_RLE_start_length.0);
                 address.write(word, out);
-                push_uleb128(&mut out.bytes, size.into());
+                push_unsigned(&mut out.bytes, size.into());
             }
         }
         end_list(version, word, out);
@@ -147,14 +147,17 @@ impl<'o, 'm> Sections<'o, 'm> {
         let (out, start) = self.end_of(part);
         let number = |out: &mut Vec<u8>, number: u64, size_in_version_4: u8| match version {
             ..5 => out.extend_from_slice(&number.to_le_bytes()[..size_in_version_4.into()]),
-            _ => push_uleb128(out, number),
+            _ => push_unsigned(out, number),
         };
         number(&mut out.bytes, if version < 5 { u64::MAX } else { sets_base.into() }, word);
         base.write(word, out);
         for (code, place) in items {
             // Both kinds of list have the same number for this.
-            out.bytes.extend((version == 5).then_some(dw::DW_RLE_offset_pair.0));
-            [code.start, code.end].into_iter().for_each(|edge| number(&mut out.bytes, edge.into(), word));
+            if version == 5 {
+out.bytes.push(dw::DW_RLE_offset_pair.0);
+}
+            number(&mut out.bytes, code.start.into(), word);
+number(&mut out.bytes, code.end.into(), word);
             if let Some(place) = place {
                 number(&mut out.bytes, place.len() as u64, 2);
                 out.bytes.extend_from_slice(place);
@@ -171,7 +174,7 @@ impl<'o, 'm> Sections<'o, 'm> {
             }
         }
         match self.ids.into_iter().flatten().map(|id| &self.object[id]).find(|section| section.size() >= 0xffff_fff0) {
-            Some(section) => Err(format!("4 GiB or more of debug info in `{}`", section.name.escape_ascii())),
+            Some(_) => Err("4 GiB or more of debug info in one section".into()),
             None => Ok(()),
         }
     }

@@ -4,7 +4,7 @@
 //! each shape that it meets.
 
 use emit::Section;
-use emit::unwind::{push_sleb128, push_uleb128};
+use emit::leb128::{push_signed, push_unsigned};
 use gimli::{DwAt, DwForm, DwTag, constants as dw};
 use ir::IdVec;
 use rustc_hash::FxHashMap;
@@ -170,7 +170,7 @@ impl Tree {
             attributes.reverse();
             let entry = &self.entries[id];
             offsets[id] = (out.bytes.len() - start) as u32;
-            push_uleb128(&mut out.bytes, shapes.code(entry, &attributes, version));
+            push_unsigned(&mut out.bytes, shapes.code(entry, &attributes, version));
             attributes
                 .iter()
                 .for_each(|attribute| self.write_value(attribute.value, version, word, out, &mut references));
@@ -196,8 +196,8 @@ impl Tree {
         match value {
             Value::Flag => out.bytes.extend((version < 4).then_some(1)),
             Value::Byte(byte) => out.bytes.push(byte),
-            Value::Unsigned(number) => push_uleb128(&mut out.bytes, number),
-            Value::Signed(number) => push_sleb128(&mut out.bytes, number),
+            Value::Unsigned(number) => push_unsigned(&mut out.bytes, number),
+            Value::Signed(number) => push_signed(&mut out.bytes, number),
             Value::Entry(target) => {
                 references.push((out.bytes.len() as u32, target));
                 out.bytes.extend([0; 4]);
@@ -210,7 +210,7 @@ impl Tree {
                 // An address follows its operation, so none is at the start.
                 let holes = &self.holes[self.holes.partition_point(|hole| hole.0 <= start)..];
                 let holes = &holes[..holes.partition_point(|hole| hole.0 <= end)];
-                push_uleb128(&mut out.bytes, u64::from(end - start) + holes.len() as u64 * u64::from(word));
+                push_unsigned(&mut out.bytes, u64::from(end - start) + holes.len() as u64 * u64::from(word));
                 for &(hole, address) in holes {
                     out.bytes.extend_from_slice(&self.expressions[start as usize..hole as usize]);
                     address.write(word, out);
@@ -242,7 +242,9 @@ impl Shapes {
         let code = self.codes.len() as u64 + 1;
         self.codes.insert(self.shape[..].into(), code);
         let numbers = self.shape.iter().map(|&number| number.into());
-        [code].into_iter().chain(numbers).chain([0, 0]).for_each(|number| push_uleb128(&mut self.table, number));
+        for number in [code].into_iter().chain(numbers).chain([0, 0]) {
+push_unsigned(&mut self.table, number);
+}
         code
     }
 }

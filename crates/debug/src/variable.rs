@@ -14,7 +14,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::expression::{Expression, Formula, Input};
 use crate::function::{Scopes, location_key};
 use crate::node::Info;
-use crate::{CodeMap, Home, Place};
+use crate::{CodeMap, Home, Location};
 
 /// How many edges bindings may cross in all, for each instruction.
 const FLOW_BUDGET: usize = 64;
@@ -105,7 +105,9 @@ pub fn locate_all(module: &Module, function: &Function, map: &mut CodeMap, scope
     // A debugger should say that a variable is optimised out, and not that it does not exist.
     for scope in scopes.list.iter().filter(|scope| !scope.code.is_empty()) {
         for variable in Info::new(module, scope.node).into_iter().flat_map(|scope| scope.list(Key::retainedNodes)) {
-            scope_of(variable, scope.call).into_iter().for_each(|scope| note(variable, scope, None));
+            if let Some(scope) = scope_of(variable, scope.call) {
+note(variable, scope, None);
+}
         }
     }
 
@@ -127,7 +129,7 @@ impl<'a> Locator<'a> {
         let formula = |expression: Option<MdId>| Formula::new(expression.and_then(|id| Info::new(self.module, id)));
         let own = formula(record.expression);
         let is_on_stack = |address: &DebugOperand| match address.values() {
-            &[address] => self.homes(address).iter().any(|home| matches!(home.place, Place::Sum(..))),
+            &[address] => self.homes(address).iter().any(|home| matches!(home.place, Location::Sum(..))),
             _ => false,
         };
         match &record.assign {
@@ -228,8 +230,10 @@ impl<'a> Locator<'a> {
                 _ if value == Value::TRUE => Some(1),
                 _ => module.as_i64(value).map(|int| int as u64).or(module.is_zero(value).then_some(0)),
             };
-            if let Some(constant) = constant.filter(|_| bits <= 64) {
-                spans.iter_mut().for_each(|span| span.inputs.push(Input::Constant(constant)));
+            if bits <= 64 && let Some(constant) = constant {
+                for span in &mut spans {
+span.inputs.push(Input::Constant(constant));
+}
                 continue;
             }
             let homes = self.homes(value);
@@ -271,12 +275,16 @@ impl<'a> Locator<'a> {
                 let Flow::Bound(index) = own.get(&from).map_or(self.flows[from], |own| Flow::Bound(own[own.len() - 1]))
                 else {
                     // Along this edge the variable has not been set at all, or else it is in doubt.
-                    (self.flows[from] == Flow::Unreached).then_some(())?;
+                    if self.flows[from] != Flow::Unreached {
+return None;
+}
                     continue;
                 };
                 let binding = &bindings[index];
-                (binding.values[..] == [value] && model.get_or_insert(binding).formula == binding.formula)
-                    .then_some(())?;
+                let first = *model.get_or_insert(binding);
+if binding.values[..] != [value] || first.formula != binding.formula {
+return None;
+}
             }
             Some(Binding { before: function.first(block)?, values: smallvec![phi.into()], ..model?.clone() })
         })
@@ -305,7 +313,7 @@ impl<'a> Locator<'a> {
             bound.extend(starts.zip(ends).map(|(start, end)| start..end).zip(own[&block].iter().copied()));
         }
         let mut reached = Vec::new();
-        while let Some((block, flow)) = pending.pop().filter(|_| self.budget > 0) {
+        while let Some((block, flow)) = pending.pop() && self.budget > 0 {
             for next in function.successors(block) {
                 self.budget = self.budget.saturating_sub(1);
                 let met = match (self.flows[next], flow) {
@@ -342,7 +350,9 @@ impl<'a> Locator<'a> {
     fn index_blocks(&mut self) {
         let function = self.function;
         self.positions.reset(function.inst_capacity(), 0);
-        function.all_insts().zip(0..).for_each(|(id, position)| self.positions[id] = position);
+        for (id, position) in function.all_insts().zip(0..) {
+self.positions[id] = position;
+}
         self.flows.reset(function.block_capacity(), Flow::Unreached);
         self.runs.reset(function.block_capacity(), 0..0);
         let block_of = |&(_, origin): &(u32, Option<InstId>)| function.block_of(origin?);

@@ -8,12 +8,11 @@ mod alarms;
 mod audit;
 mod backends;
 mod memory;
-mod notes;
 mod on_demand;
 mod stopwatch;
 mod worker;
 
-use codegen::object::{self, is_left_out};
+use pack::is_left_out;
 use codegen::{Code, Observer, Stage, Unsupported};
 use emit::Object;
 use ir::verify::{Place, Problem};
@@ -25,7 +24,7 @@ use self::audit::Audit;
 use self::worker::Worker;
 
 pub use adopt::suits;
-pub use backends::backend_for;
+pub use backends::{backend_for, write_assembly};
 pub use codegen::{Reaction, Settings};
 pub use stopwatch::Stopwatch;
 pub use worker::Spare;
@@ -76,8 +75,8 @@ impl<'a> Job<'a> {
             errors.extend(self.adopt_settings(module, bodies).err().unwrap_or_default());
         }
         if can_compile {
-            let linked = self.stream(module, bodies).and_then(|functions| self.link(module, bodies, functions));
-            errors.extend(linked.err().unwrap_or_default());
+            let packed = self.stream(module, bodies).and_then(|functions| self.pack(module, bodies, functions));
+            errors.extend(packed.err().unwrap_or_default());
         }
         errors
     }
@@ -90,7 +89,7 @@ impl<'a> Job<'a> {
         }
         let functions =
             if self.settings.optimize { self.optimize(module, bodies) } else { self.stream(module, bodies) };
-        self.link(module, bodies, functions?)
+        self.pack(module, bodies, functions?)
     }
 
     /// Like [`Self::compile`], but runs no optimiser: the level only says how hard the back end works.
@@ -98,7 +97,7 @@ impl<'a> Job<'a> {
         adopt::target(module, &mut self.settings).map_err(|foreign| vec![Diagnostic::new(foreign)])?;
         self.adopt_settings(module, bodies)?;
         let functions = self.stream(module, bodies)?;
-        self.link(module, bodies, functions)
+        self.pack(module, bodies, functions)
     }
 
     fn adopt_settings(&mut self, module: &Module, bodies: &dyn Source) -> Result<(), Errors> {
@@ -167,7 +166,7 @@ impl<'a> Job<'a> {
                 let observer: &mut Observer = &mut |stage, _| stopwatch.lap(phase_name(stage));
                 match worker.compiler.get(settings.target).compile(module, f, settings, timed.then_some(observer)) {
                     Ok(code) => Ok((f.id, Box::new(Code { personality, ..code }), stopwatch)),
-                    Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(f.id, refusal)])),
+                    Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(Some(f.id), refusal)])),
                 }
             },
         );
@@ -202,28 +201,17 @@ impl<'a> Job<'a> {
         if errors.is_empty() { Ok(()) } else { Err(bodies.explain(module, None, errors)) }
     }
 
-    fn link<'m>(&mut self, module: &'m Module, bodies: &dyn Source, functions: Compiled) -> Result<Object<'m>, Errors> {
+    fn pack<'m>(&mut self, module: &'m Module, bodies: &dyn Source, functions: Compiled) -> Result<Object<'m>, Errors> {
         if let Some(refusal) = audit::calls(module) {
             return Err(bodies.explain(module, None, vec![refusal]));
         }
         self.raise_alarms(module, bodies, &functions)?;
-        let mut built = object::Builder::build(
-            module,
-            &self.settings,
-            emit::unwind::Convention::of(self.settings.target.architecture),
-            functions,
-        )
-        .map_err(|refusals| {
-            bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
-        })?;
-        let assembled = (!module.assembly.trim_ascii().is_empty())
-            .then(|| backend_for(self.settings.target).assemble_module(module, &self.settings))
-            .transpose()
-            .and_then(|own| built.add_assembly(own));
-        assembled.map_err(|refusal| vec![Diagnostic::new(format!("cannot compile {}", refusal.what))])?;
-        notes::add(module, &mut built.object);
+let assemble = || backend_for(self.settings.target).assemble_module(module, &self.settings);
+let object = pack::pack(module, &self.settings, functions, assemble).map_err(|refusals| {
+bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
+})?;
         self.stopwatch.lap("lay out");
-        Ok(built.object)
+        Ok(object)
     }
 }
 
@@ -238,10 +226,10 @@ fn read_body(
     audit::body(module, f).map_or(Ok(()), |refusal| Err(bodies.explain(module, Some(f), vec![refusal])))
 }
 
-fn problem(global: GlobalId, Unsupported { what, inst }: Unsupported) -> Problem {
+fn problem(global: Option<GlobalId>, Unsupported { what, inst }: Unsupported) -> Problem {
     Problem {
         message: format!("cannot compile {what}"),
-        place: inst.map_or(Place::Global(global), Place::Inst),
+        place: global.map_or(Place::Module, |global| inst.map_or(Place::Global(global), Place::Inst)),
         related: None,
     }
 }

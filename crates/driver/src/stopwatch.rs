@@ -25,7 +25,9 @@ impl Stopwatch {
 
     /// Takes, for the time since the last lap, what other stopwatches measured meanwhile.
     pub fn adopt(&mut self, laps: impl IntoIterator<Item = (&'static str, Duration)>) {
-        laps.into_iter().for_each(|(phase, time)| self.add(phase, time));
+        for (phase, time) in laps {
+self.add(phase, time);
+}
         self.last = self.last.map(|_| Instant::now());
     }
 

@@ -1,139 +1,199 @@
-//! `.eh_frame`, which tells an unwinder how to leave each frame.
-//!
-//! A function's steps are encoded by the thread that compiled it, so joining them is little more than copying.
+//! How an unwinder leaves each frame: as steps, and as the DWARF of `.eh_frame` that those are written as.
 
-use crate::{RelocationKind, Section, SectionKind, Target};
+use gimli::constants as dw;
+use target::{Architecture, Target};
 
-/// Pointer encodings.
-pub const OMITTED: u8 = 0xff;
-pub const ULEB128: u8 = 0x01;
-pub const RELATIVE: u8 = 0x1b;
-pub const INDIRECT: u8 = 0x80;
+use crate::leb128::{push_signed, push_unsigned};
+use crate::{Address, RelocationKind, Section, SectionKind};
+
+/// How pointers are written here and in exception tables: in four bytes, as the distance from there.
+pub const RELATIVE: u8 = dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0;
+pub const INDIRECT: u8 = dw::DW_EH_PE_indirect.0 | RELATIVE;
+
+/// The numbers that fit in an opcode's own six bits.
+const SHORT: u32 = 1 << 6;
 
 /// A change in how the caller's frame is found. Registers go by their DWARF numbers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     /// The frame's address is this far above this register.
     Base(u8, u32),
     /// The same, with the register as before.
     Depth(u32),
+    /// The same, with the distance as before.
+    BaseRegister(u8),
     /// A register is saved this far below the frame's address.
     Saved(u8, u32),
+    /// The same at any offset from that address, as assembly may say.
+    SavedAt(u8, i32),
+    /// The first register is saved in the second.
+    SavedIn(u8, u8),
+    /// A register is found as it was on entry.
+    Restored(u8),
+    Unchanged(u8),
+    Lost(u8),
+    /// Puts the present state on a stack, and takes it from there.
     Remember,
     Recall,
-    /// Part of a step that is already encoded.
-    Byte(u8),
+    /// A byte of DWARF that assembly has spelled out.
+    Escape(u8),
 }
 
 /// Each step with the offset of the first instruction that it holds for.
 pub type Steps = Vec<(u32, Step)>;
 
-/// What is the same for every function of a target.
-#[derive(Clone, Copy)]
-pub struct Convention {
-    pub word: u8,
-    pub return_address: u8,
-    /// The state on entry.
-    pub entry: &'static [Step],
-}
-
-impl Convention {
-    pub fn of(architecture: target::Architecture) -> Self {
-        match architecture {
-            target::Architecture::X86_64 => {
-                Self { word: 8, return_address: 16, entry: &[Step::Base(7, 8), Step::Saved(16, 8)] }
-            }
-            target::Architecture::I686 => {
-                Self { word: 4, return_address: 8, entry: &[Step::Base(4, 4), Step::Saved(8, 4)] }
-            }
-        }
-    }
-
-    /// Encodes steps, each with the offset of the first instruction that it holds for.
-    pub fn encode(&self, steps: impl IntoIterator<Item = (u32, Step)>, out: &mut Vec<u8>) {
-        let mut reached = 0;
-        for (offset, step) in steps {
-            match offset - std::mem::replace(&mut reached, offset) {
-                0 => {}
-                advance @ ..0x40 => out.push(0x40 | advance as u8),
-                advance @ ..0x100 => out.extend([0x02, advance as u8]),
-                advance @ ..0x1_0000 => out.extend([0x03, advance as u8, (advance >> 8) as u8]),
-                advance => out.extend([0x04].into_iter().chain(advance.to_le_bytes())),
-            }
-            let (opcode, operand): (&[u8], _) = match step {
-                Step::Base(register, depth) => (&[0x0c, register], Some(depth)),
-                Step::Depth(depth) => (&[0x0e], Some(depth)),
-                Step::Saved(register, depth) => (&[0x80 | register], Some(depth / u32::from(self.word))),
-                Step::Remember => (&[0x0a], None),
-                Step::Recall => (&[0x0b], None),
-                Step::Byte(byte) => (&[byte], None),
-            };
-            out.extend_from_slice(opcode);
-            operand.into_iter().for_each(|operand| push_uleb128(out, operand.into()));
-        }
-    }
+/// One function's entry in the unwind table.
+#[derive(Clone)]
+pub struct Frame {
+    pub start: Address,
+    pub size: u32,
+    pub steps: Steps,
+    pub handler: Option<Handler>,
 }
 
 /// How a function takes part in handling an exception.
 #[derive(Clone, Copy)]
 pub struct Handler {
-    /// A cell that holds the address of the personality routine.
-    pub personality: (Target, i64),
-    pub table: (Target, i64),
+    /// A word that holds the address of the personality routine.
+    pub personality: Address,
+    pub table: Address,
 }
 
-pub struct FrameTable {
+/// What is the same for every function of an architecture.
+#[derive(Clone, Copy)]
+pub struct Convention {
+    word: u8,
+    /// The number that stands for the return address, as if that were a register.
+    pub return_address: u8,
+    /// The state on entry.
+    entry: &'static [Step],
+}
+
+impl Convention {
+    pub fn of(architecture: Architecture) -> Self {
+        const RSP: u8 = gimli::X86_64::RSP.0 as u8;
+        const RIP: u8 = gimli::X86_64::RA.0 as u8;
+        const ESP: u8 = gimli::X86::ESP.0 as u8;
+        const EIP: u8 = gimli::X86::RA.0 as u8;
+        let (return_address, entry): (_, &[_]) = match architecture {
+            Architecture::X86_64 => (RIP, &[Step::Base(RSP, 8), Step::Saved(RIP, 8)]),
+            Architecture::I686 => (EIP, &[Step::Base(ESP, 4), Step::Saved(EIP, 4)]),
+        };
+        Self { word: architecture.word(), return_address, entry }
+    }
+
+    #[inline]
+    fn push_step(self, step: Step, out: &mut Vec<u8>) {
+        let mut push = |opcode: dw::DwCfa, operands: &[u32]| {
+            out.push(opcode.0);
+            for &operand in operands {
+                push_unsigned(out, operand.into());
+            }
+        };
+        let word = u32::from(self.word);
+        match step {
+            Step::Base(register, depth) => push(dw::DW_CFA_def_cfa, &[register.into(), depth]),
+            Step::Depth(depth) => push(dw::DW_CFA_def_cfa_offset, &[depth]),
+            Step::BaseRegister(register) => push(dw::DW_CFA_def_cfa_register, &[register.into()]),
+            Step::Saved(register, depth) if u32::from(register) < SHORT => {
+                push(dw::DwCfa(dw::DW_CFA_offset.0 | register), &[depth / word]);
+            }
+            Step::Saved(register, depth) => push(dw::DW_CFA_offset_extended, &[register.into(), depth / word]),
+            Step::SavedAt(register, offset) => {
+                push(dw::DW_CFA_offset_extended_sf, &[register.into()]);
+                push_signed(out, -i64::from(offset) / i64::from(word));
+            }
+            Step::SavedIn(register, other) => push(dw::DW_CFA_register, &[register.into(), other.into()]),
+            Step::Restored(register) => push(dw::DW_CFA_restore_extended, &[register.into()]),
+            Step::Unchanged(register) => push(dw::DW_CFA_same_value, &[register.into()]),
+            Step::Lost(register) => push(dw::DW_CFA_undefined, &[register.into()]),
+            Step::Remember => push(dw::DW_CFA_remember_state, &[]),
+            Step::Recall => push(dw::DW_CFA_restore_state, &[]),
+            Step::Escape(byte) => out.push(byte),
+        }
+    }
+}
+
+#[inline]
+fn push_advance(bytes: u32, out: &mut Vec<u8>) {
+    let [first, second, third, fourth] = bytes.to_le_bytes();
+    match bytes {
+        0 => {}
+        1..SHORT => out.push(dw::DW_CFA_advance_loc.0 | first),
+        SHORT..0x100 => out.extend([dw::DW_CFA_advance_loc1.0, first]),
+        0x100..0x1_0000 => out.extend([dw::DW_CFA_advance_loc2.0, first, second]),
+        _ => out.extend([dw::DW_CFA_advance_loc4.0, first, second, third, fourth]),
+    }
+}
+
+/// The table of these frames, as DWARF.
+pub fn encode(target: Target, frames: &[Frame]) -> Section {
+    let mut table = Table {
+        convention: Convention::of(target.architecture),
+        section: Section { align: target.word().into(), ..Section::usual(SectionKind::EncodedFrames) },
+        common: Vec::new(),
+    };
+    for frame in frames {
+        table.add(frame);
+    }
+    table.section
+}
+
+struct Table {
     convention: Convention,
     section: Section,
     /// The offset of the common entry for each personality.
-    common: Vec<(Option<(Target, i64)>, u64)>,
+    common: Vec<(Option<Address>, u64)>,
 }
 
-impl FrameTable {
-    pub fn new(convention: Convention) -> Self {
-        let section = Section { align: convention.word.into(), ..Section::new(".eh_frame", SectionKind::Unwind) };
-        Self { convention, section, common: Vec::new() }
-    }
-
-    pub fn add(&mut self, start: (Target, i64), size: u32, steps: &[(u32, Step)], handler: Option<Handler>) {
-        let convention = self.convention;
-        let common = self.common_entry(handler.map(|handler| handler.personality));
+impl Table {
+    fn add(&mut self, frame: &Frame) {
+        let (convention, common) = (self.convention, self.common_entry(frame.handler.map(|handler| handler.personality)));
         self.entry(|section| {
             section.bytes.extend(((section.size() - common) as u32).to_le_bytes());
-            section.append_reference(RelocationKind::Relative32, start);
-            section.bytes.extend(size.to_le_bytes());
-            section.bytes.push(if handler.is_some() { 4 } else { 0 });
-            if let Some(handler) = handler {
+            section.append_reference(RelocationKind::Relative32, frame.start);
+            section.bytes.extend(frame.size.to_le_bytes());
+            // The size of what the common entry's letters add, and then that.
+            section.bytes.push(if frame.handler.is_some() { 4 } else { 0 });
+            if let Some(handler) = frame.handler {
                 section.append_reference(RelocationKind::Relative32, handler.table);
             }
-            convention.encode(steps.iter().copied(), &mut section.bytes);
+            let mut reached = 0;
+            for &(offset, step) in &frame.steps {
+                push_advance(offset - reached, &mut section.bytes);
+                convention.push_step(step, &mut section.bytes);
+                reached = offset;
+            }
         });
     }
 
-    pub fn finish(self) -> Option<Section> {
-        (self.section.size() > 0).then_some(self.section)
-    }
-
-    fn common_entry(&mut self, personality: Option<(Target, i64)>) -> u64 {
+    fn common_entry(&mut self, personality: Option<Address>) -> u64 {
+        const MARK: [u8; 4] = [0; 4];
+        const VERSION: u8 = 1;
+        const CODE_UNIT: u8 = 1;
         if let Some(&(_, offset)) = self.common.iter().find(|known| known.0 == personality) {
             return offset;
         }
         let (offset, convention) = (self.section.size(), self.convention);
         self.common.push((personality, offset));
         self.entry(|section| {
-            section.bytes.extend([0, 0, 0, 0, 1]);
+            section.bytes.extend(MARK);
+            section.bytes.push(VERSION);
+            // The letters announce a size, a personality routine, and how tables and code are pointed to.
             section.bytes.extend_from_slice(if personality.is_some() { b"zPLR\0" } else { b"zR\0" });
-            section.bytes.push(1);
-            push_sleb128(&mut section.bytes, -i64::from(convention.word));
+            section.bytes.push(CODE_UNIT);
+            push_signed(&mut section.bytes, -i64::from(convention.word));
             section.bytes.push(convention.return_address);
-            if let Some(cell) = personality {
-                section.bytes.extend([7, INDIRECT | RELATIVE]);
-                section.append_reference(RelocationKind::Relative32, cell);
+            if let Some(personality) = personality {
+                section.bytes.extend([7, INDIRECT]);
+                section.append_reference(RelocationKind::Relative32, personality);
                 section.bytes.extend([RELATIVE, RELATIVE]);
             } else {
                 section.bytes.extend([1, RELATIVE]);
             }
-            convention.encode(convention.entry.iter().map(|&step| (0, step)), &mut section.bytes);
+            for &step in convention.entry {
+                convention.push_step(step, &mut section.bytes);
+            }
         });
         offset
     }
@@ -147,18 +207,20 @@ impl FrameTable {
     }
 }
 
-pub fn push_uleb128(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-pub fn push_sleb128(out: &mut Vec<u8>, mut value: i64) {
-    while !(-0x40..0x40).contains(&value) {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
+    fn encoded(step: Step) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        Convention::of(Architecture::X86_64).push_step(step, &mut bytes);
+        bytes
     }
-    out.push(value as u8 & 0x7f);
+
+    #[test]
+    fn a_register_past_63_does_not_spill_into_the_opcode() {
+        assert_eq!(encoded(Step::Saved(63, 16)), [0xbf, 2]);
+        assert_eq!(encoded(Step::Saved(72, 16)), [0x05, 72, 2]);
+        assert_eq!(encoded(Step::Base(130, 16)), [0x0c, 0x82, 0x01, 16]);
+    }
 }

@@ -6,9 +6,10 @@
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
-use emit::{Object, SectionKind};
+use emit::Object;
+use threads::lock;
 
-use crate::{Value, lock};
+use crate::Value;
 
 #[repr(C)]
 struct Entry {
@@ -89,35 +90,10 @@ impl Drop for Registration {
 }
 
 fn describe(mut object: Object, places: &[Option<Value>]) -> Vec<u8> {
-    // Offsets in the file's header, and in a section's.
-    const SECTION_HEADERS: usize = 0x28;
-    const HEADER_BYTES: usize = 64;
-    const TYPE: usize = 4;
-    const ADDRESS: usize = 16;
-    const SIZE: usize = 32;
-    const NO_BITS: u32 = 8;
-
-    object.groups.clear();
-    let (mut loaded, mut index) = (Vec::new(), 1);
-    for (section, place) in object.sections.iter_mut().zip(places) {
-        section.group = None;
-        if let Some(Value::Address(address)) = *place {
-            let is_copied = section.kind == SectionKind::Unwind;
-            loaded.push((index, address, section.size(), is_copied));
-            section.bytes.truncate(if is_copied { usize::MAX } else { 0 });
-        }
-        // A section's relocations, which only DWARF still has, come right after it.
-        index += 1 + usize::from(!section.relocations.is_empty());
+    object.comdats.clear();
+    for section in &mut object.sections {
+        section.comdat = None;
     }
-    let mut file = emit::elf::to_bytes(&object);
-    let headers = usize::from_le_bytes(std::array::from_fn(|byte| file[SECTION_HEADERS + byte]));
-    for (index, address, size, is_copied) in loaded {
-        let header = &mut file[headers + index * HEADER_BYTES..];
-        header[ADDRESS..][..8].copy_from_slice(&address.to_le_bytes());
-        if !is_copied {
-            header[TYPE..][..4].copy_from_slice(&NO_BITS.to_le_bytes());
-            header[SIZE..][..8].copy_from_slice(&size.to_le_bytes());
-        }
-    }
-    file
+    let address = |place: &Option<Value>| if let Some(Value::Address(address)) = *place { Some(address as u64) } else { None };
+    emit::elf::loaded_image(&object, &Vec::from_iter(places.iter().map(address)))
 }

@@ -1,9 +1,8 @@
 //! Lays the sections of lowered objects out in one mapping, relocates them, and protects it.
 
-use emit::{Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Target};
+use emit::{Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Base};
 
-use crate::lower::Place;
-use crate::memory::{Mapping, PAGE, Stock};
+use crate::os::{self, Mapping, PagePool, page_size};
 use crate::resolve::{Meaning, Resolution};
 use crate::{Error, Value, shown, tls};
 
@@ -20,25 +19,21 @@ enum Part {
     ThreadZeroed,
 }
 
+/// `None` for a section that is not loaded.
 fn part(section: &Section) -> Option<Part> {
+    use SectionKind::*;
     Some(match section.kind {
-        SectionKind::Unloaded | SectionKind::UnloadedStrings | SectionKind::UnloadedNote | SectionKind::Libraries => {
-            return None;
-        }
-        SectionKind::Text => Part::Code,
-        SectionKind::Unwind => Part::Frames,
-        SectionKind::ThreadData => Part::ThreadData,
-        SectionKind::ThreadZeroed => Part::ThreadZeroed,
-        _ if is_walkable(section) => Part::Data,
-        SectionKind::Data if !section.name.starts_with(b".data.rel.ro") => Part::Data,
-        SectionKind::Zeroed => Part::Zeroed,
-        _ => Part::Constant,
+        Debug(_) | Stack { .. } | Protection(_) | CommandLines | Libraries | UnloadedNote | Unloaded => return None,
+        Text => Part::Code,
+        Frames | EncodedFrames => Part::Frames,
+        ThreadData => Part::ThreadData,
+        ThreadZeroed => Part::ThreadZeroed,
+        // The sections of such a name have to be adjacent, whatever their kinds.
+        _ if section.identifier().is_some() => Part::Data,
+        Data => Part::Data,
+        Zeroed => Part::Zeroed,
+        ReadOnly | Relocated | ExceptionTables | EarlyConstructors | Constructors(_) | Destructors(_) | Note => Part::Constant,
     })
-}
-
-/// Whether the sections of this name have to be adjacent, because C can name their start and their end.
-pub fn is_walkable(section: &Section) -> bool {
-    section.name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// A range of memory that grows at its end.
@@ -70,17 +65,17 @@ struct Layout {
 
 impl Layout {
     fn of(objects: &[Object]) -> Self {
-        let mut sections = Vec::new();
+let (page, mut sections) = (page_size(), Vec::new());
         for (index, object) in objects.iter().enumerate() {
             let loaded = object.sections.iter().enumerate();
             sections.extend(loaded.filter_map(|(id, section)| Some((index, id, part(section)?, 0))));
         }
         sections.sort_by_key(|&(object, id, part, _)| {
             let section = &objects[object].sections[id];
-            (part, is_walkable(section).then_some(&section.name))
+            (part, section.identifier())
         });
         let unwritten = sections.iter().filter(|placed| placed.2 < Part::Data);
-        let is_small = unwritten.map(|placed| objects[placed.0].sections[placed.1].size()).sum::<u64>() < PAGE as u64;
+        let is_small = unwritten.map(|placed| objects[placed.0].sections[placed.1].size()).sum::<u64>() < page as u64;
 
         let mut place = |part, extent: &mut Extent| {
             for (object, id, _, offset) in sections.iter_mut().filter(|placed| placed.2 == part) {
@@ -90,15 +85,15 @@ impl Layout {
                 *offset = extent.add(section.size() as usize, align as usize);
             }
         };
-        let (mut whole, mut thread) = (Extent { size: 0, align: PAGE }, Extent { size: 0, align: 1 });
+        let (mut whole, mut thread) = (Extent { size: 0, align: page }, Extent { size: 0, align: 1 });
         place(Part::Code, &mut whole);
         // A small module's constants share the page of its code, which halves its cost.
-        let code_end = (!is_small).then(|| whole.add(0, PAGE));
+        let code_end = (!is_small).then(|| whole.add(0, page));
         let frames = whole.add(0, 8);
         place(Part::Frames, &mut whole);
         let frames = (whole.add(4, 1) > frames).then_some(frames);
         place(Part::Constant, &mut whole);
-        let constant_end = whole.add(0, PAGE);
+        let constant_end = whole.add(0, page);
         place(Part::Data, &mut whole);
         let data_end = whole.size;
         place(Part::Zeroed, &mut whole);
@@ -123,7 +118,7 @@ impl Image {
         resolution: &Resolution,
         storage: Option<&tls::Storage>,
         thread_module: usize,
-        stock: &Stock,
+        pages: &PagePool,
     ) -> Result<Self, Vec<Error>> {
         let layout = Layout::of(objects);
         let refused = |error| Error::new(None, format!("cannot map {} bytes of memory: {error}", layout.whole.size));
@@ -132,14 +127,14 @@ impl Image {
         };
         let low =
             layout.sections.iter().any(|placed| objects[placed.0].sections[placed.1].relocations.iter().any(is_short));
-        let memory = stock.take(layout.whole.size, layout.whole.align, layout.data_end, low).map_err(refused)?;
+        let memory = pages.take(layout.whole.size, layout.whole.align, layout.data_end, low).map_err(refused)?;
         let base = memory.address();
         let sections = objects.iter().map(|object| vec![None; object.sections.len()]).collect();
         let mut image = Self { memory, sections, frames: layout.frames.map(|offset| base + offset) };
         for &(object, id, part, offset) in &layout.sections {
             image.sections[object][id] = Some(match part {
                 Part::ThreadData | Part::ThreadZeroed => {
-                    Value::ThreadLocal(tls::Index { module: thread_module, offset })
+                    Value::ThreadLocal(os::TlsIndex { module: thread_module, offset })
                 }
                 _ => Value::Address(base + offset),
             });
@@ -149,16 +144,16 @@ impl Image {
         for &(object, id, part, offset) in &layout.sections {
             for relocation in std::mem::take(&mut objects[object].sections[id].relocations) {
                 let here = (part < Part::ThreadData).then(|| base + offset + relocation.offset as usize);
-                let field = image.field(objects, resolution, object, &relocation, here).map_err(|why| {
-                    let name = match relocation.target {
-                        Target::Symbol(symbol) => &objects[object].symbols[symbol.0 as usize].name[..],
-                        Target::Section(section) => &objects[object][section].name,
-                    };
-                    Error::new(object, format!("cannot refer to `{}`: {why}", shown(name)))
-                })?;
-                let size = relocation.kind.size() as usize;
-                objects[object].sections[id].bytes[relocation.offset as usize..][..size]
-                    .copy_from_slice(&field.to_le_bytes()[..size]);
+let value = image.value(objects, resolution, object, &relocation, here);
+let word = &mut objects[object].sections[id].bytes[relocation.offset as usize..];
+let too_far = |emit::OutOfRange| "it is too far away for the field that refers to it";
+if let Err(why) = value.and_then(|value| relocation.kind.field().patch(word, value).map_err(too_far)) {
+let name = match relocation.target {
+Base::Symbol(symbol) => objects[object].symbols[symbol.0 as usize].name.clone(),
+Base::Section(section) => emit::elf::section_name(&objects[object][section]),
+};
+return Err(Error::new(object, format!("cannot refer to `{}`: {why}", shown(&name))).into());
+}
             }
             let bytes = &objects[object].sections[id].bytes;
             match part {
@@ -178,7 +173,7 @@ impl Image {
     }
 
     /// What a relocation puts in the field at `here`.
-    fn field(
+    fn value(
         &self,
         objects: &[Object],
         resolution: &Resolution,
@@ -188,14 +183,14 @@ impl Image {
     ) -> Result<i64, &'static str> {
         use RelocationKind::*;
         let value = match relocation.target {
-            Target::Section(section) => self.at(object, (section, 0)),
-            Target::Symbol(symbol) => match resolution.meaning(object, symbol) {
+            Base::Section(section) => self.at(object, (section, 0)),
+            Base::Symbol(symbol) => match resolution.meaning(object, symbol) {
                 Meaning::Inside(object, symbol) => self.definition(objects, object, symbol),
                 Meaning::Outside(value) => Some(value),
                 Meaning::Edge { object, section, is_end } => {
                     self.at(object, (section, if is_end { objects[object][section].size() } else { 0 }))
                 }
-                Meaning::Supplied | Meaning::Missing | Meaning::Group(..) => self.definition(objects, object, symbol),
+                Meaning::Supplied | Meaning::Missing | Meaning::Comdat(..) => self.definition(objects, object, symbol),
             },
         };
         let number = match (relocation.kind, value.ok_or("it is in a section that is not loaded")?) {
@@ -210,15 +205,7 @@ impl Image {
             }
             (_, Value::Address(address)) => address,
         };
-        let field = (number as i64).wrapping_add(relocation.addend);
-        let fits = match relocation.kind {
-            Absolute64 | Relative64 | TlsOffset64 => true,
-            Absolute8 => (-0x80..0x100).contains(&field),
-            Absolute16 => (-0x8000..0x1_0000).contains(&field),
-            Absolute32 => u32::try_from(field).is_ok(),
-            _ => i32::try_from(field).is_ok(),
-        };
-        if fits { Ok(field) } else { Err("it is too far away for the field that refers to it") }
+Ok((number as i64).wrapping_add(relocation.addend))
     }
 
     pub fn definition(&self, objects: &[Object], object: usize, symbol: SymbolId) -> Option<Value> {
@@ -230,16 +217,16 @@ impl Image {
     }
 
     /// The address of a place that is loaded, and not thread-local.
-    pub fn address(&self, object: usize, place: Place) -> Option<usize> {
+    pub fn address(&self, object: usize, place: Position) -> Option<usize> {
         let Value::Address(address) = self.at(object, place)? else { return None };
         Some(address)
     }
 
-    fn at(&self, object: usize, (SectionId(section), offset): Place) -> Option<Value> {
+    fn at(&self, object: usize, (SectionId(section), offset): Position) -> Option<Value> {
         let plus = |start: usize| start.wrapping_add(offset as usize);
         Some(match self.sections[object][section as usize]? {
             Value::Address(address) => Value::Address(plus(address)),
-            Value::ThreadLocal(index) => Value::ThreadLocal(tls::Index { offset: plus(index.offset), ..index }),
+            Value::ThreadLocal(index) => Value::ThreadLocal(os::TlsIndex { offset: plus(index.offset), ..index }),
         })
     }
 }

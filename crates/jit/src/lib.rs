@@ -3,34 +3,38 @@
 //! Objects that are loaded together become one [`Unit`], much as a linker would make one shared library of them:
 //!
 //! 1. [`resolve`] decides what each symbol stands for.
-//! 2. [`lower`] adds the cells, stubs and storage that a linker would, which leaves only plain relocations.
+//! 2. [`lower`] adds the GOT entries, stubs and storage that a linker would, which leaves only plain relocations.
 //! 3. [`image`] lays the sections out, relocates them, and protects their memory.
 //! 4. The unwinder and the tools are told, and the constructors run.
+//!
+//! Only [`os`] knows the system, and only [`stubs`] the instruction set.
 
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 #![expect(unsafe_code, reason = "a loader maps memory, calls the system's loader, and runs the code that it loads")]
 
 #[cfg(feature = "gdb")]
 mod gdb;
-mod host;
 mod image;
 mod lower;
-mod memory;
+mod os;
 mod perf;
 mod resolve;
 mod startup;
+mod stubs;
+mod supply;
 mod tls;
 mod unit;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use emit::Object;
 use rustc_hash::FxHashMap;
+use threads::lock;
 
-use self::host::Library;
+use self::os::Library;
 use self::image::Image;
 use self::resolve::Resolution;
 use self::unit::{Parts, Unit};
@@ -58,7 +62,7 @@ impl From<Error> for Vec<Error> {
 #[derive(Clone, Copy)]
 enum Value {
     Address(usize),
-    ThreadLocal(tls::Index),
+    ThreadLocal(os::TlsIndex),
 }
 
 /// A definition that later objects can use, and the unit that has to stay for as long as they do.
@@ -116,7 +120,7 @@ pub struct Loader {
     turn: Mutex<()>,
     /// The thread whose turn it is. Its constructors may load more.
     loading: AtomicU64,
-    stock: memory::Stock,
+    pages: os::PagePool,
 }
 
 impl Loader {
@@ -144,8 +148,7 @@ impl Loader {
     ///
     /// The objects' resolvers and constructors run now, and their destructors later.
     pub unsafe fn load(&self, objects: Vec<Object>, settings: Settings) -> Result<Loaded, Vec<Error>> {
-        // SAFETY: it has no precondition.
-        let thread = unsafe { libc::pthread_self() };
+let thread = os::thread_id();
         let _turn = (self.loading.load(Ordering::Relaxed) != thread).then(|| Turn::take(self, thread));
         let (loaded, startup) = self.link(objects, settings)?;
         // SAFETY: the unit is linked, and the caller vouches for its code.
@@ -162,13 +165,13 @@ impl Loader {
         let (unit, storage) = (Unit::new(), tls::Storage::for_objects(&objects));
         let thread_module = storage.as_ref().map_or(0, tls::Storage::module);
         let lowered = lower::lower(&mut objects, &resolution, unit.handle(), thread_module)?;
-        let image = Image::build(&mut objects, &resolution, storage.as_deref(), thread_module, &self.stock)?;
+        let image = Image::build(&mut objects, &resolution, storage.as_deref(), thread_module, &self.pages)?;
         if settings.perf_map {
             perf::append(&objects, &image)
                 .map_err(|error| Error::new(None, format!("cannot write perf's map: {error}")))?;
         }
         let startup = startup::Startup::gather(&objects, &resolution, &image, &lowered.ifuncs);
-        let exports = resolution.exports(&objects, &image, &unit);
+        let exports = resolution.exports(|object, symbol| image.definition(&objects, object, symbol), &unit);
         unit.complete(Parts {
             finalizes: lowered.uses_handle || startup.has_destructors(),
             #[cfg(feature = "gdb")]
@@ -227,13 +230,10 @@ impl Drop for Loaded {
     fn drop(&mut self) {
         // No destructor runs under the lock: this unit outlives the loop, and keeps each home that it has named.
         let mut scope = lock(&self.scope);
-        self.values.keys().for_each(|name| scope.withdraw(name, self.serial));
-    }
+        for name in self.values.keys() {
+scope.withdraw(name, self.serial);
 }
-
-/// Nothing here is left half changed by a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// A name in a message or in a file of lines.

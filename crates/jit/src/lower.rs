@@ -1,23 +1,21 @@
-//! Adds to each object what a linker would: cells for addresses, stubs for far calls and ifuncs, storage for common
+//! Adds to each object what a linker would: GOT entries, stubs for far calls and ifuncs, storage for common
 //! symbols, and the routines that the C library leaves to every executable. Only plain relocations are left.
 
 use emit::{
-    Binding, Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, SymbolKind,
-    Target,
+    Binding, Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, SymbolKind,
+    Base,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::resolve::{Meaning, Resolution};
-use crate::{Error, Value, host, shown, tls, unit};
+use crate::supply::{Supply, supply};
+use crate::{Error, Value, shown, stubs};
 
-/// A place in an object.
-pub type Place = (SectionId, u64);
-
-/// A function whose result has to be put in a cell before any other code runs.
+/// A function whose result has to be put in a GOT entry before any other code runs.
 pub struct IFunc {
     pub object: usize,
-    pub resolver: Place,
-    pub cell: Place,
+    pub resolver: Position,
+    pub entry: Position,
 }
 
 #[derive(Default)]
@@ -25,36 +23,6 @@ pub struct Lowered {
     pub ifuncs: Vec<IFunc>,
     /// Whether the code can register something with the C library in the unit's name.
     pub uses_handle: bool,
-}
-
-/// Something that every executable and library has a copy of.
-enum Supply {
-    Handle,
-    Address(usize),
-    /// A routine that passes the handle on to another. The code ends in the opcode that loads it as an argument.
-    Forwarder(&'static [u8], usize),
-}
-
-fn supply(name: &[u8]) -> Option<Supply> {
-    const SECOND: &[u8] = &[0x48, 0xbe];
-    const THIRD: &[u8] = &[0x48, 0xba];
-    const ZERO_AND_THIRD: &[u8] = &[0x31, 0xf6, 0x48, 0xba];
-    const FOURTH: &[u8] = &[0x48, 0xb9];
-    let forward = |code, routine: *const ()| Supply::Forwarder(code, routine as usize);
-    Some(match name {
-        b"__dso_handle" => Supply::Handle,
-        b"__tls_get_addr" => Supply::Address(tls::address as *const () as usize),
-        b"__stack_chk_fail_local" => Supply::Address(host::__stack_chk_fail as *const () as usize),
-        b"atexit" => forward(ZERO_AND_THIRD, host::__cxa_atexit as _),
-        b"at_quick_exit" => forward(SECOND, host::__cxa_at_quick_exit as _),
-        b"pthread_atfork" => forward(FOURTH, host::__register_atfork as _),
-        b"__cxa_thread_atexit" | b"__cxa_thread_atexit_impl" => forward(THIRD, unit::at_thread_exit as _),
-        _ => return None,
-    })
-}
-
-pub fn supplies(name: &[u8]) -> bool {
-    supply(name).is_some()
 }
 
 /// `handle` stands for the unit in the C library, and `thread_module` for its thread-local storage.
@@ -66,7 +34,8 @@ pub fn lower(
 ) -> Result<Lowered, Vec<Error>> {
     let (mut lowered, mut errors) = (Lowered::default(), Vec::new());
     for (index, object) in objects.iter_mut().enumerate() {
-        if object.sections.iter().any(|section| section.name == b".note.GNU-stack" && section.kind == SectionKind::Text)
+        object.encode_frames();
+if object.sections.iter().any(|section| section.kind == SectionKind::Stack { is_executable: true })
         {
             errors
                 .push(Error::new(index, "cannot load a trampoline: it needs a stack that is writable and executable"));
@@ -82,15 +51,15 @@ pub fn lower(
 #[derive(Clone, Copy)]
 enum Added {
     Stubs,
-    Cells,
-    LateCells,
+    Got,
+    LateGot,
     Common,
 }
 
 /// What a relocation leads to in place of its target.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Detour {
-    Cell,
+    GotEntry,
     Stub,
     Variable,
     Block,
@@ -102,7 +71,7 @@ struct Lowering<'a, 'o> {
     resolution: &'a Resolution,
     thread_module: usize,
     added: [Option<SectionId>; 4],
-    made: FxHashMap<(Target, Detour), Place>,
+    made: FxHashMap<(Base, Detour), Position>,
 }
 
 impl Lowering<'_, '_> {
@@ -117,27 +86,22 @@ impl Lowering<'_, '_> {
                     at((section, self.object[section].reserve(size, align)))
                 }
                 (Definition::At(section, offset), _) if symbol.kind == SymbolKind::Resolver => {
-                    let cell = self.append(Added::LateCells, &[0; 8]);
-                    lowered.ifuncs.push(IFunc { object: self.index, resolver: (section, offset), cell });
-                    at(self.jump_through(cell))
+                    let entry = self.append(Added::LateGot, &[0; 8]);
+                    lowered.ifuncs.push(IFunc { object: self.index, resolver: (section, offset), entry });
+                    at(self.jump_through(entry))
                 }
                 (_, Meaning::Supplied) if let Some(supply) = supply(&symbol.name) => {
                     lowered.uses_handle |= !matches!(supply, Supply::Address(_));
                     match supply {
                         Supply::Handle => Definition::Absolute(handle as u64),
                         Supply::Address(address) => Definition::Absolute(address as u64),
-                        Supply::Forwarder(start, routine) => {
-                            const LOAD_R11: &[u8] = &[0x49, 0xbb];
-                            const JUMP_TO_R11: &[u8] = &[0x41, 0xff, 0xe3];
-                            let code = [start, &handle.to_le_bytes(), LOAD_R11, &routine.to_le_bytes(), JUMP_TO_R11];
-                            at(self.append(Added::Stubs, &code.concat()))
-                        }
+Supply::Forwarder(argument, routine) => at(self.append(Added::Stubs, &stubs::forwarder(argument, handle, routine))),
                     }
                 }
                 (_, Meaning::Missing) if symbol.binding == Binding::Weak => Definition::Absolute(0),
                 // Assembly may mention a symbol that it never uses.
                 (_, Meaning::Missing)
-                    if used.get_or_insert_with(|| self.used()).contains(&Target::Symbol(SymbolId(id as u32))) =>
+                    if used.get_or_insert_with(|| self.used()).contains(&Base::Symbol(SymbolId(id as u32))) =>
                 {
                     errors.push(Error::new(self.index, format!("undefined symbol `{}`", shown(&symbol.name))));
                     continue;
@@ -148,7 +112,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn used(&self) -> FxHashSet<Target> {
+    fn used(&self) -> FxHashSet<Base> {
         self.object
             .sections
             .iter()
@@ -162,7 +126,7 @@ impl Lowering<'_, '_> {
             for position in 0..self.object.sections[section].relocations.len() {
                 let relocation = self.object.sections[section].relocations[position];
                 let detour = match relocation.kind {
-                    RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad => Detour::Cell,
+                    RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad => Detour::GotEntry,
                     RelocationKind::Call if self.may_be_far(relocation.target) => Detour::Stub,
                     RelocationKind::TlsIndex => Detour::Variable,
                     RelocationKind::TlsModuleIndex => Detour::Block,
@@ -171,7 +135,7 @@ impl Lowering<'_, '_> {
                 let (place, offset) = self.detour(relocation.target, detour);
                 self.object.sections[section].relocations[position] = Relocation {
                     kind: RelocationKind::Relative32,
-                    target: Target::Section(place),
+                    target: Base::Section(place),
                     addend: relocation.addend + offset as i64,
                     ..relocation
                 };
@@ -179,24 +143,24 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn meaning(&self, target: Target) -> Option<Meaning> {
-        let Target::Symbol(symbol) = target else { return None };
+    fn meaning(&self, target: Base) -> Option<Meaning> {
+        let Base::Symbol(symbol) = target else { return None };
         Some(self.resolution.meaning(self.index, symbol))
     }
 
-    fn may_be_far(&self, target: Target) -> bool {
+    fn may_be_far(&self, target: Base) -> bool {
         !matches!(self.meaning(target), None | Some(Meaning::Inside(..)))
     }
 
-    fn detour(&mut self, target: Target, detour: Detour) -> Place {
+    fn detour(&mut self, target: Base, detour: Detour) -> Position {
         if let Some(&place) = self.made.get(&(target, detour)) {
             return place;
         }
         let place = match detour {
-            Detour::Cell => self.cell(&[], RelocationKind::Absolute64, target),
+            Detour::GotEntry => self.got_entry(&[], RelocationKind::Absolute64, target),
             Detour::Stub => {
-                let cell = self.detour(target, Detour::Cell);
-                self.jump_through(cell)
+                let entry = self.detour(target, Detour::GotEntry);
+                self.jump_through(entry)
             }
             Detour::Variable | Detour::Block => {
                 let module = match self.meaning(target) {
@@ -204,9 +168,9 @@ impl Lowering<'_, '_> {
                     _ => self.thread_module,
                 };
                 if detour == Detour::Variable {
-                    self.cell(&module.to_le_bytes(), RelocationKind::TlsOffset64, target)
+                    self.got_entry(&module.to_le_bytes(), RelocationKind::TlsOffset64, target)
                 } else {
-                    self.append(Added::Cells, [module, 0].map(usize::to_le_bytes).as_flattened())
+                    self.append(Added::Got, [module, 0].map(usize::to_le_bytes).as_flattened())
                 }
             }
         };
@@ -215,19 +179,18 @@ impl Lowering<'_, '_> {
     }
 
     /// Adds `before`, and then a word that is relocated.
-    fn cell(&mut self, before: &[u8], kind: RelocationKind, target: Target) -> Place {
-        let place = self.append(Added::Cells, before);
+    fn got_entry(&mut self, before: &[u8], kind: RelocationKind, target: Base) -> Position {
+        let place = self.append(Added::Got, before);
         self.object[place.0].append_reference(kind, (target, 0));
         place
     }
 
-    fn jump_through(&mut self, (section, offset): Place) -> Place {
-        let stub = self.append(Added::Stubs, &[0xff, 0x25]);
-        self.object[stub.0].append_reference(RelocationKind::Relative32, (Target::Section(section), offset as i64 - 4));
-        stub
+    fn jump_through(&mut self, (section, offset): Position) -> Position {
+let code = self.section(Added::Stubs);
+(code, stubs::append_jump(&mut self.object[code], (Base::Section(section), offset as i64)))
     }
 
-    fn append(&mut self, added: Added, bytes: &[u8]) -> Place {
+    fn append(&mut self, added: Added, bytes: &[u8]) -> Position {
         let section = self.section(added);
         (section, self.object[section].append(bytes, 8))
     }
@@ -235,10 +198,10 @@ impl Lowering<'_, '_> {
     fn section(&mut self, added: Added) -> SectionId {
         *self.added[added as usize].get_or_insert_with(|| {
             self.object.add_section(match added {
-                Added::Stubs => Section::new(".plt", SectionKind::Text),
-                Added::Cells => Section::new(".got", SectionKind::ReadOnly),
-                Added::LateCells => Section::new(".got.plt", SectionKind::Data),
-                Added::Common => Section::new(".bss", SectionKind::Zeroed),
+                Added::Stubs => Section::named(".plt", SectionKind::Text),
+                Added::Got => Section::named(".got", SectionKind::ReadOnly),
+                Added::LateGot => Section::named(".got.plt", SectionKind::Data),
+                Added::Common => Section::named(".bss", SectionKind::Zeroed),
             })
         })
     }

@@ -1,13 +1,11 @@
 //! The file in which `perf` looks for the names of code that no file holds.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 
 use emit::{Definition, Object, SymbolKind};
 
 use crate::image::Image;
-use crate::shown;
+use crate::{os, shown};
 
 pub fn append(objects: &[Object], image: &Image) -> io::Result<()> {
     let mut lines = Vec::new();
@@ -20,7 +18,5 @@ pub fn append(objects: &[Object], image: &Image) -> io::Result<()> {
             }
         }
     }
-    // Anyone can put a link in that directory.
-    let path = format!("/tmp/perf-{}.map", std::process::id());
-    File::options().append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(path)?.write_all(&lines)
+os::perf_map()?.write_all(&lines)
 }

@@ -9,13 +9,13 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use emit::{Binding, Definition, GroupId, Object, SectionId, Symbol, SymbolId, SymbolKind};
+use emit::{Binding, Definition, ComdatIndex, Object, SectionId, Symbol, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use crate::host::{self, Library};
-use crate::image::{Image, is_walkable};
+use crate::os::{self, Library};
+use crate::supply::supply;
 use crate::unit::Unit;
-use crate::{Error, Export, Name, Scope, Value, lower, shown, startup};
+use crate::{Error, Export, Name, Scope, Value, shown};
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
@@ -31,7 +31,7 @@ pub enum Meaning {
     /// Something that lowering defines in each object that refers to it.
     Supplied,
     /// The object whose comdat of this name counts.
-    Group(usize),
+    Comdat(usize),
     Missing,
 }
 
@@ -57,7 +57,7 @@ pub struct Resolution {
     /// For each object, the global that each symbol names. A local symbol names none.
     of_symbol: Vec<Vec<Option<usize>>>,
     /// The same for the comdats that have constructors or destructors.
-    of_group: FxHashMap<(usize, GroupId), usize>,
+    of_comdat: FxHashMap<(usize, ComdatIndex), usize>,
     /// The earlier units that are referred to.
     pub needs: Vec<Arc<Unit>>,
 }
@@ -88,13 +88,13 @@ impl Resolution {
                 (symbol.binding != Binding::Local).then(|| offer(symbol.name[..].into(), strength, meaning))
             });
             resolution.of_symbol.push(symbols.collect());
-            for group in
-                object.sections.iter().filter(|section| startup::is_list(section)).filter_map(|list| list.group)
+            for comdat in
+                object.sections.iter().filter(|section| section.kind.lists_functions()).filter_map(|list| list.comdat)
             {
                 // No symbol's name holds a zero byte.
-                let name = [&[0], &object.symbols[object.groups[group.0 as usize].0 as usize].name[..]].concat();
-                let global = offer(name.into(), Strength::Weak, Meaning::Group(index));
-                resolution.of_group.insert((index, group), global);
+                let name = [&[0], object.comdat_name(comdat)].concat();
+                let global = offer(name.into(), Strength::Weak, Meaning::Comdat(index));
+                resolution.of_comdat.insert((index, comdat), global);
             }
         }
         if errors.is_empty() { Ok(resolution) } else { Err(errors) }
@@ -123,8 +123,8 @@ impl Resolution {
             let walked = walked.and_then(|section| edges.get_or_insert_with(|| find_edges(objects)).get(section));
             global.meaning = match walked {
                 Some(edges) => edges[usize::from(name.starts_with(b"__stop_"))],
-                None if lower::supplies(name) => Meaning::Supplied,
-                None => host::find(name, is_thread_local, libraries).map_or(Meaning::Missing, Meaning::Outside),
+                None if supply(name).is_some() => Meaning::Supplied,
+                None => os::find(name, is_thread_local, libraries).map_or(Meaning::Missing, Meaning::Outside),
             };
         }
     }
@@ -137,18 +137,18 @@ impl Resolution {
     }
 
     /// Whether the constructors and destructors of a comdat are the ones to run.
-    pub fn keeps(&self, object: usize, group: GroupId) -> bool {
-        matches!(self.globals[self.of_group[&(object, group)]].meaning, Meaning::Group(kept) if kept == object)
+    pub fn keeps(&self, object: usize, comdat: ComdatIndex) -> bool {
+        matches!(self.globals[self.of_comdat[&(object, comdat)]].meaning, Meaning::Comdat(kept) if kept == object)
     }
 
     /// What the objects define. A weak definition that lost is offered as the one that won, so that later objects agree
     /// with these even when the winner's own names have been withdrawn.
-    pub fn exports(&self, objects: &[Object], image: &Image, unit: &Arc<Unit>) -> Vec<(Name, Export)> {
+    pub fn exports(&self, definition: impl Fn(usize, SymbolId) -> Option<Value>, unit: &Arc<Unit>) -> Vec<(Name, Export)> {
         let defined = self.globals.iter().filter(|global| global.strength != Strength::Undefined);
         let export = |global: &Global| {
             let (value, home) = match global.meaning {
                 Meaning::Outside(value) => (value, global.home.clone()),
-                Meaning::Inside(object, symbol) => (image.definition(objects, object, symbol)?, Some(unit.clone())),
+                Meaning::Inside(object, symbol) => (definition(object, symbol)?, Some(unit.clone())),
                 _ => (Value::Address(0), Some(unit.clone())),
             };
             Some((global.name.clone(), Export { value, home }))
@@ -161,7 +161,7 @@ fn strength(object: &Object, symbol: &Symbol) -> Strength {
     match symbol.definition {
         Definition::Undefined => Strength::Undefined,
         Definition::Common { .. } => Strength::Common { size: symbol.size },
-        Definition::At(section, _) if object[section].group.is_some() => Strength::Weak,
+        Definition::At(section, _) if object[section].comdat.is_some() => Strength::Weak,
         _ if symbol.binding == Binding::Weak => Strength::Weak,
         _ => Strength::Strong,
     }
@@ -171,9 +171,10 @@ fn strength(object: &Object, symbol: &Symbol) -> Strength {
 fn find_edges<'a>(objects: &'a [Object]) -> FxHashMap<&'a [u8], [Meaning; 2]> {
     let mut edges = FxHashMap::default();
     for (index, object) in objects.iter().enumerate() {
-        for (section, id) in object.sections.iter().zip(0..).filter(|(section, _)| is_walkable(section)) {
+        for (section, id) in object.sections.iter().zip(0..) {
+let Some(name) = section.identifier() else { continue };
             let edge = |is_end| Meaning::Edge { object: index, section: SectionId(id), is_end };
-            edges.entry(&section.name[..]).or_insert([edge(false); 2])[1] = edge(true);
+            edges.entry(name).or_insert([edge(false); 2])[1] = edge(true);
         }
     }
     edges

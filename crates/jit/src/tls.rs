@@ -11,22 +11,16 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 
 use emit::{Object, SectionKind};
 use rustc_hash::FxHashSet;
+use threads::lock;
 
-use crate::{Error, host, lock};
+use crate::Error;
+use crate::os::{self, ThreadKey, TlsIndex};
 
 /// The most bytes of thread-local variables that a unit may have. Code reaches them with 32-bit offsets.
 const MAX_BYTES: usize = 1 << 31;
 
 /// Marks a module that is the address of a [`Storage`], and not one of the system's numbers.
 const OURS: usize = 1 << 63;
-
-/// The argument of `__tls_get_addr`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Index {
-    pub module: usize,
-    pub offset: usize,
-}
 
 /// One unit's variables, for all threads.
 pub struct Storage {
@@ -50,11 +44,7 @@ thread_local! {
 }
 
 /// Has [`leave`] called when a thread ends. Without a key, blocks stay until their unit goes.
-static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
-    let mut key = 0;
-    // SAFETY: `leave` takes any value.
-    (unsafe { libc::pthread_key_create(&mut key, Some(leave)) } == 0).then_some(key)
-});
+static KEY: LazyLock<Option<ThreadKey>> = LazyLock::new(|| ThreadKey::new(leave));
 
 impl Storage {
     pub fn for_objects(objects: &[Object]) -> Option<Arc<Self>> {
@@ -111,7 +101,9 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        lock(&self.blocks).iter().for_each(|&block| self.free(block));
+        for &block in lock(&self.blocks).iter() {
+self.free(block);
+}
         lock(&SLOTS).1.push(self.slot);
     }
 }
@@ -121,10 +113,10 @@ impl Drop for Storage {
 /// # Safety
 ///
 /// The index must be of a unit or a library that is still loaded.
-pub unsafe extern "C" fn address(index: &Index) -> usize {
+pub unsafe extern "C" fn address(index: &TlsIndex) -> usize {
     if index.module & OURS == 0 {
         // SAFETY: the number is the system's own.
-        return unsafe { host::__tls_get_addr(index) };
+        return unsafe { os::__tls_get_addr(index) };
     }
     // SAFETY: the unit keeps its storage.
     let storage = unsafe { &*((index.module & !OURS) as *const Storage) };
@@ -137,16 +129,14 @@ pub unsafe extern "C" fn address(index: &Index) -> usize {
 }
 
 fn call_leave(round: usize) {
-    if let Some(key) = *KEY {
-        // SAFETY: the key exists, and its value is only ever a number.
-        unsafe { libc::pthread_setspecific(key, round as *const c_void) };
-    }
+if let Some(key) = &*KEY {
+key.arm(round);
+}
 }
 
 /// Frees a thread's blocks. The destructors of other keys may still use them, so it waits for the last round.
 extern "C" fn leave(round: *mut c_void) {
-    const ROUNDS: usize = 4;
-    if (round as usize) < ROUNDS {
+    if (round as usize) < ThreadKey::ROUNDS {
         return call_leave(round as usize + 1);
     }
     for (storage, block) in TABLE.with(|table| table.take()) {

@@ -4,8 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, OnceLock, Weak};
 
-use crate::host::{self, Library};
-use crate::memory::Mapping;
+use crate::os::{self, Library, Mapping};
 use crate::tls;
 
 /// It lives while its names are in scope, a later unit refers to it, or a thread has yet to run a destructor of its.
@@ -47,7 +46,7 @@ impl Unit {
         let Some(mut parts) = self.parts.take() else { return Vec::new() };
         if parts.finalizes {
             // SAFETY: whoever loaded the code vouched for its destructors, and all that they use is still here.
-            unsafe { host::__cxa_finalize(self.handle()) };
+            unsafe { os::__cxa_finalize(self.handle()) };
         }
         std::mem::take(&mut parts.needs)
     }
@@ -69,7 +68,7 @@ pub struct Frames(usize);
 impl Frames {
     pub fn register(table: usize) -> Self {
         // SAFETY: the table is relocated and ends in a zero, and `Parts` drops this before its memory.
-        unsafe { host::__register_frame(table) };
+        unsafe { os::__register_frame(table) };
         Self(table)
     }
 }
@@ -77,7 +76,7 @@ impl Frames {
 impl Drop for Frames {
     fn drop(&mut self) {
         // SAFETY: it was registered once.
-        unsafe { host::__deregister_frame(self.0) };
+        unsafe { os::__deregister_frame(self.0) };
     }
 }
 
@@ -103,5 +102,5 @@ pub unsafe extern "C" fn at_thread_exit(destructor: Destructor, object: *mut c_v
     let Some(unit) = this.upgrade() else { return -1 };
     let pending = Box::into_raw(Box::new(AtThreadExit { destructor, object, _unit: unit }));
     // SAFETY: `run` takes such a box, and its address tells the C library which library to keep for it.
-    unsafe { host::__cxa_thread_atexit_impl(run, pending.cast(), run as *const ()) }
+    unsafe { os::__cxa_thread_atexit_impl(run, pending.cast(), run as *const ()) }
 }

@@ -3,22 +3,29 @@
 //! The text is made from the finished object, so it shows exactly what was generated. Unwind tables, jump tables and debug
 //! information are plain data that counts on every offset, so each instruction is spelled in a way that keeps its length.
 
-mod code;
-
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use emit::elf::{relocation_type, section_type_and_flags};
+use emit::elf::{relocation_type, section_name, section_type_and_flags};
 use emit::{
-    Binding, Definition, Object, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Target, Visibility,
+    Binding, Definition, Object, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Base, Visibility,
 };
 use object::elf;
 
 /// The bytes of data on one line.
 const LINE: usize = 64;
 
-struct Listing<'a> {
-    object: &'a Object<'a>,
+/// A back end's part in a listing.
+pub trait Disassembler: Sync {
+    /// Writes machine code as instructions, or as [data](Listing::data) where an assembler would change its length.
+    fn write(&self, listing: &Listing, part: Part, bytes: &[u8], out: &mut dyn Write) -> io::Result<()>;
+}
+
+pub struct Listing<'a> {
+    pub object: &'a Object<'a>,
+    disassembler: &'a dyn Disassembler,
+    sections: Vec<Cow<'a, Section>>,
     /// Each symbol as the assembler reads it.
     names: Vec<String>,
     /// The symbols that are defined at each section and offset.
@@ -26,16 +33,16 @@ struct Listing<'a> {
 }
 
 /// Fails if a name cannot be written in assembly.
-pub fn write(object: &Object, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(object: &Object, disassembler: &dyn Disassembler, out: &mut dyn Write) -> io::Result<()> {
     let names = object.symbols.iter().map(|symbol| name(&symbol.name)).collect::<Result<_, _>>()?;
-    let mut listing = Listing { object, names, defined: BTreeMap::new() };
+    let mut listing = Listing { object, disassembler, sections: emit::elf::sections(object), names, defined: BTreeMap::new() };
     for (number, symbol) in object.symbols.iter().enumerate() {
         match symbol.definition {
             Definition::At(section, offset) => listing.defined.entry((section.0, offset)).or_default().push(number),
             _ => listing.symbol(number, out)?,
         }
     }
-    object.sections.iter().zip(0..).try_for_each(|(section, number)| listing.section(section, number, out))
+    listing.sections.iter().zip(0..).try_for_each(|(section, number)| listing.section(section, number, out))
 }
 
 /// A name, in quotes unless it is plain. The assembler knows no escape in a name but for a quote and a backslash.
@@ -65,7 +72,9 @@ impl Listing<'_> {
             Visibility::Hidden => Some("hidden"),
             Visibility::Protected => Some("protected"),
         };
-        binding.iter().chain(&visibility).try_for_each(|directive| writeln!(out, "\t.{directive}\t{name}"))?;
+        for directive in binding.iter().chain(&visibility) {
+writeln!(out, "\t.{directive}\t{name}")?;
+}
         let kind = match symbol.kind {
             SymbolKind::Unknown => None,
             SymbolKind::Function => Some("function"),
@@ -73,7 +82,9 @@ impl Listing<'_> {
             SymbolKind::ThreadLocal => Some("tls_object"),
             SymbolKind::Resolver => Some("gnu_indirect_function"),
         };
-        kind.iter().try_for_each(|kind| writeln!(out, "\t.type\t{name}, @{kind}"))?;
+        if let Some(kind) = kind {
+writeln!(out, "\t.type\t{name}, @{kind}")?;
+}
         match symbol.definition {
             Definition::Undefined => Ok(()),
             Definition::At(..) => writeln!(out, "\t.size\t{name}, {}\n{name}:", symbol.size),
@@ -95,7 +106,7 @@ impl Listing<'_> {
             match section.bytes.get(start as usize..end as usize) {
                 _ if start == end => {}
                 None => writeln!(out, "\t.zero\t{}", end - start)?,
-                Some(bytes) if section.kind == SectionKind::Text => self.code(part, bytes, out)?,
+                Some(bytes) if section.kind == SectionKind::Text => self.disassembler.write(self, part, bytes, out)?,
                 Some(bytes) => self.data(part, bytes, out)?,
             }
             symbols.iter().try_for_each(|&symbol| writeln!(out).and_then(|()| self.symbol(symbol, out)))?;
@@ -124,30 +135,36 @@ impl Listing<'_> {
             elf::SHT_NOBITS => "nobits".into(),
             other => format!("{other:#x}"),
         };
-        write!(out, "\n\t.section {}, \"{letters}\", @{kind}", name(&section.name)?)?;
-        (flags & elf::SHF_MERGE != 0).then(|| write!(out, ", 1")).transpose()?;
-        section.associated.map(|other| write!(out, ", .L{}", other.0)).transpose()?;
-        let group = section.group.map(|group| &self.names[self.object.groups[group.0 as usize].0 as usize]);
-        group.map(|group| write!(out, ", {group}, comdat")).transpose()?;
+        let own_name = section_name(section);
+        write!(out, "\n\t.section {}, \"{letters}\", @{kind}", name(&own_name)?)?;
+        if flags & elf::SHF_MERGE != 0 {
+            write!(out, ", 1")?;
+        }
+        if let Some(other) = section.associated {
+            write!(out, ", .L{}", other.0)?;
+        }
+        if let Some(comdat) = section.comdat {
+            write!(out, ", {}, comdat", self.names[self.object.comdats[comdat.0 as usize].signature.0 as usize])?;
+        }
         // A section that shares its name with another would otherwise be taken to continue it.
-        let is_usual =
-            [&b".text"[..], b".data", b".bss", b".eh_frame", b".note.GNU-stack"].contains(&&section.name[..]);
-        let is_namesake = |other: &Section| other.group.is_none() && other.name == section.name;
-        let is_second =
-            is_usual && is_namesake(section) && self.object.sections[..number as usize].iter().any(is_namesake);
-        (!is_usual || is_second || section.retain).then(|| write!(out, ", unique, {number}")).transpose()?;
+        let is_usual = [&b".text"[..], b".data", b".bss", b".eh_frame", b".note.GNU-stack"].contains(&&*own_name);
+        let is_namesake = |other: &Section| other.comdat.is_none() && section_name(other) == own_name;
+        let is_second = is_usual && is_namesake(section) && self.sections[..number as usize].iter().any(|other| is_namesake(other));
+        if !is_usual || is_second || section.retain {
+            write!(out, ", unique, {number}")?;
+        }
         writeln!(out, "\n\t.balign\t{}\n.L{number}:", section.align)
     }
 
     /// A relocation's target plus `addend`, by the name of a local symbol if one is there.
-    fn expression(&self, target: Target, addend: i64, operator: &str) -> String {
+    pub fn expression(&self, target: Base, addend: i64, operator: &str) -> String {
         let is_local = |&&symbol: &&usize| {
             let symbol = &self.object.symbols[symbol];
             symbol.binding == Binding::Local && matches!(symbol.kind, SymbolKind::Function | SymbolKind::Data)
         };
         let (base, offset) = match target {
-            Target::Symbol(id) => (self.names[id.0 as usize].clone(), addend),
-            Target::Section(id) => {
+            Base::Symbol(id) => (self.names[id.0 as usize].clone(), addend),
+            Base::Section(id) => {
                 match self.defined.get(&(id.0, addend as u64)).and_then(|all| all.iter().find(is_local)) {
                     Some(&symbol) => (self.names[symbol].clone(), 0),
                     None => (format!(".L{}", id.0), addend),
@@ -157,7 +174,7 @@ impl Listing<'_> {
         if offset == 0 { format!("{base}{operator}") } else { format!("{base}{operator}{offset:+}") }
     }
 
-    fn data(&self, part: Part, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    pub fn data(&self, part: Part, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
         let mut written = 0;
         for &Relocation { offset, kind, target, addend } in part.relocations {
             let (offset, size) = ((offset - part.start) as usize, kind.size() as usize);
@@ -165,13 +182,13 @@ impl Listing<'_> {
             let value = self.expression(target, addend, "");
             match kind {
                 RelocationKind::Absolute64 => writeln!(out, "\t.quad\t{value}")?,
-                RelocationKind::Absolute32 => writeln!(out, "\t.long\t{value}")?,
+                RelocationKind::Absolute32 | RelocationKind::SectionOffset32 => writeln!(out, "\t.long\t{value}")?,
                 RelocationKind::Relative32 => writeln!(out, "\t.long\t{value} - .")?,
                 RelocationKind::TlsOffset32 => {
                     writeln!(out, "\t.long\t{}", self.expression(target, addend, "@dtpoff"))?
                 }
                 _ => {
-                    let name = relocation_type(self.object.target.architecture, kind).1;
+                    let (_, name) = relocation_type(self.object.target.architecture, kind).expect("no other is made for this target");
                     writeln!(out, "\t.reloc\t., {name}, {value}\n\t.byte\t{}", vec!["0"; size].join(", "))?;
                 }
             }
@@ -183,10 +200,10 @@ impl Listing<'_> {
 
 /// Bytes of a section that no symbol divides.
 #[derive(Clone, Copy)]
-struct Part<'a> {
-    section: u32,
-    start: u64,
-    relocations: &'a [Relocation],
+pub struct Part<'a> {
+    pub section: u32,
+    pub start: u64,
+    pub relocations: &'a [Relocation],
 }
 
 fn plain_data(mut bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {

@@ -4,6 +4,7 @@ mod abi;
 mod assembly;
 mod avx512;
 mod describe;
+mod disassemble;
 mod encode;
 mod features;
 mod frame;

@@ -24,12 +24,14 @@ impl<'m> Unit<'_, 'm, '_, '_> {
             let parent = entries.get(scope.parent).copied().unwrap_or(self.tree.root);
             // A block that declares nothing is of no use to a debugger.
             let is_needed = !scope.code.is_empty() && (index == 0 || scope.call.is_some() || !own.is_empty());
-            let node = Info::new(self.info.module, scope.node).filter(|_| is_needed);
+            let node = if is_needed { Info::new(self.info.module, scope.node) } else { None };
             let entry = node.and_then(|node| self.scope(parent, node, scope, index == 0));
             entries.push(entry.unwrap_or(parent));
             if let Some(entry) = entry {
                 self.set_code(entry, address, &scope.code);
-                own.iter().for_each(|variable| self.variable(entry, address, scope, variable));
+                for variable in own.iter() {
+self.variable(entry, address, scope, variable);
+}
             }
         }
     }
@@ -39,7 +41,9 @@ impl<'m> Unit<'_, 'm, '_, '_> {
             return Some(self.tree.add(parent, dw::DW_TAG_lexical_block));
         }
         let declared = self.entry(node)?;
-        node.list(Key::retainedNodes).for_each(|retained| _ = self.entry(retained));
+        for retained in node.list(Key::retainedNodes) {
+self.entry(retained);
+}
         if is_function && !self.inlined.contains(&node.id) && !self.tree.has(declared, dw::DW_AT_low_pc) {
             return Some(declared);
         }

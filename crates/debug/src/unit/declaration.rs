@@ -120,14 +120,18 @@ impl<'m> Unit<'_, 'm, '_, '_> {
                 let is_parameter = |node: &Info| {
                     matches!(node.kind(), NodeKind::TemplateTypeParameter | NodeKind::TemplateValueParameter)
                 };
-                node.list(key).filter(is_parameter).for_each(|parameter| self.child(entry, parameter));
+                for parameter in node.list(key).filter(is_parameter) {
+self.child(entry, parameter);
+}
             }
             _ => {}
         }
     }
 
     fn flags(&mut self, entry: EntryId, flags: u64) {
-        PLAIN_FLAGS.iter().filter(|flag| flags & flag.0 != 0).for_each(|flag| self.set_flag(entry, flag.1));
+        for flag in PLAIN_FLAGS.iter().filter(|flag| flags & flag.0 != 0) {
+self.set_flag(entry, flag.1);
+}
         if let access @ 1.. = flags & ACCESS {
             // DWARF counts from public, and LLVM from private.
             self.tree.set(entry, dw::DW_AT_accessibility, Value::Byte(4 - access as u8));
@@ -158,7 +162,9 @@ impl<'m> Unit<'_, 'm, '_, '_> {
             true => int.to_u64().map(Value::Unsigned),
             false => int.to_i64().map(Value::Signed),
         });
-        value.into_iter().for_each(|value| self.tree.set(entry, name, value));
+        if let Some(value) = value {
+self.tree.set(entry, name, value);
+}
     }
 
     /// Sets an attribute that may be a number, a variable or an expression.
@@ -196,7 +202,9 @@ impl<'m> Unit<'_, 'm, '_, '_> {
             self.tree.set(entry, dw::DW_AT_inline, Value::Byte(dw::DW_INL_inlined.0));
         }
         // A definition's parameters are among its variables.
-        node.get(Key::r#type).into_iter().for_each(|ty| self.signature(ty, entry, flags & DEFINITION == 0));
+        if let Some(ty) = node.get(Key::r#type) {
+self.signature(ty, entry, flags & DEFINITION == 0);
+}
     }
 
     fn signature(&mut self, ty: Info<'m>, entry: EntryId, lists_parameters: bool) {
@@ -270,9 +278,13 @@ impl<'m> Unit<'_, 'm, '_, '_> {
         } else if flags & VIRTUAL != 0 {
             // The distance to a virtual base is in the object's vtable, `offset` bytes before where that starts.
             let mut base = Expression::default();
-            [dw::DW_OP_dup, dw::DW_OP_deref].into_iter().for_each(|op| base.op(op));
+            for op in [dw::DW_OP_dup, dw::DW_OP_deref] {
+base.op(op);
+}
             base.constant(offset);
-            [dw::DW_OP_minus, dw::DW_OP_deref, dw::DW_OP_plus].into_iter().for_each(|op| base.op(op));
+            for op in [dw::DW_OP_minus, dw::DW_OP_deref, dw::DW_OP_plus] {
+base.op(op);
+}
             self.tree.set_expression(entry, dw::DW_AT_data_member_location, &base, &[]);
             self.tree.set(entry, dw::DW_AT_virtuality, Value::Byte(dw::DW_VIRTUALITY_virtual.0));
         } else if self.sections.version == 2 {

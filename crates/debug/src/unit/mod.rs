@@ -64,7 +64,9 @@ impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
         for pair in info.list(Key::globals) {
             unit.global(pair, storage);
         }
-        functions.iter().for_each(|&(address, function)| unit.function(address, function));
+        for &(address, function) in functions.iter() {
+unit.function(address, function);
+}
         for node in [Key::enums, Key::retainedTypes, Key::imports].into_iter().flat_map(|list| info.list(list)) {
             unit.entry(node);
         }
@@ -121,7 +123,7 @@ impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
         if let Some(&known) = self.entries.get(&node.id) {
             return Some(known);
         }
-        let mut outer = || self.entry_within(node.get(Key::scope).filter(|_| nesting < MAX_DEPTH)?, nesting + 1);
+        let mut outer = || if nesting < MAX_DEPTH { self.entry_within(node.get(Key::scope)?, nesting + 1) } else { None };
         let parent = match node.kind() {
             // What is declared in a block has no code of its own, and serves as well in the function.
             NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => return outer(),
@@ -159,7 +161,9 @@ impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
             text if text.len() < 8 => Some(Value::ShortString(std::array::from_fn(|at| *text.get(at).unwrap_or(&0)))),
             text => Some(Value::String(self.sections.string(text))),
         });
-        value.into_iter().for_each(|value| self.tree.set(entry, name, value));
+        if let Some(value) = value {
+self.tree.set(entry, name, value);
+}
     }
 
     fn set_reference(&mut self, entry: EntryId, name: DwAt, field: Field) {

@@ -8,17 +8,13 @@ use object::{LittleEndian as LE, SectionIndex};
 
 use super::relocation::relocation_kind;
 use crate::{
-    Binding, Definition, Object, Relocation, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind, Target,
+    Binding, Comdat, Selection, Definition, Object, Relocation, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind, Base,
     Visibility,
 };
-use target::Architecture;
 
 /// Sections and symbols keep their order. What an [`Object`] cannot express is an error.
 pub fn read(target: target::Target, file: &[u8]) -> Result<Object<'static>, String> {
-    let parsed = match target.architecture {
-        Architecture::X86_64 => parse::<FileHeader64<LE>>(target, file),
-        Architecture::I686 => parse::<FileHeader32<LE>>(target, file),
-    };
+let parsed = if target.word() == 8 { parse::<FileHeader64<LE>>(target, file) } else { parse::<FileHeader32<LE>>(target, file) };
     parsed.map_err(|error| error.to_string())
 }
 
@@ -36,7 +32,7 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
         let (name, flags) = (table.section_name(LE, header)?, header.sh_flags(LE).into() as u32);
         let kind = section_kind(name, header.sh_type(LE), flags)
             .ok_or_else(|| format!("the type and flags of section `{}`", String::from_utf8_lossy(name)))?;
-        let mut section = Section { bytes: header.data(LE, file)?.to_vec(), ..Section::new(name, kind) };
+        let mut section = Section { bytes: header.data(LE, file)?.to_vec(), ..Section::named(name, kind) };
         section.reserve(header.sh_size(LE).into() - section.size(), 1);
         section.align = header.sh_addralign(LE).into().max(1);
         (section.retain, section.exclude) = (flags & elf::SHF_GNU_RETAIN != 0, flags & elf::SHF_EXCLUDE != 0);
@@ -76,8 +72,8 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
         let (name, size) = (name.to_vec().into(), symbol.st_size(LE).into());
         let id = object.add_symbol(Symbol { name, definition, size, kind, binding, visibility });
         targets.push(match (symbol.st_type(), definition) {
-            (elf::STT_SECTION, Definition::At(section, _)) => Target::Section(section),
-            _ => Target::Symbol(id),
+            (elf::STT_SECTION, Definition::At(section, _)) => Base::Section(section),
+            _ => Base::Symbol(id),
         });
     }
 
@@ -97,13 +93,17 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
                 let field =
                     section.bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..kind.size() as usize));
                 let field = field.ok_or("a relocation outside its section")?;
-                let addend = if has_addends { r_addend } else { take_signed(field) };
+                let mut addend = r_addend;
+if !has_addends {
+addend = kind.field().read(field);
+kind.field().patch_wrapping(field, 0);
+}
                 section.relocations.push(Relocation { offset, kind, target, addend });
             }
         } else if let Some((_, members)) = header.group(LE, file)? {
-            let group = object.add_group(SymbolId(header.sh_info(LE)));
+            let group = object.add_comdat(Comdat { signature: SymbolId(header.sh_info(LE)), selection: Selection::Any });
             for member in members.iter().filter_map(|member| id_of(SectionIndex(member.get(LE) as usize)).ok()) {
-                object[member].group = Some(group);
+                object[member].comdat = Some(group);
             }
         }
     }
@@ -115,10 +115,10 @@ fn section_kind(name: &[u8], sh_type: u32, flags: u32) -> Option<SectionKind> {
         [elf::SHF_ALLOC, elf::SHF_WRITE, elf::SHF_EXECINSTR, elf::SHF_TLS].map(|flag| flags & flag != 0);
     Some(match sh_type {
         _ if (written && run) || flags & elf::SHF_LINK_ORDER != 0 => return None,
-        _ if name == b".eh_frame" => SectionKind::Unwind,
-        elf::SHT_INIT_ARRAY => SectionKind::InitArray,
-        elf::SHT_FINI_ARRAY => SectionKind::FiniArray,
-        elf::SHT_PREINIT_ARRAY => SectionKind::PreinitArray,
+        _ if name == b".eh_frame" => SectionKind::EncodedFrames,
+        elf::SHT_INIT_ARRAY => SectionKind::Constructors(None),
+        elf::SHT_FINI_ARRAY => SectionKind::Destructors(None),
+        elf::SHT_PREINIT_ARRAY => SectionKind::EarlyConstructors,
         elf::SHT_NOTE if loaded => SectionKind::Note,
         elf::SHT_NOTE => SectionKind::UnloadedNote,
         elf::SHT_NOBITS if per_thread => SectionKind::ThreadZeroed,
@@ -130,10 +130,4 @@ fn section_kind(name: &[u8], sh_type: u32, flags: u32) -> Option<SectionKind> {
         elf::SHT_PROGBITS => SectionKind::ReadOnly,
         _ => return None,
     })
-}
-
-/// The number in a field, which is left as zero.
-fn take_signed(field: &mut [u8]) -> i64 {
-    let unused = 64 - 8 * field.len();
-    field.iter_mut().rev().fold(0, |number, byte| number << 8 | i64::from(std::mem::take(byte))) << unused >> unused
 }

@@ -2,7 +2,7 @@
 
 use emit::{Binding, Section, SectionId, SectionKind, Symbol, SymbolKind, Visibility};
 
-use super::Syntax;
+use super::{Syntax, require};
 use super::passes::Assembler;
 use super::source::Cursor;
 use crate::encode::push_nops;
@@ -16,9 +16,9 @@ const USUAL: [(&str, SectionKind); 9] = [
     (".rodata", SectionKind::ReadOnly),
     (".data", SectionKind::Data),
     (".bss", SectionKind::Zeroed),
-    (".init_array", SectionKind::InitArray),
-    (".fini_array", SectionKind::FiniArray),
-    (".preinit_array", SectionKind::PreinitArray),
+    (".init_array", SectionKind::Constructors(None)),
+    (".fini_array", SectionKind::Destructors(None)),
+    (".preinit_array", SectionKind::EarlyConstructors),
     (".tdata", SectionKind::ThreadData),
     (".tbss", SectionKind::ThreadZeroed),
 ];
@@ -31,7 +31,9 @@ impl Assembler<'_> {
             ".code64" | ".code32" if (name == ".code64") == self.mode.is_64() => {}
             ".text" | ".data" | ".bss" => self.enter_section(name, &mut Cursor::new(""))?,
             ".section" | ".pushsection" => {
-                self.pushed.extend((name == ".pushsection").then_some(self.current));
+                if name == ".pushsection" {
+self.pushed.push(self.current);
+}
                 self.enter_section(cursor.section_name()?, cursor)?;
             }
             ".popsection" => self.current = self.pushed.pop()?,
@@ -42,9 +44,11 @@ impl Assembler<'_> {
             ".weak" => self.mark(cursor, |symbol| symbol.binding = Binding::Weak)?,
             ".hidden" => self.mark(cursor, |symbol| symbol.visibility = Visibility::Hidden)?,
             ".protected" => self.mark(cursor, |symbol| symbol.visibility = Visibility::Protected)?,
-            ".set" | ".equ" => self.assign(cursor.name().filter(|_| cursor.eat(","))?, cursor)?,
+            ".set" | ".equ" => self.assign(cursor.name_and_comma()?, cursor)?,
             ".type" => {
-                let id = self.named(cursor.name().filter(|_| cursor.eat(",") && (cursor.eat("@") || cursor.eat("%")))?);
+                let name = cursor.name_and_comma()?;
+require(cursor.eat("@") || cursor.eat("%"))?;
+let id = self.named(name);
                 self.symbol(id).kind = match cursor.word()? {
                     "function" => SymbolKind::Function,
                     "object" => SymbolKind::Data,
@@ -52,7 +56,7 @@ impl Assembler<'_> {
                 };
             }
             ".size" => {
-                let id = self.named(cursor.name().filter(|_| cursor.eat(","))?);
+                let id = self.named(cursor.name_and_comma()?);
                 self.symbol(id).size = self.number(cursor)? as u64;
             }
             ".byte" => self.data(cursor, 1)?,
@@ -88,10 +92,13 @@ impl Assembler<'_> {
     }
 
     fn fill(&mut self, count: u64, byte: u8) -> Option<()> {
-        (count <= MAX_FILL).then(|| match byte {
-            0 => _ = self.section().reserve(count, 1),
-            _ => self.emit(&vec![byte; count as usize]),
-        })
+require(count <= MAX_FILL)?;
+if byte == 0 {
+self.section().reserve(count, 1);
+} else {
+self.emit(&vec![byte; count as usize]);
+}
+Some(())
     }
 
     fn align(&mut self, align: u64, cursor: &mut Cursor) -> Option<()> {
@@ -100,9 +107,9 @@ impl Assembler<'_> {
             false => Some(None),
         };
         let (byte, most) = (optional()?, optional()?);
-        let align = Some(align).filter(|&align| align.is_power_of_two() && align <= MAX_FILL)?;
-        let padding = Some(self.offset().wrapping_neg() % align);
-        let padding = padding.filter(|&padding| most.is_none_or(|most| padding <= most as u64)).unwrap_or(0);
+require(align.is_power_of_two() && align <= MAX_FILL)?;
+let needed = self.offset().wrapping_neg() % align;
+let padding = if most.is_some_and(|most| needed > most as u64) { 0 } else { needed };
         let section = self.section();
         section.align = section.align.max(align);
         if section.kind == SectionKind::Text && byte.is_none_or(|byte| byte == 0x90) {
@@ -117,7 +124,9 @@ impl Assembler<'_> {
             |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| matches!(rest.get(..1), None | Some(".")));
         let usual = USUAL.iter().find(|(prefix, _)| has_prefix(prefix)).map(|&(_, kind)| kind);
         let mut flags = if cursor.eat(",") { Some(cursor.string('"')?) } else { None };
-        flags.iter_mut().for_each(|flags| flags.sort_unstable());
+        if let Some(flags) = &mut flags {
+flags.sort_unstable();
+}
         let is_plain = !cursor.eat(",") || cursor.eat("@progbits") || cursor.eat("%progbits");
         let known = self.section_numbers.get(name).copied();
         let kind = match flags.as_deref() {
@@ -132,13 +141,13 @@ impl Assembler<'_> {
         };
         let index = known.unwrap_or_else(|| {
             self.section_numbers.insert(name.into(), self.sections.len());
-            self.sections.push(Section::new(name, kind));
+            self.sections.push(Section::named(name, kind));
             self.sections.len() - 1
         });
         self.current = [SectionId(index as u32), self.current[0]];
         // Thread-local sections give their labels a type of their own.
         let is_thread_local = matches!(kind, SectionKind::ThreadData | SectionKind::ThreadZeroed);
-        (self.section().kind == kind && usual.is_none_or(|usual| usual == kind) && !is_thread_local).then_some(())
+        require(self.section().kind == kind && usual.is_none_or(|usual| usual == kind) && !is_thread_local)
     }
 }
 

@@ -126,7 +126,7 @@ impl Assembler<'_> {
     }
 
     fn sum(&self, left: Value, right: Value) -> Option<Value> {
-        let second_base = right.base.filter(|_| left.base.is_some()).map(|base| (base, 1));
+        let second_base = left.base.and(right.base).map(|base| (base, 1));
         let mut sum = Value {
             plus: only(left.plus, right.plus)?,
             minus: only(left.minus, right.minus)?,
@@ -161,7 +161,8 @@ impl Assembler<'_> {
             self.primary(cursor, syntax, deeper)?
         };
         while opens(cursor) && cursor.eat("[") {
-            let inner = self.operators(cursor, syntax, 0, deeper).filter(|_| cursor.eat("]"))?;
+            let inner = self.operators(cursor, syntax, 0, deeper)?;
+cursor.expect("]")?;
             value = self.sum(value, Value { has_brackets: true, ..inner })?;
         }
         Some(value)
@@ -169,7 +170,9 @@ impl Assembler<'_> {
 
     fn primary(&mut self, cursor: &mut Cursor, syntax: Syntax, nesting: u32) -> Option<Value> {
         if cursor.eat("(") {
-            return self.operators(cursor, syntax, 0, nesting).filter(|_| cursor.eat(")"));
+            let inner = self.operators(cursor, syntax, 0, nesting)?;
+cursor.expect(")")?;
+return Some(inner);
         }
         if cursor.starts_with("'") {
             let [byte] = cursor.string('\'')?[..] else { return None };

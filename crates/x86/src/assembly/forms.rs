@@ -119,7 +119,7 @@ fn choose_named(name: &str, operands: &Operands, hints: Hints) -> Option<Choice>
 
 /// Sets something that may already be known, unless it is known to be otherwise.
 fn agree<T: Copy + PartialEq>(known: &mut Option<T>, value: T) -> Option<()> {
-    (*known.get_or_insert(value) == value).then_some(())
+    super::require(*known.get_or_insert(value) == value)
 }
 
 fn fit(row: &'static Row, vex: bool, cond: Cond, operands: &Operands, hints: Hints) -> Option<Choice> {

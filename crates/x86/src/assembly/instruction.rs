@@ -87,7 +87,7 @@ impl Assembler<'_> {
 
     fn encode(&mut self, choice: Choice) -> Option<()> {
         let Choice { row, cond, size, reg, rm, .. } = choice;
-        let size = size.filter(|_| row.has(Traits::SIZED));
+        let size = if row.has(Traits::SIZED) { size } else { None };
         let (mut opcode, mut immediate) = (row.opcode | cond.0, choice.immediate);
         let mut immediate_bytes = match row.immediate {
             Immediate::None => 0,

@@ -19,18 +19,22 @@ mod unwind;
 
 use codegen::{Assembly, Settings, Unsupported, unsupported};
 use emit::unwind::Steps;
-use ir::Module;
+use ir::{GlobalId, Module};
 
 pub use self::operand::{Bank, Register, condition_name, condition_named};
 use self::passes::Assembler;
 use self::source::Cursor;
 pub use self::template::{Argument, Statement};
-use crate::mode::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     Att,
     Intel,
+}
+
+/// Each step of the built-in assembler gives `None` if the text is beyond it. This is that for a condition.
+fn require(condition: bool) -> Option<()> {
+    if condition { Some(()) } else { None }
 }
 
 pub fn assemble_module(module: &Module, settings: &Settings) -> Result<Assembly, Unsupported> {
@@ -51,8 +55,14 @@ fn assemble(
 ) -> Result<(Assembly, Steps), String> {
     let mut assembly = Assembly::default();
     let text = source::statement_lines(text);
-    let mut statements: Vec<_> = text.lines().map(str::trim).filter(|statement| !statement.is_empty()).collect();
-    statements.retain(|statement| note_linkage(module, statement, &mut assembly).is_none());
+let mut statements = Vec::new();
+for statement in text.lines().map(str::trim).filter(|statement| !statement.is_empty()) {
+match other_name(module, statement) {
+Some(OtherName::Version(name, versioned)) => assembly.versions.push((name.into(), versioned.into())),
+Some(OtherName::Alias(name, target)) => assembly.aliases.push((name.into(), target)),
+None => statements.push(statement),
+}
+}
     if depth.is_some() {
         // The first section stands for the function's own, so what is meant to be out of line has to go elsewhere.
         for statement in &mut statements {
@@ -63,7 +73,7 @@ fn assemble(
         }
     }
     let steps;
-    (assembly.object, steps) = match Assembler::run(Mode::of(settings.target.architecture), &statements, syntax, depth)
+    (assembly.object, steps) = match Assembler::run(settings.target, &statements, syntax, depth)
     {
         Ok(assembled) => assembled,
         Err(beyond) => {
@@ -73,21 +83,27 @@ fn assemble(
     Ok((assembly, steps))
 }
 
-/// Takes a statement that gives another name to something of the module's, which no assembler could see.
-fn note_linkage(module: &Module, statement: &str, assembly: &mut Assembly) -> Option<()> {
+/// A statement that gives another name to something of the module's, which no assembler could see.
+enum OtherName<'a> {
+    Version(&'a str, &'a str),
+    Alias(&'a str, GlobalId),
+}
+
+fn other_name<'a>(module: &Module, statement: &'a str) -> Option<OtherName<'a>> {
     let mut cursor = Cursor::new(statement);
-    let name = match cursor.name()? {
-        ".symver" => {
-            let (name, _) = (cursor.name()?, cursor.expect(",")?);
-            let versioned = cursor.section_name().filter(|_| cursor.is_empty())?;
-            assembly.versions.push((name.into(), versioned.into()));
-            return Some(());
-        }
-        ".set" | ".equ" => cursor.name().filter(|_| cursor.eat(","))?,
-        name => cursor.expect("=").map(|()| name)?,
+    let first = cursor.name()?;
+    let (name, separator) = match first {
+        ".symver" | ".set" | ".equ" => (cursor.name()?, ","),
+        name => (name, "="),
     };
-    let target = cursor.name().filter(|_| cursor.is_empty())?;
-    let target = module.find_global(target.as_bytes()).filter(|&id| !module.global(id).is_declaration())?;
-    assembly.aliases.push((name.into(), target));
-    Some(())
+    cursor.expect(separator)?;
+    let other = if first == ".symver" { cursor.section_name()? } else { cursor.name()? };
+    if !cursor.is_empty() {
+        return None;
+    }
+    if first == ".symver" {
+        return Some(OtherName::Version(name, other));
+    }
+    let target = module.find_global(other.as_bytes()).filter(|&id| !module.global(id).is_declaration())?;
+    Some(OtherName::Alias(name, target))
 }

@@ -179,5 +179,7 @@ impl Assembler<'_> {
 }
 
 fn segment(cursor: &mut Cursor) -> Option<u8> {
-    segment_named(cursor.word()?).filter(|_| cursor.eat(":"))
+    let prefix = segment_named(cursor.word()?)?;
+cursor.expect(":")?;
+Some(prefix)
 }

@@ -1,17 +1,18 @@
 //! The built-in assembler's state. It reads the text again and again, each time with the places that the labels had
 //! the time before, until none of them moves.
 
-use emit::unwind::FrameTable;
+use emit::unwind::{self, Frame};
 use emit::{
     Binding, Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, Symbol, SymbolId,
-    SymbolKind, Target, Visibility,
+    SymbolKind, Base, Visibility,
 };
 use rustc_hash::FxHashMap;
+use target::Target;
 
 use super::expression::{Modifier, Value};
 use super::source::Cursor;
 use super::unwind::Procedure;
-use super::{Steps, Syntax};
+use super::{Steps, Syntax, require};
 use crate::mode::Mode;
 
 const PASSES: usize = 12;
@@ -38,7 +39,7 @@ pub struct Assembler<'a> {
     pub current: [SectionId; 2],
     pub pushed: Vec<[SectionId; 2]>,
     pub procedure: Option<Procedure>,
-    pub frames: Option<FrameTable>,
+    pub frames: Vec<Frame>,
 }
 
 /// The number of the label that `.` stands for.
@@ -47,7 +48,7 @@ const HERE: u64 = u64::MAX;
 impl Assembler<'_> {
     /// On failure, gives the statement that was beyond it.
     pub fn run<'t>(
-        mode: &'static Mode,
+        target: Target,
         text: &[&'t str],
         syntax: Syntax,
         depth: Option<u32>,
@@ -59,35 +60,39 @@ impl Assembler<'_> {
                 has_moved: false,
                 defined: Vec::new(),
                 repeats: FxHashMap::default(),
-                mode,
+mode: Mode::of(target.architecture),
                 syntax,
-                sections: vec![Section::new(".text", SectionKind::Text)],
+                sections: vec![Section::named(".text", SectionKind::Text)],
                 section_numbers: FxHashMap::from_iter([(".text".into(), 0)]),
                 current: [SectionId(0); 2],
                 pushed: Vec::new(),
                 procedure: depth.map(Procedure::inline),
-                frames: None,
+                frames: Vec::new(),
             };
             // A statement may only have failed for want of a label that comes later.
             let mut failed = None;
             for &statement in text {
-                failed = failed.or(pass.statement(Cursor::new(statement)).map_or(Some(statement), |()| None));
+                if pass.statement(Cursor::new(statement)).is_none() {
+failed.get_or_insert(statement);
+}
             }
             if !pass.has_moved {
-                return failed.map_or_else(|| pass.finish().ok_or(text.last().copied().unwrap_or_default()), Err);
+                return failed.map_or_else(|| pass.finish(target).ok_or(text.last().copied().unwrap_or_default()), Err);
             }
         }
         Err(text[0])
     }
 
-    fn finish(mut self) -> Option<(Object<'static>, Steps)> {
+    fn finish(mut self, target: Target) -> Option<(Object<'static>, Steps)> {
         if !self.symbols.numbered.values().all(|id| self.defined.get(id.0 as usize) == Some(&true)) {
             return None;
         }
         let steps = self.procedure.map_or(Some(Steps::new()), Procedure::into_inline_steps)?;
-        self.sections.extend(self.frames.and_then(FrameTable::finish));
+        if !self.frames.is_empty() {
+self.sections.push(unwind::encode(target, &self.frames));
+}
         let symbols = std::mem::take(&mut self.symbols.all);
-        Some((Object { sections: self.sections, symbols, ..Object::default() }, steps))
+        Some((Object { target, sections: self.sections, symbols, ..Object::default() }, steps))
     }
 
     fn statement(&mut self, mut cursor: Cursor) -> Option<()> {
@@ -111,7 +116,7 @@ impl Assembler<'_> {
             break;
         }
         let section = self.section();
-        (cursor.is_empty() && (section.bytes.is_empty() || !section.kind.is_zeroed())).then_some(())
+        require(cursor.is_empty() && (section.bytes.is_empty() || !section.kind.is_zeroed()))
     }
 
     pub fn section(&mut self) -> &mut Section {
@@ -165,18 +170,19 @@ impl Assembler<'_> {
 
     fn define(&mut self, id: SymbolId, definition: Definition) -> Option<()> {
         self.defined.resize(self.symbols.all.len(), false);
-        (!std::mem::replace(&mut self.defined[id.0 as usize], true)).then(|| {
-            self.has_moved |=
-                std::mem::replace(&mut self.symbols.all[id.0 as usize].definition, definition) != definition;
-        })
+let was_defined = std::mem::replace(&mut self.defined[id.0 as usize], true);
+require(!was_defined)?;
+self.has_moved |= std::mem::replace(&mut self.symbol(id).definition, definition) != definition;
+Some(())
     }
 
     pub fn assign(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
-        let (id, value) = (Some(self.named(name)).filter(|_| name != ".")?, self.expression(cursor)?);
+        require(name != ".")?;
+let (id, value) = (self.named(name), self.expression(cursor)?);
         if let Some(number) = value.as_number() {
             return self.define(id, Definition::Absolute(number as u64));
         }
-        let other = value.plus.filter(|_| value.minus.is_none() && value.modifier.is_none())?;
+        let Value { plus: Some(other), minus: None, modifier: None, .. } = value else { return None };
         let Symbol { definition: Definition::At(section, offset), kind, size, .. } = *self.symbol(other) else {
             return None;
         };
@@ -188,8 +194,8 @@ impl Assembler<'_> {
 
     /// How far a value is from the end of the current section, if no linker can change that.
     pub fn distance_to(&self, value: Value) -> Option<i64> {
-        let is_plain = value.minus.is_none() && matches!(value.modifier, None | Some(Modifier::Plt));
-        let symbol = &self.symbols.all[value.plus.filter(|_| is_plain)?.0 as usize];
+let Value { plus: Some(symbol), minus: None, modifier: None | Some(Modifier::Plt), .. } = value else { return None };
+let symbol = &self.symbols.all[symbol.0 as usize];
         let is_fixed = symbol.binding == Binding::Local && symbol.kind != SymbolKind::Resolver;
         match symbol.definition {
             Definition::At(section, offset) if is_fixed && section == self.current[0] => {
@@ -220,7 +226,7 @@ impl Assembler<'_> {
         if let Some(number) = value.as_number() {
             let range = -(1i128 << (8 * bytes - 1))..1 << (8 * bytes - u8::from(signed));
             self.emit(&number.to_le_bytes()[..bytes.into()]);
-            return range.contains(&number.into()).then_some(());
+            return require(range.contains(&number.into()));
         }
         let mut addend = value.offset;
         let kind = match (value.minus.map(|minus| self.definition(minus)), value.modifier, bytes) {
@@ -251,7 +257,8 @@ impl Assembler<'_> {
             Some(Modifier::Relative(kind)) => kind,
             Some(Modifier::Absolute(_)) => return None,
         };
-        self.relocate(kind, value.plus.filter(|_| value.minus.is_none())?, value.offset.wrapping_sub(to_end))
+        let Value { plus: Some(symbol), minus: None, .. } = value else { return None };
+self.relocate(kind, symbol, value.offset.wrapping_sub(to_end))
     }
 
     fn relocate(&mut self, kind: RelocationKind, symbol: SymbolId, addend: i64) -> Option<()> {
@@ -266,7 +273,7 @@ impl Assembler<'_> {
         if !kind.is_by_address() && kind != RelocationKind::Got {
             self.symbol(symbol).kind = SymbolKind::ThreadLocal;
         }
-        let relocation = Relocation { offset: self.offset(), kind, target: Target::Symbol(symbol), addend };
+        let relocation = Relocation { offset: self.offset(), kind, target: Base::Symbol(symbol), addend };
         self.section().relocations.push(relocation);
         self.emit(&[0; 8][..kind.size() as usize]);
         Some(())

@@ -60,13 +60,16 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expect(&mut self, text: &str) -> Option<()> {
-        self.0.strip_prefix(text).map(|rest| *self = Self::new(rest))
+        *self = Self::new(self.0.strip_prefix(text)?);
+Some(())
     }
 
     /// Runs `parse`, and goes back if it finds nothing.
     pub fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut ahead = *self;
-        parse(&mut ahead).inspect(|_| *self = ahead)
+        let found = parse(&mut ahead)?;
+*self = ahead;
+Some(found)
     }
 
     pub fn eat_keyword(&mut self, keyword: &str) -> bool {
@@ -91,6 +94,13 @@ impl<'a> Cursor<'a> {
         *self = Self::new(rest);
         Some(name)
     }
+
+    /// A name, and the comma after it.
+    pub fn name_and_comma(&mut self) -> Option<&'a str> {
+let name = self.name()?;
+self.expect(",")?;
+Some(name)
+}
 
     pub fn section_name(&mut self) -> Option<&'a str> {
         if self.starts_with("\"") { self.name() } else { self.take_while(|c| !matches!(c, ',' | ' ' | '\t' | '\0')) }

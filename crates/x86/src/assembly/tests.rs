@@ -6,12 +6,11 @@ use ir::Module;
 use super::passes::Assembler;
 use super::source::statement_lines;
 use super::{Bank, Register, Syntax, system};
-use crate::mode::X86_64;
 use crate::table::{self, Row, Traits};
 
 fn built_in(text: &str, syntax: Syntax) -> Option<Vec<u8>> {
     let text = statement_lines(text.as_bytes());
-    let (mut object, _) = Assembler::run(&X86_64, &text.lines().collect::<Vec<_>>(), syntax, None).ok()?;
+    let (mut object, _) = Assembler::run(target::Target::DEFAULT, &text.lines().collect::<Vec<_>>(), syntax, None).ok()?;
     Some(object.sections.swap_remove(0).bytes)
 }
 

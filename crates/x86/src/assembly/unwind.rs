@@ -1,23 +1,15 @@
 //! The `.cfi_` directives, which describe a frame to an unwinder.
 
 use codegen::mir::Reg;
-use emit::unwind::{Convention, FrameTable, Step, push_sleb128, push_uleb128};
-use emit::{SectionId, Target};
+use emit::unwind::{Convention, Frame, Step};
+use emit::{SectionId, Base};
 
-use super::Steps;
+use super::{Steps, require};
 use super::directive::list;
 use super::operand::{Bank, Register};
 use super::passes::Assembler;
 use super::source::Cursor;
 use crate::registers::xmm;
-
-// DWARF's call frame instructions.
-const RESTORE_EXTENDED: u8 = 0x06;
-const UNDEFINED: u8 = 0x07;
-const SAME_VALUE: u8 = 0x08;
-const REGISTER: u8 = 0x09;
-const DEF_CFA_REGISTER: u8 = 0x0d;
-const OFFSET_EXTENDED_SF: u8 = 0x11;
 
 /// A function that is being described.
 pub struct Procedure {
@@ -41,74 +33,76 @@ impl Procedure {
 
 impl Assembler<'_> {
     pub fn unwind_directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
-        let (section, offset, unwind) = (self.current[0], self.offset(), Convention::of(self.mode.architecture));
+        let (section, offset) = (self.current[0], self.offset());
         if name == "startproc" {
-            let procedure = Procedure { start: Some(offset), section, ..Procedure::inline(unwind.word.into()) };
-            return self.procedure.replace(procedure).is_none().then_some(());
+            let procedure = Procedure { start: Some(offset), section, ..Procedure::inline(self.mode.word.into()) };
+            return require(self.procedure.replace(procedure).is_none());
         }
         let mut procedure = self.procedure.take().filter(|procedure| procedure.section == section)?;
         let offset = u32::try_from(offset - procedure.start.unwrap_or(0)).ok()?;
         if name == "endproc" {
-            let start = (Target::Section(section), procedure.start? as i64);
-            self.frames.get_or_insert_with(|| FrameTable::new(unwind)).add(start, offset, &procedure.steps, None);
+            let start = (Base::Section(section), procedure.start? as i64);
+            self.frames.push(Frame { start, size: offset, steps: procedure.steps, handler: None });
             return Some(());
         }
-        let mut bytes = Vec::new();
-        let step = self.step(name, cursor, &mut procedure, &mut bytes);
-        let steps = bytes.into_iter().map(Step::Byte).chain(step.flatten());
-        procedure.steps.extend(steps.map(|step| (offset, step)));
+        let understood = if name == "escape" {
+            list(cursor, |cursor| {
+                procedure.steps.push((offset, Step::Escape(self.number(cursor)? as u8)));
+                Some(())
+            })
+        } else {
+            self.step(name, cursor, &mut procedure).map(|step| procedure.steps.push((offset, step)))
+        };
         self.procedure = Some(procedure);
-        step.map(drop)
+        understood
     }
 
-    /// Gives the step that a directive stands for, or else encodes it in `out`.
-    fn step(&mut self, name: &str, cursor: &mut Cursor, f: &mut Procedure, out: &mut Vec<u8>) -> Option<Option<Step>> {
-        match name {
+    fn step(&mut self, name: &str, cursor: &mut Cursor, f: &mut Procedure) -> Option<Step> {
+        Some(match name {
             "def_cfa" => {
-                let register = self.dwarf_register(cursor).filter(|_| cursor.eat(","))?;
+                let register = self.register_and_comma(cursor)?;
                 f.depth = self.number(cursor)?;
-                return Some(Some(Step::Base(register, f.depth.try_into().ok()?)));
+                Step::Base(register, f.depth.try_into().ok()?)
             }
             "def_cfa_offset" | "adjust_cfa_offset" => {
                 f.depth = self.number(cursor)?.checked_add(if name == "def_cfa_offset" { 0 } else { f.depth })?;
-                return Some(Some(Step::Depth(f.depth.try_into().ok()?)));
+                Step::Depth(f.depth.try_into().ok()?)
             }
             "remember_state" => {
                 f.remembered.push(f.depth);
-                return Some(Some(Step::Remember));
+                Step::Remember
             }
             "restore_state" => {
                 f.depth = f.remembered.pop()?;
-                return Some(Some(Step::Recall));
+                Step::Recall
             }
             "offset" | "rel_offset" => {
-                out.push(OFFSET_EXTENDED_SF);
-                push_uleb128(out, self.dwarf_register(cursor).filter(|_| cursor.eat(","))?.into());
+                let register = self.register_and_comma(cursor)?;
                 let offset = self.number(cursor)?.checked_sub(if name == "offset" { 0 } else { f.depth })?;
-                let word = i64::from(self.mode.word);
-                (offset % word == 0).then(|| push_sleb128(out, -(offset / word)))?;
+                require(offset % i64::from(self.mode.word) == 0)?;
+                Step::SavedAt(register, offset.try_into().ok()?)
             }
-            "register" => {
-                out.extend([REGISTER, self.dwarf_register(cursor).filter(|_| cursor.eat(","))?]);
-                out.push(self.dwarf_register(cursor)?);
-            }
-            "def_cfa_register" => out.extend([DEF_CFA_REGISTER, self.dwarf_register(cursor)?]),
-            "restore" => out.extend([RESTORE_EXTENDED, self.dwarf_register(cursor)?]),
-            "undefined" => out.extend([UNDEFINED, self.dwarf_register(cursor)?]),
-            "same_value" => out.extend([SAME_VALUE, self.dwarf_register(cursor)?]),
-            "escape" => list(cursor, |cursor| self.number(cursor).map(|byte| out.push(byte as u8)))?,
+            "register" => Step::SavedIn(self.register_and_comma(cursor)?, self.dwarf_register(cursor)?),
+            "def_cfa_register" => Step::BaseRegister(self.dwarf_register(cursor)?),
+            "restore" => Step::Restored(self.dwarf_register(cursor)?),
+            "undefined" => Step::Lost(self.dwarf_register(cursor)?),
+            "same_value" => Step::Unchanged(self.dwarf_register(cursor)?),
             _ => return None,
-        }
-        Some(None)
+        })
     }
 
-    /// One that takes a single byte to encode.
+    fn register_and_comma(&mut self, cursor: &mut Cursor) -> Option<u8> {
+        let register = self.dwarf_register(cursor)?;
+        cursor.expect(",")?;
+        Some(register)
+    }
+
     fn dwarf_register(&mut self, cursor: &mut Cursor) -> Option<u8> {
         match cursor.attempt(Register::parse_bare_if(true)) {
             Some(Register { bank: Bank::Rip, .. }) => Some(Convention::of(self.mode.architecture).return_address),
             Some(Register { bank: Bank::Vector, number, .. }) => Some(self.mode.dwarf_number(xmm(number))),
             Some(Register { number, .. }) => Some(self.mode.dwarf_number(Reg::physical(number))),
-            None => self.number(cursor)?.try_into().ok().filter(|&number| number < 0x80),
+            None => self.number(cursor)?.try_into().ok(),
         }
     }
 }

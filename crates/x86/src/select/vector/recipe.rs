@@ -49,7 +49,7 @@ pub fn recipe(features: Features, op: VectorOp, result: VectorType, source: Vect
     let by_size = |single, double| {
         [(32, single), (64, double)].into_iter().find(|row| row.0 == lane_bits(source)).map(|row| row.1)
     };
-    let masked = |single, double| by_size(single, double).filter(|_| features.contains(Features::AVX));
+    let masked = |single, double| if features.contains(Features::AVX) { by_size(single, double) } else { None };
     match op {
         VectorOp::Inst(op) if op.is_cast() => conversion(features, op, result.element, source.element, has_integers),
         VectorOp::Intrinsic(Intrinsic::MaskedLoad) => masked(&VMASKMOVPS, &VMASKMOVPD).map(Recipe::MaskedLoad),
@@ -91,7 +91,7 @@ fn on_integers(features: Features, op: VectorOp, bits: u32) -> Option<Recipe> {
     let pick = |rows: &ByWidth| rows.get(width).filter(|row| features.contains(row.1)).map(|row| row.0);
     let always = |rows: &[&'static Row]| rows.get(width).copied();
     let with_avx2 =
-        |rows: &[&'static Row]| rows.get(width.checked_sub(2)?).copied().filter(|_| features.contains(Features::AVX2));
+        |rows: &[&'static Row]| if features.contains(Features::AVX2) { rows.get(width.checked_sub(2)?).copied() } else { None };
     let shift = |rows: &[(&'static Row, &'static Row)]| {
         rows.get(width.checked_sub(1)?).map(|rows| Recipe::Shift(rows.0, rows.1))
     };

@@ -206,12 +206,14 @@ impl Planner {
             Some(Plan::Input(low.into()).binary(&x86::SHUFPS, selector(dwords), Plan::Input(high.into())))
         });
         let lowest_replaced = || {
-            let [kept, new] = operands_for(dwords.as_ref()?, |at| if at == 0 { 4 } else { at })
-                .filter(|_| !self.has(Features::AVX))?;
+            if self.has(Features::AVX) {
+return None;
+}
+let [kept, new] = operands_for(dwords.as_ref()?, |at| if at == 0 { 4 } else { at })?;
             Some(kept.binary(&x86::MOVSS_MERGE, 0, new))
         };
-        let packed = || self.pack(bytes).filter(|_| dwords.is_none());
-        let rotated = || self.rotate(bytes).filter(|_| !self.floats);
+        let packed = || if dwords.is_none() { self.pack(bytes) } else { None };
+        let rotated = || if self.floats { None } else { self.rotate(bytes) };
         if let Some(plan) = self.unpack(bytes).or(by_halves).or_else(lowest_replaced).or_else(rotated).or_else(packed) {
             return plan;
         }

@@ -2,25 +2,29 @@
 
 use std::borrow::Cow;
 
-use emit::{Binding, Definition, Relocation, RelocationKind, SectionId, Symbol, SymbolId, SymbolKind, Target};
+use emit::{Address, Position, Binding, Definition, Relocation, RelocationKind, SectionId, Symbol, SymbolId, SymbolKind, Base};
 use ir::{ComdatId, GlobalId, GlobalKind, Linkage, Visibility};
 
-use super::Builder;
-use crate::constant::Field;
-use crate::{Referent, Unsupported, unsupported};
+use crate::Packer;
+use codegen::constant::Field;
+use codegen::{Referent, Unsupported, unsupported};
 
-impl<'a> Builder<'a> {
-    pub(super) fn symbol_name(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, Unsupported> {
+impl<'a> Packer<'a> {
+    pub(crate) fn symbol_name(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, Unsupported> {
         match &self.module.global(id).name[..] {
-            [] => Ok(format!("__unnamed_{}", self.globals[id].position).into_bytes().into()),
+            [] => {
+let name = format!("__unnamed_{}", self.globals[id].position);
+Ok(self.format.mangle(name.as_bytes()).into_owned().into())
+},
             name if name.contains(&0) => Err(unsupported("a symbol name with a zero byte")),
-            // This prefix asks for the name exactly as it stands, which is how ELF has every name.
-            [1, name @ ..] | name => Ok(name.into()),
+            // This prefix asks for the name exactly as it stands.
+            [1, name @ ..] => Ok(name.into()),
+name => Ok(self.format.mangle(name)),
         }
     }
 
     /// A global's symbol, made when it is first needed. Every global has been placed by then.
-    pub fn symbol(&mut self, id: GlobalId) -> Result<SymbolId, Unsupported> {
+    pub(crate) fn symbol(&mut self, id: GlobalId) -> Result<SymbolId, Unsupported> {
         if let Some(symbol) = self.globals[id].symbol {
             return Ok(symbol);
         }
@@ -47,14 +51,14 @@ impl<'a> Builder<'a> {
         Ok(*self.globals[id].symbol.insert(symbol))
     }
 
-    /// The symbol whose name a group goes by.
-    pub(super) fn group_symbol(&mut self, comdat: ComdatId, member: SectionId) -> Result<SymbolId, Unsupported> {
+    /// The symbol whose name a comdat goes by.
+    pub(crate) fn signature(&mut self, comdat: ComdatId, member: SectionId) -> Result<SymbolId, Unsupported> {
         let name = &self.module.comdats[comdat].name;
         match self.module.find_global(name) {
             Some(id) => self.symbol(id),
             None if name.contains(&0) => Err(unsupported("a comdat name with a zero byte")),
             None => Ok(self.object.add_symbol(Symbol {
-                name: name.as_slice().into(),
+                name: self.format.mangle(name),
                 definition: Definition::At(member, 0),
                 size: 0,
                 kind: SymbolKind::Unknown,
@@ -65,7 +69,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Where in this object something is. `from` is the function that refers to it, if one does.
-    pub fn place(&self, referent: Referent, from: Option<GlobalId>) -> Option<(SectionId, u64)> {
+    pub(crate) fn place(&self, referent: Referent, from: Option<GlobalId>) -> Option<Position> {
         match referent {
             Referent::Global(id) => match self.globals[id].definition {
                 Definition::At(section, offset) => Some((section, offset)),
@@ -82,12 +86,12 @@ impl<'a> Builder<'a> {
     }
 
     /// What a relocation of this kind names in order to reach `referent`.
-    pub fn target(
+    pub(crate) fn target(
         &mut self,
         referent: Referent,
         kind: RelocationKind,
         from: Option<GlobalId>,
-    ) -> Result<(Target, i64), Unsupported> {
+    ) -> Result<Address, Unsupported> {
         let place = self.place(referent, from);
         if let Referent::Global(id) = referent {
             let global = self.module.global(id);
@@ -100,15 +104,15 @@ impl<'a> Builder<'a> {
             let by_place =
                 (global.linkage.is_local() || must_stay_local) && !matches!(global.kind, GlobalKind::IFunc(_));
             if !(by_place && place.is_some() && kind.is_by_address()) {
-                return Ok((Target::Symbol(self.symbol(id)?), 0));
+                return Ok((Base::Symbol(self.symbol(id)?), 0));
             }
         }
         let (section, offset) = place.ok_or_else(|| unsupported("the address of a block that is not compiled"))?;
-        Ok((Target::Section(section), offset as i64))
+        Ok((Base::Section(section), offset as i64))
     }
 
     /// Fills in a field of initialised data, or leaves a relocation to do it.
-    pub(super) fn resolve(&mut self, section: SectionId, field: &Field) -> Result<(), Unsupported> {
+    pub(crate) fn resolve(&mut self, section: SectionId, field: &Field) -> Result<(), Unsupported> {
         let refused = || unsupported("a difference of addresses that no relocation can express");
         let Field { offset, size, value } = *field;
         let referent = value.plus.ok_or_else(refused)?;
@@ -132,8 +136,7 @@ impl<'a> Builder<'a> {
                     matches!(referent, Referent::Global(id) if self.module.global(id).as_function().is_some());
                 match size {
                     _ if base_section != section => return Err(refused()),
-                    // On i686, a stub only works for a caller that has set `ebx` for it.
-                    4 if is_function && word == 8 => RelocationKind::Call,
+                    4 if is_function && !self.settings.target.has_got_register() => RelocationKind::Call,
                     4 => RelocationKind::Relative32,
                     8 if word == 8 => RelocationKind::Relative64,
                     _ => return Err(refused()),

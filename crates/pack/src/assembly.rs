@@ -1,19 +1,19 @@
 //! Adds what was assembled to the object. Assembly and the module know each other's symbols by name.
 
-use emit::{
+use emit::{Address, ComdatIndex, Position, SectionName, 
     Binding, Definition, Relocation, RelocationKind, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind,
-    Target, Visibility,
+    Base, Visibility,
 };
 use ir::GlobalId;
 use rustc_hash::FxHashMap;
 
-use super::Builder;
-use crate::{Assembly, Referent, Unsupported, unsupported};
+use crate::Packer;
+use codegen::{Assembly, Referent, Unsupported, unsupported};
 
 /// Inline assembly whose first section is already part of a function.
-pub(super) struct Inline {
+pub(crate) struct Inline {
     pub function: GlobalId,
-    pub place: (SectionId, u64),
+    pub place: Position,
     pub assembly: Assembly,
 }
 
@@ -21,7 +21,7 @@ struct Piece {
     function: Option<GlobalId>,
     assembly: Assembly,
     /// Where each of its sections went.
-    places: Vec<(SectionId, u64)>,
+    places: Vec<Position>,
 }
 
 /// The names that are not the module's.
@@ -40,69 +40,84 @@ impl Piece {
     }
 }
 
-fn is_private(symbol: &Symbol) -> bool {
-    symbol.binding == Binding::Local && (symbol.name.is_empty() || symbol.name.starts_with(b".L"))
-}
-
-impl Builder<'_> {
+impl Packer<'_> {
     /// Finishes the object with the module's own assembly, and with what its functions' has beyond their bytes.
-    pub fn add_assembly(&mut self, own: Option<Assembly>) -> Result<(), Unsupported> {
+    pub(crate) fn add_assembly(&mut self, own: Option<Assembly>) -> Result<(), Unsupported> {
         let inline = std::mem::take(&mut self.assembly).into_iter();
         let inline = inline.map(|Inline { function, place, assembly }| (Some(function), vec![place], assembly));
         let all = own.map(|assembly| (None, Vec::new(), assembly)).into_iter().chain(inline);
         let mut pieces: Vec<_> = all.map(|(function, places, assembly)| Piece { function, assembly, places }).collect();
         let names = &mut Names::default();
-        let groups: Vec<_> = pieces.iter_mut().map(|piece| self.place_sections(piece)).collect();
+        let comdats: Vec<_> = pieces.iter_mut().map(|piece| self.place_sections(piece)).collect();
         pieces.iter().try_for_each(|piece| self.define_symbols(piece, names))?;
-        for (piece, first_group) in pieces.iter().zip(groups) {
+        for (piece, first_comdat) in pieces.iter().zip(comdats) {
             self.apply_directives(piece, names)?;
-            for (group, name) in piece.assembly.object.groups.iter().enumerate() {
-                let name = &piece.assembly.object.symbols[name.0 as usize].name;
-                self.object.groups[first_group + group] = self.named(name, names)?;
-            }
+for index in 0..piece.assembly.object.comdats.len() {
+let name = piece.assembly.object.comdat_name(ComdatIndex(index as u32));
+self.object.comdats[first_comdat + index].signature = self.named(name, names)?;
+}
             self.add_relocations(piece, names)?;
         }
         let mut versions = pieces.iter().flat_map(|piece| &piece.assembly.versions);
         versions.try_for_each(|(name, versioned)| self.add_version(name, versioned, names))
     }
 
-    /// Returns the number of the piece's first group.
+    fn is_private(&self, symbol: &Symbol) -> bool {
+        symbol.binding == Binding::Local && (symbol.name.is_empty() || symbol.name.starts_with(self.format.private_prefix()))
+    }
+
+    /// Returns the number of the piece's first comdat.
     fn place_sections(&mut self, piece: &mut Piece) -> usize {
-        let (object, first_group) = (&piece.assembly.object, self.object.groups.len());
-        self.object.groups.extend(&object.groups);
-        // What only describes a function has to be dropped with it.
-        let exports = |index: usize| {
-            let is_there =
-                |symbol: &Symbol| matches!(symbol.definition, Definition::At(id, _) if id.0 as usize == index);
-            object.symbols.iter().any(|symbol| is_there(symbol) && !is_private(symbol))
-        };
-        let function_group = piece.places.first().and_then(|&(section, _)| self.object[section].group);
+        let (object, first_comdat) = (&piece.assembly.object, self.object.comdats.len());
+        self.object.comdats.extend(&object.comdats);
+        let function_comdat = piece.places.first().and_then(|&(section, _)| self.object[section].comdat);
         for (index, section) in object.sections.iter().enumerate().skip(piece.places.len()) {
-            let group = section.group.map(|group| emit::GroupId(first_group as u32 + group.0)).or_else(|| {
-                function_group.filter(|_| {
-                    !section.relocations.is_empty() && section.kind != SectionKind::Unwind && !exports(index)
-                })
-            });
-            let is_shared = group.is_none() && !section.retain && !section.exclude;
-            let frames = || self.object.sections.iter().rposition(|known| known.kind == SectionKind::Unwind);
-            // Padding would end a table of frames.
-            let (id, align) = match (section.kind == SectionKind::Unwind).then(frames).flatten() {
-                Some(index) => (SectionId(index as u32), 1),
-                None if is_shared => (self.shared_section(&section.name, section.kind), section.align),
-                None => (self.object.add_section(Section::new(&*section.name, section.kind)), section.align),
+            let is_frames = section.kind == SectionKind::EncodedFrames;
+            let is_exported = |symbol: &Symbol| {
+                matches!(symbol.definition, Definition::At(id, _) if id.0 as usize == index) && !self.is_private(symbol)
+            };
+            let comdat = match section.comdat {
+                Some(own) => Some(ComdatIndex(first_comdat as u32 + own.0)),
+                // What only describes a function has to be dropped with it.
+                None if function_comdat.is_none() || section.relocations.is_empty() || is_frames => None,
+                None if object.symbols.iter().any(is_exported) => None,
+                None => function_comdat,
+            };
+            let (id, align) = match self.frames_for(section) {
+                // Padding would end a table of frames.
+                Some(frames) => (frames, 1),
+                None => (self.section_like(section, comdat.is_none() && !section.retain && !section.exclude), section.align),
             };
             let placed = &mut self.object[id];
-            (placed.retain, placed.exclude) = (section.retain, section.exclude);
-            placed.group = group;
-            let zeros = section.kind.is_zeroed().then(|| placed.reserve(section.size(), align));
-            piece.places.push((id, zeros.unwrap_or_else(|| placed.append(&section.bytes, align))));
+            (placed.retain, placed.exclude, placed.comdat) = (section.retain, section.exclude, comdat);
+            let offset = if section.kind.is_zeroed() { placed.reserve(section.size(), align) } else { placed.append(&section.bytes, align) };
+            piece.places.push((id, offset));
         }
-        first_group
+        first_comdat
+    }
+
+    /// The table that an assembled section continues, if it is of frames and the object has some already.
+    fn frames_for(&mut self, section: &Section) -> Option<SectionId> {
+        if section.kind != SectionKind::EncodedFrames {
+            return None;
+        }
+        self.object.encode_frames();
+        let index = self.object.sections.iter().rposition(|known| known.kind == SectionKind::EncodedFrames)?;
+        Some(SectionId(index as u32))
+    }
+
+    /// A section of the name and the kind of an assembled one.
+    fn section_like(&mut self, section: &Section, is_shared: bool) -> SectionId {
+        let (name, kind) = match &section.name {
+            SectionName::Given(name) => self.format.identify(name, section.kind),
+            name => (name.clone(), section.kind),
+        };
+        if is_shared { self.shared_section(name, kind) } else { self.object.add_section(Section::new(name, kind)) }
     }
 
     fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
         let find = |name: &[u8]| self.module.find_global(name);
-        find(name).or_else(|| find(&[b"\x01", name].concat())).or_else(|| find(name.strip_prefix(b".L")?))
+        find(name).or_else(|| find(&[b"\x01", name].concat())).or_else(|| find(name.strip_prefix(self.format.private_prefix())?))
     }
 
     /// The symbol with a name, which is made if there is none.
@@ -120,7 +135,7 @@ impl Builder<'_> {
     fn define_symbols(&mut self, piece: &Piece, names: &mut Names) -> Result<(), Unsupported> {
         for symbol in piece.assembly.object.symbols.iter().filter(|symbol| symbol.definition != Definition::Undefined) {
             let definition = piece.definition(symbol);
-            if is_private(symbol) && self.module.find_global(&symbol.name).is_none() {
+            if self.is_private(symbol) && self.module.find_global(&symbol.name).is_none() {
                 names.private.entry(symbol.name.to_vec()).or_insert(definition);
             } else {
                 self.define(Symbol { definition, ..symbol.clone() }, piece.function.is_some(), names)?;
@@ -185,14 +200,14 @@ impl Builder<'_> {
     fn assembled_target(
         &mut self,
         piece: &Piece,
-        target: Target,
+        target: Base,
         kind: RelocationKind,
         names: &mut Names,
-    ) -> Result<(Target, i64), Unsupported> {
-        let at = |(section, offset): (SectionId, u64)| Ok((Target::Section(section), offset as i64));
+    ) -> Result<Address, Unsupported> {
+        let at = |(section, offset): Position| Ok((Base::Section(section), offset as i64));
         let symbol = match target {
-            Target::Section(section) => return at(piece.places[section.0 as usize]),
-            Target::Symbol(id) => &piece.assembly.object.symbols[id.0 as usize],
+            Base::Section(section) => return at(piece.places[section.0 as usize]),
+            Base::Symbol(id) => &piece.assembly.object.symbols[id.0 as usize],
         };
         let is_plain = kind.is_by_address() && symbol.binding == Binding::Local && symbol.kind != SymbolKind::Resolver;
         let operand = Assembly::operand_named(&symbol.name).and_then(|index| piece.assembly.operands.get(index));
@@ -203,7 +218,7 @@ impl Builder<'_> {
             }
             (Definition::Undefined, _, Some(id)) => self.target(Referent::Global(id), kind, None),
             _ if symbol.name.is_empty() => Err(unsupported("assembly that needs a symbol for a numbered label")),
-            _ => Ok((Target::Symbol(self.named(&symbol.name, names)?), 0)),
+            _ => Ok((Base::Symbol(self.named(&symbol.name, names)?), 0)),
         }
     }
 

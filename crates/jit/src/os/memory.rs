@@ -1,11 +1,19 @@
 //! Memory that is writable first and executable afterwards, and never both.
 
 use std::io;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
-use crate::lock;
+use threads::lock;
 
-pub const PAGE: usize = 4096;
+/// How many pages the pool takes from the system at a time, and the most that it hands out at once.
+const POOL_PAGES: usize = 16;
+const FEW_PAGES: usize = 4;
+
+pub fn page_size() -> usize {
+// SAFETY: it has no precondition.
+static SIZE: LazyLock<usize> = LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
+*SIZE
+}
 
 pub struct Mapping {
     /// What the system gave, which is more than was asked for if the alignment is more than a page.
@@ -16,20 +24,19 @@ pub struct Mapping {
 
 /// Pages that have never been used. Small modules are cut from them, which spares most a system call.
 #[derive(Default)]
-pub struct Stock(Mutex<Option<Mapping>>);
+pub struct PagePool(Mutex<Option<Mapping>>);
 
-impl Stock {
-    const BYTES: usize = 16 * PAGE;
-
+impl PagePool {
     /// Zeroed memory, of which the first `written` bytes will be written at once. `low` asks for addresses of 31 bits.
     pub fn take(&self, size: usize, align: usize, written: usize, low: bool) -> io::Result<Mapping> {
-        if size > Self::BYTES / 4 || align > PAGE || low {
+let page = page_size();
+        if size > FEW_PAGES * page || align > page || low {
             return Mapping::new(size, align, written, low);
         }
-        let (size, mut stock) = (size.next_multiple_of(PAGE), lock(&self.0));
-        let rest = match &mut *stock {
+        let (size, mut pages) = (size.next_multiple_of(page), lock(&self.0));
+        let rest = match &mut *pages {
             Some(rest) if rest.writable >= size => rest,
-            stock => stock.insert(Mapping::new(Self::BYTES, PAGE, Self::BYTES, false)?),
+            pages => pages.insert(Mapping::new(POOL_PAGES * page, page, POOL_PAGES * page, false)?),
         };
         rest.writable -= size;
         rest.mapped.1 -= size;
@@ -40,9 +47,9 @@ impl Stock {
 
 impl Mapping {
     fn new(size: usize, align: usize, written: usize, low: bool) -> io::Result<Self> {
-        let length = size.saturating_add(align - PAGE);
+        let length = size.saturating_add(align - page_size());
         // One call fills in the pages much more quickly than a fault for each.
-        let filled = if length - written <= 4 * PAGE { libc::MAP_POPULATE } else { 0 };
+        let filled = if length - written <= FEW_PAGES * page_size() { libc::MAP_POPULATE } else { 0 };
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | filled | if low { libc::MAP_32BIT } else { 0 };
         // SAFETY: a new mapping at an address of the system's choice disturbs nothing.
         let start =

@@ -4,11 +4,11 @@ use debug::Address;
 use emit::{Definition, RelocationKind};
 use ir::MdKind;
 
-use super::Builder;
-use crate::{Referent, Unsupported, unsupported};
+use crate::Packer;
+use codegen::{Referent, Unsupported, unsupported};
 
-impl Builder<'_> {
-    pub(super) fn add_debug_info(&mut self) -> Result<(), Unsupported> {
+impl Packer<'_> {
+    pub(crate) fn add_debug_info(&mut self) -> Result<(), Unsupported> {
         let (module, mut functions, mut variables) = (self.module, Vec::new(), Vec::new());
         for (id, description) in std::mem::take(&mut self.descriptions) {
             let (target, addend) = self.target(Referent::Text, RelocationKind::Absolute64, Some(id))?;

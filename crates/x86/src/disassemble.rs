@@ -8,15 +8,16 @@ use iced_x86::{
     Code, CodeSize, ConstantOffsets, Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind,
     Register,
 };
+use listing::{Disassembler, Listing, Part};
 use target::Architecture;
 
-use crate::{Listing, Part};
+use crate::X86;
 
 /// Stands in for a relocated displacement while an instruction is formatted.
 const PLACEHOLDER: u32 = 0x5a5a_5a5a;
 
-impl Listing<'_> {
-    pub(crate) fn code(&self, part: Part, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
+impl Disassembler for X86 {
+    fn write(&self, listing: &Listing, part: Part, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
         let mut formatter = GasFormatter::new();
         let options = formatter.options_mut();
         options.set_rip_relative_addresses(true);
@@ -25,7 +26,7 @@ impl Listing<'_> {
         options.set_first_operand_char_index(8);
 
         let mut decoder =
-            Decoder::with_ip(8 * u32::from(self.object.target.word()), bytes, part.start, DecoderOptions::NONE);
+            Decoder::with_ip(8 * u32::from(listing.object.target.word()), bytes, part.start, DecoderOptions::NONE);
         let mut decoded = Vec::new();
         while decoder.can_decode() {
             let inst = decoder.decode();
@@ -52,7 +53,7 @@ impl Listing<'_> {
                     labels.contains(&target).then(|| format!(".L{}_{target:x}", part.section))
                 }
                 [] => Some(String::new()),
-                [relocation] => self.operand(&inst, offsets, relocation),
+                [relocation] => relocated_operand(listing, &inst, offsets, relocation),
                 _ => None,
             };
             if !own.is_empty() && offsets.has_displacement() {
@@ -69,7 +70,7 @@ impl Listing<'_> {
             } else {
                 formatter.format(&inst, &mut text);
             }
-            match operand.filter(|_| keeps_length(&inst, offsets, encoded, !own.is_empty())) {
+            match if keeps_length(&inst, offsets, encoded, !own.is_empty()) { operand } else { None } {
                 Some(operand) if operand.is_empty() => writeln!(out, "\t{}{text}", pseudo_prefix(&inst, encoded))?,
                 Some(operand) => {
                     // An immediate comes before the memory operand.
@@ -78,23 +79,24 @@ impl Listing<'_> {
                 }
                 None => {
                     writeln!(out, "\t# {}", text.replace(&format!("{PLACEHOLDER:#x}"), "..."))?;
-                    self.data(Part { start: inst.ip(), relocations: own, ..part }, encoded, out)?;
+                    listing.data(Part { start: inst.ip(), relocations: own, ..part }, encoded, out)?;
                 }
             }
         }
         Ok(())
     }
+}
 
     /// What to write for the branch target or the displacement that a relocation fills in.
-    fn operand(&self, inst: &Instruction, offsets: ConstantOffsets, relocation: &Relocation) -> Option<String> {
+    fn relocated_operand(listing: &Listing, inst: &Instruction, offsets: ConstantOffsets, relocation: &Relocation) -> Option<String> {
         let Relocation { offset, kind, target, addend } = *relocation;
         let is_displacement = offsets.has_displacement() && offset == inst.ip() + offsets.displacement_offset() as u64;
         let is_relative = is_displacement && inst.is_ip_rel_memory_operand();
-        if self.object.target.architecture == Architecture::I686 && !is_branch(inst) {
+        if listing.object.target.architecture == Architecture::I686 && !is_branch(inst) {
             let operator = match kind {
                 // An assembler counts this one from the start of the instruction.
                 RelocationKind::GotBase if !is_displacement => {
-                    return Some(self.expression(target, addend - (offset - inst.ip()) as i64, ""));
+                    return Some(listing.expression(target, addend - (offset - inst.ip()) as i64, ""));
                 }
                 _ if !is_displacement => return None,
                 RelocationKind::Absolute32 => "",
@@ -107,23 +109,22 @@ impl Listing<'_> {
                 RelocationKind::ThreadOffset => "@ntpoff",
                 _ => return None,
             };
-            return Some(self.expression(target, addend, operator));
+            return Some(listing.expression(target, addend, operator));
         }
         let operator = match kind {
             // The padding of a call that finds thread-local storage would be lost, and a linker counts on it.
             RelocationKind::GotCall if inst.len() > 7 => return None,
-            RelocationKind::Call if is_branch(inst) && matches!(target, emit::Target::Symbol(_)) => "@PLT",
+            RelocationKind::Call if is_branch(inst) && matches!(target, emit::Base::Symbol(_)) => "@PLT",
             RelocationKind::Call | RelocationKind::Relative32 if is_branch(inst) || is_relative => "",
             RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad if is_relative => "@GOTPCREL",
             RelocationKind::GotThreadOffset if is_relative => "@gottpoff",
             RelocationKind::TlsModuleIndex if is_relative => "@tlsld",
-            RelocationKind::ThreadOffset if is_displacement => return Some(self.expression(target, addend, "@tpoff")),
-            RelocationKind::TlsOffset32 if is_displacement => return Some(self.expression(target, addend, "@dtpoff")),
+            RelocationKind::ThreadOffset if is_displacement => return Some(listing.expression(target, addend, "@tpoff")),
+            RelocationKind::TlsOffset32 if is_displacement => return Some(listing.expression(target, addend, "@dtpoff")),
             _ => return None,
         };
-        Some(self.expression(target, addend + (inst.next_ip() - offset) as i64, operator))
+        Some(listing.expression(target, addend + (inst.next_ip() - offset) as i64, operator))
     }
-}
 
 fn is_branch(inst: &Instruction) -> bool {
     matches!(inst.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64)

@@ -4,23 +4,8 @@ use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Error, Value, shown, tls};
-
-unsafe extern "C" {
-    pub fn __cxa_atexit(destructor: usize, object: usize, handle: usize) -> c_int;
-    pub fn __cxa_at_quick_exit(destructor: usize, handle: usize) -> c_int;
-    pub fn __cxa_thread_atexit_impl(
-        run: unsafe extern "C" fn(*mut c_void),
-        object: *mut c_void,
-        from: *const (),
-    ) -> c_int;
-    pub fn __cxa_finalize(handle: usize);
-    pub fn __register_atfork(prepare: usize, parent: usize, child: usize, handle: usize) -> c_int;
-    pub fn __stack_chk_fail() -> !;
-    pub fn __tls_get_addr(index: &tls::Index) -> usize;
-    pub fn __register_frame(table: usize);
-    pub fn __deregister_frame(table: usize);
-}
+use super::TlsIndex;
+use crate::{Error, Value, shown};
 
 /// The libraries with routines that the code generator itself calls. Each is opened when a search first reaches it.
 static RUNTIME: [(&CStr, OnceLock<Option<Library>>); 3] =
@@ -105,20 +90,20 @@ pub fn find(name: &[u8], is_thread_local: bool, libraries: &[Arc<Library>]) -> O
 }
 
 /// Which variable this thread has a copy of at `address`.
-fn thread_local_index(address: usize) -> Option<tls::Index> {
+fn thread_local_index(address: usize) -> Option<TlsIndex> {
     unsafe extern "C" fn visit(library: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
         // SAFETY: the system describes a library, and passes on the pointer from below.
-        let (library, index) = unsafe { (&*library, &mut *search.cast::<tls::Index>()) };
+        let (library, index) = unsafe { (&*library, &mut *search.cast::<TlsIndex>()) };
         // SAFETY: the library has this many headers.
         let headers = unsafe { std::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into()) };
         let offset = index.offset.wrapping_sub(library.dlpi_tls_data as usize);
         let holds = headers.iter().any(|header| header.p_type == libc::PT_TLS && (offset as u64) < header.p_memsz);
         if holds {
-            *index = tls::Index { module: library.dlpi_tls_modid, offset };
+            *index = TlsIndex { module: library.dlpi_tls_modid, offset };
         }
         holds.into()
     }
-    let mut index = tls::Index { module: 0, offset: address };
+    let mut index = TlsIndex { module: 0, offset: address };
     // SAFETY: `visit` takes such a pointer.
     (unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut index).cast()) } != 0).then_some(index)
 }

@@ -1,35 +1,33 @@
-//! Joins compiled functions and the module's data into an object.
+//! Packs compiled functions and the module's data into an object. This crate is a private part of coldcast and has no
+//! stable interface.
 //!
 //! Everything is placed first and referred to afterwards, both in the module's order, so the result does not depend on
 //! which thread compiled what.
 
 mod assembly;
 mod dwarf;
+mod notes;
 mod sections;
 mod symbols;
 
-use emit::unwind::{Convention, FrameTable, Handler};
+use emit::unwind::{Frame, Handler, Steps};
 use emit::{
-    Definition, GroupId, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Target,
+    Definition, ComdatIndex, Object, ObjectFormat, Position, SectionName, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Base,
 };
 use ir::{BlockId, ComdatId, GlobalId, GlobalKind, IdVec, Intrinsic, Linkage, Module, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use target::Architecture;
 
-use self::sections::Usual;
-use crate::constant::{Field, Symbolic, write_constant};
-use crate::{Code, Fragment, Reference, Referent, Settings, Unsupported, unsupported};
+use codegen::constant::{Field, Symbolic, write_constant};
+use codegen::{Assembly, Code, Fragment, Reference, Referent, Settings, Unsupported, unsupported};
 
 /// The most bytes that one variable may take in the file. Code reaches its data with 32-bit offsets.
 const MAX_INITIALISED: u64 = 1 << 31;
-/// The most that it may take in memory: all that a process of 64 bits can address.
-const MAX_ZEROED: u64 = 1 << 47;
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u64 = 65535;
 
-/// Something that cannot be compiled, and the global that it is in.
-pub type Refusal = (GlobalId, Unsupported);
+/// Something that cannot be compiled, and the global that it is in, if it is in one.
+pub type Refusal = (Option<GlobalId>, Unsupported);
 
 #[derive(Clone)]
 struct Placed {
@@ -40,8 +38,8 @@ struct Placed {
     position: u32,
     retained: bool,
     symbol: Option<SymbolId>,
-    text: Option<(SectionId, u64)>,
-    pool: Option<(SectionId, u64)>,
+    text: Option<Position>,
+    pool: Option<Position>,
 }
 
 /// A function whose references wait for everything else to be placed.
@@ -49,27 +47,28 @@ struct Pending {
     id: GlobalId,
     size: u32,
     personality: Option<Value>,
-    unwind: Option<Vec<(u32, emit::unwind::Step)>>,
-    exceptions: Option<(SectionId, u64)>,
+    unwind: Option<Steps>,
+    exceptions: Option<Position>,
     references: SmallVec<[(SectionId, u64, Vec<Reference>); 1]>,
 }
 
-pub struct Builder<'a> {
-    pub object: Object<'a>,
+struct Packer<'a> {
+    object: Object<'a>,
+    format: &'static dyn ObjectFormat,
     module: &'a Module,
     settings: Settings,
     globals: IdVec<GlobalId, Placed>,
     block_offsets: FxHashMap<(GlobalId, BlockId), u32>,
-    shared: FxHashMap<Vec<u8>, SmallVec<[SectionId; 2]>>,
-    groups: IdVec<ComdatId, Option<GroupId>>,
-    /// For each group, its comdat and its first section.
-    group_members: Vec<(ComdatId, SectionId)>,
+    shared: FxHashMap<(SectionName, SectionKind), SectionId>,
+    comdats: IdVec<ComdatId, Option<ComdatIndex>>,
+    /// For each of the object's comdats, the module's and its first section.
+    comdat_members: Vec<(ComdatId, SectionId)>,
     associations: Vec<(SectionId, GlobalId)>,
     functions: Vec<Pending>,
     descriptions: Vec<(GlobalId, debug::Description)>,
     fields: Vec<(GlobalId, SectionId, Field)>,
-    /// The cells that have been made to hold an address.
-    cells: FxHashMap<Value, (SectionId, u64)>,
+    /// The words that have been made to hold an address.
+    pointers: FxHashMap<Value, Position>,
     assembly: Vec<assembly::Inline>,
     refusals: Vec<Refusal>,
 }
@@ -80,74 +79,88 @@ pub fn is_left_out(module: &Module, id: GlobalId) -> bool {
     global.linkage == Linkage::AvailableExternally || global.section.as_deref() == Some(b"llvm.metadata")
 }
 
-impl<'a> Builder<'a> {
-    /// Places the functions that were compiled and everything else that the module defines, and links them.
-    /// [`Self::add_assembly`] has to follow.
-    pub fn build(
-        module: &'a Module,
-        settings: &Settings,
-        unwind: Convention,
-        functions: Vec<(GlobalId, Box<Code>)>,
-    ) -> Result<Self, Vec<Refusal>> {
-        let mut builder = Self::new(module, settings);
-        builder.make_room(&functions);
+/// Places the functions that were compiled, everything else that the module defines, and what `assemble` makes of its
+/// assembly, if it has any.
+pub fn pack<'a>(
+    module: &'a Module,
+    settings: &Settings,
+    functions: Vec<(GlobalId, Box<Code>)>,
+    assemble: impl FnOnce() -> Result<Assembly, Unsupported>,
+) -> Result<Object<'a>, Vec<Refusal>> {
+    let mut packer = Packer::new(module, settings);
+    packer.place_all(functions);
+    packer.refer();
+    if let (Some(first), [_, ..]) = (module.globals().next(), module.metadata.named("llvm.dbg.cu")) {
+        packer.attempt(first, Packer::add_debug_info);
+    }
+    if !packer.refusals.is_empty() {
+        return Err(packer.refusals);
+    }
+    let refused = |refusal| vec![(None, refusal)];
+    let own = if module.assembly.trim_ascii().is_empty() { None } else { Some(assemble().map_err(refused)?) };
+    packer.add_assembly(own).map_err(refused)?;
+    notes::add(module, &mut packer.object);
+    Ok(packer.object)
+}
+
+impl<'a> Packer<'a> {
+    fn place_all(&mut self, functions: Vec<(GlobalId, Box<Code>)>) {
+        self.make_room(&functions);
         for (id, code) in functions {
-            builder.attempt(id, |builder| builder.place_function(id, *code));
+            self.attempt(id, |packer| packer.place_function(id, *code));
         }
+        let module = self.module;
         let defined: Vec<_> = module.globals().filter(|&id| !is_left_out(module, id)).collect();
-        defined.iter().for_each(|&id| builder.attempt(id, |builder| builder.place_variable(id)));
-        defined.iter().for_each(|&id| builder.attempt(id, |builder| builder.place_alias(id)));
+        for &id in &defined {
+            self.attempt(id, |packer| packer.place_variable(id));
+        }
+        for &id in &defined {
+            self.attempt(id, |packer| packer.place_alias(id));
+        }
         for id in defined {
-            if builder.globals[id].definition != Definition::Undefined && module.global(id).linkage != Linkage::Private
-            {
-                builder.attempt(id, |builder| builder.symbol(id).map(drop));
+            if self.globals[id].definition != Definition::Undefined && module.global(id).linkage != Linkage::Private {
+                self.attempt(id, |packer| packer.symbol(id).map(drop));
             }
         }
-        builder.link(unwind);
-        if let (Some(first), [_, ..]) = (module.globals().next(), module.metadata.named("llvm.dbg.cu")) {
-            builder.attempt(first, Self::add_debug_info);
-        }
-        if builder.refusals.is_empty() { Ok(builder) } else { Err(builder.refusals) }
     }
 
     fn new(module: &'a Module, settings: &Settings) -> Self {
-        let mut builder = Self {
+        let mut packer = Self {
             object: Object { target: settings.target, ..Object::default() },
+format: emit::format_of(settings.target),
             module,
             settings: settings.clone(),
             globals: IdVec::default(),
             block_offsets: FxHashMap::default(),
             shared: FxHashMap::default(),
-            groups: IdVec::default(),
-            group_members: Vec::new(),
+            comdats: IdVec::default(),
+            comdat_members: Vec::new(),
             associations: Vec::new(),
             functions: Vec::new(),
             descriptions: Vec::new(),
             fields: Vec::new(),
-            cells: FxHashMap::default(),
+            pointers: FxHashMap::default(),
             assembly: Vec::new(),
             refusals: Vec::new(),
         };
-        builder.object.source = module.source_filename.rsplit(|&byte| matches!(byte, b'/' | 0)).next().unwrap_or(&[]);
-        builder.groups.reset(module.comdats.len(), None);
+        packer.object.source = module.source_filename.rsplit(|&byte| matches!(byte, b'/' | 0)).next().unwrap_or(&[]);
+        packer.comdats.reset(module.comdats.len(), None);
         let (size, is_code, position, retained, symbol, text, pool) = Default::default();
         let blank = Placed { definition: Definition::Undefined, size, is_code, position, retained, symbol, text, pool };
-        builder.globals.reset(module.global_capacity(), blank);
+        packer.globals.reset(module.global_capacity(), blank);
         let mut has_trampolines = false;
         for (position, id) in module.globals().enumerate() {
-            builder.globals[id].position = position as u32;
+            packer.globals[id].position = position as u32;
             let global = module.global(id);
             has_trampolines |= global.as_function().is_some_and(|f| f.intrinsic == Some(Intrinsic::InitTrampoline));
             if global.name == "llvm.used" {
-                for used in builder.list(id).filter_map(Value::as_global) {
-                    builder.globals[used].retained = true;
+                for used in packer.list(id).filter_map(Value::as_global) {
+                    packer.globals[used].retained = true;
                 }
             }
         }
-        // The kind of this empty section tells the linker whether code will run on the stack.
-        let stack = if has_trampolines { SectionKind::Text } else { SectionKind::Unloaded };
-        builder.object.add_section(Section::new(".note.GNU-stack", stack));
-        builder
+packer.object.add_section(Section::usual(SectionKind::Stack { is_executable: has_trampolines }));
+        packer
     }
 
     /// Sizes the largest tables once. To grow them would touch twice the memory.
@@ -166,7 +179,7 @@ impl<'a> Builder<'a> {
         self.object.symbols.reserve(functions.len());
         self.object.sections.reserve(apart + apart / 4);
         if bytes > 0 {
-            let text = self.usual_section(sections::TEXT);
+            let text = self.usual_section(SectionKind::Text);
             self.object[text].bytes.reserve(bytes);
             self.object[text].relocations.reserve(references);
         }
@@ -174,7 +187,7 @@ impl<'a> Builder<'a> {
 
     fn attempt(&mut self, id: GlobalId, step: impl FnOnce(&mut Self) -> Result<(), Unsupported>) {
         if let Err(refusal) = step(self) {
-            self.refusals.push((id, refusal));
+            self.refusals.push((Some(id), refusal));
         }
     }
 
@@ -187,13 +200,17 @@ impl<'a> Builder<'a> {
 
     fn place_function(&mut self, id: GlobalId, code: Code) -> Result<(), Unsupported> {
         let global = self.module.global(id);
-        let section = self.section_of(id, sections::TEXT)?;
+        let section = self.section_of(id, SectionKind::Text)?;
         let align = global.align.map_or(1, |align| align.bytes()).max(1 << code.text.align);
-        self.object[section].pad_code(align);
+        self.object[section].pad(align, self.settings.target.code_filler());
         let (prefix, prologue) = global.as_function().map_or((None, None), |header| (header.prefix, header.prologue));
-        prefix.map(|prefix| self.place_constant(id, prefix, section, 1)).transpose()?;
+        if let Some(prefix) = prefix {
+self.place_constant(id, prefix, section, 1)?;
+}
         let start = self.object[section].size();
-        prologue.map(|prologue| self.place_constant(id, prologue, section, 1)).transpose()?;
+        if let Some(prologue) = prologue {
+self.place_constant(id, prologue, section, 1)?;
+}
 
         let (size, text) = (code.text.bytes.len() as u32, self.object[section].size());
         for (offset, assembly) in code.assembly {
@@ -202,18 +219,18 @@ impl<'a> Builder<'a> {
         let personality = code.personality.or(global.as_function().and_then(|header| header.personality));
         let mut pending =
             Pending { id, size, personality, unwind: code.unwind, exceptions: None, references: SmallVec::new() };
-        let mut place = |builder: &mut Self, fragment: Fragment, section: SectionId| {
-            let offset = builder.object[section].append(&fragment.bytes, 1 << fragment.align);
+        let mut place = |packer: &mut Self, fragment: Fragment, section: SectionId| {
+            let offset = packer.object[section].append(&fragment.bytes, 1 << fragment.align);
             pending.references.push((section, offset, fragment.references));
             Some((section, offset))
         };
         self.globals[id].text = place(self, Fragment { align: 0, ..code.text }, section);
         if !code.pool.bytes.is_empty() {
-            let section = self.section_beside(id, &code.pool, sections::READ_ONLY)?;
+            let section = self.section_beside(id, &code.pool, SectionKind::ReadOnly)?;
             self.globals[id].pool = place(self, code.pool, section);
         }
         if !code.exceptions.bytes.is_empty() {
-            let section = self.section_beside(id, &code.exceptions, sections::EXCEPTIONS)?;
+            let section = self.section_beside(id, &code.exceptions, SectionKind::ExceptionTables)?;
             pending.exceptions = place(self, code.exceptions, section);
         }
         self.functions.push(pending);
@@ -226,7 +243,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The section for a function's table. One that refers to nothing keeps nothing alive, so it needs none of its own.
-    fn section_beside(&mut self, id: GlobalId, table: &Fragment, usual: Usual) -> Result<SectionId, Unsupported> {
+    fn section_beside(&mut self, id: GlobalId, table: &Fragment, usual: SectionKind) -> Result<SectionId, Unsupported> {
         if table.references.is_empty() { Ok(self.usual_section(usual)) } else { self.section_for(id, usual) }
     }
 
@@ -235,20 +252,19 @@ impl<'a> Builder<'a> {
         let Some(initializer) = global.as_variable().and_then(|variable| variable.initializer) else { return Ok(()) };
         if global.linkage == Linkage::Appending {
             return match &global.name[..] {
-                b"llvm.global_ctors" => self.place_constructors(id, sections::CONSTRUCTORS),
-                b"llvm.global_dtors" => self.place_constructors(id, sections::DESTRUCTORS),
+                b"llvm.global_ctors" => self.place_constructors(id, SectionKind::Constructors),
+                b"llvm.global_dtors" => self.place_constructors(id, SectionKind::Destructors),
                 b"llvm.used" | b"llvm.compiler.used" => Ok(()),
                 _ => Err(unsupported("`appending` linkage on a variable that is not one of LLVM's own")),
             };
         }
         let layout = types.layout(global.value_type).filter(|layout| !layout.scalable);
         let layout = layout.ok_or_else(|| unsupported("a variable with no fixed size"))?;
-        let most = if self.object.target.architecture == Architecture::I686 { MAX_INITIALISED } else { MAX_ZEROED };
+        let most = self.settings.target.largest_variable();
         if layout.size > most {
             return Err(unsupported(format!("a variable of {} bytes: the limit is {most}", layout.size)));
         }
-        // The ABI lets other code assume that a large array is aligned for vector instructions.
-        let natural = if layout.size >= 16 && global.section.is_none() { 16 } else { 1 };
+let natural = if global.section.is_none() { self.settings.target.align_by_size(layout.size) } else { 1 };
         let align = global.align.map_or(layout.preferred.bytes().max(natural), |align| align.bytes());
         self.globals[id].size = layout.size;
         self.globals[id].definition = if global.linkage == Linkage::Common && global.tls.is_none() {
@@ -283,24 +299,25 @@ impl<'a> Builder<'a> {
         Ok(offset)
     }
 
-    fn place_constructors(&mut self, id: GlobalId, (name, kind): Usual) -> Result<(), Unsupported> {
+    fn place_constructors(&mut self, id: GlobalId, list: fn(Option<u32>) -> SectionKind) -> Result<(), Unsupported> {
         let module = self.module;
         for entry in self.list(id) {
-            let field = |index| module.constant_operands(entry).nth(index);
-            let Some(function) = field(1).filter(|&function| !module.is_zero(function)) else { continue };
-            let key = field(2).and_then(Value::as_global);
+let mut fields = module.constant_operands(entry);
+let (Some(priority), Some(function), key) = (fields.next(), fields.next(), fields.next()) else { continue };
+if module.is_zero(function) {
+continue;
+}
+let key = key.and_then(Value::as_global);
             // The constructor belongs to a variable, and runs only where that is defined.
             if key.is_some_and(|key| module.global(key).is_declaration() || is_left_out(module, key)) {
                 continue;
             }
-            let name = match field(0).and_then(|priority| module.as_u64(priority)).unwrap_or(DEFAULT_PRIORITY) {
-                DEFAULT_PRIORITY.. => name.to_owned(),
-                priority => format!("{name}.{priority:05}"),
-            };
-            let section = match key.and_then(|key| module.global(key).comdat) {
-                Some(comdat) => self.own_section(name.into(), kind, Some(comdat))?,
-                None => self.shared_section(name.as_bytes(), kind),
-            };
+let priority = module.as_u64(priority).filter(|&priority| priority < DEFAULT_PRIORITY);
+let kind = list(priority.map(|priority| priority as u32));
+let section = match key.and_then(|key| module.global(key).comdat) {
+Some(comdat) => self.own_section(SectionName::Usual, kind, Some(comdat))?,
+None => self.usual_section(kind),
+};
             self.place_constant(id, function, section, module.types.align_of(ir::Type::PTR).bytes())?;
         }
         Ok(())
@@ -335,38 +352,41 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn link(&mut self, unwind: Convention) {
-        let mut frames = FrameTable::new(unwind);
+    /// Adds the relocations, now that everything has its place.
+    fn refer(&mut self) {
+        self.object.frames.reserve(self.functions.len());
         for function in std::mem::take(&mut self.functions) {
-            self.attempt(function.id, |builder| builder.link_function(&function, &mut frames));
+            self.attempt(function.id, |packer| packer.refer_from(function));
         }
-        self.object.sections.extend(frames.finish());
+        if !self.object.frames.is_empty() {
+            self.object.add_section(Section::usual(SectionKind::Frames));
+        }
         for (owner, section, field) in std::mem::take(&mut self.fields) {
-            self.attempt(owner, |builder| builder.resolve(section, &field));
+            self.attempt(owner, |packer| packer.resolve(section, &field));
         }
         for (section, other) in std::mem::take(&mut self.associations) {
             self.object[section].associated = self.place(Referent::Global(other), None).map(|place| place.0);
         }
-        for (group, (comdat, member)) in std::mem::take(&mut self.group_members).into_iter().enumerate() {
-            match self.group_symbol(comdat, member) {
-                Ok(symbol) => self.object.groups[group] = symbol,
+        for (index, (comdat, member)) in std::mem::take(&mut self.comdat_members).into_iter().enumerate() {
+            match self.signature(comdat, member) {
+                Ok(symbol) => self.object.comdats[index].signature = symbol,
                 Err(refusal) => {
                     let owner = self.module.globals().find(|&id| self.module.global(id).comdat == Some(comdat));
-                    self.refusals.extend(owner.map(|owner| (owner, refusal)));
+                    self.refusals.extend(owner.map(|owner| (Some(owner), refusal)));
                 }
             }
         }
     }
 
-    fn link_function(&mut self, function: &Pending, frames: &mut FrameTable) -> Result<(), Unsupported> {
+    fn refer_from(&mut self, function: Pending) -> Result<(), Unsupported> {
         let id = function.id;
-        let at = |(section, offset): (SectionId, u64)| (Target::Section(section), offset as i64);
+        let at = |(section, offset): Position| (Base::Section(section), offset as i64);
         for (section, start, references) in &function.references {
             for &Reference { offset, kind, referent, addend } in references {
-                let (kind, (target, place)) = match (kind, referent, self.object.target.architecture) {
-                    // No relocation of its own gives the distance to a cell of the linker's.
-                    (RelocationKind::Got, Referent::Global(global), Architecture::I686) => {
-                        (RelocationKind::Relative32, at(self.cell(id, global.into())?))
+                let (kind, (target, place)) = match (kind, referent) {
+                    // No relocation of its own gives the distance to a GOT entry.
+                    (RelocationKind::Got, Referent::Global(global)) if self.settings.target.has_got_register() => {
+                        (RelocationKind::Relative32, at(self.pointer_to(id, global.into())?))
                     }
                     _ => (kind, self.target(referent, kind, Some(id))?),
                 };
@@ -374,22 +394,23 @@ impl<'a> Builder<'a> {
                 self.object[*section].relocations.push(Relocation { offset, kind, target, addend });
             }
         }
-        let Some(steps) = &function.unwind else { return Ok(()) };
+        let Some(steps) = function.unwind else { return Ok(()) };
         let mut handler = None;
         if let Some((personality, table)) = function.personality.zip(function.exceptions) {
-            handler = Some(Handler { personality: at(self.cell(id, personality)?), table: at(table) });
+            handler = Some(Handler { personality: at(self.pointer_to(id, personality)?), table: at(table) });
         }
-        frames.add(self.target(Referent::Text, RelocationKind::Relative32, Some(id))?, function.size, steps, handler);
+        let start = self.target(Referent::Text, RelocationKind::Relative32, Some(id))?;
+self.object.frames.push(Frame { start, size: function.size, steps, handler });
         Ok(())
     }
 
-    /// A place that holds an address.
-    fn cell(&mut self, user: GlobalId, address: Value) -> Result<(SectionId, u64), Unsupported> {
-        if let Some(&known) = self.cells.get(&address) {
+    /// A word that holds an address.
+    fn pointer_to(&mut self, user: GlobalId, address: Value) -> Result<Position, Unsupported> {
+        if let Some(&known) = self.pointers.get(&address) {
             return Ok(known);
         }
-        let section = self.usual_section(sections::RELOCATED);
+        let section = self.usual_section(SectionKind::Relocated);
         let offset = self.place_constant(user, address, section, self.object.target.word().into())?;
-        Ok(*self.cells.entry(address).or_insert((section, offset)))
+        Ok(*self.pointers.entry(address).or_insert((section, offset)))
     }
 }
