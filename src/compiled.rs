@@ -8,6 +8,7 @@ use self_cell::{MutBorrow, self_cell};
 use threads::Threads;
 
 use crate::error::Origin;
+use crate::passes::Stage;
 use crate::{Error, Options};
 
 /// Machine code and data, which can be written as an object file or as assembly.
@@ -42,7 +43,7 @@ impl<'a> Compiled<'a> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn write_object(&self, out: impl io::Write) -> io::Result<()> {
-        emit::elf::write_to(self.object(), out)
+        self.object().write_to(out)
     }
 
     /// Writes text that the GNU assembler turns into the same program. A name that it cannot spell is an error.
@@ -54,7 +55,7 @@ impl<'a> Compiled<'a> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn write_assembly(&self, mut out: impl io::Write) -> io::Result<()> {
-        listing::write(self.object(), &mut out)
+        driver::write_assembly(self.object(), &mut out)
     }
 
     pub(crate) fn borrowing(object: Object<'a>) -> Self {
@@ -70,7 +71,7 @@ impl<'a> Compiled<'a> {
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        emit::elf::to_bytes(self.object())
+        self.object().to_bytes()
     }
 
     fn object(&self) -> &Object<'_> {
@@ -108,12 +109,16 @@ impl<'a> Compilation<'a> {
         work: impl FnOnce(&mut Job) -> Result<Object<'m>, Vec<read::Diagnostic>>,
     ) -> Result<Object<'m>, Error> {
         let options = self.options;
+        let print = |stage, text: &dyn Fn() -> String| options.watch.print(Stage::BackEnd(stage), text);
         options.watch.with_optimizer_options(|watch| {
             let mut job = Job::new(self.settings.clone(), threads);
             if origin.bytes.len() <= Spare::MOST_BYTES {
                 job.spare = self.spare;
             }
             job.watch = watch;
+            if options.watch.prints_back_end() {
+                job.after_stage = Some(&print);
+            }
             job.stopwatch = std::mem::take(&mut self.stopwatch);
             let object = work(&mut job);
             origin.warn(job.warnings, options);

@@ -126,14 +126,10 @@ impl<'a> Module<'a> {
     }
 
     fn open(&self, detail: Detail, options: &Options) -> Result<(ir::Module, Bodies<'_>), Error> {
-        let open = |detail| read::open(&self.bytes, detail).map_err(|errors| self.origin().error(errors, options));
-        let (mut module, mut bodies) = open(detail)?;
+        let detail = Detail { target: options.known_target(), ..detail };
+        let (mut module, bodies) =
+            read::open(&self.bytes, detail).map_err(|errors| self.origin().error(errors, options))?;
         if let Some(triple) = &options.target {
-            if let Ok(target) = triple.target()
-                && !driver::suits(module.types.data_layout(), target)
-            {
-                (module, bodies) = open(detail.with_layout_of(target))?;
-            }
             module.triple = triple.clone();
         }
         self.origin().warn(options.warnings().into_iter().chain(bodies.warnings().iter().cloned()), options);

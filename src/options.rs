@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use driver::Settings;
 use opt::Pass;
+use target::{Target, Triple};
 use threads::Threads;
 
 use crate::passes::parse_passes;
@@ -75,7 +76,7 @@ pub struct Options {
     pub(crate) level: Level,
     pub(crate) passes: Option<Vec<Pass>>,
 
-    pub(crate) target: Option<target::Triple>,
+    pub(crate) target: Option<Triple>,
     cpu: String,
     features: String,
     forced_features: String,
@@ -177,7 +178,7 @@ impl Options {
     /// Compiles for this target triple, whatever the module says. A data layout with another size of pointer or order
     /// of bytes gives way to the target's, as it does in `llc`.
     pub fn target(mut self, triple: &str) -> Self {
-        self.target = Some(target::Triple::parse(triple));
+        self.target = Some(Triple::parse(triple));
         self
     }
 
@@ -316,12 +317,18 @@ impl Options {
         }
     }
 
+    /// The target that was chosen, if code can be made for it.
+    pub(crate) fn known_target(&self) -> Option<Target> {
+        self.target.as_ref()?.target().ok()
+    }
+
     /// What is doubtful about the options themselves, if anybody listens.
     pub(crate) fn warnings(&self) -> Vec<read::Diagnostic> {
         if self.on_warning.is_none() {
             return Vec::new();
         }
-        let misspellings = driver::misspellings(self.cpu.as_bytes(), self.features.as_bytes());
+        let backend = driver::backend_for(self.known_target().unwrap_or(Target::DEFAULT));
+        let misspellings = backend.misspellings(self.cpu.as_bytes(), self.features.as_bytes());
         misspellings.into_iter().map(read::Diagnostic::new).collect()
     }
 

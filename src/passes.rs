@@ -17,7 +17,7 @@ pub fn passes() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 /// The name and a summary of each stage that [`Options::print_after`](crate::Options::print_after) takes. Every pass
-/// is one.
+/// is one, and the back end's come after them.
 ///
 /// ```
 /// for (name, summary) in coldcast::stages() {
@@ -25,30 +25,32 @@ pub fn passes() -> impl Iterator<Item = (&'static str, &'static str)> {
 /// }
 /// ```
 pub fn stages() -> impl Iterator<Item = (&'static str, &'static str)> {
-    Stage::all().map(|stage| (stage.names()[0], stage.summary()))
+    Stage::all().map(|stage| (stage.name(), stage.summary()))
 }
 
 /// A point in a compilation at which a function can be printed. This is the only list of them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stage {
     Pass(Pass),
+    BackEnd(driver::Stage),
 }
 
 impl Stage {
     fn all() -> impl Iterator<Item = Self> {
-        Pass::ALL.iter().copied().map(Self::Pass)
+        Pass::ALL.iter().copied().map(Self::Pass).chain(driver::Stage::ALL.map(Self::BackEnd))
     }
 
-    /// Its own name, and then any others that it answers to.
-    fn names(self) -> &'static [&'static str] {
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Pass(pass) => pass.names(),
+            Self::Pass(pass) => pass.name(),
+            Self::BackEnd(stage) => stage.name(),
         }
     }
 
     fn summary(self) -> &'static str {
         match self {
             Self::Pass(pass) => pass.summary(),
+            Self::BackEnd(stage) => stage.summary(),
         }
     }
 }
@@ -61,7 +63,9 @@ pub(crate) fn parse_stages(list: &str) -> Result<Vec<Stage>, Error> {
     if list == "all" {
         return Ok(Stage::all().collect());
     }
-    parse_list(list, |name| Stage::all().find(|stage| stage.names().contains(&name)))
+    parse_list(list, |name| {
+        Pass::from_name(name).map(Stage::Pass).or_else(|| Stage::all().find(|stage| stage.name() == name))
+    })
 }
 
 fn parse_list<T>(list: &str, find: impl Fn(&str) -> Option<T>) -> Result<Vec<T>, Error> {

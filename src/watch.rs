@@ -27,7 +27,7 @@ pub(crate) struct Watch {
 /// # Watching the compiler
 ///
 /// What these say is for people to read, and may change from one release to the next. With `explain`, `print_after` or
-/// `fuel` the optimiser runs on one thread, so that events have one order.
+/// `fuel` what is watched runs on one thread, so that events have one order.
 impl Options {
     /// Calls `listener` with each line of an account of what the optimiser changed, and by which rule.
     ///
@@ -75,7 +75,8 @@ impl Options {
         self
     }
 
-    /// Verifies each function after every pass, and checks its register allocation. Off by default.
+    /// Verifies each function after every pass, checks that the legaliser leaves only what the back end takes, and checks
+    /// the register allocation. Off by default.
     ///
     /// What that finds is a bug in coldcast, and is reported [as one](Self::catch_panics).
     pub fn verify_each(mut self, on: bool) -> Self {
@@ -101,19 +102,29 @@ impl Watch {
     /// Gives `work` the ways of watching the optimiser that were asked for.
     pub fn with_optimizer_options<T>(&self, work: impl FnOnce(opt::Options) -> T) -> T {
         let print = |pass: Pass, module: &Module, function: &Function| {
-            if let Some(listener) = &self.on_stage
-                && self.printed_stages.contains(&Stage::Pass(pass))
-            {
-                listener(pass.name(), &ir::print::function(module, function));
-            }
+            self.print(Stage::Pass(pass), &|| ir::print::function(module, function));
         };
+        let prints_passes = self.printed_stages.iter().any(|stage| matches!(stage, Stage::Pass(_)));
         work(opt::Options {
             fuel: self.fuel,
             timed: self.on_time.is_some(),
             verify_each: self.verify_each,
             explain: self.on_change.is_some(),
-            after_pass: if self.printed_stages.is_empty() { None } else { Some(&print) },
+            after_pass: if prints_passes { Some(&print) } else { None },
         })
+    }
+
+    pub fn prints_back_end(&self) -> bool {
+        self.printed_stages.iter().any(|stage| matches!(stage, Stage::BackEnd(_)))
+    }
+
+    /// Passes on a function's text, if it was asked for after this stage.
+    pub fn print(&self, stage: Stage, text: &dyn Fn() -> String) {
+        if let Some(listener) = &self.on_stage
+            && self.printed_stages.contains(&stage)
+        {
+            listener(stage.name(), &text());
+        }
     }
 
     pub fn stopwatch(&self) -> Stopwatch {

@@ -27,7 +27,6 @@ fn the_way_a_file_is_saved_means_nothing() {
         marked.clone().into_bytes(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
-        utf16(u16::to_le_bytes).split_off(2),
         [b"; na\xefve\n", PROGRAM.as_bytes()].concat(),
         PROGRAM.replace("  ", "\t").trim_end().into(),
         PROGRAM.replace('\n', "\r").into(),

@@ -34,19 +34,44 @@ pub trait Backend: Sync {
     fn is_stack_guard_register(&self, name: &[u8]) -> bool;
 }
 
-/// The steps from a verified function to its code.
+/// The steps towards a function's code after which it can be printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Legalize,
     Select,
     Allocate,
     Layout,
-    Encode,
-    Describe,
 }
 
-/// Is told of each stage that ends. Up to [`Stage::Layout`], it is given a way to print the function.
-pub type Observer<'a> = dyn FnMut(Stage, Option<&dyn Fn() -> String>) + 'a;
+impl Stage {
+    pub const ALL: [Self; 4] = [Self::Legalize, Self::Select, Self::Allocate, Self::Layout];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Legalize => "legalize",
+            Self::Select => "select",
+            Self::Allocate => "allocate",
+            Self::Layout => "layout",
+        }
+    }
+
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::Legalize => "Rewrites the IR into the types and operations that the target has",
+            Self::Select => "Chooses machine instructions, on virtual registers",
+            Self::Allocate => "Gives each value a register or a stack slot",
+            Self::Layout => "Orders the blocks, and drops those that are empty",
+        }
+    }
+}
+
+/// Is told of a function's progress.
+pub trait Observer {
+    /// `print` gives the function as it now is: as IR after the first stage, and as machine IR after the others.
+    fn finished(&mut self, stage: Stage, print: &dyn Fn() -> String);
+    fn encoded(&mut self);
+    fn located_variables(&mut self);
+}
 
 pub trait Compiler: Send {
     /// Has to come between the functions of one module and those of another.
@@ -58,7 +83,7 @@ pub trait Compiler: Send {
         module: &Module,
         f: &mut Function,
         settings: &Settings,
-        observer: Option<&mut Observer>,
+        observer: &mut dyn Observer,
     ) -> Result<Code, Unsupported>;
 }
 

@@ -86,9 +86,9 @@ impl Exceptions {
         let mut sites = Vec::new();
         let mut add = |site: Guarded| {
             if site.start < site.end {
-for field in [site.start, site.end - site.start, site.pad, site.action] {
-push_unsigned(&mut sites, field.into());
-}
+                for field in [site.start, site.end - site.start, site.pad, site.action] {
+                    push_unsigned(&mut sites, field.into());
+                }
             }
         };
         let mut reached = 0;

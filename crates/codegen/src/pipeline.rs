@@ -44,14 +44,9 @@ impl<T: Isa> Compiler for Pipeline<T> {
         module: &Module,
         f: &mut Function,
         settings: &Settings,
-        mut observer: Option<&mut Observer>,
+        observer: &mut dyn Observer,
     ) -> Result<Code, Unsupported> {
         let Self { isa, by_attributes, legalizer, builder: b, allocator, layout, blocks, text } = self;
-        let mut finished = |stage, print: Option<&dyn Fn() -> String>| {
-            if let Some(observer) = &mut observer {
-                observer(stage, print);
-            }
-        };
         let list = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
         let (policy, processor) = *by_attributes.entry(module.attrs.list(list).function).or_insert_with(|| {
             let attrs = module.attrs.function(list);
@@ -60,7 +55,7 @@ impl<T: Isa> Compiler for Pipeline<T> {
 
         let request = Request { target: settings.target, optimize: policy.optimize };
         let entry = legalizer.run(module, f, &processor, request)?;
-        finished(Stage::Legalize, Some(&|| legalize::print(module, f, &entry)));
+        observer.finished(Stage::Legalize, &|| legalize::print(module, f, &entry));
         if settings.check
             && let Err(illegal) = legalize::check(module, f, &entry, &processor, request)
         {
@@ -72,26 +67,26 @@ impl<T: Isa> Compiler for Pipeline<T> {
         let input = Input { module, f, entry: &entry, settings, policy: &policy, word, is_described };
         b.start(input);
         let registers = isa.select(input, processor, b)?;
-        finished(Stage::Select, Some(&|| b.mir.print(Some(module))));
+        observer.finished(Stage::Select, &|| b.mir.print(Some(module)));
 
         let watch = is_described.then(|| Watch::new(f, b));
         let written = allocator.run(&mut b.mir, &registers, b.allocates_globally, settings.check);
-        finished(Stage::Allocate, Some(&|| b.mir.print(Some(module))));
+        observer.finished(Stage::Allocate, &|| b.mir.print(Some(module)));
 
         layout.run(&mut b.mir, policy.optimize);
-        finished(Stage::Layout, Some(&|| b.mir.print(Some(module))));
+        observer.finished(Stage::Layout, &|| b.mir.print(Some(module)));
 
         isa.lay_out_frame(input, b, written)?;
         text.clear(b.mir.blocks.len());
         blocks.encode(input, &b.mir, &mut isa.encoder(input, &b.mir, text));
         let mut code = blocks.finish(input, b, text, isa.frame().bytes());
         isa.link_assembly(&b.mir, text, &mut code);
-        finished(Stage::Encode, None);
+        observer.encoded();
 
         if let Some(watch) = watch {
             let map = watch.map::<T>(f, b, isa.frame(), &blocks.offsets(text));
             code.description = debug::Description::new(module, f, map).map(Box::new);
-            finished(Stage::Describe, None);
+            observer.located_variables();
         }
         Ok(code)
     }

@@ -58,9 +58,9 @@ pub fn is_described(module: &Module, function: &Function) -> bool {
 impl Description {
     pub fn new(module: &Module, function: &Function, mut map: CodeMap) -> Option<Self> {
         if map.size == 0 {
-return None;
-}
-let subprogram = subprogram(module, function)?;
+            return None;
+        }
+        let subprogram = subprogram(module, function)?;
         let whole = Scope { parent: 0, node: subprogram.id, call: None, code: Vec::new(), depth: 0 };
         let mut scopes = Scopes { module, list: vec![whole], known: FxHashMap::default() };
         let lines = lines(function, subprogram, &map, &mut scopes);
@@ -140,9 +140,9 @@ impl Scopes<'_> {
             return index;
         }
         if depth >= MAX_DEPTH {
-return 0;
-}
-let Some(info) = Info::new(self.module, node) else { return 0 };
+            return 0;
+        }
+        let Some(info) = Info::new(self.module, node) else { return 0 };
         let outer = match info.kind() {
             NodeKind::Subprogram => call.and_then(|call| Info::new(self.module, call)).and_then(location_key),
             _ => info.get(Key::scope).map(|scope| (scope.id, call)),
@@ -151,7 +151,7 @@ let Some(info) = Info::new(self.module, node) else { return 0 };
         let is_scope = outer.is_some() && matches!(info.kind(), NodeKind::Subprogram | NodeKind::LexicalBlock);
         if is_scope && self.list[index].depth < MAX_DEPTH {
             let call = if info.kind() == NodeKind::Subprogram { call } else { None };
-let depth = self.list[index].depth + 1;
+            let depth = self.list[index].depth + 1;
             self.list.push(Scope { parent: index, node, call, code: Vec::new(), depth });
             index = self.list.len() - 1;
         }

@@ -156,8 +156,8 @@ impl<'m> LineTable<'m> {
         start_list(out, &[PATH], self.directories.len());
         // DWARF 4 takes the first directory from the unit.
         for directory in self.directories[self.first as usize..].iter() {
-push_string(out, directory);
-}
+            push_string(out, directory);
+        }
         out.extend(zero);
         start_list(out, &[PATH, DIRECTORY], self.files.len());
         for &(name, directory) in &self.files {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use emit::leb128::push_unsigned;
-use emit::{DebugTable, Object, RelocationKind, Section, SectionId, SectionKind, Base};
+use emit::{Base, DebugTable, Object, RelocationKind, Section, SectionId, SectionKind};
 use gimli::constants as dw;
 
 use crate::expression::Expression;
@@ -77,17 +77,17 @@ impl<'o, 'm> Sections<'o, 'm> {
     }
 
     fn add(&mut self, part: Part) -> SectionId {
-let table = match (part, self.version) {
-(Part::Info, _) => DebugTable::Info,
-(Part::Abbreviations, _) => DebugTable::Abbreviations,
-(Part::Strings, _) => DebugTable::Strings,
-(Part::Lines, _) => DebugTable::Lines,
-(Part::Ranges, ..5) => DebugTable::Ranges,
-(Part::Ranges, _) => DebugTable::RangeLists,
-(Part::Locations, ..5) => DebugTable::Locations,
-(Part::Locations, _) => DebugTable::LocationLists,
-};
-let mut section = Section::usual(SectionKind::Debug(table));
+        let table = match (part, self.version) {
+            (Part::Info, _) => DebugTable::Info,
+            (Part::Abbreviations, _) => DebugTable::Abbreviations,
+            (Part::Strings, _) => DebugTable::Strings,
+            (Part::Lines, _) => DebugTable::Lines,
+            (Part::Ranges, ..5) => DebugTable::Ranges,
+            (Part::Ranges, _) => DebugTable::RangeLists,
+            (Part::Locations, ..5) => DebugTable::Locations,
+            (Part::Locations, _) => DebugTable::LocationLists,
+        };
+        let mut section = Section::usual(SectionKind::Debug(table));
         if self.has_header(part) {
             // A length, the version, the sizes of an address and a segment, and an empty table of offsets.
             section.bytes.extend([0, 0, 0, 0, 5, 0, self.word, 0, 0, 0, 0, 0]);
@@ -112,7 +112,7 @@ let mut section = Section::usual(SectionKind::Debug(table));
         for (address, size) in functions {
             if version < 5 {
                 address.write(word, out);
-address.plus(size).write(word, out);
+                address.plus(size).write(word, out);
             } else {
                 out.bytes.push(dw::DW_RLE_start_length.0);
                 address.write(word, out);
@@ -154,10 +154,10 @@ address.plus(size).write(word, out);
         for (code, place) in items {
             // Both kinds of list have the same number for this.
             if version == 5 {
-out.bytes.push(dw::DW_RLE_offset_pair.0);
-}
+                out.bytes.push(dw::DW_RLE_offset_pair.0);
+            }
             number(&mut out.bytes, code.start.into(), word);
-number(&mut out.bytes, code.end.into(), word);
+            number(&mut out.bytes, code.end.into(), word);
             if let Some(place) = place {
                 number(&mut out.bytes, place.len() as u64, 2);
                 out.bytes.extend_from_slice(place);

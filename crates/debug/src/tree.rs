@@ -243,8 +243,8 @@ impl Shapes {
         self.codes.insert(self.shape[..].into(), code);
         let numbers = self.shape.iter().map(|&number| number.into());
         for number in [code].into_iter().chain(numbers).chain([0, 0]) {
-push_unsigned(&mut self.table, number);
-}
+            push_unsigned(&mut self.table, number);
+        }
         code
     }
 }

@@ -106,8 +106,8 @@ pub fn locate_all(module: &Module, function: &Function, map: &mut CodeMap, scope
     for scope in scopes.list.iter().filter(|scope| !scope.code.is_empty()) {
         for variable in Info::new(module, scope.node).into_iter().flat_map(|scope| scope.list(Key::retainedNodes)) {
             if let Some(scope) = scope_of(variable, scope.call) {
-note(variable, scope, None);
-}
+                note(variable, scope, None);
+            }
         }
     }
 
@@ -230,10 +230,12 @@ impl<'a> Locator<'a> {
                 _ if value == Value::TRUE => Some(1),
                 _ => module.as_i64(value).map(|int| int as u64).or(module.is_zero(value).then_some(0)),
             };
-            if bits <= 64 && let Some(constant) = constant {
+            if bits <= 64
+                && let Some(constant) = constant
+            {
                 for span in &mut spans {
-span.inputs.push(Input::Constant(constant));
-}
+                    span.inputs.push(Input::Constant(constant));
+                }
                 continue;
             }
             let homes = self.homes(value);
@@ -276,15 +278,15 @@ span.inputs.push(Input::Constant(constant));
                 else {
                     // Along this edge the variable has not been set at all, or else it is in doubt.
                     if self.flows[from] != Flow::Unreached {
-return None;
-}
+                        return None;
+                    }
                     continue;
                 };
                 let binding = &bindings[index];
                 let first = *model.get_or_insert(binding);
-if binding.values[..] != [value] || first.formula != binding.formula {
-return None;
-}
+                if binding.values[..] != [value] || first.formula != binding.formula {
+                    return None;
+                }
             }
             Some(Binding { before: function.first(block)?, values: smallvec![phi.into()], ..model?.clone() })
         })
@@ -313,7 +315,9 @@ return None;
             bound.extend(starts.zip(ends).map(|(start, end)| start..end).zip(own[&block].iter().copied()));
         }
         let mut reached = Vec::new();
-        while let Some((block, flow)) = pending.pop() && self.budget > 0 {
+        while let Some((block, flow)) = pending.pop()
+            && self.budget > 0
+        {
             for next in function.successors(block) {
                 self.budget = self.budget.saturating_sub(1);
                 let met = match (self.flows[next], flow) {
@@ -351,8 +355,8 @@ return None;
         let function = self.function;
         self.positions.reset(function.inst_capacity(), 0);
         for (id, position) in function.all_insts().zip(0..) {
-self.positions[id] = position;
-}
+            self.positions[id] = position;
+        }
         self.flows.reset(function.block_capacity(), Flow::Unreached);
         self.runs.reset(function.block_capacity(), 0..0);
         let block_of = |&(_, origin): &(u32, Option<InstId>)| function.block_of(origin?);

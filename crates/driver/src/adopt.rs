@@ -1,14 +1,7 @@
 //! Whether a module is for a target that coldcast has.
 
 use codegen::Settings;
-use ir::{Align, DataLayout, Module};
-use target::Target;
-
-/// Whether code for `target` can be made with this layout.
-pub fn suits(layout: &DataLayout, target: Target) -> bool {
-    let (bits, pointer) = (8 * u32::from(target.word()), layout.pointer(0));
-    !layout.big_endian && pointer.bits == bits && pointer.index_bits == bits
-}
+use ir::{Align, Module};
 
 /// Adds to `settings` what the module's target says.
 pub fn target(module: &Module, settings: &mut Settings) -> Result<(), String> {
@@ -17,7 +10,7 @@ pub fn target(module: &Module, settings: &mut Settings) -> Result<(), String> {
     if settings.in_memory && usize::from(target.word()) != size_of::<usize>() {
         return Err(format!("code for `{}` cannot run in this process of {} bits", triple.text(), usize::BITS));
     }
-    if !suits(layout, target) {
+    if !layout.suits(target) {
         return Err(format!("the data layout `{}` is not one for {}", layout.text, target.architecture.name()));
     }
     settings.target = target;

@@ -9,29 +9,27 @@ mod audit;
 mod backends;
 mod memory;
 mod on_demand;
+mod progress;
 mod stopwatch;
 mod worker;
 
-use pack::is_left_out;
-use codegen::{Code, Observer, Stage, Unsupported};
+use codegen::{Code, Unsupported};
 use emit::Object;
 use ir::verify::{Place, Problem};
 use ir::{Function, GlobalId, Module, Value};
+use pack::is_left_out;
 use read::{Detail, Diagnostic, KeptMetadata, Source};
 use threads::{Threads, WorkingOn};
 
 use self::audit::Audit;
+use self::progress::Progress;
 use self::worker::Worker;
 
-pub use adopt::suits;
 pub use backends::{backend_for, write_assembly};
-pub use codegen::{Reaction, Settings};
+pub use codegen::{Reaction, Settings, Stage};
+pub use progress::Printer;
 pub use stopwatch::Stopwatch;
 pub use worker::Spare;
-
-pub fn misspellings(cpu: &[u8], changes: &[u8]) -> Vec<String> {
-    backend_for(target::Target::DEFAULT).misspellings(cpu, changes)
-}
 
 type Errors = Vec<Diagnostic>;
 /// The boxes keep this list small, for it is copied as threads' results are joined.
@@ -49,6 +47,8 @@ pub struct Job<'a> {
     threads: &'a Threads,
     pub spare: Option<&'a Spare>,
     pub watch: opt::Options<'a>,
+    /// With one of these, the back end runs on one thread, so that functions come in one order.
+    pub after_stage: Option<Printer<'a>>,
     pub stopwatch: Stopwatch,
     /// What the optimiser had to say, if it was asked to explain.
     pub explanation: String,
@@ -58,8 +58,8 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(settings: Settings, threads: &'a Threads) -> Self {
-        let (spare, watch, stopwatch, explanation, warnings, has_alarms) = Default::default();
-        Self { settings, threads, spare, watch, stopwatch, explanation, warnings, has_alarms }
+        let (spare, watch, after_stage, stopwatch, explanation, warnings, has_alarms) = Default::default();
+        Self { settings, threads, spare, watch, after_stage, stopwatch, explanation, warnings, has_alarms }
     }
 
     /// Everything that is wrong with a module, or that could not be compiled.
@@ -111,14 +111,14 @@ impl<'a> Job<'a> {
     fn stream(&mut self, module: &Module, bodies: &dyn Source) -> Result<Compiled, Errors> {
         let defined = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id));
         let (mut waiting, mut ids): (Vec<_>, Vec<_>) = defined.partition(|&id| on_demand::applies_to(module, id));
-        let essentials = opt::Essentials::for_module(module, self.watch.verify_each);
+        let required = opt::RequiredLowering::for_module(module, self.watch.verify_each);
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| read_body(module, bodies, id, scratch, f);
         let mut functions = Vec::new();
         loop {
-            let compiled = self.generate(module, bodies, ids, |Worker { reader, function, inliner, .. }, id| {
+            let compiled = self.generate(module, bodies, ids, |Worker { reader, function, lowering, .. }, id| {
                 read(module, id, reader, function)?;
-                let Some(essentials) = &essentials else { return Ok(None) };
-                essentials.run(inliner.get_or_insert_default(), module, function, reader, &read)
+                let Some(required) = &required else { return Ok(None) };
+                required.run(lowering.get_or_insert_default(), module, function, reader, &read)
             })?;
             ids = on_demand::take_wanted(module, &mut waiting, &compiled);
             functions.extend(compiled);
@@ -141,6 +141,7 @@ impl<'a> Job<'a> {
     }
 
     /// Compiles, for each item, the function that `load` gives the worker, with the personality that it returns.
+    /// Any that lowering has made for it come straight after it.
     fn generate<T: Send>(
         &mut self,
         module: &Module,
@@ -148,36 +149,43 @@ impl<'a> Job<'a> {
         items: Vec<T>,
         load: impl Fn(&mut Worker, T) -> Result<Option<Value>, Errors> + Sync,
     ) -> Result<Compiled, Errors> {
-        let (settings, timed, own) = (&self.settings, self.watch.timed, Spare::default());
+        let (settings, timed, printer) = (&self.settings, self.watch.timed, self.after_stage);
+        let (own, one) = (Spare::default(), Threads::one());
         let workers = &self.spare.unwrap_or(&own).0;
-        let results = self.threads.map(
-            items,
-            || {
-                let mut worker = workers.lease();
-                worker.forget_module();
-                worker
-            },
-            |worker, item| {
-                let (worker, mut stopwatch) = (&mut ***worker, Stopwatch::new(timed));
-                let personality = load(worker, item)?;
-                stopwatch.lap("read and verify");
-                let f = &mut worker.function;
+        let threads = if printer.is_some() { &one } else { self.threads };
+        let lease = || {
+            let mut worker = workers.lease();
+            worker.forget_module();
+            worker
+        };
+        let results = threads.map(items, lease, |worker, item| {
+            let mut progress = Progress { stopwatch: Stopwatch::new(timed), printer };
+            let personality = load(worker, item)?;
+            progress.stopwatch.lap("read and verify");
+
+            let Worker { function, lowering, compiler, .. } = &mut ***worker;
+            let mut compile = |f: &mut Function, personality| {
                 let _named = WorkingOn(&module.global(f.id).name);
-                let observer: &mut Observer = &mut |stage, _| stopwatch.lap(phase_name(stage));
-                match worker.compiler.get(settings.target).compile(module, f, settings, timed.then_some(observer)) {
-                    Ok(code) => Ok((f.id, Box::new(Code { personality, ..code }), stopwatch)),
+                match compiler.get(settings.target).compile(module, f, settings, &mut progress) {
+                    Ok(code) => Ok((f.id, Box::new(Code { personality, ..code }))),
                     Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(Some(f.id), refusal)])),
                 }
-            },
-        );
+            };
+            let created = lowering.as_mut().map_or_else(Vec::new, |lowering| lowering.take_created());
+            let first = compile(function, personality)?;
+            let others: Result<Compiled, _> =
+                created.into_iter().map(|mut made| compile(&mut made.f, made.personality)).collect();
+            Ok::<_, Errors>((first, others?, progress.stopwatch))
+        });
         let (mut functions, mut errors) = (Vec::with_capacity(results.len()), Errors::new());
         for result in results {
             match result {
-                Ok((id, code, stopwatch)) => {
+                Ok((first, others, stopwatch)) => {
                     self.stopwatch.adopt(stopwatch.laps());
-                    functions.push((id, code));
+                    functions.push(first);
+                    functions.extend(others);
                 }
-                Err(more) => errors.extend::<Errors>(more),
+                Err(more) => errors.extend(more),
             }
         }
         if errors.is_empty() { Ok(functions) } else { Err(errors) }
@@ -206,10 +214,10 @@ impl<'a> Job<'a> {
             return Err(bodies.explain(module, None, vec![refusal]));
         }
         self.raise_alarms(module, bodies, &functions)?;
-let assemble = || backend_for(self.settings.target).assemble_module(module, &self.settings);
-let object = pack::pack(module, &self.settings, functions, assemble).map_err(|refusals| {
-bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
-})?;
+        let assemble = || backend_for(self.settings.target).assemble_module(module, &self.settings);
+        let object = pack::pack(module, &self.settings, functions, assemble).map_err(|refusals| {
+            bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())
+        })?;
         self.stopwatch.lap("lay out");
         Ok(object)
     }
@@ -231,15 +239,5 @@ fn problem(global: Option<GlobalId>, Unsupported { what, inst }: Unsupported) ->
         message: format!("cannot compile {what}"),
         place: global.map_or(Place::Module, |global| inst.map_or(Place::Global(global), Place::Inst)),
         related: None,
-    }
-}
-
-fn phase_name(phase: Stage) -> &'static str {
-    match phase {
-        Stage::Legalize => "legalise",
-        Stage::Select => "select",
-        Stage::Allocate => "allocate registers",
-        Stage::Layout | Stage::Encode => "encode",
-        Stage::Describe => "locate variables",
     }
 }

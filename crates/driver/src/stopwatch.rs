@@ -26,8 +26,8 @@ impl Stopwatch {
     /// Takes, for the time since the last lap, what other stopwatches measured meanwhile.
     pub fn adopt(&mut self, laps: impl IntoIterator<Item = (&'static str, Duration)>) {
         for (phase, time) in laps {
-self.add(phase, time);
-}
+            self.add(phase, time);
+        }
         self.last = self.last.map(|_| Instant::now());
     }
 

@@ -12,7 +12,7 @@ pub(crate) struct Worker {
     pub reader: read::Scratch,
     pub function: Function,
     /// Few modules need it, and it is large.
-    pub inliner: Option<Box<opt::EssentialsWorker>>,
+    pub lowering: Option<Box<opt::LoweringWorker>>,
     pub compiler: CompilerFor,
 }
 
@@ -30,7 +30,7 @@ impl CompilerFor {
 impl Worker {
     /// The reader notices a new module by itself.
     pub fn forget_module(&mut self) {
-        self.inliner = None;
+        self.lowering = None;
         if let Some((_, compiler)) = &mut self.compiler.0 {
             compiler.forget_module();
         }

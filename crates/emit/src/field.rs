@@ -107,8 +107,12 @@ mod tests {
 
     /// The distances in AArch64's `bl` and `adrp`, and the offset in its load of 8 bytes.
     const BRANCH: Field = Field { bytes: 4, scale: 2, runs: &[Run { start: 0, width: 26 }], range: Range::Signed };
-    const PAGE: Field =
-        Field { bytes: 4, scale: 12, runs: &[Run { start: 29, width: 2 }, Run { start: 5, width: 19 }], range: Range::Signed };
+    const PAGE: Field = Field {
+        bytes: 4,
+        scale: 12,
+        runs: &[Run { start: 29, width: 2 }, Run { start: 5, width: 19 }],
+        range: Range::Signed,
+    };
     const IN_PAGE: Field = Field { bytes: 4, scale: 3, runs: &[Run { start: 10, width: 9 }], range: Range::Wrapping };
 
     fn patched(field: Field, instruction: u32, value: i64) -> Result<u32, OutOfRange> {

@@ -145,4 +145,3 @@ pub enum Visibility {
     Hidden,
     Protected,
 }
-

@@ -26,7 +26,9 @@ pub enum SectionKind {
     EncodedFrames,
     Debug(DebugTable),
     /// It is empty, and tells the linker whether code will run on the stack.
-    Stack { is_executable: bool },
+    Stack {
+        is_executable: bool,
+    },
     /// It has no bytes until it is written.
     Protection(Protection),
     /// The commands that made the object, as C strings.
@@ -126,7 +128,9 @@ impl Section {
     /// Its name, if C can spell that, and so can ask for its start and its end.
     pub fn identifier(&self) -> Option<&[u8]> {
         match &self.name {
-            SectionName::Given(name) if name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') => Some(name),
+            SectionName::Given(name) if name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') => {
+                Some(name)
+            }
             _ => None,
         }
     }
@@ -167,4 +171,3 @@ impl Section {
         self.relocations.push(Relocation { offset, kind, target, addend });
     }
 }
-

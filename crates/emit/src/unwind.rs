@@ -148,7 +148,8 @@ struct Table {
 
 impl Table {
     fn add(&mut self, frame: &Frame) {
-        let (convention, common) = (self.convention, self.common_entry(frame.handler.map(|handler| handler.personality)));
+        let (convention, common) =
+            (self.convention, self.common_entry(frame.handler.map(|handler| handler.personality)));
         self.entry(|section| {
             section.bytes.extend(((section.size() - common) as u32).to_le_bytes());
             section.append_reference(RelocationKind::Relative32, frame.start);

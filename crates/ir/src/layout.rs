@@ -157,6 +157,12 @@ impl DataLayout {
         Some(())
     }
 
+    /// Whether code for `target` can be made with this layout.
+    pub fn suits(&self, target: target::Target) -> bool {
+        let bits = 8 * u32::from(target.word());
+        !self.big_endian && self.pointer.bits == bits && self.pointer.index_bits == bits
+    }
+
     #[inline]
     pub fn pointer(&self, address_space: u32) -> PointerLayout {
         if address_space == 0 {

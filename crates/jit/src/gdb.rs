@@ -94,6 +94,7 @@ fn describe(mut object: Object, places: &[Option<Value>]) -> Vec<u8> {
     for section in &mut object.sections {
         section.comdat = None;
     }
-    let address = |place: &Option<Value>| if let Some(Value::Address(address)) = *place { Some(address as u64) } else { None };
+    let address =
+        |place: &Option<Value>| if let Some(Value::Address(address)) = *place { Some(address as u64) } else { None };
     emit::elf::loaded_image(&object, &Vec::from_iter(places.iter().map(address)))
 }

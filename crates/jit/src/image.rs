@@ -1,6 +1,6 @@
 //! Lays the sections of lowered objects out in one mapping, relocates them, and protects it.
 
-use emit::{Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Base};
+use emit::{Base, Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId};
 
 use crate::os::{self, Mapping, PagePool, page_size};
 use crate::resolve::{Meaning, Resolution};
@@ -32,7 +32,9 @@ fn part(section: &Section) -> Option<Part> {
         _ if section.identifier().is_some() => Part::Data,
         Data => Part::Data,
         Zeroed => Part::Zeroed,
-        ReadOnly | Relocated | ExceptionTables | EarlyConstructors | Constructors(_) | Destructors(_) | Note => Part::Constant,
+        ReadOnly | Relocated | ExceptionTables | EarlyConstructors | Constructors(_) | Destructors(_) | Note => {
+            Part::Constant
+        }
     })
 }
 
@@ -65,7 +67,7 @@ struct Layout {
 
 impl Layout {
     fn of(objects: &[Object]) -> Self {
-let (page, mut sections) = (page_size(), Vec::new());
+        let (page, mut sections) = (page_size(), Vec::new());
         for (index, object) in objects.iter().enumerate() {
             let loaded = object.sections.iter().enumerate();
             sections.extend(loaded.filter_map(|(id, section)| Some((index, id, part(section)?, 0))));
@@ -144,16 +146,16 @@ impl Image {
         for &(object, id, part, offset) in &layout.sections {
             for relocation in std::mem::take(&mut objects[object].sections[id].relocations) {
                 let here = (part < Part::ThreadData).then(|| base + offset + relocation.offset as usize);
-let value = image.value(objects, resolution, object, &relocation, here);
-let word = &mut objects[object].sections[id].bytes[relocation.offset as usize..];
-let too_far = |emit::OutOfRange| "it is too far away for the field that refers to it";
-if let Err(why) = value.and_then(|value| relocation.kind.field().patch(word, value).map_err(too_far)) {
-let name = match relocation.target {
-Base::Symbol(symbol) => objects[object].symbols[symbol.0 as usize].name.clone(),
-Base::Section(section) => emit::elf::section_name(&objects[object][section]),
-};
-return Err(Error::new(object, format!("cannot refer to `{}`: {why}", shown(&name))).into());
-}
+                let value = image.value(objects, resolution, object, &relocation, here);
+                let word = &mut objects[object].sections[id].bytes[relocation.offset as usize..];
+                let too_far = |emit::OutOfRange| "it is too far away for the field that refers to it";
+                if let Err(why) = value.and_then(|value| relocation.kind.field().patch(word, value).map_err(too_far)) {
+                    let name = match relocation.target {
+                        Base::Symbol(symbol) => objects[object].symbols[symbol.0 as usize].name.clone(),
+                        Base::Section(section) => emit::elf::section_name(&objects[object][section]),
+                    };
+                    return Err(Error::new(object, format!("cannot refer to `{}`: {why}", shown(&name))).into());
+                }
             }
             let bytes = &objects[object].sections[id].bytes;
             match part {
@@ -205,7 +207,7 @@ return Err(Error::new(object, format!("cannot refer to `{}`: {why}", shown(&name
             }
             (_, Value::Address(address)) => address,
         };
-Ok((number as i64).wrapping_add(relocation.addend))
+        Ok((number as i64).wrapping_add(relocation.addend))
     }
 
     pub fn definition(&self, objects: &[Object], object: usize, symbol: SymbolId) -> Option<Value> {

@@ -34,8 +34,8 @@ use emit::Object;
 use rustc_hash::FxHashMap;
 use threads::lock;
 
-use self::os::Library;
 use self::image::Image;
+use self::os::Library;
 use self::resolve::Resolution;
 use self::unit::{Parts, Unit};
 
@@ -148,7 +148,7 @@ impl Loader {
     ///
     /// The objects' resolvers and constructors run now, and their destructors later.
     pub unsafe fn load(&self, objects: Vec<Object>, settings: Settings) -> Result<Loaded, Vec<Error>> {
-let thread = os::thread_id();
+        let thread = os::thread_id();
         let _turn = (self.loading.load(Ordering::Relaxed) != thread).then(|| Turn::take(self, thread));
         let (loaded, startup) = self.link(objects, settings)?;
         // SAFETY: the unit is linked, and the caller vouches for its code.
@@ -231,8 +231,8 @@ impl Drop for Loaded {
         // No destructor runs under the lock: this unit outlives the loop, and keeps each home that it has named.
         let mut scope = lock(&self.scope);
         for name in self.values.keys() {
-scope.withdraw(name, self.serial);
-}
+            scope.withdraw(name, self.serial);
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 //! symbols, and the routines that the C library leaves to every executable. Only plain relocations are left.
 
 use emit::{
-    Binding, Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, SymbolKind,
-    Base,
+    Base, Binding, Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId,
+    SymbolKind,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,8 +35,7 @@ pub fn lower(
     let (mut lowered, mut errors) = (Lowered::default(), Vec::new());
     for (index, object) in objects.iter_mut().enumerate() {
         object.encode_frames();
-if object.sections.iter().any(|section| section.kind == SectionKind::Stack { is_executable: true })
-        {
+        if object.sections.iter().any(|section| section.kind == SectionKind::Stack { is_executable: true }) {
             errors
                 .push(Error::new(index, "cannot load a trampoline: it needs a stack that is writable and executable"));
         }
@@ -95,7 +94,9 @@ impl Lowering<'_, '_> {
                     match supply {
                         Supply::Handle => Definition::Absolute(handle as u64),
                         Supply::Address(address) => Definition::Absolute(address as u64),
-Supply::Forwarder(argument, routine) => at(self.append(Added::Stubs, &stubs::forwarder(argument, handle, routine))),
+                        Supply::Forwarder(argument, routine) => {
+                            at(self.append(Added::Stubs, &stubs::forwarder(argument, handle, routine)))
+                        }
                     }
                 }
                 (_, Meaning::Missing) if symbol.binding == Binding::Weak => Definition::Absolute(0),
@@ -186,8 +187,8 @@ Supply::Forwarder(argument, routine) => at(self.append(Added::Stubs, &stubs::for
     }
 
     fn jump_through(&mut self, (section, offset): Position) -> Position {
-let code = self.section(Added::Stubs);
-(code, stubs::append_jump(&mut self.object[code], (Base::Section(section), offset as i64)))
+        let code = self.section(Added::Stubs);
+        (code, stubs::append_jump(&mut self.object[code], (Base::Section(section), offset as i64)))
     }
 
     fn append(&mut self, added: Added, bytes: &[u8]) -> Position {

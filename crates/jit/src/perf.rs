@@ -18,5 +18,5 @@ pub fn append(objects: &[Object], image: &Image) -> io::Result<()> {
             }
         }
     }
-os::perf_map()?.write_all(&lines)
+    os::perf_map()?.write_all(&lines)
 }

@@ -9,7 +9,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use emit::{Binding, Definition, ComdatIndex, Object, SectionId, Symbol, SymbolId, SymbolKind};
+use emit::{Binding, ComdatIndex, Definition, Object, SectionId, Symbol, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use crate::os::{self, Library};
@@ -143,7 +143,11 @@ impl Resolution {
 
     /// What the objects define. A weak definition that lost is offered as the one that won, so that later objects agree
     /// with these even when the winner's own names have been withdrawn.
-    pub fn exports(&self, definition: impl Fn(usize, SymbolId) -> Option<Value>, unit: &Arc<Unit>) -> Vec<(Name, Export)> {
+    pub fn exports(
+        &self,
+        definition: impl Fn(usize, SymbolId) -> Option<Value>,
+        unit: &Arc<Unit>,
+    ) -> Vec<(Name, Export)> {
         let defined = self.globals.iter().filter(|global| global.strength != Strength::Undefined);
         let export = |global: &Global| {
             let (value, home) = match global.meaning {
@@ -172,7 +176,7 @@ fn find_edges<'a>(objects: &'a [Object]) -> FxHashMap<&'a [u8], [Meaning; 2]> {
     let mut edges = FxHashMap::default();
     for (index, object) in objects.iter().enumerate() {
         for (section, id) in object.sections.iter().zip(0..) {
-let Some(name) = section.identifier() else { continue };
+            let Some(name) = section.identifier() else { continue };
             let edge = |is_end| Meaning::Edge { object: index, section: SectionId(id), is_end };
             edges.entry(name).or_insert([edge(false); 2])[1] = edge(true);
         }

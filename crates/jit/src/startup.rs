@@ -4,9 +4,9 @@ use std::ffi::{c_char, c_int};
 
 use emit::{Object, Section, SectionKind};
 
-use crate::os;
 use crate::image::Image;
 use crate::lower::IFunc;
+use crate::os;
 use crate::resolve::Resolution;
 use crate::unit::Unit;
 
@@ -21,7 +21,9 @@ pub struct Startup {
 /// What orders the lists: the early one comes first, and one with no priority last.
 fn rank(list: &Section) -> (bool, u32) {
     match list.kind {
-        SectionKind::Constructors(priority) | SectionKind::Destructors(priority) => (true, priority.unwrap_or(u32::MAX)),
+        SectionKind::Constructors(priority) | SectionKind::Destructors(priority) => {
+            (true, priority.unwrap_or(u32::MAX))
+        }
         _ => (false, 0),
     }
 }
@@ -31,8 +33,9 @@ impl Startup {
     pub fn gather(objects: &[Object], resolution: &Resolution, image: &Image, ifuncs: &[IFunc]) -> Self {
         let mut lists = Vec::new();
         for (index, object) in objects.iter().enumerate() {
-            let is_kept =
-                |list: &&Section| list.kind.lists_functions() && list.comdat.is_none_or(|comdat| resolution.keeps(index, comdat));
+            let is_kept = |list: &&Section| {
+                list.kind.lists_functions() && list.comdat.is_none_or(|comdat| resolution.keeps(index, comdat))
+            };
             lists.extend(object.sections.iter().filter(is_kept));
         }
         lists.sort_by_key(|list| rank(list));

@@ -102,8 +102,8 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         for &block in lock(&self.blocks).iter() {
-self.free(block);
-}
+            self.free(block);
+        }
         lock(&SLOTS).1.push(self.slot);
     }
 }
@@ -129,9 +129,9 @@ pub unsafe extern "C" fn address(index: &TlsIndex) -> usize {
 }
 
 fn call_leave(round: usize) {
-if let Some(key) = &*KEY {
-key.arm(round);
-}
+    if let Some(key) = &*KEY {
+        key.arm(round);
+    }
 }
 
 /// Frees a thread's blocks. The destructors of other keys may still use them, so it waits for the last round.

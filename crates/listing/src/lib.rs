@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use emit::elf::{relocation_type, section_name, section_type_and_flags};
 use emit::{
-    Binding, Definition, Object, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Base, Visibility,
+    Base, Binding, Definition, Object, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Visibility,
 };
 use object::elf;
 
@@ -35,7 +35,8 @@ pub struct Listing<'a> {
 /// Fails if a name cannot be written in assembly.
 pub fn write(object: &Object, disassembler: &dyn Disassembler, out: &mut dyn Write) -> io::Result<()> {
     let names = object.symbols.iter().map(|symbol| name(&symbol.name)).collect::<Result<_, _>>()?;
-    let mut listing = Listing { object, disassembler, sections: emit::elf::sections(object), names, defined: BTreeMap::new() };
+    let mut listing =
+        Listing { object, disassembler, sections: emit::elf::sections(object), names, defined: BTreeMap::new() };
     for (number, symbol) in object.symbols.iter().enumerate() {
         match symbol.definition {
             Definition::At(section, offset) => listing.defined.entry((section.0, offset)).or_default().push(number),
@@ -73,8 +74,8 @@ impl Listing<'_> {
             Visibility::Protected => Some("protected"),
         };
         for directive in binding.iter().chain(&visibility) {
-writeln!(out, "\t.{directive}\t{name}")?;
-}
+            writeln!(out, "\t.{directive}\t{name}")?;
+        }
         let kind = match symbol.kind {
             SymbolKind::Unknown => None,
             SymbolKind::Function => Some("function"),
@@ -83,8 +84,8 @@ writeln!(out, "\t.{directive}\t{name}")?;
             SymbolKind::Resolver => Some("gnu_indirect_function"),
         };
         if let Some(kind) = kind {
-writeln!(out, "\t.type\t{name}, @{kind}")?;
-}
+            writeln!(out, "\t.type\t{name}, @{kind}")?;
+        }
         match symbol.definition {
             Definition::Undefined => Ok(()),
             Definition::At(..) => writeln!(out, "\t.size\t{name}, {}\n{name}:", symbol.size),
@@ -149,7 +150,8 @@ writeln!(out, "\t.type\t{name}, @{kind}")?;
         // A section that shares its name with another would otherwise be taken to continue it.
         let is_usual = [&b".text"[..], b".data", b".bss", b".eh_frame", b".note.GNU-stack"].contains(&&*own_name);
         let is_namesake = |other: &Section| other.comdat.is_none() && section_name(other) == own_name;
-        let is_second = is_usual && is_namesake(section) && self.sections[..number as usize].iter().any(|other| is_namesake(other));
+        let is_second =
+            is_usual && is_namesake(section) && self.sections[..number as usize].iter().any(|other| is_namesake(other));
         if !is_usual || is_second || section.retain {
             write!(out, ", unique, {number}")?;
         }
@@ -188,7 +190,8 @@ writeln!(out, "\t.type\t{name}, @{kind}")?;
                     writeln!(out, "\t.long\t{}", self.expression(target, addend, "@dtpoff"))?
                 }
                 _ => {
-                    let (_, name) = relocation_type(self.object.target.architecture, kind).expect("no other is made for this target");
+                    let (_, name) = relocation_type(self.object.target.architecture, kind)
+                        .expect("no other is made for this target");
                     writeln!(out, "\t.reloc\t., {name}, {value}\n\t.byte\t{}", vec!["0"; size].join(", "))?;
                 }
             }

@@ -29,5 +29,5 @@ pub use editor::{Cursor, Editor, EditorState, FrameUse, Use};
 pub use options::{Optimized, Options, ReadBody};
 pub use pass::Pass;
 pub use pipeline::{Pipeline, optimize};
-pub use required::{Essentials, EssentialsWorker, Lowered};
+pub use required::{Lowered, LoweringWorker, RequiredLowering};
 pub use roles::Change;

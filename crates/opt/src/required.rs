@@ -12,7 +12,7 @@ use crate::worker::{Session, Worker};
 use crate::{Editor, Options, Pass, ReadBody};
 
 /// The stage of required lowering, for one module.
-pub struct Essentials {
+pub struct RequiredLowering {
     is_inlined: IdVec<GlobalId, bool>,
     /// The functions whose callers need lowering.
     needs_work: IdVec<GlobalId, bool>,
@@ -22,7 +22,7 @@ pub struct Essentials {
 
 /// One thread's buffers, and the callees that it has read.
 #[derive(Default)]
-pub struct EssentialsWorker {
+pub struct LoweringWorker {
     worker: Worker,
     callees: FxHashMap<GlobalId, Box<Body>>,
     created: Vec<Lowered>,
@@ -35,8 +35,8 @@ pub struct Lowered {
     pub personality: Option<Value>,
 }
 
-impl EssentialsWorker {
-    /// The functions that [`Essentials::run`] has made since the last call. The module defines them, so each has to be
+impl LoweringWorker {
+    /// The functions that [`RequiredLowering::run`] has made since the last call. The module defines them, so each has to be
     /// compiled. Their ids depend on timing, and their order in [`Module::globals`] does not.
     pub fn take_created(&mut self) -> Vec<Lowered> {
         std::mem::take(&mut self.created)
@@ -49,7 +49,7 @@ impl Callees for FxHashMap<GlobalId, Box<Body>> {
     }
 }
 
-impl Essentials {
+impl RequiredLowering {
     /// `None` if no function can need anything.
     pub fn for_module(module: &Module, verify_each: bool) -> Option<Self> {
         let (mut is_inlined, mut needs_work) = (IdVec::default(), IdVec::default());
@@ -71,7 +71,7 @@ impl Essentials {
     /// Lowers a body that was just read. Gives the personality that it now has, if that is not its header's.
     pub fn run<S, E>(
         &self,
-        worker: &mut EssentialsWorker,
+        worker: &mut LoweringWorker,
         module: &Module,
         f: &mut Function,
         scratch: &mut S,
@@ -83,14 +83,14 @@ impl Essentials {
     /// Like [`Self::run`], with further passes after inlining. What they make is lowered in the same way.
     pub(crate) fn run_with<S, E>(
         &self,
-        state: &mut EssentialsWorker,
+        state: &mut LoweringWorker,
         module: &Module,
         f: &mut Function,
         scratch: &mut S,
         read: &impl ReadBody<S, E>,
         passes: &[Pass],
     ) -> Result<Option<Value>, E> {
-        let EssentialsWorker { worker, callees, .. } = state;
+        let LoweringWorker { worker, callees, .. } = state;
         let called = f.all_insts().filter_map(|id| f.callee(id));
         let mut pending: Vec<_> = called.filter(|&id| self.needs_work.at(id) == Some(&true)).collect();
         if pending.is_empty() {

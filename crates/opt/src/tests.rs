@@ -10,7 +10,7 @@ use threads::Threads;
 
 use crate::pipeline::{Stage, optimize_with};
 use crate::worker::Session;
-use crate::{Editor, Essentials, EssentialsWorker, Options, Pass, Pipeline};
+use crate::{Editor, LoweringWorker, Options, Pass, Pipeline, RequiredLowering};
 
 const INPUT_FUNCTIONS: usize = 24;
 /// A function that is outlined from an outlined one is left alone.
@@ -187,8 +187,8 @@ fn a_new_function_is_named_after_the_one_that_it_comes_from() {
 fn required_lowering_hands_over_new_functions_and_lowers_them_too() {
     let program = on_any_threads(|module, threads| {
         let module = &*module;
-        let lowering = Essentials::for_module(module, true).unwrap();
-        let lowered = threads.map((0..INPUT_FUNCTIONS).map(GlobalId::new), EssentialsWorker::default, |worker, id| {
+        let lowering = RequiredLowering::for_module(module, true).unwrap();
+        let lowered = threads.map((0..INPUT_FUNCTIONS).map(GlobalId::new), LoweringWorker::default, |worker, id| {
             let mut f = Function::default();
             read(module, id, &mut (), &mut f).unwrap();
             lowering.run_with(worker, module, &mut f, &mut (), &read, &[Pass::Outline]).unwrap();

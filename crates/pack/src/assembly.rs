@@ -1,8 +1,8 @@
 //! Adds what was assembled to the object. Assembly and the module know each other's symbols by name.
 
-use emit::{Address, ComdatIndex, Position, SectionName, 
-    Binding, Definition, Relocation, RelocationKind, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind,
-    Base, Visibility,
+use emit::{
+    Address, Base, Binding, ComdatIndex, Definition, Position, Relocation, RelocationKind, Section, SectionId,
+    SectionKind, SectionName, Symbol, SymbolId, SymbolKind, Visibility,
 };
 use ir::GlobalId;
 use rustc_hash::FxHashMap;
@@ -52,10 +52,10 @@ impl Packer<'_> {
         pieces.iter().try_for_each(|piece| self.define_symbols(piece, names))?;
         for (piece, first_comdat) in pieces.iter().zip(comdats) {
             self.apply_directives(piece, names)?;
-for index in 0..piece.assembly.object.comdats.len() {
-let name = piece.assembly.object.comdat_name(ComdatIndex(index as u32));
-self.object.comdats[first_comdat + index].signature = self.named(name, names)?;
-}
+            for index in 0..piece.assembly.object.comdats.len() {
+                let name = piece.assembly.object.comdat_name(ComdatIndex(index as u32));
+                self.object.comdats[first_comdat + index].signature = self.named(name, names)?;
+            }
             self.add_relocations(piece, names)?;
         }
         let mut versions = pieces.iter().flat_map(|piece| &piece.assembly.versions);
@@ -63,7 +63,8 @@ self.object.comdats[first_comdat + index].signature = self.named(name, names)?;
     }
 
     fn is_private(&self, symbol: &Symbol) -> bool {
-        symbol.binding == Binding::Local && (symbol.name.is_empty() || symbol.name.starts_with(self.format.private_prefix()))
+        symbol.binding == Binding::Local
+            && (symbol.name.is_empty() || symbol.name.starts_with(self.format.private_prefix()))
     }
 
     /// Returns the number of the piece's first comdat.
@@ -86,11 +87,17 @@ self.object.comdats[first_comdat + index].signature = self.named(name, names)?;
             let (id, align) = match self.frames_for(section) {
                 // Padding would end a table of frames.
                 Some(frames) => (frames, 1),
-                None => (self.section_like(section, comdat.is_none() && !section.retain && !section.exclude), section.align),
+                None => {
+                    (self.section_like(section, comdat.is_none() && !section.retain && !section.exclude), section.align)
+                }
             };
             let placed = &mut self.object[id];
             (placed.retain, placed.exclude, placed.comdat) = (section.retain, section.exclude, comdat);
-            let offset = if section.kind.is_zeroed() { placed.reserve(section.size(), align) } else { placed.append(&section.bytes, align) };
+            let offset = if section.kind.is_zeroed() {
+                placed.reserve(section.size(), align)
+            } else {
+                placed.append(&section.bytes, align)
+            };
             piece.places.push((id, offset));
         }
         first_comdat
@@ -117,7 +124,9 @@ self.object.comdats[first_comdat + index].signature = self.named(name, names)?;
 
     fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
         let find = |name: &[u8]| self.module.find_global(name);
-        find(name).or_else(|| find(&[b"\x01", name].concat())).or_else(|| find(name.strip_prefix(self.format.private_prefix())?))
+        find(name)
+            .or_else(|| find(&[b"\x01", name].concat()))
+            .or_else(|| find(name.strip_prefix(self.format.private_prefix())?))
     }
 
     /// The symbol with a name, which is made if there is none.

@@ -12,7 +12,8 @@ mod symbols;
 
 use emit::unwind::{Frame, Handler, Steps};
 use emit::{
-    Definition, ComdatIndex, Object, ObjectFormat, Position, SectionName, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId, Base,
+    Base, ComdatIndex, Definition, Object, ObjectFormat, Position, Relocation, RelocationKind, Section, SectionId,
+    SectionKind, SectionName, SymbolId,
 };
 use ir::{BlockId, ComdatId, GlobalId, GlobalKind, IdVec, Intrinsic, Linkage, Module, Value};
 use rustc_hash::FxHashMap;
@@ -127,7 +128,7 @@ impl<'a> Packer<'a> {
     fn new(module: &'a Module, settings: &Settings) -> Self {
         let mut packer = Self {
             object: Object { target: settings.target, ..Object::default() },
-format: emit::format_of(settings.target),
+            format: emit::format_of(settings.target),
             module,
             settings: settings.clone(),
             globals: IdVec::default(),
@@ -159,7 +160,7 @@ format: emit::format_of(settings.target),
                 }
             }
         }
-packer.object.add_section(Section::usual(SectionKind::Stack { is_executable: has_trampolines }));
+        packer.object.add_section(Section::usual(SectionKind::Stack { is_executable: has_trampolines }));
         packer
     }
 
@@ -205,12 +206,12 @@ packer.object.add_section(Section::usual(SectionKind::Stack { is_executable: has
         self.object[section].pad(align, self.settings.target.code_filler());
         let (prefix, prologue) = global.as_function().map_or((None, None), |header| (header.prefix, header.prologue));
         if let Some(prefix) = prefix {
-self.place_constant(id, prefix, section, 1)?;
-}
+            self.place_constant(id, prefix, section, 1)?;
+        }
         let start = self.object[section].size();
         if let Some(prologue) = prologue {
-self.place_constant(id, prologue, section, 1)?;
-}
+            self.place_constant(id, prologue, section, 1)?;
+        }
 
         let (size, text) = (code.text.bytes.len() as u32, self.object[section].size());
         for (offset, assembly) in code.assembly {
@@ -264,7 +265,7 @@ self.place_constant(id, prologue, section, 1)?;
         if layout.size > most {
             return Err(unsupported(format!("a variable of {} bytes: the limit is {most}", layout.size)));
         }
-let natural = if global.section.is_none() { self.settings.target.align_by_size(layout.size) } else { 1 };
+        let natural = if global.section.is_none() { self.settings.target.align_by_size(layout.size) } else { 1 };
         let align = global.align.map_or(layout.preferred.bytes().max(natural), |align| align.bytes());
         self.globals[id].size = layout.size;
         self.globals[id].definition = if global.linkage == Linkage::Common && global.tls.is_none() {
@@ -302,22 +303,22 @@ let natural = if global.section.is_none() { self.settings.target.align_by_size(l
     fn place_constructors(&mut self, id: GlobalId, list: fn(Option<u32>) -> SectionKind) -> Result<(), Unsupported> {
         let module = self.module;
         for entry in self.list(id) {
-let mut fields = module.constant_operands(entry);
-let (Some(priority), Some(function), key) = (fields.next(), fields.next(), fields.next()) else { continue };
-if module.is_zero(function) {
-continue;
-}
-let key = key.and_then(Value::as_global);
+            let mut fields = module.constant_operands(entry);
+            let (Some(priority), Some(function), key) = (fields.next(), fields.next(), fields.next()) else { continue };
+            if module.is_zero(function) {
+                continue;
+            }
+            let key = key.and_then(Value::as_global);
             // The constructor belongs to a variable, and runs only where that is defined.
             if key.is_some_and(|key| module.global(key).is_declaration() || is_left_out(module, key)) {
                 continue;
             }
-let priority = module.as_u64(priority).filter(|&priority| priority < DEFAULT_PRIORITY);
-let kind = list(priority.map(|priority| priority as u32));
-let section = match key.and_then(|key| module.global(key).comdat) {
-Some(comdat) => self.own_section(SectionName::Usual, kind, Some(comdat))?,
-None => self.usual_section(kind),
-};
+            let priority = module.as_u64(priority).filter(|&priority| priority < DEFAULT_PRIORITY);
+            let kind = list(priority.map(|priority| priority as u32));
+            let section = match key.and_then(|key| module.global(key).comdat) {
+                Some(comdat) => self.own_section(SectionName::Usual, kind, Some(comdat))?,
+                None => self.usual_section(kind),
+            };
             self.place_constant(id, function, section, module.types.align_of(ir::Type::PTR).bytes())?;
         }
         Ok(())
@@ -400,7 +401,7 @@ None => self.usual_section(kind),
             handler = Some(Handler { personality: at(self.pointer_to(id, personality)?), table: at(table) });
         }
         let start = self.target(Referent::Text, RelocationKind::Relative32, Some(id))?;
-self.object.frames.push(Frame { start, size: function.size, steps, handler });
+        self.object.frames.push(Frame { start, size: function.size, steps, handler });
         Ok(())
     }
 

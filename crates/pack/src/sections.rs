@@ -52,7 +52,7 @@ impl<'a> Packer<'a> {
         let section = match global.section.as_deref().or_else(|| self.section_by_attribute(global, usual)) {
             Some(name) if name.contains(&0) => return Err(unsupported("a section name with a zero byte")),
             Some(name) => {
-let (name, kind) = self.format.identify(name, self.format.kind_by_name(name).unwrap_or(usual));
+                let (name, kind) = self.format.identify(name, self.format.kind_by_name(name).unwrap_or(usual));
                 if global.comdat.is_none() && !self.globals[id].retained && associated.is_none() && !is_excluded {
                     return Ok(self.shared_section(name, kind));
                 }
@@ -83,7 +83,11 @@ let (name, kind) = self.format.identify(name, self.format.kind_by_name(name).unw
     }
 
     fn section_named_after(&mut self, owner: GlobalId, kind: SectionKind) -> Result<SectionId, Unsupported> {
-        let name = if self.settings.plain_section_names { SectionName::Usual } else { SectionName::After(self.symbol_name(owner)?.into()) };
+        let name = if self.settings.plain_section_names {
+            SectionName::Usual
+        } else {
+            SectionName::After(self.symbol_name(owner)?.into())
+        };
         self.own_section(name, kind, self.module.global(owner).comdat)
     }
 
@@ -96,7 +100,12 @@ let (name, kind) = self.format.identify(name, self.format.kind_by_name(name).unw
         *entry.or_insert_with_key(|(name, _)| self.object.add_section(Section::new(name.clone(), kind)))
     }
 
-    pub(crate) fn own_section(&mut self, name: SectionName, kind: SectionKind, comdat: Option<ComdatId>) -> Result<SectionId, Unsupported> {
+    pub(crate) fn own_section(
+        &mut self,
+        name: SectionName,
+        kind: SectionKind,
+        comdat: Option<ComdatId>,
+    ) -> Result<SectionId, Unsupported> {
         let id = self.object.add_section(Section::new(name, kind));
         if let Some(comdat) = comdat {
             self.object[id].comdat = self.join(comdat, id)?;
@@ -121,7 +130,11 @@ let (name, kind) = self.format.identify(name, self.format.kind_by_name(name).unw
                 self.object.add_comdat(Comdat { signature: SymbolId(0), selection })
             }))),
             ComdatSupport::Unneeded => Ok(None),
-            ComdatSupport::Missing => Err(unsupported(format!("a comdat of kind `{}`, which {} does not have", kind.keyword(), self.format.name()))),
+            ComdatSupport::Missing => Err(unsupported(format!(
+                "a comdat of kind `{}`, which {} does not have",
+                kind.keyword(),
+                self.format.name()
+            ))),
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use emit::{Address, Position, Binding, Definition, Relocation, RelocationKind, SectionId, Symbol, SymbolId, SymbolKind, Base};
+use emit::{
+    Address, Base, Binding, Definition, Position, Relocation, RelocationKind, SectionId, Symbol, SymbolId, SymbolKind,
+};
 use ir::{ComdatId, GlobalId, GlobalKind, Linkage, Visibility};
 
 use crate::Packer;
@@ -13,13 +15,13 @@ impl<'a> Packer<'a> {
     pub(crate) fn symbol_name(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, Unsupported> {
         match &self.module.global(id).name[..] {
             [] => {
-let name = format!("__unnamed_{}", self.globals[id].position);
-Ok(self.format.mangle(name.as_bytes()).into_owned().into())
-},
+                let name = format!("__unnamed_{}", self.globals[id].position);
+                Ok(self.format.mangle(name.as_bytes()).into_owned().into())
+            }
             name if name.contains(&0) => Err(unsupported("a symbol name with a zero byte")),
             // This prefix asks for the name exactly as it stands.
             [1, name @ ..] => Ok(name.into()),
-name => Ok(self.format.mangle(name)),
+            name => Ok(self.format.mangle(name)),
         }
     }
 

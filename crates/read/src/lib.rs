@@ -14,7 +14,7 @@ mod upgrade;
 
 use ir::verify::{self, Place, Problem, Verifier};
 use ir::{DataLayout, Function, GlobalId, MdKind, Module};
-use target::Target;
+use target::{Target, Triple};
 
 pub use self::bitcode::codes;
 pub use self::error::{Diagnostic, Span};
@@ -32,35 +32,29 @@ pub struct Detail {
     pub metadata: KeptMetadata,
     /// The target whose data layout a module gets if it has none of its own. Without one, LLVM's defaults hold.
     pub default_layout: Option<Target>,
-    /// The target whose data layout a module gets, whatever it says.
-    pub forced_layout: Option<Target>,
+    /// The target that the module is read for, whatever it says. It only keeps a data layout that suits this.
+    pub target: Option<Target>,
 }
 
 impl Detail {
     /// What generating code needs.
     pub const CODE: Self =
-        Self { names: false, metadata: KeptMetadata::NONE, default_layout: Some(Target::DEFAULT), forced_layout: None };
+        Self { names: false, metadata: KeptMetadata::NONE, default_layout: Some(Target::DEFAULT), target: None };
     /// What optimising needs.
     pub const HINTS: Self = Self { metadata: KeptMetadata { hints: true, ..KeptMetadata::NONE }, ..Self::CODE };
     /// What printing the module back needs.
-    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: None, forced_layout: None };
+    pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: None, target: None };
 
-    /// Reads a module with the data layout of `target`, whatever it says.
-    pub fn with_layout_of(self, target: Target) -> Self {
-        Self { forced_layout: Some(target), ..self }
-    }
-
-    /// The data layout of a module whose `target datalayout` is `text`.
-    fn data_layout(self, text: &[u8]) -> Result<DataLayout, String> {
-        DataLayout::parse(match self.forced_layout {
-            Some(target) => target.data_layout().as_bytes(),
-            None if text.is_empty() => self.default_layout_text().as_bytes(),
-            None => text,
-        })
-    }
-
-    fn default_layout_text(self) -> &'static str {
-        self.default_layout.map_or("", Target::data_layout)
+    /// The data layout of a module that states this layout, which may be empty, and this triple.
+    fn data_layout(self, stated: DataLayout, triple: &Triple) -> DataLayout {
+        let replacement = match self.target {
+            Some(target) if stated.text.is_empty() || !stated.suits(target) => Some(target.data_layout()),
+            None if stated.text.is_empty() => {
+                triple.implied_data_layout().or(self.default_layout.map(Target::data_layout))
+            }
+            _ => None,
+        };
+        replacement.and_then(|text| DataLayout::parse(text.as_bytes()).ok()).unwrap_or(stated)
     }
 }
 

@@ -10,6 +10,7 @@ macro_rules! x86_64 {
         concat!("e-m:", $mangling, "-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128")
     };
 }
+const MIXED_POINTERS: &str = "p270:32:32-p271:32:32-p272:64:64";
 const I686: &str = "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
 
 impl Target {
@@ -34,5 +35,28 @@ impl Triple {
             (Machine::X86_32(_), BinaryFormat::Elf) if !is_microcontroller => Some(I686),
             _ => None,
         }
+    }
+
+    /// What LLVM makes of the layout of old bitcode, if it adds anything: above all the alignment of `i128` that LLVM 18
+    /// corrected.
+    pub fn updated_data_layout(&self, text: &str) -> Option<String> {
+        let (is_x86, is_aarch64) = (self.is_x86(), self.is_aarch64());
+        if !is_x86 && !is_aarch64 {
+            return None;
+        }
+        let mut parts: Vec<_> = text.split('-').collect();
+        let (before, has) = (parts.len(), |prefix: &str| text.split('-').any(|part| part.starts_with(prefix)));
+        if !has("p270:") && parts.len() > 2 && parts[1].starts_with("m:") {
+            parts.insert(if parts[2] == "p:32:32" { 3 } else { 2 }, MIXED_POINTERS);
+        }
+        let is_early = |part: &&str| part.starts_with(['m', 'p', 'i']);
+        let late = 1 + parts[1..].iter().copied().take_while(is_early).count();
+        if is_aarch64 && !text.is_empty() && !has("Fn32") {
+            parts.push("Fn32");
+        }
+        if is_x86 && parts[0] == "e" && !has("i128:") && !parts[late..].iter().any(is_early) {
+            parts.insert(late, "i128:128");
+        }
+        (parts.len() > before).then(|| parts.join("-"))
     }
 }

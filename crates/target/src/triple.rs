@@ -67,11 +67,11 @@ impl Triple {
     }
 
     /// Whether it names x86, of 32 or 64 bits.
-    pub fn is_x86(&self) -> bool {
+    pub(crate) fn is_x86(&self) -> bool {
         matches!(self.machine, Machine::X86_64 | Machine::X86_32(_))
     }
 
-    pub fn is_aarch64(&self) -> bool {
+    pub(crate) fn is_aarch64(&self) -> bool {
         self.machine == Machine::Aarch64(target_lexicon::Aarch64Architecture::Aarch64)
     }
 

@@ -87,44 +87,49 @@ impl Disassembler for X86 {
     }
 }
 
-    /// What to write for the branch target or the displacement that a relocation fills in.
-    fn relocated_operand(listing: &Listing, inst: &Instruction, offsets: ConstantOffsets, relocation: &Relocation) -> Option<String> {
-        let Relocation { offset, kind, target, addend } = *relocation;
-        let is_displacement = offsets.has_displacement() && offset == inst.ip() + offsets.displacement_offset() as u64;
-        let is_relative = is_displacement && inst.is_ip_rel_memory_operand();
-        if listing.object.target.architecture == Architecture::I686 && !is_branch(inst) {
-            let operator = match kind {
-                // An assembler counts this one from the start of the instruction.
-                RelocationKind::GotBase if !is_displacement => {
-                    return Some(listing.expression(target, addend - (offset - inst.ip()) as i64, ""));
-                }
-                _ if !is_displacement => return None,
-                RelocationKind::Absolute32 => "",
-                RelocationKind::FromGot => "@GOTOFF",
-                RelocationKind::GotCall | RelocationKind::GotLoad => "@GOT",
-                RelocationKind::TlsIndex => "@tlsgd",
-                RelocationKind::TlsModuleIndex => "@tlsldm",
-                RelocationKind::TlsOffset32 => "@dtpoff",
-                RelocationKind::GotThreadOffset => "@gotntpoff",
-                RelocationKind::ThreadOffset => "@ntpoff",
-                _ => return None,
-            };
-            return Some(listing.expression(target, addend, operator));
-        }
+/// What to write for the branch target or the displacement that a relocation fills in.
+fn relocated_operand(
+    listing: &Listing,
+    inst: &Instruction,
+    offsets: ConstantOffsets,
+    relocation: &Relocation,
+) -> Option<String> {
+    let Relocation { offset, kind, target, addend } = *relocation;
+    let is_displacement = offsets.has_displacement() && offset == inst.ip() + offsets.displacement_offset() as u64;
+    let is_relative = is_displacement && inst.is_ip_rel_memory_operand();
+    if listing.object.target.architecture == Architecture::I686 && !is_branch(inst) {
         let operator = match kind {
-            // The padding of a call that finds thread-local storage would be lost, and a linker counts on it.
-            RelocationKind::GotCall if inst.len() > 7 => return None,
-            RelocationKind::Call if is_branch(inst) && matches!(target, emit::Base::Symbol(_)) => "@PLT",
-            RelocationKind::Call | RelocationKind::Relative32 if is_branch(inst) || is_relative => "",
-            RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad if is_relative => "@GOTPCREL",
-            RelocationKind::GotThreadOffset if is_relative => "@gottpoff",
-            RelocationKind::TlsModuleIndex if is_relative => "@tlsld",
-            RelocationKind::ThreadOffset if is_displacement => return Some(listing.expression(target, addend, "@tpoff")),
-            RelocationKind::TlsOffset32 if is_displacement => return Some(listing.expression(target, addend, "@dtpoff")),
+            // An assembler counts this one from the start of the instruction.
+            RelocationKind::GotBase if !is_displacement => {
+                return Some(listing.expression(target, addend - (offset - inst.ip()) as i64, ""));
+            }
+            _ if !is_displacement => return None,
+            RelocationKind::Absolute32 => "",
+            RelocationKind::FromGot => "@GOTOFF",
+            RelocationKind::GotCall | RelocationKind::GotLoad => "@GOT",
+            RelocationKind::TlsIndex => "@tlsgd",
+            RelocationKind::TlsModuleIndex => "@tlsldm",
+            RelocationKind::TlsOffset32 => "@dtpoff",
+            RelocationKind::GotThreadOffset => "@gotntpoff",
+            RelocationKind::ThreadOffset => "@ntpoff",
             _ => return None,
         };
-        Some(listing.expression(target, addend + (inst.next_ip() - offset) as i64, operator))
+        return Some(listing.expression(target, addend, operator));
     }
+    let operator = match kind {
+        // The padding of a call that finds thread-local storage would be lost, and a linker counts on it.
+        RelocationKind::GotCall if inst.len() > 7 => return None,
+        RelocationKind::Call if is_branch(inst) && matches!(target, emit::Base::Symbol(_)) => "@PLT",
+        RelocationKind::Call | RelocationKind::Relative32 if is_branch(inst) || is_relative => "",
+        RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad if is_relative => "@GOTPCREL",
+        RelocationKind::GotThreadOffset if is_relative => "@gottpoff",
+        RelocationKind::TlsModuleIndex if is_relative => "@tlsld",
+        RelocationKind::ThreadOffset if is_displacement => return Some(listing.expression(target, addend, "@tpoff")),
+        RelocationKind::TlsOffset32 if is_displacement => return Some(listing.expression(target, addend, "@dtpoff")),
+        _ => return None,
+    };
+    Some(listing.expression(target, addend + (inst.next_ip() - offset) as i64, operator))
+}
 
 fn is_branch(inst: &Instruction) -> bool {
     matches!(inst.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64)

@@ -30,8 +30,8 @@ impl<'m> Unit<'_, 'm, '_, '_> {
             if let Some(entry) = entry {
                 self.set_code(entry, address, &scope.code);
                 for variable in own.iter() {
-self.variable(entry, address, scope, variable);
-}
+                    self.variable(entry, address, scope, variable);
+                }
             }
         }
     }
@@ -42,8 +42,8 @@ self.variable(entry, address, scope, variable);
         }
         let declared = self.entry(node)?;
         for retained in node.list(Key::retainedNodes) {
-self.entry(retained);
-}
+            self.entry(retained);
+        }
         if is_function && !self.inlined.contains(&node.id) && !self.tree.has(declared, dw::DW_AT_low_pc) {
             return Some(declared);
         }

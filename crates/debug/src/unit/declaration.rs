@@ -121,8 +121,8 @@ impl<'m> Unit<'_, 'm, '_, '_> {
                     matches!(node.kind(), NodeKind::TemplateTypeParameter | NodeKind::TemplateValueParameter)
                 };
                 for parameter in node.list(key).filter(is_parameter) {
-self.child(entry, parameter);
-}
+                    self.child(entry, parameter);
+                }
             }
             _ => {}
         }
@@ -130,8 +130,8 @@ self.child(entry, parameter);
 
     fn flags(&mut self, entry: EntryId, flags: u64) {
         for flag in PLAIN_FLAGS.iter().filter(|flag| flags & flag.0 != 0) {
-self.set_flag(entry, flag.1);
-}
+            self.set_flag(entry, flag.1);
+        }
         if let access @ 1.. = flags & ACCESS {
             // DWARF counts from public, and LLVM from private.
             self.tree.set(entry, dw::DW_AT_accessibility, Value::Byte(4 - access as u8));
@@ -163,8 +163,8 @@ self.set_flag(entry, flag.1);
             false => int.to_i64().map(Value::Signed),
         });
         if let Some(value) = value {
-self.tree.set(entry, name, value);
-}
+            self.tree.set(entry, name, value);
+        }
     }
 
     /// Sets an attribute that may be a number, a variable or an expression.
@@ -203,8 +203,8 @@ self.tree.set(entry, name, value);
         }
         // A definition's parameters are among its variables.
         if let Some(ty) = node.get(Key::r#type) {
-self.signature(ty, entry, flags & DEFINITION == 0);
-}
+            self.signature(ty, entry, flags & DEFINITION == 0);
+        }
     }
 
     fn signature(&mut self, ty: Info<'m>, entry: EntryId, lists_parameters: bool) {
@@ -279,12 +279,12 @@ self.signature(ty, entry, flags & DEFINITION == 0);
             // The distance to a virtual base is in the object's vtable, `offset` bytes before where that starts.
             let mut base = Expression::default();
             for op in [dw::DW_OP_dup, dw::DW_OP_deref] {
-base.op(op);
-}
+                base.op(op);
+            }
             base.constant(offset);
             for op in [dw::DW_OP_minus, dw::DW_OP_deref, dw::DW_OP_plus] {
-base.op(op);
-}
+                base.op(op);
+            }
             self.tree.set_expression(entry, dw::DW_AT_data_member_location, &base, &[]);
             self.tree.set(entry, dw::DW_AT_virtuality, Value::Byte(dw::DW_VIRTUALITY_virtual.0));
         } else if self.sections.version == 2 {

@@ -65,8 +65,8 @@ impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
             unit.global(pair, storage);
         }
         for &(address, function) in functions.iter() {
-unit.function(address, function);
-}
+            unit.function(address, function);
+        }
         for node in [Key::enums, Key::retainedTypes, Key::imports].into_iter().flat_map(|list| info.list(list)) {
             unit.entry(node);
         }
@@ -123,7 +123,8 @@ unit.function(address, function);
         if let Some(&known) = self.entries.get(&node.id) {
             return Some(known);
         }
-        let mut outer = || if nesting < MAX_DEPTH { self.entry_within(node.get(Key::scope)?, nesting + 1) } else { None };
+        let mut outer =
+            || if nesting < MAX_DEPTH { self.entry_within(node.get(Key::scope)?, nesting + 1) } else { None };
         let parent = match node.kind() {
             // What is declared in a block has no code of its own, and serves as well in the function.
             NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => return outer(),
@@ -162,8 +163,8 @@ unit.function(address, function);
             text => Some(Value::String(self.sections.string(text))),
         });
         if let Some(value) = value {
-self.tree.set(entry, name, value);
-}
+            self.tree.set(entry, name, value);
+        }
     }
 
     fn set_reference(&mut self, entry: EntryId, name: DwAt, field: Field) {

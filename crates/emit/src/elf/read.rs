@@ -8,13 +8,17 @@ use object::{LittleEndian as LE, SectionIndex};
 
 use super::relocation::relocation_kind;
 use crate::{
-    Binding, Comdat, Selection, Definition, Object, Relocation, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind, Base,
-    Visibility,
+    Base, Binding, Comdat, Definition, Object, Relocation, Section, SectionId, SectionKind, Selection, Symbol,
+    SymbolId, SymbolKind, Visibility,
 };
 
 /// Sections and symbols keep their order. What an [`Object`] cannot express is an error.
 pub fn read(target: target::Target, file: &[u8]) -> Result<Object<'static>, String> {
-let parsed = if target.word() == 8 { parse::<FileHeader64<LE>>(target, file) } else { parse::<FileHeader32<LE>>(target, file) };
+    let parsed = if target.word() == 8 {
+        parse::<FileHeader64<LE>>(target, file)
+    } else {
+        parse::<FileHeader32<LE>>(target, file)
+    };
     parsed.map_err(|error| error.to_string())
 }
 
@@ -94,14 +98,15 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
                     section.bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..kind.size() as usize));
                 let field = field.ok_or("a relocation outside its section")?;
                 let mut addend = r_addend;
-if !has_addends {
-addend = kind.field().read(field);
-kind.field().patch_wrapping(field, 0);
-}
+                if !has_addends {
+                    addend = kind.field().read(field);
+                    kind.field().patch_wrapping(field, 0);
+                }
                 section.relocations.push(Relocation { offset, kind, target, addend });
             }
         } else if let Some((_, members)) = header.group(LE, file)? {
-            let group = object.add_comdat(Comdat { signature: SymbolId(header.sh_info(LE)), selection: Selection::Any });
+            let group =
+                object.add_comdat(Comdat { signature: SymbolId(header.sh_info(LE)), selection: Selection::Any });
             for member in members.iter().filter_map(|member| id_of(SectionIndex(member.get(LE) as usize)).ok()) {
                 object[member].comdat = Some(group);
             }

@@ -63,7 +63,11 @@ pub fn loaded_image(object: &Object, addresses: &[Option<u64>]) -> Vec<u8> {
     bytes
 }
 
-pub(super) fn write(object: &Object, addresses: &[Option<u64>], buffer: &mut dyn WritableBuffer) -> object::write::Result<()> {
+pub(super) fn write(
+    object: &Object,
+    addresses: &[Option<u64>],
+    buffer: &mut dyn WritableBuffer,
+) -> object::write::Result<()> {
     let (sections, machine) = (&sections(object), Machine::of(object.target.architecture));
     let Machine { architecture, is_64, has_addends, .. } = machine;
     let names: Vec<_> = sections.iter().map(|section| section_name(section)).collect();
@@ -80,8 +84,8 @@ pub(super) fn write(object: &Object, addresses: &[Option<u64>], buffer: &mut dyn
     let group_name = writer.add_section_name(b".comdat");
     let mut members: Vec<Vec<SectionIndex>> = vec![Vec::new(); object.comdats.len()];
     for _ in &object.comdats {
-writer.reserve_section_index();
-}
+        writer.reserve_section_index();
+    }
     let mut placed = Vec::with_capacity(sections.len());
     for (id, (section, relocation_name)) in sections.iter().zip(&relocation_names).enumerate() {
         let index = writer.reserve_section_index();
@@ -126,29 +130,30 @@ writer.reserve_section_index();
     })?;
     for (section, placed) in sections.iter().zip(&placed) {
         writer.pad_until(placed.offset);
-if placed.is_omitted {
-continue;
-}
+        if placed.is_omitted {
+            continue;
+        }
         if has_addends { writer.write(&section.bytes) } else { writer.write(&with_addends(section)) }
     }
     for members in &members {
         writer.write_comdat_header();
         for &member in members {
-writer.write_comdat_entry(member);
-}
+            writer.write_comdat_entry(member);
+        }
     }
     writer.write_null_symbol();
     for entry in &table.entries {
-writer.write_symbol(entry);
-}
+        writer.write_symbol(entry);
+    }
     writer.write_symtab_shndx();
     writer.write_strtab();
     for section in sections.iter().filter(|section| !section.relocations.is_empty()) {
         writer.write_align_relocation();
         for relocation in &section.relocations {
-let (r_type, _) = relocation_type(architecture, relocation.kind).expect("no other is made for this target");
-let r_sym = table.index(relocation.target).0;
-writer.write_relocation(has_addends,
+            let (r_type, _) = relocation_type(architecture, relocation.kind).expect("no other is made for this target");
+            let r_sym = table.index(relocation.target).0;
+            writer.write_relocation(
+                has_addends,
                 &Rel { r_offset: relocation.offset, r_sym, r_type, r_addend: relocation.addend },
             );
         }
@@ -178,7 +183,7 @@ writer.write_relocation(has_addends,
 fn with_addends(section: &Section) -> Vec<u8> {
     let mut bytes = section.bytes.clone();
     for relocation in &section.relocations {
-relocation.kind.field().patch_wrapping(&mut bytes[relocation.offset as usize..], relocation.addend);
+        relocation.kind.field().patch_wrapping(&mut bytes[relocation.offset as usize..], relocation.addend);
     }
     bytes
 }
@@ -279,9 +284,9 @@ fn write_headers(
     let (sh_type, flags) = section_type_and_flags(machine.architecture, section);
     let header = SectionHeader {
         name: Some(place.name),
-sh_type: if place.is_omitted { elf::SHT_NOBITS } else { sh_type },
-sh_flags: flags.into(),
-sh_addr: place.address.unwrap_or(0),
+        sh_type: if place.is_omitted { elf::SHT_NOBITS } else { sh_type },
+        sh_flags: flags.into(),
+        sh_addr: place.address.unwrap_or(0),
         sh_offset: place.offset as u64,
         sh_size: section.size(),
         sh_link: section.associated.map_or(0, |id| placed[id.0 as usize].index.0),
@@ -291,7 +296,7 @@ sh_addr: place.address.unwrap_or(0),
     };
     writer.write_section_header(&header);
     if let Some((name, _)) = place.relocations {
-let (sh_type, entry_size) = machine.relocations();
+        let (sh_type, entry_size) = machine.relocations();
         writer.write_section_header(&SectionHeader {
             name: Some(name),
             sh_type,

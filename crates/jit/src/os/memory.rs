@@ -10,9 +10,9 @@ const POOL_PAGES: usize = 16;
 const FEW_PAGES: usize = 4;
 
 pub fn page_size() -> usize {
-// SAFETY: it has no precondition.
-static SIZE: LazyLock<usize> = LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
-*SIZE
+    // SAFETY: it has no precondition.
+    static SIZE: LazyLock<usize> = LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
+    *SIZE
 }
 
 pub struct Mapping {
@@ -29,7 +29,7 @@ pub struct PagePool(Mutex<Option<Mapping>>);
 impl PagePool {
     /// Zeroed memory, of which the first `written` bytes will be written at once. `low` asks for addresses of 31 bits.
     pub fn take(&self, size: usize, align: usize, written: usize, low: bool) -> io::Result<Mapping> {
-let page = page_size();
+        let page = page_size();
         if size > FEW_PAGES * page || align > page || low {
             return Mapping::new(size, align, written, low);
         }

@@ -2,7 +2,7 @@
 
 use bstr::BString;
 use ir::metadata::NamedMetadata;
-use ir::{Function, GlobalId, GlobalKind, MdKind, Module};
+use ir::{DataLayout, Function, GlobalId, GlobalKind, MdKind, Module};
 
 use super::codes::{block, module, symbol, version};
 use super::metadata::{Mention, Resolver};
@@ -23,6 +23,7 @@ pub struct Skeleton<'s, 'a> {
     pub defined: Vec<(GlobalId, u64)>,
     pub implied_comdats: Vec<GlobalId>,
     detail: Detail,
+    stated_layout: DataLayout,
     bodies_seen: usize,
     /// Attributes may come before the types that they name, so they wait until a global needs them.
     attribute_blocks: Vec<Header>,
@@ -47,12 +48,13 @@ pub fn read<'a>(
         defined: Vec::new(),
         implied_comdats: Vec::new(),
         detail,
+        stated_layout: DataLayout::default(),
         bodies_seen: 0,
         attribute_blocks: Vec::new(),
         mentions: Vec::new(),
         constants: constants::Scratch::default(),
     };
-    skeleton.set_data_layout(b"")?;
+    skeleton.settle_data_layout();
     let mut fields = Vec::new();
     loop {
         match block.next(&mut fields)? {
@@ -71,8 +73,14 @@ impl Skeleton<'_, '_> {
                 version @ 0..=version::STRING_TABLE => self.bodies.version = version,
                 version => return Err(Fault::unknown("version", version)),
             },
-            module::TRIPLE => self.module.triple = target::Triple::parse(text(fields.0)),
-            module::DATA_LAYOUT => self.set_data_layout(&text(fields.0))?,
+            module::TRIPLE => {
+                self.module.triple = target::Triple::parse(text(fields.0));
+                self.settle_data_layout();
+            }
+            module::DATA_LAYOUT => {
+                self.stated_layout = DataLayout::parse(&text(fields.0)).map_err(Fault::new)?;
+                self.settle_data_layout();
+            }
             module::ASSEMBLY => {
                 self.module.assembly = text(fields.0).into();
                 if self.module.assembly.last().is_some_and(|&last| last != b'\n') {
@@ -92,9 +100,8 @@ impl Skeleton<'_, '_> {
         Ok(())
     }
 
-    fn set_data_layout(&mut self, text: &[u8]) -> Result<()> {
-        self.module.types.set_data_layout(self.detail.data_layout(text).map_err(Fault::new)?);
-        Ok(())
+    fn settle_data_layout(&mut self) {
+        self.module.types.set_data_layout(self.detail.data_layout(self.stated_layout.clone(), &self.module.triple));
     }
 
     fn read_block(&mut self, header: Header, fields: &mut Vec<u64>) -> Result<()> {

@@ -124,14 +124,9 @@ impl<'a> Skeleton<'a> {
         }
     }
 
-    /// Text that states no data layout may have a triple that implies one.
     fn complete_data_layout(&mut self) {
-        let layout = match self.detail.forced_layout {
-            Some(target) => target.data_layout(),
-            None if !self.module.types.data_layout().text.is_empty() => return,
-            None => self.module.triple.implied_data_layout().unwrap_or(self.detail.default_layout_text()),
-        };
-        self.module.types.set_data_layout(DataLayout::parse(layout.as_bytes()).unwrap_or_default());
+        let stated = self.module.types.data_layout().clone();
+        self.module.types.set_data_layout(self.detail.data_layout(stated, &self.module.triple));
     }
 
     /// Reads the whole of `span`, or notes why it cannot be read.

@@ -2,9 +2,9 @@
 
 use emit::{Binding, Section, SectionId, SectionKind, Symbol, SymbolKind, Visibility};
 
-use super::{Syntax, require};
 use super::passes::Assembler;
 use super::source::Cursor;
+use super::{Syntax, require};
 use crate::encode::push_nops;
 
 /// The most bytes that one directive fills. More is not worth doing again in each pass.
@@ -32,8 +32,8 @@ impl Assembler<'_> {
             ".text" | ".data" | ".bss" => self.enter_section(name, &mut Cursor::new(""))?,
             ".section" | ".pushsection" => {
                 if name == ".pushsection" {
-self.pushed.push(self.current);
-}
+                    self.pushed.push(self.current);
+                }
                 self.enter_section(cursor.section_name()?, cursor)?;
             }
             ".popsection" => self.current = self.pushed.pop()?,
@@ -47,8 +47,8 @@ self.pushed.push(self.current);
             ".set" | ".equ" => self.assign(cursor.name_and_comma()?, cursor)?,
             ".type" => {
                 let name = cursor.name_and_comma()?;
-require(cursor.eat("@") || cursor.eat("%"))?;
-let id = self.named(name);
+                require(cursor.eat("@") || cursor.eat("%"))?;
+                let id = self.named(name);
                 self.symbol(id).kind = match cursor.word()? {
                     "function" => SymbolKind::Function,
                     "object" => SymbolKind::Data,
@@ -92,13 +92,13 @@ let id = self.named(name);
     }
 
     fn fill(&mut self, count: u64, byte: u8) -> Option<()> {
-require(count <= MAX_FILL)?;
-if byte == 0 {
-self.section().reserve(count, 1);
-} else {
-self.emit(&vec![byte; count as usize]);
-}
-Some(())
+        require(count <= MAX_FILL)?;
+        if byte == 0 {
+            self.section().reserve(count, 1);
+        } else {
+            self.emit(&vec![byte; count as usize]);
+        }
+        Some(())
     }
 
     fn align(&mut self, align: u64, cursor: &mut Cursor) -> Option<()> {
@@ -107,9 +107,9 @@ Some(())
             false => Some(None),
         };
         let (byte, most) = (optional()?, optional()?);
-require(align.is_power_of_two() && align <= MAX_FILL)?;
-let needed = self.offset().wrapping_neg() % align;
-let padding = if most.is_some_and(|most| needed > most as u64) { 0 } else { needed };
+        require(align.is_power_of_two() && align <= MAX_FILL)?;
+        let needed = self.offset().wrapping_neg() % align;
+        let padding = if most.is_some_and(|most| needed > most as u64) { 0 } else { needed };
         let section = self.section();
         section.align = section.align.max(align);
         if section.kind == SectionKind::Text && byte.is_none_or(|byte| byte == 0x90) {
@@ -125,8 +125,8 @@ let padding = if most.is_some_and(|most| needed > most as u64) { 0 } else { need
         let usual = USUAL.iter().find(|(prefix, _)| has_prefix(prefix)).map(|&(_, kind)| kind);
         let mut flags = if cursor.eat(",") { Some(cursor.string('"')?) } else { None };
         if let Some(flags) = &mut flags {
-flags.sort_unstable();
-}
+            flags.sort_unstable();
+        }
         let is_plain = !cursor.eat(",") || cursor.eat("@progbits") || cursor.eat("%progbits");
         let known = self.section_numbers.get(name).copied();
         let kind = match flags.as_deref() {

@@ -162,7 +162,7 @@ impl Assembler<'_> {
         };
         while opens(cursor) && cursor.eat("[") {
             let inner = self.operators(cursor, syntax, 0, deeper)?;
-cursor.expect("]")?;
+            cursor.expect("]")?;
             value = self.sum(value, Value { has_brackets: true, ..inner })?;
         }
         Some(value)
@@ -171,8 +171,8 @@ cursor.expect("]")?;
     fn primary(&mut self, cursor: &mut Cursor, syntax: Syntax, nesting: u32) -> Option<Value> {
         if cursor.eat("(") {
             let inner = self.operators(cursor, syntax, 0, nesting)?;
-cursor.expect(")")?;
-return Some(inner);
+            cursor.expect(")")?;
+            return Some(inner);
         }
         if cursor.starts_with("'") {
             let [byte] = cursor.string('\'')?[..] else { return None };

@@ -55,14 +55,14 @@ fn assemble(
 ) -> Result<(Assembly, Steps), String> {
     let mut assembly = Assembly::default();
     let text = source::statement_lines(text);
-let mut statements = Vec::new();
-for statement in text.lines().map(str::trim).filter(|statement| !statement.is_empty()) {
-match other_name(module, statement) {
-Some(OtherName::Version(name, versioned)) => assembly.versions.push((name.into(), versioned.into())),
-Some(OtherName::Alias(name, target)) => assembly.aliases.push((name.into(), target)),
-None => statements.push(statement),
-}
-}
+    let mut statements = Vec::new();
+    for statement in text.lines().map(str::trim).filter(|statement| !statement.is_empty()) {
+        match other_name(module, statement) {
+            Some(OtherName::Version(name, versioned)) => assembly.versions.push((name.into(), versioned.into())),
+            Some(OtherName::Alias(name, target)) => assembly.aliases.push((name.into(), target)),
+            None => statements.push(statement),
+        }
+    }
     if depth.is_some() {
         // The first section stands for the function's own, so what is meant to be out of line has to go elsewhere.
         for statement in &mut statements {
@@ -73,8 +73,7 @@ None => statements.push(statement),
         }
     }
     let steps;
-    (assembly.object, steps) = match Assembler::run(settings.target, &statements, syntax, depth)
-    {
+    (assembly.object, steps) = match Assembler::run(settings.target, &statements, syntax, depth) {
         Ok(assembled) => assembled,
         Err(beyond) => {
             (system::assemble(module, settings, &statements, syntax, depth.is_some(), beyond)?, Steps::new())

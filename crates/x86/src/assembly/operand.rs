@@ -180,6 +180,6 @@ impl Assembler<'_> {
 
 fn segment(cursor: &mut Cursor) -> Option<u8> {
     let prefix = segment_named(cursor.word()?)?;
-cursor.expect(":")?;
-Some(prefix)
+    cursor.expect(":")?;
+    Some(prefix)
 }

@@ -3,8 +3,8 @@
 
 use emit::unwind::{self, Frame};
 use emit::{
-    Binding, Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, Symbol, SymbolId,
-    SymbolKind, Base, Visibility,
+    Base, Binding, Definition, Object, Relocation, RelocationKind, Section, SectionId, SectionKind, Symbol, SymbolId,
+    SymbolKind, Visibility,
 };
 use rustc_hash::FxHashMap;
 use target::Target;
@@ -60,7 +60,7 @@ impl Assembler<'_> {
                 has_moved: false,
                 defined: Vec::new(),
                 repeats: FxHashMap::default(),
-mode: Mode::of(target.architecture),
+                mode: Mode::of(target.architecture),
                 syntax,
                 sections: vec![Section::named(".text", SectionKind::Text)],
                 section_numbers: FxHashMap::from_iter([(".text".into(), 0)]),
@@ -73,8 +73,8 @@ mode: Mode::of(target.architecture),
             let mut failed = None;
             for &statement in text {
                 if pass.statement(Cursor::new(statement)).is_none() {
-failed.get_or_insert(statement);
-}
+                    failed.get_or_insert(statement);
+                }
             }
             if !pass.has_moved {
                 return failed.map_or_else(|| pass.finish(target).ok_or(text.last().copied().unwrap_or_default()), Err);
@@ -89,8 +89,8 @@ failed.get_or_insert(statement);
         }
         let steps = self.procedure.map_or(Some(Steps::new()), Procedure::into_inline_steps)?;
         if !self.frames.is_empty() {
-self.sections.push(unwind::encode(target, &self.frames));
-}
+            self.sections.push(unwind::encode(target, &self.frames));
+        }
         let symbols = std::mem::take(&mut self.symbols.all);
         Some((Object { target, sections: self.sections, symbols, ..Object::default() }, steps))
     }
@@ -170,15 +170,15 @@ impl Assembler<'_> {
 
     fn define(&mut self, id: SymbolId, definition: Definition) -> Option<()> {
         self.defined.resize(self.symbols.all.len(), false);
-let was_defined = std::mem::replace(&mut self.defined[id.0 as usize], true);
-require(!was_defined)?;
-self.has_moved |= std::mem::replace(&mut self.symbol(id).definition, definition) != definition;
-Some(())
+        let was_defined = std::mem::replace(&mut self.defined[id.0 as usize], true);
+        require(!was_defined)?;
+        self.has_moved |= std::mem::replace(&mut self.symbol(id).definition, definition) != definition;
+        Some(())
     }
 
     pub fn assign(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
         require(name != ".")?;
-let (id, value) = (self.named(name), self.expression(cursor)?);
+        let (id, value) = (self.named(name), self.expression(cursor)?);
         if let Some(number) = value.as_number() {
             return self.define(id, Definition::Absolute(number as u64));
         }
@@ -194,8 +194,10 @@ let (id, value) = (self.named(name), self.expression(cursor)?);
 
     /// How far a value is from the end of the current section, if no linker can change that.
     pub fn distance_to(&self, value: Value) -> Option<i64> {
-let Value { plus: Some(symbol), minus: None, modifier: None | Some(Modifier::Plt), .. } = value else { return None };
-let symbol = &self.symbols.all[symbol.0 as usize];
+        let Value { plus: Some(symbol), minus: None, modifier: None | Some(Modifier::Plt), .. } = value else {
+            return None;
+        };
+        let symbol = &self.symbols.all[symbol.0 as usize];
         let is_fixed = symbol.binding == Binding::Local && symbol.kind != SymbolKind::Resolver;
         match symbol.definition {
             Definition::At(section, offset) if is_fixed && section == self.current[0] => {
@@ -258,7 +260,7 @@ impl Assembler<'_> {
             Some(Modifier::Absolute(_)) => return None,
         };
         let Value { plus: Some(symbol), minus: None, .. } = value else { return None };
-self.relocate(kind, symbol, value.offset.wrapping_sub(to_end))
+        self.relocate(kind, symbol, value.offset.wrapping_sub(to_end))
     }
 
     fn relocate(&mut self, kind: RelocationKind, symbol: SymbolId, addend: i64) -> Option<()> {

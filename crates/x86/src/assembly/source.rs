@@ -61,15 +61,15 @@ impl<'a> Cursor<'a> {
 
     pub fn expect(&mut self, text: &str) -> Option<()> {
         *self = Self::new(self.0.strip_prefix(text)?);
-Some(())
+        Some(())
     }
 
     /// Runs `parse`, and goes back if it finds nothing.
     pub fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut ahead = *self;
         let found = parse(&mut ahead)?;
-*self = ahead;
-Some(found)
+        *self = ahead;
+        Some(found)
     }
 
     pub fn eat_keyword(&mut self, keyword: &str) -> bool {
@@ -97,10 +97,10 @@ Some(found)
 
     /// A name, and the comma after it.
     pub fn name_and_comma(&mut self) -> Option<&'a str> {
-let name = self.name()?;
-self.expect(",")?;
-Some(name)
-}
+        let name = self.name()?;
+        self.expect(",")?;
+        Some(name)
+    }
 
     pub fn section_name(&mut self) -> Option<&'a str> {
         if self.starts_with("\"") { self.name() } else { self.take_while(|c| !matches!(c, ',' | ' ' | '\t' | '\0')) }

@@ -10,7 +10,8 @@ use crate::table::{self, Row, Traits};
 
 fn built_in(text: &str, syntax: Syntax) -> Option<Vec<u8>> {
     let text = statement_lines(text.as_bytes());
-    let (mut object, _) = Assembler::run(target::Target::DEFAULT, &text.lines().collect::<Vec<_>>(), syntax, None).ok()?;
+    let (mut object, _) =
+        Assembler::run(target::Target::DEFAULT, &text.lines().collect::<Vec<_>>(), syntax, None).ok()?;
     Some(object.sections.swap_remove(0).bytes)
 }
 

@@ -2,13 +2,13 @@
 
 use codegen::mir::Reg;
 use emit::unwind::{Convention, Frame, Step};
-use emit::{SectionId, Base};
+use emit::{Base, SectionId};
 
-use super::{Steps, require};
 use super::directive::list;
 use super::operand::{Bank, Register};
 use super::passes::Assembler;
 use super::source::Cursor;
+use super::{Steps, require};
 use crate::registers::xmm;
 
 /// A function that is being described.

@@ -90,8 +90,9 @@ fn on_integers(features: Features, op: VectorOp, bits: u32) -> Option<Recipe> {
     let width = bits.ilog2() as usize - 3;
     let pick = |rows: &ByWidth| rows.get(width).filter(|row| features.contains(row.1)).map(|row| row.0);
     let always = |rows: &[&'static Row]| rows.get(width).copied();
-    let with_avx2 =
-        |rows: &[&'static Row]| if features.contains(Features::AVX2) { rows.get(width.checked_sub(2)?).copied() } else { None };
+    let with_avx2 = |rows: &[&'static Row]| {
+        if features.contains(Features::AVX2) { rows.get(width.checked_sub(2)?).copied() } else { None }
+    };
     let shift = |rows: &[(&'static Row, &'static Row)]| {
         rows.get(width.checked_sub(1)?).map(|rows| Recipe::Shift(rows.0, rows.1))
     };

@@ -207,9 +207,9 @@ impl Planner {
         });
         let lowest_replaced = || {
             if self.has(Features::AVX) {
-return None;
-}
-let [kept, new] = operands_for(dwords.as_ref()?, |at| if at == 0 { 4 } else { at })?;
+                return None;
+            }
+            let [kept, new] = operands_for(dwords.as_ref()?, |at| if at == 0 { 4 } else { at })?;
             Some(kept.binary(&x86::MOVSS_MERGE, 0, new))
         };
         let packed = || if dwords.is_none() { self.pack(bytes) } else { None };
