@@ -37,6 +37,15 @@ fn the_way_a_file_is_saved_means_nothing() {
 }
 
 #[test]
+fn text_in_an_encoding_that_is_not_marked_is_refused_by_name() {
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let run =
+            coldcast(Path::new("."), "check -", PROGRAM.encode_utf16().flat_map(bytes).collect::<Vec<_>>()).code(1);
+        assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("UTF-16 with no byte order mark"));
+    }
+}
+
+#[test]
 fn output_is_replaced_whole_or_not_at_all() {
     let directory = tempfile::tempdir().unwrap();
     let (directory, out) = (directory.path(), directory.path().join("out.ll"));

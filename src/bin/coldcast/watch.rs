@@ -7,18 +7,19 @@ use coldcast::Options;
 use crate::report;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Watching the optimiser")]
+#[command(next_help_heading = "Watching the compiler")]
 pub struct Watch {
     /// Say on standard error what each change is, and which rule made it
     #[arg(long)]
     explain: bool,
-    /// Print each function on standard error after these passes, or after `all`
+    /// Print each function on standard error after these passes, after `legalize`, `select`, `allocate` or `layout`,
+    /// or after `all`
     #[arg(long, value_name = "LIST", value_parser = stages)]
     print_after: Option<String>,
     /// Stop changing the code after this many changes, to bisect a wrong result
     #[arg(long, value_name = "N")]
     fuel: Option<u64>,
-    /// Verify each function after every pass, and check its register allocation, to look for a fault in coldcast
+    /// Verify each function after every pass, and check its legal form and its registers, to look for a fault in coldcast
     #[arg(long, alias = "check-allocation")]
     verify_each: bool,
     /// Print on standard error how long each pass and phase took

@@ -27,6 +27,9 @@ pub fn open<'a>(
     if text.len() > MOST_BYTES {
         return Err(vec![Diagnostic::new(format!("the text is past the limit of {} GiB", MOST_BYTES >> 30))]);
     }
+    if text.iter().take(2).any(|&byte| byte == 0) {
+        return Err(vec![Diagnostic::new("this is not IR, or is UTF-16 with no byte order mark: save it as UTF-8")]);
+    }
     let items = index::items(text).map_err(|fault| vec![*fault.0])?;
     let index = Index { stamp: STAMPS.fetch_add(1, Ordering::Relaxed), ..Index::default() };
     let mut skeleton = Skeleton {
