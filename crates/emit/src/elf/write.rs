@@ -81,7 +81,7 @@ pub(super) fn write(
     // The writer wants every index and offset reserved first, in the order in which things are then written.
     writer.reserve_file_header();
     writer.reserve_null_section_index();
-    let group_name = writer.add_section_name(b".comdat");
+    let group_name = writer.add_section_name(b".group");
     let mut members: Vec<Vec<SectionIndex>> = vec![Vec::new(); object.comdats.len()];
     for _ in &object.comdats {
         writer.reserve_section_index();
