@@ -6,6 +6,9 @@
 //!
 //! The verifier does not check debug metadata, so nothing here trusts it. What makes no sense is left out, and a
 //! variable whose place is in doubt has none.
+//!
+//! The bytes are written directly. With gimli's writer, which builds a tree first, `-O0 -g` was 5.1 times as fast as
+//! `llc` where it is now 7.
 
 mod expression;
 mod function;

@@ -13,13 +13,16 @@ mod progress;
 mod stopwatch;
 mod worker;
 
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
 use codegen::{Code, Unsupported};
 use emit::Object;
 use ir::verify::{Place, Problem};
 use ir::{Function, GlobalId, Module, Value};
 use pack::is_left_out;
 use read::{Detail, Diagnostic, KeptMetadata, Source};
-use threads::{Threads, WorkingOn};
+use threads::{Threads, WorkingOn, lock};
 
 use self::audit::Audit;
 use self::progress::Progress;
@@ -30,6 +33,8 @@ pub use codegen::{Reaction, Settings, Stage};
 pub use progress::Printer;
 pub use stopwatch::Stopwatch;
 pub use worker::Spare;
+
+const READING: &str = "read and verify";
 
 type Errors = Vec<Diagnostic>;
 /// The boxes keep this list small, for it is copied as threads' results are joined.
@@ -129,8 +134,17 @@ impl<'a> Job<'a> {
     }
 
     fn optimize(&mut self, module: &mut Module, bodies: &dyn Source) -> Result<Compiled, Errors> {
-        let read = |module: &Module, id, scratch: &mut _, f: &mut _| read_body(module, bodies, id, scratch, f);
+        let (timed, reading) = (self.watch.timed, Mutex::new(Duration::ZERO));
+        let read = |module: &Module, id, scratch: &mut _, f: &mut _| {
+            let start = timed.then(Instant::now);
+            read_body(module, bodies, id, scratch, f)?;
+            if let Some(start) = start {
+                *lock(&reading) += start.elapsed();
+            }
+            Ok::<_, Errors>(())
+        };
         let mut optimized = opt::optimize(module, opt::Pipeline::O2, self.threads, self.watch, read)?;
+        self.stopwatch.adopt([(READING, *lock(&reading))]);
         self.stopwatch.adopt(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
         self.explanation = optimized.explanation;
         optimized.bodies.retain(|f| !is_left_out(module, f.id));
@@ -161,7 +175,7 @@ impl<'a> Job<'a> {
         let results = threads.map(items, lease, |worker, item| {
             let mut progress = Progress { stopwatch: Stopwatch::new(timed), printer };
             let personality = load(worker, item)?;
-            progress.stopwatch.lap("read and verify");
+            progress.stopwatch.lap(READING);
 
             let Worker { function, lowering, compiler, .. } = &mut ***worker;
             let mut compile = |f: &mut Function, personality| {

@@ -1,7 +1,7 @@
 //! How an unwinder leaves each frame: as steps, and as the DWARF of `.eh_frame` that those are written as.
 
 use gimli::constants as dw;
-use target::{Architecture, Target};
+use target::{Architecture, DwarfRegisters, Target};
 
 use crate::leb128::{push_signed, push_unsigned};
 use crate::{Address, RelocationKind, Section, SectionKind};
@@ -66,20 +66,20 @@ pub struct Convention {
     /// The number that stands for the return address, as if that were a register.
     pub return_address: u8,
     /// The state on entry.
-    entry: &'static [Step],
+    entry: [Step; 2],
 }
 
 impl Convention {
     pub fn of(architecture: Architecture) -> Self {
-        const RSP: u8 = gimli::X86_64::RSP.0 as u8;
-        const RIP: u8 = gimli::X86_64::RA.0 as u8;
-        const ESP: u8 = gimli::X86::ESP.0 as u8;
-        const EIP: u8 = gimli::X86::RA.0 as u8;
-        let (return_address, entry): (_, &[_]) = match architecture {
-            Architecture::X86_64 => (RIP, &[Step::Base(RSP, 8), Step::Saved(RIP, 8)]),
-            Architecture::I686 => (EIP, &[Step::Base(ESP, 4), Step::Saved(EIP, 4)]),
+        let DwarfRegisters { stack_pointer, return_address } = architecture.dwarf_registers();
+        let word = architecture.word();
+        let entry = match architecture {
+            // The call has pushed the return address.
+            Architecture::X86_64 | Architecture::I686 => {
+                [Step::Base(stack_pointer, word.into()), Step::Saved(return_address, word.into())]
+            }
         };
-        Self { word: architecture.word(), return_address, entry }
+        Self { word, return_address, entry }
     }
 
     #[inline]
@@ -192,7 +192,7 @@ impl Table {
             } else {
                 section.bytes.extend([1, RELATIVE]);
             }
-            for &step in convention.entry {
+            for step in convention.entry {
                 convention.push_step(step, &mut section.bytes);
             }
         });

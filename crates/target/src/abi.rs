@@ -12,6 +12,23 @@ pub enum Precision {
     Quad,
 }
 
+/// The numbers that unwind tables know two registers by.
+#[derive(Clone, Copy, Debug)]
+pub struct DwarfRegisters {
+    pub stack_pointer: u8,
+    /// It has a number even where it is not in a register.
+    pub return_address: u8,
+}
+
+impl Architecture {
+    pub fn dwarf_registers(self) -> DwarfRegisters {
+        match self {
+            Self::X86_64 => DwarfRegisters { stack_pointer: 7, return_address: 16 },
+            Self::I686 => DwarfRegisters { stack_pointer: 4, return_address: 8 },
+        }
+    }
+}
+
 impl Target {
     pub fn long_double(self) -> Precision {
         match self.architecture {

@@ -9,7 +9,7 @@ mod features;
 mod layout;
 mod triple;
 
-pub use self::abi::Precision;
+pub use self::abi::{DwarfRegisters, Precision};
 pub use self::cost::Costs;
 pub use self::features::Features;
 pub use self::triple::{Triple, UnsupportedTarget};
