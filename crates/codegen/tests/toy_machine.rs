@@ -161,8 +161,9 @@ impl Generator {
     fn mix(&mut self) {
         let (inputs, results) = ([(); 4].map(|()| self.class()), [(); 2].map(|()| self.class()));
         let mut mix = Inst::new(Toy::Mix { salt: self.random.u64(..), inputs, results });
-        for operand in 0..self.random.usize(1..4) {
-            mix.uses[operand] = self.value(inputs[operand]);
+        let count = self.random.usize(1..4);
+        for (operand, &class) in mix.uses.iter_mut().zip(&inputs[..count]) {
+            *operand = self.value(class);
         }
         mix.def = self.mir.regs.add(VirtualReg { class: results[0], merged: false });
         self.known.push(mix.def);
