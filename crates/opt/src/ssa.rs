@@ -173,7 +173,7 @@ struct JoinEdges {
     starts: Vec<u32>,
     /// A segment tree of the least depth of a target. Its leaves are the second half.
     depths: Vec<u32>,
-    /// The edges that are out of the tree for now.
+    /// The edges that a search has taken out of the tree.
     taken: Vec<usize>,
 }
 

@@ -88,7 +88,10 @@ impl State {
             return Err(format!("{:?} is overwritten before it is read", old.uses[operand]));
         }
 
-        let target = slot.filter(|_| !new.def.is_some()).map_or(Location::Reg(new.def), Location::Slot);
+        let target = match slot {
+            Some(slot) if !new.def.is_some() => Location::Slot(slot),
+            _ => Location::Reg(new.def),
+        };
         if old.overlap == Overlap::Copy {
             let read =
                 new.uses.iter().find(|reg| reg.is_some()).map(|&reg| Location::Reg(reg)).or(slot.map(Location::Slot));
