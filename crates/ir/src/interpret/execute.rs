@@ -13,8 +13,8 @@ use crate::{
     Type, Value,
 };
 
-/// The most instructions that one run executes.
-const MAX_STEPS: usize = 1_000_000;
+/// Every whole number up to this is a `float`.
+const MAX_WHOLE_FLOAT: f64 = (1 << 24) as f64;
 
 type Values = SmallVec<[Value; 4]>;
 
@@ -79,7 +79,7 @@ impl Interpreter<'_> {
 
     fn step(&mut self, frame: &mut Frame<'_>, id: InstId) -> Result<Step, Exit> {
         self.steps += 1;
-        if self.steps > MAX_STEPS {
+        if self.steps > self.max_steps {
             return Err(Exit::StepLimit);
         }
         let (f, op) = (frame.f, frame.f[id].op);
@@ -243,13 +243,19 @@ impl Interpreter<'_> {
         let promises = Promises::of_metadata(module, frame.f, id);
         let may_be_speculative = !promises.noundef && manner.tag.is_none() && !manner.is_volatile;
         let bytes = self.memory.read(pointer, module.types.store_size(ty), Manner { may_be_speculative, ..manner })?;
-        let mut codec = Codec::new(module, frame.folder);
-        let value = codec.decode(ty, &bytes).ok_or(Exit::Unsupported)?;
-        self.chose |= codec.met_undef || codec.met_padding || codec.met_address;
-        if promises.noundef && codec.met_undef {
+        let (value, met_undef) = self.decode(frame, ty, &bytes)?;
+        if promises.noundef && met_undef {
             return Err(Fault::NoUndef.into());
         }
         Ok(self.hold_to(&promises, value)?)
+    }
+
+    /// The value that some bytes hold, and whether one was picked for undef bytes among them.
+    pub(super) fn decode(&mut self, frame: &Frame<'_>, ty: Type, bytes: &[Byte]) -> Result<(Value, bool), Exit> {
+        let mut codec = Codec::new(self.module, frame.folder);
+        let value = codec.decode(ty, bytes).ok_or(Exit::Unsupported)?;
+        self.chose |= codec.met_undef || codec.met_padding || codec.met_address;
+        Ok((value, codec.met_undef))
     }
 
     /// A pure operation.
@@ -264,6 +270,16 @@ impl Interpreter<'_> {
                 {
                     return Ok(self.step_pointer(base, offset, flags));
                 }
+            }
+            // Lane by lane, so that each pointer keeps its origin.
+            (Op::Gep(_), _) if ty.is_vector() => {
+                let mut lanes = Values::new();
+                for lane in 0..self.module.types.element_count(ty).ok_or(Exit::Unsupported)? {
+                    let of_lane = |&operand: &Value| self.module.element(operand, lane).unwrap_or(operand);
+                    let operands: Values = operands.iter().map(of_lane).collect();
+                    lanes.push(self.compute(folder, op, flags, self.module.types.scalar(ty), &operands)?);
+                }
+                return Ok(self.module.aggregate(ty, &lanes));
             }
             // The folder leaves an expression alone, as it might be poison. The interpreter's pointers are not.
             (Op::Freeze, &[value]) if is_defined(self.module, value) => return Ok(value),
@@ -318,7 +334,20 @@ impl Interpreter<'_> {
         };
         // An intrinsic is folded without its flags, which picks a value for what may be poison.
         let unheeded = if inst.op.call().is_some() { Flags::FAST } else { Flags::FAST - Flags::POISON };
-        self.chose |= inst.flags.intersects(unheeded);
+        if inst.flags.intersects(unheeded) {
+            self.chose |= !self.has_exact_fast_math || !is_exact(module, f, id, operands);
+        }
         self.chose |= operands.iter().any(|&operand| any_part(module, operand, &is_choice));
     }
+}
+
+/// Whether an instruction adds, multiplies or compares small whole numbers.
+fn is_exact(module: &Module, f: &Function, id: InstId, operands: &[Value]) -> bool {
+    let is_simple = matches!(f[id].op, Op::FAdd | Op::FSub | Op::FMul | Op::FCmp(_) | Op::Select)
+        || matches!(f.intrinsic(module, id), Some(Intrinsic::Fmuladd | Intrinsic::Minnum | Intrinsic::Maxnum));
+    let is_rough = |part| {
+        let number = module.as_float(part).map_or(0.0, |float| float.to_f64());
+        number.fract() != 0.0 || number.abs() > MAX_WHOLE_FLOAT
+    };
+    is_simple && !operands.iter().any(|&operand| any_part(module, operand, &is_rough))
 }

@@ -1,5 +1,5 @@
-//! The functions that the interpreter knows without a body: the intrinsics with effects, the heap, `setjmp` and
-//! `longjmp`, and the ways to throw and catch.
+//! The functions that the interpreter knows without a body: the intrinsics with effects, the heap, `strlen`, `setjmp`
+//! and `longjmp`, and the ways to throw and catch.
 
 use super::Interpreter;
 use super::bytes::Byte;
@@ -34,6 +34,13 @@ impl Interpreter<'_> {
         match (intrinsic, args) {
             (Assume, &[Value::TRUE]) => {}
             (Assume, _) => return Err(Fault::FalseAssumption.into()),
+            (NoaliasScopeDecl | Prefetch, _) => {}
+            (MaskedLoad | MaskedGather, &[source, mask, fallback]) => {
+                return self.masked_load(frame, id, source, mask, fallback);
+            }
+            (MaskedStore | MaskedScatter, &[vector, target, mask]) => {
+                self.masked_store(frame, id, vector, target, mask)?
+            }
             (Expect, &[value, _]) => return Ok(value),
             (LifetimeStart | LifetimeEnd, &[.., slot]) if self.module.is_poison(slot) => {}
             (LifetimeStart, &[.., slot]) => self.memory.mark(self.pointer(slot)?, Life::Alive)?,
@@ -106,6 +113,10 @@ impl Interpreter<'_> {
                 self.memory.free(self.pointer(block)?)?;
                 Ok(NOTHING)
             }
+            (b"strlen", &[string]) => {
+                let length = self.string_length(self.pointer(string)?)?;
+                Ok(self.module.int(frame.f[id].ty, length))
+            }
             (b"setjmp" | b"_setjmp", &[buffer]) => self.set_jump(frame, id, self.pointer(buffer)?),
             (b"longjmp" | b"_longjmp", &[buffer, result]) => Err(self.long_jump(self.pointer(buffer)?, result)?),
             (b"_Unwind_ForcedUnwind" | b"__cxa_throw", &[exception, ..]) => {
@@ -119,6 +130,17 @@ impl Interpreter<'_> {
 
     fn allocate(&mut self, size: u64, fill: Byte) -> Result<Value, Exit> {
         Ok(self.memory.allocate(Kind::Heap, size, HEAP_ALIGN, fill)?.value(self.module))
+    }
+
+    fn string_length(&mut self, string: Pointer) -> Result<i64, Fault> {
+        let mut length = 0;
+        loop {
+            let byte = self.memory.read(string.offset_by(self.module, length), 1, Manner::default())?[0];
+            if byte.content.known().ok_or(Fault::UndefinedOperand)? == 0 {
+                return Ok(length);
+            }
+            length += 1;
+        }
     }
 
     fn set_jump(&mut self, frame: &Frame<'_>, inst: InstId, buffer: Pointer) -> Result<Value, Exit> {

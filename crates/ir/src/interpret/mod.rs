@@ -11,6 +11,7 @@ mod call;
 mod contract;
 mod execute;
 mod library;
+mod masked;
 mod memory;
 mod promise;
 mod stop;
@@ -23,6 +24,9 @@ use self::memory::{Kind, Memory};
 use self::stop::Exit;
 pub use self::stop::{Fault, Report, Stop};
 use crate::{Align, AttrListId, Function, GlobalId, Module, Op, Type, Value};
+
+/// The most instructions that one run executes, unless it is given another limit.
+const MAX_STEPS: usize = 1_000_000;
 
 /// What a caller can see of a run.
 #[derive(Clone, Debug)]
@@ -89,6 +93,8 @@ pub struct Interpreter<'m> {
     /// The innermost instruction that the run stopped at.
     culprit: Option<(GlobalId, Op)>,
     steps: usize,
+    max_steps: usize,
+    has_exact_fast_math: bool,
     chose: bool,
 }
 
@@ -104,6 +110,8 @@ impl<'m> Interpreter<'m> {
             exception: Value::NULL,
             culprit: None,
             steps: 0,
+            max_steps: MAX_STEPS,
+            has_exact_fast_math: false,
             chose: false,
         }
     }
@@ -111,6 +119,16 @@ impl<'m> Interpreter<'m> {
     /// Lets the function call these.
     pub fn with_bodies(self, bodies: &'m [Function]) -> Self {
         Self { bodies, ..self }
+    }
+
+    pub fn with_step_limit(self, max_steps: usize) -> Self {
+        Self { max_steps, ..self }
+    }
+
+    /// Takes fast-math flags to leave no choice in sums, products and comparisons of small whole numbers. The program
+    /// must see to it that no other order would round, and that the sign of a zero does not show.
+    pub fn with_exact_fast_math(self) -> Self {
+        Self { has_exact_fast_math: true, ..self }
     }
 
     /// A pointer to a new object that holds `bytes`, to pass as an argument. It is aligned to 16 bytes, and its final
