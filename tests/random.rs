@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hunt::Family::{self, Arithmetic, Memory};
+use hunt::Family::{self, Arithmetic, Loops, Memory};
 use hunt::{Hunt, Stage, Target};
 
 const COMBINER: Stage = Stage::Optimize(&["--passes=combine"]);
@@ -74,10 +74,27 @@ fn code_keeps_memory_right() {
 }
 
 #[test]
+fn the_optimiser_keeps_loops_right() {
+    search(Loops, Target::X86_64, &[OPTIMISER], 0..100);
+}
+
+#[test]
+fn the_optimiser_keeps_loops_right_on_other_targets() {
+    search(Loops, Target::I686, &[OPTIMISER], 100..125);
+    search(Loops, Target::BigEndian, &[OPTIMISER], 125..150);
+}
+
+#[test]
+fn code_keeps_loops_right() {
+    search(Loops, Target::X86_64, &[O2], 150..200);
+}
+
+#[test]
 #[ignore = "needs gcc-multilib"]
 fn code_for_i686_gives_the_same_results() {
     search(Arithmetic, Target::I686, &[O0], 600..660);
     search(Arithmetic, Target::I686, &[O2], 700..760);
     search(Arithmetic, Target::I686, &[Stage::Run(&["-O2", "--cpu=x86-64-v2"])], 800..840);
     search(Memory, Target::I686, &[O0, O2], 200..250);
+    search(Loops, Target::I686, &[O2], 200..250);
 }

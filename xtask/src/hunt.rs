@@ -13,6 +13,8 @@ use hunt::{Family, Finding, Hunt, Stage, Target};
 const ROUND: u64 = 100;
 /// How many of the seeds with one symptom the summary names.
 const SEEDS_SHOWN: usize = 8;
+/// With this many programs of a family, each of its transformations must fire.
+const ENOUGH_TO_REACH_ALL: u64 = 500;
 
 /// What `--stages all` stands for. A pass that has little to work on in fresh code gets the help of those before it.
 const ALL_STAGES: &str = "combine,sroa,simplifycfg,gvn,memcpyopt,dse,sroa+jump-threading,sroa+loop-rotate+licm,\
@@ -27,7 +29,7 @@ pub struct Options {
     #[arg(default_value_t = 1000)]
     count: u64,
     /// Which generators write the programs
-    #[arg(long, value_delimiter = ',', default_value = "arithmetic,memory", value_parser = ["arithmetic", "memory"])]
+    #[arg(long, value_delimiter = ',', default_value = "arithmetic,memory,loops", value_parser = Family::ALL.map(Family::name))]
     family: Vec<String>,
     /// `O0` and `O2` run natively. `opt` is the whole optimiser, and anything else passes joined by `+`; these are
     /// interpreted. `all` is the usual stages and each main pass
@@ -63,6 +65,8 @@ struct Campaign<'a> {
     taken: AtomicU64,
     /// The seeds that fail, by stage and symptom.
     failures: Mutex<BTreeMap<(&'a str, String), Vec<u64>>>,
+    /// How often each of the family's transformations has fired.
+    fired: Mutex<Vec<u64>>,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
@@ -92,27 +96,31 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         stages.push(if runs_natively(name) { Stage::Run(arguments) } else { Stage::Optimize(arguments) });
     }
 
-    let mut findings = 0;
+    let (mut findings, mut unreached) = (0, Vec::new());
     for name in &options.family {
-        let family = if name == "memory" { Family::Memory } else { Family::Arithmetic };
+        let family = Family::ALL.into_iter().find(|family| family.name() == name).expect("clap has checked the name");
         let hunt = Hunt::new(&options.coldcast, target, family, &stages);
         let (taken, failures) = Default::default();
-        findings += Campaign { options, hunt, family, stage_names: &stage_names, taken, failures }.run()?;
+        let fired = Mutex::new(vec![0; family.transformations().len()]);
+        let campaign = Campaign { options, hunt, family, stage_names: &stage_names, taken, failures, fired };
+        findings += campaign.run()?;
+        unreached.extend(campaign.report_transformations());
     }
     ensure!(findings == 0, "there are {findings} findings");
+    ensure!(options.count < ENOUGH_TO_REACH_ALL || unreached.is_empty(), "never fired: {}", unreached.join(", "));
     Ok(())
 }
 
 impl Campaign<'_> {
     /// Prints a summary, and gives the number of findings.
-    fn run(self) -> anyhow::Result<usize> {
+    fn run(&self) -> anyhow::Result<usize> {
         let jobs = self.options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
         std::thread::scope(|scope| {
             let threads: Vec<_> = (0..jobs.get()).map(|_| scope.spawn(|| self.work())).collect();
             threads.into_iter().try_for_each(|thread| thread.join().expect("a hunt does not panic"))
         })?;
         let mut total = 0;
-        for ((stage, symptom), mut seeds) in self.failures.into_inner().expect("a hunt does not panic") {
+        for ((stage, symptom), seeds) in self.failures.lock().expect("a hunt does not panic").iter_mut() {
             seeds.sort_unstable();
             let shown = &seeds[..seeds.len().min(SEEDS_SHOWN)];
             println!("{:5} {} at {stage}: {symptom}, first with seeds {shown:?}", seeds.len(), self.family.name());
@@ -120,6 +128,19 @@ impl Campaign<'_> {
         }
         println!("{} programs of {}: {total} findings", self.options.count, self.family.name());
         Ok(total)
+    }
+
+    /// Prints how often each transformation fired, and names those that never did.
+    fn report_transformations(&self) -> Vec<String> {
+        let fired = self.fired.lock().expect("a hunt does not panic");
+        let mut unreached = Vec::new();
+        for (transformation, &count) in self.family.transformations().iter().zip(fired.iter()) {
+            println!("{count:7} {}", transformation.label);
+            if count == 0 {
+                unreached.push(format!("{} in {}", transformation.label, self.family.name()));
+            }
+        }
+        unreached
     }
 
     fn work(&self) -> anyhow::Result<()> {
@@ -130,8 +151,13 @@ impl Campaign<'_> {
                 return Ok(());
             }
             let end = count.min(start + ROUND);
-            for finding in self.hunt.search(first.saturating_add(start)..first.saturating_add(end)) {
+            let seeds = first.saturating_add(start)..first.saturating_add(end);
+            for finding in self.hunt.search(seeds.clone()) {
                 self.record(finding)?;
+            }
+            let counts = self.hunt.count_transformations(seeds);
+            for (total, count) in self.fired.lock().expect("a hunt does not panic").iter_mut().zip(counts) {
+                *total += count;
             }
             eprintln!("{end} of {count} programs of {}", self.family.name());
         }

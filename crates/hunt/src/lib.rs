@@ -5,6 +5,8 @@
 //! also be free of undefined behaviour, as the program was.
 
 mod arithmetic;
+mod coverage;
+mod loops;
 mod memory;
 mod oracle;
 mod program;
@@ -16,6 +18,7 @@ use std::time::Duration;
 
 use assert_cmd::Command;
 
+pub use self::coverage::Transformation;
 use self::oracle::{Ending, Oracle};
 use self::program::Program;
 pub use self::program::{Family, Target};
@@ -98,6 +101,22 @@ impl<'a> Hunt<'a> {
             }
         }
         findings
+    }
+
+    /// How often each of the family's transformations fires when the programs with these seeds are optimised.
+    pub fn count_transformations(&self, seeds: Range<u64>) -> Vec<u64> {
+        let programs: Vec<_> = seeds.map(|seed| self.family.generate(seed, self.target)).collect();
+        let mut explanation = String::new();
+        for batch in programs.chunks(BATCH) {
+            let module = program::module(self.target, &batch.iter().collect::<Vec<_>>());
+            let mut command = Command::new(self.coldcast);
+            command.args(["opt", "-", "-O2", "--explain"]).write_stdin(module).timeout(TOOL_PATIENCE);
+            // To report a command that fails is the work of the stages.
+            if let Ok(output) = command.output() {
+                explanation += &String::from_utf8_lossy(&output.stderr);
+            }
+        }
+        self.family.transformations().iter().map(|transformation| transformation.count(&explanation)).collect()
     }
 
     /// Makes a finding's program small, for as long as it has the same symptom.

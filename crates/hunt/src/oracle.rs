@@ -6,6 +6,12 @@ use read::Source;
 
 use crate::Program;
 
+/// The most instructions that one run of a generated program executes. Shrinking makes many loops that never end,
+/// and each costs this many.
+const MAX_STEPS: usize = 100_000;
+/// The same once the program has been optimised.
+const MAX_OPTIMISED_STEPS: usize = 10 * MAX_STEPS;
+
 /// What one run leaves.
 #[derive(Clone)]
 pub enum Ending {
@@ -60,7 +66,7 @@ impl Oracle {
 
     /// How a program must end on each of its inputs.
     pub fn expect(&self, program: &Program) -> Result<Vec<Ending>, String> {
-        let only_ending = |input: &Vec<u8>| match self.run(program, input)? {
+        let only_ending = |input: &Vec<u8>| match self.run(program, input, MAX_STEPS)? {
             (_, true) => Err("it has more than one right result".to_owned()),
             (ending, false) => Ok(ending),
         };
@@ -70,16 +76,17 @@ impl Oracle {
     /// Holds an optimised program to what was expected of the original.
     pub fn judge(&self, program: &Program, expected: &[Ending]) -> Result<(), String> {
         for (input, expected) in program.inputs.iter().zip(expected) {
-            expected.admit(&self.run(program, input)?.0)?;
+            expected.admit(&self.run(program, input, MAX_OPTIMISED_STEPS)?.0)?;
         }
         Ok(())
     }
 
     /// Also says whether the interpreter chose among several allowed values.
-    fn run(&self, program: &Program, input: &[u8]) -> Result<(Ending, bool), String> {
+    fn run(&self, program: &Program, input: &[u8], max_steps: usize) -> Result<(Ending, bool), String> {
         let id = self.module.find_global(format!("test{}", program.seed).as_bytes());
         let test = self.bodies.iter().find(|body| Some(body.id) == id).ok_or("a function is lost")?;
-        let mut interpreter = Interpreter::new(&self.module).with_bodies(&self.bodies);
+        let mut interpreter =
+            Interpreter::new(&self.module).with_bodies(&self.bodies).with_step_limit(max_steps).with_exact_fast_math();
         let buffer = interpreter.buffer(&program.buffer(input));
         match interpreter.run_and_report(test, &[buffer]) {
             Ok(outcome) => Ok((Ending::Returned(outcome.portable_buffer(0).collect()), outcome.chose)),

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::{arithmetic, memory};
+use crate::{arithmetic, loops, memory};
 
-/// What every module has once: the way to start an exception, which every landing pad receives.
+/// What every module has once: the way to start an exception, which every landing pad receives, and a
+/// flag that only `main` sets.
 const RUNTIME: &str = "\
 @exception = internal global [64 x i8] zeroinitializer, align 16
+@is_native = global i1 false
 declare i32 @_Unwind_ForcedUnwind(ptr, ptr, ptr)
 declare i32 @__gcc_personality_v0(...)
 define internal i32 @keep_unwinding() {
@@ -23,6 +25,10 @@ pub enum Target {
 }
 
 impl Target {
+    pub(crate) fn pointer_bits(self) -> u32 {
+        if self == Self::I686 { 32 } else { 64 }
+    }
+
     fn header(self) -> String {
         let (layout, triple) = match self {
             Self::X86_64 => ("e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128", "x86_64"),
@@ -38,13 +44,17 @@ impl Target {
 pub enum Family {
     Arithmetic,
     Memory,
+    Loops,
 }
 
 impl Family {
+    pub const ALL: [Self; 3] = [Self::Arithmetic, Self::Memory, Self::Loops];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Arithmetic => "arithmetic",
             Self::Memory => "memory",
+            Self::Loops => "loops",
         }
     }
 
@@ -52,6 +62,7 @@ impl Family {
         match self {
             Self::Arithmetic => arithmetic::generate(seed),
             Self::Memory => memory::generate(seed, target),
+            Self::Loops => loops::generate(seed, target),
         }
     }
 }
@@ -83,12 +94,15 @@ pub fn module(target: Target, programs: &[&Program]) -> String {
     if text.contains("!tbaa") {
         text += memory::TYPE_TREE;
     }
+    if text.contains("!llvm.loop") {
+        text += loops::HINTS;
+    }
     text
 }
 
 /// A `main` that makes these runs, and writes the buffer of each to standard output.
 pub fn main<'a>(runs: impl Iterator<Item = (&'a Program, &'a [u8])>) -> String {
-    let (mut buffers, mut calls) = (String::new(), String::new());
+    let (mut buffers, mut calls) = (String::new(), "  store i1 true, ptr @is_native\n".to_owned());
     for (index, (program, input)) in runs.enumerate() {
         let (size, given) = (program.buffer_bytes, input.len());
         let (rest, bytes) = (size - given, input.iter().map(|byte| format!("\\{byte:02X}")).collect::<String>());

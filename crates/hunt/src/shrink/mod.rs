@@ -12,10 +12,10 @@ const SHORT_RUN: usize = 8;
 
 /// Attributes and attachments that a line may do without, by how each starts.
 #[rustfmt::skip]
-const PROMISES: [&str; 21] = [
+const PROMISES: [&str; 22] = [
     ", !tbaa", ", !range", ", !nonnull", ", !align", ", !noundef", " dead_on_unwind", " noalias", " writable",
     " noundef", " nonnull", " dereferenceable(", " captures(", " readonly", " memory(", " nounwind", " willreturn",
-    " mustprogress", " minsize", " optsize", " cold", " volatile",
+    " mustprogress", " minsize", " optsize", " cold", " volatile", ", !llvm.loop",
 ];
 
 #[derive(Clone, Copy)]
@@ -106,7 +106,9 @@ fn replacement(line: &str, edit: Edit) -> Option<String> {
         }
         Edit::DropPromise(start) => {
             let (before, mut after) = line.split_once(start)?;
-            if start.starts_with(", !") || start.ends_with('(') {
+            if start == ", !llvm.loop" {
+                after = "";
+            } else if start.starts_with(", !") || start.ends_with('(') {
                 after = after.split_once([')', '}'])?.1;
             }
             Some(format!("{before}{after}"))
