@@ -95,3 +95,62 @@ impl Oracle {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Ending, Oracle};
+    use crate::{Program, Target, program};
+
+    /// What some instructions leave in a buffer that holds the bytes 1 to 4.
+    fn run(body: &str) -> Result<Vec<u8>, String> {
+        let text = format!("define void @test0(ptr %buffer) {{\n{body}\nret void\n}}\n");
+        let inputs = vec![vec![1, 2, 3, 4]];
+        let program = Program { seed: 0, text, declarations: Default::default(), inputs, buffer_bytes: 4 };
+        match &Oracle::read(program::module(Target::X86_64, &[&program]).as_bytes())?.expect(&program)?[0] {
+            Ending::Returned(bytes) => Ok(bytes.iter().flatten().copied().collect()),
+            Ending::Endless => Err("it never ends".to_owned()),
+        }
+    }
+
+    #[test]
+    fn a_lane_that_is_masked_off_may_lie_beyond_its_object() {
+        let copy = |mask: &str| {
+            run(&format!(
+                "%last = getelementptr i8, ptr %buffer, i32 3
+                 %v = call <2 x i8> @llvm.masked.load.v2i8.p0(ptr %last, <2 x i1> {mask}, <2 x i8> splat (i8 9))
+                 call void @llvm.masked.store.v2i8.p0(<2 x i8> %v, ptr %buffer, <2 x i1> splat (i1 true))"
+            ))
+        };
+        assert_eq!(copy("<i1 true, i1 false>"), Ok(vec![4, 9, 3, 4]));
+        assert!(copy("<i1 true, i1 true>").is_err_and(|complaint| complaint.contains("OutOfBounds")));
+    }
+
+    #[test]
+    fn a_scatter_writes_through_a_vector_of_addresses() {
+        let body = "%p = getelementptr inbounds i8, ptr %buffer, <2 x i32> <i32 3, i32 0>
+                    call void @llvm.masked.scatter.v2i8.v2p0(<2 x i8> <i8 7, i8 8>,
+                                                             <2 x ptr> %p, <2 x i1> splat (i1 true))";
+        assert_eq!(run(body), Ok(vec![8, 2, 3, 7]));
+    }
+
+    #[test]
+    fn an_overlap_check_may_compare_different_objects() {
+        let body = "%slot = alloca i32
+                    %a = ptrtoint ptr %slot to i64
+                    %b = ptrtoint ptr %buffer to i64
+                    %distance = sub i64 %a, %b
+                    %is_far = icmp uge i64 %distance, 4
+                    %differs = icmp ne ptr %slot, %buffer
+                    %both = and i1 %is_far, %differs
+                    %byte = select i1 %both, i8 7, i8 0
+                    store i8 %byte, ptr %buffer";
+        assert_eq!(run(body), Ok(vec![7, 2, 3, 4]));
+    }
+
+    #[test]
+    fn fast_math_has_one_result_only_on_whole_numbers() {
+        assert!(run("%sum = fadd fast float 1.0, 2.0").is_ok());
+        assert!(run("%sum = fadd fast float 1.5, 2.0").is_err());
+        assert!(run("%quotient = fdiv fast float 1.0, 3.0").is_err());
+    }
+}
