@@ -29,7 +29,8 @@ pub struct Options {
     #[arg(default_value_t = 1000)]
     count: u64,
     /// Which generators write the programs
-    #[arg(long, value_delimiter = ',', default_value = "arithmetic,memory,loops", value_parser = Family::ALL.map(Family::name))]
+    #[arg(long, value_delimiter = ',', default_value = "arithmetic,memory,loops")]
+    #[arg(value_parser = Family::ALL.map(Family::name))]
     family: Vec<String>,
     /// `O0` and `O2` run natively. `opt` is the whole optimiser, and anything else passes joined by `+`; these are
     /// interpreted. `all` is the usual stages and each main pass

@@ -112,7 +112,7 @@ impl Kernel {
         let row = self.subscript_of(self.dice.below(self.loops.len() - 1));
         let row = self.convert(&row, column.bits(), true);
         // Now and then the matrix is walked by columns.
-        let (row, column) = if self.dice.percent(12) { (column, row) } else { (row, column) };
+        let (row, column) = if !self.is_textbook && self.dice.percent(20) { (column, row) } else { (row, column) };
         if !self.is_small(&row, 16) {
             return self.element_at(array, &column);
         }
@@ -152,7 +152,7 @@ impl Kernel {
     }
 
     pub(super) fn any_address(&mut self, array: usize) -> Address {
-        if self.dice.percent(if self.is_plain { 75 } else { 50 }) {
+        if self.is_textbook || self.dice.percent(if self.is_plain { 55 } else { 50 }) {
             return self.consecutive(array);
         }
         let index = self.subscript();

@@ -52,7 +52,8 @@ impl Kernel {
     pub(super) fn array(&mut self, element: Type, role: Role) -> usize {
         let fits = |&index: &usize| self.arrays[index].element == element && self.arrays[index].role == role;
         let old: Vec<_> = (0..self.arrays.len()).filter(fits).collect();
-        if old.len() >= 4 || !old.is_empty() && self.dice.percent(if self.is_plain { 15 } else { 40 }) {
+        let chance = if self.is_plain { 15 } else { 40 };
+        if old.len() >= 6 || !self.is_textbook && !old.is_empty() && self.dice.percent(chance) {
             return self.dice.pick(&old);
         }
         self.new_array(element, role)

@@ -78,6 +78,13 @@ impl Kernel {
         });
     }
 
+    /// A loop that runs in only some iterations of the loop around it.
+    pub(super) fn conditional_nest(&mut self, height: usize) {
+        let condition =
+            if self.dice.percent(50) { Condition::Known(self.invariant_condition()) } else { self.any_condition() };
+        self.diamond(&condition, false, |this, _| this.nest(height));
+    }
+
     pub(super) fn assign_in_both_arms(&mut self) {
         let ty = self.any_element();
         let (condition, array) = (self.any_condition(), self.array_for_loop(ty, Role::Work));
@@ -99,7 +106,9 @@ impl Kernel {
 
     /// A test of a parameter. It is poison in the runs that do not come here, so it must not be hoisted as it is.
     fn invariant_condition(&mut self) -> Known {
-        let flag = self.small_parameter(32, &[0, 1]);
+        // Half of the runs take each side.
+        let side = self.dice.between(0..=1);
+        let flag = self.parameter(32, self.per_run(|run| side ^ i128::from(run % 2 == 0)));
         if self.is_constant || self.dice.percent(50) {
             return self.test(Predicate::NE, &flag, &Known::literal(32, 0));
         }
@@ -278,6 +287,13 @@ impl Kernel {
         let length = self.parameter(limit.bits(), self.per_run(|run| limit.numbers[run].wrapping_add(excess(run))));
         self.preconditions.push(format!("{} {}, {}", predicate.instruction(), limit.value, length.value.text));
         length
+    }
+
+    /// An exit that is taken at the first chance or never.
+    pub(super) fn invariant_exit(&mut self) {
+        let stays = self.invariant_condition();
+        self.leave_unless(&stays.value);
+        self.end_unless(&stays);
     }
 
     /// An exit that depends on the data.

@@ -70,7 +70,7 @@ impl Kernel {
 
     /// How often a loop should go round in each run, and whether that is a constant.
     fn counts(&self, height: usize, at_least: i128) -> (PerRun<i128>, bool) {
-        let is_literal = self.dice.percent(18);
+        let is_literal = self.dice.percent(14);
         let count = |run: usize| {
             let count = match self.dice.below(10) {
                 _ if height > 1 => self.dice.pick(&[0, 1, 2, 2, 3, 3, 4, 5]),
@@ -97,22 +97,22 @@ impl Kernel {
     }
 
     fn integer_counter(&mut self, height: usize) -> Counter {
-        let is_odd = self.dice.percent(if self.is_plain { 12 } else { 55 });
+        let is_odd = !self.is_textbook && self.dice.percent(if self.is_plain { 12 } else { 55 });
         let bits = match self.dice.below(10) {
             0..5 if is_odd => self.dice.pick(&[8, 8, 16]),
             5 if is_odd => self.dice.pick(&[7, 12, 24, 33, 128]),
             _ => self.dice.pick(&[32, self.pointer_bits, 64]),
         };
         let (mut test, mut is_guarded) = self.any_test();
-        let mut direction = if self.dice.percent(22) { -1 } else { 1 };
+        let mut direction = if self.dice.percent(if self.is_textbook { 8 } else { 25 }) { -1 } else { 1 };
         let mut stride: i128 = match self.dice.below(10) {
             0 if is_odd => self.dice.pick(&[7, 16, 37, 1 << (bits - 4), (1 << (bits - 3)) + 1]),
             1..5 if is_odd => self.dice.pick(&[2, 3, 3, 4, 8]),
-            5 => self.dice.pick(&[2, 3, 4, 8]),
+            5 | 6 if !self.is_textbook => self.dice.pick(&[2, 3, 4, 8]),
             _ => 1,
         };
         let (is_signed, mut or_equal) = (self.dice.percent(50), self.dice.percent(20));
-        if self.dice.percent(7) {
+        if !self.is_textbook && self.dice.percent(10) {
             (test, is_guarded, direction, stride, or_equal) = (Test::Inclusive, true, 1, 1, true);
         }
         let less = Predicate::less(is_signed, or_equal);
@@ -121,7 +121,7 @@ impl Kernel {
             1 => less,
             _ => less.swapped(),
         };
-        let is_step_variable = test != Test::Inclusive && self.dice.percent(if is_odd { 20 } else { 3 });
+        let is_step_variable = test != Test::Inclusive && is_odd && self.dice.percent(25);
         let strides =
             if is_step_variable { self.per_run(|_| self.dice.pick(&[1, 1, 2, 3, 5])) } else { [stride; RUNS] };
         let (counts, is_literal) = self.counts(height, i128::from(test != Test::Top && !is_guarded));
@@ -186,7 +186,8 @@ impl Kernel {
     fn pointer_counter(&mut self) -> Counter {
         let (bits, element) = (self.pointer_bits, self.element);
         let (test, is_guarded) = self.dice.pick(&[(Test::Top, false), (Test::Next, true), (Test::Next, false)]);
-        let step = element.bytes() * self.dice.pick(&[1, 1, 1, 1, -1, -1, 2, 3]);
+        let stride = if self.is_textbook { 1 } else { self.dice.pick(&[1, 1, -1, -1, 2, 3]) };
+        let step = stride * element.bytes();
         let (counts, _) = self.counts(1, i128::from(test != Test::Top && !is_guarded));
         let less = Predicate::less(true, false);
         Counter {

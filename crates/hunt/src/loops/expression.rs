@@ -98,7 +98,8 @@ impl Kernel {
 
     fn integer_operation(&mut self, ty: Type, depth: u32) -> Value {
         let bits = ty.bits();
-        let kind = self.dice.below(24);
+        // The later kinds are seldom worth a vector.
+        let kind = self.dice.below(if self.is_textbook { 20 } else { 24 });
         if kind < 14 {
             let (left, right) = self.operands(ty, depth);
             return match kind {

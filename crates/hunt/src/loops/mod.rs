@@ -55,6 +55,8 @@ struct Kernel {
 
     /// It has only what a vectoriser should manage.
     is_plain: bool,
+    /// It is plain, counts by one, and walks each array forwards in one way.
+    is_textbook: bool,
     /// Its arguments are constants, and it may be inlined.
     is_constant: bool,
     /// Its arrays may lie in the same object.
@@ -98,12 +100,14 @@ impl Kernel {
             (3, Type::Double),
             (1, Type::Pointer(pointer_bits)),
         ]);
+        let difficulty = dice.below(100);
         Self {
             f: Function::new(),
             pointer_bits,
             is_big_endian: target == Target::BigEndian,
-            is_plain: dice.percent(60),
-            is_constant: dice.percent(20),
+            is_plain: difficulty < 68,
+            is_textbook: difficulty < 40,
+            is_constant: dice.percent(15),
             has_overlaps: dice.percent(45),
             has_tags: dice.percent(30),
             has_pads: dice.percent(30),
@@ -127,7 +131,7 @@ impl Kernel {
         let body = self.f.new_block();
         self.f.resume(body);
         for _ in 0..self.dice.pick(&[1, 1, 1, 1, 2]) {
-            if self.dice.percent(18) {
+            if self.dice.percent(15) {
                 self.straight_line();
             } else {
                 self.nest(self.dice.weighted(&[(15, 1), (4, 2), (1, 3)]));

@@ -170,7 +170,7 @@ impl Kernel {
 
     /// Sometimes, an instruction that finds a limit in memory: as a field, or as the length of a string.
     fn reload(&mut self, limit: &Known) -> Option<String> {
-        if limit.level != 0 || self.dice.percent(if self.is_plain { 96 } else { 80 }) {
+        if limit.level != 0 || self.is_textbook || self.dice.percent(if self.is_plain { 92 } else { 80 }) {
             return None;
         }
         let numbers = std::array::from_fn(|run| limit.numbers[run]);
@@ -254,7 +254,7 @@ impl Kernel {
     fn leave(&mut self, finished: &Loop, start: &Value) {
         let edges: Vec<_> = finished.exits.iter().map(|(edge, _)| edge.clone()).collect();
         self.f.join(&edges, finished.exit);
-        if self.dice.percent(60) {
+        if self.dice.percent(if self.is_textbook { 75 } else { 50 }) {
             return;
         }
         let incoming: Vec<_> = finished.exits.iter().map(|(edge, value)| (value.clone(), edge.from)).collect();

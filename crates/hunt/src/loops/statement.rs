@@ -10,8 +10,8 @@ pub type Statement = fn(&mut Kernel);
 /// What a vectoriser or an idiom should manage, with weights.
 const PLAIN: [(usize, Statement); 14] = [
     (22, Kernel::assign),
-    (5, Kernel::fill),
-    (5, Kernel::copy),
+    (7, Kernel::fill),
+    (9, Kernel::copy),
     (16, Kernel::reduce),
     (5, Kernel::sum_counters),
     (4, Kernel::recurrence),
@@ -25,9 +25,10 @@ const PLAIN: [(usize, Statement); 14] = [
     (1, Kernel::split_word),
 ];
 /// What stands in the way of some transformation.
-const OBSTACLES: [(usize, Statement); 10] = [
+const OBSTACLES: [(usize, Statement); 11] = [
     (5, Kernel::bounds_check),
     (4, Kernel::search),
+    (3, Kernel::invariant_exit),
     (3, Kernel::skip),
     (3, Kernel::guarded_division),
     (2, Kernel::throwing_call),
@@ -43,13 +44,14 @@ const SIMPLE: [(usize, Statement); 5] =
 
 impl Kernel {
     pub(super) fn inner_body(&mut self) {
-        let count = self.dice.weighted(&[(1, 0), (30, 1), (10, 2), (3, 3)]);
+        let several = if self.is_textbook { 4 } else { 12 };
+        let count = self.dice.weighted(&[(1, 0), (30, 1), (several, 2), (several / 4, 3)]);
         let mut statements: Vec<Statement> = (0..count).map(|_| self.dice.weighted(&PLAIN)).collect();
         if !self.is_plain {
             statements.extend((0..self.dice.pick(&[0, 1, 1, 1, 2])).map(|_| self.dice.weighted(&OBSTACLES)));
             self.dice.shuffle(&mut statements);
         }
-        if self.dice.percent(15) {
+        if self.dice.percent(if self.is_textbook { 10 } else { 18 }) {
             for _ in 0..self.dice.pick(&[1, 1, 2, 3]) {
                 self.bounds_check();
             }
@@ -64,8 +66,15 @@ impl Kernel {
         if self.dice.percent(20) {
             self.simple_statement();
         }
+        if !self.is_textbook && self.dice.percent(25) {
+            self.dice.pick(&[Self::bounds_check, Self::bounds_check, Self::search, Self::invariant_exit])(self);
+        }
         let outer_variables = self.f.variables().len();
-        self.nest(height - 1);
+        if !self.is_textbook && self.dice.percent(15) {
+            self.conditional_nest(height - 1);
+        } else {
+            self.nest(height - 1);
+        }
         // Like the sum in a matrix product, which is stored and starts again.
         for variable in self.f.variables().skip(outer_variables) {
             if self.dice.percent(50) {
