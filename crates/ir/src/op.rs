@@ -254,6 +254,9 @@ impl Flags {
     /// On a load that stands for a copy of memory, so that poison in one byte must not spread to the others. The
     /// optimiser sets it, and it has no spelling.
     pub const BYTEWISE: Self = Self::WEAK;
+    /// On a `ptrtoint` or an `inttoptr` that stands for a store as one type and a load as the other. A pointer that goes
+    /// through two of those is still itself. The optimiser sets it, and it has no spelling.
+    pub const PUNNED: Self = Self::WEAK;
     /// Every fast-math flag.
     pub const FAST: Self = Self::from_bits_retain(0x7f << 9);
     /// The flags whose broken promise makes the result poison.

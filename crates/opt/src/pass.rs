@@ -72,6 +72,8 @@ passes! {
         LowerConstants = "lower-constant-intrinsics", lower_constants: scalar::LowerConstantIntrinsics;
         /// Turns stack slots that are loaded and stored whole into values
         Mem2Reg = "mem2reg", promote: memory::Promote;
+        /// Splits structs and arrays that are loaded, stored or chosen whole into their fields
+        SplitAggregates = "split-aggregates", aggregates: memory::SplitAggregates;
         /// Cuts stack slots into fields, and turns those into values
         Sroa = "sroa", sroa: memory::Sroa;
         /// Folds branches, joins blocks, and turns small conditionals into selects

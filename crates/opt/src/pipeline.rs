@@ -80,6 +80,7 @@ fn o2<S: Default, E: Send>(
         // While a body is fresh in the cache, it loses half of its instructions, and the references in its dead
         // branches. A function that a pass has made in a later stage catches up on that.
         if stage == Stage::Read || f.is_new {
+            f.run(SplitAggregates);
             f.run(Sroa);
             f.run(Canonicalize);
             f.run(SimplifyCfg);
@@ -136,6 +137,7 @@ fn o2<S: Default, E: Send>(
 fn inline(f: &mut Session<'_, '_>, callees: &impl Callees, policy: Policy) {
     // A slot whose address went to the callees may no longer escape.
     if f.inline(callees, policy) {
+        f.run(SplitAggregates);
         f.run(Sroa);
         f.run(SimplifyCfg);
     }
@@ -162,6 +164,11 @@ fn simplify(f: &mut Session<'_, '_>) {
 fn simplify_with_loops(f: &mut Session<'_, '_>) {
     if f.recombine() {
         simplify(f);
+        // The last use that let a slot's address escape may have gone.
+        if f.run(Sroa) {
+            f.recombine();
+            simplify(f);
+        }
     }
     if loops::has_cycle(&mut f.ed) {
         optimize_loops(f);

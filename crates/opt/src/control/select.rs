@@ -11,7 +11,7 @@ use crate::{Change, Editor};
 const MAX_ARM: usize = 16;
 /// How many instructions a condition is followed through to a phi, that included.
 const MAX_DEPTH: usize = 3;
-/// A join that is no longer than this, and branches on its phi, is left for jump threading.
+/// A join that is no longer than this, and branches on its phi or on the same condition, is left for jump threading.
 const MAX_THREADED: usize = 6;
 
 /// Converts the triangle or the diamond that starts at `head`, and tells whether it did.
@@ -31,7 +31,7 @@ pub fn convert(ed: &mut Editor<'_>, head: BlockId) -> bool {
         return false;
     }
     if is_predictable(ed, branch)
-        || awaits_threading(ed, join, sides)
+        || awaits_threading(ed, condition, join, sides)
         || arms().any(|arm| ed.is_address_taken(arm))
         || !ed.spend_fuel()
     {
@@ -92,14 +92,16 @@ fn select_cost(ed: &Editor<'_>, condition: Value, ty: Type) -> Option<u32> {
     }
 }
 
-fn awaits_threading(ed: &Editor<'_>, join: BlockId, sides: [BlockId; 2]) -> bool {
+fn awaits_threading(ed: &Editor<'_>, condition: Value, join: BlockId, sides: [BlockId; 2]) -> bool {
     let is_partly_constant = |phi: InstId| sides.iter().any(|&side| ed.incoming_value(phi, side).is_constant());
     let Some(mut tested) = ed.tested_value(ed.terminator(join)) else { return false };
+    let is_short = || ed.insts(join).nth(ed.phis(join).count() + MAX_THREADED).is_none();
     for _ in 0..MAX_DEPTH {
+        if tested == condition {
+            return is_short();
+        }
         match ed.def(tested).filter(|&(id, _)| ed.block_of(id) == Some(join)) {
-            Some((phi, Op::Phi)) => {
-                return is_partly_constant(phi) && ed.insts(join).nth(ed.phis(join).count() + MAX_THREADED).is_none();
-            }
+            Some((phi, Op::Phi)) => return is_partly_constant(phi) && is_short(),
             Some((id, op)) if op.is_pure() && ed.operands(id)[1..].iter().all(|rest| rest.is_constant()) => {
                 tested = ed.operand(id, 0);
             }

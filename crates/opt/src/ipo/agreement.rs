@@ -25,6 +25,10 @@ pub struct Agreement {
     pub marks_calls: bool,
     /// The caller promises something of its code that the callee does not.
     pub weakens_caller: bool,
+    /// The callee has processor features that the caller lacks.
+    pub exceeds_features: bool,
+    /// The caller has processor features that the callee lacks.
+    pub adds_features: bool,
 }
 
 impl Agreement {
@@ -35,6 +39,8 @@ impl Agreement {
             vector_bytes: u64::MAX,
             marks_calls: false,
             weakens_caller: false,
+            exceeds_features: false,
+            adds_features: false,
         };
         for attribute in unmatched(callee, caller) {
             match Inlining::of(attribute) {
@@ -84,7 +90,8 @@ impl Agreement {
     }
 
     fn compare_features(&mut self, caller: &Features<'_>, callee: &Features<'_>) {
-        if !caller.can_hold(callee) {
+        (self.exceeds_features, self.adds_features) = (!caller.can_hold(callee), !callee.can_hold(caller));
+        if self.exceeds_features {
             self.limit(Consent::IfRequired);
         }
         if caller != callee {

@@ -7,7 +7,7 @@
 
 use ir::attribute::AttrSlot;
 use ir::view::{Load, Store};
-use ir::{AttrKind, Attribute, BlockId, Function, GlobalId, IdVec, InstId, Module, Op, TailKind, Value};
+use ir::{AttrKind, AttrListId, Attribute, BlockId, Function, GlobalId, IdVec, InstId, Module, Op, TailKind, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -114,7 +114,9 @@ impl Inliner {
             if (is_wanted || may_pay)
                 && ed.inst_capacity() - start < HARD_MAX_GROWTH
                 && self.is_allowed(ed, candidate, callee.id, summary, is_required)
-                && (is_wanted || self.pays(ed, candidate, callee, summary, growth))
+                && (is_wanted
+                    || self.pays(ed, candidate, callee, summary, growth)
+                    || (growth <= MAX_GROWTH && self.frees_calls(ed, callees, callee.id, summary)))
                 && ed.spend_fuel()
             {
                 growth = growth.saturating_add(summary.size);
@@ -169,10 +171,29 @@ impl Inliner {
     }
 
     fn agreement(&mut self, ed: &Editor<'_>, callee: GlobalId) -> Agreement {
-        let attrs = &ed.module.attrs;
-        let [own, other] = [ed.own_attrs(), header(ed.module, callee).attrs].map(|list| attrs.list(list).function);
-        let compare = || Agreement::between(&ed.module.triple, attrs.set(own), attrs.set(other));
+        self.agreement_of(ed.module, ed.own_attrs(), callee)
+    }
+
+    fn agreement_of(&mut self, module: &Module, caller: AttrListId, callee: GlobalId) -> Agreement {
+        let attrs = &module.attrs;
+        let [own, other] = [caller, header(module, callee).attrs].map(|list| attrs.list(list).function);
+        let compare = || Agreement::between(&module.triple, attrs.set(own), attrs.set(other));
         *self.agreements.entry([own, other]).or_insert_with(compare)
+    }
+
+    /// Whether the callee has calls that need a processor feature which only the caller has. They are most often
+    /// wrappers of one instruction, and the callee's size and frame are mostly those calls.
+    fn frees_calls(&mut self, ed: &Editor<'_>, callees: &impl Callees, callee: GlobalId, summary: &Summary) -> bool {
+        if !self.agreement(ed, callee).adds_features {
+            return false;
+        }
+        let lacking = header(ed.module, callee).attrs;
+        summary.calls.iter().any(|&inner| {
+            let inner_summary = callees.body(inner).and_then(|body| body.summary.as_ref());
+            inner_summary.is_some_and(|inner| inner.size <= THRESHOLD)
+                && self.agreement_of(ed.module, lacking, inner).exceeds_features
+                && !self.agreement(ed, inner).exceeds_features
+        })
     }
 
     /// Makes the caller's attributes, and those of the calls that it has just taken in, true of the callee's code.
@@ -298,6 +319,7 @@ impl Inliner {
         if header(ed.module, ed.id).personality.is_none() {
             self.adopted = self.adopted.or(header(ed.module, callee.id).personality);
         }
+        let is_as_before = summary.is_combined && !self.agreement(ed, callee.id).adds_features;
         let origin = Some(self.history.len());
         self.history.push((callee.id, at.origin));
         if !self.splicer.calls.is_empty() {
@@ -307,7 +329,7 @@ impl Inliner {
             call,
             origin,
             is_cold: at.is_cold || !self.live[block],
-            is_stale: (summary.is_combined && !has_gained) || at.copies > MAX_COPIES,
+            is_stale: (is_as_before && !has_gained) || at.copies > MAX_COPIES,
             copies: at.copies,
         }));
     }

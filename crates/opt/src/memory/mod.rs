@@ -1,6 +1,7 @@
 //! Passes over memory, and the alias analysis that they share.
 
 mod address;
+mod aggregates;
 mod alias;
 mod copies;
 mod dse;
@@ -15,6 +16,7 @@ mod tbaa;
 use ir::{AllocaKind, InstId, Intrinsic, Op, Type, Value};
 
 pub use self::address::{constant_step, extent, is_dereferenceable, object_of, split_offset};
+pub use self::aggregates::SplitAggregates;
 pub use self::alias::{Alias, Location, is_immutable};
 pub use self::copies::MemCpyOpt;
 pub use self::dse::Dse;

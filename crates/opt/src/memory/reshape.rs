@@ -52,13 +52,15 @@ fn to_bits(ed: &mut Editor<'_>, next: InstId, value: Value) -> Value {
     let ty = ed.ty(value);
     let (exact, stored) = (exact_int(ed, ty), int_of_bytes(ed.module.types.store_size(ty)));
     let b = ed.before(next);
-    b.zext(b.cast(if ty.is_ptr() { Op::PtrToInt } else { Op::Bitcast }, value, exact), stored)
+    let bits = if ty.is_ptr() { b.emit(Op::PtrToInt, Flags::PUNNED, exact, &[value]) } else { b.bitcast(value, exact) };
+    b.zext(bits, stored)
 }
 
 fn from_bits(ed: &mut Editor<'_>, next: InstId, bits: Value, ty: Type) -> Value {
     let exact = exact_int(ed, ty);
     let b = ed.before(next);
-    b.cast(if ty.is_ptr() { Op::IntToPtr } else { Op::Bitcast }, b.zext(bits, exact), ty)
+    let bits = b.zext(bits, exact);
+    if ty.is_ptr() { b.emit(Op::IntToPtr, Flags::PUNNED, ty, &[bits]) } else { b.bitcast(bits, ty) }
 }
 
 /// The same bytes as another type.

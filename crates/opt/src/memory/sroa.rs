@@ -3,6 +3,7 @@
 //! A slot is cut at every offset where an access starts or ends, unless a load or a store straddles it, so a `memcpy`
 //! of a struct becomes one copy per field. Each piece becomes a slot of its own, with one type; accesses of other types
 //! become casts and shifts. Then the pieces are promoted, except long ones that are only ever copied.
+//! A slot whose address was only stored in those has its turn after them.
 //!
 //! Needs the dominator tree, and keeps it. Linear in the slots' uses, times the pieces that one use may cover, which is
 //! capped, plus the phis that it adds.
@@ -15,6 +16,7 @@ use ir::{Align, Builder, DebugRecord, Flags, IdVec, InstId, Intrinsic, Op, Type,
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::aggregates::{access_by_field, fields};
 use super::promote::{may_promote, promotable_type};
 use super::reshape::{self, fills_its_bytes, has_bits, int_of_bytes};
 use super::{
@@ -36,10 +38,10 @@ const MAX_MOVED_LOADS: usize = 8;
 const MAX_ENTRIES: usize = 8;
 /// How far after its phi such a load may be.
 const MAX_LOAD_DISTANCE: usize = 32;
-/// The most scalars that a load or a store of an aggregate is taken apart into.
-const MAX_FIELDS: usize = 32;
 /// How often a slot is looked at again because a copy to or from it was cut up.
 const MAX_VISITS: u8 = 6;
+/// How many slots deep an address is followed, when one slot holds that of another.
+const MAX_ROUNDS: usize = 4;
 const DW_OP_LLVM_FRAGMENT: u64 = 0x1000;
 
 #[derive(Default)]
@@ -54,6 +56,8 @@ pub struct Sroa {
     steps: Vec<(InstId, i64)>,
     /// Uses that must be rewritten before the slot can be cut.
     obstacles: Vec<InstId>,
+    /// The slots whose address is stored, perhaps only in another that is about to be promoted.
+    held: Vec<InstId>,
     cuts: Vec<u64>,
     pieces: Vec<Piece>,
     /// The `#dbg_declare`s of each slot.
@@ -98,18 +102,35 @@ impl Sroa {
             return self.queue.clear();
         }
         self.states.clear();
+        self.find_declarations(ed);
+        for _ in 0..MAX_ROUNDS {
+            self.empty_queue(ed);
+            if self.promotable.is_empty() {
+                break;
+            }
+            self.promote.promote(ed, &self.promotable);
+            self.promotable.clear();
+            // A slot that was visited again may have been listed again, or been settled after all.
+            for slot in self.held.drain(..) {
+                if !std::mem::replace(&mut self.states[slot].closed, true) {
+                    self.queue.push_back(slot);
+                }
+            }
+        }
+        self.queue.clear();
+        self.held.clear();
+    }
+
+    fn empty_queue(&mut self, ed: &mut Editor<'_>) {
         for &slot in &self.queue {
             self.states.grow_to(slot).closed = true;
         }
-        self.find_declarations(ed);
         // Slots that are only copied go last, to learn their fields from the other end of each copy.
         let mut patient = self.queue.len();
         while let Some(slot) = self.queue.pop_front() {
             self.visit(ed, slot, patient > 0);
             patient = patient.saturating_sub(1);
         }
-        self.promote.promote(ed, &self.promotable);
-        self.promotable.clear();
     }
 
     fn visit(&mut self, ed: &mut Editor<'_>, slot: InstId, may_wait: bool) {
@@ -145,7 +166,7 @@ impl Sroa {
     fn collect(&mut self, ed: &Editor<'_>, slot: InstId) -> bool {
         let layout = slot_type(ed, slot).and_then(|ty| ed.module.types.layout(ty));
         let Some(ir::Layout { size, scalable: false, .. }) = layout else { return false };
-        let Self { slices, markers, steps, obstacles, .. } = self;
+        let Self { slices, markers, steps, obstacles, held, .. } = self;
         slices.clear();
         markers.clear();
         steps.clear();
@@ -158,6 +179,10 @@ impl Sroa {
                 match ed[user].op {
                     Op::Call(_) if is_marker(ed, user) => markers.push(user),
                     Op::Phi | Op::Select => obstacles.push(user),
+                    Op::Store(_) if at.index == Store::VALUE => {
+                        held.push(slot);
+                        return false;
+                    }
                     Op::Gep(_) => match constant_step(ed, user).and_then(|step| offset.checked_add(step)) {
                         Some(offset) => steps.push((user, offset)),
                         None => return false,
@@ -520,57 +545,6 @@ fn declare_piece(ed: &Editor<'_>, record: &DebugRecord, piece: &Piece, size: u64
     let fields = if piece.end - piece.start == size { &[] } else { &fragment[..] };
     let expression = Some(metadata.add_node(Node::new(NodeKind::Expression, false, fields)));
     Some(DebugRecord { operand: DebugOperand::Value(piece.slot?.0.into()), expression, ..record.clone() })
-}
-
-/// A scalar or a vector inside an aggregate.
-#[derive(Clone)]
-struct Leaf {
-    ty: Type,
-    offset: u64,
-    path: SmallVec<[Value; 4]>,
-}
-
-fn fields(ed: &Editor<'_>, ty: Type) -> Option<Vec<Leaf>> {
-    let types = &ed.module.types;
-    let (mut leaves, mut pending) = (Vec::new(), vec![Leaf { ty, offset: 0, path: SmallVec::new() }]);
-    let mut allowance = 2 * MAX_FIELDS as u64;
-    while let Some(outer) = pending.pop() {
-        if !outer.ty.is_aggregate() {
-            leaves.push(outer);
-            continue;
-        }
-        let count = types.element_count(outer.ty)?;
-        allowance = allowance.checked_sub(count)?;
-        for index in (0..count).rev() {
-            let offset = outer.offset + types.element_offset(outer.ty, index);
-            let path = outer.path.iter().copied().chain([ed.module.int(Type::I32, index as i64)]).collect();
-            pending.push(Leaf { ty: types.element(outer.ty, index)?, offset, path });
-        }
-    }
-    Some(leaves)
-}
-
-/// Replaces a load or a store of an aggregate by one for each field.
-fn access_by_field(ed: &mut Editor<'_>, id: InstId) {
-    let (access, stored, pointer) = match (ed[id].op, ed.operands(id)) {
-        (Op::Load(access), &[pointer]) => (access, None, pointer),
-        (Op::Store(access), &[value, pointer]) => (access, Some(value), pointer),
-        _ => return,
-    };
-    let ty = stored.map_or(ed[id].ty, |value| ed.ty(value));
-    let mut loaded = ed.module.poison(ty);
-    let leaves = fields(ed, ty).expect("the fields were counted");
-    let b = ed.before(id);
-    for leaf in leaves {
-        let (address, align) = (b.offset_in_bounds(pointer, leaf.offset as i64), access.align.at_offset(leaf.offset));
-        let with_path = |head: &[Value]| head.iter().chain(&leaf.path).copied().collect::<SmallVec<[Value; 4]>>();
-        if let Some(stored) = stored {
-            b.store(b.op(Op::ExtractValue, leaf.ty, &with_path(&[stored])), address, align);
-        } else {
-            loaded = b.op(Op::InsertValue, ty, &with_path(&[loaded, b.load(leaf.ty, address, align)]));
-        }
-    }
-    ed.replace(id, loaded);
 }
 
 /// The loads, with their offsets, that are all that use a phi or a select, if each could load every choice instead.

@@ -365,10 +365,31 @@ impl Combiner<'_, '_> {
 
     pub(super) fn int_to_ptr(&mut self, id: InstId) -> Option<Fold> {
         let number = self.ed.only_operand(id);
+        if let Some((inner, Op::PtrToInt)) = self.ed.def(number)
+            && (self.ed[id].flags & self.ed[inner].flags).contains(Flags::PUNNED)
+            && self.ed.ty(self.ed.only_operand(inner)) == self.ed[id].ty
+        {
+            return fold("copied-pointer", self.ed.only_operand(inner));
+        }
         let whole = self.address_type(self.ed[id].ty).filter(|&whole| whole != self.ed.ty(number))?;
         let address = self.builder().resize(Op::ZExt, number, whole);
         self.ed.set_operand(id, 0, address);
         fold("address-width", id)
+    }
+
+    /// A select that gives null where a pointer is null, and otherwise the pointer, is the pointer.
+    pub(super) fn select_null(&mut self, id: InstId) -> Option<Fold> {
+        let select = self.ed.as_select(id)?;
+        let (predicate, pointer) = match (select.if_true, select.if_false) {
+            (Value::NULL, pointer) => (IntPredicate::Eq, pointer),
+            (pointer, Value::NULL) => (IntPredicate::Ne, pointer),
+            _ => return None,
+        };
+        if self.parts(select.condition, Op::ICmp(predicate))? != [pointer, Value::NULL] || self.folder.null_is_valid(0)
+        {
+            return None;
+        }
+        fold("null-or-itself", pointer)
     }
 
     pub(super) fn cast_address_space(&mut self, id: InstId) -> Option<Fold> {

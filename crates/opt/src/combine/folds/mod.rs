@@ -50,6 +50,7 @@ impl Combiner<'_, '_> {
             // These are constant only if their operands are.
             Op::Add | Op::Sub | Op::Xor => self.fold_expression(id),
             Op::ICmp(predicate) => self.settle_comparison(id, predicate),
+            Op::Select if self.ed[id].ty == Type::PTR => self.settle_condition(id).or_else(|| self.select_null(id)),
             Op::Select => self.settle_condition(id).or_else(|| self.select_lanes(id)),
             Op::Or => {
                 self.known_constant(id).or_else(|| self.fold_expression(id)).or_else(|| self.recognise_bit_order(id))
