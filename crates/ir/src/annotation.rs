@@ -20,6 +20,38 @@ struct Attachment {
     rest: Option<AttachmentId>,
 }
 
+/// A bit for each alias scope of one function.
+pub type ScopeSet = u64;
+
+/// Where an access stands to the alias scopes of its function. Only the optimiser knows these, and they have no spelling.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scopes {
+    /// The scopes whose memory is all that it touches.
+    pub within: ScopeSet,
+    /// The scopes whose memory it does not touch.
+    pub outside: ScopeSet,
+}
+
+impl Scopes {
+    pub const NONE: Self = Self { within: 0, outside: 0 };
+
+    /// The scopes that keep two accesses apart.
+    #[inline]
+    pub fn between(self, other: Self) -> ScopeSet {
+        (self.within & other.outside) | (self.outside & other.within)
+    }
+
+    #[inline]
+    pub fn and(self, other: Self) -> Self {
+        Self { within: self.within | other.within, outside: self.outside | other.outside }
+    }
+
+    #[inline]
+    pub fn only(self, kept: ScopeSet) -> Self {
+        Self { within: self.within & kept, outside: self.outside & kept }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Annotations {
     /// The function's own attachments, which bitcode keeps with its body.
@@ -31,6 +63,8 @@ pub struct Annotations {
     links: IdVec<AttachmentId, Attachment>,
     /// The kinds of the links.
     kinds: u64,
+    scopes: IdVec<InstId, Scopes>,
+    used_scopes: ScopeSet,
     inst_names: IdVec<InstId, Range<u32>>,
     block_names: IdVec<BlockId, Range<u32>>,
     name_bytes: Vec<u8>,
@@ -44,6 +78,7 @@ impl Annotations {
         self.attachments.clear();
         self.links.clear();
         self.kinds = 0;
+        self.retain_scopes(0);
         self.inst_names.clear();
         self.block_names.clear();
         self.name_bytes.clear();
@@ -57,6 +92,8 @@ impl Annotations {
             attachments,
             links,
             kinds,
+            scopes,
+            used_scopes,
             inst_names,
             block_names,
             name_bytes,
@@ -67,6 +104,8 @@ impl Annotations {
         self.attachments.copy_from(attachments);
         self.links.copy_from(links);
         self.kinds = *kinds;
+        self.scopes.copy_from(scopes);
+        self.used_scopes = *used_scopes;
         self.inst_names.copy_from(inst_names);
         self.block_names.copy_from(block_names);
         self.name_bytes.clone_from(name_bytes);
@@ -129,6 +168,36 @@ impl Annotations {
     pub fn set_debug_loc(&mut self, id: InstId, loc: Option<DebugLoc>) {
         if loc.is_some() || self.debug_locs.at(id).is_some() {
             *self.debug_locs.grow_to(id) = loc;
+        }
+    }
+
+    #[inline]
+    pub fn scopes(&self, id: InstId) -> Scopes {
+        self.scopes.at(id).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn set_scopes(&mut self, id: InstId, scopes: Scopes) {
+        if scopes != Scopes::NONE || self.scopes.at(id).is_some() {
+            *self.scopes.grow_to(id) = scopes;
+            self.used_scopes |= scopes.within | scopes.outside;
+        }
+    }
+
+    /// The scopes that some instruction may name. The others are free.
+    #[inline]
+    pub fn used_scopes(&self) -> ScopeSet {
+        self.used_scopes
+    }
+
+    /// Takes all other scopes from every instruction.
+    pub fn retain_scopes(&mut self, kept: ScopeSet) {
+        self.used_scopes &= kept;
+        if self.used_scopes == 0 {
+            self.scopes.clear();
+        }
+        for scopes in self.scopes.iter_mut() {
+            *scopes = scopes.only(kept);
         }
     }
 

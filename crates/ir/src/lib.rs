@@ -29,7 +29,7 @@ mod value;
 pub mod verify;
 pub mod view;
 
-pub use annotation::Annotations;
+pub use annotation::{Annotations, ScopeSet, Scopes};
 pub use apint::ApInt;
 pub use attribute::{AttrKind, AttrListId, AttrSet, AttrSetId, Attribute, Attributes};
 pub use builder::{Builder, Cursor};

@@ -41,6 +41,7 @@ impl Compactor {
                 operands.extend(ed.operands(id).iter().map(|&operand| rename(operand)));
                 let new = copy.append(blocks[block], inst.op, inst.flags, inst.ty, operands);
                 copy.notes.import_attachments(&ed.notes, id, new);
+                copy.notes.set_scopes(new, ed.notes.scopes(id));
                 copy.notes.set_debug_loc(new, ed.notes.debug_loc(id));
             }
         }

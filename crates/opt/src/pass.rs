@@ -84,6 +84,8 @@ passes! {
         JumpThreading = "jump-threading", jump_threading: control::JumpThreading;
         /// Makes copies of copies read the original, and merges stack slots that one is copied between
         MemCpyOpt = "memcpyopt", copies: memory::MemCpyOpt;
+        /// Drops the alias scopes that keep nothing apart, and those that start anew in an innermost loop
+        PruneScopes = "prune-scopes", prune_scopes: memory::PruneScopes;
         /// Removes writes that nothing reads
         Dse = "dse", dse: memory::Dse;
         /// Moves the test of a loop from its top to its bottom

@@ -158,6 +158,7 @@ fn simplify(f: &mut Session<'_, '_>) {
             break;
         }
     }
+    f.run(PruneScopes);
     f.recombine();
 }
 

@@ -63,9 +63,10 @@ impl Duplicator {
             }
             let new = ed.append(copy, inst.op, inst.flags, inst.ty, &operands);
             if id == last && target.is_some() {
-                ed.copy_location(id, new)
+                ed.copy_location(id, new);
             } else {
-                ed.copy_notes(id, new)
+                ed.copy_notes(id, new);
+                ed.copy_scopes(id, new);
             }
             *self.copy_of.grow_to(id) = Some(new);
             if let Some(mut records) = ed.notes.debug_records.get(&id).cloned() {

@@ -10,6 +10,7 @@ mod tail;
 mod thread;
 mod unwind;
 
+use ir::flow::Cfg;
 use ir::view::{Branch, Switch};
 use ir::{BlockId, Function, InstId, Op, Value};
 
@@ -50,6 +51,18 @@ pub fn taken_target(module: &ir::Module, f: &Function, terminator: InstId, condi
 #[inline]
 pub fn jump_target(f: &Function, block: BlockId) -> Option<BlockId> {
     f.as_jump(f.last(block)?)
+}
+
+/// Calls `visit` with each block that may be in a cycle, in order: those between the two ends of an edge that goes back.
+pub fn for_each_cyclic_block(cfg: &Cfg, mut visit: impl FnMut(BlockId)) {
+    let mut cycle_end = None;
+    for &block in cfg.rpo() {
+        let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
+        cycle_end = cycle_end.max(sources.map(|&source| cfg.rpo_index(source)).max());
+        if cycle_end >= Some(cfg.rpo_index(block)) {
+            visit(block);
+        }
+    }
 }
 
 /// Whether a branch says that it nearly always goes one way.

@@ -15,6 +15,7 @@ pub struct PrepareForSelection;
 
 impl PrepareForSelection {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
+        ed.retain_scopes(0);
         let mut terminators = Vec::new();
         ed.for_each_inst(|ed, id| {
             let op = ed[id].op;

@@ -115,6 +115,8 @@ fn may_loop(ed: &Editor<'_>) -> bool {
 }
 
 fn loop_instead(ed: &mut Editor<'_>, calls: &[InstId]) {
+    // A scope that held for one call does not hold for them all.
+    ed.retain_scopes(0);
     let entry = ed.entry();
     let header = ed.split_before(ed.first_non_phi(entry));
     ed.append_jump(entry, header);

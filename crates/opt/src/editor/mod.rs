@@ -12,6 +12,7 @@ mod cursor;
 mod effects;
 mod operands;
 mod promises;
+mod scopes;
 mod uses;
 
 use std::ops::Deref;
@@ -500,8 +501,10 @@ impl Editor<'_> {
         self.use_count(id) == 0 && self.f.block_of(id).is_some() && self.is_removable(id)
     }
 
-    /// Moves an instruction that is not a terminator to just before `next`. See also [`Self::weaken`].
+    /// Moves an instruction that is not a terminator to just before `next`. It loses its alias scopes. See also
+    /// [`Self::weaken`].
     pub fn move_before(&mut self, id: InstId, next: InstId) {
+        self.forget_scopes(id);
         self.leave_debug_records(id);
         self.f.remove(id);
         self.f.insert(id, self.block(next), Some(next));

@@ -14,6 +14,9 @@ impl Editor<'_> {
             self.set_flags(id, self.f[id].flags - Flags::POISON);
         }
         self.weaken_attachments(id, change);
+        if matches!(change, Change::Speculated | Change::Revalued) {
+            self.forget_scopes(id);
+        }
         // Calls are merged only if they have the same attributes, and copying keeps them all.
         if matches!(change, Change::Speculated | Change::Revalued) && self.f[id].op.call().is_some() {
             self.weaken_call(id, change);
@@ -33,6 +36,9 @@ impl Editor<'_> {
     pub fn inherit_attachments(&mut self, from: InstId, to: InstId, change: Change) {
         self.f.notes.copy_attachments(from, to);
         self.weaken_attachments(to, change);
+        if change == Change::Retyped || self.is_scope_start(from) {
+            self.copy_scopes(from, to);
+        }
     }
 
     pub fn add_call_attribute(&mut self, call: InstId, slot: AttrSlot, attribute: Attribute) {

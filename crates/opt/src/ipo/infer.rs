@@ -24,7 +24,7 @@ pub fn infer(ed: &mut Editor<'_>) {
     let (mut unwinds, mut returns, mut repeats) = (false, false, cfg.rpo().iter().any(goes_back));
     let mut calls_finish = true;
     let mut memory = MemoryEffects::NONE;
-    for id in ed.all_insts().filter(|&id| !ed[id].op.is_pure()) {
+    for id in ed.all_insts().filter(|&id| !ed[id].op.is_pure() && !ed.is_scope_start(id)) {
         let recurs = ed.direct_callee(id) == Some(ed.id);
         returns |= ed[id].op == Op::Ret;
         repeats |= recurs;

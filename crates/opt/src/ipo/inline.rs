@@ -12,9 +12,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::agreement::{Agreement, is_lost};
+use super::noalias::{InlinedScopes, Runs};
 use super::splice::{CopiedCall, Splicer, fold_with};
 use super::{Body, Summary};
-use crate::control::taken_target;
+use crate::control::{for_each_cyclic_block, taken_target};
 use crate::memory::{slot_type, split_offset};
 use crate::{Editor, FrameUse, cost};
 
@@ -64,6 +65,8 @@ pub enum Policy {
 #[derive(Default)]
 pub struct Inliner {
     splicer: Splicer,
+    scopes: InlinedScopes,
+    is_cyclic: IdVec<BlockId, bool>,
     pending: Vec<Candidate>,
     /// Each inlined callee, with the entry for the body that held its call.
     history: Vec<(GlobalId, Option<usize>)>,
@@ -79,6 +82,7 @@ struct Candidate {
     call: InstId,
     origin: Option<usize>,
     is_cold: bool,
+    runs: Runs,
     /// It was turned down where it came from, and nothing has changed.
     is_stale: bool,
     /// How many of the bodies that it came through are copies, and not the only one.
@@ -95,7 +99,7 @@ enum Estimate {
 impl Inliner {
     pub fn run(&mut self, ed: &mut Editor<'_>, callees: &impl Callees, policy: Policy) {
         self.history.clear();
-        if !self.find_calls(ed, callees) {
+        if !self.find_calls(ed, callees, policy) {
             return;
         }
         let (start, mut growth) = (ed.inst_capacity(), 0u32);
@@ -126,13 +130,22 @@ impl Inliner {
         }
     }
 
-    fn find_calls(&mut self, ed: &mut Editor<'_>, callees: &impl Callees) -> bool {
+    fn find_calls(&mut self, ed: &mut Editor<'_>, callees: &impl Callees, policy: Policy) -> bool {
         let cfg = ed.cfg();
+        let keeps_scopes = policy != Policy::Required && !ed.has_second_returns();
+        self.is_cyclic.reset(ed.block_capacity(), false);
+        for_each_cyclic_block(&cfg, |block| self.is_cyclic[block] = true);
         find_warm_blocks(ed, cfg.rpo(), &mut self.live);
         for &block in cfg.rpo() {
             let calls = ed.insts(block).filter(|&id| ed.callee(id).is_some_and(|id| callees.body(id).is_some()));
             let is_cold = !self.live[block];
+            let runs = match self.is_cyclic[block] {
+                _ if !keeps_scopes => Runs::Unknown,
+                true => Runs::Repeatedly,
+                false => Runs::Once,
+            };
             self.pending.extend(calls.map(|call| Candidate {
+                runs,
                 call,
                 origin: None,
                 is_cold,
@@ -314,7 +327,9 @@ impl Inliner {
         ed.explain(|ed| {
             format!("inline: @{} into @{}", ed.module.global(callee.id).name, ed.module.global(ed.id).name)
         });
+        self.scopes.plan(ed, at.call, callee, summary, at.runs);
         self.splicer.splice(ed, at.call, callee, summary);
+        self.scopes.apply(ed, callee, |id| self.splicer.copy_of(id));
         self.reconcile_attributes(ed, callee.id);
         if header(ed.module, ed.id).personality.is_none() {
             self.adopted = self.adopted.or(header(ed.module, callee.id).personality);
@@ -328,6 +343,7 @@ impl Inliner {
         self.pending.extend(self.splicer.calls.iter().map(|&CopiedCall { call, block, has_gained }| Candidate {
             call,
             origin,
+            runs: if at.runs == Runs::Once && summary.has_cycle { Runs::Repeatedly } else { at.runs },
             is_cold: at.is_cold || !self.live[block],
             is_stale: (is_as_before && !has_gained) || at.copies > MAX_COPIES,
             copies: at.copies,

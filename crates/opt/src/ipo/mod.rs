@@ -5,6 +5,7 @@ mod arguments;
 mod globals;
 mod infer;
 mod inline;
+mod noalias;
 mod order;
 mod reach;
 mod splice;

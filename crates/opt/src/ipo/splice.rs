@@ -285,10 +285,16 @@ impl Splicer {
         self.ends[source].is_some() && self.folded[source].is_none_or(|only| only == target)
     }
 
+    /// What an instruction of the callee has become.
+    pub fn copy_of(&self, id: InstId) -> Option<Value> {
+        self.values[id]
+    }
+
     /// Remembers a new instruction if it needs more work.
     #[inline]
     fn note(&mut self, ed: &mut Editor<'_>, new: InstId, block: BlockId, originals: &[Value], unwinds: bool) {
         match ed[new].op {
+            Op::Call(_) if ed.intrinsic(new) == Some(Intrinsic::Sideeffect) => {}
             Op::Call(_) | Op::Invoke(_) => {
                 if matches!(ed[new].op, Op::Call(_)) && unwinds && ed.may_unwind(new) {
                     self.unwinding.push(new);

@@ -3,6 +3,7 @@
 use ir::attribute::AttrSlot;
 use ir::{AttrKind, Function, GlobalId, InstId, Op, TailKind, Type, Value, ValueKind};
 
+use super::noalias::Promises;
 use crate::memory::{Usage, object_size};
 use crate::{Editor, FrameUse, cost};
 
@@ -31,7 +32,9 @@ pub struct Summary {
     pub moves_stack_pointer: bool,
     /// The bytes of the widest vector that it passes or gets back. How that is done depends on the processor's features.
     pub widest_passed: u64,
+    pub has_cycle: bool,
     pub is_irreducible: bool,
+    pub promises: Promises,
     /// The combiner has seen all of it.
     pub is_combined: bool,
     /// A pass has made it, and none has run on it yet.
@@ -40,11 +43,12 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(ed: &mut Editor<'_>) -> Self {
-        let mut summary = Self::default();
+        let mut summary = Self { promises: Promises::of(ed), ..Self::default() };
         let cfg = ed.cfg();
         for &block in cfg.rpo() {
             for &source in cfg.predecessors(block) {
                 if cfg.rpo_index(source) >= cfg.rpo_index(block) {
+                    summary.has_cycle = true;
                     summary.is_irreducible |= !ed.dominators().dominates(block, source);
                 }
             }

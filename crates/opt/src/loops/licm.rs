@@ -5,7 +5,7 @@
 //! innermost levels of a nest are visited, and a loop's accesses are compared up to a cap, so it is linear.
 
 use ir::flow::{DomTree, LoopId};
-use ir::{Align, BlockId, Builder, IdVec, InstId, MdKind, Type, Value};
+use ir::{Align, BlockId, Builder, IdVec, InstId, MdKind, ScopeSet, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Loop, has_cycle, is_movable};
@@ -47,6 +47,8 @@ pub struct Licm {
     latches: SmallVec<[BlockId; 2]>,
     /// Each instruction goes on to the next, and no inner loop may spin.
     runs_through: bool,
+    /// The alias scopes that hold across its iterations.
+    scopes: ScopeSet,
     slots: Vec<(InstId, Type)>,
 }
 
@@ -94,6 +96,7 @@ impl Licm {
         self.reads.clear();
         self.exits.clear();
         self.latches = this.latches(ed);
+        self.scopes = ed.scopes_throughout(this.blocks());
         self.runs_through = self.heights[this.id] == 0;
         for &block in this.blocks() {
             for id in ed.insts(block).filter(|&id| !ed[id].op.is_pure()) {
@@ -134,7 +137,7 @@ impl Licm {
                     && self.may_hoist(ed, id, is_sure)
                     && ed.spend_fuel()
                 {
-                    ed.move_before(id, jump);
+                    ed.move_keeping_scopes(id, jump, self.scopes);
                     if !is_sure {
                         ed.weaken(id, Change::Speculated);
                     }
@@ -151,7 +154,9 @@ impl Licm {
         let is_safe = is_sure || is_dereferenceable(ed, load.pointer, location.size, load.access.align);
         let is_fixed = is_immutable(ed, location.object) || ed.notes.attachment(id, MdKind::INVARIANT_LOAD).is_some();
         let is_left_alone = |own: &mut Self| {
-            own.writes.len() <= MAX_WRITES && !own.writes.iter().any(|&write| own.alias.may_write(ed, write, &location))
+            let may_change =
+                |&write: &InstId| !ed.are_apart(write, id, own.scopes) && own.alias.may_write(ed, write, &location);
+            own.writes.len() <= MAX_WRITES && !own.writes.iter().any(may_change)
         };
         ed.is_simple(id) && is_safe && (is_fixed || is_left_alone(self))
     }
@@ -187,6 +192,7 @@ impl Licm {
             b.store(b.load_bytewise(ty, pointer, align), slot.into(), align);
             for access in accesses {
                 ed.set_operand(access, ed.pointer_position(access), slot.into());
+                ed.forget_scopes(access);
             }
             promoted.push(Promoted { pointer, slot, ty, align });
             self.slots.push((slot, ty));
@@ -212,7 +218,9 @@ impl Licm {
         for &id in self.writes.iter().chain(&self.reads) {
             if ed.is_simple(id) && Location::of(ed, id) == location && ed.accessed_type(id) == ty {
                 accesses.push(id);
-            } else if self.alias.may_write(ed, id, &bytes) || self.alias.may_read(ed, id, &location) {
+            } else if !ed.are_apart(id, store, self.scopes)
+                && (self.alias.may_write(ed, id, &bytes) || self.alias.may_read(ed, id, &location))
+            {
                 return None;
             }
         }

@@ -144,6 +144,7 @@ impl MemCpyOpt {
                 ed.set_operand(call, index, pointer);
             }
         }
+        ed.forget_scopes(call);
         ed.erase(copy);
         true
     }
@@ -241,6 +242,7 @@ impl MemCpyOpt {
         ed.erase(copy);
         for id in earlier.into_iter().chain(later) {
             ed.forget_type(id);
+            ed.forget_scopes(id);
         }
         let Op::Alloca(ty, _, kind) = ed[first].op else { unreachable!("a slot is an alloca") };
         ed.set_op(first, Op::Alloca(ty, align.max(second_align), kind));

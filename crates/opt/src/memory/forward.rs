@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use ir::flow::Cfg;
-use ir::{BlockId, Builder, Flags, IdVec, InstId, Intrinsic, MdKind, Op, Value};
+use ir::{BlockId, Builder, Flags, IdVec, InstId, Intrinsic, MdKind, Op, ScopeSet, Scopes, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -42,6 +42,24 @@ pub struct Forwarder {
     /// The load that it is for.
     load: Option<InstId>,
     is_immutable: bool,
+    scopes: SearchScopes,
+}
+
+/// A search may count on an alias scope, or pass its start, but not both.
+#[derive(Clone, Copy, Default)]
+struct SearchScopes {
+    own: Scopes,
+    counted_on: ScopeSet,
+    started: ScopeSet,
+}
+
+impl SearchScopes {
+    /// Whether a scope keeps a write from the load.
+    fn passes(&mut self, write: Scopes) -> bool {
+        let apart = self.own.between(write) & !self.started;
+        self.counted_on |= apart;
+        apart != 0
+    }
 }
 
 /// A load, or anything that may write.
@@ -59,6 +77,8 @@ enum Kind {
     Load,
     Store,
     Other,
+    /// A load that is gone, and whose value may be used for no other.
+    Spent,
 }
 
 /// An access that holds the wanted bytes, this far in.
@@ -155,7 +175,7 @@ impl Forwarder {
     fn remove_idle_store(&mut self, ed: &mut Editor<'_>, index: usize, location: Location) {
         let id = self.accesses[index].id;
         let Some((load, Op::Load(_))) = ed.def(ed.accessed_value(id)) else { return };
-        (self.load, self.is_immutable) = (Some(load), false);
+        (self.load, self.is_immutable, self.scopes) = (Some(load), false, SearchScopes::default());
         // A store of another type between the two may well be to the same bytes.
         let bytes = Location { tag: None, ..location };
         if Location::of(ed, load) == location
@@ -175,6 +195,7 @@ impl Forwarder {
         self.load = Some(load);
         self.is_immutable =
             is_immutable(ed, location.object) || ed.notes.attachment(load, MdKind::INVARIANT_LOAD).is_some();
+        self.scopes = SearchScopes { own: ed.notes.scopes(load), ..SearchScopes::default() };
         self.ends.clear();
         self.starts.clear();
         let value = match self.scan(ed, self.spans[block].start as usize..index, &location) {
@@ -188,6 +209,10 @@ impl Forwarder {
             _ => return,
         };
         self.accesses[index].value = Some(value);
+        // It may have been speculated before it was inlined. Then its scopes are true only where its value is used.
+        if self.scopes.counted_on != 0 {
+            self.accesses[index].kind = Kind::Spent;
+        }
         ed.replace(load, value);
     }
 
@@ -201,7 +226,7 @@ impl Forwarder {
         self.starts.push(AtStart { block, location, value: None });
         let mut missing = None;
         for &source in sources {
-            let (known_ends, known_starts) = (self.ends.len(), self.starts.len());
+            let (known_ends, known_starts, scopes) = (self.ends.len(), self.starts.len(), self.scopes);
             if self.is_known_at_end(ed, cfg, source, translate(ed, location, block, source)?) {
                 continue;
             }
@@ -212,6 +237,7 @@ impl Forwarder {
             missing = Some(source);
             self.ends.truncate(known_ends);
             self.starts.truncate(known_starts);
+            self.scopes = scopes;
         }
         let Some(missing) = missing else { return Some(Availability::All) };
         let mut sure_to_run =
@@ -268,6 +294,9 @@ impl Forwarder {
             if !self.spend(if kind == Kind::Load { 1 } else { WRITE_COST }) {
                 return Scan::Clobbered;
             }
+            if kind == Kind::Spent {
+                continue;
+            }
             if kind == Kind::Other {
                 match self.scan_other(ed, index, wanted) {
                     Scan::Clear => continue,
@@ -285,7 +314,11 @@ impl Forwarder {
                     return Scan::Found(Source { index, offset });
                 }
             }
-            if kind == Kind::Store && !self.is_immutable && self.alias.may_overlap(ed, &location, wanted) {
+            if kind == Kind::Store
+                && !self.is_immutable
+                && self.alias.may_overlap(ed, &location, wanted)
+                && !self.scopes.passes(ed.notes.scopes(id))
+            {
                 return Scan::Clobbered;
             }
         }
@@ -294,7 +327,16 @@ impl Forwarder {
 
     fn scan_other(&mut self, ed: &Editor<'_>, index: usize, wanted: &Location) -> Scan {
         let Access { id, location, .. } = self.accesses[index];
-        if self.is_immutable || ed.is_erased(id) || !self.alias.may_write(ed, id, wanted) {
+        if self.is_immutable || ed.is_erased(id) {
+            return Scan::Clear;
+        }
+        if self.scopes.own != Scopes::NONE
+            && let started @ 1.. = ed.scopes_started_by(id)
+        {
+            self.scopes.started |= started;
+            return if self.scopes.counted_on & started == 0 { Scan::Clear } else { Scan::Clobbered };
+        }
+        if !self.alias.may_write(ed, id, wanted) || self.scopes.passes(ed.notes.scopes(id)) {
             return Scan::Clear;
         }
         if is_marker(ed, id) && ed.marked_object(id) == wanted.object {
@@ -322,7 +364,7 @@ impl Forwarder {
                 ed.merge(id, load);
                 id.into()
             }
-            (Kind::Other, _) => {
+            (Kind::Other | Kind::Spent, _) => {
                 return match Transfer::of(ed, id) {
                     None => ed.module.undef(ty),
                     Some(transfer) if transfer.is_copy() => {

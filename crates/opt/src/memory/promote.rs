@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::slot_type;
 use crate::Editor;
+use crate::control::for_each_cyclic_block;
 use crate::ssa::SsaBuilder;
 
 const NOT_PROMOTED: u32 = u32::MAX;
@@ -213,17 +214,9 @@ pub fn may_promote(ed: &mut Editor<'_>) -> bool {
     if !ed.has_second_returns() {
         return true;
     }
-    // A block of a cycle stands between the two ends of some edge that goes back.
-    let cfg = ed.cfg();
-    let mut cycle_end = None;
-    for &block in cfg.rpo() {
-        let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
-        cycle_end = cycle_end.max(sources.map(|&source| cfg.rpo_index(source)).max());
-        if cycle_end >= Some(cfg.rpo_index(block)) && ed.insts(block).any(|id| ed.returns_twice(id)) {
-            return false;
-        }
-    }
-    true
+    let mut is_repeated = false;
+    for_each_cyclic_block(&ed.cfg(), |block| is_repeated |= ed.insts(block).any(|id| ed.returns_twice(id)));
+    !is_repeated
 }
 
 /// The one type that a slot is loaded and stored as, if only that and lifetime markers use it.

@@ -8,7 +8,7 @@ use ir::{AttrKind, Attribute, Builder, Flags, InstId, Intrinsic, Op, Type, Value
 use smallvec::SmallVec;
 
 use crate::library::Library;
-use crate::memory::bytes_left;
+use crate::memory::{bytes_left, import_scopes};
 use crate::{Change, Editor};
 
 /// The weight of an expected edge, where any other has 1.
@@ -20,13 +20,14 @@ const MAX_FOLLOWED: usize = 8;
 const MAX_USERS: usize = 4;
 
 /// Makes each `getelementptr` add either a constant or one scaled index, so that equal parts of addresses meet.
-/// Turns `llvm.expect` into branch weights, says what memory a call of the C library touches, and drops
-/// what no pass uses and any copy of the code would lose.
+/// Turns `llvm.expect` into branch weights, says what memory a call of the C library touches, numbers alias scopes,
+/// and drops what no pass uses and any copy of the code would lose.
 #[derive(Default)]
 pub struct Canonicalize;
 
 impl Canonicalize {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
+        import_scopes(ed);
         ed.for_each_inst(|ed, id| {
             match ed[id].op {
                 Op::Gep(source) if ed[id].ty == Type::PTR => split_address(ed, id, source),
