@@ -2,12 +2,13 @@
 //!
 //! An access may be *within* a scope or *outside* it. One of each do not overlap if both run, one of them writes, and
 //! the scope does not start between them. A scope that begins anew in each iteration of a loop has a *start* there, which
-//! is a call of `llvm.sideeffect`. Any other has none, and holds for the whole call of the function.
+//! is a call of `llvm.experimental.noalias.scope.decl`. Any other has none, and holds for the whole call of the function.
 //!
 //! Alias analysis knows nothing of scopes, and an access loses its own when it is copied, moved or speculated. So a pass
 //! that ignores them is right, as long as it treats a start like any other call with an effect.
 
-use ir::{BlockId, InstId, Intrinsic, Op, ScopeSet, Scopes, Type};
+use ir::metadata::Node;
+use ir::{BlockId, Constant, InstId, Intrinsic, Op, ScopeSet, Scopes, Type};
 
 use super::Editor;
 
@@ -32,10 +33,10 @@ impl Editor<'_> {
         holding
     }
 
-    /// An `llvm.sideeffect` that does not say which scopes it starts is taken to start them all.
+    /// A declaration that does not say which scopes it starts is taken to start them all.
     #[inline]
     pub fn scopes_started_by(&self, id: InstId) -> ScopeSet {
-        if !matches!(self.f[id].op, Op::Call(_)) || self.intrinsic(id) != Some(Intrinsic::Sideeffect) {
+        if !matches!(self.f[id].op, Op::Call(_)) || self.intrinsic(id) != Some(Intrinsic::NoaliasScopeDecl) {
             return 0;
         }
         match self.f.notes.scopes(id).within {
@@ -48,7 +49,7 @@ impl Editor<'_> {
     /// without it.
     #[inline]
     pub fn is_scope_start(&self, id: InstId) -> bool {
-        self.f.notes.scopes(id).within != 0 && self.intrinsic(id) == Some(Intrinsic::Sideeffect)
+        self.f.notes.scopes(id).within != 0 && self.intrinsic(id) == Some(Intrinsic::NoaliasScopeDecl)
     }
 }
 
@@ -77,7 +78,13 @@ impl Editor<'_> {
 
     /// Makes some scopes begin anew just before `next`.
     pub fn start_scopes(&mut self, next: InstId, scopes: ScopeSet) {
-        let start = self.call_intrinsic(next, Intrinsic::Sideeffect, &[], Type::VOID, &[]);
+        // The operand is only there to make the call valid: a list of one scope, in a domain.
+        let metadata = &self.module.metadata;
+        let name = Some(metadata.add_string(b"inlined"));
+        let domain = metadata.add_node(Node::tuple([name]));
+        let scope = metadata.add_node(Node::tuple([name, Some(domain)]));
+        let list = self.module.intern(Constant::Metadata(metadata.add_node(Node::tuple([Some(scope)]))));
+        let start = self.call_intrinsic(next, Intrinsic::NoaliasScopeDecl, &[], Type::VOID, &[list]);
         self.f.notes.set_scopes(start, Scopes { within: scopes, outside: 0 });
     }
 

@@ -114,7 +114,7 @@ impl InlinedScopes {
         for &Scoped { id, own, of_parameters } in &self.scoped {
             let Some(copy) = copy_of(id).and_then(Value::as_local) else { continue };
             let own = self.own.apply(own);
-            if callee.intrinsic(ed.module, id) != Some(Intrinsic::Sideeffect) {
+            if callee.intrinsic(ed.module, id) != Some(Intrinsic::NoaliasScopeDecl) {
                 let scopes = own.and(self.of_parameters.apply(of_parameters)).and(self.of_call);
                 ed.notes_mut().set_scopes(copy, scopes);
             } else if own == Scopes::NONE {

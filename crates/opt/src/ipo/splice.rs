@@ -294,7 +294,7 @@ impl Splicer {
     #[inline]
     fn note(&mut self, ed: &mut Editor<'_>, new: InstId, block: BlockId, originals: &[Value], unwinds: bool) {
         match ed[new].op {
-            Op::Call(_) if ed.intrinsic(new) == Some(Intrinsic::Sideeffect) => {}
+            Op::Call(_) if ed.intrinsic(new) == Some(Intrinsic::NoaliasScopeDecl) => {}
             Op::Call(_) | Op::Invoke(_) => {
                 if matches!(ed[new].op, Op::Call(_)) && unwinds && ed.may_unwind(new) {
                     self.unwinding.push(new);

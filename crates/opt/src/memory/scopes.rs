@@ -47,7 +47,7 @@ pub fn import_scopes(ed: &mut Editor<'_>) {
                 && let Some(&Constant::Metadata(list)) = ed.module.constant(ed.arg(id, 0))
                 && let started @ 1.. = numbering.listed(ed, list)
             {
-                ed.start_scopes(id, started);
+                ed.notes_mut().set_scopes(id, Scopes { within: started, outside: 0 });
             }
         });
     });

@@ -37,6 +37,7 @@ impl Canonicalize {
                         let probability = ed.module.as_float(ed.arg(id, 2)).map_or(0, |float| float.bits as u64);
                         lower_expectation(ed, id, f64::from_bits(probability) > MAX_IGNORED_PROBABILITY);
                     }
+                    Some(Intrinsic::NoaliasScopeDecl) if ed.is_scope_start(id) => {}
                     Some(Intrinsic::NoaliasScopeDecl | Intrinsic::Donothing) if ed.spend_fuel() => ed.erase(id),
                     None => state_library_effects(ed, id),
                     _ => {}
