@@ -13,8 +13,8 @@ const LANE_COUNTS: &[u32] = &[1, 2, 2, 3, 4, 4, 4, 5, 6, 8, 8, 8, 12, 16, 16, 17
 /// A scalar, or a vector if it has lanes.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Shape {
-    lane: Type,
-    lanes: u32,
+    pub lane: Type,
+    pub lanes: u32,
 }
 
 impl fmt::Display for Shape {
@@ -24,15 +24,15 @@ impl fmt::Display for Shape {
 }
 
 impl Shape {
-    fn of(self, lane: Type) -> Self {
+    pub fn of(self, lane: Type) -> Self {
         Self { lane, ..self }
     }
 
-    fn scalar(lane: Type) -> Self {
+    pub fn scalar(lane: Type) -> Self {
         Self { lane, lanes: 0 }
     }
 
-    fn width(self) -> u32 {
+    pub fn width(self) -> u32 {
         self.lane.int_width().or(self.lane.float_width()).unwrap()
     }
 
@@ -58,8 +58,8 @@ pub struct Case {
     pub declarations: Vec<String>,
 }
 
-struct Builder<'a> {
-    rng: &'a mut Rng,
+pub struct Builder<'a> {
+    pub rng: &'a mut Rng,
     case: Case,
     names: u32,
 }
@@ -67,15 +67,13 @@ struct Builder<'a> {
 pub fn case(rng: &mut Rng) -> Case {
     let lanes = if rng.bool() { 0 } else { pick(rng, LANE_COUNTS) };
     let (lane, depth) = (any_lane(rng, lanes), rng.u32(1..=2));
-    let case =
-        Case { result: Shape { lane, lanes }, params: Vec::new(), body: String::new(), declarations: Vec::new() };
-    let mut builder = Builder { rng, case, names: 0 };
-    let result = builder.operation(Shape { lane, lanes }, depth);
-    builder.line(format_args!("ret {result}"));
-    builder.case
+    let ty = Shape { lane, lanes };
+    let mut builder = Builder::new(rng, ty);
+    let result = builder.operation(ty, depth);
+    builder.finish(ty, &result)
 }
 
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
@@ -131,8 +129,17 @@ pub fn argument(rng: &mut Rng, module: &Module, ty: Type) -> Value {
 }
 
 /// Each method that makes a value gives it as an operand is written, with its type.
-impl Builder<'_> {
-    fn line(&mut self, text: fmt::Arguments<'_>) {
+impl<'a> Builder<'a> {
+    pub fn new(rng: &'a mut Rng, result: Shape) -> Self {
+        Self { rng, case: Case { result, params: Vec::new(), body: String::new(), declarations: Vec::new() }, names: 0 }
+    }
+
+    pub fn finish(mut self, result: Shape, value: &str) -> Case {
+        self.line(format_args!("ret {value}"));
+        Case { result, ..self.case }
+    }
+
+    pub fn line(&mut self, text: fmt::Arguments<'_>) {
         writeln!(self.case.body, "  {text}").unwrap();
     }
 
@@ -141,13 +148,13 @@ impl Builder<'_> {
         format!("v{}", self.names)
     }
 
-    fn define(&mut self, ty: impl fmt::Display, text: fmt::Arguments<'_>) -> String {
+    pub fn define(&mut self, ty: impl fmt::Display, text: fmt::Arguments<'_>) -> String {
         let name = self.name();
         self.line(format_args!("%{name} = {text}"));
         format!("{ty} %{name}")
     }
 
-    fn call(&mut self, result: impl fmt::Display, stem: &str, overloads: &[Shape], args: &[String]) -> String {
+    pub fn call(&mut self, result: impl fmt::Display, stem: &str, overloads: &[Shape], args: &[String]) -> String {
         let name = overloads.iter().fold(format!("@llvm.{stem}"), |name, ty| format!("{name}.{}", ty.suffix()));
         let types = Vec::from_iter(args.iter().map(|arg| split(arg).0)).join(", ");
         self.case.declarations.push(format!("declare {result} {name}({types})"));
@@ -167,6 +174,10 @@ impl Builder<'_> {
             let lanes = Vec::from_iter(numbers.iter().map(|number| format!("{:?} {number}", ty.lane)));
             return if ty.lanes == 0 { lanes.concat() } else { format!("{ty} <{}>", lanes.join(", ")) };
         }
+        self.param(ty)
+    }
+
+    pub fn param(&mut self, ty: Shape) -> String {
         self.case.params.push(ty);
         format!("{ty} %p{}", self.case.params.len() - 1)
     }
@@ -404,7 +415,7 @@ impl Builder<'_> {
 }
 
 /// An operand's type, and the rest of it.
-fn split(operand: &str) -> (&str, &str) {
+pub fn split(operand: &str) -> (&str, &str) {
     let end = operand.find(" %").or(operand.find("> ").map(|end| end + 1)).or(operand.find(' ')).unwrap();
     (&operand[..end], &operand[end + 1..])
 }

@@ -2,6 +2,7 @@
 //! the interpreter's. `SEEDS=100..200 cargo test --test operations` tries more.
 
 mod generate;
+mod idioms;
 #[path = "../native/mod.rs"]
 mod native;
 
@@ -17,10 +18,12 @@ use ir::{Function, Module, Value};
 use self::generate::Case;
 use self::native::{COLDCAST, Workspace, seeds};
 
+/// How many functions a seed gives, of random operations and of idioms.
 const CASES: usize = 400;
+const IDIOMS: usize = 150;
 const TRIALS: usize = 6;
 /// The room for each argument and for a result.
-const SLOT: usize = 1024;
+const SLOT: usize = 2048;
 
 /// One call of a case, on arguments for which it is defined.
 struct Trial {
@@ -64,38 +67,41 @@ fn on_i686() {
 fn check(architecture: &str, features: &str) {
     for seed in seeds(0..2) {
         let mut rng = Rng::with_seed(seed << 8 | features.len() as u64);
-        let cases = Vec::from_iter((0..CASES).map(|_| generate::case(&mut rng)));
-        let functions =
-            format!("target triple = \"{architecture}-unknown-linux-gnu\"\n{}", functions(&cases, features));
-        let (module, bodies) = read::open(functions.as_bytes(), read::Detail::CODE).unwrap();
-        let trials = interpret(&mut rng, &module, &bodies);
-        assert!(trials.len() > CASES * TRIALS / 2, "only {} trials are defined", trials.len());
-
-        let program = functions.clone() + &driver(&module, &cases, &trials);
         let level = if seed % 2 == 0 { "-O0" } else { "-O2" };
-        let workspace = Workspace::new();
-        workspace.write("program.ll", &program);
-        workspace.build(&[COLDCAST, "compile", level, "program.ll", "-o", "program.o"]);
-        let output =
-            workspace.link_and_run(&[if architecture == "i686" { "-m32" } else { "-m64" }, "program.o"]).stdout;
-        let mut results = output.chunks(SLOT);
-        for trial in &trials {
-            let ty = module.type_of(trial.expected);
-            let decode = |bytes: &[u8]| {
-                folder(&module).with_bytes(ty, &mut bytes[..module.types.store_size(ty) as usize].to_vec())
-            };
-            let actual = results.next().and_then(decode);
-            let show = |value| ir::print::operand(&module, None, value);
-            assert!(
-                actual.is_some_and(|actual| agrees(&module, actual, trial.expected)),
-                "seed {seed}, {level}, {features}, case {}:\n{}arguments {:#?}\nexpected {}\n     got {}",
-                trial.case,
-                cases[trial.case].body,
-                Vec::from_iter(trial.args.iter().copied().map(show)),
-                show(trial.expected),
-                actual.map_or("a crash".into(), show),
-            );
-        }
+        let cases = Vec::from_iter((0..CASES).map(|_| generate::case(&mut rng)));
+        compare(&mut rng, &cases, architecture, features, seed, level);
+        let cases = Vec::from_iter((0..IDIOMS).map(|_| idioms::case(&mut rng)));
+        compare(&mut rng, &cases, architecture, features, seed, "-O2");
+    }
+}
+
+fn compare(rng: &mut Rng, cases: &[Case], architecture: &str, features: &str, seed: u64, level: &str) {
+    let functions = format!("target triple = \"{architecture}-unknown-linux-gnu\"\n{}", functions(cases, features));
+    let (module, bodies) = read::open(functions.as_bytes(), read::Detail::CODE).unwrap();
+    let trials = interpret(rng, &module, &bodies, cases.len());
+    assert!(trials.len() > cases.len() * TRIALS / 2, "only {} trials are defined", trials.len());
+
+    let program = functions.clone() + &driver(&module, cases, &trials);
+    let workspace = Workspace::new();
+    workspace.write("program.ll", &program);
+    workspace.build(&[COLDCAST, "compile", level, "--verify-each", "program.ll", "-o", "program.o"]);
+    let output = workspace.link_and_run(&[if architecture == "i686" { "-m32" } else { "-m64" }, "program.o"]).stdout;
+    let mut results = output.chunks(SLOT);
+    for trial in &trials {
+        let ty = module.type_of(trial.expected);
+        let decode =
+            |bytes: &[u8]| folder(&module).with_bytes(ty, &mut bytes[..module.types.store_size(ty) as usize].to_vec());
+        let actual = results.next().and_then(decode);
+        let show = |value| ir::print::operand(&module, None, value);
+        assert!(
+            actual.is_some_and(|actual| agrees(&module, actual, trial.expected)),
+            "seed {seed}, {level}, {features}, case {}:\n{}arguments {:#?}\nexpected {}\n     got {}",
+            trial.case,
+            cases[trial.case].body,
+            Vec::from_iter(trial.args.iter().copied().map(show)),
+            show(trial.expected),
+            actual.map_or("a crash".into(), show),
+        );
     }
 }
 
@@ -106,17 +112,20 @@ fn folder(module: &Module) -> Folder<'_> {
 fn functions(cases: &[Case], features: &str) -> String {
     let declarations = BTreeSet::from_iter(cases.iter().flat_map(|case| case.declarations.iter().map(String::as_str)));
     let mut text = Vec::from_iter(declarations).join("\n");
-    writeln!(text, "\nattributes #0 = {{ noinline \"target-features\"=\"{features}\" }}").unwrap();
+    writeln!(text, "\nattributes #0 = {{ \"target-features\"=\"{features}\" }}").unwrap();
     for (number, case) in cases.iter().enumerate() {
         let params = Vec::from_iter(case.params.iter().enumerate().map(|(index, ty)| format!("{ty} %p{index}")));
-        writeln!(text, "define {} @case{number}({}) #0 {{\n{}}}", case.result, params.join(", "), case.body).unwrap();
+        // One that is inlined has its arguments straight from memory, and its result goes straight there.
+        let inlining = if number % 2 == 0 { "noinline" } else { "alwaysinline" };
+        writeln!(text, "define {} @case{number}({}) {inlining} #0 {{\n{}}}", case.result, params.join(", "), case.body)
+            .unwrap();
     }
     text
 }
 
-fn interpret(rng: &mut Rng, module: &Module, bodies: &read::Bodies<'_>) -> Vec<Trial> {
+fn interpret(rng: &mut Rng, module: &Module, bodies: &read::Bodies<'_>, count: usize) -> Vec<Trial> {
     let (mut f, mut scratch, mut trials) = (Function::default(), read::Scratch::default(), Vec::new());
-    for case in 0..CASES {
+    for case in 0..count {
         let id = module.find_global(format!("case{case}").as_bytes()).unwrap();
         bodies.read(module, id, &mut scratch, &mut f).unwrap();
         for _ in 0..TRIALS {
@@ -133,7 +142,7 @@ fn driver(module: &Module, cases: &[Case], trials: &[Trial]) -> String {
     let mut text = format!("declare i32 @write(i32, ptr, ptr)\n@result = global [{SLOT} x i8] zeroinitializer\n");
     for (number, case) in cases.iter().enumerate() {
         let names = Vec::from_iter((0..case.params.len()).map(|index| format!("ptr %at{index}")));
-        writeln!(text, "define void @try{number}({}) #0 {{", names.join(", ")).unwrap();
+        writeln!(text, "define void @try{number}({}) noinline #0 {{", names.join(", ")).unwrap();
         for (index, ty) in case.params.iter().enumerate() {
             writeln!(text, "  %p{index} = load {ty}, ptr %at{index}, align 1").unwrap();
         }

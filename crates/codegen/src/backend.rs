@@ -9,7 +9,8 @@ use target::Target;
 
 use crate::encode::{Encode, Jump, Text};
 use crate::frame::Frame;
-use crate::mir::{Inst, Mir, Opcode, RegSet, Registers};
+use crate::hoist::Hoist;
+use crate::mir::{Inst, Mir, RegSet, Registers};
 use crate::select::{Builder, Input};
 use crate::trace::Effect;
 use crate::{Assembly, Code, Settings, Unsupported};
@@ -89,7 +90,7 @@ pub trait Compiler: Send {
 
 /// An instruction set, with what one thread keeps for it from function to function. Its methods are called in order.
 pub trait Isa: Default + Send {
-    type Op: Opcode + Send;
+    type Op: Hoist + Send;
     type Jump: Jump + Send;
     type Frame: Frame;
     /// The features that one function may use.
@@ -106,6 +107,9 @@ pub trait Isa: Default + Send {
         processor: Self::Processor,
         b: &mut Builder<Self::Op>,
     ) -> Result<Registers, Unsupported>;
+
+    /// Improves code that has been allocated and laid out, when optimising.
+    fn polish(&self, _input: Input, _mir: &mut Mir<Self::Op>) {}
 
     /// `written` are the registers that the allocated code overwrites.
     fn lay_out_frame(&mut self, input: Input, b: &mut Builder<Self::Op>, written: RegSet) -> Result<(), Unsupported>;

@@ -14,6 +14,7 @@ pub mod encode;
 mod exceptions;
 pub mod frame;
 mod frequency;
+pub mod hoist;
 pub mod layout;
 pub mod mir;
 mod pipeline;

@@ -1,6 +1,6 @@
 //! The whole way from a verified function to its code, for any back end and both tiers.
 
-use ir::{AttrListId, AttrSetId, Function, Module};
+use ir::{AttrKind, AttrListId, AttrSetId, Function, Module};
 use legalize::{Legalizer, Request};
 use rustc_hash::FxHashMap;
 
@@ -9,6 +9,7 @@ use crate::backend::{Compiler, Isa, Observer, Stage};
 use crate::describe::Watch;
 use crate::encode::{Blocks, Text};
 use crate::frame::Frame;
+use crate::hoist::Hoister;
 use crate::layout::Layout;
 use crate::policy::Policy;
 use crate::select::{Builder, Input};
@@ -21,6 +22,7 @@ pub struct Pipeline<T: Isa> {
     by_attributes: FxHashMap<AttrSetId, (Policy, T::Processor)>,
     legalizer: Legalizer,
     builder: Builder<T::Op>,
+    hoister: Hoister<T::Op>,
     allocator: Allocator<T::Op>,
     layout: Layout,
     blocks: Blocks,
@@ -29,8 +31,8 @@ pub struct Pipeline<T: Isa> {
 
 impl<T: Isa> Default for Pipeline<T> {
     fn default() -> Self {
-        let (isa, by_attributes, legalizer, builder, allocator, layout, blocks, text) = Default::default();
-        Self { isa, by_attributes, legalizer, builder, allocator, layout, blocks, text }
+        let (isa, by_attributes, legalizer, builder, hoister, allocator, layout, blocks, text) = Default::default();
+        Self { isa, by_attributes, legalizer, builder, hoister, allocator, layout, blocks, text }
     }
 }
 
@@ -46,7 +48,7 @@ impl<T: Isa> Compiler for Pipeline<T> {
         settings: &Settings,
         observer: &mut dyn Observer,
     ) -> Result<Code, Unsupported> {
-        let Self { isa, by_attributes, legalizer, builder: b, allocator, layout, blocks, text } = self;
+        let Self { isa, by_attributes, legalizer, builder: b, hoister, allocator, layout, blocks, text } = self;
         let list = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
         let (policy, processor) = *by_attributes.entry(module.attrs.list(list).function).or_insert_with(|| {
             let attrs = module.attrs.function(list);
@@ -67,6 +69,10 @@ impl<T: Isa> Compiler for Pipeline<T> {
         let input = Input { module, f, entry: &entry, settings, policy: &policy, word, is_described };
         b.start(input);
         let registers = isa.select(input, processor, b)?;
+        // Under `strictfp`, a conversion that the loop never reaches must raise nothing.
+        if b.allocates_globally && b.has_loops() && !policy.is_small && !input.attrs().has(AttrKind::StrictFp) {
+            hoister.run(&mut b.mir, &registers, T::is_call);
+        }
         observer.finished(Stage::Select, &|| b.mir.print(Some(module)));
 
         let watch = is_described.then(|| Watch::new(f, b));
@@ -74,6 +80,9 @@ impl<T: Isa> Compiler for Pipeline<T> {
         observer.finished(Stage::Allocate, &|| b.mir.print(Some(module)));
 
         layout.run(&mut b.mir, policy.optimize);
+        if policy.optimize {
+            isa.polish(input, &mut b.mir);
+        }
         observer.finished(Stage::Layout, &|| b.mir.print(Some(module)));
 
         isa.lay_out_frame(input, b, written)?;

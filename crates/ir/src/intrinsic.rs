@@ -86,6 +86,19 @@ intrinsics! {
         AddWide = "coldcast.add.wide", SubWide = "coldcast.sub.wide",
         // Likewise. The sign of each lane of a vector, as the low bits of an `i32`.
         SignBits = "coldcast.sign.bits",
+        // Likewise, and on vectors too. The high half of each product, and the whole product of the lanes' low halves.
+        UMulHigh = "coldcast.umul.high", SMulHigh = "coldcast.smul.high",
+        UMulHalves = "coldcast.umul.halves", SMulHalves = "coldcast.smul.halves",
+        // Half of each unsigned sum, rounded up.
+        Average = "coldcast.average",
+        // The sum of each two neighbouring signed products, at twice the width.
+        MulAddPairs = "coldcast.mul.add.pairs",
+        // The sum of the distances between each eight unsigned bytes and the other operand's, in 64 bits.
+        SumDifferences = "coldcast.sum.differences",
+        // The rest treat each 128 bits apart. These give the signed lanes of both operands, saturated to half the width.
+        PackSigned = "coldcast.pack.signed", PackUnsigned = "coldcast.pack.unsigned",
+        // The bytes of the first operand that those of the second name. An index of -128 gives zero.
+        LookUp = "coldcast.look.up",
     }
     Frame {
         Returnaddress = "returnaddress", Addressofreturnaddress = "addressofreturnaddress",

@@ -65,6 +65,7 @@ impl Rewriter<'_> {
             Op::Select if operands[0] == Value::TRUE || operands[1] == operands[2] => Some(operands[1]),
             Op::Select if operands[0] == Value::FALSE => Some(operands[2]),
             Op::Bitcast if module.is_zero(operands[0]) => Some(module.zero(ty)),
+            Op::Bitcast => self.fold_bitcast(operands[0], ty),
             Op::Trunc | Op::ZExt => Some(module.ap_int(known(0)?.resize(ty.int_width()?))),
             Op::SExt => Some(module.ap_int(known(0)?.resize_signed(ty.int_width()?))),
             Op::ICmp(predicate) => Some(Value::bool(int_compare(predicate, &known(0)?, &known(1)?))),

@@ -142,7 +142,6 @@ impl Check<'_> {
             }
             // It takes one half, or joins two.
             (Op::ShuffleVector, _) => true,
-            (Op::Trunc, [_, _]) => subset.can.packs_lanes,
             (op @ (Op::Shl | Op::LShr | Op::AShr), &[_, amount]) if self.ty(amount).is_int() => {
                 has(VectorOp::UniformShift(op))
             }

@@ -56,6 +56,13 @@ impl Rewriter<'_> {
                 let number = number.resize(bits * count);
                 (0..count).map(|index| self.module.ap_int(number.extract(index * bits, bits))).collect()
             }
+            Shape::Registers { part, count }
+                if let Some(lane) = self.module.splat_lane(value)
+                    && self.ty(lane) == part.element
+                    && self.subset.is_number(lane) =>
+            {
+                Values::from_elem(self.module.splat(self.vector_type(part), lane), count as usize)
+            }
             Shape::Registers { .. } | Shape::Mask(_) => self.parts(self.vector_of(ty, &self.lanes(value))),
             Shape::Lanes(_) | Shape::Fields => {
                 (0..self.element_count(ty)).flat_map(|index| self.parts(self.constant_element(value, index))).collect()

@@ -2,12 +2,12 @@
 
 use ir::Intrinsic::*;
 use ir::fold::Folder;
-use ir::{AttrKind, Builder, CallSite, Flags, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, Builder, CallSite, Flags, FloatPredicate, Intrinsic, Op, Type, Value};
 
 use crate::expander::Expander;
 use crate::machine::{Handler, TargetCall};
 use crate::rewriter::{NOTHING, Rewriter, Values};
-use crate::subset::is_computation;
+use crate::subset::{is_computation, is_computed_float};
 
 impl Rewriter<'_> {
     pub fn any_call(&self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Value {
@@ -84,6 +84,10 @@ impl Rewriter<'_> {
             ArithmeticFence => args[0],
             LoadRelative => {
                 self.index(Type::I8, args[0], self.load_unaligned(Type::I32, self.index(Type::I8, args[0], args[1])))
+            }
+            Minnum | Maxnum if flags.contains(Flags::NNAN) && is_computed_float(self.lane_type(args[0])) => {
+                let predicate = if intrinsic == Minnum { FloatPredicate::Olt } else { FloatPredicate::Ogt };
+                self.select(self.fcmp(predicate, args[0], args[1]), args[0], args[1])
             }
             Vscale => self.refuse(ty, "llvm.vscale"),
             _ if ty.is_vector() || args.iter().any(|&arg| self.ty(arg).is_vector()) => {

@@ -5,6 +5,8 @@
 //! type becomes a list of legal *parts*. An expansion may itself use any operation on any type, because whatever it
 //! emits is legalised on the spot. Time and code are linear in the number of parts.
 //!
+//! When optimising, a function that computes with vectors also gets the idioms of `vector/idiom`, and is tidied afterwards.
+//!
 //! # The legal subset
 //!
 //! A *word* is an integer as wide as a pointer. What is "on request" is legal where [`Capabilities`] says so.
@@ -31,7 +33,6 @@
 //!
 //! - A lane of a 128-bit vector may be extracted or inserted at a constant index, if the lane is legal.
 //! - A `shufflevector` takes one half of a vector, joins two halves, or has the leave of [`Machine::has_shuffle`].
-//! - On request, `trunc` takes *two* 128-bit vectors, and packs their lanes into one at half the width.
 //! - Everything else has the leave of [`Machine::has_vector_op`]. A comparison gives lanes of all ones or all zeros, as
 //!   wide as those compared, and `select` and the masked intrinsics take such lanes. A masked load gives zero in the
 //!   other lanes. A cast converts as many of the lowest lanes as both its types have, and `half` is then `i16`.
@@ -55,6 +56,7 @@ mod named;
 mod rewriter;
 mod shape;
 mod subset;
+mod tidy;
 mod vector;
 
 use ir::{AttrListId, Function, Id, InstId, Module};
@@ -65,6 +67,8 @@ pub use self::machine::{Capabilities, Handler, Machine, TargetCall, VectorOp};
 use self::rewriter::{Rewriter, Tables};
 use self::subset::Subset;
 pub use self::subset::{Request, is_computation};
+use self::tidy::Tidier;
+use self::vector::Facts;
 
 /// Something that coldcast cannot compile.
 #[derive(Debug)]
@@ -87,6 +91,8 @@ pub struct Legalizer {
     params: Vec<InstId>,
     illegal: Vec<InstId>,
     tables: Tables,
+    facts: Facts,
+    tidier: Tidier,
 }
 
 impl Legalizer {
@@ -109,11 +115,19 @@ impl Legalizer {
 
         let has_legal_signature = subset.has_signature(global);
         if !has_legal_signature || !self.illegal.is_empty() {
-            let rewriter = Rewriter::new(subset, f, &mut self.tables);
+            self.facts.clear();
+            if request.optimize && capabilities.vector_bits > 0 {
+                self.facts.survey(module, f, &self.illegal);
+            }
+            let first_new = f.inst_capacity();
+            let rewriter = Rewriter::new(subset, f, &mut self.tables, &self.facts);
             if !has_legal_signature {
                 attrs = rewriter.enter(global, &mut self.params);
             }
             rewriter.run(&self.illegal)?;
+            if self.facts.has_vectors {
+                self.tidier.run(module, f, first_new);
+            }
         }
         Ok(Entry { params: &self.params, attrs })
     }

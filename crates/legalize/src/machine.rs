@@ -20,8 +20,6 @@ pub struct Capabilities {
     pub vector_bits: u32,
     /// The width of the widest register in which LLVM passes vectors on this processor.
     pub passed_vector_bits: u32,
-    /// Whether it truncates the lanes of two vectors into one.
-    pub packs_lanes: bool,
     /// Whether it has `x86_fp80`. If not, the type is refused.
     pub has_extended_floats: bool,
     /// Whether an `fp128` is passed and returned as it is, and not as an `i128`.
@@ -65,12 +63,17 @@ pub trait Machine {
     /// Whether a result made of these legal parts needs no memory.
     fn returns_in_registers(&self, conv: CallConv, parts: &[Type]) -> bool;
 
-    /// Whether an operation is selected as it stands. `source` differs from `result` only for a cast.
+    /// Whether an operation is selected as it stands. `result` counts only for a cast.
     /// `insertelement` is always selected, so the question about it is whether it takes one instruction.
     fn has_vector_op(&self, op: VectorOp, result: VectorType, source: VectorType) -> bool;
 
     /// Whether a `shufflevector` of two registers into a third of the same type is selected as it stands.
     fn has_shuffle(&self, ty: VectorType, mask: &[Option<u8>]) -> bool;
+
+    /// How many instructions such a shuffle takes.
+    fn shuffle_cost(&self, _ty: VectorType, _mask: &[Option<u8>]) -> u32 {
+        1
+    }
 
     /// Who compiles the intrinsic of this name, if it is one of this target's own.
     fn handler_of(&self, name: &[u8]) -> Option<Handler>;

@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 
 use crate::Unsupported;
 use crate::subset::Subset;
+use crate::vector::Facts;
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -70,6 +71,7 @@ impl Tables {
 pub struct Rewriter<'a> {
     pub module: &'a Module,
     pub subset: Subset<'a>,
+    pub facts: &'a Facts,
     f: RefCell<&'a mut Function>,
     tables: RefCell<&'a mut Tables>,
     /// The id of the first instruction that the input does not have.
@@ -111,7 +113,7 @@ impl Builder for Rewriter<'_> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(subset: Subset<'a>, f: &'a mut Function, tables: &'a mut Tables) -> Self {
+    pub fn new(subset: Subset<'a>, f: &'a mut Function, tables: &'a mut Tables, facts: &'a Facts) -> Self {
         tables.replacements.reset(f.inst_capacity(), None);
         tables.stand_ins.clear();
         tables.phis.clear();
@@ -125,6 +127,7 @@ impl<'a> Rewriter<'a> {
         Self {
             module: subset.module,
             subset,
+            facts,
             first_new: f.inst_capacity(),
             cursor: Cell::new(f.first(f.entry()).expect("a block has a terminator")),
             f: RefCell::new(f),
@@ -185,6 +188,10 @@ impl<'a> Rewriter<'a> {
         }
         let value = if inst.op == Op::Phi {
             self.phi(id, inst.ty)
+        } else if self.facts.has_vectors
+            && let Some(value) = self.idiom(id)
+        {
+            value
         } else {
             for operand in &mut operands {
                 *operand = self.operand(*operand);
@@ -383,7 +390,7 @@ impl<'a> Rewriter<'a> {
 
 /// Follows replacements to their end, and shortens the path.
 #[inline]
-fn resolve(replacements: &mut IdVec<InstId, Option<Value>>, value: Value) -> Value {
+pub fn resolve(replacements: &mut IdVec<InstId, Option<Value>>, value: Value) -> Value {
     let step = |replacements: &IdVec<InstId, Option<Value>>, value: Value| *replacements.at(value.as_local()?)?;
     let mut end = value;
     while let Some(next) = step(replacements, end) {

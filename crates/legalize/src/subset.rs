@@ -28,7 +28,7 @@ pub struct Subset<'a> {
 #[derive(Clone, Copy)]
 pub struct Request {
     pub target: Target,
-    /// Whether to avoid division by any constant.
+    /// Whether to avoid division by any constant, and to look for the idioms of vector code.
     pub optimize: bool,
 }
 

@@ -8,10 +8,12 @@ mod disassemble;
 mod encode;
 mod features;
 mod frame;
+mod hoist;
 mod inst;
 mod intrinsics;
 mod machine;
 mod mode;
+mod polish;
 mod print;
 mod registers;
 mod select;
@@ -22,7 +24,7 @@ use codegen::mir::{Mir, RegSet, Registers};
 use codegen::select::{Builder, Input};
 use codegen::trace::Effect;
 use codegen::{Assembly, Backend, Code, Compiler, Isa, Pipeline, Settings, Unsupported};
-use ir::{AttrSet, Module};
+use ir::{AttrSet, InstId, Module};
 use target::Target;
 
 use self::encode::{Encoder, Jump};
@@ -80,6 +82,14 @@ impl Isa for Scratch {
 
     fn select(&mut self, input: Input, processor: Processor, b: &mut Builder<Op>) -> Result<Registers, Unsupported> {
         select::run(input, processor, b, &mut self.selected)
+    }
+
+    fn polish(&self, input: Input, mir: &mut Mir<Op>) {
+        polish::drop_needless_tests(mir);
+        if self.selected.has_wide_vectors {
+            let is_vector = |&param: &InstId| input.f[param].ty.is_vector();
+            polish::spare_clearing(mir, input.entry.params.iter().any(is_vector));
+        }
     }
 
     fn lay_out_frame(&mut self, input: Input, b: &mut Builder<Op>, written: RegSet) -> Result<(), Unsupported> {

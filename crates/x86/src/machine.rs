@@ -61,7 +61,6 @@ impl legalize::Machine for Processor {
         Capabilities {
             vector_bits,
             passed_vector_bits: if self.has(Features::AVX512F) { 512 } else { vector_bits },
-            packs_lanes: true,
             has_extended_floats: true,
             passes_quads: self.mode.is_64(),
             converts_unsigned: false,
@@ -102,6 +101,10 @@ impl legalize::Machine for Processor {
 
     fn has_shuffle(&self, ty: VectorType, mask: &[Option<u8>]) -> bool {
         vector::has_plan(self.features, ty, mask)
+    }
+
+    fn shuffle_cost(&self, ty: VectorType, mask: &[Option<u8>]) -> u32 {
+        vector::plan(self.features, ty, mask).map_or(u32::MAX, |plan| plan.cost())
     }
 
     fn handler_of(&self, name: &[u8]) -> Option<Handler> {

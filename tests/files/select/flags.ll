@@ -282,3 +282,13 @@ done:
 }
 
 declare void @effect()
+
+; A choice by an overflow reads the flags that the addition left.
+define i32 @saturating(i32 %x, i32 %y) {
+  ; x86-64: cmov*
+  ; x86-64: no set*
+  %r = call i32 @llvm.uadd.sat.i32(i32 %x, i32 %y)
+  ret i32 %r
+}
+
+declare i32 @llvm.uadd.sat.i32(i32, i32)

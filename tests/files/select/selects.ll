@@ -93,7 +93,8 @@ define float @float_maximum(float %x, float %y) {
 
 ; With `<=` it is neither, since the two zeros are equal.
 define double @not_a_minimum(double %x, double %y) {
-  ; x86-64, i686, x86-64 -O0: ucomisd *
+  ; x86-64, i686: cmplesd *
+  ; x86-64 -O0: ucomisd *
   ; x86-64, i686, x86-64 -O0: no minsd *
   %c = fcmp ole double %x, %y
   %r = select i1 %c, double %x, double %y

@@ -56,7 +56,7 @@ define <4 x float> @two_of_each(<4 x float> %x, <4 x float> %y) {
 ; The lowest lane from the other input.
 define <4 x float> @lowest_replaced(<4 x float> %x, <4 x float> %y) {
   ; x86-64, i686: movss %xmm1, %xmm0; ret
-  ; x86-64-v3: vblendps $*1, %xmm1, %xmm0, %xmm0; ret
+  ; x86-64-v3: vblendps $*e, %xmm0, %xmm1, %xmm0; ret
   %r = shufflevector <4 x float> %x, <4 x float> %y, <4 x i32> <i32 4, i32 1, i32 2, i32 3>
   ret <4 x float> %r
 }
@@ -95,7 +95,7 @@ define <16 x i8> @bytes_reversed(<16 x i8> %x) {
 
 ; The halves of a wide register change places.
 define <8 x i32> @halves_exchanged(<8 x i32> %x) {
-  ; x86-64-v3: vperm2f128 $1, %ymm0, %ymm0, %ymm0; ret
+  ; x86-64-v3: vpermq $0x4e, %ymm0, %ymm0; ret
   %r = shufflevector <8 x i32> %x, <8 x i32> poison,
     <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 0, i32 1, i32 2, i32 3>
   ret <8 x i32> %r

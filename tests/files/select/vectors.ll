@@ -24,7 +24,7 @@ define void @wide_sum(ptr %p, ptr %q) {
 define <4 x i32> @product(<4 x i32> %x, <4 x i32> %y) {
   ; x86-64, i686: pmuludq *
   ; x86-64, i686: pmuludq *
-  ; x86-64, i686: punpckldq *
+  ; x86-64, i686: shufps *; pshufd *
   ; x86-64-v2: pmulld %xmm1, %xmm0; ret
   %r = mul <4 x i32> %x, %y
   ret <4 x i32> %r
@@ -131,7 +131,7 @@ define <4 x i32> @extended_load(ptr %p) {
 
 ; Packing saturates, so each lane is first made to fit.
 define <8 x i16> @truncated(<8 x i32> %x) {
-  ; x86-64, i686: pslld $0x10, *; psrad $0x10, *; pslld $0x10, *; psrad $0x10, *; packssdw %xmm1, %xmm0
+  ; x86-64, i686: pslld $0x10, *; pslld $0x10, *; psrad $0x10, *; psrad $0x10, *; packssdw %xmm1, %xmm0
   %r = trunc <8 x i32> %x to <8 x i16>
   ret <8 x i16> %r
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ir::flow::{Cfg, DomTree, LoopForest};
-use ir::{Align, AttrKind, AttrSet, BlockId, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Value};
+use ir::{Align, AttrKind, AttrSet, BlockId, Effects, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Value};
 use legalize::Entry;
 
 use super::Arguments;
@@ -183,7 +183,7 @@ impl<O> Builder<O> {
             self.order.extend_from_slice(self.cfg.rpo());
         }
 
-        self.survey(module, f);
+        self.survey(module, f, policy.optimize);
         self.index_phi_inputs(f);
         // With two computed gotos, a block could be entered from either and neither edge could be given code of its own.
         self.allocates_globally = policy.optimize && self.indirect_branches <= 1;
@@ -205,7 +205,7 @@ impl<O> Builder<O> {
         }
     }
 
-    fn survey(&mut self, module: &Module, f: &Function) {
+    fn survey(&mut self, module: &Module, f: &Function, optimize: bool) {
         self.facts.reset(f.inst_capacity(), Facts::default());
         self.phi_inputs.clear();
         self.indirect_branches = 0;
@@ -231,6 +231,9 @@ impl<O> Builder<O> {
                         _ => self.needs.dynamic = true,
                     },
                     Op::IndirectBr => self.indirect_branches += 1,
+                    Op::Call(_)
+                        if optimize
+                            && f.intrinsic(module, id).is_some_and(|callee| callee.effects() == Effects::None) => {}
                     op => epoch += u32::from(op.class() == OpClass::Memory),
                 }
             }
@@ -267,6 +270,11 @@ impl<O> Builder<O> {
         self.mir.order.reverse();
         self.mir.reverse();
         self.needs.align = self.mir.slots.iter().fold(self.needs.align, |align, slot| align.max(slot.align));
+    }
+
+    /// Known only when optimising.
+    pub(crate) fn has_loops(&self) -> bool {
+        !self.loops.loops.is_empty()
     }
 
     /// Notes that the function makes a call with these arguments.

@@ -144,6 +144,7 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
             let is_free = match f[id].op {
                 Op::PtrToInt | Op::PtrToAddr | Op::IntToPtr | Op::AddrSpaceCast => true,
                 Op::Bitcast => f[id].ty.is_vector(),
+                Op::ShuffleVector => self.only_resizes(id),
                 Op::Trunc => f[id].ty.is_int() && f[id].ty != Type::I1,
                 Op::ZExt => f[id].ty.is_int() && self.is_zero_extended(f.operand(id, 0)),
                 _ => false,
@@ -154,6 +155,13 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
             value = f.operand(id, 0);
         }
         value
+    }
+
+    /// Whether a shuffle takes the low half of a vector, or gives it a high half that may hold anything.
+    fn only_resizes(&self, shuffle: InstId) -> bool {
+        let &[first, second, mask] = self.f.operands(shuffle) else { return false };
+        let takes_low_half = || self.module.element(mask, 0).is_some_and(|index| self.module.is_zero(index));
+        self.type_of(first) != self.f[shuffle].ty && self.module.is_undef_or_poison(second) && takes_low_half()
     }
 
     /// A register that holds a value. Asking is what makes its definition be compiled.

@@ -98,12 +98,17 @@ impl Rewriter<'_> {
         let (width, lane) = (self.width(a), self.lane_type(a));
         let shift_right = |a, amount| if signed { self.ashr_by(a, amount) } else { self.lshr_by(a, amount) };
         let factor_like = |a| self.pattern(a, |width| ApInt::from_u128(width, factor));
-        if width < self.subset.word_bits || self.ty(a).is_vector() {
-            let least = if self.ty(a).is_vector() { 0 } else { 32 };
+        let is_vector = self.ty(a).is_vector();
+        if width < (if is_vector { 16 } else { self.subset.word_bits }) {
+            let least = if is_vector { 0 } else { 32 };
             let wide = self.extend(a, Type::int((2 * width).max(least)), signed);
             return self.trunc(shift_right(self.mul(wide, factor_like(wide)), width + shift), lane);
         }
-        let high = self.full_product(a, factor_like(a), signed)[1];
+        let high = if is_vector {
+            self.high_product(a, factor_like(a), signed)
+        } else {
+            self.full_product(a, factor_like(a), signed)[1]
+        };
         let was_read_as_negative = signed && factor >> (width - 1) != 0;
         shift_right(if was_read_as_negative { self.add(high, a) } else { high }, shift)
     }

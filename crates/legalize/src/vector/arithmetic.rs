@@ -12,7 +12,7 @@ impl Rewriter<'_> {
         let (a, b) = (operands[0], operands[operands.len() - 1]);
         let (ty, lane) = (self.ty(a), self.lane_type(a));
         match op {
-            Op::FNeg => Some(self.flip_sign(a)),
+            Op::FNeg => self.native(VectorOp::Inst(op), ty, operands).or_else(|| Some(self.flip_sign(a))),
             Op::ICmp(predicate) => {
                 self.compare_ints(predicate, self.bits(a), self.bits(b)).map(|lanes| self.mask(lanes))
             }
@@ -25,16 +25,13 @@ impl Rewriter<'_> {
                 let divisor = self.as_splat(b)?;
                 (self.width(a) < 64 || divisor.is_power_of_two()).then(|| self.divide_by_constant(op, flags, a, b))?
             }
-            Op::Mul if let Some(factor) = self.as_splat(b).filter(ApInt::is_power_of_two) => {
-                Some(self.shl_by(a, factor.trailing_zeros()))
-            }
-            Op::Mul => self.native(VectorOp::Inst(op), ty, operands).or_else(|| self.byte_product(a, b)),
-            _ => self.native(VectorOp::Inst(op), ty, operands),
+            Op::Mul => self.multiply_lanes(a, b),
+            _ => self.native_with(VectorOp::Inst(op), flags, ty, operands),
         }
     }
 
     /// Computes on the same registers seen as other lanes, spare lanes and all.
-    fn in_lanes_of<const N: usize>(
+    pub(super) fn in_lanes_of<const N: usize>(
         &self,
         lane: Type,
         operands: [Value; N],
@@ -44,16 +41,6 @@ impl Rewriter<'_> {
         let bits = self.part_types(ty).iter().filter_map(|&part| types.bits(part)).sum::<u64>() as u32;
         let view = types.vector(bits / lane.int_width().unwrap_or(1), lane);
         self.vector_in(ty, &self.parts(compute(operands.map(|operand| self.vector_in(view, &self.parts(operand))))))
-    }
-
-    /// Multiplies the even bytes and the odd ones apart, in lanes of 16 bits.
-    fn byte_product(&self, a: Value, b: Value) -> Option<Value> {
-        (self.width(a) == 8).then(|| {
-            self.in_lanes_of(Type::I16, [a, b], |[a, b]| {
-                let even = self.and(self.mul(a, b), self.like(a, 0xff));
-                self.or(even, self.mul(self.lshr_by(a, 8), self.and(b, self.like(b, 0xff00))))
-            })
-        })
     }
 
     fn shift_lanes(&self, op: Op, a: Value, amounts: Value) -> Option<Value> {
@@ -89,8 +76,11 @@ impl Rewriter<'_> {
         self.sub(self.xor(shifted, sign), sign)
     }
 
-    fn shift_uniformly(&self, op: Op, a: Value, amount: Value) -> Option<Value> {
+    pub(super) fn shift_uniformly(&self, op: Op, a: Value, amount: Value) -> Option<Value> {
         let (ty, width) = (self.ty(a), self.width(a));
+        if op == Op::Shl && self.module.as_u64(amount) == Some(1) {
+            return Some(self.add(a, a));
+        }
         let count = self.zext(amount, Type::int(width.min(self.subset.word_bits)));
         if let Some(shifted) = self.native(VectorOp::UniformShift(op), ty, &[a, count]) {
             return Some(shifted);
@@ -117,19 +107,23 @@ impl Rewriter<'_> {
     }
 
     /// Fills each pair of lanes with its first or its second.
-    fn copy_halves(&self, halves: Value, which: usize) -> Value {
+    pub(super) fn copy_halves(&self, halves: Value, which: usize) -> Value {
         self.shuffle(halves, halves, (0..self.lane_count(halves)).map(|index| index & !1 | which))
     }
 
     /// Gives lanes of all ones or all zeros. A machine need only have `eq` and `sgt`.
     fn compare_ints(&self, predicate: IntPredicate, a: Value, b: Value) -> Option<Value> {
         let ty = self.ty(a);
+        let (predicate, b) = self.cheaper_bound(predicate, a, b);
         if let Some(lanes) = self.native(VectorOp::Inst(Op::ICmp(predicate)), ty, &[a, b]) {
             return Some(lanes);
         }
         let flip = |a| self.xor(a, self.pattern(a, ApInt::signed_min));
         let lanes_where = |predicate, a, b| self.sext(self.icmp(predicate, a, b), Type::I32);
         match predicate {
+            Uge if let Some(most) = self.native(VectorOp::Intrinsic(Intrinsic::Umax), ty, &[a, b]) => {
+                self.compare_ints(Eq, most, a)
+            }
             Slt | Ult | Uge => self.compare_ints(predicate.swapped(), b, a),
             Ule if let Some(least) = self.native(VectorOp::Intrinsic(Intrinsic::Umin), ty, &[a, b]) => {
                 self.compare_ints(Eq, least, a)
@@ -150,6 +144,20 @@ impl Rewriter<'_> {
                 )
             })),
         }
+    }
+
+    /// Moves a constant by one, if the comparison then needs neither a `not` nor flipped signs.
+    fn cheaper_bound(&self, predicate: IntPredicate, a: Value, b: Value) -> (IntPredicate, Value) {
+        let Some(bound) = self.as_splat(b) else { return (predicate, b) };
+        let has_extremes = self.native_register(VectorOp::Intrinsic(Intrinsic::Umin), a).is_some();
+        let (other, change) = match predicate {
+            Sle if !bound.is_signed_max() => (Slt, 1),
+            Sge if !bound.is_signed_min() => (Sgt, -1),
+            Ult if has_extremes && !bound.is_zero() => (Ule, -1),
+            Ugt if has_extremes && !bound.is_all_ones() => (Uge, 1),
+            _ => return (predicate, b),
+        };
+        (other, self.add(b, self.like(b, change)))
     }
 
     fn compare_floats(&self, predicate: FloatPredicate, a: Value, b: Value) -> Option<Value> {

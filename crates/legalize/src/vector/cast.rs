@@ -18,18 +18,27 @@ impl Rewriter<'_> {
             Op::SExt if from == Type::I1 => self.mask_lanes_of(a, lane),
             Op::ZExt if from == Type::I1 => self.and(self.mask_lanes_of(a, lane), self.module.int(ty, 1)),
             Op::Trunc if lane == Type::I1 => self.mask(self.neg(self.and(a, self.like(a, 1)))),
-            Op::Trunc if self.subset.can.packs_lanes => {
-                self.emit_unless_done(op, flags, self.halve_lanes(a, flags), lane)
-            }
+            Op::Trunc => self.truncate_lanes(a, lane, flags),
             _ if let Some(converted) = self.native_cast(op, a, lane) => converted,
+            Op::SExt if from_width < 32 => {
+                let filled = self.repeat_in_lanes(a, Type::int(width.min(32)));
+                self.sext(self.ashr_by(filled, self.width(filled) - from_width), lane)
+            }
             Op::SExt | Op::ZExt => {
-                let (count, zero) = (self.lane_count(a), self.like(a, 0));
-                let fill = if signed { self.sext(self.is_negative(a), from) } else { zero };
-                let pairs = self.shuffle(a, fill, (0..count).flat_map(|index| [index, count + index]));
-                self.cast_lanes(op, self.bitcast(pairs, self.with_lanes(a, Type::int(2 * from_width))), lane)
+                let fill = if signed { self.sext(self.is_negative(a), from) } else { self.like(a, 0) };
+                self.cast_lanes(
+                    op,
+                    self.bitcast(self.zip(a, fill), self.with_lanes(a, Type::int(2 * from_width))),
+                    lane,
+                )
             }
             Op::SiToFp | Op::UiToFp if from_width < 32 => {
                 self.cast_lanes(Op::SiToFp, self.extend(a, Type::I32, signed), lane)
+            }
+            Op::UiToFp if from_width == 32 && lane == Type::DOUBLE => {
+                // The last place of 2^52 is worth one.
+                let offset = self.float_like(self.module.poison(ty), 1, 52);
+                self.fsub(self.bits_as(self.or(self.zext(a, Type::I64), self.bits(offset)), lane), offset)
             }
             Op::UiToFp if from_width == 32 && width >= 32 => {
                 // Both halves convert exactly, so only the sum rounds.
@@ -37,25 +46,28 @@ impl Rewriter<'_> {
                     .map(|half| self.cast_lanes(Op::SiToFp, half, lane));
                 self.fadd(self.fmul(high, self.float_like(high, 1, 16)), low)
             }
-            Op::FpToSi | Op::FpToUi if width < 32 => self.trunc(self.cast_lanes(Op::FpToSi, a, Type::I32), lane),
+            Op::FpToSi | Op::FpToUi if width < 32 => {
+                let fits = if op == Op::FpToSi { Flags::NSW } else { Flags::NUW };
+                self.emit(Op::Trunc, fits, ty, &[self.cast_lanes(Op::FpToSi, a, Type::I32)])
+            }
             Op::FpToUi if width == 32 && from_width >= 32 => self.float_to_unsigned(a, lane),
             _ => return None,
         })
     }
 
-    fn emit_unless_done(&self, op: Op, flags: Flags, a: Value, lane: Type) -> Value {
-        if self.lane_type(a) == lane { a } else { self.emit(op, flags, self.with_lanes(a, lane), &[a]) }
+    /// Whether the machine has instructions that widen lanes.
+    pub(super) fn extends_lanes(&self) -> bool {
+        let [bytes, words] =
+            [8, 16].map(|width| VectorType { lanes: NARROW / width, element: Type::int(width), scalable: false });
+        self.subset.machine.has_vector_op(VectorOp::Inst(Op::SExt), words, bytes)
     }
 
-    /// Truncates to half the width, two registers at a time.
-    fn halve_lanes(&self, a: Value, flags: Flags) -> Value {
-        let (lane, per_register) = (Type::int(self.width(a) / 2), NARROW / self.width(a));
-        let packed = self.module.types.vector(2 * per_register, lane);
-        let pack = |pair: &[Value]| self.insert(Op::Trunc, flags, packed, &[pair[0], pair[pair.len() - 1]]);
-        self.vector_in(
-            self.with_lanes(a, lane),
-            &self.registers(a, per_register).chunks(2).map(pack).collect::<Values>(),
-        )
+    /// Widens each lane to `lane` with copies of itself.
+    pub(super) fn repeat_in_lanes(&self, mut a: Value, lane: Type) -> Value {
+        while self.lane_type(a) != lane {
+            a = self.bitcast(self.zip(a, a), self.with_lanes(a, Type::int(2 * self.width(a))));
+        }
+        a
     }
 
     /// Converts as many lanes at a time as fill a register on the wider side, if the machine can.
@@ -76,7 +88,9 @@ impl Rewriter<'_> {
 
         let convert = |start: usize| {
             let wanted = |lane: usize| (lane < step && start + lane < count).then_some(start + lane);
-            let input = self.permute(a, a, &Vec::from_iter((0..source.lanes as usize).map(wanted)));
+            let input = self.loaded_lanes(a, start, step.min(count - start));
+            let input =
+                input.unwrap_or_else(|| self.permute(a, a, &Vec::from_iter((0..source.lanes as usize).map(wanted))));
             self.insert(op, Flags::empty(), self.vector_type(result), &self.parts(input))
         };
         let registers: Values = (0..count).step_by(step).map(convert).collect();

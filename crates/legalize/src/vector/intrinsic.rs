@@ -55,7 +55,7 @@ impl Rewriter<'_> {
         };
         let is_plain = ty == self.ty(args[0]);
         let native = if is_plain { self.native(VectorOp::Intrinsic(intrinsic), ty, args) } else { None };
-        native.or_else(|| match intrinsic {
+        native.or_else(|| self.by_neighbours(intrinsic, args)).or_else(|| match intrinsic {
             Bswap => {
                 let (size, bytes) = (self.width(args[0]) as usize / 8, self.module.types.store_size(ty));
                 let all = self.bitcast(args[0], self.module.types.vector(bytes as u32, Type::I8));
@@ -63,6 +63,58 @@ impl Rewriter<'_> {
             }
             _ => stays_in_registers.then(|| self.expand_lanewise(intrinsic, ty, args)),
         })
+    }
+
+    /// An intrinsic on integers that the machine lacks, by way of related instructions that it has.
+    fn by_neighbours(&self, intrinsic: Intrinsic, args: &[Value]) -> Option<Value> {
+        let (a, b) = (args[0], args[args.len().min(2) - 1]);
+        let has = |other| self.native_register(VectorOp::Intrinsic(other), a).is_some();
+        Some(match intrinsic {
+            Abs if has(Smax) => self.compute(Smax, &[self.neg(a), a]),
+            Abs if has(Umin) => self.compute(Umin, &[self.neg(a), a]),
+            Umin if has(UsubSat) => self.sub(a, self.compute(UsubSat, &[a, b])),
+            Umax if has(UsubSat) => self.add(self.compute(UsubSat, &[a, b]), b),
+            UsubSat if has(Umax) => self.sub(self.compute(Umax, &[a, b]), b),
+            UaddSat if has(Umin) => self.add(self.compute(Umin, &[a, self.not(b)]), b),
+            Ctpop => self.count_ones(a)?,
+            Fshl | Fshr if a == b && self.looks_up_bytes() => {
+                let (amount, size) = (self.as_splat(args[2])?.low_u64() as usize, self.width(a) as usize / 8);
+                if !amount.is_multiple_of(8) {
+                    return None;
+                }
+                let right = if intrinsic == Fshr { amount / 8 % size } else { size - amount / 8 % size };
+                self.in_lanes_of(Type::I8, [a], |[bytes]| {
+                    let source = |index: usize| index / size * size + (index + right) % size;
+                    self.shuffle(bytes, bytes, (0..self.lane_count(bytes)).map(source))
+                })
+            }
+            _ => return None,
+        })
+    }
+
+    /// Counts the ones of each byte, and adds those up.
+    fn count_ones(&self, a: Value) -> Option<Value> {
+        let (width, bytes) = (self.width(a), self.module.poison(self.with_lanes(a, Type::I8)));
+        let sums_bytes = width == 64 && self.native_register(VectorOp::Intrinsic(SumDifferences), bytes).is_some();
+        if !sums_bytes && !self.looks_up_bytes() {
+            return None;
+        }
+        let counts = self.in_lanes_of(Type::I8, [a], |[bytes]| {
+            let ty = self.ty(bytes);
+            let ones = |index: usize| self.module.int(Type::I8, (index % 16).count_ones().into());
+            let table = self.module.aggregate(ty, &(0..self.lane_count(bytes)).map(ones).collect::<Values>());
+            let look_up = |nibbles| self.native(VectorOp::Intrinsic(LookUp), ty, &[table, nibbles]);
+            let counts = match [self.and(bytes, self.like(bytes, 15)), self.lshr_by(bytes, 4)].map(look_up) {
+                [Some(low), Some(high)] => self.add(low, high),
+                _ => self.expand_lanewise(Ctpop, ty, &[bytes]),
+            };
+            if sums_bytes { self.widening(SumDifferences, counts, self.like(counts, 0), Type::I64) } else { counts }
+        });
+        if sums_bytes {
+            return Some(counts);
+        }
+        let sums = (3..width.ilog2()).fold(counts, |sums, log| self.add(sums, self.shl_by(sums, 1 << log)));
+        Some(self.lshr_by(sums, width - 8))
     }
 
     fn in_each_lane(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
@@ -92,10 +144,18 @@ impl Rewriter<'_> {
                 _ => self.icmp_to(IntPredicate::Ne, bits, 0),
             };
         }
-        let combine = |a, b| step.map_or_else(|intrinsic| self.compute(intrinsic, &[a, b]), |op| self.binary(op, a, b));
+        let combine = |a, b| match step {
+            Ok(op) => self.binary(op, a, b),
+            Err(intrinsic) => self.intrinsic_with(intrinsic, flags, self.ty(a), &[a, b]),
+        };
         let mut rest = Values::from_slice(start);
         while (start.is_empty() || flags.contains(Flags::REASSOC)) && self.register_type(self.ty(vector)).is_some() {
             let (count, half) = (self.lane_count(vector), self.lane_count(vector) / 2);
+            if count == 2 && self.lane_type(vector).is_int() && step.is_ok_and(|op| op != Op::Mul) {
+                // One lane is then moved to a general register, and not two.
+                let both = combine(vector, self.slice(vector, 1, 2));
+                return rest.into_iter().fold(self.extract_element(both, self.i32(0)), combine);
+            }
             if count % 2 == 1 {
                 rest.push(self.extract_element(vector, self.i32(count as i64 - 1)));
             }

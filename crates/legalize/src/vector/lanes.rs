@@ -83,7 +83,7 @@ impl Rewriter<'_> {
         let build = |lanes: &[Value]| {
             let held: Values = lanes.iter().map(|&lane| self.held_form(lane)).collect();
             if held.iter().filter(|&&lane| !self.subset.is_number(lane)).count() > 2 && !inserts_cheaply {
-                return self.interleaved(register_type, &held);
+                return self.bitcast(self.gathered(register_type, &held), register_type);
             }
             let known = |index| held.get(index).copied().filter(|&lane| self.subset.is_number(lane)).unwrap_or(spare);
             let base = self.module.aggregate(register_type, &(0..per_register as usize).map(known).collect::<Values>());
@@ -91,6 +91,26 @@ impl Rewriter<'_> {
             unknown.fold(base, |register, (index, &lane)| self.with_lane(register, index, lane))
         };
         self.vector_in(ty, &lanes.chunks(per_register as usize).map(build).collect::<Values>())
+    }
+
+    /// Builds a register without inserting lanes. Bytes are first put together in fours.
+    fn gathered(&self, ty: Type, lanes: &[Value]) -> Value {
+        if self.ty(lanes[0]) != Type::I8 {
+            return self.interleaved(ty, lanes);
+        }
+        let place = |(&byte, index): (&Value, u32)| {
+            if self.module.is_undef_or_poison(byte) {
+                self.i32(0)
+            } else {
+                self.shl_by(self.zext(byte, Type::I32), 8 * index)
+            }
+        };
+        let dword =
+            |bytes: &[Value]| bytes.iter().zip(0..).map(place).fold(self.i32(0), |all, byte| self.or(all, byte));
+        self.interleaved(
+            self.module.types.vector(NARROW / 32, Type::I32),
+            &lanes.chunks(4).map(dword).collect::<Values>(),
+        )
     }
 
     /// Builds a register by joining the low lanes of two others, each of which is built likewise.

@@ -47,8 +47,10 @@ impl Rewriter<'_> {
         let lanes = self.mask_lanes(mask);
         if lane.int_width() < Some(self.width(lanes)) {
             self.emit(Op::Trunc, Flags::NSW, self.with_lanes(lanes, lane), &[lanes])
-        } else {
+        } else if self.extends_lanes() || !matches!(lane, Type::I16 | Type::I32 | Type::I64) {
             self.sext(lanes, lane)
+        } else {
+            self.repeat_in_lanes(lanes, lane)
         }
     }
 
@@ -72,15 +74,18 @@ impl Rewriter<'_> {
     }
 
     /// A `select` with a condition for each lane.
-    pub(super) fn blend(&self, mask: Value, yes: Value, no: Value) -> Value {
+    pub(super) fn blend(&self, flags: Flags, mask: Value, yes: Value, no: Value) -> Value {
         if self.is_mask(self.ty(yes)) {
             let lane = self.lane_type(self.mask_lanes(mask));
-            return self.mask(self.blend(mask, self.mask_lanes_of(yes, lane), self.mask_lanes_of(no, lane)));
+            return self.mask(self.blend(flags, mask, self.mask_lanes_of(yes, lane), self.mask_lanes_of(no, lane)));
         }
         let lanes = self.mask_lanes_of(mask, Type::int(self.width(yes)));
         let has_zero = self.module.is_zero(yes) || self.module.is_zero(no);
-        let blended =
-            if has_zero { None } else { self.native(VectorOp::Inst(Op::Select), self.ty(yes), &[lanes, yes, no]) };
+        let blended = if has_zero {
+            None
+        } else {
+            self.native_with(VectorOp::Inst(Op::Select), flags, self.ty(yes), &[lanes, yes, no])
+        };
         blended.unwrap_or_else(|| {
             let bits = self.or(self.and(lanes, self.bits(yes)), self.and(self.not(lanes), self.bits(no)));
             self.bits_as(bits, self.lane_type(yes))

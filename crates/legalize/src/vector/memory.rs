@@ -1,12 +1,15 @@
 //! Vectors in memory, and as bits. Lanes are packed with no padding, the first lowest.
 
 use ir::Intrinsic::{self, MaskedCompressstore, MaskedExpandload, MaskedLoad, MaskedStore};
-use ir::{Builder, Type, Value};
+use ir::{Builder, Flags, Op, Type, Value};
 
 use super::NARROW;
 use crate::VectorOp;
 use crate::memory::{Place, pieces};
 use crate::rewriter::{NOTHING, Rewriter, Values};
+
+/// How many casts in a row are looked through.
+const MOST_BITCASTS: usize = 4;
 
 /// The scalar in which a few bytes go between memory and a vector register most directly.
 fn mover(bytes: u32) -> Type {
@@ -61,6 +64,47 @@ impl Rewriter<'_> {
         }
         let load = |(lane, index): (Type, u64)| self.load_at(place, index * lane_bits / 8, lane);
         self.vector_of(ty, &self.elements(ty).zip(0..).map(load).collect::<Values>())
+    }
+
+    /// Loads some lanes of a register anew, if it comes straight from memory. That spares a shuffle.
+    pub(super) fn reload(&self, register: Value, start: usize, count: usize) -> Option<Value> {
+        let source = self.without_bitcasts(register);
+        let (id, (op, operands)) = (source.as_local()?, self.definition(source)?);
+        let is_plain =
+            matches!(op, Op::Load(access) if !access.is_atomic()) && !self.f()[id].flags.contains(Flags::VOLATILE);
+        let is_near = self.f().block_of(id) == self.f().block_of(self.cursor());
+        if !self.subset.optimize || !is_plain || !is_near || !self.subset.has_operand(operands[0]) {
+            return None;
+        }
+        let (cursor, ty) = (self.cursor(), self.module.types.vector(count as u32, self.lane_type(register)));
+        self.move_before(id);
+        let loaded =
+            self.load_unaligned(ty, self.at_offset(operands[0], start as u64 * u64::from(self.width(register) / 8)));
+        self.move_before(cursor);
+        Some(loaded)
+    }
+
+    /// The same for lanes that fill part of one of a vector's registers, and at most a narrow one.
+    pub(super) fn loaded_lanes(&self, vector: Value, start: usize, count: usize) -> Option<Value> {
+        let parts = self.parts(vector);
+        let (per_part, bits) = (self.lane_count(parts[0]), count as u32 * self.width(vector));
+        if count < 2 || !count.is_power_of_two() || count >= per_part || bits > NARROW {
+            return None;
+        }
+        self.reload(parts[start / per_part], start % per_part, count)
+    }
+
+    /// The register that was cast to this one.
+    pub(super) fn without_bitcasts(&self, mut register: Value) -> Value {
+        for _ in 0..MOST_BITCASTS {
+            match self.definition(register) {
+                Some((Op::Bitcast, operands)) if self.is_new(register) && self.ty(operands[0]).is_vector() => {
+                    register = operands[0];
+                }
+                _ => break,
+            }
+        }
+        register
     }
 
     pub fn store_vector(&self, place: Place, vector: Value) {

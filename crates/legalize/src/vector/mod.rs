@@ -3,16 +3,22 @@
 
 mod arithmetic;
 mod cast;
+mod constant;
+mod idiom;
+mod interleave;
 mod intrinsic;
 mod lanes;
 mod mask;
 mod memory;
+mod multiply;
+mod pack;
 mod passing;
 mod shuffle;
 
 use ir::fold::{GepStep, gep_steps};
-use ir::{Builder, Flags, Op, Type, TypeData, Value, VectorType};
+use ir::{Builder, Flags, Intrinsic, Op, Type, TypeData, Value, VectorType};
 
+pub use self::idiom::Facts;
 use crate::VectorOp;
 use crate::rewriter::{Rewriter, Values};
 use crate::shape::Shape;
@@ -78,6 +84,12 @@ impl Rewriter<'_> {
 
     /// Does `op` register by register, if the machine can. All lanes are as wide as those of the last vector operand.
     fn native(&self, op: VectorOp, ty: Type, operands: &[Value]) -> Option<Value> {
+        self.native_with(op, Flags::empty(), ty, operands)
+    }
+
+    /// The same, with those of `flags` that give the selector a choice.
+    fn native_with(&self, op: VectorOp, flags: Flags, ty: Type, operands: &[Value]) -> Option<Value> {
+        let flags = flags & (Flags::CONTRACT | Flags::NSZ | Flags::NNAN);
         let is_vector = |operand: &&Value| self.ty(**operand).is_vector();
         let register = self.native_register(op, *operands.iter().rfind(is_vector)?)?;
         let result = self.vector_type(VectorType { element: self.module.types.scalar(ty), ..register });
@@ -90,10 +102,21 @@ impl Rewriter<'_> {
             }
         };
         let results = transpose(count, operands.iter().map(split), |operands| match op {
-            VectorOp::Inst(op) | VectorOp::UniformShift(op) => self.insert(op, Flags::empty(), result, operands),
+            VectorOp::Inst(op) if let Some(folded) = self.fold(op, result, operands) => folded,
+            VectorOp::Inst(op) | VectorOp::UniformShift(op) => self.insert(op, flags, result, operands),
             VectorOp::Intrinsic(intrinsic) => self.insert_intrinsic(intrinsic, &[result], result, operands),
         });
         Some(self.vector_in(ty, &results))
+    }
+
+    /// An intrinsic that the machine has, and that turns two vectors of whole registers into one with lanes of `lane`.
+    fn widening(&self, intrinsic: Intrinsic, a: Value, b: Value, lane: Type) -> Value {
+        let register = self.native_register(VectorOp::Intrinsic(intrinsic), a).expect("the machine has been asked");
+        let ratio = lane.int_width().expect("an integer") / self.width(a);
+        let ty = self.module.types.vector(register.lanes / ratio, lane);
+        let pairs = self.registers(a, register.lanes).into_iter().zip(self.registers(b, register.lanes));
+        let results: Values = pairs.map(|(a, b)| self.insert_intrinsic(intrinsic, &[ty], ty, &[a, b])).collect();
+        self.vector_in(self.module.types.vector(self.lane_count(a) as u32 / ratio, lane), &results)
     }
 
     /// Applies `each` to the operands' first lanes, then to their second, and so on. A scalar stands in every lane.
@@ -118,8 +141,9 @@ impl Rewriter<'_> {
                 );
             }
             _ if is_by_lane(ty) || operands.iter().any(|&operand| is_by_lane(self.ty(operand))) => None,
+            _ if let Some(folded) = self.fold_lanes(op, ty, operands) => Some(folded),
             Op::Gep(source) => self.vector_address(source, ty, operands),
-            Op::Select => Some(self.blend(operands[0], operands[1], operands[2])),
+            Op::Select => Some(self.blend(flags, operands[0], operands[1], operands[2])),
             _ if op.is_cast() => self.vector_cast(op, flags, operands[0], self.module.types.scalar(ty)),
             _ if self.is_mask(self.ty(operands[0])) => Some(self.mask_op(op, operands[0], operands[1])),
             _ => self.vector_arithmetic(op, flags, operands),

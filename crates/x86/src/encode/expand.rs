@@ -172,7 +172,7 @@ impl Encoder<'_> {
     }
 
     /// Code without AVX runs slowly while the upper halves of the vector registers are in use. A call or a return has
-    /// size 32 if it passes something in them.
+    /// size 32 if it passes something in them, or if they are known to be clear.
     fn leave_wide_vectors(&mut self, op: Op) {
         if self.selected.has_wide_vectors && op.size != 32 {
             self.encode(&inst(&x86::VZEROUPPER, 16));

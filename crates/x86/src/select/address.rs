@@ -148,7 +148,9 @@ impl Selector<'_> {
             let Some(id) = value.as_local().filter(|&id| self.is_near(id)) else { break };
             let Some(constant) = self.f.operands(id).get(1).and_then(|&operand| self.immediate(operand)) else { break };
             let sum = offset.wrapping_add(scale.wrapping_mul(constant.into()));
-            let adds = self.is_sum(id) && self.b.use_count(id) == 1 && displacement(sum).is_some();
+            // A sum that is in a register anyway may be all that keeps its own operand alive.
+            let is_spared = self.b.use_count(id) == 1 || self.b.asked(id).is_none();
+            let adds = self.is_sum(id) && is_spared && displacement(sum).is_some();
             match self.f[id].op {
                 _ if adds => *offset = sum,
                 Op::Shl if matches!((scale, constant), (1, 1..=3) | (2, 1..=2) | (4, 1)) => scale <<= constant,

@@ -38,6 +38,7 @@ impl Selector<'_> {
     }
 
     fn compare_integers(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Cond {
+        let (left, right) = if predicate.is_equality() { self.stepped(left, right) } else { (left, right) };
         let (size, immediate) = (self.size_of(self.type_of(left)), self.immediate(right));
         if immediate == Some(0)
             && predicate.is_equality()
@@ -57,6 +58,25 @@ impl Selector<'_> {
         };
         self.push(compare);
         condition_of(predicate)
+    }
+
+    /// Where a loop's last branch compares a counter with a constant, gives both one step further on. The counter then
+    /// ends where its next value begins, and the two can share a register.
+    fn stepped(&self, counter: Value, bound: Value) -> (Value, Value) {
+        let (root, ty) = (self.b.root(), self.type_of(counter));
+        if self.policy.optimize
+            && self.f[root].op == Op::CondBr
+            && let Some(phi) = counter.as_local().and_then(|id| self.f.as_phi(id))
+            && phi.entry_count() == 2
+            && let Some(next) = self.f.block_of(root).and_then(|block| phi.value_from(block))
+            && let Some(sum) = self.made_by(next, Op::Add).filter(|&sum| self.is_near(sum))
+            && self.f.operand(sum, 0) == counter
+            && let (Some(step), Some(last)) = (self.immediate(self.f.operand(sum, 1)), self.immediate(bound))
+            && let Some(moved) = last.checked_add(step)
+        {
+            return (next, self.module.int(ty, moved.into()));
+        }
+        (counter, bound)
     }
 
     /// Gives the condition that `value & mask` is not zero.
@@ -116,7 +136,12 @@ impl Selector<'_> {
             Type::X86_FP80 => self.x87_compare(left, right),
             ty => {
                 let (row, size) = if ty == Type::FLOAT { (&x86::UCOMISS, 4) } else { (&x86::UCOMISD, 8) };
-                let compare = inst(row, size).first(self.reg(left)).second(self.source(right));
+                let first = self.reg(left);
+                // Only a NaN is unordered with a number, and it is so with itself.
+                let is_number = self.module.as_float(right).is_some_and(|float| !float.is_nan());
+                let second =
+                    if matches!(predicate, Ord | Uno) && is_number { first.into() } else { self.source(right) };
+                let compare = inst(row, size).first(first).second(second);
                 self.push(compare);
             }
         }
@@ -152,7 +177,7 @@ impl Selector<'_> {
 
     pub(super) fn select(&mut self, def: Reg, ty: Type, condition: Value, yes: Value, no: Value) {
         let class = self.class_of(ty);
-        if matches!(ty, Type::FLOAT | Type::DOUBLE) && self.float_extreme(def, ty, condition, yes, no) {
+        if matches!(ty, Type::FLOAT | Type::DOUBLE) && self.float_select(def, ty, condition, yes, no) {
             return;
         }
         let logic = match (yes, no) {
@@ -163,6 +188,18 @@ impl Selector<'_> {
         if let Some((row, other)) = logic {
             let inst = inst(row, 4).def(def).first(self.reg(condition)).second(self.reg(other));
             return self.push(inst);
+        }
+        let is_at_hand = |value: Value| {
+            value.as_small_int().is_some()
+                || (value.as_local().is_some() && ty.is_int() && self.resolve(value).as_local().is_some())
+        };
+        if self.policy.optimize
+            && is_at_hand(yes)
+            && is_at_hand(no)
+            && let Some(cond) = self.lingering_condition(condition)
+        {
+            let choice = inst(&x86::CMOV, class.bytes).first(self.reg(no)).second(self.reg(yes));
+            return self.push(choice.def(def).cond(cond));
         }
         // Both are made first, so that neither has to keep the flags.
         let (first, second) =

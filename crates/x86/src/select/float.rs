@@ -2,12 +2,13 @@
 
 use codegen::mir::Reg;
 use codegen::select::prelude::*;
-use ir::{AttrKind, FloatPredicate, Intrinsic, Op, Type, Value};
+use ir::{AttrKind, Flags, FloatPredicate, InstId, Intrinsic, Op, Type, Value};
 
 use super::Selector;
+use super::vector::float_comparison;
 use crate::features::Features;
 use crate::inst::{Address, Inst, Operands, inst};
-use crate::registers::SCALAR;
+use crate::registers::{SCALAR, XMMWORD};
 use crate::table::{self as x86, Row};
 
 /// The immediate with which `roundsd` and its kin do an intrinsic.
@@ -84,23 +85,60 @@ impl Selector<'_> {
         inst.first(reg).second(reg)
     }
 
-    /// Selects `a < b ? a : b` and its kin, which have instructions of their own.
-    pub(super) fn float_extreme(&mut self, def: Reg, ty: Type, condition: Value, yes: Value, no: Value) -> bool {
-        let Some(id) = condition.as_local() else { return false };
-        let predicate = match (self.f[id].op, self.f.operands(id)) {
-            (Op::FCmp(predicate), &[left, right]) if (left, right) == (yes, no) => predicate,
-            (Op::FCmp(predicate), &[left, right]) if (left, right) == (no, yes) => predicate.swapped(),
-            _ => return false,
+    /// Whether the root, which chooses by `compare`, is `left < right ? left : right` or else the same with `>`.
+    pub(super) fn as_extreme(&self, compare: InstId, yes: Value, no: Value) -> Option<(bool, Value, Value)> {
+        use FloatPredicate::*;
+        let (predicate, left, right) = match (self.f[compare].op, self.f.operands(compare)) {
+            (Op::FCmp(predicate), &[left, right]) if (left, right) == (yes, no) => (predicate, yes, no),
+            (Op::FCmp(predicate), &[left, right]) if (left, right) == (no, yes) => (predicate.swapped(), yes, no),
+            _ => return None,
         };
-        let extreme = match predicate {
+        // Equal operands differ only if they are zeros, so it then does not matter which is chosen.
+        let is_nonzero = |value| {
+            self.module.as_float(self.module.splat_lane(value).unwrap_or(value)).is_some_and(|float| !float.is_zero())
+        };
+        let any_zero = self.f[self.b.root()].flags.contains(Flags::NSZ) || is_nonzero(left) || is_nonzero(right);
+        match predicate {
             // Unlike the comparison, these instructions signal on a quiet NaN.
-            _ if self.attrs().has(AttrKind::StrictFp) => return false,
-            FloatPredicate::Olt => scalar(ty, &x86::MINSS, &x86::MINSD),
-            FloatPredicate::Ogt => scalar(ty, &x86::MAXSS, &x86::MAXSD),
-            _ => return false,
+            _ if self.attrs().has(AttrKind::StrictFp) => None,
+            Olt | Ogt => Some((predicate == Olt, left, right)),
+            Ule | Uge => Some((predicate == Ule, right, left)),
+            Ole | Oge if any_zero => Some((predicate == Ole, left, right)),
+            Ult | Ugt if any_zero => Some((predicate == Ult, right, left)),
+            _ => None,
+        }
+    }
+
+    /// Selects a choice between floats by a comparison of their own type without a branch.
+    pub(super) fn float_select(&mut self, def: Reg, ty: Type, condition: Value, yes: Value, no: Value) -> bool {
+        let Some(compare) = condition.as_local() else { return false };
+        if let Some((is_least, left, right)) = self.as_extreme(compare, yes, no) {
+            let extreme =
+                if is_least { scalar(ty, &x86::MINSS, &x86::MINSD) } else { scalar(ty, &x86::MAXSS, &x86::MAXSD) };
+            let extreme = extreme.def(def).first(self.reg(left)).second(self.source(right));
+            self.push(extreme);
+            return true;
+        }
+        let (Op::FCmp(predicate), &[left, right]) = (self.f[compare].op, self.f.operands(compare)) else {
+            return false;
         };
-        let extreme = extreme.def(def).first(self.reg(yes)).second(self.source(no));
-        self.push(extreme);
+        if !self.policy.optimize || self.type_of(left) != ty || self.attrs().has(AttrKind::StrictFp) {
+            return false;
+        }
+        let Some((number, is_exchanged)) = float_comparison(self.processor.features, predicate) else { return false };
+        let [left, right] = if is_exchanged { [right, left] } else { [left, right] }.map(|value| self.reg(value));
+        let mask = self.compute(XMMWORD, scalar(ty, &x86::CMPSS, &x86::CMPSD).first(left).second(right).imm(number));
+        let choice = if self.module.is_zero(no) {
+            inst(&x86::ANDPS, 16).first(mask).second(self.reg(yes))
+        } else if self.module.is_zero(yes) {
+            inst(&x86::ANDNPS, 16).first(mask).second(self.reg(no))
+        } else {
+            let rows =
+                if ty == Type::FLOAT { [&x86::BLENDVPS, &x86::VBLENDVPS] } else { [&x86::BLENDVPD, &x86::VBLENDVPD] };
+            let regs = [mask, self.reg(yes), self.reg(no)];
+            self.blend_registers(rows, 16, regs)
+        };
+        self.push(choice.def(def));
         true
     }
 
@@ -121,13 +159,18 @@ impl Selector<'_> {
                 inst(&x86::ORPS, 16).first(magnitude).second(sign)
             }
             (Intrinsic::Fma | Intrinsic::Fmuladd, &[left, right, addend]) if self.processor.has(Features::FMA) => {
-                let fused = scalar(ty, &x86::VFMADD231SS, &x86::VFMADD231SD);
-                fused.first(self.reg(addend)).second(self.reg(left)).third(self.reg(right))
+                self.fused([left, right, addend], [false; 2])
             }
             (Intrinsic::Fmuladd, &[left, right, addend]) => {
+                let [(left, left_sign), (right, right_sign)] = [left, right].map(|factor| self.unsigned(factor));
                 let product = self.b.temp(SCALAR);
                 self.float_binary(product, Op::FMul, ty, left, right);
-                scalar(ty, &x86::ADDSS, &x86::ADDSD).first(product).second(self.source(addend))
+                let subtract = scalar(ty, &x86::SUBSS, &x86::SUBSD);
+                match self.unsigned(addend) {
+                    _ if left_sign != right_sign => subtract.first(self.reg(addend)).second(product),
+                    (subtrahend, true) => subtract.first(product).second(self.source(subtrahend)),
+                    _ => scalar(ty, &x86::ADDSS, &x86::ADDSD).first(product).second(self.source(addend)),
+                }
             }
             (_, &[value]) if let Some(mode) = rounding_mode(intrinsic) => {
                 self.in_own_lanes(scalar(ty, &x86::ROUNDSS, &x86::ROUNDSD), value).imm(mode)

@@ -136,7 +136,7 @@ impl Selector<'_> {
         if access.ordering == Ordering::SeqCst && access.scope != SyncScope::SINGLE_THREAD && !ty.is_float() {
             return self.atomic_update(Reg::NONE, ty, RmwOp::Xchg, pointer, value);
         }
-        if !self.update_in_place(value, pointer) {
+        if !self.update_in_place(value, pointer) && (access.is_atomic() || !self.store_lane(value, pointer)) {
             let address = self.address(pointer);
             self.store_value(address, ty, value);
         }

@@ -10,6 +10,7 @@ mod constraint;
 mod control;
 mod entry;
 mod float;
+mod fused;
 mod global;
 mod i686;
 mod integer;
@@ -35,7 +36,7 @@ use self::variadic::Variadic;
 use crate::abi::Convention;
 use crate::assembly::Statement;
 use crate::features::Features;
-use crate::inst::{self, Inst, inst};
+use crate::inst::{self, Inst, Operands, inst};
 use crate::machine::Processor;
 use crate::mode::Mode;
 use crate::registers::{RAX, RBP, RDX, YMMWORD};
@@ -124,6 +125,7 @@ impl<'a> Select<'a> for Selector<'a> {
             _ if ty.is_vector() && op.is_pure() => self.vector_instruction(def, id),
             (Op::ICmp(_) | Op::FCmp(_), _) => self.boolean(def, id),
             (Op::Select, &[condition, yes, no]) => self.select(def, ty, condition, yes, no),
+            (Op::FAdd | Op::FSub, _) if let Some(fused) = self.contracted(id) => self.push(fused.def(def)),
             (Op::FNeg, &[value]) => self.float_negate(def, ty, value),
             (Op::CmpXchg(..), [pointer, values @ ..]) => self.compare_exchange(id, *pointer, values),
             (Op::AtomicRmw(_, operation), &[pointer, value]) => self.atomic_update(def, ty, operation, pointer, value),

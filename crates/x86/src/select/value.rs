@@ -3,7 +3,7 @@
 use codegen::mir::{Class, Reg};
 use codegen::select::prelude::*;
 use codegen::select::{Builder, Values, integer_class};
-use ir::{Op, Type, Value, ValueKind};
+use ir::{InstId, Intrinsic, Op, Type, Value, ValueKind};
 
 use super::Selector;
 use crate::inst::{self, Address, Anchor, Operands, Source, inst, moves, number};
@@ -42,6 +42,7 @@ impl<'a> Values<'a> for Selector<'a> {
             Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | UDiv | SDiv | URem | SRem | ZExt | SExt | Select => {
                 self.f[id].ty == Type::I32
             }
+            Trunc => self.is_whole_mask(id),
             _ => false,
         })
     }
@@ -99,6 +100,14 @@ impl Selector<'_> {
         self.number_of(value)?.try_into().ok()
     }
 
+    /// Whether a `trunc` keeps all the bits that stand for the signs of a vector's lanes.
+    fn is_whole_mask(&self, trunc: InstId) -> bool {
+        let Some(signs) = self.f.operand(trunc, 0).as_local() else { return false };
+        self.f.intrinsic(self.module, signs) == Some(Intrinsic::SignBits)
+            && self.module.types.element_count(self.type_of(self.f.args(signs)[0]))
+                <= self.f[trunc].ty.int_width().map(u64::from)
+    }
+
     /// A value as a register or, where that saves an instruction, as memory.
     #[inline]
     pub(super) fn source(&mut self, value: Value) -> Source {
@@ -112,6 +121,8 @@ impl Selector<'_> {
     pub(super) fn memory_source(&mut self, value: Value) -> Option<Address> {
         match self.foldable_load(value) {
             Some(pointer) => Some(self.address(pointer)),
+            // A register is cleared at no cost.
+            None if self.module.is_zero(value) && self.type_of(value).is_vector() => None,
             None if matches!(value.kind(), ValueKind::Constant(_))
                 && self.class_of(self.type_of(value)).is_vector() =>
             {

@@ -34,11 +34,10 @@ super::rows! {
     MINSD = "minsd xmm, xmm/m64", "F2 0F 5D /r", [SSE | TIED];
     MAXSS = "maxss xmm, xmm/m32", "F3 0F 5F /r", [SSE | TIED];
     MAXSD = "maxsd xmm, xmm/m64", "F2 0F 5F /r", [SSE | TIED];
+    CMPSS = "cmpss xmm, xmm/m32, imm8", "F3 0F C2 /r ib", [SSE | TIED];
+    CMPSD = "cmpsd xmm, xmm/m64, imm8", "F2 0F C2 /r ib", [SSE | TIED];
     UCOMISS = "ucomiss xmm, xmm/m32", "0F 2E /r", [SSE | FLAGS];
     UCOMISD = "ucomisd xmm, xmm/m64", "66 0F 2E /r", [SSE | FLAGS];
-    /// These add the product of `second` and a third register to `first`.
-    VFMADD231SS = "vfmadd231ss xmm, xmm, xmm/m32", "66 0F 38 B9 /r", [VEX | TIED | ACCUMULATES];
-    VFMADD231SD = "vfmadd231sd xmm, xmm, xmm/m64", "66 W 0F 38 B9 /r", [VEX | TIED | ACCUMULATES];
 
     // These keep the upper lanes of `first`, and so wait for it.
     SQRTSS = "sqrtss xmm, xmm/m32", "F3 0F 51 /r", [SSE | TIED];

@@ -4,6 +4,7 @@
 //! Where the syntax gives no size (`r`, `r/m`, `m`, `xmm/m`), the instruction's own size holds.
 
 mod float;
+mod fused;
 mod integer;
 mod special;
 mod vector;
@@ -12,13 +13,14 @@ mod written;
 use codegen::mir::{Implicit, Reg, RegSet};
 
 pub use self::float::*;
+pub use self::fused::*;
 pub use self::integer::*;
 pub use self::special::*;
 pub use self::vector::*;
 
 /// Every row that stands for one machine instruction, and that the compiler may choose.
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [INTEGER_ROWS, FLOAT_ROWS, VECTOR_ROWS, SPECIAL_ROWS].into_iter().flatten().copied()
+    [INTEGER_ROWS, FLOAT_ROWS, FUSED_ROWS, VECTOR_ROWS, SPECIAL_ROWS].into_iter().flatten().copied()
 }
 
 /// Every row whose syntax, in assembly, means what the row does.
@@ -167,7 +169,7 @@ impl Row {
     /// Whether a register as its r/m operand is a byte, whatever the instruction's size.
     #[inline]
     pub fn names_byte_register(&self) -> bool {
-        self.memory_bytes == 1 && !self.has(Traits::SSE)
+        self.memory_bytes == 1 && !self.has(Traits::SSE.union(Traits::VEX))
     }
 
     pub fn is_x87(&self) -> bool {
@@ -184,7 +186,7 @@ impl Row {
 
     /// Whether there is a 256-bit form, in which each `xmm` with no stated size is a `ymm`.
     pub fn has_wide_form(&self) -> bool {
-        const NARROW: &str = "movd movq insertps aesimc aeskeygenassist phminposuw dppd maskmovdqu cvtpd2ps cvtpd2dq \
+        const NARROW: &str = "movd movq movhps insertps extractps aesimc aeskeygenassist phminposuw dppd maskmovdqu cvtpd2ps cvtpd2dq \
             cvttpd2dq pcmpestri pcmpestrm pcmpistri pcmpistrm";
         let name = self.mnemonic();
         let is_scalar = ["ss", "sd", "si"].iter().any(|end| name.ends_with(end)) && !name.starts_with('p');

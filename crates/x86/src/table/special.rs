@@ -27,16 +27,12 @@ super::rows! {
     RCPSS = "rcpss xmm, xmm/m32", "F3 0F 53 /r", [SSE | TIED];
     RSQRTPS = "rsqrtps xmm, xmm/m", "0F 52 /r", [SSE];
     RSQRTSS = "rsqrtss xmm, xmm/m32", "F3 0F 52 /r", [SSE | TIED];
-    CMPSS = "cmpss xmm, xmm/m32, imm8", "F3 0F C2 /r ib", [SSE | TIED];
-    CMPSD = "cmpsd xmm, xmm/m64, imm8", "F2 0F C2 /r ib", [SSE | TIED];
     COMISS = "comiss xmm, xmm/m32", "0F 2F /r", [SSE | FLAGS];
     COMISD = "comisd xmm, xmm/m64", "66 0F 2F /r", [SSE | FLAGS];
     CVTSS2SI = "cvtss2si r, xmm/m32", "F3 0F 2D /r", [SSE | SIZED];
     CVTSD2SI = "cvtsd2si r, xmm/m64", "F2 0F 2D /r", [SSE | SIZED];
     CVTPS2DQ = "cvtps2dq xmm, xmm/m", "66 0F 5B /r", [SSE];
     CVTPD2DQ = "cvtpd2dq xmm, xmm/m", "F2 0F E6 /r", [SSE];
-    ADDSUBPS = "addsubps xmm, xmm/m", "F2 0F D0 /r", [SSE | TIED];
-    ADDSUBPD = "addsubpd xmm, xmm/m", "66 0F D0 /r", [SSE | TIED];
     HADDPS = "haddps xmm, xmm/m", "F2 0F 7C /r", [SSE | TIED];
     HADDPD = "haddpd xmm, xmm/m", "66 0F 7C /r", [SSE | TIED];
     HSUBPS = "hsubps xmm, xmm/m", "F2 0F 7D /r", [SSE | TIED];
@@ -52,17 +48,9 @@ super::rows! {
     VTESTPS = "vtestps xmm, xmm/m", "66 0F 38 0E /r", [VEX | FLAGS];
     VTESTPD = "vtestpd xmm, xmm/m", "66 0F 38 0F /r", [VEX | FLAGS];
 
-    PMULHW = "pmulhw xmm, xmm/m", "66 0F E5 /r", [SSE | TIED | COMMUTES];
-    PMULHUW = "pmulhuw xmm, xmm/m", "66 0F E4 /r", [SSE | TIED | COMMUTES];
     PMULHRSW = "pmulhrsw xmm, xmm/m", "66 0F 38 0B /r", [SSE | TIED | COMMUTES];
-    PMADDWD = "pmaddwd xmm, xmm/m", "66 0F F5 /r", [SSE | TIED | COMMUTES];
     PMADDUBSW = "pmaddubsw xmm, xmm/m", "66 0F 38 04 /r", [SSE | TIED];
-    PAVGB = "pavgb xmm, xmm/m", "66 0F E0 /r", [SSE | TIED | COMMUTES];
-    PAVGW = "pavgw xmm, xmm/m", "66 0F E3 /r", [SSE | TIED | COMMUTES];
-    PSADBW = "psadbw xmm, xmm/m", "66 0F F6 /r", [SSE | TIED | COMMUTES];
     MPSADBW = "mpsadbw xmm, xmm/m, imm8", "66 0F 3A 42 /r ib", [SSE | TIED];
-    PACKUSWB = "packuswb xmm, xmm/m", "66 0F 67 /r", [SSE | TIED];
-    PACKUSDW = "packusdw xmm, xmm/m", "66 0F 38 2B /r", [SSE | TIED];
     PHADDW = "phaddw xmm, xmm/m", "66 0F 38 01 /r", [SSE | TIED];
     PHADDD = "phaddd xmm, xmm/m", "66 0F 38 02 /r", [SSE | TIED];
     PHADDSW = "phaddsw xmm, xmm/m", "66 0F 38 03 /r", [SSE | TIED];

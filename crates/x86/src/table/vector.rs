@@ -31,6 +31,13 @@ super::rows! {
     PSUBUSW = "psubusw xmm, xmm/m", "66 0F D9 /r", [SSE | TIED];
     PMULLW = "pmullw xmm, xmm/m", "66 0F D5 /r", [SSE | TIED | COMMUTES];
     PMULLD = "pmulld xmm, xmm/m", "66 0F 38 40 /r", [SSE | TIED | COMMUTES];
+    PMULHW = "pmulhw xmm, xmm/m", "66 0F E5 /r", [SSE | TIED | COMMUTES];
+    PMULHUW = "pmulhuw xmm, xmm/m", "66 0F E4 /r", [SSE | TIED | COMMUTES];
+    PMADDWD = "pmaddwd xmm, xmm/m", "66 0F F5 /r", [SSE | TIED | COMMUTES];
+    PAVGB = "pavgb xmm, xmm/m", "66 0F E0 /r", [SSE | TIED | COMMUTES];
+    PAVGW = "pavgw xmm, xmm/m", "66 0F E3 /r", [SSE | TIED | COMMUTES];
+    PSADBW = "psadbw xmm, xmm/m", "66 0F F6 /r", [SSE | TIED | COMMUTES];
+    PMULDQ = "pmuldq xmm, xmm/m", "66 0F 38 28 /r", [SSE | TIED | COMMUTES];
     PMULUDQ = "pmuludq xmm, xmm/m", "66 0F F4 /r", [SSE | TIED | COMMUTES];
 
     PMINSB = "pminsb xmm, xmm/m", "66 0F 38 38 /r", [SSE | TIED | COMMUTES];
@@ -87,6 +94,8 @@ super::rows! {
     MULPD = "mulpd xmm, xmm/m", "66 0F 59 /r", [SSE | TIED | COMMUTES];
     SUBPS = "subps xmm, xmm/m", "0F 5C /r", [SSE | TIED];
     SUBPD = "subpd xmm, xmm/m", "66 0F 5C /r", [SSE | TIED];
+    ADDSUBPS = "addsubps xmm, xmm/m", "F2 0F D0 /r", [SSE | TIED];
+    ADDSUBPD = "addsubpd xmm, xmm/m", "66 0F D0 /r", [SSE | TIED];
     DIVPS = "divps xmm, xmm/m", "0F 5E /r", [SSE | TIED];
     DIVPD = "divpd xmm, xmm/m", "66 0F 5E /r", [SSE | TIED];
     MINPS = "minps xmm, xmm/m", "0F 5D /r", [SSE | TIED];
@@ -99,8 +108,6 @@ super::rows! {
     SQRTPD = "sqrtpd xmm, xmm/m", "66 0F 51 /r", [SSE];
     ROUNDPS = "roundps xmm, xmm/m, imm8", "66 0F 3A 08 /r ib", [SSE];
     ROUNDPD = "roundpd xmm, xmm/m, imm8", "66 0F 3A 09 /r ib", [SSE];
-    VFMADD231PS = "vfmadd231ps xmm, xmm, xmm/m", "66 0F 38 B8 /r", [VEX | TIED | ACCUMULATES];
-    VFMADD231PD = "vfmadd231pd xmm, xmm, xmm/m", "66 W 0F 38 B8 /r", [VEX | TIED | ACCUMULATES];
 
     // A source that is narrower than the result has the stated size at size 16, and twice that at size 32.
     PMOVSXBW = "pmovsxbw xmm, xmm/m64", "66 0F 38 20 /r", [SSE];
@@ -125,6 +132,8 @@ super::rows! {
     VCVTPS2PH = "vcvtps2ph xmm/m64, xmm, imm8", "66 0F 3A 1D /r ib", [VEX];
     PACKSSWB = "packsswb xmm, xmm/m", "66 0F 63 /r", [SSE | TIED];
     PACKSSDW = "packssdw xmm, xmm/m", "66 0F 6B /r", [SSE | TIED];
+    PACKUSWB = "packuswb xmm, xmm/m", "66 0F 67 /r", [SSE | TIED];
+    PACKUSDW = "packusdw xmm, xmm/m", "66 0F 38 2B /r", [SSE | TIED];
 
     PUNPCKLBW = "punpcklbw xmm, xmm/m", "66 0F 60 /r", [SSE | TIED];
     PUNPCKLWD = "punpcklwd xmm, xmm/m", "66 0F 61 /r", [SSE | TIED];
@@ -171,6 +180,9 @@ super::rows! {
     PEXTRD = "pextrd r/m32, xmm, imm8", "66 0F 3A 16 /r ib", [SSE];
     PEXTRQ = "pextrq r/m64, xmm, imm8", "66 W 0F 3A 16 /r ib", [SSE];
     INSERTPS = "insertps xmm, xmm/m32, imm8", "66 0F 3A 21 /r ib", [SSE | TIED | REGISTER_ONLY];
+    EXTRACTPS = "extractps r/m32, xmm, imm8", "66 0F 3A 17 /r ib", [SSE];
+    MOVHPS = "movhps xmm, m64", "0F 16 /r", [SSE | TIED];
+    MOVHPS_STORE = "movhps m64, xmm", "0F 17 /r", [SSE];
     MOVSS_MERGE = "movss xmm, xmm", "F3 0F 10 /r", [SSE | TIED | REGISTER_ONLY];
     PMOVMSKB = "pmovmskb r32, xmm", "66 0F D7 /r", [SSE | REGISTER_ONLY];
     MOVMSKPS = "movmskps r32, xmm", "0F 50 /r", [SSE | REGISTER_ONLY];

@@ -6,12 +6,12 @@ mod shuffle;
 
 use codegen::mir::{Class, Reg};
 use codegen::select::prelude::*;
-use ir::{Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value, VectorType};
+use ir::{InstId, IntPredicate, Intrinsic, Op, Type, Value, VectorType};
 use legalize::VectorOp;
 
-pub use self::recipe::recipe;
 use self::recipe::{Recipe, bytes_of};
-pub use self::shuffle::has_plan;
+pub use self::recipe::{float_comparison, recipe};
+pub use self::shuffle::{has_plan, plan};
 use super::Selector;
 use super::float::rounding_mode;
 use crate::features::Features;
@@ -29,11 +29,20 @@ impl Selector<'_> {
     }
 
     /// Like [`Self::source`], but also finds a load behind a `bitcast`.
-    fn vector_source(&mut self, value: Value) -> Source {
-        let cast = self.made_by(value, Op::Bitcast).filter(|&id| self.b.use_count(id) == 1);
-        self.source(
-            cast.map(|id| self.f.operand(id, 0)).filter(|&cast| self.type_of(cast).is_vector()).unwrap_or(value),
-        )
+    pub(super) fn vector_source(&mut self, value: Value) -> Source {
+        let value = self.without_cast(value);
+        self.source(value)
+    }
+
+    fn is_memory_operand(&self, value: Value) -> bool {
+        value.is_constant() || self.foldable_load(self.without_cast(value)).is_some()
+    }
+
+    /// What a vector that only the root uses was cast from.
+    fn without_cast(&self, value: Value) -> Value {
+        let cast =
+            self.made_by(value, Op::Bitcast).filter(|&id| self.b.use_count(id) == 1 && self.f[id].ty.is_vector());
+        cast.map(|id| self.f.operand(id, 0)).filter(|&source| self.type_of(source).is_vector()).unwrap_or(value)
     }
 
     /// Adds an instruction whose result goes to a new register of its own size.
@@ -52,7 +61,7 @@ impl Selector<'_> {
             (Op::ExtractElement, &[vector, index]) => self.extract_lane(def, vector, index),
             (Op::InsertElement, &[vector, lane, index]) => self.insert_lane(def, vector, lane, index),
             (Op::ShuffleVector, &[first, second, mask]) => self.shuffle(def, first, second, mask),
-            (Op::Trunc, &[low, high]) => self.pack(def, self.f[id].flags, low, high),
+            (Op::FAdd | Op::FSub, _) if let Some(fused) = self.contracted(id) => self.push(fused.def(def)),
             (Op::Shl | Op::LShr | Op::AShr, &[_, amount]) if self.type_of(amount).is_int() => {
                 self.follow_recipe(def, id, VectorOp::UniformShift(op), operands);
             }
@@ -100,8 +109,11 @@ impl Selector<'_> {
                 }
             },
             (Some(Recipe::Blend(sse, avx)), &[mask, yes, no]) => self.blend([sse, avx], size, mask, yes, no),
-            (Some(Recipe::Fused(row)), &[left, right, addend]) => {
-                inst(row, size).first(self.reg(addend)).second(self.reg(left)).third(self.reg(right))
+            (Some(Recipe::Fused), &[left, right, addend]) => self.fused([left, right, addend], [false; 2]),
+            (Some(Recipe::Negate), &[value]) => {
+                let signs = if source.element == Type::FLOAT { 0x8000_0000_8000_0000u64 } else { 1 << 63 };
+                let signs = self.pooled_bytes(&signs.to_le_bytes().repeat(usize::from(size) / 8));
+                inst(&x86::XORPS, size).first(self.reg(value)).memory(signs)
             }
             (Some(Recipe::MaskedLoad(row)), &[pointer, mask]) => {
                 inst(row, size).first(self.reg(mask)).memory(self.address(pointer))
@@ -109,8 +121,6 @@ impl Selector<'_> {
             (Some(Recipe::MaskedStore(row)), &[data, pointer, mask]) => {
                 inst(row, size).first(self.reg(mask)).second(self.reg(data)).memory(self.address(pointer))
             }
-            (Some(Recipe::Product32), &[left, right]) => self.product_of_dwords(left, right),
-            (Some(Recipe::Product64), &[left, right]) => self.product_of_quadwords(size, left, right),
             _ => return self.refuse(format!("{op:?} on vectors of {:?}", source.element)),
         };
         self.push(last.def(def));
@@ -121,7 +131,9 @@ impl Selector<'_> {
         let (row, (left, right)) = match (negating, self.complement_of(left), self.complement_of(right)) {
             (Some((_, row)), Some(negated), _) => (row, (negated, right)),
             (Some((_, row)), _, Some(negated)) => (row, (negated, left)),
-            _ if row.has(Traits::COMMUTES) => (row, self.commute(left, right)),
+            _ if row.has(Traits::COMMUTES) && self.is_memory_operand(left) && !self.is_memory_operand(right) => {
+                (row, (right, left))
+            }
             _ => (row, (left, right)),
         };
         inst(row, size).first(self.reg(left)).second(self.vector_source(right))
@@ -145,17 +157,27 @@ impl Selector<'_> {
 
     fn blend(&mut self, [sse, avx]: [&'static Row; 2], size: u8, mask: Value, yes: Value, no: Value) -> Inst {
         let is_single = self.vector_type(yes).element == Type::FLOAT;
-        let extremes =
-            [(FloatPredicate::Olt, &x86::MINPS, &x86::MINPD), (FloatPredicate::Ogt, &x86::MAXPS, &x86::MAXPD)];
-        for (predicate, single, double) in extremes {
-            if self.absorb(mask, Op::FCmp(predicate)) == Some((yes, no))
-                || self.absorb(mask, Op::FCmp(predicate.swapped())) == Some((no, yes))
-            {
-                return self.vector_binary(if is_single { single } else { double }, size, yes, no);
-            }
+        if let Some(compare) = mask.as_local().filter(|&id| self.is_near(id))
+            && let Some((is_least, left, right)) = self.as_extreme(compare, yes, no)
+        {
+            let rows = if is_least { [&x86::MINPD, &x86::MINPS] } else { [&x86::MAXPD, &x86::MAXPS] };
+            return self.vector_binary(rows[usize::from(is_single)], size, left, right);
         }
         let (mask, yes, no) = self.complement_of(mask).map_or((mask, yes, no), |mask| (mask, no, yes));
-        let [mask, yes, no] = [mask, yes, no].map(|value| self.reg(value));
+        let has_blends = self.processor.has(Features::SSE4_1);
+        // Bytes are blended one by one, whatever the lanes are.
+        let reads_signs = has_blends && self.module.types.scalar_bits(self.type_of(yes)) != Some(16);
+        let mask = if reads_signs { self.with_same_signs(mask) } else { mask };
+        let regs = [mask, yes, no].map(|value| self.reg(value));
+        self.blend_registers([sse, avx], size, regs)
+    }
+
+    pub(super) fn blend_registers(
+        &mut self,
+        [sse, avx]: [&'static Row; 2],
+        size: u8,
+        [mask, yes, no]: [Reg; 3],
+    ) -> Inst {
         if self.processor.has(Features::AVX) {
             inst(avx, size).first(no).second(yes).third(mask)
         } else if self.processor.has(Features::SSE4_1) {
@@ -165,61 +187,5 @@ impl Selector<'_> {
             let taken = self.step(inst(&x86::ANDPS, size).first(yes).second(mask));
             inst(&x86::ORPS, size).first(taken).second(self.step(inst(&x86::ANDNPS, size).first(mask).second(no)))
         }
-    }
-
-    /// The even lanes and the odd ones are multiplied apart.
-    fn product_of_dwords(&mut self, left: Value, right: Value) -> Inst {
-        let even = [left, right].map(|value| self.reg(value));
-        let odd = even.map(|reg| self.step(inst(&x86::PSHUFD, 16).second(reg).imm(0b11_11_01_01)));
-        let [even, odd] = [even, odd].map(|[left, right]| {
-            let product = self.step(inst(&x86::PMULUDQ, 16).first(left).second(right));
-            self.step(inst(&x86::PSHUFD, 16).second(product).imm(0b10_00))
-        });
-        inst(&x86::PUNPCKLDQ, 16).first(even).second(odd)
-    }
-
-    /// Whether the upper half of each 64-bit lane is plainly zero.
-    fn has_narrow_lanes(&self, value: Value) -> bool {
-        let is_narrow = |value| self.splat_number(value).is_some_and(|number| number >> 32 == 0);
-        value.as_local().map_or(is_narrow(value), |id| match (self.f[id].op, self.f.operands(id)) {
-            (Op::And, &[left, right]) => is_narrow(left) || is_narrow(right),
-            (Op::LShr, &[_, amount]) => self.module.as_u64(amount) >= Some(32),
-            (op, _) => op == Op::ZExt,
-        })
-    }
-
-    fn product_of_quadwords(&mut self, size: u8, left: Value, right: Value) -> Inst {
-        let multiply = |left, right| inst(&x86::PMULUDQ, size).first(left).second(right);
-        let regs = [left, right].map(|value| self.reg(value));
-        let mut crossed = None;
-        for (value, own, other) in [(left, regs[0], regs[1]), (right, regs[1], regs[0])] {
-            if !self.has_narrow_lanes(value) {
-                let high = self.step(inst(&x86::PSRLQ_IMM, size).first(own).imm(32));
-                let term = self.step(multiply(high, other));
-                crossed = Some(crossed.map_or(term, |sum| self.step(inst(&x86::PADDQ, size).first(sum).second(term))));
-            }
-        }
-        let Some(crossed) = crossed else { return multiply(regs[0], regs[1]) };
-        let high = self.step(inst(&x86::PSLLQ_IMM, size).first(crossed).imm(32));
-        inst(&x86::PADDQ, size).first(high).second(self.step(multiply(regs[0], regs[1])))
-    }
-
-    /// Packing saturates, so each lane is first made to fit, unless the flags say that it does.
-    fn pack(&mut self, def: Reg, flags: Flags, low: Value, high: Value) {
-        let (left, right, pack, half) = match self.vector_type(low).element {
-            Type::I16 => (&x86::PSLLW_IMM, &x86::PSRAW_IMM, &x86::PACKSSWB, 8),
-            Type::I32 => (&x86::PSLLD_IMM, &x86::PSRAD_IMM, &x86::PACKSSDW, 16),
-            _ => {
-                let even = self.vector_binary(&x86::SHUFPS, 16, low, high).imm(0b10_00_10_00);
-                return self.push(even.def(def));
-            }
-        };
-        let mut fit = |value| {
-            let (reg, shifts) = (self.reg(value), if flags.contains(Flags::NSW) { &[][..] } else { &[left, right] });
-            shifts.iter().fold(reg, |reg, row| self.step(inst(row, 16).first(reg).imm(half)))
-        };
-        let first = fit(low);
-        let second = if high == low { first } else { fit(high) };
-        self.push(inst(pack, 16).def(def).first(first).second(second));
     }
 }

@@ -19,12 +19,10 @@ pub enum Recipe {
     Shift(&'static Row, &'static Row),
     /// Without AVX, and with it.
     Blend(&'static Row, &'static Row),
-    Fused(&'static Row),
+    Fused,
+    Negate,
     MaskedLoad(&'static Row),
     MaskedStore(&'static Row),
-    /// From products of 32 bits by 32.
-    Product32,
-    Product64,
     ToHalf,
 }
 
@@ -112,8 +110,6 @@ fn on_integers(features: Features, op: VectorOp, bits: u32) -> Option<Recipe> {
             (Op::Sub, _) => always(&[&PSUBB, &PSUBW, &PSUBD, &PSUBQ]),
             (Op::Mul, 16) => Some(&PMULLW),
             (Op::Mul, 32) if features.contains(SSE4_1) => Some(&PMULLD),
-            (Op::Mul, 32) => return Some(Recipe::Product32),
-            (Op::Mul, 64) => return Some(Recipe::Product64),
             (Op::Shl, _) => with_avx2(&[&VPSLLVD, &VPSLLVQ]),
             (Op::LShr, _) => with_avx2(&[&VPSRLVD, &VPSRLVQ]),
             (Op::AShr, _) => with_avx2(&[&VPSRAVD]),
@@ -135,6 +131,18 @@ fn on_integers(features: Features, op: VectorOp, bits: u32) -> Option<Recipe> {
             UaddSat => always(&[&PADDUSB, &PADDUSW]),
             SsubSat => always(&[&PSUBSB, &PSUBSW]),
             UsubSat => always(&[&PSUBUSB, &PSUBUSW]),
+            Average => always(&[&PAVGB, &PAVGW]),
+            UMulHigh if bits == 16 => Some(&PMULHUW),
+            SMulHigh if bits == 16 => Some(&PMULHW),
+            UMulHalves if bits == 64 => Some(&PMULUDQ),
+            SMulHalves if bits == 64 && features.contains(SSE4_1) => Some(&PMULDQ),
+            MulAddPairs if bits == 16 => Some(&PMADDWD),
+            SumDifferences if bits == 8 => Some(&PSADBW),
+            PackSigned if bits == 16 => Some(&PACKSSWB),
+            PackSigned if bits == 32 => Some(&PACKSSDW),
+            PackUnsigned if bits == 16 => Some(&PACKUSWB),
+            PackUnsigned if bits == 32 && features.contains(SSE4_1) => Some(&PACKUSDW),
+            LookUp => pick(&[(&PSHUFB, SSSE3)]),
             _ => None,
         },
     };
@@ -144,28 +152,32 @@ fn on_integers(features: Features, op: VectorOp, bits: u32) -> Option<Recipe> {
 fn on_floats(features: Features, op: VectorOp, is_single: bool) -> Option<Recipe> {
     let row = |single, double| if is_single { single } else { double };
     Some(match op {
+        VectorOp::Inst(Op::FNeg) => Recipe::Negate,
         VectorOp::Inst(Op::FAdd) => Recipe::Binary(row(&ADDPS, &ADDPD)),
         VectorOp::Inst(Op::FSub) => Recipe::Binary(row(&SUBPS, &SUBPD)),
         VectorOp::Inst(Op::FMul) => Recipe::Binary(row(&MULPS, &MULPD)),
         VectorOp::Inst(Op::FDiv) => Recipe::Binary(row(&DIVPS, &DIVPD)),
         VectorOp::Inst(Op::FCmp(predicate)) => {
-            use FloatPredicate::*;
-            let numbered =
-                [(Oeq, 0), (Olt, 1), (Ole, 2), (Uno, 3), (Une, 4), (Uge, 5), (Ugt, 6), (Ord, 7), (Ueq, 8), (One, 12)];
-            let (found, number) =
-                numbered.into_iter().find(|&(found, _)| found == predicate || found == predicate.swapped())?;
-            (number < 8 || features.contains(Features::AVX))
-                .then(|| Recipe::Compare(row(&CMPPS, &CMPPD), number, found != predicate))?
+            let (number, is_exchanged) = float_comparison(features, predicate)?;
+            Recipe::Compare(row(&CMPPS, &CMPPD), number, is_exchanged)
         }
         VectorOp::Intrinsic(Intrinsic::Sqrt) => Recipe::Unary(row(&SQRTPS, &SQRTPD), 0),
-        VectorOp::Intrinsic(Intrinsic::Fma | Intrinsic::Fmuladd) if features.contains(Features::FMA) => {
-            Recipe::Fused(row(&VFMADD231PS, &VFMADD231PD))
-        }
+        VectorOp::Intrinsic(Intrinsic::Fma | Intrinsic::Fmuladd) if features.contains(Features::FMA) => Recipe::Fused,
         VectorOp::Intrinsic(intrinsic) if features.contains(SSE4_1) => {
             Recipe::Unary(row(&ROUNDPS, &ROUNDPD), rounding_mode(intrinsic)?)
         }
         _ => return None,
     })
+}
+
+/// The immediate with which `cmpps` and its kin test a predicate, and whether the operands are exchanged for that.
+pub fn float_comparison(features: Features, predicate: FloatPredicate) -> Option<(i32, bool)> {
+    use FloatPredicate::*;
+    let numbered =
+        [(Oeq, 0), (Olt, 1), (Ole, 2), (Uno, 3), (Une, 4), (Uge, 5), (Ugt, 6), (Ord, 7), (Ueq, 8), (One, 12)];
+    let (found, number) =
+        numbered.into_iter().find(|&(found, _)| found == predicate || found == predicate.swapped())?;
+    (number < 8 || features.contains(Features::AVX)).then_some((number, found != predicate))
 }
 
 fn conversion(features: Features, op: Op, to: Type, from: Type, has_integers: bool) -> Option<Recipe> {

@@ -27,6 +27,16 @@ pub enum Plan {
 const FIRST: Plan = Plan::Input(0);
 
 impl Plan {
+    /// The number of its instructions.
+    pub fn cost(&self) -> u32 {
+        match self {
+            Self::Input(_) | Self::Constant(_) => 0,
+            Self::Unary(_, _, input) => 1 + input.cost(),
+            Self::Binary(_, _, inputs) => 1 + inputs[0].cost() + inputs[1].cost(),
+            Self::Then(plans) => plans[0].cost() + plans[1].cost(),
+        }
+    }
+
     fn unary(self, row: &'static Row, immediate: u8) -> Self {
         Self::Unary(row, immediate, Box::new(self))
     }
@@ -90,7 +100,7 @@ pub fn has_plan(features: Features, ty: VectorType, mask: &[Option<u8>]) -> bool
 
 /// A plan for a shuffle of two registers, if there is a good one.
 pub fn plan(features: Features, ty: VectorType, mask: &[Option<u8>]) -> Option<Plan> {
-    let planner = Planner { features, floats: ty.element.is_float() };
+    let planner = Planner { features, floats: ty.element.is_float(), in_halves: false };
     let bytes = ungrouped(mask, bytes_of(ty) / ty.lanes as u8);
     if bytes.len() == 16 { Some(planner.narrow(&bytes)) } else { planner.wide(&bytes) }
 }
@@ -100,6 +110,8 @@ struct Planner {
     features: Features,
     /// Whether to keep to the instructions for floats, where there is a choice.
     floats: bool,
+    /// Whether the plan is for each half of a wide register.
+    in_halves: bool,
 }
 
 impl Planner {
@@ -118,6 +130,9 @@ impl Planner {
     fn of_one(self, bytes: &[Option<u8>]) -> Plan {
         if fits(bytes, |at| at) {
             return FIRST;
+        }
+        if let Some(broadcast) = self.broadcast(bytes) {
+            return broadcast;
         }
         if let Some(dwords) = grouped(bytes, 4) {
             let order = selector(&dwords);
@@ -142,6 +157,14 @@ impl Planner {
         } else {
             self.pack(bytes).unwrap_or_else(|| self.bytes_without_look_up(bytes))
         }
+    }
+
+    fn broadcast(self, bytes: &[Option<u8>]) -> Option<Plan> {
+        if !self.has(Features::AVX2) || self.in_halves {
+            return None;
+        }
+        let rows = [(1, &x86::VPBROADCASTB), (2, &x86::VPBROADCASTW), (4, &x86::VPBROADCASTD), (8, &x86::VPBROADCASTQ)];
+        rows.into_iter().find(|&(size, _)| fits(bytes, |at| at % size)).map(|(_, row)| FIRST.unary(row, 0))
     }
 
     /// `pshufb`, which clears the bytes that have no index.
@@ -212,17 +235,50 @@ impl Planner {
             let [kept, new] = operands_for(dwords.as_ref()?, |at| if at == 0 { 4 } else { at })?;
             Some(kept.binary(&x86::MOVSS_MERGE, 0, new))
         };
-        let packed = || if dwords.is_none() { self.pack(bytes) } else { None };
-        let rotated = || if self.floats { None } else { self.rotate(bytes) };
-        if let Some(plan) = self.unpack(bytes).or(by_halves).or_else(lowest_replaced).or_else(rotated).or_else(packed) {
-            return plan;
-        }
         let [first, second] = [0, 1].map(|input| from_input(bytes, input));
         let is_blend = fits(&first, |at| at) && fits(&second, |at| at);
-        if dwords.is_none() && !is_blend && self.has(Features::SSSE3) {
+        let merged = || self.merge(self.of_one(&first), Plan::Input(1).then(self.of_one(&second)), &second);
+        if is_blend && self.has(Features::SSE4_1) {
+            return merged();
+        }
+        if let Some(plan) = self.unpack(bytes).or(by_halves).or_else(lowest_replaced) {
+            return plan;
+        }
+        if let Some(dwords) = dwords {
+            let rotated = if self.floats { None } else { self.rotate(bytes) };
+            let others = [rotated, self.has(Features::SSE4_1).then(merged)].into_iter().flatten();
+            return others.chain([self.two_rounds(&dwords)]).min_by_key(Plan::cost).expect("there is a plan");
+        }
+        if let Some(plan) = self.rotate(bytes).or_else(|| self.pack(bytes)) {
+            return plan;
+        }
+        if !is_blend && self.has(Features::SSSE3) {
             return Self::look_up(FIRST, &first).binary(&x86::POR, 0, Self::look_up(Plan::Input(1), &second));
         }
-        self.merge(self.of_one(&first), Plan::Input(1).then(self.of_one(&second)), &second)
+        merged()
+    }
+
+    /// Any four lanes of two inputs. One `shufps` brings together those that then have to share a half.
+    fn two_rounds(self, dwords: &[Option<u8>]) -> Plan {
+        let places =
+            |input: u8| Vec::from_iter((0..4).filter(|&at| dwords[at].is_some_and(|index| index / 4 == input)));
+        let (first, second) = (places(0), places(1));
+        if first.len() <= 2 && second.len() <= 2 {
+            let (mut gathered, mut order) = ([None; 4], [None; 4]);
+            for (slot, &at) in (0..).zip(&first).chain((2..).zip(&second)) {
+                (gathered[usize::from(slot)], order[at]) = (dwords[at], Some(slot));
+            }
+            return FIRST
+                .binary(&x86::SHUFPS, selector(&gathered), Plan::Input(1))
+                .then(self.of_one(&ungrouped(&order, 4)));
+        }
+        let (odd_one, lone) = if first.len() == 1 { (0, first[0]) } else { (1, second[0]) };
+        let (own, rest) = (Plan::Input(odd_one), Plan::Input(1 - odd_one));
+        let pair = own.binary(&x86::SHUFPS, selector(&[dwords[lone], None, dwords[lone ^ 1], None]), rest.clone());
+        let mut order = Mask::from_slice(dwords);
+        (order[lone], order[lone ^ 1]) = (Some(0), Some(2));
+        let [low, high] = if lone < 2 { [pair, rest] } else { [rest, pair] };
+        low.binary(&x86::SHUFPS, selector(&order), high)
     }
 
     fn unpack(self, bytes: &[Option<u8>]) -> Option<Plan> {
@@ -253,17 +309,32 @@ impl Planner {
         })
     }
 
-    /// Every other byte or word.
+    /// Every other byte or word, of one input and then of the other.
     fn pack(self, bytes: &[Option<u8>]) -> Option<Plan> {
-        let sizes = [
-            (1, &x86::PSLLW_IMM, &x86::PSRAW_IMM, &x86::PACKSSWB),
-            (2, &x86::PSLLD_IMM, &x86::PSRAD_IMM, &x86::PACKSSDW),
-        ];
-        sizes.into_iter().flat_map(|rows| [(rows, 0), (rows, 1)]).find_map(|((size, left, right, pack), odd)| {
-            let extend =
-                |input: Plan| if odd == 1 { input } else { input.unary(left, 8 * size) }.unary(right, 8 * size);
-            let [first, second] = operands_for(&grouped(bytes, size)?, |at| 2 * at + odd)?.map(extend);
-            Some(first.binary(pack, 0, second))
+        let choices = [1, 2].into_iter().flat_map(|size| [[0, 0], [1, 1], [0, 1]].map(|odd| (size, odd)));
+        choices.into_iter().find_map(|(size, odd): (u8, [u8; 2])| {
+            let inputs = operands_for(&grouped(bytes, size)?, |at| 2 * at + odd[usize::from(at * size / 8)])?;
+            let is_unsigned = size == 1 || self.has(Features::SSE4_1);
+            let fit = |input: Plan, odd: u8| match (is_unsigned, odd) {
+                (true, 0) => {
+                    let kept = (0..16).map(|at| if at / size % 2 == 0 { 0xff } else { 0 });
+                    input.binary(&x86::PAND, 0, Plan::Constant(kept.collect()))
+                }
+                (true, _) => input.unary(if size == 1 { &x86::PSRLW_IMM } else { &x86::PSRLD_IMM }, 8 * size),
+                (false, 0) => input.unary(&x86::PSLLD_IMM, 16).unary(&x86::PSRAD_IMM, 16),
+                (false, _) => input.unary(&x86::PSRAD_IMM, 16),
+            };
+            let pack = match (size, is_unsigned) {
+                (1, _) => &x86::PACKUSWB,
+                (_, true) => &x86::PACKUSDW,
+                (_, false) => &x86::PACKSSDW,
+            };
+            Some(match inputs {
+                [Plan::Input(0), Plan::Input(0)] if odd[0] == odd[1] => {
+                    fit(FIRST, odd[0]).then(FIRST.binary(pack, 0, FIRST))
+                }
+                [first, second] => fit(first, odd[0]).binary(pack, 0, fit(second, odd[1])),
+            })
         })
     }
 
@@ -296,25 +367,25 @@ impl Planner {
             let order = halves[0].unwrap_or(0) | halves[1].unwrap_or(0) << 4;
             return Some(if fits(&halves, |at| at) {
                 FIRST
+            } else if let Some([low, high]) = operands_for(&halves, |at| 3 * at) {
+                low.binary(&x86::BLENDPS, 0xf0, high)
+            } else if has_integers && only_input(&halves, 2) == Some(0) {
+                FIRST.unary(&x86::VPERMQ, selector(&ungrouped(&halves, 2)))
             } else {
                 FIRST.binary(&x86::VPERM2F128, order, Plan::Input(1))
             });
         }
         if let Some(repeated) = Self::repeated(bytes).filter(|repeated| has_integers || grouped(repeated, 4).is_some())
         {
-            return Some(Self { floats: self.floats || !has_integers, ..self }.narrow(&repeated));
+            return Some(Self { floats: self.floats || !has_integers, in_halves: true, ..self }.narrow(&repeated));
         }
-        let [first, second] = [0, 1].map(|input| from_input(bytes, input));
         if only_input(bytes, 32) != Some(0) {
-            let second_plan = Plan::Input(1).then(self.wide(&second)?);
-            return Some(self.merge(self.wide(&first)?, second_plan, &second));
+            return self.wide_of_two(bytes);
         }
-        let broadcasts =
-            [(1, &x86::VPBROADCASTB), (2, &x86::VPBROADCASTW), (4, &x86::VPBROADCASTD), (8, &x86::VPBROADCASTQ)];
         if !has_integers {
             None
-        } else if let Some((_, row)) = broadcasts.into_iter().find(|&(size, _)| fits(bytes, |at| at % size)) {
-            Some(FIRST.unary(row, 0))
+        } else if let Some(broadcast) = self.broadcast(bytes) {
+            Some(broadcast)
         } else if let Some(quads) = grouped(bytes, 8) {
             Some(FIRST.unary(&x86::VPERMQ, selector(&quads)))
         } else if let Some(dwords) = dwords {
@@ -324,6 +395,31 @@ impl Planner {
             let halves = [only_input(&bytes[..16], 16)?, only_input(&bytes[16..], 16)?];
             Some(Self::look_up(self.wide(&ungrouped(&halves.map(Some), 16))?, bytes))
         }
+    }
+
+    /// A shuffle of two wide inputs that is not the same in each half.
+    fn wide_of_two(self, bytes: &[Option<u8>]) -> Option<Plan> {
+        let [first, second] = [0, 1].map(|input| from_input(bytes, input));
+        let merged = match (self.wide(&first), self.wide(&second)) {
+            (Some(low), Some(high)) => Some(self.merge(low, Plan::Input(1).then(high), &second)),
+            _ => None,
+        };
+        if !self.has(Features::AVX2) {
+            return merged;
+        }
+        // What works on each half apart leaves the second and the third quarter exchanged.
+        const EXCHANGED: [u8; 4] = [0, 2, 1, 3];
+        let exchanged: Mask =
+            EXCHANGED.iter().flat_map(|&quarter| &bytes[8 * usize::from(quarter)..][..8]).copied().collect();
+        let mended = Self::repeated(&exchanged).map(|repeated| {
+            Self { in_halves: true, ..self }.narrow(&repeated).unary(&x86::VPERMQ, selector(&EXCHANGED.map(Some)))
+        });
+        let spliced = (1..32).find(|&by| fits(bytes, |at| at + by)).map(|by| {
+            let middle = FIRST.binary(&x86::VPERM2F128, 0x21, Plan::Input(1));
+            let [low, high] = if by < 16 { [FIRST, middle] } else { [middle, Plan::Input(1)] };
+            high.binary(&x86::PALIGNR, by % 16, low)
+        });
+        [merged, mended, spliced].into_iter().flatten().min_by_key(Plan::cost)
     }
 
     /// The shuffle of 16 bytes that a wide one does in each half, if there is one.
