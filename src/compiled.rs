@@ -110,7 +110,7 @@ impl<'a> Compilation<'a> {
     ) -> Result<Object<'m>, Error> {
         let options = self.options;
         let print = |stage, text: &dyn Fn() -> String| options.watch.print(Stage::BackEnd(stage), text);
-        options.watch.with_optimizer_options(|watch| {
+        options.with_optimizer_options(|watch| {
             let mut job = Job::new(self.settings.clone(), threads);
             if origin.bytes.len() <= Spare::MOST_BYTES {
                 job.spare = self.spare;

@@ -69,8 +69,12 @@ impl<'a> Module<'a> {
             let (input_size, watch) = (self.bytes.len(), &options.watch);
             let threads = options.threads_for(input_size);
             let read = |module: &ir::Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
-            let optimized = watch
-                .with_optimizer_options(|watch| opt::optimize(&mut module, pipeline, &threads, watch, read))
+            let adviser = driver::Adviser::for_module(&module, &options.settings());
+            let optimized = options
+                .with_optimizer_options(|chosen| {
+                    let chosen = opt::Options { machine: adviser.as_ref().map(|adviser| adviser as _), ..chosen };
+                    opt::optimize(&mut module, pipeline, &threads, chosen, read)
+                })
                 .map_err(|errors| self.origin().error(errors, options))?;
             watch.report_changes(&optimized.explanation);
             watch.report_times(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));

@@ -75,6 +75,7 @@ type Listener = dyn Fn(&Diagnostic) + Send + Sync;
 pub struct Options {
     pub(crate) level: Level,
     pub(crate) passes: Option<Vec<Pass>>,
+    pub(crate) switches: opt::Switches,
 
     pub(crate) target: Option<Triple>,
     cpu: String,
@@ -110,6 +111,7 @@ impl Options {
         Self {
             level: Level::O2,
             passes: None,
+            switches: opt::Switches::default(),
             target: None,
             cpu: String::new(),
             features: String::new(),

@@ -98,22 +98,27 @@ impl Options {
     }
 }
 
-impl Watch {
-    /// Gives `work` the ways of watching the optimiser that were asked for.
-    pub fn with_optimizer_options<T>(&self, work: impl FnOnce(opt::Options) -> T) -> T {
+impl Options {
+    /// Gives `work` what was chosen for the optimiser, with the ways of watching it that were asked for.
+    pub(crate) fn with_optimizer_options<T>(&self, work: impl FnOnce(opt::Options) -> T) -> T {
+        let watch = &self.watch;
         let print = |pass: Pass, module: &Module, function: &Function| {
-            self.print(Stage::Pass(pass), &|| ir::print::function(module, function));
+            watch.print(Stage::Pass(pass), &|| ir::print::function(module, function));
         };
-        let prints_passes = self.printed_stages.iter().any(|stage| matches!(stage, Stage::Pass(_)));
+        let prints_passes = watch.printed_stages.iter().any(|stage| matches!(stage, Stage::Pass(_)));
         work(opt::Options {
-            fuel: self.fuel,
-            timed: self.on_time.is_some(),
-            verify_each: self.verify_each,
-            explain: self.on_change.is_some(),
+            machine: None,
+            switches: self.switches,
+            fuel: watch.fuel,
+            timed: watch.on_time.is_some(),
+            verify_each: watch.verify_each,
+            explain: watch.on_change.is_some(),
             after_pass: if prints_passes { Some(&print) } else { None },
         })
     }
+}
 
+impl Watch {
     pub fn prints_back_end(&self) -> bool {
         self.printed_stages.iter().any(|stage| matches!(stage, Stage::BackEnd(_)))
     }

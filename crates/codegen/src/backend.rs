@@ -78,6 +78,12 @@ pub trait Compiler: Send {
     /// Has to come between the functions of one module and those of another.
     fn forget_module(&mut self);
 
+    /// The width of the vector registers that a function with these attributes has, or 0.
+    fn vector_bits(&mut self, attrs: &AttrSet, settings: &Settings) -> u32;
+
+    /// Selects instructions for a function, and adds up [`Isa::time`] for all but its first and its last block.
+    fn time(&mut self, module: &Module, f: &mut Function, settings: &Settings) -> Result<u32, Unsupported>;
+
     /// Compiles a verified function, which is left in its legal form.
     fn compile(
         &mut self,
@@ -125,6 +131,9 @@ pub trait Isa: Default + Send {
 
     /// Adds to finished code what its inline assembly has besides bytes.
     fn link_assembly(&self, mir: &Mir<Self::Op>, text: &Text<Self::Jump>, code: &mut Code);
+
+    /// For how long a selected instruction keeps the processor busy, in units of a simple one.
+    fn time(inst: &Inst<Self::Op>) -> u32;
 
     /// These two tell debug info what an allocated instruction does.
     fn is_call(inst: &Inst<Self::Op>) -> bool;

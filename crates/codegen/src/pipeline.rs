@@ -1,7 +1,7 @@
 //! The whole way from a verified function to its code, for any back end and both tiers.
 
-use ir::{AttrKind, AttrListId, AttrSetId, Function, Module};
-use legalize::{Legalizer, Request};
+use ir::{AttrKind, AttrListId, AttrSet, AttrSetId, Function, Module};
+use legalize::{Legalizer, Machine, Request};
 use rustc_hash::FxHashMap;
 
 use crate::allocate::Allocator;
@@ -11,8 +11,9 @@ use crate::encode::{Blocks, Text};
 use crate::frame::Frame;
 use crate::hoist::Hoister;
 use crate::layout::Layout;
+use crate::mir::{Overlap, Registers};
 use crate::policy::Policy;
-use crate::select::{Builder, Input};
+use crate::select::{Builder, Input, label};
 use crate::{Code, Settings, Unsupported};
 
 /// What one thread keeps from function to function.
@@ -36,9 +37,37 @@ impl<T: Isa> Default for Pipeline<T> {
     }
 }
 
+impl<T: Isa> Pipeline<T> {
+    fn treatment_of(&mut self, module: &Module, f: &Function, settings: &Settings) -> (Policy, T::Processor) {
+        let list = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
+        *self.by_attributes.entry(module.attrs.list(list).function).or_insert_with(|| {
+            let attrs = module.attrs.function(list);
+            (Policy::of(attrs, settings), self.isa.processor(attrs, settings))
+        })
+    }
+}
+
 impl<T: Isa> Compiler for Pipeline<T> {
     fn forget_module(&mut self) {
         self.by_attributes.clear();
+    }
+
+    fn vector_bits(&mut self, attrs: &AttrSet, settings: &Settings) -> u32 {
+        self.isa.processor(attrs, settings).capabilities().vector_bits
+    }
+
+    fn time(&mut self, module: &Module, f: &mut Function, settings: &Settings) -> Result<u32, Unsupported> {
+        let (policy, processor) = self.treatment_of(module, f, settings);
+        let Self { isa, legalizer, builder: b, hoister, .. } = self;
+        let [first, end] = [1, f.block_order.len() - 1].map(|position| label(f.block_order[position]));
+        let entry = legalizer.run(module, f, &processor, Request { target: settings.target, optimize: true })?;
+        let word = settings.target.word();
+        let input = Input { module, f, entry: &entry, settings, policy: &policy, word, is_described: false };
+        select(isa, input, processor, b, hoister)?;
+        let labels = b.mir.order.iter().skip_while(|&&block| block != first).take_while(|&&block| block != end);
+        let blocks = labels.map(|&block| &b.mir.blocks[block]);
+        let insts = blocks.flat_map(|block| &b.mir.insts[block.insts.start as usize..block.insts.end as usize]);
+        Ok(insts.filter(|inst| inst.overlap != Overlap::Copy).map(T::time).sum())
     }
 
     fn compile(
@@ -48,13 +77,8 @@ impl<T: Isa> Compiler for Pipeline<T> {
         settings: &Settings,
         observer: &mut dyn Observer,
     ) -> Result<Code, Unsupported> {
-        let Self { isa, by_attributes, legalizer, builder: b, hoister, allocator, layout, blocks, text } = self;
-        let list = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
-        let (policy, processor) = *by_attributes.entry(module.attrs.list(list).function).or_insert_with(|| {
-            let attrs = module.attrs.function(list);
-            (Policy::of(attrs, settings), isa.processor(attrs, settings))
-        });
-
+        let (policy, processor) = self.treatment_of(module, f, settings);
+        let Self { isa, legalizer, builder: b, hoister, allocator, layout, blocks, text, .. } = self;
         let request = Request { target: settings.target, optimize: policy.optimize };
         let entry = legalizer.run(module, f, &processor, request)?;
         observer.finished(Stage::Legalize, &|| legalize::print(module, f, &entry));
@@ -67,12 +91,7 @@ impl<T: Isa> Compiler for Pipeline<T> {
 
         let (word, is_described) = (settings.target.word(), debug::is_described(module, f));
         let input = Input { module, f, entry: &entry, settings, policy: &policy, word, is_described };
-        b.start(input);
-        let registers = isa.select(input, processor, b)?;
-        // Under `strictfp`, a conversion that the loop never reaches must raise nothing.
-        if b.allocates_globally && b.has_loops() && !policy.is_small && !input.attrs().has(AttrKind::StrictFp) {
-            hoister.run(&mut b.mir, &registers, T::is_call);
-        }
+        let registers = select(isa, input, processor, b, hoister)?;
         observer.finished(Stage::Select, &|| b.mir.print(Some(module)));
 
         let watch = is_described.then(|| Watch::new(f, b));
@@ -99,4 +118,20 @@ impl<T: Isa> Compiler for Pipeline<T> {
         }
         Ok(code)
     }
+}
+
+fn select<T: Isa>(
+    isa: &mut T,
+    input: Input,
+    processor: T::Processor,
+    b: &mut Builder<T::Op>,
+    hoister: &mut Hoister<T::Op>,
+) -> Result<Registers, Unsupported> {
+    b.start(input);
+    let registers = isa.select(input, processor, b)?;
+    // Under `strictfp`, a conversion that the loop never reaches must raise nothing.
+    if b.allocates_globally && b.has_loops() && !input.policy.is_small && !input.attrs().has(AttrKind::StrictFp) {
+        hoister.run(&mut b.mir, &registers, T::is_call);
+    }
+    Ok(registers)
 }

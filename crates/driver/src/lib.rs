@@ -4,6 +4,7 @@
 //! optimiser holds every body that matters, and code is generated once it is done.
 
 mod adopt;
+mod adviser;
 mod alarms;
 mod audit;
 mod backends;
@@ -28,6 +29,7 @@ use self::audit::Audit;
 use self::progress::Progress;
 use self::worker::Worker;
 
+pub use adviser::Adviser;
 pub use backends::{backend_for, write_assembly};
 pub use codegen::{Reaction, Settings, Stage};
 pub use progress::Printer;
@@ -143,7 +145,9 @@ impl<'a> Job<'a> {
             }
             Ok::<_, Errors>(())
         };
-        let mut optimized = opt::optimize(module, opt::Pipeline::O2, self.threads, self.watch, read)?;
+        let adviser = Adviser::for_module(module, &self.settings);
+        let options = opt::Options { machine: adviser.as_ref().map(|adviser| adviser as _), ..self.watch };
+        let mut optimized = opt::optimize(module, opt::Pipeline::O2, self.threads, options, read)?;
         self.stopwatch.adopt([(READING, *lock(&reading))]);
         self.stopwatch.adopt(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
         self.explanation = optimized.explanation;

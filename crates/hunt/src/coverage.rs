@@ -18,7 +18,43 @@ const ARITHMETIC: &[Transformation] = &[row("inlined calls", "inline", " into ")
 
 const MEMORY: &[Transformation] = &[row("inlined calls", "inline", " into ")];
 
-const LOOPS: &[Transformation] = &[row("inlined calls", "inline", " into ")];
+const LOOPS: &[Transformation] = &[
+    row("hoisted calls", "licm", "hoisted a call"),
+    row("unswitched exits", "loop-unswitch", "tests an exit"),
+    row("unswitched branches", "loop-unswitch", "made a version"),
+    row("settled comparisons", "indvars", "settled"),
+    row("merged counters", "indvars", "merged"),
+    row("widened counters", "indvars", "widened"),
+    row("fills", "loop-idiom", "memset"),
+    row("copies", "loop-idiom", "memcpy"),
+    row("moves", "loop-idiom", "memmove"),
+    row("deleted loops", "loop-deletion", "deleted"),
+    row("closed forms of results", "loop-deletion", "closed forms"),
+    row("closed forms of counters", "loop-deletion", "a counter has"),
+    row("full unrollings", "loop-unroll", "in full"),
+    row("late full unrollings", "loop-unroll-partial", "in full"),
+    row("partial unrollings", "loop-unroll-partial", " times"),
+    row("reduced addresses", "loop-reduce", "addresses"),
+    row("moved tests", "loop-reduce", "moved its test"),
+    row("vector loops", "loop-vectorize", " lanes"),
+    row("second vector loops", "loop-vectorize", "with a second loop"),
+    row("vector loops with early exits", "loop-vectorize", "with an early exit"),
+    row("vector reductions", "loop-vectorize", "with a reduction"),
+    row("vectors of delayed values", "loop-vectorize", "with a value from"),
+    row("vector loops with branches", "loop-vectorize", "with branches"),
+    row("overlap checks", "loop-vectorize", "with an overlap check"),
+    row("wrap checks", "loop-vectorize", "does not wrap"),
+    row("interleaved vectors", "loop-vectorize", "with interleaved"),
+    row("reversed vectors", "loop-vectorize", "with reversed"),
+    row("masked vectors", "loop-vectorize", "with masked"),
+    row("scattered vectors", "loop-vectorize", "lane by lane"),
+    row("narrowed vectors", "loop-vectorize", "with narrowed"),
+    row("merged loads", "merge-accesses", " loads"),
+    row("merged stores", "merge-accesses", " stores"),
+    row("packed stores", "slp-vectorizer", "from stores"),
+    row("packed terms", "slp-vectorizer", "from terms"),
+    row("packed accumulators", "slp-vectorizer", "from accumulators"),
+];
 
 impl Family {
     pub fn transformations(self) -> &'static [Transformation] {

@@ -12,6 +12,7 @@ mod ipo;
 mod library;
 mod local_metadata;
 mod loops;
+mod machine;
 mod memory;
 mod options;
 mod pass;
@@ -23,9 +24,11 @@ mod scalar;
 mod ssa;
 #[cfg(test)]
 mod tests;
+mod vector;
 mod worker;
 
 pub use editor::{Cursor, Editor, EditorState, FrameUse, Use};
+pub use machine::{Machine, Switches};
 pub use options::{Optimized, Options, ReadBody};
 pub use pass::Pass;
 pub use pipeline::{Pipeline, optimize};

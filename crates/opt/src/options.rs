@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ir::{Function, GlobalId, Module};
 
-use crate::Pass;
+use crate::{Machine, Pass, Switches};
 
 /// Reads one function's body over whatever the [`Function`] held. `S` is scratch space, of which each thread has one.
 pub trait ReadBody<S, E>: Fn(&Module, GlobalId, &mut S, &mut Function) -> Result<(), E> + Sync {}
@@ -13,10 +13,12 @@ impl<S, E, F: Fn(&Module, GlobalId, &mut S, &mut Function) -> Result<(), E> + Sy
 
 pub type Observer<'a> = &'a (dyn Fn(Pass, &Module, &Function) + Sync);
 
-/// Ways to watch the optimiser. Each but `timed` and `verify_each` makes it run on one thread, so that events have one
-/// order.
+/// What to optimise for, and ways to watch the optimiser. Each of those but `timed` and `verify_each` makes it run on one
+/// thread, so that events have one order.
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
+    pub machine: Option<&'a dyn Machine>,
+    pub switches: Switches,
     /// Stop changing the code after this many changes.
     pub fuel: Option<u64>,
     /// Fill in [`Optimized::times`].

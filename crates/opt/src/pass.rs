@@ -1,14 +1,14 @@
 //! The table of passes.
 
 use crate::program::Program;
-use crate::{Editor, combine, control, ipo, loops, memory, scalar};
+use crate::{Editor, combine, control, ipo, loops, memory, scalar, vector};
 
 macro_rules! passes {
     (
         function { $($(#[doc = $about:literal])+ $pass:ident = $($name:literal)|+, $field:ident: $state:ty $(, only in $cfg:meta)?;)* }
         module { $($(#[doc = $module_about:literal])+ $module_pass:ident = $($module_name:literal)|+, $run:path;)* }
     ) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Pass {
             $($(#[doc = $about])+ $(#[cfg($cfg)])? $pass,)*
             $($(#[doc = $module_about])+ $module_pass,)*
@@ -92,10 +92,26 @@ passes! {
         LoopRotate = "loop-rotate", rotate: loops::Rotate;
         /// Hoists what does not change out of loops, and keeps what they store in registers
         Licm = "licm", licm: loops::Licm;
-        /// Unrolls tiny loops in full, and removes those that do nothing
-        LoopUnroll = "loop-unroll" | "loop-deletion", unroll: loops::Unroll;
-        /// Widens counters that index memory
-        IndVars = "indvars", widen: loops::Widen;
+        /// Tests invariant conditions ahead of loops
+        LoopUnswitch = "loop-unswitch" | "simple-loop-unswitch", unswitch: loops::Unswitch;
+        /// Settles comparisons of counters, merges counters, and widens those that index memory
+        IndVars = "indvars", counters: loops::Counters;
+        /// Makes loops that fill or copy memory into calls of memset, memcpy and memmove
+        LoopIdiom = "loop-idiom", idioms: loops::Idioms;
+        /// Computes what loops leave in their counters, and removes those that then do nothing
+        LoopDeletion = "loop-deletion", deletion: loops::Deletion;
+        /// Unrolls loops with small constant counts in full
+        LoopUnroll = "loop-unroll" | "loop-unroll-full", unroll: loops::FullUnroll;
+        /// Makes loops do many iterations at once, in the lanes of vectors
+        LoopVectorize = "loop-vectorize", vectorize: loops::Vectorize;
+        /// Unrolls what the vectoriser has left: in full where it can, and small loops in part
+        LoopUnrollPartial = "loop-unroll-partial", partial_unroll: loops::PartialUnroll;
+        /// Gives loops the fewest counters that reach their addresses
+        LoopReduce = "loop-reduce", reduce: loops::StrengthReduction;
+        /// Makes one wide load or store of narrow ones that put a value together or take it apart
+        MergeAccesses = "merge-accesses", merge_accesses: vector::MergeAccesses;
+        /// Packs like operations of one block into vectors
+        SlpVectorizer = "slp-vectorizer", pack: vector::Pack;
         /// Moves computations down to the branch that needs them
         Sink = "sink", sink: scalar::Sink;
         /// Drops assumptions, splits branches on two conditions, and turns switches into tables

@@ -11,6 +11,9 @@ use crate::{Optimized, Options, Pass, ReadBody, local_metadata, loops, required,
 
 /// Each run of jump threading goes one block further along a path.
 const MAX_THREADINGS: usize = 3;
+/// Each round of the loop passes takes one level off a nest, or one test out of a loop.
+const MAX_LOOP_ROUNDS: usize = 8;
+const MAX_UNSWITCHINGS: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Pipeline<'a> {
@@ -124,6 +127,7 @@ fn o2<S: Default, E: Send>(
         f.force(LowerConstants);
         simplify_with_loops(f);
         f.run(Dse);
+        widen(f);
         f.run(CodeGenPrepare);
         f.run(Dce);
         // After the branches are split, so that the second condition is computed only if it is needed.
@@ -176,20 +180,55 @@ fn simplify_with_loops(f: &mut Session<'_, '_>) {
     }
 }
 
+/// Leaves each loop with the least that it has to do, and in the form that the vectoriser knows best.
 fn optimize_loops(f: &mut Session<'_, '_>) {
     // Only in a rotated loop is the body sure to run, so that its loads may be hoisted.
     if f.run(LoopRotate) {
         f.run(SimplifyCfg);
     }
-    // With constant indices, a small array can become values.
-    if f.run(LoopUnroll) {
-        f.recombine();
-        f.run(Sroa);
+    // A loop that goes makes the one around it innermost, and one that is unswitched may have another test.
+    for round in 0..MAX_LOOP_ROUNDS {
+        f.run(Licm);
+        let is_unswitched = round < MAX_UNSWITCHINGS && f.run(LoopUnswitch);
+        if !is_unswitched || round + 1 == MAX_LOOP_ROUNDS {
+            f.run(IndVars);
+            f.run(LoopIdiom);
+            let is_deleted = f.run(LoopDeletion);
+            // With constant indices, a small array can become values.
+            if f.run(LoopUnroll) {
+                tidy(f);
+                f.run(Sroa);
+            } else if !is_deleted {
+                break;
+            }
+        }
+        tidy(f);
     }
-    f.run(Licm);
-    f.run(IndVars);
     // While each loop still has a preheader for a load to move to.
     f.run(Gvn);
+    tidy(f);
+}
+
+/// What makes loops larger comes last, so that no other pass has to go through all the copies.
+fn widen(f: &mut Session<'_, '_>) {
+    if f.run(MergeAccesses) {
+        f.recombine();
+    }
+    let has_loops = loops::has_cycle(&mut f.ed);
+    if has_loops && (f.run(LoopVectorize) | f.run(LoopUnrollPartial)) {
+        tidy(f);
+        f.run(Gvn);
+        f.recombine();
+    }
+    if f.run(SlpVectorizer) {
+        f.recombine();
+    }
+    if has_loops {
+        f.run(LoopReduce);
+    }
+}
+
+fn tidy(f: &mut Session<'_, '_>) {
     f.recombine();
     f.run(SimplifyCfg);
     f.recombine();

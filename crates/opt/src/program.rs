@@ -222,7 +222,7 @@ impl<'a> Program<'a> {
             return;
         }
         if let Some(start) = start {
-            self.workers.first().times[pass as usize] += start.elapsed();
+            *self.workers.first().times.entry(pass).or_default() += start.elapsed();
         }
         if options.verify_each {
             for body in self.bodies.iter().flatten() {
@@ -245,7 +245,7 @@ impl<'a> Program<'a> {
         }
         let explanation = self.workers.first().editor.explanation.take().unwrap_or_default();
         let workers = self.workers.pool.idle();
-        let total = |pass: Pass| workers.iter().map(|worker| worker.times[pass as usize]).sum::<Duration>();
+        let total = |pass: Pass| workers.iter().filter_map(|worker| worker.times.get(&pass)).sum::<Duration>();
         let times = Pass::ALL.iter().map(|&pass| (pass, total(pass))).filter(|(_, time)| !time.is_zero()).collect();
         Optimized { bodies, times, explanation }
     }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use ir::{AttrKind, AttrListId, Function, GlobalId, Module, Value};
+use rustc_hash::FxHashMap;
 use threads::WorkingOn;
 
 use crate::compact::Compactor;
@@ -32,7 +33,7 @@ pub(crate) fn assert_valid(module: &Module, f: &Function, culprit: &str, has_ado
 #[derive(Default)]
 pub(crate) struct Worker {
     pub editor: EditorState,
-    pub times: [Duration; Pass::ALL.len()],
+    pub times: FxHashMap<Pass, Duration>,
     buffers: Buffers,
     inliner: Inliner,
     compactor: Compactor,
@@ -68,13 +69,14 @@ impl Worker {
     pub fn edit<'m, R>(
         &mut self,
         module: &'m Module,
-        options: &Options<'_>,
+        options: &Options<'m>,
         f: &mut Function,
         work: impl FnOnce(&mut Session<'m, '_>) -> R,
     ) -> (R, Vec<Edited>) {
         let _named = WorkingOn(&module.global(f.id).name);
         let may_optimize = may_optimize(module, f.id);
-        let ed = Editor::open(module, std::mem::take(f), std::mem::take(&mut self.editor));
+        let mut ed = Editor::open(module, std::mem::take(f), std::mem::take(&mut self.editor));
+        (ed.machine, ed.switches) = (options.machine, options.switches);
         self.inliner.adopted = None;
         let mut session = Session { ed, may_optimize, is_new: false, is_combined: false, options, worker: self };
         let result = work(&mut session);
@@ -99,7 +101,7 @@ impl Worker {
     pub fn rebuild<'m>(
         &mut self,
         module: &'m Module,
-        options: &Options<'_>,
+        options: &Options<'m>,
         f: &mut Function,
         work: impl FnOnce(&mut Session<'m, '_>),
     ) -> Edited {
@@ -114,7 +116,7 @@ impl Worker {
     pub fn refine<'m>(
         &mut self,
         module: &'m Module,
-        options: &Options<'_>,
+        options: &Options<'m>,
         body: &Body,
         work: impl FnOnce(&mut Session<'m, '_>),
     ) -> Edited {
@@ -223,7 +225,7 @@ impl<'m> Session<'m, '_> {
         let start = self.options.timed.then(Instant::now);
         work(&mut self.ed, self.worker);
         if let Some(start) = start {
-            self.worker.times[pass as usize] += start.elapsed();
+            *self.worker.times.entry(pass).or_default() += start.elapsed();
         }
         if self.options.verify_each {
             self.ed.settle();

@@ -26,6 +26,8 @@ pub struct Costs {
     pub unpredictable_branch: u32,
     /// The most bytes that a `memcmp` in line loads at once, from any address. It is a power of two.
     pub unaligned_load_bytes: u64,
+    /// What an addressing mode can multiply an index by.
+    pub index_scales: &'static [i64],
     /// Widths of integers that are cheap to load and to store, even where the data layout does not call them native.
     pub common_widths: &'static [u32],
 }
@@ -43,6 +45,7 @@ const GENERIC: Costs = Costs {
     branch: 4,
     unpredictable_branch: 12,
     unaligned_load_bytes: 8,
+    index_scales: &[1, 2, 4, 8],
     common_widths: &[8, 16, 32],
 };
 

@@ -18,6 +18,7 @@ mod print;
 mod registers;
 mod select;
 mod table;
+mod time;
 
 use codegen::encode::{Encode, Text};
 use codegen::mir::{Mir, RegSet, Registers};
@@ -114,6 +115,10 @@ impl Isa for Scratch {
 
     fn link_assembly(&self, mir: &Mir<Op>, text: &Text<Jump>, code: &mut Code) {
         encode::link_assembly(mir, text, &self.selected.assembly, code);
+    }
+
+    fn time(inst: &Inst) -> u32 {
+        time::of(inst)
     }
 
     fn is_call(inst: &Inst) -> bool {

@@ -1,4 +1,4 @@
-; opt: --passes=loop-unroll
+; opt: --passes=loop-deletion,loop-unroll,simplifycfg
 
 ; Three iterations become three volatile stores, in order.
 define void @three(ptr %p) {

@@ -1,4 +1,4 @@
-; opt: --passes=loop-rotate,simplifycfg,loop-unroll,licm,indvars,simplifycfg,dce
+; opt: --passes=loop-rotate,simplifycfg,loop-deletion,loop-unroll,licm,indvars,simplifycfg,dce
 target datalayout = "e-i64:64-n8:16:32:64"
 
 ; The scale is loaded once, the total stays in a register, and the counter is as wide as an address.

@@ -65,10 +65,11 @@ impl DomTree {
         self.nodes[block].idom
     }
 
-    /// Whether every path to `b` passes `a`. A block dominates itself, and every unreachable block.
+    /// Whether every path to `b` passes `a`. A block dominates itself, and every unreachable block. Of a block that
+    /// is newer than the tree, nothing is known.
     #[inline]
     pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
-        let (a, b) = (self.nodes[a], self.nodes[b]);
+        let (Some(a), Some(b)) = (self.nodes.at(a), self.nodes.at(b)) else { return false };
         b.start.wrapping_sub(a.start) < a.size || b.size == 0
     }
 

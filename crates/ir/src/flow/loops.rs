@@ -58,9 +58,16 @@ impl LoopForest {
         self.innermost[block].map_or(0, |id| self.loops[id].depth)
     }
 
+    /// A block that is newer than the forest is in no loop.
     #[inline]
     pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
-        self.loops[id].span.contains(&self.positions[block])
+        self.positions.at(block).is_some_and(|position| self.loops[id].span.contains(position))
+    }
+
+    /// Whether `a` comes before `b` in [`Self::order`].
+    #[inline]
+    pub fn precedes(&self, a: BlockId, b: BlockId) -> bool {
+        self.positions[a] < self.positions[b]
     }
 
     /// The reachable blocks in reverse post-order, except that each loop's blocks stand together.
@@ -72,6 +79,17 @@ impl LoopForest {
     pub fn blocks(&self, id: LoopId) -> &[BlockId] {
         let span = &self.loops[id].span;
         &self.order[span.start as usize..span.end as usize]
+    }
+
+    /// A loop's blocks without those of the loops inside it, each of which is stepped over at once.
+    pub fn own_blocks(&self, id: LoopId) -> impl Iterator<Item = BlockId> {
+        let mut rest = self.blocks(id);
+        std::iter::from_fn(move || {
+            while let Some(inner) = self.innermost[*rest.first()?].filter(|&inner| inner != id) {
+                rest = &rest[self.loops[inner].span.len()..];
+            }
+            rest.split_off_first().copied()
+        })
     }
 
     /// Walks back from the latches in the worklist to the header. `span.end` counts the blocks.

@@ -14,7 +14,7 @@ use ir::flow::Cfg;
 use ir::view::{Branch, Switch};
 use ir::{BlockId, Function, InstId, Op, Value};
 
-pub use self::duplicate::{Duplicator, duplication_cost};
+pub use self::duplicate::{Duplicator, duplication_cost, move_to_copy};
 pub use self::prepare::PrepareForSelection;
 pub use self::simplify::SimplifyCfg;
 pub use self::tail::TailCalls;

@@ -38,6 +38,12 @@ impl<'m> Editor<'m> {
         self.attrs
     }
 
+    /// Whether the function asks for small code rather than fast code.
+    pub fn is_optimized_for_size(&self) -> bool {
+        const SMALL: u128 = AttrKind::mask(&[AttrKind::OptSize, AttrKind::MinSize, AttrKind::Cold]);
+        self.module.attrs.function(self.attrs).kinds() & SMALL != 0
+    }
+
     pub fn set_own_attrs(&mut self, attrs: AttrListId) {
         self.attrs = attrs;
     }
@@ -260,10 +266,17 @@ impl Editor<'_> {
     /// Whether a call gives the same result whenever it has the same arguments, and does nothing that needs a second.
     #[inline]
     pub fn is_mergeable_call(&self, id: InstId) -> bool {
+        matches!(self.f[id].op, Op::Call(_))
+            && self.memory_effects(id) == MemoryEffects::NONE
+            && self.is_repeatable_call(id)
+    }
+
+    /// Whether the result of a call may stand for that of another like it, as far as all but memory is concerned.
+    #[inline]
+    pub fn is_repeatable_call(&self, id: InstId) -> bool {
         const UNIQUE: u128 = AttrKind::mask(&[AttrKind::Convergent, AttrKind::NoMerge]);
         matches!(self.f[id].op, Op::Call(site) if self.f.call_site(site).tail != TailKind::MustTail)
             && ![Type::VOID, Type::TOKEN].contains(&self.f[id].ty)
-            && self.memory_effects(id) == MemoryEffects::NONE
             && self.call_attrs(id, AttrSlot::Function).iter().all(|set| set.kinds() & UNIQUE == 0)
     }
 
@@ -272,7 +285,9 @@ impl Editor<'_> {
         const UNIQUE: u128 = AttrKind::mask(&[AttrKind::NoDuplicate, AttrKind::Convergent, AttrKind::ReturnsTwice]);
         match self.f[id].op {
             _ if self.f[id].ty == Type::TOKEN => false,
-            Op::Call(_) => self.call_attrs(id, AttrSlot::Function).iter().all(|set| set.kinds() & UNIQUE == 0),
+            Op::Call(_) | Op::Invoke(_) => {
+                self.call_attrs(id, AttrSlot::Function).iter().all(|set| set.kinds() & UNIQUE == 0)
+            }
             Op::Alloca(..) => false,
             op => op.class() != OpClass::Pad,
         }

@@ -29,6 +29,7 @@ pub use self::operands::{case_position, case_target_position, target_position};
 pub use self::uses::Use;
 use self::uses::UseLists;
 use crate::analysis::KnownCache;
+use crate::{Machine, Switches};
 
 /// What an editor keeps from one function to the next: its buffers and its fuel.
 #[derive(Default)]
@@ -68,6 +69,8 @@ impl EditorState {
 
 pub struct Editor<'m> {
     pub module: &'m Module,
+    pub machine: Option<&'m dyn Machine>,
+    pub switches: Switches,
     f: Function,
     /// The function's attributes, which its header gets once it is closed.
     attrs: AttrListId,
@@ -95,7 +98,7 @@ impl<'m> Editor<'m> {
         state.is_touched.reset(f.inst_capacity(), false);
         state.replacements.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
-        Self { module, f, attrs, state, declared: 0, created: Vec::new() }
+        Self { module, machine: None, switches: Switches::default(), f, attrs, state, declared: 0, created: Vec::new() }
     }
 
     pub fn close(mut self) -> (Function, EditorState) {

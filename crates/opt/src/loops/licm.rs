@@ -1,16 +1,17 @@
-//! Loop-invariant code motion: hoists what every iteration would compute alike, and keeps in a register what an
+//! Loop-invariant code motion: hoists what every iteration would compute or read alike, and keeps in a register what an
 //! innermost loop loads and stores at one address.
 //!
 //! Needs the loops and the dominator tree, and keeps neither: it adds preheaders and splits exits. Only the few
 //! innermost levels of a nest are visited, and a loop's accesses are compared up to a cap, so it is linear.
 
+use ir::attribute::{MemoryEffects, MemoryLocation};
 use ir::flow::{DomTree, LoopId};
 use ir::{Align, BlockId, Builder, IdVec, InstId, MdKind, ScopeSet, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Loop, has_cycle, is_movable};
+use super::{Loop, Loops, is_movable};
 use crate::memory::{Alias, Location, Promote, is_dereferenceable, is_immutable};
-use crate::{Change, Editor, Use};
+use crate::{Change, Editor, Pass, Use};
 
 /// How many levels of a nest are visited, from the innermost out.
 const MAX_HEIGHT: u8 = 4;
@@ -43,7 +44,7 @@ pub struct Licm {
     /// Of the present loop.
     writes: Vec<InstId>,
     reads: Vec<InstId>,
-    exits: Vec<Use>,
+    exits: SmallVec<[Use; 4]>,
     latches: SmallVec<[BlockId; 2]>,
     /// Each instruction goes on to the next, and no inner loop may spin.
     runs_through: bool,
@@ -54,28 +55,20 @@ pub struct Licm {
 
 impl Licm {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
-        if !has_cycle(ed) || !ed.has_fuel() {
-            return;
-        }
-        let forest = ed.loops();
-        for this in Loop::all(ed, &forest) {
-            this.add_preheader(ed);
-        }
-        drop(forest);
-        let (forest, tree) = (ed.loops(), ed.dominators());
+        let Some(loops) = Loops::with_preheaders(ed) else { return };
         self.alias.reset(ed);
-        self.heights.reset(forest.loops.len(), 0);
+        self.heights.reset(loops.all().len(), 0);
         let mut innermost = Vec::new();
-        for this in Loop::all(ed, &forest) {
+        for this in loops.all() {
             let height = self.heights[this.id];
-            if let Some(parent) = forest.loops[this.id].parent {
+            if let Some(parent) = this.forest.loops[this.id].parent {
                 self.heights[parent] = self.heights[parent].max(height.saturating_add(1));
             }
             if height < MAX_HEIGHT
                 && let Some(jump) = this.entering_jump(ed)
             {
                 self.survey(ed, this);
-                self.hoist(ed, &tree, this, jump);
+                self.hoist(ed, this.tree, this, jump);
                 if height == 0 && self.runs_through {
                     innermost.push(this);
                 }
@@ -84,9 +77,9 @@ impl Licm {
         // This splits edges, so it comes last.
         for this in innermost {
             self.survey(ed, this);
-            self.keep_in_registers(ed, &tree, this);
+            self.keep_in_registers(ed, this.tree, this);
         }
-        drop((forest, tree));
+        drop(loops);
         self.promote.promote(ed, &self.slots);
         self.slots.clear();
     }
@@ -94,7 +87,7 @@ impl Licm {
     fn survey(&mut self, ed: &Editor<'_>, this: Loop<'_>) {
         self.writes.clear();
         self.reads.clear();
-        self.exits.clear();
+        self.exits = this.exits(ed);
         self.latches = this.latches(ed);
         self.scopes = ed.scopes_throughout(this.blocks());
         self.runs_through = self.heights[this.id] == 0;
@@ -108,9 +101,6 @@ impl Licm {
                 }
                 self.runs_through = self.runs_through && ed.always_continues(id);
             }
-            let user = ed.terminator(block);
-            let leaves = |&index: &usize| ed.operand(user, index).as_block().is_some_and(|to| !this.contains(to));
-            self.exits.extend((0..ed.operands(user).len()).filter(leaves).map(|index| Use { user, index }));
         }
     }
 
@@ -127,7 +117,7 @@ impl Licm {
     }
 
     fn hoist(&mut self, ed: &mut Editor<'_>, tree: &DomTree, this: Loop<'_>, jump: InstId) {
-        for &block in this.blocks().iter().filter(|&&block| this.forest.innermost(block) == Some(this.id)) {
+        for block in this.own_blocks() {
             if this.blocks().len() > MAX_UNIFORM_BLOCKS && !self.is_in_every_iteration(tree, block) {
                 continue;
             }
@@ -137,6 +127,9 @@ impl Licm {
                     && self.may_hoist(ed, id, is_sure)
                     && ed.spend_fuel()
                 {
+                    if ed[id].op.call().is_some() && ed.may_read(id) {
+                        this.explain(ed, Pass::Licm, || "hoisted a call that only reads".to_owned());
+                    }
                     ed.move_keeping_scopes(id, jump, self.scopes);
                     if !is_sure {
                         ed.weaken(id, Change::Speculated);
@@ -149,7 +142,9 @@ impl Licm {
     }
 
     fn may_hoist(&mut self, ed: &Editor<'_>, id: InstId, is_sure: bool) -> bool {
-        let Some(load) = ed.as_load(id) else { return ed.is_speculatable(id) || (is_sure && ed[id].op.is_pure()) };
+        let Some(load) = ed.as_load(id) else {
+            return ed.is_speculatable(id) || (is_sure && (ed[id].op.is_pure() || self.gives_one_answer(ed, id)));
+        };
         let location = Location::of(ed, id);
         let is_safe = is_sure || is_dereferenceable(ed, load.pointer, location.size, load.access.align);
         let is_fixed = is_immutable(ed, location.object) || ed.notes.attachment(id, MdKind::INVARIANT_LOAD).is_some();
@@ -159,6 +154,24 @@ impl Licm {
             own.writes.len() <= MAX_WRITES && !own.writes.iter().any(may_change)
         };
         ed.is_simple(id) && is_safe && (is_fixed || is_left_alone(self))
+    }
+
+    /// Whether an instruction is a call that only reads, and what the loop leaves alone.
+    fn gives_one_answer(&mut self, ed: &Editor<'_>, call: InstId) -> bool {
+        if !ed.is_repeatable_call(call) || ed.may_write(call) || !ed.always_continues(call) {
+            return false;
+        }
+        let effects = ed.memory_effects(call);
+        if effects & MemoryEffects::only(MemoryLocation::Argument) != effects || self.writes.len() > MAX_WRITES {
+            return self.writes.is_empty() || !effects.may_read();
+        }
+        ed.args(call).iter().all(|&argument| match ed.ty(argument) {
+            ty if ty.is_ptr() => {
+                let object = Location::at(ed, argument, None).whole_object();
+                !self.writes.iter().any(|&write| self.alias.may_write(ed, write, &object))
+            }
+            ty => ty.is_scalar(),
+        })
     }
 
     /// Moves each address that the loop is sure to store to into a stack slot, which is promoted afterwards.

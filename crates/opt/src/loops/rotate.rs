@@ -4,9 +4,9 @@
 //!
 //! Needs the loops, and keeps no analysis. Linear, plus the phis that join the copies.
 
-use ir::Op;
+use ir::{MdKind, Op};
 
-use super::{Loop, has_cycle};
+use super::{Loops, has_cycle};
 use crate::Editor;
 use crate::control::{Duplicator, duplication_cost};
 use crate::editor::target_position;
@@ -24,9 +24,9 @@ impl Rotate {
         if !has_cycle(ed) {
             return;
         }
-        let forest = ed.loops();
+        let loops = Loops::find(ed);
         // Outer loops first, so that a new block never lies inside a loop that is still to come.
-        for this in Loop::all(ed, &forest).rev() {
+        for this in loops.all().rev() {
             let test = ed.terminator(this.header);
             let Some(branch) = ed.as_branch(test) else { continue };
             let stays_on = this.contains(branch.if_true);
@@ -47,6 +47,11 @@ impl Rotate {
                     ed.split_edge(test, target_position(stays_on));
                 }
                 self.duplicator.duplicate(ed, this.header, &entries, None);
+                // The old header is the new latch.
+                let hints = |&latch: &ir::BlockId| ed.notes.attachment(ed.terminator(latch), MdKind::LOOP);
+                if let Some(hints) = this.latches(ed).iter().find_map(hints) {
+                    ed.notes_mut().attach(test, MdKind::LOOP, hints);
+                }
             }
         }
         self.duplicator.repair(ed);

@@ -1,153 +1,262 @@
-//! Full unrolling: replaces a loop of one block by all of its iterations, if they are few, or by nothing, if it does
-//! nothing.
+//! Unrolling. A loop with a small constant count becomes all of its iterations. A small loop with any other count gets a
+//! loop ahead of it that does several iterations at once, with none of the counted tests, and does only the rest itself.
 //!
-//! The iterations are counted by running the loop on its constants.
-//!
-//! Needs the order of the blocks, and keeps no analysis. The work on each loop is capped.
+//! Needs the loops and the dominator tree, and keeps neither. Only innermost loops are visited, and the size of what is
+//! made of each is capped.
 
-use ir::{AttrKind, BlockId, IdVec, InstId, IntPredicate, Op, Value};
+use ir::{BlockId, Builder, InstId, IntPredicate, Intrinsic, Op, OpClass, Type, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::has_cycle;
-use crate::Editor;
-use crate::control::duplication_cost;
+use super::hints::{Hints, Unrolling, mark_as_done};
+use super::model::{Count, Model, Test};
+use super::{Canonical, Loops, fork};
+use crate::control::{Duplicator, move_to_copy};
+use crate::memory::{is_immutable, object_of, slot_type};
+use crate::{Editor, Pass, Use, cost};
 
-const MAX_ITERATIONS: u32 = 16;
-/// The most that the iterations may come to, by [`crate::cost::size`], without what folds.
-const MAX_SIZE: u32 = 96;
+/// The most that all iterations may come to, by [`cost::size`] and without what folds: as a rule, where it lets a
+/// stack slot become values, where size matters, and where the source asks for it.
+const MAX_SIZE: u64 = 128;
+const MAX_SIZE_FOR_SLOTS: u64 = 320;
+const MAX_SIZE_WHEN_SMALL: u64 = 8;
+const MAX_SIZE_WHEN_ASKED: u64 = 8192;
+/// The most instructions that are copied for each of those units, as those that fold take time too.
+const MAX_COPIES_PER_UNIT: u64 = 6;
+/// A loop with this many iterations or more is first offered to the vectoriser.
+const MIN_VECTORIZED: u64 = 16;
+/// The most that the iterations of a partly unrolled loop may come to, and the most of them.
+const MAX_PARTIAL_SIZE: u32 = 28;
+const MAX_PARTIAL_TIMES: u32 = 4;
+
+/// The early pass, which leaves long counts to the vectoriser.
+#[derive(Default)]
+pub struct FullUnroll(Unroller);
+
+impl FullUnroll {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        self.0.run(ed, Pass::LoopUnroll);
+    }
+}
+
+/// The late pass, which unrolls in full too where it can.
+#[derive(Default)]
+pub struct PartialUnroll(Unroller);
+
+impl PartialUnroll {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        self.0.run(ed, Pass::LoopUnrollPartial);
+    }
+}
 
 #[derive(Default)]
-pub struct Unroll {
-    /// What each of the loop's values is in the present iteration.
-    values: IdVec<InstId, Option<Value>>,
+struct Unroller {
+    duplicator: Duplicator,
+    /// The instructions of the present loop that are constants in each iteration, or fixed addresses.
+    folding: FxHashSet<InstId>,
 }
 
-#[derive(Clone, Copy)]
-struct SmallLoop {
-    block: BlockId,
-    entry: BlockId,
-    exit: BlockId,
-    condition: Value,
-    leaves_on: Value,
+/// What one iteration comes to, once it is known which it is.
+struct Estimate {
+    size: u64,
+    insts: u64,
+    indexes_slot: bool,
 }
 
-impl Unroll {
-    pub fn run(&mut self, ed: &mut Editor<'_>) {
-        if !has_cycle(ed) {
-            return;
-        }
-        self.values.reset(ed.inst_capacity(), None);
-        for &block in ed.cfg().rpo() {
-            let Some(this) = SmallLoop::at(ed, block) else { continue };
-            let count = if this.is_idle(ed) { Some(1) } else { self.count_iterations(ed, this) };
-            if let Some(count) = count
-                && ed.spend_fuel()
-            {
-                self.unroll(ed, this, count);
+impl Unroller {
+    fn run(&mut self, ed: &mut Editor<'_>, pass: Pass) {
+        let Some(loops) = Loops::with_preheaders(ed).filter(|_| ed.switches.unroll) else { return };
+        for this in loops.all().filter(|this| this.is_innermost()) {
+            let Some(this) = this.canonical(ed) else { continue };
+            let hints = Hints::of(ed, this.back_edge.user);
+            let limit = match hints.unroll {
+                Unrolling::Never => continue,
+                Unrolling::Unsaid => MAX_SIZE_FOR_SLOTS,
+                _ => MAX_SIZE_WHEN_ASKED,
+            };
+            let Some(size) = this.copy_size(ed, limit as u32) else { continue };
+            let times = if pass == Pass::LoopUnrollPartial { partial_times(ed, this, hints, size) } else { 1 };
+            let starts_at_constant = ed.phis(this.header).any(|phi| is_fixed(ed, this.start(ed, phi)));
+            if times == 1 && !starts_at_constant && hints.unroll == Unrolling::Unsaid {
+                continue;
+            }
+            let model = &mut Model::new(ed, this);
+            if !self.unroll_fully(ed, model, hints, pass) && times > 1 {
+                self.unroll_partly(ed, model, times);
             }
         }
+        drop(loops);
+        self.duplicator.repair(ed);
     }
 
-    fn current(&self, ed: &Editor<'_>, block: BlockId, value: Value) -> Option<Value> {
-        match value.as_local().filter(|&id| ed.block_of(id) == Some(block)) {
-            Some(id) => *self.values.at(id)?,
-            None => Some(value),
-        }
-    }
-
-    /// Gives all the phis their values from `source` at once.
-    fn advance(&mut self, ed: &Editor<'_>, block: BlockId, source: BlockId) {
-        let arriving = |phi| (phi, self.current(ed, block, ed.incoming_value(phi, source)));
-        for (phi, value) in ed.phis(block).map(arriving).collect::<SmallVec<[_; 8]>>() {
-            *self.values.grow_to(phi) = value;
-        }
-    }
-
-    fn count_iterations(&mut self, ed: &Editor<'_>, this: SmallLoop) -> Option<u32> {
-        duplication_cost(ed, this.block, MAX_SIZE)?;
-        let mut size = 0;
-        for count in 1..=MAX_ITERATIONS {
-            self.advance(ed, this.block, if count == 1 { this.entry } else { this.block });
-            for id in ed.insts(this.block).filter(|&id| !matches!(ed[id].op, Op::Phi | Op::CondBr)) {
-                let operands = ed.operands(id).iter().map(|&operand| self.current(ed, this.block, operand));
-                let operands: Option<SmallVec<[_; 4]>> = if ed[id].op.is_pure() { operands.collect() } else { None };
-                let is_free =
-                    matches!((ed[id].op, operands.as_deref()), (Op::Gep(_), Some([_, index])) if index.is_constant());
-                let value =
-                    operands.and_then(|operands| ed.folder().op_as_run(ed[id].op, ed[id].flags, ed[id].ty, &operands));
-                size += if value.is_some() || is_free { 0 } else { crate::cost::size(ed.module, ed, id) };
-                *self.values.grow_to(id) = value;
-            }
-            let condition = self.current(ed, this.block, this.condition)?;
-            if condition.as_small_int().is_none() || size > MAX_SIZE {
-                return None;
-            }
-            if condition == this.leaves_on {
-                return Some(count);
-            }
-        }
-        None
-    }
-
-    /// Puts all but the last iteration in front of the block's own instructions.
-    fn unroll(&mut self, ed: &mut Editor<'_>, this: SmallLoop, count: u32) {
-        let body: Vec<_> = ed.insts(this.block).filter(|&id| !matches!(ed[id].op, Op::Phi | Op::CondBr)).collect();
-        self.advance(ed, this.block, this.entry);
-        let phis: Vec<_> = ed.phis(this.block).collect();
-        for _ in 1..count {
-            for &id in &body {
-                let copied = |&operand: &Value| self.current(ed, this.block, operand).unwrap_or(operand);
-                let operands: SmallVec<[_; 4]> = ed.operands(id).iter().map(copied).collect();
-                self.values[id] = Some(ed.new_copy(body[0], id, &operands).into());
-            }
-            self.advance(ed, this.block, this.block);
-        }
-        for phi in phis {
-            ed.replace(phi, self.values[phi].expect("a phi has a value in each iteration"));
-        }
-        ed.fold_to_jump(ed.terminator(this.block), this.exit);
-    }
-}
-
-impl SmallLoop {
-    fn at(ed: &Editor<'_>, block: BlockId) -> Option<Self> {
-        let ir::view::Branch { condition, if_true, if_false } = ed.as_branch(ed.terminator(block))?;
-        let (exit, leaves_on) = if if_false == block {
-            (if_true, Value::TRUE)
-        } else if if_true == block {
-            (if_false, Value::FALSE)
-        } else {
-            return None;
-        };
-        let entry = ed.predecessors(block).find(|&source| source != block)?;
-        (exit != block && ed.predecessor_count(block) == 2).then_some(Self { block, entry, exit, condition, leaves_on })
-    }
-
-    /// Whether the loop has no effect, gives no value, and is sure to end.
-    fn is_idle(self, ed: &Editor<'_>) -> bool {
-        let stays_inside = |id| ed.users(id).all(|user| ed.block(user) == self.block);
-        ed.insts(self.block).all(|id| ed[id].op == Op::CondBr || (ed.is_removable(id) && stays_inside(id)))
-            && (ed.module.attrs.function(ed.own_attrs()).has(AttrKind::MustProgress) || self.counts_to_bound(ed))
-    }
-
-    /// Whether the loop ends when a counter that takes every value, or that cannot wrap, equals a bound.
-    fn counts_to_bound(self, ed: &Editor<'_>) -> bool {
-        let Some((compare, Op::ICmp(predicate))) = ed.def(self.condition) else { return false };
-        let &[counter, bound] = ed.operands(compare) else { return false };
-        let Some((next, op @ (Op::Add | Op::Gep(ir::Type::I8)))) =
-            ed.def(ed.value_from(counter, self.block, self.block))
-        else {
+    fn unroll_fully(&mut self, ed: &mut Editor<'_>, model: &Model<'_>, hints: Hints, pass: Pass) -> bool {
+        let this = model.this;
+        let last_iteration = |test: &Test| Some((test.count.filter(|count| count.is_exact)?.as_constant()?, *test));
+        let Some((last, ending)) = model.tests.iter().filter_map(last_iteration).min_by_key(|pair| pair.0) else {
             return false;
         };
-        let &[phi, step] = ed.operands(next) else { return false };
-        let Some(step) = ed.module.as_i64(step) else { return false };
+        let (iterations, one) = (last.saturating_add(1), self.estimate(ed, this));
+        let limit = match hints.unroll {
+            Unrolling::Times(times) if u64::from(times) < iterations => return false,
+            Unrolling::Unsaid if ed.is_optimized_for_size() => MAX_SIZE_WHEN_SMALL,
+            Unrolling::Unsaid if one.indexes_slot => MAX_SIZE_FOR_SLOTS,
+            Unrolling::Unsaid => MAX_SIZE,
+            _ => MAX_SIZE_WHEN_ASKED,
+        };
+        let fits = iterations.saturating_mul(one.size) <= limit
+            && iterations.saturating_mul(one.insts) <= MAX_COPIES_PER_UNIT * limit;
+        let is_for_vectorizer = hints.unroll == Unrolling::Unsaid
+            && (hints.vectorize == Some(true) || (iterations >= MIN_VECTORIZED && !one.indexes_slot))
+            && pass == Pass::LoopUnroll
+            && ed.machine.is_some();
+        if (last > 0 && (!fits || is_for_vectorizer)) || !ed.spend_fuel() {
+            return false;
+        }
+        this.explain(ed, pass, || format!("unrolled in full, {iterations} iterations"));
+        let settled = passed_exits(ed, model, |test| test.count.and_then(|count| count.as_constant()) >= Some(last));
+        let mut entry = this.entry_edge(ed);
+        for _ in 0..last {
+            self.duplicator.duplicate_region(ed, this.blocks(), &[entry], &settled);
+            entry = self.edge_from_copy(ed, this);
+        }
+        // What is left of the loop is its last iteration.
+        let (_, leaves_on) = ed.edge_condition(ending.exit).expect("a test is on a branch");
+        ed.set_operand(ending.exit.user, ir::view::Branch::CONDITION, Value::bool(leaves_on));
+        true
+    }
 
-        let is_inside = |value: Value| value.as_local().is_some_and(|id| ed.block_of(id) == Some(self.block));
-        let advances = step != 0 && is_inside(phi) && ed.value_from(phi, self.block, self.block) == next.into();
-        let takes_every_value = step.unsigned_abs() == 1 && op == Op::Add;
-        let cannot_wrap = ed[next].flags.intersects(ir::Flags::NSW | ir::Flags::NUW);
-        let ends_on_equal =
-            predicate == if self.leaves_on == Value::TRUE { IntPredicate::Eq } else { IntPredicate::Ne };
-        advances && (takes_every_value || cannot_wrap) && ends_on_equal && !is_inside(bound)
+    /// The edge on which the latest copy goes on to the loop.
+    fn edge_from_copy(&self, ed: &Editor<'_>, this: Canonical<'_>) -> Use {
+        let latch = self.duplicator.copy_of_block(this.latch);
+        ed.edges_into(this.header).find(|edge| ed.block(edge.user) == latch).expect("the copy comes round")
+    }
+
+    fn estimate(&mut self, ed: &Editor<'_>, this: Canonical<'_>) -> Estimate {
+        // A phi is taken to fold until what it gets from the latch turns out not to.
+        let mut phis: SmallVec<[_; 4]> =
+            ed.phis(this.header).filter(|&phi| is_fixed(ed, this.start(ed, phi))).collect();
+        loop {
+            self.folding.clear();
+            self.folding.extend(&phis);
+            let estimate = self.estimate_with_phis(ed, this);
+            let count = phis.len();
+            phis.retain(|phi| self.folds(ed, this, this.next(ed, *phi)));
+            if phis.len() == count {
+                return estimate;
+            }
+        }
+    }
+
+    fn folds(&self, ed: &Editor<'_>, this: Canonical<'_>, value: Value) -> bool {
+        match value.as_local() {
+            Some(id) if !this.is_invariant(ed, value) => self.folding.contains(&id),
+            _ => is_fixed(ed, value),
+        }
+    }
+
+    fn estimate_with_phis(&mut self, ed: &Editor<'_>, this: Canonical<'_>) -> Estimate {
+        let mut estimate = Estimate { size: 0, insts: 0, indexes_slot: false };
+        for id in this.insts(ed) {
+            estimate.insts += 1;
+            let mut values = ed.operands(id).iter().filter(|operand| operand.as_block().is_none());
+            let operands_fold = values.all(|&operand| self.folds(ed, this, operand));
+            let is_access = matches!(ed[id].op, Op::Load(_) | Op::Store(_)) && ed.is_simple(id);
+            let object = is_access.then(|| ed.accessed_pointer(id)).filter(|&it| self.folds(ed, this, it));
+            match object.map(|pointer| (pointer, root_of(ed, this, pointer))) {
+                Some((_, object)) if object.is_constant() && is_immutable(ed, object) => _ = self.folding.insert(id),
+                Some((pointer, object)) if object.as_local().is_some_and(|slot| slot_type(ed, slot).is_some()) => {
+                    estimate.indexes_slot |= !this.is_invariant(ed, pointer);
+                }
+                _ if operands_fold && (ed.is_speculatable(id) || ed[id].op.is_terminator()) => {
+                    self.folding.insert(id);
+                }
+                _ if matches!(ed[id].op, Op::Gep(_))
+                    && ed.gep_indices(id).iter().all(|&it| self.folds(ed, this, it)) => {}
+                _ => estimate.size += u64::from(cost::size(ed.module, ed, id)),
+            }
+        }
+        estimate
+    }
+
+    /// Puts a loop ahead that does `times` iterations at once, for as long as they all pass the counted tests.
+    fn unroll_partly(&mut self, ed: &mut Editor<'_>, model: &mut Model<'_>, times: u32) {
+        let this = model.this;
+        let counts: SmallVec<[Count; 2]> = model.tests.iter().filter_map(|test| test.count).collect();
+        let settled = passed_exits(ed, model, |test| test.count.is_some());
+        let is_worth_it = settled.iter().any(|&(block, _)| block == this.latch)
+            && counts.iter().all(Count::is_cheap)
+            && model.most_iterations() > 2 * u64::from(times);
+        if !is_worth_it || !ed.spend_fuel() {
+            return;
+        }
+        this.explain(ed, Pass::LoopUnrollPartial, || format!("unrolled {times} times"));
+        let (entering, passed) = (this.entering(ed), model.least_count(ed, &counts));
+        let b = ed.before(entering);
+        let rounds = b.binary(Op::UDiv, passed, b.like(passed, times.into()));
+        let is_long = b.icmp_to(IntPredicate::Ne, rounds, 0);
+        mark_as_done(ed, this.back_edge.user);
+
+        let mut entry = fork(ed, this.entry_edge(ed), is_long);
+        let mut first = None;
+        for _ in 0..times {
+            first.get_or_insert(self.duplicator.duplicate_region(ed, this.blocks(), &[entry], &settled));
+            entry = self.edge_from_copy(ed, this);
+        }
+        let (first, latch) = (first.expect("there is a copy"), ed.block(entry.user));
+        let back_edge = fork(ed, entry, Value::TRUE);
+        move_to_copy(ed, back_edge, first);
+        let counter = ed.insert_phi(first, model.word, &[rounds, this.preheader.into()]);
+        let b = ed.before(back_edge.user);
+        let left = b.add(counter.into(), b.like(rounds, -1));
+        let goes_on = b.icmp_to(IntPredicate::Ne, left, 0);
+        ed.push_operands(counter, &[left, latch.into()]);
+        ed.set_operand(back_edge.user, ir::view::Branch::CONDITION, goes_on);
+        mark_as_done(ed, back_edge.user);
+    }
+}
+
+/// The blocks all of whose tests are passed, each with where it goes on to.
+fn passed_exits(
+    ed: &Editor<'_>,
+    model: &Model<'_>,
+    is_passed: impl Fn(&Test) -> bool,
+) -> SmallVec<[(BlockId, BlockId); 2]> {
+    let exits = model.tests.chunk_by(|a, b| a.exit == b.exit).filter(|tests| tests.iter().all(&is_passed));
+    let way_on = |tests: &[Test]| {
+        let block = ed.block(tests[0].exit.user);
+        Some((block, ed.successors(block).find(|&target| model.this.contains(target))?))
+    };
+    exits.filter_map(way_on).collect()
+}
+
+/// How many iterations a loop of this size should do at once.
+fn partial_times(ed: &Editor<'_>, this: Canonical<'_>, hints: Hints, size: u32) -> u32 {
+    if let Unrolling::Times(times) = hints.unroll {
+        return times.min(MAX_SIZE_WHEN_ASKED as u32 / size.max(1));
+    }
+    let is_slow = |id: InstId| {
+        let is_memory = ed[id].op.class() == OpClass::Memory && ed.intrinsic(id) != Some(Intrinsic::Assume);
+        (is_memory && !ed.is_simple(id) && !ed.is_speculatable(id)) || matches!(ed[id].op, Op::Invoke(_))
+    };
+    // Each branch that stays needs its own place in the predictor, and gains nothing.
+    let has_inner_branch = this.blocks().iter().any(|&block| ed.predecessor_count(block) > 1 && block != this.header);
+    if hints.avoids_partial_unrolling || ed.is_optimized_for_size() || has_inner_branch || this.insts(ed).any(is_slow) {
+        return 1;
+    }
+    let addresses = this.insts(ed).filter(|&id| matches!(ed[id].op, Op::Gep(_))).count() as u32;
+    let limit = if hints.unroll == Unrolling::Wanted { MAX_SIZE as u32 } else { MAX_PARTIAL_SIZE };
+    1 << (limit / size.saturating_sub(addresses).max(1)).clamp(1, MAX_PARTIAL_TIMES).ilog2()
+}
+
+/// Whether an invariant is a constant, or an address that offsets can be folded into.
+fn is_fixed(ed: &Editor<'_>, value: Value) -> bool {
+    value.is_constant() || ed.ty(value) == Type::PTR
+}
+
+/// The object that a pointer of the loop starts from.
+fn root_of(ed: &Editor<'_>, this: Canonical<'_>, pointer: Value) -> Value {
+    match ed.def(object_of(ed, pointer)) {
+        Some((phi, Op::Phi)) if ed.block(phi) == this.header => object_of(ed, this.start(ed, phi)),
+        _ => object_of(ed, pointer),
     }
 }

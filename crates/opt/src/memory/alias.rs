@@ -46,6 +46,11 @@ impl Location {
         Self { tag: ed.notes.attachment(id, MdKind::TBAA), ..Self::at(ed, pointer, access_size(ed, ty)) }
     }
 
+    /// All that can be reached from the same pointer, before it too.
+    pub fn whole_object(self) -> Self {
+        Self { offset: self.offset.wrapping_sub(UNBOUNDED as i64), size: 2 * UNBOUNDED, ..self }
+    }
+
     pub fn is_bounded(&self) -> bool {
         self.size < UNBOUNDED
     }
