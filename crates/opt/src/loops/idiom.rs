@@ -6,7 +6,7 @@
 //! Needs the loops and the dominator tree, and keeps both. Only small innermost loops are visited.
 
 use ir::attribute::Access as Ways;
-use ir::{Builder, InstId, Intrinsic, Op, ScopeSet, Type, Value};
+use ir::{InstId, Intrinsic, Op, ScopeSet, Type, Value};
 use smallvec::SmallVec;
 
 use super::model::{Count, Model, Sum};
@@ -215,8 +215,7 @@ impl Write {
             Source::Byte(byte) => byte,
             Source::Memory(source) => source.lowest(ed, model, last),
         };
-        let b = ed.before(entering);
-        let len = b.mul(b.add(last, b.like(last, 1)), b.like(last, self.size as i64));
+        let len = model.expand_span(ed, count, self.size as i64);
         let call = ed.new_transfer(entering, kind, target, source, len);
         ed.copy_location(self.insts[0], call);
         for &id in &self.insts {

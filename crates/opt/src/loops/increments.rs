@@ -15,7 +15,11 @@ const MAX_COUNTERS: usize = 16;
 const MAX_DISTANCE: usize = 256;
 
 pub fn place_increments(ed: &mut Editor<'_>, this: Canonical<'_>) {
-    let phis: SmallVec<[_; 4]> = ed.phis(this.header).take(MAX_COUNTERS).collect();
+    let mut phis: SmallVec<[_; 4]> = ed.phis(this.header).take(MAX_COUNTERS).collect();
+    // The counter that is tested goes last, so that its addition can set the flags for the branch.
+    let test = ed.tested_value(this.back_edge.user).and_then(Value::as_local);
+    let tested = test.and_then(|test| ed.operands(test).first().copied());
+    phis.sort_by_key(|&phi| tested == Some(phi.into()) || tested == Some(this.next(ed, phi)));
     for phi in phis {
         let Some((next, op)) = ed.def(this.next(ed, phi)) else { continue };
         let advances = matches!(op, Op::Add | Op::Gep(_)) && ed.operand(next, 0) == phi.into();

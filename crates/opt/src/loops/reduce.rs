@@ -293,10 +293,12 @@ fn rewrite(
         let next = advance(ed, end_of_latch(ed, this.back_edge.user), phi.into(), step);
         ed.push_operands(phi, &[next, this.latch.into()]);
         if let Some((test, count)) = test.take_if(|_| counter.can_end_loop(groups)) {
-            let (entering, last) = (this.entering(ed), model.expand_count(ed, &count));
-            let b = ed.before(entering);
-            let span = b.mul(b.add(last, b.like(last, 1)), step);
-            let end = advance(ed, entering, start, span);
+            let span = model.expand_span(ed, &count, counter.step.constant as i64);
+            let end = if ed.module.is_zero(start) && !is_pointer {
+                span
+            } else {
+                advance(ed, this.entering(ed), start, span)
+            };
             let predicate = if test.stays_on { IntPredicate::Ne } else { IntPredicate::Eq };
             let condition = ed.before(test.exit.user).icmp(predicate, next, end);
             ed.set_operand(test.exit.user, ir::view::Branch::CONDITION, condition);

@@ -236,7 +236,9 @@ fn partial_times(ed: &Editor<'_>, this: Canonical<'_>, hints: Hints, size: u32) 
     }
     let is_slow = |id: InstId| {
         let is_memory = ed[id].op.class() == OpClass::Memory && ed.intrinsic(id) != Some(Intrinsic::Assume);
-        (is_memory && !ed.is_simple(id) && !ed.is_speculatable(id)) || matches!(ed[id].op, Op::Invoke(_))
+        (is_memory && !ed.is_simple(id) && !ed.is_speculatable(id))
+            || matches!(ed[id].op, Op::Invoke(_))
+            || ed[id].ty.is_vector()
     };
     // Each branch that stays needs its own place in the predictor, and gains nothing.
     let has_inner_branch = this.blocks().iter().any(|&block| ed.predecessor_count(block) > 1 && block != this.header);

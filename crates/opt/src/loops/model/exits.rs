@@ -91,8 +91,9 @@ impl Model<'_> {
         let continues = |id: InstId| ed.always_continues(id);
         self.runs_through = this.has_no_inner_cycle(ed) && this.insts(ed).all(continues);
         for index in 0..self.tests.len() {
-            let Test { condition, stays_on, .. } = self.tests[index];
-            self.tests[index].count = relation(ed, condition, stays_on).and_then(|stays| self.count(ed, stays));
+            let test = self.tests[index];
+            let count = relation(ed, test.condition, test.stays_on).and_then(|stays| self.count(ed, stays));
+            self.tests[index].count = count.or_else(|| self.count_by_running(ed, &test));
         }
     }
 

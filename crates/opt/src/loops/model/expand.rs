@@ -137,7 +137,7 @@ impl Model<'_> {
             Some(step) => times(&b, iteration, step),
             None => b.mul(iteration, step),
         };
-        b.add(added, start)
+        if b.module().is_zero(start) { added } else { b.add(added, start) }
     }
 
     /// An invariant, frozen in the preheader unless it is well defined as it is.
@@ -161,6 +161,21 @@ impl Model<'_> {
         least.expect("there is a count")
     }
 
+    /// The distance that something which adds `step` in each iteration has come once a count is used up, and the
+    /// iteration after that too.
+    pub fn expand_span(&mut self, ed: &mut Editor<'_>, count: &Count, step: i64) -> Value {
+        let is_plain = count.guard.is_none() && count.width == self.word_width();
+        let (own, wanted) = (i128::from(count.step), i128::from(step));
+        let is_whole = count.step.is_power_of_two() && count.distance.divided_by(own).is_some() && wanted % own == 0;
+        let span = count.distance.offset(own).and_then(|distance| distance.times(wanted / own));
+        if let Some(span) = span.filter(|_| is_plain && is_whole) {
+            return self.expand(ed, &span, self.word);
+        }
+        let last = self.expand_count(ed, count);
+        let b = ed.before(self.this.entering(ed));
+        times(&b, b.add(last, b.like(last, 1)), step)
+    }
+
     /// A count as a word. It is poison if its test is, in the first iteration.
     pub fn expand_count(&mut self, ed: &mut Editor<'_>, count: &Count) -> Value {
         if let Some(constant) = count.as_constant() {
@@ -170,9 +185,10 @@ impl Model<'_> {
         let distance = self.expand(ed, &count.distance, Type::int(count.width));
         let b = ed.before(entering);
         let distance = b.zext(distance, self.word);
-        let quotient = match count.step.is_power_of_two() {
-            true => b.lshr_by(distance, count.step.trailing_zeros()),
-            false => b.binary(Op::UDiv, distance, b.like(distance, count.step as i64)),
+        let quotient = match count.step {
+            1 => distance,
+            step if step.is_power_of_two() => b.lshr_by(distance, step.trailing_zeros()),
+            step => b.binary(Op::UDiv, distance, b.like(distance, step as i64)),
         };
         let Some(Guard { order, operands, width }) = count.guard else { return quotient };
         let [left, right] = operands.map(|operand| self.expand(ed, &operand, Type::int(width)));
@@ -183,6 +199,8 @@ impl Model<'_> {
 
 fn times(b: &impl Builder, value: Value, factor: i64) -> Value {
     match factor {
+        0 => b.like(value, 0),
+        1 => value,
         -1 => b.neg(value),
         _ if factor > 0 && factor.count_ones() == 1 => b.shl_by(value, factor.trailing_zeros()),
         _ => b.mul(value, b.like(value, factor)),

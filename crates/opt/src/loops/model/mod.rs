@@ -17,6 +17,7 @@ mod exits;
 mod expand;
 mod facts;
 mod prove;
+mod run;
 mod sum;
 
 use std::ops::RangeInclusive;
