@@ -11,7 +11,7 @@ const LANE_COUNTS: &[u32] = &[2, 4, 4, 8, 8, 8, 12, 16, 16, 16, 32, 32, 64];
 pub fn case(rng: &mut Rng) -> Case {
     let lanes = pick(rng, LANE_COUNTS);
     let wide = Shape { lane: Type::int(pick(rng, &[16, 32, 32, 32, 64])), lanes };
-    let narrow = wide.of(Type::int((wide.width() >> rng.u32(1..=2)).max(8)));
+    let narrow = wide.of(Type::int((wide.width() >> pick(rng, &[1, 1, 2])).max(8)));
     let mut writer = Writer { narrow, signed: rng.bool(), carried: None, b: Builder::new(rng, wide) };
     let (ty, result) = match writer.b.rng.u8(..16) {
         0..5 => (narrow, writer.truncated(wide)),
@@ -100,8 +100,8 @@ impl Writer<'_> {
     /// A chain of insertions, which may miss a lane or name one twice.
     fn gathered(&mut self, lanes: u32) -> (Shape, String) {
         let ty = self.any_lanes(lanes);
-        let mut vector = format!("{ty} zeroinitializer");
-        for index in 0..ty.lanes {
+        let mut vector = format!("{ty} {}", pick(self.b.rng, &["zeroinitializer", "poison"]));
+        for index in 0..if self.b.rng.bool() { ty.lanes } else { self.b.rng.u32(1..=ty.lanes) } {
             let index = if self.b.rng.u32(..2 * ty.lanes) == 0 { self.b.rng.u32(..ty.lanes) } else { index };
             let lane = self.b.param(Shape::scalar(ty.lane));
             vector = self.b.define(ty, format_args!("insertelement {vector}, {lane}, i32 {index}"));
@@ -113,9 +113,18 @@ impl Writer<'_> {
         let lanes = if self.b.rng.u8(..3) == 0 { 0 } else { lanes };
         let ty = Shape { lane: pick(self.b.rng, &[Type::FLOAT, Type::DOUBLE]), lanes };
         let [a, b, c] = [(); 3].map(|()| self.b.param(ty));
-        let result = match self.b.rng.u8(..4) {
+        let result = match self.b.rng.u8(..6) {
+            4 => self.b.call(ty, "round", &[ty], &[a]),
+            5 => {
+                let integers = ty.of(Type::int(pick(self.b.rng, &[8, 16, 32, 64])));
+                let stem = pick(self.b.rng, &["fptosi.sat", "fptoui.sat"]);
+                return (integers, self.b.call(integers, stem, &[integers, ty], &[a]));
+            }
             0 => {
                 let mut args = [a, b, c];
+                if self.b.rng.bool() {
+                    args[0] = self.binary("fadd", &args[0], &args[2]);
+                }
                 for arg in &mut args {
                     if self.b.rng.bool() {
                         *arg = self.b.define(ty, format_args!("fneg {arg}"));
@@ -151,7 +160,12 @@ impl Writer<'_> {
     }
 
     fn truncated(&mut self, wide: Shape) -> String {
-        let value = self.expression(wide, 3);
+        let value = match self.b.rng.u8(..8) {
+            0 | 1 => self.clamped(wide, 0),
+            2 => self.average(wide),
+            3 => self.scaled_product(wide),
+            _ => self.expression(wide, 3),
+        };
         self.cast("trunc", &value, self.narrow)
     }
 
@@ -238,7 +252,7 @@ impl Writer<'_> {
         if depth == 0 {
             return self.leaf(ty);
         }
-        let (depth, width) = (self.b.rng.u32(..depth), i64::from(self.narrow.width()));
+        let depth = self.b.rng.u32(..depth);
         let shift = pick(self.b.rng, &["lshr", "ashr"]);
         match self.b.rng.u8(..16) {
             0..3 => {
@@ -263,16 +277,7 @@ impl Writer<'_> {
                 self.b.call(ty, stem, &[ty], &args)
             }
             6..9 => self.clamped(ty, depth),
-            9 => {
-                let mut terms = [self.leaf(ty), self.leaf(ty), self.near(ty, 1)];
-                terms.swap(self.b.rng.usize(1..3), 2);
-                let mut sum = self.binary("add", &terms[0], &terms[1]);
-                if self.b.rng.u8(..4) > 0 {
-                    sum = self.binary("add", &sum, &terms[2]);
-                }
-                let one = self.near(ty, 1);
-                self.binary(shift, &sum, &one)
-            }
+            9 => self.average(ty),
             10 => {
                 let (left, right) = (self.leaf(ty), self.leaf(ty));
                 let difference = self.binary("sub", &left, &right);
@@ -285,15 +290,7 @@ impl Writer<'_> {
                 }
                 self.b.call(ty, "abs", &[ty], &[difference, "i1 false".into()])
             }
-            11 => {
-                let (mut product, amount) = (self.product(ty), pick(self.b.rng, &[width, width - 1, width + 3, 4]));
-                if self.b.rng.u8(..3) == 0 {
-                    let half = self.near(ty, 1 << (amount - 1));
-                    product = self.binary("add", &product, &half);
-                }
-                let amount = self.near(ty, amount);
-                self.binary(shift, &product, &amount)
-            }
+            11 => self.scaled_product(ty),
             12 => self.product(ty),
             13 => {
                 let (left, right) = (self.product(ty), self.product(ty));
@@ -310,6 +307,30 @@ impl Writer<'_> {
                 self.b.define(ty, format_args!("select {mask}, {yes}, {no}"))
             }
         }
+    }
+
+    fn average(&mut self, ty: Shape) -> String {
+        let shift = pick(self.b.rng, &["lshr", "ashr"]);
+        let mut terms = [self.leaf(ty), self.leaf(ty), self.near(ty, 1)];
+        terms.swap(self.b.rng.usize(1..3), 2);
+        let mut sum = self.binary("add", &terms[0], &terms[1]);
+        if self.b.rng.u8(..4) > 0 {
+            sum = self.binary("add", &sum, &terms[2]);
+        }
+        let one = self.near(ty, 1);
+        self.binary(shift, &sum, &one)
+    }
+
+    fn scaled_product(&mut self, ty: Shape) -> String {
+        let shift = pick(self.b.rng, &["lshr", "ashr"]);
+        let width = i64::from(self.narrow.width());
+        let (mut product, amount) = (self.product(ty), pick(self.b.rng, &[width, width - 1, width - 1, width + 3, 4]));
+        if self.b.rng.bool() {
+            let half = self.near(ty, 1 << (amount - 1));
+            product = self.binary("add", &product, &half);
+        }
+        let amount = self.near(ty, amount);
+        self.binary(shift, &product, &amount)
     }
 
     fn clamped(&mut self, ty: Shape, depth: u32) -> String {

@@ -89,6 +89,8 @@ intrinsics! {
         // Likewise, and on vectors too. The high half of each product, and the whole product of the lanes' low halves.
         UMulHigh = "coldcast.umul.high", SMulHigh = "coldcast.smul.high",
         UMulHalves = "coldcast.umul.halves", SMulHalves = "coldcast.smul.halves",
+        // Each signed product plus a quarter of the lane's range, shifted right by one less than the width.
+        RoundedProduct = "coldcast.rounded.product",
         // Half of each unsigned sum, rounded up.
         Average = "coldcast.average",
         // The sum of each two neighbouring signed products, at twice the width.

@@ -39,6 +39,14 @@ impl Rewriter<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 Some(self.transfer(intrinsic, args[0], args[1], self.zext(args[2], self.subset.word), args[3]))
             }
+            Round
+                if self.subset.optimize
+                    && !self.is_strict(op)
+                    && !args[0].is_constant()
+                    && let Some(rounded) = self.round_by_truncation(args[0]) =>
+            {
+                Some(rounded)
+            }
             _ if is_computation(intrinsic) => {
                 let folded = self.folded_float(op, intrinsic, ty, args);
                 folded.or_else(|| Some(self.intrinsic_with(intrinsic, flags, ty, args)))

@@ -26,6 +26,8 @@ pub struct Capabilities {
     pub passes_quads: bool,
     /// Whether it converts between floats and unsigned integers, and not only signed ones.
     pub converts_unsigned: bool,
+    /// Whether a `float` or a `double` that does not fit an `i32` or a word is converted to the least number there.
+    pub overflows_to_least: bool,
     /// The kinds of `atomicrmw` that it has for integers, besides `xchg`.
     pub atomic_updates: &'static [RmwOp],
     /// Whether it can compare and exchange two words at once.

@@ -265,3 +265,24 @@ define i64 @upper_product(i64 %x, i64 %y) {
   %r = trunc i128 %h to i64
   ret i64 %r
 }
+
+; The spare bits of an odd width are cleared only if they may be set.
+define i32 @clean_odd_width(i8 %a, i8 %b) {
+  ; x86-64: imul *
+  ; x86-64: no and *
+  %x = zext i8 %a to i24
+  %y = zext i8 %b to i24
+  %p = mul i24 %x, %y
+  %q = xor i24 %p, 70000
+  %r = zext i24 %q to i32
+  ret i32 %r
+}
+
+define i32 @dirty_odd_width(i16 %a, i16 %b) {
+  ; x86-64: and $0xffffff, *
+  %x = zext i16 %a to i24
+  %y = zext i16 %b to i24
+  %p = mul i24 %x, %y
+  %r = zext i24 %p to i32
+  ret i32 %r
+}

@@ -62,6 +62,21 @@ define i1 @is_nan(double %a) {
   ret i1 %r
 }
 
+define i64 @nearest_integer(float %a) {
+  ; x86-64: cvtss2si %xmm0, %rax; ret
+  %r = call i64 @llvm.lrint.i64.f32(float %a)
+  ret i64 %r
+}
+
+define float @round(float %a) {
+  ; x86-64-v2: addss *; roundss $0xb, *
+  ; x86-64: call roundf*
+  %r = call float @llvm.round.f32(float %a)
+  ret float %r
+}
+
 declare <4 x float> @llvm.fmuladd.v4f32(<4 x float>, <4 x float>, <4 x float>)
 declare float @llvm.fmuladd.f32(float, float, float)
 declare float @llvm.minnum.f32(float, float)
+declare i64 @llvm.lrint.i64.f32(float)
+declare float @llvm.round.f32(float)

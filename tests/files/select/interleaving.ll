@@ -102,3 +102,12 @@ define void @store_a_lane(ptr %p, <4 x float> %a) {
   store float %x, ptr %p
   ret void
 }
+
+; Without `pshufb`, bytes that move equally far move together.
+define <16 x i8> @exchange_channels(<16 x i8> %a) {
+  ; x86-64: pslldq $2, *
+  ; x86-64: psrldq $2, *
+  ; x86-64: no punpck*
+  %r = shufflevector <16 x i8> %a, <16 x i8> poison, <16 x i32> <i32 2, i32 1, i32 0, i32 3, i32 6, i32 5, i32 4, i32 7, i32 10, i32 9, i32 8, i32 11, i32 14, i32 13, i32 12, i32 15>
+  ret <16 x i8> %r
+}

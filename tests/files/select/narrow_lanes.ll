@@ -203,9 +203,43 @@ define <16 x i8> @add_where_less(<16 x i8> %a) {
   ret <16 x i8> %r
 }
 
+define <8 x i16> @rounded_product(<8 x i16> %a, <8 x i16> %b) {
+  ; x86-64-v2: pmulhrsw %xmm1, %xmm0; ret
+  %x = sext <8 x i16> %a to <8 x i32>
+  %y = sext <8 x i16> %b to <8 x i32>
+  %p = mul <8 x i32> %x, %y
+  %s = add <8 x i32> %p, splat (i32 16384)
+  %h = ashr <8 x i32> %s, splat (i32 15)
+  %r = trunc <8 x i32> %h to <8 x i16>
+  ret <8 x i16> %r
+}
+
+define <8 x i16> @rounded_otherwise(<8 x i16> %a, <8 x i16> %b) {
+  ; x86-64-v2: paddd *
+  ; x86-64-v2: no pmulhrsw *
+  %x = sext <8 x i16> %a to <8 x i32>
+  %y = sext <8 x i16> %b to <8 x i32>
+  %p = mul <8 x i32> %x, %y
+  %s = add <8 x i32> %p, splat (i32 16383)
+  %h = ashr <8 x i32> %s, splat (i32 15)
+  %r = trunc <8 x i32> %h to <8 x i16>
+  ret <8 x i16> %r
+}
+
+; The floats are clamped, and a NaN takes the lower bound.
+define <16 x i8> @floats_to_bytes(<16 x float> %a) {
+  ; x86-64: maxps *
+  ; x86-64: minps *
+  ; x86-64: packuswb *
+  ; x86-64: no cmp*
+  %r = call <16 x i8> @llvm.fptoui.sat.v16i8.v16f32(<16 x float> %a)
+  ret <16 x i8> %r
+}
+
 declare <16 x i32> @llvm.smax.v16i32(<16 x i32>, <16 x i32>)
 declare <16 x i32> @llvm.smin.v16i32(<16 x i32>, <16 x i32>)
 declare <2 x i64> @llvm.ctpop.v2i64(<2 x i64>)
 declare <4 x i32> @llvm.fshl.v4i32(<4 x i32>, <4 x i32>, <4 x i32>)
 declare <8 x i32> @llvm.smax.v8i32(<8 x i32>, <8 x i32>)
 declare <8 x i32> @llvm.smin.v8i32(<8 x i32>, <8 x i32>)
+declare <16 x i8> @llvm.fptoui.sat.v16i8.v16f32(<16 x float>)

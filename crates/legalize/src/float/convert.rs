@@ -1,6 +1,6 @@
 //! Conversions between floats, and between floats and integers. Each rounds once.
 
-use ir::FloatPredicate::{Oge, Ogt, Ole, One, Ule};
+use ir::FloatPredicate::{Oge, Ogt, Ole, Olt, One, Ule};
 use ir::IntPredicate::{Ne, Slt};
 use ir::{ApInt, Builder, FloatFormat, Intrinsic, Op, Type, Value};
 
@@ -156,14 +156,29 @@ impl Rewriter<'_> {
     /// `fptosi.sat` or `fptoui.sat`. Takes vectors too.
     pub(super) fn saturating_conversion(&self, a: Value, lane: Type, signed: bool) -> Value {
         let (a, digits) = (self.promote(a), lane.int_width().expect("an integer") - u32::from(signed));
-        let plain = self.cast_lanes(if signed { Op::FpToSi } else { Op::FpToUi }, a, lane);
+        let convert = |a| self.cast_lanes(if signed { Op::FpToSi } else { Op::FpToUi }, a, lane);
+        let is_plain_float = matches!(self.lane_type(a), Type::FLOAT | Type::DOUBLE);
+        if is_plain_float && (1..FloatFormat::Single.precision()).contains(&digits) {
+            // Both bounds are exact, so the float itself can be clamped. A NaN takes the lower one.
+            let (zero, most) = (self.module.zero(self.ty(a)), self.float_like(a, (1 << digits) - 1, 0));
+            let (number, least) =
+                if signed { (self.select(self.is_nan(a), zero, a), self.float_like(a, -1, digits)) } else { (a, zero) };
+            let raised = self.select(self.fcmp(Ogt, number, least), number, least);
+            return convert(self.select(self.fcmp(Olt, raised, most), raised, most));
+        }
+        let plain = convert(a);
         let most = self.pattern(plain, |width| ApInt::low_bits(width, digits));
         let capped = self.select(self.fcmp(Oge, a, self.float_like(a, 1, digits)), most, plain);
         if !signed {
             return self.select(self.fcmp(Ule, a, self.module.zero(self.ty(a))), self.like(plain, 0), capped);
         }
         let least = self.pattern(plain, ApInt::signed_min);
-        let clamped = self.select(self.fcmp(Ole, a, self.float_like(a, -1, digits)), least, capped);
+        let is_native = is_plain_float && (lane == Type::I32 || lane == self.subset.word);
+        let clamped = if is_native && self.subset.can.overflows_to_least {
+            capped
+        } else {
+            self.select(self.fcmp(Ole, a, self.float_like(a, -1, digits)), least, capped)
+        };
         self.select(self.is_nan(a), self.like(plain, 0), clamped)
     }
 }

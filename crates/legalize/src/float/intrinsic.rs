@@ -2,7 +2,7 @@
 
 use ir::FloatPredicate::{Oeq, Ogt, Olt};
 use ir::Intrinsic::{self, *};
-use ir::{ApInt, Builder, FloatFormat, IntPredicate, Op, Type, Value};
+use ir::{ApInt, Builder, Float, FloatFormat, IntPredicate, Op, Type, Value};
 
 use super::convert::fraction_bits;
 use super::is_narrow;
@@ -30,6 +30,16 @@ impl Rewriter<'_> {
             Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum => self.extreme(intrinsic, a, args[1]),
             _ => return self.library_intrinsic(intrinsic, ty, args),
         })
+    }
+
+    /// `round`, on a machine that has `trunc`. To add a whole half would take the number just below it to one.
+    pub fn round_by_truncation(&self, a: Value) -> Option<Value> {
+        if !self.subset.machine.has_intrinsic(Trunc, self.lane_type(a)) {
+            return None;
+        }
+        let half = Float::from_i64(self.format(a), 1).scaled(-1);
+        let nearly_half = self.module.float(self.ty(a), half.bits - 1);
+        Some(self.compute(Trunc, &[self.fadd(a, self.compute(Copysign, &[nearly_half, a]))]))
     }
 
     fn library_intrinsic(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {

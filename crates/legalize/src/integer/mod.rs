@@ -9,6 +9,9 @@ use ir::{ApInt, Builder, Flags, Op, Type, Value};
 
 use crate::rewriter::{Rewriter, Values};
 
+/// How many instructions back the spare bits of a part are traced.
+const LOOK_BACK: u32 = 4;
+
 /// What fills the new bits of an integer that is made wider.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fill {
@@ -66,6 +69,11 @@ impl Rewriter<'_> {
         if ty.int_width() > Some(width) {
             *top = match fill {
                 Fill::Anything => *top,
+                Fill::Zero
+                    if self.subset.optimize && spare > 0 && self.used_bits(*top, LOOK_BACK) <= part_bits - spare =>
+                {
+                    *top
+                }
                 Fill::Zero => self.and(*top, self.pattern(*top, |bits| ApInt::low_bits(bits, bits - spare))),
                 Fill::Sign => self.ashr_by(self.shl_by(*top, spare), spare),
             };
@@ -78,6 +86,28 @@ impl Rewriter<'_> {
             parts.resize(types.len(), if fill == Fill::Sign { self.sign_fill(top) } else { self.like(top, 0) });
         }
         self.join(ty, &parts)
+    }
+
+    /// How many low bits of an integer may be set.
+    fn used_bits(&self, value: Value, depth: u32) -> u32 {
+        let width = self.width(value);
+        if let Some(number) = self.module.as_int(value) {
+            return number.unsigned_bits();
+        }
+        let Some((op, operands)) = self.definition(value).filter(|_| depth > 0) else { return width };
+        let used = |index: usize| self.used_bits(operands[index], depth - 1);
+        let amount = || self.module.as_int(operands[1]).map(|amount| amount.at_most(width));
+        width.min(match op {
+            Op::ZExt | Op::Trunc => used(0),
+            Op::And => used(0).min(used(1)),
+            Op::Or | Op::Xor => used(0).max(used(1)),
+            Op::Add => used(0).max(used(1)) + 1,
+            Op::Mul => used(0) + used(1),
+            Op::Shl if let Some(amount) = amount() => used(0) + amount,
+            Op::LShr => used(0).saturating_sub(amount().unwrap_or(0)),
+            Op::Select => used(1).max(used(2)),
+            _ => width,
+        })
     }
 
     /// The words of an integer. Bits past its width may hold anything.

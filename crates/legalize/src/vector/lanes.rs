@@ -82,7 +82,8 @@ impl Rewriter<'_> {
         let inserts_cheaply = self.subset.machine.has_vector_op(VectorOp::Inst(Op::InsertElement), narrow, narrow);
         let build = |lanes: &[Value]| {
             let held: Values = lanes.iter().map(|&lane| self.held_form(lane)).collect();
-            if held.iter().filter(|&&lane| !self.subset.is_number(lane)).count() > 2 && !inserts_cheaply {
+            let most_inserted = if part.element == Type::I8 { 1 } else { 2 };
+            if held.iter().filter(|&&lane| !self.subset.is_number(lane)).count() > most_inserted && !inserts_cheaply {
                 return self.bitcast(self.gathered(register_type, &held), register_type);
             }
             let known = |index| held.get(index).copied().filter(|&lane| self.subset.is_number(lane)).unwrap_or(spare);

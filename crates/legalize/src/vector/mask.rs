@@ -80,7 +80,8 @@ impl Rewriter<'_> {
             return self.mask(self.blend(flags, mask, self.mask_lanes_of(yes, lane), self.mask_lanes_of(no, lane)));
         }
         let lanes = self.mask_lanes_of(mask, Type::int(self.width(yes)));
-        let has_zero = self.module.is_zero(yes) || self.module.is_zero(no);
+        // With a zero it is an `and`. Floats are left to the selector, which may find that they make a minimum.
+        let has_zero = (self.module.is_zero(yes) || self.module.is_zero(no)) && !self.lane_type(yes).is_float();
         let blended = if has_zero {
             None
         } else {

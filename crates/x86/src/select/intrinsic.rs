@@ -102,6 +102,11 @@ impl Selector<'_> {
                 self.copy(def, frame);
             }
             (Readcyclecounter, _) => self.in_halves(id, "rdtsc", "").unwrap_or_else(|| self.refuse_intrinsic(id)),
+            (Lrint | Llrint, &[value]) => {
+                let row = if self.type_of(value) == Type::FLOAT { &x86::CVTSS2SI } else { &x86::CVTSD2SI };
+                let conversion = inst(row, self.size_of(ty).max(4)).def(def).second(self.source(value));
+                self.push(conversion);
+            }
             (GetRounding, _) => self.get_rounding(def),
             (_, [_, ..]) if ty.is_int() && self.type_of(args[0]) == ty => self.integer_intrinsic(def, intrinsic, args),
             (_, [_, ..]) if ty.is_float() && self.type_of(args[0]) == ty => self.float_intrinsic(def, intrinsic, args),

@@ -48,6 +48,8 @@ super::rows! {
     CVTSD2SS = "cvtsd2ss xmm, xmm/m64", "F2 0F 5A /r", [SSE | TIED];
     CVTSI2SS = "cvtsi2ss xmm, r/m", "F3 0F 2A /r", [SSE | SIZED | TIED];
     CVTSI2SD = "cvtsi2sd xmm, r/m", "F2 0F 2A /r", [SSE | SIZED | TIED];
+    CVTSS2SI = "cvtss2si r, xmm/m32", "F3 0F 2D /r", [SSE | SIZED];
+    CVTSD2SI = "cvtsd2si r, xmm/m64", "F2 0F 2D /r", [SSE | SIZED];
     CVTTSS2SI = "cvttss2si r, xmm/m32", "F3 0F 2C /r", [SSE | SIZED];
     CVTTSD2SI = "cvttsd2si r, xmm/m64", "F2 0F 2C /r", [SSE | SIZED];
 

@@ -29,8 +29,6 @@ super::rows! {
     RSQRTSS = "rsqrtss xmm, xmm/m32", "F3 0F 52 /r", [SSE | TIED];
     COMISS = "comiss xmm, xmm/m32", "0F 2F /r", [SSE | FLAGS];
     COMISD = "comisd xmm, xmm/m64", "66 0F 2F /r", [SSE | FLAGS];
-    CVTSS2SI = "cvtss2si r, xmm/m32", "F3 0F 2D /r", [SSE | SIZED];
-    CVTSD2SI = "cvtsd2si r, xmm/m64", "F2 0F 2D /r", [SSE | SIZED];
     CVTPS2DQ = "cvtps2dq xmm, xmm/m", "66 0F 5B /r", [SSE];
     CVTPD2DQ = "cvtpd2dq xmm, xmm/m", "F2 0F E6 /r", [SSE];
     HADDPS = "haddps xmm, xmm/m", "F2 0F 7C /r", [SSE | TIED];
@@ -48,7 +46,6 @@ super::rows! {
     VTESTPS = "vtestps xmm, xmm/m", "66 0F 38 0E /r", [VEX | FLAGS];
     VTESTPD = "vtestpd xmm, xmm/m", "66 0F 38 0F /r", [VEX | FLAGS];
 
-    PMULHRSW = "pmulhrsw xmm, xmm/m", "66 0F 38 0B /r", [SSE | TIED | COMMUTES];
     PMADDUBSW = "pmaddubsw xmm, xmm/m", "66 0F 38 04 /r", [SSE | TIED];
     MPSADBW = "mpsadbw xmm, xmm/m, imm8", "66 0F 3A 42 /r ib", [SSE | TIED];
     PHADDW = "phaddw xmm, xmm/m", "66 0F 38 01 /r", [SSE | TIED];

@@ -33,6 +33,7 @@ super::rows! {
     PMULLD = "pmulld xmm, xmm/m", "66 0F 38 40 /r", [SSE | TIED | COMMUTES];
     PMULHW = "pmulhw xmm, xmm/m", "66 0F E5 /r", [SSE | TIED | COMMUTES];
     PMULHUW = "pmulhuw xmm, xmm/m", "66 0F E4 /r", [SSE | TIED | COMMUTES];
+    PMULHRSW = "pmulhrsw xmm, xmm/m", "66 0F 38 0B /r", [SSE | TIED | COMMUTES];
     PMADDWD = "pmaddwd xmm, xmm/m", "66 0F F5 /r", [SSE | TIED | COMMUTES];
     PAVGB = "pavgb xmm, xmm/m", "66 0F E0 /r", [SSE | TIED | COMMUTES];
     PAVGW = "pavgw xmm, xmm/m", "66 0F E3 /r", [SSE | TIED | COMMUTES];

@@ -258,23 +258,27 @@ impl Idioms<'_, '_> {
         }
     }
 
-    /// Builds a vector at once from the chain of insertions that fills it.
+    /// Builds a vector at once from the chain of insertions into a constant that ends here.
     fn insertions(&self, id: InstId) -> Option<Value> {
         let (ty, count) = (self.ty(id.into()), self.lane_count(id.into()));
-        if count > MOST_INSERTIONS {
+        if count > MOST_INSERTIONS || self.facts.is_inserted_into(id) {
             return None;
         }
         let (mut lanes, mut vector) = (vec![None; count], Value::from(id));
-        for _ in 0..count {
+        while let Some(insertion) = vector.as_local() {
             let (Op::InsertElement, operands) = self.definition(vector)? else { return None };
             let lane = lanes.get_mut(self.module.as_u64(operands[2])? as usize)?;
-            let home = self.facts.block_of(vector);
-            if lane.replace(operands[1]).is_some() || home.is_some_and(|home| Some(home) != self.block) {
+            if lane.replace(operands[1]).is_some() || (insertion != id && !self.facts.is_inserted_into(insertion)) {
                 return None;
             }
             vector = operands[0];
         }
-        let lanes: Values = lanes.into_iter().flatten().map(|lane| self.operand(lane)).collect();
-        Some(self.vector_of(ty, &lanes))
+        if lanes.iter().flatten().count() < 2 || !self.subset.is_number(vector) {
+            return None;
+        }
+        let lane = |(lane, index): (Option<Value>, u64)| {
+            lane.map_or_else(|| self.constant_element(vector, index), |lane| self.operand(lane))
+        };
+        Some(self.vector_of(ty, &lanes.into_iter().zip(0..).map(lane).collect::<Values>()))
     }
 }

@@ -1,6 +1,6 @@
 //! Computes the low bits of a wide value of the input in narrow lanes.
 
-use ir::Intrinsic::{Abs, Average, UsubSat};
+use ir::Intrinsic::{Abs, Average, RoundedProduct, UsubSat};
 use ir::{Builder, Flags, Op, Type, Value};
 
 use super::Idioms;
@@ -49,6 +49,14 @@ impl Idioms<'_, '_> {
                 self.or(self.compute(UsubSat, &[left, right]), self.compute(UsubSat, &[right, left]))
             }
             Step::Average { terms, rounds_up } => self.average(terms.map(narrow), rounds_up),
+            Step::RoundedProduct(left, right) => {
+                let [left, right] = [left, right].map(narrow);
+                self.native(VectorOp::Intrinsic(RoundedProduct), ty, &[left, right]).unwrap_or_else(|| {
+                    let (high, top_of_low) =
+                        (self.high_product(left, right, true), self.lshr_by(self.mul(left, right), 14));
+                    self.add(self.shl_by(high, 1), self.average([top_of_low, self.like(high, 0)], true))
+                })
+            }
             Step::Product { factors, signed, shift, amount } => {
                 let [left, right] = factors.map(narrow);
                 let high = self.high_product(left, right, signed);

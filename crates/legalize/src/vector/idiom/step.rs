@@ -33,6 +33,8 @@ pub enum Step {
         terms: [Value; 2],
         rounds_up: bool,
     },
+    /// The product of two signed fractions of 15 bits, rounded to the nearest.
+    RoundedProduct(Value, Value),
     /// The product at twice the width, shifted right.
     Product {
         factors: [Value; 2],
@@ -56,6 +58,7 @@ impl Step {
             | Self::Select(_, left, right)
             | Self::Call(_, left, right)
             | Self::Difference(left, right)
+            | Self::RoundedProduct(left, right)
             | Self::Average { terms: [left, right], .. }
             | Self::Product { factors: [left, right], .. } => [Some(left), Some(right)],
         };
@@ -141,6 +144,10 @@ impl Survey<'_> {
         }
         match self.node(source) {
             Node::Binary(Op::Add, left, right) if amount == 1 => self.average(left, right, width),
+            Node::Binary(Op::Add, product, half) if (width, amount, self.number(half)) == (16, 15, Some(1 << 14)) => {
+                let Node::Binary(Op::Mul, left, right) = self.node(product) else { return None };
+                self.all_fit(&[left, right], width, true).then_some(Step::RoundedProduct(left, right))
+            }
             Node::Binary(Op::Mul, left, right) => {
                 let is_served = match width {
                     16 => amount > 0 && (amount <= width || wide == 2 * width),

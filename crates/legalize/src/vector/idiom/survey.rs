@@ -34,6 +34,8 @@ pub struct Facts {
     values: FxHashMap<InstId, Fact>,
     /// The vectors of which nothing matters but the sum of their lanes.
     summed: FxHashSet<InstId>,
+    /// The insertions that another in the same block goes on from.
+    inserted_into: FxHashSet<InstId>,
 }
 
 /// An instruction of the input, with a call of an intrinsic taken apart.
@@ -85,6 +87,7 @@ impl Facts {
         if std::mem::take(&mut self.has_vectors) {
             self.values.clear();
             self.summed.clear();
+            self.inserted_into.clear();
         }
     }
 
@@ -98,6 +101,12 @@ impl Facts {
                 if let Some(fact) = self.values.get_mut(&used) {
                     fact.uses += 1;
                 }
+            }
+            if f[id].op == Op::InsertElement
+                && let Some(earlier) =
+                    f.operand(id, 0).as_local().filter(|&earlier| f.block_of(earlier) == f.block_of(id))
+            {
+                self.inserted_into.insert(earlier);
             }
             has_sums |= f.intrinsic(module, id) == Some(VectorReduceAdd);
             if f[id].ty.is_vector() && is_register_lane(module.types.scalar(f[id].ty)) {
@@ -128,6 +137,10 @@ impl Facts {
                 seen.extend(locals(id));
             }
         }
+    }
+
+    pub fn is_inserted_into(&self, id: InstId) -> bool {
+        self.inserted_into.contains(&id)
     }
 
     pub fn is_summed(&self, id: InstId) -> bool {

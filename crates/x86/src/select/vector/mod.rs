@@ -34,8 +34,13 @@ impl Selector<'_> {
         self.source(value)
     }
 
-    fn is_memory_operand(&self, value: Value) -> bool {
-        value.is_constant() || self.foldable_load(self.without_cast(value)).is_some()
+    /// How much is saved if a value is the operand that may be memory. A constant may yet leave the loop.
+    fn gain_in_memory(&self, value: Value) -> u8 {
+        match self.foldable_load(self.without_cast(value)) {
+            Some(_) if self.processor.has(Features::AVX) => 3,
+            Some(_) => 1,
+            None => 2 * u8::from(value.is_constant()),
+        }
     }
 
     /// What a vector that only the root uses was cast from.
@@ -131,7 +136,7 @@ impl Selector<'_> {
         let (row, (left, right)) = match (negating, self.complement_of(left), self.complement_of(right)) {
             (Some((_, row)), Some(negated), _) => (row, (negated, right)),
             (Some((_, row)), _, Some(negated)) => (row, (negated, left)),
-            _ if row.has(Traits::COMMUTES) && self.is_memory_operand(left) && !self.is_memory_operand(right) => {
+            _ if row.has(Traits::COMMUTES) && self.gain_in_memory(left) > self.gain_in_memory(right) => {
                 (row, (right, left))
             }
             _ => (row, (left, right)),
@@ -164,6 +169,10 @@ impl Selector<'_> {
             return self.vector_binary(rows[usize::from(is_single)], size, left, right);
         }
         let (mask, yes, no) = self.complement_of(mask).map_or((mask, yes, no), |mask| (mask, no, yes));
+        if self.module.is_zero(yes) || self.module.is_zero(no) {
+            let (row, kept) = if self.module.is_zero(no) { (&x86::ANDPS, yes) } else { (&x86::ANDNPS, no) };
+            return inst(row, size).first(self.reg(mask)).second(self.vector_source(kept));
+        }
         let has_blends = self.processor.has(Features::SSE4_1);
         // Bytes are blended one by one, whatever the lanes are.
         let reads_signs = has_blends && self.module.types.scalar_bits(self.type_of(yes)) != Some(16);

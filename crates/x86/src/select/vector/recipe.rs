@@ -134,6 +134,7 @@ fn on_integers(features: Features, op: VectorOp, bits: u32) -> Option<Recipe> {
             Average => always(&[&PAVGB, &PAVGW]),
             UMulHigh if bits == 16 => Some(&PMULHUW),
             SMulHigh if bits == 16 => Some(&PMULHW),
+            RoundedProduct if bits == 16 && features.contains(SSSE3) => Some(&PMULHRSW),
             UMulHalves if bits == 64 => Some(&PMULUDQ),
             SMulHalves if bits == 64 && features.contains(SSE4_1) => Some(&PMULDQ),
             MulAddPairs if bits == 16 => Some(&PMADDWD),

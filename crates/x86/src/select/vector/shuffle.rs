@@ -1,6 +1,8 @@
 //! Plans for shuffles. A shuffle is seen as one of bytes, whatever its lanes are, and then in the widest groups that
 //! move together. Any shuffle of 16 bytes has a plan, even with SSE2 alone.
 
+use std::cmp;
+
 use ir::VectorType;
 use smallvec::SmallVec;
 
@@ -152,11 +154,28 @@ impl Planner {
             plan
         } else if self.has(Features::SSSE3) {
             Self::look_up(FIRST, bytes)
-        } else if let Some(words) = words {
-            self.words_without_look_up(&words)
         } else {
-            self.pack(bytes).unwrap_or_else(|| self.bytes_without_look_up(bytes))
+            let by_kind = match words {
+                Some(words) => self.words_without_look_up(&words),
+                None => self.pack(bytes).unwrap_or_else(|| self.bytes_without_look_up(bytes)),
+            };
+            cmp::min_by_key(by_kind, Self::by_distances(bytes), Plan::cost)
         }
+    }
+
+    /// Shifts the whole register once for each distance that some bytes move, and keeps those.
+    fn by_distances(bytes: &[Option<u8>]) -> Plan {
+        let distance = |at: usize| bytes[at].map(|index| index as i8 - at as i8);
+        let mut distances = Vec::from_iter((0..16).filter_map(distance));
+        distances.sort_unstable();
+        distances.dedup();
+        let moved = |by: i8| {
+            let row = if by > 0 { &x86::PSRLDQ } else { &x86::PSLLDQ };
+            let shifted = if by == 0 { FIRST } else { FIRST.unary(row, by.unsigned_abs()) };
+            let kept = (0..16).map(|at| if distance(at) == Some(by) { 0xff } else { 0 });
+            shifted.binary(&x86::PAND, 0, Plan::Constant(kept.collect()))
+        };
+        distances.into_iter().map(moved).reduce(|all, more| all.binary(&x86::POR, 0, more)).unwrap_or(FIRST)
     }
 
     fn broadcast(self, bytes: &[Option<u8>]) -> Option<Plan> {
