@@ -11,6 +11,7 @@ mod access;
 mod call;
 mod control;
 mod model;
+mod motif;
 mod pointer;
 mod promise;
 mod storage;
@@ -51,7 +52,7 @@ const SIMPLE_STATEMENTS: [(u32, Statement); 9] = [
     (2, Generator::leave),
     (1, Generator::park),
 ];
-const COMPOUND_STATEMENTS: [(u32, Statement); 9] = [
+const COMPOUND_STATEMENTS: [(u32, Statement); 10] = [
     (4, Generator::conditional),
     (3, Generator::repeat),
     (4, Generator::local),
@@ -61,6 +62,7 @@ const COMPOUND_STATEMENTS: [(u32, Statement); 9] = [
     (1, Generator::edit_copy),
     (2, Generator::catch),
     (1, Generator::set_jump),
+    (3, Generator::motif),
 ];
 
 pub fn generate(seed: u64, target: Target) -> Program {
