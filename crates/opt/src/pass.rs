@@ -78,6 +78,10 @@ passes! {
         Sroa = "sroa", sroa: memory::Sroa;
         /// Folds branches, joins blocks, and turns small conditionals into selects
         SimplifyCfg = "simplifycfg", simplify_cfg: control::SimplifyCfg;
+        /// Folds branches and joins blocks, and makes no select
+        FoldBranches = "fold-branches", fold_branches: control::FoldBranches;
+        /// Does once, before a branch or after it, what each of its arms does
+        MergeArms = "merge-arms", merge_arms: control::MergeArms;
         /// Removes computations and loads that were done before, and tests that an earlier branch has settled
         Gvn = "gvn" | "early-cse" | "correlated-propagation", gvn: scalar::Gvn;
         /// Sends an edge past a branch whose outcome it settles
@@ -112,10 +116,14 @@ passes! {
         MergeAccesses = "merge-accesses", merge_accesses: vector::MergeAccesses;
         /// Packs like operations of one block into vectors
         SlpVectorizer = "slp-vectorizer", pack: vector::Pack;
+        /// Takes a remainder from the quotient, where both are wanted
+        DivRemPairs = "div-rem-pairs", remainders: scalar::PairRemainders;
         /// Moves computations down to the branch that needs them
         Sink = "sink", sink: scalar::Sink;
         /// Drops assumptions, splits branches on two conditions, and turns switches into tables
         CodeGenPrepare = "codegenprepare", prepare: control::PrepareForSelection;
+        /// Turns tail recursion into a loop, even where the result is still added to or multiplied
+        TailRecursion = "tail-recursion", tail_recursion: control::TailRecursion;
         /// Marks tail calls, and turns tail recursion into a loop
         TailCallElim = "tailcallelim", tail_calls: control::TailCalls;
         /// Moves each unsigned division to a new function
@@ -128,10 +136,12 @@ passes! {
         AlwaysInline = "always-inline", ipo::always_inline;
         /// Infers what functions do to memory and to their arguments, and whether they unwind or return
         FunctionAttrs = "function-attrs", ipo::infer_attributes;
-        /// Gives a private function the constants that all its calls pass
+        /// Propagates constant arguments and results of private functions, and passes nothing that they ignore
         Arguments = "ipsccp", ipo::propagate_arguments;
         /// Makes private variables that are only ever loaded constant
         GlobalOpt = "globalopt", ipo::find_constant_globals;
+        /// Keeps one of several private functions that have the same body
+        MergeFunctions = "mergefunc", ipo::merge_functions;
         /// Removes functions and variables that nothing can refer to
         GlobalDce = "globaldce", ipo::remove_dead_globals;
     }

@@ -86,7 +86,7 @@ fn o2<S: Default, E: Send>(
             f.run(SplitAggregates);
             f.run(Sroa);
             f.run(Canonicalize);
-            f.run(SimplifyCfg);
+            f.run(FoldBranches);
         }
         extension(stage, f);
     };
@@ -106,16 +106,25 @@ fn o2<S: Default, E: Send>(
             inline(f, callees, Policy::Early);
             f.recombine();
             simplify(f);
+            // As a loop it may be inlined, and the loop passes see it.
+            if f.run(TailRecursion) {
+                f.run(SimplifyCfg);
+                f.recombine();
+            }
         }
         f.infer_attributes();
     });
     // So that only live callers are counted.
     program.run(&[GlobalDce]);
 
+    let interfaces = ipo::Interfaces::narrow(program);
+
     // Only what survives pays for the rest. A function with one caller joins it now, all levels at once.
     ipo::top_down(program, |f, callees| {
         enter(Stage::TopDown, f);
+        f.apply(Arguments, |ed| interfaces.apply_to_parameters(ed));
         inline(f, callees, Policy::Profitable);
+        f.apply(Arguments, |ed| interfaces.apply_to_calls(ed));
         if !f.may_optimize {
             required::settle_constants(f);
         }
@@ -130,11 +139,12 @@ fn o2<S: Default, E: Send>(
         widen(f);
         f.run(CodeGenPrepare);
         f.run(Dce);
+        f.run(DivRemPairs);
         // After the branches are split, so that the second condition is computed only if it is needed.
         f.run(Sink);
         f.run(TailCallElim);
     });
-    program.run(&[GlobalDce]);
+    program.run(&[GlobalDce, MergeFunctions]);
     Ok(())
 }
 
@@ -143,7 +153,7 @@ fn inline(f: &mut Session<'_, '_>, callees: &impl Callees, policy: Policy) {
     if f.inline(callees, policy) {
         f.run(SplitAggregates);
         f.run(Sroa);
-        f.run(SimplifyCfg);
+        f.run(FoldBranches);
     }
 }
 
@@ -174,6 +184,11 @@ fn simplify_with_loops(f: &mut Session<'_, '_>) {
             f.recombine();
             simplify(f);
         }
+    }
+    if f.run(MergeArms) {
+        f.recombine();
+        f.run(SimplifyCfg);
+        f.recombine();
     }
     if loops::has_cycle(&mut f.ed) {
         optimize_loops(f);

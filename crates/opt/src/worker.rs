@@ -219,6 +219,13 @@ impl<'m> Session<'m, '_> {
         }
     }
 
+    /// Does this function's part of a pass over the program.
+    pub fn apply(&mut self, pass: Pass, work: impl FnOnce(&mut Editor<'m>)) {
+        if self.may_optimize {
+            self.step(pass, |ed, _| work(ed));
+        }
+    }
+
     /// Runs `work` under the name of a pass, whatever the function's attributes say.
     fn step(&mut self, pass: Pass, work: impl FnOnce(&mut Editor<'m>, &mut Worker)) -> bool {
         let (changes, earlier) = (self.ed.changes(), self.ed.created().len());

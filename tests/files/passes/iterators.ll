@@ -115,3 +115,31 @@ define void @lacks_it_too() {
   call void @lacks_feature()
   ret void
 }
+
+; A slice's iterator returns null for `None`. The pointer that walks is null only if its start is.
+define void @walk(ptr nonnull %start, ptr %end) {
+entry:
+  br label %head
+head:
+  %p = phi ptr [ %start, %entry ], [ %next, %body ]
+  %is_null = icmp eq ptr %p, null
+  br i1 %is_null, label %done, label %body
+body:
+  store volatile i8 0, ptr %p
+  %next = getelementptr inbounds i8, ptr %p, i64 4
+  %more = icmp ne ptr %next, %end
+  br i1 %more, label %head, label %done
+done:
+  ret void
+}
+
+; A channel of a pixel is loaded by itself, unless the load is volatile.
+define i8 @channels(ptr %p) {
+  %pixel = load i24, ptr %p
+  %kept = load volatile i24, ptr %p
+  %shifted = lshr i24 %pixel, 8
+  %green = trunc i24 %shifted to i8
+  %red = trunc i24 %kept to i8
+  %r = udiv i8 %green, %red
+  ret i8 %r
+}

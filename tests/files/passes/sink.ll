@@ -142,3 +142,21 @@ exit:
 
 declare i32 @effect()
 declare i32 @personality(...)
+
+; The step of %i goes past the store. That of %j is needed on the way out before the latch.
+define i64 @steps(ptr %p, i1 %c) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next_i, %latch ]
+  %j = phi i64 [ 0, %entry ], [ %next_j, %latch ]
+  %next_i = add i64 %i, 1
+  %next_j = add i64 %j, 2
+  br i1 %c, label %latch, label %exit
+latch:
+  store i64 %i, ptr %p
+  %more = icmp ult i64 %next_i, 100
+  br i1 %more, label %loop, label %exit
+exit:
+  ret i64 %next_j
+}

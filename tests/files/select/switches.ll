@@ -74,19 +74,19 @@ define void @total(i32 %x, ptr %p) {
     i32 4, label %e
   ]
 a:
-  store i32 1, ptr %p
+  store volatile i32 1, ptr %p
   br label %done
 b:
-  store i32 2, ptr %p
+  store volatile i32 2, ptr %p
   br label %done
 c:
-  store i32 3, ptr %p
+  store volatile i32 3, ptr %p
   br label %done
 d:
-  store i32 4, ptr %p
+  store volatile i32 4, ptr %p
   br label %done
 e:
-  store i32 5, ptr %p
+  store volatile i32 5, ptr %p
   br label %done
 never:
   unreachable

@@ -1,5 +1,7 @@
 //! Passes that change the control flow of one function.
 
+mod accumulate;
+mod arms;
 mod branch;
 mod duplicate;
 mod prepare;
@@ -10,20 +12,23 @@ mod tail;
 mod thread;
 mod unwind;
 
-use ir::flow::Cfg;
+use ir::flow::{Cfg, DomTree};
 use ir::view::{Branch, Switch};
 use ir::{BlockId, Function, InstId, Op, Value};
 
+pub use self::arms::MergeArms;
 pub use self::duplicate::{Duplicator, duplication_cost, move_to_copy};
 pub use self::prepare::PrepareForSelection;
-pub use self::simplify::SimplifyCfg;
-pub use self::tail::TailCalls;
+pub use self::simplify::{FoldBranches, SimplifyCfg};
+pub use self::tail::{TailCalls, TailRecursion};
 pub use self::thread::JumpThreading;
 use crate::Editor;
 use crate::editor::case_target_position;
 
 /// A branch that goes one way more often than this is predicted well.
 const PREDICTABLE_PERCENT: u64 = 99;
+/// How far [`precedes`] looks within a block.
+const MAX_DISTANCE: usize = 192;
 
 /// The operand that holds the block where a branch or a switch goes when its condition is this integer.
 pub fn taken_edge(f: &Function, terminator: InstId, condition: Value) -> Option<usize> {
@@ -71,4 +76,12 @@ pub fn is_predictable(ed: &Editor<'_>, terminator: InstId) -> bool {
         let total: u64 = weights.iter().map(|&weight| u64::from(weight)).sum();
         weights.iter().any(|&weight| 100 * u64::from(weight) > PREDICTABLE_PERCENT * total)
     })
+}
+
+/// Whether `a` is sure to have run before `b`. In one block, it looks only so far.
+pub fn precedes(ed: &Editor<'_>, tree: &DomTree, a: InstId, b: InstId) -> bool {
+    if ed.block(a) != ed.block(b) {
+        return tree.dominates(ed.block(a), ed.block(b));
+    }
+    std::iter::successors(ed.next(a), |&id| ed.next(id)).take(MAX_DISTANCE).any(|id| id == b)
 }

@@ -25,24 +25,44 @@ pub struct SimplifyCfg;
 
 impl SimplifyCfg {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
-        ed.for_each_inst(cut_where_control_stops);
-        for round in 0..=MAX_ROUNDS {
-            let cfg = ed.cfg();
-            remove_unreachable(ed, &cfg);
-            if round == MAX_ROUNDS {
-                break;
-            }
-            // Only an edge that goes can leave work that the same round does not find.
-            let mut lost_edges = false;
-            for &block in cfg.rpo() {
-                lost_edges |= visit_forwards(ed, block);
-            }
-            for &block in cfg.rpo().iter().rev() {
-                lost_edges |= visit_backwards(ed, &cfg, block);
-            }
-            if !lost_edges {
-                break;
-            }
+        simplify(ed, Selects::Make);
+    }
+}
+
+/// The same for code that has not been combined, in which it cannot be seen whether a conditional is better threaded.
+#[derive(Default)]
+pub struct FoldBranches;
+
+impl FoldBranches {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        simplify(ed, Selects::Wait);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Selects {
+    Make,
+    Wait,
+}
+
+fn simplify(ed: &mut Editor<'_>, selects: Selects) {
+    ed.for_each_inst(cut_where_control_stops);
+    for round in 0..=MAX_ROUNDS {
+        let cfg = ed.cfg();
+        remove_unreachable(ed, &cfg);
+        if round == MAX_ROUNDS {
+            break;
+        }
+        // Only an edge that goes can leave work that the same round does not find.
+        let mut lost_edges = false;
+        for &block in cfg.rpo() {
+            lost_edges |= visit_forwards(ed, block);
+        }
+        for &block in cfg.rpo().iter().rev() {
+            lost_edges |= visit_backwards(ed, &cfg, block, selects);
+        }
+        if !lost_edges {
+            break;
         }
     }
 }
@@ -129,13 +149,13 @@ fn visit_forwards(ed: &mut Editor<'_>, block: BlockId) -> bool {
 }
 
 /// Tells whether an edge went, other than by moving.
-fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) -> bool {
+fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId, selects: Selects) -> bool {
     let Some(last) = ed.last(block) else { return false };
     let changes = ed.changes();
     if matches!(ed[last].op, Op::CondBr | Op::Switch) {
         branch::simplify(ed, block);
         branch::merge_range_tests(ed, block);
-        if select::convert(ed, block) {
+        if selects == Selects::Make && select::convert(ed, block) {
             absorb_successor(ed, block, MAX_MOVED_BACKWARDS);
         }
     }

@@ -28,7 +28,7 @@ pub fn convert(ed: &mut Editor<'_>, switch: InstId) {
     }
     let (block, index_type) = (ed.block(switch), ed.offset_type(Value::NULL));
     let b = ed.before(switch);
-    let index = b.add(value, b.like(value, first.wrapping_neg()));
+    let index = if first == 0 { value } else { b.add(value, b.like(value, first.wrapping_neg())) };
     let is_inside = b.icmp_to(IntPredicate::Ule, index, sources.len() as i64 - 1);
 
     let lookup = ed.add_block();
@@ -113,7 +113,9 @@ fn compute(ed: &mut Editor<'_>, next: InstId, index: Value, entries: &[Option<Va
         return None;
     }
     let b = ed.before(next);
-    Some(b.add(b.mul(b.zext(index, Type::int(width)), module.ap_int(step)), first))
+    let (index, step) = (b.zext(index, Type::int(width)), module.ap_int(step));
+    let scaled = if step == b.like(index, 1) { index } else { b.mul(index, step) };
+    Some(if module.is_zero(first) { scaled } else { b.add(scaled, first) })
 }
 
 fn load(ed: &mut Editor<'_>, next: InstId, index: Value, entries: &[Option<Value>], phi: InstId) -> Value {

@@ -8,6 +8,7 @@
 use ir::{AttrKind, BlockId, Flags, Id, InstId, Op, TailKind, Value};
 use smallvec::SmallVec;
 
+use super::accumulate::Accumulation;
 use super::jump_target;
 use crate::memory::{Usage, is_marker, object_of};
 use crate::{Editor, FrameUse};
@@ -45,8 +46,37 @@ impl TailCalls {
     }
 }
 
-/// The call whose result, or nothing, is returned right after it.
-fn last_call(ed: &Editor<'_>, block: BlockId) -> Option<InstId> {
+/// Makes a loop of a function's last calls of itself, with an accumulator if they need one, and marks no other call.
+#[derive(Default)]
+pub struct TailRecursion;
+
+impl TailRecursion {
+    pub fn run(&mut self, ed: &mut Editor<'_>) {
+        let is_recursive = |&id: &InstId| matches!(ed[id].op, Op::Call(_)) && ed.direct_callee(id) == Some(ed.id);
+        let calls: SmallVec<[InstId; 4]> = ed.all_insts().filter(is_recursive).collect();
+        if calls.is_empty() || has_private_frame(ed) != Some(false) || !may_loop(ed) {
+            return;
+        }
+        let is_last = |&call: &InstId| last_call(ed, ed.block(call)) == Some(call);
+        let mut last: SmallVec<[InstId; 4]> = calls.iter().copied().filter(is_last).collect();
+        let accumulation = Accumulation::find(ed, &calls);
+        if (last.is_empty() && accumulation.is_none()) || !ed.spend_fuel() {
+            return;
+        }
+        let terms = accumulation.map(|accumulation| accumulation.detach(ed));
+        last.extend(terms.iter().flat_map(|terms| terms.calls()));
+        for &call in &last {
+            return_at_once(ed, call);
+        }
+        let header = loop_instead(ed, &last);
+        if let Some(terms) = terms {
+            terms.accumulate(ed, header);
+        }
+    }
+}
+
+/// If a block ends with a `ret` or leads straight to one, what is returned from it.
+pub(super) fn returned_from(ed: &Editor<'_>, block: BlockId) -> Option<Option<Value>> {
     let last = ed.last(block)?;
     let (exit, ret) = match jump_target(ed, block) {
         Some(exit) if ed.prev(ed.terminator(exit)).is_none_or(|id| ed[id].op == Op::Phi) => (exit, ed.terminator(exit)),
@@ -56,14 +86,25 @@ fn last_call(ed: &Editor<'_>, block: BlockId) -> Option<InstId> {
     if ed[ret].op != Op::Ret {
         return None;
     }
-    let call = ed.insts_backward(block).skip(1).find(|&id| !is_marker(ed, id))?;
-    let ir::view::Call { callee, site, .. } = ed.as_call(call)?;
-    let result =
-        ed.operands(ret).first().map(|&result| if exit == block { result } else { ed.value_from(result, exit, block) });
-    let is_plain =
-        matches!(site.tail, TailKind::None | TailKind::Tail) && site.bundles.is_empty() && ed.intrinsic(call).is_none();
+    let result = ed.operands(ret).first();
+    Some(result.map(|&result| if exit == block { result } else { ed.value_from(result, exit, block) }))
+}
+
+/// Whether nothing about the way a call is made keeps it from being a tail call.
+pub(super) fn is_plain_call(ed: &Editor<'_>, call: InstId) -> bool {
+    let Some(ir::view::Call { callee, site, .. }) = ed.as_call(call) else { return false };
     let is_assembly = matches!(ed.module.constant(callee), Some(ir::Constant::InlineAsm(_)));
-    (is_plain && !is_assembly && result.is_none_or(|result| result == call.into())).then_some(call)
+    matches!(site.tail, TailKind::None | TailKind::Tail)
+        && site.bundles.is_empty()
+        && ed.intrinsic(call).is_none()
+        && !is_assembly
+}
+
+/// The call whose result, or nothing, is returned right after it.
+pub(super) fn last_call(ed: &Editor<'_>, block: BlockId) -> Option<InstId> {
+    let result = returned_from(ed, block)?;
+    let call = ed.insts_backward(block).skip(1).find(|&id| !is_marker(ed, id))?;
+    (is_plain_call(ed, call) && result.is_none_or(|result| result == call.into())).then_some(call)
 }
 
 fn is_copied(ed: &Editor<'_>, param: InstId) -> bool {
@@ -114,7 +155,8 @@ fn may_loop(ed: &Editor<'_>) -> bool {
     !is_variadic && !ed.module.is_replaceable(ed.id) && ed.params().all(is_plain)
 }
 
-fn loop_instead(ed: &mut Editor<'_>, calls: &[InstId]) {
+/// Gives the loop's header.
+fn loop_instead(ed: &mut Editor<'_>, calls: &[InstId]) -> BlockId {
     // A scope that held for one call does not hold for them all.
     ed.retain_scopes(0);
     let entry = ed.entry();
@@ -132,4 +174,5 @@ fn loop_instead(ed: &mut Editor<'_>, calls: &[InstId]) {
         ed.rewrite(ed.terminator(ed.block(call)), Op::Br, Flags::empty(), &[header.into()]);
         ed.erase(call);
     }
+    header
 }

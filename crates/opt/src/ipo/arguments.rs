@@ -1,69 +1,247 @@
-//! Argument propagation: gives a private function the constant that every call passes for a parameter.
+//! Narrows the interfaces of private functions that are only called: a parameter becomes the constant that every call
+//! passes, a call passes poison for a parameter that is not used, and a result that is always one constant is not waited
+//! for. No signature changes.
 //!
-//! Needs every body's summary, and keeps the control flow. Linear in the program, for each of a few rounds, in which a
-//! constant goes one call deeper.
+//! Needs every body's summary, and keeps the control flow. Linear in the program, as a constant goes only a few calls
+//! deep.
 
-use ir::{AttrKind, Function, GlobalId, Id, IdVec, Module, Value};
+use ir::attribute::{AttrSlot, MemoryLocation};
+use ir::view::Call;
+use ir::{AttrKind, AttrSet, Function, GlobalId, GlobalKind, Id, IdVec, InstId, Module, Op, TailKind, Value};
 use smallvec::SmallVec;
 
 use super::reach::for_each_mentioned;
+use super::{Body, Summary};
+use crate::Editor;
 use crate::program::Program;
+use crate::roles::{Change, Role};
+use crate::worker::may_optimize;
 
-const MAX_ROUNDS: usize = 3;
+/// How many calls deep a constant is passed on.
+const MAX_DEPTH: usize = 4;
 
-/// For each parameter, the one constant that the calls so far pass.
-type Arguments = SmallVec<[Option<Value>; 4]>;
+/// What all the calls so far pass for a parameter.
+#[derive(Clone, Copy, PartialEq)]
+enum Passed {
+    Nothing,
+    Constant(Value),
+    /// This parameter of the one function that calls.
+    Parameter(GlobalId, InstId),
+    Anything,
+}
+
+/// For each parameter of each private function that is only called.
+type AllPassed = IdVec<GlobalId, Option<SmallVec<[Passed; 4]>>>;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Parameter {
+    constant: Option<Value>,
+    /// Calls need pass nothing for it.
+    is_ignored: bool,
+}
+
+#[derive(Default)]
+struct Interface {
+    parameters: Vec<Parameter>,
+    result: Option<Value>,
+}
+
+/// The changes that have been decided on. Each function must have [`Self::apply_to_parameters`] applied, and no call may
+/// be inlined after [`Self::apply_to_calls`].
+pub struct Interfaces(IdVec<GlobalId, Option<Box<Interface>>>);
 
 pub fn propagate_arguments(program: &mut Program<'_>) {
-    for _ in 0..MAX_ROUNDS {
+    let interfaces = Interfaces::narrow(program);
+    let mut is_affected = IdVec::default();
+    is_affected.reset(program.bodies.len(), false);
+    for Body { f, summary } in program.bodies.iter().flatten().map(Box::as_ref) {
+        let mut concerned = summary.iter().flat_map(|summary| &summary.calls).chain([&f.id]);
+        is_affected[f.id] = concerned.any(|&id| interfaces.of(id).is_some());
+    }
+    program.edit_each(
+        |id| is_affected[id],
+        |session| {
+            interfaces.apply_to_parameters(&mut session.ed);
+            interfaces.apply_to_calls(&mut session.ed);
+        },
+    );
+}
+
+impl Interfaces {
+    /// Spends the fuel, and takes from each ignored parameter the promises that poison would break.
+    pub fn narrow(program: &mut Program<'_>) -> Self {
         program.summarise();
-        let mut passed = IdVec::<GlobalId, Option<Arguments>>::default();
-        passed.reset(program.module.global_capacity(), None);
-        for body in program.bodies.iter().flatten() {
-            add_calls(program.module, &body.f, &mut passed);
-        }
-        for_each_mentioned(program, |id| passed[id] = None);
-        let has_constant = |id| passed[id].iter().flatten().any(Option::is_some);
-        let changed = program.edit_each(has_constant, |session| {
-            let ed = &mut session.ed;
-            let (arguments, mut changed) = (passed[ed.id].iter().flatten(), false);
-            for (param, &argument) in ed.params().zip(arguments) {
-                if let Some(constant) = argument
-                    && ed.use_count(param) > 0
-                    && is_passed_as_it_is(ed.module.attrs.param(ed.own_attrs(), param.index()))
-                    && ed.spend_fuel()
-                {
-                    ed.replace_uses(param, constant);
-                    changed = true;
-                }
+        let passed = find_passed(program);
+        let mut interfaces = IdVec::default();
+        interfaces.resize_with(passed.len(), || None);
+        for id in program.module.globals().collect::<Vec<_>>() {
+            let Some(Body { summary: Some(summary), .. }) = program.body(id) else { continue };
+            let Some(arguments) = &passed[id] else { continue };
+            let constants = arguments.iter().map(|&argument| resolve(&passed, argument));
+            let interface = Interface::of(program.module, id, summary, constants);
+            let gains = interface.result.is_some() || interface.parameters.iter().any(|&it| it != Parameter::default());
+            if !gains || !program.workers.first().editor.spend_fuel() {
+                continue;
             }
-            changed
+            let attrs = interface.weaken(program.module, header_attrs(program.module, id));
+            if let GlobalKind::Function(header) = &mut program.module.global_mut(id).kind {
+                header.attrs = attrs;
+            }
+            interfaces[id] = Some(Box::new(interface));
+        }
+        Self(interfaces)
+    }
+
+    fn of(&self, id: GlobalId) -> Option<&Interface> {
+        self.0.at(id)?.as_deref()
+    }
+
+    pub fn apply_to_parameters(&self, ed: &mut Editor<'_>) {
+        let Some(interface) = self.of(ed.id) else { return };
+        for (param, &Parameter { constant, is_ignored }) in ed.params().zip(&interface.parameters) {
+            if let Some(constant) = constant {
+                ed.replace_uses(param, constant);
+            }
+            if !is_ignored || ed.notes.debug_records.is_empty() {
+                continue;
+            }
+            let shown = constant.unwrap_or(ed.module.poison(ed[param].ty));
+            let records = ed.notes_mut().debug_records.values_mut().flatten();
+            for value in records.flat_map(|record| record.values_mut()).filter(|value| **value == param.into()) {
+                *value = shown;
+            }
+        }
+    }
+
+    pub fn apply_to_calls(&self, ed: &mut Editor<'_>) {
+        ed.for_each_inst(|ed, call| {
+            let Some(interface) = ed.callee(call).and_then(|callee| self.of(callee)) else { return };
+            if ed.as_call(call).is_some_and(|call| call.site.tail == TailKind::MustTail) || !ed.spend_fuel() {
+                return;
+            }
+            if let Some(result) = interface.result {
+                ed.replace_uses(call, result);
+            }
+            if !interface.parameters.iter().any(|parameter| parameter.is_ignored) {
+                return;
+            }
+            for (index, _) in interface.parameters.iter().enumerate().filter(|(_, parameter)| parameter.is_ignored) {
+                let poison = ed.module.poison(ed.ty(ed.arg(call, index)));
+                ed.set_operand(call, Call::arg_position(index), poison);
+            }
+            let module = ed.module;
+            ed.edit_call_site(call, |site| site.attrs = interface.weaken(module, site.attrs));
         });
-        if !changed.contains(&true) {
-            return;
+    }
+}
+
+impl Interface {
+    fn of(module: &Module, id: GlobalId, summary: &Summary, constants: impl Iterator<Item = Option<Value>>) -> Self {
+        let attrs = header_attrs(module, id);
+        let own = module.attrs.function(attrs);
+        // What is known of an allocation is read from the arguments of its call.
+        let is_allocator = own.has(AttrKind::AllocSize) || own.has(AttrKind::AllocKind);
+        let memory = own.memory();
+        let may_name_memory = memory.at(MemoryLocation::Other).contains(memory.at(MemoryLocation::Argument));
+        let parameter = |(index, constant)| {
+            let attrs = module.attrs.param(attrs, index);
+            if !is_passed_as_it_is(attrs) {
+                return Parameter::default();
+            }
+            let may_be_left_out = !is_allocator && !attrs.has(AttrKind::StructRet) && !attrs.has(AttrKind::Returned);
+            if summary.ignores(index) {
+                return Parameter { constant: None, is_ignored: may_be_left_out };
+            }
+            match constant {
+                Some(constant) if !is_variable(module, constant) => {
+                    Parameter { constant: Some(constant), is_ignored: may_be_left_out }
+                }
+                // A call may say that it touches only what its arguments point to.
+                constant if may_name_memory => Parameter { constant, is_ignored: false },
+                _ => Parameter::default(),
+            }
+        };
+        Self { parameters: constants.enumerate().map(parameter).collect(), result: summary.result }
+    }
+
+    /// The attributes of the function or of a call, without what they promise of ignored parameters.
+    fn weaken(&self, module: &Module, mut list: ir::AttrListId) -> ir::AttrListId {
+        let survives = |attribute: &&ir::Attribute| Role::of_attribute(attribute).survives(Change::Revalued);
+        for (index, _) in self.parameters.iter().enumerate().filter(|(_, parameter)| parameter.is_ignored) {
+            list = module.attrs.edit(list, AttrSlot::Param(index), |set| {
+                *set = set.iter().filter(survives).cloned().collect();
+            });
+        }
+        list
+    }
+}
+
+fn header_attrs(module: &Module, id: GlobalId) -> ir::AttrListId {
+    module.global(id).as_function().map(|header| header.attrs).unwrap_or_default()
+}
+
+/// Whether a constant may be an address of memory that can change.
+fn is_variable(module: &Module, constant: Value) -> bool {
+    let is_fixed = |id| {
+        let global = module.global(id);
+        global.as_function().is_some() || global.as_variable().is_some_and(|variable| variable.constant)
+    };
+    module.types.scalar(module.type_of(constant)).is_ptr()
+        && constant != Value::NULL
+        && !constant.as_global().is_some_and(is_fixed)
+}
+
+fn find_passed(program: &Program<'_>) -> AllPassed {
+    let module = &*program.module;
+    let mut passed = AllPassed::default();
+    passed.reset(module.global_capacity(), None);
+    for Body { f, .. } in program.bodies.iter().flatten().map(Box::as_ref) {
+        if module.global(f.id).linkage.is_local() && may_optimize(module, f.id) {
+            passed[f.id] = Some(SmallVec::from_elem(Passed::Nothing, f.params().len()));
+        }
+    }
+    for_each_mentioned(program, |id| passed[id] = None);
+    for body in program.bodies.iter().flatten() {
+        if body.summary.iter().flat_map(|summary| &summary.calls).any(|&callee| passed[callee].is_some()) {
+            add_calls(module, &body.f, &mut passed);
+        }
+    }
+    passed
+}
+
+fn add_calls(module: &Module, f: &Function, passed: &mut AllPassed) {
+    // The body is compact, so its instructions are those with an id.
+    for call in (f.params().len()..f.inst_capacity()).map(InstId::new) {
+        let Some(callee) = f.callee(call) else { continue };
+        for (index, (known, &argument)) in passed[callee].iter_mut().flatten().zip(f.args(call)).enumerate() {
+            let is_own = |id: InstId| {
+                f[id].op == Op::Param && is_passed_as_it_is(module.attrs.param(header_attrs(module, f.id), id.index()))
+            };
+            let new = match argument.as_local() {
+                _ if *known == Passed::Anything => continue,
+                Some(id) if !is_own(id) => Passed::Anything,
+                Some(id) if callee == f.id && id.index() == index => continue,
+                Some(id) => Passed::Parameter(f.id, id),
+                None => Passed::Constant(argument),
+            };
+            *known = if *known == Passed::Nothing || *known == new { new } else { Passed::Anything };
         }
     }
 }
 
-fn add_calls(module: &Module, f: &Function, passed: &mut IdVec<GlobalId, Option<Arguments>>) {
-    for call in f.all_insts() {
-        let Some(callee) = f.callee(call).filter(|&callee| module.global(callee).linkage.is_local()) else { continue };
-        let mut arguments = f.args(call).iter().map(|&argument| argument.is_constant().then_some(argument));
-        match &mut passed[callee] {
-            Some(known) => {
-                for known in known {
-                    if *known != arguments.next().flatten() {
-                        *known = None;
-                    }
-                }
-            }
-            unknown => *unknown = Some(arguments.collect()),
+fn resolve(passed: &AllPassed, mut argument: Passed) -> Option<Value> {
+    for _ in 0..MAX_DEPTH {
+        match argument {
+            Passed::Constant(constant) => return Some(constant),
+            Passed::Parameter(caller, param) => argument = passed[caller].as_ref()?[param.index()],
+            Passed::Nothing | Passed::Anything => break,
         }
     }
+    None
 }
 
 /// Whether a parameter is the argument itself, and not the address of a copy or a place that the convention owns.
-fn is_passed_as_it_is(attrs: &ir::AttrSet) -> bool {
+fn is_passed_as_it_is(attrs: &AttrSet) -> bool {
     use AttrKind::*;
     attrs.kinds() & AttrKind::mask(&[ByVal, InAlloca, Preallocated, SwiftError]) == 0
 }

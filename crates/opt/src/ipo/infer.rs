@@ -23,16 +23,22 @@ pub fn infer(ed: &mut Editor<'_>) {
     let goes_back = |&block: &ir::BlockId| ed.successors(block).any(|to| cfg.rpo_index(to) <= cfg.rpo_index(block));
     let (mut unwinds, mut returns, mut repeats) = (false, false, cfg.rpo().iter().any(goes_back));
     let mut calls_finish = true;
-    let mut memory = MemoryEffects::NONE;
+    let (mut memory, mut recursive_calls) = (MemoryEffects::NONE, Vec::new());
     for id in ed.all_insts().filter(|&id| !ed[id].op.is_pure() && !ed.is_scope_start(id)) {
         let recurs = ed.direct_callee(id) == Some(ed.id);
         returns |= ed[id].op == Op::Ret;
         repeats |= recurs;
         calls_finish = calls_finish && (recurs || ed.will_return(id));
         unwinds = unwinds || (!recurs && escapes_by_unwinding(ed, id));
-        if memory != MemoryEffects::ANY {
-            memory = memory | visible_effects(ed, id);
+        if recurs && ed.as_call(id).is_some_and(|call| call.site.bundles.is_empty()) {
+            recursive_calls.push(id);
+        } else if memory != MemoryEffects::ANY {
+            memory = memory | visible_effects(ed, id, ed.memory_effects(id));
         }
+    }
+    // A call of the function itself does what the rest does, but to other arguments.
+    for call in recursive_calls {
+        memory = memory | visible_effects(ed, call, memory);
     }
 
     let attrs = &ed.module.attrs;
@@ -88,8 +94,7 @@ fn escapes_by_unwinding(ed: &Editor<'_>, id: InstId) -> bool {
 }
 
 /// What a caller can see of an instruction's accesses.
-fn visible_effects(ed: &Editor<'_>, id: InstId) -> MemoryEffects {
-    let mut effects = ed.memory_effects(id);
+fn visible_effects(ed: &Editor<'_>, id: InstId, mut effects: MemoryEffects) -> MemoryEffects {
     // The caller makes the copy, whatever the callee does.
     if effects != MemoryEffects::ANY
         && (0..ed.args(id).len()).any(|index| ed.call_has(id, AttrSlot::Param(index), AttrKind::ByVal))

@@ -7,21 +7,28 @@
 
 use ir::attribute::AttrSlot;
 use ir::view::{Load, Store};
-use ir::{AttrKind, AttrListId, Attribute, BlockId, Function, GlobalId, IdVec, InstId, Module, Op, TailKind, Value};
+use ir::{
+    AttrKind, AttrListId, Attribute, BlockId, Function, GlobalId, Id, IdVec, InstId, Module, Op, TailKind, Value,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::agreement::{Agreement, is_lost};
 use super::noalias::{InlinedScopes, Runs};
 use super::splice::{CopiedCall, Splicer, fold_with};
+use super::summary::{Repetition, find_repetitions};
 use super::{Body, Summary};
-use crate::control::{for_each_cyclic_block, taken_target};
+use crate::control::taken_target;
 use crate::memory::{slot_type, split_offset};
 use crate::{Editor, FrameUse, cost};
 
 /// How much larger than the call an inlined body may be, by [`cost::size`].
 const THRESHOLD: u32 = 36;
 const HINTED_THRESHOLD: u32 = 60;
+/// The same, without its panics, for a callee that calls nothing else and is called in a tight loop.
+const LEAF_THRESHOLD: u32 = 64;
+/// A function that calls itself in a loop, or several times, takes in its own body once if it is no larger than this.
+const MAX_UNFOLDED: u32 = 32;
 const SMALL_CODE_THRESHOLD: u32 = 8;
 const COLD_THRESHOLD: u32 = 2;
 /// A larger callee is not searched for what its arguments would save.
@@ -66,7 +73,9 @@ pub enum Policy {
 pub struct Inliner {
     splicer: Splicer,
     scopes: InlinedScopes,
-    is_cyclic: IdVec<BlockId, bool>,
+    repetitions: Vec<Repetition>,
+    /// Whether the function can have alias scopes.
+    keeps_scopes: bool,
     pending: Vec<Candidate>,
     /// Each inlined callee, with the entry for the body that held its call.
     history: Vec<(GlobalId, Option<usize>)>,
@@ -82,7 +91,7 @@ struct Candidate {
     call: InstId,
     origin: Option<usize>,
     is_cold: bool,
-    runs: Runs,
+    repetition: Repetition,
     /// It was turned down where it came from, and nothing has changed.
     is_stale: bool,
     /// How many of the bodies that it came through are copies, and not the only one.
@@ -99,9 +108,10 @@ enum Estimate {
 impl Inliner {
     pub fn run(&mut self, ed: &mut Editor<'_>, callees: &impl Callees, policy: Policy) {
         self.history.clear();
-        if !self.find_calls(ed, callees, policy) {
+        if !self.find_calls(ed, callees) {
             return;
         }
+        self.keeps_scopes = policy != Policy::Required && !ed.has_second_returns();
         let (start, mut growth) = (ed.inst_capacity(), 0u32);
         let may_wait = policy == Policy::Early && ed.module.attrs.function(ed.own_attrs()).has(AttrKind::AlwaysInline);
         // The last call of a block goes first, so that splitting the block moves few instructions.
@@ -130,22 +140,15 @@ impl Inliner {
         }
     }
 
-    fn find_calls(&mut self, ed: &mut Editor<'_>, callees: &impl Callees, policy: Policy) -> bool {
+    fn find_calls(&mut self, ed: &mut Editor<'_>, callees: &impl Callees) -> bool {
         let cfg = ed.cfg();
-        let keeps_scopes = policy != Policy::Required && !ed.has_second_returns();
-        self.is_cyclic.reset(ed.block_capacity(), false);
-        for_each_cyclic_block(&cfg, |block| self.is_cyclic[block] = true);
         find_warm_blocks(ed, cfg.rpo(), &mut self.live);
-        for &block in cfg.rpo() {
+        find_repetitions(&cfg, &mut self.repetitions);
+        for (&block, &repetition) in cfg.rpo().iter().zip(&self.repetitions) {
             let calls = ed.insts(block).filter(|&id| ed.callee(id).is_some_and(|id| callees.body(id).is_some()));
             let is_cold = !self.live[block];
-            let runs = match self.is_cyclic[block] {
-                _ if !keeps_scopes => Runs::Unknown,
-                true => Runs::Repeatedly,
-                false => Runs::Once,
-            };
             self.pending.extend(calls.map(|call| Candidate {
-                runs,
+                repetition,
                 call,
                 origin: None,
                 is_cold,
@@ -170,7 +173,8 @@ impl Inliner {
         let refused = site_attrs.has(AttrKind::NoInline)
             || (callee_attrs.has(AttrKind::NoInline) && !site_attrs.has(AttrKind::AlwaysInline));
         let mut origins = std::iter::successors(at.origin, |&origin| self.history[origin].1).take(MAX_DEPTH);
-        let recurs = callee == ed.id || origins.any(|origin| self.history[origin].0 == callee);
+        let recurs = (callee == ed.id && (is_required || !may_unfold(ed, at, summary)))
+            || origins.any(|origin| self.history[origin].0 == callee);
         let in_funclet = ed
             .as_invoke(at.call)
             .is_some_and(|invoke| !matches!(ed[ed.first_non_phi(invoke.unwind)].op, Op::LandingPad(_)));
@@ -243,7 +247,13 @@ impl Inliner {
             THRESHOLD
         };
         let limit = threshold + cost::size(ed.module, ed, at.call);
-        summary.frame <= MAX_FRAME && (summary.size <= limit || self.fits(ed, at.call, callee, limit))
+        // A loop with no call left in it keeps its values in registers, and may be vectorised.
+        let frees_loop = threshold >= THRESHOLD
+            && at.repetition == Repetition::InTightLoop
+            && !summary.has_warm_calls
+            && summary.warm_size <= LEAF_THRESHOLD
+            && summary.size <= 2 * LEAF_THRESHOLD;
+        summary.frame <= MAX_FRAME && (summary.size <= limit || frees_loop || self.fits(ed, at.call, callee, limit))
     }
 
     /// Whether the callee's size would be at most `limit`, given the call's arguments.
@@ -327,7 +337,12 @@ impl Inliner {
         ed.explain(|ed| {
             format!("inline: @{} into @{}", ed.module.global(callee.id).name, ed.module.global(ed.id).name)
         });
-        self.scopes.plan(ed, at.call, callee, summary, at.runs);
+        let runs = match at.repetition {
+            _ if !self.keeps_scopes => Runs::Unknown,
+            Repetition::None => Runs::Once,
+            _ => Runs::Repeatedly,
+        };
+        self.scopes.plan(ed, at.call, callee, summary, runs);
         self.splicer.splice(ed, at.call, callee, summary);
         self.scopes.apply(ed, callee, |id| self.splicer.copy_of(id));
         self.reconcile_attributes(ed, callee.id);
@@ -340,15 +355,28 @@ impl Inliner {
         if !self.splicer.calls.is_empty() {
             find_warm_blocks(callee, &callee.block_order, &mut self.live);
         }
-        self.pending.extend(self.splicer.calls.iter().map(|&CopiedCall { call, block, has_gained }| Candidate {
-            call,
-            origin,
-            runs: if at.runs == Runs::Once && summary.has_cycle { Runs::Repeatedly } else { at.runs },
-            is_cold: at.is_cold || !self.live[block],
-            is_stale: (is_as_before && !has_gained) || at.copies > MAX_COPIES,
-            copies: at.copies,
-        }));
+        for &CopiedCall { call, block, has_gained } in &self.splicer.calls {
+            let own = summary.repetitions.get(block.index()).copied().unwrap_or_default();
+            let is_hotter = at.repetition == Repetition::InTightLoop && own != Repetition::InTightLoop;
+            self.pending.push(Candidate {
+                call,
+                origin,
+                repetition: own.max(at.repetition),
+                is_cold: at.is_cold || !self.live[block],
+                is_stale: (is_as_before && !has_gained && !is_hotter) || at.copies > MAX_COPIES,
+                copies: at.copies,
+            });
+        }
     }
+}
+
+/// Whether a function is a small walk of a tree, most of whose calls are for leaves and do next to nothing.
+fn may_unfold(ed: &Editor<'_>, at: Candidate, own: &Summary) -> bool {
+    let branches = own.calls.iter().filter(|&&callee| callee == ed.id).count();
+    at.origin.is_none()
+        && own.size <= MAX_UNFOLDED
+        && !own.has_frame()
+        && (branches > 1 || at.repetition != Repetition::None)
 }
 
 /// Marks all blocks but those that only an exception reaches and those that end the program.

@@ -20,7 +20,7 @@ const MAX_SHRINKABLE: u32 = 200;
 /// A function with several callers is likely to be inlined into each, up to this size, so nothing joins it.
 const MAX_MULTIPLIED: u32 = MAX_SHRINKABLE / 4;
 
-type Bodies = IdVec<GlobalId, Option<Box<Body>>>;
+pub(super) type Bodies = IdVec<GlobalId, Option<Box<Body>>>;
 
 /// The bodies that a function may take in.
 pub struct ProgramCallees<'a> {
@@ -76,7 +76,7 @@ fn named(bodies: &Bodies, id: GlobalId) -> impl Iterator<Item = GlobalId> {
 }
 
 /// Every function, each after those that it names, except along the edge that closes a cycle.
-fn post_order(module: &Module, bodies: &Bodies) -> Vec<GlobalId> {
+pub(super) fn post_order(module: &Module, bodies: &Bodies) -> Vec<GlobalId> {
     let mut seen = IdVec::<GlobalId, bool>::default();
     seen.reset(bodies.len(), false);
     // The large functions of a cycle are entered first and so finish last, when the small ones can be inlined.

@@ -1,11 +1,15 @@
 //! What the rest of the program needs to know about a body. Linear in its operands.
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, Function, GlobalId, InstId, Op, TailKind, Type, Value, ValueKind};
+use ir::flow::Cfg;
+use ir::{AttrKind, Function, GlobalId, Id, InstId, Op, TailKind, Type, Value, ValueKind};
 
 use super::noalias::Promises;
 use crate::memory::{Usage, object_size};
 use crate::{Editor, FrameUse, cost};
+
+/// A loop with no more blocks than this between its header and a latch is likely to run most of them each time.
+const MAX_TIGHT_BLOCKS: u32 = 24;
 
 /// A function's code, with its summary if that is up to date. Only a compacted function has one.
 pub struct Body {
@@ -17,6 +21,14 @@ pub struct Body {
 pub struct Summary {
     /// By [`cost::size`].
     pub size: u32,
+    /// The size without the blocks that end the program or panic.
+    pub warm_size: u32,
+    /// Whether any other block has a call that is not of an intrinsic.
+    pub has_warm_calls: bool,
+    /// The constant that it always returns.
+    pub result: Option<Value>,
+    /// A bit for each of its first parameters that it does not use.
+    pub unused_parameters: u64,
     /// The bytes of its stack slots.
     pub frame: u64,
     /// The callee of each direct call, intrinsics included.
@@ -33,6 +45,8 @@ pub struct Summary {
     /// The bytes of the widest vector that it passes or gets back. How that is done depends on the processor's features.
     pub widest_passed: u64,
     pub has_cycle: bool,
+    /// Which blocks are in loops. It is empty if none is.
+    pub repetitions: Vec<Repetition>,
     pub is_irreducible: bool,
     pub promises: Promises,
     /// The combiner has seen all of it.
@@ -56,10 +70,35 @@ impl Summary {
         if ed.block_order.iter().any(|&block| ed.is_address_taken(block)) {
             summary.frame_use = FrameUse::Owns;
         }
-        for id in ed.all_insts() {
-            summary.add(ed, id);
+        if summary.has_cycle {
+            find_repetitions(&cfg, &mut summary.repetitions);
+        }
+        let mut results = Vec::new();
+        for &block in &ed.block_order {
+            let (last, size, has_warm_calls) = (ed.terminator(block), summary.size, summary.has_warm_calls);
+            for id in ed.insts(block) {
+                summary.add(ed, id);
+            }
+            match ed[last].op {
+                Op::Unreachable => summary.has_warm_calls = has_warm_calls,
+                _ => summary.warm_size += summary.size - size,
+            }
+            if ed[last].op == Op::Ret {
+                results.extend(ed.operands(last));
+            }
+        }
+        if results.iter().all(|result: &Value| result.is_constant() && *result == results[0]) {
+            summary.result = results.first().copied();
+        }
+        for param in ed.params().take(u64::BITS as usize).filter(|&param| ed.use_count(param) == 0) {
+            summary.unused_parameters |= 1 << param.index();
         }
         summary
+    }
+
+    /// Whether a parameter is known not to be used.
+    pub fn ignores(&self, index: usize) -> bool {
+        index < u64::BITS as usize && self.unused_parameters & (1 << index) != 0
     }
 
     #[inline]
@@ -97,6 +136,7 @@ impl Summary {
         if site.tail == TailKind::MustTail || ed.call_has(id, AttrSlot::Function, AttrKind::NoDuplicate) {
             self.frame_use = FrameUse::Owns;
         }
+        self.has_warm_calls = true;
         self.has_second_returns |= ed.returns_twice(id);
         for ty in ed.args(id).iter().map(|&arg| ed.ty(arg)).chain([ed[id].ty]).filter(|ty| !ty.is_scalar()) {
             self.widest_passed = self.widest_passed.max(widest_vector(ed, ty));
@@ -129,5 +169,34 @@ fn only_loads(ed: &Editor<'_>, id: InstId) -> bool {
     match ed[id].op {
         Op::Load(_) => ed.is_simple(id),
         _ => ed[id].ty.is_ptr() && Usage::of(ed, id).is_some_and(|usage| !usage.written),
+    }
+}
+
+/// Whether a block may run more than once in one call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Repetition {
+    #[default]
+    None,
+    Possible,
+    InTightLoop,
+}
+
+/// Gives each reachable block its repetition, in reverse post-order. A block of a cycle stands between the two ends of
+/// some edge that goes back.
+pub fn find_repetitions(cfg: &Cfg, repetitions: &mut Vec<Repetition>) {
+    repetitions.clear();
+    let (mut cycle_end, mut tight_end) = (None, None);
+    for (&block, index) in cfg.rpo().iter().zip(0..) {
+        let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
+        let last = sources.map(|&source| cfg.rpo_index(source)).max();
+        cycle_end = cycle_end.max(last);
+        if last <= Some(index + MAX_TIGHT_BLOCKS) {
+            tight_end = tight_end.max(last);
+        }
+        repetitions.push(match Some(index) {
+            here if here <= tight_end => Repetition::InTightLoop,
+            here if here <= cycle_end => Repetition::Possible,
+            _ => Repetition::None,
+        });
     }
 }

@@ -5,13 +5,14 @@
 //! that are merged, are capped.
 
 use ir::attribute::Access;
-use ir::flow::{Cfg, DomTree};
+use ir::flow::Cfg;
 use ir::view::Call;
 use ir::{AttrKind, BlockId, Id, InstId, Intrinsic, MdKind, Op};
 use smallvec::SmallVec;
 
 use super::{Alias, Location, Transfer, Usage, extent, is_marker, slot_type};
 use crate::Editor;
+use crate::control::precedes;
 
 /// How many instructions are looked at before a copy.
 const MAX_SCAN: usize = 96;
@@ -315,12 +316,4 @@ fn accesses(ed: &Editor<'_>, slot: InstId, copy: InstId) -> Option<SmallVec<[Ins
         }
     }
     Some(found)
-}
-
-/// Whether `a` is sure to have run before `b`. In one block, it looks only so far.
-fn precedes(ed: &Editor<'_>, tree: &DomTree, a: InstId, b: InstId) -> bool {
-    if ed.block(a) != ed.block(b) {
-        return tree.dominates(ed.block(a), ed.block(b));
-    }
-    std::iter::successors(ed.next(a), |&id| ed.next(id)).take(2 * MAX_SCAN).any(|id| id == b)
 }

@@ -1,18 +1,21 @@
 //! Load forwarding, for value numbering: finds what a load would read from the loads and stores that come before it.
 //!
 //! The search runs backwards over each block's accesses and on through its predecessors, with phis where the answers
-//! differ. If one way into the load's block has no answer, the load moves there. Each search has a budget.
+//! differ. If one way into the load's block has no answer, the load moves there. In a loop, it may also be repeated after
+//! a call that only some iterations make. Each search has a budget.
 
 use std::ops::Range;
 
 use ir::flow::Cfg;
-use ir::{BlockId, Builder, Flags, IdVec, InstId, Intrinsic, MdKind, Op, ScopeSet, Scopes, Value};
+use ir::{Align, AttrKind, BlockId, Builder, Id, IdVec, InstId, Intrinsic, MdKind, Op, ScopeSet, Scopes, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::alias::{Alias, Location, is_immutable};
+use super::edge::{Edge, SplitEdges, build_address, has_address_before, rebased, translate};
 use super::reshape::{self, has_bits};
-use super::{Transfer, is_marker, keeps_type};
+use super::{Transfer, extent, is_marker, keeps_type};
+use crate::control::for_each_cyclic_block;
 use crate::{Change, Editor};
 
 /// How many steps one search may take. A load is one step, a write or a block more.
@@ -23,6 +26,8 @@ const BLOCK_COST: u32 = 8;
 const MAX_PREDECESSORS: usize = 16;
 /// A load moves to a predecessor only from among this many first instructions of its block.
 const MAX_MOVED_DEPTH: usize = 32;
+/// The most copies that one load gives way to.
+const MAX_RELOADS: usize = 3;
 
 #[derive(Default)]
 pub struct Forwarder {
@@ -33,11 +38,17 @@ pub struct Forwarder {
     cursor: usize,
     /// In a loop's header, a load may find what the iteration before left.
     in_header: bool,
+    is_cyclic: IdVec<BlockId, bool>,
+    split_edges: SplitEdges,
     /// For each base, a bit for each word that has been accessed so far, wrapping.
     seen: FxHashMap<Value, u64>,
     /// What the present search has found at the end and at the start of blocks.
     ends: Vec<AtEnd>,
     starts: Vec<AtStart>,
+    /// The edges on which it has no answer, and loads instead.
+    reloads: Vec<Reload>,
+    /// It has gone back to an earlier iteration, in which the address was another element of the array.
+    has_stepped: bool,
     budget: u32,
     /// The load that it is for.
     load: Option<InstId>,
@@ -106,11 +117,11 @@ struct AtStart {
     value: Option<Value>,
 }
 
-/// On which ways into its block the value of a load is at hand.
 #[derive(Clone, Copy)]
-enum Availability {
-    All,
-    AllBut(BlockId),
+struct Reload {
+    edge: Edge,
+    /// Whether the original load was sure to follow.
+    is_sure: bool,
 }
 
 enum Scan {
@@ -120,7 +131,10 @@ enum Scan {
 }
 
 impl Forwarder {
-    pub fn start(&mut self, ed: &Editor<'_>) {
+    pub fn start(&mut self, ed: &Editor<'_>, cfg: &Cfg) {
+        self.split_edges.clear();
+        self.is_cyclic.reset(ed.block_capacity(), false);
+        for_each_cyclic_block(cfg, |block| self.is_cyclic[block] = true);
         self.alias.reset(ed);
         self.accesses.clear();
         self.seen.clear();
@@ -164,7 +178,7 @@ impl Forwarder {
         let was_seen = *seen & words != 0;
         *seen |= words;
         let may_find = was_seen || matches!(ed.def(location.base), Some((_, Op::Phi))) || self.in_header;
-        self.budget = BUDGET;
+        (self.budget, self.has_stepped) = (BUDGET, false);
         if kind == Kind::Load && may_find && location.is_bounded() {
             self.forward(ed, cfg, index, location);
         } else if kind == Kind::Store && was_seen {
@@ -198,13 +212,11 @@ impl Forwarder {
         self.scopes = SearchScopes { own: ed.notes.scopes(load), ..SearchScopes::default() };
         self.ends.clear();
         self.starts.clear();
+        self.reloads.clear();
         let value = match self.scan(ed, self.spans[block].start as usize..index, &location) {
             Scan::Found(source) if ed.spend_fuel() => self.value_of(ed, source, load),
-            Scan::Clear
-                if let Some(availability) = self.search(ed, cfg, load, location)
-                    && ed.spend_fuel() =>
-            {
-                self.join(ed, block, location, availability)
+            Scan::Clear if self.is_known_at_start(ed, cfg, block, location) && ed.spend_fuel() => {
+                self.join(ed, block, location)
             }
             _ => return,
         };
@@ -216,33 +228,64 @@ impl Forwarder {
         ed.replace(load, value);
     }
 
-    /// Looks for an answer on every way into the load's block. One may lack it, if the load can move there.
-    fn search(&mut self, ed: &Editor<'_>, cfg: &Cfg, load: InstId, location: Location) -> Option<Availability> {
-        let block = ed.block(load);
-        let sources = cfg.predecessors(block);
-        if sources.is_empty() {
-            return None;
-        }
+    /// Looks for an answer on every way into a block. Some may lack it, if the load can be repeated there.
+    fn is_known_at_start(&mut self, ed: &Editor<'_>, cfg: &Cfg, block: BlockId, location: Location) -> bool {
         self.starts.push(AtStart { block, location, value: None });
-        let mut missing = None;
+        let (sources, mut has_answer) = (cfg.predecessors(block), false);
         for &source in sources {
-            let (known_ends, known_starts, scopes) = (self.ends.len(), self.starts.len(), self.scopes);
-            if self.is_known_at_end(ed, cfg, source, translate(ed, location, block, source)?) {
+            let lengths = (self.ends.len(), self.starts.len(), self.reloads.len());
+            let (scopes, has_stepped, edge) = (self.scopes, self.has_stepped, Edge { source, block });
+            let earlier = translate(ed, location, self.split_edges.actual(edge));
+            self.has_stepped |= earlier.is_some_and(|it| it.base == location.base && it.offset != location.offset);
+            let is_known = earlier.is_some_and(|earlier| self.is_known_at_end(ed, cfg, source, earlier));
+            self.has_stepped = has_stepped;
+            has_answer |= is_known;
+            if is_known {
                 continue;
             }
-            let may_move = ed[ed.terminator(source)].op == Op::Br && cfg.rpo_index(source) < cfg.rpo_index(block);
-            if !may_move || sources.len() == 1 || missing.is_some() {
-                return None;
-            }
-            missing = Some(source);
-            self.ends.truncate(known_ends);
-            self.starts.truncate(known_starts);
+            self.ends.truncate(lengths.0);
+            self.starts.truncate(lengths.1);
+            self.reloads.truncate(lengths.2);
             self.scopes = scopes;
+            if sources.len() == 1 || self.reloads.len() == MAX_RELOADS {
+                return false;
+            }
+            let is_sure = self.may_move_to(ed, cfg, edge, location);
+            if !is_sure && !earlier.is_some_and(|earlier| self.may_repeat_on(ed, edge, earlier)) {
+                return false;
+            }
+            self.reloads.push(Reload { edge, is_sure });
         }
-        let Some(missing) = missing else { return Some(Availability::All) };
+        has_answer
+    }
+
+    /// Whether the load may move to an edge into its own block.
+    fn may_move_to(&self, ed: &Editor<'_>, cfg: &Cfg, edge: Edge, location: Location) -> bool {
+        let (load, Edge { source, block }) = (self.load(), edge);
+        let is_open = block == ed.block(load)
+            && ed[ed.terminator(source)].op == Op::Br
+            && cfg.rpo_index(source) < cfg.rpo_index(block)
+            && !self.reloads.iter().any(|reload| reload.is_sure);
         let mut sure_to_run =
             ed.insts(block).take(MAX_MOVED_DEPTH).take_while(|&id| id == load || ed.always_continues(id));
-        sure_to_run.any(|id| id == load).then_some(Availability::AllBut(missing))
+        is_open && has_address_before(ed, location, block) && sure_to_run.any(|id| id == load)
+    }
+
+    /// Whether the load may run in vain after a call on a side path of its loop, such as the one that grows a vector.
+    fn may_repeat_on(&self, ed: &Editor<'_>, Edge { source, block }: Edge, location: Location) -> bool {
+        let (load, last) = (self.load(), ed.terminator(source));
+        if !self.is_cyclic[ed.block(load)] || !self.is_cyclic[source] || ed.predecessor_count(source) != 1 {
+            return false;
+        }
+        let span = self.spans[source].clone();
+        let is_call = |access: &Access| {
+            ed[access.id].op.call().is_some() && !ed.is_erased(access.id) && ed.intrinsic(access.id).is_none()
+        };
+        let has_room =
+            ed[last].op == Op::Br || (ed.as_invoke(last).is_some() && !ed.is_pad(block) && !self.split_edges.is_full());
+        has_room
+            && self.accesses[span.start as usize..span.end as usize].iter().rev().take(MAX_MOVED_DEPTH).any(is_call)
+            && ed.as_load(load).is_some_and(|load| outlasts_calls(ed, location, load.access.align))
     }
 
     fn is_known_at_end(&mut self, ed: &Editor<'_>, cfg: &Cfg, block: BlockId, location: Location) -> bool {
@@ -267,13 +310,7 @@ impl Forwarder {
         if let Some(known) = self.starts.iter().find(|known| known.block == block) {
             return known.location == location;
         }
-        self.starts.push(AtStart { block, location, value: None });
-        let sources = cfg.predecessors(block);
-        let is_known = |&source: &BlockId| {
-            translate(ed, location, block, source)
-                .is_some_and(|location| self.is_known_at_end(ed, cfg, source, location))
-        };
-        !sources.is_empty() && sources.len() <= MAX_PREDECESSORS && sources.iter().all(is_known)
+        cfg.predecessors(block).len() <= MAX_PREDECESSORS && self.is_known_at_start(ed, cfg, block, location)
     }
 
     fn load(&self) -> InstId {
@@ -304,9 +341,11 @@ impl Forwarder {
                 }
             }
             let location = location.unwrap_or_else(|| *self.accesses[index].location.insert(Location::of(ed, id)));
-            // A wider load may be poison where a narrower one is not.
+            let location = if self.has_stepped { rebased(ed, location, wanted.base) } else { location };
+            // A wider load may be poison where a narrower one is not. To keep an element that the iteration before has
+            // only loaded would save little, and stop the loop from being vectorised.
             if let Some(offset) = location.holds(wanted)
-                && (kind == Kind::Store || location.size == wanted.size)
+                && (kind == Kind::Store || (location.size == wanted.size && !self.has_stepped))
             {
                 let own = ed.ty(value.unwrap_or_else(|| ed.accessed_value(id)));
                 let is_plain = |ty| has_bits(ed, ty) && reshape::fills_its_bytes(ed, ty);
@@ -387,45 +426,67 @@ impl Forwarder {
     }
 
     /// The value at the start of a block, once a search has succeeded.
-    fn join(&mut self, ed: &mut Editor<'_>, block: BlockId, location: Location, availability: Availability) -> Value {
+    fn join(&mut self, ed: &mut Editor<'_>, block: BlockId, location: Location) -> Value {
         let position = self.starts.iter().position(|known| known.block == block).expect("the search came this way");
         if let Some(value) = self.starts[position].value {
             return value;
         }
-        let sources: SmallVec<[BlockId; 4]> = ed.predecessors(block).collect();
+        let sources: SmallVec<[BlockId; 4]> =
+            ed.predecessors(block).map(|source| self.split_edges.original(source)).collect();
         let ty = ed[self.load()].ty;
         let phi = (sources.len() > 1).then(|| ed.insert_phi(block, ty, &[]));
         self.starts[position].value = phi.map(Value::from);
         let mut given: SmallVec<[(BlockId, Value); 4]> = SmallVec::new();
         for &source in sources.iter().rev() {
             // All the edges from one block must bring the very same value.
-            if let Some((phi, &(_, value))) = phi.zip(given.iter().find(|known| known.0 == source)) {
-                ed.push_operands(phi, &[value, source.into()]);
-                continue;
-            }
-            let location = translate(ed, location, block, source).expect("the search came this way");
-            let found = self.ends.iter().find(|known| known.block == source).and_then(|known| known.source);
-            let value = match (availability, found) {
-                (Availability::AllBut(missing), _) if missing == source => {
-                    let next = ed.terminator(source);
-                    // The base may lie outside the object.
-                    let pointer = ed.before(next).offset(location.base, location.offset, Flags::empty());
-                    let moved = ed.new_copy(next, self.load(), &[pointer]);
-                    // It will answer later loads too, through the phi.
-                    ed.weaken(moved, Change::Merged);
-                    moved.into()
-                }
-                (_, Some(found)) => self.value_of(ed, found, ed.terminator(source)),
-                (_, None) => self.join(ed, source, location, Availability::All),
+            let value = match given.iter().find(|known| known.0 == source) {
+                Some(&(_, value)) => value,
+                None => self.value_on(ed, Edge { source, block }, location),
             };
             given.push((source, value));
-            match phi {
-                Some(phi) => ed.push_operands(phi, &[value, source.into()]),
-                None => self.starts[position].value = Some(value),
-            }
         }
-        self.starts[position].value.expect("the block has a predecessor")
+        let Some(phi) = phi else {
+            self.starts[position].value = Some(given[0].1);
+            return given[0].1;
+        };
+        for (source, value) in given {
+            ed.push_operands(phi, &[value, self.split_edges.actual(Edge { source, block }).source.into()]);
+        }
+        phi.into()
     }
+
+    /// What a location, as the start of a block names it, holds on an edge into that block.
+    fn value_on(&mut self, ed: &mut Editor<'_>, edge: Edge, location: Location) -> Value {
+        if let Some(&Reload { is_sure, .. }) = self.reloads.iter().find(|reload| reload.edge == edge) {
+            let edge = self.split_edges.make_room(ed, edge);
+            let pointer = build_address(ed, location, edge);
+            let moved = ed.new_copy(ed.terminator(edge.source), self.load(), &[pointer]);
+            // It will answer later loads too, through the phi.
+            ed.weaken(moved, Change::Merged);
+            if !is_sure {
+                ed.weaken(moved, Change::Speculated);
+            }
+            return moved.into();
+        }
+        let location = translate(ed, location, self.split_edges.actual(edge)).expect("the search came this way");
+        match self.ends.iter().find(|known| known.block == edge.source).and_then(|known| known.source) {
+            Some(found) => self.value_of(ed, found, ed.terminator(edge.source)),
+            None => self.join(ed, edge.source, location),
+        }
+    }
+}
+
+/// Whether a location may be read anywhere in the function, whatever a call has freed.
+fn outlasts_calls(ed: &Editor<'_>, location: Location, align: Align) -> bool {
+    let is_lasting = match ed.def(location.base) {
+        Some((id, Op::Param)) => ed.module.attrs.param(ed.own_attrs(), id.index()).has(AttrKind::NoAlias),
+        Some((_, op)) => matches!(op, Op::Alloca(..)),
+        None => true,
+    };
+    let (Ok(offset), Some((size, base_align))) = (u64::try_from(location.offset), extent(ed, location.base)) else {
+        return false;
+    };
+    is_lasting && offset.saturating_add(location.size) <= size && base_align.at_offset(offset) >= align
 }
 
 /// A bit for each word of eight bytes that a location covers, wrapping.
@@ -433,17 +494,4 @@ impl Forwarder {
 fn word_mask(location: &Location) -> u64 {
     let further_words = (location.size.saturating_sub(1) / 8).min(63);
     (u64::MAX >> (63 - further_words)).rotate_left((location.offset >> 3) as u32)
-}
-
-/// The same bytes, as the end of `source` names them. It cannot if `block` computes their address.
-#[inline]
-fn translate(ed: &Editor<'_>, location: Location, block: BlockId, source: BlockId) -> Option<Location> {
-    match ed.def(location.base).filter(|&(id, _)| ed.block_of(id) == Some(block)) {
-        None => Some(location),
-        Some((phi, Op::Phi)) => {
-            let incoming = Location::at(ed, ed.incoming_value(phi, source), Some(location.size));
-            Some(Location { offset: incoming.offset.wrapping_add(location.offset), tag: location.tag, ..incoming })
-        }
-        Some(_) => None,
-    }
 }

@@ -5,6 +5,7 @@ mod aggregates;
 mod alias;
 mod copies;
 mod dse;
+mod edge;
 mod escape;
 mod forward;
 mod promote;

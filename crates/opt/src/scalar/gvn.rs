@@ -1,7 +1,8 @@
 //! Value numbering: one walk down the dominator tree, in which an instruction gives way to an equal one that dominates
 //! it. The same walk forwards loads and applies the conditions of dominating branches, as each feeds the others.
 //!
-//! Needs the dominator tree, and keeps it. Linear, with a capped search for each load.
+//! Needs the dominator tree, and keeps it unless a load moves to the edge of an `invoke`.
+//! Linear, with a capped search for each load.
 
 use std::hash::BuildHasher;
 
@@ -36,7 +37,7 @@ impl Gvn {
         }
         self.table.clear();
         self.facts.start(ed);
-        self.loads.start(ed);
+        self.loads.start(ed, &cfg);
         for &block in tree.subtree(ed.entry()) {
             self.facts.enter(ed, &tree, block);
             self.loads.enter(&cfg, block);

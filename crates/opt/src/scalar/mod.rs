@@ -5,9 +5,11 @@ mod facts;
 mod gvn;
 mod library;
 mod lower;
+mod remainder;
 mod sink;
 
 pub use self::dce::Dce;
 pub use self::gvn::Gvn;
 pub use self::lower::{Canonicalize, LowerConstantIntrinsics, asks_object_size, is_manifest, may_ask_object_size};
+pub use self::remainder::PairRemainders;
 pub use self::sink::Sink;

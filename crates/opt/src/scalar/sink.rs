@@ -1,4 +1,5 @@
-//! Sinking: moves a computation down to the branch that needs it, or out of the loop after which it is needed.
+//! Sinking: moves a computation down to the branch that needs it, or out of the loop after which it is needed. Moves
+//! the step of a counter past the uses of its old value, so that the two can share a register.
 //!
 //! Needs the dominator tree and the loops, and keeps both. Linear, as an instruction with many uses stays and the climb
 //! from its uses is capped.
@@ -6,10 +7,12 @@
 use ir::flow::{DomTree, LoopForest};
 use ir::{BlockId, InstId, Op};
 
-use crate::Editor;
+use crate::{Editor, Use};
 
 const MAX_USES: usize = 8;
 const MAX_CLIMB: usize = 32;
+/// How many instructions of a latch a step may move past.
+const MAX_DELAY: usize = 256;
 
 #[derive(Default)]
 pub struct Sink;
@@ -34,7 +37,50 @@ impl Sink {
                 }
             }
         }
+        for id in forest.loops.ids() {
+            ed.for_each_phi(forest.loops[id].header, |ed, phi| delay_step(ed, &tree, &forest, phi));
+        }
     }
+}
+
+/// Moves the next value of a counter to the latch, just before the first instruction that needs it.
+fn delay_step(ed: &mut Editor<'_>, tree: &DomTree, forest: &LoopForest, phi: InstId) {
+    let Some((step, latch)) = only_step(ed, phi) else { return };
+    let header = ed.block(phi);
+    let is_late = |at: Use| tree.dominates(latch, ed.incoming_block(at).unwrap_or_else(|| ed.block(at.user)));
+    if forest.innermost(latch) != forest.innermost(header)
+        || ed.use_count(step) > MAX_USES
+        || !ed.uses(step).all(is_late)
+    {
+        return;
+    }
+    // Not between a test and its branch.
+    let mut next = ed.terminator(latch);
+    if let Some(test) = ed.prev(next).filter(|&test| test != step && ed.tested_value(next) == Some(test.into())) {
+        next = test;
+    }
+    let needs_step = |&id: &InstId| id == next || (ed[id].op != Op::Phi && ed.operands(id).contains(&step.into()));
+    let start = if ed.block(step) == latch { ed.next(step) } else { ed.insertion_point(latch) };
+    let first = std::iter::successors(start, |&id| ed.next(id)).take(MAX_DELAY).find(needs_step);
+    if let Some(first) = first
+        && ed[first].op != Op::Phi
+        && ed.next(step) != Some(first)
+        && ed.spend_fuel()
+    {
+        ed.move_before(step, first);
+    }
+}
+
+/// The instruction that adds a constant to a phi for its one back edge, and the source of that edge.
+fn only_step(ed: &Editor<'_>, phi: InstId) -> Option<(InstId, BlockId)> {
+    let mut steps = ed.incoming(phi).filter_map(|(value, source)| match ed.def(value)? {
+        (id, Op::Add | Op::Gep(_)) if matches!(ed.operands(id), &[old, by] if old == phi.into() && by.is_constant()) => {
+            Some((id, source))
+        }
+        _ => None,
+    });
+    let first = steps.next()?;
+    if steps.next().is_some() { None } else { Some(first) }
 }
 
 /// The lowest block that dominates all uses, runs only on some condition, and is in no further loop.

@@ -275,6 +275,13 @@ impl Combiner<'_, '_> {
             self.ed.rewrite(id, Op::ICmp(predicate), Flags::empty(), &[self.ed.gep_base(gep), b]);
             return fold("offset-from-null", id);
         }
+        if self.module.is_zero(b)
+            && !self.ed.null_is_valid(ty)
+            && let Some(start) = self.start_of_walk(a)
+        {
+            self.ed.rewrite(id, Op::ICmp(predicate), Flags::empty(), &[start, b]);
+            return fold("walk-from-null", id);
+        }
         let inside = |pointer| {
             let (base, offset) = self.base_and_offset(pointer);
             let is_fixed = base.is_constant() || matches!(self.ed.def(base), Some((_, Op::Alloca(..))));
@@ -375,6 +382,24 @@ impl Combiner<'_, '_> {
         let address = self.builder().resize(Op::ZExt, number, whole);
         self.ed.set_operand(id, 0, address);
         fold("address-width", id)
+    }
+
+    /// Where a pointer starts, if a loop only moves it within its object.
+    fn start_of_walk(&self, pointer: Value) -> Option<Value> {
+        let phi = self.ed.as_phi(pointer.as_local()?)?;
+        let is_step = |value: Value| match self.ed.def(value) {
+            Some((step, Op::Gep(_))) => {
+                self.ed[step].flags.contains(Flags::INBOUNDS) && self.ed.gep_base(step) == pointer
+            }
+            _ => false,
+        };
+        if phi.entry_count() != 2 {
+            return None;
+        }
+        match [phi.value(0), phi.value(1)] {
+            [start, next] | [next, start] if is_step(next) && !is_step(start) && start != pointer => Some(start),
+            _ => None,
+        }
     }
 
     /// A select that gives null where a pointer is null, and otherwise the pointer, is the pointer.

@@ -91,6 +91,29 @@ impl Combiner<'_, '_> {
         self.erase("load-as-its-cast", id)
     }
 
+    /// Loads a field by itself, if the whole has a width that would take several loads, as a pixel of three bytes does.
+    pub(super) fn field_of_odd_load(&mut self, trunc: InstId) -> Option<Fold> {
+        let (source, ty) = (self.ed.only_operand(trunc), self.ed[trunc].ty);
+        let (width, whole_width) = (ty.int_width()?, self.ed.ty(source).int_width()?);
+        if whole_width.is_power_of_two() || !whole_width.is_multiple_of(8) || !width.is_power_of_two() || width < 8 {
+            return None;
+        }
+        let (whole, shift) = match self.parts(source, Op::LShr) {
+            Some([whole, shift]) => (whole, u32::try_from(shift.as_small_int()?).ok()?),
+            None => (source, 0),
+        };
+        let (load, Op::Load(access)) = self.ed.def(whole)? else { return None };
+        let above = whole_width.checked_sub(shift + width)?;
+        if !self.ed.is_simple(load) || !shift.is_multiple_of(8) {
+            return None;
+        }
+        let offset = if self.module.types.data_layout().big_endian { above } else { shift } / 8;
+        let (pointer, flags) = (self.ed.accessed_pointer(load), self.ed[load].flags);
+        let b = self.ed.before(load);
+        let access = Access::plain(access.align.at_offset(offset.into()));
+        fold("field-of-odd-load", b.emit(Op::Load(access), flags, ty, &[b.offset_in_bounds(pointer, offset.into())]))
+    }
+
     fn forward_to_load(&mut self, id: InstId, access: Access) -> Option<Fold> {
         let ((wanted, _), ty) = (self.accessed(id)?, self.ed[id].ty);
         let mut source = None;

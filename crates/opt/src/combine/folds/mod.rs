@@ -45,7 +45,9 @@ impl Combiner<'_, '_> {
             Op::CondBr => self.simplify_branch(id),
             Op::Switch => self.simplify_switch(id),
             Op::Unreachable => self.clear_before_unreachable(id),
-            Op::Trunc => self.known_constant(id).or_else(|| self.retype_tree(id)),
+            Op::Trunc => {
+                self.known_constant(id).or_else(|| self.field_of_odd_load(id)).or_else(|| self.retype_tree(id))
+            }
             Op::ZExt | Op::SExt => self.retype_tree(id),
             // These are constant only if their operands are.
             Op::Add | Op::Sub | Op::Xor => self.fold_expression(id),

@@ -1,0 +1,139 @@
+//! Follows an address back along an edge, for load forwarding: through a phi of pointers, or through the counter that
+//! indexes an array.
+
+use ir::{BlockId, Builder, Flags, InstId, Op, Type, Value};
+
+use super::Location;
+use crate::Editor;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Edge {
+    pub source: BlockId,
+    pub block: BlockId,
+}
+
+/// The edges that have got a block of their own since the control flow was analysed.
+#[derive(Default)]
+pub struct SplitEdges(Vec<(Edge, BlockId)>);
+
+impl SplitEdges {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// The edge that now brings what this one did.
+    #[inline]
+    pub fn actual(&self, edge: Edge) -> Edge {
+        let middle = self.0.iter().find(|split| split.0 == edge).map(|split| split.1);
+        Edge { source: middle.unwrap_or(edge.source), ..edge }
+    }
+
+    /// The predecessor that the analysis knows for this one.
+    pub fn original(&self, source: BlockId) -> BlockId {
+        self.0.iter().find(|split| split.1 == source).map_or(source, |split| split.0.source)
+    }
+
+    /// Whether [`Self::make_room`] may add no more blocks, as each makes every later search slower.
+    pub fn is_full(&self) -> bool {
+        const MAX_SPLIT: usize = 32;
+        self.0.len() >= MAX_SPLIT
+    }
+
+    /// Like [`Self::actual`], for a jump or the normal edge of an `invoke`, but gives a jump.
+    pub fn make_room(&mut self, ed: &mut Editor<'_>, edge: Edge) -> Edge {
+        let last = ed.terminator(self.actual(edge).source);
+        if ed[last].op != Op::Br {
+            self.0.push((edge, ed.split_edge(last, ed.normal_position(last))));
+        }
+        self.actual(edge)
+    }
+}
+
+/// A `getelementptr` with one index, of the width of an offset.
+#[derive(Clone, Copy)]
+struct Element {
+    array: Value,
+    index: Value,
+    ty: Type,
+}
+
+impl Element {
+    fn of(ed: &Editor<'_>, pointer: Value) -> Option<Self> {
+        let (id, Op::Gep(ty)) = ed.def(pointer)? else { return None };
+        let &[array, index] = ed.operands(id) else { return None };
+        (ed[id].ty == Type::PTR && ed.ty(index) == ed.offset_type(pointer)).then_some(Self { array, index, ty })
+    }
+
+    /// If a phi of `block` picks it from an array that is older than the block.
+    fn counted_in(ed: &Editor<'_>, pointer: Value, block: BlockId) -> Option<(Self, InstId)> {
+        let element = Self::of(ed, pointer)?;
+        let (counter, Op::Phi) = ed.def(element.index)? else { return None };
+        (ed.block(counter) == block && !is_defined_in(ed, element.array, block)).then_some((element, counter))
+    }
+
+    /// How many bytes further on the element with another index is.
+    fn distance_to(self, ed: &Editor<'_>, index: Value) -> Option<i64> {
+        if index == self.index {
+            return Some(0);
+        }
+        let (sum, Op::Add) = ed.def(index)? else { return None };
+        let layout = ed.module.types.layout(self.ty)?;
+        if ed.lhs(sum) != self.index || layout.scalable {
+            return None;
+        }
+        // A longer way might wrap round a narrow address space.
+        let bytes = ed.rhs(sum).as_small_int()?.checked_mul(layout.size.try_into().ok()?)?;
+        i16::try_from(bytes).ok().map(i64::from)
+    }
+}
+
+#[inline]
+fn is_defined_in(ed: &Editor<'_>, value: Value, block: BlockId) -> bool {
+    value.as_local().is_some_and(|id| ed.block_of(id) == Some(block))
+}
+
+/// The same bytes, as the end of an edge's source names them, if it can.
+#[inline]
+pub fn translate(ed: &Editor<'_>, location: Location, Edge { source, block }: Edge) -> Option<Location> {
+    if !is_defined_in(ed, location.base, block) {
+        return Some(location);
+    }
+    if let Some((phi, Op::Phi)) = ed.def(location.base) {
+        let incoming = Location::at(ed, ed.incoming_value(phi, source), Some(location.size));
+        return Some(Location { offset: incoming.offset.wrapping_add(location.offset), tag: location.tag, ..incoming });
+    }
+    // The counter's next value uses the counter, so the edge goes back, and the base is that of the iteration before.
+    let (element, counter) = Element::counted_in(ed, location.base, block)?;
+    let step = element.distance_to(ed, ed.incoming_value(counter, source))?;
+    Some(Location { offset: location.offset.wrapping_add(step), ..location })
+}
+
+/// The same bytes from another base, if that is an element of the same array at a known distance.
+pub fn rebased(ed: &Editor<'_>, location: Location, base: Value) -> Location {
+    let (Some(own), Some(other)) = (Element::of(ed, location.base), Element::of(ed, base)) else { return location };
+    match other.distance_to(ed, own.index) {
+        Some(distance) if (own.array, own.ty) == (other.array, other.ty) => {
+            Location { base, offset: location.offset.wrapping_add(distance), ..location }
+        }
+        _ => location,
+    }
+}
+
+/// Whether [`build_address`] can compute an address on the edges into a block.
+pub fn has_address_before(ed: &Editor<'_>, location: Location, block: BlockId) -> bool {
+    !is_defined_in(ed, location.base, block)
+        || matches!(ed.def(location.base), Some((_, Op::Phi)))
+        || Element::counted_in(ed, location.base, block).is_some()
+}
+
+/// Computes the address at the end of an edge's source. No step says that it is in bounds, as a base may not be.
+pub fn build_address(ed: &mut Editor<'_>, location: Location, edge: Edge) -> Value {
+    let next = ed.terminator(edge.source);
+    if let Some(earlier) = translate(ed, location, edge) {
+        return ed.before(next).offset(earlier.base, earlier.offset, Flags::empty());
+    }
+    let (element, counter) = Element::counted_in(ed, location.base, edge.block).expect("there is an address");
+    let index = ed.incoming_value(counter, edge.source);
+    let b = ed.before(next);
+    b.offset(b.index(element.ty, element.array, index), location.offset, Flags::empty())
+}
