@@ -86,8 +86,20 @@ impl Writer<'_> {
 
     fn interleaved(&mut self, lanes: u32) -> (Shape, String) {
         let (ty, factor) = (self.any_lanes(lanes), pick(self.b.rng, &[2u32, 3, 3, 4, 4, 5, 8]));
+        let (stride, is_reordering) = (self.b.rng.u32(2..=4), self.b.rng.u8(..3) == 0);
+        let all = Shape { lanes: stride * ty.lanes, ..ty };
+        let structs = if is_reordering { self.b.param(all) } else { String::new() };
+        let mut any_field = || match self.b.rng.u32(..=stride) {
+            _ if !is_reordering => self.b.param(ty),
+            first if first == stride => format!("{ty} zeroinitializer"),
+            first => self.shuffle(
+                ty.lane,
+                [&structs, &format!("{all} poison")],
+                (0..ty.lanes).map(|index| first + stride * index),
+            ),
+        };
         let padded = (0..factor.next_power_of_two())
-            .map(|field| if field < factor { self.b.param(ty) } else { format!("{ty} poison") });
+            .map(|field| if field < factor { any_field() } else { format!("{ty} poison") });
         let (mut joined, mut length) = (Vec::from_iter(padded), ty.lanes);
         while joined.len() > 2 {
             length *= 2;
@@ -160,7 +172,8 @@ impl Writer<'_> {
     }
 
     fn truncated(&mut self, wide: Shape) -> String {
-        let value = match self.b.rng.u8(..8) {
+        let value = match self.b.rng.u8(..10) {
+            8 | 9 => self.scattered_clamp(wide),
             0 | 1 => self.clamped(wide, 0),
             2 => self.average(wide),
             3 => self.scaled_product(wide),
@@ -333,12 +346,42 @@ impl Writer<'_> {
         self.binary(shift, &product, &amount)
     }
 
+    /// A clamp of a shifted sum or product, written with comparisons that the combiner then moves.
+    fn scattered_clamp(&mut self, ty: Shape) -> String {
+        let mut value = if self.b.rng.bool() { self.b.param(ty) } else { self.expression(ty, 1) };
+        let steps = [("mul", [3, 5, 298]), ("add", [4, 128, -77]), ("ashr", [1, 6, 8])];
+        for (op, numbers) in steps {
+            if self.b.rng.bool() {
+                let (number, flag) =
+                    (pick(self.b.rng, &numbers), if op != "ashr" && self.b.rng.u8(..4) > 0 { " nsw" } else { "" });
+                let number = self.near(ty, number);
+                value = self.binary(&format!("{op}{flag}"), &value, &number);
+            }
+        }
+        let (width, tested) = (self.narrow.width(), value.clone());
+        let least = if self.signed { -1 << (width - 1) } else { 0 };
+        let mut bounds = [("slt", least), ("sgt", least + (1 << width) - 1)];
+        self.b.rng.shuffle(&mut bounds);
+        for (predicate, bound) in &bounds[..pick(self.b.rng, &[1, 2, 2, 2])] {
+            let (limit, bound) = (self.near(ty, *bound), self.near(ty, *bound));
+            let mask = self.b.define(ty.of(Type::I1), format_args!("icmp {predicate} {tested}, {}", split(&limit).1));
+            value = self.b.define(ty, format_args!("select {mask}, {bound}, {value}"));
+        }
+        value
+    }
+
     fn clamped(&mut self, ty: Shape, depth: u32) -> String {
         let mut value = match pick(self.b.rng, &["", "", "add", "sub"]) {
             "" if self.b.rng.bool() => self.b.param(ty),
             "" => self.expression(ty, depth + 1),
             op => {
-                let (left, right) = (self.leaf(ty), self.leaf(ty));
+                let left = self.leaf(ty);
+                let right = if ty.width() > 16 && self.b.rng.u8(..4) == 0 {
+                    let words = self.b.param(ty.of(Type::I16));
+                    self.cast("sext", &words, ty)
+                } else {
+                    self.leaf(ty)
+                };
                 self.binary(op, &left, &right)
             }
         };

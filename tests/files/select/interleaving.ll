@@ -111,3 +111,12 @@ define <16 x i8> @exchange_channels(<16 x i8> %a) {
   %r = shufflevector <16 x i8> %a, <16 x i8> poison, <16 x i32> <i32 2, i32 1, i32 0, i32 3, i32 6, i32 5, i32 4, i32 7, i32 10, i32 9, i32 8, i32 11, i32 14, i32 13, i32 12, i32 15>
   ret <16 x i8> %r
 }
+
+define i32 @lane_from_memory(ptr %p, ptr %q) {
+  ; x86-64: movzbl 5(%rdi), %eax
+  %v = load <16 x i8>, ptr %p
+  store <16 x i8> %v, ptr %q
+  %x = extractelement <16 x i8> %v, i32 5
+  %r = zext i8 %x to i32
+  ret i32 %r
+}

@@ -236,6 +236,30 @@ define <16 x i8> @floats_to_bytes(<16 x float> %a) {
   ret <16 x i8> %r
 }
 
+; A clamp whose comparisons have moved past the shift.
+define <8 x i16> @scattered_clamp(<8 x i32> %a) {
+  ; x86-64: psrad $0xc, *; psrad $0xc, *; packssdw *; ret
+  %low = icmp slt <8 x i32> %a, splat (i32 -134217728)
+  %high = icmp sgt <8 x i32> %a, splat (i32 134217727)
+  %h = lshr <8 x i32> %a, splat (i32 12)
+  %t = trunc <8 x i32> %h to <8 x i16>
+  %c = select <8 x i1> %high, <8 x i16> splat (i16 32767), <8 x i16> %t
+  %r = select <8 x i1> %low, <8 x i16> splat (i16 -32768), <8 x i16> %c
+  ret <8 x i16> %r
+}
+
+; Here one number wraps round.
+define <8 x i16> @scattered_near_clamp(<8 x i32> %a) {
+  ; x86-64: pcmpgtd *
+  %low = icmp slt <8 x i32> %a, splat (i32 -134217728)
+  %high = icmp sgt <8 x i32> %a, splat (i32 134217728)
+  %h = lshr <8 x i32> %a, splat (i32 12)
+  %t = trunc <8 x i32> %h to <8 x i16>
+  %c = select <8 x i1> %high, <8 x i16> splat (i16 32767), <8 x i16> %t
+  %r = select <8 x i1> %low, <8 x i16> splat (i16 -32768), <8 x i16> %c
+  ret <8 x i16> %r
+}
+
 declare <16 x i32> @llvm.smax.v16i32(<16 x i32>, <16 x i32>)
 declare <16 x i32> @llvm.smin.v16i32(<16 x i32>, <16 x i32>)
 declare <2 x i64> @llvm.ctpop.v2i64(<2 x i64>)

@@ -59,7 +59,8 @@ impl Rewriter<'_> {
                 self.mul(odd_part, self.like(a, inverse(magnitude.lshr(twos).low_u64()) as i64))
             }
             _ if magnitude.is_power_of_two() && signed => {
-                self.ashr_by(self.add(a, self.lshr_by(self.sign_fill(a), width - twos)), twos)
+                let signs = if twos == 1 { a } else { self.sign_fill(a) };
+                self.ashr_by(self.add(a, self.lshr_by(signs, width - twos)), twos)
             }
             _ if magnitude.is_power_of_two() => self.lshr_by(a, twos),
             _ if signed => self.signed_quotient(a, magnitude.low_u128()),

@@ -52,6 +52,12 @@ impl Rewriter<'_> {
             let words = self.view(register, self.subset.word);
             return self.join(self.lane_type(register), &[0, 1].map(|half| self.lane_of(words, 2 * index + half)));
         }
+        // The lowest float of a register is there for the taking.
+        if (index > 0 || self.lane_type(register).is_int())
+            && let Some(loaded) = self.reload(register, index, 1)
+        {
+            return loaded;
+        }
         self.insert(Op::ExtractElement, Flags::empty(), self.lane_type(register), &[register, self.i32(index as i64)])
     }
 

@@ -68,7 +68,15 @@ impl Rewriter<'_> {
 
     /// Loads some lanes of a register anew, if it comes straight from memory. That spares a shuffle.
     pub(super) fn reload(&self, register: Value, start: usize, count: usize) -> Option<Value> {
-        let source = self.without_bitcasts(register);
+        let mut source = self.without_bitcasts(register);
+        // A few bytes are loaded as one scalar.
+        if let Some((Op::InsertElement, operands)) = self.definition(source)
+            && self.is_new(source)
+            && self.module.is_zero(operands[2])
+            && (start + count) as u32 * self.width(register) <= self.width(operands[1])
+        {
+            source = operands[1];
+        }
         let (id, (op, operands)) = (source.as_local()?, self.definition(source)?);
         let is_plain =
             matches!(op, Op::Load(access) if !access.is_atomic()) && !self.f()[id].flags.contains(Flags::VOLATILE);
@@ -76,7 +84,8 @@ impl Rewriter<'_> {
         if !self.subset.optimize || !is_plain || !is_near || !self.subset.has_operand(operands[0]) {
             return None;
         }
-        let (cursor, ty) = (self.cursor(), self.module.types.vector(count as u32, self.lane_type(register)));
+        let (cursor, ty) = (self.cursor(), self.lane_type(register));
+        let ty = if count == 1 { ty } else { self.module.types.vector(count as u32, ty) };
         self.move_before(id);
         let loaded =
             self.load_unaligned(ty, self.at_offset(operands[0], start as u64 * u64::from(self.width(register) / 8)));

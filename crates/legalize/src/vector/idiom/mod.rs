@@ -8,9 +8,12 @@
 //!
 //! Runs only when optimising, and only for a function that computes with vectors. Linear in its size.
 
+mod clamp;
+mod curve;
 mod narrow;
 mod product;
 mod range;
+mod shuffle;
 mod step;
 mod sum;
 mod survey;
@@ -26,9 +29,6 @@ use self::survey::{Node, Survey, WIDTHS, is_register_lane};
 use crate::VectorOp;
 use crate::rewriter::{Rewriter, Values};
 use crate::shape::Shape;
-
-/// The most lanes that are gathered from a chain of insertions.
-const MOST_INSERTIONS: usize = 64;
 
 /// The rewriter, at one instruction of the input. The values that its methods take are the input's.
 struct Idioms<'r, 'a> {
@@ -51,10 +51,14 @@ impl Rewriter<'_> {
         let (idioms, lane) = (Idioms { rewriter: self, block }, self.module.types.scalar(inst.ty));
         if let Node::Call(Intrinsic::VectorReduceAdd, term, _) = idioms.node(id.into()) {
             idioms.whole_sum(term)
+        } else if inst.op == Op::ExtractElement {
+            idioms.extraction(id)
         } else if !inst.ty.is_vector() || matches!(self.shape(inst.ty), Shape::Lanes(_)) {
             None
         } else if inst.op == Op::InsertElement {
             idioms.insertions(id)
+        } else if inst.op == Op::ShuffleVector {
+            idioms.composed_shuffle(id)
         } else if is_register_lane(lane) {
             idioms.on_integers(id)
         } else {
@@ -92,6 +96,12 @@ impl Idioms<'_, '_> {
         } else if is_summed && let Some(term) = self.term(value) {
             return Some(term);
         }
+        if self.width(value) <= 16
+            && self.may_be_scattered_clamp(value, node)
+            && let Some(clamped) = self.clamp(value)
+        {
+            return Some(clamped);
+        }
         // Where operands are extended as they are loaded, one instruction on wide lanes is better than two on narrow ones.
         if let Node::Binary(Op::Mul, left, right) = node
             && self.extends_lanes()
@@ -126,6 +136,19 @@ impl Idioms<'_, '_> {
                 self.distance(condition, yes, no).or_else(|| self.conditional_update(condition, yes, no))
             }
             _ => None,
+        }
+    }
+
+    /// Whether a value could be the end of a clamp that is not in its plain form.
+    fn may_be_scattered_clamp(&self, value: Value, node: Node) -> bool {
+        match node {
+            Node::Select(..) => true,
+            Node::Unary(Op::Trunc, source) => {
+                let is_plain = |(step, _)| matches!(step, Step::Call(..));
+                let is_bounded = matches!(self.node(source), Node::Call(..) | Node::Select(..));
+                is_bounded && !self.facts.step(source, self.width(value), self.block).is_some_and(is_plain)
+            }
+            _ => false,
         }
     }
 
@@ -256,29 +279,5 @@ impl Idioms<'_, '_> {
             (.., Node::Unary(Op::FNeg, addend)) => Some(self.fsub(product(args[0], args[1]), self.operand(addend))),
             _ => None,
         }
-    }
-
-    /// Builds a vector at once from the chain of insertions into a constant that ends here.
-    fn insertions(&self, id: InstId) -> Option<Value> {
-        let (ty, count) = (self.ty(id.into()), self.lane_count(id.into()));
-        if count > MOST_INSERTIONS || self.facts.is_inserted_into(id) {
-            return None;
-        }
-        let (mut lanes, mut vector) = (vec![None; count], Value::from(id));
-        while let Some(insertion) = vector.as_local() {
-            let (Op::InsertElement, operands) = self.definition(vector)? else { return None };
-            let lane = lanes.get_mut(self.module.as_u64(operands[2])? as usize)?;
-            if lane.replace(operands[1]).is_some() || (insertion != id && !self.facts.is_inserted_into(insertion)) {
-                return None;
-            }
-            vector = operands[0];
-        }
-        if lanes.iter().flatten().count() < 2 || !self.subset.is_number(vector) {
-            return None;
-        }
-        let lane = |(lane, index): (Option<Value>, u64)| {
-            lane.map_or_else(|| self.constant_element(vector, index), |lane| self.operand(lane))
-        };
-        Some(self.vector_of(ty, &lanes.into_iter().zip(0..).map(lane).collect::<Values>()))
     }
 }
