@@ -143,6 +143,24 @@ impl Options {
         self
     }
 
+    /// Whether loops are vectorised. On by default. A loop whose `!llvm.loop` asks for it is, in any case.
+    pub fn vectorize(mut self, on: bool) -> Self {
+        self.switches.vectorize_loops = on;
+        self
+    }
+
+    /// Whether like operations in straight-line code are packed into vectors. On by default.
+    pub fn slp_vectorize(mut self, on: bool) -> Self {
+        self.switches.vectorize_straight_lines = on;
+        self
+    }
+
+    /// Whether loops are unrolled. On by default. A loop whose `!llvm.loop` asks for it is, in any case.
+    pub fn unroll(mut self, on: bool) -> Self {
+        self.switches.unroll = on;
+        self
+    }
+
     /// Has [`Module::optimize`](crate::Module::optimize) run these passes, in this order, whatever the level.
     ///
     /// `list` is names from [`passes`](crate::passes()) with commas between them, and may be empty. Any other name is an

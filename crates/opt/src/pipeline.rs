@@ -230,8 +230,16 @@ fn widen(f: &mut Session<'_, '_>) {
         f.recombine();
     }
     let has_loops = loops::has_cycle(&mut f.ed);
-    if has_loops && (f.run(LoopVectorize) | f.run(LoopUnrollPartial)) {
-        tidy(f);
+    let mut is_changed = false;
+    for pass in [LoopVectorize, LoopUnrollPartial] {
+        if has_loops && f.run(pass) {
+            is_changed = true;
+            tidy(f);
+        }
+    }
+    // What now comes ahead of an inner loop may be invariant in an outer one.
+    if is_changed {
+        f.run(Licm);
         f.run(Gvn);
         f.recombine();
     }

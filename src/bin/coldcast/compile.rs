@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use coldcast::{FramePointer, Level, Options, Reaction};
 
 use crate::input::Input;
+use crate::remarks::Remarks;
 use crate::report::{self, Outcome};
 use crate::watch::Watch;
 use crate::{Jobs, output};
@@ -67,11 +68,14 @@ struct ForTools {
     on_marked_call: Reaction,
     #[arg(long, hide = true, default_value = "warn", value_parser = reaction)]
     on_large_frame: Reaction,
+    #[command(flatten)]
+    remarks: Remarks,
 }
 
 impl ForTools {
     fn apply(&self, options: Options) -> Options {
-        options
+        self.remarks
+            .apply(options)
             .unique_section_names(!self.plain_section_names)
             .zeros_in_bss(!self.zeros_in_data)
             .intel_syntax(self.intel_syntax)
@@ -105,11 +109,34 @@ pub struct Code {
     /// Write no DWARF, even if the input has debug info
     #[arg(long)]
     strip_debug: bool,
+    #[command(flatten)]
+    switches: Switches,
+}
+
+/// The transformations that can be turned off.
+#[derive(clap::Args)]
+pub struct Switches {
+    /// Vectorise only the loops that ask for it
+    #[arg(long)]
+    no_vectorize: bool,
+    /// Make no vectors of straight-line code
+    #[arg(long)]
+    no_slp_vectorize: bool,
+    /// Unroll only the loops that ask for it
+    #[arg(long)]
+    no_unroll: bool,
+}
+
+impl Switches {
+    pub fn apply(&self, options: Options) -> Options {
+        options.vectorize(!self.no_vectorize).slp_vectorize(!self.no_slp_vectorize).unroll(!self.no_unroll)
+    }
 }
 
 impl Code {
     pub fn apply(&self, options: Options) -> Options {
-        options
+        self.switches
+            .apply(options)
             .level(if self.level == "0" { Level::O0 } else { Level::O2 })
             .cpu(self.cpu.as_deref().unwrap_or_default())
             .features(self.features.as_deref().unwrap_or_default())

@@ -9,6 +9,7 @@ mod opt;
 mod os;
 mod output;
 mod prove;
+mod remarks;
 mod report;
 mod run;
 mod tools;

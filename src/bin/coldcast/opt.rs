@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use coldcast::{Level, Options};
 
+use crate::compile::Switches;
 use crate::input::Input;
 use crate::report::{self, Outcome};
 use crate::watch::{Watch, table_of_passes};
@@ -32,6 +33,8 @@ pub struct Arguments {
     #[arg(short = 'S')]
     _text: bool,
     #[command(flatten)]
+    switches: Switches,
+    #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
     watch: Watch,
@@ -46,7 +49,7 @@ fn passes(list: &str) -> Result<String, String> {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let level = if arguments.level.as_deref() == Some("0") { Level::O0 } else { Level::O2 };
-    let mut options = arguments.watch.apply(arguments.jobs.options()).level(level);
+    let mut options = arguments.switches.apply(arguments.watch.apply(arguments.jobs.options())).level(level);
     if let Some(list) = &arguments.passes {
         options = options.passes(list).map_err(report::failure)?;
     }

@@ -1,13 +1,14 @@
 //! What the source asks for in `!llvm.loop`, and what `--explain` says of a loop.
 
 use ir::metadata::{DebugLoc, Key, Md, Node};
-use ir::{InstId, MdKind, Module, Type};
+use ir::{InstId, MdId, MdKind, Module, Type};
 
 use super::Loop;
 use crate::{Editor, Pass};
 
 const IS_VECTORIZED: &[u8] = b"llvm.loop.isvectorized";
 const NO_PARTIAL_UNROLLING: &[u8] = b"llvm.loop.unroll.runtime.disable";
+const IS_REST: &[u8] = b"coldcast.loop.rest";
 
 #[derive(Clone, Copy, Default)]
 pub struct Hints {
@@ -19,6 +20,7 @@ pub struct Hints {
     pub avoids_partial_unrolling: bool,
     /// The loop has been through a vectoriser: it is the result, or what is left over.
     pub is_vectorized: bool,
+    pub is_rest: bool,
     /// It is undefined behaviour for the loop to spin without an effect.
     pub must_progress: bool,
 }
@@ -52,6 +54,7 @@ impl Hints {
                 b"llvm.loop.unroll.count" => hints.unroll = count.map_or(hints.unroll, Unrolling::Times),
                 b"llvm.loop.mustprogress" => hints.must_progress = true,
                 IS_VECTORIZED => hints.is_vectorized = count.is_some(),
+                IS_REST => hints.is_rest = true,
                 NO_PARTIAL_UNROLLING => hints.avoids_partial_unrolling = true,
                 _ => {}
             }
@@ -67,15 +70,32 @@ fn properties<'m>(ed: &Editor<'m>, latch: InstId) -> impl Iterator<Item = &'m No
     identity.into_iter().flat_map(|node| node.references().skip(1)).filter_map(|id| metadata.node(id))
 }
 
-/// Says of a loop that it is neither to be vectorised nor unrolled in part, as that has been done.
-pub fn mark_as_done(ed: &mut Editor<'_>, latch: InstId) {
+/// What a pass has made of a loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Product {
+    Vectorized,
+    Unrolled,
+    /// It does the few iterations that one of those leaves over.
+    Rest,
+}
+
+/// Replaces a loop's hints, which have been obeyed, by ones that keep the same from being done to it again.
+pub fn mark(ed: &mut Editor<'_>, latch: InstId, product: Product) {
     let metadata = &ed.module.metadata;
     let one = metadata.add(Md::Value(ed.module.int(Type::I32, 1)));
-    let vectorized = metadata.add_node(Node::tuple([metadata.add_string(IS_VECTORIZED), one].map(Some)));
-    let unrolled = metadata.add_node(Node::tuple([Some(metadata.add_string(NO_PARTIAL_UNROLLING))]));
+    let property = |name, rest: &[MdId]| {
+        let operands: Vec<_> = [metadata.add_string(name)].iter().chain(rest).copied().map(Some).collect();
+        Some(metadata.add_node(Node::tuple(operands)))
+    };
     let identity = metadata.reserve();
-    metadata
-        .define(identity, Md::Node(Node { distinct: true, ..Node::tuple([identity, vectorized, unrolled].map(Some)) }));
+    let mut operands = vec![Some(identity), property(NO_PARTIAL_UNROLLING, &[])];
+    if product != Product::Unrolled {
+        operands.push(property(IS_VECTORIZED, &[one]));
+    }
+    if product == Product::Rest {
+        operands.push(property(IS_REST, &[]));
+    }
+    metadata.define(identity, Md::Node(Node { distinct: true, ..Node::tuple(operands) }));
     ed.notes_mut().attach(latch, MdKind::LOOP, identity);
 }
 

@@ -3,10 +3,11 @@
 //! They can if nothing wants the old value once the new one is made. So the loop's test is made to look at the new one,
 //! and the increment goes as far down the latch as it can.
 
-use ir::{Builder, Flags, InstId, Op, Type, Value};
+use ir::{Builder, Flags, InstId, IntPredicate, Op, Value};
 use smallvec::SmallVec;
 
 use super::Canonical;
+use super::model::{Model, View};
 use crate::Editor;
 use crate::memory::constant_step;
 
@@ -54,25 +55,33 @@ fn move_down(ed: &mut Editor<'_>, this: Canonical<'_>, next: InstId) {
     }
 }
 
-/// Makes a test of the old value for equality into one of the new.
+/// Makes a test of the old value into one of the new.
 fn test_next_value(ed: &mut Editor<'_>, this: Canonical<'_>, phi: InstId, next: InstId) {
     let branch = this.back_edge.user;
-    let Some((test, Op::ICmp(predicate))) = ed.tested_value(branch).and_then(|condition| ed.def(condition)) else {
-        return;
-    };
+    let Some((test, Op::ICmp(predicate))) = ed.tested_value(branch).and_then(|condition| ed.def(condition)) else { return };
     let step = if ed[next].op == Op::Add { ed.module.as_i64(ed.rhs(next)) } else { constant_step(ed, next) };
     let (Some(step), &[tested, bound]) = (step, ed.operands(test)) else { return };
-    let is_plain =
-        predicate.is_equality() && tested == phi.into() && this.is_invariant(ed, bound) && ed.use_count(test) == 1;
-    if !is_plain || !(ed[phi].ty.is_int() || ed[phi].ty == Type::PTR) || !ed.spend_fuel() {
+    if tested != phi.into() || !this.is_invariant(ed, bound) || ed.use_count(test) > 1 {
+        return;
+    }
+    if !(predicate.is_equality() || keeps_order(ed, this, phi, predicate, bound, step)) || !ed.spend_fuel() {
         return;
     }
     let entering = this.entering(ed);
     let b = ed.before(entering);
-    let bound =
-        if b.ty(bound).is_ptr() { b.offset(bound, step, Flags::empty()) } else { b.add(bound, b.like(bound, step)) };
+    let bound = if b.ty(bound).is_ptr() { b.offset(bound, step, Flags::empty()) } else { b.add(bound, b.like(bound, step)) };
     // The last increment, which nothing used, may have overflowed.
     ed.set_flags(next, Flags::empty());
     let condition = ed.before(branch).icmp(predicate, next.into(), bound);
     ed.replace(test, condition);
+}
+
+/// Whether adding `step` wraps neither a constant bound, nor a counter in any iteration.
+fn keeps_order(ed: &Editor<'_>, this: Canonical<'_>, phi: InstId, order: IntPredicate, bound: Value, step: i64) -> bool {
+    let Some(width) = ed[phi].ty.int_width().filter(|_| bound.is_constant()) else { return false };
+    let (model, view) = (&mut Model::new(ed, this), View::exact(order.is_signed()));
+    [phi.into(), bound].into_iter().all(|value| {
+        let moved = model.sum(ed, value, view).and_then(|sum| sum.offset(step.into()));
+        moved.is_some_and(|moved| model.stays_within(ed, &moved, &view.range(width)))
+    })
 }

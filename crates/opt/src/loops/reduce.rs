@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::Loops;
+use super::hints::Hints;
 use super::increments::place_increments;
 use super::model::{Count, Model, Sum, Test};
 use crate::memory::constant_step;
@@ -55,7 +56,9 @@ impl StrengthReduction {
         for this in loops.all() {
             let Some(this) = this.canonical(ed) else { continue };
             let varies = |id: InstId| address_of(ed, id).is_some_and(|at| !this.is_invariant(ed, operand(ed, at)));
-            if this.blocks().len() <= MAX_BLOCKS && this.is_innermost() && this.insts(ed).any(varies) {
+            // A few iterations would not repay the setting up.
+            let is_rest = Hints::of(ed, this.back_edge.user).is_rest;
+            if this.blocks().len() <= MAX_BLOCKS && this.is_innermost() && !is_rest && this.insts(ed).any(varies) {
                 let model = &mut Model::new(ed, this);
                 self.reduce(ed, model);
             }

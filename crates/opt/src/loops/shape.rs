@@ -161,8 +161,9 @@ impl<'a> Loop<'a> {
         ed.for_each_phi(self.header, |ed, phi| {
             let operands: SmallVec<[_; 8]> =
                 sources.iter().flat_map(|&from| [ed.incoming_value(phi, from), from.into()]).collect();
-            let joined = ed.insert_phi(preheader, ed[phi].ty, &operands);
-            ed.push_operands(phi, &[joined.into(), preheader.into()]);
+            let is_same = operands.iter().step_by(2).all(|&value| value == operands[0]);
+            let joined = if is_same { operands[0] } else { ed.insert_phi(preheader, ed[phi].ty, &operands).into() };
+            ed.push_operands(phi, &[joined, preheader.into()]);
         });
         for (edge, source) in entries.into_iter().zip(sources) {
             ed.remove_incoming(self.header, source);

@@ -8,7 +8,7 @@ use ir::{BlockId, Builder, InstId, IntPredicate, Intrinsic, Op, OpClass, Type, V
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::hints::{Hints, Unrolling, mark_as_done};
+use super::hints::{Hints, Product, Unrolling, mark};
 use super::model::{Count, Model, Test};
 use super::{Canonical, Loops, fork};
 use crate::control::{Duplicator, move_to_copy};
@@ -65,12 +65,13 @@ struct Estimate {
 
 impl Unroller {
     fn run(&mut self, ed: &mut Editor<'_>, pass: Pass) {
-        let Some(loops) = Loops::with_preheaders(ed).filter(|_| ed.switches.unroll) else { return };
+        let Some(loops) = Loops::with_preheaders(ed) else { return };
         for this in loops.all().filter(|this| this.is_innermost()) {
             let Some(this) = this.canonical(ed) else { continue };
             let hints = Hints::of(ed, this.back_edge.user);
             let limit = match hints.unroll {
                 Unrolling::Never => continue,
+                Unrolling::Unsaid if !ed.switches.unroll => continue,
                 Unrolling::Unsaid => MAX_SIZE_FOR_SLOTS,
                 _ => MAX_SIZE_WHEN_ASKED,
             };
@@ -194,7 +195,16 @@ impl Unroller {
         let b = ed.before(entering);
         let rounds = b.binary(Op::UDiv, passed, b.like(passed, times.into()));
         let is_long = b.icmp_to(IntPredicate::Ne, rounds, 0);
-        mark_as_done(ed, this.back_edge.user);
+        // A counter that only the tests needed is not worth keeping up for the rest.
+        let phis: SmallVec<[_; 4]> = ed.phis(this.header).collect();
+        let mut resumed = SmallVec::<[_; 4]>::new();
+        for phi in phis {
+            if ed[phi].ty != model.word && ed[phi].ty.is_int() && model.has_closed_form(ed, phi.into()) {
+                let b = ed.before(entering);
+                let done = b.mul(rounds, b.like(rounds, times.into()));
+                resumed.push((phi, model.value_in(ed, phi.into(), done, entering)));
+            }
+        }
 
         let mut entry = fork(ed, this.entry_edge(ed), is_long);
         let mut first = None;
@@ -211,7 +221,11 @@ impl Unroller {
         let goes_on = b.icmp_to(IntPredicate::Ne, left, 0);
         ed.push_operands(counter, &[left, latch.into()]);
         ed.set_operand(back_edge.user, ir::view::Branch::CONDITION, goes_on);
-        mark_as_done(ed, back_edge.user);
+        for (phi, value) in resumed {
+            ed.set_operand(phi, ed.incoming_index(phi, latch).expect("the rest follows the latch"), value);
+        }
+        mark(ed, back_edge.user, Product::Unrolled);
+        mark(ed, this.back_edge.user, Product::Rest);
     }
 }
 

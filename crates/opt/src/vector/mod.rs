@@ -11,3 +11,4 @@ pub use self::lanes::{Lanes, Sketch, is_lane_type, is_lanewise};
 pub use self::merge::MergeAccesses;
 pub use self::pack::Pack;
 pub use self::price::{Code, Pricer};
+pub use self::tree::does_the_same;

@@ -144,10 +144,23 @@ impl Step {
             ("-fno-unique-section-names", "--plain-section-names"),
             ("-fno-zero-initialized-in-bss", "--zeros-in-data"),
             ("-x86-asm-syntax=intel", "--intel-syntax"),
+            ("-fno-unroll-loops", "--no-unroll"),
         ] {
             if self.has(theirs) {
                 flags.push(ours.into());
             }
+        }
+        for (theirs, ours) in [("-vectorize-loops", "--no-vectorize"), ("-vectorize-slp", "--no-slp-vectorize")] {
+            if !self.has(theirs) {
+                flags.push(ours.into());
+            }
+        }
+        // The reason why something was not done is part of saying so.
+        for (theirs, ours) in
+            [("-Rpass", "--remarks"), ("-Rpass-analysis", "--missed-remarks"), ("-Rpass-missed", "--missed-remarks")]
+        {
+            let patterns = self.values(theirs).filter_map(|rest| if rest.is_empty() { Some("") } else { rest.strip_prefix('=') });
+            flags.extend(patterns.last().map(|pattern| format!("{ours}={pattern}").into()));
         }
         let mut add = |ours: &str, value: &OsStr| flags.push([ours.as_ref(), value].into_iter().collect());
         for folder in ["-I", "-iquote", "-isystem"].into_iter().flat_map(|flag| self.after_each(flag)) {

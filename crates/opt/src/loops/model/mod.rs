@@ -56,7 +56,7 @@ impl View {
     }
 
     /// The numbers that an exact view gives so many bits.
-    fn range(self, width: u32) -> RangeInclusive<i128> {
+    pub fn range(self, width: u32) -> RangeInclusive<i128> {
         let least = if self == Self::Signed { -(1 << (width - 1)) } else { 0 };
         least..=least + (1 << width) - 1
     }

@@ -68,8 +68,9 @@ impl Memory {
         Ok(memory)
     }
 
-    pub fn has_scattered_accesses(&self) -> bool {
-        self.accesses.iter().zip(&self.run_of).any(|(access, run)| run.is_none() && access.stride() != Some(0))
+    /// How many accesses are made lane by lane.
+    pub fn scattered(&self) -> u32 {
+        self.accesses.iter().zip(&self.run_of).filter(|(access, run)| run.is_none() && access.stride() != Some(0)).count() as u32
     }
 
     /// Finds the run of an access, or sees to it that it can be made without one.

@@ -10,7 +10,7 @@
 //! | `memory` | Which accesses make whole vectors, and in which order they may be made |
 //! | `checks` | What has to hold at run time |
 //! | `narrow` | How few bits each lane needs |
-//! | `widen`, `transfer` | The body of a vector loop |
+//! | `widen`, `transfer`, `interleave` | The body of a vector loop |
 //! | `skeleton` | The blocks around it |
 //!
 //! The number of lanes is chosen by writing the loop for a few, and having the back end price each.
@@ -19,6 +19,7 @@
 //! glance, and the size of the others is capped.
 
 mod checks;
+mod interleave;
 mod memory;
 mod narrow;
 mod plan;
@@ -123,7 +124,12 @@ impl Vectorize {
         let [narrowest, widest] = plan.lane_bits;
         let (fewest, fullest) = match hints.lanes.filter(|lanes| lanes.is_power_of_two()) {
             Some(lanes) => (lanes, lanes),
-            None => (register_bits / widest, (register_bits / narrowest).min(MAX_REGISTERS * register_bits / widest)),
+            None => {
+                // A few lanes of a run may fill a register.
+                let factor = plan.memory.runs.iter().map(|run| 1 << run.factor.ilog2()).min().unwrap_or(1);
+                let fewest = (register_bits / widest / factor).max(2);
+                (fewest, (register_bits / narrowest).min(MAX_REGISTERS * fewest))
+            }
         };
 
         let scalar = if is_asked { u32::MAX / MAX_LANES / 100 } else { self.scalar_time(ed, model)? };
@@ -195,7 +201,8 @@ impl Vectorize {
         });
         sketch.erase(ed);
         model.forget_expansions(sketch.first);
-        time
+        // Such accesses hold many registers, and wait for the one port that shuffles.
+        Ok(time? + plan.memory.scattered() * lanes / 2)
     }
 }
 

@@ -152,7 +152,7 @@ impl Plan {
             (memory.runs.iter().any(|run| run.factor > 1), "interleaved accesses"),
             (memory.runs.iter().any(|run| run.is_reversed), "reversed accesses"),
             (memory.runs.iter().any(|run| run.is_masked), "masked accesses"),
-            (memory.has_scattered_accesses(), "accesses lane by lane"),
+            (memory.scattered() > 0, "accesses lane by lane"),
             (self.widths.narrows(), "narrowed lanes"),
         ];
         let clauses = features.iter().filter(|feature| feature.0).map(|feature| format!("; with {}", feature.1));

@@ -15,7 +15,7 @@ use ir::{BlockId, Builder, Flags, InstId, IntPredicate, Intrinsic, Op, Value};
 use super::plan::{Plan, Progress};
 use super::widen::vector_loop;
 use crate::control::Duplicator;
-use crate::loops::hints::mark_as_done;
+use crate::loops::hints::{Product, mark};
 use crate::loops::model::Model;
 use crate::{Editor, Use};
 
@@ -36,7 +36,7 @@ pub fn build(ed: &mut Editor<'_>, model: &mut Model<'_>, plan: &Plan, stages: &[
         let limit = b.and(iterations, b.like(iterations, -i64::from(lanes)));
         let has_room = if stages.len() == 1 { Value::TRUE } else { b.icmp(IntPredicate::Ne, limit, progress.done) };
         let stage = vector_loop(ed, model, plan, lanes, &progress, limit).expect("the number of lanes is no obstacle");
-        stage.mark_as_done(ed);
+        mark(ed, ed.terminator(stage.body), Product::Vectorized);
         let join = open_block(ed, entering);
         branch(ed, open, has_room, [stage.preheader, join]);
         branch(ed, stage.exit, Value::TRUE, [join; 2]);
@@ -58,7 +58,7 @@ pub fn build(ed: &mut Editor<'_>, model: &mut Model<'_>, plan: &Plan, stages: &[
     }
     ed.remove_incoming(this.header, this.preheader);
     ed.rewrite(entering, Op::CondBr, Flags::empty(), &[takes_vectors, first.into(), rest.into()]);
-    mark_as_done(ed, this.back_edge.user);
+    mark(ed, this.back_edge.user, Product::Rest);
 }
 
 /// How many iterations the vector loops may do and, if they may end the loop, after how many it ends.

@@ -74,22 +74,11 @@ impl Widener<'_, '_, '_> {
 
     /// `vectors` are in the order of their places.
     fn store_run(&mut self, run: &Run, last: &Access, vectors: &[Value]) -> Result<(), Obstacle> {
-        let (lanes, address, mask) = (self.lanes, self.run_address(run, last), self.run_mask(run, last.id)?);
-        let b = self.ed.before(self.end);
-        let mut parts: SmallVec<[Value; 4]> = vectors.into();
-        while parts.len() > 2 {
-            let joined = |pair: &[Value]| b.shuffle(pair[0], pair[pair.len() - 1], 0..2 * b.lane_count(pair[0]));
-            parts = parts.chunks(2).map(joined).collect();
-        }
-        let source = |element: u32| {
-            let (turn, place) = (element / run.factor, element % run.factor);
-            place * lanes + if run.is_reversed { lanes - 1 - turn } else { turn }
-        };
-        let second = parts.get(1).copied().unwrap_or_else(|| b.module().poison(b.ty(parts[0])));
-        let value = b.shuffle(parts[0], second, (0..lanes * run.factor).map(source));
+        let (address, mask) = (self.run_address(run, last), self.run_mask(run, last.id)?);
+        let value = self.interleave(vectors, run.is_reversed);
         let store = match mask {
             Some(mask) => self.masked(Intrinsic::MaskedStore, self.ed.ty(value), &[value, address, mask], run.align),
-            None => b.store(value, address, run.align),
+            None => self.ed.before(self.end).store(value, address, run.align),
         };
         self.locate(store, last.id);
         Ok(())
@@ -131,12 +120,15 @@ impl Widener<'_, '_, '_> {
 
     fn gather(&mut self, load: &Access) -> Result<Value, Obstacle> {
         let (ty, lanes) = (self.ed[load.id].ty, self.lanes);
-        let addresses = self.lane_addresses(load, if load.stride() == Some(0) { 1 } else { lanes })?;
+        // No store of the vector loop reaches what is loaded from one address.
+        if load.stride() == Some(0) {
+            let address = self.model.value_in(self.ed, load.pointer, self.from, self.ahead);
+            let b = self.ed.before(self.ahead);
+            return Ok(b.splat(b.load(ty, address, Align::default()), lanes));
+        }
+        let addresses = self.lane_addresses(load)?;
         let b = self.ed.before(self.end);
         let loaded = |address: Value| b.load(ty, address, Align::default());
-        if let [only] = addresses[..] {
-            return Ok(b.splat(loaded(only), lanes));
-        }
         Ok(addresses
             .into_iter()
             .zip(0..)
@@ -144,7 +136,7 @@ impl Widener<'_, '_, '_> {
     }
 
     fn scatter(&mut self, store: &Access, vector: Value) -> Result<(), Obstacle> {
-        let addresses = self.lane_addresses(store, self.lanes)?;
+        let addresses = self.lane_addresses(store)?;
         let b = self.ed.before(self.end);
         for (address, lane) in addresses.into_iter().zip(0..) {
             b.store(b.extract(vector, lane), address, Align::default());
@@ -152,8 +144,9 @@ impl Widener<'_, '_, '_> {
         Ok(())
     }
 
-    /// The address of an access in each of the first lanes.
-    fn lane_addresses(&mut self, access: &Access, lanes: u32) -> Result<SmallVec<[Value; 16]>, Obstacle> {
+    /// The address of an access in each lane.
+    fn lane_addresses(&mut self, access: &Access) -> Result<SmallVec<[Value; 16]>, Obstacle> {
+        let lanes = self.lanes;
         let Some(address) = access.address else {
             return (0..lanes).map(|lane| self.in_lane(access.pointer, lane)).collect();
         };

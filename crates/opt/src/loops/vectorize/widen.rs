@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 use super::Obstacle;
 use super::plan::{NO_LANE_TYPE, Plan, Progress};
 use crate::Editor;
-use crate::loops::hints::mark_as_done;
 use crate::loops::model::{Model, Sum, View};
 use crate::vector::{Lanes, is_lane_type};
 
@@ -34,7 +33,7 @@ pub(super) struct Widener<'w, 'm, 'a> {
     pub ahead: InstId,
     pub end: InstId,
     /// The number of the iteration in the first lane, on entry and at present.
-    from: Value,
+    pub from: Value,
     pub index: Value,
     /// Each value in lanes of some type. One that is being written has `None`.
     pub vectors: FxHashMap<(Value, Type), Option<Value>>,
@@ -74,13 +73,12 @@ pub fn vector_loop(
     let test = ed.insert_before(end, Op::ICmp(IntPredicate::Ne), Flags::empty(), Type::I1, &[next, limit]);
     ed.push_operands(index, &[next, body.into()]);
     ed.set_operand(end, ir::view::Branch::CONDITION, test.into());
-    Ok(Stage { preheader, body, test, exit, progress: Progress { done: limit, values } })
-}
-
-impl Stage {
-    pub fn mark_as_done(&self, ed: &mut Editor<'_>) {
-        mark_as_done(ed, ed.terminator(self.body));
+    for id in Vec::from_iter(ed.insts_backward(body)) {
+        if ed.is_dead(id) {
+            ed.erase(id);
+        }
     }
+    Ok(Stage { preheader, body, test, exit, progress: Progress { done: limit, values } })
 }
 
 impl Widener<'_, '_, '_> {
