@@ -5,6 +5,7 @@ use threads::Threads;
 
 use crate::Pass::*;
 use crate::ipo::{self, Callees, Policy};
+use crate::loops::Agenda;
 use crate::program::Program;
 use crate::worker::{Session, assert_valid};
 use crate::{Optimized, Options, Pass, ReadBody, local_metadata, loops, required, scalar};
@@ -202,23 +203,26 @@ fn optimize_loops(f: &mut Session<'_, '_>) {
         f.run(SimplifyCfg);
     }
     // A loop that goes makes the one around it innermost, and one that is unswitched may have another test.
-    for round in 0..MAX_LOOP_ROUNDS {
+    f.ed.loop_agenda = Some(Agenda::default());
+    for round in 1..=MAX_LOOP_ROUNDS {
         f.run(Licm);
-        let is_unswitched = round < MAX_UNSWITCHINGS && f.run(LoopUnswitch);
-        if !is_unswitched || round + 1 == MAX_LOOP_ROUNDS {
-            f.run(IndVars);
-            f.run(LoopIdiom);
-            let is_deleted = f.run(LoopDeletion);
-            // With constant indices, a small array can become values.
-            if f.run(LoopUnroll) {
-                tidy(f);
-                f.run(Sroa);
-            } else if !is_deleted {
-                break;
-            }
+        let is_unswitched = round <= MAX_UNSWITCHINGS && f.run(LoopUnswitch);
+        f.run(IndVars);
+        f.run(LoopIdiom);
+        let is_deleted = f.run(LoopDeletion);
+        let is_unrolled = f.run(LoopUnroll);
+        if is_unswitched || is_deleted || is_unrolled {
+            tidy(f);
         }
-        tidy(f);
+        // With constant indices, a small array can become values.
+        if is_unrolled {
+            f.run(Sroa);
+        }
+        if !f.ed.loop_agenda.as_mut().is_some_and(Agenda::turn_page) {
+            break;
+        }
     }
+    f.ed.loop_agenda = None;
     // While each loop still has a preheader for a load to move to.
     f.run(Gvn);
     tidy(f);
@@ -230,18 +234,8 @@ fn widen(f: &mut Session<'_, '_>) {
         f.recombine();
     }
     let has_loops = loops::has_cycle(&mut f.ed);
-    let mut is_changed = false;
-    for pass in [LoopVectorize, LoopUnrollPartial] {
-        if has_loops && f.run(pass) {
-            is_changed = true;
-            tidy(f);
-        }
-    }
-    // What now comes ahead of an inner loop may be invariant in an outer one.
-    if is_changed {
-        f.run(Licm);
-        f.run(Gvn);
-        f.recombine();
+    if has_loops && (f.run(LoopVectorize) | f.run(LoopUnrollPartial)) {
+        tidy(f);
     }
     if f.run(SlpVectorizer) {
         f.recombine();

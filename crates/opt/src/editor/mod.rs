@@ -29,6 +29,7 @@ pub use self::operands::{case_position, case_target_position, target_position};
 pub use self::uses::Use;
 use self::uses::UseLists;
 use crate::analysis::KnownCache;
+use crate::loops::Agenda;
 use crate::{Machine, Switches};
 
 /// What an editor keeps from one function to the next: its buffers and its fuel.
@@ -71,6 +72,8 @@ pub struct Editor<'m> {
     pub module: &'m Module,
     pub machine: Option<&'m dyn Machine>,
     pub switches: Switches,
+    /// Without one, each loop pass visits every loop.
+    pub(crate) loop_agenda: Option<Agenda>,
     f: Function,
     /// The function's attributes, which its header gets once it is closed.
     attrs: AttrListId,
@@ -98,7 +101,8 @@ impl<'m> Editor<'m> {
         state.is_touched.reset(f.inst_capacity(), false);
         state.replacements.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
-        Self { module, machine: None, switches: Switches::default(), f, attrs, state, declared: 0, created: Vec::new() }
+        let (machine, switches, loop_agenda, declared, created) = Default::default();
+        Self { module, machine, switches, loop_agenda, f, attrs, state, declared, created }
     }
 
     pub fn close(mut self) -> (Function, EditorState) {
@@ -265,13 +269,17 @@ impl Editor<'_> {
         }
     }
 
+    /// Takes an instruction out of the log, wherever it is.
+    pub fn untouch_anywhere(&mut self, id: InstId) {
+        self.state.is_touched[id] = false;
+    }
+
     /// Takes the latest entry that is still in a block out of the log.
     #[inline]
     pub fn next_touched(&mut self) -> Option<InstId> {
         loop {
             let id = self.state.touched.pop()?;
-            self.state.is_touched[id] = false;
-            if self.f.block_of(id).is_some() {
+            if std::mem::take(&mut self.state.is_touched[id]) && self.f.block_of(id).is_some() {
                 return Some(id);
             }
         }

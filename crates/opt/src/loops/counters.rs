@@ -24,7 +24,7 @@ impl Counters {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let Some(loops) = Loops::with_preheaders(ed) else { return };
         for this in loops.all() {
-            let Some(this) = this.canonical(ed) else { continue };
+            let Some(this) = this.canonical_if_due(ed) else { continue };
             if ed.phis(this.header).any(|phi| ed[phi].ty.is_int() || ed[phi].ty.is_ptr()) {
                 let model = &mut Model::new(ed, this);
                 settle_comparisons(ed, model);

@@ -32,7 +32,7 @@ impl Deletion {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let Some(loops) = Loops::with_preheaders(ed) else { return };
         for this in loops.all().filter(|this| this.is_innermost()) {
-            if let Some(this) = this.canonical(ed)
+            if let Some(this) = this.canonical_if_due(ed)
                 && let [exit] = this.exits(ed)[..]
             {
                 visit(ed, this, exit);
@@ -70,6 +70,7 @@ fn visit(ed: &mut Editor<'_>, this: Canonical<'_>, exit: Use) {
                 0 => "deleted".to_owned(),
                 _ => "deleted; its results have closed forms".to_owned(),
             });
+            this.put_off_outer_loops(ed);
             bypass(ed, this, exit);
         }
         return;

@@ -51,7 +51,7 @@ impl Idioms {
         let Some(loops) = Loops::with_preheaders(ed) else { return };
         self.alias.reset(ed);
         for this in loops.all().filter(|this| this.blocks().len() <= MAX_BLOCKS && this.is_innermost()) {
-            if let Some(this) = this.canonical(ed) {
+            if let Some(this) = this.canonical_if_due(ed) {
                 self.visit(ed, this);
             }
         }

@@ -65,6 +65,7 @@ impl Licm {
                 self.heights[parent] = self.heights[parent].max(height.saturating_add(1));
             }
             if height < MAX_HEIGHT
+                && this.is_due(ed)
                 && let Some(jump) = this.entering_jump(ed)
             {
                 self.survey(ed, this);

@@ -1,5 +1,6 @@
 //! Passes over loops, and the model of a loop that they share. Each leaves the tidying to `simplifycfg`.
 
+mod agenda;
 mod counters;
 mod deletion;
 mod hints;
@@ -14,6 +15,7 @@ mod unroll;
 mod unswitch;
 mod vectorize;
 
+pub use self::agenda::Agenda;
 pub use self::counters::Counters;
 pub use self::deletion::Deletion;
 pub use self::hints::explain_at;

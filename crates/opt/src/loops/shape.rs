@@ -171,6 +171,10 @@ impl<'a> Loop<'a> {
         }
     }
 
+    pub fn canonical_if_due(self, ed: &mut Editor<'_>) -> Option<Canonical<'a>> {
+        if self.is_due(ed) { self.canonical(ed) } else { None }
+    }
+
     pub fn canonical(self, ed: &Editor<'_>) -> Option<Canonical<'a>> {
         if ed.predecessor_count(self.header) != 2 {
             return None;

@@ -25,9 +25,11 @@ const MAX_SIZE_WHEN_ASKED: u64 = 8192;
 const MAX_COPIES_PER_UNIT: u64 = 6;
 /// A loop with this many iterations or more is first offered to the vectoriser.
 const MIN_VECTORIZED: u64 = 16;
-/// The most that the iterations of a partly unrolled loop may come to, and the most of them.
-const MAX_PARTIAL_SIZE: u32 = 28;
-const MAX_PARTIAL_TIMES: u32 = 4;
+/// A processor keeps up with the branches of any loop that does more than this in an iteration, besides its counting.
+const MAX_PARTIAL_WORK: u32 = 5;
+const PARTIAL_TIMES: u32 = 4;
+/// A function with more blocks than this has many loops that are seldom run, so only those in a nest are unrolled in part.
+const MAX_KERNEL_BLOCKS: usize = 24;
 
 /// The early pass, which leaves long counts to the vectoriser.
 #[derive(Default)]
@@ -67,7 +69,7 @@ impl Unroller {
     fn run(&mut self, ed: &mut Editor<'_>, pass: Pass) {
         let Some(loops) = Loops::with_preheaders(ed) else { return };
         for this in loops.all().filter(|this| this.is_innermost()) {
-            let Some(this) = this.canonical(ed) else { continue };
+            let Some(this) = this.canonical_if_due(ed) else { continue };
             let hints = Hints::of(ed, this.back_edge.user);
             let limit = match hints.unroll {
                 Unrolling::Never => continue,
@@ -114,6 +116,7 @@ impl Unroller {
             return false;
         }
         this.explain(ed, pass, || format!("unrolled in full, {iterations} iterations"));
+        this.put_off_outer_loops(ed);
         let settled = passed_exits(ed, model, |test| test.count.and_then(|count| count.as_constant()) >= Some(last));
         let mut entry = this.entry_edge(ed);
         for _ in 0..last {
@@ -259,9 +262,14 @@ fn partial_times(ed: &Editor<'_>, this: Canonical<'_>, hints: Hints, size: u32) 
     if hints.avoids_partial_unrolling || ed.is_optimized_for_size() || has_inner_branch || this.insts(ed).any(is_slow) {
         return 1;
     }
-    let addresses = this.insts(ed).filter(|&id| matches!(ed[id].op, Op::Gep(_))).count() as u32;
-    let limit = if hints.unroll == Unrolling::Wanted { MAX_SIZE as u32 } else { MAX_PARTIAL_SIZE };
-    1 << (limit / size.saturating_sub(addresses).max(1)).clamp(1, MAX_PARTIAL_TIMES).ilog2()
+    let is_work = |&id: &InstId| {
+        let is_test = ed.only_user(id).is_some_and(|user| ed[user].op == Op::CondBr);
+        let is_increment = ed.users(id).any(|user| ed[user].op == Op::Phi) && ed.operands(id).last().is_some_and(|it| it.is_constant());
+        !matches!(ed[id].op, Op::Gep(_) | Op::CondBr | Op::ZExt | Op::SExt) && !is_test && !is_increment
+    };
+    let work: u32 = this.insts(ed).filter(is_work).map(|id| cost::size(ed.module, ed, id)).sum();
+    let may_be_hot = this.forest.loops[this.id].parent.is_some() || ed.block_order.len() <= MAX_KERNEL_BLOCKS;
+    if hints.unroll == Unrolling::Wanted || (work <= MAX_PARTIAL_WORK && may_be_hot) { PARTIAL_TIMES } else { 1 }
 }
 
 /// Whether an invariant is a constant, or an address that offsets can be folded into.

@@ -11,6 +11,7 @@ use ir::view::Switch;
 use ir::{BlockId, Builder, Flags, IdVec, InstId, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
+use super::agenda::put_off;
 use super::{Canonical, Loops, fork};
 use crate::control::{Duplicator, move_to_copy, taken_target};
 use crate::editor::case_position;
@@ -51,7 +52,7 @@ impl Unswitch {
         let mut chosen = Vec::new();
         for this in loops.all() {
             if !self.holds_a_change[this.id]
-                && let Some(this) = this.canonical(ed)
+                && let Some(this) = this.canonical_if_due(ed)
                 && let Some(version) = choose(ed, this)
             {
                 chosen.push((this, version));
@@ -87,7 +88,10 @@ impl Unswitch {
         let edge = fork(ed, this.entry_edge(ed), takes_copy);
         let copy = self.duplicator.duplicate_region(ed, &version.region, &[edge], &version.settled);
         let latch = self.duplicator.copy_of_block(this.latch);
+        put_off(ed, this.header);
+        this.put_off_outer_loops(ed);
         if version.is_loop {
+            put_off(ed, copy);
             let back_edge = ed.edges_into(this.header).find(|edge| ed.block(edge.user) == latch);
             move_to_copy(ed, back_edge.expect("the copy comes round"), copy);
         }

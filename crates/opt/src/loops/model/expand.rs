@@ -13,7 +13,8 @@ impl Model<'_> {
     /// The low bits of a sum that does not vary, as an integer of type `ty`.
     pub fn expand(&mut self, ed: &mut Editor<'_>, sum: &Sum, ty: Type) -> Value {
         debug_assert!(!sum.varies());
-        let sum = sum.reduced(ty.int_width().expect("a sum is an integer"));
+        let width = ty.int_width().expect("a sum is an integer");
+        let sum = sum.reduced(width);
         let constant = ed.module.int(ty, sum.constant as i64);
         if sum.as_constant().is_some() {
             return constant;
@@ -29,7 +30,7 @@ impl Model<'_> {
                 let symbolic = self.expand(ed, &sum.symbolic(), ty);
                 ed.before(entering).add(symbolic, constant)
             }
-            (variable, 1) if sum.terms().len() == 1 => {
+            (variable, _) if sum == Sum::from(variable).reduced(width) => {
                 self.expand_atom(ed, variable.atom().expect("it does not vary"), ty)
             }
             (variable, factor) if sum.terms().len() == 1 => {

@@ -37,6 +37,11 @@ pub fn build(ed: &mut Editor<'_>, model: &mut Model<'_>, plan: &Plan, stages: &[
         let has_room = if stages.len() == 1 { Value::TRUE } else { b.icmp(IntPredicate::Ne, limit, progress.done) };
         let stage = vector_loop(ed, model, plan, lanes, &progress, limit).expect("the number of lanes is no obstacle");
         mark(ed, ed.terminator(stage.body), Product::Vectorized);
+        if has_room == Value::TRUE {
+            branch(ed, open, has_room, [stage.preheader; 2]);
+            (open, progress) = (stage.exit, stage.progress);
+            continue;
+        }
         let join = open_block(ed, entering);
         branch(ed, open, has_room, [stage.preheader, join]);
         branch(ed, stage.exit, Value::TRUE, [join; 2]);
