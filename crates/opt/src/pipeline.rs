@@ -203,7 +203,7 @@ fn optimize_loops(f: &mut Session<'_, '_>) {
         f.run(SimplifyCfg);
     }
     // A loop that goes makes the one around it innermost, and one that is unswitched may have another test.
-    f.ed.loop_agenda = Some(Agenda::default());
+    (f.ed.keeps_preheaders, f.ed.loop_agenda) = (true, Some(Agenda::default()));
     for round in 1..=MAX_LOOP_ROUNDS {
         f.run(Licm);
         let is_unswitched = round <= MAX_UNSWITCHINGS && f.run(LoopUnswitch);
@@ -211,16 +211,20 @@ fn optimize_loops(f: &mut Session<'_, '_>) {
         f.run(LoopIdiom);
         let is_deleted = f.run(LoopDeletion);
         let is_unrolled = f.run(LoopUnroll);
+        let has_more = f.ed.loop_agenda.as_mut().is_some_and(Agenda::turn_page);
+        // What is unrolled is first made one block, in which constants are followed much more quickly.
         if is_unswitched || is_deleted || is_unrolled {
-            tidy(f);
+            f.run(SimplifyCfg);
+            f.recombine();
         }
         // With constant indices, a small array can become values.
         if is_unrolled {
             f.run(Sroa);
         }
-        if !f.ed.loop_agenda.as_mut().is_some_and(Agenda::turn_page) {
+        if !has_more {
             break;
         }
+        f.run(SimplifyCfg);
     }
     f.ed.loop_agenda = None;
     // While each loop still has a preheader for a load to move to.
@@ -230,16 +234,13 @@ fn optimize_loops(f: &mut Session<'_, '_>) {
 
 /// What makes loops larger comes last, so that no other pass has to go through all the copies.
 fn widen(f: &mut Session<'_, '_>) {
-    if f.run(MergeAccesses) {
-        f.recombine();
-    }
+    f.run(MergeAccesses);
     let has_loops = loops::has_cycle(&mut f.ed);
     if has_loops && (f.run(LoopVectorize) | f.run(LoopUnrollPartial)) {
-        tidy(f);
-    }
-    if f.run(SlpVectorizer) {
+        f.run(SimplifyCfg);
         f.recombine();
     }
+    f.run(SlpVectorizer);
     if has_loops {
         f.run(LoopReduce);
     }

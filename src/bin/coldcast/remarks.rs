@@ -28,7 +28,8 @@ impl Remarks {
         options.explain(move |text| {
             let Some(parts) = line.captures(text) else { return };
             let (pass, message) = (&parts[1], &parts[3]);
-            let (wanted, flag) = if message.starts_with("not ") { (&missed, "-Rpass-missed") } else { (&done, "-Rpass") };
+            let (wanted, flag) =
+                if message.starts_with("not ") { (&missed, "-Rpass-missed") } else { (&done, "-Rpass") };
             if wanted.as_ref().is_some_and(|wanted| wanted.is_match(pass)) {
                 let place = parts.get(2).map(|place| format!("{}: ", place.as_str())).unwrap_or_default();
                 report::say(format_args!("{place}remark: {message} [{flag}={pass}]"));

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use ir::flow::DomTree;
 use ir::fold::Folder;
 use ir::print::Trace;
-use ir::{InstId, Intrinsic, Module, Op, Value};
+use ir::{BlockId, Id, IdVec, InstId, Intrinsic, Module, Op, Value};
 
 use self::dead::DeadBlocks;
 use self::matcher::Positions;
@@ -27,6 +27,8 @@ use crate::{Cursor, Editor};
 /// Stops folds that undo each other, should there be any.
 const FOLDS_PER_INSTRUCTION: usize = 16;
 const SPARE_FOLDS: usize = 1024;
+/// With more than one instruction in this many in the log, it is quicker to walk all blocks than to find theirs.
+const WALKED_SHARE: usize = 6;
 
 /// What became of the instruction that was visited.
 #[derive(Clone, Copy)]
@@ -62,6 +64,7 @@ enum Scope {
 #[derive(Default)]
 pub struct Combine {
     positions: Positions,
+    disturbed_blocks: IdVec<BlockId, bool>,
 }
 
 impl Combine {
@@ -83,6 +86,7 @@ impl Combine {
             at: ed.terminator(ed.entry()),
             dead: DeadBlocks::default(),
             positions: &mut self.positions,
+            disturbed_blocks: &mut self.disturbed_blocks,
             dominators: None,
             trace: ed.is_explaining().then(|| Trace::new(ed)),
             ed,
@@ -98,6 +102,7 @@ pub struct Combiner<'a, 'm> {
     pub at: InstId,
     dead: DeadBlocks,
     positions: &'a mut Positions,
+    disturbed_blocks: &'a mut IdVec<BlockId, bool>,
     dominators: Option<Arc<DomTree>>,
     trace: Option<Trace>,
 }
@@ -105,7 +110,8 @@ pub struct Combiner<'a, 'm> {
 /// The worklist.
 impl Combiner<'_, '_> {
     fn run(&mut self, scope: Scope) {
-        let mut budget = self.seed(scope) * FOLDS_PER_INSTRUCTION + SPARE_FOLDS;
+        let (mut folds, mut budget, capacity) = (0, usize::MAX, self.ed.inst_capacity());
+        self.seed(scope);
         while let Some(id) = self.ed.next_touched()
             && self.ed.has_fuel()
         {
@@ -113,9 +119,14 @@ impl Combiner<'_, '_> {
             if self.visit(id) {
                 self.ed.spend_fuel();
                 self.schedule(mark);
-                budget -= 1;
-                debug_assert!(budget > 0, "folds undo each other at a `{}`", self.ed[id].op.keyword());
-                if budget == 0 {
+                folds += 1;
+                // Few runs get this far, so only they measure the function. What they have added does not count.
+                if folds == SPARE_FOLDS {
+                    let size = self.ed.all_insts().filter(|id| id.index() < capacity).count() + SPARE_FOLDS;
+                    budget = size * FOLDS_PER_INSTRUCTION;
+                }
+                debug_assert!(folds < budget, "folds undo each other at a `{}`", self.ed[id].op.keyword());
+                if folds == budget {
                     return self.ed.explain(|_| "gave up: the folds have used up their budget".to_owned());
                 }
             }
@@ -123,17 +134,22 @@ impl Combiner<'_, '_> {
     }
 
     /// Fills the worklist so that it empties in reverse post-order. Going backwards finds all dead code on the way.
-    /// Gives the function's size, which leaves out what earlier runs have erased, so that budgets do not compound.
-    fn seed(&mut self, scope: Scope) -> usize {
+    fn seed(&mut self, scope: Scope) {
         let cfg = self.ed.cfg();
         if self.ed.has_fuel() && self.empty_unreachable_blocks(&cfg) {
             self.ed.spend_fuel();
         }
-        let (mut order, mut size) = (Vec::with_capacity(self.ed.inst_capacity()), 0);
+        let mut order = Vec::with_capacity(self.ed.touched().len());
+        let walks_all = scope == Scope::Everything || self.ed.touched().len() > self.ed.inst_capacity() / WALKED_SHARE;
+        self.disturbed_blocks.reset(self.ed.block_capacity(), walks_all);
+        let mut marked = 0;
         for &block in cfg.rpo().iter().rev() {
-            let mut next = self.ed.last(block);
+            if !walks_all {
+                marked = self.mark_disturbed_blocks(marked);
+            }
+            let mut next = self.ed.last(block).filter(|_| self.disturbed_blocks[block]);
             while let Some(id) = next {
-                (next, size) = (self.ed.prev(id), size + 1);
+                next = self.ed.prev(id);
                 if self.ed.is_dead(id) && self.ed.spend_fuel() {
                     self.ed.erase(id);
                 } else if scope == Scope::Everything || self.is_disturbed(id) {
@@ -145,7 +161,17 @@ impl Combiner<'_, '_> {
         for id in order {
             self.ed.touch(id);
         }
-        size
+    }
+
+    /// Marks the blocks of the log's entries from `first` on, and of their users. Gives the length of the log.
+    fn mark_disturbed_blocks(&mut self, first: usize) -> usize {
+        let ed = &*self.ed;
+        for &id in ed.touched()[first..].iter().filter(|&&id| ed.is_touched(id)) {
+            for block in ed.users(id).chain([id]).filter_map(|id| ed.block_of(id)) {
+                self.disturbed_blocks[block] = true;
+            }
+        }
+        ed.touched().len()
     }
 
     fn is_disturbed(&self, id: InstId) -> bool {

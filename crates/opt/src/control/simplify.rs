@@ -231,8 +231,10 @@ fn bypass(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) {
     let goes_back = |from, to| cfg.rpo_index(from) >= cfg.rpo_index(to);
     let shapes_loop =
         sources > 1 && (goes_back(block, target) || ed.predecessors(block).any(|from| goes_back(from, block)));
+    let is_preheader =
+        ed.keeps_preheaders && !goes_back(block, target) && ed.predecessors(target).any(|from| goes_back(from, target));
     let too_many = sources > 1 && sources * ed.phis(target).take(MAX_NEW_ENTRIES).count() > MAX_NEW_ENTRIES;
-    if shapes_loop || too_many || !ed.phis(block).all(only_passed_on) || ed.is_address_taken(block) {
+    if shapes_loop || is_preheader || too_many || !ed.phis(block).all(only_passed_on) || ed.is_address_taken(block) {
         return;
     }
 

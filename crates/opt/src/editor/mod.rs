@@ -72,6 +72,8 @@ pub struct Editor<'m> {
     pub module: &'m Module,
     pub machine: Option<&'m dyn Machine>,
     pub switches: Switches,
+    /// Whether the loop passes have begun, so that an empty block ahead of a loop is going to be wanted again.
+    pub(crate) keeps_preheaders: bool,
     /// Without one, each loop pass visits every loop.
     pub(crate) loop_agenda: Option<Agenda>,
     f: Function,
@@ -101,8 +103,8 @@ impl<'m> Editor<'m> {
         state.is_touched.reset(f.inst_capacity(), false);
         state.replacements.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
-        let (machine, switches, loop_agenda, declared, created) = Default::default();
-        Self { module, machine, switches, loop_agenda, f, attrs, state, declared, created }
+        let (machine, switches, keeps_preheaders, loop_agenda, declared, created) = Default::default();
+        Self { module, machine, switches, keeps_preheaders, loop_agenda, f, attrs, state, declared, created }
     }
 
     pub fn close(mut self) -> (Function, EditorState) {
@@ -265,6 +267,13 @@ impl Editor<'_> {
     #[inline]
     pub fn untouch(&mut self, id: InstId) {
         if self.state.touched.pop_if(|last| *last == id).is_some() {
+            self.state.is_touched[id] = false;
+        }
+    }
+
+    /// Takes the entries from `start` on out of the log, as what they tell of has been undone.
+    pub fn forget_touched(&mut self, start: usize) {
+        for id in self.state.touched.drain(start..) {
             self.state.is_touched[id] = false;
         }
     }

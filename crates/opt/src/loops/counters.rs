@@ -169,7 +169,7 @@ impl Widening {
             let b = ed.before(extension);
             let value = match source {
                 _ if source == next => wide_next,
-                _ if source == phi => counter.into(),
+                _ if offset == 0 => counter.into(),
                 _ => b.emit(Op::Add, Flags::NSW, wide, &[counter.into(), b.like(counter.into(), offset)]),
             };
             ed.replace(extension, value);

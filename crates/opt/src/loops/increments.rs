@@ -58,7 +58,9 @@ fn move_down(ed: &mut Editor<'_>, this: Canonical<'_>, next: InstId) {
 /// Makes a test of the old value into one of the new.
 fn test_next_value(ed: &mut Editor<'_>, this: Canonical<'_>, phi: InstId, next: InstId) {
     let branch = this.back_edge.user;
-    let Some((test, Op::ICmp(predicate))) = ed.tested_value(branch).and_then(|condition| ed.def(condition)) else { return };
+    let Some((test, Op::ICmp(predicate))) = ed.tested_value(branch).and_then(|condition| ed.def(condition)) else {
+        return;
+    };
     let step = if ed[next].op == Op::Add { ed.module.as_i64(ed.rhs(next)) } else { constant_step(ed, next) };
     let (Some(step), &[tested, bound]) = (step, ed.operands(test)) else { return };
     if tested != phi.into() || !this.is_invariant(ed, bound) || ed.use_count(test) > 1 {
@@ -69,7 +71,8 @@ fn test_next_value(ed: &mut Editor<'_>, this: Canonical<'_>, phi: InstId, next: 
     }
     let entering = this.entering(ed);
     let b = ed.before(entering);
-    let bound = if b.ty(bound).is_ptr() { b.offset(bound, step, Flags::empty()) } else { b.add(bound, b.like(bound, step)) };
+    let bound =
+        if b.ty(bound).is_ptr() { b.offset(bound, step, Flags::empty()) } else { b.add(bound, b.like(bound, step)) };
     // The last increment, which nothing used, may have overflowed.
     ed.set_flags(next, Flags::empty());
     let condition = ed.before(branch).icmp(predicate, next.into(), bound);
@@ -77,7 +80,14 @@ fn test_next_value(ed: &mut Editor<'_>, this: Canonical<'_>, phi: InstId, next: 
 }
 
 /// Whether adding `step` wraps neither a constant bound, nor a counter in any iteration.
-fn keeps_order(ed: &Editor<'_>, this: Canonical<'_>, phi: InstId, order: IntPredicate, bound: Value, step: i64) -> bool {
+fn keeps_order(
+    ed: &Editor<'_>,
+    this: Canonical<'_>,
+    phi: InstId,
+    order: IntPredicate,
+    bound: Value,
+    step: i64,
+) -> bool {
     let Some(width) = ed[phi].ty.int_width().filter(|_| bound.is_constant()) else { return false };
     let (model, view) = (&mut Model::new(ed, this), View::exact(order.is_signed()));
     [phi.into(), bound].into_iter().all(|value| {

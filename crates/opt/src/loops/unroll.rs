@@ -79,8 +79,7 @@ impl Unroller {
             };
             let Some(size) = this.copy_size(ed, limit as u32) else { continue };
             let times = if pass == Pass::LoopUnrollPartial { partial_times(ed, this, hints, size) } else { 1 };
-            let starts_at_constant = ed.phis(this.header).any(|phi| is_fixed(ed, this.start(ed, phi)));
-            if times == 1 && !starts_at_constant && hints.unroll == Unrolling::Unsaid {
+            if times == 1 && hints.unroll == Unrolling::Unsaid && !may_have_constant_count(ed, this) {
                 continue;
             }
             let model = &mut Model::new(ed, this);
@@ -264,12 +263,34 @@ fn partial_times(ed: &Editor<'_>, this: Canonical<'_>, hints: Hints, size: u32) 
     }
     let is_work = |&id: &InstId| {
         let is_test = ed.only_user(id).is_some_and(|user| ed[user].op == Op::CondBr);
-        let is_increment = ed.users(id).any(|user| ed[user].op == Op::Phi) && ed.operands(id).last().is_some_and(|it| it.is_constant());
+        let is_increment = ed.users(id).any(|user| ed[user].op == Op::Phi)
+            && ed.operands(id).last().is_some_and(|it| it.is_constant());
         !matches!(ed[id].op, Op::Gep(_) | Op::CondBr | Op::ZExt | Op::SExt) && !is_test && !is_increment
     };
     let work: u32 = this.insts(ed).filter(is_work).map(|id| cost::size(ed.module, ed, id)).sum();
     let may_be_hot = this.forest.loops[this.id].parent.is_some() || ed.block_order.len() <= MAX_KERNEL_BLOCKS;
     if hints.unroll == Unrolling::Wanted || (work <= MAX_PARTIAL_WORK && may_be_hot) { PARTIAL_TIMES } else { 1 }
+}
+
+/// A test that most loops fail before they are modelled: whether a comparison on the way out has a bound that is a
+/// constant, or a constant away from something.
+fn may_have_constant_count(ed: &Editor<'_>, this: Canonical<'_>) -> bool {
+    let is_fixed_bound = |value: Value| match ed.def(value) {
+        Some((id, Op::Add | Op::Gep(_))) => this.is_invariant(ed, value) && ed.rhs(id).is_constant(),
+        _ => value.is_constant() || matches!(ed.def(value), Some((_, Op::Alloca(..)))),
+    };
+    let has_fixed_bound = |exit: &Use| match ed.edge_condition(*exit).and_then(|(condition, _)| ed.def(condition)) {
+        Some((id, Op::ICmp(_))) => {
+            let [left, right] = [ed.lhs(id), ed.rhs(id)];
+            !matches!(ed.def(left), Some((_, Op::Load(_) | Op::Call(_))))
+                && (is_fixed_bound(left) || is_fixed_bound(right))
+        }
+        Some((_, op)) => matches!(op, Op::And | Op::Or | Op::Select | Op::Phi | Op::Trunc),
+        None => false,
+    };
+    let starts_at_constant =
+        || ed.phis(this.header).any(|phi| this.start(ed, phi).is_constant() || ed[phi].ty.is_ptr());
+    starts_at_constant() && this.exits(ed).iter().any(has_fixed_bound)
 }
 
 /// Whether an invariant is a constant, or an address that offsets can be folded into.

@@ -138,11 +138,13 @@ impl Lanes for Cursor<'_, '_> {}
 #[derive(Clone, Copy)]
 pub struct Sketch {
     pub first: usize,
+    /// The length of the editor's log before it.
+    touched: usize,
 }
 
 impl Sketch {
     pub fn begin(ed: &Editor<'_>) -> Self {
-        Self { first: ed.inst_capacity() }
+        Self { first: ed.inst_capacity(), touched: ed.touched().len() }
     }
 
     /// In the order in which they were made.
@@ -159,5 +161,6 @@ impl Sketch {
         for id in insts {
             ed.erase(id);
         }
+        ed.forget_touched(self.touched);
     }
 }

@@ -79,9 +79,11 @@ impl MergeAccesses {
             let loaded = ed.before(last).load(whole.ty, pointer, align);
             self.take_position(loaded, last);
             let b = ed.before(root);
-            let value = b.shl_by(b.zext(whole.in_order(&b, loaded), ty), whole.shift);
+            let value = b.zext(whole.in_order(&b, loaded), ty);
+            let value = if whole.shift == 0 { value } else { b.shl_by(value, whole.shift) };
             let value = others.iter().fold(value, |all, &other| b.or(all, other));
-            ed.replace(root, value);
+            ed.replace_uses(root, value);
+            ed.erase_if_dead(root);
         }
     }
 
@@ -112,7 +114,8 @@ impl MergeAccesses {
         explain_at(ed, Pass::MergeAccesses, ed.notes.debug_loc(last), &format!("merged {} stores", stores.len()));
         let (pointer, align) = (ed.accessed_pointer(stores[0]), stated_align(ed, stores[0]));
         let b = ed.before(last);
-        let store = b.store(whole.in_order(&b, b.zext(b.lshr_by(source, whole.shift), whole.ty)), pointer, align);
+        let source = if whole.shift == 0 { source } else { b.lshr_by(source, whole.shift) };
+        let store = b.store(whole.in_order(&b, b.zext(source, whole.ty)), pointer, align);
         self.take_position(store, last);
         for &store in stores {
             ed.erase(store);

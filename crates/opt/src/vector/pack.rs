@@ -16,8 +16,8 @@ use crate::{Editor, Pass};
 
 /// How many trees are grown in one block.
 const MAX_TREES: u32 = 96;
-/// A vector with fewer bits than this has too many ways to be slow.
-const MIN_BITS: u32 = 64;
+/// Fewer integers than this, if they are narrow, gain too little to be worth a try.
+const MIN_NARROW_LANES: usize = 4;
 const MIN_TERMS: usize = 4;
 const MAX_TERMS: usize = 64;
 
@@ -79,7 +79,7 @@ impl Pack {
         pack: fn(&mut Self, &mut Editor<'_>, &[InstId]) -> bool,
     ) {
         let bits = ed.module.types.scalar_bits(lane).unwrap_or(u32::MAX);
-        let fewest = (MIN_BITS / bits).clamp(2, 4) as usize;
+        let fewest = if lane.is_float() || bits >= 64 { 2 } else { MIN_NARROW_LANES };
         while seeds.len() >= fewest {
             let most = seeds.len().min((self.register_bits(ed) / bits) as usize);
             let Some(most) = most.checked_ilog2() else { return };

@@ -15,6 +15,8 @@ use crate::{Editor, Use};
 
 const MAX_DEPTH: u32 = 24;
 const MAX_SCALARS: usize = 512;
+/// A tree stops growing once it has gathered this many values more than it has packed.
+const SPARE_GATHERED: usize = 8;
 /// How many levels of operands decide which way round two operands go.
 const LOOK_AHEAD: u32 = 2;
 
@@ -31,6 +33,8 @@ pub struct Tree<'t, 'm> {
     /// Each scalar that has a lane, with its vector and that lane.
     lanes: FxHashMap<InstId, (InstId, u32)>,
     scalars: Vec<InstId>,
+    /// How many instructions only put scalars into lanes.
+    gathered: usize,
     /// The new instructions that have a position are those before this.
     placed: usize,
 }
@@ -55,6 +59,7 @@ impl<'t, 'm> Tree<'t, 'm> {
             roots,
             lanes: FxHashMap::default(),
             scalars: Vec::new(),
+            gathered: 0,
             placed: sketch.first,
         }
     }
@@ -76,7 +81,8 @@ impl<'t, 'm> Tree<'t, 'm> {
         if let Some(known) = self.reuse(bundle, user) {
             return known;
         }
-        let may_grow = depth > 0 && self.scalars.len() < MAX_SCALARS;
+        let is_hopeless = self.gathered > self.scalars.len() + SPARE_GATHERED;
+        let may_grow = depth > 0 && self.scalars.len() < MAX_SCALARS && !is_hopeless;
         let packed = like_instructions(self.ed, self.block, bundle).filter(|_| may_grow).and_then(|insts| {
             match self.ed[insts[0]].op {
                 Op::Load(_) => self.loads(&insts, user),
@@ -86,7 +92,9 @@ impl<'t, 'm> Tree<'t, 'm> {
             }
         });
         packed.unwrap_or_else(|| {
+            let before = self.ed.inst_capacity();
             let vector = gather(self.ed, bundle, user);
+            self.gathered += self.ed.inst_capacity() - before;
             self.place_before(user);
             vector
         })

@@ -159,7 +159,8 @@ impl Step {
         for (theirs, ours) in
             [("-Rpass", "--remarks"), ("-Rpass-analysis", "--missed-remarks"), ("-Rpass-missed", "--missed-remarks")]
         {
-            let patterns = self.values(theirs).filter_map(|rest| if rest.is_empty() { Some("") } else { rest.strip_prefix('=') });
+            let patterns =
+                self.values(theirs).filter_map(|rest| if rest.is_empty() { Some("") } else { rest.strip_prefix('=') });
             flags.extend(patterns.last().map(|pattern| format!("{ours}={pattern}").into()));
         }
         let mut add = |ours: &str, value: &OsStr| flags.push([ours.as_ref(), value].into_iter().collect());

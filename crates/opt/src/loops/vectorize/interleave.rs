@@ -40,10 +40,14 @@ impl Widener<'_, '_, '_> {
         if bundle.iter().all(|value| inside(value).is_none()) {
             return Origin::Invariant;
         }
-        let Some(insts) = bundle.iter().map(inside).collect::<Option<SmallVec<[_; 4]>>>() else { return Origin::Unrelated };
+        let Some(insts) = bundle.iter().map(inside).collect::<Option<SmallVec<[_; 4]>>>() else {
+            return Origin::Unrelated;
+        };
         let first = insts[0];
         let picks = |&id: &InstId| {
-            ed[id].op == Op::ShuffleVector && ed.operand(id, 0) == ed.operand(first, 0) && ed.module.is_poison(ed.operand(id, 1))
+            ed[id].op == Op::ShuffleVector
+                && ed.operand(id, 0) == ed.operand(first, 0)
+                && ed.module.is_poison(ed.operand(id, 1))
         };
         if insts.iter().all(picks) {
             Origin::Picked(ed.operand(first, 0))
@@ -89,8 +93,10 @@ impl Widener<'_, '_, '_> {
             Origin::Unrelated => self.put_together(bundle, is_reversed, self.end),
             Origin::Picked(source) => {
                 let (module, masks) = (self.ed.module, Bundle::from_iter(insts().map(|id| self.ed.operand(id, 2))));
-                let pick = |(place, lane): (u32, u32)| module.as_u64(module.element(masks[place as usize], lane.into())?);
-                let picks = turns(bundle.len() as u32, self.lanes, is_reversed).map(|turn| pick(turn).unwrap_or(0) as u32);
+                let pick =
+                    |(place, lane): (u32, u32)| module.as_u64(module.element(masks[place as usize], lane.into())?);
+                let picks =
+                    turns(bundle.len() as u32, self.lanes, is_reversed).map(|turn| pick(turn).unwrap_or(0) as u32);
                 self.ed.before(self.end).permute(source, picks)
             }
             Origin::Operation(model) => {

@@ -70,7 +70,11 @@ impl Memory {
 
     /// How many accesses are made lane by lane.
     pub fn scattered(&self) -> u32 {
-        self.accesses.iter().zip(&self.run_of).filter(|(access, run)| run.is_none() && access.stride() != Some(0)).count() as u32
+        self.accesses
+            .iter()
+            .zip(&self.run_of)
+            .filter(|(access, run)| run.is_none() && access.stride() != Some(0))
+            .count() as u32
     }
 
     /// Finds the run of an access, or sees to it that it can be made without one.

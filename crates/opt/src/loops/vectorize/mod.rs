@@ -132,6 +132,9 @@ impl Vectorize {
             }
         };
 
+        if !is_asked && plan.memory.scattered() > plan.memory.runs.len() as u32 + plan.widths.operations / 2 {
+            return Err(NO_FASTER);
+        }
         let scalar = if is_asked { u32::MAX / MAX_LANES / 100 } else { self.scalar_time(ed, model)? };
         let (mut lanes, mut time) = (1, scalar);
         let mut candidate = fewest.min(most);
@@ -140,10 +143,14 @@ impl Vectorize {
             if 100 * own * lanes <= WORTHWHILE_PERCENT * time * candidate {
                 (lanes, time) = (candidate, own);
             }
+            // More lanes do not make up for so much.
+            if own > 2 * scalar * candidate {
+                break;
+            }
             candidate *= 2;
         }
         if lanes == 1 {
-            return Err("vectors would be no faster");
+            return Err(NO_FASTER);
         }
 
         // A sum of floats waits for each addition, so it gains from more accumulators however long the rest takes.
@@ -207,3 +214,4 @@ impl Vectorize {
 }
 
 const UNKNOWN_TO_TARGET: Obstacle = "the target cannot compile one of its operations";
+const NO_FASTER: Obstacle = "vectors would be no faster";

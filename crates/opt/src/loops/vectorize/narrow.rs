@@ -17,6 +17,8 @@ pub struct Widths {
     narrowed: FxHashMap<InstId, Narrow>,
     /// The bits of the widest lanes that anything is computed in.
     widest: u32,
+    /// How many instructions compute in lanes.
+    pub operations: u32,
 }
 
 /// The lanes in which an instruction works.
@@ -93,6 +95,7 @@ impl Widths {
             self.narrowed.insert(id, narrow);
         }
         if !matches!(op, Op::Gep(_)) {
+            self.operations += 1;
             self.widest = self.widest.max(narrow.map_or(own, |(narrow, _)| narrow.bits));
         }
         for &input in inputs {

@@ -72,7 +72,8 @@ pub fn vector_loop(
     let next = b.emit(Op::Add, Flags::NUW, word, &[index.into(), b.like(limit, lanes.into())]);
     let test = ed.insert_before(end, Op::ICmp(IntPredicate::Ne), Flags::empty(), Type::I1, &[next, limit]);
     ed.push_operands(index, &[next, body.into()]);
-    let span = ed.module.as_i64(limit).zip(ed.module.as_i64(progress.done)).map(|(limit, done)| limit.wrapping_sub(done));
+    let span =
+        ed.module.as_i64(limit).zip(ed.module.as_i64(progress.done)).map(|(limit, done)| limit.wrapping_sub(done));
     let goes_on = if span == Some(lanes.into()) { Value::FALSE } else { test.into() };
     ed.set_operand(end, ir::view::Branch::CONDITION, goes_on);
     for id in Vec::from_iter(ed.insts_backward(body)) {
