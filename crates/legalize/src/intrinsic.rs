@@ -108,7 +108,14 @@ impl Rewriter<'_> {
     /// Expands an intrinsic that treats each lane alike into simpler operations on the same shape.
     pub fn expand_lanewise(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
         let expanded = if intrinsic == Ptrmask {
-            Some(self.bits_as(self.and(self.bits(args[0]), args[1]), self.lane_type(args[0])))
+            // The mask is as wide as an index. Any bits of the pointer above that are kept.
+            let (bits, mask) = (self.bits(args[0]), args[1]);
+            let mask = if self.width(mask) == self.width(bits) {
+                mask
+            } else {
+                self.not(self.zext(self.not(mask), self.lane_type(bits)))
+            };
+            Some(self.bits_as(self.and(bits, mask), self.lane_type(args[0])))
         } else if self.lane_type(args[0]).is_float() || intrinsic == ConvertFromFp16 {
             self.float_intrinsic(intrinsic, ty, args)
         } else {
