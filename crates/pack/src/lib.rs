@@ -24,6 +24,10 @@ use codegen::{Assembly, Code, Fragment, Reference, Referent, Settings, Unsupport
 
 /// The most bytes that one variable may take in the file. Code reaches its data with 32-bit offsets.
 const MAX_INITIALISED: u64 = 1 << 31;
+/// When optimising, a variable of this many bytes is aligned to the widest vector, so that a loop over it does not load
+/// across cache lines.
+const LARGE_VARIABLE: u64 = 512;
+const WIDEST_VECTOR: u64 = 32;
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u64 = 65535;
 
@@ -267,6 +271,9 @@ impl<'a> Packer<'a> {
         }
         let natural = if global.section.is_none() { self.settings.target.align_by_size(layout.size) } else { 1 };
         let align = global.align.map_or(layout.preferred.bytes().max(natural), |align| align.bytes());
+        let is_placed_freely = global.section.is_none() && global.tls.is_none();
+        let is_large = self.settings.optimize && is_placed_freely && layout.size >= LARGE_VARIABLE;
+        let align = if is_large { align.max(WIDEST_VECTOR) } else { align };
         self.globals[id].size = layout.size;
         self.globals[id].definition = if global.linkage == Linkage::Common && global.tls.is_none() {
             Definition::Common { align }

@@ -286,3 +286,10 @@ define i32 @dirty_odd_width(i16 %a, i16 %b) {
   %r = zext i24 %p to i32
   ret i32 %r
 }
+
+; `lea` adds and moves to the result's register at once.
+define i32 @returned_sum(i32 %x, i32 %y) {
+  ; x86-64: lea (%rdi,%rsi), %eax; ret
+  %r = add i32 %x, %y
+  ret i32 %r
+}

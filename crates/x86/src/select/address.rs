@@ -194,6 +194,9 @@ impl Selector<'_> {
             let (index, scale) = self.index(term, &mut offset);
             address = Address::indexed(base, index, scale).plus(offset as i32);
         }
+        if self.is_returned(gep) {
+            return self.point_to(def, address);
+        }
         self.load_address(def, self.word, address);
     }
 

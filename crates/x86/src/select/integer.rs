@@ -50,6 +50,14 @@ impl Selector<'_> {
             {
                 inst(&x86::LEA, wide).def(def).memory(sum)
             }
+            _ if self.is_sum(id) && self.is_returned(id) && self.foldable_load(right).is_none() => {
+                let base = self.reg(left);
+                let sum = match self.immediate(right) {
+                    Some(addend) => Address::based(base, addend),
+                    None => Address::indexed(base, self.reg(right), 1),
+                };
+                inst(&x86::LEA, wide).def(def).memory(sum)
+            }
             _ => {
                 let forms = if self.is_sum(id) { &ADD } else { arithmetic_forms(op).unwrap_or(&ADD) };
                 let inst = self.arithmetic(forms, size, left, right).def(def);
@@ -57,6 +65,15 @@ impl Selector<'_> {
             }
         };
         self.push(inst);
+    }
+
+    /// Whether a sum of a parameter is returned at once. `lea` then also moves it to the result's register.
+    pub(super) fn is_returned(&self, id: InstId) -> bool {
+        let is_param = |operand: &Value| operand.as_local().is_some_and(|id| self.f[id].op == Op::Param);
+        self.policy.optimize
+            && self.mode.is_64()
+            && self.f.next(id).is_some_and(|next| self.f[next].op == Op::Ret)
+            && self.f.operands(id).iter().any(is_param)
     }
 
     /// Puts the operand that can be an immediate or memory second.
@@ -219,6 +236,7 @@ impl Selector<'_> {
                 };
                 return self.counted(inst(by_cl, size).def(def).first(first).second(second), by_immediate, count);
             }
+            (Intrinsic::Ctpop, &[value]) if size >= 4 => inst(&x86::POPCNT, size).second(self.source(value)),
             (Intrinsic::Ctpop, &[value]) => inst(&x86::POPCNT, wide).second(self.extended(value, 4, false)),
             (Intrinsic::Bswap, &[value]) if size == 2 => inst(&x86::ROL_IMM, 2).first(self.reg(value)).imm(8),
             (Intrinsic::Bswap, &[value]) => inst(&x86::BSWAP, size).first(self.reg(value)),
