@@ -173,6 +173,8 @@ fn simplify(f: &mut Session<'_, '_>) {
             break;
         }
     }
+    // After threading, which would have to copy what is sunk.
+    f.run(MergeArms);
     f.run(PruneScopes);
     f.recombine();
 }
@@ -185,11 +187,6 @@ fn simplify_with_loops(f: &mut Session<'_, '_>) {
             f.recombine();
             simplify(f);
         }
-    }
-    if f.run(MergeArms) {
-        f.recombine();
-        f.run(SimplifyCfg);
-        f.recombine();
     }
     if loops::has_cycle(&mut f.ed) {
         optimize_loops(f);

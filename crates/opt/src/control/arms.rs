@@ -1,15 +1,17 @@
 //! Merging of arms: does once what every way out of a branch starts with, or what every way into a block ends with.
 //!
 //! Stores to one address, and calls that differ in one argument, become one with a phi if the arms are short. What is
-//! left of them can then often become selects or a table.
+//! left of them then becomes selects, if it can.
 //!
-//! Needs the order of the blocks, and keeps the control flow. Linear, as each search has a window.
+//! Needs the order of the blocks, and keeps no analysis. Linear, as each search has a window.
 
 use ir::attribute::AttrSlot;
 use ir::view::{Call, Store};
 use ir::{AttrKind, BlockId, DebugLoc, Flags, InstId, Op, Scopes, TailKind, Type, Value};
 use smallvec::SmallVec;
 
+use super::select;
+use super::simplify::{MAX_MOVED_BACKWARDS, absorb_successor};
 use crate::Editor;
 use crate::memory::object_of;
 
@@ -24,14 +26,21 @@ const MAX_ADDRESS_STEPS: usize = 3;
 type Twins = SmallVec<[InstId; 4]>;
 
 #[derive(Default)]
-pub struct MergeArms;
+pub struct MergeArms {
+    /// The blocks that end in a branch whose arms have shrunk.
+    heads: Vec<BlockId>,
+}
 
 impl MergeArms {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         let cfg = ed.cfg();
         // Backwards, so that what an inner branch gives up can go on past an outer one.
         for &block in cfg.rpo().iter().rev() {
+            let changes = ed.changes();
             hoist(ed, block);
+            if ed.changes() != changes {
+                self.heads.push(block);
+            }
         }
         for &block in cfg.rpo() {
             let sources = cfg.predecessors(block);
@@ -39,7 +48,16 @@ impl MergeArms {
                 ed[ed.terminator(source)].op == Op::Br && cfg.rpo_index(source) < cfg.rpo_index(block)
             };
             if (2..=MAX_SOURCES).contains(&sources.len()) && sources.iter().all(jumps_forward) {
+                let changes = ed.changes();
                 while sink(ed, block, sources) {}
+                if ed.changes() != changes {
+                    self.heads.extend(ed.only_predecessor(sources[0]));
+                }
+            }
+        }
+        for head in self.heads.drain(..) {
+            if ed.first(head).is_some() && select::convert(ed, head) {
+                absorb_successor(ed, head, MAX_MOVED_BACKWARDS);
             }
         }
     }

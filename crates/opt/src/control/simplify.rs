@@ -16,7 +16,7 @@ use crate::Editor;
 
 const MAX_ROUNDS: usize = 8;
 /// Going backwards, a longer block is not moved into its predecessor, from where it would be moved again and again.
-const MAX_MOVED_BACKWARDS: usize = 16;
+pub(super) const MAX_MOVED_BACKWARDS: usize = 16;
 /// The most phi entries that bypassing one block may add.
 const MAX_NEW_ENTRIES: usize = 2048;
 
@@ -184,7 +184,7 @@ fn only_value(ed: &Editor<'_>, phi: InstId) -> Option<Value> {
 }
 
 /// Appends the block that `block` jumps to, if nothing else leads there and it has at most `limit` instructions.
-fn absorb_successor(ed: &mut Editor<'_>, block: BlockId, limit: usize) -> bool {
+pub(super) fn absorb_successor(ed: &mut Editor<'_>, block: BlockId, limit: usize) -> bool {
     let Some(next) = jump_target(ed, block) else { return false };
     if next == block || ed.predecessor_count(next) != 1 {
         return false;

@@ -38,6 +38,7 @@ pub struct Forwarder {
     cursor: usize,
     /// In a loop's header, a load may find what the iteration before left.
     in_header: bool,
+    /// It is empty until it is needed.
     is_cyclic: IdVec<BlockId, bool>,
     split_edges: SplitEdges,
     /// For each base, a bit for each word that has been accessed so far, wrapping.
@@ -131,10 +132,9 @@ enum Scan {
 }
 
 impl Forwarder {
-    pub fn start(&mut self, ed: &Editor<'_>, cfg: &Cfg) {
+    pub fn start(&mut self, ed: &Editor<'_>) {
         self.split_edges.clear();
-        self.is_cyclic.reset(ed.block_capacity(), false);
-        for_each_cyclic_block(cfg, |block| self.is_cyclic[block] = true);
+        self.is_cyclic.clear();
         self.alias.reset(ed);
         self.accesses.clear();
         self.seen.clear();
@@ -251,7 +251,7 @@ impl Forwarder {
                 return false;
             }
             let is_sure = self.may_move_to(ed, cfg, edge, location);
-            if !is_sure && !earlier.is_some_and(|earlier| self.may_repeat_on(ed, edge, earlier)) {
+            if !is_sure && !earlier.is_some_and(|earlier| self.may_repeat_on(ed, cfg, edge, earlier)) {
                 return false;
             }
             self.reloads.push(Reload { edge, is_sure });
@@ -272,9 +272,17 @@ impl Forwarder {
     }
 
     /// Whether the load may run in vain after a call on a side path of its loop, such as the one that grows a vector.
-    fn may_repeat_on(&self, ed: &Editor<'_>, Edge { source, block }: Edge, location: Location) -> bool {
+    fn may_repeat_on(&mut self, ed: &Editor<'_>, cfg: &Cfg, Edge { source, block }: Edge, location: Location) -> bool {
         let (load, last) = (self.load(), ed.terminator(source));
-        if !self.is_cyclic[ed.block(load)] || !self.is_cyclic[source] || ed.predecessor_count(source) != 1 {
+        let is_safe = || ed.as_load(load).is_some_and(|load| outlasts_calls(ed, location, load.access.align));
+        if ed.predecessor_count(source) != 1 || !is_safe() {
+            return false;
+        }
+        if self.is_cyclic.is_empty() {
+            self.is_cyclic.reset(ed.block_capacity(), false);
+            for_each_cyclic_block(cfg, |block| self.is_cyclic[block] = true);
+        }
+        if !self.is_cyclic[ed.block(load)] || !self.is_cyclic[source] {
             return false;
         }
         let span = self.spans[source].clone();
@@ -285,7 +293,6 @@ impl Forwarder {
             ed[last].op == Op::Br || (ed.as_invoke(last).is_some() && !ed.is_pad(block) && !self.split_edges.is_full());
         has_room
             && self.accesses[span.start as usize..span.end as usize].iter().rev().take(MAX_MOVED_DEPTH).any(is_call)
-            && ed.as_load(load).is_some_and(|load| outlasts_calls(ed, location, load.access.align))
     }
 
     fn is_known_at_end(&mut self, ed: &Editor<'_>, cfg: &Cfg, block: BlockId, location: Location) -> bool {

@@ -37,7 +37,7 @@ impl Gvn {
         }
         self.table.clear();
         self.facts.start(ed);
-        self.loads.start(ed, &cfg);
+        self.loads.start(ed);
         for &block in tree.subtree(ed.entry()) {
             self.facts.enter(ed, &tree, block);
             self.loads.enter(&cfg, block);
