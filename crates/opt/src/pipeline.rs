@@ -103,17 +103,18 @@ fn o2<S: Default, E: Send>(
     ipo::bottom_up(program, |f, callees| {
         enter(Stage::BottomUp, f);
         // A function that is not going to be copied can wait, and so be simplified only once.
-        if callees.may_be_copied(&f.ed) {
+        let is_simplified = callees.may_be_copied(&f.ed);
+        if is_simplified {
             inline(f, callees, Policy::Early);
             f.recombine();
             simplify(f);
-            // As a loop it may be inlined, and the loop passes see it.
-            if f.run(TailRecursion) {
-                f.run(SimplifyCfg);
-                f.recombine();
-            }
         }
         f.infer_attributes();
+        // As a loop it may be inlined, and the loop passes see it.
+        if is_simplified && f.run(TailRecursion) {
+            f.run(SimplifyCfg);
+            f.recombine();
+        }
     });
     // So that only live callers are counted.
     program.run(&[GlobalDce]);

@@ -96,3 +96,32 @@ latch:
 exit:
   ret void
 }
+
+; x[i + 1] = x[i], with elements of one size but two types.
+define void @next_element(ptr %x) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %here = getelementptr i32, ptr %x, i64 %i
+  %old = load i32, ptr %here
+  %new = add i32 %old, 1
+  %next = add i64 %i, 1
+  %after = getelementptr [4 x i8], ptr %x, i64 %next
+  store i32 %new, ptr %after
+  %more = icmp ult i64 %next, 100
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
+
+; The first two addresses are one.
+define void @strides(ptr %x, i64 %i) {
+  %a = getelementptr i32, ptr %x, i64 %i
+  %b = getelementptr [4 x i8], ptr %x, i64 %i
+  %c = getelementptr i16, ptr %x, i64 %i
+  call void @grow(ptr %a)
+  call void @grow(ptr %b)
+  call void @grow(ptr %c)
+  ret void
+}

@@ -128,7 +128,12 @@ impl Site {
 fn may_precede(ed: &Editor<'_>, id: InstId, call: InstId) -> bool {
     let Some(load) = ed.as_load(id) else { return ed.is_speculatable(id) };
     let Some(size) = access_size(ed, ed[id].ty) else { return false };
-    if !ed.is_simple(id) || ed.may_write(call) {
+    // The header has yet to learn what has just been inferred of the function.
+    let writes = |id| {
+        ed.may_write(id)
+            && (ed.direct_callee(id) != Some(ed.id) || ed.module.attrs.function(ed.own_attrs()).memory().may_write())
+    };
+    if !ed.is_simple(id) || writes(call) {
         return false;
     }
     if ed.always_continues(call) || is_dereferenceable(ed, load.pointer, size, load.access.align) {
@@ -147,5 +152,5 @@ fn may_precede(ed: &Editor<'_>, id: InstId, call: InstId) -> bool {
             && other.access.align.at_offset((later - offset) as u64) >= load.access.align
     };
     let preceding = std::iter::successors(ed.prev(call), |&earlier| ed.prev(earlier)).take(MAX_DISTANCE);
-    preceding.take_while(|&earlier| !ed.may_write(earlier)).any(shows_field)
+    preceding.take_while(|&earlier| !writes(earlier)).any(shows_field)
 }

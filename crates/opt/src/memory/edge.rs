@@ -49,41 +49,51 @@ impl SplitEdges {
     }
 }
 
-/// A `getelementptr` with one index, of the width of an offset.
+/// The address `array + (index + addend) * stride`, with an index of the width of an offset.
 #[derive(Clone, Copy)]
 struct Element {
     array: Value,
     index: Value,
-    ty: Type,
+    addend: i64,
+    stride: u64,
 }
 
 impl Element {
     fn of(ed: &Editor<'_>, pointer: Value) -> Option<Self> {
         let (id, Op::Gep(ty)) = ed.def(pointer)? else { return None };
         let &[array, index] = ed.operands(id) else { return None };
-        (ed[id].ty == Type::PTR && ed.ty(index) == ed.offset_type(pointer)).then_some(Self { array, index, ty })
+        let layout = ed.module.types.layout(ty)?;
+        if ed[id].ty != Type::PTR || ed.ty(index) != ed.offset_type(pointer) || layout.scalable {
+            return None;
+        }
+        let (index, addend) = split_addend(ed, index);
+        Some(Self { array, index, addend, stride: layout.size })
     }
 
     /// If a phi of `block` picks it from an array that is older than the block.
     fn counted_in(ed: &Editor<'_>, pointer: Value, block: BlockId) -> Option<(Self, InstId)> {
         let element = Self::of(ed, pointer)?;
         let (counter, Op::Phi) = ed.def(element.index)? else { return None };
-        (ed.block(counter) == block && !is_defined_in(ed, element.array, block)).then_some((element, counter))
+        let is_counted = ed.block_of(counter) == Some(block) && !is_defined_in(ed, element.array, block);
+        is_counted.then_some((element, counter))
     }
 
-    /// How many bytes further on the element with another index is.
-    fn distance_to(self, ed: &Editor<'_>, index: Value) -> Option<i64> {
-        if index == self.index {
-            return Some(0);
-        }
-        let (sum, Op::Add) = ed.def(index)? else { return None };
-        let layout = ed.module.types.layout(self.ty)?;
-        if ed.lhs(sum) != self.index || layout.scalable {
-            return None;
-        }
-        // A longer way might wrap round a narrow address space.
-        let bytes = ed.rhs(sum).as_small_int()?.checked_mul(layout.size.try_into().ok()?)?;
+    /// The bytes in so many elements, if they are too few to wrap round even a narrow address space.
+    fn bytes(self, count: i64) -> Option<i64> {
+        let bytes = count.checked_mul(self.stride.try_into().ok()?)?;
         i16::try_from(bytes).ok().map(i64::from)
+    }
+}
+
+fn split_addend(ed: &Editor<'_>, value: Value) -> (Value, i64) {
+    match ed.def(value) {
+        Some((sum, Op::Add))
+            if let &[index, addend] = ed.operands(sum)
+                && let Some(addend) = addend.as_small_int() =>
+        {
+            (index, addend)
+        }
+        _ => (value, 0),
     }
 }
 
@@ -104,15 +114,18 @@ pub fn translate(ed: &Editor<'_>, location: Location, Edge { source, block }: Ed
     }
     // The counter's next value uses the counter, so the edge goes back, and the base is that of the iteration before.
     let (element, counter) = Element::counted_in(ed, location.base, block)?;
-    let step = element.distance_to(ed, ed.incoming_value(counter, source))?;
-    Some(Location { offset: location.offset.wrapping_add(step), ..location })
+    let (previous, step) = split_addend(ed, ed.incoming_value(counter, source));
+    if previous != counter.into() {
+        return None;
+    }
+    Some(Location { offset: location.offset.wrapping_add(element.bytes(step)?), ..location })
 }
 
 /// The same bytes from another base, if that is an element of the same array at a known distance.
 pub fn rebased(ed: &Editor<'_>, location: Location, base: Value) -> Location {
     let (Some(own), Some(other)) = (Element::of(ed, location.base), Element::of(ed, base)) else { return location };
-    match other.distance_to(ed, own.index) {
-        Some(distance) if (own.array, own.ty) == (other.array, other.ty) => {
+    match own.bytes(own.addend - other.addend) {
+        Some(distance) if (own.array, own.index, own.stride) == (other.array, other.index, other.stride) => {
             Location { base, offset: location.offset.wrapping_add(distance), ..location }
         }
         _ => location,
@@ -134,6 +147,8 @@ pub fn build_address(ed: &mut Editor<'_>, location: Location, edge: Edge) -> Val
     }
     let (element, counter) = Element::counted_in(ed, location.base, edge.block).expect("there is an address");
     let index = ed.incoming_value(counter, edge.source);
+    let ty = ed.module.types.array(element.stride, Type::I8);
+    let offset = location.offset.wrapping_add(element.addend.wrapping_mul(element.stride as i64));
     let b = ed.before(next);
-    b.offset(b.index(element.ty, element.array, index), location.offset, Flags::empty())
+    b.offset(b.index(ty, element.array, index), offset, Flags::empty())
 }

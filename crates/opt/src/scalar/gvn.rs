@@ -104,6 +104,10 @@ fn are_equal(ed: &Editor<'_>, id: InstId, other: InstId) -> bool {
         && match (ed[id].op, ed[other].op) {
             (Op::Phi, Op::Phi) => a == b && ed.block_of(id) == ed.block_of(other),
             (Op::Call(own), Op::Call(site)) => a == b && ed.call_site(own) == ed.call_site(site),
+            (Op::Gep(own), Op::Gep(element)) if own != element && a.len() == 2 && a == b => {
+                let stride = |ty| ed.module.types.layout(ty).map(|layout| (layout.size, layout.scalable));
+                stride(own) == stride(element)
+            }
             (Op::ICmp(own), Op::ICmp(predicate)) if own.swapped() == predicate && are_swapped() => true,
             (own, op) => own == op && (a == b || (op.is_commutative() && are_swapped())),
         }
