@@ -74,7 +74,7 @@ impl Generator {
 
     /// Two parts of the array change places in each round, and are lent to a callee, or put in scopes.
     fn lending(&mut self, callees: &Callees) {
-        let steps = self.steps(2);
+        let steps = if self.one_in(2) { self.steps(2) } else { self.load_then_store([0, 1]) };
         let has_loop = self.one_in(2);
         let write = |this: &mut Self, pointers: &[&str], notes: &[String]| {
             if has_loop {
@@ -98,7 +98,7 @@ impl Generator {
         let pair = self.fresh("%pair");
         self.body.allocas += &format!("  {pair} = alloca {{ ptr, ptr }}, align 8\n");
         self.store_pair(&pair, "%array", &other);
-        let (rounds, is_scoped) = (self.pick(&[1, 2, 3, if has_loop { 4 } else { 19 }]), self.one_in(4));
+        let (rounds, is_scoped) = (self.pick(&[1, 2, 3, if has_loop { 4 } else { 19 }]), self.one_in(3));
         self.count(0, rounds, 1, |this, _| {
             let both = this.define(format_args!("load {{ ptr, ptr }}, ptr {pair}, align 8"));
             let [p, q] = [0, 1].map(|field| this.define(format_args!("extractvalue {{ ptr, ptr }} {both}, {field}")));
@@ -132,6 +132,11 @@ impl Generator {
     fn recurrence(&mut self, callees: &Callees) {
         let (start, end, step) = self.pick(&[(0, 20, 1), (4, 24, 1), (22, 2, -1), (0, 24, 2)]);
         let (mut always, mut sometimes) = (self.steps(3), self.steps(3));
+        if self.one_in(2) {
+            let pointer = self.pick(&[0, 2]);
+            always = self.load_then_store([0, pointer]);
+            always[1].element = self.rng.u32(..REACH);
+        }
         always.retain(|step| step.kind != StepKind::Call);
         sometimes[0].kind = StepKind::Call;
         let has_side_path = self.one_in(2);
@@ -185,13 +190,13 @@ impl Generator {
                 result = self.define(format_args!("{op} i64 {result}, {inner}"));
             }
             if loads_late {
-                let element = self.define("load i32, ptr %p, align 4");
+                let element = self.define(format_args!("load i32, ptr {next}, align 4"));
                 let wide = self.define(format_args!("zext i32 {element} to i64"));
                 result = self.define(format_args!("{op} i64 {result}, {wide}"));
             }
             self.line(format_args!("ret i64 {result}"));
             let parameters =
-                "ptr align 4 dereferenceable(4) %p, i32 %depth, i64 noundef %constant, i32 noundef %unused";
+                "ptr align 4 dereferenceable(16) %p, i32 %depth, i64 noundef %constant, i32 noundef %unused";
             self.end_function(&format!("internal i64 {name}({parameters}) {inlining}"), outer);
             for _ in 0..self.rng.u32(1..=2) {
                 let (depth, constant) = (self.number([0, 1, 2, 4]), self.pick(&[3, 3, 3, 5]));
@@ -211,6 +216,12 @@ impl Generator {
             steps.push(Step { kind, pointer, element, number: self.rng.u32(..3) });
         }
         steps
+    }
+
+    /// The steps through which one round of a loop can feed the next.
+    fn load_then_store(&mut self, [from, to]: [usize; 2]) -> Vec<Step> {
+        let load = Step { kind: StepKind::Load, pointer: from, element: self.rng.u32(..REACH), number: 0 };
+        vec![load, Step { kind: StepKind::StoreSum, pointer: to, ..load }]
     }
 
     /// The same steps, with a difference in some.
