@@ -82,6 +82,8 @@ passes! {
         FoldBranches = "fold-branches", fold_branches: control::FoldBranches;
         /// Does once, before a branch or after it, what each of its arms does
         MergeArms = "merge-arms", merge_arms: control::MergeArms;
+        /// Keeps one of the landing pads and dead ends that are the same
+        MergeColdBlocks = "merge-cold-blocks", cold_blocks: control::MergeColdBlocks;
         /// Removes computations and loads that were done before, and tests that an earlier branch has settled
         Gvn = "gvn" | "early-cse" | "correlated-propagation", gvn: scalar::Gvn;
         /// Sends an edge past a branch whose outcome it settles

@@ -144,6 +144,8 @@ fn o2<S: Default, E: Send>(
         f.run(DivRemPairs);
         // After the branches are split, so that the second condition is computed only if it is needed.
         f.run(Sink);
+        // After sinking, which would otherwise lose the blocks that have one way in.
+        f.run(MergeColdBlocks);
         f.run(TailCallElim);
     });
     program.run(&[GlobalDce, MergeFunctions]);

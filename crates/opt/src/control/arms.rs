@@ -87,7 +87,8 @@ fn first_twins(ed: &Editor<'_>, [left, right]: [BlockId; 2]) -> Option<[InstId; 
     ed.insts(left).take(WINDOW).find_map(|id| {
         let is_twin = |&other: &InstId| ed.operands(id) == ed.operands(other) && are_alike(ed, id, other);
         let other = ed.insts(right).take(WINDOW).find(is_twin)?;
-        (is_mergeable(ed, id) && may_go_first(ed, id) && may_go_first(ed, other)).then_some([id, other])
+        (!ed[id].op.is_terminator() && is_mergeable(ed, id) && may_go_first(ed, id) && may_go_first(ed, other))
+            .then_some([id, other])
     })
 }
 
@@ -212,9 +213,11 @@ fn may_choose(ed: &Editor<'_>, id: InstId, position: usize, values: &[Value]) ->
 }
 
 /// Whether two instructions differ at most in their operands, their flags and their attachments.
-fn are_alike(ed: &Editor<'_>, a: InstId, b: InstId) -> bool {
+pub(super) fn are_alike(ed: &Editor<'_>, a: InstId, b: InstId) -> bool {
     let is_same_operation = match (ed[a].op, ed[b].op) {
-        (Op::Call(own), Op::Call(other)) => ed.call_site(own) == ed.call_site(other),
+        (Op::Call(own), Op::Call(other)) | (Op::Invoke(own), Op::Invoke(other)) => {
+            ed.call_site(own) == ed.call_site(other)
+        }
         (own, other) => own == other,
     };
     is_same_operation
@@ -223,11 +226,11 @@ fn are_alike(ed: &Editor<'_>, a: InstId, b: InstId) -> bool {
         && (ed[a].flags & Flags::VOLATILE) == (ed[b].flags & Flags::VOLATILE)
 }
 
-fn is_mergeable(ed: &Editor<'_>, id: InstId) -> bool {
+pub(super) fn is_mergeable(ed: &Editor<'_>, id: InstId) -> bool {
     use AttrKind::*;
     const UNIQUE: u128 = AttrKind::mask(&[Convergent, NoMerge, ReturnsTwice]);
     const OWNED_ARGUMENTS: u128 = AttrKind::mask(&[InAlloca, Preallocated, SwiftError]);
-    let Op::Call(site) = ed[id].op else { return ed[id].op.is_pure() || ed.is_simple(id) };
+    let (Op::Call(site) | Op::Invoke(site)) = ed[id].op else { return ed[id].op.is_pure() || ed.is_simple(id) };
     let site = ed.call_site(site);
     let lacks = |slot, kinds| ed.call_attrs(id, slot).iter().all(|set| set.kinds() & kinds == 0);
     let is_assembly = matches!(ed.module.constant(ed.operand(id, Call::CALLEE)), Some(ir::Constant::InlineAsm(_)));
@@ -246,7 +249,7 @@ fn common_scopes(ed: &Editor<'_>, twins: &[InstId]) -> Scopes {
 }
 
 /// Leaves `kept` with the promises that `other` makes too, as it now runs in the place of each.
-fn stand_for(ed: &mut Editor<'_>, kept: InstId, other: InstId) {
+pub(super) fn stand_for(ed: &mut Editor<'_>, kept: InstId, other: InstId) {
     let (own, others) = (ed[kept].flags, ed[other].flags);
     let is_load = matches!(ed[kept].op, Op::Load(_));
     ed.set_flags(kept, (own & others) | if is_load { (own | others) & Flags::BYTEWISE } else { Flags::empty() });

@@ -3,6 +3,7 @@
 mod accumulate;
 mod arms;
 mod branch;
+mod cold;
 mod duplicate;
 mod prepare;
 mod select;
@@ -17,6 +18,7 @@ use ir::view::{Branch, Switch};
 use ir::{BlockId, Function, InstId, Op, Value};
 
 pub use self::arms::MergeArms;
+pub use self::cold::MergeColdBlocks;
 pub use self::duplicate::{Duplicator, duplication_cost, move_to_copy};
 pub use self::prepare::PrepareForSelection;
 pub use self::simplify::{FoldBranches, SimplifyCfg};
