@@ -16,7 +16,7 @@ use crate::control::for_each_cyclic_block;
 use crate::ssa::SsaBuilder;
 
 const NOT_PROMOTED: u32 = u32::MAX;
-/// One run may make this many operands of phis for each instruction, and the spare ones.
+/// A function may come to have this many operands of phis for each instruction, and the spare ones, over all runs.
 const PHI_OPERANDS_PER_INSTRUCTION: usize = 8;
 const SPARE_PHI_OPERANDS: usize = 1 << 16;
 
@@ -136,7 +136,9 @@ impl Promote {
         by_variable.sort_by_key(|load| load.0);
         self.definitions.sort_by_key(|definition| definition.variable);
         self.ssa.open(ed);
-        let mut budget = PHI_OPERANDS_PER_INSTRUCTION * ed.inst_capacity() + SPARE_PHI_OPERANDS;
+        let phis = ed.block_order.iter().flat_map(|&block| ed.phis(block));
+        let spent: usize = phis.map(|phi| ed.operands(phi).len()).sum();
+        let mut budget = (PHI_OPERANDS_PER_INSTRUCTION * ed.inst_capacity() + SPARE_PHI_OPERANDS).saturating_sub(spent);
         for loads in by_variable.chunk_by(|a, b| a.0 == b.0) {
             let index = loads[0].0;
             let Variable { slot, ty, .. } = self.variables[index as usize];
