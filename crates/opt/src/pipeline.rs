@@ -186,8 +186,7 @@ fn simplify_with_loops(f: &mut Session<'_, '_>) {
     if f.recombine() {
         simplify(f);
         // The last use that let a slot's address escape may have gone.
-        if f.run(Sroa) {
-            f.recombine();
+        if f.run(Sroa) && f.recombine() && loops::has_cycle(&mut f.ed) {
             simplify(f);
         }
     }

@@ -46,7 +46,11 @@ enum Selects {
 }
 
 fn simplify(ed: &mut Editor<'_>, selects: Selects) {
-    ed.for_each_inst(cut_where_control_stops);
+    for id in ed.find_all(|op| matches!(op, Op::Store(_) | Op::Call(_) | Op::Invoke(_))) {
+        if !ed.is_erased(id) {
+            cut_where_control_stops(ed, id);
+        }
+    }
     for round in 0..=MAX_ROUNDS {
         let cfg = ed.cfg();
         remove_unreachable(ed, &cfg);

@@ -52,8 +52,8 @@ pub struct TailRecursion;
 
 impl TailRecursion {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
-        let is_recursive = |&id: &InstId| matches!(ed[id].op, Op::Call(_)) && ed.direct_callee(id) == Some(ed.id);
-        let calls: SmallVec<[InstId; 4]> = ed.all_insts().filter(is_recursive).collect();
+        let mut calls = ed.find_all(|op| matches!(op, Op::Call(_)));
+        calls.retain(|&call| ed.callee(call) == Some(ed.id) && ed.direct_callee(call).is_some());
         if calls.is_empty() || has_private_frame(ed) != Some(false) || !may_loop(ed) {
             return;
         }

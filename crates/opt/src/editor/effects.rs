@@ -233,7 +233,8 @@ impl Editor<'_> {
 
     /// Whether any instruction returns twice. Then the function has paths that its edges do not show.
     pub fn has_second_returns(&self) -> bool {
-        self.module.attrs.is_used(AttrKind::ReturnsTwice) && self.f.all_insts().any(|id| self.returns_twice(id))
+        self.module.attrs.is_used(AttrKind::ReturnsTwice)
+            && self.find_all(|op| op.call().is_some()).into_iter().any(|id| self.returns_twice(id))
     }
 
     /// Whether control is sure to go on from an instruction to the next.

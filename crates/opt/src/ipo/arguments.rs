@@ -114,16 +114,16 @@ impl Interfaces {
     }
 
     pub fn apply_to_calls(&self, ed: &mut Editor<'_>) {
-        ed.for_each_inst(|ed, call| {
-            let Some(interface) = ed.callee(call).and_then(|callee| self.of(callee)) else { return };
+        for call in ed.find_all(|op| op.call().is_some()) {
+            let Some(interface) = ed.callee(call).and_then(|callee| self.of(callee)) else { continue };
             if ed.as_call(call).is_some_and(|call| call.site.tail == TailKind::MustTail) || !ed.spend_fuel() {
-                return;
+                continue;
             }
             if let Some(result) = interface.result {
                 ed.replace_uses(call, result);
             }
             if !interface.parameters.iter().any(|parameter| parameter.is_ignored) {
-                return;
+                continue;
             }
             for (index, _) in interface.parameters.iter().enumerate().filter(|(_, parameter)| parameter.is_ignored) {
                 let poison = ed.module.poison(ed.ty(ed.arg(call, index)));
@@ -131,7 +131,7 @@ impl Interfaces {
             }
             let module = ed.module;
             ed.edit_call_site(call, |site| site.attrs = interface.weaken(module, site.attrs));
-        });
+        }
     }
 }
 

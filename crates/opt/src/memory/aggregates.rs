@@ -21,19 +21,13 @@ const MAX_STEPS: usize = 256;
 type Path = SmallVec<[Value; 4]>;
 
 #[derive(Default)]
-pub struct SplitAggregates {
-    pending: Vec<InstId>,
-}
+pub struct SplitAggregates;
 
 impl SplitAggregates {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
-        let asks_for_fields = |&id: &InstId| match ed[id].op {
-            Op::ExtractValue => true,
-            Op::Store(_) => ed.accessed_type(id).is_aggregate(),
-            _ => false,
-        };
-        self.pending.extend(ed.all_insts().filter(asks_for_fields));
-        while let Some(id) = self.pending.pop() {
+        let mut pending = ed.find_all(|op| matches!(op, Op::ExtractValue | Op::Store(_)));
+        pending.retain(|&id| ed.as_store(id).is_none_or(|store| ed.ty(store.value).is_aggregate()));
+        while let Some(id) = pending.pop() {
             let first_new = ed.inst_capacity();
             match ed[id].op {
                 _ if ed.is_erased(id) => {}
@@ -41,7 +35,7 @@ impl SplitAggregates {
                 _ => find_field(ed, id),
             }
             let new = (first_new..ed.inst_capacity()).map(InstId::new);
-            self.pending.extend(new.filter(|&id| ed[id].op == Op::ExtractValue));
+            pending.extend(new.filter(|&id| ed[id].op == Op::ExtractValue));
         }
     }
 }

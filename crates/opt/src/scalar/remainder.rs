@@ -15,8 +15,7 @@ pub struct PairRemainders;
 
 impl PairRemainders {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
-        let remainders: Vec<_> = ed.all_insts().filter(|&id| matches!(ed[id].op, Op::URem | Op::SRem)).collect();
-        for remainder in remainders {
+        for remainder in ed.find_all(|op| matches!(op, Op::URem | Op::SRem)) {
             let Some(division) = find_division(ed, remainder) else { continue };
             let tree = ed.dominators();
             let is_remainder_first = precedes(ed, &tree, remainder, division);
