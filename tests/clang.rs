@@ -99,3 +99,27 @@ fn a_fortified_build_stops_an_overflow_and_nothing_else() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn remarks_say_where_a_loop_is_and_what_became_of_it() {
+    let folder = TempDir::new().unwrap();
+    let source = "void count(int *a, int n) {\n  for (int i = 0; i < n; i++) a[i] += i;\n}\n\
+                  float total(float *a, int n) {\n  float t = 0;\n  while (n--) t += *a++;\n  return t;\n}\n";
+    fs::write(folder.path().join("a b.c"), source).unwrap();
+    let remarks = |flags: &str| {
+        let mut cc = Command::new(env!("CARGO_BIN_EXE_coldcast"));
+        let assert = cc.current_dir(&folder).args(["cc", "-O2", "-c", "a b.c"]).args(flags.split(' ')).assert().success();
+        String::from_utf8(assert.get_output().stderr.clone()).unwrap()
+    };
+    let done = remarks("-Rpass=loop-vec");
+    assert!(done.starts_with("a b.c:2:3: remark: vectorised, "), "{done}");
+    assert!(done.ends_with(" [-Rpass=loop-vectorize]\n") && done.lines().count() == 1, "{done}");
+    assert_eq!(
+        remarks("-Rpass-missed"),
+        "a b.c:6:3: remark: not vectorised: it would reorder operations on floats, which only `reassoc` allows \
+         [-Rpass-missed=loop-vectorize]\n"
+    );
+    assert_eq!(remarks("-Rpass=vectorize -fno-vectorize"), "");
+    assert_eq!(remarks("-Rpass=unroll -fno-unroll-loops"), "");
+}

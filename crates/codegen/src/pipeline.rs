@@ -11,10 +11,13 @@ use crate::encode::{Blocks, Text};
 use crate::frame::Frame;
 use crate::hoist::Hoister;
 use crate::layout::Layout;
-use crate::mir::{Overlap, Registers};
+use crate::mir::{Exit, Overlap, Registers};
 use crate::policy::Policy;
 use crate::select::{Builder, Input, label};
 use crate::{Code, Settings, Unsupported};
+
+/// The time of a branch that an expansion adds, in the units of [`Isa::time`]. It is not predicted as well as a loop's own.
+const BRANCH_TIME: u32 = 3;
 
 /// What one thread keeps from function to function.
 pub struct Pipeline<T: Isa> {
@@ -66,8 +69,9 @@ impl<T: Isa> Compiler for Pipeline<T> {
         select(isa, input, processor, b, hoister)?;
         let labels = b.mir.order.iter().skip_while(|&&block| block != first).take_while(|&&block| block != end);
         let blocks = labels.map(|&block| &b.mir.blocks[block]);
+        let branches = blocks.clone().filter(|block| matches!(block.exit, Exit::Branch(..) | Exit::BranchOnRegister(..)));
         let insts = blocks.flat_map(|block| &b.mir.insts[block.insts.start as usize..block.insts.end as usize]);
-        Ok(insts.filter(|inst| inst.overlap != Overlap::Copy).map(T::time).sum())
+        Ok(insts.filter(|inst| inst.overlap != Overlap::Copy).map(T::time).sum::<u32>() + BRANCH_TIME * branches.skip(1).count() as u32)
     }
 
     fn compile(

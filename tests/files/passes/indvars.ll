@@ -1,7 +1,7 @@
 ; opt: --passes=indvars
 target datalayout = "e-i64:64-n8:16:32:64"
 
-; The counter becomes an `i64`, and the extension goes. The test reads a truncation.
+; The counter becomes an `i64`, and the extension goes. The test compares wide values too.
 define void @index(ptr %p, i32 %n) {
 entry:
   br label %loop
@@ -66,7 +66,7 @@ exit:
   ret void
 }
 
-; A plain `zext` is not one, and stays.
+; So does a plain `zext` of a counter that is never negative.
 define void @unsigned(ptr %p, i32 %n) {
 entry:
   br label %loop
@@ -129,7 +129,7 @@ exit:
   ret void
 }
 
-; The start exists only on the invoke's edge, where there is no room to extend it.
+; The start exists only on the invoke's edge, so it is extended in a block of its own there.
 define void @start_from_invoke(ptr %p, i32 %n) personality ptr @personality {
 entry:
   %start = invoke i32 @first() to label %loop unwind label %pad
@@ -150,3 +150,36 @@ exit:
 
 declare i32 @first()
 declare i32 @personality(...)
+
+; The only increment passes from 91 to -128, so the test must not be made of the wide counter, which gets to 128.
+define void @last_step_wraps(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ 91, %entry ], [ %next, %loop ]
+  %wide = sext i8 %i to i64
+  %a = getelementptr i8, ptr %p, i64 %wide
+  store i8 0, ptr %a
+  %next = add nuw i8 %i, 37
+  %done = icmp eq i8 %next, -128
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}
+
+; A counter that wraps in neither view is 256 apart in the two.
+define void @both_extensions(ptr %p, i8 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ -128, %entry ], [ %next, %loop ]
+  %signed = sext i8 %i to i64
+  %unsigned = zext i8 %i to i64
+  %a = getelementptr i8, ptr %p, i64 %signed
+  store i64 %unsigned, ptr %a
+  %next = add nuw nsw i8 %i, 4
+  %done = icmp eq i8 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}

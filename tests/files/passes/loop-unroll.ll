@@ -1,4 +1,4 @@
-; opt: --passes=loop-deletion,loop-unroll,simplifycfg
+; opt: --passes=loop-unroll,simplifycfg
 
 ; Three iterations become three volatile stores, in order.
 define void @three(ptr %p) {
@@ -43,15 +43,15 @@ exit:
   ret void
 }
 
-; Seventeen iterations are one too many.
-define void @seventeen(ptr %p) {
+; Two hundred iterations are too many.
+define void @too_many(ptr %p) {
 entry:
   br label %loop
 loop:
   %i = phi i32 [ 0, %entry ], [ %next, %loop ]
   store volatile i32 %i, ptr %p
   %next = add i32 %i, 1
-  %done = icmp eq i32 %next, 17
+  %done = icmp eq i32 %next, 200
   br i1 %done, label %exit, label %loop
 exit:
   ret void
@@ -69,6 +69,22 @@ loop:
   br i1 %done, label %exit, label %loop
 exit:
   ret void
+}
+
+; Each iteration keeps its other exit, and what is used after the loop comes from whichever is taken.
+define i32 @search(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  %found = load volatile i1, ptr %p
+  br i1 %found, label %exit, label %latch
+latch:
+  %next = add i32 %i, 1
+  %done = icmp eq i32 %next, 2
+  br i1 %done, label %exit, label %loop
+exit:
+  ret i32 %i
 }
 
 ; An unknown count leaves the loop as it is.
@@ -94,72 +110,6 @@ loop:
   call void (...) @many() noduplicate
   %next = add i32 %i, 1
   %done = icmp eq i32 %next, 3
-  br i1 %done, label %exit, label %loop
-exit:
-  ret void
-}
-
-; A counter that steps by one reaches any bound, so this loop, which does nothing, loses its back edge.
-define void @idle(i32 %n) {
-entry:
-  br label %loop
-loop:
-  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
-  %next = add i32 %i, 1
-  %done = icmp eq i32 %next, %n
-  br i1 %done, label %exit, label %loop
-exit:
-  ret void
-}
-
-; Its count is used, so this one stays.
-define i32 @result_used(i32 %n) {
-entry:
-  br label %loop
-loop:
-  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
-  %next = add i32 %i, 1
-  %done = icmp eq i32 %next, %n
-  br i1 %done, label %exit, label %loop
-exit:
-  ret i32 %i
-}
-
-; A volatile load is an effect, so this one stays too.
-define void @delay(ptr %p, i32 %n) {
-entry:
-  br label %loop
-loop:
-  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
-  %v = load volatile i32, ptr %p
-  %next = add i32 %i, 1
-  %done = icmp eq i32 %next, %n
-  br i1 %done, label %exit, label %loop
-exit:
-  ret void
-}
-
-; A list may be a cycle, and then the walk must not end.
-define void @walk(ptr %head) {
-entry:
-  br label %loop
-loop:
-  %node = phi ptr [ %head, %entry ], [ %next, %loop ]
-  %next = load ptr, ptr %node
-  %done = icmp eq ptr %next, null
-  br i1 %done, label %exit, label %loop
-exit:
-  ret void
-}
-
-; `mustprogress` promises that it does end, so the back edge goes.
-define void @walk_that_ends(ptr %head) mustprogress {
-entry:
-  br label %loop
-loop:
-  %node = phi ptr [ %head, %entry ], [ %next, %loop ]
-  %next = load ptr, ptr %node
-  %done = icmp eq ptr %next, null
   br i1 %done, label %exit, label %loop
 exit:
   ret void

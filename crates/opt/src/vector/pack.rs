@@ -214,7 +214,7 @@ impl Pack {
         let only_moves = new.iter().all(|&id| matches!(ed[id].op, Op::Load(_) | Op::Store(_)));
         let pays = new.len() < handover.dying.len() && {
             let mut time = |priced: &[InstId]| self.pricer.time(ed, Code { priced, after: &[], is_loop });
-            (only_moves && new.len() > 1) || time(&new).zip(time(&handover.dying)).is_some_and(|(new, old)| new < old)
+            (only_moves && new.len() > 1) || time(&new).zip(time(&handover.dying)).is_some_and(|(new, old)| new <= old)
         };
         if !pays || !ed.spend_fuel() {
             sketch.erase(ed);
