@@ -109,7 +109,8 @@ fn remarks_say_where_a_loop_is_and_what_became_of_it() {
     fs::write(folder.path().join("a b.c"), source).unwrap();
     let remarks = |flags: &str| {
         let mut cc = Command::new(env!("CARGO_BIN_EXE_coldcast"));
-        let assert = cc.current_dir(&folder).args(["cc", "-O2", "-c", "a b.c"]).args(flags.split(' ')).assert().success();
+        let assert =
+            cc.current_dir(&folder).args(["cc", "-O2", "-c", "a b.c"]).args(flags.split(' ')).assert().success();
         String::from_utf8(assert.get_output().stderr.clone()).unwrap()
     };
     let done = remarks("-Rpass=loop-vec");

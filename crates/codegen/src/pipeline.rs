@@ -69,9 +69,11 @@ impl<T: Isa> Compiler for Pipeline<T> {
         select(isa, input, processor, b, hoister)?;
         let labels = b.mir.order.iter().skip_while(|&&block| block != first).take_while(|&&block| block != end);
         let blocks = labels.map(|&block| &b.mir.blocks[block]);
-        let branches = blocks.clone().filter(|block| matches!(block.exit, Exit::Branch(..) | Exit::BranchOnRegister(..)));
+        let branches =
+            blocks.clone().filter(|block| matches!(block.exit, Exit::Branch(..) | Exit::BranchOnRegister(..)));
         let insts = blocks.flat_map(|block| &b.mir.insts[block.insts.start as usize..block.insts.end as usize]);
-        Ok(insts.filter(|inst| inst.overlap != Overlap::Copy).map(T::time).sum::<u32>() + BRANCH_TIME * branches.skip(1).count() as u32)
+        Ok(insts.filter(|inst| inst.overlap != Overlap::Copy).map(T::time).sum::<u32>()
+            + BRANCH_TIME * branches.skip(1).count() as u32)
     }
 
     fn compile(

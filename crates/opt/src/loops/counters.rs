@@ -7,8 +7,8 @@
 use ir::{BlockId, Builder, Flags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::Loops;
 use super::model::{Model, Sum, View, relations};
+use super::{Canonical, Loops};
 use crate::{Editor, Pass};
 
 /// How many dominators of a comparison, within its loop, are asked for their conditions.
@@ -25,21 +25,38 @@ impl Counters {
         let Some(loops) = Loops::with_preheaders(ed) else { return };
         for this in loops.all() {
             let Some(this) = this.canonical_if_due(ed) else { continue };
-            if ed.phis(this.header).any(|phi| ed[phi].ty.is_int() || ed[phi].ty.is_ptr()) {
-                let model = &mut Model::new(ed, this);
-                settle_comparisons(ed, model);
-                simplify_counters(ed, model);
-            }
+            let comparisons = open_comparisons(ed, this);
+            let increments = ed.phis(this.header).filter_map(|phi| this.increment(ed, phi));
+            let increments: SmallVec<[_; 4]> = increments.take(MAX_COUNTERS).collect();
+            let is_narrow = |&id: &InstId| ed[id].ty != ed.offset_type(Value::NULL);
+            let may_wrap = increments.iter().any(|id| is_narrow(id) && !ed[*id].flags.contains(Flags::NSW));
+            let model = &mut match increments.len() {
+                _ if may_wrap || !comparisons.is_empty() => Model::new(ed, this),
+                0 | 1 if !increments.iter().any(is_narrow) => continue,
+                _ => Model::without_counts(ed, this),
+            };
+            settle_comparisons(ed, model, &comparisons);
+            simplify_counters(ed, model);
         }
     }
 }
 
-fn settle_comparisons(ed: &mut Editor<'_>, model: &mut Model<'_>) {
-    let this = model.this;
+/// The comparisons of what may be affine, but for the test of a loop that has no other.
+fn open_comparisons(ed: &Editor<'_>, this: Canonical<'_>) -> SmallVec<[InstId; 8]> {
+    let is_open = |&id: &InstId| {
+        matches!(ed[id].op, Op::ICmp(_)) && ed.operands(id).iter().all(|&it| this.may_be_affine(ed, it, &mut |_| {}))
+    };
     let insts = this.own_blocks().flat_map(|block| ed.insts(block));
-    let comparisons: SmallVec<[_; 8]> =
-        insts.filter(|&id| matches!(ed[id].op, Op::ICmp(_))).take(MAX_COMPARISONS).collect();
-    for id in comparisons {
+    let mut comparisons: SmallVec<[_; 8]> = insts.filter(is_open).take(MAX_COMPARISONS).collect();
+    if matches!(comparisons[..], [only] if ed.tested_value(this.back_edge.user) == Some(only.into())) {
+        comparisons.clear();
+    }
+    comparisons
+}
+
+fn settle_comparisons(ed: &mut Editor<'_>, model: &mut Model<'_>, comparisons: &[InstId]) {
+    let this = model.this;
+    for &id in comparisons {
         let (Op::ICmp(predicate), operands) = (ed[id].op, [ed.lhs(id), ed.rhs(id)]) else { continue };
         // What bounds the iterations is not passed in the last of them.
         let is_only_test = model.only_count().is_some_and(|(test, _)| test.condition == id.into());

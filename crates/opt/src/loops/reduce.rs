@@ -11,10 +11,10 @@ use ir::{Builder, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::Loops;
 use super::hints::Hints;
 use super::increments::place_increments;
 use super::model::{Count, Model, Sum, Test};
+use super::{Canonical, Loops};
 use crate::memory::constant_step;
 use crate::{Editor, Pass, Use};
 
@@ -55,10 +55,9 @@ impl StrengthReduction {
         let Some(loops) = Loops::with_preheaders(ed) else { return };
         for this in loops.all() {
             let Some(this) = this.canonical(ed) else { continue };
-            let varies = |id: InstId| address_of(ed, id).is_some_and(|at| !this.is_invariant(ed, operand(ed, at)));
             // A few iterations would not repay the setting up.
             let is_rest = Hints::of(ed, this.back_edge.user).is_rest;
-            if this.blocks().len() <= MAX_BLOCKS && this.is_innermost() && !is_rest && this.insts(ed).any(varies) {
+            if this.blocks().len() <= MAX_BLOCKS && this.is_innermost() && !is_rest && may_gain(ed, this) {
                 let model = &mut Model::new(ed, this);
                 self.reduce(ed, model);
             }
@@ -84,7 +83,7 @@ impl StrengthReduction {
             let groups = group(ed, model, &rewritten);
             let counters = self.choose_counters(ed, model, &groups);
             let saved: u32 =
-                self.affine.iter().filter(|id| !self.needed.contains(id)).map(|&id| work(ed, model, id)).sum();
+                self.affine.iter().filter(|id| !self.needed.contains(id)).map(|&id| work(ed, this, id)).sum();
             let added = counters.iter().filter(|counter| counter.existing.is_none()).count() as u32;
             let can_test = test.is_none() || counters.iter().any(|counter| counter.can_end_loop(&groups));
             if groups.len() <= MAX_BASES && can_test && saved > added + best.as_ref().map_or(0, |best| best.0) {
@@ -202,15 +201,42 @@ fn is_scaled_index(ed: &Editor<'_>, id: InstId) -> bool {
     ed.module.triple.costs().index_scales.contains(&(ed.module.types.size_of(element) as i64))
 }
 
+/// Whether a loop's addresses and its test seem to take more than the one addition that any loop needs.
+fn may_gain(ed: &Editor<'_>, this: Canonical<'_>) -> bool {
+    let (mut counted, mut total) = (SmallVec::<[InstId; 16]>::new(), 0);
+    let mut add = |value: Value| {
+        let mut insts = SmallVec::<[InstId; 8]>::new();
+        if this.may_be_affine(ed, value, &mut |id| insts.push(id)) {
+            for id in insts {
+                let cost = work(ed, this, id);
+                if cost > 0 && !counted.contains(&id) {
+                    counted.push(id);
+                    total += cost;
+                }
+            }
+        }
+        total
+    };
+    let mut for_addresses = 0;
+    for at in this.insts(ed).filter_map(|id| address_of(ed, id)) {
+        for_addresses = add(operand(ed, at));
+        if for_addresses > 1 {
+            return true;
+        }
+    }
+    let test = ed.tested_value(this.back_edge.user).and_then(|condition| ed.def(condition));
+    for_addresses > 0 && matches!(test, Some((test, Op::ICmp(_))) if add(ed.lhs(test)) > 1)
+}
+
 /// How many machine instructions an affine instruction takes.
-fn work(ed: &Editor<'_>, model: &Model<'_>, id: InstId) -> u32 {
+fn work(ed: &Editor<'_>, this: Canonical<'_>, id: InstId) -> u32 {
     let is_increment = ed.users(id).any(|user| ed[user].op == Op::Phi);
     let is_index = || ed.users(id).all(|user| matches!(ed[user].op, Op::Gep(_)));
     match ed[id].op {
         Op::Phi | Op::Trunc | Op::PtrToInt => 0,
         _ if is_increment => 1,
         Op::Gep(_) if constant_step(ed, id).is_some() => 0,
-        Op::Gep(_) if is_scaled_index(ed, id) && model.this.is_invariant(ed, ed.gep_base(id)) => 0,
+        Op::Gep(_) if is_scaled_index(ed, id) && this.is_invariant(ed, ed.gep_base(id)) => 0,
         Op::Add | Op::Or if ed.rhs(id).is_constant() && ed.use_count(id) == 1 && is_index() => 0,
         Op::Mul => ed.module.triple.costs().multiply,
         _ => 1,

@@ -15,21 +15,26 @@ use crate::control::{Duplicator, move_to_copy};
 use crate::memory::{is_immutable, object_of, slot_type};
 use crate::{Editor, Pass, Use, cost};
 
-/// The most that all iterations may come to, by [`cost::size`] and without what folds: as a rule, where it lets a
-/// stack slot become values, where size matters, and where the source asks for it.
-const MAX_SIZE: u64 = 128;
+/// The most that all iterations may come to, by [`cost::size`] and without what folds: as a rule, where branches or
+/// calls stay in them, where it lets a stack slot become values, where size matters, and where the source asks for it.
+const MAX_SIZE: u64 = 96;
+const MAX_SIZE_WITH_BRANCHES: u64 = 40;
 const MAX_SIZE_FOR_SLOTS: u64 = 320;
 const MAX_SIZE_WHEN_SMALL: u64 = 8;
 const MAX_SIZE_WHEN_ASKED: u64 = 8192;
 /// The most instructions that are copied for each of those units, as those that fold take time too.
 const MAX_COPIES_PER_UNIT: u64 = 6;
+/// The largest slot that is worth it, and how many of its users are looked at.
+const MAX_SLOT_BYTES: u64 = 256;
+const MAX_SLOT_USERS: usize = 32;
 /// A loop with this many iterations or more is first offered to the vectoriser.
 const MIN_VECTORIZED: u64 = 16;
 /// A processor keeps up with the branches of any loop that does more than this in an iteration, besides its counting.
 const MAX_PARTIAL_WORK: u32 = 5;
 const PARTIAL_TIMES: u32 = 4;
-/// A function with more blocks than this has many loops that are seldom run, so only those in a nest are unrolled in part.
-const MAX_KERNEL_BLOCKS: usize = 24;
+/// A function with more blocks than this has many loops that are seldom run, and none is unrolled in part. For a loop in
+/// a nest the limit is higher.
+const MAX_KERNEL_BLOCKS: usize = 16;
 
 /// The early pass, which leaves long counts to the vectoriser.
 #[derive(Default)]
@@ -63,6 +68,7 @@ struct Estimate {
     size: u64,
     insts: u64,
     indexes_slot: bool,
+    has_branches: bool,
 }
 
 impl Unroller {
@@ -102,6 +108,7 @@ impl Unroller {
             Unrolling::Times(times) if u64::from(times) < iterations => return false,
             Unrolling::Unsaid if ed.is_optimized_for_size() => MAX_SIZE_WHEN_SMALL,
             Unrolling::Unsaid if one.indexes_slot => MAX_SIZE_FOR_SLOTS,
+            Unrolling::Unsaid if one.has_branches => MAX_SIZE_WITH_BRANCHES,
             Unrolling::Unsaid => MAX_SIZE,
             _ => MAX_SIZE_WHEN_ASKED,
         };
@@ -158,7 +165,7 @@ impl Unroller {
     }
 
     fn estimate_with_phis(&mut self, ed: &Editor<'_>, this: Canonical<'_>) -> Estimate {
-        let mut estimate = Estimate { size: 0, insts: 0, indexes_slot: false };
+        let mut estimate = Estimate { size: 0, insts: 0, indexes_slot: false, has_branches: false };
         for id in this.insts(ed) {
             estimate.insts += 1;
             let mut values = ed.operands(id).iter().filter(|operand| operand.as_block().is_none());
@@ -167,7 +174,7 @@ impl Unroller {
             let object = is_access.then(|| ed.accessed_pointer(id)).filter(|&it| self.folds(ed, this, it));
             match object.map(|pointer| (pointer, root_of(ed, this, pointer))) {
                 Some((_, object)) if object.is_constant() && is_immutable(ed, object) => _ = self.folding.insert(id),
-                Some((pointer, object)) if object.as_local().is_some_and(|slot| slot_type(ed, slot).is_some()) => {
+                Some((pointer, object)) if object.as_local().is_some_and(|slot| may_become_values(ed, slot)) => {
                     estimate.indexes_slot |= !this.is_invariant(ed, pointer);
                 }
                 _ if operands_fold && (ed.is_speculatable(id) || ed[id].op.is_terminator()) => {
@@ -175,7 +182,11 @@ impl Unroller {
                 }
                 _ if matches!(ed[id].op, Op::Gep(_))
                     && ed.gep_indices(id).iter().all(|&it| self.folds(ed, this, it)) => {}
-                _ => estimate.size += u64::from(cost::size(ed.module, ed, id)),
+                _ => {
+                    estimate.size += u64::from(cost::size(ed.module, ed, id));
+                    estimate.has_branches |=
+                        ed[id].op.is_terminator() || (ed[id].op.call().is_some() && !ed.is_speculatable(id));
+                }
             }
         }
         estimate
@@ -268,7 +279,8 @@ fn partial_times(ed: &Editor<'_>, this: Canonical<'_>, hints: Hints, size: u32) 
         !matches!(ed[id].op, Op::Gep(_) | Op::CondBr | Op::ZExt | Op::SExt) && !is_test && !is_increment
     };
     let work: u32 = this.insts(ed).filter(is_work).map(|id| cost::size(ed.module, ed, id)).sum();
-    let may_be_hot = this.forest.loops[this.id].parent.is_some() || ed.block_order.len() <= MAX_KERNEL_BLOCKS;
+    let is_nested = this.forest.loops[this.id].parent.is_some();
+    let may_be_hot = ed.block_order.len() <= if is_nested { 4 * MAX_KERNEL_BLOCKS } else { MAX_KERNEL_BLOCKS };
     if hints.unroll == Unrolling::Wanted || (work <= MAX_PARTIAL_WORK && may_be_hot) { PARTIAL_TIMES } else { 1 }
 }
 
@@ -296,6 +308,16 @@ fn may_have_constant_count(ed: &Editor<'_>, this: Canonical<'_>) -> bool {
 /// Whether an invariant is a constant, or an address that offsets can be folded into.
 fn is_fixed(ed: &Editor<'_>, value: Value) -> bool {
     value.is_constant() || ed.ty(value) == Type::PTR
+}
+
+/// Whether an instruction is a small stack slot that only accesses and copies touch.
+fn may_become_values(ed: &Editor<'_>, slot: InstId) -> bool {
+    let stays_here = |user: InstId| match ed.as_store(user) {
+        Some(store) => store.value != slot.into(),
+        None => ed[user].op.call().is_none() || ed.intrinsic(user).is_some(),
+    };
+    slot_type(ed, slot).is_some_and(|ty| ed.module.types.size_of(ty) <= MAX_SLOT_BYTES)
+        && ed.users(slot).take(MAX_SLOT_USERS).all(stays_here)
 }
 
 /// The object that a pointer of the loop starts from.

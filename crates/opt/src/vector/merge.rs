@@ -28,6 +28,8 @@ struct Piece {
     bits: u32,
 }
 
+type Pieces = SmallVec<[Piece; 8]>;
+
 impl MergeAccesses {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         self.schedule.alias.reset(ed);
@@ -136,7 +138,7 @@ fn is_on_the_way_up(ed: &Editor<'_>, mut id: InstId) -> bool {
 }
 
 /// The loads of one block that an `or` puts together, and what else goes into it as it is.
-fn take_apart(ed: &Editor<'_>, root: InstId) -> Option<(SmallVec<[Piece; 8]>, SmallVec<[Value; 2]>)> {
+fn take_apart(ed: &Editor<'_>, root: InstId) -> Option<(Pieces, SmallVec<[Value; 2]>)> {
     let (mut pieces, mut others, width) = (SmallVec::new(), SmallVec::new(), ed[root].ty.int_width()?);
     // Each value with how far it is shifted, and the first bit of the root that it cannot reach.
     let mut pending: SmallVec<[(Value, u32, u32); 8]> = smallvec::smallvec![(root.into(), 0, width)];
@@ -211,7 +213,7 @@ fn joined_constants(ed: &Editor<'_>, stores: &[InstId], bits: u32) -> Option<(Va
 
 /// The value that each store takes some bits of.
 fn common_source(ed: &Editor<'_>, stores: &[InstId], word: u32) -> Option<(Value, Whole)> {
-    let (mut source, mut pieces) = (None, SmallVec::<[Piece; 8]>::new());
+    let (mut source, mut pieces) = (None, Pieces::new());
     for &access in stores {
         let (cut, Op::Trunc) = ed.def(ed.accessed_value(access))? else { return None };
         let (from, shift) = match ed.def(ed.only_operand(cut)) {

@@ -98,7 +98,11 @@ impl Pack {
 
     fn pack_stores(&mut self, ed: &mut Editor<'_>, stores: &[InstId]) -> bool {
         let (block, values) = (ed.block(stores[0]), Bundle::from_iter(stores.iter().map(|&it| ed.accessed_value(it))));
-        let is_number = |&value: &Value| value.is_constant() && crate::scalar::is_manifest(ed.module, value);
+        // A vector of constants has to be loaded, which two stores of immediates do not.
+        let is_number = |&value: &Value| match values.len() {
+            2 => ed.module.is_zero(value),
+            _ => value.is_constant() && crate::scalar::is_manifest(ed.module, value),
+        };
         let is_lane = |value: &Value| matches!(ed.def(*value), Some((_, Op::ExtractElement)));
         let is_splat = values.len() > 2 && values.iter().all(|&value| value == values[0] && !value.is_constant());
         if !values.iter().all(is_number)
@@ -214,7 +218,7 @@ impl Pack {
         let only_moves = new.iter().all(|&id| matches!(ed[id].op, Op::Load(_) | Op::Store(_)));
         let pays = new.len() < handover.dying.len() && {
             let mut time = |priced: &[InstId]| self.pricer.time(ed, Code { priced, after: &[], is_loop });
-            (only_moves && new.len() > 1) || time(&new).zip(time(&handover.dying)).is_some_and(|(new, old)| new <= old)
+            only_moves || time(&new).zip(time(&handover.dying)).is_some_and(|(new, old)| new <= old)
         };
         if !pays || !ed.spend_fuel() {
             sketch.erase(ed);

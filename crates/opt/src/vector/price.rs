@@ -3,7 +3,7 @@
 //! They are copied to the middle block of a function of three. The first block makes their operands out of nothing, and
 //! the last uses their results, so that the back end sees all that it would in their own place and can fold as much.
 
-use ir::{Access, Align, BlockId, Flags, Function, InstId, Op, Type, Value};
+use ir::{Access, Align, AttrSetId, BlockId, Flags, Function, Id, InstId, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -16,7 +16,12 @@ const MAX_DEPTH: u32 = 3;
 pub struct Pricer {
     sample: Function,
     copies: FxHashMap<InstId, Value>,
+    /// Inlining and macros make the same code again and again.
+    known: FxHashMap<Key, Option<u32>>,
 }
+
+/// All that the price of a sample depends on: the function's attributes, each instruction, and all their operands.
+type Key = (AttrSetId, Vec<(Op, Flags, Type)>, Vec<Value>);
 
 /// Instructions in their order, without terminators.
 #[derive(Clone, Copy, Default)]
@@ -63,7 +68,18 @@ impl Pricer {
         self.sample.append(first, Op::Br, Flags::empty(), Type::VOID, &[middle.into()]);
         self.sample.append(middle, ending, Flags::empty(), Type::VOID, targets);
         self.sample.append(last, Op::Unreachable, Flags::empty(), Type::VOID, &[]);
-        ed.machine?.time(ed.module, &mut self.sample)
+
+        // Operands are numbered from the first instruction, whatever the number of parameters.
+        let sample = &self.sample;
+        let relative =
+            |&value: &Value| value.as_local().map_or(value, |id| InstId::new(id.index() - params.len()).into());
+        let insts = sample.all_insts().map(|id| (sample[id].op, sample[id].flags, sample[id].ty)).collect();
+        let mut operands = Vec::new();
+        for id in sample.all_insts() {
+            operands.extend([id.into()].iter().chain(sample.operands(id)).map(relative));
+        }
+        let (machine, attrs) = (ed.machine?, ed.module.attrs.list(ed.own_attrs()).function);
+        *self.known.entry((attrs, insts, operands)).or_insert_with(|| machine.time(ed.module, &mut self.sample))
     }
 
     fn is_in(&self, value: Value, block: BlockId) -> bool {

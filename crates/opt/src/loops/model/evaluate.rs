@@ -5,9 +5,11 @@
 
 use ir::fold::{GepStep, gep_steps};
 use ir::{Flags, InstId, Op, Type, Value};
+use smallvec::SmallVec;
 
 use super::{Assumption, Atom, Model, Sum, Variable, View};
 use crate::Editor;
+use crate::loops::Canonical;
 use crate::memory::split_offset;
 
 /// How far operands are followed, and how far once they have left the loop.
@@ -17,6 +19,8 @@ const MAX_INVARIANT_DEPTH: u32 = 4;
 const MAX_INVARIANT_TERMS: usize = 3;
 /// The most instructions that may advance a counter.
 const MAX_INCREMENTS: usize = 16;
+/// How many values are glanced at to tell that another is not affine.
+const MAX_GLANCED: usize = 24;
 /// A check at run time works in words, so it can see whether at most half of a word wraps.
 const MAX_ASSUMED_WIDTH: u32 = 32;
 
@@ -37,15 +41,18 @@ impl Model<'_> {
     fn evaluate(&mut self, ed: &Editor<'_>, value: Value, view: View, depth: u32) -> Option<Sum> {
         let width = self.width(ed, ed.ty(value))?;
         let Some(id) = value.as_local() else { return self.constant(ed, value, view) };
+        let is_invariant = self.this.is_invariant(ed, value);
+        if !is_invariant && !is_arithmetic(ed[id].op, false) {
+            return None;
+        }
         if let Some(&known) = self.sums.get(&(id, view)) {
             return known;
         }
-        let is_invariant = self.this.is_invariant(ed, value);
         let depth = if is_invariant { depth.min(MAX_INVARIANT_DEPTH) } else { depth };
         let mut sum = None;
         if depth > 0 && is_arithmetic(ed[id].op, is_invariant) {
             // A phi may lead back to itself.
-            if !is_invariant {
+            if matches!(ed[id].op, Op::Phi) {
                 self.sums.insert((id, view), None);
             }
             sum = self.derive(ed, id, view, width, depth - 1);
@@ -271,6 +278,31 @@ impl Model<'_> {
             self.assumptions.push(assumption);
         }
         Some(sum)
+    }
+}
+
+impl Canonical<'_> {
+    /// A test that needs no model, and that most values fail which are not affine. It shows `visit` the instructions of
+    /// the loop that the value is made of.
+    pub fn may_be_affine(&self, ed: &Editor<'_>, value: Value, visit: &mut impl FnMut(InstId)) -> bool {
+        let mut pending: SmallVec<[Value; 8]> = smallvec::smallvec![value];
+        for _ in 0..MAX_GLANCED {
+            let Some(value) = pending.pop() else { break };
+            match ed.def(value).filter(|_| !self.is_invariant(ed, value)) {
+                None => {}
+                Some((phi, Op::Phi)) if ed.block(phi) != self.header => return false,
+                Some((phi, Op::Phi)) => match ed.def(self.next(ed, phi)) {
+                    Some((next, Op::Add | Op::Sub | Op::Or | Op::Gep(_) | Op::Phi)) => visit(next),
+                    _ => return false,
+                },
+                Some((id, op)) if is_arithmetic(op, false) => {
+                    visit(id);
+                    pending.extend_from_slice(ed.operands(id));
+                }
+                Some(_) => return false,
+            }
+        }
+        true
     }
 }
 

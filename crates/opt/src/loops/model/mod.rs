@@ -38,6 +38,8 @@ use crate::Editor;
 const MAX_WIDTH: u32 = 64;
 /// The most atoms of one loop.
 const MAX_ATOMS: usize = 256;
+/// How many sums there is room for at first.
+const USUAL_SUMS: usize = 28;
 const _: () = assert!(MAX_ATOMS <= Variable::ATOMS);
 
 /// How the bits of a value stand for a number.
@@ -109,7 +111,16 @@ pub struct Model<'a> {
 
 impl<'a> Model<'a> {
     pub fn new(ed: &Editor<'_>, this: Canonical<'a>) -> Self {
-        let mut model = Self {
+        let mut model = Self::without_counts(ed, this);
+        model.count_exits(ed);
+        // Now that the iterations are bounded, more can be shown not to wrap.
+        model.forget_failures();
+        model
+    }
+
+    /// A model that knows of no exit, and so takes only flags for proof that a value does not wrap.
+    pub fn without_counts(ed: &Editor<'_>, this: Canonical<'a>) -> Self {
+        Self {
             this,
             word: ed.offset_type(Value::NULL),
             tests: SmallVec::new(),
@@ -119,15 +130,11 @@ impl<'a> Model<'a> {
             assumptions: Vec::new(),
             may_assume: false,
             atoms: IdVec::default(),
-            sums: FxHashMap::default(),
+            sums: FxHashMap::with_capacity_and_hasher(USUAL_SUMS, Default::default()),
             facts: Vec::new(),
             last_iteration: u64::MAX.into(),
             expansions: Vec::new(),
-        };
-        model.count_exits(ed);
-        // Now that the iterations are bounded, more can be shown not to wrap.
-        model.forget_failures();
-        model
+        }
     }
 
     /// Like the wrapped [`Self::sum`], but takes for granted that narrow indices do not wrap where it cannot be shown.

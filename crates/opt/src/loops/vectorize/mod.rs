@@ -43,11 +43,16 @@ use crate::{Editor, Pass};
 const MAX_LANES: u32 = 128;
 /// The most registers that one vector of the widest type may take, before vectors are put side by side.
 const MAX_REGISTERS: u32 = 8;
-/// Vectors are put side by side until an iteration takes this long, or there are so many of them.
-const AMPLE_TIME: u32 = 12;
-const MAX_INTERLEAVE: u32 = 4;
+/// Vectors are put side by side as long as an iteration then takes no longer than this, and up to so many of them.
+const AMPLE_TIME: u32 = 24;
+const MAX_INTERLEAVE: u32 = 2;
+const MAX_INTERLEAVE_OF_SUMS: u32 = 4;
+/// The most machine instructions of a vector loop, unless a hint asks for it. A larger one would be full of spills.
+const MAX_BODY: u32 = 200;
 /// A loop with this many lanes or more is followed by one with a quarter of them.
 const MIN_LANES_FOR_SECOND_LOOP: u32 = 16;
+/// Its narrowest vector must have this many bits, unless the lanes have been priced.
+const MIN_SECOND_BITS: u32 = 64;
 /// A loop is vectorised if it then takes at most this share of its time, and more lanes are taken on the same terms.
 const WORTHWHILE_PERCENT: u32 = 90;
 
@@ -135,30 +140,33 @@ impl Vectorize {
         if !is_asked && plan.memory.scattered() > plan.memory.runs.len() as u32 + plan.widths.operations / 2 {
             return Err(NO_FASTER);
         }
-        let scalar = if is_asked { u32::MAX / MAX_LANES / 100 } else { self.scalar_time(ed, model)? };
-        let (mut lanes, mut time) = (1, scalar);
-        let mut candidate = fewest.min(most);
-        while candidate <= fullest.min(most) {
-            let own = self.vector_time(ed, model, plan, candidate)?;
-            if 100 * own * lanes <= WORTHWHILE_PERCENT * time * candidate {
-                (lanes, time) = (candidate, own);
+        let (mut lanes, mut time) = (1, self.scalar_time(ed, model)?);
+        let mut candidates = vec![fewest.min(most), fullest.min(most)];
+        candidates.dedup();
+        for candidate in candidates {
+            let limit = if is_asked && lanes == 1 {
+                u32::MAX / 2
+            } else {
+                MAX_BODY.min(WORTHWHILE_PERCENT * time * candidate / lanes / 100)
+            };
+            match self.vector_time(ed, model, plan, candidate, limit, register_bits)? {
+                Some(own) if own <= limit => (lanes, time) = (candidate, own),
+                // More lanes do not make up for so much.
+                Some(own) if own > 2 * limit => break,
+                _ => {}
             }
-            // More lanes do not make up for so much.
-            if own > 2 * scalar * candidate {
-                break;
-            }
-            candidate *= 2;
         }
         if lanes == 1 {
             return Err(NO_FASTER);
         }
 
         // A sum of floats waits for each addition, so it gains from more accumulators however long the rest takes.
-        let ample = if plan.reductions.iter().any(|it| ed[it.phi].ty.is_float()) { 2 * AMPLE_TIME } else { AMPLE_TIME };
+        let waits = plan.reductions.iter().any(|reduction| ed[reduction.phi].ty.is_float());
         let interleave = match hints.interleave {
             Some(count) => count,
             None if !ed.switches.unroll => 1,
-            None => (2 * ample / time.max(1)).clamp(1, MAX_INTERLEAVE),
+            None if waits => (2 * AMPLE_TIME / time.max(1)).clamp(1, MAX_INTERLEAVE_OF_SUMS),
+            None => (AMPLE_TIME / time.max(1)).clamp(1, MAX_INTERLEAVE),
         };
         let main = (lanes << interleave.min(MAX_LANES).ilog2()).min(most);
         let is_all_done = plan.ending.is_some()
@@ -166,13 +174,14 @@ impl Vectorize {
                 count.as_constant().is_some_and(|last| (last + 1) % u64::from(main) < u64::from(main / 4))
             });
         let second = (main / 4).min(MIN_LANES_FOR_SECOND_LOOP);
-        if main >= MIN_LANES_FOR_SECOND_LOOP
-            && !is_all_done
-            && (second >= lanes || self.vector_time(ed, model, plan, second)? < scalar * second)
-        {
-            return Ok(vec![main, second]);
-        }
-        Ok(vec![main])
+        let is_plain =
+            plan.memory.scattered() == 0 && plan.memory.runs.iter().all(|run| run.factor == 1 && !run.is_masked);
+        let is_worth_it = second >= lanes || (is_plain && second * narrowest >= MIN_SECOND_BITS);
+        Ok(if main >= MIN_LANES_FOR_SECOND_LOOP && is_worth_it && !is_all_done {
+            vec![main, second]
+        } else {
+            vec![main]
+        })
     }
 
     /// How long an iteration takes as it is. Its counters and addresses are taken to be reduced to one addition.
@@ -190,27 +199,49 @@ impl Vectorize {
         Ok(time + model.tests.len() as u32 + branches * ed.module.triple.costs().branch / 2)
     }
 
-    /// How long an iteration with so many lanes would take.
+    /// How long an iteration with so many lanes would take. Gives `None` if that is plainly more than `limit`.
     fn vector_time(
         &mut self,
         ed: &mut Editor<'_>,
         model: &mut Model<'_>,
         plan: &Plan,
         lanes: u32,
-    ) -> Result<u32, Obstacle> {
+        limit: u32,
+        register_bits: u32,
+    ) -> Result<Option<u32>, Obstacle> {
         let sketch = Sketch::begin(ed);
         let progress = plan.start(ed, model);
         let time = widen::vector_loop(ed, model, plan, lanes, &progress, progress.done).and_then(|stage| {
             let is_control = |id: InstId| ed[id].op.is_terminator() || id == stage.test;
             let [priced, after] =
                 [stage.body, stage.exit].map(|block| Vec::from_iter(ed.insts(block).filter(|&id| !is_control(id))));
-            self.pricer.time(ed, Code { priced: &priced, after: &after, is_loop: true }).ok_or(UNKNOWN_TO_TARGET)
+            if least_time(ed, &priced, register_bits) > limit {
+                return Ok(None);
+            }
+            self.pricer
+                .time(ed, Code { priced: &priced, after: &after, is_loop: true })
+                .map(Some)
+                .ok_or(UNKNOWN_TO_TARGET)
         });
         sketch.erase(ed);
         model.forget_expansions(sketch.first);
         // Such accesses hold many registers, and wait for the one port that shuffles.
-        Ok(time? + plan.memory.scattered() * lanes / 2)
+        Ok(time?.map(|time| time + plan.memory.scattered() * lanes / 2))
     }
+}
+
+/// Less than vector code can take: each store and each operation on floats needs an instruction for each register.
+/// Operations on integers may be fused or narrowed, so they count once.
+fn least_time(ed: &Editor<'_>, insts: &[InstId], register_bits: u32) -> u32 {
+    let registers = |ty: Type| ed.module.types.bits(ty).map_or(1, |bits| bits.div_ceil(register_bits.into()) as u32);
+    let time = |&id: &InstId| match ed[id].op {
+        Op::Store(_) => registers(ed.accessed_type(id)),
+        Op::Phi | Op::Gep(_) | Op::Load(_) | Op::ExtractElement => 0,
+        op if op.is_cast() => 0,
+        _ if ed.module.types.scalar(ed[id].ty).is_float() => registers(ed[id].ty),
+        _ => 1,
+    };
+    insts.iter().map(time).sum()
 }
 
 const UNKNOWN_TO_TARGET: Obstacle = "the target cannot compile one of its operations";

@@ -69,19 +69,25 @@ pub fn screen(ed: &Editor<'_>, this: Canonical<'_>) -> Result<(), Obstacle> {
             return Err(if ty.is_vector() { "it works on vectors already" } else { NO_LANE_TYPE });
         }
     }
+    let is_loaded = |value: &Value| matches!(ed.def(*value), Some((_, Op::Load(_)))) && !this.is_invariant(ed, *value);
+    let test = |exit: &Use| ed.tested_value(exit.user).and_then(Value::as_local);
+    if this.exits(ed).iter().filter_map(test).any(|test| ed.operands(test).iter().any(is_loaded)) {
+        return Err(NO_COUNT);
+    }
     if !this.has_no_inner_cycle(ed) {
         return Err("it has a cycle inside it");
     }
     Ok(())
 }
 
+const NO_COUNT: Obstacle = "the number of its iterations is not known at its start";
 pub const NO_LANE_TYPE: Obstacle = "one of its types does not fit in a lane";
 
 impl Plan {
     pub fn new(ed: &Editor<'_>, model: &mut Model<'_>, alias: &mut Alias) -> Result<Self, Obstacle> {
         let this = model.this;
         if model.has_other_exits || model.tests.is_empty() || model.tests.iter().any(|test| test.count.is_none()) {
-            return Err("the number of its iterations is not known at its start");
+            return Err(NO_COUNT);
         }
         let (mut reductions, mut delays) = (Vec::new(), Vec::new());
         for phi in ed.phis(this.header) {
