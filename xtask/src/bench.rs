@@ -51,6 +51,8 @@ enum Part {
     DebugInfo,
     /// Whole optimised builds from source, through `coldcast cc` and `coldcast cargo`
     Builds,
+    /// Plain loops over arrays, with and without AVX2
+    Kernels,
     /// The JIT beside llvmlite and lli
     Jit,
 }
@@ -68,6 +70,10 @@ pub fn run(options: &Options) -> Result<()> {
             Part::O2 => ("-O2", "`-O2`"),
             Part::DebugInfo => ("-O0", "`-O0` with debug info"),
             Part::Builds => ("-O2", "`-O2`, front end included"),
+            Part::Kernels => {
+                crate::kernels::measure(&coldcast, &cache, options.runs)?;
+                continue;
+            }
             Part::Jit => {
                 crate::jit::measure(&coldcast, &programs, options.runs)?;
                 continue;
@@ -86,7 +92,7 @@ pub fn run(options: &Options) -> Result<()> {
                 Part::O2 => trial.optimizing(),
                 Part::DebugInfo => trial.debug_info(),
                 Part::Builds => trial.whole_build(),
-                Part::Jit => unreachable!("it has tables of its own"),
+                Part::Kernels | Part::Jit => unreachable!("they have tables of their own"),
             }?;
         }
         tables.compile.print(&format!("Compiling at {title}"));

@@ -18,7 +18,10 @@ const ENOUGH_TO_REACH_ALL: u64 = 500;
 
 /// What `--stages all` stands for. A pass that has little to work on in fresh code gets the help of those before it.
 const ALL_STAGES: &str = "combine,sroa,simplifycfg,gvn,memcpyopt,dse,sroa+jump-threading,sroa+loop-rotate+licm,\
-                          sroa+loop-unroll+indvars+sink,function-attrs+tailcallelim,inline,opt,O0,O2";
+                          sroa+loop-unroll+indvars+sink,sroa+loop-rotate+loop-unswitch+loop-idiom+loop-deletion,\
+                          sroa+loop-rotate+loop-vectorize,sroa+loop-unroll-partial+loop-reduce,\
+                          sroa+merge-accesses+slp-vectorizer,split-aggregates+merge-arms+merge-cold-blocks,\
+                          ipsccp+mergefunc+tail-recursion+div-rem-pairs,function-attrs+tailcallelim,inline,opt,O0,O2";
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -4,6 +4,7 @@ mod bench;
 mod chart;
 mod hunt;
 mod jit;
+mod kernels;
 mod package;
 mod process;
 mod program;
