@@ -207,7 +207,7 @@ impl Function {
     }
 
     /// The target of each edge that leaves a block, repeats included.
-    #[inline]
+    #[inline(always)]
     pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
         let operands = match self.last(block).map(|id| (id, self[id].op)) {
             Some((id, Op::Invoke(call) | Op::CallBr(call))) => {

@@ -1,5 +1,7 @@
 //! Predecessors and depth-first orders. Linear in the number of edges.
 
+use std::ops::Range;
+
 use crate::{BlockId, Function, Id, IdVec};
 
 const UNREACHED: u32 = u32::MAX;
@@ -13,19 +15,17 @@ pub struct Cfg {
     rpo_index: IdVec<BlockId, u32>,
     /// Each reachable block in preorder, with the preorder number of its parent in the search.
     pub(super) preorder: Vec<(BlockId, u32)>,
-    stack: Vec<Step>,
-}
-
-#[derive(Clone, Copy)]
-enum Step {
-    Enter { block: BlockId, parent: u32 },
-    Leave(BlockId),
+    /// The targets of all edges, and each block's part of them. The function is asked for them only once.
+    targets: Vec<BlockId>,
+    edges: IdVec<BlockId, Range<u32>>,
+    /// The path of the search: the preorder number of each block, and those of its edges that are still to be followed.
+    path: Vec<(u32, Range<u32>)>,
 }
 
 impl Cfg {
     pub fn compute(&mut self, f: &Function) {
-        self.find_predecessors(f);
         self.search(f);
+        self.find_predecessors(f);
     }
 
     /// The source of each edge into `block`, with repeats, and from unreachable blocks too.
@@ -54,10 +54,8 @@ impl Cfg {
     fn find_predecessors(&mut self, f: &Function) {
         self.starts.clear();
         self.starts.resize(f.block_capacity() + 1, 0);
-        for &block in &f.block_order {
-            for successor in f.successors(block) {
-                self.starts[successor.index()] += 1;
-            }
+        for target in &self.targets {
+            self.starts[target.index()] += 1;
         }
         let mut total = 0;
         for start in &mut self.starts {
@@ -66,37 +64,53 @@ impl Cfg {
         }
         self.predecessors.resize(total as usize, f.entry());
         for &block in f.block_order.iter().rev() {
-            for successor in f.successors(block) {
-                self.starts[successor.index()] -= 1;
-                self.predecessors[self.starts[successor.index()] as usize] = block;
+            for edge in self.edges[block].clone() {
+                let start = &mut self.starts[self.targets[edge as usize].index()];
+                *start -= 1;
+                self.predecessors[*start as usize] = block;
             }
         }
     }
 
     /// Finds the orders alone, which leaves [`Self::predecessors`] out of date.
     pub fn search(&mut self, f: &Function) {
+        self.list_edges(f);
         self.rpo.clear();
         self.preorder.clear();
         self.rpo_index.reset(f.block_capacity(), UNREACHED);
-        self.stack.push(Step::Enter { block: f.entry(), parent: 0 });
-        while let Some(step) = self.stack.pop() {
-            match step {
-                Step::Enter { block, parent } if self.rpo_index[block] == UNREACHED => {
-                    self.rpo_index[block] = 0;
-                    let number = self.preorder.len() as u32;
-                    self.preorder.push((block, parent));
-                    self.stack.push(Step::Leave(block));
-                    for successor in f.successors(block).filter(|&next| self.rpo_index[next] == UNREACHED) {
-                        self.stack.push(Step::Enter { block: successor, parent: number });
-                    }
+        self.rpo_index[f.entry()] = 0;
+        self.preorder.push((f.entry(), 0));
+        let (mut number, mut edges) = (0, self.edges[f.entry()].clone());
+        loop {
+            if let Some(edge) = edges.next_back() {
+                let target = self.targets[edge as usize];
+                if self.rpo_index[target] == UNREACHED {
+                    self.rpo_index[target] = 0;
+                    self.preorder.push((target, number));
+                    self.path.push((number, edges));
+                    (number, edges) = (self.preorder.len() as u32 - 1, self.edges[target].clone());
                 }
-                Step::Enter { .. } => {}
-                Step::Leave(block) => self.rpo.push(block),
+                continue;
             }
+            self.rpo.push(self.preorder[number as usize].0);
+            let Some(parent) = self.path.pop() else { break };
+            (number, edges) = parent;
         }
         self.rpo.reverse();
         for (index, &block) in self.rpo.iter().enumerate() {
             self.rpo_index[block] = index as u32;
+        }
+    }
+
+    fn list_edges(&mut self, f: &Function) {
+        self.targets.clear();
+        self.edges.reset(f.block_capacity(), 0..0);
+        for &block in &f.block_order {
+            let start = self.targets.len() as u32;
+            for target in f.successors(block) {
+                self.targets.push(target);
+            }
+            self.edges[block] = start..self.targets.len() as u32;
         }
     }
 }

@@ -105,13 +105,19 @@ impl DomTree {
         for (w, &(block, parent)) in cfg.preorder.iter().enumerate().skip(1).rev() {
             let mut semi = parent;
             for &predecessor in cfg.predecessors(block) {
-                if self.numbers[predecessor] != NONE {
-                    let best = self.evaluate(self.numbers[predecessor] as usize);
+                let v = self.numbers[predecessor];
+                if v <= w as u32 {
+                    semi = semi.min(v);
+                } else if v != NONE {
+                    let best = self.evaluate(v as usize);
                     semi = semi.min(self.vertices[best].semi);
                 }
             }
-            let next_in_bucket = std::mem::replace(&mut self.vertices[semi as usize].bucket, w as u32);
-            self.vertices[w] = Vertex { semi, ancestor: parent, next_in_bucket, ..self.vertices[w] };
+            self.vertices[w] = Vertex { semi, idom: parent, ancestor: parent, ..self.vertices[w] };
+            // A parent that is the semidominator is the dominator too, as is so for most blocks.
+            if semi != parent {
+                self.vertices[w].next_in_bucket = std::mem::replace(&mut self.vertices[semi as usize].bucket, w as u32);
+            }
 
             let mut v = std::mem::replace(&mut self.vertices[parent as usize].bucket, NONE);
             while v != NONE {
