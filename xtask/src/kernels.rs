@@ -23,7 +23,7 @@ pub fn measure(coldcast: &Path, cache: &Path, runs: u32) -> Result<()> {
     for processor in ["x86-64", "x86-64-v3"] {
         eprintln!("measuring the kernels for {processor}");
         let ours = build(command!(coldcast, "cc"), processor, cache.join("coldcast-kernels"))?;
-        let theirs = build(command!("clang-22"), processor, cache.join("llvm-kernels"))?;
+        let theirs = build(Command::new("clang-22"), processor, cache.join("llvm-kernels"))?;
         let mut best = [time(&ours)?, time(&theirs)?];
         for _ in 1..runs {
             for (program, best) in [&ours, &theirs].into_iter().zip(&mut best) {

@@ -1,12 +1,13 @@
 //! Puts blocks in their final order, once registers are allocated and it is known which are empty.
 //!
 //! The heaviest edges are made to fall through first, which links blocks into chains (Pettis and Hansen). The chains keep
-//! the order that the blocks had, except that cold ones go to the end. Takes the time to sort the edges.
+//! the order that the blocks had, except that cold ones go to the end. A short block that is left out of all chains
+//! gives way to another that is the same. Takes the time to sort the edges.
 
 use ir::IdVec;
 
 use crate::frequency::COLD;
-use crate::mir::{Exit, Label, Mir, span};
+use crate::mir::{Exit, Inst, Label, Mir, span};
 
 /// A block that ends in a computed jump is copied into its predecessors if it has at most this many instructions.
 /// Each copy of an interpreter's dispatch then has a history of its own in the branch predictor.
@@ -15,6 +16,9 @@ const DISPATCH_COPY_LIMIT: usize = 24;
 const JUMP_GAIN: f32 = 1.25;
 /// The share of a block's runs below which an edge is seldom taken.
 const SELDOM: f32 = 1.0 / 16.0;
+/// The most instructions of a block that is merged with its twin, and the most blocks that are compared with it.
+const MAX_TWIN_INSTS: usize = 8;
+const MAX_SIBLINGS: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 struct Link {
@@ -25,6 +29,9 @@ struct Link {
     has_previous: bool,
     /// For a block at one end of a chain, the block at its other end.
     other_end: Option<Label>,
+    /// The list of the short blocks that jump here, and this one's link in such a list.
+    first_jumper: Option<Label>,
+    sibling: Option<Label>,
 }
 
 #[derive(Default)]
@@ -35,7 +42,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn run<Op: Copy>(&mut self, mir: &mut Mir<Op>, optimize: bool) {
+    pub fn run<Op: Copy + PartialEq>(&mut self, mir: &mut Mir<Op>, optimize: bool) {
         self.links.reset(mir.blocks.len(), Link::default());
         self.skip_empty_blocks(mir);
         if optimize {
@@ -44,6 +51,7 @@ impl Layout {
         self.drop_unreached(mir);
         if optimize {
             self.link_chains(mir);
+            self.merge_twins(mir);
             self.order_chains(mir);
         }
     }
@@ -57,9 +65,13 @@ impl Layout {
                 any = true;
             }
         }
-        if !any {
-            return;
+        if any {
+            self.follow_forwards(mir);
+            self.links.fill(Link::default());
         }
+    }
+
+    fn follow_forwards<Op>(&self, mir: &mut Mir<Op>) {
         for position in 0..mir.order.len() {
             for target in mir.successors_mut(mir.order[position]) {
                 *target = self.links[*target].forward.unwrap_or(*target);
@@ -114,6 +126,49 @@ impl Layout {
         }
     }
 
+    /// Most such blocks hold the moves of an edge. Nothing falls into one or out of it, so no path gets another jump.
+    fn merge_twins<Op: PartialEq>(&mut self, mir: &mut Mir<Op>) {
+        for &label in &mir.order[1..] {
+            let (block, link) = (&mir.blocks[label], self.links[label]);
+            let Exit::Jump(target) = block.exit else { continue };
+            // A call keeps its own return address, which tells a backtrace the line.
+            if block.insts.len() > MAX_TWIN_INSTS || mir.insts_of(label).iter().any(|inst| inst.implicit.is_some()) {
+                continue;
+            }
+            if link.has_previous || link.next.is_some() || block.pinned {
+                self.add_jumper(label, target);
+            } else {
+                self.stack.push(label);
+            }
+        }
+        let mut any = false;
+        while let Some(label) = self.stack.pop() {
+            let target = mir.successors(label)[0];
+            let siblings = std::iter::successors(self.links[target].first_jumper, |&other| self.links[other].sibling);
+            let is_as_warm = |other: Label| mir.blocks[other].frequency >= COLD || mir.blocks[label].frequency < COLD;
+            let is_twin = |&other: &Label| are_same(mir.insts_of(label), mir.insts_of(other)) && is_as_warm(other);
+            let Some(twin) = siblings.take(MAX_SIBLINGS).find(is_twin) else {
+                self.add_jumper(label, target);
+                continue;
+            };
+            // It now stands for two places in the source, and for two values.
+            for (kept, gone) in span(&mir.blocks[twin].insts).zip(span(&mir.blocks[label].insts)) {
+                let origin = mir.insts[gone].origin;
+                mir.insts[kept].origin.take_if(|own| Some(*own) != origin);
+                mir.insts[kept].tag = 0;
+            }
+            (self.links[label].forward, any) = (Some(twin), true);
+        }
+        if any {
+            self.follow_forwards(mir);
+            mir.order.retain(|&label| self.links[label].forward.is_none());
+        }
+    }
+
+    fn add_jumper(&mut self, label: Label, target: Label) {
+        self.links[label].sibling = self.links[target].first_jumper.replace(label);
+    }
+
     fn order_chains<Op>(&mut self, mir: &mut Mir<Op>) {
         let entry = mir.order[0];
         self.stack.extend(mir.order.drain(..).filter(|&label| !self.links[label].has_previous));
@@ -124,6 +179,13 @@ impl Layout {
     }
 }
 
+fn are_same<Op: PartialEq>(first: &[Inst<Op>], second: &[Inst<Op>]) -> bool {
+    let is_same = |(a, b): (&Inst<Op>, &Inst<Op>)| {
+        (a.def, a.second_def, a.uses, a.overlap) == (b.def, b.second_def, b.uses, b.overlap) && a.op == b.op
+    };
+    first.len() == second.len() && first.iter().zip(second).all(is_same)
+}
+
 fn copy_dispatch<Op: Copy>(mir: &mut Mir<Op>) {
     for position in 0..mir.order.len() {
         let label = mir.order[position];
@@ -131,7 +193,8 @@ fn copy_dispatch<Op: Copy>(mir: &mut Mir<Op>) {
         let dispatch = &mir.blocks[target];
         let is_goto = matches!(dispatch.exit, Exit::Computed(_))
             && mir.successors(target).first().is_some_and(|&first| mir.blocks[first].pinned);
-        if is_goto && dispatch.insts.len() <= DISPATCH_COPY_LIMIT && mir.blocks[label].frequency >= COLD {
+        let is_warm = mir.blocks[label].frequency >= COLD * dispatch.frequency.min(1.0);
+        if is_goto && dispatch.insts.len() <= DISPATCH_COPY_LIMIT && is_warm {
             let start = mir.insts.len() as u32;
             mir.insts.extend_from_within(span(&mir.blocks[label].insts));
             mir.insts.extend_from_within(span(&dispatch.insts));

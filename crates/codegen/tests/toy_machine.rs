@@ -31,7 +31,7 @@ const HALF_KEPT: RegSet = RegSet(0x0000_00ff_0000_0000);
 const ARGUMENT: Reg = Reg::physical(0);
 const NONZERO: Cond = Cond(0);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Toy {
     Copy(Class),
     Spill(SlotId, Class),

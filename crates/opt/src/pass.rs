@@ -122,7 +122,7 @@ passes! {
         DivRemPairs = "div-rem-pairs", remainders: scalar::PairRemainders;
         /// Moves computations down to the branch that needs them
         Sink = "sink", sink: scalar::Sink;
-        /// Drops assumptions, splits branches on two conditions, and turns switches into tables
+        /// Drops assumptions, splits branches on two conditions, turns switches into tables, and inlines square roots
         CodeGenPrepare = "codegenprepare", prepare: control::PrepareForSelection;
         /// Turns tail recursion into a loop, even where the result is still added to or multiplied
         TailRecursion = "tail-recursion", tail_recursion: control::TailRecursion;

@@ -20,7 +20,7 @@ pub const BASE: usize = 2;
 pub const INDEX: usize = 3;
 
 /// All of an instruction but its registers. It is packed so that an instruction fills one cache line.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(Rust, packed(4))]
 pub struct Op {
     pub row: &'static Row,

@@ -143,3 +143,19 @@ declare void @effect()
 !4 = !{!2, !2, i64 0}
 !5 = !{!"struct", !1, i64 0}
 !6 = !{!5, !1, i64 0}
+
+; Two arrays of one struct, with one index. Only the second store may reach what was loaded.
+define i32 @same_index(ptr %pair, i64 %i, i64 %j) {
+  %second = getelementptr i8, ptr %pair, i64 400
+  %a = getelementptr i32, ptr %pair, i64 %i
+  %b = getelementptr i32, ptr %second, i64 %i
+  %other = getelementptr i32, ptr %second, i64 %j
+  %x = load i32, ptr %a
+  store i32 1, ptr %b
+  %y = load i32, ptr %a
+  store i32 2, ptr %other
+  %z = load i32, ptr %a
+  %xy = xor i32 %x, %y
+  %all = add i32 %xy, %z
+  ret i32 %all
+}

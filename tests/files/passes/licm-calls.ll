@@ -66,3 +66,28 @@ loop:
 exit:
   ret i64 %len
 }
+
+declare i32 @walk(ptr) nounwind memory(read)
+
+; A call that may never return goes first only if nothing before it could have been seen.
+define i32 @endless(ptr %tree, ptr %log, i32 %n) {
+entry:
+  br label %quiet
+quiet:
+  %i = phi i32 [ 0, %entry ], [ %next_i, %quiet ]
+  %first = call i32 @walk(ptr %tree)
+  %next_i = add i32 %i, %first
+  %more_i = icmp ult i32 %next_i, %n
+  br i1 %more_i, label %quiet, label %between
+between:
+  br label %loud
+loud:
+  %j = phi i32 [ 0, %between ], [ %next_j, %loud ]
+  store i32 %j, ptr %log
+  %second = call i32 @walk(ptr %tree) memory(none)
+  %next_j = add i32 %j, %second
+  %more_j = icmp ult i32 %next_j, %n
+  br i1 %more_j, label %loud, label %exit
+exit:
+  ret i32 %next_j
+}

@@ -117,7 +117,7 @@ impl<Op> Inst<Op> {
 }
 
 /// All of a back end's instruction but its registers. None of those that an allocator makes may change the condition flags.
-pub trait Opcode: Copy {
+pub trait Opcode: Copy + PartialEq {
     fn copy(to: Reg, from: Reg, class: Class) -> Inst<Self>;
     fn spill(slot: SlotId, from: Reg, class: Class) -> Inst<Self>;
     fn reload(to: Reg, slot: SlotId, class: Class) -> Inst<Self>;

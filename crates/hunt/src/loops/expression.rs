@@ -222,6 +222,13 @@ impl Kernel {
                 let divisor = self.f.binary("fadd", &magnitude, &ty.constant(1));
                 self.f.binary("fdiv", &dividend, &divisor)
             }
+            8 if self.dice.percent(25) => {
+                let operand = self.expression(ty, depth);
+                let name = if ty == Type::Float { "sqrtf" } else { "sqrt" };
+                let root = self.f.define(ty, format!("call {ty} @{name}({operand})"));
+                let is_number = self.f.compare("fcmp ord", &root, &root);
+                self.f.select(&is_number, &root, &operand)
+            }
             8 => {
                 let operand = self.expression(ty, depth);
                 let magnitude = self.f.intrinsic("fabs", &[&operand]);

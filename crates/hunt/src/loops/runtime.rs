@@ -11,6 +11,8 @@ pub fn needed_by(text: &str, size: Type) -> BTreeSet<String> {
     let peek = "{\n  %byte = load i8, ptr %address\n  ret i8 %byte\n}";
     let definitions = [
         ("@strlen(", format!("declare {size} @strlen(ptr captures(none)) nounwind willreturn memory(argmem: read)")),
+        ("@sqrt(", "declare double @sqrt(double) nounwind willreturn".to_owned()),
+        ("@sqrtf(", "declare float @sqrtf(float) nounwind willreturn".to_owned()),
         ("@fill(", fill()),
         ("@allocate(", allocate(size)),
         ("@throw(", format!("define void @throw() noinline noreturn cold {{\n  {unwind}\n}}")),

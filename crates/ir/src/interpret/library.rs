@@ -1,5 +1,5 @@
-//! The functions that the interpreter knows without a body: the intrinsics with effects, the heap, `strlen`, `setjmp`
-//! and `longjmp`, and the ways to throw and catch.
+//! The functions that the interpreter knows without a body: the intrinsics with effects, the heap, `strlen`, `sqrt`
+//! without its `errno`, `setjmp` and `longjmp`, and the ways to throw and catch.
 
 use super::Interpreter;
 use super::bytes::Byte;
@@ -116,6 +116,9 @@ impl Interpreter<'_> {
             (b"strlen", &[string]) => {
                 let length = self.string_length(self.pointer(string)?)?;
                 Ok(self.module.int(frame.f[id].ty, length))
+            }
+            (b"sqrt" | b"sqrtf", [_]) => {
+                frame.folder.intrinsic(Intrinsic::Sqrt, frame.f[id].ty, args).ok_or(Exit::Unsupported)
             }
             (b"setjmp" | b"_setjmp", &[buffer]) => self.set_jump(frame, id, self.pointer(buffer)?),
             (b"longjmp" | b"_longjmp", &[buffer, result]) => Err(self.long_jump(self.pointer(buffer)?, result)?),

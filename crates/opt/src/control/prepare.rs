@@ -1,5 +1,5 @@
 //! The last changes before selection, which would only hinder the other passes: hints go, a branch on two conditions
-//! becomes two branches, and a switch that picks constants becomes a table.
+//! becomes two branches, a switch that picks constants becomes a table, and square roots are taken in line.
 //!
 //! Needs no analysis, and keeps none. Linear.
 
@@ -9,6 +9,7 @@ use ir::{InstId, Intrinsic, MdKind, Op};
 use super::{simplify, table};
 use crate::Editor;
 use crate::editor::target_position;
+use crate::scalar::{inline_square_root, is_square_root};
 
 #[derive(Default)]
 pub struct PrepareForSelection;
@@ -16,11 +17,12 @@ pub struct PrepareForSelection;
 impl PrepareForSelection {
     pub fn run(&mut self, ed: &mut Editor<'_>) {
         ed.retain_scopes(0);
-        let mut terminators = Vec::new();
+        let (mut terminators, mut roots) = (Vec::new(), Vec::new());
         ed.for_each_inst(|ed, id| {
             let op = ed[id].op;
             match op {
                 Op::Call(_) if ed.intrinsic(id) == Some(Intrinsic::Assume) && ed.spend_fuel() => ed.erase(id),
+                Op::Call(_) if is_square_root(ed, id) => roots.push(id),
                 Op::CondBr | Op::Switch => terminators.push(id),
                 _ => {}
             }
@@ -33,6 +35,10 @@ impl PrepareForSelection {
             } else if let Some(second) = split_branch(ed, id) {
                 terminators.extend([second, id]);
             }
+        }
+        // The last first, so that no instruction moves to a new block twice.
+        for call in roots.into_iter().rev() {
+            inline_square_root(ed, call);
         }
         if has_tables {
             simplify::tidy(ed);

@@ -159,7 +159,9 @@ impl Licm {
 
     /// Whether an instruction is a call that only reads, and what the loop leaves alone.
     fn gives_one_answer(&mut self, ed: &Editor<'_>, call: InstId) -> bool {
-        if !ed.is_repeatable_call(call) || ed.may_write(call) || !ed.always_continues(call) {
+        // If it never returns, it may as well do so a little sooner, as long as nothing before it could have been seen.
+        let may_go_first = ed.will_return(call) || self.writes.is_empty();
+        if !ed.is_repeatable_call(call) || ed.may_write(call) || ed.may_unwind(call) || !may_go_first {
             return false;
         }
         let effects = ed.memory_effects(call);

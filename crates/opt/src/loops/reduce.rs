@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::hints::Hints;
-use super::increments::place_increments;
+use super::increments::test_after_step;
 use super::model::{Count, Model, Sum, Test};
 use super::{Canonical, Loops};
 use crate::memory::constant_step;
@@ -61,7 +61,7 @@ impl StrengthReduction {
                 let model = &mut Model::new(ed, this);
                 self.reduce(ed, model);
             }
-            place_increments(ed, this);
+            test_after_step(ed, this);
         }
     }
 

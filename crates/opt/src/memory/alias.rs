@@ -8,7 +8,7 @@
 //! puts two stores in another order, or a load after a store that followed it, asks about a location with no tag.
 
 use ir::attribute::{Access, AttrSlot, MemoryLocation};
-use ir::{AttrKind, GlobalKind, Id, IdVec, InstId, MdId, MdKind, Op, Value};
+use ir::{AttrKind, GlobalKind, Id, IdVec, InstId, MdId, MdKind, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Transfer, Usage, access_size, is_marker, object_of, split_offset, tbaa};
@@ -108,8 +108,10 @@ impl Alias {
 
     #[inline]
     pub fn may_overlap(&mut self, ed: &Editor<'_>, a: &Location, b: &Location) -> bool {
-        if a.base == b.base {
-            let distance = b.offset.wrapping_sub(a.offset);
+        if (a.base == b.base || a.object == b.object)
+            && let Some(distance) = distance_between(ed, a.base, b.base)
+        {
+            let distance = distance.wrapping_add(b.offset).wrapping_sub(a.offset);
             return distance.unsigned_abs() < if distance < 0 { b.size } else { a.size };
         }
         let by_type = |own: &mut Self| match (a.tag, b.tag) {
@@ -189,6 +191,23 @@ impl Alias {
                 && is_used(Usage::through_argument(ed, id, index))
         })
     }
+}
+
+/// How far one base is past another, if they are one, or the same element of two arrays in one struct.
+#[inline]
+fn distance_between(ed: &Editor<'_>, from: Value, to: Value) -> Option<i64> {
+    if from == to {
+        return Some(0);
+    }
+    let ((from, op @ Op::Gep(_)), (to, other_op)) = (ed.def(from)?, ed.def(to)?) else { return None };
+    if op != other_op || ed[from].ty != Type::PTR || ed.is_erased(from) || ed.is_erased(to) {
+        return None;
+    }
+    if ed.gep_indices(from) != ed.gep_indices(to) {
+        return None;
+    }
+    let [(first, start), (second, end)] = [from, to].map(|gep| split_offset(ed, ed.gep_base(gep)));
+    (first == second).then(|| end.wrapping_sub(start))
 }
 
 fn may_be_errno(ed: &Editor<'_>, location: &Location) -> bool {

@@ -5,7 +5,8 @@
 //! from its uses is capped.
 
 use ir::flow::{DomTree, LoopForest};
-use ir::{BlockId, InstId, Op};
+use ir::{BlockId, InstId, Op, Value};
+use smallvec::SmallVec;
 
 use crate::{Editor, Use};
 
@@ -38,14 +39,19 @@ impl Sink {
             }
         }
         for id in forest.loops.ids() {
-            ed.for_each_phi(forest.loops[id].header, |ed, phi| delay_step(ed, &tree, &forest, phi));
+            let phis = ed.phis(forest.loops[id].header);
+            let mut steps: SmallVec<[_; 4]> = phis.filter_map(|phi| Some((phi, only_step(ed, &tree, phi)?))).collect();
+            // The counter that is tested goes last, so that its addition can set the flags for the branch.
+            steps.sort_by_key(|&(_, (step, _))| ed.users(step).take(MAX_USES).any(|it| matches!(ed[it].op, Op::ICmp(_))));
+            for (phi, (step, latch)) in steps {
+                delay_step(ed, &tree, &forest, phi, step, latch);
+            }
         }
     }
 }
 
 /// Moves the next value of a counter to the latch, just before the first instruction that needs it.
-fn delay_step(ed: &mut Editor<'_>, tree: &DomTree, forest: &LoopForest, phi: InstId) {
-    let Some((step, latch)) = only_step(ed, phi) else { return };
+fn delay_step(ed: &mut Editor<'_>, tree: &DomTree, forest: &LoopForest, phi: InstId, step: InstId, latch: BlockId) {
     let header = ed.block(phi);
     let is_late = |at: Use| tree.dominates(latch, ed.incoming_block(at).unwrap_or_else(|| ed.block(at.user)));
     if forest.innermost(latch) != forest.innermost(header)
@@ -71,10 +77,13 @@ fn delay_step(ed: &mut Editor<'_>, tree: &DomTree, forest: &LoopForest, phi: Ins
     }
 }
 
-/// The instruction that adds a constant to a phi for its one back edge, and the source of that edge.
-fn only_step(ed: &Editor<'_>, phi: InstId) -> Option<(InstId, BlockId)> {
+/// The instruction that adds an invariant to a phi for its one back edge, and the source of that edge.
+fn only_step(ed: &Editor<'_>, tree: &DomTree, phi: InstId) -> Option<(InstId, BlockId)> {
+    let is_invariant = |value: Value| {
+        value.as_local().and_then(|id| ed.block_of(id)).is_none_or(|block| !tree.dominates(ed.block(phi), block))
+    };
     let mut steps = ed.incoming(phi).filter_map(|(value, source)| match ed.def(value)? {
-        (id, Op::Add | Op::Gep(_)) if matches!(ed.operands(id), &[old, by] if old == phi.into() && by.is_constant()) => {
+        (id, Op::Add | Op::Gep(_)) if matches!(ed.operands(id), &[old, by] if old == phi.into() && is_invariant(by)) => {
             Some((id, source))
         }
         _ => None,

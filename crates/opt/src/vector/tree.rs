@@ -91,13 +91,19 @@ impl<'t, 'm> Tree<'t, 'm> {
                 _ => Some(self.operations(&insts, depth - 1)),
             }
         });
-        packed.unwrap_or_else(|| {
-            let before = self.ed.inst_capacity();
-            let vector = gather(self.ed, bundle, user);
+        if let Some(packed) = packed {
+            return packed;
+        }
+        // What a loop does not change is gathered once, ahead of it.
+        let is_outside = |value: &Value| value.as_local().is_none_or(|id| self.ed.block_of(id) != Some(self.block));
+        let entry = loop_entry(self.ed, self.block).filter(|_| bundle.iter().all(is_outside));
+        let before = self.ed.inst_capacity();
+        let vector = gather(self.ed, bundle, entry.map_or(user, |entry| self.ed.terminator(entry)));
+        if entry.is_none() {
             self.gathered += self.ed.inst_capacity() - before;
-            self.place_before(user);
-            vector
-        })
+        }
+        self.place_before(user);
+        vector
     }
 
     /// A bundle all of whose values are lanes of one vector, which comes soon enough.

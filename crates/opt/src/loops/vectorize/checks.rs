@@ -13,6 +13,8 @@ const MAX_CHECKS: usize = 16;
 const TOO_MANY: Obstacle = "too many of its accesses may overlap";
 /// Constants in the checks stay below this, so that none wraps in any word.
 const MAX_BYTES: i128 = 1 << 22;
+/// Distances that differ by no more than this are checked as one.
+const MAX_SHARED_BYTES: i128 = 1 << 14;
 /// An access that not every iteration makes may run through this many bytes in each, and still not through all addresses.
 const MAX_CONDITIONAL_STRIDE: u64 = 64;
 
@@ -58,9 +60,15 @@ impl Checks {
         if i128::from(pair.stride).abs().max(distance.constant.abs()) >= MAX_BYTES {
             return Err(TOO_MANY);
         }
-        let sign = distance.terms().next().map_or(1, |(_, factor)| factor.signum()).into();
+        let sign: i128 = distance.terms().next().map_or(1, |(_, factor)| factor.signum()).into();
         let symbolic = distance.symbolic().times(sign).ok_or(TOO_MANY)?;
-        match self.distances.iter_mut().find(|known| known.symbolic == symbolic) {
+        // One check of two pairs also fails for all that lies between them.
+        let is_crowded = self.len() >= MAX_CHECKS / 2;
+        let is_near = |&(_, own_sign, constant): &(Pair, i128, i128)| {
+            (own_sign * constant - sign * distance.constant).abs() <= MAX_SHARED_BYTES
+        };
+        let may_share = |known: &Distance| known.symbolic == symbolic && (is_crowded || is_near(&known.pairs[0]));
+        match self.distances.iter_mut().find(|known| may_share(known)) {
             Some(known) => known.pairs.push((pair, sign, distance.constant)),
             None => self.distances.push(Distance { symbolic, pairs: vec![(pair, sign, distance.constant)] }),
         }

@@ -15,6 +15,8 @@ pub struct Widths {
     /// For each value that becomes a vector, how many of its low bits matter.
     demanded: FxHashMap<InstId, u32>,
     narrowed: FxHashMap<InstId, Narrow>,
+    /// The bits of the narrowest access. Lanes of fewer would only have to be packed, and unpacked again.
+    floor: u32,
     /// The bits of the widest lanes that anything is computed in.
     widest: u32,
     /// How many instructions compute in lanes.
@@ -31,7 +33,11 @@ pub struct Narrow {
 
 impl Widths {
     pub fn new(ed: &Editor<'_>, model: &mut Model<'_>, reductions: &[Reduction], results: &[InstId]) -> Self {
-        let (this, mut widths) = (model.this, Self::default());
+        let this = model.this;
+        let accesses = this.insts(ed).filter(|&id| matches!(ed[id].op, Op::Load(_) | Op::Store(_)));
+        let floor = accesses.filter_map(|id| ed.module.types.scalar_bits(ed.accessed_type(id))).min().unwrap_or(0);
+        // Few operations on 64 bits have a vector instruction.
+        let mut widths = Self { floor: floor.min(32), ..Self::default() };
         let mut whole: Vec<Value> = results.iter().map(|&id| id.into()).collect();
         whole.extend(ed.phis(this.header).map(|phi| this.next(ed, phi)));
         whole.retain(|&value| !model.has_closed_form(ed, value));
@@ -89,7 +95,7 @@ impl Widths {
         if matches!(op, Op::Trunc | Op::ZExt | Op::SExt) && own > 1 {
             return self.demand(inputs[0], demanded);
         }
-        let choice = if own_ty.is_int() && !stays_whole { choose(ed, id, own, demanded) } else { None };
+        let choice = if own_ty.is_int() && !stays_whole { choose(ed, id, own, demanded, self.floor) } else { None };
         let narrow = choice.filter(|(narrow, _)| narrow.bits < own);
         if let Some((narrow, _)) = narrow {
             self.narrowed.insert(id, narrow);
@@ -105,8 +111,9 @@ impl Widths {
 }
 
 /// The narrowest lanes for an instruction of `own` bits, and how many bits of its operands then matter.
-fn choose(ed: &Editor<'_>, id: InstId, own: u32, demanded: u32) -> Option<(Narrow, u32)> {
+fn choose(ed: &Editor<'_>, id: InstId, own: u32, demanded: u32, floor: u32) -> Option<(Narrow, u32)> {
     use Intrinsic::*;
+    let lane_for = |bits: u32| bits.max(floor).next_power_of_two().max(8);
     let inputs = ed.lane_inputs(id);
     let amount = || ed.module.as_u64(ed.rhs(id)).filter(|&amount| amount < own.into()).map(|amount| amount as u32);
     let holding = |values: &[Value], is_signed: bool| {
@@ -155,8 +162,4 @@ impl Narrow {
 fn significant_bits(ed: &Editor<'_>, value: Value, is_signed: bool) -> Option<u32> {
     let known = ed.known(value)?;
     Some(if is_signed { known.width + 1 - known.sign_bits() } else { known.width - known.leading_zeros() })
-}
-
-fn lane_for(bits: u32) -> u32 {
-    bits.next_power_of_two().max(8)
 }
