@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::{BlockId, DebugLoc, DebugRecord, Id, IdVec, InstId, MdId, MdKind};
+use crate::{Numbering, BlockId, DebugLoc, DebugRecord, Id, IdVec, InstId, MdId, MdKind};
 
 crate::id! {
     struct AttachmentId;
@@ -109,6 +109,42 @@ impl Annotations {
         self.inst_names.copy_from(inst_names);
         self.block_names.copy_from(block_names);
         self.name_bytes.clone_from(name_bytes);
+    }
+
+    pub(crate) fn renumbered(&self, numbering: &Numbering) -> Self {
+        let mut copy = Self { function_attachments: self.function_attachments.clone(), ..Self::default() };
+        let pairs = || numbering.originals.iter().copied().zip(numbering.originals.ids());
+        if !self.links.is_empty() {
+            copy.attachments.reset(numbering.originals.len(), None);
+            copy.links.reserve(self.links.len().min(numbering.originals.len()));
+            for (old, new) in pairs() {
+                copy.import_attachments(self, old, new);
+            }
+        }
+        if self.used_scopes != 0 {
+            for (old, new) in pairs() {
+                copy.set_scopes(new, self.scopes(old));
+            }
+        }
+        if !self.debug_locs.is_empty() {
+            *copy.debug_locs = numbering.originals.iter().map(|&old| self.debug_loc(old)).collect();
+        }
+        for (&id, records) in &self.debug_records {
+            let mut records = records.clone();
+            for value in records.iter_mut().flat_map(|record| record.values_mut()) {
+                *value = numbering.rename(*value);
+            }
+            copy.debug_records.insert(numbering.insts[id], records);
+        }
+        if self.has_names() {
+            for (old, new) in pairs() {
+                copy.set_name(new, self.name(old));
+            }
+            for &block in &numbering.order {
+                copy.set_block_name(numbering.blocks[block], self.block_name(block));
+            }
+        }
+        copy
     }
 
     /// Moves the debug records of an instruction that leaves its place to `heir`, ahead of those that it has.

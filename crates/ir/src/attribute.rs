@@ -251,6 +251,11 @@ impl Default for Attributes {
 }
 
 impl Attributes {
+    pub(crate) fn settle(&mut self) {
+        self.sets.settle();
+        self.lists.settle();
+    }
+
     pub fn add_set(&self, set: AttrSet) -> AttrSetId {
         for (used, half) in self.used.iter().zip([set.mask as u64, (set.mask >> 64) as u64]) {
             if half & !used.load(Ordering::Relaxed) != 0 {

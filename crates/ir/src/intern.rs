@@ -23,7 +23,9 @@ struct Shard(Mutex<Index>);
 
 /// Items of type `T`, each with a cache `C` that plays no part in its identity.
 pub struct Interner<T, C = ()> {
-    items: boxcar::Vec<(T, C)>,
+    /// The first items, which are quicker to reach than those that have been added since.
+    settled: Vec<(T, C)>,
+    recent: boxcar::Vec<(T, C)>,
     shards: OnceLock<Box<[Shard; SHARDS]>>,
     /// Held to add an item while there is no index, and to make the index.
     few: Mutex<()>,
@@ -31,7 +33,7 @@ pub struct Interner<T, C = ()> {
 
 impl<T, C> Default for Interner<T, C> {
     fn default() -> Self {
-        Self { items: boxcar::Vec::new(), shards: OnceLock::new(), few: Mutex::new(()) }
+        Self { settled: Vec::new(), recent: boxcar::Vec::new(), shards: OnceLock::new(), few: Mutex::new(()) }
     }
 }
 
@@ -41,17 +43,21 @@ impl<T: Hash + Eq, C: Default> Interner<T, C> {
         let Some(shards) = self.shards.get() else { return self.intern_among_few(item) };
         let (hash, mut index) = shard(shards, &item);
         self.search(&index, hash, &item).unwrap_or_else(|| {
-            let id = self.items.push((item, C::default())) as u32;
+            let id = self.push(item);
             index.insert_unique(hash, (hash, id), |&(hash, _)| hash);
             id
         })
     }
 
+    fn push(&self, item: T) -> u32 {
+        (self.settled.len() + self.recent.push((item, C::default()))) as u32
+    }
+
     #[cold]
     fn intern_among_few(&self, item: T) -> u32 {
         let _guard = lock(&self.few);
-        if self.shards.get().is_none() && self.items.count() < FEW {
-            return self.find(&item).unwrap_or_else(|| self.items.push((item, C::default())) as u32);
+        if self.shards.get().is_none() && self.settled.len() + self.recent.count() < FEW {
+            return self.find(&item).unwrap_or_else(|| self.push(item));
         }
         self.shards.get_or_init(|| {
             let shards = Box::<[Shard; SHARDS]>::default();
@@ -75,25 +81,37 @@ impl<T: Hash + Eq, C: Default> Interner<T, C> {
 
     #[inline]
     pub fn get(&self, id: u32) -> &T {
-        &self.items[id as usize].0
+        &self.entry(id as usize).0
     }
 
     #[inline]
     pub fn cache(&self, id: u32) -> &C {
-        &self.items[id as usize].1
+        &self.entry(id as usize).1
+    }
+
+    #[inline]
+    fn entry(&self, id: usize) -> &(T, C) {
+        self.settled.get(id).unwrap_or_else(|| &self.recent[id - self.settled.len()])
+    }
+
+    /// Makes the items so far quicker to reach.
+    pub fn settle(&mut self) {
+        if !self.recent.is_empty() {
+            self.settled.extend(std::mem::take(&mut self.recent));
+        }
     }
 
     pub fn clear_caches(&mut self) {
-        for id in 0..self.items.count() {
-            if let Some((_, cache)) = self.items.get_mut(id) {
-                *cache = C::default();
-            }
+        self.settle();
+        for (_, cache) in &mut self.settled {
+            *cache = C::default();
         }
     }
 
     /// Every item, in no meaningful order.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
-        self.items.iter().map(|(id, (item, _))| (id as u32, item))
+        let recent = self.recent.iter().map(|(index, entry)| (self.settled.len() + index, entry));
+        self.settled.iter().enumerate().chain(recent).map(|(id, (item, _))| (id as u32, item))
     }
 
     fn search(&self, index: &Index, hash: u64, item: &T) -> Option<u32> {

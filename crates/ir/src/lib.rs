@@ -36,7 +36,7 @@ pub use builder::{Builder, Cursor};
 pub use call::{Bundle, CallConv, CallId, CallSite, TailKind};
 pub use constant::{Constant, ConstantExpr, InlineAsm};
 pub use float::{Float, FloatFormat};
-pub use function::{Function, Inst};
+pub use function::{Function, Inst, Numbering};
 pub use global::{
     CodeModel, Comdat, ComdatId, ComdatKind, DllStorage, FunctionHeader, Global, GlobalKind, Linkage, Sanitizer,
     TlsModel, UnnamedAddr, Variable, Visibility,

@@ -221,6 +221,13 @@ impl Module {
         }
     }
 
+    /// Makes the types, attributes and constants so far quicker to reach. No id changes.
+    pub fn settle(&mut self) {
+        self.types.table.settle();
+        self.attrs.settle();
+        self.constants.settle();
+    }
+
     /// `None` once a module has more scopes than the limit of 65,536.
     pub fn sync_scope(&self, name: &[u8]) -> Option<SyncScope> {
         self.sync_scopes.number(name).try_into().ok().map(SyncScope)

@@ -4,7 +4,6 @@
 
 pub mod analysis;
 pub mod combine;
-mod compact;
 mod control;
 mod cost;
 mod editor;

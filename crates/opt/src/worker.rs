@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use ir::{AttrKind, AttrListId, Function, GlobalId, Module, Value};
+use ir::{AttrKind, AttrListId, Function, GlobalId, Module, Numbering, Value};
 use rustc_hash::FxHashMap;
 use threads::WorkingOn;
 
-use crate::compact::Compactor;
 use crate::ipo::{self, Body, Callees, Inliner, Policy, Summary};
 use crate::pass::Buffers;
 use crate::{Editor, EditorState, Options, Pass};
@@ -36,7 +35,7 @@ pub(crate) struct Worker {
     pub times: FxHashMap<Pass, Duration>,
     buffers: Buffers,
     inliner: Inliner,
-    compactor: Compactor,
+    numbering: Numbering,
     /// Where a copy of a body is edited, so that its buffers need not grow.
     working_copy: Function,
 }
@@ -157,10 +156,20 @@ impl<'m> Session<'m, '_> {
         Edited { id: self.ed.id, body: None, attrs, personality, created: Vec::new() }
     }
 
+    /// Ids are never reused, so editing leaves holes, and every side table would pay for them.
+    ///
+    /// The copy has its blocks in reverse post-order, and then those that cannot be reached. Each block's id is its place
+    /// in that order, unless some block's address is taken.
     fn compact_body(&mut self) -> Box<Body> {
         let is_combined = self.is_combined && self.ed.touched().is_empty();
         let summary = Summary { is_combined, ..Summary::of(&mut self.ed) };
-        Box::new(Body { f: self.worker.compactor.copy(&mut self.ed), summary: Some(summary) })
+        let (cfg, numbering) = (self.ed.cfg(), &mut self.worker.numbering);
+        self.ed.settle();
+        let unreachable = self.ed.block_order.iter().filter(|&&block| !cfg.is_reachable(block));
+        numbering.order.clear();
+        numbering.order.extend(cfg.rpo().iter().chain(unreachable));
+        numbering.keeps_block_ids = self.ed.has_taken_addresses();
+        Box::new(Body { f: self.ed.renumbered(numbering), summary: Some(summary) })
     }
 
     pub fn run(&mut self, pass: Pass) -> bool {

@@ -114,6 +114,7 @@ pub fn open(input: &[u8], detail: Detail) -> Result<(Module, Bodies<'_>), Vec<Di
         upgrade::skeleton(&mut module);
         verify::module(&module).map_err(|problems| bodies.explain(&module, None, problems))?;
     }
+    module.settle();
     Ok((module, bodies))
 }
 

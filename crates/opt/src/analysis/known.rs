@@ -170,6 +170,12 @@ impl Known {
         self.umin == 0 && self.umax == self.mask() && self.smax as u128 == self.umax >> 1 && self.smin == !self.smax
     }
 
+    /// Whether not even a bit is known.
+    #[inline]
+    fn is_blank(&self) -> bool {
+        self.zeros | self.ones == 0 && self.is_nothing()
+    }
+
     #[inline]
     pub fn is_nonzero(&self) -> bool {
         self.umin > 0
@@ -283,6 +289,10 @@ impl Known {
     /// An instruction of class `Binary` or `Division` on integers.
     pub fn binary(&self, op: Op, flags: Flags, other: &Self) -> Self {
         let (a, b, unknown) = (self, other, Self::nothing(self.width));
+        let is_free = matches!(op, Op::Add | Op::Sub | Op::Xor) && flags.is_empty();
+        if is_free && (a.is_blank() || b.is_blank()) {
+            return unknown;
+        }
         let logic = |known: Self| known.with_sign_bits(a.sign_bits().min(b.sign_bits()));
         match op {
             Op::And => {

@@ -5,7 +5,7 @@
 //!
 //! Needs the order of the blocks, and keeps no analysis. Linear, with capped questions.
 
-use ir::{BlockId, IdVec, Op, Value};
+use ir::{BlockId, IdVec, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Duplicator, branch, duplication_cost, taken_target};
@@ -125,7 +125,9 @@ impl Arrival<'_, '_> {
         {
             return Some(constant);
         }
-        if let Some(truth) = self.conditions().find_map(|(condition, truth)| ed.implied(condition, truth, value)) {
+        if ed[id].ty == Type::I1
+            && let Some(truth) = self.conditions().find_map(|(condition, truth)| ed.implied(condition, truth, value))
+        {
             return Some(Value::bool(truth));
         }
         // The copy of a `freeze` need not pick what folding would.

@@ -132,6 +132,11 @@ impl Editor<'_> {
         self.module.find_block_address(self.f.id, block).is_some()
     }
 
+    /// Whether that is so of any block.
+    pub fn has_taken_addresses(&self) -> bool {
+        self.f.block_order.iter().any(|&block| self.is_address_taken(block))
+    }
+
     /// Each edge into a block, as the operand of a terminator.
     #[inline]
     pub fn edges_into(&self, block: BlockId) -> impl Iterator<Item = super::Use> + Clone {

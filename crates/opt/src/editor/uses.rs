@@ -69,16 +69,16 @@ impl UseLists {
     }
 
     /// Gives an instruction its slots, and links all its operands.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, f: &Function, user: InstId) {
         let operands = f.operands(user);
         let in_phi = matches!(f[user].op, Op::Phi);
         let first_slot = self.slots.len() as u32;
-        self.insts[user].first_slot = first_slot;
-        self.insts[user].room = operands.len() as u32;
-        for (&value, slot) in operands.iter().zip(first_slot..) {
-            self.slots.push(Slot { user, prev: END, next: END });
-            self.link_slot(slot, value, in_phi);
+        let own = &mut self.insts[user];
+        (own.first_slot, own.room) = (first_slot, operands.len() as u32);
+        for &value in operands {
+            let next = self.put_first(self.slots.len() as u32, value, in_phi);
+            self.slots.push(Slot { user, prev: END, next });
         }
     }
 
@@ -91,18 +91,21 @@ impl UseLists {
 
     #[inline]
     pub fn link(&mut self, at: Use, value: Value, in_phi: bool) {
-        self.link_slot(self.slot(at), value, in_phi);
+        let slot = self.slot(at);
+        let next = self.put_first(slot, value, in_phi);
+        self.slots[slot as usize] = Slot { user: at.user, prev: END, next };
     }
 
+    /// Makes a slot the head of a value's list, and gives what is to follow it.
     #[inline]
-    fn link_slot(&mut self, slot: u32, value: Value, in_phi: bool) {
-        let Some(list) = self.list(value, in_phi) else { return };
+    fn put_first(&mut self, slot: u32, value: Value, in_phi: bool) -> u32 {
+        let Some(list) = self.list(value, in_phi) else { return END };
         list.len += 1;
         let next = std::mem::replace(&mut list.head, slot);
-        (self.slots[slot as usize].prev, self.slots[slot as usize].next) = (END, next);
         if let Some(next) = self.slots.get_mut(next as usize) {
             next.prev = slot;
         }
+        next
     }
 
     #[inline]

@@ -129,6 +129,7 @@ pub fn bottom_up(program: &mut Program<'_>, work: impl Fn(&mut Session<'_, '_>, 
             }
             wave = edited.iter().flat_map(|edited| &edited.created).map(|created| created.id).collect();
             program.store_all(edited);
+            program.module.settle();
         }
     }
 }

@@ -107,6 +107,7 @@ pub fn read_reachable<S: Default, E: Send>(
             break;
         }
         program.read(&wave, &read, &prepare)?;
+        program.module.settle();
         for body in wave.iter().filter_map(|&id| program.body(id)) {
             reach.add_body(body);
             if !are_new {

@@ -67,7 +67,7 @@ impl Summary {
                 }
             }
         }
-        if ed.block_order.iter().any(|&block| ed.is_address_taken(block)) {
+        if ed.has_taken_addresses() {
             summary.frame_use = FrameUse::Owns;
         }
         if summary.has_cycle {

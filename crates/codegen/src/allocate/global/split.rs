@@ -65,8 +65,20 @@ fn round_and_lane(reg: Reg) -> (u32, usize) {
 /// 1 for each register from `first` on that is free, and 0 for the others.
 #[inline]
 fn free_lanes(taken: RegSet, first: u32) -> Lanes {
-    let taken = (taken.0 >> first) as u32;
-    std::array::from_fn(|lane| if taken & 1 << lane == 0 { 1.0 } else { 0.0 })
+    /// The same for four registers.
+    static BY_NIBBLE: [[f32; 4]; 16] = {
+        let (mut table, mut index) = ([[0.0; 4]; 16], 0);
+        while index < 64 {
+            table[index / 4][index % 4] = if (index / 4) >> (index % 4) & 1 == 0 { 1.0 } else { 0.0 };
+            index += 1;
+        }
+        table
+    };
+    let mut lanes = [0.0; LANES];
+    for (four, shift) in lanes.as_chunks_mut().0.iter_mut().zip((first..).step_by(4)) {
+        *four = BY_NIBBLE[(taken.0 >> shift) as usize % 16];
+    }
+    lanes
 }
 
 #[inline]
@@ -264,12 +276,14 @@ impl Splitter {
             visit.there_after = free_lanes(visit.tail_taken, first);
         }
         for _ in 0..SWEEPS {
+            let mut comes_round = false;
             for number in 0..self.visits.len() {
                 let (block, mut there) = (self.visits[number].block, [0.0; LANES]);
                 let inflow = line.block(block).inflow.max(f32::MIN_POSITIVE);
                 for (_, edge) in line.edges_in(block) {
                     if let Some(before) = self.visit(edge.from) {
                         add_scaled(&mut there, &before.there_after, edge.frequency / inflow);
+                        comes_round |= edge.from >= block && !before.is_named;
                     }
                 }
                 let visit = &mut self.visits[number];
@@ -278,6 +292,9 @@ impl Splitter {
                 if !visit.is_named {
                     visit.there_after = visit.there;
                 }
+            }
+            if !comes_round {
+                break;
             }
         }
     }

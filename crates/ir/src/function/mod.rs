@@ -4,8 +4,11 @@
 //! Ids are never reused: removing an instruction only unlinks it. Nothing here allocates per instruction,
 //! and [`Function::reset`] keeps every buffer.
 
+mod renumber;
+
 use smallvec::SmallVec;
 
+pub use self::renumber::Numbering;
 use crate::annotation::Annotations;
 use crate::view::{Call, Switch};
 use crate::{
