@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Numbering, BlockId, DebugLoc, DebugRecord, Id, IdVec, InstId, MdId, MdKind};
+use crate::{BlockId, DebugLoc, DebugRecord, Id, IdVec, InstId, MdId, MdKind, Numbering};
 
 crate::id! {
     struct AttachmentId;

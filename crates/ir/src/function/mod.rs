@@ -29,6 +29,8 @@ pub struct Inst {
     slots: [Value; 2],
 }
 
+/// A search that finds an instruction makes room for one in so many of the rest.
+const FOUND_SHARE: usize = 4;
 const POOLED: u8 = u8::MAX;
 const _: () = assert!(size_of::<Inst>() == 24);
 
@@ -129,7 +131,8 @@ impl Function {
         let inst = &self.insts[id];
         match inst.slots.get(..usize::from(inst.inline_len)) {
             Some(operands) => operands,
-            None => &self.pool[inst.pool_range()],
+            // The range is always there. With no panic in it, this is left out wherever the opcode has settled a match.
+            None => self.pool.get(inst.pool_range()).unwrap_or_default(),
         }
     }
 
@@ -186,6 +189,21 @@ impl Function {
     /// Every instruction of every block, in order.
     pub fn all_insts(&self) -> impl Iterator<Item = InstId> {
         self.block_order.iter().flat_map(|&block| self.insts(block))
+    }
+
+    /// The instructions with an opcode that is `wanted`, in the order of their ids. It is quicker than a walk of the blocks.
+    #[inline]
+    pub fn find_all(&self, wanted: impl Fn(Op) -> bool) -> Vec<InstId> {
+        let mut found = Vec::new();
+        for (index, (inst, place)) in self.insts.iter().zip(self.places.iter()).enumerate() {
+            if place.block.is_some() && wanted(inst.op) {
+                if found.is_empty() {
+                    found.reserve((self.insts.len() - index) / FOUND_SHARE);
+                }
+                found.push(InstId::new(index));
+            }
+        }
+        found
     }
 
     #[inline]

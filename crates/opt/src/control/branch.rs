@@ -10,9 +10,17 @@ use crate::analysis::{Interval, Known};
 use crate::editor::{case_position, case_target_position};
 
 /// Simplifies a block's terminator.
+#[inline]
 pub fn simplify(ed: &mut Editor<'_>, block: BlockId) {
     let id = ed.terminator(block);
-    let Some(condition) = ed.tested_value(id) else { return };
+    match (ed[id].op, ed.operands(id)) {
+        (Op::CondBr, &[condition, if_true, if_false]) if !condition.is_constant() && if_true != if_false => {}
+        (Op::CondBr | Op::Switch, &[condition, ..]) => simplify_choice(ed, id, condition),
+        _ => {}
+    }
+}
+
+fn simplify_choice(ed: &mut Editor<'_>, id: InstId, condition: Value) {
     if ed.module.is_undef_or_poison(condition) {
         if ed.spend_fuel() {
             ed.cut_at(id);

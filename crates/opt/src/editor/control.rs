@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ir::flow::{Cfg, DomTree, LoopForest};
 use ir::view::Phi;
-use ir::{BlockId, Flags, Id, InstId, MdKind, Op, OpClass, Type, Value};
+use ir::{BlockId, Flags, InstId, MdKind, Op, OpClass, Type, Value};
 use smallvec::SmallVec;
 
 use super::Editor;
@@ -106,19 +106,6 @@ impl Editor<'_> {
             op if op.class() == OpClass::Pad => self.f.next(first),
             _ => Some(first),
         }
-    }
-
-    /// The instructions with an opcode that is `wanted`, in the order of their ids. It is quicker than a walk of the blocks.
-    #[inline]
-    pub fn find_all(&self, wanted: impl Fn(Op) -> bool) -> Vec<InstId> {
-        let mut found = Vec::new();
-        for index in 0..self.f.inst_capacity() {
-            let id = InstId::new(index);
-            if wanted(self.f[id].op) && self.f.block_of(id).is_some() {
-                found.push(id);
-            }
-        }
-        found
     }
 
     /// Whether exceptions arrive at a block.

@@ -52,7 +52,8 @@ impl<'m> Editor<'m> {
     #[inline]
     pub fn call_attrs(&self, id: InstId, slot: AttrSlot) -> [&'m AttrSet; 2] {
         let attrs = &self.module.attrs;
-        self.f.call_attrs(self.module, id).map(|list| attrs.set(attrs.list(list).get(slot)))
+        let [site, callee] = self.f.call_attrs(self.module, id);
+        [attrs.set(attrs.list(site).get(slot)), attrs.set(attrs.list(callee).get(slot))]
     }
 
     /// Whether a call or its callee has an attribute.

@@ -16,7 +16,7 @@ use crate::memory::{is_immutable, object_of, slot_type};
 use crate::{Editor, Pass, Use, cost};
 
 /// The most that all iterations may come to, by [`cost::size`] and without what folds: as a rule, where branches or
-/// calls stay in them, where it lets a stack slot become values, where size matters, and where the source asks for it.
+/// calls stay in them, where it lets a stack slot become values and no call stays, where size matters, and where the source asks for it.
 const MAX_SIZE: u64 = 96;
 const MAX_SIZE_WITH_BRANCHES: u64 = 40;
 const MAX_SIZE_FOR_SLOTS: u64 = 320;
@@ -69,6 +69,7 @@ struct Estimate {
     insts: u64,
     indexes_slot: bool,
     has_branches: bool,
+    has_calls: bool,
 }
 
 impl Unroller {
@@ -107,8 +108,8 @@ impl Unroller {
         let limit = match hints.unroll {
             Unrolling::Times(times) if u64::from(times) < iterations => return false,
             Unrolling::Unsaid if ed.is_optimized_for_size() => MAX_SIZE_WHEN_SMALL,
-            Unrolling::Unsaid if one.indexes_slot => MAX_SIZE_FOR_SLOTS,
-            Unrolling::Unsaid if one.has_branches => MAX_SIZE_WITH_BRANCHES,
+            Unrolling::Unsaid if one.indexes_slot && !one.has_calls => MAX_SIZE_FOR_SLOTS,
+            Unrolling::Unsaid if one.has_branches || one.has_calls => MAX_SIZE_WITH_BRANCHES,
             Unrolling::Unsaid => MAX_SIZE,
             _ => MAX_SIZE_WHEN_ASKED,
         };
@@ -165,7 +166,7 @@ impl Unroller {
     }
 
     fn estimate_with_phis(&mut self, ed: &Editor<'_>, this: Canonical<'_>) -> Estimate {
-        let mut estimate = Estimate { size: 0, insts: 0, indexes_slot: false, has_branches: false };
+        let mut estimate = Estimate { size: 0, insts: 0, indexes_slot: false, has_branches: false, has_calls: false };
         for id in this.insts(ed) {
             estimate.insts += 1;
             let mut values = ed.operands(id).iter().filter(|operand| operand.as_block().is_none());
@@ -184,8 +185,8 @@ impl Unroller {
                     && ed.gep_indices(id).iter().all(|&it| self.folds(ed, this, it)) => {}
                 _ => {
                     estimate.size += u64::from(cost::size(ed.module, ed, id));
-                    estimate.has_branches |=
-                        ed[id].op.is_terminator() || (ed[id].op.call().is_some() && !ed.is_speculatable(id));
+                    estimate.has_branches |= ed[id].op.is_terminator();
+                    estimate.has_calls |= ed[id].op.call().is_some() && ed.intrinsic(id).is_none();
                 }
             }
         }

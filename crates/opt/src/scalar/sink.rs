@@ -42,7 +42,9 @@ impl Sink {
             let phis = ed.phis(forest.loops[id].header);
             let mut steps: SmallVec<[_; 4]> = phis.filter_map(|phi| Some((phi, only_step(ed, &tree, phi)?))).collect();
             // The counter that is tested goes last, so that its addition can set the flags for the branch.
-            steps.sort_by_key(|&(_, (step, _))| ed.users(step).take(MAX_USES).any(|it| matches!(ed[it].op, Op::ICmp(_))));
+            steps.sort_by_key(|&(_, (step, _))| {
+                ed.users(step).take(MAX_USES).any(|it| matches!(ed[it].op, Op::ICmp(_)))
+            });
             for (phi, (step, latch)) in steps {
                 delay_step(ed, &tree, &forest, phi, step, latch);
             }

@@ -24,6 +24,9 @@ impl Coalescer {
         for (index, point) in line.insts() {
             let inst = &mir.insts[index];
             let (def, [first, second, ..]) = (inst.def, inst.uses);
+            if matches!(inst.overlap, Overlap::Any | Overlap::None) || !def.is_virtual() || !first.is_virtual() {
+                continue;
+            }
             // Within a block, an instruction that works in place is as good as a copy. Further afield it is only a hint,
             // lest a long and seldom used value drag a busy one into memory.
             let block = line.block(line.block_at(point)).points;
@@ -33,9 +36,7 @@ impl Coalescer {
             };
             let dies = |reg: Reg| is_local(reg) && liveness.segments[reg][0].end == point + 1;
             match inst.overlap {
-                Overlap::Copy if def.is_virtual() && first.is_virtual() => {
-                    self.copies.push((line.frequency_at(point), def, first))
-                }
+                Overlap::Copy => self.copies.push((line.frequency_at(point), def, first)),
                 Overlap::First if is_local(def) && dies(first) => self.copies.push((0.0, def, first)),
                 Overlap::Either if is_local(def) && dies(first) && !dies(second) => self.copies.push((0.0, def, first)),
                 _ => {}

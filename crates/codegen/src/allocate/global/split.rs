@@ -65,20 +65,8 @@ fn round_and_lane(reg: Reg) -> (u32, usize) {
 /// 1 for each register from `first` on that is free, and 0 for the others.
 #[inline]
 fn free_lanes(taken: RegSet, first: u32) -> Lanes {
-    /// The same for four registers.
-    static BY_NIBBLE: [[f32; 4]; 16] = {
-        let (mut table, mut index) = ([[0.0; 4]; 16], 0);
-        while index < 64 {
-            table[index / 4][index % 4] = if (index / 4) >> (index % 4) & 1 == 0 { 1.0 } else { 0.0 };
-            index += 1;
-        }
-        table
-    };
-    let mut lanes = [0.0; LANES];
-    for (four, shift) in lanes.as_chunks_mut().0.iter_mut().zip((first..).step_by(4)) {
-        *four = BY_NIBBLE[(taken.0 >> shift) as usize % 16];
-    }
-    lanes
+    let taken = (taken.0 >> first) as u32;
+    std::array::from_fn(|lane| if taken & 1 << lane == 0 { 1.0 } else { 0.0 })
 }
 
 #[inline]
