@@ -5,6 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use assert_cmd::Command;
+use object::{Object, ObjectSection, ObjectSymbol};
 use tempfile::TempDir;
 
 const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
@@ -69,7 +70,6 @@ fn a_graph_keeps_names_as_text() {
 /// Every program among the file tests, through `--emit asm` and the system's assembler, has the same sections.
 #[test]
 fn assembly_text_assembles_to_the_same_layout() {
-    use object::{Object, ObjectSection};
     let folder = folder_with(&[]);
     let sizes = |name: &str| {
         let bytes = fs::read(folder.path().join(name)).unwrap();
@@ -148,6 +148,30 @@ fn cargo_builds_every_kind_of_crate_and_no_bitcode_reaches_the_linker() {
     for library in ["target/release/libtop.a", "target/release/libtop.so"] {
         run(&folder, "cc", "main.c").arg(library).assert().success();
         run(&folder, folder.path().join("a.out"), "").assert().code(7);
+    }
+}
+
+#[test]
+fn cargo_turns_the_vectorisers_off_in_a_library_and_in_a_program() {
+    let source = "#[unsafe(no_mangle)] #[inline(never)] pub fn NAME(words: &mut [u32]) { for w in words { *w *= *w } }";
+    let main = "fn main() { std::hint::black_box([top::in_library, in_program]); }";
+    let folder = folder_with(&[
+        ("Cargo.toml", "package.name = 'top'\npackage.edition = '2024'\n[workspace]"),
+        ("src/lib.rs", &source.replace("NAME", "in_library")),
+        ("src/main.rs", &(source.replace("NAME", "in_program") + main)),
+    ]);
+    for (flags, has_vectors) in [("", true), ("-C no-vectorize-loops -Cno-vectorize-slp", false)] {
+        let mut cargo = run(&folder, COLDCAST, "cargo build --release --offline");
+        cargo.env_remove("CARGO_TARGET_DIR").env("RUSTFLAGS", flags).assert().success();
+        let bytes = fs::read(folder.path().join("target/release/top")).unwrap();
+        let program = object::File::parse(&*bytes).unwrap();
+        for name in ["in_library", "in_program"] {
+            let symbol = program.symbol_by_name(name).unwrap();
+            let section = program.section_by_index(symbol.section_index().unwrap()).unwrap();
+            let code = section.data_range(symbol.address(), symbol.size()).unwrap().unwrap();
+            let has_pmuludq = code.windows(3).any(|bytes| bytes == [0x66, 0x0f, 0xf4]);
+            assert_eq!(has_pmuludq, has_vectors, "{name} with `{flags}`");
+        }
     }
 }
 

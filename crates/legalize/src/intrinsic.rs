@@ -30,7 +30,11 @@ impl Rewriter<'_> {
                 let call = TargetCall { name: &name(), result: ty, args, is_strict: self.is_strict(op) };
                 Some(self.subset.machine.expand(Expander(self), &call).unwrap_or_else(|what| self.refuse(ty, what)))
             }
-            Other => self.by_name(&name(), ty, args).filter(is_result),
+            Other => match self.by_name(&name(), ty, args).filter(is_result) {
+                // The selector would refuse it too, but its fields cannot be taken until then.
+                None if ty.is_aggregate() => Some(self.refuse(ty, format!("the intrinsic `{}`", name()))),
+                expanded => expanded,
+            },
             Expect | ExpectWithProbability | SsaCopy | Annotation => Some(args[0]),
             IsConstant => Some(Value::bool(args[0].is_constant())),
             Objectsize => Some(self.module.int(ty, if args[1] == Value::TRUE { 0 } else { -1 })),

@@ -58,3 +58,21 @@ define void @calls(i32 %x) {
   call void @by_value(ptr byval(i64) @variable)
   ret void
 }
+
+@far = global i32 0
+
+; The function in the middle promises to touch only its argument, so its callee may not name the variable either.
+define internal i32 @innermost(ptr %p) {
+  %value = load i32, ptr %p
+  ret i32 %value
+}
+
+define internal i32 @middle(ptr %p) memory(argmem: read) {
+  %value = call i32 @innermost(ptr %p)
+  ret i32 %value
+}
+
+define i32 @outermost() {
+  %value = call i32 @middle(ptr @far)
+  ret i32 %value
+}

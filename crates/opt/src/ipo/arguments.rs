@@ -77,7 +77,7 @@ impl Interfaces {
         for id in program.module.globals().collect::<Vec<_>>() {
             let Some(Body { summary: Some(summary), .. }) = program.body(id) else { continue };
             let Some(arguments) = &passed[id] else { continue };
-            let constants = arguments.iter().map(|&argument| resolve(&passed, argument));
+            let constants = arguments.iter().map(|&argument| resolve(program.module, &passed, argument));
             let interface = Interface::of(program.module, id, summary, constants);
             let gains = interface.result.is_some() || interface.parameters.iter().any(|&it| it != Parameter::default());
             if !gains || !program.workers.first().editor.spend_fuel() {
@@ -141,8 +141,6 @@ impl Interface {
         let own = module.attrs.function(attrs);
         // What is known of an allocation is read from the arguments of its call.
         let is_allocator = own.has(AttrKind::AllocSize) || own.has(AttrKind::AllocKind);
-        let memory = own.memory();
-        let may_name_memory = memory.at(MemoryLocation::Other).contains(memory.at(MemoryLocation::Argument));
         let parameter = |(index, constant)| {
             let attrs = module.attrs.param(attrs, index);
             if !is_passed_as_it_is(attrs) {
@@ -157,7 +155,7 @@ impl Interface {
                     Parameter { constant: Some(constant), is_ignored: may_be_left_out }
                 }
                 // A call may say that it touches only what its arguments point to.
-                constant if may_name_memory => Parameter { constant, is_ignored: false },
+                constant if may_name_memory(module, id) => Parameter { constant, is_ignored: false },
                 _ => Parameter::default(),
             }
         };
@@ -178,6 +176,12 @@ impl Interface {
 
 fn header_attrs(module: &Module, id: GlobalId) -> ir::AttrListId {
     module.global(id).as_function().map(|header| header.attrs).unwrap_or_default()
+}
+
+/// Whether a function may do to any memory what it may do to that of its arguments.
+fn may_name_memory(module: &Module, id: GlobalId) -> bool {
+    let memory = module.attrs.function(header_attrs(module, id)).memory();
+    memory.at(MemoryLocation::Other).contains(memory.at(MemoryLocation::Argument))
 }
 
 /// Whether a constant may be an address of memory that can change.
@@ -229,12 +233,19 @@ fn add_calls(module: &Module, f: &Function, passed: &mut AllPassed) {
     }
 }
 
-fn resolve(passed: &AllPassed, mut argument: Passed) -> Option<Value> {
+fn resolve(module: &Module, passed: &AllPassed, mut argument: Passed) -> Option<Value> {
+    // What a callee does, each function on the way does too.
+    let mut all_may_name_memory = true;
     for _ in 0..MAX_DEPTH {
         match argument {
-            Passed::Constant(constant) => return Some(constant),
-            Passed::Parameter(caller, param) => argument = passed[caller].as_ref()?[param.index()],
-            Passed::Nothing | Passed::Anything => break,
+            Passed::Constant(constant) if all_may_name_memory || !is_variable(module, constant) => {
+                return Some(constant);
+            }
+            Passed::Parameter(caller, param) => {
+                all_may_name_memory &= may_name_memory(module, caller);
+                argument = passed[caller].as_ref()?[param.index()];
+            }
+            Passed::Constant(_) | Passed::Nothing | Passed::Anything => break,
         }
     }
     None

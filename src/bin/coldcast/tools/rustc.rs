@@ -10,10 +10,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use coldcast::Level;
-
+use super::rust_objects::{self, Effort, VECTORIZER_SWITCHES};
 use super::rustc_call::Invocation;
-use super::{Finished, jobserver, rust_objects};
+use super::{Finished, jobserver};
 use crate::os;
 use crate::report::{self, Outcome};
 
@@ -21,6 +20,8 @@ use crate::report::{self, Outcome};
 pub const INNER_WRAPPER: &str = "COLDCAST_RUSTC_WRAPPER";
 /// The argument by which coldcast knows that it is the linker, and which the real one is.
 const LINKER_MARK: &str = "--coldcast-linker=";
+/// What starts that argument, and any other that is for coldcast and not for the real linker.
+const OWN_PREFIX: &str = "--coldcast-";
 
 pub fn own_path() -> Outcome<PathBuf> {
     env::current_exe().map_err(|error| report::error(format_args!("cannot find coldcast's own path: {error}")))
@@ -69,9 +70,12 @@ fn compile_crate(args: &[OsString]) -> Finished {
         return Err(super::refuse(format_args!("rustc's `{option}`")));
     }
 
-    let level = if call.optimizes() { Level::O2 } else { Level::O0 };
+    let has_switch = |switch: &str| call.0.contains(&format!("-C{switch}"));
+    let effort = Effort::new(call.optimizes(), has_switch);
     let products = call.products();
-    let flags = bitcode_flags(&own_path()?, call.value("-Clinker=").unwrap_or("cc"));
+    let mut flags = bitcode_flags(&own_path()?, call.value("-Clinker=").unwrap_or("cc"));
+    let switches = VECTORIZER_SWITCHES.into_iter().filter(|switch| has_switch(switch));
+    flags.extend(switches.map(|switch| format!("-Clink-arg={OWN_PREFIX}{switch}")));
     // Link-time optimisation would be LLVM's. With one unit, the inliner has all of a crate's bodies instead.
     call.0.retain(|word| !matches!(word.split('=').next(), Some("-Clto" | "-Clinker-plugin-lto")));
     call.0.extend(flags);
@@ -85,7 +89,7 @@ fn compile_crate(args: &[OsString]) -> Finished {
         super::run(rustc.args(&call.0))?;
     }
     for product in &products {
-        rust_objects::compile_in_place(product, level)?;
+        rust_objects::compile_in_place(product, effort)?;
     }
     Ok(())
 }
@@ -125,7 +129,8 @@ fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
     jobserver::connect();
     let is_for_plugin = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"-Wl,-plugin-opt");
     let optimizes = args.iter().any(|arg| is_for_plugin(arg) && !arg.to_string_lossy().contains("-plugin-opt=O0"));
-    args.retain(|arg| !is_for_plugin(arg) && !arg.as_encoded_bytes().starts_with(LINKER_MARK.as_bytes()));
+    let effort = Effort::new(optimizes, |switch| args.contains(&format!("{OWN_PREFIX}{switch}").into()));
+    args.retain(|arg| !is_for_plugin(arg) && !arg.as_encoded_bytes().starts_with(OWN_PREFIX.as_bytes()));
 
     let folder = super::scratch_folder()?;
     let mut objects = Vec::new();
@@ -133,6 +138,6 @@ fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
         let object = folder.path().join(format!("{number}.o"));
         objects.push((PathBuf::from(std::mem::replace(arg, object.clone().into())), object));
     }
-    rust_objects::compile_files(&objects, if optimizes { Level::O2 } else { Level::O0 })?;
+    rust_objects::compile_files(&objects, effort)?;
     super::run(Command::new(linker).args(args))
 }
