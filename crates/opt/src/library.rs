@@ -60,6 +60,7 @@ impl Library {
         use Library::*;
         let own = MemoryEffects::only(MemoryLocation::Inaccessible) | MemoryEffects::only(MemoryLocation::Errno);
         match self {
+            Math(_) => Some(MemoryEffects::only(MemoryLocation::Errno) & MemoryEffects::WRITE),
             Malloc | Calloc => Some(own),
             Realloc | Free | PosixMemalign | Strdup | Transfer(_) | Mempcpy | Strcpy | Stpcpy | Strncpy | Strcat => {
                 Some(own | MemoryEffects::only(MemoryLocation::Argument))

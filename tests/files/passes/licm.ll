@@ -231,3 +231,17 @@ exit:
 
 declare void @use(i32)
 declare void @look(...) memory(none) nounwind willreturn
+
+; The store moves to the exit, and no load is invented.
+define void @only_written(ptr %p, i8 %n) memory(write) {
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+  store i8 %i, ptr %p
+  %next = add i8 %i, 4
+  %more = icmp ult i8 %i, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}

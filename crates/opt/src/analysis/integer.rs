@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use super::{DEPTH, Known, MAX_INCOMING};
 use crate::Editor;
+use crate::memory::constant_step;
 
 /// The most lanes of a constant, or entries of a phi, that are visited.
 const MAX_PARTS: usize = 64;
@@ -305,7 +306,13 @@ impl<'m> Editor<'m> {
                 }
             }
         }
-        self.known_of_any(values, depth)
+        // A choice between the phi and something else brings only that something.
+        let brought = |value: Value| match value.as_local().and_then(|id| self.as_select(id)) {
+            Some(Select { if_true, if_false, .. }) if if_true == phi.into() => if_false,
+            Some(Select { if_true, if_false, .. }) if if_false == phi.into() => if_true,
+            _ => value,
+        };
+        self.known_of_any(values.map(brought), depth)
     }
 
     /// What holds all along a sequence in which `next` makes each value from the one before.
@@ -351,7 +358,9 @@ impl<'m> Editor<'m> {
         }
         let stays_nonnull =
             flags.contains(Flags::NUW) || flags.contains(Flags::INBOUNDS) && !self.null_is_valid(self[id].ty);
-        Some(Known::from_bits(base.width, low_mask(aligned), 0).nonzero_if(stays_nonnull && base.is_nonzero()))
+        // A step away from null is not in bounds, and without wrapping it does not end there either.
+        let is_nonnull = stays_nonnull && (base.is_nonzero() || constant_step(self, id).is_some_and(|step| step != 0));
+        Some(Known::from_bits(base.width, low_mask(aligned), 0).nonzero_if(is_nonnull))
     }
 
     /// Whether an integer is a power of two or zero.

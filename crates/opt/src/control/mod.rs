@@ -21,7 +21,7 @@ pub use self::arms::MergeArms;
 pub use self::cold::MergeColdBlocks;
 pub use self::duplicate::{Duplicator, duplication_cost, move_to_copy};
 pub use self::prepare::PrepareForSelection;
-pub use self::simplify::{FoldBranches, SimplifyCfg};
+pub use self::simplify::{FoldBranches, SimplifyCfg, remove_trivial_phi};
 pub use self::tail::{TailCalls, TailRecursion};
 pub use self::thread::JumpThreading;
 use crate::Editor;

@@ -172,7 +172,7 @@ fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId, selects: Sele
     lost_edges
 }
 
-fn remove_trivial_phi(ed: &mut Editor<'_>, phi: InstId) {
+pub fn remove_trivial_phi(ed: &mut Editor<'_>, phi: InstId) {
     if let Some(only) = only_value(ed, phi)
         && ed.spend_fuel()
     {
@@ -236,7 +236,7 @@ fn bypass(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) {
     let shapes_loop =
         sources > 1 && (goes_back(block, target) || ed.predecessors(block).any(|from| goes_back(from, block)));
     let is_preheader =
-        ed.keeps_preheaders && !goes_back(block, target) && ed.predecessors(target).any(|from| goes_back(from, target));
+        ed.has_begun_loops && !goes_back(block, target) && ed.predecessors(target).any(|from| goes_back(from, target));
     let too_many = sources > 1 && sources * ed.phis(target).take(MAX_NEW_ENTRIES).count() > MAX_NEW_ENTRIES;
     if shapes_loop || is_preheader || too_many || !ed.phis(block).all(only_passed_on) || ed.is_address_taken(block) {
         return;

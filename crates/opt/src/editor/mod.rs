@@ -73,7 +73,7 @@ pub struct Editor<'m> {
     pub machine: Option<&'m dyn Machine>,
     pub switches: Switches,
     /// Whether the loop passes have begun, so that an empty block ahead of a loop is going to be wanted again.
-    pub(crate) keeps_preheaders: bool,
+    pub(crate) has_begun_loops: bool,
     /// Without one, each loop pass visits every loop.
     pub(crate) loop_agenda: Option<Agenda>,
     f: Function,
@@ -103,8 +103,8 @@ impl<'m> Editor<'m> {
         state.is_touched.reset(f.inst_capacity(), false);
         state.replacements.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
-        let (machine, switches, keeps_preheaders, loop_agenda, declared, created) = Default::default();
-        Self { module, machine, switches, keeps_preheaders, loop_agenda, f, attrs, state, declared, created }
+        let (machine, switches, has_begun_loops, loop_agenda, declared, created) = Default::default();
+        Self { module, machine, switches, has_begun_loops, loop_agenda, f, attrs, state, declared, created }
     }
 
     pub fn close(mut self) -> (Function, EditorState) {

@@ -10,7 +10,8 @@ use ir::{Align, BlockId, Builder, IdVec, InstId, MdKind, ScopeSet, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Loop, Loops, is_movable};
-use crate::memory::{Alias, Location, Promote, is_dereferenceable, is_immutable};
+use crate::control::remove_trivial_phi;
+use crate::memory::{split_offset, Alias, Location, Promote, is_dereferenceable, is_immutable};
 use crate::{Change, Editor, Pass, Use};
 
 /// How many levels of a nest are visited, from the innermost out.
@@ -27,6 +28,8 @@ const MAX_PROMOTED: usize = 6;
 const MAX_STORING_EXITS: usize = 4;
 /// Nor does one with more loads and stores than this.
 const MAX_ACCESSES: usize = 2 * MAX_WRITES;
+/// How far back a hoisted load looks for its like.
+const MAX_LOOK_BACK: usize = 24;
 
 /// An address whose contents a loop keeps in a stack slot, until that is promoted.
 struct Promoted {
@@ -135,11 +138,17 @@ impl Licm {
                     if !is_sure {
                         ed.weaken(id, Change::Speculated);
                     }
+                    // Rotation has copied the test of a loop to its guard, with the load of the bound.
+                    if let Some(earlier) = same_load_before(ed, id) {
+                        ed.merge(earlier, id);
+                        ed.replace(id, earlier.into());
+                    }
                 } else {
                     is_sure = is_sure && ed.always_continues(id);
                 }
             });
         }
+        ed.for_each_phi(this.header, remove_trivial_phi);
     }
 
     fn may_hoist(&mut self, ed: &Editor<'_>, id: InstId, is_sure: bool) -> bool {
@@ -204,8 +213,11 @@ impl Licm {
                 continue;
             }
             let slot = ed.new_slot(ty, align);
-            let b = ed.before(jump);
-            b.store(b.load_bytewise(ty, pointer, align), slot.into(), align);
+            // A function that only writes may have promised so.
+            if accesses.iter().any(|&access| ed.as_load(access).is_some()) {
+                let b = ed.before(jump);
+                b.store(b.load_bytewise(ty, pointer, align), slot.into(), align);
+            }
             for access in accesses {
                 ed.set_operand(access, ed.pointer_position(access), slot.into());
                 ed.forget_scopes(access);
@@ -242,4 +254,16 @@ impl Licm {
         }
         Some(accesses)
     }
+}
+
+/// A load of the same, shortly before this one on the only way to it, with no write between the two.
+fn same_load_before(ed: &Editor<'_>, load: InstId) -> Option<InstId> {
+    ed.as_load(load)?;
+    let previous = |&id: &InstId| ed.prev(id).or_else(|| ed.last(ed.only_predecessor(ed.block(id))?));
+    let address = split_offset(ed, ed.accessed_pointer(load));
+    let is_same = |&id: &InstId| {
+        ed.as_load(id).is_some_and(|other| ed[id].ty == ed[load].ty && split_offset(ed, other.pointer) == address)
+    };
+    let earlier = std::iter::successors(previous(&load), previous).take(MAX_LOOK_BACK);
+    earlier.take_while(|&id| id != load && !ed.may_write(id)).find(is_same).filter(|&id| ed.is_simple(id))
 }

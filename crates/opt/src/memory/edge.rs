@@ -5,6 +5,7 @@ use ir::{BlockId, Builder, Flags, InstId, Op, Type, Value};
 
 use super::Location;
 use crate::Editor;
+use crate::editor::target_position;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Edge {
@@ -39,12 +40,15 @@ impl SplitEdges {
         self.0.len() >= MAX_SPLIT
     }
 
-    /// Like [`Self::actual`], for a jump or the normal edge of an `invoke`, but gives a jump.
+    /// Like [`Self::actual`], for a jump, a branch or the normal edge of an `invoke`, but gives a jump.
     pub fn make_room(&mut self, ed: &mut Editor<'_>, edge: Edge) -> Edge {
         let last = ed.terminator(self.actual(edge).source);
-        if ed[last].op != Op::Br {
-            self.0.push((edge, ed.split_edge(last, ed.normal_position(last))));
-        }
+        let position = match ed.as_branch(last) {
+            _ if ed[last].op == Op::Br => return self.actual(edge),
+            Some(branch) => target_position(branch.if_true == edge.block),
+            None => ed.normal_position(last),
+        };
+        self.0.push((edge, ed.split_edge(last, position)));
         self.actual(edge)
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! The search runs backwards over each block's accesses and on through its predecessors, with phis where the answers
 //! differ. If one way into the load's block has no answer, the load moves there. In a loop, it may also be repeated after
-//! a call that only some iterations make. Each search has a budget.
+//! a call that only some iterations make. A load from a choice of two addresses is the same choice of their values.
+//! Each search has a budget.
 
 use std::ops::Range;
 
@@ -16,7 +17,8 @@ use super::edge::{Edge, SplitEdges, build_address, has_address_before, rebased, 
 use super::reshape::{self, has_bits};
 use super::{Transfer, extent, is_marker, keeps_type};
 use crate::control::for_each_cyclic_block;
-use crate::{Change, Editor};
+use crate::loops::explain_at;
+use crate::{Change, Editor, Pass};
 
 /// How many steps one search may take. A load is one step, a write or a block more.
 const BUDGET: u32 = 400;
@@ -48,6 +50,8 @@ pub struct Forwarder {
     starts: Vec<AtStart>,
     /// The edges on which it has no answer, and loads instead.
     reloads: Vec<Reload>,
+    /// The selects of addresses that it has found both values of.
+    choices: Vec<(Value, [Source; 2])>,
     /// It has gone back to an earlier iteration, in which the address was another element of the array.
     has_stepped: bool,
     budget: u32,
@@ -93,11 +97,13 @@ enum Kind {
     Spent,
 }
 
-/// An access that holds the wanted bytes, this far in.
+/// Where the wanted bytes are.
 #[derive(Clone, Copy)]
-struct Source {
-    index: usize,
-    offset: u64,
+enum Source {
+    /// This far into an access.
+    Access { index: usize, offset: u64 },
+    /// One of [`Forwarder::choices`].
+    Choice(usize),
 }
 
 /// What a search has found at the end of a block.
@@ -177,7 +183,7 @@ impl Forwarder {
         let seen = self.seen.entry(location.base).or_default();
         let was_seen = *seen & words != 0;
         *seen |= words;
-        let may_find = was_seen || matches!(ed.def(location.base), Some((_, Op::Phi))) || self.in_header;
+        let may_find = was_seen || matches!(ed.def(location.base), Some((_, Op::Phi | Op::Select))) || self.in_header;
         (self.budget, self.has_stepped) = (BUDGET, false);
         if kind == Kind::Load && may_find && location.is_bounded() {
             self.forward(ed, cfg, index, location);
@@ -194,8 +200,9 @@ impl Forwarder {
         let bytes = Location { tag: None, ..location };
         if Location::of(ed, load) == location
             && keeps_type(ed, load, id)
-            && let Scan::Found(source) = self.scan(ed, self.spans[ed.block(id)].start as usize..index, &bytes)
-            && self.accesses[source.index].id == load
+            && let Scan::Found(Source::Access { index: found, .. }) =
+                self.scan(ed, self.spans[ed.block(id)].start as usize..index, &bytes)
+            && self.accesses[found].id == load
             && ed.spend_fuel()
         {
             self.accesses[index] = Access { kind: Kind::Load, value: Some(load.into()), ..self.accesses[index] };
@@ -213,7 +220,8 @@ impl Forwarder {
         self.ends.clear();
         self.starts.clear();
         self.reloads.clear();
-        let value = match self.scan(ed, self.spans[block].start as usize..index, &location) {
+        self.choices.clear();
+        let value = match self.search(ed, self.spans[block].start as usize..index, &location) {
             Scan::Found(source) if ed.spend_fuel() => self.value_of(ed, source, load),
             Scan::Clear if self.is_known_at_start(ed, cfg, block, location) && ed.spend_fuel() => {
                 self.join(ed, block, location)
@@ -262,10 +270,15 @@ impl Forwarder {
     /// Whether the load may move to an edge into its own block.
     fn may_move_to(&self, ed: &Editor<'_>, cfg: &Cfg, edge: Edge, location: Location) -> bool {
         let (load, Edge { source, block }) = (self.load(), edge);
+        // An edge is worth a block of its own if a loop then need not keep track of where its extreme is.
+        let is_chosen = ed.has_begun_loops && is_chosen_address(ed, location.base);
+        let may_split = is_chosen
+            && !self.split_edges.is_full()
+            && ed.as_branch(ed.terminator(source)).is_some_and(|branch| branch.if_true != branch.if_false);
         let is_open = block == ed.block(load)
-            && ed[ed.terminator(source)].op == Op::Br
+            && (ed[ed.terminator(source)].op == Op::Br || may_split)
             && cfg.rpo_index(source) < cfg.rpo_index(block)
-            && !self.reloads.iter().any(|reload| reload.is_sure);
+            && (is_chosen || !self.reloads.iter().any(|reload| reload.is_sure));
         let mut sure_to_run =
             ed.insts(block).take(MAX_MOVED_DEPTH).take_while(|&id| id == load || ed.always_continues(id));
         is_open && has_address_before(ed, location, block) && sure_to_run.any(|id| id == load)
@@ -306,7 +319,9 @@ impl Forwarder {
             return false;
         }
         let span = self.spans[block].clone();
-        match self.scan(ed, span.start as usize..span.end as usize, &location) {
+        let span = span.start as usize..span.end as usize;
+        // A loop that keeps the address of its extreme waits until all that loads from it has been inlined.
+        match if ed.has_begun_loops { self.search(ed, span, &location) } else { self.scan(ed, span, &location) } {
             Scan::Clobbered => return false,
             Scan::Found(source) => {
                 self.ends.push(AtEnd { block, location, source: Some(source) });
@@ -327,6 +342,25 @@ impl Forwarder {
     fn spend(&mut self, cost: u32) -> bool {
         self.budget = self.budget.saturating_sub(cost);
         self.budget > 0
+    }
+
+    /// Like [`Self::scan`], but also finds an address that is a choice, if it finds each that it may be.
+    #[inline]
+    fn search(&mut self, ed: &Editor<'_>, indices: Range<usize>, wanted: &Location) -> Scan {
+        let outcome = self.scan(ed, indices.clone(), wanted);
+        let Some(select) = wanted.base.as_local().and_then(|id| ed.as_select(id)) else { return outcome };
+        if matches!(outcome, Scan::Found(_)) || indices.is_empty() || !self.spend(BLOCK_COST) {
+            return outcome;
+        }
+        let mut find = |arm: Value| {
+            let at = Location::at(ed, arm, Some(wanted.size));
+            let at = Location { offset: at.offset.wrapping_add(wanted.offset), tag: wanted.tag, ..at };
+            if let Scan::Found(source) = self.search(ed, indices.clone(), &at) { Some(source) } else { None }
+        };
+        let Some(if_true) = find(select.if_true) else { return outcome };
+        let Some(if_false) = find(select.if_false) else { return outcome };
+        self.choices.push((select.condition, [if_true, if_false]));
+        Scan::Found(Source::Choice(self.choices.len() - 1))
     }
 
     /// Looks at a run of accesses, the last first.
@@ -357,7 +391,7 @@ impl Forwarder {
                 let own = ed.ty(value.unwrap_or_else(|| ed.accessed_value(id)));
                 let is_plain = |ty| has_bits(ed, ty) && reshape::fills_its_bytes(ed, ty);
                 if (own == ty && location.size == wanted.size) || (is_plain(own) && is_plain(ty)) {
-                    return Scan::Found(Source { index, offset });
+                    return Scan::Found(Source::Access { index, offset });
                 }
             }
             if kind == Kind::Store
@@ -386,7 +420,7 @@ impl Forwarder {
             return Scan::Clear;
         }
         if is_marker(ed, id) && ed.marked_object(id) == wanted.object {
-            return Scan::Found(Source { index, offset: 0 });
+            return Scan::Found(Source::Access { index, offset: 0 });
         }
         // Reading the source of a copy may let the copy go, but only if its target is a stack slot.
         let is_useful = |transfer: Transfer| match transfer.kind {
@@ -394,13 +428,22 @@ impl Forwarder {
             _ => transfer.source.is_constant() || matches!(ed.def(wanted.object), Some((_, Op::Alloca(..)))),
         };
         match location.and_then(|location| location.holds(wanted)) {
-            Some(offset) if Transfer::of(ed, id).is_some_and(is_useful) => Scan::Found(Source { index, offset }),
+            Some(offset) if Transfer::of(ed, id).is_some_and(is_useful) => Scan::Found(Source::Access { index, offset }),
             _ => Scan::Clobbered,
         }
     }
 
     /// The wanted value, converted just before `next` if it has to be.
-    fn value_of(&mut self, ed: &mut Editor<'_>, Source { index, offset }: Source, next: InstId) -> Value {
+    fn value_of(&mut self, ed: &mut Editor<'_>, source: Source, next: InstId) -> Value {
+        let (index, offset) = match source {
+            Source::Access { index, offset } => (index, offset),
+            Source::Choice(choice) => {
+                let (condition, sources) = self.choices[choice];
+                let [if_true, if_false] = sources.map(|source| self.value_of(ed, source, next));
+                explain_at(ed, Pass::Gvn, None, "made a load from a choice of addresses a choice of values");
+                return ed.before(next).select(condition, if_true, if_false);
+            }
+        };
         let (Access { id, kind, value, .. }, load) = (self.accesses[index], self.load());
         let ir::Inst { ty, flags, .. } = ed[load];
         let mut whole = match (kind, value) {
@@ -481,6 +524,12 @@ impl Forwarder {
             None => self.join(ed, edge.source, location),
         }
     }
+}
+
+/// Whether an address is a phi to which a select leads.
+fn is_chosen_address(ed: &Editor<'_>, address: Value) -> bool {
+    let phi = address.as_local().and_then(|id| ed.as_phi(id));
+    phi.is_some_and(|phi| phi.values().any(|value| matches!(ed.def(value), Some((_, Op::Select)))))
 }
 
 /// Whether a location may be read anywhere in the function, whatever a call has freed.

@@ -4,7 +4,7 @@
 
 use ir::fold::{GepStep, gep_offset, gep_steps};
 use ir::view::Call;
-use ir::{Builder, Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{MdKind, Builder, Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combine::{Combiner, Fold, fold, respelled};
@@ -402,9 +402,15 @@ impl Combiner<'_, '_> {
         }
     }
 
-    /// A select that gives null where a pointer is null, and otherwise the pointer, is the pointer.
-    pub(super) fn select_null(&mut self, id: InstId) -> Option<Fold> {
+    /// A select of pointers, which no rule matches.
+    pub(super) fn select_pointer(&mut self, id: InstId) -> Option<Fold> {
         let select = self.ed.as_select(id)?;
+        if let Some(inverse) = self.ed.as_not(select.condition) {
+            self.ed.set_operands(id, &[inverse, select.if_false, select.if_true]);
+            self.ed.drop_attachment(id, MdKind::PROF);
+            return fold("select-on-not", id);
+        }
+        // One that gives null where a pointer is null, and otherwise the pointer, is the pointer.
         let (predicate, pointer) = match (select.if_true, select.if_false) {
             (Value::NULL, pointer) => (IntPredicate::Eq, pointer),
             (pointer, Value::NULL) => (IntPredicate::Ne, pointer),

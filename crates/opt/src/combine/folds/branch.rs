@@ -1,10 +1,15 @@
 //! Terminators. These folds keep every edge.
 
-use ir::view::{Branch, Switch};
-use ir::{Flags, InstId, MdKind, Op, Value};
+use ir::view::{Branch, Select, Switch};
+use ir::{BlockId, Flags, InstId, MdKind, Op, Value};
+use smallvec::SmallVec;
 
+use crate::Use;
 use crate::combine::{Combiner, Fold, fold};
 use crate::editor::case_position;
+
+/// The most uses of a condition, and of a select on it, that are looked at.
+const MAX_USES: usize = 12;
 
 impl Combiner<'_, '_> {
     pub(super) fn simplify_branch(&mut self, id: InstId) -> Option<Fold> {
@@ -16,7 +21,9 @@ impl Combiner<'_, '_> {
             self.ed.set_operand(id, Branch::CONDITION, Value::FALSE);
             return fold("branch-to-one-target", id);
         }
-        let Some(inner) = self.ed.as_not(condition) else { return self.settle_condition(id) };
+        let Some(inner) = self.ed.as_not(condition) else {
+            return self.settle_condition(id).or_else(|| self.choose_past_branch(id, condition));
+        };
         self.ed.set_operands(id, &[inner, if_false.into(), if_true.into()]);
         let metadata = &self.module.metadata;
         if let Some(weights) = self.ed.notes.attachment(id, MdKind::PROF).and_then(|node| metadata.node(node))
@@ -26,6 +33,41 @@ impl Combiner<'_, '_> {
             self.ed.notes_mut().attach(id, MdKind::PROF, metadata.add_node(swapped));
         }
         fold("branch-on-not", id)
+    }
+
+    /// Where a branch has settled the condition of a select, uses the arm instead. `id` is either of the two.
+    pub(super) fn choose_past_branch(&mut self, id: InstId, condition: Value) -> Option<Fold> {
+        let condition = condition.as_local().filter(|&id| (2..=MAX_USES).contains(&self.ed.use_count(id)))?;
+        let ed = &*self.ed;
+        let branch = ed.users(condition).find_map(|user| Some((ed.block(user), ed.as_branch(user)?)))?;
+        let chooses = |&user: &InstId| {
+            ed.as_select(user).is_some_and(|it| it.condition == condition.into()) && ed.use_count(user) <= MAX_USES
+        };
+        let selects: SmallVec<[InstId; 4]> = ed.users(condition).filter(chooses).collect();
+        if selects.is_empty() || branch.1.if_true == branch.1.if_false {
+            return None;
+        }
+        let (tree, (source, branch)) = (self.dominators(), branch);
+        let ed = &*self.ed;
+        let follows = |at: Use, target: BlockId| match ed.incoming_block(at) {
+            Some(from) if from == source => ed.block(at.user) == target,
+            from => ed.predecessor_count(target) == 1 && tree.dominates(target, from.unwrap_or(ed.block(at.user))),
+        };
+        let mut changes = SmallVec::<[(Use, Value); 4]>::new();
+        for select in selects {
+            let Select { if_true, if_false, .. } = ed.as_select(select)?;
+            for at in ed.uses(select) {
+                let mut arms = [(branch.if_true, if_true), (branch.if_false, if_false)].into_iter();
+                changes.extend(arms.find(|&(target, _)| follows(at, target)).map(|(_, arm)| (at, arm)));
+            }
+        }
+        if changes.is_empty() {
+            return None;
+        }
+        for (at, arm) in changes {
+            self.ed.set_operand(at.user, at.index, arm);
+        }
+        fold("choice-past-branch", id)
     }
 
     /// Switches on the operand of an invertible operation, with the inverse applied to each case.

@@ -18,6 +18,7 @@ mod target;
 mod transfer;
 mod vector;
 
+use ir::view::Select;
 use ir::{ApInt, AttrListId, Builder, CallConv, Constant, Function, GlobalId, InstId, Op, Type, Value};
 
 use super::{Combiner, Fold, fold};
@@ -52,8 +53,10 @@ impl Combiner<'_, '_> {
             // These are constant only if their operands are.
             Op::Add | Op::Sub | Op::Xor => self.fold_expression(id),
             Op::ICmp(predicate) => self.settle_comparison(id, predicate),
-            Op::Select if self.ed[id].ty == Type::PTR => self.settle_condition(id).or_else(|| self.select_null(id)),
-            Op::Select => self.settle_condition(id).or_else(|| self.select_lanes(id)),
+            Op::Select => self
+                .settle_condition(id)
+                .or_else(|| self.choose_past_branch(id, self.ed.operand(id, Select::CONDITION)))
+                .or_else(|| if self.ed[id].ty == Type::PTR { self.select_pointer(id) } else { self.select_lanes(id) }),
             Op::Or => {
                 self.known_constant(id).or_else(|| self.fold_expression(id)).or_else(|| self.recognise_bit_order(id))
             }

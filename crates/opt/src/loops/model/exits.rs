@@ -152,12 +152,13 @@ impl Model<'_> {
         let bound = self.sum(ed, bound, view)?;
         let unwrapped = self.sum(ed, moving, view);
         // Until it wraps, a value is what it would be if it did not.
-        let moving = match unwrapped {
-            Some(moving) => moving,
+        let (moving, has_exact_start) = match unwrapped {
+            Some(moving) => (moving, true),
             None if bound.varies() => return None,
             None => {
                 let wrapped = self.sum(ed, moving, View::Wrapped)?;
-                self.exact(ed, &wrapped.start(), width, view)?.stepping_by(&wrapped.step())?
+                let start = self.exact(ed, &wrapped.start(), width, view);
+                (start.unwrap_or(wrapped.start()).stepping_by(&wrapped.step())?, start.is_some())
             }
         };
         let (slack, stride) = (slack_of(order, &moving, &bound)?, moving.constant_step()?);
@@ -169,6 +170,13 @@ impl Model<'_> {
             true => Sum::from(*range.end()).minus(from),
             false => from.offset(-range.start()),
         };
+        let is_strict = slack_of(order, &Sum::default(), &Sum::default()) != Some(Sum::default());
+        let overshoot = i128::from(step) - i128::from(is_strict);
+        if !has_exact_start {
+            // Nothing can be proved of `row * width + 1`. But if the guard holds, the low bits of a distance are all of it.
+            let distance = if closing > 0 { room_from(&moving.start())? } else { slack.start() };
+            return Some(Count { distance, width, step, guard, is_exact: closing < 0 && overshoot == 0 });
+        }
         if closing > 0 {
             // It moves away from its bound, as an index that counts down does from a length.
             let distance = room_from(&moving.start()).filter(|_| !bound.varies())?;
@@ -176,8 +184,6 @@ impl Model<'_> {
             return Some(Count { distance, width: word, step, guard: guard.filter(|_| !is_sure), is_exact: false });
         }
 
-        let is_strict = slack_of(order, &Sum::default(), &Sum::default()) != Some(Sum::default());
-        let overshoot = i128::from(step) - i128::from(is_strict);
         let is_exact = unwrapped.is_some() || self.is_nonnegative(ed, &room_from(&bound)?.offset(-overshoot)?, &[]);
         let distance = slack.start().offset(step.into())?;
         let [_, farthest] = self.bounds(ed, &distance);

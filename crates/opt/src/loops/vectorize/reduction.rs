@@ -88,7 +88,8 @@ impl Reduction {
             Kind::Gather(gather) => gather,
             Kind::AnyOf(chosen) => {
                 let b = ed.before(next);
-                let changed = b.icmp(IntPredicate::Ne, lanes, b.splat(start, b.lane_count(lanes)));
+                // A later iteration, in another lane, may have put an end to poison.
+                let changed = b.freeze(b.icmp(IntPredicate::Ne, lanes, b.splat(start, b.lane_count(lanes))));
                 let any = b.intrinsic(VectorReduceOr, &[b.ty(changed)], Type::I1, &[changed]);
                 return b.select(any, chosen, start);
             }
