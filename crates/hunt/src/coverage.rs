@@ -49,6 +49,7 @@ const LOOPS: &[Transformation] = &[
     row("masked vectors", "loop-vectorize", "with masked"),
     row("scattered vectors", "loop-vectorize", "lane by lane"),
     row("narrowed vectors", "loop-vectorize", "with narrowed"),
+    row("loads from choices", "gvn", "a choice of values"),
     row("square roots in line", "codegenprepare", "square root"),
     row("merged loads", "merge-accesses", " loads"),
     row("merged stores", "merge-accesses", " stores"),

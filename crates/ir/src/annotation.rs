@@ -42,6 +42,11 @@ impl Scopes {
     }
 
     #[inline]
+    pub fn shared_with(self, other: Self) -> Self {
+        Self { within: self.within & other.within, outside: self.outside & other.outside }
+    }
+
+    #[inline]
     pub fn and(self, other: Self) -> Self {
         Self { within: self.within | other.within, outside: self.outside | other.outside }
     }

@@ -125,7 +125,8 @@ impl Legalizer {
                 attrs = rewriter.enter(global, &mut self.params);
             }
             rewriter.run(&self.illegal)?;
-            if self.facts.has_vectors {
+            // Constrained operations have become plain ones, which only their order keeps right.
+            if self.facts.has_vectors && !module.attrs.function(attrs).has(ir::AttrKind::StrictFp) {
                 self.tidier.run(module, f, first_new);
             }
         }

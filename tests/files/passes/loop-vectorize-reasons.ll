@@ -317,3 +317,22 @@ exit:
 !2 = !{!"llvm.loop.interleave.count", i32 1}
 !3 = distinct !{!3, !4}
 !4 = !{!"llvm.loop.vectorize.enable", i1 false}
+
+; The index may wrap, and so may its start. The bounds check has a count all the same.
+define void @checked_row(ptr %a, i64 %length, i64 %row, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 1, %entry ], [ %next, %body ]
+  %index = add i64 %row, %i
+  %is_inside = icmp ult i64 %index, %length
+  br i1 %is_inside, label %body, label %exit
+body:
+  %at = getelementptr inbounds i32, ptr %a, i64 %index
+  store i32 7, ptr %at
+  %next = add nuw i64 %i, 1
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}

@@ -31,6 +31,8 @@ pub struct Array {
     /// How many bytes it lies past the object's first array.
     pub shifts: PerRun<i128>,
     pub align: i128,
+    /// Whether that must be there even if no loop runs.
+    pub has_first_element: bool,
 }
 
 pub struct Object {
@@ -62,7 +64,7 @@ impl Kernel {
     pub(super) fn new_array(&mut self, element: Type, role: Role) -> usize {
         let value = self.f.fresh(self.pointer(), "a");
         let (object, align) = (self.objects.len(), element.bytes());
-        let mut array = Array { value, element, role, object, shifts: [0; RUNS], align };
+        let mut array = Array { value, element, role, object, shifts: [0; RUNS], align, has_first_element: false };
         let may_mix = |ty: Type| !self.has_tags && !ty.is_float();
         let may_overlap = |other: &&Array| {
             other.role == Role::Work && (other.element == element || may_mix(other.element) && may_mix(element))
@@ -199,7 +201,8 @@ impl Kernel {
     pub(super) fn extent(&self, object: usize, run: usize) -> Range<i128> {
         let (mut start, mut end) = (0, 0);
         for array in self.arrays_in(object) {
-            (start, end) = (start.min(array.shifts[run]), end.max(array.shifts[run]));
+            let least = if array.has_first_element { array.element.bytes() } else { 0 };
+            (start, end) = (start.min(array.shifts[run]), end.max(array.shifts[run] + least));
         }
         for touch in self.touches.iter().filter(|touch| self.arrays[touch.array].object == object) {
             let shift = self.arrays[touch.array].shifts[run];

@@ -258,6 +258,11 @@ impl Kernel {
         if index.bits() < self.pointer_bits && self.dice.percent(40) {
             index = self.convert(&index, self.pointer_bits, self.dice.percent(50));
         }
+        // Like `row * width + i`, of which nothing is known, and which may wrap on the way.
+        if self.dice.percent(20) {
+            let row = self.small_parameter(index.bits(), &[0, 1, 40, -1, -3, -20]);
+            index = self.compute(Op::Add, &index, &row);
+        }
         let limit = self.innermost().limit.clone();
         let length = match self.dice.below(10) {
             0..2 if limit.bits() == index.bits() => limit,

@@ -100,6 +100,8 @@ struct Declaration {
     headers: Vec<Label>,
     /// It is a float that is a whole number, and the sign of its zero is not defined.
     is_whole: bool,
+    /// It is an address, and what counts is the value of this type that lies there.
+    pointee: Option<Type>,
 }
 
 /// The end of a block, and what the variables hold there.
@@ -293,8 +295,14 @@ impl Function {
     /// A variable that has had this value since the function's entry.
     pub fn declare(&mut self, initial: Value, is_whole: bool) -> Variable {
         let variable = Variable(self.declarations.len());
-        self.declarations.push(Declaration { initial, headers: self.headers.clone(), is_whole });
+        self.declarations.push(Declaration { initial, headers: self.headers.clone(), is_whole, pointee: None });
         self.values.push(self.unassigned(variable, &self.headers));
+        variable
+    }
+
+    pub fn declare_address(&mut self, initial: Value, pointee: Type) -> Variable {
+        let variable = self.declare(initial, false);
+        self.declarations[variable.0].pointee = Some(pointee);
         variable
     }
 
@@ -309,6 +317,9 @@ impl Function {
     /// What a variable holds, in a form that has only one right value.
     pub fn result_of(&mut self, variable: Variable) -> Value {
         let value = self.get(variable);
+        if let Some(ty) = self.declarations[variable.0].pointee {
+            return self.define(ty, format!("load {ty}, {value}, align 1"));
+        }
         if self.declarations[variable.0].is_whole { self.cast("fptosi", &value, Type::Int(32)) } else { value }
     }
 

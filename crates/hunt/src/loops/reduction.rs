@@ -1,6 +1,7 @@
 //! Statements that fold a value from each iteration into a variable.
 
 use super::Kernel;
+use super::address::Address;
 use super::array::Role;
 use super::function::{Type, Value};
 
@@ -11,6 +12,7 @@ impl Kernel {
             (ty @ (Type::Float | Type::Double), _) => self.reduce_in_order(ty),
             (Type::Int(bits @ (8 | 16 | 32)), 0..3) => self.reduce_widened(bits),
             (_, 3) => self.find(),
+            (ty @ Type::Int(_), 4) if self.loops.len() == 1 => self.track_extreme(ty),
             (ty, _) => self.reduce_integers(Type::Int(ty.bits())),
         }
     }
@@ -103,6 +105,22 @@ impl Kernel {
             _ => self.f.select(&condition, &ty.constant(1), &old),
         };
         self.f.set(variable, &new);
+    }
+
+    /// Keeps the address of the least or the greatest element, as `std::max_element` does.
+    fn track_extreme(&mut self, ty: Type) {
+        let array = self.array_for_loop(ty, Role::Work);
+        let (first, own) = (self.base(array), self.consecutive(array));
+        let variable = self.f.declare_address(first.value.clone(), ty);
+        self.arrays[array].has_first_element = true;
+        let best = Address { value: self.f.get(variable), ..first };
+        let (most, element) = (self.load(&best), self.load(&own));
+        let wins = self.f.compare(self.dice.pick(&["icmp slt", "icmp ugt", "icmp sge"]), &most, &element);
+        if self.dice.percent(15) {
+            self.store_somewhere(&most);
+        }
+        let better = self.f.select(&wins, &own.value, &best.value);
+        self.f.set(variable, &better);
     }
 
     /// Every order gives the same result, so the flags may allow any.

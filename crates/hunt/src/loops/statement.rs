@@ -8,7 +8,7 @@ use super::function::{Type, Value};
 pub type Statement = fn(&mut Kernel);
 
 /// What a vectoriser or an idiom should manage, with weights.
-const PLAIN: [(usize, Statement); 14] = [
+const PLAIN: [(usize, Statement); 15] = [
     (22, Kernel::assign),
     (7, Kernel::fill),
     (9, Kernel::copy),
@@ -21,6 +21,7 @@ const PLAIN: [(usize, Statement); 14] = [
     (4, Kernel::invariant_conditional),
     (6, Kernel::packed_stores),
     (2, Kernel::parallel_sums),
+    (2, Kernel::pipelined_lanes),
     (1, Kernel::assemble_word),
     (1, Kernel::split_word),
 ];
@@ -211,6 +212,15 @@ impl Kernel {
             0 => self.store_somewhere(&old),
             1 | 2 => old = self.f.binary(if ty.is_float() { "fmul" } else { "mul" }, &old, &ty.constant(3)),
             _ => {}
+        }
+        // It has a closed form, and this iteration wants only its low byte.
+        if !ty.is_float() && self.dice.percent(25) {
+            let counter = self.counter_value(ty.bits());
+            let new = self.f.binary("mul", &counter, &ty.constant(37));
+            self.f.set(previous, &new);
+            let low = self.f.resize(&new, 8, false);
+            self.store_somewhere(&low);
+            return self.store_somewhere(&old);
         }
         let new = self.expression(ty, self.dice.pick(&[0, 0, 1]));
         self.f.set(previous, &new);

@@ -200,6 +200,28 @@ impl Kernel {
         }
     }
 
+    /// Each lane stores what the iteration before has computed, and computes anew before the stores or after them.
+    pub(super) fn pipelined_lanes(&mut self) {
+        let (ty, lanes) = (Type::Int(self.dice.pick(&[32, 64])), self.dice.pick(&[2, 4, 4]));
+        let (tree, array) = (self.tree(ty, lanes, self.dice.pick(&[0, 0, 1])), self.array(ty, Role::Work));
+        let first = self.group(array, lanes as i128);
+        let variables: Vec<_> = (0..lanes).map(|lane| self.f.declare(ty.constant(lane as i128), false)).collect();
+        let old: Vec<_> = variables.iter().map(|&it| self.f.binary("xor", &self.f.get(it), &ty.constant(5))).collect();
+        let early = self.dice.below(lanes + 1);
+        let mut new: Vec<_> = (0..early).map(|lane| self.lane(&tree, lane)).collect();
+        for (lane, value) in old.iter().enumerate() {
+            let address = self.neighbour(&first, lane as i128);
+            self.store(value, &address);
+        }
+        new.extend((early..lanes).map(|lane| self.lane(&tree, lane)));
+        if self.dice.percent(30) {
+            new[0] = old[1..].iter().fold(old[0].clone(), |total, term| self.f.binary("add", &total, term));
+        }
+        for (&variable, value) in variables.iter().zip(&new) {
+            self.f.set(variable, value);
+        }
+    }
+
     /// The types of a word and of its pieces, and for each piece its index in memory and its shift in the word.
     fn pieces(&self) -> (Type, Type, Vec<(i128, i128)>) {
         let (word, piece) = self.dice.pick(&[(16, 8), (32, 8), (32, 8), (64, 8), (32, 16), (64, 16), (64, 32)]);

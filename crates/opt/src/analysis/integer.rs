@@ -108,6 +108,9 @@ impl<'m> Editor<'m> {
             }
         };
         let width = self.tracked_width(self[id].ty)?;
+        if self.is_unrepaired(id) {
+            return Some(Known::nothing(width));
+        }
         if matches!(self[id].op, Op::Load(_)) {
             return Some(self.known_by_metadata(id, width).unwrap_or_else(|| Known::nothing(width)));
         }

@@ -41,6 +41,7 @@ impl Editor<'_> {
                 .any(|&kind| set.has(kind))
         };
         match op {
+            _ if self.is_unrepaired(id) => false,
             Op::Freeze | Op::Alloca(..) => true,
             Op::Param => promises(module.attrs.param(self.own_attrs(), id.index())),
             Op::Load(_) => self.notes.attachments(id).any(|(kind, _)| {

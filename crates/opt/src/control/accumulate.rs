@@ -10,6 +10,8 @@ use crate::{Change, Editor};
 
 /// The most instructions between such a call and the end of its block, and the most before it that are looked at.
 const MAX_DISTANCE: usize = 16;
+/// The most calls that become jumps.
+const MAX_SITES: usize = 32;
 
 /// The recursive calls whose results are returned after one kind of operation.
 pub struct Accumulation {
@@ -31,7 +33,8 @@ pub struct Terms {
 
 impl Accumulation {
     pub fn find(ed: &Editor<'_>, recursive_calls: &[InstId]) -> Option<Self> {
-        let mut sites: SmallVec<[Site; 2]> = recursive_calls.iter().filter_map(|&call| Site::at(ed, call)).collect();
+        let mut sites: SmallVec<[Site; 2]> =
+            recursive_calls.iter().filter_map(|&call| Site::at(ed, call)).take(MAX_SITES).collect();
         let op = ed[sites.first()?.chain[0]].op;
         sites.retain(|site| ed[site.chain[0]].op == op);
         // Any other tail call would stop being one.
@@ -136,11 +139,13 @@ fn may_precede(ed: &Editor<'_>, id: InstId, call: InstId) -> bool {
     if !ed.is_simple(id) || writes(call) {
         return false;
     }
-    if ed.always_continues(call) || is_dereferenceable(ed, load.pointer, size, load.access.align) {
+    // What a load beside this one says of its result does not hold once both have moved.
+    let (node, offset) = split_offset(ed, load.pointer);
+    let is_loaded_here = matches!(ed.def(node), Some((node, Op::Load(_))) if ed.block(node) == ed.block(id));
+    if ed.always_continues(call) || (!is_loaded_here && is_dereferenceable(ed, load.pointer, size, load.access.align)) {
         return true;
     }
     // A field of a node is there if a later one has just been loaded.
-    let (node, offset) = split_offset(ed, load.pointer);
     let shows_field = |earlier: InstId| {
         let Some(other) = ed.as_load(earlier).filter(|_| ed.is_simple(earlier)) else { return false };
         let Some((step, Op::Gep(_))) = ed.def(other.pointer) else { return false };

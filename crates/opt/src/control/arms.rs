@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 
 use super::select;
 use super::simplify::{MAX_MOVED_BACKWARDS, absorb_successor};
-use crate::Editor;
 use crate::memory::object_of;
+use crate::{Change, Editor};
 
 /// How many instructions of an arm are looked at, beyond those that have been merged.
 const WINDOW: usize = 6;
@@ -78,6 +78,10 @@ fn hoist(ed: &mut Editor<'_>, block: BlockId) {
         let scopes = common_scopes(ed, &[kept, other]);
         ed.move_before(kept, end);
         stand_for(ed, kept, other);
+        // It may have passed a call that does not return.
+        if ed.is_speculatable(kept) {
+            ed.weaken(kept, Change::Speculated);
+        }
         ed.notes_mut().set_scopes(kept, scopes);
         ed.replace(other, kept.into());
     }
@@ -244,8 +248,7 @@ pub(super) fn is_mergeable(ed: &Editor<'_>, id: InstId) -> bool {
 }
 
 fn common_scopes(ed: &Editor<'_>, twins: &[InstId]) -> Scopes {
-    let both = |a: Scopes, b: Scopes| Scopes { within: a.within & b.within, outside: a.outside & b.outside };
-    twins.iter().map(|&id| ed.notes.scopes(id)).reduce(both).unwrap_or_default()
+    twins.iter().map(|&id| ed.notes.scopes(id)).reduce(Scopes::shared_with).unwrap_or_default()
 }
 
 /// Leaves `kept` with the promises that `other` makes too, as it now runs in the place of each.

@@ -2,6 +2,7 @@
 //!
 //! A value and its copies are then one variable with several definitions. Until [`Duplicator::repair`] has added the
 //! phis for all of them at once, the function is not in SSA form, and nothing may reason about what follows a copy.
+//! The editor's analyses, which may reach such a value round a loop, know nothing of it meanwhile.
 
 use ir::{BlockId, Id, IdVec, InstId, Op, Value};
 use smallvec::{SmallVec, smallvec};
@@ -136,7 +137,7 @@ impl Duplicator {
                 ed.notes_mut().debug_records.insert(new, records);
             }
             if ed.uses(id).any(|at| !self.is_in_region(ed.incoming_block(at).unwrap_or_else(|| ed.block(at.user)))) {
-                self.add_definition(id, new);
+                self.add_definition(ed, id, new);
             }
         }
     }
@@ -156,7 +157,8 @@ impl Duplicator {
     }
 
     /// Notes that `other` stands for `original` on the paths that pass it.
-    pub fn add_definition(&mut self, original: InstId, other: InstId) {
+    pub fn add_definition(&mut self, ed: &mut Editor<'_>, original: InstId, other: InstId) {
+        ed.set_unrepaired(original, true);
         self.copies.push((original, other));
     }
 
@@ -169,6 +171,7 @@ impl Duplicator {
         self.ssa.open(ed);
         for group in self.copies.chunk_by(|a, b| a.0 == b.0) {
             let original = group[0].0;
+            ed.set_unrepaired(original, false);
             let uses: SmallVec<[Use; 8]> = ed.uses(original).collect();
             self.ssa.start(ed[original].ty);
             for id in group.iter().map(|pair| pair.1).chain([original]) {

@@ -51,6 +51,8 @@ pub struct EditorState {
     version: u64,
     touched: Vec<InstId>,
     is_touched: IdVec<InstId, bool>,
+    /// The values whose copies have yet to be joined with them by phis.
+    is_unrepaired: IdVec<InstId, bool>,
     /// What each instruction was replaced by. Kept only for debug records, which are not uses.
     replacements: IdVec<InstId, Option<Value>>,
 }
@@ -102,6 +104,7 @@ impl<'m> Editor<'m> {
         state.touched.clear();
         state.is_touched.reset(f.inst_capacity(), false);
         state.replacements.clear();
+        state.is_unrepaired.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
         let (machine, switches, has_begun_loops, loop_agenda, declared, created) = Default::default();
         Self { module, machine, switches, has_begun_loops, loop_agenda, f, attrs, state, declared, created }
@@ -194,6 +197,17 @@ impl Editor<'_> {
     #[inline]
     pub fn is_erased(&self, id: InstId) -> bool {
         self.f.block_of(id).is_none() && !matches!(self.f[id].op, Op::Param)
+    }
+
+    /// Whether some uses of an instruction really stand for its copies too, so that nothing is known of what they get.
+    #[inline]
+    pub fn is_unrepaired(&self, id: InstId) -> bool {
+        self.state.is_unrepaired.at(id) == Some(&true)
+    }
+
+    pub fn set_unrepaired(&mut self, id: InstId, is_unrepaired: bool) {
+        self.state.version += 1;
+        *self.state.is_unrepaired.grow_to(id) = is_unrepaired;
     }
 
     /// The uses of an instruction or a parameter, the latest first.

@@ -30,6 +30,9 @@ impl Editor<'_> {
         let is_load = matches!(self.f[kept].op, Op::Load(_));
         self.set_flags(kept, if is_load { own | (others & Flags::BYTEWISE) } else { own & others });
         self.weaken(kept, Change::Merged);
+        // A load that was speculated before it was inlined has scopes that are true only where its own value is used.
+        let scopes = self.f.notes.scopes(kept).shared_with(self.f.notes.scopes(other));
+        self.f.notes.set_scopes(kept, scopes);
     }
 
     /// Gives `to` the attachments of `from` that survive `change`.

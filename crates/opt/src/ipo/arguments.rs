@@ -139,8 +139,7 @@ impl Interface {
     fn of(module: &Module, id: GlobalId, summary: &Summary, constants: impl Iterator<Item = Option<Value>>) -> Self {
         let attrs = header_attrs(module, id);
         let own = module.attrs.function(attrs);
-        // What is known of an allocation is read from the arguments of its call.
-        let is_allocator = own.has(AttrKind::AllocSize) || own.has(AttrKind::AllocKind);
+        let is_allocator = is_allocator(own);
         let parameter = |(index, constant)| {
             let attrs = module.attrs.param(attrs, index);
             if !is_passed_as_it_is(attrs) {
@@ -154,8 +153,7 @@ impl Interface {
                 Some(constant) if !is_variable(module, constant) => {
                     Parameter { constant: Some(constant), is_ignored: may_be_left_out }
                 }
-                // A call may say that it touches only what its arguments point to.
-                constant if may_name_memory(module, id) => Parameter { constant, is_ignored: false },
+                constant if may_name_memory(own) => Parameter { constant, is_ignored: false },
                 _ => Parameter::default(),
             }
         };
@@ -178,9 +176,14 @@ fn header_attrs(module: &Module, id: GlobalId) -> ir::AttrListId {
     module.global(id).as_function().map(|header| header.attrs).unwrap_or_default()
 }
 
-/// Whether a function may do to any memory what it may do to that of its arguments.
-fn may_name_memory(module: &Module, id: GlobalId) -> bool {
-    let memory = module.attrs.function(header_attrs(module, id)).memory();
+/// What is known of an allocation is read from the arguments of its call.
+fn is_allocator(attrs: &AttrSet) -> bool {
+    attrs.has(AttrKind::AllocSize) || attrs.has(AttrKind::AllocKind)
+}
+
+/// Whether a function or a call may do to any memory what it may do to that of its arguments.
+fn may_name_memory(attrs: &AttrSet) -> bool {
+    let memory = attrs.memory();
     memory.at(MemoryLocation::Other).contains(memory.at(MemoryLocation::Argument))
 }
 
@@ -216,7 +219,11 @@ fn find_passed(program: &Program<'_>) -> AllPassed {
 fn add_calls(module: &Module, f: &Function, passed: &mut AllPassed) {
     // The body is compact, so its instructions are those with an id.
     for call in (f.params().len()..f.inst_capacity()).map(InstId::new) {
-        let Some(callee) = f.callee(call) else { continue };
+        let Some(callee) = f.callee(call).filter(|&callee| passed[callee].is_some()) else { continue };
+        let promised = module.attrs.function(f.call_attrs(module, call)[0]);
+        if is_allocator(promised) || !may_name_memory(promised) {
+            passed[callee] = None;
+        }
         for (index, (known, &argument)) in passed[callee].iter_mut().flatten().zip(f.args(call)).enumerate() {
             let is_own = |id: InstId| {
                 f[id].op == Op::Param && is_passed_as_it_is(module.attrs.param(header_attrs(module, f.id), id.index()))
@@ -242,7 +249,7 @@ fn resolve(module: &Module, passed: &AllPassed, mut argument: Passed) -> Option<
                 return Some(constant);
             }
             Passed::Parameter(caller, param) => {
-                all_may_name_memory &= may_name_memory(module, caller);
+                all_may_name_memory &= may_name_memory(module.attrs.function(header_attrs(module, caller)));
                 argument = passed[caller].as_ref()?[param.index()];
             }
             Passed::Constant(_) | Passed::Nothing | Passed::Anything => break,
@@ -254,5 +261,5 @@ fn resolve(module: &Module, passed: &AllPassed, mut argument: Passed) -> Option<
 /// Whether a parameter is the argument itself, and not the address of a copy or a place that the convention owns.
 fn is_passed_as_it_is(attrs: &AttrSet) -> bool {
     use AttrKind::*;
-    attrs.kinds() & AttrKind::mask(&[ByVal, InAlloca, Preallocated, SwiftError]) == 0
+    attrs.kinds() & AttrKind::mask(&[ByRef, ByVal, InAlloca, Preallocated, SwiftError]) == 0
 }

@@ -12,9 +12,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::order::post_order;
-use super::reach::for_each_mentioned;
+use super::reach::{for_each_global, for_each_mentioned};
 use super::{Body, Summary};
 use crate::FrameUse;
+use crate::loops::loop_properties;
 use crate::program::Program;
 use crate::worker::may_optimize;
 
@@ -29,6 +30,8 @@ pub fn merge_functions(program: &mut Program<'_>) {
     let mut is_mentioned = IdVec::<GlobalId, bool>::default();
     is_mentioned.reset(program.module.global_capacity(), false);
     for_each_mentioned(program, |id| is_mentioned[id] = true);
+    let summaries = program.bodies.iter().flatten().filter_map(|body| body.summary.as_ref());
+    for_each_global(program.module, summaries.flat_map(|it| &it.loaded).copied(), |id| is_mentioned[id] = true);
 
     let mut replacements = Replacements::default();
     replacements.reset(is_mentioned.len(), None);
@@ -113,6 +116,8 @@ fn are_same(module: &Module, a: &Function, b: &Function, replacements: &Replacem
             && operands(a).eq(operands(b))
             && a[id].op.call().is_none_or(|call| a.call_site(call) == b.call_site(call))
             && promises(a, id).eq(promises(b, id))
+            && a.notes.scopes(id) == b.notes.scopes(id)
+            && loop_properties(module, a, id).eq(loop_properties(module, b, id))
     };
     header(a) == header(b) && (0..a.inst_capacity()).map(InstId::new).all(is_same)
 }

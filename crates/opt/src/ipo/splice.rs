@@ -6,14 +6,15 @@
 use ir::attribute::AttrSlot;
 use ir::metadata::{Field, Node};
 use ir::{
-    AttrKind, BlockId, DebugLoc, Flags, Function, Id, IdVec, InstId, Intrinsic, MdId, MdKind, Op, TailKind, Type,
-    Value, ValueKind,
+    AttrKind, BlockId, DebugLoc, Flags, Function, Id, IdVec, InstId, Intrinsic, MdId, Op, TailKind, Type, Value,
+    ValueKind,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Summary;
 use crate::control::taken_target;
+use crate::loops::drop_loop_locations;
 use crate::memory::{argument_align, is_marker, slot_type};
 use crate::{Change, Editor};
 
@@ -459,8 +460,7 @@ impl Locations {
             _ => self.call,
         };
         ed.notes_mut().set_debug_loc(id, location);
-        // It holds locations of its own.
-        ed.drop_attachment(id, MdKind::LOOP);
+        drop_loop_locations(ed, id);
     }
 
     /// The copy of a `DILocation` whose chain ends at the call. With none to copy, the call itself.

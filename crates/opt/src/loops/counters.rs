@@ -110,7 +110,7 @@ fn simplify_counters(ed: &mut Editor<'_>, model: &mut Model<'_>) {
         };
         match kept.iter().find(is_in_step) {
             Some(&(leader, leader_sum)) if ed.spend_fuel() => {
-                follow(ed, model, phi, leader, sum.constant - leader_sum.constant);
+                follow(ed, model, (phi, sum), (leader, leader_sum));
             }
             _ => kept.push((phi, sum)),
         }
@@ -118,8 +118,8 @@ fn simplify_counters(ed: &mut Editor<'_>, model: &mut Model<'_>) {
 }
 
 /// Replaces a counter by its leader and a constant.
-fn follow(ed: &mut Editor<'_>, model: &Model<'_>, phi: InstId, leader: InstId, distance: i128) {
-    let this = model.this;
+fn follow(ed: &mut Editor<'_>, model: &mut Model<'_>, (phi, sum): (InstId, Sum), (leader, leader_sum): (InstId, Sum)) {
+    let (this, distance) = (model.this, sum.constant - leader_sum.constant);
     let Some(top) = ed.insertion_point(this.header) else { return };
     let starts_alike = this.start(ed, phi) == this.start(ed, leader);
     // The leader must not be poison where the follower was not.
@@ -129,6 +129,7 @@ fn follow(ed: &mut Editor<'_>, model: &Model<'_>, phi: InstId, leader: InstId, d
     if let Some(increment) = this.increment(ed, leader) {
         let shared = this.increment(ed, phi).filter(|_| starts_alike).map_or(Flags::empty(), |own| ed[own].flags);
         ed.set_flags(increment, ed[increment].flags & shared);
+        model.respell_step(ed, increment, &leader_sum.step());
     }
     let b = ed.before(top);
     let value = b.add(leader.into(), b.like(leader.into(), distance as i64));

@@ -6,7 +6,6 @@
 use ir::{AttrKind, Builder, InstId, Intrinsic, Op};
 use smallvec::SmallVec;
 
-use super::hints::Hints;
 use super::model::{Count, Model, Sum, View};
 use super::{Canonical, Loops};
 use crate::{Editor, Pass, Use};
@@ -55,9 +54,8 @@ fn visit(ed: &mut Editor<'_>, this: Canonical<'_>, exit: Use) {
     let model = &mut Model::new(ed, this);
     let count = model.only_count().map(|(_, count)| count);
     let forms: SmallVec<[_; 4]> = results.iter().map(|&id| count.and_then(|_| closed_form(ed, model, id))).collect();
-    let must_end = count.is_some()
-        || ed.module.attrs.function(ed.own_attrs()).has(AttrKind::MustProgress)
-        || Hints::of(ed, this.back_edge.user).must_progress;
+    // `llvm.loop.mustprogress` is not believed: the branch that bears it may have become the latch of another loop.
+    let must_end = count.is_some() || ed.module.attrs.function(ed.own_attrs()).has(AttrKind::MustProgress);
 
     if is_idle && must_end && forms.iter().all(Option::is_some) {
         if ed.spend_fuel() {
@@ -71,6 +69,7 @@ fn visit(ed: &mut Editor<'_>, this: Canonical<'_>, exit: Use) {
                 _ => "deleted; its results have closed forms".to_owned(),
             });
             this.put_off_outer_loops(ed);
+            this.start_scopes_ahead(ed);
             bypass(ed, this, exit);
         }
         return;
@@ -132,8 +131,9 @@ fn replace_after(ed: &mut Editor<'_>, model: &mut Model<'_>, id: InstId, form: C
             let b = ed.before(entering);
             let one = b.like(last, 1);
             let terms = if includes_last { b.add(last, one) } else { last };
-            // This is `terms × (terms - 1) / 2`, which halves whichever of the two is even before it may wrap.
-            let pairs = b.mul(b.lshr_by(terms, 1), b.or(b.sub(terms, one), one));
+            // This is `last × (last - 1) / 2`, which halves whichever of the two is even before it may wrap.
+            let pairs = b.mul(b.lshr_by(last, 1), b.or(b.sub(last, one), one));
+            let pairs = if includes_last { b.add(pairs, last) } else { pairs };
             b.add(start, b.add(b.mul(first, b.zext(terms, ty)), b.mul(step, b.zext(pairs, ty))))
         }
     };

@@ -1,7 +1,7 @@
 //! What the source asks for in `!llvm.loop`, and what `--explain` says of a loop.
 
 use ir::metadata::{DebugLoc, Key, Md, Node};
-use ir::{InstId, MdId, MdKind, Module, Type};
+use ir::{Function, InstId, MdId, MdKind, Module, Type};
 
 use super::Loop;
 use crate::{Editor, Pass};
@@ -21,8 +21,6 @@ pub struct Hints {
     /// The loop has been through a vectoriser: it is the result, or what is left over.
     pub is_vectorized: bool,
     pub is_rest: bool,
-    /// It is undefined behaviour for the loop to spin without an effect.
-    pub must_progress: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -52,7 +50,6 @@ impl Hints {
                 b"llvm.loop.unroll.full" => hints.unroll = Unrolling::Full,
                 b"llvm.loop.unroll.count" if count == Some(1) => hints.unroll = Unrolling::Never,
                 b"llvm.loop.unroll.count" => hints.unroll = count.map_or(hints.unroll, Unrolling::Times),
-                b"llvm.loop.mustprogress" => hints.must_progress = true,
                 IS_VECTORIZED => hints.is_vectorized = count.is_some(),
                 IS_REST => hints.is_rest = true,
                 NO_PARTIAL_UNROLLING => hints.avoids_partial_unrolling = true,
@@ -70,6 +67,30 @@ fn properties<'m>(ed: &Editor<'m>, latch: InstId) -> impl Iterator<Item = &'m No
     identity.into_iter().flat_map(|node| node.references().skip(1)).filter_map(|id| metadata.node(id))
 }
 
+/// What a latch says of its loop, but for where that is in the source.
+pub fn loop_properties<'m>(module: &'m Module, f: &Function, latch: InstId) -> impl Iterator<Item = MdId> + use<'m> {
+    let metadata = &module.metadata;
+    let identity = f.notes.attachment(latch, MdKind::LOOP).and_then(|id| metadata.node(id));
+    let is_property = |&id: &MdId| metadata.node(id).is_some_and(|node| DebugLoc::from_node(node).is_none());
+    identity.into_iter().flat_map(|node| node.references().skip(1)).filter(is_property)
+}
+
+/// For an instruction that has moved to another function, where the locations of its loop mean nothing.
+#[inline]
+pub fn drop_loop_locations(ed: &mut Editor<'_>, id: InstId) {
+    if ed[id].op.is_terminator() && ed.notes.attachment(id, MdKind::LOOP).is_some() {
+        attach_identity(ed, id, loop_properties(ed.module, ed, id));
+    }
+}
+
+fn attach_identity(ed: &mut Editor<'_>, latch: InstId, properties: impl IntoIterator<Item = MdId>) {
+    let metadata = &ed.module.metadata;
+    let identity = metadata.reserve();
+    let operands: Vec<_> = std::iter::once(identity).chain(properties).map(Some).collect();
+    metadata.define(identity, Md::Node(Node { distinct: true, ..Node::tuple(operands) }));
+    ed.notes_mut().attach(latch, MdKind::LOOP, identity);
+}
+
 /// What a pass has made of a loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Product {
@@ -85,18 +106,16 @@ pub fn mark(ed: &mut Editor<'_>, latch: InstId, product: Product) {
     let one = metadata.add(Md::Value(ed.module.int(Type::I32, 1)));
     let property = |name, rest: &[MdId]| {
         let operands: Vec<_> = [metadata.add_string(name)].iter().chain(rest).copied().map(Some).collect();
-        Some(metadata.add_node(Node::tuple(operands)))
+        metadata.add_node(Node::tuple(operands))
     };
-    let identity = metadata.reserve();
-    let mut operands = vec![Some(identity), property(NO_PARTIAL_UNROLLING, &[])];
+    let mut properties = vec![property(NO_PARTIAL_UNROLLING, &[])];
     if product != Product::Unrolled {
-        operands.push(property(IS_VECTORIZED, &[one]));
+        properties.push(property(IS_VECTORIZED, &[one]));
     }
     if product == Product::Rest {
-        operands.push(property(IS_REST, &[]));
+        properties.push(property(IS_REST, &[]));
     }
-    metadata.define(identity, Md::Node(Node { distinct: true, ..Node::tuple(operands) }));
-    ed.notes_mut().attach(latch, MdKind::LOOP, identity);
+    attach_identity(ed, latch, properties);
 }
 
 impl Loop<'_> {

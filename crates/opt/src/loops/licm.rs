@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Loop, Loops, is_movable};
 use crate::control::remove_trivial_phi;
-use crate::memory::{split_offset, Alias, Location, Promote, is_dereferenceable, is_immutable};
+use crate::memory::{Alias, Location, Promote, is_dereferenceable, is_immutable, split_offset};
 use crate::{Change, Editor, Pass, Use};
 
 /// How many levels of a nest are visited, from the innermost out.
@@ -94,7 +94,7 @@ impl Licm {
         self.exits = this.exits(ed);
         self.latches = this.latches(ed);
         self.scopes = ed.scopes_throughout(this.blocks());
-        self.runs_through = self.heights[this.id] == 0;
+        self.runs_through = self.heights[this.id] == 0 && this.has_no_inner_cycle(ed);
         for &block in this.blocks() {
             for id in ed.insts(block).filter(|&id| !ed[id].op.is_pure()) {
                 let effects = ed.memory_effects(id);

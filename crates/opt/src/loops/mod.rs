@@ -18,7 +18,7 @@ mod vectorize;
 pub use self::agenda::Agenda;
 pub use self::counters::Counters;
 pub use self::deletion::Deletion;
-pub use self::hints::explain_at;
+pub use self::hints::{drop_loop_locations, explain_at, loop_properties};
 pub use self::idiom::Idioms;
 pub use self::licm::Licm;
 pub use self::reduce::StrengthReduction;

@@ -15,10 +15,11 @@ use super::hints::Hints;
 use super::increments::test_after_step;
 use super::model::{Count, Model, Sum, Test};
 use super::{Canonical, Loops};
-use crate::memory::constant_step;
+use crate::memory::{access_size, constant_step};
 use crate::{Editor, Pass, Use};
 
 const MAX_BLOCKS: usize = 32;
+const MAX_ADDRESSES: usize = 256;
 /// Each base takes a register. With more than this many, spills would cost what was saved.
 const MAX_BASES: usize = 12;
 /// Addresses share a base only if they are this near.
@@ -72,7 +73,7 @@ impl StrengthReduction {
         let mut addresses: Vec<Use> = this.insts(ed).filter_map(|id| address_of(ed, id)).collect();
         addresses
             .retain(|&at| model.varying(ed, operand(ed, at)).is_some() && model.has_closed_form(ed, operand(ed, at)));
-        if addresses.is_empty() {
+        if addresses.is_empty() || addresses.len() > MAX_ADDRESSES {
             return;
         }
         let movable_test = model.only_count().filter(|(test, count)| is_movable(ed, model, test, count));
@@ -85,7 +86,7 @@ impl StrengthReduction {
             let saved: u32 =
                 self.affine.iter().filter(|id| !self.needed.contains(id)).map(|&id| work(ed, this, id)).sum();
             let added = counters.iter().filter(|counter| counter.existing.is_none()).count() as u32;
-            let can_test = test.is_none() || counters.iter().any(|counter| counter.can_end_loop(&groups));
+            let can_test = test.is_none() || counters.iter().any(|counter| counter.can_end_loop(model, &groups));
             if groups.len() <= MAX_BASES && can_test && saved > added + best.as_ref().map_or(0, |best| best.0) {
                 best = Some((saved - added, (groups, counters, test)));
             }
@@ -142,10 +143,9 @@ impl StrengthReduction {
         let mut counters = SmallVec::<[Counter; 2]>::new();
         let this = model.this;
         for phi in ed.phis(this.header).filter(|phi| self.needed.contains(phi)) {
-            // An address that did not depend on the counter must not be poison with it.
+            // An address that did not depend on the counter must not be poison with it, nor read an undef twice.
             let is_plain = ed[phi].ty == model.word && this.increment(ed, phi).is_some();
-            if let Some(sum) =
-                model.varying(ed, phi.into()).filter(|_| is_plain && ed.is_never_poison(this.start(ed, phi)))
+            if let Some(sum) = model.varying(ed, phi.into()).filter(|_| is_plain && ed.is_noundef(this.start(ed, phi)))
             {
                 counters.push(Counter { step: sum.step(), existing: Some((phi, sum)), groups: SmallVec::new() });
             }
@@ -169,11 +169,13 @@ impl StrengthReduction {
 }
 
 impl Counter {
-    /// Whether it never has the same value twice. So it is with an address that every iteration uses.
-    fn can_end_loop(&self, groups: &[Group]) -> bool {
-        self.existing.is_none()
-            && self.step.as_constant().is_some()
-            && self.groups.iter().any(|&(index, _)| groups[index].is_in_every_iteration)
+    /// Whether it never has the same value twice, even in iterations that a call keeps from running. So it is if they are
+    /// few enough, or if all do run and each uses the address: small steps cannot go all round the address space.
+    fn can_end_loop(&self, model: &Model<'_>, groups: &[Group]) -> bool {
+        let Some(step) = self.step.as_constant().filter(|_| self.existing.is_none()) else { return false };
+        let is_used = self.groups.iter().any(|&(index, _)| groups[index].is_in_every_iteration);
+        let span = step.unsigned_abs() * u128::from(model.most_iterations());
+        span < 1 << (model.word_width() - 1) || (is_used && model.runs_through && step.abs() < MAX_DISPLACEMENT)
     }
 }
 
@@ -256,7 +258,9 @@ fn group(ed: &Editor<'_>, model: &mut Model<'_>, addresses: &[Use]) -> Vec<Group
     let mut groups = Vec::<Group>::new();
     for &at in addresses {
         let (base, offset) = model.split_address(ed, operand(ed, at)).expect("it has a closed form");
-        let is_sure = ed[at.user].op.call().is_none() && model.this.always_runs(ed.block(at.user));
+        let is_sure = ed.is_simple(at.user)
+            && access_size(ed, ed.accessed_type(at.user)) > Some(0)
+            && model.this.always_runs(ed.block(at.user));
         let is_near = |group: &&mut Group| {
             group.base == base
                 && group.offset.symbolic() == offset.symbolic()
@@ -312,6 +316,7 @@ fn rewrite(
         }
         if let Some(increment) = counter.existing.and_then(|_| this.increment(ed, phi)) {
             ed.set_flags(increment, Flags::empty());
+            model.respell_step(ed, increment, &counter.step);
             continue;
         }
         let advance = |ed: &mut Editor<'_>, next: InstId, from: Value, by: Value| match is_pointer {
@@ -321,7 +326,7 @@ fn rewrite(
         let step = model.expand(ed, &counter.step, word);
         let next = advance(ed, end_of_latch(ed, this.back_edge.user), phi.into(), step);
         ed.push_operands(phi, &[next, this.latch.into()]);
-        if let Some((test, count)) = test.take_if(|_| counter.can_end_loop(groups)) {
+        if let Some((test, count)) = test.take_if(|_| counter.can_end_loop(model, groups)) {
             let span = model.expand_span(ed, &count, counter.step.constant as i64);
             let end = if ed.module.is_zero(start) && !is_pointer {
                 span

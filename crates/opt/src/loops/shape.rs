@@ -21,7 +21,7 @@ pub fn has_cycle(ed: &mut Editor<'_>) -> bool {
 ///
 /// They survive its edits because of the order of the visit: a loop comes before those that enclose or precede it. All
 /// that is known of a loop comes from its own blocks and from those that dominate it, and none of them has changed yet.
-/// A new block is in no loop, and neither dominates nor is dominated.
+/// What comes round an enclosing loop is [unrepaired](Editor::is_unrepaired) if it has. A new block is in no loop, and neither dominates nor is dominated.
 pub struct Loops {
     forest: Arc<LoopForest>,
     tree: Arc<DomTree>,
@@ -229,6 +229,14 @@ impl Canonical<'_> {
     pub fn increment(&self, ed: &Editor<'_>, phi: InstId) -> Option<InstId> {
         let (next, Op::Add) = ed.def(self.next(ed, phi))? else { return None };
         (ed.lhs(next) == phi.into() && self.is_invariant(ed, ed.rhs(next))).then_some(next)
+    }
+
+    /// Starts in the preheader each alias scope that the loop starts, for a path that is going to do without the loop.
+    pub fn start_scopes_ahead(&self, ed: &mut Editor<'_>) {
+        let started = ed.notes.used_scopes() & !ed.scopes_throughout(self.blocks());
+        if started != 0 {
+            ed.start_scopes(self.entering(ed), started);
+        }
     }
 
     /// Whether a block runs in each iteration that comes round again.

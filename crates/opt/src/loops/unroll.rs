@@ -24,6 +24,8 @@ const MAX_SIZE_WHEN_SMALL: u64 = 8;
 const MAX_SIZE_WHEN_ASKED: u64 = 8192;
 /// The most instructions that are copied for each of those units, as those that fold take time too.
 const MAX_COPIES_PER_UNIT: u64 = 6;
+/// The most phis that are taken to become constants.
+const MAX_FOLDING_PHIS: usize = 16;
 /// The largest slot that is worth it, and how many of its users are looked at.
 const MAX_SLOT_BYTES: u64 = 256;
 const MAX_SLOT_USERS: usize = 32;
@@ -145,7 +147,7 @@ impl Unroller {
     fn estimate(&mut self, ed: &Editor<'_>, this: Canonical<'_>) -> Estimate {
         // A phi is taken to fold until what it gets from the latch turns out not to.
         let mut phis: SmallVec<[_; 4]> =
-            ed.phis(this.header).filter(|&phi| is_fixed(ed, this.start(ed, phi))).collect();
+            ed.phis(this.header).filter(|&phi| is_fixed(ed, this.start(ed, phi))).take(MAX_FOLDING_PHIS).collect();
         loop {
             self.folding.clear();
             self.folding.extend(&phis);
@@ -260,7 +262,8 @@ fn passed_exits(
 /// How many iterations a loop of this size should do at once.
 fn partial_times(ed: &Editor<'_>, this: Canonical<'_>, hints: Hints, size: u32) -> u32 {
     if let Unrolling::Times(times) = hints.unroll {
-        return times.min(MAX_SIZE_WHEN_ASKED as u32 / size.max(1));
+        let units = u64::from(size).max(this.insts(ed).count() as u64 / MAX_COPIES_PER_UNIT);
+        return times.min((MAX_SIZE_WHEN_ASKED / units.max(1)) as u32).max(1);
     }
     let is_slow = |id: InstId| {
         let is_memory = ed[id].op.class() == OpClass::Memory && ed.intrinsic(id) != Some(Intrinsic::Assume);

@@ -27,12 +27,23 @@ pub fn split_offset(ed: &Editor<'_>, mut pointer: Value) -> (Value, i64) {
     for _ in 0..MAX_STEPS {
         let Some(id) = pointer.as_local() else {
             let (base, step) = ed.folder().object_address(pointer);
-            return (base, offset.wrapping_add(step));
+            (pointer, offset) = (base, offset.wrapping_add(step));
+            break;
         };
         let Some(step) = constant_step(ed, id) else { break };
         (pointer, offset) = (ed.gep_base(id), offset.wrapping_add(step));
     }
-    (pointer, offset)
+    (pointer, wrapped_offset(ed, pointer, offset))
+}
+
+/// An offset as a pointer's index width has it, so that one address has one offset.
+#[inline]
+pub fn wrapped_offset(ed: &Editor<'_>, pointer: Value, offset: i64) -> i64 {
+    if i16::try_from(offset).is_ok() {
+        return offset;
+    }
+    let spare = 64u32.saturating_sub(ed.offset_type(pointer).int_width().unwrap_or(64));
+    offset << spare >> spare
 }
 
 /// The pointer that another is based on, through any indexing.

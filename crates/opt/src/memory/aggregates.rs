@@ -113,6 +113,11 @@ fn split(ed: &mut Editor<'_>, id: InstId) -> Option<Value> {
     if leaves.len() * ed.entry_count(id) > MAX_ENTRIES || !ed.spend_fuel() {
         return None;
     }
+    // All fields must come from one arm.
+    if let Some(select) = ed.as_select(id).filter(|select| leaves.len() > 1 && !ed.is_noundef(select.condition)) {
+        let condition = ed.before(id).freeze(select.condition);
+        ed.set_operand(id, Select::CONDITION, condition);
+    }
     let parts: SmallVec<[Value; 4]> = leaves.iter().map(|leaf| copy_for_field(ed, id, leaf)).collect();
     let next = if ed[id].op == Op::Phi { ed.insertion_point(ed.block(id)).expect("there is room") } else { id };
     let whole = assemble(ed, next, ed[id].ty, &leaves, &parts);

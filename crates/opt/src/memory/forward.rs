@@ -24,8 +24,9 @@ use crate::{Change, Editor, Pass};
 const BUDGET: u32 = 400;
 const WRITE_COST: u32 = 3;
 const BLOCK_COST: u32 = 8;
-/// A search does not go on through a block with more predecessors than this.
+/// A search does not go on through a block with more predecessors than this. The load's own may have more.
 const MAX_PREDECESSORS: usize = 16;
+const MAX_OWN_PREDECESSORS: usize = 256;
 /// A load moves to a predecessor only from among this many first instructions of its block.
 const MAX_MOVED_DEPTH: usize = 32;
 /// The most copies that one load gives way to.
@@ -238,8 +239,11 @@ impl Forwarder {
 
     /// Looks for an answer on every way into a block. Some may lack it, if the load can be repeated there.
     fn is_known_at_start(&mut self, ed: &Editor<'_>, cfg: &Cfg, block: BlockId, location: Location) -> bool {
-        self.starts.push(AtStart { block, location, value: None });
         let (sources, mut has_answer) = (cfg.predecessors(block), false);
+        if sources.len() > MAX_OWN_PREDECESSORS {
+            return false;
+        }
+        self.starts.push(AtStart { block, location, value: None });
         for &source in sources {
             let lengths = (self.ends.len(), self.starts.len(), self.reloads.len());
             let (scopes, has_stepped, edge) = (self.scopes, self.has_stepped, Edge { source, block });
@@ -372,7 +376,9 @@ impl Forwarder {
             if !self.spend(if kind == Kind::Load { 1 } else { WRITE_COST }) {
                 return Scan::Clobbered;
             }
-            if kind == Kind::Spent {
+            // What a load was replaced by has kept no more scopes than that load had, but may have more than this one.
+            let has_other_scopes = || ed.notes.scopes(id).shared_with(self.scopes.own) != ed.notes.scopes(id);
+            if kind == Kind::Spent || (value.is_some() && has_other_scopes()) {
                 continue;
             }
             if kind == Kind::Other {
@@ -428,7 +434,9 @@ impl Forwarder {
             _ => transfer.source.is_constant() || matches!(ed.def(wanted.object), Some((_, Op::Alloca(..)))),
         };
         match location.and_then(|location| location.holds(wanted)) {
-            Some(offset) if Transfer::of(ed, id).is_some_and(is_useful) => Scan::Found(Source::Access { index, offset }),
+            Some(offset) if Transfer::of(ed, id).is_some_and(is_useful) => {
+                Scan::Found(Source::Access { index, offset })
+            }
             _ => Scan::Clobbered,
         }
     }

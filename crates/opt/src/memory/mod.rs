@@ -17,7 +17,7 @@ mod tbaa;
 
 use ir::{AllocaKind, InstId, Intrinsic, Op, Type, Value};
 
-pub use self::address::{constant_step, extent, is_dereferenceable, object_of, split_offset};
+pub use self::address::{constant_step, extent, is_dereferenceable, object_of, split_offset, wrapped_offset};
 pub use self::aggregates::SplitAggregates;
 pub use self::alias::{Alias, Location, is_immutable};
 pub use self::copies::MemCpyOpt;

@@ -30,6 +30,8 @@ impl Sink {
                 if !ed[id].op.is_pure() && !is_load {
                     is_written_later = is_written_later || ed.may_write(id);
                 } else if !(is_load && is_written_later)
+                    // In a cycle that is no loop, it could choose anew on each trip.
+                    && ed[id].op != Op::Freeze
                     && let Some(target) = target(ed, &tree, &forest, id, is_load)
                     && let Some(top) = ed.insertion_point(target)
                     && ed.spend_fuel()

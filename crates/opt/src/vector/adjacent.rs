@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Editor;
-use crate::memory::{Alias, Location, access_size, split_offset};
+use crate::memory::{Alias, Location, access_size, split_offset, wrapped_offset};
 
 /// The most instructions that an access is moved past.
 const MAX_DISTANCE: usize = 768;
@@ -59,7 +59,10 @@ impl Place {
         };
         let (scale, (base, inner)) = (ed.module.types.size_of(element), split_offset(ed, ed.gep_base(gep)));
         let offset = offset.wrapping_add(inner).wrapping_add(added.wrapping_mul(scale as i64));
-        Self { origin: Origin { base, index: Some((index, scale, extension)) }, offset }
+        Self {
+            origin: Origin { base, index: Some((index, scale, extension)) },
+            offset: wrapped_offset(ed, base, offset),
+        }
     }
 
     /// How many bytes past this place another is, if that is a constant.

@@ -223,7 +223,7 @@ fn common_source(ed: &Editor<'_>, stores: &[InstId], word: u32) -> Option<(Value
             _ => (ed.only_operand(cut), 0u32),
         };
         let bits = ed[cut].ty.int_width()?;
-        if *source.get_or_insert(from) != from || shift.checked_add(bits) > ed.ty(from).int_width() {
+        if *source.get_or_insert(from) != from || shift.checked_add(bits)? > ed.ty(from).int_width()? {
             return None;
         }
         pieces.push(Piece { access, shift, bits });

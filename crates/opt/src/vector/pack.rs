@@ -216,7 +216,12 @@ impl Pack {
         let mut new: Vec<_> = sketch.insts(ed).filter(is_priced).collect();
         new.sort_by_key(|&id| self.schedule.position(id));
         let only_moves = new.iter().all(|&id| matches!(ed[id].op, Op::Load(_) | Op::Store(_)));
-        let pays = new.len() < handover.dying.len() && {
+        // Round a loop, a tree may reach the steps of the very total that it replaces.
+        let is_free = |&root: &InstId| {
+            result.is_some_and(|(replaced, _)| replaced == root)
+                || ed.users(root).all(|it| handover.dying.contains(&it))
+        };
+        let pays = new.len() < handover.dying.len() && roots.iter().all(is_free) && {
             let mut time = |priced: &[InstId]| self.pricer.time(ed, Code { priced, after: &[], is_loop });
             only_moves || time(&new).zip(time(&handover.dying)).is_some_and(|(new, old)| new <= old)
         };

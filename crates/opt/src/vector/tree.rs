@@ -86,7 +86,8 @@ impl<'t, 'm> Tree<'t, 'm> {
         let packed = like_instructions(self.ed, self.block, bundle).filter(|_| may_grow).and_then(|insts| {
             match self.ed[insts[0]].op {
                 Op::Load(_) => self.loads(&insts, user),
-                _ if insts.iter().any(|id| self.lanes.contains_key(id)) || has_repeats(&insts) => None,
+                _ if insts.iter().any(|id| self.lanes.contains_key(id) || self.roots.contains(id)) => None,
+                _ if has_repeats(&insts) => None,
                 Op::Phi => self.phis(&insts, depth - 1),
                 _ => Some(self.operations(&insts, depth - 1)),
             }
@@ -139,14 +140,15 @@ impl<'t, 'm> Tree<'t, 'm> {
         let size = access_size(ed, ty)? as i64;
         let are_neighbours = distinct.windows(2).all(|pair| pair[1].0.wrapping_sub(pair[0].0) == size);
         let loads: Insts = distinct.iter().map(|load| load.1).collect();
-        if !are_neighbours
-            || !loads.len().is_power_of_two()
-            || loads.len() < 2
-            || !self.schedule.may_wait(ed, &loads, self.roots)
-        {
+        if !are_neighbours || !loads.len().is_power_of_two() || loads.len() < 2 {
             return None;
         }
         let (last, lowest) = (self.schedule.last(&loads), loads[0]);
+        // Loads that are reached through a phi may end after the roots.
+        let roots_wait = self.roots.iter().any(|&root| self.schedule.position(root) > self.schedule.position(last));
+        if !self.schedule.may_wait(ed, &loads, if roots_wait { self.roots } else { &[] }) {
+            return None;
+        }
         let flags = loads.iter().fold(Flags::empty(), |all, &load| all | ed[load].flags);
         let (op, pointer) = (Op::Load(ir::Access::plain(stated_align(ed, lowest))), ed.accessed_pointer(lowest));
         let vector_ty = ed.module.types.vector(loads.len() as u32, ty);
@@ -254,6 +256,8 @@ pub fn like_instructions(ed: &Editor<'_>, block: BlockId, bundle: &[Value]) -> O
     let is_known = match ed[first].op {
         Op::Load(_) => insts.iter().all(|&id| ed.is_simple(id)) && ed[first].ty != ir::Type::I1,
         Op::Phi => true,
+        // The scalar may have to stay, and would not choose as its lane does.
+        Op::Freeze => false,
         _ => is_lanewise(ed, first) && ed.lane_inputs(first).iter().all(|&input| is_lane_type(ed.ty(input))),
     };
     let takes_turns = |id: InstId| {

@@ -4,7 +4,7 @@
 
 use ir::fold::{GepStep, gep_offset, gep_steps};
 use ir::view::Call;
-use ir::{MdKind, Builder, Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{Builder, Constant, Flags, InstId, IntPredicate, Intrinsic, MdKind, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combine::{Combiner, Fold, fold, respelled};

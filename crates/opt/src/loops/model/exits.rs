@@ -2,7 +2,7 @@
 
 use ir::{InstId, IntPredicate, Value};
 
-use super::facts::{Relation, for_each_conjunct, relation};
+use super::facts::{Relation, Source, for_each_conjunct, relation};
 use super::prove::slack_of;
 use super::{Model, Sum, Variable, View};
 use crate::{Editor, Use};
@@ -205,7 +205,7 @@ impl Model<'_> {
         let [_, farthest] = self.bounds(ed, distance);
         self.last_iteration = self.last_iteration.min(farthest.max(0) / i128::from(step));
         if distance.as_constant().is_none() {
-            self.add_fact(distance.plus_times(&Variable::ITERATION.into(), -i128::from(step)));
+            self.add_fact(distance.plus_times(&Variable::ITERATION.into(), -i128::from(step)), Source::Test);
         }
     }
 }

@@ -69,6 +69,14 @@ impl Model<'_> {
         }
     }
 
+    /// Makes an increment add a step that is poison only if an atom of it is, as is then any value with the same step.
+    pub fn respell_step(&mut self, ed: &mut Editor<'_>, increment: InstId, step: &Sum) {
+        if !ed.rhs(increment).is_constant() {
+            let step = self.expand(ed, step, ed[increment].ty);
+            ed.set_operands(increment, &[ed.lhs(increment), step]);
+        }
+    }
+
     /// Forgets the expansions whose ids are from `first` on, as they have been erased.
     pub fn forget_expansions(&mut self, first: usize) {
         self.expansions.retain(|(.., value)| value.as_local().is_none_or(|id| id.index() < first));

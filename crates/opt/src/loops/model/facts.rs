@@ -11,6 +11,23 @@ const MAX_FACTS: usize = 32;
 /// How many levels of `and`, `or` and `not` a condition is taken apart through.
 const MAX_DEPTH: u32 = 3;
 
+/// A sum that is never negative, as far as its source can be trusted.
+#[derive(Clone, Copy)]
+pub(super) struct Fact {
+    pub sum: Sum,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    /// A branch that has been taken, so nothing in the sum is poison.
+    Guard,
+    /// A test that may be still to come, so the sum may yet have an atom that is poison.
+    Test,
+    /// How a value is computed. It holds only if that value is not poison.
+    Definition(Value),
+}
+
 /// A comparison that holds.
 #[derive(Clone, Copy)]
 pub struct Relation {
@@ -65,18 +82,19 @@ impl Model<'_> {
         });
         // Signs first, as they decide which atoms the rest is about, and last what only sharpens a bound.
         guards.sort_by_key(|guard| (guard.predicate == IntPredicate::Ne, !guard.predicate.is_signed()));
+        let is_defined = guards.iter().any(|guard| guard.operands.contains(&value)) || ed.is_never_poison(value);
         for guard in guards {
-            self.learn(ed, guard);
+            self.learn(ed, guard, Source::Guard);
         }
-        self.learn_from_definition(ed, inst);
+        self.learn_from_definition(ed, inst, if is_defined { Source::Guard } else { Source::Definition(value) });
     }
 
-    fn learn(&mut self, ed: &Editor<'_>, Relation { predicate, operands }: Relation) {
+    fn learn(&mut self, ed: &Editor<'_>, Relation { predicate, operands }: Relation, source: Source) {
         use IntPredicate::*;
         match predicate {
             Eq => {
                 for order in [Sle, Sge, Ule, Uge] {
-                    self.learn(ed, Relation { predicate: order, operands });
+                    self.learn(ed, Relation { predicate: order, operands }, source);
                 }
             }
             Ne => {
@@ -84,27 +102,27 @@ impl Model<'_> {
                     if let Some(slack) = self.slack(ed, order, operands)
                         && self.is_nonnegative(ed, &slack, &[])
                     {
-                        self.add_fact(slack.offset(-1));
+                        self.add_fact(slack.offset(-1), source);
                     }
                 }
             }
             _ => {
                 let slack = self.slack(ed, predicate, operands);
-                self.add_fact(slack);
+                self.add_fact(slack, source);
             }
         }
     }
 
-    pub(super) fn add_fact(&mut self, fact: Option<Sum>) {
-        if let Some(fact) = fact
-            && fact.as_constant().is_none()
-            && !self.facts.contains(&fact)
+    pub(super) fn add_fact(&mut self, sum: Option<Sum>, source: Source) {
+        if let Some(sum) = sum
+            && sum.as_constant().is_none()
+            && !self.facts.iter().any(|known| known.sum == sum && known.source == source)
         {
-            self.facts.push(fact);
+            self.facts.push(Fact { sum, source });
         }
     }
 
-    fn learn_from_definition(&mut self, ed: &Editor<'_>, id: InstId) {
+    fn learn_from_definition(&mut self, ed: &Editor<'_>, id: InstId, source: Source) {
         use IntPredicate::*;
         let (predicate, bounds) = match (ed[id].op, ed.intrinsic(id)) {
             (_, Some(Intrinsic::Umin)) => (Ule, ed.args(id)),
@@ -116,13 +134,13 @@ impl Model<'_> {
             (Op::URem, _) => (Ult, &ed.operands(id)[1..]),
             (Op::LShr | Op::UDiv, _) => {
                 let remainder = self.remainder(ed, id);
-                return self.add_fact(remainder);
+                return self.add_fact(remainder, source);
             }
             (Op::Phi, _) => return self.learn_by_induction(ed, id),
             _ => return,
         };
         for &bound in bounds {
-            self.learn(ed, Relation { predicate, operands: [id.into(), bound] });
+            self.learn(ed, Relation { predicate, operands: [id.into(), bound] }, source);
         }
     }
 
@@ -150,7 +168,7 @@ impl Model<'_> {
             let Some((condition, truth)) = ed.edge_condition(edge).filter(|_| next != start) else { continue };
             for Relation { predicate, operands: [tested, bound] } in relations(ed, condition, truth) {
                 if tested == next && is_fixed(bound) && self.decide(ed, predicate, [start, bound], &[]) == Some(true) {
-                    self.learn(ed, Relation { predicate, operands: [phi.into(), bound] });
+                    self.learn(ed, Relation { predicate, operands: [phi.into(), bound] }, Source::Test);
                 }
             }
         }

@@ -6,7 +6,7 @@
 //! 1. A sum is a value's in each iteration in which that is computed and is not poison. So `nsw` is believed, and whoever
 //!    branches on a sum before the program has used the value must freeze it.
 //! 2. Each atom of a sum is defined before the preheader ends.
-//! 3. A fact holds in every iteration.
+//! 3. A fact holds in every iteration. One that rests on a value's not being poison serves only proofs about that value.
 //!
 //! Nothing is kept from loop to loop, and values are looked at only on request. Every walk and every proof is capped, so
 //! the cost is linear in the size of the loop.
@@ -28,6 +28,7 @@ use smallvec::SmallVec;
 
 pub use self::access::{Access, Dependence};
 pub use self::exits::{Count, Test};
+use self::facts::Fact;
 pub use self::facts::relations;
 pub use self::sum::Sum;
 use self::sum::{AtomId, Variable};
@@ -40,6 +41,8 @@ const MAX_WIDTH: u32 = 64;
 const MAX_ATOMS: usize = 256;
 /// How many sums there is room for at first.
 const USUAL_SUMS: usize = 28;
+/// A number of iterations in which any counter wraps.
+const ENDLESS: i128 = 1 << 80;
 const _: () = assert!(MAX_ATOMS <= Variable::ATOMS);
 
 /// How the bits of a value stand for a number.
@@ -101,8 +104,7 @@ pub struct Model<'a> {
     may_assume: bool,
     atoms: IdVec<AtomId, AtomEntry>,
     sums: FxHashMap<(InstId, View), Option<Sum>>,
-    /// Sums that are never negative.
-    facts: Vec<Sum>,
+    facts: Vec<Fact>,
     /// The greatest number that an iteration can have.
     last_iteration: i128,
     /// The sums that the preheader computes so far.
@@ -132,7 +134,7 @@ impl<'a> Model<'a> {
             atoms: IdVec::default(),
             sums: FxHashMap::with_capacity_and_hasher(USUAL_SUMS, Default::default()),
             facts: Vec::new(),
-            last_iteration: u64::MAX.into(),
+            last_iteration: ENDLESS,
             expansions: Vec::new(),
         }
     }

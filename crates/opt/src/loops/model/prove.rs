@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use ir::{IntPredicate, Value};
 
+use super::facts::{Fact, Source};
 use super::{Atom, AtomId, Model, Sum, View};
 use crate::Editor;
 
@@ -49,10 +50,19 @@ impl Model<'_> {
     }
 
     pub(super) fn is_nonnegative(&mut self, ed: &Editor<'_>, sum: &Sum, given: &[Sum]) -> bool {
-        self.search(ed, sum, given, MAX_FACTS_USED, &mut { MAX_FACTS_TRIED })
+        self.search(ed, sum, given, true, MAX_FACTS_USED, &mut { MAX_FACTS_TRIED })
     }
 
-    fn search(&mut self, ed: &Editor<'_>, goal: &Sum, given: &[Sum], depth: u32, tries: &mut u32) -> bool {
+    /// With `may_assume_defined`, the answer does not matter if an atom of the goal is poison.
+    fn search(
+        &mut self,
+        ed: &Editor<'_>,
+        goal: &Sum,
+        given: &[Sum],
+        may_assume_defined: bool,
+        depth: u32,
+        tries: &mut u32,
+    ) -> bool {
         let [least, greatest] = self.bounds(ed, goal);
         if least >= 0 || greatest < 0 || depth == 0 {
             return least >= 0;
@@ -61,17 +71,28 @@ impl Model<'_> {
             self.explore(ed, atom);
         }
         for index in 0..given.len() + self.facts.len() {
-            let fact = given.get(index).copied().unwrap_or_else(|| self.facts[index - given.len()]);
-            let Some(rest) = cancel(goal, &fact) else { continue };
+            let Fact { sum, source } = match given.get(index) {
+                Some(&sum) => Fact { sum, source: Source::Guard },
+                None => self.facts[index - given.len()],
+            };
+            let Some(rest) = cancel(goal, &sum) else { continue };
+            if matches!(source, Source::Definition(value) if !may_assume_defined || !self.mentions(goal, value)) {
+                continue;
+            }
             if *tries == 0 {
                 return false;
             }
             *tries -= 1;
-            if self.search(ed, &rest, given, depth - 1, tries) {
+            if self.search(ed, &rest, given, may_assume_defined && source != Source::Test, depth - 1, tries) {
                 return true;
             }
         }
         false
+    }
+
+    fn mentions(&self, sum: &Sum, value: Value) -> bool {
+        let mut atoms = sum.terms().filter_map(|(variable, _)| variable.atom());
+        atoms.any(|id| matches!(self.atoms[id].atom, Atom::Value(own, _) if own == value))
     }
 
     /// The least and the greatest that a sum can be, going by each variable alone.

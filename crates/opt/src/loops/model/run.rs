@@ -40,7 +40,8 @@ impl Model<'_> {
         while let Some(&id) = seen.get(visited) {
             visited += 1;
             let is_phi = ed[id].op == Op::Phi && ed.block(id) == self.this.header;
-            if visited > MAX_INSTS || !(is_phi || ed[id].op.is_pure()) || self.this.is_invariant(ed, id.into()) {
+            let is_determined = ed[id].op.is_pure() && ed[id].op != Op::Freeze;
+            if visited > MAX_INSTS || !(is_phi || is_determined) || self.this.is_invariant(ed, id.into()) {
                 return None;
             }
             if is_phi {

@@ -22,6 +22,8 @@ const MAX_CONDITIONAL_STRIDE: u64 = 64;
 pub struct Checks {
     /// Whether an address may be poison, because the loop may never use it.
     pub may_see_poison: bool,
+    /// Whether a run ends in a gap, which is known to be there only if another iteration follows on from it.
+    pub reaches_next_iteration: bool,
     distances: Vec<Distance>,
     spans: Vec<Span>,
     disjoint: Vec<[usize; 2]>,
@@ -145,7 +147,7 @@ impl Checks {
             }
         }
         for Assumption { sum, range } in model.assumptions.clone() {
-            for iteration in [ed.module.int(word, 0), last] {
+            for iteration in [ed.module.int(word, 0), if self.reaches_next_iteration { iterations } else { last }] {
                 let value = model.sum_in(ed, &sum, word, iteration, entering);
                 let b = ed.before(entering);
                 conditions.push(b.not(is_outside(&b, value, *range.start()..range.end() + 1)));

@@ -51,6 +51,9 @@ impl Widener<'_, '_, '_> {
         };
         if insts.iter().all(picks) {
             Origin::Picked(ed.operand(first, 0))
+        } else if ed[first].op == Op::Freeze {
+            // A second one would not choose as the first does.
+            Origin::Unrelated
         } else if is_lanewise(ed, first) && insts[1..].iter().all(|&id| id != first && does_the_same(ed, first, id)) {
             Origin::Operation(first)
         } else {

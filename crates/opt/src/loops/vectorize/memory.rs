@@ -28,8 +28,6 @@ pub struct Memory {
     pub runs: Vec<Run>,
     pub checks: Checks,
     pub most_lanes: u32,
-    /// Whether a run ends in a gap, which is known to be there only if another iteration follows.
-    pub reads_into_next_iteration: bool,
 }
 
 /// Accesses of one type whose addresses, over some iterations, lie side by side.
@@ -59,8 +57,7 @@ impl Memory {
             }
         }
         let (run_of, runs, checks) = (vec![None; accesses.len()], Vec::new(), Checks::default());
-        let mut memory =
-            Self { accesses, run_of, runs, checks, most_lanes: u32::MAX, reads_into_next_iteration: false };
+        let mut memory = Self { accesses, run_of, runs, checks, most_lanes: u32::MAX };
         for index in 0..memory.accesses.len() {
             memory.place(ed, model, index)?;
         }
@@ -155,7 +152,7 @@ impl Memory {
         let Some(offset) = offset.offset(-i128::from(u64::from(shift) * lowest.size)) else { return };
         let stated = ed.as_load(lowest.id).map(|load| load.access).or(ed.as_store(lowest.id).map(|store| store.access));
         let align = stated.filter(|_| model.this.always_runs(ed.block(lowest.id))).map(|access| access.align);
-        self.reads_into_next_iteration |= gap > 0;
+        self.checks.reaches_next_iteration |= gap > 0;
         for &(member, _) in members {
             self.run_of[member] = Some(self.runs.len());
         }

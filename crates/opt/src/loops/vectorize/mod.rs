@@ -171,7 +171,7 @@ impl Vectorize {
         let main = (lanes << interleave.min(MAX_LANES).ilog2()).min(most);
         let is_all_done = plan.ending.is_some()
             && model.only_count().is_some_and(|(_, count)| {
-                count.as_constant().is_some_and(|last| (last + 1) % u64::from(main) < u64::from(main / 4))
+                count.as_constant().is_some_and(|last| last.wrapping_add(1) % u64::from(main) < u64::from(main / 4))
             });
         let second = (main / 4).min(MIN_LANES_FOR_SECOND_LOOP);
         let is_plain =

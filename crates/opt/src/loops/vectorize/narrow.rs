@@ -4,17 +4,20 @@
 //! it back. One pass from the last instruction to the first finds both.
 
 use ir::{InstId, IntPredicate, Intrinsic, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::memory::Memory;
 use super::reduction::Reduction;
 use crate::Editor;
-use crate::loops::model::Model;
+use crate::loops::Canonical;
 
 #[derive(Default)]
 pub struct Widths {
     /// For each value that becomes a vector, how many of its low bits matter.
     demanded: FxHashMap<InstId, u32>,
     narrowed: FxHashMap<InstId, Narrow>,
+    /// The instructions that demand only some bits of their operands.
+    inexact: FxHashSet<InstId>,
     /// The bits of the narrowest access. Lanes of fewer would only have to be packed, and unpacked again.
     floor: u32,
     /// The bits of the widest lanes that anything is computed in.
@@ -32,28 +35,25 @@ pub struct Narrow {
 }
 
 impl Widths {
-    pub fn new(ed: &Editor<'_>, model: &mut Model<'_>, reductions: &[Reduction], results: &[InstId]) -> Self {
-        let this = model.this;
-        let accesses = this.insts(ed).filter(|&id| matches!(ed[id].op, Op::Load(_) | Op::Store(_)));
-        let floor = accesses.filter_map(|id| ed.module.types.scalar_bits(ed.accessed_type(id))).min().unwrap_or(0);
+    /// `wanted` are the values that later iterations, or what follows the loop, take whole.
+    pub fn new(
+        ed: &Editor<'_>,
+        this: Canonical<'_>,
+        memory: &Memory,
+        reductions: &[Reduction],
+        wanted: &[Value],
+    ) -> Self {
+        let floor = memory.accesses.iter().map(|access| 8 * access.size as u32).min().unwrap_or(0);
         // Few operations on 64 bits have a vector instruction.
         let mut widths = Self { floor: floor.min(32), ..Self::default() };
-        let mut whole: Vec<Value> = results.iter().map(|&id| id.into()).collect();
-        whole.extend(ed.phis(this.header).map(|phi| this.next(ed, phi)));
-        whole.retain(|&value| !model.has_closed_form(ed, value));
-        for value in whole {
+        let stored = memory.accesses.iter().filter(|access| access.is_store).map(|it| ed.accessed_value(it.id));
+        let gathered = memory.accesses.iter().filter(|access| access.address.is_none()).map(|it| it.pointer);
+        for value in wanted.iter().copied().chain(stored).chain(gathered) {
             widths.demand(value, u32::MAX);
         }
         for id in this.blocks().iter().rev().flat_map(|&block| ed.insts_backward(block)) {
             match ed[id].op {
-                Op::Load(_) | Op::Store(_) => {
-                    if let Some(store) = ed.as_store(id) {
-                        widths.demand(store.value, u32::MAX);
-                    }
-                    if !model.has_closed_form(ed, ed.accessed_pointer(id)) {
-                        widths.demand(ed.accessed_pointer(id), u32::MAX);
-                    }
-                }
+                Op::Load(_) | Op::Store(_) => {}
                 Op::CondBr | Op::Switch if ed.successors(ed.block(id)).all(|target| this.contains(target)) => {
                     widths.demand(ed.operand(id, 0), u32::MAX);
                 }
@@ -67,6 +67,11 @@ impl Widths {
 
     pub fn of(&self, id: InstId) -> Option<Narrow> {
         self.narrowed.get(&id).copied()
+    }
+
+    /// Whether an instruction works in fewer bits, or on operands whose high bits may be wrong.
+    pub fn is_inexact(&self, id: InstId) -> bool {
+        self.narrowed.contains_key(&id) || self.inexact.contains(&id)
     }
 
     pub fn narrows(&self) -> bool {
@@ -99,6 +104,9 @@ impl Widths {
         let narrow = choice.filter(|(narrow, _)| narrow.bits < own);
         if let Some((narrow, _)) = narrow {
             self.narrowed.insert(id, narrow);
+        }
+        if choice.is_some_and(|(_, wanted)| wanted < own) {
+            self.inexact.insert(id);
         }
         if !matches!(op, Op::Gep(_)) {
             self.operations += 1;

@@ -111,14 +111,17 @@ impl Plan {
         let is_partial = |id: &InstId| reductions.iter().any(|it| it.members.contains(id) && *id != it.next);
         let may_end = !final_counts.is_empty()
             && final_counts.iter().all(|count| count.is_exact)
-            && !memory.reads_into_next_iteration
+            && !memory.checks.reaches_next_iteration
             && !results.iter().any(is_partial);
         let ending = model.tests.last().map(|test| test.exit).filter(|_| may_end);
         if ending.is_none() {
             results.clear();
         }
 
-        let widths = Widths::new(ed, model, &reductions, &results);
+        let handed_on = reductions.iter().map(|reduction| &reduction.phi).chain(&delays);
+        let mut wanted: Vec<_> = handed_on.map(|&phi| this.next(ed, phi)).collect();
+        wanted.extend(results.iter().map(|&id| Value::from(id)).filter(|&it| !model.has_closed_form(ed, it)));
+        let widths = Widths::new(ed, this, &memory, &reductions, &wanted);
         let accessed =
             memory.accesses.iter().filter(|access| access.stride() != Some(0)).map(|it| ed.accessed_type(it.id));
         let lane_bits = widths.range(ed, accessed.chain(reductions.iter().map(|it| ed[it.phi].ty)));

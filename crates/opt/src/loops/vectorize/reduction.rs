@@ -51,7 +51,13 @@ impl Reduction {
 
         let (mut kind, mut flags) = (None, Flags::FAST);
         for &id in &members[1..] {
-            let Some(own) = step(ed, this, id, &is_member)? else { continue };
+            let Some(own) = step(ed, this, id, &is_member)? else {
+                // No step may be taken at all, and then none has promised anything of the start.
+                if matches!(ed[id].op, Op::Phi | Op::Select) {
+                    flags &= Flags::REASSOC;
+                }
+                continue;
+            };
             if *kind.get_or_insert(own) != own {
                 return Err(NOT_A_REDUCTION);
             }

@@ -22,6 +22,7 @@ use crate::{Editor, Use};
 /// `stages` has the lanes of each vector loop, the most first. Each has been written once already, to be priced.
 pub fn build(ed: &mut Editor<'_>, model: &mut Model<'_>, plan: &Plan, stages: &[u32], duplicator: &mut Duplicator) {
     let (this, fewest) = (model.this, stages[stages.len() - 1]);
+    this.start_scopes_ahead(ed);
     let (iterations, total) = count(ed, model, plan);
     let is_safe = plan.memory.checks.expand(ed, model, iterations, stages[0]);
     let entering = this.entering(ed);
@@ -75,7 +76,7 @@ fn count(ed: &mut Editor<'_>, model: &mut Model<'_>, plan: &Plan) -> (Value, Opt
     let one = b.module().int(word, 1);
     // An iteration that passes every test but the latch's is complete, and the last.
     let last = last.map(|last| if plan.ending.is_some() { b.add(last, one) } else { last });
-    let early = early.map(|early| match plan.memory.reads_into_next_iteration {
+    let early = early.map(|early| match plan.memory.checks.reaches_next_iteration {
         true => b.intrinsic(Intrinsic::UsubSat, &[word], word, &[early, one]),
         false => early,
     });
@@ -142,7 +143,7 @@ fn leave(
             false => *carried.next().expect("each result without a closed form is carried"),
         };
         let copy = ed.insert_phi(leaving, ed[id].ty, &[value, open.into()]);
-        duplicator.add_definition(id, copy);
+        duplicator.add_definition(ed, id, copy);
         results.push((Value::from(id), Value::from(copy)));
     }
     let target = ed.operand(exit.user, exit.index).as_block().expect("an exit is an edge");

@@ -289,7 +289,8 @@ impl Widener<'_, '_, '_> {
         }
         // Parts of a sum may overflow where the whole does not, and so may fewer bits.
         let is_partial = self.plan.reductions.iter().any(|reduction| reduction.members.contains(&id));
-        let flags = if narrow.is_some() || is_partial { self.ed[id].flags & Flags::FAST } else { self.ed[id].flags };
+        let is_inexact = self.plan.widths.is_inexact(id);
+        let flags = if is_inexact || is_partial { self.ed[id].flags & Flags::FAST } else { self.ed[id].flags };
         if let (Op::ICmp(predicate), Some(narrow)) = (op, narrow) {
             return Ok(self.ed.before(self.end).icmp(narrow.order(predicate), inputs[0], inputs[1]));
         }
