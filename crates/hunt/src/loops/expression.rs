@@ -223,7 +223,11 @@ impl Kernel {
                 self.f.binary("fdiv", &dividend, &divisor)
             }
             8 if self.dice.percent(25) => {
-                let operand = self.expression(ty, depth);
+                let mut operand = self.expression(ty, depth);
+                if self.dice.percent(30) {
+                    let factor = self.element_of(ty, Role::Whole);
+                    operand = self.f.binary("fmul", &factor, &factor);
+                }
                 let name = if ty == Type::Float { "sqrtf" } else { "sqrt" };
                 let root = self.f.define(ty, format!("call {ty} @{name}({operand})"));
                 let is_number = self.f.compare("fcmp ord", &root, &root);

@@ -5,6 +5,7 @@
 //! Needs the loops, and keeps no analysis. Linear, plus the phis that join the copies.
 
 use ir::{MdKind, Op};
+use smallvec::SmallVec;
 
 use super::{Loops, has_cycle};
 use crate::Editor;
@@ -49,7 +50,10 @@ impl Rotate {
                 self.duplicator.duplicate(ed, this.header, &entries, None);
                 // The old header is the new latch.
                 let hints = |&latch: &ir::BlockId| ed.notes.attachment(ed.terminator(latch), MdKind::LOOP);
-                if let Some(hints) = this.latches(ed).iter().find_map(hints) {
+                let all: SmallVec<[_; 2]> = this.latches(ed).iter().map(hints).collect();
+                if let Some(&Some(hints)) = all.first()
+                    && all.iter().all(|&other| other == Some(hints))
+                {
                     ed.notes_mut().attach(test, MdKind::LOOP, hints);
                 }
             }

@@ -449,7 +449,13 @@ impl Forwarder {
                 let (condition, sources) = self.choices[choice];
                 let [if_true, if_false] = sources.map(|source| self.value_of(ed, source, next));
                 explain_at(ed, Pass::Gvn, None, "made a load from a choice of addresses a choice of values");
-                return ed.before(next).select(condition, if_true, if_false);
+                // The load in the loop and the one after it want the same, and the first has just been given it.
+                let is_same =
+                    |&id: &InstId| ed[id].op == Op::Select && ed.operands(id) == [condition, if_true, if_false];
+                return match ed.prev(next).filter(|id| is_same(id) && ed[*id].flags.is_empty()) {
+                    Some(same) => same.into(),
+                    None => ed.before(next).select(condition, if_true, if_false),
+                };
             }
         };
         let (Access { id, kind, value, .. }, load) = (self.accesses[index], self.load());

@@ -3,12 +3,15 @@
 use ir::{Align, Builder, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::FloatClasses;
 use crate::combine::{Combiner, Fold};
 use crate::library::{Library, MAX_TEXT};
 
 /// The longest string that is searched for in another, and the longest set of characters.
 const MAX_NEEDLE: usize = 64;
 const MAX_SET: usize = 256;
+/// How many additions deep a sum of squares is followed.
+const MAX_SQUARES: u32 = 4;
 
 impl<'m> Combiner<'_, 'm> {
     fn call_library(&mut self, name: &str, result: Type, args: &[Value]) -> Option<Value> {
@@ -251,7 +254,10 @@ impl<'m> Combiner<'_, 'm> {
                 let is_zero = b.icmp_to(IntPredicate::Eq, x, 0);
                 return Some(self.select(is_zero, module.zero(ty), position));
             }
-            Library::Math(intrinsic) if self.ed.may_write(id) => {
+            Library::Math(intrinsic)
+                if self.ed.may_write(id)
+                    && !(intrinsic == Intrinsic::Sqrt && self.is_sum_of_squares(x, MAX_SQUARES)) =>
+            {
                 let exact = self.folder.intrinsic(intrinsic, ty, args)?;
                 return module.as_float(exact)?.is_finite().then_some(exact);
             }
@@ -268,5 +274,22 @@ impl<'m> Combiner<'_, 'm> {
             _ => return None,
         };
         Some(self.builder().cast(Op::ZExt, test, ty))
+    }
+
+    /// Whether a float is never less than zero, so that its square root leaves `errno` alone. A square of undef may be
+    /// taken to be one of those that are not.
+    fn is_sum_of_squares(&self, value: Value, depth: u32) -> bool {
+        if !self.ed.float_classes(value).intersects(FloatClasses::NEGATIVE - FloatClasses::ZERO) {
+            return true;
+        }
+        let Some((id, op)) = self.ed.def(value).filter(|_| depth > 0) else { return false };
+        let is_sum = |term: Value| self.is_sum_of_squares(term, depth - 1);
+        match (op, self.ed.intrinsic(id), self.ed.inputs(id)) {
+            (Op::FMul, _, &[a, b]) => a == b,
+            (Op::FAdd, _, &[a, b]) => is_sum(a) && is_sum(b),
+            (Op::FpExt | Op::FpTrunc, _, &[a]) => is_sum(a),
+            (_, Some(Intrinsic::Fmuladd | Intrinsic::Fma), &[a, b, addend]) => a == b && is_sum(addend),
+            _ => false,
+        }
     }
 }

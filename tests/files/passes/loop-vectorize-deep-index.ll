@@ -1,7 +1,8 @@
-; run: O2
-; stdout: 164
-; %t20 is too deep to be found affine at first. As the index of a gather, it is needed in all its bits.
-define void @f(ptr noalias %a, ptr noalias %b, ptr noalias %c, ptr noalias %d, i64 %n) noinline {
+; opt: --passes=loop-vectorize,dce
+; %t20 is too deep to be found affine at first. As the index of a gather, it keeps all its bits.
+target triple = "x86_64-unknown-linux-gnu"
+
+define void @f(ptr noalias %a, ptr noalias %b, ptr noalias %c, i64 %n) noinline {
 entry:
   br label %loop
 loop:
@@ -44,17 +45,3 @@ exit:
 
 !0 = distinct !{!0, !1}
 !1 = !{!"llvm.loop.vectorize.width", i32 4}
-@fmt = constant [4 x i8] c"%d\0A\00"
-declare i32 @printf(ptr, ...)
-@A = global [600 x i8] zeroinitializer
-@B = global [600 x i8] zeroinitializer
-@D = global [600 x i8] zeroinitializer
-
-define i32 @main() {
-  store i8 100, ptr getelementptr (i8, ptr @A, i64 320)
-  call void @f(ptr @A, ptr @B, ptr @D, ptr null, i64 512)
-  %v = load i8, ptr getelementptr (i8, ptr @D, i64 300)
-  %r = zext i8 %v to i32
-  call i32 (ptr, ...) @printf(ptr @fmt, i32 %r)
-  ret i32 0
-}
