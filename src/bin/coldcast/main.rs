@@ -49,7 +49,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Compile IR to an ELF object
-    Compile(compile::Arguments),
+    Compile(Box<compile::Arguments>),
     /// Optimise IR, and print it as LLVM 22's text
     Opt(opt::Arguments),
     /// Verify IR, and list everything that `compile` could not handle
