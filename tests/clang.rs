@@ -121,6 +121,6 @@ fn remarks_say_where_a_loop_is_and_what_became_of_it() {
         "a b.c:6:3: remark: not vectorised: it would reorder operations on floats, which only `reassoc` allows \
          [-Rpass-missed=loop-vectorize]\n"
     );
-    assert_eq!(remarks("-Rpass=vectorize -fno-vectorize"), "");
+    assert_eq!(remarks("-Rpass=vectorize -fno-vectorize -fno-slp-vectorize"), "");
     assert_eq!(remarks("-Rpass=unroll -fno-unroll-loops"), "");
 }
