@@ -75,7 +75,8 @@ fn visit(ed: &mut Editor<'_>, this: Canonical<'_>, exit: Use) {
         return;
     }
     for (&id, form) in results.iter().zip(forms) {
-        if let Some((count, form)) = count.filter(Count::is_cheap).zip(form)
+        // The sum of a series takes more code than the one addition that it would spare a loop which stays.
+        if let Some((count, form @ ClosedForm::Affine)) = count.filter(Count::is_cheap).zip(form)
             && only_counts(ed, this, id)
             && ed.spend_fuel()
         {
