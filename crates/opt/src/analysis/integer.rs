@@ -294,6 +294,7 @@ impl<'m> Editor<'m> {
         let entries = self.as_phi(phi)?;
         let values = entries.values().filter(|&value| value != phi.into());
         if entries.entry_count() > MAX_PARTS
+            || self.may_bring_unrepaired(phi)
             || values.clone().filter(|value| !value.is_constant()).count() > MAX_INCOMING
         {
             return None;

@@ -50,6 +50,7 @@ impl Editor<'_> {
             Op::Call(_) | Op::Invoke(_) if self.call_attrs(id, AttrSlot::Result).into_iter().any(promises) => true,
             Op::Phi => {
                 self.entry_count(id) <= MAX_INCOMING
+                    && !self.may_bring_unrepaired(id)
                     && !self[id].flags.intersects(Flags::POISON)
                     && depth > 0
                     && self.incoming(id).all(|(incoming, _)| {

@@ -158,7 +158,7 @@ impl Duplicator {
 
     /// Notes that `other` stands for `original` on the paths that pass it.
     pub fn add_definition(&mut self, ed: &mut Editor<'_>, original: InstId, other: InstId) {
-        ed.set_unrepaired(original, true);
+        ed.mark_unrepaired(original);
         self.copies.push((original, other));
     }
 
@@ -171,7 +171,6 @@ impl Duplicator {
         self.ssa.open(ed);
         for group in self.copies.chunk_by(|a, b| a.0 == b.0) {
             let original = group[0].0;
-            ed.set_unrepaired(original, false);
             let uses: SmallVec<[Use; 8]> = ed.uses(original).collect();
             self.ssa.start(ed[original].ty);
             for id in group.iter().map(|pair| pair.1).chain([original]) {
@@ -189,6 +188,7 @@ impl Duplicator {
             }
         }
         self.ssa.close();
+        ed.mark_all_repaired();
         self.copies.clear();
     }
 }

@@ -52,6 +52,7 @@ pub struct EditorState {
     touched: Vec<InstId>,
     is_touched: IdVec<InstId, bool>,
     /// The values whose copies have yet to be joined with them by phis.
+    /// It is empty if there are none.
     is_unrepaired: IdVec<InstId, bool>,
     /// What each instruction was replaced by. Kept only for debug records, which are not uses.
     replacements: IdVec<InstId, Option<Value>>,
@@ -205,9 +206,27 @@ impl Editor<'_> {
         self.state.is_unrepaired.at(id) == Some(&true)
     }
 
-    pub fn set_unrepaired(&mut self, id: InstId, is_unrepaired: bool) {
+    /// Whether a phi may bring such a value round a loop, or anything that is computed from one.
+    #[inline]
+    pub fn may_bring_unrepaired(&self, phi: InstId) -> bool {
+        let only_counts = |value: Value| match self.def(value) {
+            Some((id, Op::Add | Op::Sub | Op::Gep(_))) if !self.is_unrepaired(id) => {
+                matches!(self.operands(id), &[old, step] if old == phi.into() && step.is_constant())
+            }
+            Some((_, op)) => op == Op::Param,
+            None => true,
+        };
+        !self.state.is_unrepaired.is_empty() && !self.incoming(phi).all(|(value, _)| only_counts(value))
+    }
+
+    pub fn mark_unrepaired(&mut self, id: InstId) {
         self.state.version += 1;
-        *self.state.is_unrepaired.grow_to(id) = is_unrepaired;
+        *self.state.is_unrepaired.grow_to(id) = true;
+    }
+
+    pub fn mark_all_repaired(&mut self) {
+        self.state.version += 1;
+        self.state.is_unrepaired.clear();
     }
 
     /// The uses of an instruction or a parameter, the latest first.

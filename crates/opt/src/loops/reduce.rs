@@ -288,7 +288,9 @@ fn rewrite(
         let is_pointer = counter.existing.is_none() && counter.groups.len() == 1;
         let first = &groups[counter.groups[0].0];
         let start = if is_pointer {
-            model.expand_address(ed, first.base, &first.offset.start())
+            let start = model.expand_address(ed, first.base, &first.offset.start());
+            // The loop may be going to branch on an address that it never uses.
+            if test.is_some() && !first.is_in_every_iteration { model.frozen(ed, start) } else { start }
         } else {
             ed.module.int(word, 0)
         };

@@ -204,7 +204,9 @@ impl Model<'_> {
     fn bound_iterations(&mut self, ed: &Editor<'_>, distance: &Sum, step: u64) {
         let [_, farthest] = self.bounds(ed, distance);
         self.last_iteration = self.last_iteration.min(farthest.max(0) / i128::from(step));
-        if distance.as_constant().is_none() {
+        let has_doubts = self.facts.iter().any(|fact| matches!(fact.source, Source::Definition(_)));
+        if distance.as_constant().is_none() && (!has_doubts || self.strictly(|it| it.is_nonnegative(ed, distance, &[])))
+        {
             self.add_fact(distance.plus_times(&Variable::ITERATION.into(), -i128::from(step)), Source::Test);
         }
     }

@@ -136,7 +136,7 @@ impl Model<'_> {
                 let remainder = self.remainder(ed, id);
                 return self.add_fact(remainder, source);
             }
-            (Op::Phi, _) => return self.learn_by_induction(ed, id),
+            (Op::Phi, _) => return self.learn_by_induction(ed, id, source == Source::Guard),
             _ => return,
         };
         for &bound in bounds {
@@ -153,7 +153,7 @@ impl Model<'_> {
     }
 
     /// The counter of an enclosing loop is within its bound if it starts so, and comes round only while it is.
-    fn learn_by_induction(&mut self, ed: &Editor<'_>, phi: InstId) {
+    fn learn_by_induction(&mut self, ed: &Editor<'_>, phi: InstId, is_defined: bool) {
         let (header, tree) = (ed.block(phi), self.this.tree);
         let is_fixed = |value: Value| {
             let block = value.as_local().and_then(|id| ed.block_of(id));
@@ -163,11 +163,17 @@ impl Model<'_> {
             return;
         }
         let Some(start) = ed.arms(phi).find(|&value| is_fixed(value)) else { return };
+        // The flags of the start are believed.
+        let is_computed = matches!(ed.def(start), Some((_, op)) if op.is_pure());
+        if is_computed && !is_defined && !ed.is_never_poison(start) {
+            return;
+        }
         for edge in ed.edges_into(header) {
             let next = ed.incoming_value(phi, ed.block(edge.user));
             let Some((condition, truth)) = ed.edge_condition(edge).filter(|_| next != start) else { continue };
             for Relation { predicate, operands: [tested, bound] } in relations(ed, condition, truth) {
-                if tested == next && is_fixed(bound) && self.decide(ed, predicate, [start, bound], &[]) == Some(true) {
+                let starts_within = |model: &mut Self| model.decide(ed, predicate, [start, bound], &[]) == Some(true);
+                if tested == next && is_fixed(bound) && self.strictly(starts_within) {
                     self.learn(ed, Relation { predicate, operands: [phi.into(), bound] }, Source::Test);
                 }
             }

@@ -102,6 +102,8 @@ pub struct Model<'a> {
     pub scopes: ScopeSet,
     pub assumptions: Vec<Assumption>,
     may_assume: bool,
+    /// Whether proofs may not take an atom to be other than poison.
+    is_strict: bool,
     atoms: IdVec<AtomId, AtomEntry>,
     sums: FxHashMap<(InstId, View), Option<Sum>>,
     facts: Vec<Fact>,
@@ -131,6 +133,7 @@ impl<'a> Model<'a> {
             scopes: 0,
             assumptions: Vec::new(),
             may_assume: false,
+            is_strict: false,
             atoms: IdVec::default(),
             sums: FxHashMap::with_capacity_and_hasher(USUAL_SUMS, Default::default()),
             facts: Vec::new(),

@@ -50,7 +50,15 @@ impl Model<'_> {
     }
 
     pub(super) fn is_nonnegative(&mut self, ed: &Editor<'_>, sum: &Sum, given: &[Sum]) -> bool {
-        self.search(ed, sum, given, true, MAX_FACTS_USED, &mut { MAX_FACTS_TRIED })
+        self.search(ed, sum, given, !self.is_strict, MAX_FACTS_USED, &mut { MAX_FACTS_TRIED })
+    }
+
+    /// Proves something that is to become a fact, and so has to hold even if one of its atoms is poison.
+    pub(super) fn strictly<R>(&mut self, prove: impl FnOnce(&mut Self) -> R) -> R {
+        let was_strict = std::mem::replace(&mut self.is_strict, true);
+        let answer = prove(self);
+        self.is_strict = was_strict;
+        answer
     }
 
     /// With `may_assume_defined`, the answer does not matter if an atom of the goal is poison.
