@@ -162,7 +162,10 @@ impl Selector<'_> {
                 self.fused([left, right, addend], [false; 2])
             }
             (Intrinsic::Fmuladd, &[left, right, addend]) => {
-                let [(left, left_sign), (right, right_sign)] = [left, right].map(|factor| self.unsigned(factor));
+                // When rounding up or down, the product of a negated factor is not the negated product.
+                let is_strict = self.attrs().has(AttrKind::StrictFp);
+                let [(left, left_sign), (right, right_sign)] =
+                    [left, right].map(|factor| if is_strict { (factor, false) } else { self.unsigned(factor) });
                 let product = self.b.temp(SCALAR);
                 self.float_binary(product, Op::FMul, ty, left, right);
                 let subtract = scalar(ty, &x86::SUBSS, &x86::SUBSD);

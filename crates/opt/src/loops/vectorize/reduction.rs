@@ -49,7 +49,7 @@ impl Reduction {
             return Err(NOT_A_REDUCTION);
         }
 
-        let (mut kind, mut flags) = (None, Flags::FAST);
+        let (mut kind, mut flags) = (None, Flags::FAST - Flags::NINF);
         for &id in &members[1..] {
             let Some(own) = step(ed, this, id, &is_member)? else {
                 // No step may be taken at all, and then none has promised anything of the start.

@@ -287,10 +287,14 @@ impl Widener<'_, '_, '_> {
             let b = self.ed.before(self.end);
             inputs[1] = b.select(mask, inputs[1], b.like(inputs[1], 1));
         }
-        // Parts of a sum may overflow where the whole does not, and so may fewer bits.
+        // Parts of a result may overflow, or be infinite, where the whole does not. Fewer bits may overflow too.
         let is_partial = self.plan.reductions.iter().any(|reduction| reduction.members.contains(&id));
         let is_inexact = self.plan.widths.is_inexact(id);
-        let flags = if is_inexact || is_partial { self.ed[id].flags & Flags::FAST } else { self.ed[id].flags };
+        let flags = match self.ed[id].flags {
+            flags if is_partial => flags & (Flags::FAST - Flags::NINF),
+            flags if is_inexact => flags & Flags::FAST,
+            flags => flags,
+        };
         if let (Op::ICmp(predicate), Some(narrow)) = (op, narrow) {
             return Ok(self.ed.before(self.end).icmp(narrow.order(predicate), inputs[0], inputs[1]));
         }
