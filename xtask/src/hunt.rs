@@ -111,7 +111,10 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         unreached.extend(campaign.report_transformations());
     }
     ensure!(findings == 0, "there are {findings} findings");
-    ensure!(options.count < ENOUGH_TO_REACH_ALL || unreached.is_empty(), "never fired: {}", unreached.join(", "));
+    // The others have no use for some: the big-endian target has no vectors, and i686 no index narrower than a pointer.
+    if target == Target::X86_64 && options.count >= ENOUGH_TO_REACH_ALL {
+        ensure!(unreached.is_empty(), "never fired: {}", unreached.join(", "));
+    }
     Ok(())
 }
 
