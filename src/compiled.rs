@@ -58,6 +58,24 @@ impl<'a> Compiled<'a> {
         driver::write_assembly(self.object(), &mut out)
     }
 
+    /// The object file, as [`write_object`](Self::write_object) would write it.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.object().to_bytes()
+    }
+
+    /// Whether the module, the options and this build of coldcast alone decide the result, so that it may be cached.
+    ///
+    /// They do unless the module has assembly that went to the system's assembler, which may read further files.
+    ///
+    /// ```
+    /// # use coldcast::{Module, Options};
+    /// assert!(Module::new("f.ll", "define void @f() { ret void }").generate(&Options::new())?.is_self_contained());
+    /// # Ok::<(), coldcast::Error>(())
+    /// ```
+    pub fn is_self_contained(&self) -> bool {
+        !self.object().used_system_assembler
+    }
+
     pub(crate) fn borrowing(object: Object<'a>) -> Self {
         Self(Contents::Borrowing(object))
     }
@@ -68,10 +86,6 @@ impl<'a> Compiled<'a> {
     ) -> Result<Self, Error> {
         let both = WithSkeleton::try_new(MutBorrow::new(None), |skeleton| generate(skeleton.borrow_mut()))?;
         Ok(Self(Contents::Owning(both)))
-    }
-
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        self.object().to_bytes()
     }
 
     fn object(&self) -> &Object<'_> {

@@ -51,6 +51,7 @@ impl Assembly {
     pub fn is_only_bytes(&self) -> bool {
         matches!(&self.object.sections[..], [only] if only.relocations.is_empty())
             && self.object.symbols.iter().all(|symbol| symbol.name.is_empty())
+            && !self.object.used_system_assembler
             && self.aliases.is_empty()
             && self.versions.is_empty()
     }

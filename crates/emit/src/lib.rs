@@ -28,6 +28,8 @@ pub struct Object<'a> {
     pub comdats: Vec<Comdat>,
     /// What the section of kind [`SectionKind::Frames`] stands for.
     pub frames: Vec<unwind::Frame>,
+    /// Some of it came from the system's assembler, and so perhaps from files that the input only names.
+    pub used_system_assembler: bool,
 }
 
 /// Sections that the linker keeps or drops together.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Deref;
 use std::path::Path;
 
 use coldcast::Module;
@@ -17,7 +18,8 @@ pub struct Input {
     contents: Contents,
 }
 
-enum Contents {
+/// A file's bytes.
+pub enum Contents {
     Mapped(memmap2::Mmap),
     Read(Vec<u8>),
 }
@@ -38,14 +40,22 @@ impl Input {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        match &self.contents {
-            Contents::Mapped(map) => map,
-            Contents::Read(bytes) => bytes,
-        }
+        &self.contents
     }
 
     pub fn module(&self) -> Module<'_> {
         Module::new(&self.name, self.bytes())
+    }
+}
+
+impl Deref for Contents {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Mapped(map) => map,
+            Self::Read(bytes) => bytes,
+        }
     }
 }
 
@@ -56,7 +66,7 @@ impl Contents {
         Ok(Self::Read(bytes))
     }
 
-    fn of_file(file: File) -> io::Result<Self> {
+    pub fn of_file(file: File) -> io::Result<Self> {
         if file.metadata()?.len() < LEAST_MAPPED { Self::read(file) } else { os::map(&file).map(Self::Mapped) }
     }
 }

@@ -39,6 +39,7 @@ pub fn assemble(
     let file = run(settings, &text)
         .map_err(|error| format!("`{beyond}` needs the system's `as`, which cannot be run: {error}"))??;
     let mut object = emit::elf::read(settings.target, &file)?;
+    object.used_system_assembler = true;
     for symbol in &mut object.symbols {
         // ELF has no way to say that a name was only mentioned.
         if (symbol.definition, symbol.binding) == (Definition::Undefined, Binding::Global)

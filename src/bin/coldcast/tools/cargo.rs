@@ -16,9 +16,11 @@ const FLAG_SEPARATOR: &str = "\x1f";
 pub fn run(args: &[OsString]) -> Finished {
     let own_path = rustc::own_path()?;
     let mut cargo = Command::new("cargo");
-    let is_users = |wrapper: &OsString| {
-        !wrapper.is_empty() && *wrapper != own_path && Some(wrapper) != env::var_os(OUTER).as_ref()
+    let is_own = |wrapper: &OsString| {
+        which::which(wrapper).is_ok_and(|path| path.canonicalize().is_ok_and(|path| path == own_path))
     };
+    let is_users =
+        |wrapper: &OsString| !wrapper.is_empty() && !is_own(wrapper) && Some(wrapper) != env::var_os(OUTER).as_ref();
     // The variable that is set here hides whichever wrapper cargo would have used.
     if let Some(wrapper) = env::var_os("RUSTC_WRAPPER").or_else(|| cargo_config::wrapper(args)).filter(is_users) {
         cargo.env(INNER_WRAPPER, wrapper);

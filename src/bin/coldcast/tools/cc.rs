@@ -1,12 +1,15 @@
 //! `coldcast cc` and `c++`: clang's driver plans the build, and coldcast takes over the steps that generate code.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
-use super::clang_step::{Step, parse_plan};
-use super::{Finished, cannot_start, jobserver};
+use tempfile::TempDir;
+
+use super::clang_call::{Call, OneObject};
+use super::clang_step::{Step, parse_plan, read_first_step};
+use super::{Finished, Stopped, cannot_start, jobserver};
 use crate::os;
 use crate::report::{self, Outcome};
 
@@ -19,52 +22,124 @@ pub enum Language {
     Cxx,
 }
 
-pub fn run(language: Language, args: &[OsString]) -> Finished {
-    jobserver::connect();
-    let clang = find_clang()?;
-    // The assembly that is then kept is written for the GNU assembler.
-    let saves_files = args.iter().any(|arg| arg.to_string_lossy().trim_start_matches('-').starts_with("save-temps"));
-    let driver = |default_processor: Option<&str>| {
-        let mut command = Command::new(&clang);
-        if language == Language::Cxx {
+/// Debian makes `i686` the default for 32 bits, and coldcast has no floats without SSE2. This is clang's own default,
+/// and a later `-march` of the user's overrides it.
+const DEFAULT_32_BIT_PROCESSOR: &str = "-march=pentium4";
+
+/// What makes the front end write IR as it comes, in place of an object.
+const BITCODE_FLAGS: [&str; 2] = ["-emit-llvm-bc", "-disable-llvm-passes"];
+const TEXT_FLAGS: [&str; 2] = ["-emit-llvm", "-disable-llvm-passes"];
+
+/// Clang's driver, with the user's arguments.
+struct Driver<'a> {
+    clang: PathBuf,
+    language: Language,
+    args: &'a [OsString],
+    is_for_32_bits: bool,
+}
+
+impl Driver<'_> {
+    /// The user's arguments override `defaults`.
+    fn command(&self, defaults: &[OsString]) -> Command {
+        let mut command = Command::new(&self.clang);
+        if self.language == Language::Cxx {
             command.arg("--driver-mode=g++");
         }
-        command.args(default_processor).args(args);
-        if saves_files {
+        if self.is_for_32_bits {
+            command.arg(DEFAULT_32_BIT_PROCESSOR);
+        }
+        command.args(defaults).args(self.args);
+        // The assembly that is then kept is written for the GNU assembler.
+        if self.args.iter().any(|arg| arg.to_string_lossy().trim_start_matches('-').starts_with("save-temps")) {
             command.arg("-fno-integrated-as");
         }
         command
-    };
-    let folder = super::scratch_folder()?;
-    let plan = |mut planner: Command| {
-        let plan = planner.arg("-###").env(os::TEMPORARY_FOLDER_VARIABLE, folder.path()).stdin(Stdio::null()).output();
-        plan.map(|plan| parse_plan(&plan.stderr)).map_err(|error| cannot_start(&planner, &error))
-    };
-    let (mut steps, mut remarks) = plan(driver(None))?;
-    // Debian makes `i686` the default for 32 bits, and coldcast has no floats without SSE2. This is clang's own default,
-    // and a later `-march` of the user's overrides it.
-    let is_i686 = |step: &Step| step.after("-target-cpu").is_some_and(|cpu| cpu == "i686");
-    let default_processor = steps.iter().any(is_i686).then_some("-march=pentium4");
-    if default_processor.is_some() {
-        (steps, remarks) = plan(driver(default_processor))?;
     }
-    if let Some(flag) = steps.iter().find_map(Step::refused_flag) {
-        return Err(super::refuse(flag));
+
+    /// The steps that it would take, and what else it has to say.
+    fn plan(&self, folder: &Path) -> Outcome<(Vec<Step>, Vec<String>)> {
+        let mut planner = self.command(&[]);
+        let plan = planner.arg("-###").env(os::TEMPORARY_FOLDER_VARIABLE, folder).stdin(Stdio::null()).output();
+        plan.map(|plan| parse_plan(&plan.stderr)).map_err(|error| cannot_start(&planner, &error))
+    }
+}
+
+pub fn run(language: Language, args: &[OsString]) -> Finished {
+    jobserver::connect();
+    let call = Call::read(args);
+    let is_for_32_bits = call.as_ref().is_some_and(Call::is_for_32_bits);
+    let driver = Driver { clang: find_clang()?, language, args, is_for_32_bits };
+    if call.as_ref().is_some_and(Call::generates_no_code) {
+        return Err(super::hand_over_to(&mut driver.command(&[])));
+    }
+    let folder = super::scratch_folder()?;
+    if let Some(call) = &call
+        && let Some(job) = call.one_object()
+        && let Some(finished) = compile_in_one_start(&driver, call, &job, folder.path())
+    {
+        return finished;
+    }
+    follow_plan(driver, folder)
+}
+
+/// Has the driver run the front end within its own process, and log that step as it begins it.
+///
+/// If the step is not the one expected, this stops it and gives nothing. The user's output has not been touched then.
+fn compile_in_one_start(driver: &Driver, call: &Call, job: &OneObject, folder: &Path) -> Option<Finished> {
+    let ir = folder.join(job.source.file_name()?).with_added_extension("bc");
+    let mut command = driver.command(&call.dependency_defaults(&job.object));
+    for flag in BITCODE_FLAGS {
+        command.args(["-Xclang", flag]);
+    }
+    command.arg("-o").arg(&ir).env(os::TEMPORARY_FOLDER_VARIABLE, folder);
+    command.env("CC_PRINT_OPTIONS", "1").env_remove("CC_PRINT_OPTIONS_FILE");
+    let mut clang = command.stderr(Stdio::piped()).spawn().ok()?;
+    let mut stderr = BufReader::new(clang.stderr.take()?);
+
+    let is_expected = |step: &Step| step.is_whole_job(job.source, &ir, folder) && !step.is_for_i686();
+    let Some((mut step, remarks)) = read_first_step(&mut stderr).filter(|(step, _)| is_expected(step)) else {
+        stop(clang);
+        return None;
+    };
+    step.0.retain(|word| !BITCODE_FLAGS.iter().any(|flag| word == flag));
+    if let Some(refusal) = refusal_of(driver.args, std::slice::from_ref(&step)) {
+        stop(clang);
+        return Some(Err(refusal));
+    }
+
+    let mut messages = Vec::new();
+    stderr.read_to_end(&mut messages).ok()?;
+    let status = clang.wait().ok()?;
+    if !status.success() && is_about_assembly(&messages) {
+        return None;
+    }
+    for remark in &remarks {
+        report::say(remark);
+    }
+    pass_on(&messages);
+    Some(super::check(status).and_then(|()| generate_code(&step, &ir, &job.object)))
+}
+
+fn stop(mut clang: Child) {
+    // It may have ended by itself.
+    let _ = clang.kill().and_then(|()| clang.wait());
+}
+
+/// Asks the driver what it would do, and takes those steps.
+fn follow_plan(mut driver: Driver, folder: TempDir) -> Finished {
+    let args = driver.args;
+    let (mut steps, mut remarks) = driver.plan(folder.path())?;
+    if !driver.is_for_32_bits && steps.iter().any(Step::is_for_i686) {
+        driver.is_for_32_bits = true;
+        (steps, remarks) = driver.plan(folder.path())?;
+    }
+    if let Some(refusal) = refusal_of(args, &steps) {
+        return Err(refusal);
     }
     let has_errors = remarks.iter().any(|remark| remark.contains(": error: "));
     if has_errors || args.iter().any(|arg| arg == "-###") || !steps.iter().any(Step::generates_code) {
         drop(folder);
-        return Err(super::hand_over_to(&mut driver(default_processor)));
-    }
-
-    if steps.last().is_some_and(Step::asks_for_intel_text) {
-        return Err(super::refuse("`-S` with `-masm=intel`"));
-    }
-    // The driver acts on these itself, but not when it only prints its plan.
-    for flag in ["-MJ", "-gen-cdb-fragment-path", "-fproc-stat-report"] {
-        if args.iter().any(|arg| arg.as_encoded_bytes().starts_with(flag.as_bytes())) {
-            return Err(super::refuse(format_args!("`{flag}`")));
-        }
+        return Err(super::hand_over_to(&mut driver.command(&[])));
     }
 
     // Build systems read the search paths and the linker's command line from what `-v` prints.
@@ -84,6 +159,23 @@ pub fn run(language: Language, args: &[OsString]) -> Finished {
     Ok(())
 }
 
+/// Reports the first flag that coldcast would have to act on and cannot.
+fn refusal_of(args: &[OsString], steps: &[Step]) -> Option<Stopped> {
+    if let Some(flag) = steps.iter().find_map(Step::refused_flag) {
+        return Some(super::refuse(flag));
+    }
+    if !steps.iter().any(Step::generates_code) || args.iter().any(|arg| arg == "-###") {
+        return None;
+    }
+    if steps.last().is_some_and(Step::asks_for_intel_text) {
+        return Some(super::refuse("`-S` with `-masm=intel`"));
+    }
+    // The driver acts on these itself, but not when it only prints its plan.
+    let is_given = |flag: &&str| args.iter().any(|arg| arg.as_encoded_bytes().starts_with(flag.as_bytes()));
+    let flag = ["-MJ", "-gen-cdb-fragment-path", "-fproc-stat-report"].into_iter().find(is_given)?;
+    Some(super::refuse(format_args!("`{flag}`")))
+}
+
 fn find_clang() -> Outcome<PathBuf> {
     if let Some(chosen) = std::env::var_os("COLDCAST_CLANG") {
         return Ok(chosen.into());
@@ -99,28 +191,39 @@ fn find_clang() -> Outcome<PathBuf> {
 fn compile(step: &Step, folder: &Path) -> Finished {
     let source = step.after("-main-file-name").and_then(|name| Path::new(name).file_name());
     let ir = folder.join(source.filter(|&name| name != "-").unwrap_or("stdin".as_ref())).with_added_extension("bc");
-    let front_end = |format: &str| {
+    let front_end = |flags: [&str; 2]| {
         let mut command = Command::new(&step.0[0]);
         command.args(step.0[1..].iter().filter(|&word| word != "-emit-obj" && word != "-S"));
         // Of two outputs, the last one counts.
-        command.args([format, "-disable-llvm-passes", "-o"]).arg(&ir).stdin(Stdio::inherit()).stdout(Stdio::inherit());
+        command.args(flags).arg("-o").arg(&ir).stdin(Stdio::inherit()).stdout(Stdio::inherit());
         command
     };
-    let mut command = front_end("-emit-llvm-bc");
+    let mut command = front_end(BITCODE_FLAGS);
     let ran = command.output().map_err(|error| cannot_start(&command, &error))?;
-    // For bitcode's table of symbols clang parses the assembly at file scope, and heeds neither `-I` nor `-masm` as it
-    // does. Text has no such table. Standard input cannot be read twice.
-    let is_about_assembly = || String::from_utf8_lossy(&ran.stderr).contains("<inline asm>:");
-    if !ran.status.success() && is_about_assembly() && step.0.last().is_some_and(|input| input != "-") {
-        super::run(&mut front_end("-emit-llvm"))?;
+    // Standard input cannot be read twice.
+    if !ran.status.success() && is_about_assembly(&ran.stderr) && step.0.last().is_some_and(|input| input != "-") {
+        super::run(&mut front_end(TEXT_FLAGS))?;
     } else {
-        // If standard error is closed, there is nobody to tell.
-        let _ = io::stderr().write_all(&ran.stderr);
+        pass_on(&ran.stderr);
         super::check(ran.status)?;
     }
+    generate_code(step, &ir, Path::new(step.after("-o").unwrap_or("-".as_ref())))
+}
 
+/// For bitcode's table of symbols clang parses the assembly at file scope, and heeds neither `-I` nor `-masm` as it
+/// does. Text has no such table.
+fn is_about_assembly(messages: &[u8]) -> bool {
+    String::from_utf8_lossy(messages).contains("<inline asm>:")
+}
+
+fn pass_on(messages: &[u8]) {
+    // If standard error is closed, there is nobody to tell.
+    let _ = io::stderr().write_all(messages);
+}
+
+fn generate_code(step: &Step, ir: &Path, output: &Path) -> Finished {
     let slots = jobserver::take();
     let mut flags = step.compile_flags();
     flags.push(format!("-j{}", slots.count).into());
-    super::coldcast("compile", &flags, &ir, Path::new(step.after("-o").unwrap_or("-".as_ref())))
+    super::coldcast("compile", &flags, ir, output)
 }

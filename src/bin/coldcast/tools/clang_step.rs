@@ -1,6 +1,8 @@
 //! One command of the plan that `clang -###` prints, and what its flags ask of a code generator.
 
 use std::ffi::{OsStr, OsString};
+use std::io::BufRead;
+use std::path::Path;
 use std::process::Command;
 
 use super::flag_list::FlagList;
@@ -49,6 +51,20 @@ pub fn parse_plan(mut text: &[u8]) -> (Vec<Step>, Vec<String>) {
     (steps, remarks)
 }
 
+/// Reads what a running driver prints under `CC_PRINT_OPTIONS`, up to its first step. The other lines are its warnings.
+pub fn read_first_step(log: &mut impl BufRead) -> Option<(Step, Vec<String>)> {
+    let mut warnings = Vec::new();
+    for line in log.split(b'\n') {
+        let (mut steps, remarks) = parse_plan(&line.ok()?);
+        if let Some(step) = steps.pop() {
+            return Some((step, warnings));
+        }
+        warnings
+            .extend(remarks.into_iter().filter(|line| line != "[Logging clang options]" && line != " (in-process)"));
+    }
+    None
+}
+
 /// Reads up to the closing quote, and gives the text after that too.
 fn quoted_word(text: &[u8]) -> (OsString, &[u8]) {
     let (mut bytes, mut word) = (text.iter(), Vec::new());
@@ -83,6 +99,21 @@ impl Step {
 
     pub fn generates_code(&self) -> bool {
         self.has("-cc1") && (self.has("-emit-obj") || self.has("-S"))
+    }
+
+    /// Whether it would make `output` from `source`, and nothing else of it depends on `output`'s being in `folder`.
+    pub fn is_whole_job(&self, source: &Path, output: &Path, folder: &Path) -> bool {
+        let folder = folder.file_name().unwrap_or_default().to_string_lossy();
+        let mentions = self.0.iter().filter(|word| word.to_string_lossy().contains(&*folder)).count();
+        self.has("-cc1")
+            && self.has("-emit-obj")
+            && self.after("-o") == Some(output.as_os_str())
+            && self.0.last().is_some_and(|input| input == source)
+            && mentions == 1
+    }
+
+    pub fn is_for_i686(&self) -> bool {
+        self.after("-target-cpu").is_some_and(|cpu| cpu == "i686")
     }
 
     pub fn asks_for_intel_text(&self) -> bool {

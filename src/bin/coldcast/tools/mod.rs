@@ -5,10 +5,12 @@
 pub mod cargo;
 mod cargo_config;
 pub mod cc;
+mod clang_call;
 mod clang_step;
 mod flag_list;
 mod jobserver;
 pub mod llvm;
+mod object_cache;
 mod rust_objects;
 pub mod rustc;
 mod rustc_call;

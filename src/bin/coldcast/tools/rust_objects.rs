@@ -1,19 +1,18 @@
 //! Turns the bitcode that rustc wrote into machine code, in files and in archives.
 
-use std::borrow::Cow;
 use std::fmt::Display;
-use std::fs::{self, File};
-use std::io::{Cursor, Read};
-use std::mem::ManuallyDrop;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
-use coldcast::{Compiled, Level, Module, Options};
+use coldcast::{Level, Module, Options};
 use object::read::archive::ArchiveFile;
 use rayon::prelude::*;
 
 use super::jobserver;
-use crate::input::Input;
+use super::object_cache::{Entry, ObjectCache};
+use crate::input::{Contents, Input};
 use crate::output;
 use crate::report::{self, Outcome};
 
@@ -27,7 +26,7 @@ const STACK_BYTES: usize = 8 << 20;
 pub const VECTORIZER_SWITCHES: [&str; 2] = ["no-vectorize-loops", "no-vectorize-slp"];
 
 /// How far rustc was asked to optimise.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Effort {
     level: Level,
     vectorize: bool,
@@ -50,94 +49,129 @@ pub fn is_bitcode_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "o") && starts_with(path, BITCODE_MAGIC)
 }
 
-/// Compiles what is bitcode in an object or an archive. Any other file, or none, is left as it is.
-pub fn compile_in_place(path: &Path, effort: Effort) -> Outcome {
-    if starts_with(path, BITCODE_MAGIC) {
-        return compile_files(&[(path.into(), path.into())], effort);
-    }
-    if starts_with(path, ARCHIVE_MAGIC) { compile_archive(path, effort) } else { Ok(()) }
+pub fn may_hold_bitcode(path: &Path) -> bool {
+    starts_with(path, BITCODE_MAGIC) || starts_with(path, ARCHIVE_MAGIC)
 }
 
-/// Compiles each input to its output.
-pub fn compile_files(files: &[(PathBuf, PathBuf)], effort: Effort) -> Outcome {
-    for_each_module(files.iter().collect(), effort, |(input, output), options| {
-        let compiled = generate(&Input::load(input)?.module(), options)?;
-        output::write(output, |out| compiled.write_object(out))
-    })
+/// Compiles the bitcode of one crate.
+pub struct CrateCompiler {
+    effort: Effort,
+    cache: Option<ObjectCache>,
 }
 
-/// Replaces an archive, whole or not at all, by one with machine code in place of each member of bitcode.
-fn compile_archive(path: &Path, effort: Effort) -> Outcome {
-    let failed = |error: &dyn Display| report::error(format_args!("cannot rewrite {}: {error}", path.display()));
-    let archive = fs::read(path).map_err(|error| failed(&error))?;
-    let mut members = read_members(&archive).map_err(|error| failed(&error))?;
-    let bitcode: Vec<_> = members.iter_mut().filter(|member| member.bytes.starts_with(&BITCODE_MAGIC)).collect();
-    if bitcode.is_empty() {
-        return Ok(());
-    }
-    for_each_module(bitcode, effort, |member, options| {
-        let name = format!("{}({})", path.display(), member.name);
-        let mut object = Vec::new();
-        let compiled = generate(&Module::new(&name, &member.bytes), options)?;
-        compiled.write_object(&mut object).map_err(|error| failed(&error))?;
-        member.bytes = object.into();
-        Ok(())
-    })?;
+/// The machine code of one codegen unit.
+struct Object {
+    bytes: Contents,
+    /// Where the cache has it.
+    path: Option<PathBuf>,
+}
 
-    let members: Vec<_> = members
-        .into_iter()
-        .map(|Member { name, bytes }| NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, name))
-        .collect();
-    let (mut rebuilt, is_thin) = (Cursor::new(Vec::new()), false);
-    write_archive_to_stream(&mut rebuilt, &members, ArchiveKind::Gnu, is_thin, None).map_err(|error| failed(&error))?;
-    output::write(path, |out| out.write_all(rebuilt.get_ref()))
+impl CrateCompiler {
+    pub fn new(effort: Effort, cache_folder: Option<&Path>) -> Self {
+        let cache = cache_folder.and_then(|folder| ObjectCache::open(folder, &format!("{effort:?}")).ok());
+        Self { effort, cache }
+    }
+
+    /// Compiles each file, and gives the objects' paths. Those that the cache does not hold are put in `folder`.
+    pub fn compile_files(&mut self, files: &[PathBuf], folder: &Path) -> Outcome<Vec<PathBuf>> {
+        self.for_each_module(files.iter().enumerate().collect(), |this, (number, file), options| {
+            let input = Input::load(file)?;
+            let object = this.compile(input.name(), input.bytes(), options)?;
+            if let Some(path) = object.path {
+                return Ok(path);
+            }
+            let path = folder.join(format!("{number}.o"));
+            output::write(&path, |out| out.write_all(&object.bytes))?;
+            Ok(path)
+        })
+    }
+
+    /// Replaces an object or an archive, whole or not at all, by one with machine code in place of bitcode.
+    pub fn compile_in_place(&mut self, path: &Path) -> Outcome {
+        let input = Input::load(path)?;
+        if input.bytes().starts_with(&BITCODE_MAGIC) {
+            let objects =
+                self.for_each_module(vec![()], |this, (), options| this.compile(input.name(), input.bytes(), options))?;
+            return output::write(path, |out| out.write_all(&objects[0].bytes));
+        }
+
+        let failed = |error: &dyn Display| report::error(format_args!("cannot rewrite {}: {error}", path.display()));
+        let members = read_members(input.bytes()).map_err(|error| failed(&error))?;
+        let is_bitcode = |member: &Member| member.bytes.starts_with(&BITCODE_MAGIC);
+        let bitcode: Vec<_> = members.iter().filter(|member| is_bitcode(member)).collect();
+        if bitcode.is_empty() {
+            return Ok(());
+        }
+        let objects = self.for_each_module(bitcode, |this, member, options| {
+            this.compile(&format!("{}({})", input.name(), member.name), member.bytes, options)
+        })?;
+        let (mut objects, mut rebuilt) = (objects.iter(), Vec::new());
+        for member in members {
+            let object = if is_bitcode(&member) { objects.next() } else { None };
+            let bytes = object.map_or(member.bytes, |object| &object.bytes);
+            rebuilt.push(NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, member.name));
+        }
+        let is_thin = false;
+        output::write_file(path, |out| write_archive_to_stream(out, &rebuilt, ArchiveKind::Gnu, is_thin, None))
+    }
+
+    fn compile(&self, name: &str, bitcode: &[u8], options: &Options) -> Outcome<Object> {
+        let place = self.cache.as_ref().map(|cache| (cache, cache.key(bitcode)));
+        if let Some(Entry { path, object }) = place.and_then(|(cache, key)| cache.find(key)) {
+            return Ok(Object { bytes: object, path: Some(path) });
+        }
+        let compiled = Module::new(name, bitcode).generate(options).map_err(report::failure)?;
+        let bytes = compiled.to_bytes();
+        let path = match place {
+            Some((cache, key)) if compiled.is_self_contained() => cache.store(key, &bytes).ok(),
+            _ => None,
+        };
+        Ok(Object { bytes: Contents::Read(bytes), path })
+    }
+
+    /// Has `work` deal with every module, even if one fails, on as many threads as the build system can spare.
+    ///
+    /// At `-O0` several are compiled side by side. The optimiser holds all of a module in memory, so it has one at a time.
+    fn for_each_module<T: Send, R: Send>(
+        &mut self,
+        modules: Vec<T>,
+        work: impl Fn(&Self, T, &Options) -> Outcome<R> + Sync,
+    ) -> Outcome<Vec<R>> {
+        let (slots, effort) = (jobserver::take(), self.effort);
+        let side_by_side = if effort.level == Level::O0 { slots.count.min(modules.len()).max(1) } else { 1 };
+        let options = crate::options(slots.count / side_by_side)
+            .level(effort.level)
+            .vectorize(effort.vectorize)
+            .slp_vectorize(effort.slp_vectorize)
+            .function_sections(true)
+            .data_sections(true);
+        let work = |module| work(self, module, &options);
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(side_by_side).stack_size(STACK_BYTES);
+        let outcomes: Vec<_> = if side_by_side > 1
+            && let Ok(pool) = threads.build()
+        {
+            pool.install(|| modules.into_par_iter().with_max_len(1).map(work).collect())
+        } else {
+            modules.into_iter().map(work).collect()
+        };
+        if let Some(cache) = &mut self.cache {
+            cache.remove_unused();
+        }
+        outcomes.into_iter().collect()
+    }
 }
 
 struct Member<'a> {
     /// Several may have the same.
     name: String,
-    bytes: Cow<'a, [u8]>,
+    bytes: &'a [u8],
 }
 
 fn read_members(archive: &[u8]) -> object::Result<Vec<Member<'_>>> {
     let mut members = Vec::new();
     for member in ArchiveFile::parse(archive)?.members() {
         let member = member?;
-        members
-            .push(Member { name: String::from_utf8_lossy(member.name()).into(), bytes: member.data(archive)?.into() });
+        members.push(Member { name: String::from_utf8_lossy(member.name()).into(), bytes: member.data(archive)? });
     }
     Ok(members)
-}
-
-/// The process is about to end, which frees the result much more quickly.
-fn generate(module: &Module, options: &Options) -> Outcome<ManuallyDrop<Compiled<'static>>> {
-    module.generate(options).map(ManuallyDrop::new).map_err(report::failure)
-}
-
-/// Has `compile` deal with every module, even if one fails, on as many threads as the build system can spare.
-///
-/// At `-O0` several are compiled side by side. The optimiser holds all of a module in memory, so it has one at a time.
-fn for_each_module<T: Send>(
-    modules: Vec<T>,
-    effort: Effort,
-    compile: impl Fn(T, &Options) -> Outcome + Sync,
-) -> Outcome {
-    let slots = jobserver::take();
-    let side_by_side = if effort.level == Level::O0 { slots.count.min(modules.len()).max(1) } else { 1 };
-    let options = crate::options(slots.count / side_by_side)
-        .level(effort.level)
-        .vectorize(effort.vectorize)
-        .slp_vectorize(effort.slp_vectorize)
-        .function_sections(true)
-        .data_sections(true);
-    let compile = |module| compile(module, &options);
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(side_by_side).stack_size(STACK_BYTES);
-    let outcomes: Vec<_> = if side_by_side > 1
-        && let Ok(pool) = threads.build()
-    {
-        pool.install(|| modules.into_par_iter().with_max_len(1).map(compile).collect())
-    } else {
-        modules.into_iter().map(compile).collect()
-    };
-    outcomes.into_iter().collect()
 }

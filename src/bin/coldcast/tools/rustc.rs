@@ -1,8 +1,8 @@
 //! Coldcast around rustc, and as its linker.
 //!
 //! rustc is asked for unoptimised bitcode in place of objects. A library's bitcode is compiled as soon as rustc has written
-//! the archive, so cargo's own records say when that has to be done again and there is no further cache. The bitcode of
-//! anything that is linked is compiled on its way to the real linker.
+//! the archive, so cargo's own records say when that has to be done again. The bitcode of anything that is linked is
+//! compiled on its way to the real linker. A crate that rustc builds incrementally has a cache of objects as well.
 
 use std::env;
 use std::ffi::OsString;
@@ -10,9 +10,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::rust_objects::{self, Effort, VECTORIZER_SWITCHES};
+use super::rust_objects::{self, CrateCompiler, Effort, VECTORIZER_SWITCHES};
 use super::rustc_call::Invocation;
-use super::{Finished, jobserver};
+use super::{Finished, jobserver, object_cache};
 use crate::os;
 use crate::report::{self, Outcome};
 
@@ -20,7 +20,9 @@ use crate::report::{self, Outcome};
 pub const INNER_WRAPPER: &str = "COLDCAST_RUSTC_WRAPPER";
 /// The argument by which coldcast knows that it is the linker, and which the real one is.
 const LINKER_MARK: &str = "--coldcast-linker=";
-/// What starts that argument, and any other that is for coldcast and not for the real linker.
+/// The argument that names the crate's cache of objects.
+const CACHE_MARK: &str = "--coldcast-cache=";
+/// What starts such an argument, which is for coldcast and not for the real linker.
 const OWN_PREFIX: &str = "--coldcast-";
 
 pub fn own_path() -> Outcome<PathBuf> {
@@ -62,7 +64,9 @@ fn compile_crate(args: &[OsString]) -> Finished {
         super::run(rustc.args(args))?;
         // Cargo rebuilds whatever another compiler built, and tells compilers apart by this answer.
         if args.last().is_some_and(|arg| arg == "-vV") {
-            println!("coldcast: {}", env!("CARGO_PKG_VERSION"));
+            let build = object_cache::own_build();
+            let build = build.map_err(|error| report::error(format_args!("cannot read coldcast itself: {error}")))?;
+            println!("coldcast: {} ({build:032x})", env!("CARGO_PKG_VERSION"));
         }
         return Ok(());
     }
@@ -76,6 +80,8 @@ fn compile_crate(args: &[OsString]) -> Finished {
     let mut flags = bitcode_flags(&own_path()?, call.value("-Clinker=").unwrap_or("cc"));
     let switches = VECTORIZER_SWITCHES.into_iter().filter(|switch| has_switch(switch));
     flags.extend(switches.map(|switch| format!("-Clink-arg={OWN_PREFIX}{switch}")));
+    let cache_folder = call.cache_folder();
+    flags.extend(cache_folder.iter().map(|folder| format!("-Clink-arg={CACHE_MARK}{}", folder.display())));
     // Link-time optimisation would be LLVM's. With one unit, the inliner has all of a crate's bodies instead.
     call.0.retain(|word| !matches!(word.split('=').next(), Some("-Clto" | "-Clinker-plugin-lto")));
     call.0.extend(flags);
@@ -88,8 +94,8 @@ fn compile_crate(args: &[OsString]) -> Finished {
     } else {
         super::run(rustc.args(&call.0))?;
     }
-    for product in &products {
-        rust_objects::compile_in_place(product, effort)?;
+    for product in products.iter().filter(|product| rust_objects::may_hold_bitcode(product)) {
+        CrateCompiler::new(effort, cache_folder.as_deref()).compile_in_place(product)?;
     }
     Ok(())
 }
@@ -130,14 +136,16 @@ fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
     let is_for_plugin = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"-Wl,-plugin-opt");
     let optimizes = args.iter().any(|arg| is_for_plugin(arg) && !arg.to_string_lossy().contains("-plugin-opt=O0"));
     let effort = Effort::new(optimizes, |switch| args.contains(&format!("{OWN_PREFIX}{switch}").into()));
+    let cache_folder = args.iter().find_map(|arg| arg.to_str()?.strip_prefix(CACHE_MARK));
+    // It holds the cache until the linker has read the objects there.
+    let mut compiler = CrateCompiler::new(effort, cache_folder.map(Path::new));
     args.retain(|arg| !is_for_plugin(arg) && !arg.as_encoded_bytes().starts_with(OWN_PREFIX.as_bytes()));
 
     let folder = super::scratch_folder()?;
-    let mut objects = Vec::new();
-    for (number, arg) in args.iter_mut().enumerate().filter(|(_, arg)| rust_objects::is_bitcode_file(Path::new(arg))) {
-        let object = folder.path().join(format!("{number}.o"));
-        objects.push((PathBuf::from(std::mem::replace(arg, object.clone().into())), object));
+    let bitcode: Vec<_> = args.iter_mut().filter(|arg| rust_objects::is_bitcode_file(Path::new(arg))).collect();
+    let files: Vec<_> = bitcode.iter().map(PathBuf::from).collect();
+    for (arg, object) in bitcode.into_iter().zip(compiler.compile_files(&files, folder.path())?) {
+        *arg = object.into();
     }
-    rust_objects::compile_files(&objects, effort)?;
     super::run(Command::new(linker).args(args))
 }

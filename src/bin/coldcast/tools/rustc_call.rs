@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::flag_list::FlagList;
+use super::object_cache;
 
 /// The options that take a value.
 const SHORT_WITH_VALUE: &str = "CZLlAWDFo";
@@ -134,11 +135,22 @@ impl Invocation {
         self.value("-o").map(Path::new)
     }
 
-    /// Every path at which it may write an archive or an object.
-    pub fn products(&self) -> Vec<PathBuf> {
+    fn crate_name(&self) -> &str {
         let input = self.0.iter().find(|word| !word.starts_with('-')).map(Path::new);
         let stem = input.and_then(|input| input.file_stem()?.to_str()).unwrap_or("rust_out");
-        let name = self.value("--crate-name=").unwrap_or(stem);
+        self.value("--crate-name=").unwrap_or(stem)
+    }
+
+    /// Where its objects are kept, if rustc keeps its own work. rustc names its folders there `CRATE-ID`.
+    pub fn cache_folder(&self) -> Option<PathBuf> {
+        let identity: Vec<_> = ["-Cmetadata=", "-Cextra-filename="].iter().flat_map(|flag| self.values(flag)).collect();
+        let name = format!("{}-{:016x}", self.crate_name(), object_cache::hash(identity.join(" ").as_bytes()) as u64);
+        Some(Path::new(self.value("-Cincremental=")?).join("coldcast").join(name))
+    }
+
+    /// Every path at which it may write an archive or an object.
+    pub fn products(&self) -> Vec<PathBuf> {
+        let name = self.crate_name();
         let suffix = self.value("-Cextra-filename=").unwrap_or_default();
         let folder = Path::new(self.value("--out-dir=").unwrap_or_default());
         // The source may say which type it is.

@@ -1,116 +1,12 @@
-//! Standing in for `cc`, `cargo`, `llc` and `opt`.
+//! `coldcast cargo`, and coldcast as the wrapper around rustc.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use assert_cmd::Command;
 use object::{Object, ObjectSection, ObjectSymbol};
-use tempfile::TempDir;
 
-const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
-const PROGRAM: &str = "define i32 @main() {\n  %a = add i32 3, 4\n  ret i32 %a\n}\n";
-
-fn folder_with(files: &[(&str, &str)]) -> TempDir {
-    let folder = tempfile::Builder::new().prefix("a \"b\" ").tempdir().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    folder
-}
-
-fn run(folder: &TempDir, program: impl AsRef<Path>, args: &str) -> Command {
-    let mut command = Command::new(program.as_ref());
-    command.current_dir(folder).args(args.split_whitespace());
-    command
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
-
-#[test]
-fn llc_names_its_output_as_llvm_does() {
-    let folder = folder_with(&[("deep/prog.ll", PROGRAM)]);
-    symlink(COLDCAST, folder.path().join("llc-22")).unwrap();
-    for (flags, output) in
-        [("-O0 --relocation-model pic", "deep/prog.s"), ("-filetype=obj -mattr=avx2,-fma -O=3", "deep/prog.o")]
-    {
-        run(&folder, folder.path().join("llc-22"), flags).arg("deep/prog.ll").assert().success();
-        run(&folder, "cc", output).assert().success();
-        run(&folder, folder.path().join("a.out"), "").assert().code(7);
-    }
-    let refused = run(&folder, COLDCAST, "llc -global-isel deep/prog.ll").assert().code(2);
-    assert!(text(&refused.get_output().stderr).contains("-global-isel"));
-}
-
-#[test]
-fn opt_reads_standard_input_and_runs_the_passes_named() {
-    let folder = folder_with(&[]);
-    let opt = folder.path().join("opt");
-    symlink(COLDCAST, &opt).unwrap();
-    let printed = |flags| text(&run(&folder, &opt, flags).write_stdin(PROGRAM).assert().success().get_output().stdout);
-    assert!(printed("-S").contains("add i32 3, 4"));
-    assert!(printed("-S -passes=function(instcombine),verify").contains("ret i32 7"));
-    assert!(printed("-passes=default<O2>").contains("ret i32 7"));
-    assert_eq!(printed("-O2 -disable-output"), "");
-}
-
-#[test]
-fn a_graph_keeps_names_as_text() {
-    let ir = "define void @\"a\\22]\\5C\"(i1 %c) {\n  br i1 %c, label %\"x\\22y\", label %\"x\\22y\"\n\"x\\22y\":\n  ret void\n}";
-    let mut opt = run(&folder_with(&[]), COLDCAST, "opt --passes= --emit dot -");
-    let graph = text(&opt.current_dir("/").write_stdin(ir).assert().success().get_output().stdout);
-    assert!(graph.contains(r#"label="\"x\\22y\":"#), "{graph}");
-    assert_eq!(graph.matches("0 -> 1").count(), 2, "{graph}");
-}
-
-/// Every program among the file tests, through `--emit asm` and the system's assembler, has the same sections.
-#[test]
-fn assembly_text_assembles_to_the_same_layout() {
-    let folder = folder_with(&[]);
-    let sizes = |name: &str| {
-        let bytes = fs::read(folder.path().join(name)).unwrap();
-        let file = object::File::parse(&*bytes).unwrap();
-        let loaded =
-            file.sections().filter(|section| section.size() > 0 && section.kind() != object::SectionKind::Metadata);
-        let mut sizes: Vec<_> = loaded.map(|section| (section.name().unwrap().to_owned(), section.size())).collect();
-        sizes.sort();
-        sizes
-    };
-    let topics = ["calls", "cases", "linking", "select", "unwind"]
-        .map(|topic| Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files").join(topic));
-    for file in topics.iter().flat_map(|topic| fs::read_dir(topic).unwrap()).map(|entry| entry.unwrap().path()) {
-        for flags in ["compile -o direct.o", "compile --emit asm -o text.s"] {
-            run(&folder, COLDCAST, flags).arg("--target=x86_64-unknown-linux-gnu").arg(&file).assert().success();
-        }
-        run(&folder, "cc", "-c text.s").assert().success().stderr("");
-        assert_eq!(sizes("direct.o"), sizes("text.o"), "{}", file.display());
-    }
-}
-
-#[test]
-#[ignore = "needs clang"]
-fn cc_builds_with_clang_as_its_front_end() {
-    let main = "#include \"seven.h\"\nint main(void) { return seven(); }";
-    let seven = "extern \"C\" int seven() { try { throw 7; } catch (int thrown) { return thrown; } }";
-    let folder = folder_with(&[("main.c", main), ("seven.h", "int seven(void);"), ("seven.cpp", seven)]);
-    for level in ["-O0", "-O2 -g"] {
-        run(&folder, COLDCAST, &format!("cc {level} -MD -ffunction-sections -c main.c")).assert().success().stderr("");
-        assert!(fs::read_to_string(folder.path().join("main.d")).unwrap().starts_with("main.o: main.c seven.h"));
-        let object = text(&fs::read(folder.path().join("main.o")).unwrap());
-        assert!(object.contains(".text.main") && !object.contains(".llvm_addrsig"));
-        run(&folder, COLDCAST, &format!("c++ {level} main.o seven.cpp -o prog")).assert().success();
-        run(&folder, folder.path().join("prog"), "").assert().code(7);
-    }
-    run(&folder, COLDCAST, "cc -c -x c -").write_stdin("int broken").assert().code(1);
-    for flag in ["-fsanitize=address", "--coverage", "-flto", "-fprofile-instr-generate"] {
-        let refused = run(&folder, COLDCAST, "cc -c main.c").arg(flag).assert().code(1);
-        assert!(text(&refused.get_output().stderr).contains(flag.split('=').next().unwrap()), "{flag}");
-    }
-}
+use super::{COLDCAST, folder_with, run, text};
 
 #[test]
 fn cargo_builds_every_kind_of_crate_and_no_bitcode_reaches_the_linker() {
@@ -196,49 +92,6 @@ fn cargo_takes_a_profile_with_lto_and_a_wrapper_that_is_coldcast_again() {
 }
 
 #[test]
-#[ignore = "needs clang"]
-fn cc_honours_a_flag_that_leaves_no_trace_in_the_ir_or_refuses_it() {
-    let source = r#"int zero = 0;
-        void use(void *) __attribute__((warning("too long")));
-        double f(double x) { char buffer[400]; use(buffer); return x + 1; }
-        __asm__(".pushsection .rodata; .incbin \"blob\"; .popsection");"#;
-    let intel = r#"__asm__(".text; f: push rbx; mov rax, [rbx + 8]; pop rbx; ret");"#;
-    let folder = folder_with(&[("a.c", source), ("intel.c", intel), ("inc/blob", "the blob")]);
-    let cc = |flags: &str| run(&folder, COLDCAST, &format!("cc -Iinc -O2 -c {flags}")).assert();
-    let symbols = |object| text(&run(&folder, "nm", object).assert().success().get_output().stdout);
-
-    let debian = "-g -ffile-prefix-map=/a=. -fstack-protector-strong -fstack-clash-protection -Wformat -fcf-protection \
-                  -Werror=format-security -Wdate-time -D_FORTIFY_SOURCE=2 -fno-omit-frame-pointer";
-    let generators =
-        "-MD -MT a.o -MF a.d -fPIC -pthread -pipe -fvisibility=hidden -fdiagnostics-color=always -std=gnu11";
-    for flags in [debian, generators, "-m32", "-g -fno-integrated-as", "-Werror -Wframe-larger-than=1000"] {
-        cc(&format!("a.c -Wno-attribute-warning {flags}")).success().stderr("");
-    }
-    assert!(text(&cc("a.c -fno-zero-initialized-in-bss").success().get_output().stderr).contains("too long"));
-    assert!(
-        symbols("a.o").contains("D zero") && text(&fs::read(folder.path().join("a.o")).unwrap()).contains("the blob")
-    );
-    cc("intel.c -masm=intel").success();
-    assert!(!symbols("intel.o").contains("rbx"));
-
-    for (flags, name) in [
-        ("-Werror", "too long"),
-        ("-Werror=frame-larger-than -Wframe-larger-than=100", "frame-larger-than"),
-        ("-MJ a.json", "-MJ"),
-        ("-femulated-tls", "-femulated-tls"),
-        ("-fstack-usage", "-fstack-usage"),
-        ("-fno-use-init-array", "-fno-use-init-array"),
-        ("-mllvm -x86-cmov-converter=false", "x86-cmov-converter"),
-        ("-m16", "code16"),
-        ("-m32 -mregparm=3", "-mregparm"),
-        ("-m32 -march=pentium", "pentium"),
-        ("-m32 -march=i686", "sse2"),
-    ] {
-        assert!(text(&cc(&format!("a.c {flags}")).code(1).get_output().stderr).contains(name), "{flags}");
-    }
-}
-
-#[test]
 fn cargo_honours_a_setting_or_refuses_it() {
     let folder = folder_with(&[
         ("Cargo.toml", "package.name = 'top'\npackage.edition = '2021'\n[workspace]"),
@@ -294,4 +147,30 @@ fn an_archive_keeps_members_whose_names_are_long_or_the_same() {
         run(&folder, "cc", "main.c libtop.rlib").assert().success();
         run(&folder, folder.path().join("a.out"), "").assert().code(7);
     }
+}
+
+#[test]
+fn the_lines_in_the_manual_turn_coldcast_on_for_plain_cargo() {
+    let manual = include_str!("../../docs/builds.md");
+    let (_, rest) = manual.split_once("```toml\n").unwrap();
+    let (configuration, _) = rest.split_once("```").unwrap();
+    // LLVM cannot assemble this, and coldcast leaves it to `as`.
+    let library = "/// ```\n/// unsafe { std::arch::asm!(\".mri 0\") };\n/// assert_eq!(top::seven(), 7);\n/// ```
+        pub fn seven() -> i32 { unsafe { std::arch::asm!(\".mri 0\") }; 7 }";
+    let folder = folder_with(&[
+        ("Cargo.toml", "package.name = 'top'\npackage.edition = '2024'\n[workspace]"),
+        ("src/lib.rs", library),
+        (".cargo/config.toml", configuration),
+    ]);
+    let mut path: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect();
+    path.insert(0, Path::new(COLDCAST).parent().unwrap().into());
+    let said = |program, args| {
+        let mut cargo = run(&folder, program, args);
+        cargo.env_remove("CARGO_TARGET_DIR").env_remove("RUSTC_WRAPPER");
+        let output = cargo.env("PATH", std::env::join_paths(&path).unwrap()).assert().success().get_output().clone();
+        text(&[output.stdout, output.stderr].concat())
+    };
+    assert!(said("cargo", "test --doc --offline").contains("1 passed"));
+    let again = said(COLDCAST, "cargo test --doc --offline");
+    assert!(again.contains("1 passed") && !again.contains("Compiling"), "{again}");
 }
