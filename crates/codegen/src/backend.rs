@@ -3,6 +3,7 @@
 //! The first is called through a table, a few times for a module and once for a function. The second is a type
 //! parameter, so that all which is done for each instruction is compiled for one back end.
 
+use ir::verify::Census;
 use ir::{AttrSet, Function, Module};
 use legalize::Machine;
 use target::Target;
@@ -89,6 +90,7 @@ pub trait Compiler: Send {
         &mut self,
         module: &Module,
         f: &mut Function,
+        census: Option<&Census>,
         settings: &Settings,
         observer: &mut dyn Observer,
     ) -> Result<Code, Unsupported>;

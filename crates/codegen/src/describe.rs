@@ -9,7 +9,7 @@ use crate::mir::{Inst, Label, Location, Mir, Reg};
 use crate::select::Builder;
 use crate::trace::Tracer;
 
-/// Follows the values that debug records name, from just before allocation.
+/// Follows the values that debug records name, from the end of selection.
 pub struct Watch {
     values: Vec<InstId>,
     tracer: Tracer,
@@ -30,7 +30,12 @@ impl Watch {
         values.dedup();
         let in_registers = values.iter().filter(|&&id| b.slot(id).is_none() && !f[id].ty.is_aggregate());
         let in_registers: Vec<_> = in_registers.filter_map(|&id| Some((id, b.asked(id)?))).collect();
-        Self { tracer: Tracer::new(&mut b.mir, in_registers.into_iter()), values }
+        let tracer = if b.is_single_pass {
+            Tracer::after_single_pass(&b.mir, &b.allocator.arrivals, in_registers)
+        } else {
+            Tracer::new(&mut b.mir, in_registers.into_iter())
+        };
+        Self { tracer, values }
     }
 
     /// `offsets` has the start of each instruction and of each block's exit, in order, and then the code's size.

@@ -220,7 +220,7 @@ impl<Op: Hoist> Hoister<Op> {
             let Some((load, class, operand)) = Op::constant_operand(&mir.insts[index]) else { continue };
             let reg = self.find(&load).or_else(|| {
                 self.take_room(class.bank, 0)?;
-                let def = mir.regs.add(VirtualReg { class, merged: false });
+                let def = mir.regs.add(VirtualReg::new(class));
                 self.hoisted.push(Inst { def, ..load });
                 Some(def)
             });

@@ -34,8 +34,17 @@ struct Link {
     sibling: Option<Label>,
 }
 
+/// As much of a link as `-O0` needs.
+#[derive(Clone, Copy, Default)]
+struct Swept {
+    forward: Option<Label>,
+    reached: bool,
+    dropped: bool,
+}
+
 #[derive(Default)]
 pub struct Layout {
+    sweep: IdVec<Label, Swept>,
     links: IdVec<Label, Link>,
     stack: Vec<Label>,
     edges: Vec<(f32, Label, Label)>,
@@ -43,6 +52,9 @@ pub struct Layout {
 
 impl Layout {
     pub fn run<Op: Copy + PartialEq>(&mut self, mir: &mut Mir<Op>, optimize: bool) {
+        if !optimize && self.skip_and_drop_in_order(mir) {
+            return;
+        }
         self.links.reset(mir.blocks.len(), Link::default());
         self.skip_empty_blocks(mir);
         if optimize {
@@ -54,6 +66,37 @@ impl Layout {
             self.merge_twins(mir);
             self.order_chains(mir);
         }
+    }
+
+    /// Does all that `-O0` asks in two sweeps. It gives up if a block is only reached from one that comes after it.
+    fn skip_and_drop_in_order<Op>(&mut self, mir: &mut Mir<Op>) -> bool {
+        if mir.order.len() == 1 {
+            return true;
+        }
+        let Mir { blocks, order, targets, .. } = mir;
+        self.sweep.reset(blocks.len(), Swept::default());
+        let sweep = &mut self.sweep;
+        for &label in order[1..].iter().rev() {
+            if let (&Exit::Jump(target), true) = (&blocks[label].exit, blocks[label].insts.is_empty()) {
+                sweep[label].forward = Some(sweep[target].forward.unwrap_or(target));
+            }
+        }
+        sweep[order[0]].reached = true;
+        for &label in order.iter() {
+            if !sweep[label].reached && !blocks[label].pinned {
+                sweep[label].dropped = true;
+                continue;
+            }
+            for target in blocks[label].exit.targets_mut(targets) {
+                *target = sweep[*target].forward.unwrap_or(*target);
+                if sweep[*target].dropped {
+                    return false;
+                }
+                sweep[*target].reached = true;
+            }
+        }
+        order.retain(|&label| !sweep[label].dropped);
+        true
     }
 
     fn skip_empty_blocks<Op>(&mut self, mir: &mut Mir<Op>) {

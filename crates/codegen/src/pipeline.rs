@@ -1,5 +1,6 @@
 //! The whole way from a verified function to its code, for any back end and both tiers.
 
+use ir::verify::Census;
 use ir::{AttrKind, AttrListId, AttrSet, AttrSetId, Function, Module};
 use legalize::{Legalizer, Machine, Request};
 use rustc_hash::FxHashMap;
@@ -63,10 +64,10 @@ impl<T: Isa> Compiler for Pipeline<T> {
         let (policy, processor) = self.treatment_of(module, f, settings);
         let Self { isa, legalizer, builder: b, hoister, .. } = self;
         let [first, end] = [1, f.block_order.len() - 1].map(|position| label(f.block_order[position]));
-        let entry = legalizer.run(module, f, &processor, Request { target: settings.target, optimize: true })?;
+        let entry = legalizer.run(module, f, None, &processor, Request { target: settings.target, optimize: true })?;
         let word = settings.target.word();
         let input = Input { module, f, entry: &entry, settings, policy: &policy, word, is_described: false };
-        select(isa, input, processor, b, hoister)?;
+        select(isa, input, None, processor, b, hoister)?;
         let labels = b.mir.order.iter().skip_while(|&&block| block != first).take_while(|&&block| block != end);
         let blocks = labels.map(|&block| &b.mir.blocks[block]);
         let branches =
@@ -80,13 +81,14 @@ impl<T: Isa> Compiler for Pipeline<T> {
         &mut self,
         module: &Module,
         f: &mut Function,
+        census: Option<&Census>,
         settings: &Settings,
         observer: &mut dyn Observer,
     ) -> Result<Code, Unsupported> {
         let (policy, processor) = self.treatment_of(module, f, settings);
         let Self { isa, legalizer, builder: b, hoister, allocator, layout, blocks, text, .. } = self;
         let request = Request { target: settings.target, optimize: policy.optimize };
-        let entry = legalizer.run(module, f, &processor, request)?;
+        let entry = legalizer.run(module, f, census, &processor, request)?;
         observer.finished(Stage::Legalize, &|| legalize::print(module, f, &entry));
         if settings.check
             && let Err(illegal) = legalize::check(module, f, &entry, &processor, request)
@@ -97,11 +99,15 @@ impl<T: Isa> Compiler for Pipeline<T> {
 
         let (word, is_described) = (settings.target.word(), debug::is_described(module, f));
         let input = Input { module, f, entry: &entry, settings, policy: &policy, word, is_described };
-        let registers = select(isa, input, processor, b, hoister)?;
+        let registers = select(isa, input, census.filter(|_| !entry.is_rewritten), processor, b, hoister)?;
         observer.finished(Stage::Select, &|| b.mir.print(Some(module)));
 
         let watch = is_described.then(|| Watch::new(f, b));
-        let written = allocator.run(&mut b.mir, &registers, b.allocates_globally, settings.check);
+        let written = if b.is_single_pass {
+            b.written
+        } else {
+            allocator.run(&mut b.mir, &registers, b.allocates_globally, settings.check)
+        };
         observer.finished(Stage::Allocate, &|| b.mir.print(Some(module)));
 
         layout.run(&mut b.mir, policy.optimize);
@@ -129,11 +135,13 @@ impl<T: Isa> Compiler for Pipeline<T> {
 fn select<T: Isa>(
     isa: &mut T,
     input: Input,
+    census: Option<&Census>,
     processor: T::Processor,
     b: &mut Builder<T::Op>,
     hoister: &mut Hoister<T::Op>,
 ) -> Result<Registers, Unsupported> {
-    b.start(input);
+    b.start(input, census);
+    b.allocator.notes_arrivals = input.is_described && !input.f.notes.debug_records.is_empty();
     let registers = isa.select(input, processor, b)?;
     // Under `strictfp`, a conversion that the loop never reaches must raise nothing.
     if b.allocates_globally && b.has_loops() && !input.policy.is_small && !input.attrs().has(AttrKind::StrictFp) {

@@ -1,15 +1,18 @@
-//! Finds where values are in allocated code, for debug info, with no help from the allocators.
+//! Finds where values are in allocated code, for debug info.
 //!
 //! Before allocation, each instruction that names a watched register gets a tag. Afterwards the same instruction shows
 //! which physical register that has become, and copies, spills and reloads carry the knowledge further. Where paths
 //! meet, only what holds on all of them is kept. Nothing is added to the code, and no value lives any longer for this.
+//!
+//! Code that was allocated as it was selected has no tags. There the allocator has noted where each value arrives.
 
 use std::ops::Range;
 
 use ir::{Id, IdVec, InstId};
 use rustc_hash::FxHashMap;
 
-use crate::mir::{Inst, Label, Location, Mir, Overlap, Reg, RegSet, SlotId, span};
+use crate::allocate::Arrival;
+use crate::mir::{Exit, Inst, Label, Location, Mir, Overlap, Reg, RegSet, SlotId, span};
 
 /// How many values are followed at once.
 const MAX_KNOWN: usize = 96;
@@ -42,18 +45,21 @@ pub struct Tracer {
     watched: FxHashMap<Reg, Vec<InstId>>,
     witnesses: Vec<Witness>,
     on_entry: Known,
-    /// The slots from here on are the allocator's. The program may write to the others through any pointer.
-    first_spill_slot: usize,
+    /// What holds in a block when this many of its instructions are still to run.
+    arrivals: FxHashMap<(Label, usize), Known>,
+    /// Whether a slot is the allocator's, as all are past the end. The program may write to the others through any pointer.
+    is_spill_slot: Vec<bool>,
 }
 
 impl Tracer {
     /// Starts to watch values, each in the register that was asked for it. Call it just before allocation.
     pub fn new<Op>(mir: &mut Mir<Op>, values: impl Iterator<Item = (InstId, Reg)>) -> Self {
-        let mut tracer = Self { first_spill_slot: mir.slots.len(), ..Self::default() };
+        let mut tracer = Self::default();
         let mut values = values.peekable();
         if values.peek().is_none() {
             return tracer;
         }
+        tracer.is_spill_slot.resize(mir.slots.len(), false);
         let sources = Sources::new(mir);
         for (value, reg) in values {
             if let Some(source) = sources.of(reg) {
@@ -88,6 +94,26 @@ impl Tracer {
         tracer
     }
 
+    pub(crate) fn after_single_pass<Op>(mir: &Mir<Op>, arrivals: &[Arrival], values: Vec<(InstId, Reg)>) -> Self {
+        let mut tracer = Self::default();
+        for (value, reg) in values.into_iter().filter(|&(_, reg)| !mir.regs[reg].merged) {
+            tracer.watched.entry(reg).or_default().push(value);
+        }
+        if tracer.watched.is_empty() {
+            return tracer;
+        }
+        tracer.is_spill_slot.resize(mir.slots.len(), false);
+        for slot in mir.regs.iter().filter_map(|reg| reg.home.slot) {
+            tracer.is_spill_slot[slot.index()] = true;
+        }
+        for arrival in arrivals.iter().filter(|arrival| tracer.watched.contains_key(&arrival.value)) {
+            let label = mir.order[mir.order.len() - 1 - arrival.later_blocks as usize];
+            let facts = tracer.arrivals.entry((label, arrival.later_insts as usize)).or_default();
+            facts.push((Location::Reg(arrival.reg), arrival.value));
+        }
+        tracer
+    }
+
     /// The witness for an instruction, unless tags have run out.
     fn witness<Op>(&mut self, inst: &mut Inst<Op>) -> Option<&mut Witness> {
         if inst.tag == 0 {
@@ -118,13 +144,21 @@ impl Tracer {
         while let Some(label) = stale.pop_front() {
             is_stale[label] = false;
             let mut known = at_start[label].clone().unwrap_or_default();
-            for inst in mir.insts_of(label) {
-                for fact in self.read_uses(inst) {
+            let insts = mir.insts_of(label);
+            for (inst, left) in insts.iter().zip((1..=insts.len()).rev()) {
+                for fact in self.arriving(label, left).chain(self.read_uses(inst)) {
                     learn(&mut known, fact);
                 }
                 step(&mut known, inst);
             }
-            for &next in mir.successors(label) {
+            for fact in self.arriving(label, 0) {
+                learn(&mut known, fact);
+            }
+            for (edge, &next) in mir.successors(label).iter().enumerate() {
+                // An exception skips whatever was reloaded after the call.
+                if edge == 1 && matches!(mir.blocks[label].exit, Exit::Invoke(..)) && !self.arrivals.is_empty() {
+                    known.retain(|(location, _)| matches!(location, Location::Slot(_)));
+                }
                 let before = at_start[next].as_ref().map(Vec::len);
                 let kept = at_start[next].get_or_insert_with(|| known.clone());
                 kept.retain(|fact| known.contains(fact));
@@ -139,8 +173,9 @@ impl Tracer {
             let mut known = at_start[label].take().unwrap_or_default();
             let mut open: Vec<_> = known.iter().map(|&fact| (fact, position)).collect();
             let mut unchanged_since = [position; RegSet::CAPACITY];
-            for inst in mir.insts_of(label) {
-                for fact @ (location, _) in self.read_uses(inst) {
+            let insts = mir.insts_of(label);
+            for (inst, left) in insts.iter().zip((1..=insts.len()).rev()) {
+                for fact @ (location, _) in self.arriving(label, left).chain(self.read_uses(inst)) {
                     // A register that turns out to hold a value has held it ever since it was written.
                     if let (Location::Reg(reg), false) = (location, known.contains(&fact)) {
                         open.push((fact, unchanged_since[reg.index()]));
@@ -187,6 +222,10 @@ impl Tracer {
         homes
     }
 
+    fn arriving(&self, label: Label, insts_left: usize) -> impl Iterator<Item = (Location, Reg)> {
+        self.arrivals.get(&(label, insts_left)).into_iter().flatten().copied()
+    }
+
     fn witness_of<Op>(&self, inst: &Inst<Op>) -> Option<&Witness> {
         self.witnesses.get(usize::from(inst.tag).checked_sub(1)?)
     }
@@ -204,7 +243,7 @@ impl Tracer {
         let (overwritten, moved) = match effect {
             Effect::None => (None, None),
             Effect::Overwrite(slot) | Effect::Move(Location::Slot(slot), ..)
-                if slot.index() < self.first_spill_slot =>
+                if self.is_spill_slot.get(slot.index()) == Some(&false) =>
             {
                 (None, None)
             }

@@ -133,7 +133,7 @@ impl Generator {
     }
 
     fn define(&mut self, op: Toy, class: Class, input: Reg) -> Reg {
-        let reg = self.mir.regs.add(VirtualReg { class, merged: false });
+        let reg = self.mir.regs.add(VirtualReg::new(class));
         self.mir.insts.push(inst(op, reg, input));
         reg
     }
@@ -165,10 +165,10 @@ impl Generator {
         for (operand, &class) in mix.uses.iter_mut().zip(&inputs[..count]) {
             *operand = self.value(class);
         }
-        mix.def = self.mir.regs.add(VirtualReg { class: results[0], merged: false });
+        mix.def = self.mir.regs.add(VirtualReg::new(results[0]));
         self.known.push(mix.def);
         if self.random.bool() {
-            mix.second_def = self.mir.regs.add(VirtualReg { class: results[1], merged: false });
+            mix.second_def = self.mir.regs.add(VirtualReg::new(results[1]));
             self.known.push(mix.second_def);
         }
         mix.overlap = match self.random.u8(..3) {
@@ -192,7 +192,7 @@ impl Generator {
 
     fn phis(&mut self) -> Vec<Reg> {
         let classes: Vec<_> = (0..self.random.usize(..8)).map(|_| self.class()).collect();
-        classes.into_iter().map(|class| self.mir.regs.add(VirtualReg { class, merged: true })).collect()
+        classes.into_iter().map(|class| self.mir.regs.add(VirtualReg::merged(class))).collect()
     }
 
     fn jump(&mut self, target: Label, phis: &[Reg]) {
@@ -239,7 +239,7 @@ impl Generator {
     fn counted_loop(&mut self, depth: u32) {
         let ([header, latch, after], phis) = (self.labels(), self.phis());
         let frequency = self.mir.blocks[self.current].frequency;
-        let counter = self.mir.regs.add(VirtualReg { class: WORD, merged: true });
+        let counter = self.mir.regs.add(VirtualReg::merged(WORD));
         let trips = self.define(Toy::Set(3), WORD, Reg::NONE);
         self.mir.insts.push(Toy::copy(counter, trips, WORD));
         self.jump(header, &phis);

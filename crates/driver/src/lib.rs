@@ -42,6 +42,15 @@ type Errors = Vec<Diagnostic>;
 /// The boxes keep this list small, for it is copied as threads' results are joined.
 type Compiled = Vec<(GlobalId, Box<Code>)>;
 
+/// How a function has come to a worker.
+enum Loaded {
+    AsRead,
+    /// With the personality that it now has, if that is not its header's.
+    Changed {
+        personality: Option<Value>,
+    },
+}
+
 /// How much of the input has to be read.
 pub fn detail(settings: &Settings) -> Detail {
     let metadata = KeptMetadata { hints: settings.optimize, debug_info: !settings.strip_debug, others: false };
@@ -124,8 +133,11 @@ impl<'a> Job<'a> {
         loop {
             let compiled = self.generate(module, bodies, ids, |Worker { reader, function, lowering, .. }, id| {
                 read(module, id, reader, function)?;
-                let Some(required) = &required else { return Ok(None) };
-                required.run(lowering.get_or_insert_default(), module, function, reader, &read)
+                let Some(required) = required.as_ref().filter(|required| required.is_needed_by(function)) else {
+                    return Ok(Loaded::AsRead);
+                };
+                let personality = required.run(lowering.get_or_insert_default(), module, function, reader, &read)?;
+                Ok(Loaded::Changed { personality })
             })?;
             ids = on_demand::take_wanted(module, &mut waiting, &compiled);
             functions.extend(compiled);
@@ -154,18 +166,18 @@ impl<'a> Job<'a> {
         optimized.bodies.retain(|f| !is_left_out(module, f.id));
         self.generate(module, bodies, optimized.bodies, |worker, f| {
             worker.function = f;
-            Ok(None)
+            Ok(Loaded::Changed { personality: None })
         })
     }
 
-    /// Compiles, for each item, the function that `load` gives the worker, with the personality that it returns.
+    /// Compiles, for each item, the function that `load` gives the worker.
     /// Any that lowering has made for it come straight after it.
     fn generate<T: Send>(
         &mut self,
         module: &Module,
         bodies: &dyn Source,
         items: Vec<T>,
-        load: impl Fn(&mut Worker, T) -> Result<Option<Value>, Errors> + Sync,
+        load: impl Fn(&mut Worker, T) -> Result<Loaded, Errors> + Sync,
     ) -> Result<Compiled, Errors> {
         let (settings, timed, printer) = (&self.settings, self.watch.timed, self.after_stage);
         let (own, one) = (Spare::default(), Threads::one());
@@ -178,21 +190,25 @@ impl<'a> Job<'a> {
         };
         let results = threads.map(items, lease, |worker, item| {
             let mut progress = Progress { stopwatch: Stopwatch::new(timed), printer };
-            let personality = load(worker, item)?;
+            let loaded = load(worker, item)?;
             progress.stopwatch.lap(READING);
 
-            let Worker { function, lowering, compiler, .. } = &mut ***worker;
-            let mut compile = |f: &mut Function, personality| {
+            let Worker { reader, function, lowering, compiler } = &mut ***worker;
+            let mut compile = |f: &mut Function, census, personality| {
                 let _named = WorkingOn(&module.global(f.id).name);
-                match compiler.get(settings.target).compile(module, f, settings, &mut progress) {
+                match compiler.get(settings.target).compile(module, f, census, settings, &mut progress) {
                     Ok(code) => Ok((f.id, Box::new(Code { personality, ..code }))),
                     Err(refusal) => Err(bodies.explain(module, Some(f), vec![problem(Some(f.id), refusal)])),
                 }
             };
             let created = lowering.as_mut().map_or_else(Vec::new, |lowering| lowering.take_created());
-            let first = compile(function, personality)?;
+            let (census, personality) = match loaded {
+                Loaded::AsRead => (reader.census(function), None),
+                Loaded::Changed { personality } => (None, personality),
+            };
+            let first = compile(function, census, personality)?;
             let others: Result<Compiled, _> =
-                created.into_iter().map(|mut made| compile(&mut made.f, made.personality)).collect();
+                created.into_iter().map(|mut made| compile(&mut made.f, None, made.personality)).collect();
             Ok::<_, Errors>((first, others?, progress.stopwatch))
         });
         let (mut functions, mut errors) = (Vec::with_capacity(results.len()), Errors::new());

@@ -6,7 +6,7 @@
 mod kind;
 mod memory;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use bstr::{BStr, BString};
 
@@ -236,7 +236,8 @@ impl AttrListId {
 /// A module's sets and lists of attributes. Any thread may add to it.
 pub struct Attributes {
     sets: Interner<AttrSet>,
-    lists: Interner<AttrList>,
+    /// Each with the kinds that any of its parameters has.
+    lists: Interner<(AttrList, u128), [AtomicU32; 2]>,
     /// The kinds that any set has, as the low and the high half of a mask.
     used: [AtomicU64; 2],
 }
@@ -275,7 +276,8 @@ impl Attributes {
         while list.params.last() == Some(&AttrSetId::EMPTY) {
             list.params.pop();
         }
-        AttrListId(self.lists.intern(list))
+        let param_kinds = list.params.iter().fold(0, |kinds, &set| kinds | self.set(set).mask);
+        AttrListId(self.lists.intern((list, param_kinds)))
     }
 
     #[inline]
@@ -290,7 +292,20 @@ impl Attributes {
 
     #[inline]
     pub fn list(&self, list: AttrListId) -> &AttrList {
-        self.lists.get(list.0)
+        &self.lists.get(list.0).0
+    }
+
+    /// The verifier's note of the first function type that it has accepted a list with, by its index plus one. There is one
+    /// for calls and intrinsics, and one for other functions.
+    #[inline]
+    pub(crate) fn accepted_with(&self, list: AttrListId, is_call: bool) -> &AtomicU32 {
+        &self.lists.cache(list.0)[usize::from(is_call)]
+    }
+
+    /// The known kinds that any parameter has, as [`AttrKind::mask`] gives them.
+    #[inline]
+    pub fn param_kinds(&self, list: AttrListId) -> u128 {
+        self.lists.get(list.0).1
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Typed indices, and vectors that only accept the right kind of index.
 
 use std::marker::PhantomData;
+use std::num::NonZeroU32;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 /// A dense index into an arena.
@@ -8,6 +9,10 @@ pub trait Id: Copy {
     fn new(index: usize) -> Self;
     fn index(self) -> usize;
 }
+
+/// The bit that every id has set, which leaves zero to stand for none. No arena holds as many items as this.
+#[doc(hidden)]
+pub const ID_MARK: NonZeroU32 = NonZeroU32::new(1 << 31).unwrap();
 
 /// Declares a `u32` index type. Its `Option` takes no more room than it does.
 #[macro_export]
@@ -20,12 +25,12 @@ macro_rules! id {
         impl $crate::Id for $name {
             #[inline]
             fn new(index: usize) -> Self {
-                Self(std::num::NonZeroU32::MIN.saturating_add(index as u32))
+                Self($crate::ID_MARK | index as u32)
             }
 
             #[inline]
             fn index(self) -> usize {
-                (self.0.get() - 1) as usize
+                self.0.get().wrapping_sub($crate::ID_MARK.get()) as usize
             }
         }
 

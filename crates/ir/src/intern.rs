@@ -91,7 +91,12 @@ impl<T: Hash + Eq, C: Default> Interner<T, C> {
 
     #[inline]
     fn entry(&self, id: usize) -> &(T, C) {
-        self.settled.get(id).unwrap_or_else(|| &self.recent[id - self.settled.len()])
+        self.settled.get(id).unwrap_or_else(|| self.recent_entry(id))
+    }
+
+    #[inline(never)]
+    fn recent_entry(&self, id: usize) -> &(T, C) {
+        &self.recent[id - self.settled.len()]
     }
 
     /// Makes the items so far quicker to reach.

@@ -174,6 +174,12 @@ impl DataLayout {
     /// An integer with no rule of its own follows the next wider rule, or else the widest.
     #[inline]
     fn int(&self, bits: u32) -> Rule {
+        // Nearly always the rules are for 8 bits, 16, 32 and so on.
+        if let Some(&rule) = self.ints.get(bits.trailing_zeros().wrapping_sub(3) as usize)
+            && rule.bits == bits
+        {
+            return rule;
+        }
         *self.ints.iter().find(|rule| rule.bits >= bits).unwrap_or(&self.ints[self.ints.len() - 1])
     }
 }
@@ -224,6 +230,8 @@ impl Layout {
 pub(crate) struct Compound {
     layout: Layout,
     offsets: Box<[u64]>,
+    /// A copy that is quicker to reach.
+    fields: Box<[Type]>,
 }
 
 /// The search for a layout went deeper than [`MAX_NESTING`], as it does in a struct that contains itself.
@@ -246,9 +254,25 @@ impl Types {
         self.layout_within(ty, MAX_NESTING).ok()?
     }
 
+    #[inline]
+    pub fn is_sized(&self, ty: Type) -> bool {
+        if ty.is_aggregate() {
+            matches!(self.compound(ty, MAX_NESTING), Ok(Some(_)))
+        } else {
+            self.layout(ty).is_some()
+        }
+    }
+
     /// The size with padding, in bytes; 0 for a type that has none.
     #[inline]
     pub fn size_of(&self, ty: Type) -> u64 {
+        if ty.is_aggregate() {
+            return self.compound(ty, MAX_NESTING).ok().flatten().map_or(0, |compound| compound.layout.size);
+        }
+        if ty == Type::PTR {
+            let pointer = self.data_layout.pointer;
+            return u64::from(pointer.bits.div_ceil(8)).next_multiple_of(pointer.align.bytes());
+        }
         self.layout(ty).map_or(0, |layout| layout.size)
     }
 
@@ -286,6 +310,13 @@ impl Types {
         }
     }
 
+    /// The type and the offset of a field, in a struct that has a size.
+    #[inline(always)]
+    pub fn field(&self, ty: Type, index: u64) -> Option<(Type, u64)> {
+        let compound = self.compound(ty, MAX_NESTING).ok()??;
+        Some((*compound.fields.get(index as usize)?, *compound.offsets.get(index as usize)?))
+    }
+
     /// The offset of a field of a struct or an element of an array.
     pub fn element_offset(&self, ty: Type, index: u64) -> u64 {
         match self.field_offsets(ty).get(index as usize) {
@@ -313,12 +344,17 @@ impl Types {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn compound(&self, ty: Type, depth: u32) -> Result<Option<&Compound>, TooDeep> {
-        let cache = self.table.cache(ty.payload());
-        if let Some(known) = cache.get() {
-            return Ok(known.as_ref());
+        match self.table.cache(ty.payload()).get() {
+            Some(known) => Ok(known.as_ref()),
+            None => self.new_compound(ty, depth),
         }
+    }
+
+    #[cold]
+    fn new_compound(&self, ty: Type, depth: u32) -> Result<Option<&Compound>, TooDeep> {
+        let cache = self.table.cache(ty.payload());
         let found = self.lay_out(ty, depth.checked_sub(1).ok_or(TooDeep)?)?;
         // The depth is checked again because parts that were already cached did not count on the way down.
         Ok(cache.get_or_init(|| found.filter(|compound| compound.layout.depth <= MAX_NESTING)).as_ref())
@@ -327,7 +363,7 @@ impl Types {
     #[cold]
     fn lay_out(&self, ty: Type, depth: u32) -> Result<Option<Compound>, TooDeep> {
         let rules = &self.data_layout;
-        let plain = |layout| Compound { layout, offsets: Box::default() };
+        let plain = |layout| Compound { layout, offsets: Box::default(), fields: Box::default() };
         Ok(match self.table.get(ty.payload()) {
             TypeData::Vector(vector) => self.bits(ty).map(|bits| {
                 plain(Layout { scalable: vector.scalable, ..Layout::of_bits(bits, Rule::exact(&rules.vectors, bits)) })
@@ -363,7 +399,7 @@ impl Types {
             whole.align = whole.align.max(least.abi);
         }
         whole.size = pad(whole.size, whole.align);
-        Ok(Some(Compound { layout: whole, offsets: offsets.into() }))
+        Ok(Some(Compound { layout: whole, offsets: offsets.into(), fields: body.fields.clone() }))
     }
 }
 

@@ -75,7 +75,12 @@ impl Default for Module {
 impl Module {
     #[inline]
     pub fn global(&self, id: GlobalId) -> &Global {
-        self.globals.get(id.index()).unwrap_or_else(|| &self.late[id.index() - self.globals.len()])
+        self.globals.get(id.index()).unwrap_or_else(|| self.late_global(id))
+    }
+
+    #[cold]
+    fn late_global(&self, id: GlobalId) -> &Global {
+        &self.late[id.index() - self.globals.len()]
     }
 
     /// Do not rename through this: use [`Self::rename_global`].
@@ -106,8 +111,11 @@ impl Module {
     }
 
     pub fn add_global(&mut self, global: Global) -> GlobalId {
-        let id = self.reserve_global(global.address_space);
-        self.define_global(id, global);
+        self.adopt_late();
+        let id = GlobalId::new(self.globals.len());
+        self.globals.push(global);
+        self.take_name(id);
+        self.order.push(id);
         id
     }
 
@@ -120,19 +128,23 @@ impl Module {
     }
 
     /// The caller sees to it that names are distinct.
-    pub fn define_global(&mut self, id: GlobalId, mut global: Global) {
-        let name = std::mem::take(&mut global.name);
+    pub fn define_global(&mut self, id: GlobalId, global: Global) {
         *self.global_mut(id) = global;
-        self.rename_global(id, name);
+        self.take_name(id);
         self.order.push(id);
     }
 
     pub fn rename_global(&mut self, id: GlobalId, name: BString) {
-        let global = self.global_mut(id);
+        self.global_mut(id).name = name;
+        self.take_name(id);
+    }
+
+    /// Acts on the name that a global has been given.
+    fn take_name(&mut self, id: GlobalId) {
+        let global = &mut self.globals[id.index()];
         if let GlobalKind::Function(header) = &mut global.kind {
-            header.intrinsic = Intrinsic::from_name(&name);
+            header.intrinsic = Intrinsic::from_name(&global.name);
         }
-        global.name = name;
         if let Some(table) = self.by_name.get_mut() {
             // An entry under the old name does no harm, because a search compares the present name.
             Self::index_name(table, &self.globals, id);

@@ -98,6 +98,13 @@ impl Value {
         self.payload_of(LOCAL).map(InstId::new)
     }
 
+    /// The index of a local. For any other value it is [`Self::MAX_INDEX`] or more, so one comparison with the length of a
+    /// side table tells both.
+    #[inline]
+    pub fn local_index(self) -> usize {
+        self.0 as usize
+    }
+
     #[inline]
     pub fn as_block(self) -> Option<BlockId> {
         self.payload_of(BLOCK).map(BlockId::new)

@@ -59,6 +59,7 @@ mod subset;
 mod tidy;
 mod vector;
 
+use ir::verify::Census;
 use ir::{AttrListId, Function, Id, InstId, Module};
 
 pub use self::check::Illegal;
@@ -83,6 +84,8 @@ pub struct Entry<'a> {
     pub params: &'a [InstId],
     /// The attributes of the function, of its result and of `params`.
     pub attrs: AttrListId,
+    /// Whether the function had to be changed.
+    pub is_rewritten: bool,
 }
 
 /// One thread's scratch space.
@@ -101,6 +104,7 @@ impl Legalizer {
         &mut self,
         module: &Module,
         f: &mut Function,
+        census: Option<&Census>,
         machine: &impl Machine,
         request: Request,
     ) -> Result<Entry<'_>, Unsupported> {
@@ -111,10 +115,11 @@ impl Legalizer {
         self.params.clear();
         self.params.extend(f.params());
         self.illegal.clear();
-        subset.scan(f, &mut self.illegal);
+        subset.scan(f, census, &mut self.illegal);
 
         let has_legal_signature = subset.has_signature(global);
-        if !has_legal_signature || !self.illegal.is_empty() {
+        let is_rewritten = !has_legal_signature || !self.illegal.is_empty();
+        if is_rewritten {
             self.facts.clear();
             if request.optimize && capabilities.vector_bits > 0 {
                 self.facts.survey(module, f, &self.illegal);
@@ -130,7 +135,7 @@ impl Legalizer {
                 self.tidier.run(module, f, first_new);
             }
         }
-        Ok(Entry { params: &self.params, attrs })
+        Ok(Entry { params: &self.params, attrs, is_rewritten })
     }
 }
 

@@ -1,6 +1,7 @@
 //! What is legal. Every instruction of every function passes through here, so the common cases come first.
 
 use ir::fold::gep_offset;
+use ir::verify::Census;
 use ir::{
     Access, CallConv, Constant, Effects, Function, Global, InstId, Intrinsic, Module, Op, RmwOp, Type, Value,
     ValueKind, VectorType,
@@ -57,7 +58,11 @@ impl<'a> Subset<'a> {
     }
 
     /// Lists the instructions that are not legal, in order.
-    pub fn scan(&self, f: &Function, illegal: &mut Vec<InstId>) {
+    pub fn scan(&self, f: &Function, census: Option<&Census>, illegal: &mut Vec<InstId>) {
+        let is_illegal = |id: InstId| !self.has_inst(f, f[id].op, f[id].ty, f.operands(id));
+        if let (Some(census), 64) = (census, self.word_bits) {
+            return illegal.extend(census.unusual.iter().filter(|&&id| is_illegal(id)));
+        }
         for &block in &f.block_order {
             for id in f.insts(block) {
                 if !self.has_inst_inline(f, f[id].op, f[id].ty, f.operands(id)) {
@@ -185,8 +190,12 @@ impl<'a> Subset<'a> {
             }
             Op::Alloca(..) => operands[0].as_small_int().is_some() || type_of(0) == self.word && plain(),
             Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) => {
-                operands.iter().all(|&operand| self.has_value(f, operand))
-                    && self.has_call(f, f.call_site(call).conv, ty, operands)
+                for &operand in operands {
+                    if !self.has_value(f, operand) {
+                        return false;
+                    }
+                }
+                self.has_call(f, f.call_site(call).conv, ty, operands)
             }
             Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr => self.has_arithmetic(ty) && plain(),
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {

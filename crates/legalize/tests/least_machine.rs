@@ -51,7 +51,7 @@ fn first_function(text: &str) -> (Module, Function) {
 /// The function's legal form, which has passed the check, or what was refused.
 fn legalized(text: &str, machine: &Scalar) -> Result<String, String> {
     let ((module, mut f), mut legalizer) = (first_function(text), Legalizer::default());
-    let entry = legalizer.run(&module, &mut f, machine, REQUEST).map_err(|refusal| refusal.what)?;
+    let entry = legalizer.run(&module, &mut f, None, machine, REQUEST).map_err(|refusal| refusal.what)?;
     let printed = coldcast_legalize::print(&module, &f, &entry);
     let checked = coldcast_legalize::check(&module, &f, &entry, machine, REQUEST);
     assert!(checked.is_ok(), "{checked:?}\n{printed}");
@@ -99,7 +99,7 @@ fn the_check_fails_before_legalising_and_passes_after() {
     ] {
         let text = format!("define void @f(ptr %p) {{\n  {body}\n  ret void\n}}");
         let (module, f) = first_function(&text);
-        let entry = Entry { params: &Vec::from_iter(f.params()), attrs: AttrListId::EMPTY };
+        let entry = Entry { params: &Vec::from_iter(f.params()), attrs: AttrListId::EMPTY, is_rewritten: false };
         assert!(coldcast_legalize::check(&module, &f, &entry, &Scalar::default(), REQUEST).is_err(), "{body}");
         legalized(&text, &Scalar::default()).unwrap();
     }

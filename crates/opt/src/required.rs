@@ -68,6 +68,11 @@ impl RequiredLowering {
         Some(Self { is_inlined, needs_work, input_globals: module.global_capacity(), verify_each })
     }
 
+    /// If not, [`Self::run`] would leave the function as it is.
+    pub fn is_needed_by(&self, f: &Function) -> bool {
+        f.callees().any(|id| self.needs_work.at(id) == Some(&true))
+    }
+
     /// Lowers a body that was just read. Gives the personality that it now has, if that is not its header's.
     pub fn run<S, E>(
         &self,
@@ -91,8 +96,8 @@ impl RequiredLowering {
         passes: &[Pass],
     ) -> Result<Option<Value>, E> {
         let LoweringWorker { worker, callees, .. } = state;
-        let called = f.all_insts().filter_map(|id| f.callee(id));
-        let mut pending: Vec<_> = called.filter(|&id| self.needs_work.at(id) == Some(&true)).collect();
+        let mut pending = Vec::new();
+        f.callees().filter(|&id| self.needs_work.at(id) == Some(&true)).for_each(|id| pending.push(id));
         if pending.is_empty() {
             return Ok(None);
         }
@@ -109,7 +114,7 @@ impl RequiredLowering {
         }
 
         let (personality, created) = worker.edit(module, &options, f, |session| {
-            session.inline(callees, Policy::Required);
+            session.inline(callees, Policy::Lowering);
             for &pass in passes {
                 session.force(pass);
             }

@@ -209,12 +209,12 @@ impl<'m> Session<'m, '_> {
 
     pub fn inline(&mut self, callees: &impl Callees, policy: Policy) -> bool {
         // With all of its own code in the log, the combiner can pass over what comes in combined.
-        if !self.is_combined {
+        if !self.is_combined && policy != Policy::Lowering {
             self.is_combined = true;
             self.ed.for_each_inst(|ed, id| ed.touch(id));
         }
-        let policy = if self.may_optimize { policy } else { Policy::Required };
-        let pass = if policy == Policy::Required { Pass::AlwaysInline } else { Pass::Inline };
+        let policy = if self.may_optimize || !policy.optimizes() { policy } else { Policy::Required };
+        let pass = if policy.optimizes() { Pass::Inline } else { Pass::AlwaysInline };
         self.step(pass, |ed, worker| worker.inliner.run(ed, callees, policy))
     }
 

@@ -47,6 +47,13 @@ struct Placed {
     pool: Option<Position>,
 }
 
+#[derive(Clone, Default)]
+struct PlacedComdat {
+    index: Option<ComdatIndex>,
+    /// The first global in it.
+    owner: Option<GlobalId>,
+}
+
 /// A function whose references wait for everything else to be placed.
 struct Pending {
     id: GlobalId,
@@ -65,7 +72,7 @@ struct Packer<'a> {
     globals: IdVec<GlobalId, Placed>,
     block_offsets: FxHashMap<(GlobalId, BlockId), u32>,
     shared: FxHashMap<(SectionName, SectionKind), SectionId>,
-    comdats: IdVec<ComdatId, Option<ComdatIndex>>,
+    comdats: IdVec<ComdatId, PlacedComdat>,
     /// For each of the object's comdats, the module's and its first section.
     comdat_members: Vec<(ComdatId, SectionId)>,
     associations: Vec<(SectionId, GlobalId)>,
@@ -149,7 +156,7 @@ impl<'a> Packer<'a> {
             refusals: Vec::new(),
         };
         packer.object.source = module.source_filename.rsplit(|&byte| matches!(byte, b'/' | 0)).next().unwrap_or(&[]);
-        packer.comdats.reset(module.comdats.len(), None);
+        packer.comdats.reset(module.comdats.len(), PlacedComdat::default());
         let (size, is_code, position, retained, symbol, text, pool) = Default::default();
         let blank = Placed { definition: Definition::Undefined, size, is_code, position, retained, symbol, text, pool };
         packer.globals.reset(module.global_capacity(), blank);
@@ -157,6 +164,9 @@ impl<'a> Packer<'a> {
         for (position, id) in module.globals().enumerate() {
             packer.globals[id].position = position as u32;
             let global = module.global(id);
+            if let Some(comdat) = global.comdat {
+                packer.comdats[comdat].owner.get_or_insert(id);
+            }
             has_trampolines |= global.as_function().is_some_and(|f| f.intrinsic == Some(Intrinsic::InitTrampoline));
             if global.name == "llvm.used" {
                 for used in packer.list(id).filter_map(Value::as_global) {
@@ -376,12 +386,10 @@ impl<'a> Packer<'a> {
             self.object[section].associated = self.place(Referent::Global(other), None).map(|place| place.0);
         }
         for (index, (comdat, member)) in std::mem::take(&mut self.comdat_members).into_iter().enumerate() {
-            match self.signature(comdat, member) {
+            let owner = self.comdats[comdat].owner;
+            match self.signature(comdat, member, owner) {
                 Ok(symbol) => self.object.comdats[index].signature = symbol,
-                Err(refusal) => {
-                    let owner = self.module.globals().find(|&id| self.module.global(id).comdat == Some(comdat));
-                    self.refusals.extend(owner.map(|owner| (Some(owner), refusal)));
-                }
+                Err(refusal) => self.refusals.push((owner, refusal)),
             }
         }
     }

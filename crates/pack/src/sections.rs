@@ -124,7 +124,7 @@ impl<'a> Packer<'a> {
             ComdatKind::SameSize => Selection::SameSize,
         };
         match self.format.comdat_support(selection) {
-            ComdatSupport::Grouped => Ok(Some(*self.comdats[comdat].get_or_insert_with(|| {
+            ComdatSupport::Grouped => Ok(Some(*self.comdats[comdat].index.get_or_insert_with(|| {
                 self.comdat_members.push((comdat, member));
                 // Its signature is filled in when every symbol is defined.
                 self.object.add_comdat(Comdat { signature: SymbolId(0), selection })

@@ -11,6 +11,10 @@ use crate::Packer;
 use codegen::constant::Field;
 use codegen::{Referent, Unsupported, unsupported};
 
+fn has_zero(name: &[u8]) -> bool {
+    memchr::memchr(0, name).is_some()
+}
+
 impl<'a> Packer<'a> {
     pub(crate) fn symbol_name(&self, id: GlobalId) -> Result<Cow<'a, [u8]>, Unsupported> {
         match &self.module.global(id).name[..] {
@@ -18,7 +22,7 @@ impl<'a> Packer<'a> {
                 let name = format!("__unnamed_{}", self.globals[id].position);
                 Ok(self.format.mangle(name.as_bytes()).into_owned().into())
             }
-            name if name.contains(&0) => Err(unsupported("a symbol name with a zero byte")),
+            name if has_zero(name) => Err(unsupported("a symbol name with a zero byte")),
             // This prefix asks for the name exactly as it stands.
             [1, name @ ..] => Ok(name.into()),
             name => Ok(self.format.mangle(name)),
@@ -53,12 +57,18 @@ impl<'a> Packer<'a> {
         Ok(*self.globals[id].symbol.insert(symbol))
     }
 
-    /// The symbol whose name a comdat goes by.
-    pub(crate) fn signature(&mut self, comdat: ComdatId, member: SectionId) -> Result<SymbolId, Unsupported> {
+    /// The symbol whose name a comdat goes by. It is nearly always that of `owner`, which is in the comdat.
+    pub(crate) fn signature(
+        &mut self,
+        comdat: ComdatId,
+        member: SectionId,
+        owner: Option<GlobalId>,
+    ) -> Result<SymbolId, Unsupported> {
         let name = &self.module.comdats[comdat].name;
-        match self.module.find_global(name) {
+        let owner = owner.filter(|&id| !name.is_empty() && self.module.global(id).name == *name);
+        match owner.or_else(|| self.module.find_global(name)) {
             Some(id) => self.symbol(id),
-            None if name.contains(&0) => Err(unsupported("a comdat name with a zero byte")),
+            None if has_zero(name) => Err(unsupported("a comdat name with a zero byte")),
             None => Ok(self.object.add_symbol(Symbol {
                 name: self.format.mangle(name),
                 definition: Definition::At(member, 0),

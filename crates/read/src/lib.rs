@@ -12,7 +12,7 @@ mod source;
 mod text;
 mod upgrade;
 
-use ir::verify::{self, Place, Problem, Verifier};
+use ir::verify::{self, Census, Place, Problem, Verifier};
 use ir::{DataLayout, Function, GlobalId, MdKind, Module};
 use target::{Target, Triple};
 
@@ -137,6 +137,14 @@ pub struct Scratch {
     bitcode: bitcode::Scratch,
     text: text::Scratch,
     verifier: Verifier,
+    census: Census,
+}
+
+impl Scratch {
+    /// The census of the body that was read last, which has not been changed since, if one could be taken.
+    pub fn census(&self, function: &Function) -> Option<&Census> {
+        self.census.is_complete(function).then_some(&self.census)
+    }
 }
 
 impl Bodies<'_> {
@@ -162,17 +170,24 @@ impl Bodies<'_> {
         scratch: &mut Scratch,
         function: &mut Function,
     ) -> Result<(), Vec<Diagnostic>> {
+        let census = &mut scratch.census;
         match &self.form {
-            Form::Bitcode(bodies) => bodies.read(module, id, detail, &mut scratch.bitcode, function)?,
-            Form::Text(bodies) => bodies.read(module, id, detail, &mut scratch.text, function)?,
+            Form::Bitcode(bodies) => bodies.read(module, id, detail, &mut scratch.bitcode, function, census)?,
+            Form::Text(bodies) => {
+                bodies.read(module, id, detail, &mut scratch.text, function)?;
+                census.start(module, function);
+            }
         }
         if self.has_old_intrinsics {
             upgrade::calls(module, function);
+            census.start(module, function);
         }
-        if scratch.verifier.function(module, function).is_ok() {
+        census.catch_up(module, function);
+        if scratch.verifier.function_with(module, function, census).is_ok() {
             return Ok(());
         }
         upgrade::body(module, function);
+        scratch.census.forget();
         scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
     }
 }

@@ -47,6 +47,7 @@ impl Source for InMemory<'_> {
             return Err(vec![Diagnostic::new(format!("`{}` is defined, but has no body", module.global(id).name))]);
         };
         function.copy_from(body);
+        scratch.census.forget();
         scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
     }
 }

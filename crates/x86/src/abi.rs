@@ -48,7 +48,10 @@ pub enum Pops {
     AlignedArguments,
 }
 
-const SYSTEM_V: Convention = Convention {
+/// Where the parts of a result go that are integers or pointers.
+pub const INTEGER_RESULTS: [Reg; 3] = [RAX, RDX, RCX];
+
+pub const SYSTEM_V: Convention = Convention {
     mode: &X86_64,
     integer_args: &[RDI, RSI, RDX, RCX, R8, R9],
     only_when_marked: false,
@@ -336,7 +339,7 @@ impl select::Results for Results {
     fn next(&mut self, ty: Type) -> Option<ResultLocation> {
         if ty.is_int() || ty.is_ptr() {
             self.integers += 1;
-            return [RAX, RDX, RCX].get(self.integers - 1).map(|&reg| ResultLocation::Reg(reg));
+            return INTEGER_RESULTS.get(self.integers - 1).map(|&reg| ResultLocation::Reg(reg));
         }
         let registers = match ty {
             Type::X86_FP80 => 0,

@@ -3,6 +3,7 @@
 mod fast;
 mod global;
 
+pub(crate) use self::fast::{Arrival, Fast, Home};
 use crate::mir::{Mir, Opcode, RegSet, Registers};
 
 pub struct Allocator<Op> {

@@ -14,6 +14,7 @@ use ir::{Align, IdVec};
 
 pub use self::inst::{Cond, Implicit, ImplicitId, Inst, Opcode, Overlap};
 pub use self::reg::{Bank, Class, Reg, RegSet, Registers};
+use crate::allocate::Home;
 
 ir::id! {
     /// A block of machine instructions.
@@ -51,6 +52,19 @@ pub enum Exit {
     Assembly(Range<u32>),
 }
 
+impl Exit {
+    /// `table` is [`Mir::targets`].
+    #[inline]
+    pub(crate) fn targets_mut<'a>(&'a mut self, table: &'a mut [Label]) -> &'a mut [Label] {
+        match self {
+            Self::None => &mut [],
+            Self::Jump(target) => std::slice::from_mut(target),
+            Self::Branch(_, targets, _) | Self::BranchOnRegister(_, targets, _) | Self::Invoke(targets, _) => targets,
+            Self::Computed(range) | Self::Assembly(range) => &mut table[span(range)],
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     /// Its part of [`Mir::insts`].
@@ -60,6 +74,8 @@ pub struct Block {
     pub frequency: f32,
     /// Whether its address is kept somewhere that [`Mir::successors_mut`] does not reach.
     pub pinned: bool,
+    /// For the single-pass allocator, which only asks whether there is more than one.
+    pub edges_in: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +89,19 @@ pub struct VirtualReg {
     pub class: Class,
     /// Whether it is set in more than one block, as the register for a phi is.
     pub merged: bool,
+    /// For the single-pass allocator.
+    pub(crate) home: Home,
+}
+
+impl VirtualReg {
+    #[inline]
+    pub fn new(class: Class) -> Self {
+        Self { class, ..Self::default() }
+    }
+
+    pub fn merged(class: Class) -> Self {
+        Self { merged: true, ..Self::new(class) }
+    }
 }
 
 #[derive(Clone)]
@@ -111,7 +140,8 @@ impl<Op> Mir<Op> {
         self.blocks.clear();
         self.order.clear();
         self.targets.clear();
-        self.regs.reset(Reg::FIRST_VIRTUAL, VirtualReg::default());
+        // The entries for physical registers are never written.
+        self.regs.resize(Reg::FIRST_VIRTUAL, VirtualReg::default());
         self.slots.clear();
         self.implicits.clear();
     }
@@ -149,11 +179,13 @@ impl<Op> Mir<Op> {
     }
 
     pub fn successors_mut(&mut self, label: Label) -> &mut [Label] {
-        match &mut self.blocks[label].exit {
-            Exit::None => &mut [],
-            Exit::Jump(target) => std::slice::from_mut(target),
-            Exit::Branch(_, targets, _) | Exit::BranchOnRegister(_, targets, _) | Exit::Invoke(targets, _) => targets,
-            Exit::Computed(range) | Exit::Assembly(range) => &mut self.targets[span(range)],
+        self.blocks[label].exit.targets_mut(&mut self.targets)
+    }
+
+    pub(crate) fn count_edges_from(&mut self, label: Label) {
+        for edge in 0..self.successors(label).len() {
+            let target = self.successors(label)[edge];
+            self.blocks[target].edges_in += 1;
         }
     }
 

@@ -56,6 +56,7 @@ impl ir::Id for Reg {
 }
 
 impl Default for Reg {
+    #[inline]
     fn default() -> Self {
         Self::NONE
     }
@@ -79,12 +80,19 @@ impl RegSet {
     pub const EMPTY: Self = Self(0);
     pub const ALL: Self = Self(u64::MAX);
 
+    #[inline]
     pub const fn of(mut regs: &[Reg]) -> Self {
         let mut set = Self::EMPTY;
         while let [first, rest @ ..] = regs {
             (set, regs) = (set.with(*first), rest);
         }
         set
+    }
+
+    /// `reg` is physical.
+    #[inline]
+    pub const fn only(reg: Reg) -> Self {
+        Self(1u64.wrapping_shl(reg.0))
     }
 
     /// Adding a register that is not physical changes nothing.
@@ -203,7 +211,7 @@ impl Class {
 }
 
 /// The registers that one function may use.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Registers {
     /// In the order of [`Bank`].
     pub banks: [RegSet; Bank::COUNT],

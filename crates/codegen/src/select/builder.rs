@@ -3,14 +3,19 @@
 use std::ops::Range;
 
 use ir::flow::{Cfg, DomTree, LoopForest};
-use ir::{Align, AttrKind, AttrSet, BlockId, Effects, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, Value};
+use ir::verify::{Census, Tally};
+use ir::{
+    Align, AttrKind, AttrSet, BlockId, Effects, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, TailKind,
+    Type, Value,
+};
 use legalize::Entry;
 
 use super::Arguments;
+use crate::allocate::Fast;
 use crate::exceptions::Exceptions;
 use crate::frame::{Needs, STACK_ALIGN};
 use crate::frequency::Frequencies;
-use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Reg, Slot, SlotId, VirtualReg, renew, span};
+use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Opcode, Reg, RegSet, Slot, SlotId, VirtualReg, renew, span};
 use crate::pool::Pool;
 use crate::slots::share_variables;
 use crate::{Policy, Settings, Unsupported};
@@ -77,6 +82,12 @@ pub struct Builder<Op> {
     pub mir: Mir<Op>,
     pub needs: Needs,
     pub allocates_globally: bool,
+    /// Whether registers are allocated as it goes, and then which ones the code writes.
+    pub is_single_pass: bool,
+    pub(crate) written: RegSet,
+    pub(crate) allocator: Fast<Op>,
+    /// Whether any call is marked as one that may be a tail call.
+    pub has_tail_marks: bool,
     pub pool: Pool,
     pub exceptions: Exceptions,
     pub(crate) jump_tables: Vec<JumpTable>,
@@ -94,18 +105,25 @@ pub struct Builder<Op> {
     dominators: DomTree,
     /// The reachable blocks of the IR, each after those that dominate it.
     pub(super) order: Vec<BlockId>,
+    /// The stack of the search for that order, with whether each block's successors are done.
+    unvisited: Vec<(BlockId, bool)>,
     pub(super) indirect_branches: u32,
     facts: IdVec<InstId, Facts>,
     /// Sorted by edge.
     phi_inputs: Vec<PhiInput>,
     phi_inputs_from: IdVec<BlockId, Range<u32>>,
+    /// The block that is being walked, and how many of `order` are before it.
+    pub(super) block: BlockId,
+    earlier_blocks: usize,
     /// The instruction that code is being made for.
-    root: InstId,
+    pub(super) root: InstId,
     /// Where that code starts, and where each further block in it does.
     group_start: usize,
-    group_blocks: Vec<(Label, usize)>,
+    pub(super) group_blocks: Vec<(Label, usize)>,
     /// The block that new instructions go to.
-    current: Label,
+    pub(super) current: Label,
+    /// In a single pass, the block that the walk has left, until it is known how control gets there.
+    pub(super) open_block: Option<Label>,
     /// Where the instructions of the last finished block end.
     finished: u32,
 }
@@ -116,6 +134,10 @@ impl<Op> Default for Builder<Op> {
             mir: Mir::default(),
             needs: Needs::default(),
             allocates_globally: false,
+            is_single_pass: false,
+            written: RegSet::EMPTY,
+            allocator: Fast::default(),
+            has_tail_marks: false,
             pool: Pool::default(),
             exceptions: Exceptions::default(),
             jump_tables: Vec::new(),
@@ -127,14 +149,18 @@ impl<Op> Default for Builder<Op> {
             frequencies: Frequencies::default(),
             dominators: DomTree::default(),
             order: Vec::new(),
+            unvisited: Vec::new(),
             indirect_branches: 0,
             facts: IdVec::default(),
             phi_inputs: Vec::new(),
             phi_inputs_from: IdVec::default(),
+            block: BlockId::new(0),
+            earlier_blocks: 0,
             root: InstId::new(0),
             group_start: 0,
             group_blocks: Vec::new(),
             current: Label::new(0),
+            open_block: None,
             finished: 0,
         }
     }
@@ -146,10 +172,19 @@ pub fn label(block: BlockId) -> Label {
     Label::new(block.index())
 }
 
+/// The fields of a flat struct, or else the type itself.
+#[inline]
+pub fn parts_of<'t>(module: &'t Module, ty: &'t Type) -> &'t [Type] {
+    match *ty {
+        Type::VOID => &[],
+        _ => module.types.as_struct(*ty).map_or(std::slice::from_ref(ty), |body| &body.fields),
+    }
+}
+
 /// Before and after.
-impl<O> Builder<O> {
+impl<O: Opcode> Builder<O> {
     /// Gets ready for a function.
-    pub(crate) fn start(&mut self, input @ Input { module, f, policy, .. }: Input) {
+    pub(crate) fn start(&mut self, input @ Input { module, f, policy, .. }: Input, census: Option<&Census>) {
         self.needs = Needs {
             no_red_zone: input.attrs().has(AttrKind::NoRedZone),
             probes: policy.probes_stack,
@@ -164,12 +199,12 @@ impl<O> Builder<O> {
         self.stack_arguments.clear();
         self.refusal = None;
         self.mir.clear();
-        renew(&mut self.mir.insts, f.inst_capacity());
         self.mir.blocks.reset(f.block_capacity(), Block::default());
-        self.finished = 0;
+        (self.finished, self.is_single_pass, self.open_block) = (0, false, None);
         self.group_blocks.clear();
         self.order.clear();
         if policy.optimize {
+            renew(&mut self.mir.insts, f.inst_capacity());
             self.cfg.compute(f);
             self.dominators.compute(&self.cfg, f.block_capacity());
             self.loops.compute(&self.cfg, &self.dominators, f.block_capacity());
@@ -179,11 +214,16 @@ impl<O> Builder<O> {
                 self.mir.blocks[label(block)].frequency = self.frequencies.of(block);
             }
         } else {
-            self.cfg.search(f);
-            self.order.extend_from_slice(self.cfg.rpo());
+            self.order_blocks(f);
         }
+        self.earlier_blocks = self.order.len();
 
-        self.survey(module, f, policy.optimize);
+        self.phi_inputs.clear();
+        (self.indirect_branches, self.has_tail_marks) = (0, false);
+        match census {
+            Some(census) if !policy.optimize => self.adopt(module, f, census),
+            _ => self.survey(module, f, policy.optimize),
+        }
         self.index_phi_inputs(f);
         // With two computed gotos, a block could be entered from either and neither edge could be given code of its own.
         self.allocates_globally = policy.optimize && self.indirect_branches <= 1;
@@ -193,6 +233,33 @@ impl<O> Builder<O> {
             self.make_dynamic_beyond(f, align);
             // The global allocator has instructions read a spilled vector in place, which must then be aligned.
             self.allocates_globally &= align == STACK_ALIGN;
+        }
+    }
+
+    /// Finds the reverse post-order, as [`Cfg`] would at three times the cost. It also counts the edges into each block,
+    /// and leaves none to a block that has one, since the selector will count its own.
+    fn order_blocks(&mut self, f: &Function) {
+        if f.block_order.len() == 1 {
+            return self.order.push(f.entry());
+        }
+        let (blocks, unvisited) = (&mut self.mir.blocks, &mut self.unvisited);
+        unvisited.push((f.entry(), false));
+        while let Some((block, is_finished)) = unvisited.pop() {
+            if is_finished {
+                self.order.push(block);
+                continue;
+            }
+            blocks[label(block)].edges_in += 1;
+            if blocks[label(block)].edges_in > 1 {
+                continue;
+            }
+            unvisited.push((block, true));
+            f.for_each_successor(block, |target| unvisited.push((target, false)));
+        }
+        self.order.reverse();
+        for &block in &self.order {
+            let edges_in = &mut blocks[label(block)].edges_in;
+            *edges_in = if *edges_in > 1 { *edges_in } else { 0 };
         }
     }
 
@@ -206,36 +273,82 @@ impl<O> Builder<O> {
     }
 
     fn survey(&mut self, module: &Module, f: &Function, optimize: bool) {
-        self.facts.reset(f.inst_capacity(), Facts::default());
-        self.phi_inputs.clear();
-        self.indirect_branches = 0;
-        let mut epoch = 0;
-        for &block in &self.order {
+        let mut table = std::mem::take(&mut self.facts);
+        table.reset(f.inst_capacity(), Facts::default());
+        let (facts, mut epoch) = (table.as_mut_slice(), 0);
+        // At `-O0` the code must be the same as from a census, which counts the blocks that cannot be reached too.
+        for position in 0..if optimize { self.order.len() } else { f.block_order.len() } {
+            let block = if optimize { self.order[position] } else { f.block_order[position] };
             epoch += 1;
             for id in f.insts(block) {
-                self.facts[id].epoch = epoch;
-                for used in f.operands(id).iter().filter_map(|operand| operand.as_local()) {
-                    self.facts[used].uses += 1;
-                }
-                match f[id].op {
-                    Op::Load(access) if !access.is_atomic() && !f[id].flags.contains(Flags::VOLATILE) => {}
-                    Op::Phi => {
-                        let input = |(value, from)| PhiInput { from, to: block, phi: id, value };
-                        self.phi_inputs.extend(f.incoming(id).map(input));
+                facts[id.index()].epoch = epoch;
+                // A value that is not local has an index that no table reaches.
+                f.for_each_operand(id, |operand| {
+                    if let Some(used) = facts.get_mut(operand.local_index()) {
+                        used.uses += 1;
                     }
-                    Op::Alloca(ty, align, _) => match module.as_u64(f.operand(id, 0)) {
-                        Some(count) if block == f.entry() => {
-                            let size = module.types.size_of(ty).saturating_mul(count).max(1);
-                            self.facts[id].slot = Some(self.mir.slots.add(Slot { size, align }));
-                        }
-                        _ => self.needs.dynamic = true,
-                    },
-                    Op::IndirectBr => self.indirect_branches += 1,
-                    Op::Call(_)
-                        if optimize
-                            && f.intrinsic(module, id).is_some_and(|callee| callee.effects() == Effects::None) => {}
+                });
+                let inst = &f[id];
+                match inst.op {
+                    Op::Load(access) => epoch += u32::from(access.is_atomic() || inst.flags.contains(Flags::VOLATILE)),
+                    Op::Phi | Op::IndirectBr => self.note(f, id),
+                    Op::Alloca(..) => facts[id.index()].slot = self.add_variable(module, f, id),
+                    Op::Call(_) => {
+                        self.note(f, id);
+                        let is_pure =
+                            || f.intrinsic(module, id).is_some_and(|callee| callee.effects() == Effects::None);
+                        epoch += u32::from(!optimize || !is_pure());
+                    }
                     op => epoch += u32::from(op.class() == OpClass::Memory),
                 }
+            }
+        }
+        self.facts = table;
+    }
+
+    /// Takes from a census what a survey would find.
+    fn adopt(&mut self, module: &Module, f: &Function, census: &Census) {
+        self.facts.clear();
+        self.facts.extend(census.tallies.iter().map(|&Tally { uses, epoch }| Facts {
+            uses,
+            epoch,
+            ..Facts::default()
+        }));
+        for &id in &census.variables {
+            self.facts[id].slot = self.add_variable(module, f, id);
+        }
+        for &id in &census.unusual {
+            self.note(f, id);
+        }
+    }
+
+    /// Notes a phi, a computed goto or a call that may be a tail call.
+    #[inline(always)]
+    fn note(&mut self, f: &Function, id: InstId) {
+        match f[id].op {
+            Op::Phi if let Some(to) = f.block_of(id) => {
+                self.phi_inputs.extend(f.incoming(id).map(|(value, from)| PhiInput { from, to, phi: id, value }));
+            }
+            Op::IndirectBr => self.indirect_branches += 1,
+            Op::Call(site) => {
+                self.has_tail_marks |= matches!(f.call_site(site).tail, TailKind::Tail | TailKind::MustTail)
+            }
+            _ => {}
+        }
+    }
+
+    /// The slot for an `alloca`, if it can be part of the frame.
+    #[inline(always)]
+    fn add_variable(&mut self, module: &Module, f: &Function, id: InstId) -> Option<SlotId> {
+        let Op::Alloca(ty, align, _) = f[id].op else { return None };
+        match module.as_u64(f.operand(id, 0)) {
+            Some(count) if f.block_of(id) == Some(f.entry()) => {
+                let size = module.types.size_of(ty).saturating_mul(count).max(1);
+                Some(self.mir.slots.add(Slot { size, align }))
+            }
+            _ => {
+                self.needs.dynamic = true;
+                None
             }
         }
     }
@@ -256,6 +369,10 @@ impl<O> Builder<O> {
     }
 
     fn index_phi_inputs(&mut self, f: &Function) {
+        self.phi_inputs_from.clear();
+        if self.phi_inputs.is_empty() {
+            return;
+        }
         self.phi_inputs_from.reset(f.block_capacity(), 0..0);
         self.phi_inputs.sort_by_key(|input| (input.from.index(), input.to.index()));
         self.phi_inputs.dedup_by_key(|input| (input.from, input.phi));
@@ -267,8 +384,13 @@ impl<O> Builder<O> {
     }
 
     pub(super) fn finish(&mut self) {
-        self.mir.order.reverse();
-        self.mir.reverse();
+        self.leave_block();
+        if self.is_single_pass {
+            self.written = self.finish_single_pass();
+        } else {
+            self.mir.order.reverse();
+            self.mir.reverse();
+        }
         self.needs.align = self.mir.slots.iter().fold(self.needs.align, |align, slot| align.max(slot.align));
     }
 
@@ -288,14 +410,9 @@ impl<O> Builder<O> {
 
 /// Values.
 impl<O> Builder<O> {
-    #[inline]
+    #[inline(always)]
     pub fn temp(&mut self, class: Class) -> Reg {
-        self.mir.regs.add(VirtualReg { class, merged: false })
-    }
-
-    /// A register that more than one block may set.
-    pub(super) fn merged_temp(&mut self, class: Class) -> Reg {
-        self.mir.regs.add(VirtualReg { class, merged: true })
+        self.mir.regs.add(VirtualReg::new(class))
     }
 
     /// The register in which a value has been asked for, if it has.
@@ -304,26 +421,77 @@ impl<O> Builder<O> {
         Some(self.facts[id].reg).filter(|reg| reg.is_some())
     }
 
-    /// Asks for a value in `reg`.
-    #[inline]
-    pub(super) fn ask(&mut self, id: InstId, reg: Reg) -> Reg {
+    /// The register for a result that is not in the frame. Asking is what makes its instruction be compiled.
+    #[inline(always)]
+    pub fn ask(&mut self, module: &Module, f: &Function, id: InstId, class_of: impl Fn(Type) -> Class) -> Reg {
+        if let Some(reg) = self.asked(id) {
+            return reg;
+        }
+        if let Op::ExtractValue = f[id].op {
+            return self.ask_for_part(module, f, id, class_of);
+        }
+        let class = class_of(f[id].ty);
+        let reg = self.temp(class);
         self.facts[id].reg = reg;
+        // A phi takes its value from the next register, which each edge sets.
+        if let Op::Phi = f[id].op {
+            self.mir.regs.add(VirtualReg::merged(class));
+        }
         reg
     }
 
-    /// Asks for one part of a result whose registers have been asked for.
-    pub(super) fn ask_part(&mut self, id: InstId, part: usize) -> Reg {
-        self.facts[id].parts |= 1 << part.min(LAST_PART);
-        self.facts[id].reg.plus(part)
+    /// The register for the part of a result that an `extractvalue` names.
+    #[inline(never)]
+    fn ask_for_part(
+        &mut self,
+        module: &Module,
+        f: &Function,
+        extract: InstId,
+        class_of: impl Fn(Type) -> Class,
+    ) -> Reg {
+        if let &[whole, index] = f.operands(extract)
+            && let Some(whole) = whole.as_local()
+        {
+            let part = index.as_small_int().unwrap_or(0) as usize;
+            self.ask_for_parts(module, f, whole, class_of);
+            self.facts[whole].parts |= 1 << part.min(LAST_PART);
+            return self.facts[whole].reg.plus(part);
+        }
+        self.refuse("a part of a constant");
+        self.temp(class_of(f[extract].ty))
     }
 
-    pub(super) fn asked_part(&self, id: InstId, part: usize) -> Option<Reg> {
+    /// Gives registers to the parts of a result, and so makes its instruction be compiled.
+    pub fn ask_for_parts(&mut self, module: &Module, f: &Function, id: InstId, class_of: impl Fn(Type) -> Class) {
+        if self.asked(id).is_none() {
+            self.facts[id].reg = Reg::new(self.mir.regs.len());
+            for &ty in parts_of(module, &f[id].ty) {
+                self.temp(class_of(ty));
+            }
+        }
+    }
+
+    /// Refuses the root. Selection goes on regardless, and its result is dropped.
+    #[cold]
+    pub fn refuse(&mut self, what: impl Into<String>) {
+        let inst = Some(self.root);
+        self.refusal.get_or_insert_with(|| Unsupported { what: what.into(), inst });
+    }
+
+    #[inline]
+    pub fn asked_part(&self, id: InstId, part: usize) -> Option<Reg> {
         (self.facts[id].parts >> part.min(LAST_PART) & 1 != 0).then(|| self.facts[id].reg.plus(part))
     }
 
     #[inline]
     pub fn slot(&self, alloca: InstId) -> Option<SlotId> {
         self.facts[alloca].slot
+    }
+
+    /// The same for a value of any kind.
+    #[inline(always)]
+    pub fn slot_of(&self, pointer: Value) -> Option<SlotId> {
+        self.facts.get(pointer.local_index())?.slot
     }
 
     #[inline]
@@ -346,7 +514,7 @@ impl<O> Builder<O> {
     /// The numbers of the [`Self::phi_input`]s on the edges that leave `from`, or on those among them that reach `to`.
     #[inline]
     pub(super) fn phi_inputs(&self, from: BlockId, to: Option<BlockId>) -> Range<usize> {
-        let all = span(&self.phi_inputs_from[from]);
+        let all = self.phi_inputs_from.at(from).map_or(0..0, span);
         let Some(to) = to else { return all };
         if all.is_empty() {
             return all;
@@ -355,17 +523,36 @@ impl<O> Builder<O> {
         below(to.index())..below(to.index() + 1)
     }
 
+    /// Whether an edge that leaves the root's block gives a phi its value.
+    #[inline]
+    pub fn sets_phis(&self) -> bool {
+        self.phi_inputs_from.at(self.block).is_some_and(|inputs| !inputs.is_empty())
+    }
+
     pub(super) fn phi_input(&self, number: usize) -> PhiInput {
         self.phi_inputs[number]
     }
 }
 
 /// Instructions and blocks. The code for one root is pushed in the order in which it runs.
-impl<O> Builder<O> {
-    /// Starts on a block, at its end.
-    #[inline]
-    pub(super) fn enter(&mut self, label: Label) {
-        self.current = label;
+impl<O: Opcode> Builder<O> {
+    /// Goes from the start of a block to the end of the one before it, and gives its terminator, if there is one.
+    #[inline(always)]
+    pub fn previous_block(&mut self, f: &Function) -> Option<InstId> {
+        if self.earlier_blocks == 0 {
+            return None;
+        }
+        self.leave_block();
+        self.enter_block(f)
+    }
+
+    /// Starts on the last block that has not been walked, and gives its terminator.
+    #[inline(always)]
+    pub(super) fn enter_block(&mut self, f: &Function) -> Option<InstId> {
+        self.earlier_blocks -= 1;
+        self.block = self.order[self.earlier_blocks];
+        self.current = label(self.block);
+        f.last(self.block)
     }
 
     #[inline]
@@ -412,16 +599,22 @@ impl<O> Builder<O> {
 
     #[inline]
     pub(super) fn end_root(&mut self) {
+        if self.is_single_pass {
+            return self.allocate_group();
+        }
         self.mir.insts[self.group_start..].reverse();
         while let Some((label, offset)) = self.group_blocks.pop() {
             self.close(label, self.mir.insts.len() - offset);
         }
     }
 
-    /// Ends a block, at its start.
-    #[inline]
-    pub(super) fn leave(&mut self, label: Label) {
-        self.close(label, self.mir.insts.len());
+    #[inline(always)]
+    fn leave_block(&mut self) {
+        if self.is_single_pass {
+            self.open_block = Some(label(self.block));
+        } else {
+            self.close(label(self.block), self.mir.insts.len());
+        }
     }
 
     #[inline]

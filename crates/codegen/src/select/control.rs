@@ -4,7 +4,7 @@
 //! At `-O2` each edge gets a block for its copies, which is dropped again if the allocator leaves it empty.
 
 use ir::view::Branch;
-use ir::{BlockId, InstId, Op, Value};
+use ir::{BlockId, Id, InstId, Op, Value};
 use smallvec::SmallVec;
 
 use super::{Values, label};
@@ -107,7 +107,7 @@ pub trait Branches<'a>: Values<'a> {
         // Where this is the only computed goto, a block's address can stand for the edge to it.
         let owns_edges = self.policy.optimize && self.builder().indirect_branches == 1;
         let b = self.builder_mut();
-        targets.sort_by_key(|&target| b.cfg.rpo_index(target));
+        targets.sort_by_key(|&target| if owns_edges { b.cfg.rpo_index(target) as usize } else { target.index() });
         targets.dedup();
         let (frequency, mut edges) = (b.frequency() / targets.len() as f32, Edges::new());
         for target in targets {

@@ -4,6 +4,8 @@
 //! met before its definition, and a definition that nobody asked a register for is skipped. That is all there is to
 //! folding: a user that absorbs an address, a compare or a load simply does not ask.
 //!
+//! At `-O0` the same walk allocates registers: see `single_pass.rs`.
+//!
 //! A back end's selector implements one trait for each file here, in a file of the same name. The methods that a trait
 //! requires are the machine's, and those that it provides are written once:
 //!
@@ -28,14 +30,15 @@ mod clusters;
 mod control;
 mod entry;
 mod memory;
+mod single_pass;
 mod switch;
 mod tail_call;
 mod value;
 
-use ir::{AttrKind, BlockId, InstId, Op, OpClass, Type, Value};
+use ir::{AttrKind, BlockId, Flags, Function, InstId, Op, OpClass, Type, Value};
 
 pub use self::abi::{ArgumentLocation, Arguments, Convention, Passing, ResultLocation, Results};
-pub use self::builder::{Builder, Input, JumpTable, label};
+pub use self::builder::{Builder, Input, JumpTable, label, parts_of};
 pub use self::call::{Calls, Pending, Prepared, unknown_convention};
 pub use self::control::{Branches, Edges};
 pub use self::entry::{Incoming, Parameters, Returned};
@@ -66,6 +69,13 @@ pub trait Select<'a>: Switches<'a> + TailCalls<'a> {
 
     fn trap(&mut self);
 
+    /// In a single pass, [emits](Builder::emit) the code for `id` and for the instructions before it, for as long as they
+    /// are common ones. It gives the first that is not, or nothing if the walk has ended.
+    #[inline]
+    fn directly(&mut self, id: InstId) -> Option<InstId> {
+        Some(id)
+    }
+
     /// Selects the whole function. What could not be compiled is left in the builder.
     fn function(&mut self) {
         let (module, f) = (self.module, self.f);
@@ -75,24 +85,22 @@ pub trait Select<'a>: Switches<'a> + TailCalls<'a> {
         if self.policy.optimize && self.builder().mir.slots.len() > 1 && !returns_twice() {
             self.builder_mut().share_slots(module, f);
         }
-        for position in (0..self.builder().order.len()).rev() {
-            let block = self.builder().order[position];
-            self.builder_mut().enter(label(block));
-            let mut next = f.last(block);
-            if let Some((call, convention)) = self.tail_call_ending(block) {
+        let mut next = self.builder_mut().enter_block(f);
+        while let Some(mut id) = next.and_then(|id| self.directly(id)) {
+            let block = self.builder().block;
+            if self.builder().has_tail_marks
+                && f[id].op.is_terminator()
+                && let Some((call, convention)) = self.tail_call_ending(block)
+            {
                 root(self, call, |selector| selector.tail_call(call, convention));
-                next = f.prev(call);
+                id = call;
+            } else if self.builder().asked(id).is_some() || has_effect(f, id) {
+                root(self, id, |selector| instruction(selector, block, id));
             }
-            while let Some(id) = next {
-                if self.builder().asked(id).is_some() || has_effect(self, id) {
-                    root(self, id, |selector| instruction(selector, block, id));
-                }
-                next = f.prev(id);
-            }
-            if let (0, Some(first)) = (position, f.first(block)) {
-                root(self, first, Self::receive_arguments);
-            }
-            self.builder_mut().leave(label(block));
+            next = f.prev(id).or_else(|| self.builder_mut().previous_block(f));
+        }
+        if let Some(first) = f.first(f.entry()) {
+            root(self, first, Self::receive_arguments);
         }
         let wanted = self.policy.frame_pointer;
         let b = self.builder_mut();
@@ -110,9 +118,9 @@ fn root<'a, S: Select<'a>>(s: &mut S, id: InstId, select: impl FnOnce(&mut S)) {
 
 /// Whether an instruction is needed even if its result is not.
 #[inline]
-fn has_effect<'a>(s: &impl Select<'a>, id: InstId) -> bool {
-    match s.f[id].op {
-        Op::Load(_) => !s.is_plain_access(id),
+pub fn has_effect(f: &Function, id: InstId) -> bool {
+    match f[id].op {
+        Op::Load(access) => access.is_atomic() || f[id].flags.contains(Flags::VOLATILE),
         op => matches!(op.class(), OpClass::Memory | OpClass::Terminator),
     }
 }

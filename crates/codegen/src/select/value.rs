@@ -5,9 +5,9 @@
 use std::ops::Deref;
 
 use ir::view::Load;
-use ir::{AttrListId, Flags, GlobalId, Id, InstId, Op, Type, Value, ValueKind};
+use ir::{AttrListId, Flags, GlobalId, InstId, Module, Op, Type, Value, ValueKind};
 
-use super::{Builder, Input};
+use super::{Builder, Input, parts_of};
 use crate::constant::{Symbolic, write_constant};
 use crate::mir::{Bank, Class, Opcode, Reg};
 use crate::{Referent, Unsupported};
@@ -29,8 +29,8 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
     fn builder(&self) -> &Builder<Self::Op>;
     fn builder_mut(&mut self) -> &mut Builder<Self::Op>;
 
-    /// The class for a legal type.
-    fn class_of(&self, ty: Type) -> Class;
+    /// The class for a legal type, where a pointer has `word` bytes.
+    fn class_for(module: &Module, word: u8, ty: Type) -> Class;
 
     /// Whether every bit above an integer is zero in its register.
     fn is_zero_extended(&self, value: Value) -> bool;
@@ -49,6 +49,11 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
         self.f.type_of(self.module, value)
     }
 
+    #[inline]
+    fn class_of(&self, ty: Type) -> Class {
+        Self::class_for(self.module, self.word, ty)
+    }
+
     /// The size in bytes of a legal integer or pointer.
     #[inline]
     fn size_of(&self, ty: Type) -> u8 {
@@ -65,10 +70,7 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
     where
         'a: 't,
     {
-        match *ty {
-            Type::VOID => &[],
-            _ => self.module.types.as_struct(*ty).map_or(std::slice::from_ref(ty), |body| &body.fields),
-        }
+        parts_of(self.module, ty)
     }
 
     /// An integer or pointer constant that needs no linker, extended by its sign unless it is an `i1`.
@@ -198,13 +200,8 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
 
     /// Gives registers to the parts of a result, and so makes its instruction be compiled.
     fn ask_for_parts(&mut self, id: InstId) {
-        if self.builder().asked(id).is_none() {
-            let first = Reg::new(self.builder().mir.regs.len());
-            for &ty in self.parts_of(&self.f[id].ty) {
-                self.temp_for(ty);
-            }
-            self.builder_mut().ask(id, first);
-        }
+        let Input { module, f, word, .. } = **self;
+        self.builder_mut().ask_for_parts(module, f, id, |ty| Self::class_for(module, word, ty));
     }
 
     /// The register that is wanted for one part of a result, which may be its only one.
@@ -266,12 +263,9 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
 
     // Refusals.
 
-    /// Refuses the root. Selection goes on regardless, and its result is dropped.
     #[cold]
     fn refuse(&mut self, what: impl Into<String>) {
-        let b = self.builder_mut();
-        let inst = Some(b.root());
-        b.refusal.get_or_insert_with(|| Unsupported { what: what.into(), inst });
+        self.builder_mut().refuse(what);
     }
 
     /// What succeeded, or a stand-in after noting why not.
@@ -285,36 +279,14 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
 
 /// The register of a value that is not made afresh at each use.
 #[inline]
-fn lasting_reg<'a>(s: &mut impl Values<'a>, value: Value) -> Option<Reg> {
+fn lasting_reg<'a, S: Values<'a>>(s: &mut S, value: Value) -> Option<Reg> {
     let id = value.as_local()?;
     if let Some(reg) = s.builder().asked(id) {
         return Some(reg);
     }
-    let inst = &s.f[id];
-    match inst.op {
-        Op::Alloca(..) | Op::Gep(_) if s.is_in_frame(value) => return None,
-        Op::ExtractValue => return Some(part(s, id)),
-        _ => {}
+    if matches!(s.f[id].op, Op::Alloca(..) | Op::Gep(_)) && s.is_in_frame(value) {
+        return None;
     }
-    let class = s.class_of(inst.ty);
-    let b = s.builder_mut();
-    let reg = b.temp(class);
-    // A phi takes its value from the next register, which each edge sets.
-    if inst.op == Op::Phi {
-        b.merged_temp(class);
-    }
-    Some(b.ask(id, reg))
-}
-
-/// The register for the part of a result that an `extractvalue` names.
-fn part<'a>(s: &mut impl Values<'a>, extract: InstId) -> Reg {
-    if let &[whole, index] = s.f.operands(extract)
-        && let Some(whole) = whole.as_local()
-    {
-        let index = s.number_of(index).unwrap_or(0) as usize;
-        s.ask_for_parts(whole);
-        return s.builder_mut().ask_part(whole, index);
-    }
-    s.refuse("a part of a constant");
-    s.temp_for(Type::I32)
+    let Input { module, f, word, .. } = **s;
+    Some(s.builder_mut().ask(module, f, id, |ty| S::class_for(module, word, ty)))
 }

@@ -1,8 +1,10 @@
 //! ELF: its names and numbers for what an object has, and relocatable files.
 
 mod read;
+mod records;
 mod relocation;
 mod section;
+mod strings;
 mod write;
 
 use std::borrow::Cow;
@@ -47,6 +49,7 @@ impl ObjectFormat for Elf {
     }
 
     fn write(&self, object: &Object, out: &mut dyn WritableBuffer) -> object::write::Result<()> {
-        write::write(object, &[], out)
+        write::write(object, &[], out);
+        Ok(())
     }
 }

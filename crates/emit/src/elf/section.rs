@@ -50,7 +50,7 @@ fn stem(kind: SectionKind) -> &'static str {
     }
 }
 
-fn usual_name(kind: SectionKind) -> Cow<'static, [u8]> {
+pub(super) fn usual_name(kind: SectionKind) -> Cow<'static, [u8]> {
     match kind {
         SectionKind::Constructors(Some(priority)) | SectionKind::Destructors(Some(priority)) => {
             format!("{}.{priority:05}", stem(kind)).into_bytes().into()

@@ -1,183 +1,301 @@
 //! Writes an object as a relocatable ELF file.
+//!
+//! Every index and offset is worked out first, so that the file can be written from start to end with no copy in memory.
+//! The headers are those of the groups, of each section with its relocations, and of the tables.
 
 use std::borrow::Cow;
 
-use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
-use object::write::{StringId, WritableBuffer};
-use object::{Endianness, elf};
+use object::elf;
+use object::write::WritableBuffer;
 use target::Architecture;
 
-use super::{relocation_type, section_name, section_type_and_flags, sections};
-use crate::{Base, Binding, Definition, Object, Section, SectionKind, Symbol, SymbolKind, Visibility};
+use super::records::{Class, FileHeader, Output, SectionHeader, SymbolEntry};
+use super::strings::Strings;
+use super::{relocation_type, section_type_and_flags, sections};
+use crate::{
+    Base, Binding, Definition, Object, Section, SectionId, SectionKind, SectionName, Symbol, SymbolKind, Visibility,
+};
 
 /// A file offset needs no more alignment than this, however the section is aligned in memory.
 const MAX_FILE_ALIGN: u64 = 64;
+/// The size of an entry of a group, and of one of the table of large section numbers.
+const NUMBER_BYTES: u64 = 4;
 
-/// Where one section and its relocations went.
+/// Where one section went. Its relocations, if it has any, have the next index.
 struct Placed {
-    name: StringId,
-    index: SectionIndex,
-    offset: usize,
+    name: u32,
+    /// The name of the symbol that it is named after.
+    symbol_name: Option<u32>,
+    index: u32,
+    offset: u64,
     address: Option<u64>,
     /// Whether its contents are left out, because they are in memory.
     is_omitted: bool,
-    relocations: Option<(StringId, SectionIndex)>,
-    relocations_offset: usize,
-}
-
-/// What the container is like for an architecture.
-#[derive(Clone, Copy)]
-struct Machine {
-    architecture: Architecture,
-    number: u16,
-    is_64: bool,
-    /// Whether a relocation has room for its addend. If not, that is in the field.
-    has_addends: bool,
-}
-
-impl Machine {
-    fn of(architecture: Architecture) -> Self {
-        let (number, has_addends) = match architecture {
-            Architecture::X86_64 => (elf::EM_X86_64, true),
-            Architecture::I686 => (elf::EM_386, false),
-        };
-        Self { architecture, number, is_64: architecture.word() == 8, has_addends }
-    }
-
-    /// The type of a section of relocations, and the size of each.
-    fn relocations(self) -> (u32, usize) {
-        match (self.has_addends, self.is_64) {
-            (true, true) => (elf::SHT_RELA, size_of::<elf::Rela64<Endianness>>()),
-            (true, false) => (elf::SHT_RELA, size_of::<elf::Rela32<Endianness>>()),
-            (false, true) => (elf::SHT_REL, size_of::<elf::Rel64<Endianness>>()),
-            (false, false) => (elf::SHT_REL, size_of::<elf::Rel32<Endianness>>()),
-        }
-    }
+    /// Its own symbol, or 0 if nothing refers to it.
+    symbol: u32,
 }
 
 /// A file for a debugger, of an object that is in memory already. `addresses` has that of each section that is loaded.
 /// Of their contents, the file has only the frames.
 pub fn loaded_image(object: &Object, addresses: &[Option<u64>]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    write(object, addresses, &mut bytes).expect("a vector accepts every write");
+    write(object, addresses, &mut bytes);
     bytes
 }
 
-pub(super) fn write(
-    object: &Object,
-    addresses: &[Option<u64>],
-    buffer: &mut dyn WritableBuffer,
-) -> object::write::Result<()> {
-    let (sections, machine) = (&sections(object), Machine::of(object.target.architecture));
-    let Machine { architecture, is_64, has_addends, .. } = machine;
-    let names: Vec<_> = sections.iter().map(|section| section_name(section)).collect();
-    let relocation_name = |(section, name): (&Cow<Section>, &Cow<[u8]>)| match section.relocations[..] {
-        [] => Vec::new(),
-        _ => [if has_addends { &b".rela"[..] } else { b".rel" }, name].concat(),
-    };
-    let relocation_names: Vec<_> = sections.iter().zip(&names).map(relocation_name).collect();
-    let mut writer = Writer::new(Endianness::Little, is_64, buffer);
+pub(super) fn write(object: &Object, addresses: &[Option<u64>], file: &mut dyn WritableBuffer) {
+    let sections = sections(object);
+    let plan = Plan::new(object, &sections, addresses);
+    let mut out =
+        Output::new(plan.class, file, plan.headers_offset + u64::from(plan.count) * plan.class.section_header());
+    plan.write_file_header(&mut out);
+    plan.write_contents(&mut out);
+    plan.write_section_headers(&mut out);
+    out.flush();
+}
 
-    // The writer wants every index and offset reserved first, in the order in which things are then written.
-    writer.reserve_file_header();
-    writer.reserve_null_section_index();
-    let group_name = writer.add_section_name(b".group");
-    let mut members: Vec<Vec<SectionIndex>> = vec![Vec::new(); object.comdats.len()];
-    for _ in &object.comdats {
-        writer.reserve_section_index();
-    }
-    let mut placed = Vec::with_capacity(sections.len());
-    for (id, (section, relocation_name)) in sections.iter().zip(&relocation_names).enumerate() {
-        let index = writer.reserve_section_index();
-        let relocations = (!relocation_name.is_empty())
-            .then(|| (writer.add_section_name(relocation_name), writer.reserve_section_index()));
-        if let Some(group) = section.comdat {
-            members[group.0 as usize].extend([index].into_iter().chain(relocations.map(|(_, index)| index)));
-        }
-        let (name, address) = (writer.add_section_name(&names[id]), addresses.get(id).copied().flatten());
-        let is_omitted = address.is_some() && section.kind != SectionKind::EncodedFrames;
-        let size = if is_omitted { 0 } else { section.bytes.len() };
-        let offset = writer.reserve(size, section.align.min(MAX_FILE_ALIGN) as usize);
-        placed.push(Placed { name, index, offset, address, is_omitted, relocations, relocations_offset: 0 });
-    }
-    let group_offsets: Vec<_> = members.iter().map(|members| writer.reserve_comdat(members.len())).collect();
+struct Plan<'a> {
+    object: &'a Object<'a>,
+    sections: &'a [Cow<'a, Section>],
+    class: Class,
+    strings: Strings<'a>,
+    placed: Vec<Placed>,
+    /// Each section that is in a group, after that group's number, in order.
+    members: Vec<(u32, u32)>,
+    symbols: SymbolTable,
+    /// The names of a group, and of the tables of symbols, of their large section numbers and of strings.
+    names: [u32; 4],
+    /// The index of the table of symbols, and the number of headers.
+    symbols_index: u32,
+    count: u32,
+    /// Where each part of the file starts. The table of large section numbers comes between the last two.
+    groups_offset: u64,
+    relocations_offset: u64,
+    symbols_offset: u64,
+    strings_offset: u64,
+    headers_offset: u64,
+}
 
-    let table = SymbolTable::reserve(object, sections, &placed, &mut writer);
-    let symtab = writer.reserve_symtab_section_index();
-    writer.reserve_symtab();
-    if writer.symtab_shndx_needed() {
-        writer.reserve_symtab_shndx_section_index();
-    }
-    writer.reserve_symtab_shndx();
-    writer.reserve_strtab_section_index();
-    writer.reserve_strtab();
-    for (section, placed) in sections.iter().zip(&mut placed).filter(|(_, placed)| placed.relocations.is_some()) {
-        placed.relocations_offset = writer.reserve_relocations(section.relocations.len(), has_addends);
-    }
-    writer.reserve_shstrtab_section_index();
-    writer.reserve_shstrtab();
-    writer.reserve_section_headers();
+impl<'a> Plan<'a> {
+    fn new(object: &'a Object, sections: &'a [Cow<Section>], addresses: &[Option<u64>]) -> Self {
+        let class = match object.target.architecture {
+            Architecture::X86_64 => Class { is_64: true, has_addends: true },
+            Architecture::I686 => Class { is_64: false, has_addends: false },
+        };
+        let mut strings = Strings::new(if class.has_addends { b".rela" } else { b".rel" });
+        let names = [&b".group"[..], b".symtab", b".symtab_shndx", b".strtab"].map(|name| strings.add(name));
+        let (mut placed, mut members) = (Vec::with_capacity(sections.len()), Vec::new());
+        let (mut index, mut end, mut relocations) = (1 + object.comdats.len() as u32, class.file_header(), 0);
+        for (id, section) in sections.iter().enumerate() {
+            let ((name, symbol_name), address) = (strings.add_section(section), addresses.get(id).copied().flatten());
+            let is_omitted = address.is_some() && section.kind != SectionKind::EncodedFrames;
+            let offset = end.next_multiple_of(section.align.min(MAX_FILE_ALIGN));
+            end = offset + if is_omitted { 0 } else { section.bytes.len() as u64 };
+            placed.push(Placed { name, symbol_name, index, offset, address, is_omitted, symbol: 0 });
+            let own = index..index + if section.relocations.is_empty() { 1 } else { 2 };
+            if let Some(group) = section.comdat {
+                members.extend(own.clone().map(|member| (group.0, member)));
+            }
+            (index, relocations) = (own.end, relocations + section.relocations.len() as u64);
+        }
+        members.sort_by_key(|&(group, _)| group);
+        let symbols = SymbolTable::new(object, sections, &mut placed, &mut strings);
 
-    let needs_gnu = sections.iter().any(|section| section.retain)
-        || object.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Resolver);
-    writer.write_file_header(&FileHeader {
-        os_abi: if needs_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
-        abi_version: 0,
-        e_type: elf::ET_REL,
-        e_machine: machine.number,
-        e_entry: 0,
-        e_flags: 0,
-    })?;
-    for (section, placed) in sections.iter().zip(&placed) {
-        writer.pad_until(placed.offset);
-        if placed.is_omitted {
-            continue;
-        }
-        if has_addends { writer.write(&section.bytes) } else { writer.write(&with_addends(section)) }
-    }
-    for members in &members {
-        writer.write_comdat_header();
-        for &member in members {
-            writer.write_comdat_entry(member);
-        }
-    }
-    writer.write_null_symbol();
-    for entry in &table.entries {
-        writer.write_symbol(entry);
-    }
-    writer.write_symtab_shndx();
-    writer.write_strtab();
-    for section in sections.iter().filter(|section| !section.relocations.is_empty()) {
-        writer.write_align_relocation();
-        for relocation in &section.relocations {
-            let (r_type, _) = relocation_type(architecture, relocation.kind).expect("no other is made for this target");
-            let r_sym = table.index(relocation.target).0;
-            writer.write_relocation(
-                has_addends,
-                &Rel { r_offset: relocation.offset, r_sym, r_type, r_addend: relocation.addend },
-            );
+        let groups_offset = end.next_multiple_of(NUMBER_BYTES);
+        let groups_end = groups_offset + NUMBER_BYTES * (object.comdats.len() + members.len()) as u64;
+        let relocations_offset = groups_end.next_multiple_of(class.word());
+        let symbols_offset = relocations_offset + relocations * class.relocation();
+        let symbol_bytes = class.symbol() + if symbols.has_large_numbers { NUMBER_BYTES } else { 0 };
+        let strings_offset = symbols_offset + symbols.entries.len() as u64 * symbol_bytes;
+        let headers_offset = (strings_offset + strings.len as u64).next_multiple_of(class.word());
+        let count = index + 2 + u32::from(symbols.has_large_numbers);
+        Self {
+            object,
+            sections,
+            class,
+            strings,
+            placed,
+            members,
+            symbols,
+            names,
+            symbols_index: index,
+            count,
+            groups_offset,
+            relocations_offset,
+            symbols_offset,
+            strings_offset,
+            headers_offset,
         }
     }
-    writer.write_shstrtab();
 
-    writer.write_null_section_header();
-    for ((comdat, offset), members) in object.comdats.iter().zip(group_offsets).zip(&members) {
-        writer.write_comdat_section_header(
-            group_name,
-            symtab,
-            table.index(Base::Symbol(comdat.signature)),
+    /// The members of each group.
+    fn groups(&self) -> impl Iterator<Item = &[(u32, u32)]> {
+        let mut rest = &self.members[..];
+        (0..self.object.comdats.len() as u32).map(move |group| {
+            let count = rest.iter().take_while(|member| member.0 == group).count();
+            rest.split_off(..count).unwrap_or_default()
+        })
+    }
+
+    fn symbol_index(&self, target: Base) -> u32 {
+        match target {
+            Base::Symbol(id) => self.symbols.indices[id.0 as usize],
+            Base::Section(id) => self.placed[id.0 as usize].symbol,
+        }
+    }
+
+    /// A number that does not fit here is in the first section header.
+    fn write_file_header(&self, out: &mut Output) {
+        let needs_gnu = self.sections.iter().any(|section| section.retain)
+            || self.object.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Resolver);
+        out.file_header(FileHeader {
+            os_abi: if needs_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
+            machine: match self.object.target.architecture {
+                Architecture::X86_64 => elf::EM_X86_64,
+                Architecture::I686 => elf::EM_386,
+            },
+            section_headers: self.headers_offset,
+            section_count: as_small(self.count).unwrap_or(0),
+            names: as_small(self.count - 1).unwrap_or(elf::SHN_XINDEX),
+        });
+    }
+
+    fn write_contents(&self, out: &mut Output) {
+        for (section, placed) in self.sections.iter().zip(&self.placed).filter(|(_, placed)| !placed.is_omitted) {
+            out.pad_to(placed.offset);
+            if self.class.has_addends { out.bytes(&section.bytes) } else { out.bytes(&with_addends(section)) }
+        }
+        out.pad_to(self.groups_offset);
+        for members in self.groups() {
+            out.number(elf::GRP_COMDAT);
+            for &(_, member) in members {
+                out.number(member);
+            }
+        }
+        out.pad_to(self.relocations_offset);
+        let architecture = self.object.target.architecture;
+        for section in self.sections {
+            for relocation in &section.relocations {
+                let (kind, _) =
+                    relocation_type(architecture, relocation.kind).expect("no other is made for this target");
+                out.relocation(relocation.offset, self.symbol_index(relocation.target), kind, relocation.addend);
+            }
+        }
+        for (entry, _) in &self.symbols.entries {
+            out.symbol(entry);
+        }
+        if self.symbols.has_large_numbers {
+            for &(_, section) in &self.symbols.entries {
+                out.number(section);
+            }
+        }
+        for piece in &self.strings.pieces {
+            out.bytes(piece);
+        }
+    }
+
+    fn write_section_headers(&self, out: &mut Output) {
+        let (class, blank, strings_index) = (self.class, SectionHeader::default(), self.count - 1);
+        let [group_name, symbols_name, numbers_name, strings_name] = self.names;
+        let if_large = |number| if as_small(number).is_some() { 0 } else { number };
+        out.pad_to(self.headers_offset);
+        out.section_header(&SectionHeader {
+            size: if_large(self.count).into(),
+            link: if_large(strings_index),
+            ..blank
+        });
+
+        let numbers =
+            SectionHeader { link: self.symbols_index, align: NUMBER_BYTES, entry_size: NUMBER_BYTES, ..blank };
+        let mut offset = self.groups_offset;
+        for (comdat, members) in self.object.comdats.iter().zip(self.groups()) {
+            let (size, info) =
+                (NUMBER_BYTES * (1 + members.len() as u64), self.symbol_index(Base::Symbol(comdat.signature)));
+            out.section_header(&SectionHeader {
+                name: group_name,
+                kind: elf::SHT_GROUP,
+                offset,
+                size,
+                info,
+                ..numbers
+            });
+            offset += size;
+        }
+        let mut offset = self.relocations_offset;
+        for (section, placed) in self.sections.iter().zip(&self.placed) {
+            self.write_headers_of(section, placed, offset, out);
+            offset += section.relocations.len() as u64 * class.relocation();
+        }
+
+        let symbols = self.symbols.entries.len() as u64;
+        out.section_header(&SectionHeader {
+            name: symbols_name,
+            kind: elf::SHT_SYMTAB,
+            offset: self.symbols_offset,
+            size: symbols * class.symbol(),
+            link: strings_index,
+            info: self.symbols.local_count,
+            align: class.word(),
+            entry_size: class.symbol(),
+            ..blank
+        });
+        if self.symbols.has_large_numbers {
+            let (offset, size) = (self.symbols_offset + symbols * class.symbol(), symbols * NUMBER_BYTES);
+            out.section_header(&SectionHeader {
+                name: numbers_name,
+                kind: elf::SHT_SYMTAB_SHNDX,
+                offset,
+                size,
+                ..numbers
+            });
+        }
+        let (offset, size) = (self.strings_offset, self.strings.len as u64);
+        out.section_header(&SectionHeader {
+            name: strings_name,
+            kind: elf::SHT_STRTAB,
             offset,
-            members.len(),
-        );
+            size,
+            align: 1,
+            ..blank
+        });
     }
-    for (section, place) in sections.iter().zip(&placed) {
-        write_headers(&mut writer, machine, section, place, &placed, symtab);
+
+    /// Writes the header of a section, and that of its relocations.
+    fn write_headers_of(&self, section: &Section, placed: &Placed, relocations_offset: u64, out: &mut Output) {
+        let (kind, flags) = section_type_and_flags(self.object.target.architecture, section);
+        let header = SectionHeader {
+            name: placed.name,
+            kind: if placed.is_omitted { elf::SHT_NOBITS } else { kind },
+            flags,
+            address: placed.address.unwrap_or(0),
+            offset: placed.offset,
+            size: section.size(),
+            link: section.associated.map_or(0, |id| self.placed[id.0 as usize].index),
+            info: 0,
+            align: section.align,
+            entry_size: (flags & elf::SHF_STRINGS != 0).into(),
+        };
+        out.section_header(&header);
+        if !section.relocations.is_empty() {
+            out.section_header(&SectionHeader {
+                name: self.strings.of_relocations(placed.name),
+                kind: if self.class.has_addends { elf::SHT_RELA } else { elf::SHT_REL },
+                flags: elf::SHF_INFO_LINK | flags & elf::SHF_GROUP,
+                offset: relocations_offset,
+                size: self.class.relocation() * section.relocations.len() as u64,
+                link: self.symbols_index,
+                info: placed.index,
+                align: self.class.word(),
+                entry_size: self.class.relocation(),
+                ..header
+            });
+        }
     }
-    writer.write_symtab_section_header(table.local_count);
-    writer.write_symtab_shndx_section_header();
-    writer.write_strtab_section_header();
-    writer.write_shstrtab_section_header();
-    Ok(())
+}
+
+/// A section's number, if it is below those that have a meaning of their own.
+fn as_small(number: u32) -> Option<u16> {
+    u16::try_from(number).ok().filter(|&number| number < elf::SHN_LORESERVE)
 }
 
 fn with_addends(section: &Section) -> Vec<u8> {
@@ -188,69 +306,77 @@ fn with_addends(section: &Section) -> Vec<u8> {
     bytes
 }
 
-/// The symbols in ELF's order: the file, the sections that are referred to, locals, then the rest.
+/// The symbols in ELF's order: none, the file, the sections that are referred to, locals, then the rest.
 struct SymbolTable {
-    entries: Vec<Sym>,
+    /// Each with the number of its section, if that is too large for the entry.
+    entries: Vec<(SymbolEntry, u32)>,
+    has_large_numbers: bool,
     local_count: u32,
-    of_section: Vec<SymbolIndex>,
-    of_symbol: Vec<SymbolIndex>,
+    indices: Vec<u32>,
 }
 
 impl SymbolTable {
-    fn reserve<'a>(object: &'a Object, sections: &[Cow<Section>], placed: &[Placed], writer: &mut Writer<'a>) -> Self {
-        let mut table = Self {
-            entries: Vec::with_capacity(object.symbols.len() + 8),
-            local_count: 0,
-            of_section: vec![SymbolIndex(0); placed.len()],
-            of_symbol: vec![SymbolIndex(0); object.symbols.len()],
-        };
-        let blank = Sym { name: None, section: None, st_info: 0, st_other: 0, st_shndx: 0, st_value: 0, st_size: 0 };
-        writer.reserve_null_symbol_index();
+    fn new<'a>(
+        object: &'a Object,
+        sections: &[Cow<Section>],
+        placed: &mut [Placed],
+        strings: &mut Strings<'a>,
+    ) -> Self {
+        let (entries, indices) = (Vec::with_capacity(object.symbols.len() + 8), vec![0; object.symbols.len()]);
+        let (mut table, blank) =
+            (Self { entries, has_large_numbers: false, local_count: 0, indices }, SymbolEntry::default());
+        table.add(blank, None);
         if !object.source.is_empty() {
-            let name = Some(writer.add_string(object.source));
-            table.add(writer, Sym { name, st_info: elf::STT_FILE, st_shndx: elf::SHN_ABS, ..blank });
+            let name = strings.add(object.source);
+            table.add(SymbolEntry { name, info: elf::STT_FILE, section: elf::SHN_ABS, ..blank }, None);
         }
-        for relocation in sections.iter().flat_map(|section| &section.relocations) {
-            if let Base::Section(id) = relocation.target
-                && table.of_section[id.0 as usize].0 == 0
-            {
-                let section = Some(placed[id.0 as usize].index);
-                table.of_section[id.0 as usize] =
-                    table.add(writer, Sym { section, st_info: elf::STT_SECTION, ..blank });
+        for section in sections {
+            for relocation in &section.relocations {
+                if let Base::Section(id) = relocation.target
+                    && let placed @ Placed { symbol: 0, .. } = &mut placed[id.0 as usize]
+                {
+                    placed.symbol = table.add(SymbolEntry { info: elf::STT_SECTION, ..blank }, Some(placed.index));
+                }
             }
         }
         for local in [true, false] {
-            table.local_count = writer.symbol_count();
+            table.local_count = table.entries.len() as u32;
             for (id, symbol) in object.symbols.iter().enumerate() {
-                if (symbol.binding == Binding::Local) == local {
-                    let entry = symbol_entry(symbol, writer.add_string(&symbol.name), placed);
-                    table.of_symbol[id] = table.add(writer, entry);
+                if (symbol.binding == Binding::Local) != local {
+                    continue;
                 }
+                let home =
+                    if let Definition::At(SectionId(id), _) = symbol.definition { Some(id as usize) } else { None };
+                let name = match home.map(|home| (&sections[home].name, placed[home].symbol_name)) {
+                    Some((SectionName::After(name), Some(offset))) if *name == *symbol.name => offset,
+                    _ => strings.add(&symbol.name),
+                };
+                table.indices[id] = table.add(symbol_entry(symbol, name), home.map(|home| placed[home].index));
             }
         }
         table
     }
 
-    fn add(&mut self, writer: &mut Writer, entry: Sym) -> SymbolIndex {
-        let index = writer.reserve_symbol_index(entry.section);
-        self.entries.push(entry);
-        index
-    }
-
-    fn index(&self, target: Base) -> SymbolIndex {
-        match target {
-            Base::Symbol(id) => self.of_symbol[id.0 as usize],
-            Base::Section(id) => self.of_section[id.0 as usize],
-        }
+    fn add(&mut self, entry: SymbolEntry, section: Option<u32>) -> u32 {
+        self.entries.push(match section {
+            None => (entry, 0),
+            Some(number) if let Some(section) = as_small(number) => (SymbolEntry { section, ..entry }, 0),
+            Some(number) => {
+                self.has_large_numbers = true;
+                (SymbolEntry { section: elf::SHN_XINDEX, ..entry }, number)
+            }
+        });
+        self.entries.len() as u32 - 1
     }
 }
 
-fn symbol_entry(symbol: &Symbol, name: StringId, placed: &[Placed]) -> Sym {
-    let (section, st_shndx, st_value) = match symbol.definition {
-        Definition::Undefined => (None, elf::SHN_UNDEF, 0),
-        Definition::At(section, offset) => (Some(placed[section.0 as usize].index), 0, offset),
-        Definition::Absolute(value) => (None, elf::SHN_ABS, value),
-        Definition::Common { align } => (None, elf::SHN_COMMON, align),
+/// All of it but the section that it is defined in.
+fn symbol_entry(symbol: &Symbol, name: u32) -> SymbolEntry {
+    let (section, value) = match symbol.definition {
+        Definition::Undefined => (elf::SHN_UNDEF, 0),
+        Definition::At(_, offset) => (elf::SHN_UNDEF, offset),
+        Definition::Absolute(value) => (elf::SHN_ABS, value),
+        Definition::Common { align } => (elf::SHN_COMMON, align),
     };
     let binding = match symbol.binding {
         Binding::Local => elf::STB_LOCAL,
@@ -264,50 +390,10 @@ fn symbol_entry(symbol: &Symbol, name: StringId, placed: &[Placed]) -> Sym {
         SymbolKind::ThreadLocal => elf::STT_TLS,
         SymbolKind::Resolver => elf::STT_GNU_IFUNC,
     };
-    let st_other = match symbol.visibility {
+    let other = match symbol.visibility {
         Visibility::Default => elf::STV_DEFAULT,
         Visibility::Hidden => elf::STV_HIDDEN,
         Visibility::Protected => elf::STV_PROTECTED,
     };
-    Sym { name: Some(name), section, st_info: binding << 4 | kind, st_other, st_shndx, st_value, st_size: symbol.size }
-}
-
-/// Writes the header of a section, and that of its relocations.
-fn write_headers(
-    writer: &mut Writer,
-    machine: Machine,
-    section: &Section,
-    place: &Placed,
-    placed: &[Placed],
-    symtab: SectionIndex,
-) {
-    let (sh_type, flags) = section_type_and_flags(machine.architecture, section);
-    let header = SectionHeader {
-        name: Some(place.name),
-        sh_type: if place.is_omitted { elf::SHT_NOBITS } else { sh_type },
-        sh_flags: flags.into(),
-        sh_addr: place.address.unwrap_or(0),
-        sh_offset: place.offset as u64,
-        sh_size: section.size(),
-        sh_link: section.associated.map_or(0, |id| placed[id.0 as usize].index.0),
-        sh_info: 0,
-        sh_addralign: section.align,
-        sh_entsize: (flags & elf::SHF_STRINGS != 0).into(),
-    };
-    writer.write_section_header(&header);
-    if let Some((name, _)) = place.relocations {
-        let (sh_type, entry_size) = machine.relocations();
-        writer.write_section_header(&SectionHeader {
-            name: Some(name),
-            sh_type,
-            sh_flags: (elf::SHF_INFO_LINK | flags & elf::SHF_GROUP).into(),
-            sh_offset: place.relocations_offset as u64,
-            sh_size: (entry_size * section.relocations.len()) as u64,
-            sh_link: symtab.0,
-            sh_info: place.index.0,
-            sh_addralign: machine.architecture.word().into(),
-            sh_entsize: entry_size as u64,
-            ..header
-        });
-    }
+    SymbolEntry { name, info: binding << 4 | kind, other, section, value, size: symbol.size }
 }

@@ -107,9 +107,7 @@ impl Cfg {
         self.edges.reset(f.block_capacity(), 0..0);
         for &block in &f.block_order {
             let start = self.targets.len() as u32;
-            for target in f.successors(block) {
-                self.targets.push(target);
-            }
+            f.for_each_successor(block, |target| self.targets.push(target));
             self.edges[block] = start..self.targets.len() as u32;
         }
     }

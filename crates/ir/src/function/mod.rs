@@ -35,6 +35,12 @@ const POOLED: u8 = u8::MAX;
 const _: () = assert!(size_of::<Inst>() == 24);
 
 impl Inst {
+    /// The operands if there are one or two, and else none. A match on these is quicker than one on them all.
+    #[inline(always)]
+    pub fn few_operands(&self) -> &[Value] {
+        self.slots.get(..usize::from(self.inline_len)).unwrap_or_default()
+    }
+
     #[inline]
     fn pool_range(&self) -> std::ops::Range<usize> {
         let [start, len] = self.slots.map(|slot| slot.bits() as usize);
@@ -48,6 +54,13 @@ struct Place {
     block: Option<BlockId>,
     prev: Option<InstId>,
     next: Option<InstId>,
+}
+
+/// The two are kept together, since every walk needs both.
+#[derive(Clone, Copy)]
+struct Node {
+    inst: Inst,
+    place: Place,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -64,8 +77,7 @@ pub struct Function {
     pub block_order: Vec<BlockId>,
     pub notes: Annotations,
     param_count: usize,
-    insts: IdVec<InstId, Inst>,
-    places: IdVec<InstId, Place>,
+    nodes: IdVec<InstId, Node>,
     blocks: IdVec<BlockId, Block>,
     pool: Vec<Value>,
     calls: IdVec<CallId, CallSite>,
@@ -78,8 +90,7 @@ impl Default for Function {
             block_order: Vec::new(),
             notes: Annotations::default(),
             param_count: 0,
-            insts: IdVec::default(),
-            places: IdVec::default(),
+            nodes: IdVec::default(),
             blocks: IdVec::default(),
             pool: Vec::new(),
             calls: IdVec::default(),
@@ -92,14 +103,14 @@ impl std::ops::Index<InstId> for Function {
 
     #[inline]
     fn index(&self, id: InstId) -> &Inst {
-        &self.insts[id]
+        &self.nodes[id].inst
     }
 }
 
 impl std::ops::IndexMut<InstId> for Function {
     #[inline]
     fn index_mut(&mut self, id: InstId) -> &mut Inst {
-        &mut self.insts[id]
+        &mut self.nodes[id].inst
     }
 }
 
@@ -108,7 +119,7 @@ impl Function {
     /// One more than the largest instruction id: the length of a side table.
     #[inline]
     pub fn inst_capacity(&self) -> usize {
-        self.insts.len()
+        self.nodes.len()
     }
 
     /// One more than the largest block id: the length of a side table.
@@ -128,11 +139,25 @@ impl Function {
 
     #[inline]
     pub fn operands(&self, id: InstId) -> &[Value] {
-        let inst = &self.insts[id];
+        let inst = &self.nodes[id].inst;
         match inst.slots.get(..usize::from(inst.inline_len)) {
             Some(operands) => operands,
             // The range is always there. With no panic in it, this is left out wherever the opcode has settled a match.
             None => self.pool.get(inst.pool_range()).unwrap_or_default(),
+        }
+    }
+
+    /// Quicker than a loop over [`Self::operands`], as most instructions have one or two.
+    #[inline(always)]
+    pub fn for_each_operand(&self, id: InstId, mut visit: impl FnMut(Value)) {
+        let inst = &self[id];
+        match inst.inline_len {
+            1 => visit(inst.slots[0]),
+            2 => {
+                visit(inst.slots[0]);
+                visit(inst.slots[1]);
+            }
+            _ => self.operands(id).iter().copied().for_each(visit),
         }
     }
 
@@ -143,8 +168,8 @@ impl Function {
 
     #[inline(always)]
     pub fn type_of(&self, module: &Module, value: Value) -> Type {
-        match value.as_local() {
-            Some(id) => self.insts[id].ty,
+        match self.nodes.get(value.local_index()) {
+            Some(node) => node.inst.ty,
             None => module.type_of(value),
         }
     }
@@ -152,17 +177,17 @@ impl Function {
     /// The block that holds an instruction; `None` for a parameter or one that is not linked in.
     #[inline]
     pub fn block_of(&self, id: InstId) -> Option<BlockId> {
-        self.places[id].block
+        self.nodes[id].place.block
     }
 
     #[inline]
     pub fn next(&self, id: InstId) -> Option<InstId> {
-        self.places[id].next
+        self.nodes[id].place.next
     }
 
     #[inline]
     pub fn prev(&self, id: InstId) -> Option<InstId> {
-        self.places[id].prev
+        self.nodes[id].place.prev
     }
 
     #[inline]
@@ -195,15 +220,23 @@ impl Function {
     #[inline]
     pub fn find_all(&self, wanted: impl Fn(Op) -> bool) -> Vec<InstId> {
         let mut found = Vec::new();
-        for (index, (inst, place)) in self.insts.iter().zip(self.places.iter()).enumerate() {
+        for (index, Node { inst, place }) in self.nodes.iter().enumerate() {
             if place.block.is_some() && wanted(inst.op) {
                 if found.is_empty() {
-                    found.reserve((self.insts.len() - index) / FOUND_SHARE);
+                    found.reserve((self.nodes.len() - index) / FOUND_SHARE);
                 }
                 found.push(InstId::new(index));
             }
         }
         found
+    }
+
+    /// The global that each call names directly, in the order of their ids.
+    #[inline]
+    pub fn callees(&self) -> impl Iterator<Item = GlobalId> {
+        let calls =
+            self.nodes.iter().zip(0..).filter(|(node, _)| node.inst.op.call().is_some() && node.place.block.is_some());
+        calls.filter_map(|(_, index)| self.operand(InstId::new(index), Call::CALLEE).as_global())
     }
 
     #[inline]
@@ -238,6 +271,23 @@ impl Function {
             _ => &[],
         };
         operands.iter().filter_map(|operand| operand.as_block())
+    }
+
+    /// Quicker than a loop over [`Self::successors`], as most blocks end in a `br`.
+    #[inline(always)]
+    pub fn for_each_successor(&self, block: BlockId, mut visit: impl FnMut(BlockId)) {
+        let Some(last) = self.last(block) else { return };
+        match (self[last].op, self.operands(last)) {
+            (Op::Br, &[target]) if let Some(target) = target.as_block() => visit(target),
+            (Op::CondBr, &[_, first, second])
+                if let (Some(first), Some(second)) = (first.as_block(), second.as_block()) =>
+            {
+                visit(first);
+                visit(second);
+            }
+            (Op::Ret | Op::Unreachable, _) => {}
+            _ => self.successors(block).for_each(visit),
+        }
     }
 
     #[inline]
@@ -295,8 +345,7 @@ impl Function {
         self.id = id;
         self.block_order.clear();
         self.notes.clear();
-        self.insts.clear();
-        self.places.clear();
+        self.nodes.clear();
         self.blocks.clear();
         self.pool.clear();
         self.calls.clear();
@@ -308,12 +357,11 @@ impl Function {
 
     /// Becomes a copy of another body, in the buffers that it has.
     pub fn copy_from(&mut self, other: &Self) {
-        let Self { id, block_order, notes, param_count, insts, places, blocks, pool, calls } = other;
+        let Self { id, block_order, notes, param_count, nodes, blocks, pool, calls } = other;
         (self.id, self.param_count) = (*id, *param_count);
         self.block_order.clone_from(block_order);
         self.notes.copy_from(notes);
-        self.insts.copy_from(insts);
-        self.places.copy_from(places);
+        self.nodes.copy_from(nodes);
         self.blocks.copy_from(blocks);
         self.pool.clone_from(pool);
         self.calls.copy_from(calls);
@@ -352,18 +400,20 @@ impl Function {
     /// A new instruction at the end of `block`.
     #[inline(always)]
     pub fn append(&mut self, block: BlockId, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
-        let prev = self.blocks[block].last;
-        let id = self.create_at(Place { block: Some(block), prev, next: None }, op, flags, ty, operands);
-        self.blocks[block].last = Some(id);
-        *self.link_after(block, prev) = Some(id);
+        let (id, ends) = (InstId::new(self.nodes.len()), &mut self.blocks[block]);
+        let prev = ends.last.replace(id);
+        match prev {
+            Some(prev) => self.nodes[prev].place.next = Some(id),
+            None => ends.first = Some(id),
+        }
+        self.create_at(Place { block: Some(block), prev, next: None }, op, flags, ty, operands);
         id
     }
 
     #[inline(always)]
     fn create_at(&mut self, place: Place, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> InstId {
         let (inline_len, slots) = self.store(operands);
-        self.places.push(place);
-        self.insts.add(Inst { op, ty, flags, inline_len, slots })
+        self.nodes.add(Node { inst: Inst { op, ty, flags, inline_len, slots }, place })
     }
 
     #[inline(always)]
@@ -374,7 +424,11 @@ impl Function {
             [first, second] => (2, [first, second]),
             _ => {
                 let slots = [self.pool.len(), operands.len()].map(|number| Value::from_bits(number as u32));
-                self.pool.extend_from_slice(operands);
+                // A copy of a known length needs no call.
+                match operands.as_array::<3>() {
+                    Some(three) => self.pool.extend_from_slice(three),
+                    None => self.pool.extend_from_slice(operands),
+                }
                 (POOLED, slots)
             }
         }
@@ -382,7 +436,7 @@ impl Function {
 
     #[inline]
     pub fn operands_mut(&mut self, id: InstId) -> &mut [Value] {
-        let inst = &mut self.insts[id];
+        let inst = &mut self.nodes[id].inst;
         match inst.inline_len {
             POOLED => &mut self.pool[inst.pool_range()],
             len => &mut inst.slots[..usize::from(len)],
@@ -395,13 +449,13 @@ impl Function {
             self.truncate_operands(id, operands.len());
             self.operands_mut(id).copy_from_slice(operands);
         } else {
-            (self.insts[id].inline_len, self.insts[id].slots) = self.store(operands);
+            (self.nodes[id].inst.inline_len, self.nodes[id].inst.slots) = self.store(operands);
         }
     }
 
     /// Keeps the first `len` operands. They keep their room, so a later call may bring the length back up.
     pub fn truncate_operands(&mut self, id: InstId, len: usize) {
-        let inst = &mut self.insts[id];
+        let inst = &mut self.nodes[id].inst;
         match inst.inline_len {
             POOLED => inst.slots[1] = Value::from_bits(len as u32),
             _ => inst.inline_len = len as u8,
@@ -412,12 +466,12 @@ impl Function {
     pub fn insert(&mut self, id: InstId, block: BlockId, next: Option<InstId>) {
         let prev = self.link_before(block, next).replace(id);
         *self.link_after(block, prev) = Some(id);
-        self.places[id] = Place { block: Some(block), prev, next };
+        self.nodes[id].place = Place { block: Some(block), prev, next };
     }
 
     /// Unlinks an instruction from its block, if it is in one.
     pub fn remove(&mut self, id: InstId) {
-        if let Place { block: Some(block), prev, next } = std::mem::take(&mut self.places[id]) {
+        if let Place { block: Some(block), prev, next } = std::mem::take(&mut self.nodes[id].place) {
             *self.link_after(block, prev) = next;
             *self.link_before(block, next) = prev;
         }
@@ -426,7 +480,7 @@ impl Function {
     #[inline]
     fn link_after(&mut self, block: BlockId, prev: Option<InstId>) -> &mut Option<InstId> {
         match prev {
-            Some(prev) => &mut self.places[prev].next,
+            Some(prev) => &mut self.nodes[prev].place.next,
             None => &mut self.blocks[block].first,
         }
     }
@@ -434,7 +488,7 @@ impl Function {
     #[inline]
     fn link_before(&mut self, block: BlockId, next: Option<InstId>) -> &mut Option<InstId> {
         match next {
-            Some(next) => &mut self.places[next].prev,
+            Some(next) => &mut self.nodes[next].place.prev,
             None => &mut self.blocks[block].last,
         }
     }

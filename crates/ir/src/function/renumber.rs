@@ -1,6 +1,6 @@
 //! Copies a body under new ids, into no more memory than it needs.
 
-use super::{Block, Function, Inst, POOLED, Place};
+use super::{Block, Function, Inst, Node, POOLED, Place};
 use crate::{BlockId, Id, IdVec, InstId, Op, Value};
 
 /// The new id of each block and instruction of a body that has holes.
@@ -41,7 +41,7 @@ impl Numbering {
             self.blocks[block] = if self.keeps_block_ids { block } else { BlockId::new(position) };
             for id in f.insts(block) {
                 self.insts[id] = self.originals.add(id);
-                let inst = &f.insts[id];
+                let inst = &f[id];
                 pooled += if inst.inline_len == POOLED { inst.pool_range().len() } else { 0 };
                 calls += usize::from(inst.op.call().is_some());
             }
@@ -65,28 +65,27 @@ impl Function {
             ..Self::default()
         };
         copy.calls.reserve_exact(calls);
-        *copy.insts = numbering.originals.iter().map(|&id| copy.import(self, id, numbering)).collect();
-
         let block_count = if numbering.keeps_block_ids { self.block_capacity() } else { numbering.order.len() };
         copy.blocks.reset(block_count, Block::default());
-        copy.places.reserve_exact(copy.insts.len());
-        copy.places.resize(self.param_count, Place::default());
-        for (&block, &end) in copy.block_order.iter().zip(&numbering.ends) {
-            let start = copy.places.len();
-            copy.places.extend((start..end).map(|index| Place {
-                block: Some(block),
-                prev: (index > start).then(|| InstId::new(index - 1)),
-                next: (index + 1 < end).then(|| InstId::new(index + 1)),
+        let mut nodes = Vec::with_capacity(numbering.originals.len());
+        nodes.extend_from_slice(&self.nodes.as_slice()[..self.param_count]);
+        for (position, &end) in numbering.ends.iter().enumerate() {
+            let (block, start) = (copy.block_order[position], nodes.len());
+            nodes.extend((start..end).zip(&numbering.originals.as_slice()[start..end]).map(|(index, &id)| {
+                let prev = (index > start).then(|| InstId::new(index - 1));
+                let next = (index + 1 < end).then(|| InstId::new(index + 1));
+                Node { inst: copy.import(self, id, numbering), place: Place { block: Some(block), prev, next } }
             }));
             copy.blocks[block] = Block { first: Some(InstId::new(start)), last: Some(InstId::new(end - 1)) };
         }
+        *copy.nodes = nodes;
         copy
     }
 
     /// An instruction of another body, whose pooled operands and call site are added to this one.
     #[inline]
     fn import(&mut self, other: &Self, id: InstId, numbering: &Numbering) -> Inst {
-        let mut inst = other.insts[id];
+        let mut inst = other[id];
         if let Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) = &mut inst.op {
             *call = self.calls.add(other.calls[*call].clone());
         }

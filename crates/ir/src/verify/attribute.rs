@@ -1,5 +1,7 @@
 //! Which attributes may stand where, on which types, and together.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::types::holds_floats;
 use super::{Check, Context};
 use crate::AttrKind::{self, *};
@@ -59,11 +61,32 @@ pub enum Owner<'a> {
 }
 
 impl Context<'_> {
+    /// `signature` is what `function_type` stands for.
     #[inline]
-    pub(super) fn attributes(self, list: AttrListId, signature: &FunctionType, owner: Owner) -> Check {
+    pub(super) fn attributes(
+        self,
+        list: AttrListId,
+        function_type: Type,
+        signature: &FunctionType,
+        owner: Owner,
+    ) -> Check {
         if list == AttrListId::EMPTY {
             return Ok(());
         }
+        let accepted = self.module.attrs.accepted_with(list, !matches!(owner, Owner::Function { is_intrinsic: false }));
+        let known = accepted.load(Relaxed);
+        if known == function_type.payload() + 1 {
+            return Ok(());
+        }
+        self.new_attributes(list, signature, owner)?;
+        if known == 0 && !signature.variadic {
+            accepted.store(function_type.payload() + 1, Relaxed);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn new_attributes(self, list: AttrListId, signature: &FunctionType, owner: Owner) -> Check {
         let (table, list) = (&self.module.attrs, self.module.attrs.list(list));
         if list.function != AttrSetId::EMPTY && table.set(list.function).kinds() & !PLAIN_FUNCTION != 0 {
             self.function_attributes(table.set(list.function), signature)?;

@@ -40,7 +40,7 @@ impl Context<'_> {
         let direct = callee.as_global().map(|id| module.global(id));
         let intrinsic = direct.and_then(|global| global.as_function()?.intrinsic);
         self.arguments(signature, args, intrinsic.is_some())?;
-        self.attributes(site.attrs, signature, Owner::Call(args))?;
+        self.attributes(site.attrs, site.signature, signature, Owner::Call(args))?;
         if !site.bundles.is_empty() {
             self.bundles(site, bundled)?;
         }

@@ -3,9 +3,9 @@
 //! Most uses are of a value from the same block or the entry block, which one comparison shows. Most others are a few
 //! blocks down a path with no joins. Only a use that is neither needs the dominator tree.
 
-use super::{Check, Context, MAX_PROBLEMS, Place, Problem, complain};
+use super::{Census, Check, Context, MAX_PROBLEMS, Place, Problem, complain};
 use crate::flow::{Cfg, DomTree};
-use crate::{BlockId, Function, IdVec, InstId, Module, Op, OpClass, Value};
+use crate::{BlockId, Function, Id, IdVec, InstId, Module, Op, OpClass, Value};
 
 /// How far up a path with no joins to look for a definition.
 const NEARBY_BLOCKS: usize = 6;
@@ -16,6 +16,8 @@ pub struct Verifier {
     /// The rank of the block in which each value was defined: 0 if it has not been reached, and the largest number if
     /// it is available everywhere.
     ranks: IdVec<InstId, u32>,
+    /// With a census there are no ranks, and the values before this index are available everywhere.
+    entry_end: usize,
     blocks: IdVec<BlockId, BlockState>,
     edges: IdVec<EdgeId, Edge>,
     /// The blocks that start with a phi or a pad.
@@ -51,6 +53,14 @@ struct BlockState {
     entries: u32,
 }
 
+/// Which values are obviously above an instruction, besides those that are available everywhere.
+#[derive(Clone, Copy)]
+enum Near {
+    Rank(u32),
+    /// Those from the start of its block up to itself, by their indices.
+    Between(u32, u32),
+}
+
 /// A use whose definition is not obviously above it.
 #[derive(Clone, Copy)]
 struct Use {
@@ -63,27 +73,67 @@ struct Use {
 impl Verifier {
     pub fn function(&mut self, module: &Module, function: &Function) -> Result<(), Vec<Problem>> {
         let context = Context { module, function };
-        self.ranks.reset(function.inst_capacity(), 0);
+        self.start(function);
         for param in function.params() {
             self.ranks[param] = u32::MAX;
         }
-        self.blocks.reset(function.block_capacity(), BlockState::default());
-        self.edges.clear();
-        self.joins.clear();
-        self.distant.clear();
         for (&block, rank) in function.block_order.iter().zip(1..) {
             self.walk(context, block, rank);
             if self.problems.len() >= MAX_PROBLEMS {
                 break;
             }
         }
-        self.check(Place::Global(function.id), |verifier| verifier.ends(context));
+        self.finish(context)
+    }
+
+    /// The same, for a body that has not changed since `census` caught up with it. Completes the counts of uses.
+    pub fn function_with(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        census: &mut Census,
+    ) -> Result<(), Vec<Problem>> {
+        if !census.is_complete(function) {
+            return self.function(module, function);
+        }
+        let context = Context { module, function };
+        self.start_in_order(census.entry_end);
+        for index in 0..census.unusual.len() {
+            let id = census.unusual[index];
+            census.count_uses(function.operands(id));
+            let block_start = function.block_of(id).and_then(|block| function.first(block)).unwrap_or(id);
+            let near = Near::Between(block_start.index() as u32, id.index() as u32);
+            self.check(Place::Inst(id), |verifier| verifier.instruction(context, id, near));
+        }
+        self.finish(context)
+    }
+
+    fn start(&mut self, function: &Function) {
+        self.start_in_order(0);
+        self.ranks.reset(function.inst_capacity(), 0);
+    }
+
+    fn start_in_order(&mut self, entry_end: usize) {
+        self.entry_end = entry_end;
+        self.ranks.clear();
+        self.joins.clear();
+        self.distant.clear();
+    }
+
+    fn finish(&mut self, context: Context) -> Result<(), Vec<Problem>> {
+        let function = context.function;
         // The rest follows edges, so it needs each block and each branch to be well formed.
+        if self.problems.is_empty() {
+            self.list_edges(function);
+            self.check(Place::Global(function.id), |verifier| verifier.ends(context));
+        }
         if self.problems.is_empty() {
             for index in 0..self.joins.len() {
                 self.join(context, self.joins[index]);
             }
-            self.dominance(context);
+            if !self.distant.is_empty() {
+                self.dominance(context);
+            }
         }
         if function.notes.has_attachments() {
             for id in function.all_insts() {
@@ -91,6 +141,12 @@ impl Verifier {
             }
         }
         if self.problems.is_empty() { Ok(()) } else { Err(std::mem::take(&mut self.problems)) }
+    }
+
+    /// Whether a value is a parameter, or comes from the entry block and not from its terminator.
+    #[inline(always)]
+    fn is_everywhere(&self, definition: InstId) -> bool {
+        definition.index() < self.entry_end || self.ranks.at(definition) == Some(&u32::MAX)
     }
 
     #[inline(always)]
@@ -102,18 +158,11 @@ impl Verifier {
         }
     }
 
-    #[inline(always)]
     fn walk(&mut self, context: Context, block: BlockId, rank: u32) {
         let function = context.function;
         let defined_rank = if rank == 1 { u32::MAX } else { rank };
-        self.blocks[block].is_listed = true;
         for id in function.insts(block) {
-            if let Err(complaint) = self.instruction(context, id, rank) {
-                self.problems.push(complaint.at(Place::Inst(id)));
-                if self.problems.len() >= MAX_PROBLEMS {
-                    return;
-                }
-            }
+            self.check(Place::Inst(id), |verifier| verifier.instruction(context, id, Near::Rank(rank)));
             self.ranks[id] = defined_rank;
         }
         match function.last(block) {
@@ -126,45 +175,10 @@ impl Verifier {
         }
     }
 
-    /// The commonest instructions each get a copy of the checks, in which the opcode and the operand count are known.
-    #[inline(always)]
-    fn instruction(&mut self, context: Context, id: InstId, rank: u32) -> Check {
-        match (context.function[id].op, context.function.operands(id)) {
-            (Op::Load(access), &[pointer]) => self.plain(context, id, rank, Op::Load(access), &[pointer]),
-            (Op::Store(access), &[value, pointer]) => {
-                self.plain(context, id, rank, Op::Store(access), &[value, pointer])
-            }
-            (Op::Alloca(ty, align, kind), &[count]) => {
-                self.plain(context, id, rank, Op::Alloca(ty, align, kind), &[count])
-            }
-            (Op::Gep(source), operands) => self.plain(context, id, rank, Op::Gep(source), operands),
-            (Op::ICmp(predicate), &[left, right]) => self.plain(context, id, rank, Op::ICmp(predicate), &[left, right]),
-            (Op::Br, &[target]) => self.plain(context, id, rank, Op::Br, &[target]),
-            (Op::CondBr, &[condition, yes, no]) => self.plain(context, id, rank, Op::CondBr, &[condition, yes, no]),
-            (op, operands) => self.other_instruction(context, id, op, operands, rank),
-        }
-    }
-
-    #[inline(always)]
-    fn plain(&mut self, context: Context, id: InstId, rank: u32, op: Op, operands: &[Value]) -> Check {
-        for &operand in operands {
-            self.operand(context, id, operand, rank)?;
-        }
-        self.opcode(context, id, op, operands)
-    }
-
-    #[inline(always)]
-    fn opcode(&mut self, context: Context, id: InstId, op: Op, operands: &[Value]) -> Check {
-        if op.is_terminator() {
-            self.terminator(context, id, op, operands)
-        } else {
-            context.instruction(id, op, operands)
-        }
-    }
-
     #[inline(never)]
-    fn other_instruction(&mut self, context: Context, id: InstId, op: Op, operands: &[Value], rank: u32) -> Check {
+    fn instruction(&mut self, context: Context, id: InstId, near: Near) -> Check {
         let function = context.function;
+        let (op, operands) = (function[id].op, function.operands(id));
         if matches!(op, Op::Phi | Op::LandingPad(_) | Op::CatchPad | Op::CleanupPad | Op::CatchSwitch(_)) {
             let previous = function.prev(id);
             require!(
@@ -184,16 +198,27 @@ impl Verifier {
                 }
                 (Op::Call(_) | Op::Invoke(_) | Op::CallBr(_), None)
                     if context.is_only_for_calls(id, index, operand) => {}
-                _ => self.operand(context, id, operand, rank)?,
+                _ => self.operand(context, id, operand, near)?,
             }
         }
-        self.opcode(context, id, op, operands)
+        if op.is_terminator() {
+            self.terminator(context, id, op, operands)
+        } else {
+            context.instruction(id, op, operands)
+        }
     }
 
     #[inline(always)]
-    fn operand(&mut self, context: Context, user: InstId, operand: Value, rank: u32) -> Check {
+    fn operand(&mut self, context: Context, user: InstId, operand: Value, near: Near) -> Check {
         if let Some(definition) = operand.as_local() {
-            if self.ranks[definition] < rank {
+            let is_above = match near {
+                Near::Rank(rank) => self.ranks[definition] >= rank,
+                Near::Between(start, end) => {
+                    let index = definition.index() as u32;
+                    index < end && (index >= start || definition.index() < self.entry_end)
+                }
+            };
+            if !is_above {
                 self.distant.push(Use { definition, user, via: None });
             }
         } else if operand.as_small_int().is_none() && operand.as_block().is_none() {
@@ -202,15 +227,16 @@ impl Verifier {
         Ok(())
     }
 
-    /// Notes an edge that leaves the block that is being walked.
-    #[inline(always)]
-    pub(super) fn edge(&mut self, context: Context, branch: InstId, target: Value) -> Check {
-        let (Some(from), Some(to)) = (context.function.block_of(branch), target.as_block()) else {
-            return context.label(target);
-        };
-        let first = &mut self.blocks[to].first_edge;
-        *first = Some(self.edges.add(Edge { from, next: *first }));
-        Ok(())
+    fn list_edges(&mut self, function: &Function) {
+        self.blocks.reset(function.block_capacity(), BlockState::default());
+        self.edges.clear();
+        for &from in &function.block_order {
+            self.blocks[from].is_listed = true;
+            function.for_each_successor(from, |to| {
+                let first = &mut self.blocks[to].first_edge;
+                *first = Some(self.edges.add(Edge { from, next: *first }));
+            });
+        }
     }
 
     fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
@@ -327,11 +353,11 @@ impl Verifier {
     /// Whether the only way to a use is from its definition, a few blocks up.
     fn is_nearby(&self, function: &Function, Use { definition, user, via }: Use) -> bool {
         let (Some(home), Some(block)) = (function.block_of(definition), function.block_of(user)) else {
-            return self.ranks[definition] == u32::MAX;
+            return self.is_everywhere(definition);
         };
         let normal = normal_successor(function, definition);
         match via {
-            Some(_) if self.ranks[definition] == u32::MAX => return true,
+            Some(_) if self.is_everywhere(definition) => return true,
             Some(via) if via == home => return normal.is_none_or(|normal| normal == block),
             None if block == home => return false,
             _ => {}

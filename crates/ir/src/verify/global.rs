@@ -1,5 +1,7 @@
 //! A module's skeleton: linkage, initializers, aliases and the headers of functions.
 
+use rustc_hash::FxHashSet;
+
 use super::attribute::{Owner, check_strings};
 use super::{Check, Context, MAX_PROBLEMS, Place, Problem};
 use crate::{
@@ -10,7 +12,7 @@ use crate::{
 /// Verifies all of a module but the bodies of its functions.
 pub fn module(module: &Module) -> Result<(), Vec<Problem>> {
     let context = Context { module, function: &Function::default() };
-    let mut skeleton = Skeleton { context, strings: AttrSetId::EMPTY, alias_depths: IdVec::default() };
+    let mut skeleton = Skeleton { context, checked: FxHashSet::default(), alias_depths: IdVec::default() };
     let problems = module.globals().filter_map(|id| Some(skeleton.global(id).err()?.at(Place::Global(id))));
     let mut problems: Vec<_> = problems.take(MAX_PROBLEMS).collect();
     problems.extend(context.module_flags().err().map(|complaint| complaint.at(Place::Module)));
@@ -19,8 +21,8 @@ pub fn module(module: &Module) -> Result<(), Vec<Problem>> {
 
 struct Skeleton<'a> {
     context: Context<'a>,
-    /// The last set whose strings were checked. Neighbours mostly share theirs.
-    strings: AttrSetId,
+    /// The sets of functions' own attributes that have been checked.
+    checked: FxHashSet<AttrSetId>,
     /// For each alias that has been checked, how many aliases it takes to reach an object.
     alias_depths: IdVec<GlobalId, Option<u32>>,
 }
@@ -114,11 +116,12 @@ impl Skeleton<'_> {
             !signature.variadic || !matches!(header.conv, CallConv::FAST | CallConv::COLD),
             "a variadic function cannot be `fastcc` or `coldcc`"
         );
-        context.attributes(header.attrs, signature, Owner::Function { is_intrinsic })?;
+        context.attributes(header.attrs, global.value_type, signature, Owner::Function { is_intrinsic })?;
         let own = attrs.list(header.attrs).function;
-        if std::mem::replace(&mut self.strings, own) != own {
+        if !self.checked.contains(&own) {
             require!(!attrs.set(own).has(AttrKind::Builtin), "`builtin` can only be on a call");
             check_strings(attrs.set(own))?;
+            self.checked.insert(own);
         }
         [header.personality, header.prefix, header.prologue]
             .into_iter()

@@ -277,7 +277,6 @@ impl Context<'_> {
     #[inline]
     fn step(self, outer: Type, index: Value, index_type: Type) -> Result<Type, Complaint> {
         let module = self.module;
-        let mut field = 0;
         if outer.is_struct() {
             let constant = index.as_small_int().or_else(|| module.as_i64(module.splat_lane(index).unwrap_or(index)));
             let is_i32 = module.types.scalar(index_type) == Type::I32;
@@ -286,9 +285,10 @@ impl Context<'_> {
                 "an index into a struct must be a constant `i32`, not {}",
                 self.name(index)
             );
-            field = constant.unwrap_or(0) as u64;
+            let field = module.types.field(outer, constant.unwrap_or(0) as u64);
+            return field.map(|(ty, _)| ty).ok_or_else(|| self.no_part(outer, index));
         }
-        module.types.element(outer, field).ok_or_else(|| self.no_part(outer, index))
+        module.types.element(outer, 0).ok_or_else(|| self.no_part(outer, index))
     }
 
     #[cold]
@@ -428,29 +428,16 @@ fn is_funclet(op: Option<Op>) -> bool {
 }
 
 impl Verifier {
-    /// Checks a terminator, and notes its edges.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn terminator(&mut self, context: Context, id: InstId, op: Op, operands: &[Value]) -> Check {
         require!(context.function.next(id).is_none(), "`{}` is a terminator, so it must end its block", op.keyword());
         match (op, operands) {
-            (Op::Br, &[target]) => self.edge(context, id, target),
+            (Op::Br, &[target]) => context.label(target),
             (Op::CondBr, &[condition, if_true, if_false]) => {
                 context.expect(condition, Type::I1, "the condition of a `br`")?;
-                self.edge(context, id, if_true)?;
-                self.edge(context, id, if_false)
+                context.label(if_true)?;
+                context.label(if_false)
             }
-            _ => {
-                self.rare_terminator(context, id, op, operands)?;
-                let successors =
-                    context.function.block_of(id).into_iter().flat_map(|block| context.function.successors(block));
-                successors.into_iter().try_for_each(|target| self.edge(context, id, target.into()))
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn rare_terminator(&mut self, context: Context, id: InstId, op: Op, operands: &[Value]) -> Check {
-        match (op, operands) {
             (Op::Ret, _) => context.ret(operands),
             (Op::Unreachable, []) => Ok(()),
             (Op::Switch, &[value, default, ref cases @ ..]) if cases.len().is_multiple_of(2) => {

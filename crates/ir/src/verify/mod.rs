@@ -1,7 +1,7 @@
 //! The verifier: everything that later code takes for granted about its input.
 //!
-//! It always runs, so it is built to cost little: one walk over a body, with no allocation and no message made until
-//! something is wrong. It checks what affects meaning: types, dominance, phis, terminators, calls, the signatures of
+//! It always runs, so it is built to cost little: one walk over a body, or none if its reader has taken a [`Census`], with
+//! no allocation and no message made until something is wrong. It checks what affects meaning: types, dominance, phis, terminators, calls, the signatures of
 //! known intrinsics, atomics, attributes, linkage, and the metadata that the optimiser believes. Debug info is not
 //! checked, so its users must not trust it.
 
@@ -17,6 +17,7 @@ macro_rules! require {
 mod asm;
 mod attribute;
 mod call;
+mod census;
 mod flow;
 mod global;
 mod instruction;
@@ -29,6 +30,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub use self::asm::{Constraint, ConstraintKind, constraints};
 pub use self::attribute::attribute_fits;
+pub use self::census::{Census, Tally};
 pub use self::flow::Verifier;
 pub use self::global::module;
 pub use self::types::check_type;
@@ -107,7 +109,7 @@ impl Context<'_> {
 
     #[inline(always)]
     fn is_sized(self, ty: Type) -> bool {
-        ty.is_scalar() || self.module.types.layout(ty).is_some()
+        ty.is_scalar() || self.module.types.is_sized(ty)
     }
 
     /// A type, for a message.

@@ -18,8 +18,8 @@ mod uses;
 use std::ops::Deref;
 
 use ir::{
-    Annotations, AttrListId, BlockId, CallId, CallSite, Flags, Function, IdVec, InstId, Intrinsic, Module, Op, Type,
-    Value,
+    Annotations, AttrListId, BlockId, CallId, CallSite, Flags, Function, GlobalId, IdVec, InstId, Intrinsic, Module,
+    Op, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -86,6 +86,8 @@ pub struct Editor<'m> {
     /// How many new functions have been declared, and the bodies of those that have been defined.
     declared: usize,
     created: Vec<Function>,
+    /// `lifetime.start` and `lifetime.end`, once they have been looked up.
+    markers: [Option<GlobalId>; 2],
 }
 
 impl Deref for Editor<'_> {
@@ -107,8 +109,8 @@ impl<'m> Editor<'m> {
         state.replacements.clear();
         state.is_unrepaired.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
-        let (machine, switches, has_begun_loops, loop_agenda, declared, created) = Default::default();
-        Self { module, machine, switches, has_begun_loops, loop_agenda, f, attrs, state, declared, created }
+        let (machine, switches, has_begun_loops, loop_agenda, declared, created, markers) = Default::default();
+        Self { module, machine, switches, has_begun_loops, loop_agenda, f, attrs, state, declared, created, markers }
     }
 
     pub fn close(mut self) -> (Function, EditorState) {
@@ -363,9 +365,19 @@ impl Editor<'_> {
         result: Type,
         args: &[Value],
     ) -> InstId {
-        let params: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let signature = self.module.types.function(result, &params, false);
-        let callee = self.module.declare_intrinsic(intrinsic, overloads, signature);
+        let declare = |ed: &Self| {
+            let params: SmallVec<[Type; 4]> = args.iter().map(|&arg| ed.ty(arg)).collect();
+            ed.module.declare_intrinsic(intrinsic, overloads, ed.module.types.function(result, &params, false))
+        };
+        let callee = match (intrinsic, overloads) {
+            (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, [Type::PTR]) => {
+                let which = usize::from(intrinsic == Intrinsic::LifetimeEnd);
+                let marker = self.markers[which].unwrap_or_else(|| declare(self));
+                *self.markers[which].insert(marker)
+            }
+            _ => declare(self),
+        };
+        let signature = self.module.global(callee).value_type;
         let call = self.add_call_site(CallSite::plain(signature, args.len()));
         let operands: SmallVec<[Value; 6]> = std::iter::once(callee.into()).chain(args.iter().copied()).collect();
         self.insert_before(next, Op::Call(call), Flags::empty(), result, &operands)

@@ -64,9 +64,17 @@ pub trait Callees {
 pub enum Policy {
     /// Only what is marked `alwaysinline`.
     Required,
+    /// The same, in code that no pass will optimise.
+    Lowering,
     Profitable,
     /// The same, for a function that is visited again, or whose callers are.
     Early,
+}
+
+impl Policy {
+    pub fn optimizes(self) -> bool {
+        !matches!(self, Self::Required | Self::Lowering)
+    }
 }
 
 #[derive(Default)]
@@ -111,7 +119,8 @@ impl Inliner {
         if !self.find_calls(ed, callees) {
             return;
         }
-        self.keeps_scopes = policy != Policy::Required && !ed.has_second_returns();
+        self.keeps_scopes = policy.optimizes() && !ed.has_second_returns();
+        self.splicer.spares_markers = policy == Policy::Lowering;
         let (start, mut growth) = (ed.inst_capacity(), 0u32);
         let may_wait = policy == Policy::Early && ed.module.attrs.function(ed.own_attrs()).has(AttrKind::AlwaysInline);
         // The last call of a block goes first, so that splitting the block moves few instructions.
@@ -121,7 +130,7 @@ impl Inliner {
             let is_required = ed.call_has(candidate.call, AttrSlot::Function, AttrKind::AlwaysInline);
             let joins = candidate.copies == 0 && callees.has_one_caller(callee.id);
             let is_wanted = is_required || joins;
-            let may_pay = policy != Policy::Required && !candidate.is_stale && summary.size <= MAX_ESTIMATED;
+            let may_pay = policy.optimizes() && !candidate.is_stale && summary.size <= MAX_ESTIMATED;
             if may_wait && is_required && summary.size > MAX_RECOPIED {
                 continue;
             }

@@ -20,6 +20,8 @@ use crate::{Change, Editor};
 
 #[derive(Default)]
 pub struct Splicer {
+    /// Whether the code is to be compiled as it is, so that nothing would read a lifetime marker.
+    pub spares_markers: bool,
     values: IdVec<InstId, Option<Value>>,
     /// Where each live block of the callee starts in the caller, and where it ends once it is copied.
     starts: IdVec<BlockId, Option<BlockId>>,
@@ -157,15 +159,18 @@ impl Splicer {
                 let promised = sets[1].int(AttrKind::Align).and_then(ir::Align::from_bytes).unwrap_or_default();
                 let copy = ed.new_slot(ty, types.align_of(ty).max(promised).max(argument_align(ed, call, index)));
                 let len = ed.module.int(ed.offset_type(argument), types.size_of(ty) as i64);
-                ed.new_marker(call, Intrinsic::LifetimeStart, copy);
+                if !self.spares_markers {
+                    ed.new_marker(call, Intrinsic::LifetimeStart, copy);
+                    self.slots.push(copy);
+                }
                 ed.new_transfer(call, Intrinsic::Memcpy, copy.into(), argument, len);
-                self.slots.push(copy);
                 argument = copy.into();
             }
             self.values[param] = Some(argument);
         }
     }
 
+    #[inline(always)]
     fn map(&mut self, ed: &mut Editor<'_>, callee: &Function, value: Value) -> Value {
         match value.kind() {
             ValueKind::Local(id) => self.values[id].unwrap_or_else(|| ed.module.poison(callee[id].ty)),
@@ -315,10 +320,11 @@ impl Splicer {
         if callee.block_of(original) != Some(callee.entry()) || callee.operand(original, 0).as_small_int().is_none() {
             return;
         }
-        let start = ed.new_marker(slot, Intrinsic::LifetimeStart, slot);
+        if !self.spares_markers {
+            self.hoisted.push((slot, ed.new_marker(slot, Intrinsic::LifetimeStart, slot)));
+        }
         ed.move_to_top(slot);
         ed.notes_mut().set_debug_loc(slot, None);
-        self.hoisted.push((slot, start));
     }
 
     fn fill_phis(&mut self, ed: &mut Editor<'_>, callee: &Function) {

@@ -4,10 +4,12 @@
 //! revisited at the end.
 
 use ir::metadata::{DebugAssign, DebugOperand, DebugRecordKind};
+use ir::verify::Census;
 use ir::{BlockId, Bundle, Constant, DebugLoc, DebugRecord, Function, GlobalId, Id, InstId, Module, Value};
 
 use super::codes::function::*;
 use super::codes::{block, symbol, version};
+use super::instruction::common;
 use super::metadata::{Index, Resolver};
 use super::record::{Fields, lookup, missing, text};
 use super::stream::{Entry, Header};
@@ -65,11 +67,13 @@ pub fn read(
     detail: Detail,
     scratch: &mut Scratch,
     function: &mut Function,
+    census: &mut Census,
 ) -> Result<()> {
     let (header, signature) = bodies.block_of(id)?;
     let signature = module.types.as_function(bodies.types.get(signature)?).zip(bodies.types.parts(signature).get(1..));
     let (signature, param_ids) = signature.ok_or_else(|| missing("a function type"))?;
     function.reset(id, &signature.params);
+    census.start(module, function);
     scratch.clear();
     for (param, &ty) in function.params().zip(param_ids) {
         scratch.values.operands.push(Operand { value: param.into(), ty: function[param].ty, origin: Origin::of(ty) });
@@ -88,7 +92,7 @@ pub fn read(
         unread_metadata: None,
         debug_loc: None,
     };
-    body.read_entries(header, &mut fields)?;
+    body.read_entries(census, header, &mut fields)?;
     body.finish()?;
     scratch.fields = fields;
     Ok(())
@@ -115,10 +119,16 @@ impl<'a> Body<'_, 'a> {
         Scope { outer: &self.bodies.values, inner: &self.scratch.values }
     }
 
-    fn read_entries(&mut self, header: Header, fields: &mut Vec<u64>) -> Result<()> {
+    fn read_entries(&mut self, census: &mut Census, header: Header, fields: &mut Vec<u64>) -> Result<()> {
         let mut block = self.bodies.stream.enter(header);
+        let (bodies, module) = (self.bodies, self.module);
+        let is_recent = self.counts_back && !bodies.predates_llvm_5() && !bodies.types.has_typed_pointers;
         loop {
-            while self.short_instruction(&mut block)? {}
+            if is_recent && self.scratch.bundles.is_empty() {
+                let (function, values) = (&mut *self.function, &mut self.scratch.values.operands);
+                census.catch_up(module, function);
+                self.current = common::read(&mut block, bodies, module, function, values, census, self.current);
+            }
             match block.next(fields)? {
                 Entry::Record(code) => {
                     if !self.instruction(code, Fields(fields))? {

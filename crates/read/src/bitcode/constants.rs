@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::codes::constant::*;
 use super::codes::operator::INBOUNDS;
 use super::record::{self, Fields, too_short};
+use super::short::Record;
 use super::stream::Block;
 use super::typed_pointers::Origin;
 use super::types::TypeTable;
@@ -42,15 +43,26 @@ impl Reader<'_> {
         self.scratch.waiting_fields.clear();
         let first = self.scope().count();
         let (mut ty, mut origin) = (Type::I32, Origin::UNKNOWN);
-        while let Some(code) = block.next_record(fields)? {
-            if code == SET_TYPE {
-                let id = Fields(fields).next()?;
-                (ty, origin) = (self.types.get(id)?, Origin::of(id));
-                if matches!(ty, Type::VOID | Type::LABEL | Type::METADATA)
-                    || self.module.types.as_function(ty).is_some()
-                {
-                    return Err(Fault::damaged("a constant has a type that no constant can have"));
+        loop {
+            // Nearly all of a function's constants are small integers.
+            let mut record = Record::next_in(&block);
+            if matches!(record.code, SET_TYPE | INTEGER) && record.len == 1 && !record.has_array() {
+                let (code, field) = (record.code, record.field(0));
+                let end = record.end();
+                if code == SET_TYPE {
+                    (ty, origin) = self.type_for_constants(field)?;
+                    block.advance(end);
+                    continue;
                 }
+                if let Some(value) = ty.int_width().and_then(|width| Value::small_int(width, record::signed(field))) {
+                    self.inner.operands.push(Operand { value, ty, origin });
+                    block.advance(end);
+                    continue;
+                }
+            }
+            let Some(code) = block.next_record(fields)? else { break };
+            if code == SET_TYPE {
+                (ty, origin) = self.type_for_constants(Fields(fields).next()?)?;
             } else {
                 let value = self.simple(code, ty, origin, Fields(fields))?;
                 self.inner.operands.push(Operand { value, ty, origin });
@@ -63,6 +75,15 @@ impl Reader<'_> {
             self.scratch.waiting_fields = fields;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn type_for_constants(&self, id: u64) -> Result<(Type, Origin)> {
+        let ty = self.types.get(id)?;
+        if matches!(ty, Type::VOID | Type::LABEL | Type::METADATA) || self.module.types.as_function(ty).is_some() {
+            return Err(Fault::damaged("a constant has a type that no constant can have"));
+        }
+        Ok((ty, Origin::of(id)))
     }
 
     fn scope(&self) -> Scope<'_> {

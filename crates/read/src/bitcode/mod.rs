@@ -13,12 +13,14 @@ mod instruction;
 mod metadata;
 mod operators;
 mod record;
+mod short;
 mod skeleton;
 mod stream;
 mod typed_pointers;
 mod types;
 mod values;
 
+use ir::verify::Census;
 use ir::{AttrListId, BlockId, Function, GlobalId, Id, IdVec, MdKind, Module, SyncScope};
 
 pub use self::body::Scratch;
@@ -170,8 +172,9 @@ impl<'a> Bodies<'a> {
         detail: Detail,
         scratch: &mut Scratch,
         function: &mut Function,
+        census: &mut Census,
     ) -> std::result::Result<(), Vec<Diagnostic>> {
-        body::read(self, module, id, detail, scratch, function).map_err(|fault| fault.blame(&self.producer))
+        body::read(self, module, id, detail, scratch, function, census).map_err(|fault| fault.blame(&self.producer))
     }
 
     fn block_of(&self, id: GlobalId) -> Result<(Header, u64)> {
@@ -191,8 +194,13 @@ impl<'a> Bodies<'a> {
     /// The list of attributes with this number. They count from 1.
     #[inline]
     fn attribute_list(&self, number: u64) -> Result<AttrListId> {
-        let Some(index) = number.checked_sub(1) else { return Ok(AttrListId::EMPTY) };
-        record::lookup(&self.attributes, index, "a list of attributes").copied()
+        self.find_attribute_list(number).ok_or_else(|| record::missing("a list of attributes"))
+    }
+
+    #[inline]
+    fn find_attribute_list(&self, number: u64) -> Option<AttrListId> {
+        let Some(index) = number.checked_sub(1) else { return Some(AttrListId::EMPTY) };
+        self.attributes.get(index as usize).copied()
     }
 
     /// Checks that each `blockaddress` names a block that exists, from the count that opens the function's body.

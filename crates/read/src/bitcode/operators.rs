@@ -7,29 +7,39 @@ use super::codes::operator::{
 };
 use super::{Fault, Result};
 
-#[inline]
 pub fn binary(code: u64, is_float: bool) -> Result<Op> {
+    find_binary(code, is_float).ok_or_else(|| Fault::unknown("binary operator", code))
+}
+
+#[inline(always)]
+pub fn find_binary(code: u64, is_float: bool) -> Option<Op> {
     let index = code as usize;
-    let op = if is_float { FLOAT_BINARY.get(index).copied().flatten() } else { INT_BINARY.get(index).copied() };
-    op.ok_or_else(|| Fault::unknown("binary operator", code))
+    if is_float { FLOAT_BINARY.get(index).copied().flatten() } else { INT_BINARY.get(index).copied() }
 }
 
 pub fn unary(code: u64) -> Result<Op> {
     UNARY.get(code as usize).copied().ok_or_else(|| Fault::unknown("unary operator", code))
 }
 
-#[inline]
 pub fn cast(code: u64) -> Result<Op> {
-    CASTS.get(code as usize).copied().ok_or_else(|| Fault::unknown("cast", code))
+    find_cast(code).ok_or_else(|| Fault::unknown("cast", code))
 }
 
-#[inline]
+#[inline(always)]
+pub fn find_cast(code: u64) -> Option<Op> {
+    CASTS.get(code as usize).copied()
+}
+
 pub fn compare(code: u64) -> Result<Op> {
-    let op = match code.checked_sub(FIRST_INT_PREDICATE) {
+    find_compare(code).ok_or_else(|| Fault::unknown("predicate", code))
+}
+
+#[inline(always)]
+pub fn find_compare(code: u64) -> Option<Op> {
+    match code.checked_sub(FIRST_INT_PREDICATE) {
         Some(index) => INT_PREDICATES.get(index as usize).map(|&predicate| Op::ICmp(predicate)),
         None => FLOAT_PREDICATES.get(code as usize).map(|&predicate| Op::FCmp(predicate)),
-    };
-    op.ok_or_else(|| Fault::unknown("predicate", code))
+    }
 }
 
 /// The flags that `bits` stand for on this operator.

@@ -149,6 +149,9 @@ impl Skeleton<'_, '_> {
     }
 
     fn read_attributes(&mut self) -> Result<&mut Self> {
+        if self.attribute_blocks.is_empty() {
+            return Ok(self);
+        }
         let (table, bodies, mut groups) = (&self.module.attrs, &mut *self.bodies, attributes::Groups::default());
         self.attribute_blocks.sort_by_key(|header| header.id != block::ATTRIBUTE_GROUPS);
         for header in self.attribute_blocks.drain(..) {
@@ -228,7 +231,16 @@ impl Skeleton<'_, '_> {
         let (mut scratch, mut function) = (body::Scratch::default(), Function::default());
         for &(id, _) in &self.defined {
             // An error is reported when the body is read in earnest.
-            if body::read(self.bodies, &self.module, id, Detail::CODE, &mut scratch, &mut function).is_ok()
+            if body::read(
+                self.bodies,
+                &self.module,
+                id,
+                Detail::CODE,
+                &mut scratch,
+                &mut function,
+                &mut Default::default(),
+            )
+            .is_ok()
                 && let GlobalKind::Function(header) = &mut self.module.global_mut(id).kind
             {
                 header.personality = header.personality.or(scratch.personality);

@@ -3,7 +3,7 @@
 //! An abbreviation is turned into a decode plan once, when it is defined. A block's length is in its header, so a
 //! nested block costs nothing until it is entered, and may be entered later, from any thread.
 //!
-//! A short record can be decoded from one machine word, straight into registers: see [`Block::peek`].
+//! A short record can be decoded from one machine word, straight into registers: see `short.rs`.
 //!
 //! Reading past the end of the input gives zeros. The position is checked once for each record, not for each field.
 
@@ -11,22 +11,20 @@ use std::sync::Arc;
 
 use super::codes::entry::{DEFINE_ABBREVIATION, END_BLOCK, ENTER_BLOCK, FIRST_ABBREVIATION, UNABBREVIATED};
 use super::codes::{encoding, info};
+use super::short::{Shape, Window};
 use super::{Fault, Result};
 
 /// An abbreviation may be all literals, so without a bound a few bits could stand for a record of any size.
 const MAX_ABBREVIATED_FIELDS: u64 = 256;
 
 /// How many bits one load gives, wherever in a byte they start.
-const WINDOW: u32 = 57;
-
-/// The fields of a record that has no abbreviation, as many as fit in a window.
-static PLAIN_FIELDS: [Scalar; 9] = [Scalar::vbr(6); 9];
+pub const WINDOW: u32 = 57;
 
 /// A position in the input, counted in bits.
 #[derive(Clone, Copy)]
 pub struct Bits<'a> {
-    bytes: &'a [u8],
-    position: usize,
+    pub bytes: &'a [u8],
+    pub position: usize,
 }
 
 impl<'a> Bits<'a> {
@@ -34,9 +32,14 @@ impl<'a> Bits<'a> {
         Self { bytes, position: 0 }
     }
 
+    #[inline(always)]
+    pub fn after(self, bits: usize) -> Self {
+        Self { position: self.position + bits, ..self }
+    }
+
     /// The next [`WINDOW`] bits, or more.
     #[inline(always)]
-    fn peek(self) -> u64 {
+    pub fn peek(self) -> u64 {
         let byte = self.position >> 3;
         let word = match self.bytes.get(byte..byte + 8) {
             Some(word) => u64::from_le_bytes(word.try_into().expect("eight bytes")),
@@ -62,7 +65,7 @@ impl<'a> Bits<'a> {
     }
 
     #[inline(always)]
-    fn field(&mut self, scalar: Scalar) -> u64 {
+    pub fn field(&mut self, scalar: Scalar) -> u64 {
         let mut chunk = self.peek() & u64::from(scalar.mask);
         self.position += scalar.width as usize;
         let more = u64::from(scalar.more);
@@ -90,7 +93,7 @@ const VBR6_BITS: u32 = 24;
 /// The number that a word starts with, in the commonest encoding, and its length. Most operands are written so, and
 /// their lengths are as good as random, so this has no branch.
 #[inline(always)]
-fn split_vbr6(word: u64) -> (u64, u32) {
+pub const fn split_vbr6(word: u64) -> (u64, u32) {
     // A chunk whose top bit is clear is the last. The mark after them all gives a length that no window has.
     let last = (!word & 0x82_0820) | 1 << 62;
     let chunks = word & (last ^ (last - 1));
@@ -105,13 +108,13 @@ fn last_word(bytes: &[u8], start: usize) -> u64 {
 
 /// How one number is written. Literals, fixed and variable widths share one shape, so decoding does not ask which.
 #[derive(Clone, Copy)]
-struct Scalar {
+pub struct Scalar {
     literal: u64,
-    mask: u32,
+    pub mask: u32,
     /// The bit of a chunk that says another follows.
-    more: u32,
-    width: u32,
-    is_char6: bool,
+    pub more: u32,
+    pub width: u32,
+    pub is_char6: bool,
 }
 
 impl Scalar {
@@ -123,12 +126,12 @@ impl Scalar {
         Self { mask: ((1u64 << width) - 1) as u32, width, ..Self::literal(0) }
     }
 
-    const fn vbr(width: u32) -> Self {
+    pub const fn vbr(width: u32) -> Self {
         Self { more: ((1u64 << width) >> 1) as u32, ..Self::fixed(width) }
     }
 
     #[inline(always)]
-    const fn is_vbr6(self) -> bool {
+    pub const fn is_vbr6(self) -> bool {
         self.more == 1 << 5
     }
 }
@@ -149,42 +152,7 @@ pub struct Plan {
     fields: Box<[Scalar]>,
     tail: Tail,
     has_char6_field: bool,
-    /// The code, if the record is a fixed one followed by nothing but numbers; else 0.
-    simple_code: u32,
-}
-
-/// The start of a record of scalars, which has not been read yet.
-#[derive(Clone, Copy)]
-pub struct Peeked<'p> {
-    /// 0, which no record has, if the next entry is anything else.
-    pub code: u32,
-    fields: &'p [Scalar],
-    bits: Bits<'p>,
-}
-
-impl Peeked<'_> {
-    #[inline(always)]
-    pub fn len(self) -> usize {
-        self.fields.len()
-    }
-
-    /// The fields and the position after them, unless they take more than one window.
-    #[inline(always)]
-    pub fn fields<const N: usize>(self) -> Option<([u64; N], usize)> {
-        let (mut word, mut used, mut unfinished, mut fields) = (self.bits.peek(), 0, 0, [0; N]);
-        for (field, scalar) in fields.iter_mut().zip(self.fields.first_chunk::<N>()?) {
-            let width;
-            (*field, width) = if scalar.is_vbr6() {
-                split_vbr6(word)
-            } else {
-                unfinished |= word as u32 & scalar.more;
-                (word & u64::from(scalar.mask) | scalar.literal, scalar.width)
-            };
-            word >>= width;
-            used += width;
-        }
-        (used <= WINDOW && unfinished == 0).then_some((fields, self.bits.position + used as usize))
-    }
+    pub shape: Shape,
 }
 
 /// Where a block is.
@@ -243,6 +211,7 @@ impl<'a> Stream<'a> {
             bits: Bits { bytes: &self.bytes[..self.bytes.len().min(header.end / 8 + 16)], position: header.start },
             end: header.end,
             id_width: header.id_width,
+            id_mask: Scalar::fixed(header.id_width).mask,
             shared: self.shared.get(header.id as usize).cloned().unwrap_or_default(),
             own: Vec::new(),
         }
@@ -268,10 +237,11 @@ impl<'a> Stream<'a> {
 
 /// A block that is being read.
 pub struct Block<'a> {
-    bits: Bits<'a>,
+    pub bits: Bits<'a>,
     end: usize,
-    id_width: u32,
-    shared: Arc<[Plan]>,
+    pub id_width: u32,
+    pub id_mask: u32,
+    pub shared: Arc<[Plan]>,
     own: Vec<Plan>,
 }
 
@@ -291,29 +261,7 @@ impl<'a> Block<'a> {
         Ok(Entry::Record(code))
     }
 
-    /// Looks at the next entry without reading it. A caller that knows the record's code and length can have its fields
-    /// as an array, and must then [`advance`](Self::advance).
-    #[inline(always)]
-    pub fn peek(&self) -> Peeked<'_> {
-        let mut bits = self.bits;
-        let word = bits.peek();
-        let id = word & ((1 << self.id_width) - 1);
-        bits.position += self.id_width as usize;
-        let (code, fields) = match self.shared.get(id.wrapping_sub(FIRST_ABBREVIATION) as usize) {
-            Some(plan) => (plan.simple_code, &plan.fields[..]),
-            None => {
-                let (code, count) = (word >> self.id_width & 63, word >> self.id_width >> 6 & 63);
-                bits.position += 12;
-                match PLAIN_FIELDS.get(..count as usize) {
-                    Some(fields) if id == UNABBREVIATED && code < 32 => (code as u32, fields),
-                    _ => (0, &[][..]),
-                }
-            }
-        };
-        Peeked { code, fields, bits }
-    }
-
-    /// Moves to the position that [`Peeked::fields`] gave. If that is past the end, a later entry will say so.
+    /// Moves to the position that a [short record](super::short::Record) ends at. If that is past the end, a later entry will say so.
     #[inline(always)]
     pub fn advance(&mut self, position: usize) {
         self.bits.position = position;
@@ -381,7 +329,7 @@ impl<'a> Block<'a> {
         if id == UNABBREVIATED {
             code = bits.vbr(6);
             let count = self.count(bits, 6)?;
-            fill(fields, count, || bits.vbr(6));
+            bits.position = read_operands(bits.bytes, bits.position, count, fields);
         } else {
             let plan = self.plan(id)?;
             code = bits.field(plan.code);
@@ -397,11 +345,11 @@ impl<'a> Block<'a> {
                 Tail::Array(element) => {
                     let count = self.count(bits, element.width)?;
                     if element.is_vbr6() {
-                        fill(fields, count, || bits.vbr(6));
+                        bits.position = read_operands(bits.bytes, bits.position, count, fields);
                     } else if element.more == 0 {
                         *bits = read_characters(*bits, element, count, fields);
                     } else {
-                        fill(fields, count, || bits.field(element));
+                        fields.extend((0..count).map(|_| bits.field(element)));
                     }
                 }
                 Tail::Blob => {
@@ -475,9 +423,13 @@ impl<'a> Block<'a> {
             _ => Tail::Malformed,
         };
         let has_char6_field = fields.iter().any(|field| field.is_char6);
-        let is_simple = code.width == 0 && matches!(tail, Tail::None) && !has_char6_field;
-        let simple_code = if is_simple { narrow(code.literal) } else { 0 };
-        Ok(Plan { code, fields: fields.into(), tail, has_char6_field, simple_code })
+        let shape = match tail {
+            _ if code.width != 0 => Shape::NONE,
+            Tail::None => Shape::new(narrow(code.literal), fields, false),
+            Tail::Array(element) if element.is_vbr6() => Shape::new(narrow(code.literal), fields, true),
+            _ => Shape::NONE,
+        };
+        Ok(Plan { code, fields: fields.into(), tail, has_char6_field, shape })
     }
 
     fn read_operand(&mut self) -> Option<Operand> {
@@ -498,12 +450,15 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Appends `count` fields. Unlike `extend`, this is always inlined, which keeps the cursor in a register.
-#[inline(always)]
-fn fill(fields: &mut Vec<u64>, count: usize, mut next: impl FnMut() -> u64) {
+/// Appends `count` numbers in the commonest encoding, and gives the position after them.
+#[inline(never)]
+fn read_operands(bytes: &[u8], position: usize, count: usize, fields: &mut Vec<u64>) -> usize {
+    let mut window = Window::new(Bits { bytes, position });
+    fields.reserve(count);
     for _ in 0..count {
-        fields.push(next());
+        fields.push(window.operand());
     }
+    window.end().position
 }
 
 /// Appends an array of fixed width, which is nearly always a string, taking a window at a time.

@@ -28,6 +28,11 @@ impl TypeTable {
         lookup(&self.types, id, "a type").copied()
     }
 
+    #[inline(always)]
+    pub fn find(&self, id: u64) -> Option<Type> {
+        self.types.get(id as usize).copied()
+    }
+
     /// The ids of a type's fields, its element or pointee, or its result and then its parameters.
     #[inline]
     pub fn parts(&self, id: u64) -> &[u64] {

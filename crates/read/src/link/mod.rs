@@ -136,6 +136,7 @@ impl Source for Linked<'_> {
         let imported = self.imports.importer(input, module).body(function);
         imported.map_err(|refusal| vec![refusal.diagnostic(input, Place::Global(origin.id))])?;
         function.id = id;
+        scratch.census.forget();
         // What it refers to may now be another input's.
         scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
     }

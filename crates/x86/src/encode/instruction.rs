@@ -2,13 +2,13 @@
 
 use codegen::Referent;
 use codegen::frame::Frame as _;
-use codegen::mir::{Reg, SlotId};
+use codegen::mir::Reg;
 use emit::RelocationKind;
 
 use super::Encoder;
 use crate::inst::{Anchor, BASE, FIRST, INDEX, Inst, Op, SECOND};
 use crate::registers::{RAX, RSP};
-use crate::table::{Form, Immediate, MOV, MOV_STORE, Row, Traits};
+use crate::table::{Form, Immediate, Row, Traits};
 
 /// The REX prefix, with its bits for 64 bits and for the fourth bit of the register, the index and the r/m or base.
 pub(super) const REX: u8 = 0x40;
@@ -73,29 +73,112 @@ fn either(reg: Reg, other: Reg) -> Reg {
 
 impl Encoder<'_> {
     /// Encodes a row that is one instruction. One that works in place has its result and `first` in one register.
-    #[inline]
+    #[inline(never)]
     pub(super) fn encode(&mut self, inst: &Inst) {
         let op = &inst.op;
-        let is_move = op.is(&MOV) | op.is(&MOV_STORE);
-        match op.anchor {
-            Anchor::Slot(slot) if is_move && op.size >= 4 && op.segment == 0 && !inst.uses[INDEX].is_some() => {
-                self.move_with_slot(op, either(inst.uses[SECOND], inst.def), slot)
-            }
-            _ => self.encode_any(inst),
+        let is_plain = op.row.has(Traits::PLAIN) && op.size != 2 && op.segment == 0 && self.is_64;
+        if !is_plain || !self.encode_plain(inst) {
+            self.encode_any(inst);
         }
     }
 
-    /// A short cut for the commonest instructions at `-O0`.
-    #[inline]
-    fn move_with_slot(&mut self, op: &Op, reg: Reg, slot: SlotId) {
-        let (base, offset) = self.frame.slot(slot);
-        let rex = if op.size == 8 { REX_W } else { 0 } | extension(reg, REX_R) | extension(base, REX_B);
+    /// Encodes a whole register's load from a slot or store to one, or the slot's address. Half of all code at `-O0` is.
+    #[inline(always)]
+    pub(super) fn encode_with_slot(&mut self, inst: &Inst) -> bool {
+        let op = &inst.op;
+        let Anchor::Slot(slot) = op.anchor else { return false };
+        if !op.row.has(Traits::MOVES) || op.size < 4 || op.segment != 0 || inst.uses[INDEX].is_some() {
+            return false;
+        }
+        let (reg, (base, offset)) = (either(inst.uses[SECOND], inst.def), self.frame.slot(slot));
+        // A slot is reached from `rsp` or `rbp`.
+        let rex = op.size & REX_W | extension(reg, REX_R);
         let mut out = Bytes::after(&mut self.text.bytes);
         out.push_if(rex != 0, REX | rex);
-        let (field, displacement) = ((code(reg) & 7) << 3, op.displacement.wrapping_add(offset));
-        out.address([op.row.opcode, field], base, Reg::NONE, 1, displacement, self.frame.mode.is_64());
+        out.based([op.row.opcode, (code(reg) & 7) << 3], code(base) & 7, op.displacement.wrapping_add(offset));
         let end = out.end();
         self.text.bytes.truncate(end);
+        true
+    }
+
+    /// Does what [`Self::encode_any`] does, at a third of the cost, for 64-bit code with no prefix but REX. It leaves a
+    /// few operands and the special short forms to that.
+    #[inline(always)]
+    fn encode_plain(&mut self, inst: &Inst) -> bool {
+        let (op, def, first, second) = (&inst.op, inst.def, inst.uses[FIRST], inst.uses[SECOND]);
+        let (row, size) = (op.row, op.size);
+        let (mut opcode, mut immediate_bytes) = opcode_of(op);
+        let (reg, field, mut rm) = match row.form {
+            Form::Load => (either(def, first), 0, second),
+            Form::Store => (either(second, def), 0, either(def, first)),
+            Form::Digit(digit) => (Reg::NONE, digit << 3, either(def, first)),
+            _ => return self.encode_without_modrm(inst),
+        };
+        let field = field | (code(reg) & 7) << 3;
+        let is_byte = size == 1 && row.has(Traits::BYTE);
+        let mut rex = extension(reg, REX_R) | if is_byte && needs_rex_as_byte(reg) { REX } else { 0 };
+        if row.has(Traits::WIDE) || (size == 8 && row.has(Traits::SIZED)) {
+            rex |= REX_W;
+        }
+        let (index, mut displacement) = (inst.uses[INDEX], op.displacement);
+        match op.anchor {
+            Anchor::None if (is_byte || row.names_byte_register()) && needs_rex_as_byte(rm) => rex |= REX,
+            Anchor::None => {}
+            Anchor::Zero if inst.uses[BASE].is_some() => rm = inst.uses[BASE],
+            Anchor::Slot(slot) => {
+                let offset;
+                (rm, offset) = self.frame.slot(slot);
+                displacement = displacement.wrapping_add(offset);
+            }
+            Anchor::Global(_, RelocationKind::Relative32 | RelocationKind::GotLoad | RelocationKind::GotCall) => {}
+            _ => return false,
+        }
+        if let Form::Digit(digit) = row.form {
+            match short_form(op, opcode, digit, rm == RAX && !op.has_memory()) {
+                Some((shorter, Form::Digit(_))) => (opcode, immediate_bytes) = (shorter, 0),
+                Some(_) => return false,
+                None => {}
+            }
+        }
+        rex |= extension(index, REX_X) | extension(rm, REX_B);
+
+        let mut out = Bytes::after(&mut self.text.bytes);
+        out.push_if(rex != 0, REX | rex);
+        out.push_if(row.map != 0, ESCAPE);
+        match op.anchor {
+            Anchor::None => out.push_some([opcode, REGISTER_MODE | field | code(rm) & 7], 2),
+            // The room that was added is all zeros.
+            Anchor::Global(..) => out.push_some([opcode, field | NO_BASE], 6),
+            _ if index.is_some() => out.address([opcode, field], rm, index, op.scale, displacement, true),
+            _ => out.based([opcode, field], code(rm) & 7, displacement),
+        }
+        out.push_some(op.immediate.to_le_bytes(), immediate_bytes);
+        let end = out.end();
+        self.text.bytes.truncate(end);
+        if let Anchor::Global(id, kind) = op.anchor {
+            let distance = 4 + immediate_bytes;
+            let addend = i64::from(displacement) - i64::from(distance);
+            self.text.refer_back(distance.into(), kind, Referent::Global(id), addend);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn encode_without_modrm(&mut self, inst: &Inst) -> bool {
+        let (row, reg) = (inst.op.row, either(inst.def, inst.uses[FIRST]));
+        if row.map != 0 || row.has(Traits::SIZED | Traits::WIDE) || row.immediate != Immediate::None {
+            return false;
+        }
+        match (row.form, inst.op.anchor) {
+            (Form::Plain(None), _) => self.text.bytes.push(row.opcode),
+            (Form::InOpcode, _) if code(reg) < 8 => self.text.bytes.push(row.opcode | code(reg)),
+            (Form::Relative, Anchor::Global(id, kind)) => {
+                self.text.bytes.extend([row.opcode, 0, 0, 0, 0]);
+                self.text.refer_back(4, kind, Referent::Global(id), i64::from(inst.op.displacement) - 4);
+            }
+            _ => return false,
+        }
+        true
     }
 
     #[inline(never)]
@@ -126,40 +209,18 @@ impl Encoder<'_> {
             (index, displacement) = (inst.uses[INDEX], displacement.wrapping_add(offset));
         }
 
-        let mut opcode = row.opcode;
-        let mut immediate_bytes = match row.immediate {
-            Immediate::None => 0,
-            Immediate::Byte | Immediate::Register => 1,
-            Immediate::Full => size.min(4),
-        };
+        let (mut opcode, mut immediate_bytes) = opcode_of(op);
         let mut rex = extension(reg, REX_R) | extension(index, REX_X) | extension(rm, REX_B);
         if row.has(Traits::WIDE) || (size == 8 && row.has(Traits::SIZED)) {
             rex |= REX_W;
         }
-        let is_byte = size == 1 && row.has(Traits::BYTE);
-        if is_byte {
-            opcode &= !FULL_SIZE;
-        } else if row.has(Traits::SHORT) && i8::try_from(op.immediate).is_ok() {
-            (opcode, immediate_bytes) = (opcode | SHORT_IMMEDIATE, 1);
-        }
-        if row.has(Traits::CONDITIONAL) {
-            opcode |= op.cond.0;
-        }
-
-        let mut form = row.form;
-        if let Form::Digit(digit) = form {
-            // A shift by one needs no count, and arithmetic on the accumulator no operand.
-            let on_accumulator = rm == RAX && !has_memory;
-            let width = opcode & FULL_SIZE;
-            match (row.map, opcode & !FULL_SIZE) {
-                (0, SHIFT_BY_IMMEDIATE) if op.immediate == 1 => (opcode, immediate_bytes) = (SHIFT_BY_ONE | width, 0),
-                (0, ARITHMETIC_IMMEDIATE) if on_accumulator => {
-                    (opcode, form) = (digit << 3 | ARITHMETIC_ON_ACCUMULATOR | width, Form::Plain(None))
-                }
-                (0, TEST_IMMEDIATE) if on_accumulator && digit == 0 => {
-                    (opcode, form) = (TEST_ACCUMULATOR | width, Form::Plain(None))
-                }
-                _ => {}
+        let (is_byte, mut form) = (size == 1 && row.has(Traits::BYTE), row.form);
+        if let Form::Digit(digit) = form
+            && let Some(shorter) = short_form(op, opcode, digit, rm == RAX && !has_memory)
+        {
+            (opcode, form) = shorter;
+            if let Form::Digit(_) = form {
+                immediate_bytes = 0;
             }
         }
 
@@ -220,6 +281,40 @@ impl Encoder<'_> {
     }
 }
 
+/// The opcode for an instruction's size, immediate and condition, and the bytes of that immediate.
+#[inline(always)]
+fn opcode_of(op: &Op) -> (u8, u8) {
+    let row = op.row;
+    let opcode = if row.has(Traits::CONDITIONAL) { row.opcode | op.cond.0 } else { row.opcode };
+    let immediate_bytes = match row.immediate {
+        Immediate::None => 0,
+        Immediate::Byte | Immediate::Register => 1,
+        Immediate::Full => op.size.min(4),
+    };
+    if op.size == 1 && row.has(Traits::BYTE) {
+        (opcode & !FULL_SIZE, immediate_bytes)
+    } else if row.has(Traits::SHORT) && i8::try_from(op.immediate).is_ok() {
+        (opcode | SHORT_IMMEDIATE, 1)
+    } else {
+        (opcode, immediate_bytes)
+    }
+}
+
+/// A shift by one needs no count, and arithmetic on the accumulator no operand.
+#[inline(always)]
+fn short_form(op: &Op, opcode: u8, digit: u8, on_accumulator: bool) -> Option<(u8, Form)> {
+    let width = opcode & FULL_SIZE;
+    match opcode & !FULL_SIZE {
+        _ if op.row.map != 0 => None,
+        SHIFT_BY_IMMEDIATE if op.immediate == 1 => Some((SHIFT_BY_ONE | width, Form::Digit(digit))),
+        ARITHMETIC_IMMEDIATE if on_accumulator => {
+            Some((digit << 3 | ARITHMETIC_ON_ACCUMULATOR | width, Form::Plain(None)))
+        }
+        TEST_IMMEDIATE if on_accumulator && digit == 0 => Some((TEST_ACCUMULATOR | width, Form::Plain(None))),
+        _ => None,
+    }
+}
+
 /// How an anchor is filled in, if it is added to the registers and not counted from the instruction.
 #[inline]
 fn as_displacement(op: &Op, form: Form, base: Reg, is_64: bool) -> Option<(RelocationKind, Referent)> {
@@ -238,6 +333,16 @@ fn referent(op: &Op) -> (RelocationKind, Referent) {
         Anchor::Global(id, kind) => (kind, Referent::Global(id)),
         Anchor::Block(function) => (RelocationKind::Relative32, Referent::Block(function, op.block())),
         _ => (RelocationKind::Relative32, Referent::Pool),
+    }
+}
+
+/// The mode for a displacement from a base with these low bits, and its bytes.
+#[inline(always)]
+fn displacement_form(low: u8, displacement: i32) -> (u8, u8) {
+    match displacement {
+        0 if low != NO_BASE => (NO_DISPLACEMENT, 0),
+        -128..128 => (BYTE_DISPLACEMENT, 1),
+        _ => (FULL_DISPLACEMENT, 4),
     }
 }
 
@@ -289,16 +394,20 @@ impl<'a> Bytes<'a> {
         }
     }
 
-    /// The opcode, and a memory operand that is made of registers.
+    /// The opcode, and a memory operand that is only a base, of which these are the low three bits.
+    #[inline(always)]
+    fn based(&mut self, [opcode, field]: [u8; 2], low: u8, displacement: i32) {
+        let (mode, displacement_bytes) = displacement_form(low, displacement);
+        self.push_some([opcode, mode | field | low, NO_INDEX << 3 | WITH_SIB], 2 + u8::from(low == WITH_SIB));
+        self.push_some(displacement.to_le_bytes(), displacement_bytes);
+    }
+
+    /// The opcode, and any memory operand that is made of registers.
     #[inline(always)]
     fn address(&mut self, [opcode, field]: [u8; 2], base: Reg, index: Reg, scale: u8, displacement: i32, is_64: bool) {
         let low = if base.is_some() { code(base) & 7 } else { NO_BASE };
-        let (mode, displacement_bytes) = match displacement {
-            _ if !base.is_some() => (NO_DISPLACEMENT, 4),
-            0 if low != NO_BASE => (NO_DISPLACEMENT, 0),
-            -128..128 => (BYTE_DISPLACEMENT, 1),
-            _ => (FULL_DISPLACEMENT, 4),
-        };
+        let (mode, displacement_bytes) =
+            if base.is_some() { displacement_form(low, displacement) } else { (NO_DISPLACEMENT, 4) };
         let has_sib = index.is_some() || (!base.is_some() && is_64) || low == WITH_SIB;
         let index = if index.is_some() { (scale.trailing_zeros() as u8) << 3 | code(index) & 7 } else { NO_INDEX };
         self.push_some(

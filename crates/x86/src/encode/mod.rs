@@ -31,6 +31,7 @@ pub struct Encoder<'a> {
     frame: &'a Frame,
     selected: &'a Selected,
     text: &'a mut Text<Jump>,
+    is_64: bool,
     avoids_stubs: bool,
     aligns_loops: bool,
     /// The rows that take a VEX prefix.
@@ -51,7 +52,16 @@ impl<'a> Encoder<'a> {
         let has_long_nops = processor.mode.is_64() || processor.has(Features::SSE2);
         let aligns_loops = policy.optimize && !policy.is_small && has_long_nops;
         let vex_rows = if processor.has(Features::AVX) { Traits::VEX | Traits::SSE } else { Traits::VEX };
-        Self { mir, frame, selected, text, avoids_stubs: settings.avoids_stubs, aligns_loops, vex_rows }
+        Self {
+            mir,
+            frame,
+            selected,
+            text,
+            is_64: processor.mode.is_64(),
+            avoids_stubs: settings.avoids_stubs,
+            aligns_loops,
+            vex_rows,
+        }
     }
 
     #[inline]
@@ -87,10 +97,12 @@ impl Encode for Encoder<'_> {
         self.build_frame();
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, inst: &Inst, rest: &[Inst], exit: &Exit) {
-        let keeps_flags = expand::has_choice(inst) && are_flags_live(rest, exit);
-        self.expand(inst, keeps_flags);
+        if !self.encode_with_slot(inst) {
+            let keeps_flags = expand::has_choice(inst) && are_flags_live(rest, exit);
+            self.expand(inst, keeps_flags);
+        }
     }
 
     #[inline]

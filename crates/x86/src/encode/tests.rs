@@ -18,7 +18,17 @@ fn decode(inst: &Inst, avx: bool) -> Instruction {
     let mut text = Text::default();
     let vex_rows = if avx { Traits::VEX | Traits::SSE } else { Traits::VEX };
     let (mir, frame, selected) = (&mir, &frame, &selected);
-    Encoder { mir, frame, selected, text: &mut text, avoids_stubs: false, aligns_loops: false, vex_rows }.encode(inst);
+    Encoder {
+        mir,
+        frame,
+        selected,
+        text: &mut text,
+        is_64: frame.mode.is_64(),
+        avoids_stubs: false,
+        aligns_loops: false,
+        vex_rows,
+    }
+    .encode(inst);
     let decoded = Decoder::new(64, &text.bytes, DecoderOptions::NONE).decode();
     assert!(!decoded.is_invalid() && decoded.len() == text.bytes.len(), "{inst:?} gave {:02x?}", text.bytes);
     decoded

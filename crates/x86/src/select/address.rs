@@ -4,7 +4,7 @@ use codegen::Referent;
 use codegen::constant::Symbolic;
 use codegen::mir::Reg;
 use codegen::select::prelude::*;
-use ir::{Flags, InstId, Op, Type, Value};
+use ir::{Flags, Function, InstId, Module, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -12,7 +12,7 @@ use crate::inst::{Address, Anchor, FS, GS, Operands, inst};
 use crate::table as x86;
 
 /// How many `getelementptr`s one address may absorb.
-const CHAIN: usize = 6;
+pub const CHAIN: usize = 6;
 /// Displacements stay below this, so that a frame offset or a symbol's can be added.
 const REACH: i64 = 1 << 29;
 
@@ -23,40 +23,39 @@ const FS_SPACE: u32 = 257;
 /// An integer, extended by its sign to the size of a pointer, times a number.
 type Term = (Value, i64);
 
+#[inline]
 pub fn displacement(offset: i64) -> Option<i32> {
     (-REACH..REACH).contains(&offset).then_some(offset as i32)
 }
 
-impl Selector<'_> {
-    /// Splits what a `getelementptr` adds into a constant and terms.
-    #[inline]
-    fn offsets(&self, gep: InstId, mut term: impl FnMut(Term)) -> i64 {
-        let (types, mut offset) = (&self.module.types, 0i64);
-        let (Op::Gep(mut ty), [_, indices @ ..]) = (self.f[gep].op, self.f.operands(gep)) else { return 0 };
-        for (position, &index) in indices.iter().enumerate() {
-            let constant = self.module.as_i64(index);
-            if position > 0 {
-                let (outer, field) = (ty, constant.unwrap_or(0) as u64);
-                ty = types.element(outer, field).unwrap_or(Type::I8);
-                if outer.is_struct() {
-                    offset = offset.wrapping_add(types.field_offsets(outer)[field as usize] as i64);
-                    continue;
-                }
-            }
+/// Splits what a `getelementptr` adds into a constant and terms.
+#[inline(always)]
+pub fn offsets(module: &Module, f: &Function, gep: InstId, mut term: impl FnMut(Term)) -> i64 {
+    let (types, mut offset) = (&module.types, 0i64);
+    let (Op::Gep(mut ty), [_, indices @ ..]) = (f[gep].op, f.operands(gep)) else { return 0 };
+    for (position, &index) in indices.iter().enumerate() {
+        let constant = module.as_i64(index);
+        if position > 0 && ty.is_struct() {
+            let field_offset;
+            (ty, field_offset) = types.field(ty, constant.unwrap_or(0) as u64).unwrap_or((Type::I8, 0));
+            offset = offset.wrapping_add(field_offset as i64);
+            continue;
+        }
+        if position > 0 {
+            ty = types.element(ty, 0).unwrap_or(Type::I8);
+        }
+        if constant != Some(0) {
+            let stride = if ty == Type::I8 { 1 } else { types.size_of(ty) as i64 };
             match constant {
-                Some(0) => {}
-                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(self.stride(ty))),
-                None => term((index, self.stride(ty))),
+                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
+                None => term((index, stride)),
             }
         }
-        offset
     }
+    offset
+}
 
-    #[inline]
-    fn stride(&self, ty: Type) -> i64 {
-        if ty == Type::I8 { 1 } else { self.module.types.size_of(ty) as i64 }
-    }
-
+impl Selector<'_> {
     /// The address of a stack slot, or of a fixed place in one.
     #[inline]
     pub(super) fn in_frame(&self, mut pointer: Value) -> Option<Address> {
@@ -70,7 +69,9 @@ impl Selector<'_> {
             pointer = self.f.operand(id, 0);
         };
         let mut is_fixed = true;
-        let offset = geps.iter().fold(0i64, |sum, &gep| sum.wrapping_add(self.offsets(gep, |_| is_fixed = false)));
+        let offset = geps
+            .iter()
+            .fold(0i64, |sum, &gep| sum.wrapping_add(offsets(self.module, self.f, gep, |_| is_fixed = false)));
         if is_fixed { Some(Address::slot(slot).plus(displacement(offset)?)) } else { None }
     }
 
@@ -92,7 +93,8 @@ impl Selector<'_> {
                 break;
             }
             let (mut terms, mut last) = (0, None);
-            let sum = offset.wrapping_add(self.offsets(gep, |term| (terms, last) = (terms + 1, Some(term))));
+            let sum =
+                offset.wrapping_add(offsets(self.module, self.f, gep, |term| (terms, last) = (terms + 1, Some(term))));
             let fits = match last {
                 None => true,
                 Some(_) if terms > 1 || index.is_some() || !self.is_near(gep) => false,
@@ -183,7 +185,7 @@ impl Selector<'_> {
     /// Computes a `getelementptr` that is wanted in a register.
     pub(super) fn element_pointer(&mut self, def: Reg, gep: InstId) {
         let mut terms = SmallVec::<[Term; 4]>::new();
-        let offset = self.offsets(gep, |term| terms.push(term));
+        let offset = offsets(self.module, self.f, gep, |term| terms.push(term));
         if displacement(offset).is_none() {
             terms.push((self.module.int(self.word_type(), offset), 1));
         }

@@ -6,6 +6,7 @@ use codegen::select::{Calls, Pending};
 use ir::{AttrKind, AttrListId, CallConv, GlobalId, InlineAsm, InstId, Intrinsic, Type, Value};
 
 use super::Selector;
+use super::global::callee_address;
 use crate::abi::Convention;
 use crate::inst::{Address, Op, Operands, Source, call_row, inst, number};
 use crate::registers::{QWORD, RAX, YMMWORD};
@@ -49,7 +50,7 @@ impl<'a> Calls<'a> for Selector<'a> {
     }
 
     fn push_routine_call(&mut self, routine: GlobalId, implicit: Implicit) {
-        let callee = self.callee_address(routine);
+        let callee = callee_address(self, routine);
         self.push_with(inst(call_row(callee.anchor), self.word).memory(callee), implicit);
     }
 
@@ -91,7 +92,7 @@ impl Selector<'_> {
 
     /// How to call a global by name.
     pub(super) fn direct_callee(&self, callee: Value) -> Option<Address> {
-        callee.as_global().filter(|&id| self.module.global(id).tls.is_none()).map(|id| self.callee_address(id))
+        callee.as_global().filter(|&id| self.module.global(id).tls.is_none()).map(|id| callee_address(self, id))
     }
 
     /// On x86-64, a variadic callee is also told in `rax` how many vector registers hold arguments.

@@ -6,6 +6,7 @@ use codegen::select::{Incoming, Parameters, Returned};
 
 use super::Selector;
 use super::call::transfer_size;
+use super::global::callee_address;
 use crate::abi::Convention;
 use crate::inst::{Address, FS, GS, Operands, inst};
 use crate::registers::cc;
@@ -60,7 +61,7 @@ impl<'a> Parameters<'a> for Selector<'a> {
 
     fn check_secret(&mut self, secret: Reg, copy: Address) {
         self.push(inst(&x86::CMP, self.word).first(secret).memory(copy));
-        let handler = self.callee_address(self.routine("__stack_chk_fail"));
+        let handler = callee_address(self, self.routine("__stack_chk_fail"));
         self.push(inst(&x86::FAIL_IF, self.word).memory(handler).cond(cc::NE));
     }
 }

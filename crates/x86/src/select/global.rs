@@ -3,6 +3,7 @@
 use codegen::Referent;
 use codegen::constant::Symbolic;
 use codegen::mir::{Implicit, Reg, RegSet};
+use codegen::select::Input;
 use codegen::select::prelude::*;
 use emit::RelocationKind;
 use ir::{AttrKind, GlobalId, GlobalKind, Linkage, TlsModel, Value, Visibility};
@@ -14,45 +15,46 @@ use crate::inst::{Address, Anchor, Operands, inst};
 use crate::registers::{RAX, RBX};
 use crate::table as x86;
 
-impl Selector<'_> {
-    /// Whether a global is at a fixed distance from the code.
-    fn is_direct(&self, id: GlobalId) -> bool {
-        let global = self.module.global(id);
-        let is_near = match (self.word, self.settings.fixed_address) {
-            (4, true) => return global.tls.is_none(),
-            // A linker brings near what is said to be near, but on i686 its way of doing so needs the code's help.
-            (4, false) => {
-                let is_defined = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
-                global.is_dso_local() && (is_defined || global.visibility != Visibility::Default)
-            }
-            _ => global.is_dso_local(),
-        };
-        is_near
-            && global.tls.is_none()
-            && global.linkage != Linkage::ExternWeak
-            && !matches!(global.kind, GlobalKind::IFunc(_))
-    }
+/// Whether a global is at a fixed distance from the code.
+#[inline]
+pub fn is_direct(input: &Input, id: GlobalId) -> bool {
+    let global = input.module.global(id);
+    let is_near = match (input.word, input.settings.fixed_address) {
+        (4, true) => return global.tls.is_none(),
+        // A linker brings near what is said to be near, but on i686 its way of doing so needs the code's help.
+        (4, false) => {
+            let is_defined = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
+            global.is_dso_local() && (is_defined || global.visibility != Visibility::Default)
+        }
+        _ => global.is_dso_local(),
+    };
+    is_near
+        && global.tls.is_none()
+        && global.linkage != Linkage::ExternWeak
+        && !matches!(global.kind, GlobalKind::IFunc(_))
+}
 
+/// What to call in order to reach a global: the function itself, or its GOT entry.
+#[inline]
+pub fn callee_address(input: &Input, id: GlobalId) -> Address {
+    let global = input.module.global(id);
+    let is_eager = |header: &ir::FunctionHeader| {
+        (input.settings.avoids_stubs && !header.has_body)
+            || input.module.attrs.function(header.attrs).has(AttrKind::NonLazyBind)
+    };
+    let by_got = match input.word {
+        4 => !is_direct(input, id),
+        _ => !global.is_dso_local() && global.as_function().is_some_and(is_eager),
+    };
+    Address::at(Anchor::Global(id, if by_got { RelocationKind::GotCall } else { RelocationKind::Call }), 0)
+}
+
+impl Selector<'_> {
     pub(super) fn global_address(&self, id: GlobalId, offset: i64) -> Option<Address> {
-        if !self.is_direct(id) {
+        if !is_direct(self, id) {
             return None;
         }
         Some(Address::at(Anchor::Global(id, RelocationKind::Relative32), displacement(offset)?))
-    }
-
-    /// What to call in order to reach a global: the function itself, or its GOT entry.
-    #[inline]
-    pub(super) fn callee_address(&self, id: GlobalId) -> Address {
-        let global = self.module.global(id);
-        let is_eager = |header: &ir::FunctionHeader| {
-            (self.settings.avoids_stubs && !header.has_body)
-                || self.module.attrs.function(header.attrs).has(AttrKind::NonLazyBind)
-        };
-        let by_got = match self.word {
-            4 => !self.is_direct(id),
-            _ => !global.is_dso_local() && global.as_function().is_some_and(is_eager),
-        };
-        Address::at(Anchor::Global(id, if by_got { RelocationKind::GotCall } else { RelocationKind::Call }), 0)
     }
 
     pub(super) fn symbol_address(&mut self, def: Reg, value: Value) {

@@ -4,7 +4,7 @@
 use codegen::mir::{Class, Overlap, Reg};
 use codegen::select::prelude::*;
 use codegen::select::{Area, Memory, integer_class};
-use ir::{Access, Align, AttrKind, Constant, InstId, Intrinsic, Ordering, RmwOp, SyncScope, Type, Value};
+use ir::{Access, Align, Constant, InstId, Intrinsic, Ordering, RmwOp, SyncScope, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -16,12 +16,13 @@ use crate::table as x86;
 use codegen::frame::MAX_FRAME;
 
 /// The most bytes that are copied or set without a call, at `-O0` and at `-O2`.
-const INLINE_BYTES: [u64; 2] = [64, 128];
+pub const INLINE_BYTES: [u64; 2] = [64, 128];
 /// The same for a move, which has to hold all of them in registers at once.
 const INLINE_MOVE_BYTES: u64 = 64;
 
 /// Covers `size` bytes with accesses of at most `widest`. The last may overlap the one before.
-fn chunks(size: u64, widest: u64) -> impl Iterator<Item = (i32, u8)> {
+#[inline]
+pub fn chunks(size: u64, widest: u64) -> impl DoubleEndedIterator<Item = (i32, u8)> {
     let width = if size == 0 { 1 } else { widest.min(1 << size.ilog2()) };
     let rest = (!size.is_multiple_of(width)).then(|| (size % width).next_power_of_two());
     let whole = (0..size / width).map(move |index| (index * width, width));
@@ -230,8 +231,7 @@ impl Selector<'_> {
     }
 
     fn widest_chunk(&self) -> u64 {
-        let may_use_vectors = !self.attrs().has(AttrKind::NoImplicitFloat);
-        if may_use_vectors && self.processor.has(Features::SSE2) { 16 } else { self.word.into() }
+        if self.surroundings.moves_vectors { 16 } else { self.word.into() }
     }
 
     /// A type that is moved unchanged in one register.

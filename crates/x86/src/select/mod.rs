@@ -8,6 +8,7 @@ mod call;
 mod compare;
 mod constraint;
 mod control;
+mod direct;
 mod entry;
 mod float;
 mod fused;
@@ -30,10 +31,11 @@ use codegen::mir::{Class, Implicit, Overlap, Reg, RegSet, Registers, SlotId};
 use codegen::select::prelude::*;
 use codegen::select::{Builder, Incoming, Input, Select, unknown_convention};
 use codegen::{Unsupported, unsupported};
-use ir::{BlockId, InstId, Op, Type};
+use ir::{AttrKind, BlockId, InstId, Op, Type};
 
+use self::direct::Surroundings;
 use self::variadic::Variadic;
-use crate::abi::Convention;
+use crate::abi::{Convention, Pops, SYSTEM_V};
 use crate::assembly::Statement;
 use crate::features::Features;
 use crate::inst::{self, Inst, Operands, inst};
@@ -41,6 +43,9 @@ use crate::machine::Processor;
 use crate::mode::Mode;
 use crate::registers::{RAX, RBP, RDX, YMMWORD};
 use crate::table::{self as x86, Traits};
+
+const STACK_PROTECTORS: u128 =
+    AttrKind::mask(&[AttrKind::StackProtect, AttrKind::StackProtectStrong, AttrKind::StackProtectReq]);
 
 /// What selection leaves for later stages, besides what the builder holds.
 #[derive(Default)]
@@ -55,7 +60,7 @@ pub struct Selected {
 }
 
 struct Selector<'a> {
-    input: Input<'a>,
+    surroundings: Surroundings<'a>,
     processor: Processor,
     mode: &'static Mode,
     b: &'a mut Builder<inst::Op>,
@@ -73,7 +78,7 @@ impl<'a> Deref for Selector<'a> {
 
     #[inline(always)]
     fn deref(&self) -> &Input<'a> {
-        &self.input
+        &self.surroundings.input
     }
 }
 
@@ -89,13 +94,28 @@ pub fn run(
     (out.processor, out.preserved, out.scratch) = (processor, convention.preserved, RegSet::EMPTY);
     out.assembly.clear();
 
-    let (incoming, variadic) = (Incoming::new(input, convention), Variadic::default());
-    let mut selector = Selector { input, processor, mode, b, out, incoming, variadic, x87_slot: None, got: None };
+    let registers = |keeps_rbp, preserved| {
+        let general = if keeps_rbp { mode.general.without(RBP) } else { mode.general };
+        Registers { banks: [general, mode.vector, RegSet::EMPTY], preserved, narrow: mode.with_byte }
+    };
+    // Whether the frame needs a pointer is only known at the end.
+    if !input.policy.optimize {
+        b.start_single_pass(&registers(true, convention.preserved), input.f.inst_capacity());
+    }
+
+    let (incoming, variadic, attrs) = (Incoming::new(input, convention), Variadic::default(), input.attrs());
+    let is_like_c = convention.preserved == SYSTEM_V.preserved && convention.pops == Pops::Nothing;
+    let surroundings = Surroundings {
+        input,
+        returns_plainly: is_like_c && attrs.kinds() & STACK_PROTECTORS == 0 && !b.has_tail_marks,
+        result_pointer: incoming.result_pointer,
+        moves_vectors: processor.has(Features::SSE2) && !attrs.has(AttrKind::NoImplicitFloat),
+    };
+    let mut selector =
+        Selector { surroundings, processor, mode, b, out, incoming, variadic, x87_slot: None, got: None };
     selector.function();
     selector.finish()?;
-    let keeps_rbp = b.needs.has_pointer() || input.policy.reserves_frame_pointer;
-    let general = if keeps_rbp { mode.general.without(RBP) } else { mode.general };
-    Ok(Registers { banks: [general, mode.vector, RegSet::EMPTY], preserved: out.preserved, narrow: mode.with_byte })
+    Ok(registers(b.needs.has_pointer() || input.policy.reserves_frame_pointer, out.preserved))
 }
 
 fn own_convention(Input { module, f, policy, .. }: Input, processor: Processor) -> Result<Convention, Unsupported> {
@@ -138,6 +158,15 @@ impl<'a> Select<'a> for Selector<'a> {
             }
             (_, &[value]) if op.is_cast() => self.cast(def, op, ty, value),
             _ => self.refuse(format!("the instruction `{}`", op.keyword())),
+        }
+    }
+
+    #[inline]
+    fn directly(&mut self, id: InstId) -> Option<InstId> {
+        if self.b.is_single_pass && self.mode.is_64() {
+            direct::walk(self.b, self.f, &self.surroundings, id)
+        } else {
+            Some(id)
         }
     }
 

@@ -3,12 +3,39 @@
 use codegen::mir::{Class, Reg};
 use codegen::select::prelude::*;
 use codegen::select::{Builder, Values, integer_class};
-use ir::{InstId, Intrinsic, Op, Type, Value, ValueKind};
+use ir::{InstId, Intrinsic, Module, Op, Type, Value, ValueKind};
 
 use super::Selector;
-use crate::inst::{self, Address, Anchor, Operands, Source, inst, moves, number};
+use crate::inst::{self, Address, Anchor, Inst, Operands, Source, inst, moves, number};
 use crate::registers::{DWORD, SCALAR, XMMWORD, YMMWORD};
 use crate::table as x86;
+
+/// Whether the code for an instruction leaves nothing but zeros above its result.
+#[inline(always)]
+pub fn clears_upper_bits(inst: &ir::Inst) -> bool {
+    use Op::*;
+    match inst.op {
+        Load(_) => true,
+        Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | UDiv | SDiv | URem | SRem | ZExt | SExt | Select => {
+            inst.ty == Type::I32
+        }
+        _ => false,
+    }
+}
+
+/// The instruction that extends an integer of `from` bytes to `to` bytes or to four, whichever is more.
+#[inline(always)]
+pub fn extension(from: u8, to: u8, signed: bool) -> Inst {
+    let (row, size) = match (from, signed) {
+        (1, true) => (&x86::MOVSX_8, to.max(4)),
+        (2, true) => (&x86::MOVSX_16, to.max(4)),
+        (_, true) => (&x86::MOVSXD, 8),
+        (1, false) => (&x86::MOVZX_8, 4),
+        (2, false) => (&x86::MOVZX_16, 4),
+        (_, false) => (&x86::MOV, 4),
+    };
+    inst(row, size)
+}
 
 impl<'a> Values<'a> for Selector<'a> {
     type Op = inst::Op;
@@ -24,27 +51,21 @@ impl<'a> Values<'a> for Selector<'a> {
     }
 
     #[inline]
-    fn class_of(&self, ty: Type) -> Class {
+    fn class_for(module: &Module, word: u8, ty: Type) -> Class {
         match ty {
-            _ if ty.is_int() || ty.is_ptr() => integer_class(self.size_of(ty)),
+            _ if ty.is_ptr() => integer_class(word),
+            _ if let Some(width) = ty.int_width() => integer_class(if width > 32 { 8 } else { 4 }),
             Type::X86_FP80 | Type::FP128 => XMMWORD,
             _ if ty.is_float() => SCALAR,
-            _ if self.module.types.store_size(ty) > 16 => YMMWORD,
+            _ if module.types.store_size(ty) > 16 => YMMWORD,
             _ => XMMWORD,
         }
     }
 
     #[inline]
     fn is_zero_extended(&self, value: Value) -> bool {
-        use Op::*;
-        value.as_local().is_some_and(|id| match self.f[id].op {
-            Load(_) => true,
-            Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | UDiv | SDiv | URem | SRem | ZExt | SExt | Select => {
-                self.f[id].ty == Type::I32
-            }
-            Trunc => self.is_whole_mask(id),
-            _ => false,
-        })
+        let Some(id) = value.as_local() else { return false };
+        clears_upper_bits(&self.f[id]) || (matches!(self.f[id].op, Op::Trunc) && self.is_whole_mask(id))
     }
 
     #[inline]
@@ -78,17 +99,11 @@ impl<'a> Values<'a> for Selector<'a> {
             return self.push(number(def, size, extended));
         }
         let source = self.source(value);
-        let extension = match (self.size_of(ty), signed) {
-            (_, true) if ty == Type::I1 => {
-                let bit = self.compute(DWORD, inst(&x86::MOVZX_8, 4).second(source));
-                inst(&x86::NEG, size).first(bit)
-            }
-            (1, true) => inst(&x86::MOVSX_8, size).second(source),
-            (2, true) => inst(&x86::MOVSX_16, size).second(source),
-            (_, true) => inst(&x86::MOVSXD, 8).second(source),
-            (1, false) => inst(&x86::MOVZX_8, 4).second(source),
-            (2, false) => inst(&x86::MOVZX_16, 4).second(source),
-            (_, false) => inst(&x86::MOV, 4).second(source),
+        let extension = if signed && ty == Type::I1 {
+            let bit = self.compute(DWORD, inst(&x86::MOVZX_8, 4).second(source));
+            inst(&x86::NEG, size).first(bit)
+        } else {
+            extension(self.size_of(ty), size, signed).second(source)
         };
         self.push(extension.def(def));
     }

@@ -5,15 +5,15 @@ use crate::registers::{RAX, RBX, RCX, RDI, RDX, RSI};
 super::rows! {
     INTEGER_ROWS;
 
-    MOV = "mov r, r/m", "8B /r", [SIZED | BYTE];
-    MOV_STORE = "mov r/m, r", "89 /r", [SIZED | BYTE];
+    MOV = "mov r, r/m", "8B /r", [SIZED | BYTE | MOVES];
+    MOV_STORE = "mov r/m, r", "89 /r", [SIZED | BYTE | MOVES];
     MOV_IMM = "mov r/m, imm", "C7 /0 iz", [SIZED | BYTE];
     MOVZX_8 = "movzx r, r/m8", "0F B6 /r", [SIZED];
     MOVZX_16 = "movzx r, r/m16", "0F B7 /r", [SIZED];
     MOVSX_8 = "movsx r, r/m8", "0F BE /r", [SIZED];
     MOVSX_16 = "movsx r, r/m16", "0F BF /r", [SIZED];
     MOVSXD = "movsxd r64, r/m32", "W 63 /r";
-    LEA = "lea r, m", "8D /r", [SIZED];
+    LEA = "lea r, m", "8D /r", [SIZED | MOVES];
     CMOV = "cmovcc r, r/m", "0F 40 +cc /r", [SIZED | TIED | COMMUTES];
     SET = "setcc r/m8", "0F 90 +cc /0";
     XCHG = "xchg r/m, r", "87 /r", [SIZED | BYTE | TIED];

@@ -13,15 +13,16 @@ use crate::bitcode::typed_pointers::Origin;
 use crate::bitcode::{Result, attributes, operators};
 
 /// What opens the record of any kind of call.
-struct Head {
+pub(super) struct Head {
     attrs: u64,
-    conv: u64,
-    tail: TailKind,
+    pub conv: u64,
+    pub tail: TailKind,
     has_type: bool,
 }
 
 impl Head {
-    fn new(attrs: u64, bits: u64) -> Self {
+    #[inline(always)]
+    pub fn new(attrs: u64, bits: u64) -> Self {
         let tail = match bits {
             _ if bits & NO_TAIL != 0 => TailKind::NoTail,
             _ if bits & MUST_TAIL != 0 => TailKind::MustTail,

@@ -4,6 +4,7 @@
 //! does not check that operands fit; the verifier does.
 
 mod call;
+pub mod common;
 mod control;
 mod memory;
 
@@ -13,7 +14,6 @@ use super::body::Body;
 use super::codes::function::*;
 use super::codes::operator::INBOUNDS;
 use super::record::{Fields, too_short};
-use super::stream::Block;
 use super::typed_pointers::Origin;
 use super::values::{Operand, placeholder};
 use super::{Fault, Result, operators};
@@ -169,33 +169,6 @@ impl Body<'_, '_> {
 }
 
 impl Body<'_, '_> {
-    /// Reads the next entry if it is one of the few short records that make up most of any program. Each gets a copy of
-    /// its reader in which the number of fields is known, so that they never leave registers.
-    #[inline(always)]
-    pub fn short_instruction(&mut self, block: &mut Block) -> Result<bool> {
-        let next = block.peek();
-        macro_rules! read {
-            ($length:literal, $reader:ident $(, $argument:expr)?) => {{
-                let Some((fields, end)) = next.fields::<$length>() else { return Ok(false) };
-                block.advance(end);
-                self.$reader($($argument,)? Fields(&fields))
-            }};
-        }
-        match (next.code, next.len()) {
-            (BINARY, 3) => read!(3, binary),
-            (BINARY, 4) => read!(4, binary),
-            (CAST, 3) => read!(3, cast),
-            (BRANCH, 1) => read!(1, branch),
-            (BRANCH, 3) => read!(3, branch),
-            (ALLOCA, 4) => read!(4, alloca),
-            (LOAD, 4) => read!(4, load, false),
-            (COMPARE, 3) => read!(3, compare),
-            (STORE, 4) => read!(4, store, false),
-            _ => return Ok(false),
-        }?;
-        Ok(true)
-    }
-
     /// Reads an instruction. Returns false if the record is of another kind.
     #[inline(always)]
     pub fn instruction(&mut self, code: u32, fields: Fields) -> Result<bool> {
