@@ -131,7 +131,7 @@ impl<'a> Job<'a> {
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| read_body(module, bodies, id, scratch, f);
         let mut functions = Vec::new();
         loop {
-            let compiled = self.generate(module, bodies, ids, |Worker { reader, function, lowering, .. }, id| {
+            let compiled = self.generate(module, bodies, ids, |&id| bodies.size(id), |Worker { reader, function, lowering, .. }, id| {
                 read(module, id, reader, function)?;
                 let Some(required) = required.as_ref().filter(|required| required.is_needed_by(function)) else {
                     return Ok(Loaded::AsRead);
@@ -164,7 +164,7 @@ impl<'a> Job<'a> {
         self.stopwatch.adopt(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
         self.explanation = optimized.explanation;
         optimized.bodies.retain(|f| !is_left_out(module, f.id));
-        self.generate(module, bodies, optimized.bodies, |worker, f| {
+        self.generate(module, bodies, optimized.bodies, Function::inst_capacity, |worker, f| {
             worker.function = f;
             Ok(Loaded::Changed { personality: None })
         })
@@ -177,6 +177,7 @@ impl<'a> Job<'a> {
         module: &Module,
         bodies: &dyn Source,
         items: Vec<T>,
+        size: impl Fn(&T) -> usize,
         load: impl Fn(&mut Worker, T) -> Result<Loaded, Errors> + Sync,
     ) -> Result<Compiled, Errors> {
         let (settings, timed, printer) = (&self.settings, self.watch.timed, self.after_stage);
@@ -188,7 +189,7 @@ impl<'a> Job<'a> {
             worker.forget_module();
             worker
         };
-        let results = threads.map(items, lease, |worker, item| {
+        let results = threads.map_large_first(items, size, lease, |worker, item| {
             let mut progress = Progress { stopwatch: Stopwatch::new(timed), printer };
             let loaded = load(worker, item)?;
             progress.stopwatch.lap(READING);

@@ -69,7 +69,7 @@ impl<I: Id, T> IdVec<I, T> {
     where
         T: Clone,
     {
-        self.items.clear();
+        renew(&mut self.items, len);
         self.items.resize(len, item);
     }
 
@@ -102,6 +102,21 @@ impl<I: Id, T> IdVec<I, T> {
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + use<I, T> {
         (0..self.items.len()).map(I::new)
     }
+}
+
+/// Empties a buffer and gives it room, without the copying that growing it would take.
+#[inline]
+pub fn renew<T>(buffer: &mut Vec<T>, room: usize) {
+    #[cold]
+    fn replace<T>(buffer: &mut Vec<T>, room: usize) {
+        let room = room.max(buffer.capacity() * 2);
+        *buffer = Vec::new();
+        buffer.reserve(room);
+    }
+    if buffer.capacity() < room {
+        replace(buffer, room);
+    }
+    buffer.clear();
 }
 
 impl<I: Id, T> Index<I> for IdVec<I, T> {

@@ -41,7 +41,7 @@ pub use global::{
     CodeModel, Comdat, ComdatId, ComdatKind, DllStorage, FunctionHeader, Global, GlobalKind, Linkage, Sanitizer,
     TlsModel, UnnamedAddr, Variable, Visibility,
 };
-pub use id::{ID_MARK, Id, IdVec};
+pub use id::{ID_MARK, Id, IdVec, renew};
 pub use intrinsic::{Effects, Intrinsic};
 pub use layout::{Align, DataLayout, Layout, PointerLayout};
 pub use metadata::{DebugLoc, DebugRecord, MdId, MdKind, Metadata};

@@ -374,7 +374,9 @@ impl<'a> Rewriter<'a> {
         let stale = if tables.has_stale_operands { f.inst_capacity() } else { 0 };
         for id in (0..stale).map(InstId::new) {
             for operand in f.operands_mut(id) {
-                *operand = resolve(&mut tables.replacements, *operand);
+                if let Some(Some(_)) = tables.replacements.get(operand.local_index()) {
+                    *operand = resolve(&mut tables.replacements, *operand);
+                }
             }
         }
         let mut records = std::mem::take(&mut f.notes.debug_records);

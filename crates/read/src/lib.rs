@@ -212,6 +212,13 @@ impl Source for Bodies<'_> {
         })
     }
 
+    fn size(&self, id: GlobalId) -> usize {
+        match &self.form {
+            Form::Bitcode(bodies) => bodies.bytes(id),
+            Form::Text(bodies) => bodies.bytes(id),
+        }
+    }
+
     /// An instruction that was added after reading stands for its function.
     fn explain(&self, module: &Module, function: Option<&Function>, problems: Vec<Problem>) -> Vec<Diagnostic> {
         let spans = self.spans(module, function.map(|function| function.id));

@@ -16,6 +16,11 @@ pub trait Source: Sync {
         function: &mut Function,
     ) -> Result<(), Vec<Diagnostic>>;
 
+    /// How large a body is, in any unit, if that is known without reading it.
+    fn size(&self, _: GlobalId) -> usize {
+        0
+    }
+
     /// Says where each problem is. `function` is the body that they were found in, if any.
     fn explain(&self, module: &Module, function: Option<&Function>, problems: Vec<Problem>) -> Vec<Diagnostic> {
         problems.into_iter().map(|problem| in_words(module, function, problem)).collect()

@@ -17,6 +17,9 @@ pub use self::pool::{Lease, Pool};
 /// Starting a thread takes about as long as compiling this many bytes of input.
 const BYTES_PER_THREAD: usize = 32 << 10;
 
+/// An item is large if it is more than one of so many shares of a worker's part.
+const SHARES_PER_WORKER: usize = 64;
+
 /// As much as the main thread usually has, so that a recursion limit that is safe there is safe everywhere.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -79,27 +82,23 @@ impl Threads {
             let mut scratch = scratch();
             return items.map(|item| work(&mut scratch, item)).collect();
         };
+        share_out(pool, workers, items.enumerate(), scratch, work)
+    }
 
-        let queue = Mutex::new(items.enumerate());
-        let finished = Mutex::new(Vec::new());
-        let drain_queue = || {
-            let mut scratch = scratch();
-            let mut results: Vec<_> = std::iter::from_fn(|| lock(&queue).next())
-                .map(|(position, item)| (position, work(&mut scratch, item)))
-                .collect();
-            lock(&finished).append(&mut results);
-        };
-        pool.in_place_scope(|scope| {
-            for _ in 1..workers {
-                scope.spawn(|_| drain_queue());
-            }
-            drain_queue();
-        });
-
-        let mut results = std::mem::take(&mut *lock(&finished));
-        // Each worker's results are already in order, and the stable sort merges such runs.
-        results.sort_by_key(|&(position, _)| position);
-        results.into_iter().map(|(_, result)| result).collect()
+    /// Like [`Self::map`], but starts with the items that are so large that, taken last, they would keep the others waiting.
+    pub fn map_large_first<T: Send, S, R: Send>(
+        &self,
+        items: Vec<T>,
+        size: impl Fn(&T) -> usize,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, T) -> R + Sync,
+    ) -> Vec<R> {
+        let workers = self.count.min(items.len());
+        let Some(pool) = (if workers > 1 { self.pool() } else { None }) else { return self.map(items, scratch, work) };
+        let least = items.iter().map(&size).sum::<usize>() / (workers * SHARES_PER_WORKER);
+        let (mut large, small): (Vec<_>, Vec<_>) = items.into_iter().enumerate().partition(|(_, item)| size(item) > least);
+        large.sort_by_key(|(_, item)| std::cmp::Reverse(size(item)));
+        share_out(pool, workers, large.into_iter().chain(small), scratch, work)
     }
 
     fn pool(&self) -> Option<&rayon::ThreadPool> {
@@ -114,6 +113,36 @@ impl Threads {
         let start = || rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).spawn_handler(spawn).build().ok();
         self.pool.get_or_init(start).as_ref()
     }
+}
+
+/// Works through items that have their positions with them, and gives the results in the order of those.
+fn share_out<T, S, R: Send>(
+    pool: &rayon::ThreadPool,
+    workers: usize,
+    items: impl Iterator<Item = (usize, T)> + Send,
+    scratch: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, T) -> R + Sync,
+) -> Vec<R> {
+    let queue = Mutex::new(items);
+    let finished = Mutex::new(Vec::new());
+    let drain_queue = || {
+        let mut scratch = scratch();
+        let mut results: Vec<_> = std::iter::from_fn(|| lock(&queue).next())
+            .map(|(position, item)| (position, work(&mut scratch, item)))
+            .collect();
+        lock(&finished).append(&mut results);
+    };
+    pool.in_place_scope(|scope| {
+        for _ in 1..workers {
+            scope.spawn(|_| drain_queue());
+        }
+        drain_queue();
+    });
+
+    let mut results = std::mem::take(&mut *lock(&finished));
+    // Each worker's results are nearly in order, and the stable sort merges such runs.
+    results.sort_by_key(|&(position, _)| position);
+    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// Sends a new thread to another core, and leaves it free to move on from there. Linux often queues it behind its
@@ -176,6 +205,20 @@ mod tests {
         for (count, spreads) in [(1, false), (2, false), (5, true)] {
             assert_eq!(threads(count).spreading(spreads).map(0..10_000u64, || (), |(), n| n * n), expected);
         }
+    }
+
+    #[test]
+    fn a_large_item_starts_first_and_keeps_its_place() {
+        let sizes: Vec<usize> = (0..1000).map(|position| if position == 990 { 500 } else { 1 }).collect();
+        let first_items = Mutex::new(Vec::new());
+        let work = |has_worked: &mut bool, size| {
+            if !std::mem::replace(has_worked, true) {
+                lock(&first_items).push(size);
+            }
+            size
+        };
+        assert_eq!(threads(2).map_large_first(sizes.clone(), |&size| size, || false, work), sizes);
+        assert!(lock(&first_items).contains(&500));
     }
 
     #[test]

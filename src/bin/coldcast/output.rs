@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::os::{self, Destination};
 use crate::report::{self, Outcome, Reported};
 
-const BUFFER_BYTES: usize = 256 << 10;
+const BUFFER_BYTES: usize = 32 << 10;
 
 /// Replaces the file at `path` with what `contents` writes. `-` is standard output, and a device or a pipe is written
 /// to as it is. A symbolic link stays one.

@@ -9,7 +9,7 @@
 use ir::{Id, InstId};
 
 use crate::mir::{
-    Bank, Exit, Implicit, Inst, Label, Mir, Opcode, Overlap, Reg, RegSet, Registers, SlotId, VirtualReg, renew, span,
+    Bank, Exit, Implicit, Inst, Label, Mir, Opcode, Overlap, Reg, RegSet, Registers, SlotId, VirtualReg, span,
 };
 
 /// Where code that has been allocated expects a value.
@@ -90,7 +90,7 @@ impl<Op: Opcode> Fast<Op> {
 
     /// `room` is a guess at the number of instructions.
     pub fn start(&mut self, registers: &Registers, room: usize) {
-        renew(&mut self.output, room);
+        ir::renew(&mut self.output, room);
         (self.finished, self.blocks, self.clock, self.registers) = (0, 0, 0, *registers);
         (self.held, self.fixed, self.written) = Default::default();
         self.arrivals.clear();

@@ -217,16 +217,6 @@ impl<Op> Mir<Op> {
     }
 }
 
-/// Empties a buffer and gives it room, without the copying that growing it would take.
-#[inline]
-pub(crate) fn renew<T>(buffer: &mut Vec<T>, room: usize) {
-    if buffer.capacity() < room {
-        *buffer = Vec::new();
-        buffer.reserve(room + room / 4);
-    }
-    buffer.clear();
-}
-
 #[inline]
 pub(crate) fn span(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize

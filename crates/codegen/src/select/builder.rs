@@ -15,7 +15,7 @@ use crate::allocate::Fast;
 use crate::exceptions::Exceptions;
 use crate::frame::{Needs, STACK_ALIGN};
 use crate::frequency::Frequencies;
-use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Opcode, Reg, RegSet, Slot, SlotId, VirtualReg, renew, span};
+use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Opcode, Reg, RegSet, Slot, SlotId, VirtualReg, span};
 use crate::pool::Pool;
 use crate::slots::share_variables;
 use crate::{Policy, Settings, Unsupported};
@@ -204,7 +204,7 @@ impl<O: Opcode> Builder<O> {
         self.group_blocks.clear();
         self.order.clear();
         if policy.optimize {
-            renew(&mut self.mir.insts, f.inst_capacity());
+            ir::renew(&mut self.mir.insts, f.inst_capacity());
             self.cfg.compute(f);
             self.dominators.compute(&self.cfg, f.block_capacity());
             self.loops.compute(&self.cfg, &self.dominators, f.block_capacity());

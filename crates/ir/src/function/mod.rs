@@ -355,6 +355,12 @@ impl Function {
         }
     }
 
+    /// Prepares for about so many instructions. A [`reset`](Self::reset) has to follow.
+    #[inline]
+    pub fn make_room(&mut self, instructions: usize) {
+        crate::renew(&mut self.nodes, instructions);
+    }
+
     /// Becomes a copy of another body, in the buffers that it has.
     pub fn copy_from(&mut self, other: &Self) {
         let Self { id, block_order, notes, param_count, nodes, blocks, pool, calls } = other;

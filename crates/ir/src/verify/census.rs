@@ -1,8 +1,8 @@
 //! One look at each instruction, as a reader appends it, which spares the verifier, the legaliser and the selector a walk each.
 //!
 //! Nearly all instructions are *plain*: a load, a store, a call, a branch or simple arithmetic, on integers of up to 64 bits
-//! and ordinary pointers, with operands from the same block or the entry block. One that is plain is valid, and legal on
-//! every 64-bit target. The rest are listed, for the whole checks.
+//! and ordinary pointers, with operands that have been read before it. One that is plain is legal on every 64-bit target,
+//! and valid if its operands dominate it. The rest are listed, for the whole checks.
 
 use super::Context;
 use super::attribute::Owner;
@@ -23,6 +23,8 @@ pub struct Census {
     pub unusual: Vec<InstId>,
     /// Every `alloca`.
     pub variables: Vec<InstId>,
+    /// Each use by a plain instruction of a value from a block that is neither its own nor the entry: the value, then the user.
+    pub(super) distant: Vec<(InstId, InstId)>,
     epoch: u32,
     /// The values before this index are available everywhere, and those from the second on are in the present block.
     pub(super) entry_end: usize,
@@ -40,6 +42,7 @@ impl Census {
         self.tallies.reset(function.params().len(), Tally::default());
         self.unusual.clear();
         self.variables.clear();
+        self.distant.clear();
         (self.epoch, self.entry_end, self.block_start, self.finished_blocks) = (1, 0, 0, 0);
         (self.previous, self.is_in_order) = (None, true);
         self.result = module.types.as_function(module.global(function.id).value_type).map(|signature| signature.result);
@@ -77,10 +80,31 @@ impl Census {
     pub fn add(&mut self, module: &Module, function: &Function, op: Op, flags: Flags, ty: Type, operands: &[Value]) {
         let id = InstId::new(self.tallies.len());
         if self.is_plain(Context { module, function }, op, flags, ty, operands) {
-            self.count_uses(operands);
+            for operand in operands {
+                let index = operand.local_index();
+                if let Some(tally) = self.tallies.get_mut(index) {
+                    tally.uses += 1;
+                    if index >= self.entry_end && index < self.block_start {
+                        self.distant.push((InstId::new(index), id));
+                    }
+                }
+            }
         } else {
             self.unusual.push(id);
         }
+        self.advance(id, op, flags);
+    }
+
+    /// The same for one that is known not to be plain, and has no flags.
+    #[inline(always)]
+    pub fn add_unusual(&mut self, op: Op) {
+        let id = InstId::new(self.tallies.len());
+        self.unusual.push(id);
+        self.advance(id, op, Flags::empty());
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, id: InstId, op: Op, flags: Flags) {
         self.tallies.push(Tally { uses: 0, epoch: self.epoch });
         self.previous = Some(id);
         match op {
@@ -150,6 +174,8 @@ impl Census {
             ) => is_arithmetic(ty) && self.type_of(context, left) == ty && self.type_of(context, right) == ty,
             (Op::ZExt | Op::SExt, &[source]) => is_narrower(self.type_of(context, source), ty),
             (Op::Trunc, &[source]) => is_narrower(ty, self.type_of(context, source)),
+            (Op::PtrToInt, &[source]) => ty == Type::I64 && self.type_of(context, source) == Type::PTR,
+            (Op::IntToPtr, &[source]) => ty == Type::PTR && self.type_of(context, source) == Type::I64,
             (Op::Call(site), _) => flags.is_empty() && self.is_plain_call(context, site, ty, operands),
             (Op::Br, &[target]) => target.as_block().is_some(),
             (Op::CondBr, &[condition, if_true, if_false]) => {
@@ -166,13 +192,12 @@ impl Census {
         }
     }
 
-    /// The type of a value that a plain instruction may use here, or else `void`.
+    /// The type of a value that a plain instruction may use, or else `void`.
     #[inline(always)]
     fn type_of(&self, Context { module, function }: Context, value: Value) -> Type {
         let index = value.local_index();
         if index < self.tallies.len() {
-            let is_available = index < self.entry_end || index >= self.block_start;
-            return if is_available { function.type_of(module, value) } else { Type::VOID };
+            return function.type_of(module, value);
         }
         match value.kind() {
             ValueKind::SmallInt { width, .. } => Type::int(width),

@@ -98,6 +98,7 @@ impl Verifier {
         }
         let context = Context { module, function };
         self.start_in_order(census.entry_end);
+        self.distant.extend(census.distant.iter().map(|&(definition, user)| Use { definition, user, via: None }));
         for index in 0..census.unusual.len() {
             let id = census.unusual[index];
             census.count_uses(function.operands(id));

@@ -225,7 +225,12 @@ impl Splicer {
             let originals = if jump.is_some() { jump.as_slice() } else { callee.operands(id) };
             let mut operands = std::mem::take(&mut self.operands);
             operands.clear();
-            operands.extend(originals.iter().map(|&operand| self.map(ed, callee, operand)));
+            for &operand in originals {
+                operands.push(match self.values.get(operand.local_index()) {
+                    Some(&Some(copy)) => copy,
+                    _ => self.map(ed, callee, operand),
+                });
+            }
 
             match inst.op {
                 _ if jump.is_some() => inst.op = Op::Br,

@@ -9,7 +9,7 @@ use ir::{BlockId, Bundle, Constant, DebugLoc, DebugRecord, Function, GlobalId, I
 
 use super::codes::function::*;
 use super::codes::{block, symbol, version};
-use super::instruction::common;
+use super::instruction::common::{self, Locations};
 use super::metadata::{Index, Resolver};
 use super::record::{Fields, lookup, missing, text};
 use super::stream::{Entry, Header};
@@ -17,6 +17,9 @@ use super::typed_pointers::Origin;
 use super::values::{Operand, Scope, ValueTable};
 use super::{Bodies, Fault, Result, constants};
 use crate::Detail;
+
+/// About the least that a body's instructions take on average.
+const BYTES_PER_INSTRUCTION: usize = 4;
 
 /// Buffers that one thread reuses from body to body.
 #[derive(Default)]
@@ -72,6 +75,7 @@ pub fn read(
     let (header, signature) = bodies.block_of(id)?;
     let signature = module.types.as_function(bodies.types.get(signature)?).zip(bodies.types.parts(signature).get(1..));
     let (signature, param_ids) = signature.ok_or_else(|| missing("a function type"))?;
+    function.make_room(header.bytes() / BYTES_PER_INSTRUCTION);
     function.reset(id, &signature.params);
     census.start(module, function);
     scratch.clear();
@@ -127,7 +131,10 @@ impl<'a> Body<'_, 'a> {
             if is_recent && self.scratch.bundles.is_empty() {
                 let (function, values) = (&mut *self.function, &mut self.scratch.values.operands);
                 census.catch_up(module, function);
-                self.current = common::read(&mut block, bodies, module, function, values, census, self.current);
+                // It decodes nothing, and so needs none of the function's values.
+                let known = || Resolver::new(bodies, module, self.detail, Scope::of_module(&bodies.values), Some(&self.metadata));
+                let locations = Locations { resolver: self.keeps_debug_info.then(known), last: &mut self.debug_loc };
+                self.current = common::read(&mut block, bodies, module, function, values, census, locations, self.current);
             }
             match block.next(fields)? {
                 Entry::Record(code) => {

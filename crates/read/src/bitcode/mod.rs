@@ -177,6 +177,10 @@ impl<'a> Bodies<'a> {
         body::read(self, module, id, detail, scratch, function, census).map_err(|fault| fault.blame(&self.producer))
     }
 
+    pub fn bytes(&self, id: GlobalId) -> usize {
+        self.blocks.at(id).copied().flatten().map_or(0, |(header, _)| header.bytes())
+    }
+
     fn block_of(&self, id: GlobalId) -> Result<(Header, u64)> {
         self.blocks.at(id).copied().flatten().ok_or_else(|| Fault::damaged("a function lacks its body"))
     }

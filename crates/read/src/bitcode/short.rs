@@ -6,7 +6,7 @@ use super::stream::{Bits, Block, Scalar, WINDOW, split_vbr6};
 /// The widest field, or chunk of one, that a short record may have.
 const WIDEST: u32 = 24;
 /// The most scalars that it may have, not counting an array.
-const MOST_SCALARS: usize = 4;
+const MOST_SCALARS: usize = 7;
 
 /// An abbreviation, as far as a [`Record`] needs it.
 #[derive(Clone, Copy)]
@@ -170,6 +170,12 @@ impl<'a> Record<'a> {
     #[inline(always)]
     pub fn field(&mut self, number: usize) -> u64 {
         self.window.field(self.shape.scalars[number])
+    }
+
+    /// The same for one that often takes several chunks.
+    #[inline(always)]
+    pub fn large_field(&mut self, number: usize) -> u64 {
+        if self.shape.scalars[number].is_vbr6() { self.operand() } else { self.field(number) }
     }
 
     #[inline(always)]

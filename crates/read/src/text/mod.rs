@@ -201,6 +201,10 @@ impl Bodies<'_> {
         Parser::new(self, module, scratch, detail, item).body(id, function, None)
     }
 
+    pub fn bytes(&self, id: GlobalId) -> usize {
+        self.index.body(id).map_or(0, |item| item.end - item.start)
+    }
+
     /// Finds places in the text, by reading the function that they are in once more.
     pub fn places(
         &self,

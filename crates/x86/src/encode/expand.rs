@@ -30,7 +30,9 @@ impl Encoder<'_> {
     #[inline]
     pub(super) fn expand(&mut self, inst: &Inst, keeps_flags: bool) {
         let row = inst.op.row;
-        if let Form::Pseudo(pseudo) = row.form {
+        if let Form::Pseudo(Pseudo::Copy) = row.form {
+            self.copy(inst.def, inst.uses[FIRST], inst.op.size);
+        } else if let Form::Pseudo(pseudo) = row.form {
             self.pseudo(pseudo, inst, keeps_flags);
         } else if row.has(Traits::CALLS) {
             self.call(inst);
@@ -64,9 +66,13 @@ impl Encoder<'_> {
 
     #[inline]
     fn copy(&mut self, to: Reg, from: Reg, size: u8) {
-        if to != from {
-            let (row, least) = if VECTOR.contains(to) { (&x86::MOVAPS, 16) } else { (&x86::MOV, 4) };
-            self.encode(&inst(row, size.max(least)).def(to).second(from));
+        if to == from {
+            return;
+        }
+        if VECTOR.contains(to) {
+            self.encode(&inst(&x86::MOVAPS, size.max(16)).def(to).second(from));
+        } else {
+            self.encode_copy(to, from, size);
         }
     }
 
@@ -163,7 +169,11 @@ impl Encoder<'_> {
     fn call(&mut self, call: &Inst) {
         self.leave_wide_vectors(call.op);
         let start = self.text.mark();
-        self.encode(call);
+        if let (Form::Relative, Anchor::Global(id, kind)) = (call.op.row.form, call.op.anchor) {
+            self.encode_relative(call, id, kind);
+        } else {
+            self.encode(call);
+        }
         self.text.note_call(start);
         match call.op.popped() {
             0 => {}

@@ -82,23 +82,41 @@ impl Encoder<'_> {
         }
     }
 
-    /// Encodes a whole register's load from a slot or store to one, or the slot's address. Half of all code at `-O0` is.
+    /// Encodes a whole register's load or store, or an address, that has only a base. Two thirds of all code at `-O0` is.
     #[inline(always)]
-    pub(super) fn encode_with_slot(&mut self, inst: &Inst) -> bool {
+    pub(super) fn encode_move(&mut self, inst: &Inst) -> bool {
         let op = &inst.op;
-        let Anchor::Slot(slot) = op.anchor else { return false };
         if !op.row.has(Traits::MOVES) || op.size < 4 || op.segment != 0 || inst.uses[INDEX].is_some() {
             return false;
         }
-        let (reg, (base, offset)) = (either(inst.uses[SECOND], inst.def), self.frame.slot(slot));
-        // A slot is reached from `rsp` or `rbp`.
+        let reg = either(inst.uses[SECOND], inst.def);
         let rex = op.size & REX_W | extension(reg, REX_R);
+        let (base, offset, rex) = match op.anchor {
+            // A slot is reached from `rsp` or `rbp`.
+            Anchor::Slot(slot) => {
+                let (base, offset) = self.frame.slot(slot);
+                (base, offset, rex)
+            }
+            Anchor::Zero if inst.uses[BASE].is_some() => (inst.uses[BASE], 0, rex | extension(inst.uses[BASE], REX_B)),
+            _ => return false,
+        };
         let mut out = Bytes::after(&mut self.text.bytes);
         out.push_if(rex != 0, REX | rex);
         out.based([op.row.opcode, (code(reg) & 7) << 3], code(base) & 7, op.displacement.wrapping_add(offset));
         let end = out.end();
         self.text.bytes.truncate(end);
         true
+    }
+
+    /// Encodes a move from one general register to another.
+    #[inline(always)]
+    pub(super) fn encode_copy(&mut self, to: Reg, from: Reg, size: u8) {
+        let rex = size & REX_W | extension(to, REX_R) | extension(from, REX_B);
+        let mut out = Bytes::after(&mut self.text.bytes);
+        out.push_if(rex != 0, REX | rex);
+        out.push_some([crate::table::MOV.opcode, REGISTER_MODE | (code(to) & 7) << 3 | code(from) & 7], 2);
+        let end = out.end();
+        self.text.bytes.truncate(end);
     }
 
     /// Does what [`Self::encode_any`] does, at a third of the cost, for 64-bit code with no prefix but REX. It leaves a
@@ -172,13 +190,16 @@ impl Encoder<'_> {
         match (row.form, inst.op.anchor) {
             (Form::Plain(None), _) => self.text.bytes.push(row.opcode),
             (Form::InOpcode, _) if code(reg) < 8 => self.text.bytes.push(row.opcode | code(reg)),
-            (Form::Relative, Anchor::Global(id, kind)) => {
-                self.text.bytes.extend([row.opcode, 0, 0, 0, 0]);
-                self.text.refer_back(4, kind, Referent::Global(id), i64::from(inst.op.displacement) - 4);
-            }
             _ => return false,
         }
         true
+    }
+
+    /// Encodes a direct call.
+    #[inline(always)]
+    pub(super) fn encode_relative(&mut self, call: &Inst, callee: ir::GlobalId, kind: RelocationKind) {
+        self.text.bytes.extend([call.op.row.opcode, 0, 0, 0, 0]);
+        self.text.refer_back(4, kind, Referent::Global(callee), i64::from(call.op.displacement) - 4);
     }
 
     #[inline(never)]

@@ -99,7 +99,7 @@ impl Encode for Encoder<'_> {
 
     #[inline(always)]
     fn instruction(&mut self, inst: &Inst, rest: &[Inst], exit: &Exit) {
-        if !self.encode_with_slot(inst) {
+        if !self.encode_move(inst) {
             let keeps_flags = expand::has_choice(inst) && are_flags_live(rest, exit);
             self.expand(inst, keeps_flags);
         }

@@ -4,12 +4,14 @@
 //! unread for the general reader.
 
 use ir::verify::Census;
-use ir::{Access, Align, AllocaKind, BlockId, CallConv, CallSite, Flags, Function, Module, Op, Type, Value};
+use ir::{Access, Align, AllocaKind, BlockId, CallConv, CallSite, DebugLoc, Flags, Function, Id, InstId, MdId};
+use ir::{Module, Op, TailKind, Type, Value};
 
 use super::call::Head;
 use crate::bitcode::codes::CONVENTION_MASK;
 use crate::bitcode::codes::function::call::{EXPLICIT_TYPE, HAS_FLAGS};
 use crate::bitcode::codes::function::*;
+use crate::bitcode::metadata::Resolver;
 use crate::bitcode::short::Record;
 use crate::bitcode::stream::Block;
 use crate::bitcode::typed_pointers::Origin;
@@ -18,6 +20,14 @@ use crate::bitcode::{Bodies, operators};
 
 /// The most arguments of a call that is read here.
 const MOST_ARGUMENTS: usize = 15;
+
+/// What reading an instruction's place in the source needs.
+pub struct Locations<'r, 'a> {
+    /// `None` if debug info is not kept.
+    pub resolver: Option<Resolver<'r, 'a>>,
+    /// The last one that was read.
+    pub last: &'r mut Option<DebugLoc>,
+}
 
 struct Reader<'r> {
     bodies: &'r Bodies<'r>,
@@ -41,6 +51,7 @@ pub fn read(
     function: &mut Function,
     values: &mut Vec<Operand>,
     census: &mut Census,
+    mut locations: Locations,
     mut current: usize,
 ) -> usize {
     let Some(&block) = function.block_order.get(current) else { return current };
@@ -53,12 +64,16 @@ pub fn read(
             STORE => reader.store(&mut record),
             GEP => reader.gep(&mut record),
             ALLOCA => reader.alloca(&mut record),
-            CALL => reader.call(&mut record),
+            CALL | INVOKE => reader.call(&mut record),
             CAST => reader.cast(&mut record),
             BINARY => reader.binary(&mut record),
             COMPARE => reader.compare(&mut record),
             BRANCH => reader.branch(&mut record),
             RET => reader.ret(&mut record),
+            UNREACHABLE if record.len == 0 && !record.has_array() => reader.emit(Op::Unreachable, Flags::empty(), Type::VOID, &[]),
+            EXTRACT_VALUE => reader.extract_value(&mut record),
+            INSERT_VALUE => reader.insert_value(&mut record),
+            DEBUG_LOC | SAME_DEBUG_LOC => locations.read(&mut record, reader.function),
             _ => None,
         };
         if outcome.is_none() {
@@ -66,7 +81,7 @@ pub fn read(
         }
         let end = record.end();
         stream.advance(end);
-        if matches!(code, BRANCH | RET) {
+        if matches!(code, BRANCH | RET | INVOKE | UNREACHABLE) {
             current += 1;
             let Some(&next) = reader.function.block_order.get(current) else { return current };
             reader.block = next;
@@ -105,6 +120,17 @@ impl Reader<'_> {
     fn emit(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Option<()> {
         let value = self.function.append(self.block, op, flags, ty, operands).into();
         self.census.add(self.module, self.function, op, flags, ty, operands);
+        if ty != Type::VOID {
+            self.values.push(Operand { value, ty, origin: Origin::UNKNOWN });
+        }
+        Some(())
+    }
+
+    /// The same for an instruction that is never plain.
+    #[inline(always)]
+    fn emit_any(&mut self, op: Op, ty: Type, operands: &[Value]) -> Option<()> {
+        let value = self.function.append(self.block, op, Flags::empty(), ty, operands).into();
+        self.census.add_unusual(op);
         if ty != Type::VOID {
             self.values.push(Operand { value, ty, origin: Origin::UNKNOWN });
         }
@@ -164,28 +190,59 @@ impl Reader<'_> {
         self.emit(Op::Alloca(ty, align, AllocaKind::default()), Flags::empty(), pointer, &[count.value])
     }
 
+    /// A `call`, or an `invoke`, which has its two labels before the signature.
     #[inline(always)]
     fn call(&mut self, record: &mut Record) -> Option<()> {
-        let count = (record.len as usize).wrapping_sub(4);
+        let is_invoke = record.code == INVOKE;
+        let count = (record.len as usize).wrapping_sub(if is_invoke { 6 } else { 4 });
         if count > MOST_ARGUMENTS || !record.starts_with_operands(record.len) {
             return None;
         }
         let (attrs, bits) = (record.operand(), record.operand());
-        if bits & (HAS_FLAGS | EXPLICIT_TYPE) != EXPLICIT_TYPE {
+        let mut operands = [Value::NULL; MOST_ARGUMENTS + 3];
+        let (conv, tail) = if is_invoke && bits & invoke::EXPLICIT_TYPE != 0 {
+            (operands[count + 1], operands[count + 2]) = (self.label(record)?, self.label(record)?);
+            (bits, TailKind::None)
+        } else if !is_invoke && bits & (HAS_FLAGS | EXPLICIT_TYPE) == EXPLICIT_TYPE {
+            let head = Head::new(attrs, bits);
+            (head.conv, head.tail)
+        } else {
             return None;
-        }
+        };
         let signature = self.ty(record.operand())?;
         let function = self.module.types.as_function(signature).filter(|function| function.params.len() == count)?;
-        let mut operands = [self.operand(record)?.value; MOST_ARGUMENTS + 1];
+        operands[0] = self.operand(record)?.value;
         for (operand, &ty) in operands[1..].iter_mut().zip(&function.params) {
             // A label or metadata is numbered in another way, and no value has its type.
             *operand = self.operand(record).filter(|argument| argument.ty == ty)?.value;
         }
-        let head = Head::new(attrs, bits);
-        let (attrs, conv) = (self.bodies.find_attribute_list(attrs)?, CallConv((head.conv & CONVENTION_MASK) as u16));
-        let site =
-            self.function.add_call_site(CallSite { attrs, conv, tail: head.tail, ..CallSite::plain(signature, count) });
-        self.emit(Op::Call(site), Flags::empty(), function.result, &operands[..=count])
+        let (attrs, conv) = (self.bodies.find_attribute_list(attrs)?, CallConv((conv & CONVENTION_MASK) as u16));
+        let site = self.function.add_call_site(CallSite { attrs, conv, tail, ..CallSite::plain(signature, count) });
+        if is_invoke {
+            self.emit_any(Op::Invoke(site), function.result, &operands[..count + 3])
+        } else {
+            self.emit(Op::Call(site), Flags::empty(), function.result, &operands[..=count])
+        }
+    }
+
+    #[inline(always)]
+    fn extract_value(&mut self, record: &mut Record) -> Option<()> {
+        if record.len != 2 || !record.starts_with_operands(2) {
+            return None;
+        }
+        let (aggregate, index) = (self.operand(record)?, record.operand());
+        let ty = *self.module.types.as_struct(aggregate.ty)?.fields.get(index as usize)?;
+        self.emit_any(Op::ExtractValue, ty, &[aggregate.value, self.module.int(Type::I32, index as i64)])
+    }
+
+    #[inline(always)]
+    fn insert_value(&mut self, record: &mut Record) -> Option<()> {
+        if record.len != 3 || !record.starts_with_operands(3) {
+            return None;
+        }
+        let (aggregate, element) = (self.operand(record)?, self.operand(record)?);
+        let index = self.module.int(Type::I32, u16::try_from(record.operand()).ok()?.into());
+        self.emit_any(Op::InsertValue, aggregate.ty, &[aggregate.value, element.value, index])
     }
 
     #[inline(always)]
@@ -243,6 +300,46 @@ impl Reader<'_> {
             _ => None,
         }
     }
+}
+
+impl Locations<'_, '_> {
+    /// Reads where the last instruction is, if its scopes have been met before.
+    #[inline(always)]
+    fn read(&mut self, record: &mut Record, function: &mut Function) -> Option<()> {
+        let mut fields = [0; 7];
+        let expected = if record.code == DEBUG_LOC { fields.len() } else { 0 };
+        if record.len as usize > expected || record.has_array() {
+            return None;
+        }
+        for (number, field) in fields.iter_mut().enumerate() {
+            if number < record.len as usize {
+                *field = record.large_field(number);
+            }
+        }
+        let Some(resolver) = self.resolver else { return Some(()) };
+        if function.inst_capacity() == function.params().len() || (record.code == DEBUG_LOC && record.len < 4) {
+            return None;
+        }
+        if record.code == DEBUG_LOC {
+            *self.last = Some(location(fields, |number| resolver.known_node(number))?);
+        }
+        function.notes.set_debug_loc(InstId::new(function.inst_capacity() - 1), *self.last);
+        Some(())
+    }
+}
+
+#[inline(always)]
+fn location(fields: [u64; 7], node: impl Fn(u64) -> Option<MdId>) -> Option<DebugLoc> {
+    let [line, column, scope, inlined_at, is_implicit, atom_group, atom_rank] = fields;
+    Some(DebugLoc {
+        line: line as u32,
+        column: column.try_into().unwrap_or(0),
+        scope: node(scope.checked_sub(1)?)?,
+        inlined_at: if inlined_at == 0 { None } else { Some(node(inlined_at - 1)?) },
+        is_implicit: is_implicit != 0,
+        atom_group: atom_group.try_into().ok()?,
+        atom_rank: atom_rank as u8,
+    })
 }
 
 /// The last two of a load's or a store's four fields, if they state an alignment and it is not volatile.

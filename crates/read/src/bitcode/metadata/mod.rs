@@ -175,6 +175,14 @@ impl<'r, 'a> Resolver<'r, 'a> {
         self.module.metadata.node(id).map(|_| id).ok_or_else(|| Fault::damaged("metadata is not a node, and must be"))
     }
 
+    /// A node that has been decoded already.
+    #[inline]
+    pub fn known_node(self, number: u64) -> Option<MdId> {
+        let (index, entry) = self.locate(number);
+        let id = index.slots.get(entry as usize)?.settled()?;
+        self.module.metadata.node(id).map(|_| id)
+    }
+
     /// Calls `attach` for each pair of a kind and a node that is to be kept.
     pub fn attachments(self, pairs: &[u64], mut attach: impl FnMut(MdKind, MdId)) -> Result<()> {
         for [kind, node] in pairs.as_chunks().0 {
