@@ -31,7 +31,16 @@ fn word_count(width: u32) -> usize {
 /// The `count` lowest bits set, for a count of at most 128.
 #[inline]
 pub fn low_mask(count: u32) -> u128 {
-    u128::MAX.unbounded_shr(128 - count)
+    static MASKS: [u128; 129] = {
+        let (mut masks, mut count) = ([0; 129], 1);
+        while count < masks.len() {
+            masks[count] = u128::MAX >> (128 - count);
+            count += 1;
+        }
+        masks
+    };
+    // A shift of two words by a variable count takes a dozen instructions.
+    MASKS[count.min(128) as usize]
 }
 
 /// Construction. Whatever does not fit the width is cut off.

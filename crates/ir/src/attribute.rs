@@ -233,11 +233,24 @@ impl AttrListId {
     }
 }
 
+/// What is asked of a list so often that it is kept beside it.
+#[derive(PartialEq, Eq)]
+struct Digest {
+    param_kinds: u128,
+    function_kinds: u128,
+    memory: MemoryEffects,
+}
+
+impl std::hash::Hash for Digest {
+    /// It follows from the list.
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+}
+
 /// A module's sets and lists of attributes. Any thread may add to it.
 pub struct Attributes {
     sets: Interner<AttrSet>,
     /// Each with the kinds that any of its parameters has.
-    lists: Interner<(AttrList, u128), [AtomicU32; 2]>,
+    lists: Interner<(AttrList, Digest), [AtomicU32; 2]>,
     /// The kinds that any set has, as the low and the high half of a mask.
     used: [AtomicU64; 2],
 }
@@ -277,7 +290,9 @@ impl Attributes {
             list.params.pop();
         }
         let param_kinds = list.params.iter().fold(0, |kinds, &set| kinds | self.set(set).mask);
-        AttrListId(self.lists.intern((list, param_kinds)))
+        let function = self.set(list.function);
+        let digest = Digest { param_kinds, function_kinds: function.mask, memory: function.memory() };
+        AttrListId(self.lists.intern((list, digest)))
     }
 
     #[inline]
@@ -305,7 +320,19 @@ impl Attributes {
     /// The known kinds that any parameter has, as [`AttrKind::mask`] gives them.
     #[inline]
     pub fn param_kinds(&self, list: AttrListId) -> u128 {
-        self.lists.get(list.0).1
+        self.lists.get(list.0).1.param_kinds
+    }
+
+    /// The same for the function.
+    #[inline]
+    pub fn function_kinds(&self, list: AttrListId) -> u128 {
+        self.lists.get(list.0).1.function_kinds
+    }
+
+    /// What the function's attributes let it do to memory.
+    #[inline]
+    pub fn memory(&self, list: AttrListId) -> MemoryEffects {
+        self.lists.get(list.0).1.memory
     }
 
     #[inline]

@@ -180,13 +180,14 @@ impl Function {
     /// Where an unconditional branch goes.
     #[inline]
     pub fn as_jump(&self, id: InstId) -> Option<BlockId> {
-        let (Op::Br, &[target]) = (self[id].op, self.operands(id)) else { return None };
-        Some(block(target))
+        let Op::Br = self[id].op else { return None };
+        Some(block(self.operand(id, 0)))
     }
 
     #[inline]
     pub fn as_branch(&self, id: InstId) -> Option<Branch> {
-        let (Op::CondBr, &[condition, if_true, if_false]) = (self[id].op, self.operands(id)) else { return None };
+        let Op::CondBr = self[id].op else { return None };
+        let &[condition, if_true, if_false] = self.operands(id) else { return None };
         Some(Branch { condition, if_true: block(if_true), if_false: block(if_false) })
     }
 

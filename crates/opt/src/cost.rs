@@ -6,21 +6,27 @@ use crate::Editor;
 use crate::memory::{access_size, is_dereferenceable, split_offset};
 
 /// How much code an instruction makes.
-#[inline]
+#[inline(always)]
 pub fn size(module: &Module, f: &Function, id: InstId) -> u32 {
-    let costs = module.triple.costs();
     match f[id].op {
         Op::Phi | Op::Alloca(..) | Op::Br | Op::Ret | Op::Unreachable | Op::Freeze => 0,
         Op::Trunc | Op::Bitcast | Op::PtrToInt | Op::IntToPtr | Op::ExtractValue | Op::InsertValue => 0,
+        Op::Gep(_) | Op::Switch | Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => size_by_operands(module, f, id),
+        _ => 1,
+    }
+}
+
+fn size_by_operands(module: &Module, f: &Function, id: InstId) -> u32 {
+    let costs = module.triple.costs();
+    match f[id].op {
         Op::Gep(_) => f.operands(id)[1..].iter().filter(|index| !index.is_constant()).count() as u32,
         Op::Switch => costs.switch + f.as_switch(id).map_or(0, |switch| 1 + switch.cases().len() as u32),
-        Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => match f.intrinsic(module, id) {
+        _ => match f.intrinsic(module, id) {
             Some(Intrinsic::IsConstant | Intrinsic::Objectsize | Intrinsic::Expect) => 0,
             Some(Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) => costs.call,
             Some(intrinsic) => u32::from(intrinsic.effects() != Effects::Hint),
             None => costs.call + f.args(id).len() as u32,
         },
-        _ => 1,
     }
 }
 

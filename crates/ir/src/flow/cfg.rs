@@ -13,13 +13,11 @@ pub struct Cfg {
     predecessors: Vec<BlockId>,
     rpo: Vec<BlockId>,
     rpo_index: IdVec<BlockId, u32>,
-    /// Each reachable block in preorder, with the preorder number of its parent in the search.
-    pub(super) preorder: Vec<(BlockId, u32)>,
-    /// The targets of all edges, and each block's part of them. The function is asked for them only once.
-    targets: Vec<BlockId>,
+    /// The source and the target of each edge, and each block's part of them. The function is asked for them only once.
+    all_edges: Vec<(BlockId, BlockId)>,
     edges: IdVec<BlockId, Range<u32>>,
-    /// The path of the search: the preorder number of each block, and those of its edges that are still to be followed.
-    path: Vec<(u32, Range<u32>)>,
+    /// The path of the search: each block, and those of its edges that are still to be followed.
+    path: Vec<(BlockId, Range<u32>)>,
 }
 
 impl Cfg {
@@ -54,7 +52,7 @@ impl Cfg {
     fn find_predecessors(&mut self, f: &Function) {
         self.starts.clear();
         self.starts.resize(f.block_capacity() + 1, 0);
-        for target in &self.targets {
+        for (_, target) in &self.all_edges {
             self.starts[target.index()] += 1;
         }
         let mut total = 0;
@@ -63,52 +61,66 @@ impl Cfg {
             *start = total;
         }
         self.predecessors.resize(total as usize, f.entry());
-        for &block in f.block_order.iter().rev() {
-            for edge in self.edges[block].clone() {
-                let start = &mut self.starts[self.targets[edge as usize].index()];
-                *start -= 1;
-                self.predecessors[*start as usize] = block;
-            }
+        let (starts, predecessors) = (self.starts.as_mut_slice(), self.predecessors.as_mut_slice());
+        for &(source, target) in self.all_edges.iter().rev() {
+            let start = &mut starts[target.index()];
+            *start -= 1;
+            predecessors[*start as usize] = source;
         }
     }
 
-    /// Finds the orders alone, which leaves [`Self::predecessors`] out of date.
-    pub fn search(&mut self, f: &Function) {
+    fn search(&mut self, f: &Function) {
         self.list_edges(f);
-        self.rpo.clear();
-        self.preorder.clear();
         self.rpo_index.reset(f.block_capacity(), UNREACHED);
         self.rpo_index[f.entry()] = 0;
-        self.preorder.push((f.entry(), 0));
-        let (mut number, mut edges) = (0, self.edges[f.entry()].clone());
+        let (mut rpo, mut path) = (std::mem::take(&mut self.rpo), std::mem::take(&mut self.path));
+        let (all, edges_of, places) = (self.all_edges.as_slice(), self.edges.as_slice(), self.rpo_index.as_mut_slice());
+        rpo.clear();
+        let (mut block, mut edges) = (f.entry(), edges_of[f.entry().index()].clone());
         loop {
             if let Some(edge) = edges.next_back() {
-                let target = self.targets[edge as usize];
-                if self.rpo_index[target] == UNREACHED {
-                    self.rpo_index[target] = 0;
-                    self.preorder.push((target, number));
-                    self.path.push((number, edges));
-                    (number, edges) = (self.preorder.len() as u32 - 1, self.edges[target].clone());
+                let (_, target) = all[edge as usize];
+                if places[target.index()] == UNREACHED {
+                    places[target.index()] = 0;
+                    path.push((block, edges));
+                    (block, edges) = (target, edges_of[target.index()].clone());
                 }
                 continue;
             }
-            self.rpo.push(self.preorder[number as usize].0);
-            let Some(parent) = self.path.pop() else { break };
-            (number, edges) = parent;
+            rpo.push(block);
+            let Some(parent) = path.pop() else { break };
+            (block, edges) = parent;
         }
-        self.rpo.reverse();
-        for (index, &block) in self.rpo.iter().enumerate() {
-            self.rpo_index[block] = index as u32;
+        rpo.reverse();
+        for (index, &block) in rpo.iter().enumerate() {
+            places[block.index()] = index as u32;
         }
+        (self.rpo, self.path) = (rpo, path);
+    }
+
+    /// Each reachable block in the preorder of a depth-first search, with the preorder number of its parent.
+    pub(super) fn preorder(&self) -> Vec<(BlockId, u32)> {
+        let (mut preorder, mut pending) = (Vec::with_capacity(self.rpo.len()), vec![(self.rpo[0], 0)]);
+        let mut is_seen = vec![false; self.edges.len()];
+        while let Some((block, parent)) = pending.pop() {
+            if !std::mem::replace(&mut is_seen[block.index()], true) {
+                let number = preorder.len() as u32;
+                preorder.push((block, parent));
+                pending.extend(self.edges[block].clone().map(|edge| (self.all_edges[edge as usize].1, number)));
+            }
+        }
+        preorder
     }
 
     fn list_edges(&mut self, f: &Function) {
-        self.targets.clear();
+        let mut all = std::mem::take(&mut self.all_edges);
+        all.clear();
         self.edges.reset(f.block_capacity(), 0..0);
         for &block in &f.block_order {
-            let start = self.targets.len() as u32;
-            f.for_each_successor(block, |target| self.targets.push(target));
-            self.edges[block] = start..self.targets.len() as u32;
+            let start = all.len() as u32;
+            f.for_each_successor(block, |target| all.push((block, target)));
+            self.edges[block] = start..all.len() as u32;
         }
+        self.all_edges = all;
     }
 }

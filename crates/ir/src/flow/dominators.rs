@@ -1,16 +1,25 @@
-//! The dominator tree, by the algorithm of Lengauer and Tarjan with path compression.
+//! The dominator tree.
 //!
-//! O(edges × log blocks) on any graph, irreducible or not. A dominance query is one comparison.
+//! If the graph is reducible, a block's immediate dominator is the nearest common one of the blocks that come to it from
+//! before, so one pass in reverse post-order finds them all. If it is not, or that pass climbs too far, the algorithm of
+//! Lengauer and Tarjan takes over, which is O(edges × log blocks) on any graph. A dominance query is one comparison.
 
 use super::Cfg;
 use crate::{BlockId, IdVec};
 
 const NONE: u32 = u32::MAX;
+/// How many steps up the tree the one pass may take for each block, and on top of that.
+const STEPS_PER_BLOCK: usize = 16;
+const SPARE_STEPS: usize = 4096;
 
 #[derive(Clone, Default)]
 pub struct DomTree {
     nodes: IdVec<BlockId, Node>,
     preorder: Vec<BlockId>,
+    /// The reachable blocks in reverse post-order.
+    ranked: Vec<Ranked>,
+    /// The source and the target of each edge that goes back in that order.
+    back_edges: Vec<[BlockId; 2]>,
     numbers: IdVec<BlockId, u32>,
     vertices: Vec<Vertex>,
     path: Vec<usize>,
@@ -25,7 +34,23 @@ struct Node {
     depth: u32,
 }
 
-/// The algorithm's state for one block. Every field is a depth-first number.
+#[derive(Clone, Copy)]
+struct Ranked {
+    /// The place of its immediate dominator in the order.
+    idom: u32,
+    size: u32,
+    /// Where its next child starts in the preorder.
+    next_start: u32,
+    depth: u32,
+}
+
+impl Ranked {
+    fn below(idom: u32) -> Self {
+        Self { idom, size: 1, next_start: 1, depth: 0 }
+    }
+}
+
+/// Lengauer and Tarjan's state for one block. Every field is a depth-first number.
 #[derive(Clone, Copy)]
 struct Vertex {
     semi: u32,
@@ -40,23 +65,14 @@ struct Vertex {
 
 impl DomTree {
     pub fn compute(&mut self, cfg: &Cfg, block_capacity: usize) {
-        self.numbers.reset(block_capacity, NONE);
-        self.vertices.clear();
-        for (&(block, _), number) in cfg.preorder.iter().zip(0..) {
-            self.numbers[block] = number;
-            let alone = Vertex { semi: number, idom: 0, ancestor: NONE, best: number, bucket: NONE, next_in_bucket: 0 };
-            self.vertices.push(alone);
-        }
-        self.find_semidominators(cfg);
-        self.nodes.reset(block_capacity, Node::default());
-        for w in 1..self.vertices.len() {
-            let Vertex { idom, semi, .. } = self.vertices[w];
-            if idom != semi {
-                self.vertices[w].idom = self.vertices[idom as usize].idom;
+        if self.find_in_one_pass(cfg) {
+            self.number_subtrees(cfg.rpo(), block_capacity);
+            if self.back_edges.iter().all(|&[source, target]| self.dominates(target, source)) {
+                return;
             }
-            self.nodes[cfg.preorder[w].0].idom = Some(cfg.preorder[self.vertices[w].idom as usize].0);
         }
-        self.number_subtrees(cfg.rpo());
+        self.find_in_any_graph(cfg, block_capacity);
+        self.number_subtrees(cfg.rpo(), block_capacity);
     }
 
     /// The immediate dominator; `None` for the entry and for an unreachable block.
@@ -101,8 +117,61 @@ impl DomTree {
         })
     }
 
-    fn find_semidominators(&mut self, cfg: &Cfg) {
-        for (w, &(block, parent)) in cfg.preorder.iter().enumerate().skip(1).rev() {
+    /// Finds the dominators that there would be without the edges that go back, unless that takes too long.
+    fn find_in_one_pass(&mut self, cfg: &Cfg) -> bool {
+        self.back_edges.clear();
+        self.ranked.clear();
+        self.ranked.resize(cfg.rpo().len(), Ranked::below(0));
+        let ranked = self.ranked.as_mut_slice();
+        let mut steps_left = STEPS_PER_BLOCK * ranked.len() + SPARE_STEPS;
+        for (&block, place) in cfg.rpo().iter().zip(0..).skip(1) {
+            let mut idom = NONE;
+            for &source in cfg.predecessors(block) {
+                let mut other = cfg.rpo_index(source);
+                if other >= place {
+                    self.back_edges.push([source, block]);
+                    continue;
+                }
+                if idom == NONE {
+                    idom = other;
+                }
+                while idom != other {
+                    (idom, other) = (idom.min(other), ranked[idom.max(other) as usize].idom);
+                    steps_left -= 1;
+                    if steps_left == 0 {
+                        return false;
+                    }
+                }
+            }
+            ranked[place as usize].idom = idom;
+        }
+        true
+    }
+
+    #[cold]
+    fn find_in_any_graph(&mut self, cfg: &Cfg, block_capacity: usize) {
+        let preorder = cfg.preorder();
+        self.numbers.reset(block_capacity, NONE);
+        self.vertices.clear();
+        for (&(block, _), number) in preorder.iter().zip(0..) {
+            self.numbers[block] = number;
+            let alone = Vertex { semi: number, idom: 0, ancestor: NONE, best: number, bucket: NONE, next_in_bucket: 0 };
+            self.vertices.push(alone);
+        }
+        self.find_semidominators(cfg, &preorder);
+        self.ranked.fill(Ranked::below(0));
+        let place = |number: usize| cfg.rpo_index(preorder[number].0);
+        for w in 1..self.vertices.len() {
+            let Vertex { idom, semi, .. } = self.vertices[w];
+            if idom != semi {
+                self.vertices[w].idom = self.vertices[idom as usize].idom;
+            }
+            self.ranked[place(w) as usize].idom = place(self.vertices[w].idom as usize);
+        }
+    }
+
+    fn find_semidominators(&mut self, cfg: &Cfg, preorder: &[(BlockId, u32)]) {
+        for (w, &(block, parent)) in preorder.iter().enumerate().skip(1).rev() {
             let mut semi = parent;
             for &predecessor in cfg.predecessors(block) {
                 let v = self.numbers[predecessor];
@@ -147,24 +216,24 @@ impl DomTree {
         self.vertices[v].best as usize
     }
 
-    fn number_subtrees(&mut self, rpo: &[BlockId]) {
-        for &block in rpo.iter().rev() {
-            self.nodes[block].size += 1;
-            if let Some(idom) = self.nodes[block].idom {
-                self.nodes[idom].size += self.nodes[block].size;
-            }
+    fn number_subtrees(&mut self, rpo: &[BlockId], block_capacity: usize) {
+        let ranked = &mut self.ranked[..rpo.len()];
+        for place in (1..rpo.len()).rev() {
+            let Ranked { idom, size, .. } = ranked[place];
+            ranked[idom as usize].size += size;
         }
+        self.nodes.reset(block_capacity, Node::default());
+        self.nodes[rpo[0]].size = ranked[0].size;
         self.preorder.clear();
         self.preorder.resize(rpo.len(), rpo[0]);
-        // From here on, `numbers` holds the place where each block's next child will start.
-        for &block in rpo {
-            if let Some(idom) = self.nodes[block].idom {
-                self.nodes[block].start = self.numbers[idom];
-                self.nodes[block].depth = self.nodes[idom].depth + 1;
-                self.numbers[idom] += self.nodes[block].size;
-            }
-            self.numbers[block] = self.nodes[block].start + 1;
-            self.preorder[self.nodes[block].start as usize] = block;
+        for place in 1..rpo.len() {
+            let Ranked { idom, size, .. } = ranked[place];
+            let above = &mut ranked[idom as usize];
+            let (start, depth) = (above.next_start, above.depth + 1);
+            above.next_start += size;
+            (ranked[place].next_start, ranked[place].depth) = (start + 1, depth);
+            self.nodes[rpo[place]] = Node { idom: Some(rpo[idom as usize]), start, size, depth };
+            self.preorder[start as usize] = rpo[place];
         }
     }
 }

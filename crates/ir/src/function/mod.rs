@@ -163,7 +163,10 @@ impl Function {
 
     #[inline]
     pub fn operand(&self, id: InstId, index: usize) -> Value {
-        self.operands(id)[index]
+        match self[id].few_operands().get(index) {
+            Some(&operand) => operand,
+            None => self.operands(id)[index],
+        }
     }
 
     #[inline(always)]
@@ -219,9 +222,15 @@ impl Function {
     /// The instructions with an opcode that is `wanted`, in the order of their ids. It is quicker than a walk of the blocks.
     #[inline]
     pub fn find_all(&self, wanted: impl Fn(Op) -> bool) -> Vec<InstId> {
+        self.find_all_where(|inst| wanted(inst.op))
+    }
+
+    /// The same for any test of an instruction's record.
+    #[inline]
+    pub fn find_all_where(&self, wanted: impl Fn(&Inst) -> bool) -> Vec<InstId> {
         let mut found = Vec::new();
         for (index, Node { inst, place }) in self.nodes.iter().enumerate() {
-            if place.block.is_some() && wanted(inst.op) {
+            if place.block.is_some() && wanted(inst) {
                 if found.is_empty() {
                     found.reserve((self.nodes.len() - index) / FOUND_SHARE);
                 }
@@ -277,15 +286,17 @@ impl Function {
     #[inline(always)]
     pub fn for_each_successor(&self, block: BlockId, mut visit: impl FnMut(BlockId)) {
         let Some(last) = self.last(block) else { return };
-        match (self[last].op, self.operands(last)) {
-            (Op::Br, &[target]) if let Some(target) = target.as_block() => visit(target),
-            (Op::CondBr, &[_, first, second])
-                if let (Some(first), Some(second)) = (first.as_block(), second.as_block()) =>
+        let inst = &self[last];
+        match inst.op {
+            Op::Br if let (1, Some(target)) = (inst.inline_len, inst.slots[0].as_block()) => visit(target),
+            Op::CondBr
+                if let &[_, first, second] = self.operands(last)
+                    && let (Some(first), Some(second)) = (first.as_block(), second.as_block()) =>
             {
                 visit(first);
                 visit(second);
             }
-            (Op::Ret | Op::Unreachable, _) => {}
+            Op::Ret | Op::Unreachable => {}
             _ => self.successors(block).for_each(visit),
         }
     }

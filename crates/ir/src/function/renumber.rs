@@ -19,10 +19,10 @@ pub struct Numbering {
 }
 
 impl Numbering {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rename(&self, value: Value) -> Value {
-        if let Some(id) = value.as_local() {
-            return self.insts[id].into();
+        if let Some(&id) = self.insts.get(value.local_index()) {
+            return id.into();
         }
         value.as_block().map_or(value, |block| self.blocks[block].into())
     }
@@ -71,33 +71,43 @@ impl Function {
         nodes.extend_from_slice(&self.nodes.as_slice()[..self.param_count]);
         for (position, &end) in numbering.ends.iter().enumerate() {
             let (block, start) = (copy.block_order[position], nodes.len());
-            nodes.extend((start..end).zip(&numbering.originals.as_slice()[start..end]).map(|(index, &id)| {
-                let prev = (index > start).then(|| InstId::new(index - 1));
-                let next = (index + 1 < end).then(|| InstId::new(index + 1));
-                Node { inst: copy.import(self, id, numbering), place: Place { block: Some(block), prev, next } }
-            }));
+            for index in start..end {
+                let prev = if index > start { Some(InstId::new(index - 1)) } else { None };
+                let place = Place { block: Some(block), prev, next: Some(InstId::new(index + 1)) };
+                nodes.push(Node { inst: self[numbering.originals[InstId::new(index)]], place });
+                if let Some(node) = nodes.last_mut() {
+                    copy.import(self, &mut node.inst, numbering);
+                }
+            }
+            nodes[end - 1].place.next = None;
             copy.blocks[block] = Block { first: Some(InstId::new(start)), last: Some(InstId::new(end - 1)) };
         }
         *copy.nodes = nodes;
         copy
     }
 
-    /// An instruction of another body, whose pooled operands and call site are added to this one.
-    #[inline]
-    fn import(&mut self, other: &Self, id: InstId, numbering: &Numbering) -> Inst {
-        let mut inst = other[id];
+    /// Makes a copy of an instruction of another body fit this one, which gets its pooled operands and its call site.
+    #[inline(always)]
+    fn import(&mut self, other: &Self, inst: &mut Inst, numbering: &Numbering) {
         if let Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) = &mut inst.op {
             *call = self.calls.add(other.calls[*call].clone());
         }
-        match *other.operands(id) {
-            [] => inst.inline_len = 0,
-            [only] => (inst.inline_len, inst.slots) = (1, [numbering.rename(only); 2]),
-            [first, second] => (inst.inline_len, inst.slots) = (2, [numbering.rename(first), numbering.rename(second)]),
-            ref operands => {
-                inst.slots[0] = Value::from_bits(self.pool.len() as u32);
-                self.pool.extend(operands.iter().map(|&operand| numbering.rename(operand)));
+        if inst.inline_len == POOLED {
+            match other.pool[inst.pool_range()] {
+                [] => inst.inline_len = 0,
+                [only] => (inst.inline_len, inst.slots[0]) = (1, only),
+                [first, second] => (inst.inline_len, inst.slots) = (2, [first, second]),
+                ref operands => {
+                    inst.slots[0] = Value::from_bits(self.pool.len() as u32);
+                    return self.pool.extend(operands.iter().map(|&operand| numbering.rename(operand)));
+                }
             }
         }
-        inst
+        if inst.inline_len > 0 {
+            inst.slots[0] = numbering.rename(inst.slots[0]);
+        }
+        if inst.inline_len > 1 {
+            inst.slots[1] = numbering.rename(inst.slots[1]);
+        }
     }
 }

@@ -87,7 +87,7 @@ impl<'m> Editor<'m> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn tracked_width(&self, ty: Type) -> Option<u32> {
         let types = &self.module.types;
         let width = match ty.int_width() {
@@ -116,7 +116,7 @@ impl<'m> Editor<'m> {
         }
         let slot = self.known_cache().slot(id);
         let entry = slot.get();
-        if entry.id == Some(id) && entry.version == self.version() && entry.depth >= depth {
+        if entry.version == self.version() && entry.id == Some(id) && entry.depth >= depth {
             return Some(entry.known);
         }
         let known = self.known_inst(id, width, depth).unwrap_or_else(|| Known::nothing(width));
@@ -235,6 +235,9 @@ impl<'m> Editor<'m> {
     }
 
     fn known_by_metadata(&self, id: InstId, width: u32) -> Option<Known> {
+        if ![MdKind::NONNULL, MdKind::ALIGN, MdKind::RANGE].into_iter().any(|kind| self.notes.may_have(kind)) {
+            return None;
+        }
         let metadata = &self.module.metadata;
         let facts = self.notes.attachments(id).filter_map(|(kind, node)| {
             let number = |index| self.module.as_int(metadata.value(metadata.node(node)?.operand(index)?)?);

@@ -24,6 +24,38 @@ pub fn signed(width: u32, bits: u128) -> i128 {
     (bits << (128 - width)) as i128 >> (128 - width)
 }
 
+/// [`Known::tightened`] in integers of one size, which hold all the bounds. Gives `None` for a contradiction.
+macro_rules! tighten {
+    ($known:expr, $unsigned:ty, $signed:ty) => {{
+        let Known { width, zeros, ones, umin, umax, smin, smax } = *$known;
+        let spare = <$unsigned>::BITS - width;
+        let (mask, sign): ($unsigned, $unsigned) = (<$unsigned>::MAX >> spare, 1 << (width - 1));
+        let (zeros, ones) = (zeros as $unsigned & mask, ones as $unsigned & mask);
+        let (umin, umax, smin, smax) = (umin as $unsigned, umax as $unsigned, smin as $signed, smax as $signed);
+        // Within each half of the numbers, the two orders agree.
+        let (possible, aligned) = (!zeros & mask, <$unsigned>::MAX.unbounded_shl(zeros.trailing_ones()));
+        let low = (umin.max(ones).max(smin.max(0) as $unsigned), umax.min(possible & !sign));
+        let low = (low.0, low.1.min(smax as $unsigned) & aligned);
+        let high = (umin.max(ones | sign).max(smin as $unsigned & mask), umax.min(possible));
+        let high = (high.0, high.1.min(smax.min(-1) as $unsigned & mask) & aligned);
+        let (has_low, has_high) = (smax >= 0 && low.0 <= low.1, smin < 0 && high.0 <= high.1);
+        let (first, second) = (if has_low { low } else { high }, if has_high { high } else { low });
+        let (umin, umax) = (first.0, second.1);
+        let fixed = mask & !<$unsigned>::MAX.unbounded_shr((umin ^ umax).leading_zeros());
+        let (zeros, ones) = (zeros | fixed & !umin, ones | fixed & umin);
+        let signed = |bits: $unsigned| i128::from((bits << spare) as $signed >> spare);
+        ((has_low || has_high) && zeros & ones == 0).then(|| Known {
+            width,
+            zeros: zeros.into(),
+            ones: ones.into(),
+            umin: umin.into(),
+            umax: umax.into(),
+            smin: signed(second.0),
+            smax: signed(first.1),
+        })
+    }};
+}
+
 /// Construction.
 impl Known {
     pub const MAX_WIDTH: u32 = 128;
@@ -58,28 +90,21 @@ impl Known {
     }
 
     /// Lets each part learn from the others. Facts that contradict each other describe no value, so any will do.
-    fn tightened(mut self) -> Self {
-        let (width, mask, sign) = (self.width, self.mask(), self.sign());
-        (self.zeros, self.ones) = (self.zeros & mask, self.ones & mask);
-        // Within each half of the numbers, the two orders agree.
-        let possible = !self.zeros & mask;
-        let low = (self.umin.max(self.ones).max(self.smin.max(0) as u128), self.umax.min(possible & !sign));
-        let aligned = !low_mask(self.trailing_zeros());
-        let low = (low.0, low.1.min(self.smax as u128) & aligned);
-        let high = (self.umin.max(self.ones | sign).max(self.smin as u128 & mask), self.umax.min(possible));
-        let high = (high.0, high.1.min(self.smax.min(-1) as u128 & mask) & aligned);
-        let (first, second) = match (self.smax >= 0 && low.0 <= low.1, self.smin < 0 && high.0 <= high.1) {
-            (true, true) => (low, high),
-            (true, false) => (low, low),
-            (false, true) => (high, high),
-            (false, false) => return Self::constant(width, 0),
-        };
-        (self.umin, self.umax) = (first.0, second.1);
-        (self.smin, self.smax) = (signed(width, second.0), signed(width, first.1));
-        let fixed = mask & !low_mask(128 - (self.umin ^ self.umax).leading_zeros());
-        self.zeros |= fixed & !self.umin;
-        self.ones |= fixed & self.umin;
-        if self.zeros & self.ones == 0 { self } else { Self::constant(width, 0) }
+    fn tightened(self) -> Self {
+        // Nearly all widths fit a machine word, in which this takes a third of the time.
+        let tightened = if self.width <= 64 && self.has_narrow_bounds() { tighten!(&self, u64, i64) } else { self.tightened_widely() };
+        tightened.unwrap_or_else(|| Self::constant(self.width, 0))
+    }
+
+    /// A bound may lie just outside the range of its width, where it admits no value.
+    #[inline]
+    fn has_narrow_bounds(&self) -> bool {
+        (self.umin | self.umax) >> 64 == 0 && i64::try_from(self.smin).is_ok() && i64::try_from(self.smax).is_ok()
+    }
+
+    #[inline(never)]
+    fn tightened_widely(&self) -> Option<Self> {
+        tighten!(self, u128, i128)
     }
 
     /// What holds of a value of which both hold.

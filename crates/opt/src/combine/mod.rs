@@ -65,6 +65,8 @@ enum Scope {
 pub struct Combine {
     positions: Positions,
     disturbed_blocks: IdVec<BlockId, bool>,
+    /// Empty between runs.
+    order: Vec<InstId>,
 }
 
 impl Combine {
@@ -87,6 +89,7 @@ impl Combine {
             dead: DeadBlocks::default(),
             positions: &mut self.positions,
             disturbed_blocks: &mut self.disturbed_blocks,
+            order: &mut self.order,
             dominators: None,
             trace: ed.is_explaining().then(|| Trace::new(ed)),
             ed,
@@ -103,6 +106,7 @@ pub struct Combiner<'a, 'm> {
     dead: DeadBlocks,
     positions: &'a mut Positions,
     disturbed_blocks: &'a mut IdVec<BlockId, bool>,
+    order: &'a mut Vec<InstId>,
     dominators: Option<Arc<DomTree>>,
     trace: Option<Trace>,
 }
@@ -139,7 +143,7 @@ impl Combiner<'_, '_> {
         if self.ed.has_fuel() && self.empty_unreachable_blocks(&cfg) {
             self.ed.spend_fuel();
         }
-        let mut order = Vec::with_capacity(self.ed.touched().len());
+        let mut order = std::mem::take(self.order);
         let walks_all = scope == Scope::Everything || self.ed.touched().len() > self.ed.inst_capacity() / WALKED_SHARE;
         self.disturbed_blocks.reset(self.ed.block_capacity(), walks_all);
         let mut marked = 0;
@@ -157,10 +161,8 @@ impl Combiner<'_, '_> {
                 }
             }
         }
-        while self.ed.next_touched().is_some() {}
-        for id in order {
-            self.ed.touch(id);
-        }
+        self.ed.replace_touched(&mut order);
+        *self.order = order;
     }
 
     /// Marks the blocks of the log's entries from `first` on, and of their users. Gives the length of the log.
@@ -175,8 +177,11 @@ impl Combiner<'_, '_> {
     }
 
     fn is_disturbed(&self, id: InstId) -> bool {
-        let is_touched = |operand: &Value| operand.as_local().is_some_and(|id| self.ed.is_touched(id));
-        self.ed.is_touched(id) || self.ed.operands(id).iter().any(is_touched)
+        let mut is_disturbed = self.ed.is_touched(id);
+        if !is_disturbed {
+            self.ed.for_each_operand(id, |operand| is_disturbed |= operand.as_local().is_some_and(|id| self.ed.is_touched(id)));
+        }
+        is_disturbed
     }
 
     /// Orders what a fold has logged since `mark`: the dead go at once, and new instructions come before their users.
@@ -215,14 +220,23 @@ impl Combiner<'_, '_> {
     }
 
     fn simplify(&mut self, id: InstId) -> Option<Fold> {
+        // Half of all instructions are of kinds that no rule speaks of.
+        match self.ed[id].op {
+            Op::Br | Op::Ret => return None,
+            Op::CondBr | Op::Switch => return self.fold_before_rules(id).or_else(|| self.follow_constant_branch(id)),
+            Op::Store(_) | Op::Alloca(..) | Op::Phi => return self.fold_before_rules(id),
+            _ => {}
+        }
         if let Some(value) = self.folder.inst(self.ed, id) {
             return fold("constant", value);
+        }
+        if matches!(self.ed[id].op, Op::Load(_)) {
+            return self.fold_before_rules(id);
         }
         self.order_operands(id)
             .or_else(|| self.fold_before_rules(id))
             .or_else(|| self.apply_rules(id))
             .or_else(|| self.fold_after_rules(id))
-            .or_else(|| self.follow_constant_branch(id))
     }
 
     fn commit(&mut self, id: InstId, fold: Fold, first_new: usize) {
@@ -286,7 +300,7 @@ impl<'m> Combiner<'_, 'm> {
         self.ed.before(self.at)
     }
 
-    /// The dominator tree. Unlike the editor's, it is not computed again after a branch has swapped its targets.
+    /// The dominator tree, which no fold changes.
     pub fn dominators(&mut self) -> Arc<DomTree> {
         self.dominators.get_or_insert_with(|| self.ed.dominators()).clone()
     }

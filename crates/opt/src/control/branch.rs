@@ -13,9 +13,12 @@ use crate::editor::{case_position, case_target_position};
 #[inline]
 pub fn simplify(ed: &mut Editor<'_>, block: BlockId) {
     let id = ed.terminator(block);
+    if !matches!(ed[id].op, Op::CondBr | Op::Switch) {
+        return;
+    }
     match (ed[id].op, ed.operands(id)) {
         (Op::CondBr, &[condition, if_true, if_false]) if !condition.is_constant() && if_true != if_false => {}
-        (Op::CondBr | Op::Switch, &[condition, ..]) => simplify_choice(ed, id, condition),
+        (_, &[condition, ..]) => simplify_choice(ed, id, condition),
         _ => {}
     }
 }
@@ -167,18 +170,17 @@ pub fn merge_range_tests(ed: &mut Editor<'_>, block: BlockId) {
     let Some(branch) = ed.as_branch(outer) else { return };
     for goes_on in [true, false] {
         let (second, shared) = (branch.target(goes_on), branch.target(!goes_on));
-        if ed.predecessor_count(second) != 1 {
+        let Some(test) = ed.first(second).filter(|&first| matches!(ed[first].op, Op::ICmp(_))) else { continue };
+        let inner = ed.terminator(second);
+        if ed.next(test) != Some(inner) || ed.predecessor_count(second) != 1 {
             continue;
         }
-        let inner = ed.terminator(second);
         let Some(inner_branch) = ed.as_branch(inner) else { continue };
         let Some(leaves_on) = [true, false].into_iter().find(|&truth| inner_branch.target(truth) == shared) else {
             continue;
         };
         let onward = inner_branch.target(!leaves_on);
-        let only_tests = ed.first(second).map(Value::from) == Some(inner_branch.condition)
-            && ed.prev(inner) == ed.first(second)
-            && ed.has_one_use(inner_branch.condition);
+        let only_tests = inner_branch.condition == test.into() && ed.has_one_use(inner_branch.condition);
         if !only_tests || [shared, second].contains(&onward) || second == block {
             continue;
         }

@@ -46,7 +46,10 @@ enum Selects {
 }
 
 fn simplify(ed: &mut Editor<'_>, selects: Selects) {
-    for id in ed.find_all(|op| matches!(op, Op::Store(_) | Op::Call(_) | Op::Invoke(_))) {
+    for id in ed.find_all_where(|inst| match inst.op {
+        Op::Store(_) => inst.few_operands().last().is_some_and(|pointer| pointer.is_constant()),
+        op => matches!(op, Op::Call(_) | Op::Invoke(_)),
+    }) {
         if !ed.is_erased(id) {
             cut_where_control_stops(ed, id);
         }
@@ -130,9 +133,7 @@ fn cut_where_control_stops(ed: &mut Editor<'_>, id: InstId) {
 
 /// Tells whether an edge went.
 fn visit_forwards(ed: &mut Editor<'_>, block: BlockId) -> bool {
-    if ed.first(block).is_none() {
-        return false;
-    }
+    let Some(first) = ed.first(block) else { return false };
     if ed.predecessor_count(block) == 0 && block != ed.entry() {
         if !ed.spend_fuel() {
             return false;
@@ -140,13 +141,16 @@ fn visit_forwards(ed: &mut Editor<'_>, block: BlockId) -> bool {
         ed.erase_block(block);
         return true;
     }
-    ed.for_each_phi(block, remove_trivial_phi);
+    if matches!(ed[first].op, Op::Phi) {
+        ed.for_each_phi(block, remove_trivial_phi);
+    }
     let mut lost_edges = false;
     loop {
         let changes = ed.changes();
         branch::simplify(ed, block);
         lost_edges |= ed.changes() != changes;
-        if !absorb_successor(ed, block, usize::MAX) {
+        let has_sole_successor = jump_target(ed, block).is_some_and(|next| ed.predecessor_count(next) == 1);
+        if !has_sole_successor || !absorb_successor(ed, block, usize::MAX) {
             return lost_edges;
         }
     }
@@ -163,12 +167,18 @@ fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId, selects: Sele
             absorb_successor(ed, block, MAX_MOVED_BACKWARDS);
         }
     }
-    if matches!(ed[ed.terminator(block)].op, Op::Unreachable) {
+    let last = ed.terminator(block);
+    let (end, is_alone) = (ed[last].op, ed.prev(last).is_none_or(|id| matches!(ed[id].op, Op::Phi)));
+    if matches!(end, Op::Unreachable) {
         avoid_dead_end(ed, block);
     }
-    unwind::remove_idle_pad(ed, block);
+    if matches!(end, Op::Unreachable | Op::Resume | Op::Br) && !is_alone {
+        unwind::remove_idle_pad(ed, block);
+    }
     let lost_edges = ed.changes() != changes;
-    bypass(ed, cfg, block);
+    if matches!(end, Op::Br) && is_alone {
+        bypass(ed, cfg, block);
+    }
     lost_edges
 }
 
@@ -224,8 +234,7 @@ fn avoid_dead_end(ed: &mut Editor<'_>, block: BlockId) {
 /// Sends the edges into a block that only jumps straight to its target.
 fn bypass(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId) {
     let Some(target) = jump_target(ed, block) else { return };
-    let only_jumps = ed.prev(ed.terminator(block)).is_none_or(|id| ed[id].op == Op::Phi);
-    if !only_jumps || target == block || block == ed.entry() {
+    if target == block || block == ed.entry() {
         return;
     }
     let sources = ed.predecessor_count(block);

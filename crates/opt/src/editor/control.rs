@@ -40,6 +40,7 @@ impl FlowCache {
 /// Analyses, computed again only after an edge has changed. Each is a snapshot that a pass may hold while it edits:
 /// it knows nothing of newer blocks, but what it says of dominance stays true while edges are only removed.
 impl Editor<'_> {
+    #[inline]
     pub fn cfg(&mut self) -> Arc<Cfg> {
         self.analyse(Known::Cfg);
         self.state.flow.cfg.clone()
@@ -55,7 +56,14 @@ impl Editor<'_> {
         self.state.flow.loops.clone()
     }
 
+    #[inline]
     fn analyse(&mut self, wanted: Known) {
+        if self.state.flow.known < wanted {
+            self.analyse_afresh(wanted);
+        }
+    }
+
+    fn analyse_afresh(&mut self, wanted: Known) {
         if self.state.flow.known == Known::Nothing {
             self.sweep_blocks();
             Arc::make_mut(&mut self.state.flow.cfg).compute(&self.f);
@@ -67,9 +75,7 @@ impl Editor<'_> {
         if *known < Known::Loops && wanted >= Known::Loops {
             Arc::make_mut(loops).compute(cfg, dominators, self.f.block_capacity());
         }
-        if *known < wanted {
-            *known = wanted;
-        }
+        *known = wanted;
     }
 
     /// An erased block stays in the function's order, empty, until this.
@@ -227,6 +233,13 @@ impl Editor<'_> {
             next = self.f.next(id);
             edit(self, id);
         }
+    }
+
+    /// Makes a branch go the other way, on another condition. The analyses still hold, since no edge changes.
+    pub fn invert_branch(&mut self, id: InstId, condition: Value) {
+        let (known, branch) = (self.state.flow.known, self.f.as_branch(id).expect("the terminator is a branch"));
+        self.set_operands(id, &[condition, branch.if_false.into(), branch.if_true.into()]);
+        self.state.flow.known = known;
     }
 
     /// Makes an `invoke` into a call and a jump.

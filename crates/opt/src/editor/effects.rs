@@ -59,7 +59,17 @@ impl<'m> Editor<'m> {
     /// Whether a call or its callee has an attribute.
     #[inline]
     pub fn call_has(&self, id: InstId, slot: AttrSlot, kind: AttrKind) -> bool {
-        self.call_attrs(id, slot).iter().any(|set| set.has(kind))
+        match slot {
+            AttrSlot::Function => self.call_has_any(id, AttrKind::mask(&[kind])),
+            _ => self.call_attrs(id, slot).iter().any(|set| set.has(kind)),
+        }
+    }
+
+    /// Whether a call or its callee has any of these attributes of a function.
+    #[inline]
+    fn call_has_any(&self, id: InstId, kinds: u128) -> bool {
+        let [site, callee] = self.f.call_attrs(self.module, id);
+        (self.module.attrs.function_kinds(site) | self.module.attrs.function_kinds(callee)) & kinds != 0
     }
 }
 
@@ -97,10 +107,10 @@ impl Editor<'_> {
                 MemoryEffects::ANY
             }
             _ => {
-                let [site, callee] = self.call_attrs(id, AttrSlot::Function);
-                let declared = site.memory() & callee.memory();
+                let [site, callee] = self.f.call_attrs(self.module, id);
+                let declared = self.module.attrs.memory(site) & self.module.attrs.memory(callee);
                 match self.module.constant(self.f.operand(id, Call::CALLEE)) {
-                    _ if site.has(AttrKind::ReturnsTwice) || callee.has(AttrKind::ReturnsTwice) => MemoryEffects::ANY,
+                    _ if self.returns_twice(id) => MemoryEffects::ANY,
                     Some(Constant::InlineAsm(asm)) if asm.side_effects => declared | INACCESSIBLE,
                     _ => declared,
                 }
@@ -279,7 +289,7 @@ impl Editor<'_> {
         const UNIQUE: u128 = AttrKind::mask(&[AttrKind::Convergent, AttrKind::NoMerge]);
         matches!(self.f[id].op, Op::Call(site) if self.f.call_site(site).tail != TailKind::MustTail)
             && ![Type::VOID, Type::TOKEN].contains(&self.f[id].ty)
-            && self.call_attrs(id, AttrSlot::Function).iter().all(|set| set.kinds() & UNIQUE == 0)
+            && !self.call_has_any(id, UNIQUE)
     }
 
     /// Whether some of the paths through an instruction may be given a copy of it.
@@ -288,7 +298,7 @@ impl Editor<'_> {
         match self.f[id].op {
             _ if self.f[id].ty == Type::TOKEN => false,
             Op::Call(_) | Op::Invoke(_) => {
-                self.call_attrs(id, AttrSlot::Function).iter().all(|set| set.kinds() & UNIQUE == 0)
+                !self.call_has_any(id, UNIQUE)
             }
             Op::Alloca(..) => false,
             op => op.class() != OpClass::Pad,

@@ -51,6 +51,8 @@ pub struct EditorState {
     version: u64,
     touched: Vec<InstId>,
     is_touched: IdVec<InstId, bool>,
+    /// The operands of what has just been erased, which may be dead now.
+    doomed: Vec<InstId>,
     /// The values whose copies have yet to be joined with them by phis.
     /// It is empty if there are none.
     is_unrepaired: IdVec<InstId, bool>,
@@ -68,6 +70,24 @@ impl EditorState {
         }
         self.changes += 1;
         true
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, id: InstId) {
+        if !std::mem::replace(&mut self.is_touched[id], true) {
+            self.touched.push(id);
+        }
+    }
+
+    /// Takes a use of a local or of a block out of its list.
+    #[inline(always)]
+    fn release(&mut self, at: Use, value: Value, in_phi: bool) {
+        let left = self.uses.unlink(at, value, in_phi);
+        match value.as_local() {
+            Some(id) if left <= 1 => self.touch(id),
+            None if !in_phi => self.flow.invalidate(),
+            _ => {}
+        }
     }
 }
 
@@ -181,7 +201,7 @@ impl<'m> Editor<'m> {
 
 /// Values and their uses.
 impl Editor<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn ty(&self, value: Value) -> Type {
         self.f.type_of(self.module, value)
     }
@@ -267,9 +287,7 @@ impl Editor<'_> {
     /// Logs an instruction, unless it is in the log already.
     #[inline]
     pub fn touch(&mut self, id: InstId) {
-        if !std::mem::replace(&mut self.state.is_touched[id], true) {
-            self.state.touched.push(id);
-        }
+        self.state.touch(id);
     }
 
     pub fn touch_users(&mut self, id: InstId) {
@@ -316,6 +334,15 @@ impl Editor<'_> {
     /// Takes an instruction out of the log, wherever it is.
     pub fn untouch_anywhere(&mut self, id: InstId) {
         self.state.is_touched[id] = false;
+    }
+
+    /// Makes the log consist of these instructions, which are distinct.
+    pub fn replace_touched(&mut self, ids: &mut Vec<InstId>) {
+        self.forget_touched(0);
+        for &id in ids.iter() {
+            self.state.is_touched[id] = true;
+        }
+        std::mem::swap(&mut self.state.touched, ids);
     }
 
     /// Takes the latest entry that is still in a block out of the log.
@@ -404,7 +431,9 @@ impl Editor<'_> {
         self.state.version += 1;
         let at = Use { user, index };
         let old = std::mem::replace(&mut self.f.operands_mut(user)[index], value);
-        self.release(at, old);
+        if !old.is_constant() {
+            self.state.release(at, old, matches!(self.f[user].op, Op::Phi));
+        }
         self.acquire(at, value);
         self.touch(user);
     }
@@ -450,8 +479,11 @@ impl Editor<'_> {
     #[inline]
     pub fn truncate_operands(&mut self, user: InstId, len: usize) {
         self.state.version += 1;
-        for index in len..self.f.operands(user).len() {
-            self.release(Use { user, index }, self.f.operand(user, index));
+        let in_phi = matches!(self.f[user].op, Op::Phi);
+        for (&value, index) in self.f.operands(user).iter().zip(0..).skip(len) {
+            if !value.is_constant() {
+                self.state.release(Use { user, index }, value, in_phi);
+            }
         }
         self.f.truncate_operands(user, len);
     }
@@ -464,20 +496,6 @@ impl Editor<'_> {
             if value.as_block().is_some() && !in_phi {
                 self.state.flow.invalidate();
             }
-        }
-    }
-
-    #[inline]
-    fn release(&mut self, at: Use, value: Value) {
-        if value.is_constant() {
-            return;
-        }
-        let in_phi = matches!(self.f[at.user].op, Op::Phi);
-        self.state.uses.unlink(at, value, in_phi);
-        match value.as_local() {
-            Some(id) if self.use_count(id) <= 1 => self.touch(id),
-            None if !in_phi => self.state.flow.invalidate(),
-            _ => {}
         }
     }
 
@@ -520,8 +538,13 @@ impl Editor<'_> {
     /// Makes every use of `id` a use of `value`, which must be something else.
     pub fn replace_uses(&mut self, id: InstId, value: Value) {
         assert_ne!(Value::from(id), value, "a value cannot replace itself");
-        while let Some(at) = { self.uses(id).next() } {
-            self.set_operand(at.user, at.index, value);
+        if self.use_count(id) > 0 {
+            self.state.version += 1;
+            self.touch(id);
+        }
+        while let Some(at) = self.state.uses.move_first(id, value) {
+            self.f.operands_mut(at.user)[at.index] = value;
+            self.touch(at.user);
         }
         if !self.f.notes.debug_records.is_empty() {
             *self.state.replacements.grow_to(id) = Some(value);
@@ -546,22 +569,30 @@ impl Editor<'_> {
     }
 
     /// Erases an instruction if it is unused and removable, and then each operand that this leaves so.
+    #[inline]
     pub fn erase_if_dead(&mut self, id: InstId) -> bool {
-        if !self.is_dead(id) {
-            return false;
+        let is_dead = self.is_dead(id);
+        if is_dead {
+            self.erase_with_operands(id);
         }
-        let mut pending: SmallVec<[InstId; 8]> = smallvec::smallvec![id];
-        while let Some(id) = pending.pop() {
+        is_dead
+    }
+
+    fn erase_with_operands(&mut self, first: InstId) {
+        let mut pending = std::mem::take(&mut self.state.doomed);
+        let mut next = Some(first);
+        while let Some(id) = next {
             if self.is_dead(id) {
-                pending.extend(self.f.operands(id).iter().filter_map(|operand| operand.as_local()));
+                self.f.for_each_operand(id, |operand| pending.extend(operand.as_local()));
                 self.erase(id);
             }
+            next = pending.pop();
         }
-        true
+        self.state.doomed = pending;
     }
 
     /// Whether an instruction is in a block, unused and removable.
-    #[inline]
+    #[inline(always)]
     pub fn is_dead(&self, id: InstId) -> bool {
         self.use_count(id) == 0 && self.f.block_of(id).is_some() && self.is_removable(id)
     }

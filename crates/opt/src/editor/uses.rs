@@ -76,10 +76,10 @@ impl UseLists {
         let first_slot = self.slots.len() as u32;
         let own = &mut self.insts[user];
         (own.first_slot, own.room) = (first_slot, operands.len() as u32);
-        for &value in operands {
+        f.for_each_operand(user, |value| {
             let next = self.put_first(self.slots.len() as u32, value, in_phi);
             self.slots.push(Slot { user, prev: END, next });
-        }
+        });
     }
 
     /// Moves an instruction, none of whose operands is linked, to a new run of slots.
@@ -97,7 +97,7 @@ impl UseLists {
     }
 
     /// Makes a slot the head of a value's list, and gives what is to follow it.
-    #[inline]
+    #[inline(always)]
     fn put_first(&mut self, slot: u32, value: Value, in_phi: bool) -> u32 {
         let Some(list) = self.list(value, in_phi) else { return END };
         list.len += 1;
@@ -108,11 +108,13 @@ impl UseLists {
         next
     }
 
-    #[inline]
-    pub fn unlink(&mut self, at: Use, value: Value, in_phi: bool) {
+    /// Gives how many uses are left.
+    #[inline(always)]
+    pub fn unlink(&mut self, at: Use, value: Value, in_phi: bool) -> u32 {
         let Slot { prev, next, .. } = self.slots[self.slot(at) as usize];
-        let Some(list) = self.list(value, in_phi) else { return };
+        let Some(list) = self.list(value, in_phi) else { return 0 };
         list.len -= 1;
+        let left = list.len;
         match prev {
             END => list.head = next,
             _ => self.slots[prev as usize].next = next,
@@ -120,6 +122,19 @@ impl UseLists {
         if let Some(next) = self.slots.get_mut(next as usize) {
             next.prev = prev;
         }
+        left
+    }
+
+    /// Gives the first use of `old` to `new`, which is no block. The list of `old` is only whole again once it is empty.
+    #[inline(always)]
+    pub fn move_first(&mut self, old: InstId, new: Value) -> Option<Use> {
+        let list = &mut self.insts[old].uses;
+        let slot = list.head;
+        let &Slot { user, next, .. } = self.slots.get(slot as usize)?;
+        *list = List { head: next, len: list.len - 1 };
+        let next = self.put_first(slot, new, false);
+        self.slots[slot as usize] = Slot { user, prev: END, next };
+        Some(Use { user, index: (slot - self.insts[user].first_slot) as usize })
     }
 
     #[inline]
@@ -137,10 +152,10 @@ impl UseLists {
         self.insts[at.user].first_slot + at.index as u32
     }
 
-    #[inline]
+    #[inline(always)]
     fn list(&mut self, value: Value, in_phi: bool) -> Option<&mut List> {
-        if let Some(id) = value.as_local() {
-            return Some(&mut self.insts[id].uses);
+        if let Some(own) = self.insts.get_mut(value.local_index()) {
+            return Some(&mut own.uses);
         }
         let block = &mut self.blocks[value.as_block()?];
         Some(if in_phi { &mut block.phi_entries } else { &mut block.edges })

@@ -2,7 +2,7 @@
 
 use ir::attribute::AttrSlot;
 use ir::flow::Cfg;
-use ir::{AttrKind, Function, GlobalId, Id, InstId, Op, TailKind, Type, Value, ValueKind};
+use ir::{AttrKind, Function, GlobalId, Id, InstId, Op, TailKind, Type, Value};
 
 use super::noalias::Promises;
 use crate::memory::{Usage, object_size};
@@ -125,7 +125,11 @@ impl Summary {
             Op::CatchSwitch(_) | Op::CleanupPad => self.has_funclets = true,
             _ => {}
         }
-        self.mentioned.extend(operands.iter().filter(|&&operand| may_name_global(operand)));
+        for &operand in operands {
+            if may_name_global(operand) {
+                self.mentioned.push(operand);
+            }
+        }
     }
 
     fn add_call(&mut self, ed: &Editor<'_>, id: InstId, site: &ir::CallSite) {
@@ -156,7 +160,7 @@ impl Summary {
 
 #[inline]
 pub fn may_name_global(value: Value) -> bool {
-    matches!(value.kind(), ValueKind::Constant(_) | ValueKind::Global(_))
+    value.is_constant() && value.as_small_int().is_none()
 }
 
 /// The most bytes that a vector in a value of this type may have.

@@ -118,9 +118,12 @@ impl Facts {
     #[inline]
     pub fn visit(&mut self, ed: &mut Editor<'_>, tree: &DomTree, id: InstId) -> bool {
         let (block, op) = (ed.block(id), ed[id].op);
-        let mut knows_some = false;
+        let (mut may_know, mut knows_some) = (false, false);
         // A constant in a phi costs an instruction, where the value was in a register already.
-        let replaceable = if op == Op::Phi { 0 } else { ed.operands(id).len() };
+        if !matches!(op, Op::Phi | Op::Br) {
+            ed.for_each_operand(id, |operand| may_know |= matches!(self.latest.get(operand.local_index()), Some(Some(_))));
+        }
+        let replaceable = if may_know { ed.operands(id).len() } else { 0 };
         for index in 0..replaceable {
             let Some(top) = ed.operand(id, index).as_local().and_then(|operand| self.top(tree, block, operand)) else {
                 continue;

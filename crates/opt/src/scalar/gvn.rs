@@ -46,7 +46,7 @@ impl Gvn {
                 if self.facts.visit(ed, &tree, id) {
                     return;
                 }
-                if op.is_pure() || op == Op::Phi || ed.is_mergeable_call(id) {
+                if op.is_pure() || matches!(op, Op::Phi) || ed.is_mergeable_call(id) {
                     self.number(ed, &tree, id);
                 } else {
                     self.loads.visit(ed, &cfg, id);

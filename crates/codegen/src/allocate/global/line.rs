@@ -17,12 +17,21 @@ pub struct Edge {
     pub frequency: f32,
 }
 
+/// An edge, as its target sees it.
+#[derive(Clone, Copy, Default)]
+pub struct Arrival {
+    pub number: u32,
+    pub from: u32,
+    /// Its share of all that enters the target.
+    pub share: f32,
+}
+
 #[derive(Clone, Default)]
 pub struct Stretch {
     pub points: Segment,
     pub frequency: f32,
     /// The sum over the edges that enter it.
-    pub inflow: f32,
+    inflow: f32,
     /// Its part of [`Line::edges`], and of the edges sorted by target.
     pub edges_out: Range<u32>,
     edges_in: Range<u32>,
@@ -34,7 +43,7 @@ pub struct Stretch {
 pub struct Line {
     pub blocks: Vec<Stretch>,
     pub edges: Vec<Edge>,
-    by_target: Vec<u32>,
+    by_target: Vec<Arrival>,
     block_of_step: Vec<u32>,
     positions: IdVec<Label, u32>,
 }
@@ -68,17 +77,18 @@ impl Line {
     fn sort_by_target(&mut self) {
         for edge in &self.edges {
             self.blocks[edge.to as usize].edges_in.end += 1;
+            self.blocks[edge.to as usize].inflow += edge.frequency;
         }
         let mut total = 0;
         for block in &mut self.blocks {
             total += std::mem::replace(&mut block.edges_in, total..total).end;
         }
-        self.by_target.resize(self.edges.len(), 0);
+        self.by_target.resize(self.edges.len(), Arrival::default());
         for (edge, number) in self.edges.iter().zip(0..) {
             let block = &mut self.blocks[edge.to as usize];
-            self.by_target[block.edges_in.end as usize] = number;
+            let share = edge.frequency / block.inflow.max(f32::MIN_POSITIVE);
+            self.by_target[block.edges_in.end as usize] = Arrival { number, from: edge.from, share };
             block.edges_in.end += 1;
-            block.inflow += edge.frequency;
         }
     }
 
@@ -87,7 +97,7 @@ impl Line {
         let mut open: Vec<(u32, u32)> = Vec::new();
         for block in 0..self.blocks.len() as u32 {
             while open.pop_if(|&mut (_, last)| last < block).is_some() {}
-            if let Some(last) = self.edges_in(block).map(|(_, edge)| edge.from).max().filter(|&last| last >= block) {
+            if let Some(last) = self.edges_in(block).iter().map(|edge| edge.from).max().filter(|&last| last >= block) {
                 open.push((block, open.last().map_or(last, |&(_, outer)| last.min(outer))));
             }
             self.blocks[block as usize].innermost = open.last().copied();
@@ -125,12 +135,12 @@ impl Line {
         self.block_at(segment.start)..self.block_at(segment.end - 1) + 1
     }
 
-    /// Each edge with its number.
     #[inline]
-    pub fn edges_in(&self, block: u32) -> impl ExactSizeIterator<Item = (u32, Edge)> {
-        self.by_target[span(&self.block(block).edges_in)].iter().map(|&number| (number, self.edges[number as usize]))
+    pub fn edges_in(&self, block: u32) -> &[Arrival] {
+        &self.by_target[span(&self.block(block).edges_in)]
     }
 
+    /// Each edge with its number.
     #[inline]
     pub fn edges_out(&self, block: u32) -> impl ExactSizeIterator<Item = (u32, Edge)> {
         self.block(block).edges_out.clone().map(|number| (number, self.edges[number as usize]))

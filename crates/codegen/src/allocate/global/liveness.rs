@@ -53,8 +53,13 @@ pub fn is_identity<Op>(inst: &Inst<Op>) -> bool {
 impl Mentions {
     pub fn collect<Op>(&mut self, mir: &Mir<Op>, line: &Line) {
         self.found.clear();
-        // A nested iterator runs much faster from within.
-        line.insts().for_each(|(index, point)| self.note(&mir.insts[index], point));
+        for (block, &label) in line.blocks.iter().zip(&mir.order) {
+            let mut point = block.points.start;
+            for inst in mir.insts_of(label) {
+                point += 2;
+                self.note(inst, point);
+            }
+        }
         self.ends.clear();
         self.ends.resize(mir.regs.len(), 0);
         for (reg, _) in &self.found {
@@ -71,29 +76,31 @@ impl Mentions {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note<Op>(&mut self, inst: &Inst<Op>, point: u32) {
         if is_identity(inst) {
             return;
         }
         let first = self.found.len();
-        let mut note = |reg: Reg, start: u32, end: u32, defines: bool| match self.found[first..]
-            .iter_mut()
-            .find(|found| found.0 == reg)
-        {
-            Some((_, known)) => (known.points.end, known.defines) = (known.points.end.max(end), defines),
-            None => self
-                .found
-                .push((reg, Mention { points: Segment { start, end }, defines, is_narrow: inst.narrows(reg) })),
-        };
-        for (operand, &reg) in inst.uses.iter().enumerate().filter(|(_, reg)| reg.is_virtual()) {
-            note(reg, point, point + 1 + u32::from(inst.reads_late(operand)), false);
+        for operand in 0..inst.uses.len() {
+            if inst.uses[operand].is_virtual() {
+                let points = Segment { start: point, end: point + 1 + u32::from(inst.reads_late(operand)) };
+                self.note_one(first, inst, inst.uses[operand], points, false);
+            }
         }
-        if inst.def.is_virtual() {
-            note(inst.def, point + 1, point + 2, true);
+        for def in [inst.def, inst.second_def] {
+            if def.is_virtual() {
+                self.note_one(first, inst, def, Segment { start: point + 1, end: point + 2 }, true);
+            }
         }
-        if inst.second_def.is_virtual() {
-            note(inst.second_def, point + 1, point + 2, true);
+    }
+
+    /// The mentions from `first` on are of the same instruction.
+    #[inline(always)]
+    fn note_one<Op>(&mut self, first: usize, inst: &Inst<Op>, reg: Reg, points: Segment, defines: bool) {
+        match self.found[first..].iter_mut().find(|found| found.0 == reg) {
+            Some((_, known)) => (known.points.end, known.defines) = (known.points.end.max(points.end), defines),
+            None => self.found.push((reg, Mention { points, defines, is_narrow: inst.narrows(reg) })),
         }
     }
 
@@ -177,7 +184,7 @@ impl Liveness {
         }
         let mut visits = 0;
         while let Some(block) = self.stack.pop() {
-            for (_, edge) in line.edges_in(block) {
+            for edge in line.edges_in(block) {
                 visits += 1;
                 let marks = &mut self.marks[edge.from as usize];
                 marks.live_out = reg;

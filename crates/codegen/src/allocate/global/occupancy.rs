@@ -29,6 +29,7 @@ struct Layer {
     chunks: Vec<u64>,
 }
 
+#[inline(always)]
 fn union(sets: &[u64]) -> u64 {
     sets.iter().fold(0, |all, set| all | set)
 }

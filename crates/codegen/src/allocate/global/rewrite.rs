@@ -146,8 +146,8 @@ impl<Op: Opcode> Rewriter<Op> {
             for block in line.blocks_of(points) {
                 let (whole, frequency) = (line.block(block).points, line.block(block).frequency);
                 if points.start <= whole.start {
-                    for (number, edge) in line.edges_in(block) {
-                        arrive(site_of_edge(mir, line, number), stay_at(line.block(edge.from).points.end - 1));
+                    for edge in line.edges_in(block) {
+                        arrive(site_of_edge(mir, line, edge.number), stay_at(line.block(edge.from).points.end - 1));
                     }
                 } else if points.start.is_multiple_of(2) {
                     arrive(Site::Before(points.start / 2, Moment::Between), stay_at(points.start - 1));

@@ -24,6 +24,9 @@ const MARGIN: f32 = 0.05;
 /// A loop gets a piece of its own if the value is used on this share of its rounds.
 const LOOP_USE: f32 = 0.2;
 
+/// How far back from a use it is looked whether a register is taken, before the whole piece is surveyed.
+const MOST_BLOCKS_BACK: usize = 24;
+
 /// What a piece does in one block.
 #[derive(Clone)]
 struct Visit {
@@ -65,8 +68,16 @@ fn round_and_lane(reg: Reg) -> (u32, usize) {
 /// 1 for each register from `first` on that is free, and 0 for the others.
 #[inline]
 fn free_lanes(taken: RegSet, first: u32) -> Lanes {
-    let taken = (taken.0 >> first) as u32;
-    std::array::from_fn(|lane| if taken & 1 << lane == 0 { 1.0 } else { 0.0 })
+    static BY_BYTE: [[f32; 8]; 256] = {
+        let (mut table, mut bit) = ([[0.0; 8]; 256], 0);
+        while bit < 8 * table.len() {
+            table[bit / 8][bit % 8] = if (bit / 8) & 1 << (bit % 8) == 0 { 1.0 } else { 0.0 };
+            bit += 1;
+        }
+        table
+    };
+    let bytes = (taken.0 >> first).to_le_bytes();
+    std::array::from_fn(|lane| BY_BYTE[usize::from(bytes[lane / 8])][lane % 8])
 }
 
 #[inline]
@@ -74,6 +85,31 @@ fn add_scaled(sum: &mut Lanes, lanes: &Lanes, factor: f32) {
     for (sum, lane) in sum.iter_mut().zip(lanes) {
         *sum += lane * factor;
     }
+}
+
+/// Whether some candidate may leave no more than `most_loads`. None does that is taken on the likeliest way to a frequent use,
+/// which a short walk back from each use shows for most pieces.
+fn may_save_enough(line: &Line, obstacles: Obstacles, mut candidates: RegSet, mentions: &[Mention], most_loads: f32) -> bool {
+    for (number, mention) in mentions.iter().enumerate().filter(|(_, mention)| mention.reads()) {
+        let (mut block, mut end, mut earlier) = (line.block_at(mention.points.start), mention.points.end, number);
+        let mut frequency = line.block(block).frequency;
+        for _ in 0..MOST_BLOCKS_BACK {
+            if frequency <= most_loads {
+                break;
+            }
+            let start = line.block(block).points.start;
+            let named = mentions[..earlier].last().map(|mention| mention.points.start).filter(|&point| point >= start);
+            candidates = candidates - obstacles.taken(Segment { start: named.unwrap_or(start), end });
+            if candidates.is_empty() {
+                return false;
+            }
+            let forward = line.edges_in(block).iter().take(MOST_BLOCKS_BACK).filter(|edge| edge.from < block);
+            let (None, Some(edge)) = (named, forward.max_by(|a, b| a.share.total_cmp(&b.share))) else { break };
+            (block, end, frequency) = (edge.from, line.block(edge.from).points.end, frequency * edge.share);
+            earlier = mentions[..earlier].partition_point(|mention| mention.points.start < end);
+        }
+    }
+    !candidates.is_empty()
 }
 
 impl Splitter {
@@ -134,7 +170,7 @@ impl Splitter {
         mentions: &[Mention],
         most_loads: f32,
     ) -> Option<(Reg, Vec<Segment>)> {
-        if candidates.is_empty() {
+        if most_loads.is_finite() && !may_save_enough(line, obstacles, candidates, mentions, most_loads) {
             return None;
         }
         self.survey(line, obstacles, segments, mentions);
@@ -267,10 +303,9 @@ impl Splitter {
             let mut comes_round = false;
             for number in 0..self.visits.len() {
                 let (block, mut there) = (self.visits[number].block, [0.0; LANES]);
-                let inflow = line.block(block).inflow.max(f32::MIN_POSITIVE);
-                for (_, edge) in line.edges_in(block) {
+                for edge in line.edges_in(block) {
                     if let Some(before) = self.visit(edge.from) {
-                        add_scaled(&mut there, &before.there_after, edge.frequency / inflow);
+                        add_scaled(&mut there, &before.there_after, edge.share);
                         comes_round |= edge.from >= block && !before.is_named;
                     }
                 }

@@ -24,7 +24,7 @@ impl Combiner<'_, '_> {
         let Some(inner) = self.ed.as_not(condition) else {
             return self.settle_condition(id).or_else(|| self.choose_past_branch(id, condition));
         };
-        self.ed.set_operands(id, &[inner, if_false.into(), if_true.into()]);
+        self.ed.invert_branch(id, inner);
         let metadata = &self.module.metadata;
         if let Some(weights) = self.ed.notes.attachment(id, MdKind::PROF).and_then(|node| metadata.node(node))
             && let count @ 3.. = weights.fields.len()
