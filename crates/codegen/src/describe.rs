@@ -1,7 +1,8 @@
 //! Tells debug info what has become of a function's instructions and values.
 
 use debug::{CodeMap, Home};
-use ir::{BlockId, Function, Id, InstId};
+use ir::metadata::DebugRecordKind;
+use ir::{BlockId, DebugRecord, Function, Id, InstId, Value};
 
 use crate::Isa;
 use crate::frame::Frame;
@@ -23,7 +24,12 @@ impl Watch {
         let mut values: Vec<_> =
             operands.flatten().flat_map(|operand| operand.values()).filter_map(|value| value.as_local()).collect();
         // A variable may turn out to be a phi of what its records name.
-        if !f.notes.debug_records.is_empty() {
+        let is_followed = |record: &DebugRecord| {
+            let is_in_frame = |address: Value| address.as_local().is_some_and(|id| b.slot(id).is_some());
+            record.kind != DebugRecordKind::Label
+                && !(record.kind == DebugRecordKind::Declare && record.operand.values().iter().copied().all(is_in_frame))
+        };
+        if f.notes.debug_records.values().flatten().any(is_followed) {
             values.extend(f.block_order.iter().flat_map(|&block| f.phis(block)));
         }
         values.sort_unstable_by_key(|id| id.index());
@@ -55,9 +61,14 @@ impl Watch {
         // In a caller's frame, a debugger looks at the last byte of the call. By then the callee has used its registers.
         let call_writes =
             |inst: &Inst<T::Op>| T::is_call(inst).then(|| mir.written_by(inst) | mir.implicit(inst).truncates);
-        let steps = mir.order.iter().flat_map(|&label| mir.insts_of(label).iter().map(call_writes).chain([None]));
-        let after_call: Vec<_> = [None].into_iter().chain(steps).collect();
-        for (value, steps, location) in self.tracer.finish(mir, T::effect) {
+        let (traced, mut after_call) = (self.tracer.finish(mir, T::effect), vec![None]);
+        if !traced.is_empty() {
+            for &label in &mir.order {
+                after_call.extend(mir.insts_of(label).iter().map(call_writes));
+                after_call.push(None);
+            }
+        }
+        for (value, steps, location) in traced {
             let place = match location {
                 Location::Reg(reg) => debug::Location::Register(number(reg)),
                 Location::Slot(slot) => debug::Location::Memory(number(frame.slot(slot).0), frame.slot(slot).1),
@@ -78,7 +89,7 @@ impl Watch {
 }
 
 fn origins<Op>(f: &Function, mir: &Mir<Op>, offsets: &[u32]) -> Vec<(u32, Option<InstId>)> {
-    let (mut origins, mut offsets): (Vec<(u32, _)>, _) = (Vec::new(), offsets.iter());
+    let (mut origins, mut offsets): (Vec<(u32, _)>, _) = (Vec::with_capacity(offsets.len()), offsets.iter());
     for &label in &mir.order {
         let insts = mir.insts_of(label);
         let exit = terminator(f, label).or_else(|| insts.iter().rev().find_map(|inst| inst.origin));

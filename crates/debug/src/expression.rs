@@ -5,6 +5,7 @@ use std::ops::Range;
 use emit::leb128::{push_signed, push_unsigned};
 use gimli::{DwOp, constants as dw};
 use ir::metadata::{Field, NodeKind};
+use smallvec::SmallVec;
 
 use crate::Location;
 use crate::node::Info;
@@ -16,7 +17,14 @@ const ARGUMENT: u64 = 0x1005;
 
 /// A DWARF expression, encoded.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Expression(Vec<u8>);
+pub struct Expression(SmallVec<[u8; 16]>);
+
+impl emit::leb128::Bytes for Expression {
+    #[inline]
+    fn push(&mut self, byte: u8) {
+        self.0.push(byte);
+    }
+}
 
 impl Expression {
     pub fn bytes(&self) -> &[u8] {
@@ -29,7 +37,7 @@ impl Expression {
 
     fn op_with(&mut self, op: DwOp, operand: u64) {
         self.op(op);
-        push_unsigned(&mut self.0, operand);
+        push_unsigned(self, operand);
     }
 
     /// An operation that has a form of one byte for each operand below 32.
@@ -43,7 +51,7 @@ impl Expression {
 
     fn sum(&mut self, register: u16, offset: i32) {
         self.short_op(dw::DW_OP_breg0, dw::DW_OP_bregx, register.into());
-        push_signed(&mut self.0, offset.into());
+        push_signed(self, offset.into());
     }
 
     fn load(&mut self, bytes: u8) {
@@ -158,7 +166,7 @@ impl Formula {
                 dw::DW_OP_constu => out.constant(operand),
                 dw::DW_OP_consts => {
                     out.op(dw::DW_OP_consts);
-                    push_signed(&mut out.0, operand as i64);
+                    push_signed(out, operand as i64);
                 }
                 dw::DW_OP_plus_uconst => out.op_with(dw::DW_OP_plus_uconst, operand),
                 dw::DW_OP_deref_size => out.load(operand.try_into().ok()?),

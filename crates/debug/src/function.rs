@@ -3,12 +3,16 @@
 use std::ops::Range;
 
 use ir::metadata::{Key, NodeKind};
-use ir::{DebugLoc, Function, MdId, MdKind, Module};
+use ir::{Function, MdId, MdKind, Module};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::node::Info;
 use crate::variable::{self, Variable};
 use crate::{CodeMap, MAX_DEPTH};
+
+/// About how many stretches of code there are for each scope.
+const ORIGINS_PER_SCOPE: usize = 4;
 
 /// All that DWARF says about one function's code.
 pub struct Description {
@@ -38,7 +42,7 @@ pub struct Scope {
     pub node: MdId,
     /// For an inlined subprogram, the `DILocation` of the call.
     pub call: Option<MdId>,
-    pub code: Vec<Range<u32>>,
+    pub code: SmallVec<[Range<u32>; 2]>,
     depth: u32,
 }
 
@@ -61,8 +65,9 @@ impl Description {
             return None;
         }
         let subprogram = subprogram(module, function)?;
-        let whole = Scope { parent: 0, node: subprogram.id, call: None, code: Vec::new(), depth: 0 };
+        let whole = Scope { parent: 0, node: subprogram.id, call: None, code: SmallVec::new(), depth: 0 };
         let mut scopes = Scopes { module, list: vec![whole], known: FxHashMap::default() };
+        scopes.known.reserve(map.origins.len() / ORIGINS_PER_SCOPE);
         let lines = lines(function, subprogram, &map, &mut scopes);
         scopes.list[0].code = std::iter::once(0..map.size).collect();
         let variables = variable::locate_all(module, function, &mut map, &scopes);
@@ -74,7 +79,8 @@ impl Description {
 fn lines(function: &Function, subprogram: Info, map: &CodeMap, scopes: &mut Scopes) -> Vec<Line> {
     let (file, line) = (subprogram.node.field(Key::file).id(), subprogram.number(Key::scopeLine) as u32);
     let line = if line == 0 { subprogram.number(Key::line) as u32 } else { line };
-    let mut lines = vec![Line { offset: 0, file, line, column: 0, ends_prologue: false }];
+    let mut lines = Vec::with_capacity(1 + map.origins.len());
+    lines.push(Line { offset: 0, file, line, column: 0, ends_prologue: false });
     let (mut scope, mut scope_start, mut scope_key) = (0, 0, None);
     let (mut block, mut in_prologue) = (Some(function.entry()), true);
     for (index, &(offset, origin)) in map.origins.iter().enumerate() {
@@ -152,7 +158,7 @@ impl Scopes<'_> {
         if is_scope && self.list[index].depth < MAX_DEPTH {
             let call = if info.kind() == NodeKind::Subprogram { call } else { None };
             let depth = self.list[index].depth + 1;
-            self.list.push(Scope { parent: index, node, call, code: Vec::new(), depth });
+            self.list.push(Scope { parent: index, node, call, code: SmallVec::new(), depth });
             index = self.list.len() - 1;
         }
         self.known.insert(key, index);
@@ -174,10 +180,6 @@ impl Scopes<'_> {
 
 /// The scope of a `DILocation`, which may be distinct.
 pub fn location_key(location: Info) -> Option<ScopeKey> {
-    match DebugLoc::from_node(location.node) {
-        Some(location) => Some((location.scope, location.inlined_at)),
-        None => {
-            Some((location.of_kind(NodeKind::Location)?.get(Key::scope)?.id, location.node.field(Key::inlinedAt).id()))
-        }
-    }
+    let node = location.of_kind(NodeKind::Location)?.node;
+    Some((node.field(Key::scope).id()?, node.field(Key::inlinedAt).id()))
 }

@@ -12,6 +12,10 @@ use rustc_hash::FxHashMap;
 use crate::expression::Expression;
 use crate::sections::{Address, Offset, Part, Sections, set_length};
 
+/// About how many attributes an entry has, and how many bytes each takes.
+const ATTRIBUTES_PER_ENTRY: usize = 5;
+const BYTES_PER_ATTRIBUTE: usize = 4;
+
 ir::id! {
     pub struct EntryId;
 }
@@ -31,7 +35,7 @@ pub enum Value {
     Unsigned(u64),
     Signed(i64),
     Entry(EntryId),
-    /// Text that ends in a zero byte.
+    /// Text, and then at least one zero byte.
     ShortString([u8; 8]),
     String(Offset),
     /// A list, or a line table.
@@ -87,11 +91,14 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn new() -> Self {
-        let mut entries = IdVec::default();
+    /// A tree with room for about so many entries.
+    pub fn with_room(room: usize) -> Self {
+        let (mut entries, mut attributes) = (IdVec::default(), IdVec::default());
+        entries.reserve(room);
+        attributes.reserve(room * ATTRIBUTES_PER_ENTRY);
         let root =
             entries.add(Entry { tag: dw::DW_TAG_compile_unit, last_attribute: None, children: None, sibling: None });
-        let (attributes, addresses, expressions, holes) = Default::default();
+        let (addresses, expressions, holes) = Default::default();
         Self { root, entries, attributes, addresses, expressions, holes }
     }
 
@@ -119,12 +126,8 @@ impl Tree {
     }
 
     pub fn has(&self, entry: EntryId, name: DwAt) -> bool {
-        self.newest_first(entry).any(|attribute| attribute.name == name)
-    }
-
-    fn newest_first(&self, entry: EntryId) -> impl Iterator<Item = &Attribute> {
         let attribute = |id: Option<AttributeId>| id.map(|id| &self.attributes[id]);
-        std::iter::successors(attribute(self.entries[entry].last_attribute), move |last| attribute(last.earlier))
+        std::iter::successors(attribute(self.entries[entry].last_attribute), move |last| attribute(last.earlier)).any(|attribute| attribute.name == name)
     }
 
     pub fn set_address(&mut self, entry: EntryId, name: DwAt, address: Address) {
@@ -151,31 +154,33 @@ impl Tree {
         abbreviations.write(out);
         out.bytes.extend((version < 5).then_some(word));
 
-        let (mut shapes, mut attributes, mut references) = (Shapes::default(), Vec::<&Attribute>::new(), Vec::new());
+        let (mut shapes, mut attributes, mut references) = (Shapes::default(), Vec::new(), Vec::new());
         let mut offsets = IdVec::<EntryId, u32>::default();
         offsets.reset(self.entries.len(), 0);
-        // `None` ends a list of children.
-        let mut pending = vec![Some(self.root)];
-        while let Some(next) = pending.pop() {
+        references.reserve(self.entries.len());
+        out.bytes.reserve(self.attributes.len() * BYTES_PER_ATTRIBUTE);
+        out.relocations.reserve(self.entries.len());
+        // The entries whose children are being written.
+        let (mut open, mut next) = (Vec::new(), Some(self.root));
+        loop {
             let Some(id) = next else {
+                let Some(parent) = open.pop() else { break };
                 out.bytes.push(0);
+                next = self.entries[parent].sibling;
                 continue;
             };
-            attributes.clear();
-            for attribute in self.newest_first(id) {
-                if attributes.iter().all(|newer| newer.name != attribute.name) {
-                    attributes.push(attribute);
-                }
-            }
-            attributes.reverse();
             let entry = &self.entries[id];
+            self.list_attributes(id, &mut attributes);
             offsets[id] = (out.bytes.len() - start) as u32;
             push_unsigned(&mut out.bytes, shapes.code(entry, &attributes, version));
-            attributes
-                .iter()
-                .for_each(|attribute| self.write_value(attribute.value, version, word, out, &mut references));
-            pending.extend((id != self.root).then_some(entry.sibling));
-            pending.extend(entry.children.map(|(first, _)| Some(first)));
+            for attribute in attributes.iter().rev() {
+                self.write_value(attribute.value, version, word, out, &mut references);
+            }
+            next = entry.sibling;
+            if let Some((first, _)) = entry.children {
+                open.push(id);
+                next = Some(first);
+            }
         }
         for (field, target) in references {
             out.bytes[field as usize..][..4].copy_from_slice(&offsets[target].to_le_bytes());
@@ -185,6 +190,22 @@ impl Tree {
         sections.end_of(Part::Abbreviations).0.append(&shapes.table, 1);
     }
 
+    /// Lists the attributes that count, the newest first.
+    #[inline]
+    fn list_attributes<'t>(&'t self, entry: EntryId, list: &mut Vec<&'t Attribute>) {
+        list.clear();
+        // A bit for each name, wrapping, spares nearly all searches.
+        let (mut names, mut next) = (0u128, self.entries[entry].last_attribute);
+        while let Some(attribute) = next.map(|id| &self.attributes[id]) {
+            let bit = 1 << (attribute.name.0 % 128);
+            if names & bit == 0 || list.iter().all(|newer| newer.name != attribute.name) {
+                list.push(attribute);
+            }
+            (names, next) = (names | bit, attribute.earlier);
+        }
+    }
+
+    #[inline]
     fn write_value(
         &self,
         value: Value,
@@ -202,13 +223,18 @@ impl Tree {
                 references.push((out.bytes.len() as u32, target));
                 out.bytes.extend([0; 4]);
             }
-            Value::ShortString(text) => out.bytes.extend(text.split_inclusive(|&byte| byte == 0).take(1).flatten()),
+            Value::ShortString(text) => {
+                let padding = u64::from_le_bytes(text).leading_zeros() as usize / 8 - 1;
+                out.bytes.extend(text);
+                out.bytes.truncate(out.bytes.len() - padding);
+            }
             Value::String(offset) | Value::Table(offset) => offset.write(out),
             Value::Address(Some(address)) => self.addresses[address].write(word, out),
             Value::Address(None) => _ = out.reserve(word.into(), 1),
             Value::Expression(mut start, end) => {
                 // An address follows its operation, so none is at the start.
-                let holes = &self.holes[self.holes.partition_point(|hole| hole.0 <= start)..];
+                let is_past_all = self.holes.last().is_none_or(|hole| hole.0 <= start);
+                let holes = if is_past_all { &[] } else { &self.holes[self.holes.partition_point(|hole| hole.0 <= start)..] };
                 let holes = &holes[..holes.partition_point(|hole| hole.0 <= end)];
                 push_unsigned(&mut out.bytes, u64::from(end - start) + holes.len() as u64 * u64::from(word));
                 for &(hole, address) in holes {
@@ -227,21 +253,24 @@ impl Tree {
 struct Shapes {
     table: Vec<u8>,
     /// By an entry's tag and whether it has children, and then each attribute's name and form.
-    codes: FxHashMap<Box<[u16]>, u64>,
-    shape: Vec<u16>,
+    codes: FxHashMap<Box<[u32]>, u64>,
+    shape: Vec<u32>,
 }
 
 impl Shapes {
+    /// The attributes are listed from the last to the first.
+    #[inline]
     fn code(&mut self, entry: &Entry, attributes: &[&Attribute], version: u16) -> u64 {
+        let pair = |first: u16, second: u16| u32::from(first) << 16 | u32::from(second);
         self.shape.clear();
-        self.shape.extend([entry.tag.0, entry.children.is_some().into()]);
-        self.shape.extend(attributes.iter().flat_map(|attribute| [attribute.name.0, attribute.value.form(version).0]));
+        self.shape.push(pair(entry.tag.0, entry.children.is_some().into()));
+        self.shape.extend(attributes.iter().rev().map(|it| pair(it.name.0, it.value.form(version).0)));
         if let Some(&code) = self.codes.get(&self.shape[..]) {
             return code;
         }
         let code = self.codes.len() as u64 + 1;
         self.codes.insert(self.shape[..].into(), code);
-        let numbers = self.shape.iter().map(|&number| number.into());
+        let numbers = self.shape.iter().flat_map(|&pair| [pair >> 16, pair & 0xffff]).map(u64::from);
         for number in [code].into_iter().chain(numbers).chain([0, 0]) {
             push_unsigned(&mut self.table, number);
         }

@@ -80,7 +80,9 @@ pub fn locate_all(module: &Module, function: &Function, map: &mut CodeMap, scope
     let budget = FLOW_BUDGET * function.inst_capacity();
     let mut locator = Locator { module, function, map, positions, runs, flows, budget };
 
-    let (mut variables, mut numbers) = (Vec::<(Variable, Bindings)>::new(), FxHashMap::default());
+    let records = &function.notes.debug_records;
+    let mut variables = Vec::<(Variable, Bindings)>::with_capacity(records.len());
+    let mut numbers = FxHashMap::with_capacity_and_hasher(records.len(), Default::default());
     let mut note = |info: Info, scope: usize, binding| {
         let number = *numbers.entry((info.id, scope)).or_insert_with(|| {
             let position = u16::try_from(info.number(Key::arg)).ok().filter(|&position| position != 0);
@@ -91,9 +93,8 @@ pub fn locate_all(module: &Module, function: &Function, map: &mut CodeMap, scope
     };
     let scope_of =
         |variable: Info, call| scopes.find((variable.of_kind(NodeKind::LocalVariable)?.get(Key::scope)?.id, call));
-    let records = &function.notes.debug_records;
-    for before in function.all_insts().take_while(|_| !records.is_empty()) {
-        for record in records.get(&before).into_iter().flatten() {
+    for before in described_insts(function) {
+        for record in &records[&before] {
             if let Some(variable) = Info::new(module, record.variable)
                 && let Some((_, call)) = Info::new(module, record.location).and_then(location_key)
                 && let Some(scope) = scope_of(variable, call)
@@ -118,6 +119,27 @@ pub fn locate_all(module: &Module, function: &Function, map: &mut CodeMap, scope
     let mut variables: Vec<_> = variables.into_iter().map(locate).collect();
     variables.sort_by_key(|variable| (variable.scope, variable.position.is_none(), variable.position));
     variables
+}
+
+/// The instructions that have records before them, in the function's order.
+fn described_insts(function: &Function) -> Vec<InstId> {
+    let (records, mut is_described) = (&function.notes.debug_records, IdVec::<InstId, bool>::default());
+    let mut found = Vec::with_capacity(records.len());
+    is_described.reset(function.inst_capacity(), false);
+    for &id in records.keys() {
+        is_described[id] = true;
+    }
+    for &block in &function.block_order {
+        if found.len() == records.len() {
+            break;
+        }
+        for id in function.insts(block) {
+            if is_described[id] {
+                found.push(id);
+            }
+        }
+    }
+    found
 }
 
 fn overlap<T: Ord + Copy>(a: &Range<T>, b: &Range<T>) -> Option<Range<T>> {

@@ -166,8 +166,12 @@ impl Section {
     }
 
     /// Adds a field that a relocation fills in.
+    #[inline]
     pub fn append_reference(&mut self, kind: RelocationKind, (target, addend): Address) {
-        let offset = self.reserve(kind.size(), 1);
+        let offset = self.bytes.len();
+        self.bytes.extend([0; 8]);
+        self.bytes.truncate(offset + kind.size() as usize);
+        let offset = offset as u64;
         self.relocations.push(Relocation { offset, kind, target, addend });
     }
 }

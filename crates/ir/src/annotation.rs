@@ -78,7 +78,8 @@ pub struct Annotations {
 impl Annotations {
     pub fn clear(&mut self) {
         self.function_attachments.clear();
-        self.debug_records.clear();
+        // Clearing a table takes as long as it has ever been large.
+        self.debug_records = FxHashMap::default();
         self.debug_locs.clear();
         self.attachments.clear();
         self.links.clear();
@@ -207,7 +208,9 @@ impl Annotations {
 
     #[inline]
     pub fn set_debug_loc(&mut self, id: InstId, loc: Option<DebugLoc>) {
-        if loc.is_some() || self.debug_locs.at(id).is_some() {
+        if loc.is_some() && id.index() == self.debug_locs.len() {
+            self.debug_locs.push(loc);
+        } else if loc.is_some() || self.debug_locs.at(id).is_some() {
             *self.debug_locs.grow_to(id) = loc;
         }
     }

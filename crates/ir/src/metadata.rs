@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 use bstr::{BStr, BString};
 
 pub use self::debug::{DebugAssign, DebugLoc, DebugOperand, DebugRecord, DebugRecordKind};
-pub use self::node::{Field, Fields, Node};
+pub use self::node::{Draft, Field, Fields, Node};
 pub use self::schema::{FieldClass, FieldSpec, Key, NodeKind, Presence};
 use crate::intern::{Interner, Names};
 use crate::{ApInt, Value};
@@ -30,11 +30,13 @@ impl MdId {
     }
 
     /// A small number, for side tables. It depends on timing, so it must not decide an order.
+    #[inline]
     pub fn index(self) -> usize {
         self.0.get() as usize - 1
     }
 
     /// The id whose [`index`](Self::index) this is.
+    #[inline]
     pub fn from_index(index: usize) -> Self {
         Self(NonZeroU32::MIN.saturating_add(index as u32))
     }

@@ -65,10 +65,11 @@ pub fn tag(node: Info) -> Option<DwTag> {
 impl<'m> Unit<'_, 'm, '_, '_> {
     pub(super) fn fill(&mut self, node: Info<'m>, entry: EntryId) {
         let tag = self.tree.tag(entry);
-        for (field, spec) in
-            node.node.fields.iter().zip(node.kind().fields()).filter(|(field, _)| *field != Field::Absent)
-        {
-            self.field(node, entry, tag, spec.key, field);
+        let specs = node.kind().fields();
+        for (index, field) in node.node.fields.present() {
+            if let Some(spec) = specs.get(index) {
+                self.field(node, entry, tag, spec.key, field);
+            }
         }
         match (node.kind(), tag) {
             (NodeKind::Subprogram, _) => self.subprogram(node, entry),

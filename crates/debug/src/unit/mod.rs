@@ -51,8 +51,11 @@ impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
         let scopes = functions.iter().flat_map(|(_, function)| &function.scopes);
         let inlined =
             scopes.filter(|scope| scope.call.is_some() && !scope.code.is_empty()).map(|scope| scope.node).collect();
-        let (tree, lines, (entries, unfilled)) =
-            (Tree::new(), LineTable::new(info, sections.version), Default::default());
+        // Types and declarations take about as many entries again as code does.
+        let room = 2 * functions.iter().map(|(_, it)| it.scopes.len() + it.variables.len()).sum::<usize>();
+        let (tree, lines) = (Tree::with_room(room), LineTable::new(info, sections.version));
+        let (entries, unfilled) = (FxHashMap::with_capacity_and_hasher(room / 2, Default::default()), Vec::new());
+        strings.reserve(room / 4);
         let mut unit = Self { info, tree, lines, sections, strings, entries, unfilled, inlined };
 
         let (root, (directory, name)) = (unit.tree.root, path(info.get(Key::file)));

@@ -68,7 +68,7 @@ impl Node {
     }
 
     /// The field with its default filled in, or `Absent` if this kind of node has no such field.
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, key: Key) -> Field {
         let Some(index) = self.kind.field_index(key) else { return Field::Absent };
         match self.fields.get(index) {
@@ -85,6 +85,63 @@ impl Node {
     /// All the metadata that this node refers to.
     pub fn references(&self) -> impl DoubleEndedIterator<Item = MdId> + '_ {
         self.fields.iter().filter_map(|field| field.id())
+    }
+}
+
+/// A specialised node that is being filled in. Its fields start out absent.
+pub struct Draft {
+    pub kind: NodeKind,
+    pub distinct: bool,
+    words: Box<[u32]>,
+    /// The numbers that do not fit a word, each with its field's index.
+    large: Vec<(usize, u64)>,
+}
+
+impl Draft {
+    #[inline]
+    pub fn new(kind: NodeKind, distinct: bool) -> Self {
+        let mut words: Box<[u32]> = vec![0; 1 + kind.fields().len()].into();
+        words[0] = kind.fields().len() as u32;
+        Self { kind, distinct, words, large: Vec::new() }
+    }
+
+    /// Sets one of [`NodeKind::fields`].
+    #[inline(always)]
+    pub fn set_at(&mut self, index: usize, field: Field) {
+        if !self.large.is_empty() {
+            self.large.retain(|large| large.0 != index);
+        }
+        self.words[1 + index] = match field {
+            Field::Int(number) if self.kind.fields()[index].presence == Presence::Default(number) => 0,
+            _ => Fields::pack(field).unwrap_or_else(|number| {
+                self.large.push((index, number));
+                0
+            }),
+        };
+    }
+
+    /// Sets a field that this kind of node has.
+    #[inline]
+    pub fn set(&mut self, key: Key, field: Field) {
+        self.set_at(self.kind.field_index(key).expect("the schema has the field"), field);
+    }
+
+    #[inline]
+    pub fn set_int(&mut self, key: Key, number: u64) {
+        self.set(key, Field::Int(number));
+    }
+
+    #[inline]
+    pub fn finish(self) -> Node {
+        let node = Node { kind: self.kind, distinct: self.distinct, fields: Fields(self.words) };
+        if self.large.is_empty() {
+            return node;
+        }
+        node.edited(|fields| {
+            for (index, number) in self.large {
+                fields[index] = Field::Int(number);
+            }
+        })
     }
 }
 
@@ -106,17 +163,23 @@ impl Fields {
         let mut words = vec![0; 1 + fields.len()];
         words[0] = fields.len() as u32;
         for (field, index) in fields.zip(1..) {
-            words[index] = match field {
-                Field::Absent => continue,
-                Field::Ref(id) => (id.index() as u32) << 1 | Self::REFERENCE,
-                Field::Int(number @ ..0x4000_0000) => (number as u32) << 2 | Self::SMALL,
-                Field::Int(number) => {
-                    words.extend([number as u32, (number >> 32) as u32]);
-                    (words.len() as u32 - 2) << 2 | Self::LARGE
-                }
-            };
+            words[index] = Self::pack(field).unwrap_or_else(|number| {
+                words.extend([number as u32, (number >> 32) as u32]);
+                (words.len() as u32 - 2) << 2 | Self::LARGE
+            });
         }
         Self(words.into())
+    }
+
+    /// A field's word, or else its number, which is too large for one.
+    #[inline(always)]
+    fn pack(field: Field) -> Result<u32, u64> {
+        match field {
+            Field::Absent => Ok(0),
+            Field::Ref(id) => Ok((id.index() as u32) << 1 | Self::REFERENCE),
+            Field::Int(number @ ..0x4000_0000) => Ok((number as u32) << 2 | Self::SMALL),
+            Field::Int(number) => Err(number),
+        }
     }
 
     #[inline]
@@ -150,6 +213,13 @@ impl Fields {
         self.0[1..][..self.len()].iter().map(|&word| self.unpack(word))
     }
 
+    /// The fields that are not absent, each with its index.
+    #[inline]
+    pub fn present(&self) -> impl Iterator<Item = (usize, Field)> {
+        let words = self.0[1..][..self.len()].iter().enumerate();
+        words.filter(|&(_, &word)| word != 0).map(|(index, &word)| (index, self.unpack(word)))
+    }
+
     pub fn to_vec(&self) -> Vec<Field> {
         self.iter().collect()
     }
@@ -173,6 +243,17 @@ mod tests {
         let fields = [&numbers[..], &others, &numbers].concat();
         let node = Node::new(NodeKind::Tuple, false, &fields);
         assert_eq!((node.fields.get(fields.len()), node.fields.to_vec()), (Field::Absent, fields));
+    }
+
+    #[test]
+    fn a_draft_has_the_one_normal_form() {
+        let mut draft = Draft::new(NodeKind::DerivedType, false);
+        for (key, number) in [(Key::offset, 1 << 40), (Key::size, 1 << 50), (Key::line, 1 << 31), (Key::line, 0)] {
+            draft.set_int(key, number);
+        }
+        let node = draft.finish();
+        assert_eq!([Key::offset, Key::size].map(|key| node.field(key).int()), [Some(1 << 40), Some(1 << 50)]);
+        assert_eq!((node.fields.present().count(), node.edited(|_| {})), (2, node));
     }
 
     #[test]

@@ -56,12 +56,19 @@ impl Census {
     /// Takes in the instructions that it has not seen yet.
     #[inline]
     pub fn catch_up(&mut self, module: &Module, function: &Function) {
+        if self.tallies.len() < function.inst_capacity() {
+            self.add_rest(module, function);
+        }
+    }
+
+    #[inline(never)]
+    fn add_rest(&mut self, module: &Module, function: &Function) {
         while self.tallies.len() < function.inst_capacity() {
             self.add_next(module, function);
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn add_next(&mut self, module: &Module, function: &Function) {
         let id = InstId::new(self.tallies.len());
         let Some(block) = function.block_of(id) else {

@@ -25,6 +25,8 @@ const BYTES_PER_INSTRUCTION: usize = 4;
 #[derive(Default)]
 pub struct Scratch {
     fields: Vec<u64>,
+    /// Metadata is indexed when the first record that names some has been read, so it needs a buffer of its own.
+    metadata_fields: Vec<u64>,
     constants: constants::Scratch,
     pub(super) values: ValueTable,
     /// The operands of an instruction that may have many.
@@ -133,7 +135,7 @@ impl<'a> Body<'_, 'a> {
                 census.catch_up(module, function);
                 // It decodes nothing, and so needs none of the function's values.
                 let known = || Resolver::new(bodies, module, self.detail, Scope::of_module(&bodies.values), Some(&self.metadata));
-                let locations = Locations { resolver: self.keeps_debug_info.then(known), last: &mut self.debug_loc };
+                let locations = Locations::new(self.keeps_debug_info.then(known), &mut self.debug_loc);
                 self.current = common::read(&mut block, bodies, module, function, values, census, locations, self.current);
             }
             match block.next(fields)? {
@@ -236,7 +238,10 @@ impl<'a> Body<'_, 'a> {
 
     fn index_metadata(&mut self) -> Result<()> {
         let Some(header) = self.unread_metadata.take() else { return Ok(()) };
-        self.metadata.add_block(self.bodies.stream.enter(header), &mut Vec::new(), &mut Vec::new())
+        if self.keeps_debug_info {
+            self.metadata.expect_use(header.bytes());
+        }
+        self.metadata.add_block(self.bodies.stream.enter(header), &mut self.scratch.metadata_fields, &mut Vec::new())
     }
 
     fn resolver(&mut self) -> Result<Resolver<'_, 'a>> {
@@ -299,6 +304,7 @@ impl<'a> Body<'_, 'a> {
             let id = self.resolver()?.get(number)?;
             self.function.operands_mut(inst)[position] = self.module.intern(Constant::Metadata(id));
         }
+        self.function.notes.debug_records.reserve(self.scratch.debug_records.len());
         for index in 0..self.scratch.debug_records.len() {
             let (inst, code, fields) = self.scratch.debug_records[index];
             let record = self.debug_record(code, fields)?;

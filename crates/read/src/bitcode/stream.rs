@@ -9,6 +9,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::codes::entry::{DEFINE_ABBREVIATION, END_BLOCK, ENTER_BLOCK, FIRST_ABBREVIATION, UNABBREVIATED};
 use super::codes::{encoding, info};
 use super::short::{Shape, Window};
@@ -409,14 +411,16 @@ impl<'a> Block<'a> {
         if count > MAX_ABBREVIATED_FIELDS {
             return Err(Fault::new(format!("an abbreviation is past the limit of {MAX_ABBREVIATED_FIELDS} fields")));
         }
-        let operands = (0..count).map(|_| self.read_operand().ok_or_else(malformed)).collect::<Result<Vec<_>>>()?;
-        let scalars = operands.iter().map_while(|operand| match operand {
-            Operand::Scalar(scalar) => Some(*scalar),
-            _ => None,
-        });
-        let scalars: Vec<_> = scalars.collect();
+        // Each function with debug info defines a few, so this allocates only what it keeps.
+        let (mut scalars, mut rest) = (SmallVec::<[Scalar; 16]>::new(), SmallVec::<[Operand; 2]>::new());
+        for _ in 0..count {
+            match self.read_operand().ok_or_else(malformed)? {
+                Operand::Scalar(scalar) if rest.is_empty() => scalars.push(scalar),
+                operand => rest.push(operand),
+            }
+        }
         let (&code, fields) = scalars.split_first().ok_or_else(malformed)?;
-        let tail = match operands[scalars.len()..] {
+        let tail = match rest[..] {
             [] => Tail::None,
             [Operand::Blob] => Tail::Blob,
             [Operand::Array, Operand::Scalar(element @ Scalar { width: 1.., .. })] => Tail::Array(element),
@@ -454,10 +458,7 @@ impl<'a> Block<'a> {
 #[inline(never)]
 fn read_operands(bytes: &[u8], position: usize, count: usize, fields: &mut Vec<u64>) -> usize {
     let mut window = Window::new(Bits { bytes, position });
-    fields.reserve(count);
-    for _ in 0..count {
-        fields.push(window.operand());
-    }
+    fields.extend((0..count).map(|_| window.operand()));
     window.end().position
 }
 

@@ -9,7 +9,7 @@ use ir::{
 };
 
 use super::names::{Name, NameTable};
-use super::scan::{byte_at, digits_at, line_end, name_at, name_end, token_at};
+use super::scan::{byte_at, digits_at, is_in_name, line_end, name_at, name_end, token_at};
 use super::{Fault, MOST_ERRORS, Parser, Result};
 use crate::{Diagnostic, Span};
 
@@ -164,9 +164,16 @@ impl<'a> Parser<'a> {
         let (mut name, mut head) = (None, None);
         self.scratch.operands.clear();
         if self.next == b'%' {
-            name = Some(self.name()?);
-            self.expect(b'=')?;
-            head = self.quick_load();
+            name = self.quick_result().map(Name::Number);
+            if name.is_none() {
+                name = Some(self.name()?);
+                self.expect(b'=')?;
+            }
+            head = match self.next {
+                b'l' => self.quick_load(),
+                b'a' => self.quick_alloca(),
+                _ => None,
+            };
         } else if let Some(store) = self.quick_store() {
             head = Some(store);
         } else if let Some(label) = self.label() {
@@ -317,7 +324,7 @@ impl<'a> Parser<'a> {
     pub(super) fn local(&mut self, ty: Type) -> Result<Value> {
         let (number, end) = digits_at(self.text, self.at + 1);
         if (2..=10).contains(&(end - self.at))
-            && name_end(self.text, end) == end
+            && !is_in_name(byte_at(self.text, end))
             && let Some(local) = self.scratch.locals.names.number(number as u32)
             && local.ty == ty
         {

@@ -4,7 +4,7 @@
 //! method here keeps its place in a register and either reads its whole phrase or leaves the parser where it was, so
 //! that the general rule, which also has the error messages, can start afresh.
 
-use ir::{Access, Align, AttrSetId, Flags, Op, Type, Value, ValueKind};
+use ir::{Access, Align, AllocaKind, AttrSetId, Flags, Op, Type, Value, ValueKind};
 use rustc_hash::FxHashMap;
 
 use super::body::Local;
@@ -108,6 +108,32 @@ impl<'a> Parser<'a> {
         let found = rest.typed_value(&self.scratch.locals.names)?;
         self.continue_with(rest);
         Some(found)
+    }
+
+    /// `%N = `
+    #[inline(always)]
+    pub(super) fn quick_result(&mut self) -> Option<u32> {
+        let mut rest = self.rest();
+        rest.skip(b"%")?;
+        let number = rest.number()?;
+        rest.skip(b" = ")?;
+        self.seek(self.text.len() - rest.0.len());
+        Some(number)
+    }
+
+    #[inline(always)]
+    pub(super) fn quick_alloca(&mut self) -> Option<Head> {
+        let mut rest = self.rest();
+        rest.skip(b"alloca ")?;
+        let ty = rest.scalar_type()?;
+        rest.skip(b", align ")?;
+        let align = Align::from_bytes(rest.number()?.into())?;
+        if !rest.0.starts_with(b"\n  %") {
+            return None;
+        }
+        self.scratch.operands.push(Value::small_int(32, 1)?);
+        self.continue_with(rest);
+        Some((Op::Alloca(ty, align, AllocaKind::default()), Flags::empty(), Type::PTR))
     }
 
     #[inline(always)]

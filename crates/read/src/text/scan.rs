@@ -37,19 +37,19 @@ pub fn byte_at(text: &[u8], at: usize) -> u8 {
 }
 
 #[inline(always)]
-fn is_in_name(byte: u8) -> bool {
-    ((byte | 0x20).wrapping_sub(b'a') < 26)
-        | (byte.wrapping_sub(b'0') < 10)
-        | (byte.wrapping_sub(b'-') < 2)
-        | (byte == b'_')
-        | (byte == b'$')
+pub fn is_in_name(byte: u8) -> bool {
+    is_in_keyword(byte) | (byte.wrapping_sub(b'-') < 2) | (byte == b'$')
 }
 
 /// The first byte from `at` on that is wanted. The compiler turns the test of a chunk into vector instructions.
 #[inline(always)]
 pub fn find(text: &[u8], mut at: usize, is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
     while let Some(chunk) = text.get(at..)?.first_chunk::<16>() {
-        let found = u128::from_le_bytes(chunk.map(|byte| if is_wanted(byte) { 0xff } else { 0 }));
+        let mut marks = [0; 16];
+        for (mark, &byte) in marks.iter_mut().zip(chunk) {
+            *mark = if is_wanted(byte) { 0xff } else { 0 };
+        }
+        let found = u128::from_le_bytes(marks);
         if found != 0 {
             return Some(at + found.trailing_zeros() as usize / 8);
         }
@@ -59,11 +59,13 @@ pub fn find(text: &[u8], mut at: usize, is_wanted: impl Fn(u8) -> bool) -> Optio
 }
 
 #[inline(always)]
-fn keyword_end(text: &[u8], mut at: usize) -> usize {
-    while at < text.len() && is(KEYWORD, text[at]) {
-        at += 1;
-    }
-    at
+fn is_in_keyword(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
+}
+
+#[inline(always)]
+fn keyword_end(text: &[u8], at: usize) -> usize {
+    find(text, at, |byte| !is_in_keyword(byte)).unwrap_or(text.len().max(at))
 }
 
 /// The end of a name without quotes.
@@ -186,6 +188,13 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn skip_trivia(&mut self) {
+        // Most is the end of a line and the indentation of the next.
+        if let Some(&[b'\n', b' ', b' ', next]) = self.text.get(self.at..).and_then(<[u8]>::first_chunk)
+            && !is(TRIVIA, next)
+        {
+            (self.at, self.next) = (self.at + 3, next);
+            return;
+        }
         self.at = skip_trivia(self.text, self.at);
         self.next = byte_at(self.text, self.at);
     }

@@ -5,6 +5,7 @@
 
 use std::sync::LazyLock;
 
+use ir::metadata::{FieldClass, Presence};
 use ir::metadata::Key;
 use ir::metadata::NodeKind::{self, *};
 
@@ -135,13 +136,27 @@ pub fn is_debug_info(code: u32) -> bool {
     matches!(FIRST_ROWS.get(code as usize), Some(Some(_)))
 }
 
-/// For each of the names in a row, its index among the node's fields.
-pub fn field_indices(row: usize) -> &'static [Option<usize>] {
-    static INDICES: LazyLock<Vec<Vec<Option<usize>>>> = LazyLock::new(|| {
-        let index = |kind: NodeKind, name| kind.fields().iter().position(|spec| spec.key.name() == name);
-        LAYOUTS.iter().map(|layout| layout.names.split(' ').map(|name| index(layout.kind, name)).collect()).collect()
+/// One of the names in a row.
+pub struct Column {
+    /// Its index among the node's fields.
+    pub field: Option<usize>,
+    /// 1 if zero, which most columns hold, leaves the field absent. Otherwise 0.
+    pub least: u64,
+}
+
+#[inline]
+pub fn columns(row: usize) -> &'static [Column] {
+    static COLUMNS: LazyLock<Vec<Vec<Column>>> = LazyLock::new(|| {
+        let column = |kind: NodeKind, name| {
+            let field = kind.fields().iter().position(|spec| spec.key.name() == name);
+            let ignores_zero = field.map(|index| kind.fields()[index]).is_none_or(|spec| {
+                spec.presence == Presence::Default(0) || matches!(spec.class, FieldClass::Metadata | FieldClass::String)
+            });
+            Column { field, least: ignores_zero.into() }
+        };
+        LAYOUTS.iter().map(|layout| layout.names.split(' ').map(|name| column(layout.kind, name)).collect()).collect()
     });
-    &INDICES[row]
+    &COLUMNS[row]
 }
 
 /// The bit of the version which says that sizes and offsets are references, as they are from LLVM 21 on.
@@ -156,8 +171,8 @@ mod tests {
     #[test]
     fn every_name_is_a_field_of_its_node() {
         for (row, layout) in LAYOUTS.iter().enumerate() {
-            let name = |index: &Option<usize>| index.map_or("_", |index| layout.kind.fields()[index].key.name());
-            let found = field_indices(row).iter().map(name);
+            let name = |column: &Column| column.field.map_or("_", |index| layout.kind.fields()[index].key.name());
+            let found = columns(row).iter().map(name);
             assert!(layout.names.is_empty() || found.eq(layout.names.split(' ')), "{:?}", layout.kind);
         }
     }

@@ -4,7 +4,7 @@
 //! unread for the general reader.
 
 use ir::verify::Census;
-use ir::{Access, Align, AllocaKind, BlockId, CallConv, CallSite, DebugLoc, Flags, Function, Id, InstId, MdId};
+use ir::{Access, Align, AllocaKind, BlockId, CallConv, CallSite, DebugLoc, Flags, Function, Id, InstId};
 use ir::{Module, Op, TailKind, Type, Value};
 
 use super::call::Head;
@@ -24,9 +24,10 @@ const MOST_ARGUMENTS: usize = 15;
 /// What reading an instruction's place in the source needs.
 pub struct Locations<'r, 'a> {
     /// `None` if debug info is not kept.
-    pub resolver: Option<Resolver<'r, 'a>>,
-    /// The last one that was read.
-    pub last: &'r mut Option<DebugLoc>,
+    resolver: Option<Resolver<'r, 'a>>,
+    /// The last one that was read, and its two scopes as the file has them, if it was read here.
+    last: &'r mut Option<DebugLoc>,
+    last_numbers: Option<[u64; 2]>,
 }
 
 struct Reader<'r> {
@@ -302,44 +303,51 @@ impl Reader<'_> {
     }
 }
 
-impl Locations<'_, '_> {
+impl<'r, 'a> Locations<'r, 'a> {
+    pub fn new(resolver: Option<Resolver<'r, 'a>>, last: &'r mut Option<DebugLoc>) -> Self {
+        Self { resolver, last, last_numbers: None }
+    }
+
     /// Reads where the last instruction is, if its scopes have been met before.
     #[inline(always)]
     fn read(&mut self, record: &mut Record, function: &mut Function) -> Option<()> {
-        let mut fields = [0; 7];
-        let expected = if record.code == DEBUG_LOC { fields.len() } else { 0 };
-        if record.len as usize > expected || record.has_array() {
+        if record.has_array() || function.inst_capacity() == function.params().len() {
             return None;
         }
-        for (number, field) in fields.iter_mut().enumerate() {
-            if number < record.len as usize {
-                *field = record.large_field(number);
-            }
-        }
-        let Some(resolver) = self.resolver else { return Some(()) };
-        if function.inst_capacity() == function.params().len() || (record.code == DEBUG_LOC && record.len < 4) {
-            return None;
-        }
-        if record.code == DEBUG_LOC {
-            *self.last = Some(location(fields, |number| resolver.known_node(number))?);
+        match (record.code, record.len) {
+            (SAME_DEBUG_LOC, 0) => {}
+            (DEBUG_LOC, 5 | 7) => self.read_new(record)?,
+            _ => return None,
         }
         function.notes.set_debug_loc(InstId::new(function.inst_capacity() - 1), *self.last);
         Some(())
     }
-}
 
-#[inline(always)]
-fn location(fields: [u64; 7], node: impl Fn(u64) -> Option<MdId>) -> Option<DebugLoc> {
-    let [line, column, scope, inlined_at, is_implicit, atom_group, atom_rank] = fields;
-    Some(DebugLoc {
-        line: line as u32,
-        column: column.try_into().unwrap_or(0),
-        scope: node(scope.checked_sub(1)?)?,
-        inlined_at: if inlined_at == 0 { None } else { Some(node(inlined_at - 1)?) },
-        is_implicit: is_implicit != 0,
-        atom_group: atom_group.try_into().ok()?,
-        atom_rank: atom_rank as u8,
-    })
+    #[inline(always)]
+    fn read_new(&mut self, record: &mut Record) -> Option<()> {
+        let (line, column) = (record.large_field(0), record.field(1));
+        let (scope, inlined_at, is_implicit) = (record.large_field(2), record.large_field(3), record.field(4));
+        let (atom_group, atom_rank) = if record.len == 7 { (record.field(5), record.field(6)) } else { (0, 0) };
+        let Some(resolver) = &self.resolver else { return Some(()) };
+        let (scope, inlined_at) = match *self.last {
+            Some(last) if self.last_numbers == Some([scope, inlined_at]) => (last.scope, last.inlined_at),
+            _ => {
+                self.last_numbers = Some([scope, inlined_at]);
+                let inlined_at = if inlined_at == 0 { None } else { Some(resolver.known_node(inlined_at - 1)?) };
+                (resolver.known_node(scope.checked_sub(1)?)?, inlined_at)
+            }
+        };
+        *self.last = Some(DebugLoc {
+            line: line as u32,
+            column: column.try_into().unwrap_or(0),
+            scope,
+            inlined_at,
+            is_implicit: is_implicit != 0,
+            atom_group: atom_group.try_into().ok()?,
+            atom_rank: atom_rank as u8,
+        });
+        Some(())
+    }
 }
 
 /// The last two of a load's or a store's four fields, if they state an alignment and it is not volatile.

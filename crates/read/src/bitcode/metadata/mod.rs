@@ -15,7 +15,6 @@ use ir::{MdId, MdKind, Module};
 use smallvec::SmallVec;
 
 use super::codes::metadata::*;
-use super::codes::node::is_debug_info;
 use super::record::{Fields, lookup, missing, text};
 use super::stream::{Bits, Block, Entry};
 use super::values::Scope;
@@ -35,6 +34,8 @@ pub enum Mention {
 enum Location<'a> {
     String(&'a [u8]),
     Record { position: usize },
+    /// A record that has been read, with its part of [`Index::saved`].
+    Saved { code: u32, start: u32, end: u32 },
 }
 
 /// What is known of an entry of the [`Index`]: nothing, or its id. The id is in doubt until all that it refers to is decoded.
@@ -66,11 +67,27 @@ pub struct Index<'a> {
     blocks: Vec<Block<'a>>,
     locations: Vec<Location<'a>>,
     slots: Vec<Slot>,
+    /// The fields of the records that have been skimmed, if they are likely to be wanted.
+    saved: Option<Vec<u64>>,
     /// Held while decoding, so that no thread sees a node whose operands are not yet defined. It has a buffer for records.
     decoding: Mutex<Vec<u64>>,
 }
 
+/// About the fewest bytes that a function's block has for each field, and for each piece of metadata.
+const BYTES_PER_FIELD: usize = 1;
+const BYTES_PER_ENTRY: usize = 12;
+/// The fields of a larger block are not saved, as they would take several times its size.
+const MOST_SAVED_BYTES: usize = 1 << 22;
+
 impl<'a> Index<'a> {
+    /// Prepares for a block of so many bytes, all of which is going to be decoded.
+    pub fn expect_use(&mut self, bytes: usize) {
+        if self.blocks.is_empty() && bytes <= MOST_SAVED_BYTES {
+            self.saved = Some(Vec::with_capacity(bytes / BYTES_PER_FIELD));
+            self.locations.reserve(bytes / BYTES_PER_ENTRY);
+        }
+    }
+
     pub fn add_block(
         &mut self,
         mut block: Block<'a>,
@@ -101,7 +118,13 @@ impl<'a> Index<'a> {
                 NAMED => mentions.push(Mention::Named(std::mem::take(&mut name), fields.clone())),
                 KIND => mentions.push(Mention::Kind(rest.next()?, text(rest.0))),
                 GLOBAL_ATTACHMENTS => mentions.push(Mention::Attachments(rest.next()?, rest.0.to_vec())),
-                _ => self.locations.push(Location::Record { position }),
+                _ => self.locations.push(match &mut self.saved {
+                    Some(saved) if saved.len() + fields.len() <= MOST_SAVED_BYTES => {
+                        saved.extend_from_slice(fields);
+                        Location::Saved { code, start: (saved.len() - fields.len()) as u32, end: saved.len() as u32 }
+                    }
+                    _ => Location::Record { position },
+                }),
             }
         }
         self.blocks.push(block);
@@ -123,6 +146,27 @@ impl<'a> Index<'a> {
         Ok(())
     }
 
+    /// The code of what is at a location, without decoding it.
+    #[inline]
+    fn code(&self, location: Location) -> Result<u32> {
+        match location {
+            Location::String(_) => Ok(STRINGS),
+            Location::Record { position } => self.block_at(position)?.code_at(position),
+            Location::Saved { code, .. } => Ok(code),
+        }
+    }
+
+    /// The code and the fields of a record, which may be read into `buffer`.
+    #[inline]
+    fn record<'f>(&'f self, location: Location, buffer: &'f mut Vec<u64>) -> Result<(u32, &'f [u64])> {
+        match (location, &self.saved) {
+            (Location::Record { position }, _) => Ok((self.block_at(position)?.record_at(position, buffer)?, buffer)),
+            (Location::Saved { code, start, end }, Some(saved)) => Ok((code, &saved[start as usize..end as usize])),
+            _ => Err(missing("metadata")),
+        }
+    }
+
+    #[inline]
     fn block_at(&self, position: usize) -> Result<&Block<'a>> {
         let index = self.blocks.partition_point(|block| block.position() <= position);
         self.blocks.get(index).ok_or_else(|| missing("metadata"))
@@ -152,7 +196,8 @@ impl<'r, 'a> Resolver<'r, 'a> {
     }
 
     /// The index that has this number, and the number within it.
-    fn locate(self, number: u64) -> (&'r Index<'a>, u64) {
+    #[inline(always)]
+    fn locate(&self, number: u64) -> (&'r Index<'a>, u64) {
         let shared = &self.bodies.metadata;
         match (self.local, number.checked_sub(shared.slots.len() as u64)) {
             (Some(local), Some(number)) => (local, number),
@@ -176,8 +221,8 @@ impl<'r, 'a> Resolver<'r, 'a> {
     }
 
     /// A node that has been decoded already.
-    #[inline]
-    pub fn known_node(self, number: u64) -> Option<MdId> {
+    #[inline(always)]
+    pub fn known_node(&self, number: u64) -> Option<MdId> {
         let (index, entry) = self.locate(number);
         let id = index.slots.get(entry as usize)?.settled()?;
         self.module.metadata.node(id).map(|_| id)
@@ -214,17 +259,17 @@ impl<'r, 'a> Resolver<'r, 'a> {
 struct Decoder<'r, 'a> {
     resolver: Resolver<'r, 'a>,
     index: &'r Index<'a>,
-    /// Each node that has been given an id, with the position of its record.
-    found: SmallVec<[(&'r Slot, MdId, usize); 8]>,
+    /// Each node that has been given an id, with its number in the index.
+    found: SmallVec<[(&'r Slot, MdId, u32); 8]>,
 }
 
 impl Decoder<'_, '_> {
     fn run(&mut self, number: u64, fields: &mut Vec<u64>) -> Result<MdId> {
         let root = self.reference(number)?;
         let mut done = 0;
-        while let Some(&(_, id, position)) = self.found.get(done) {
-            let code = self.index.block_at(position)?.record_at(position, fields)?;
-            let node = self.node(code, fields)?;
+        while let Some(&(_, id, entry)) = self.found.get(done) {
+            let (code, record) = self.index.record(self.index.locations[entry as usize], fields)?;
+            let node = self.node(code, record)?;
             self.resolver.module.metadata.define(id, Md::Node(node));
             done += 1;
         }
@@ -232,7 +277,17 @@ impl Decoder<'_, '_> {
     }
 
     /// The id for a number. A node gets one at once, and is defined later.
+    #[inline(always)]
     fn reference(&mut self, number: u64) -> Result<MdId> {
+        let (index, entry) = self.resolver.locate(number);
+        match index.slots.get(entry as usize).and_then(Slot::settled) {
+            Some(id) => Ok(id),
+            None => self.new_reference(number),
+        }
+    }
+
+    #[inline(never)]
+    fn new_reference(&mut self, number: u64) -> Result<MdId> {
         let (index, entry) = self.resolver.locate(number);
         if !std::ptr::eq(index, self.index) {
             return self.resolver.get(number);
@@ -244,12 +299,12 @@ impl Decoder<'_, '_> {
         let table = &self.resolver.module.metadata;
         let id = match index.locations[entry as usize] {
             Location::String(string) => table.add_string(string),
-            Location::Record { position } => match self.leaf(position)? {
+            location => match self.leaf(location)? {
                 Some(leaf) => table.add(leaf),
                 None => {
                     let id = table.reserve();
                     slot.set(Some(id), Slot::IN_DOUBT);
-                    self.found.push((slot, id, position));
+                    self.found.push((slot, id, entry as u32));
                     return Ok(id);
                 }
             },
@@ -258,14 +313,14 @@ impl Decoder<'_, '_> {
         Ok(id)
     }
 
-    /// The string or the value at a position, unless a node is there.
-    fn leaf(&self, position: usize) -> Result<Option<Md>> {
-        let (block, mut fields) = (self.index.block_at(position)?, Vec::new());
-        if !matches!(block.code_at(position)?, OLD_STRING | VALUE | OLD_LOCAL) {
+    /// The string or the value that a record holds, unless it is a node.
+    #[inline]
+    fn leaf(&self, location: Location) -> Result<Option<Md>> {
+        if !matches!(self.index.code(location)?, OLD_STRING | VALUE | OLD_LOCAL) {
             return Ok(None);
         }
-        Ok(match (block.record_at(position, &mut fields)?, &fields[..]) {
-            (OLD_STRING, _) => Some(Md::String(text(&fields).into())),
+        Ok(match self.index.record(location, &mut Vec::new())? {
+            (OLD_STRING, fields) => Some(Md::String(text(fields).into())),
             (_, &[ty, number])
                 if !matches!(self.resolver.bodies.types.get(ty)?, ir::Type::VOID | ir::Type::METADATA) =>
             {
@@ -276,20 +331,14 @@ impl Decoder<'_, '_> {
     }
 
     /// The code of the record that a number stands for, without decoding it.
+    #[inline]
     fn code(&self, number: u64) -> Result<u32> {
         let (index, entry) = self.resolver.locate(number);
-        match *lookup(&index.locations, entry, "metadata")? {
-            Location::String(_) => Ok(STRINGS),
-            Location::Record { position } => index.block_at(position)?.code_at(position),
-        }
+        index.code(*lookup(&index.locations, entry, "metadata")?)
     }
 
+    #[inline]
     fn is_string(&self, number: u64) -> Result<bool> {
         Ok(matches!(self.code(number)?, STRINGS | OLD_STRING))
-    }
-
-    /// Whether a number stands for a node of debug info that is not being kept.
-    fn is_dropped(&self, number: u64) -> Result<bool> {
-        Ok(!self.resolver.detail.metadata.has(MdKind::DBG) && is_debug_info(self.code(number)?))
     }
 }

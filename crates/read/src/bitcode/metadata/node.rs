@@ -1,9 +1,9 @@
 //! The records of metadata nodes.
 
 use ir::metadata::dwarf::subprogram::{DEFINITION, LOCAL_TO_UNIT, MAIN_SUBPROGRAM, OPTIMIZED, VIRTUALITY};
-use ir::metadata::{Field, FieldClass, Key, Md, Node, NodeKind};
+use ir::metadata::{Draft, Field, FieldClass, Key, Md, Node, NodeKind};
 use ir::{ApInt, MdId, Type};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Decoder;
 use crate::bitcode::codes::metadata::{ARG_LIST, DISTINCT_TUPLE, EXPRESSION, OLD_LOCAL, OLD_TUPLE, TUPLE};
@@ -14,24 +14,6 @@ use crate::bitcode::{Fault, Result};
 /// A number of old debug info, whose lowest bit says that the others are inverted.
 fn rotated(field: u64) -> u64 {
     if field & 1 == 0 { field >> 1 } else { !(field >> 1) }
-}
-
-/// A specialised node that is being filled in.
-struct Draft {
-    kind: NodeKind,
-    distinct: bool,
-    fields: SmallVec<[Field; 32]>,
-}
-
-impl Draft {
-    fn set(&mut self, key: Key, field: Field) {
-        let index = self.kind.field_index(key).expect("the schema has every field that is named here");
-        self.fields[index] = field;
-    }
-
-    fn set_int(&mut self, key: Key, value: u64) {
-        self.set(key, Field::Int(value));
-    }
 }
 
 impl Decoder<'_, '_> {
@@ -52,12 +34,10 @@ impl Decoder<'_, '_> {
             (_, &[head, ref rest @ ..]) => {
                 let version = head >> codes::VERSION_SHIFT;
                 let row = codes::row(code, version, rest.len()).ok_or_else(|| Fault::unknown("metadata", code))?;
-                let kind = LAYOUTS[row].kind;
-                let fields = smallvec![Field::Absent; kind.fields().len()];
-                let mut draft = Draft { kind, distinct: head & DISTINCT != 0, fields };
+                let mut draft = Draft::new(LAYOUTS[row].kind, head & DISTINCT != 0);
                 self.regular_fields(&mut draft, row, version, rest)?;
                 self.irregular_fields(&mut draft, version, rest)?;
-                Ok(Node::new(draft.kind, draft.distinct, &draft.fields))
+                Ok(draft.finish())
             }
         }
     }
@@ -69,9 +49,10 @@ impl Decoder<'_, '_> {
 
     fn tuple(&mut self, record: &[u64]) -> Result<Node> {
         let mut operands = SmallVec::<[_; 16]>::with_capacity(record.len());
+        let keeps_all = self.resolver.detail.metadata.has(ir::MdKind::DBG);
         for &field in record {
             // A loop's node names where the loop is, and following that would reach all of the debug info.
-            if field == 0 || !self.is_dropped(field - 1)? {
+            if keeps_all || field == 0 || !codes::is_debug_info(self.code(field - 1)?) {
                 operands.push(self.nullable(field)?);
             }
         }
@@ -92,10 +73,13 @@ impl Decoder<'_, '_> {
     fn regular_fields(&mut self, draft: &mut Draft, row: usize, version: u64, record: &[u64]) -> Result<()> {
         let (module, specs) = (self.resolver.module, draft.kind.fields());
         let sizes_are_metadata = version & codes::sizes_are_metadata_bit(draft.kind) != 0;
-        for (&index, &raw) in codes::field_indices(row).iter().zip(record) {
-            let Some(index) = index else { continue };
+        for (column, &raw) in codes::columns(row).iter().zip(record) {
+            if raw < column.least {
+                continue;
+            }
+            let Some(index) = column.field else { continue };
             let class = specs[index].class;
-            draft.fields[index] = match class {
+            let field = match class {
                 FieldClass::Bool => Field::Int((raw != 0).into()),
                 FieldClass::Unsigned(limit) => Field::Int(raw & limit),
                 FieldClass::Named(_) | FieldClass::Flags(_) => Field::Int(raw & u64::from(u32::MAX)),
@@ -119,6 +103,7 @@ impl Decoder<'_, '_> {
                     number.map_or(Field::Ref(id), Field::Int)
                 }
             };
+            draft.set_at(index, field);
         }
         Ok(())
     }
