@@ -83,7 +83,8 @@ impl Exceptions {
 
     /// The table for a function of `size` bytes. `guarded` is in order. Exceptions pass through all other code.
     pub fn table(&self, guarded: impl IntoIterator<Item = Guarded>, size: u32) -> Fragment {
-        let mut sites = Vec::new();
+        const USUAL_BYTES: usize = 64;
+        let mut sites = Vec::with_capacity(USUAL_BYTES);
         let mut add = |site: Guarded| {
             if site.start < site.end {
                 for field in [site.start, site.end - site.start, site.pad, site.action] {
@@ -99,11 +100,14 @@ impl Exceptions {
         }
         add(Guarded { start: reached, end: size, pad: 0, action: 0 });
 
-        let mut body = vec![DW_EH_PE_uleb128.0];
+        let mut body = Vec::with_capacity(USUAL_BYTES + sites.len() + self.actions.len());
+        body.push(DW_EH_PE_uleb128.0);
         push_unsigned(&mut body, sites.len() as u64);
-        body.extend(sites.iter().chain(&self.actions));
+        body.extend_from_slice(&sites);
+        body.extend_from_slice(&self.actions);
         // It starts with how it spells a base for landing pads, which it lacks, and the types.
-        let mut table = Fragment { bytes: vec![DW_EH_PE_omit.0; 2], ..Fragment::default() };
+        let mut table = Fragment { bytes: Vec::with_capacity(body.capacity()), ..Fragment::default() };
+        table.bytes.extend([DW_EH_PE_omit.0; 2]);
         if !self.types.is_empty() || !self.filters.is_empty() {
             table.bytes[1] = INDIRECT;
             push_unsigned(&mut table.bytes, (body.len() + 4 * self.types.len()) as u64);

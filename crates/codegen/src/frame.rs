@@ -87,7 +87,7 @@ pub fn place_slots(
     offsets.reset(slots.len(), 0);
     let mut place = |id: SlotId| {
         let Slot { size, align } = slots[id];
-        depth = (depth + size.min(HUGE_SLOT)).next_multiple_of(align.bytes()).min(HUGE_FRAME);
+        depth = ((depth + size.min(HUGE_SLOT) + align.bytes() - 1) & !(align.bytes() - 1)).min(HUGE_FRAME);
         offsets[id] = (depth as i32).wrapping_neg();
     };
     if let Some(guard) = guard {

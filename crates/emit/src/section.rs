@@ -142,7 +142,7 @@ impl Section {
     /// Adds `size` zero bytes, and gives their offset.
     pub fn reserve(&mut self, size: u64, align: u64) -> u64 {
         self.align = self.align.max(align);
-        let offset = self.size().next_multiple_of(align);
+        let offset = if align == 1 { self.size() } else { self.size().next_multiple_of(align) };
         if self.kind.is_zeroed() {
             self.zeros = offset + size;
         } else {
@@ -163,6 +163,15 @@ impl Section {
         let offset = self.reserve(0, align);
         self.bytes.extend_from_slice(bytes);
         offset
+    }
+
+    /// The same for bytes that need no copy if they are the first, as they are in a function's own section.
+    pub fn append_owned(&mut self, bytes: Vec<u8>, align: u64) -> u64 {
+        if self.bytes.capacity() > 0 {
+            return self.append(&bytes, align);
+        }
+        (self.bytes, self.align) = (bytes, self.align.max(align));
+        0
     }
 
     /// Adds a field that a relocation fills in.

@@ -257,10 +257,9 @@ pub struct Attributes {
 
 impl Default for Attributes {
     fn default() -> Self {
-        let table = Self { sets: Interner::default(), lists: Interner::default(), used: Default::default() };
-        table.add_set(AttrSet::default());
-        table.add_list(AttrList::default());
-        table
+        let nothing = Digest { param_kinds: 0, function_kinds: 0, memory: MemoryEffects::ANY };
+        let (sets, lists) = (Interner::starting_with(AttrSet::default()), Interner::starting_with((AttrList::default(), nothing)));
+        Self { sets, lists, used: Default::default() }
     }
 }
 

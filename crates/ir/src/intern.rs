@@ -38,6 +38,11 @@ impl<T, C> Default for Interner<T, C> {
 }
 
 impl<T: Hash + Eq, C: Default> Interner<T, C> {
+    /// A table in which `first` has the id 0.
+    pub fn starting_with(first: T) -> Self {
+        Self { settled: vec![(first, C::default())], ..Self::default() }
+    }
+
     /// The id of `item`. Ids count up from 0.
     pub fn intern(&self, item: T) -> u32 {
         let Some(shards) = self.shards.get() else { return self.intern_among_few(item) };

@@ -49,7 +49,7 @@ type Rank = (BString, usize);
 
 impl Default for Module {
     fn default() -> Self {
-        let module = Self {
+        Self {
             source_filename: BString::default(),
             triple: target::Triple::default(),
             assembly: BString::default(),
@@ -57,7 +57,7 @@ impl Default for Module {
             attrs: Attributes::default(),
             metadata: Metadata::default(),
             comdats: IdVec::default(),
-            constants: Interner::default(),
+            constants: Interner::starting_with(Constant::Zero(Type::PTR)),
             addressed_functions: AtomicU64::new(0),
             sync_scopes: Names::new(&["", "singlethread"]),
             allows_interposition: OnceLock::new(),
@@ -66,9 +66,7 @@ impl Default for Module {
             by_name: OnceLock::new(),
             late: boxcar::Vec::new(),
             late_by_name: Mutex::default(),
-        };
-        module.constants.intern(Constant::Zero(Type::PTR));
-        module
+        }
     }
 }
 
@@ -108,6 +106,11 @@ impl Module {
     /// Every global in a fixed order: the input's, then late declarations by rank.
     pub fn globals(&self) -> impl Iterator<Item = GlobalId> {
         self.order.iter().copied().chain(self.late_in_order())
+    }
+
+    /// Prepares for about so many more globals.
+    pub fn make_room(&mut self, globals: usize) {
+        self.globals.reserve(globals);
     }
 
     pub fn add_global(&mut self, global: Global) -> GlobalId {

@@ -70,7 +70,7 @@ impl<'a> Program<'a> {
 
     /// Reads every body, and runs some passes.
     pub fn read_and_run<S: Default, E: Send>(&mut self, read: impl ReadBody<S, E>, passes: &[Pass]) -> Result<(), E> {
-        let mut defined: Vec<_> = self.module.globals().filter(|&id| self.module.global(id).has_body()).collect();
+        let defined: Vec<_> = self.module.globals().filter(|&id| self.module.global(id).has_body()).collect();
         if self.workers.options.are_ordered() || passes.iter().any(|&pass| pass != Pass::Combine) {
             self.read_and_combine(&defined, &read, 0)?;
             self.run(passes);
@@ -78,21 +78,21 @@ impl<'a> Program<'a> {
         }
         // The combiner needs no other body and removes no block, so it can have each while it is fresh in the cache.
         // But a body without `!tbaa` tags is then taken for a part of a program that has none, which may prove wrong.
-        self.read_and_combine(&defined, &read, passes.len())?;
-        if self.workers.has_types && !passes.is_empty() {
-            defined.retain(|&id| self.body(id).is_some_and(|body| !has_types(&body.f)));
-            self.read_and_combine(&defined, &read, passes.len())?;
+        let doubtful = self.read_and_combine(&defined, &read, passes.len())?;
+        if self.workers.has_types {
+            self.read_and_combine(&doubtful, &read, passes.len())?;
         }
         Ok(())
     }
 
-    /// Reads some bodies, and runs the combiner on each at once, so many times.
+    /// Reads some bodies, and runs the combiner on each at once, so many times. Gives those that it has taken to be part
+    /// of a program without types.
     fn read_and_combine<S: Default, E: Send>(
         &mut self,
         ids: &[GlobalId],
         read: &impl ReadBody<S, E>,
         runs: usize,
-    ) -> Result<(), E> {
+    ) -> Result<Vec<GlobalId>, E> {
         let (module, options) = (&*self.module, &self.workers.options);
         let results = self.workers.map(ids, |worker, (scratch, f): &mut (S, Function), &id| {
             read(module, id, scratch, f)?;
@@ -104,12 +104,17 @@ impl<'a> Program<'a> {
                     }
                 });
             }
-            Ok(Edited { created, ..Edited::unsummarised(f.clone()) })
+            Ok((Edited { created, ..Edited::unsummarised(f.clone()) }, worker.editor.has_assumed_no_types.take()))
         });
-        for edited in results {
-            self.store(edited?);
+        let mut doubtful = Vec::new();
+        for result in results {
+            let (edited, is_doubtful) = result?;
+            if is_doubtful {
+                doubtful.push(edited.id);
+            }
+            self.store(edited);
         }
-        Ok(())
+        Ok(doubtful)
     }
 
     /// Keeps what `prepare` makes of some functions. Each is read first, unless a pass has made it.

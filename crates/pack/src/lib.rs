@@ -191,7 +191,7 @@ impl<'a> Packer<'a> {
             }
         }
         self.functions.reserve(functions.len());
-        self.object.symbols.reserve(functions.len());
+        self.object.symbols.reserve(self.module.global_capacity());
         self.object.sections.reserve(apart + apart / 4);
         if bytes > 0 {
             let text = self.usual_section(SectionKind::Text);
@@ -235,7 +235,7 @@ impl<'a> Packer<'a> {
         let mut pending =
             Pending { id, size, personality, unwind: code.unwind, exceptions: None, references: SmallVec::new() };
         let mut place = |packer: &mut Self, fragment: Fragment, section: SectionId| {
-            let offset = packer.object[section].append(&fragment.bytes, 1 << fragment.align);
+            let offset = packer.object[section].append_owned(fragment.bytes, 1 << fragment.align);
             pending.references.push((section, offset, fragment.references));
             Some((section, offset))
         };
@@ -398,6 +398,7 @@ impl<'a> Packer<'a> {
         let id = function.id;
         let at = |(section, offset): Position| (Base::Section(section), offset as i64);
         for (section, start, references) in &function.references {
+            self.object[*section].relocations.reserve(references.len());
             for &Reference { offset, kind, referent, addend } in references {
                 let (kind, (target, place)) = match (kind, referent) {
                     // No relocation of its own gives the distance to a GOT entry.

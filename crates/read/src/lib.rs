@@ -12,6 +12,8 @@ mod source;
 mod text;
 mod upgrade;
 
+use std::sync::OnceLock;
+
 use ir::verify::{self, Census, Place, Problem, Verifier};
 use ir::{DataLayout, Function, GlobalId, MdKind, Module};
 use target::{Target, Triple};
@@ -54,7 +56,13 @@ impl Detail {
             }
             _ => None,
         };
-        replacement.and_then(|text| DataLayout::parse(text.as_bytes()).ok()).unwrap_or(stated)
+        // A process that compiles many small modules needs the same one for each.
+        static FIRST: OnceLock<Option<DataLayout>> = OnceLock::new();
+        let Some(text) = replacement.map(str::as_bytes) else { return stated };
+        match FIRST.get_or_init(|| DataLayout::parse(text).ok()) {
+            Some(first) if first.text == text => first.clone(),
+            _ => DataLayout::parse(text).unwrap_or(stated),
+        }
     }
 }
 

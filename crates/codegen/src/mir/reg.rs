@@ -134,6 +134,15 @@ impl RegSet {
             Some(first)
         })
     }
+
+    #[inline]
+    pub fn iter_backward(mut self) -> impl Iterator<Item = Reg> {
+        std::iter::from_fn(move || {
+            let last = self.0.checked_ilog2()?;
+            self.0 ^= 1 << last;
+            Some(Reg::physical(last as u8))
+        })
+    }
 }
 
 impl FromIterator<Reg> for RegSet {

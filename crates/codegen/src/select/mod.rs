@@ -76,6 +76,12 @@ pub trait Select<'a>: Switches<'a> + TailCalls<'a> {
         Some(id)
     }
 
+    /// In a single pass, emits the code that receives the arguments, if they are common ones. Gives whether it has.
+    #[inline]
+    fn receives_directly(&mut self, _first: InstId) -> bool {
+        false
+    }
+
     /// Selects the whole function. What could not be compiled is left in the builder.
     fn function(&mut self) {
         let (module, f) = (self.module, self.f);
@@ -99,7 +105,9 @@ pub trait Select<'a>: Switches<'a> + TailCalls<'a> {
             }
             next = f.prev(id).or_else(|| self.builder_mut().previous_block(f));
         }
-        if let Some(first) = f.first(f.entry()) {
+        if let Some(first) = f.first(f.entry())
+            && !self.receives_directly(first)
+        {
             root(self, first, Self::receive_arguments);
         }
         let wanted = self.policy.frame_pointer;

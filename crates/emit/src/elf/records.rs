@@ -9,7 +9,7 @@ use object::write::WritableBuffer;
 use object::{I32, I64, LittleEndian, U16, U32, U64};
 
 /// Small pieces are gathered up to this size.
-const CHUNK: usize = 32 << 10;
+const CHUNK: usize = 64 << 10;
 
 #[derive(Clone, Copy, Default)]
 pub struct SectionHeader {

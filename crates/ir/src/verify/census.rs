@@ -145,12 +145,14 @@ impl Census {
         self.is_in_order
             && self.tallies.len() == function.inst_capacity()
             && self.previous.is_none()
+            && self.finished_blocks > 0
             && self.finished_blocks == function.block_order.len()
             && self.finished_blocks == function.block_capacity()
     }
 
     #[inline(always)]
     fn is_plain(&self, context: Context, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> bool {
+        let is_target = |value: Value| value.as_block().is_some_and(|block| block != context.function.entry());
         match (op, operands) {
             (Op::Load(access), &[pointer]) => {
                 !access.is_atomic() && is_moved(ty) && self.type_of(context, pointer) == Type::PTR
@@ -184,11 +186,10 @@ impl Census {
             (Op::PtrToInt, &[source]) => ty == Type::I64 && self.type_of(context, source) == Type::PTR,
             (Op::IntToPtr, &[source]) => ty == Type::PTR && self.type_of(context, source) == Type::I64,
             (Op::Call(site), _) => flags.is_empty() && self.is_plain_call(context, site, ty, operands),
-            (Op::Br, &[target]) => target.as_block().is_some(),
+            (Op::Br, &[target]) => is_target(target),
             (Op::CondBr, &[condition, if_true, if_false]) => {
                 self.type_of(context, condition) == Type::I1
-                    && if_true.as_block().is_some()
-                    && if_false.as_block().is_some()
+                    && is_target(if_true) && is_target(if_false)
             }
             (Op::Ret, []) => self.result == Some(Type::VOID),
             (Op::Ret, &[value]) => {

@@ -83,6 +83,7 @@ impl Verifier {
                 break;
             }
         }
+        self.follow_edges(context);
         self.finish(context)
     }
 
@@ -106,6 +107,13 @@ impl Verifier {
             let near = Near::Between(block_start.index() as u32, id.index() as u32);
             self.check(Place::Inst(id), |verifier| verifier.instruction(context, id, near));
         }
+        // Plain branches lead to blocks of the function other than the first, so only phis and dominance need the edges.
+        let needs_edges = !self.joins.is_empty()
+            || !self.distant.is_empty()
+            || census.unusual.iter().any(|&id| function[id].op.is_terminator());
+        if needs_edges {
+            self.follow_edges(context);
+        }
         self.finish(context)
     }
 
@@ -121,9 +129,9 @@ impl Verifier {
         self.distant.clear();
     }
 
-    fn finish(&mut self, context: Context) -> Result<(), Vec<Problem>> {
+    fn follow_edges(&mut self, context: Context) {
         let function = context.function;
-        // The rest follows edges, so it needs each block and each branch to be well formed.
+        // It needs each block and each branch to be well formed.
         if self.problems.is_empty() {
             self.list_edges(function);
             self.check(Place::Global(function.id), |verifier| verifier.ends(context));
@@ -136,6 +144,10 @@ impl Verifier {
                 self.dominance(context);
             }
         }
+    }
+
+    fn finish(&mut self, context: Context) -> Result<(), Vec<Problem>> {
+        let function = context.function;
         if function.notes.has_attachments() {
             for id in function.all_insts() {
                 self.check(Place::Inst(id), |_| context.attachments(id));

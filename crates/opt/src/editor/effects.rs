@@ -164,7 +164,9 @@ impl Editor<'_> {
     /// The loads that count on that may be in a caller, or in a callee that is inlined later.
     #[inline]
     pub fn writes_may_retype(&self) -> bool {
-        self.state.program_has_types || has_types(&self.f)
+        let may_retype = self.state.program_has_types || has_types(&self.f);
+        self.state.has_assumed_no_types.update(|has_assumed| has_assumed || !may_retype);
+        may_retype
     }
 
     /// Whether an instruction ends the life of stack objects that it does not name: those that are not static.

@@ -41,6 +41,8 @@ pub struct EditorState {
     pub explanation: Option<String>,
     /// Whether some body of the program has a `!tbaa` tag.
     pub program_has_types: bool,
+    /// Whether a pass has asked, and been told that none has.
+    pub has_assumed_no_types: std::cell::Cell<bool>,
     /// How many ids of globals the input has taken. Those that follow depend on timing.
     pub input_globals: usize,
     changes: u64,

@@ -15,6 +15,10 @@ use super::typed_pointers::Origin;
 use super::values::{Operand, Scope, placeholder};
 use super::{Fault, Result, attributes};
 
+/// From how many globals the number of all is estimated, and the least length that their names are taken to have.
+const SAMPLED_GLOBALS: usize = 127;
+const SHORTEST_MEAN_NAME: usize = 16;
+
 impl Skeleton<'_, '_> {
     pub fn read_comdat(&mut self, mut fields: Fields) -> Result<()> {
         let name = self.name(&mut fields)?;
@@ -180,7 +184,13 @@ impl Skeleton<'_, '_> {
 
     fn add(&mut self, global: Global, ty: u64) -> GlobalId {
         let (pointer, origin) = (Type::ptr(global.address_space), Origin::pointer_to(ty));
+        self.name_bytes += global.name.len();
         let id = self.module.add_global(global);
+        // The table is large, and to grow it would touch twice the memory. The names that are left tell how large.
+        if id.index() == SAMPLED_GLOBALS {
+            let left = self.strings.len().saturating_sub(self.name_bytes);
+            self.module.make_room(left / (self.name_bytes / SAMPLED_GLOBALS).max(SHORTEST_MEAN_NAME));
+        }
         self.bodies.values.operands.push(Operand { value: id.into(), ty: pointer, origin });
         id
     }

@@ -17,6 +17,8 @@ pub struct Skeleton<'s, 'a> {
     pub module: Module,
     pub bodies: &'s mut Bodies<'a>,
     pub strings: &'a [u8],
+    /// The length of all names of globals so far.
+    pub name_bytes: usize,
     pub sections: Vec<Box<[u8]>>,
     pub collectors: Vec<Box<[u8]>>,
     /// The functions that have a body, each with the id of its type, in the order that the bodies come in.
@@ -43,6 +45,7 @@ pub fn read<'a>(
         module: Module::default(),
         bodies,
         strings,
+        name_bytes: 0,
         sections: Vec::new(),
         collectors: Vec::new(),
         defined: Vec::new(),

@@ -458,7 +458,11 @@ impl<'a> Block<'a> {
 #[inline(never)]
 fn read_operands(bytes: &[u8], position: usize, count: usize, fields: &mut Vec<u64>) -> usize {
     let mut window = Window::new(Bits { bytes, position });
-    fields.extend((0..count).map(|_| window.operand()));
+    let start = fields.len();
+    fields.resize(start + count, 0);
+    for field in &mut fields[start..] {
+        *field = window.operand();
+    }
     window.end().position
 }
 

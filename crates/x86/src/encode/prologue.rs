@@ -133,7 +133,7 @@ impl Encoder<'_> {
             self.move_stack(frame.size as i32);
             self.reached(depth);
         }
-        for reg in (0..16).rev().map(Reg::physical).filter(|&reg| frame.pushed.contains(reg)) {
+        for reg in frame.pushed.iter_backward() {
             depth -= word;
             self.encode(&self.on_words(&x86::POP).def(reg));
             self.reached(depth);

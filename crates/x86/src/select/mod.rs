@@ -170,6 +170,11 @@ impl<'a> Select<'a> for Selector<'a> {
         }
     }
 
+    #[inline]
+    fn receives_directly(&mut self, first: InstId) -> bool {
+        self.b.is_single_pass && self.mode.is_64() && direct::receive(self.b, self.f, &self.surroundings, first)
+    }
+
     fn assembly_goto(&mut self, block: BlockId, id: InstId) {
         self.assembly_terminator(block, id);
     }

@@ -163,6 +163,27 @@ impl Direct<'_> {
     }
 
     #[inline(always)]
+    pub(super) fn receive(&mut self) -> bool {
+        let (module, f, entry) = (self.module, self.f, self.around.input.entry);
+        let global = module.global(f.id);
+        let is_plain = global.as_function().is_some_and(|header| matches!(header.conv, CallConv::C | CallConv::FAST))
+            && module.types.as_function(global.value_type).is_some_and(|signature| !signature.variadic)
+            && entry.params.len() <= MOST_ARGUMENTS
+            && module.attrs.param_kinds(entry.attrs) & PLACING == 0
+            && self.b.needs.guard.is_none();
+        let is_word = |&param: &InstId| size_of(f[param].ty).is_some() && f[param].ty != Type::I1;
+        if !is_plain || !entry.params.iter().all(is_word) {
+            return false;
+        }
+        for (&param, &reg) in entry.params.iter().zip(SYSTEM_V.integer_args).rev() {
+            if let Some(def) = self.b.asked(param) {
+                self.b.emit(self.copy(def, reg, self.b.mir.regs[def].class.bytes));
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
     pub(super) fn leave(&mut self, id: InstId) -> bool {
         let values = self.f.operands(id);
         if !self.around.returns_plainly || values.len() > INTEGER_RESULTS.len() {

@@ -72,6 +72,12 @@ pub fn walk(b: &mut Builder<inst::Op>, f: &Function, around: &Surroundings, mut 
     }
 }
 
+/// Receives the arguments ahead of the instruction `first`, unless they are left to the general selector.
+pub fn receive(b: &mut Builder<inst::Op>, f: &Function, around: &Surroundings, first: InstId) -> bool {
+    b.set_root(first);
+    Direct::new(b, f, around).receive()
+}
+
 impl Direct<'_> {
     /// Gives whether the instruction has been dealt with.
     #[inline(always)]
