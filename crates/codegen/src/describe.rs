@@ -27,7 +27,8 @@ impl Watch {
         let is_followed = |record: &DebugRecord| {
             let is_in_frame = |address: Value| address.as_local().is_some_and(|id| b.slot(id).is_some());
             record.kind != DebugRecordKind::Label
-                && !(record.kind == DebugRecordKind::Declare && record.operand.values().iter().copied().all(is_in_frame))
+                && !(record.kind == DebugRecordKind::Declare
+                    && record.operand.values().iter().copied().all(is_in_frame))
         };
         if f.notes.debug_records.values().flatten().any(is_followed) {
             values.extend(f.block_order.iter().flat_map(|&block| f.phis(block)));

@@ -127,7 +127,8 @@ impl Tree {
 
     pub fn has(&self, entry: EntryId, name: DwAt) -> bool {
         let attribute = |id: Option<AttributeId>| id.map(|id| &self.attributes[id]);
-        std::iter::successors(attribute(self.entries[entry].last_attribute), move |last| attribute(last.earlier)).any(|attribute| attribute.name == name)
+        std::iter::successors(attribute(self.entries[entry].last_attribute), move |last| attribute(last.earlier))
+            .any(|attribute| attribute.name == name)
     }
 
     pub fn set_address(&mut self, entry: EntryId, name: DwAt, address: Address) {
@@ -234,7 +235,8 @@ impl Tree {
             Value::Expression(mut start, end) => {
                 // An address follows its operation, so none is at the start.
                 let is_past_all = self.holes.last().is_none_or(|hole| hole.0 <= start);
-                let holes = if is_past_all { &[] } else { &self.holes[self.holes.partition_point(|hole| hole.0 <= start)..] };
+                let holes =
+                    if is_past_all { &[] } else { &self.holes[self.holes.partition_point(|hole| hole.0 <= start)..] };
                 let holes = &holes[..holes.partition_point(|hole| hole.0 <= end)];
                 push_unsigned(&mut out.bytes, u64::from(end - start) + holes.len() as u64 * u64::from(word));
                 for &(hole, address) in holes {

@@ -131,14 +131,21 @@ impl<'a> Job<'a> {
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| read_body(module, bodies, id, scratch, f);
         let mut functions = Vec::new();
         loop {
-            let compiled = self.generate(module, bodies, ids, |&id| bodies.size(id), |Worker { reader, function, lowering, .. }, id| {
-                read(module, id, reader, function)?;
-                let Some(required) = required.as_ref().filter(|required| required.is_needed_by(function)) else {
-                    return Ok(Loaded::AsRead);
-                };
-                let personality = required.run(lowering.get_or_insert_default(), module, function, reader, &read)?;
-                Ok(Loaded::Changed { personality })
-            })?;
+            let compiled = self.generate(
+                module,
+                bodies,
+                ids,
+                |&id| bodies.size(id),
+                |Worker { reader, function, lowering, .. }, id| {
+                    read(module, id, reader, function)?;
+                    let Some(required) = required.as_ref().filter(|required| required.is_needed_by(function)) else {
+                        return Ok(Loaded::AsRead);
+                    };
+                    let personality =
+                        required.run(lowering.get_or_insert_default(), module, function, reader, &read)?;
+                    Ok(Loaded::Changed { personality })
+                },
+            )?;
             ids = on_demand::take_wanted(module, &mut waiting, &compiled);
             functions.extend(compiled);
             if ids.is_empty() {

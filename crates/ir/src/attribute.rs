@@ -258,7 +258,8 @@ pub struct Attributes {
 impl Default for Attributes {
     fn default() -> Self {
         let nothing = Digest { param_kinds: 0, function_kinds: 0, memory: MemoryEffects::ANY };
-        let (sets, lists) = (Interner::starting_with(AttrSet::default()), Interner::starting_with((AttrList::default(), nothing)));
+        let (sets, lists) =
+            (Interner::starting_with(AttrSet::default()), Interner::starting_with((AttrList::default(), nothing)));
         Self { sets, lists, used: Default::default() }
     }
 }

@@ -372,10 +372,15 @@ impl<'a> Rewriter<'a> {
     fn apply_replacements(&self) {
         let (mut f, mut tables) = (self.f_mut(), self.tables());
         let stale = if tables.has_stale_operands { f.inst_capacity() } else { 0 };
+        let (function, replacements): (&mut Function, _) = (&mut f, &mut tables.replacements);
         for id in (0..stale).map(InstId::new) {
-            for operand in f.operands_mut(id) {
-                if let Some(Some(_)) = tables.replacements.get(operand.local_index()) {
-                    *operand = resolve(&mut tables.replacements, *operand);
+            let mut is_stale = false;
+            function.for_each_operand(id, |operand| {
+                is_stale |= matches!(replacements.get(operand.local_index()), Some(Some(_)))
+            });
+            if is_stale {
+                for operand in function.operands_mut(id) {
+                    *operand = resolve(replacements, *operand);
                 }
             }
         }

@@ -143,7 +143,7 @@ pub fn settle_constants(session: &mut Session<'_, '_>) {
             matches!(callee, Some(Constant::InlineAsm(asm)) if ed.module.triple.may_need_immediate(&asm.constraints));
         is_assembly || ed.intrinsic(id).is_some_and(is_query)
     };
-    if !ed.all_insts().any(|id| ed[id].op.call().is_some() && needs_constant(id)) {
+    if !ed.find_all(|op| op.call().is_some()).into_iter().any(needs_constant) {
         return;
     }
     session.force(Pass::Mem2Reg);

@@ -96,7 +96,8 @@ impl Threads {
         let workers = self.count.min(items.len());
         let Some(pool) = (if workers > 1 { self.pool() } else { None }) else { return self.map(items, scratch, work) };
         let least = items.iter().map(&size).sum::<usize>() / (workers * SHARES_PER_WORKER);
-        let (mut large, small): (Vec<_>, Vec<_>) = items.into_iter().enumerate().partition(|(_, item)| size(item) > least);
+        let (mut large, small): (Vec<_>, Vec<_>) =
+            items.into_iter().enumerate().partition(|(_, item)| size(item) > least);
         large.sort_by_key(|(_, item)| std::cmp::Reverse(size(item)));
         share_out(pool, workers, large.into_iter().chain(small), scratch, work)
     }

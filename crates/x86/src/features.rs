@@ -164,7 +164,10 @@ fn changes_among(table: &[(&str, &'static str)], cpu: &[u8]) -> Option<&'static 
         return None;
     }
     let cpu = cpu.replace("_", "-");
-    table.iter().find(|(names, _)| names.as_bytes().split(|&byte| byte == b' ').any(|name| name == cpu)).map(|&(_, list)| list)
+    table
+        .iter()
+        .find(|(names, _)| names.as_bytes().split(|&byte| byte == b' ').any(|name| name == cpu))
+        .map(|&(_, list)| list)
 }
 
 pub fn is_processor(cpu: &[u8]) -> bool {

@@ -20,7 +20,12 @@ pub struct Strings<'a> {
 impl<'a> Strings<'a> {
     /// A table with room for the names of so many sections and symbols.
     pub fn new(relocation_prefix: &'static [u8], sections: usize, symbols: usize) -> Self {
-        let mut strings = Self { relocation_prefix, pieces: Vec::with_capacity(4 * sections + 2 * symbols + 16), len: 0, usual: Vec::new() };
+        let mut strings = Self {
+            relocation_prefix,
+            pieces: Vec::with_capacity(4 * sections + 2 * symbols + 16),
+            len: 0,
+            usual: Vec::new(),
+        };
         strings.add(b"");
         strings
     }

@@ -82,7 +82,8 @@ impl<'a> Plan<'a> {
             Architecture::X86_64 => Class { is_64: true, has_addends: true },
             Architecture::I686 => Class { is_64: false, has_addends: false },
         };
-        let mut strings = Strings::new(if class.has_addends { b".rela" } else { b".rel" }, sections.len(), object.symbols.len());
+        let mut strings =
+            Strings::new(if class.has_addends { b".rela" } else { b".rel" }, sections.len(), object.symbols.len());
         let names = [&b".group"[..], b".symtab", b".symtab_shndx", b".strtab"].map(|name| strings.add(name));
         let (mut placed, mut members) = (Vec::with_capacity(sections.len()), Vec::new());
         let (mut index, mut end, mut relocations) = (1 + object.comdats.len() as u32, class.file_header(), 0);

@@ -6,7 +6,10 @@
 
 use super::Context;
 use super::attribute::Owner;
-use crate::{CallId, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, TailKind, Type, Value, ValueKind};
+use crate::{
+    CallId, Flags, Function, FunctionType, Id, IdVec, InstId, Intrinsic, Module, Op, OpClass, TailKind, Type, Value,
+    ValueKind,
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
@@ -188,8 +191,7 @@ impl Census {
             (Op::Call(site), _) => flags.is_empty() && self.is_plain_call(context, site, ty, operands),
             (Op::Br, &[target]) => is_target(target),
             (Op::CondBr, &[condition, if_true, if_false]) => {
-                self.type_of(context, condition) == Type::I1
-                    && is_target(if_true) && is_target(if_false)
+                self.type_of(context, condition) == Type::I1 && is_target(if_true) && is_target(if_false)
             }
             (Op::Ret, []) => self.result == Some(Type::VOID),
             (Op::Ret, &[value]) => {
@@ -242,7 +244,10 @@ impl Census {
         let is_ordinary = site.bundles.is_empty() && matches!(site.tail, TailKind::None | TailKind::NoTail);
         let gives_result = ty == signature.result && (ty == Type::VOID || is_moved(ty));
         let is_counted = args.len() == site.arg_count as usize && args.len() == signature.params.len();
-        if !is_ordinary || !gives_result || !is_counted || self.type_of(context, callee) != Type::PTR {
+        if !is_ordinary || !gives_result || !is_counted {
+            return false;
+        }
+        if self.type_of(context, callee) != Type::PTR && !is_plain_copy(context, callee, site.signature, args) {
             return false;
         }
         for (&argument, &param) in args.iter().zip(&signature.params) {
@@ -252,6 +257,20 @@ impl Census {
         }
         context.attributes(site.attrs, site.signature, signature, Owner::Call(args)).is_ok()
     }
+}
+
+/// Whether a call is of the usual `llvm.memcpy`, which is by far the commonest intrinsic.
+fn is_plain_copy(Context { module, .. }: Context, callee: Value, signature: Type, args: &[Value]) -> bool {
+    let Some(global) = callee.as_global().map(|id| module.global(id)) else { return false };
+    let is_usual = |signature: &FunctionType| {
+        signature.params[..] == [Type::PTR, Type::PTR, Type::I64, Type::I1]
+            && signature.result == Type::VOID
+            && !signature.variadic
+    };
+    global.as_function().is_some_and(|header| header.intrinsic == Some(Intrinsic::Memcpy))
+        && global.value_type == signature
+        && module.types.as_function(signature).is_some_and(is_usual)
+        && args.last() == Some(&Value::FALSE)
 }
 
 #[inline(always)]

@@ -92,7 +92,11 @@ impl Known {
     /// Lets each part learn from the others. Facts that contradict each other describe no value, so any will do.
     fn tightened(self) -> Self {
         // Nearly all widths fit a machine word, in which this takes a third of the time.
-        let tightened = if self.width <= 64 && self.has_narrow_bounds() { tighten!(&self, u64, i64) } else { self.tightened_widely() };
+        let tightened = if self.width <= 64 && self.has_narrow_bounds() {
+            tighten!(&self, u64, i64)
+        } else {
+            self.tightened_widely()
+        };
         tightened.unwrap_or_else(|| Self::constant(self.width, 0))
     }
 

@@ -179,7 +179,9 @@ impl Combiner<'_, '_> {
     fn is_disturbed(&self, id: InstId) -> bool {
         let mut is_disturbed = self.ed.is_touched(id);
         if !is_disturbed {
-            self.ed.for_each_operand(id, |operand| is_disturbed |= operand.as_local().is_some_and(|id| self.ed.is_touched(id)));
+            self.ed.for_each_operand(id, |operand| {
+                is_disturbed |= operand.as_local().is_some_and(|id| self.ed.is_touched(id))
+            });
         }
         is_disturbed
     }

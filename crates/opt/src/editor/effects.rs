@@ -299,9 +299,7 @@ impl Editor<'_> {
         const UNIQUE: u128 = AttrKind::mask(&[AttrKind::NoDuplicate, AttrKind::Convergent, AttrKind::ReturnsTwice]);
         match self.f[id].op {
             _ if self.f[id].ty == Type::TOKEN => false,
-            Op::Call(_) | Op::Invoke(_) => {
-                !self.call_has_any(id, UNIQUE)
-            }
+            Op::Call(_) | Op::Invoke(_) => !self.call_has_any(id, UNIQUE),
             Op::Alloca(..) => false,
             op => op.class() != OpClass::Pad,
         }

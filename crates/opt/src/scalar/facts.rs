@@ -121,7 +121,9 @@ impl Facts {
         let (mut may_know, mut knows_some) = (false, false);
         // A constant in a phi costs an instruction, where the value was in a register already.
         if !matches!(op, Op::Phi | Op::Br) {
-            ed.for_each_operand(id, |operand| may_know |= matches!(self.latest.get(operand.local_index()), Some(Some(_))));
+            ed.for_each_operand(id, |operand| {
+                may_know |= matches!(self.latest.get(operand.local_index()), Some(Some(_)))
+            });
         }
         let replaceable = if may_know { ed.operands(id).len() } else { 0 };
         for index in 0..replaceable {

@@ -134,9 +134,12 @@ impl<'a> Body<'_, 'a> {
                 let (function, values) = (&mut *self.function, &mut self.scratch.values.operands);
                 census.catch_up(module, function);
                 // It decodes nothing, and so needs none of the function's values.
-                let known = || Resolver::new(bodies, module, self.detail, Scope::of_module(&bodies.values), Some(&self.metadata));
+                let known = || {
+                    Resolver::new(bodies, module, self.detail, Scope::of_module(&bodies.values), Some(&self.metadata))
+                };
                 let locations = Locations::new(self.keeps_debug_info.then(known), &mut self.debug_loc);
-                self.current = common::read(&mut block, bodies, module, function, values, census, locations, self.current);
+                self.current =
+                    common::read(&mut block, bodies, module, function, values, census, locations, self.current);
             }
             match block.next(fields)? {
                 Entry::Record(code) => {

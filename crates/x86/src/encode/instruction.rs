@@ -76,7 +76,8 @@ impl Encoder<'_> {
     #[inline(never)]
     pub(super) fn encode(&mut self, inst: &Inst) {
         let op = &inst.op;
-        let is_plain = op.row.has(Traits::PLAIN) && op.size != 2 && op.segment == 0 && self.is_64;
+        let is_plain =
+            op.row.has(Traits::PLAIN) && !self.uses_vex(op.row) && op.size != 2 && op.segment == 0 && self.is_64;
         if !is_plain || !self.encode_plain(inst) {
             self.encode_any(inst);
         }

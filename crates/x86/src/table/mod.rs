@@ -131,7 +131,7 @@ bitflags::bitflags! {
         const CONDITIONAL = 1 << 14;
         /// It reads or writes a register that it does not name.
         const IMPLICIT = 1 << 15;
-        /// It has no prefix but REX, and an opcode of one byte or two.
+        /// Unless it is written with VEX, it has no prefix but REX, and an opcode of one byte or two.
         const PLAIN = 1 << 16;
         /// It has an opcode of one byte, and moves a register from or to memory, or takes the memory's address.
         const MOVES = 1 << 17;
@@ -233,7 +233,7 @@ impl Row {
                 },
             }
         }
-        if row.prefix == 0 && row.map <= 1 && !row.has(Traits::LOCK.union(Traits::SSE).union(Traits::VEX)) {
+        if row.prefix == 0 && row.map <= 1 && !row.has(Traits::LOCK.union(Traits::VEX)) {
             row.traits = row.traits.union(Traits::PLAIN);
         }
         row

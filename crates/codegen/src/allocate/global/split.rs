@@ -89,7 +89,13 @@ fn add_scaled(sum: &mut Lanes, lanes: &Lanes, factor: f32) {
 
 /// Whether some candidate may leave no more than `most_loads`. None does that is taken on the likeliest way to a frequent use,
 /// which a short walk back from each use shows for most pieces.
-fn may_save_enough(line: &Line, obstacles: Obstacles, mut candidates: RegSet, mentions: &[Mention], most_loads: f32) -> bool {
+fn may_save_enough(
+    line: &Line,
+    obstacles: Obstacles,
+    mut candidates: RegSet,
+    mentions: &[Mention],
+    most_loads: f32,
+) -> bool {
     for (number, mention) in mentions.iter().enumerate().filter(|(_, mention)| mention.reads()) {
         let (mut block, mut end, mut earlier) = (line.block_at(mention.points.start), mention.points.end, number);
         let mut frequency = line.block(block).frequency;

@@ -5,9 +5,9 @@
 
 use std::sync::LazyLock;
 
-use ir::metadata::{FieldClass, Presence};
 use ir::metadata::Key;
 use ir::metadata::NodeKind::{self, *};
+use ir::metadata::{FieldClass, Presence};
 
 pub const DISTINCT: u64 = 1 << 0;
 pub const VERSION_SHIFT: u32 = 1;

@@ -71,7 +71,9 @@ pub fn read(
             COMPARE => reader.compare(&mut record),
             BRANCH => reader.branch(&mut record),
             RET => reader.ret(&mut record),
-            UNREACHABLE if record.len == 0 && !record.has_array() => reader.emit(Op::Unreachable, Flags::empty(), Type::VOID, &[]),
+            UNREACHABLE if record.len == 0 && !record.has_array() => {
+                reader.emit(Op::Unreachable, Flags::empty(), Type::VOID, &[])
+            }
             EXTRACT_VALUE => reader.extract_value(&mut record),
             INSERT_VALUE => reader.insert_value(&mut record),
             DEBUG_LOC | SAME_DEBUG_LOC => locations.read(&mut record, reader.function),

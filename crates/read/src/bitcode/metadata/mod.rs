@@ -33,9 +33,15 @@ pub enum Mention {
 #[derive(Clone, Copy)]
 enum Location<'a> {
     String(&'a [u8]),
-    Record { position: usize },
+    Record {
+        position: usize,
+    },
     /// A record that has been read, with its part of [`Index::saved`].
-    Saved { code: u32, start: u32, end: u32 },
+    Saved {
+        code: u32,
+        start: u32,
+        end: u32,
+    },
 }
 
 /// What is known of an entry of the [`Index`]: nothing, or its id. The id is in doubt until all that it refers to is decoded.
