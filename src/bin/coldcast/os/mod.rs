@@ -2,6 +2,8 @@
 //!
 //! `unix.rs` and `windows.rs` define the same items, which are documented in the first.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 #[cfg(has_jit)]
 pub mod program;
 

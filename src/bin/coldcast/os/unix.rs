@@ -13,11 +13,6 @@ use tempfile::NamedTempFile;
 
 use super::{Destination, MOST_LINKS};
 
-/// Touching fresh memory is a tenth of a compilation with the C library's allocator. This one asks for huge pages.
-#[cfg(target_os = "linux")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// The file that discards what is written to it.
 pub const NULL_DEVICE: &str = "/dev/null";
 
