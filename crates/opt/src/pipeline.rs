@@ -85,7 +85,7 @@ fn o2<S: Default, E: Send>(
         // branches. A function that a pass has made in a later stage catches up on that.
         if stage == Stage::Read || f.is_new {
             f.run(SplitAggregates);
-            f.run(Sroa);
+            f.rerun(Sroa);
             f.run(Canonicalize);
             f.run(FoldBranches);
         }
@@ -112,7 +112,7 @@ fn o2<S: Default, E: Send>(
         f.infer_attributes();
         // As a loop it may be inlined, and the loop passes see it.
         if is_simplified && f.run(TailRecursion) {
-            f.run(SimplifyCfg);
+            f.rerun(SimplifyCfg);
             f.recombine();
         }
     });
@@ -156,22 +156,22 @@ fn inline(f: &mut Session<'_, '_>, callees: &impl Callees, policy: Policy) {
     // A slot whose address went to the callees may no longer escape.
     if f.inline(callees, policy) {
         f.run(SplitAggregates);
-        f.run(Sroa);
+        f.rerun(Sroa);
         f.run(FoldBranches);
     }
 }
 
 /// Each of these makes work for the next.
 fn simplify(f: &mut Session<'_, '_>) {
-    f.run(Gvn);
+    f.rerun(Gvn);
     // A slot whose copies were shortened may now be only written, or never escape.
     if f.run(MemCpyOpt) {
         f.run(Dse);
-        f.run(Sroa);
+        f.rerun(Sroa);
     }
     for round in 0..=MAX_THREADINGS {
         f.recombine();
-        f.run(SimplifyCfg);
+        f.rerun(SimplifyCfg);
         if round == MAX_THREADINGS || !f.run(JumpThreading) {
             break;
         }
@@ -186,7 +186,7 @@ fn simplify_with_loops(f: &mut Session<'_, '_>) {
     if f.recombine() {
         simplify(f);
         // The last use that let a slot's address escape may have gone.
-        if f.run(Sroa) && f.recombine() && loops::has_cycle(&mut f.ed) {
+        if f.rerun(Sroa) && f.recombine() && loops::has_cycle(&mut f.ed) {
             simplify(f);
         }
     }
@@ -199,7 +199,7 @@ fn simplify_with_loops(f: &mut Session<'_, '_>) {
 fn optimize_loops(f: &mut Session<'_, '_>) {
     // Only in a rotated loop is the body sure to run, so that its loads may be hoisted.
     if f.run(LoopRotate) {
-        f.run(SimplifyCfg);
+        f.rerun(SimplifyCfg);
     }
     // A loop that goes makes the one around it innermost, and one that is unswitched may have another test.
     (f.ed.has_begun_loops, f.ed.loop_agenda) = (true, Some(Agenda::default()));
@@ -213,21 +213,21 @@ fn optimize_loops(f: &mut Session<'_, '_>) {
         let has_more = f.ed.loop_agenda.as_mut().is_some_and(Agenda::turn_page);
         // What is unrolled is first made one block, in which constants are followed much more quickly.
         if is_unswitched || is_deleted || is_unrolled {
-            f.run(SimplifyCfg);
+            f.rerun(SimplifyCfg);
             f.recombine();
         }
         // With constant indices, a small array can become values.
         if is_unrolled {
-            f.run(Sroa);
+            f.rerun(Sroa);
         }
         if !has_more {
             break;
         }
-        f.run(SimplifyCfg);
+        f.rerun(SimplifyCfg);
     }
     f.ed.loop_agenda = None;
     // While each loop still has a preheader for a load to move to.
-    f.run(Gvn);
+    f.rerun(Gvn);
     tidy(f);
 }
 
@@ -236,7 +236,7 @@ fn widen(f: &mut Session<'_, '_>) {
     f.run(MergeAccesses);
     let has_loops = loops::has_cycle(&mut f.ed);
     if has_loops && (f.run(LoopVectorize) | f.run(LoopUnrollPartial)) {
-        f.run(SimplifyCfg);
+        f.rerun(SimplifyCfg);
         f.recombine();
     }
     f.run(SlpVectorizer);
@@ -247,6 +247,6 @@ fn widen(f: &mut Session<'_, '_>) {
 
 fn tidy(f: &mut Session<'_, '_>) {
     f.recombine();
-    f.run(SimplifyCfg);
+    f.rerun(SimplifyCfg);
     f.recombine();
 }

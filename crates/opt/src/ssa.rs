@@ -124,8 +124,11 @@ impl SsaBuilder {
     fn fill_phis(&mut self, ed: &mut Editor<'_>) {
         while let Some(phi) = self.unfilled.pop() {
             let sources: SmallVec<[BlockId; 8]> = ed.predecessors(ed.block(phi)).collect();
-            let operands: SmallVec<[Value; 16]> =
-                sources.iter().rev().flat_map(|&source| [self.reaching(ed, source, true), source.into()]).collect();
+            let mut operands = SmallVec::<[Value; 16]>::new();
+            for &source in sources.iter().rev() {
+                operands.push(self.reaching(ed, source, true));
+                operands.push(source.into());
+            }
             ed.push_operands(phi, &operands);
             self.phis.push(phi);
         }
@@ -183,7 +186,11 @@ impl JoinEdges {
         self.starts.clear();
         for &block in tree.subtree(ed.entry()) {
             self.starts.push(self.targets.len() as u32);
-            self.targets.extend(ed.successors(block).filter(|&target| tree.idom(target) != Some(block)));
+            ed.for_each_successor(block, |target| {
+                if tree.idom(target) != Some(block) {
+                    self.targets.push(target);
+                }
+            });
         }
         self.starts.push(self.targets.len() as u32);
         self.depths.resize(self.targets.len(), ABSENT);
@@ -210,7 +217,10 @@ impl JoinEdges {
         while let Some(node) = nodes.pop() {
             match node.checked_sub(leaves) {
                 _ if self.depths[node] > tree.depth(root) => {}
-                None => nodes.extend([2 * node, 2 * node + 1]),
+                None => {
+                    nodes.push(2 * node);
+                    nodes.push(2 * node + 1);
+                }
                 Some(edge) => {
                     self.taken.push(edge);
                     self.set_depth(edge, ABSENT);

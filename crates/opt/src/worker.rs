@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use ir::{AttrKind, AttrListId, Function, GlobalId, Module, Numbering, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use threads::WorkingOn;
 
 use crate::ipo::{self, Body, Callees, Inliner, Policy, Summary};
@@ -77,7 +78,15 @@ impl Worker {
         let mut ed = Editor::open(module, std::mem::take(f), std::mem::take(&mut self.editor));
         (ed.machine, ed.switches) = (options.machine, options.switches);
         self.inliner.adopted = None;
-        let mut session = Session { ed, may_optimize, is_new: false, is_combined: false, options, worker: self };
+        let mut session = Session {
+            ed,
+            may_optimize,
+            is_new: false,
+            is_combined: false,
+            last_runs: SmallVec::new(),
+            options,
+            worker: self,
+        };
         let result = work(&mut session);
         let created = session.ed.take_created();
         (*f, self.editor) = session.ed.close();
@@ -146,6 +155,8 @@ pub(crate) struct Session<'m, 'w> {
     pub is_new: bool,
     /// The combiner has seen all but what is in the editor's log.
     is_combined: bool,
+    /// The count of changes when each pass that may be run again last ended.
+    last_runs: SmallVec<[(Pass, u64); 4]>,
     options: &'w Options<'w>,
     worker: &'w mut Worker,
 }
@@ -175,6 +186,17 @@ impl<'m> Session<'m, '_> {
     pub fn run(&mut self, pass: Pass) -> bool {
         self.is_combined |= pass == Pass::Combine;
         self.may_optimize && self.force(pass)
+    }
+
+    /// Runs a pass, unless nothing has changed since it last ran in this way.
+    pub fn rerun(&mut self, pass: Pass) -> bool {
+        if self.last_runs.contains(&(pass, self.ed.changes())) {
+            return false;
+        }
+        let has_changed = self.run(pass);
+        self.last_runs.retain(|last| last.0 != pass);
+        self.last_runs.push((pass, self.ed.changes()));
+        has_changed
     }
 
     /// Runs a pass that the code cannot be compiled without, even in a function that is not to be optimised.

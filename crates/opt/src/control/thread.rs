@@ -134,8 +134,10 @@ impl Arrival<'_, '_> {
         if !op.is_pure() || depth == 0 || (op == Op::Freeze && !ed.is_noundef(self.translated(ed.only_operand(id)))) {
             return None;
         }
-        let settled = |&operand: &Value| self.constant(operand, depth - 1).unwrap_or(operand);
-        let operands: SmallVec<[Value; 3]> = ed.operands(id).iter().map(settled).collect();
+        let mut operands = SmallVec::<[Value; 3]>::from_slice(ed.operands(id));
+        for operand in operands.iter_mut().filter(|operand| !operand.is_constant()) {
+            *operand = self.constant(*operand, depth - 1).unwrap_or(*operand);
+        }
         let folded =
             ed.folder().op_as_run(op, ed[id].flags, ed[id].ty, &operands).filter(|folded| folded.is_constant());
         folded.or_else(|| match (op, &operands[..]) {

@@ -20,6 +20,8 @@ enum Known {
     Cfg,
     Dominators,
     Loops,
+    /// That each loop which can have a preheader has one.
+    Preheaders,
 }
 
 #[derive(Default)]
@@ -54,6 +56,15 @@ impl Editor<'_> {
     pub fn loops(&mut self) -> Arc<LoopForest> {
         self.analyse(Known::Loops);
         self.state.flow.loops.clone()
+    }
+
+    /// Whether no edge has changed since [`Self::note_preheaders`].
+    pub(crate) fn has_preheaders(&self) -> bool {
+        self.state.flow.known == Known::Preheaders
+    }
+
+    pub(crate) fn note_preheaders(&mut self) {
+        self.analyse(Known::Preheaders);
     }
 
     #[inline]

@@ -459,7 +459,11 @@ impl Editor<'_> {
     pub fn push_operands(&mut self, user: InstId, more: &[Value]) {
         self.state.version += 1;
         let len = self.f.operands(user).len();
-        if len + more.len() > self.state.uses.insts[user].room as usize {
+        let room = self.state.uses.insts[user].room as usize;
+        if len == 0 && more.len() > room {
+            self.f.set_operands(user, more);
+            self.state.uses.make_room(user, more.len());
+        } else if len + more.len() > room {
             let mut operands: SmallVec<[Value; 8]> = self.f.operands(user).into();
             self.truncate_operands(user, 0);
             operands.resize(2 * len + more.len(), Value::NULL);

@@ -34,11 +34,17 @@ impl Loops {
 
     /// The same, once each loop has a preheader. Gives nothing if there is no loop, or no fuel.
     pub fn with_preheaders(ed: &mut Editor<'_>) -> Option<Self> {
-        if !ed.has_fuel() || !has_cycle(ed) {
+        if !ed.has_fuel() {
             return None;
         }
-        for this in Self::find(ed).all() {
-            this.add_preheader(ed);
+        if !ed.has_preheaders() {
+            if !has_cycle(ed) {
+                return None;
+            }
+            for this in Self::find(ed).all() {
+                this.add_preheader(ed);
+            }
+            ed.note_preheaders();
         }
         Some(Self::find(ed))
     }
@@ -107,8 +113,11 @@ impl<'a> Loop<'a> {
         let mut exits = SmallVec::new();
         for &block in self.blocks() {
             let user = ed.terminator(block);
-            let leaves = |&index: &usize| ed.operand(user, index).as_block().is_some_and(|to| !self.contains(to));
-            exits.extend((0..ed.operands(user).len()).filter(leaves).map(|index| Use { user, index }));
+            for (index, operand) in ed.operands(user).iter().enumerate() {
+                if operand.as_block().is_some_and(|to| !self.contains(to)) {
+                    exits.push(Use { user, index });
+                }
+            }
         }
         exits
     }

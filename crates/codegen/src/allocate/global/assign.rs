@@ -27,6 +27,9 @@ const SAVE_COST: f32 = 1.0;
 const RARE_USE: f32 = SAVE_COST / 4.0;
 const FEW_MENTIONS: usize = 3;
 const RARE_LOADS: f32 = SAVE_COST / 8.0;
+/// A piece that is used less often than this, and has so many points for each mention, is not worth the search for a region.
+const COLD_USE: f32 = 1.0 / 16.0;
+const LONG_PIECE: u32 = 64;
 
 #[derive(Clone)]
 pub struct Piece {
@@ -178,6 +181,7 @@ impl Assignment {
         }
         self.bundles[piece.bundle].is_split = true;
         if piece.splits >= MOST_SPLITS
+            || piece.cost < COLD_USE && piece.length > LONG_PIECE * piece.mentions.len() as u32
             || !(self.split_by_loops(line, &piece) || self.split_by_region(line, bank, &piece, f32::INFINITY))
         {
             self.spill(mir, line, &piece);
