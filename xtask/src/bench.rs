@@ -51,6 +51,8 @@ enum Part {
     DebugInfo,
     /// Whole optimised builds from source, through `coldcast cc` and `coldcast cargo`
     Builds,
+    /// cargo's builds of the Rust program, from nothing and after a change of one line
+    Edits,
     /// Plain loops over arrays, with and without AVX2
     Kernels,
     /// The JIT beside llvmlite and lli
@@ -74,6 +76,10 @@ pub fn run(options: &Options) -> Result<()> {
                 crate::kernels::measure(&coldcast, &cache, options.runs)?;
                 continue;
             }
+            Part::Edits => {
+                crate::edits::measure(&coldcast, &programs, options.runs)?;
+                continue;
+            }
             Part::Jit => {
                 crate::jit::measure(&coldcast, &programs, options.runs)?;
                 continue;
@@ -92,7 +98,7 @@ pub fn run(options: &Options) -> Result<()> {
                 Part::O2 => trial.optimizing(),
                 Part::DebugInfo => trial.debug_info(),
                 Part::Builds => trial.whole_build(),
-                Part::Kernels | Part::Jit => unreachable!("they have tables of their own"),
+                Part::Edits | Part::Kernels | Part::Jit => unreachable!("they have tables of their own"),
             }?;
         }
         tables.compile.print(&format!("Compiling at {title}"));

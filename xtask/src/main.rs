@@ -2,6 +2,7 @@
 
 mod bench;
 mod chart;
+mod edits;
 mod hunt;
 mod jit;
 mod kernels;
