@@ -202,7 +202,8 @@ fn optimize_loops(f: &mut Session<'_, '_>) {
         f.rerun(SimplifyCfg);
     }
     // A loop that goes makes the one around it innermost, and one that is unswitched may have another test.
-    (f.ed.has_begun_loops, f.ed.loop_agenda) = (true, Some(Agenda::default()));
+    f.begin_loops();
+    f.ed.loop_agenda = Some(Agenda::default());
     for round in 1..=MAX_LOOP_ROUNDS {
         f.run(Licm);
         let is_unswitched = round <= MAX_UNSWITCHINGS && f.run(LoopUnswitch);

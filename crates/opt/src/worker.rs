@@ -199,6 +199,12 @@ impl<'m> Session<'m, '_> {
         has_changed
     }
 
+    /// From here on some passes do more, so their earlier runs no longer count.
+    pub fn begin_loops(&mut self) {
+        self.ed.has_begun_loops = true;
+        self.last_runs.clear();
+    }
+
     /// Runs a pass that the code cannot be compiled without, even in a function that is not to be optimised.
     pub fn force(&mut self, pass: Pass) -> bool {
         self.step(pass, |ed, worker| worker.buffers.run(pass, ed))

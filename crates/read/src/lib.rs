@@ -118,11 +118,11 @@ pub fn open(input: &[u8], detail: Detail) -> Result<(Module, Bodies<'_>), Vec<Di
         (module, Form::Text(bodies.into()))
     };
     let bodies = Bodies { form, detail, warnings, has_old_intrinsics: upgrade::replace_declarations(&mut module) };
+    module.settle();
     if verify::module(&module).is_err() {
         upgrade::skeleton(&mut module);
         verify::module(&module).map_err(|problems| bodies.explain(&module, None, problems))?;
     }
-    module.settle();
     Ok((module, bodies))
 }
 

@@ -62,11 +62,9 @@ struct Facts {
     reg: Reg,
     /// A bit for each part that has been asked for.
     parts: u32,
-    uses: u32,
     /// The place of an `alloca` that is part of the frame.
     slot: Option<SlotId>,
-    /// Two instructions of one epoch are in the same block, and see the same memory.
-    epoch: u32,
+    tally: Tally,
 }
 
 /// A value that a phi receives along one edge.
@@ -254,7 +252,10 @@ impl<O: Opcode> Builder<O> {
                 continue;
             }
             unvisited.push((block, true));
-            f.for_each_successor(block, |target| unvisited.push((target, false)));
+            f.for_each_successor(block, |target| match &mut blocks[label(target)].edges_in {
+                0 => unvisited.push((target, false)),
+                edges_in => *edges_in += 1,
+            });
         }
         self.order.reverse();
         for &block in &self.order {
@@ -281,11 +282,11 @@ impl<O: Opcode> Builder<O> {
             let block = if optimize { self.order[position] } else { f.block_order[position] };
             epoch += 1;
             for id in f.insts(block) {
-                facts[id.index()].epoch = epoch;
+                facts[id.index()].tally.epoch = epoch;
                 // A value that is not local has an index that no table reaches.
                 f.for_each_operand(id, |operand| {
                     if let Some(used) = facts.get_mut(operand.local_index()) {
-                        used.uses += 1;
+                        used.tally.uses += 1;
                     }
                 });
                 let inst = &f[id];
@@ -309,11 +310,7 @@ impl<O: Opcode> Builder<O> {
     /// Takes from a census what a survey would find.
     fn adopt(&mut self, module: &Module, f: &Function, census: &Census) {
         self.facts.clear();
-        self.facts.extend(census.tallies.iter().map(|&Tally { uses, epoch }| Facts {
-            uses,
-            epoch,
-            ..Facts::default()
-        }));
+        self.facts.extend(census.tallies.iter().map(|&tally| Facts { tally, ..Facts::default() }));
         for &id in &census.variables {
             self.facts[id].slot = self.add_variable(module, f, id);
         }
@@ -496,7 +493,7 @@ impl<O> Builder<O> {
 
     #[inline]
     pub fn use_count(&self, id: InstId) -> u32 {
-        self.facts[id].uses
+        self.facts[id].tally.uses
     }
 
     /// The instruction that code is being made for.
@@ -508,7 +505,7 @@ impl<O> Builder<O> {
     /// Whether memory is the same at the root as it was at `id`, which is then in the same block.
     #[inline]
     pub fn sees_same_memory(&self, id: InstId) -> bool {
-        self.facts[id].epoch == self.facts[self.root].epoch
+        self.facts[id].tally.epoch == self.facts[self.root].tally.epoch
     }
 
     /// The numbers of the [`Self::phi_input`]s on the edges that leave `from`, or on those among them that reach `to`.

@@ -289,8 +289,8 @@ impl Function {
         let inst = &self[last];
         match inst.op {
             Op::Br if let (1, Some(target)) = (inst.inline_len, inst.slots[0].as_block()) => visit(target),
-            Op::CondBr
-                if let &[_, first, second] = self.operands(last)
+            Op::CondBr | Op::Invoke(_)
+                if let &[.., _, first, second] = self.operands(last)
                     && let (Some(first), Some(second)) = (first.as_block(), second.as_block()) =>
             {
                 visit(first);

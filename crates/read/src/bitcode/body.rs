@@ -139,7 +139,7 @@ impl<'a> Body<'_, 'a> {
                 };
                 let locations = Locations::new(self.keeps_debug_info.then(known), &mut self.debug_loc);
                 self.current =
-                    common::read(&mut block, bodies, module, function, values, census, locations, self.current);
+                    common::read(&mut block, (bodies, module), function, values, census, locations, self.current);
             }
             match block.next(fields)? {
                 Entry::Record(code) => {

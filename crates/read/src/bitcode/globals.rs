@@ -17,7 +17,7 @@ use super::{Fault, Result, attributes};
 
 /// From how many globals the number of all is estimated, and the least length that their names are taken to have.
 const SAMPLED_GLOBALS: usize = 127;
-const SHORTEST_MEAN_NAME: usize = 16;
+const SHORTEST_MEAN_NAME: usize = 8;
 
 impl Skeleton<'_, '_> {
     pub fn read_comdat(&mut self, mut fields: Fields) -> Result<()> {

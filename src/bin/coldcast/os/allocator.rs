@@ -4,10 +4,7 @@
 //! But it sets half a megabyte aside for each middling size, and the system clears all of that, so those sizes are
 //! rounded to a few.
 
-#![expect(
-    unsafe_code,
-    reason = "it takes a quarter off the memory of a small compilation, and a thirtieth off its time"
-)]
+#![expect(unsafe_code, reason = "it takes a fifth off the memory of a small compilation")]
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ops::RangeInclusive;

@@ -47,8 +47,7 @@ struct Reader<'r> {
 #[inline(never)]
 pub fn read(
     stream: &mut Block,
-    bodies: &Bodies,
-    module: &Module,
+    (bodies, module): (&Bodies, &Module),
     function: &mut Function,
     values: &mut Vec<Operand>,
     census: &mut Census,
