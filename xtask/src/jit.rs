@@ -10,17 +10,22 @@ use crate::table::Table;
 
 /// `coldcast` is the command, and the C library is beside it.
 pub fn measure(coldcast: &Path, programs: &[Program], runs: u32) -> Result<()> {
-    small_function(&coldcast.with_file_name("libcoldcast.so"))?.print("A warm JIT, from text to a function pointer");
+    let library = coldcast.with_file_name("libcoldcast.so");
+    small_function(&library, runs)?.print("A warm JIT, from text to a function pointer");
     time_to_main(coldcast, programs, runs)?.print("Starting a program at `-O0`");
     Ok(())
 }
 
-fn small_function(library: &Path) -> Result<Table> {
+fn small_function(library: &Path, runs: u32) -> Result<Table> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("jit");
     let mut table = Table::default();
     for level in ["0", "2"] {
         let mut python = command!("python3", folder.join("latency.py"), library, folder.join("function.ll"), level);
-        let [ours, llvmlite]: [f64; 2] = serde_json::from_slice(&process::run(&mut python)?.output)?;
+        let (mut ours, mut llvmlite) = (f64::INFINITY, f64::INFINITY);
+        for _ in 0..runs {
+            let medians: [f64; 2] = serde_json::from_slice(&process::run(&mut python)?.output)?;
+            (ours, llvmlite) = (ours.min(medians[0]), llvmlite.min(medians[1]));
+        }
         table.column(&format!("`-O{level}`"));
         table.figure("coldcast, µs", ours * 1e6);
         table.figure("llvmlite, µs", llvmlite * 1e6);
