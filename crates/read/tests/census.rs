@@ -79,11 +79,15 @@ fn no_change_of_an_operand_a_type_or_an_opcode_gets_past_a_census() {
             }
         }
         // The readers derive the type of what has no result, and the number of operands from the opcode.
-        for ty in types.into_iter().filter(|_| f[id].ty != Type::VOID) {
-            compare(id, &|f| f[id].ty = ty);
+        if f[id].ty != Type::VOID {
+            for ty in types {
+                compare(id, &|f| f[id].ty = ty);
+            }
         }
-        for &op in ops.iter().filter(|_| f[id].op.is_pure()) {
-            compare(id, &|f| f[id].op = op);
+        if f[id].op.is_pure() {
+            for &op in &ops {
+                compare(id, &|f| f[id].op = op);
+            }
         }
     }
     assert!(counts.iter().all(|&count| count > 100), "{counts:?}");
