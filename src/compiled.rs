@@ -3,11 +3,11 @@
 use std::{fmt, io};
 
 use driver::{Job, Settings, Spare, Stopwatch};
-use emit::Object;
+use emit::{Object, Section, SectionKind};
 use self_cell::{MutBorrow, self_cell};
 use threads::Threads;
 
-use crate::error::Origin;
+use crate::error::Origins;
 use crate::passes::Stage;
 use crate::{Error, Options};
 
@@ -76,6 +76,37 @@ impl<'a> Compiled<'a> {
         !self.object().used_system_assembler
     }
 
+    /// Whether the module has assembly that defines symbols, or refers to some that are not its operands. Its IR then does
+    /// not show all that it needs of other modules, so it is better left out of a [`Program`](crate::Program).
+    pub fn has_named_assembly(&self) -> bool {
+        self.object().has_named_assembly
+    }
+
+    /// Under [`SplitDebug::InFile`](crate::SplitDebug::InFile): the name under which a debugger will look for the rest of the
+    /// debug info, and the bytes of that file.
+    pub fn split_debug(&self) -> Option<(&[u8], Vec<u8>)> {
+        let (name, sections) = self.object().split_debug.as_ref()?;
+        Some((
+            name,
+            Object { target: self.object().target, sections: sections.clone(), ..Object::default() }.to_bytes(),
+        ))
+    }
+
+    /// Adds a section that the linker leaves out of its output.
+    ///
+    /// # Panics
+    ///
+    /// If the name holds a zero byte.
+    pub fn add_unlinked_section(&mut self, name: &str, bytes: Vec<u8>) {
+        assert!(!name.contains('\0'), "a section's name cannot hold a zero byte");
+        let mut section = Section::named(name, SectionKind::Unloaded);
+        (section.bytes, section.exclude) = (bytes, true);
+        match &mut self.0 {
+            Contents::Borrowing(object) => object.add_section(section),
+            Contents::Owning(both) => both.with_dependent_mut(|_, object| object.add_section(section)),
+        };
+    }
+
     pub(crate) fn borrowing(object: Object<'a>) -> Self {
         Self(Contents::Borrowing(object))
     }
@@ -118,7 +149,7 @@ impl<'a> Compilation<'a> {
     /// Has `work` run a job of the driver's, and passes on what that has to say.
     pub fn run<'m>(
         &mut self,
-        origin: Origin,
+        origins: Origins,
         threads: &Threads,
         work: impl FnOnce(&mut Job) -> Result<Object<'m>, Vec<read::Diagnostic>>,
     ) -> Result<Object<'m>, Error> {
@@ -126,7 +157,7 @@ impl<'a> Compilation<'a> {
         let print = |stage, text: &dyn Fn() -> String| options.watch.print(Stage::BackEnd(stage), text);
         options.with_optimizer_options(|watch| {
             let mut job = Job::new(self.settings.clone(), threads);
-            if origin.bytes.len() <= Spare::MOST_BYTES {
+            if origins.bytes() <= Spare::MOST_BYTES {
                 job.spare = self.spare;
             }
             job.watch = watch;
@@ -135,8 +166,8 @@ impl<'a> Compilation<'a> {
             }
             job.stopwatch = std::mem::take(&mut self.stopwatch);
             let object = work(&mut job);
-            origin.warn(job.warnings, options);
-            let object = object.map_err(|errors| origin.error(errors, options))?;
+            origins.warn(job.warnings, options);
+            let object = object.map_err(|errors| origins.error(errors, options))?;
             options.watch.report_changes(&job.explanation);
             self.stopwatch = job.stopwatch;
             Ok(object)

@@ -119,7 +119,15 @@ pub(crate) struct Origin<'a> {
     pub bytes: &'a [u8],
 }
 
-impl Origin<'_> {
+/// The inputs of one operation.
+#[derive(Clone, Copy)]
+pub(crate) struct Origins<'a>(pub &'a [Origin<'a>]);
+
+impl Origins<'_> {
+    pub fn bytes(self) -> usize {
+        self.0.iter().map(|origin| origin.bytes.len()).sum()
+    }
+
     pub fn error(self, faults: Vec<read::Diagnostic>, options: &Options) -> Error {
         Error::new(faults, |fault| self.diagnostic(fault, Severity::Error, options))
     }
@@ -129,6 +137,25 @@ impl Origin<'_> {
         for warning in warnings.into_iter().take(MOST_DIAGNOSTICS) {
             listener(&self.diagnostic(warning, Severity::Warning, options));
         }
+    }
+
+    fn diagnostic(self, fault: read::Diagnostic, severity: Severity, options: &Options) -> Diagnostic {
+        let origin = match (self.0, fault.input) {
+            (&[only], _) => only,
+            (all, Some(input)) => all[input],
+            (_, None) => Origin { name: "the linked program", bytes: &[] },
+        };
+        origin.diagnostic(fault, severity, options)
+    }
+}
+
+impl Origin<'_> {
+    pub fn error(self, faults: Vec<read::Diagnostic>, options: &Options) -> Error {
+        Origins(&[self]).error(faults, options)
+    }
+
+    pub fn warn(self, warnings: impl IntoIterator<Item = read::Diagnostic>, options: &Options) {
+        Origins(&[self]).warn(warnings, options);
     }
 
     pub fn diagnostic(self, fault: read::Diagnostic, severity: Severity, options: &Options) -> Diagnostic {

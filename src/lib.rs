@@ -20,6 +20,7 @@
 //! ```
 //!
 //! An [`Optimized`] module can be compiled as it is, and [`Compiled`] code written as an object or as assembly.
+//! A [`Program`] is several modules that are compiled as one.
 //! A [`Prover`] proves rewrite [`Rule`]s.
 //!
 //! Every type is [`Send`] and [`Sync`], and any number of threads can compile at once.
@@ -45,6 +46,7 @@ mod no_jit;
 mod optimized;
 mod options;
 mod passes;
+mod program;
 mod prove;
 mod watch;
 
@@ -53,6 +55,7 @@ pub use self::error::{Diagnostic, Error};
 pub use self::memory::{Jit, Loaded};
 pub use self::module::Module;
 pub use self::optimized::Optimized;
-pub use self::options::{FramePointer, Level, Options, Reaction, RelocationModel};
+pub use self::options::{FramePointer, Level, Options, Reaction, RelocationModel, SplitDebug};
 pub use self::passes::{passes, stages};
+pub use self::program::Program;
 pub use self::prove::{Proof, Prover, Rule};

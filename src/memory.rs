@@ -116,6 +116,7 @@ impl Jit {
             let mut compilation = Compilation::new(options);
             compilation.spare = Some(&self.spare);
             compilation.settings.in_memory = true;
+            compilation.settings.split_debug = driver::SplitDebug::Off;
             if compilation.settings.cpu.is_empty() {
                 compilation.settings.cpu = native_cpu().into();
             }

@@ -8,7 +8,7 @@ use opt::Pipeline;
 use read::{Bodies, Detail, Source};
 
 use crate::compiled::Compilation;
-use crate::error::Origin;
+use crate::error::{Origin, Origins};
 use crate::{Compiled, Error, Level, Optimized, Options};
 
 /// A module of LLVM IR, as text or bitcode.
@@ -36,11 +36,11 @@ impl<'a> Module<'a> {
     /// ```
     pub fn check(&self, options: &Options) -> Result<(), Error> {
         options.guard(|| {
-            let (module, bodies) =
+            let (mut module, bodies) =
                 self.open(Detail { default_layout: Detail::CODE.default_layout, ..Detail::ALL }, options)?;
             let threads = options.threads_for(self.bytes.len());
             let mut job = Job::new(Settings { optimize: false, ..options.settings() }, &threads);
-            let errors = job.check(&module, &bodies);
+            let errors = job.check(&mut module, &bodies);
             self.origin().warn(job.warnings, options);
             if errors.is_empty() { Ok(()) } else { Err(self.origin().error(errors, options)) }
         })
@@ -122,7 +122,7 @@ impl<'a> Module<'a> {
         let (module, bodies) = self.open(driver::detail(&compilation.settings), compilation.options)?;
         compilation.stopwatch.lap("read the skeleton");
         let threads = compilation.options.threads_for(self.bytes.len());
-        compilation.run(self.origin(), &threads, |job| job.compile(skeleton.insert(module), &bodies))
+        compilation.run(Origins(&[self.origin()]), &threads, |job| job.compile(skeleton.insert(module), &bodies))
     }
 
     pub(crate) fn origin(&self) -> Origin<'_> {

@@ -7,7 +7,7 @@ use read::InMemory;
 use threads::{Threads, WorkingOn};
 
 use crate::compiled::Compilation;
-use crate::error::Origin;
+use crate::error::{Origin, Origins};
 use crate::{Compiled, Error, Options, graph};
 
 /// Functions are printed this many at a time, so that their text never has to be in memory all at once.
@@ -77,7 +77,8 @@ impl Optimized {
             origin.warn(options.warnings(), options);
             let mut compilation = Compilation::new(options);
             let (bodies, threads) = (InMemory::new(&self.bodies), options.threads_for(self.input_size));
-            let object = compilation.run(origin, &threads, |job| job.compile_as_it_is(&self.module, &bodies))?;
+            let object =
+                compilation.run(Origins(&[origin]), &threads, |job| job.compile_as_it_is(&self.module, &bodies))?;
             compilation.report_times();
             Ok(Compiled::borrowing(object))
         })

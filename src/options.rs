@@ -61,6 +61,18 @@ pub enum Reaction {
     Deny,
 }
 
+/// Where the debug info goes that a linker need not see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SplitDebug {
+    /// With the rest, and so into the linked program.
+    Off,
+    /// In a file of its own, which [`Compiled::split_debug`](crate::Compiled::split_debug) gives.
+    InFile,
+    /// In sections of the object that the linker leaves out.
+    InObject,
+}
+
 type Listener = dyn Fn(&Diagnostic) + Send + Sync;
 
 /// How to compile. An operation ignores the options that do not concern it.
@@ -89,7 +101,10 @@ pub struct Options {
     unique_section_names: bool,
     zeros_in_bss: bool,
     pub(crate) strip_debug: bool,
+    split_debug: SplitDebug,
     pub(crate) perf_map: bool,
+    pub(crate) atomic_counters: bool,
+    pub(crate) profile_file: Option<String>,
 
     intel_syntax: bool,
     include_folders: Vec<PathBuf>,
@@ -123,7 +138,10 @@ impl Options {
             unique_section_names: true,
             zeros_in_bss: true,
             strip_debug: false,
+            split_debug: SplitDebug::Off,
             perf_map: false,
+            atomic_counters: false,
+            profile_file: None,
             intel_syntax: false,
             include_folders: Vec::new(),
             marked_calls: Reaction::Warn,
@@ -276,6 +294,25 @@ impl Options {
         self
     }
 
+    /// Where the bulk of the debug info goes, for a module whose one unit has a `splitDebugFilename`. The default is
+    /// [`SplitDebug::Off`].
+    pub fn split_debug(mut self, place: SplitDebug) -> Self {
+        self.split_debug = place;
+        self
+    }
+
+    /// Has the counters of `llvm.instrprof.*` updated atomically, so that threads lose no count. Off by default.
+    pub fn atomic_counters(mut self, on: bool) -> Self {
+        self.atomic_counters = on;
+        self
+    }
+
+    /// The file that a program with such counters writes, unless `LLVM_PROFILE_FILE` names another.
+    pub fn profile_file(mut self, pattern: &str) -> Self {
+        self.profile_file = Some(pattern.into());
+        self
+    }
+
     /// Makes a JIT add its functions to `/tmp/perf-PID.map`, where `perf` looks for their names. Off by default.
     pub fn perf_map(mut self, on: bool) -> Self {
         self.perf_map = on;
@@ -328,6 +365,11 @@ impl Options {
             plain_section_names: !self.unique_section_names,
             zeros_in_data: !self.zeros_in_bss,
             strip_debug: self.strip_debug,
+            split_debug: match self.split_debug {
+                SplitDebug::Off => driver::SplitDebug::Off,
+                SplitDebug::InFile => driver::SplitDebug::InFile,
+                SplitDebug::InObject => driver::SplitDebug::InObject,
+            },
             intel_syntax: self.intel_syntax,
             include_folders: self.include_folders.clone(),
             on_marked_call: self.marked_calls.for_driver(),

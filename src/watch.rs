@@ -109,6 +109,7 @@ impl Options {
         work(opt::Options {
             machine: None,
             switches: self.switches,
+            counting: opt::Counting { is_atomic: self.atomic_counters, file: self.profile_file.as_deref() },
             fuel: watch.fuel,
             timed: watch.on_time.is_some(),
             verify_each: watch.verify_each,

@@ -131,8 +131,8 @@ pub trait Isa: Default + Send {
         text: &'e mut Text<Self::Jump>,
     ) -> impl Encode<Op = Self::Op, Jump = Self::Jump>;
 
-    /// Adds to finished code what its inline assembly has besides bytes.
-    fn link_assembly(&self, mir: &Mir<Self::Op>, text: &Text<Self::Jump>, code: &mut Code);
+    /// Adds to finished code what is not among its instructions, such as what inline assembly has besides bytes.
+    fn complete(&self, input: Input, mir: &Mir<Self::Op>, text: &Text<Self::Jump>, code: &mut Code);
 
     /// For how long a selected instruction keeps the processor busy, in units of a simple one.
     fn time(inst: &Inst<Self::Op>) -> u32;

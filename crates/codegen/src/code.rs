@@ -21,6 +21,15 @@ pub struct Code {
     /// Inline assembly, each with the offset in the text at which its first section already is.
     pub assembly: Vec<(u32, Assembly)>,
     pub description: Option<Box<debug::Description>>,
+    pub preamble: Option<Box<Preamble>>,
+}
+
+/// What stands just before a function's symbol.
+#[derive(Default)]
+pub struct Preamble {
+    pub bytes: Vec<u8>,
+    /// Where the room for a patch starts, counted from the symbol.
+    pub patch_area: Option<i32>,
 }
 
 /// What an assembler made. A symbol that is undefined and local was only mentioned.
@@ -45,6 +54,17 @@ impl Assembly {
 
     pub fn operand_named(name: &[u8]) -> Option<usize> {
         str::from_utf8(name).ok()?.strip_prefix(Self::OPERAND)?.parse().ok()
+    }
+
+    /// Whether it defines a symbol, or refers to one that is no operand.
+    pub fn names_symbols(&self) -> bool {
+        let is_named = |symbol: &emit::Symbol| !symbol.name.is_empty() && Self::operand_named(&symbol.name).is_none();
+        let is_defined = |symbol: &emit::Symbol| symbol.definition != emit::Definition::Undefined;
+        let refers = |relocation: &emit::Relocation| matches!(relocation.target, emit::Base::Symbol(id) if is_named(&self.object.symbols[id.0 as usize]));
+        self.object.symbols.iter().any(|symbol| is_named(symbol) && is_defined(symbol))
+            || self.object.sections.iter().flat_map(|section| &section.relocations).any(refers)
+            || !self.aliases.is_empty()
+            || !self.versions.is_empty()
     }
 
     /// Whether there is nothing to it but the bytes of its first section.
@@ -82,7 +102,7 @@ pub struct Reference {
     pub addend: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Referent {
     Global(GlobalId),
     Block(GlobalId, BlockId),

@@ -29,10 +29,10 @@ pub mod trace;
 pub use legalize::Unsupported;
 
 pub use self::backend::{Backend, Compiler, Isa, Observer, Stage};
-pub use self::code::{Assembly, Code, Fragment, Reference, Referent};
+pub use self::code::{Assembly, Code, Fragment, Preamble, Reference, Referent};
 pub use self::pipeline::Pipeline;
-pub use self::policy::{Policy, attribute_or};
-pub use self::settings::{Reaction, Settings, StackGuard, module_flag, module_flag_text};
+pub use self::policy::{Policy, Zeroing, attribute_or};
+pub use self::settings::{Reaction, Settings, SplitDebug, StackGuard, module_flag, module_flag_text};
 
 /// A refusal that no one instruction is the cause of.
 pub fn unsupported(what: impl Into<String>) -> Unsupported {

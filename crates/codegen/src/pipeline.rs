@@ -1,7 +1,7 @@
 //! The whole way from a verified function to its code, for any back end and both tiers.
 
 use ir::verify::Census;
-use ir::{AttrKind, AttrListId, AttrSet, AttrSetId, Function, Module};
+use ir::{AttrKind, AttrListId, AttrSet, AttrSetId, Function, MdKind, Module};
 use legalize::{Legalizer, Machine, Request};
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,7 @@ use crate::layout::Layout;
 use crate::mir::{Exit, Overlap, Registers};
 use crate::policy::Policy;
 use crate::select::{Builder, Input, label};
-use crate::{Code, Settings, Unsupported};
+use crate::{Code, Settings, Unsupported, unsupported};
 
 /// The time of a branch that an expansion adds, in the units of [`Isa::time`]. It is not predicted as well as a loop's own.
 const BRANCH_TIME: u32 = 3;
@@ -120,7 +120,10 @@ impl<T: Isa> Compiler for Pipeline<T> {
         text.clear(b.mir.blocks.len());
         blocks.encode(input, &b.mir, &mut isa.encoder(input, &b.mir, text));
         let mut code = blocks.finish(input, b, text, isa.frame().bytes());
-        isa.link_assembly(&b.mir, text, &mut code);
+        isa.complete(input, &b.mir, text, &mut code);
+        if let Some(signature) = checked_signature(module, f) {
+            code.preamble.get_or_insert_default().bytes.extend(signature?);
+        }
         observer.encoded();
 
         if let Some(watch) = watch {
@@ -130,6 +133,17 @@ impl<T: Isa> Compiler for Pipeline<T> {
         }
         Ok(code)
     }
+}
+
+/// The two words by which `-fsanitize=function` tells a function's type.
+#[inline]
+fn checked_signature(module: &Module, f: &Function) -> Option<Result<Vec<u8>, Unsupported>> {
+    let mut attachments = f.notes.function_attachments.iter().chain(&module.global(f.id).attachments);
+    let &(_, node) = attachments.find(|&&(kind, _)| kind == MdKind::FUNC_SANITIZE)?;
+    let word =
+        |index| u32::try_from(module.as_u64(module.metadata.value(module.metadata.node(node)?.operand(index)?)?)?).ok();
+    let words = word(0).zip(word(1)).ok_or_else(|| unsupported("a `!func_sanitize` that is not two words"));
+    Some(words.map(|(mark, hash)| [mark.to_le_bytes(), hash.to_le_bytes()].concat()))
 }
 
 fn select<T: Isa>(

@@ -1,5 +1,7 @@
 //! What a function's attributes and the settings ask of its code, on any target.
 
+use std::str::FromStr;
+
 use bstr::ByteSlice;
 use ir::{Align, AttrKind, AttrSet};
 
@@ -27,6 +29,38 @@ pub struct Policy {
     pub marks_entry: bool,
     /// Whether it has an entry in the unwind table, even without debug info or a landing pad.
     pub unwinds: bool,
+    /// The bytes before its symbol and after it that do nothing, and may be patched as the program runs.
+    pub patch_before: u16,
+    pub patch_after: u16,
+    /// Whether it calls `__fentry__` before it has a frame.
+    pub calls_fentry: bool,
+    pub zeroing: Option<Zeroing>,
+}
+
+/// Which of the registers that a caller does not count on are cleared on the way out.
+#[derive(Clone, Copy)]
+pub struct Zeroing {
+    pub only_used: bool,
+    pub only_general: bool,
+    pub only_arguments: bool,
+}
+
+impl Zeroing {
+    /// From a value of `"zero-call-used-regs"` other than `skip`.
+    pub fn parse(value: &[u8]) -> Option<Self> {
+        let (only_used, rest) = value
+            .strip_prefix(b"used")
+            .map(|rest| (true, rest))
+            .or(value.strip_prefix(b"all").map(|rest| (false, rest)))?;
+        let (only_general, only_arguments) = match rest {
+            b"" => (false, false),
+            b"-arg" => (false, true),
+            b"-gpr" => (true, false),
+            b"-gpr-arg" => (true, true),
+            _ => return None,
+        };
+        Some(Self { only_used, only_general, only_arguments })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +73,6 @@ pub enum FramePointer {
 impl Policy {
     pub fn of(attrs: &AttrSet, settings: &Settings) -> Self {
         let frame_pointer = attribute_or(attrs, "frame-pointer", &settings.frame_pointer);
-        let buffer = attribute_or(attrs, "stack-protector-buffer-size", "8");
         Self {
             optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
             is_small: attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize) || attrs.has(AttrKind::Cold),
@@ -53,12 +86,16 @@ impl Policy {
             saves_all: attrs.string("no_caller_saved_registers").is_some(),
             probes_stack: attrs.string("probe-stack").is_some(),
             realigns_stack: realignment(attrs, settings),
-            protected_buffer: buffer.to_str().ok().and_then(|size| size.parse().ok()).unwrap_or(0),
+            protected_buffer: number(attrs, "stack-protector-buffer-size", "8"),
             // Each target of a table would need a mark of its own.
             jump_tables: attribute_or(attrs, "no-jump-tables", "") != b"true" && !settings.marks_landings,
             tail_calls: attribute_or(attrs, "disable-tail-calls", "") != b"true",
             marks_entry: settings.marks_landings && !attrs.has(AttrKind::NoCfCheck),
             unwinds: !attrs.has(AttrKind::NoUnwind) || attrs.has(AttrKind::UwTable),
+            patch_before: number(attrs, "patchable-function-prefix", ""),
+            patch_after: number(attrs, "patchable-function-entry", ""),
+            calls_fentry: attribute_or(attrs, "fentry-call", "") == b"true",
+            zeroing: Zeroing::parse(attribute_or(attrs, "zero-call-used-regs", "")),
         }
     }
 }
@@ -66,6 +103,10 @@ impl Policy {
 /// The value of a string attribute, or `default` if there is none.
 pub fn attribute_or<'a>(attrs: &'a AttrSet, key: &str, default: &'a str) -> &'a [u8] {
     attrs.string(key).map_or(default.as_bytes(), |text| text)
+}
+
+fn number<N: FromStr + Default>(attrs: &AttrSet, key: &str, default: &str) -> N {
+    attribute_or(attrs, key, default).to_str().ok().and_then(|text| text.parse().ok()).unwrap_or_default()
 }
 
 /// Where the stack's alignment is not the usual, each function aligns its own frame to at least that.

@@ -1,14 +1,16 @@
 //! A function's read-only data.
 
+use emit::RelocationKind;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::Fragment;
+use crate::{Fragment, Referent};
 
 #[derive(Default)]
 pub struct Pool {
     data: Fragment,
     offsets: FxHashMap<SmallVec<[u8; 32]>, u32>,
+    references: FxHashMap<(RelocationKind, Referent), u32>,
 }
 
 impl Pool {
@@ -18,6 +20,16 @@ impl Pool {
             let offset = self.reserve(bytes.len(), bytes.len());
             self.data.bytes[offset as usize..].copy_from_slice(bytes);
             self.offsets.insert(bytes.into(), offset);
+            offset
+        })
+    }
+
+    /// The offset of a field that the linker fills in.
+    pub fn reference(&mut self, kind: RelocationKind, referent: Referent) -> u32 {
+        self.references.get(&(kind, referent)).copied().unwrap_or_else(|| {
+            let offset = self.reserve(0, kind.size() as usize);
+            self.data.push_reference(kind, referent, 0);
+            self.references.insert((kind, referent), offset);
             offset
         })
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ir::{Align, Global, Module, TlsModel};
+use ir::{Align, CodeModel, Global, GlobalKind, Module, TlsModel};
 use target::Target;
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +47,21 @@ pub struct Settings {
     /// What callers and callees align the stack to, if that is not the usual.
     pub stack_align: Option<Align>,
     pub stack_guard: StackGuard,
+    /// Whether code may be anywhere, as in the large code model.
+    pub has_far_code: bool,
+    /// Whether some variables may be more than 2 GiB from the code: those that say so, and those above a size.
+    pub has_far_data: bool,
+    pub large_above: Option<u64>,
+    pub split_debug: SplitDebug,
+}
+
+/// Where the bulk of a unit's debug info goes, if the unit names a file for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SplitDebug {
+    #[default]
+    Off,
+    InFile,
+    InObject,
 }
 
 /// What to do about something that the input asks to be warned of.
@@ -86,6 +101,48 @@ impl Settings {
         let offset = module_flag(module, "stack-protector-guard-offset").map(|offset| offset as i32);
         // The largest offset stands for none.
         self.stack_guard.offset = offset.filter(|&offset| offset != i32::MAX);
+        self.adopt_code_model(module);
+    }
+
+    fn adopt_code_model(&mut self, module: &Module) {
+        const MEDIUM_THRESHOLD: u64 = 65536;
+        let model = module_flag(module, "Code Model").and_then(|number| CodeModel::ALL.get(number as usize));
+        let threshold = module_flag(module, "Large Data Threshold");
+        // The JIT places code and data itself.
+        if self.in_memory || self.target.word() < 8 {
+            self.has_far_data = false;
+            return;
+        }
+        match model {
+            Some(CodeModel::Medium) => self.large_above = Some(threshold.unwrap_or(MEDIUM_THRESHOLD)),
+            Some(CodeModel::Large) => (self.has_far_code, self.large_above) = (true, Some(threshold.unwrap_or(0))),
+            Some(CodeModel::Kernel) if self.stack_guard.register.is_empty() => self.stack_guard.register = b"gs".into(),
+            _ => {}
+        }
+        self.has_far_data |= self.large_above.is_some();
+    }
+
+    /// Whether a global may be more than 2 GiB from the code.
+    #[inline]
+    pub fn is_far(&self, module: &Module, global: &Global) -> bool {
+        self.has_far_data && global.tls.is_none() && (self.has_far_code || self.is_large(module, global))
+    }
+
+    /// Whether a global is a variable that belongs in a section for large ones, or may be one.
+    pub fn is_large(&self, module: &Module, global: &Global) -> bool {
+        let variable = match &global.kind {
+            _ if !self.has_far_data || global.tls.is_some() => return false,
+            GlobalKind::Variable(variable) => variable,
+            GlobalKind::Alias(_) => return module.types.as_function(global.value_type).is_none(),
+            GlobalKind::Function(_) | GlobalKind::IFunc(_) => return false,
+        };
+        // An array of unknown length has no size.
+        let size = module.types.layout(global.value_type).map(|layout| layout.size).filter(|&size| size > 0);
+        match (variable.code_model, &global.section) {
+            (Some(model), _) => model == CodeModel::Large,
+            (None, Some(name)) => emit::format_of(self.target).is_large_section(name),
+            (None, None) => self.large_above.is_some_and(|most| size.is_none_or(|size| size > most)),
+        }
     }
 
     /// The cheapest way to reach a thread-local variable.

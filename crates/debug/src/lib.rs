@@ -16,6 +16,7 @@ mod lines;
 mod module;
 mod node;
 mod sections;
+mod split;
 mod tree;
 mod unit;
 mod variable;

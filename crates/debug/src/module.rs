@@ -11,10 +11,13 @@ use crate::unit::{Storage, Unit};
 use crate::{Address, Description};
 
 /// Adds the sections of DWARF to `object`, which defines these functions and variables.
+///
+/// With `may_split`, a module of one unit that names a file for it gets [`Object::split_debug`].
 pub fn write(
     module: &Module,
     functions: &[(Address, Description)],
     variables: &[(GlobalId, Address)],
+    may_split: bool,
     object: &mut Object,
 ) -> Result<(), String> {
     let mut storage: FxHashMap<MdId, Vec<Storage>> = FxHashMap::default();
@@ -39,15 +42,21 @@ pub fn write(
         Sections::new(object, version.filter(|&version| version > 0).map_or(4, |version| version.clamp(2, 5) as u16)),
         Default::default(),
     );
-    for info in module.metadata.named("llvm.dbg.cu").iter().filter_map(|&id| Info::new(module, id)) {
+    let (units, mut split) = (module.metadata.named("llvm.dbg.cu"), None);
+    for info in units.iter().filter_map(|&id| Info::new(module, id)) {
         let functions = members.remove(&info.id).unwrap_or_default();
         let mut variables = info.list(Key::globals).filter_map(|pair| pair.get(Key::var));
         let is_optimized_out = functions.is_empty()
             && info.number(Key::isOptimized) != 0
             && !variables.any(|variable| storage.contains_key(&variable.id));
         if info.kind() == NodeKind::CompileUnit && info.number(Key::emissionKind) != 0 && !is_optimized_out {
-            Unit::write(info, &functions, &storage, &mut sections, &mut strings);
+            let name = info.text(Key::splitDebugFilename);
+            let name = (may_split && units.len() == 1 && !name.is_empty()).then_some(name);
+            let apart = Unit::write(info, &functions, &storage, &mut sections, &mut strings, name);
+            split = name.map(|name| (name.to_vec(), apart));
         }
     }
-    sections.finish()
+    sections.finish()?;
+    object.split_debug = split;
+    Ok(())
 }

@@ -11,7 +11,7 @@ use gimli::constants as dw;
 use crate::expression::Expression;
 
 /// Where a function's code or a variable is in the object.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Address {
     pub target: Base,
     pub addend: i64,
@@ -40,6 +40,15 @@ impl Address {
 pub struct Offset(SectionId, u32);
 
 impl Offset {
+    /// How far it is from the start of its section.
+    pub fn distance(self) -> u32 {
+        self.1
+    }
+
+    pub fn of_section(self) -> Self {
+        Self(self.0, 0)
+    }
+
     pub fn write(self, out: &mut Section) {
         out.append_reference(RelocationKind::SectionOffset32, (Base::Section(self.0), self.1.into()));
     }
@@ -53,6 +62,7 @@ pub enum Part {
     Lines,
     Ranges,
     Locations,
+    Addresses,
 }
 
 pub struct Sections<'o, 'm> {
@@ -60,12 +70,12 @@ pub struct Sections<'o, 'm> {
     /// The size of an address.
     pub word: u8,
     object: &'o mut Object<'m>,
-    ids: [Option<SectionId>; 6],
+    ids: [Option<SectionId>; 7],
 }
 
 impl<'o, 'm> Sections<'o, 'm> {
     pub fn new(object: &'o mut Object<'m>, version: u16) -> Self {
-        Self { version, word: object.target.word(), object, ids: [None; 6] }
+        Self { version, word: object.target.word(), object, ids: [None; 7] }
     }
 
     /// A section, and the place of what is appended to it next.
@@ -81,6 +91,7 @@ impl<'o, 'm> Sections<'o, 'm> {
             (Part::Info, _) => DebugTable::Info,
             (Part::Abbreviations, _) => DebugTable::Abbreviations,
             (Part::Strings, _) => DebugTable::Strings,
+            (Part::Addresses, _) => DebugTable::Addresses,
             (Part::Lines, _) => DebugTable::Lines,
             (Part::Ranges, ..5) => DebugTable::Ranges,
             (Part::Ranges, _) => DebugTable::RangeLists,

@@ -5,7 +5,7 @@
 
 use emit::Section;
 use emit::leb128::{push_signed, push_unsigned};
-use gimli::{DwAt, DwForm, DwTag, constants as dw};
+use gimli::{DwAt, DwForm, DwTag, DwUt, constants as dw};
 use ir::IdVec;
 use rustc_hash::FxHashMap;
 
@@ -40,6 +40,11 @@ pub enum Value {
     String(Offset),
     /// A list, or a line table.
     Table(Offset),
+    /// The same, by an offset that needs no relocation.
+    FixedTable(u32),
+    /// In split debug info: a string, an address or a list by its number, and what ties the unit to its skeleton.
+    Numbered(DwForm, u32),
+    Identity(u64),
     /// `None` is zero.
     Address(Option<AddressId>),
     /// A stretch of [`Tree::expressions`].
@@ -50,7 +55,7 @@ impl Value {
     fn form(self, version: u16) -> DwForm {
         match self {
             Self::Flag if version < 4 => dw::DW_FORM_flag,
-            Self::Table(_) if version < 4 => dw::DW_FORM_data4,
+            Self::Table(_) | Self::FixedTable(_) if version < 4 => dw::DW_FORM_data4,
             Self::Expression(..) if version < 4 => dw::DW_FORM_block,
             Self::Flag => dw::DW_FORM_flag_present,
             Self::Byte(_) => dw::DW_FORM_data1,
@@ -59,11 +64,23 @@ impl Value {
             Self::Entry(_) => dw::DW_FORM_ref4,
             Self::ShortString(_) => dw::DW_FORM_string,
             Self::String(_) => dw::DW_FORM_strp,
-            Self::Table(_) => dw::DW_FORM_sec_offset,
+            Self::Table(_) | Self::FixedTable(_) => dw::DW_FORM_sec_offset,
+            Self::Numbered(form, _) => form,
+            Self::Identity(_) => dw::DW_FORM_data8,
             Self::Address(_) => dw::DW_FORM_addr,
             Self::Expression(..) => dw::DW_FORM_exprloc,
         }
     }
+}
+
+/// What a unit starts with. Before version 5, its kind and its identity are not there.
+pub struct Header {
+    pub version: u16,
+    pub word: u8,
+    pub kind: DwUt,
+    /// `None` if they have a section to themselves, and need no relocation.
+    pub abbreviations: Option<Offset>,
+    pub identity: Option<u64>,
 }
 
 struct Attribute {
@@ -118,6 +135,10 @@ impl Tree {
         self.entries[entry].tag
     }
 
+    pub fn set_tag(&mut self, entry: EntryId, tag: DwTag) {
+        self.entries[entry].tag = tag;
+    }
+
     /// If an attribute is set twice, the later value counts.
     #[inline]
     pub fn set(&mut self, entry: EntryId, name: DwAt, value: Value) {
@@ -144,16 +165,33 @@ impl Tree {
         self.set(entry, name, Value::Expression(start as u32, self.expressions.len() as u32));
     }
 
-    pub fn write(&self, sections: &mut Sections) {
-        let (version, word, abbreviations) = (sections.version, sections.word, sections.end_of(Part::Abbreviations).1);
-        let out = sections.end_of(Part::Info).0;
+    pub fn write(&self, sections: &mut Sections, kind: DwUt, identity: Option<u64>) {
+        let abbreviations = Some(sections.end_of(Part::Abbreviations).1);
+        let header = Header { version: sections.version, word: sections.word, kind, abbreviations, identity };
+        let table = self.encode(header, sections.end_of(Part::Info).0);
+        sections.end_of(Part::Abbreviations).0.append(&table, 1);
+    }
+
+    /// Appends the unit, and gives its table of abbreviations.
+    pub fn encode(
+        &self,
+        Header { version, word, kind, abbreviations, identity }: Header,
+        out: &mut Section,
+    ) -> Vec<u8> {
         let start = out.reserve(4, 1) as usize;
         out.bytes.extend(version.to_le_bytes());
         if version == 5 {
-            out.bytes.extend([dw::DW_UT_compile.0, word]);
+            out.bytes.extend([kind.0, word]);
         }
-        abbreviations.write(out);
-        out.bytes.extend((version < 5).then_some(word));
+        match abbreviations {
+            Some(offset) => offset.write(out),
+            None => out.bytes.extend([0; 4]),
+        }
+        if version == 5 {
+            out.bytes.extend(identity.into_iter().flat_map(u64::to_le_bytes));
+        } else {
+            out.bytes.push(word);
+        }
 
         let (mut shapes, mut attributes, mut references) = (Shapes::default(), Vec::new(), Vec::new());
         let mut offsets = IdVec::<EntryId, u32>::default();
@@ -188,7 +226,7 @@ impl Tree {
         }
         set_length(&mut out.bytes, start);
         shapes.table.push(0);
-        sections.end_of(Part::Abbreviations).0.append(&shapes.table, 1);
+        shapes.table
     }
 
     /// Lists the attributes that count, the newest first.
@@ -230,6 +268,9 @@ impl Tree {
                 out.bytes.truncate(out.bytes.len() - padding);
             }
             Value::String(offset) | Value::Table(offset) => offset.write(out),
+            Value::FixedTable(offset) => out.bytes.extend(offset.to_le_bytes()),
+            Value::Numbered(_, number) => push_unsigned(&mut out.bytes, number.into()),
+            Value::Identity(identity) => out.bytes.extend(identity.to_le_bytes()),
             Value::Address(Some(address)) => self.addresses[address].write(word, out),
             Value::Address(None) => _ = out.reserve(word.into(), 1),
             Value::Expression(mut start, end) => {

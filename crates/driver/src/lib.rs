@@ -8,6 +8,7 @@ mod adviser;
 mod alarms;
 mod audit;
 mod backends;
+mod export;
 mod memory;
 mod on_demand;
 mod progress;
@@ -31,7 +32,8 @@ use self::worker::Worker;
 
 pub use adviser::Adviser;
 pub use backends::{backend_for, write_assembly};
-pub use codegen::{Reaction, Settings, Stage};
+pub use codegen::{Reaction, Settings, SplitDebug, Stage};
+pub use export::{Exports, restrict};
 pub use progress::Printer;
 pub use stopwatch::Stopwatch;
 pub use worker::Spare;
@@ -79,11 +81,12 @@ impl<'a> Job<'a> {
     }
 
     /// Everything that is wrong with a module, or that could not be compiled.
-    pub fn check(&mut self, module: &Module, bodies: &dyn Source) -> Errors {
+    pub fn check(&mut self, module: &mut Module, bodies: &dyn Source) -> Errors {
         let mut errors = Errors::new();
         let is_for_us =
             adopt::target(module, &mut self.settings).map_err(|foreign| errors.push(Diagnostic::new(foreign))).is_ok();
-        let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(module, id, scratch, f).err();
+        let shared = &*module;
+        let verify = |(scratch, f): &mut (read::Scratch, Function), id| bodies.read(shared, id, scratch, f).err();
         let ids = module.globals().filter(|&id| module.global(id).has_body()).collect::<Vec<_>>();
         errors.splice(..0, self.threads.map(ids, Default::default, verify).into_iter().flatten().flatten());
         let can_compile = errors.is_empty();
@@ -91,7 +94,7 @@ impl<'a> Job<'a> {
             errors.extend(self.adopt_settings(module, bodies).err().unwrap_or_default());
         }
         if can_compile {
-            let packed = self.stream(module, bodies).and_then(|functions| self.pack(module, bodies, functions));
+            let packed = self.lower(module, bodies).and_then(|functions| self.pack(module, bodies, functions));
             errors.extend(packed.err().unwrap_or_default());
         }
         errors
@@ -103,8 +106,7 @@ impl<'a> Job<'a> {
         if self.settings.in_memory {
             memory::assume_nothing_is_near(module);
         }
-        let functions =
-            if self.settings.optimize { self.optimize(module, bodies) } else { self.stream(module, bodies) };
+        let functions = if self.settings.optimize { self.optimize(module, bodies) } else { self.lower(module, bodies) };
         self.pack(module, bodies, functions?)
     }
 
@@ -120,14 +122,21 @@ impl<'a> Job<'a> {
         let audit = Audit::of(module, &self.settings);
         self.warnings.extend(audit.warnings.into_iter().map(Diagnostic::new));
         self.has_alarms = audit.has_alarms;
+        self.settings.has_far_data = audit.has_large_variables;
         self.settings.adopt_flags(module);
         if audit.refusals.is_empty() { Ok(()) } else { Err(bodies.explain(module, None, audit.refusals)) }
+    }
+
+    fn lower(&mut self, module: &mut Module, bodies: &dyn Source) -> Result<Compiled, Errors> {
+        let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
+        opt::declare_counters(module, self.threads, self.watch.counting, &read)?;
+        self.stream(module, bodies)
     }
 
     fn stream(&mut self, module: &Module, bodies: &dyn Source) -> Result<Compiled, Errors> {
         let defined = module.globals().filter(|&id| module.global(id).has_body() && !is_left_out(module, id));
         let (mut waiting, mut ids): (Vec<_>, Vec<_>) = defined.partition(|&id| on_demand::applies_to(module, id));
-        let required = opt::RequiredLowering::for_module(module, self.watch.verify_each);
+        let required = opt::RequiredLowering::for_module(module, &self.watch);
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| read_body(module, bodies, id, scratch, f);
         let mut functions = Vec::new();
         loop {
@@ -191,6 +200,7 @@ impl<'a> Job<'a> {
         let (own, one) = (Spare::default(), Threads::one());
         let workers = &self.spare.unwrap_or(&own).0;
         let threads = if printer.is_some() { &one } else { self.threads };
+        let has_hooks = opt::Hooks::LATE.occur_in(module);
         let lease = || {
             let mut worker = workers.lease();
             worker.forget_module();
@@ -202,7 +212,11 @@ impl<'a> Job<'a> {
             progress.stopwatch.lap(READING);
 
             let Worker { reader, function, lowering, compiler } = &mut ***worker;
-            let mut compile = |f: &mut Function, census, personality| {
+            let mut compile = |f: &mut Function, mut census, personality| {
+                if has_hooks {
+                    opt::Hooks::LATE.call(module, f);
+                    census = None;
+                }
                 let _named = WorkingOn(&module.global(f.id).name);
                 match compiler.get(settings.target).compile(module, f, census, settings, &mut progress) {
                     Ok(code) => Ok((f.id, Box::new(Code { personality, ..code }))),

@@ -13,8 +13,6 @@ use crate::{Object, SectionKind, SectionName, Selection};
 pub enum ComdatSupport {
     /// Its sections are to be members of a [`Comdat`](crate::Comdat).
     Grouped,
-    /// Plain sections have the same effect.
-    Unneeded,
     Missing,
 }
 
@@ -33,6 +31,11 @@ pub trait ObjectFormat: Sync {
 
     /// The one way to describe a section that a user has named, so that it is known again as one of the usual ones.
     fn identify(&self, name: &[u8], kind: SectionKind) -> (SectionName, SectionKind);
+
+    /// The name of the section for variables that may be far from the code.
+    fn large_section(&self, kind: SectionKind) -> &'static [u8];
+
+    fn is_large_section(&self, name: &[u8]) -> bool;
 
     fn comdat_support(&self, selection: Selection) -> ComdatSupport;
 

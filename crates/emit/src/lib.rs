@@ -30,6 +30,10 @@ pub struct Object<'a> {
     pub frames: Vec<unwind::Frame>,
     /// Some of it came from the system's assembler, and so perhaps from files that the input only names.
     pub used_system_assembler: bool,
+    /// Its assembly defines symbols or refers to them by name, which the IR does not show.
+    pub has_named_assembly: bool,
+    /// The debug info that the linker need not see: the name that the object knows it by, and its sections.
+    pub split_debug: Option<(Vec<u8>, Vec<Section>)>,
 }
 
 /// Sections that the linker keeps or drops together.
@@ -82,6 +86,11 @@ impl<'a> Object<'a> {
     /// The name that a comdat goes by.
     pub fn comdat_name(&self, comdat: ComdatIndex) -> &[u8] {
         &self.symbols[self.comdats[comdat.0 as usize].signature.0 as usize].name
+    }
+
+    /// Whether the linker may keep another object's copy of a section in its place.
+    pub fn may_be_dropped(&self, section: SectionId) -> bool {
+        self[section].comdat.is_some_and(|comdat| self.comdats[comdat.0 as usize].selection != Selection::All)
     }
 
     /// Turns the frames into DWARF now, for an unwinder in this process, or so that assembly can add its own.

@@ -38,6 +38,7 @@ pub enum RelocationKind {
     Call,
     /// Relative, to a GOT entry that holds the address.
     Got,
+    Got64,
     /// The same in a call or a jump, which the linker may make direct.
     GotCall,
     /// The same in a load of the whole entry, which the linker may turn into arithmetic.
@@ -65,7 +66,9 @@ impl RelocationKind {
             Self::Absolute8 => Field::whole::<8>(Range::Either),
             Self::Absolute16 => Field::whole::<16>(Range::Either),
             Self::Absolute32 | Self::SectionOffset32 => Field::whole::<32>(Range::Unsigned),
-            Self::Absolute64 | Self::Relative64 | Self::TlsOffset64 => Field::whole::<64>(Range::Wrapping),
+            Self::Absolute64 | Self::Relative64 | Self::Got64 | Self::TlsOffset64 => {
+                Field::whole::<64>(Range::Wrapping)
+            }
             _ => Field::whole::<32>(Range::Signed),
         }
     }

@@ -25,6 +25,8 @@ pub enum SectionKind {
     /// The same as DWARF.
     EncodedFrames,
     Debug(DebugTable),
+    /// The same, for a debugger alone: the linker leaves it out.
+    SplitDebug(DebugTable),
     /// It is empty, and tells the linker whether code will run on the stack.
     Stack {
         is_executable: bool,
@@ -52,6 +54,9 @@ pub enum DebugTable {
     RangeLists,
     Locations,
     LocationLists,
+    /// These two are for split debug info.
+    Addresses,
+    StringOffsets,
 }
 
 /// The kinds of control-flow protection that an object's code is ready for.

@@ -15,7 +15,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::intern::{Interner, Names, lock};
 use crate::{
     AttrListId, Attributes, Comdat, ComdatId, Constant, FunctionHeader, Global, GlobalId, GlobalKind, Id, IdVec,
-    Intrinsic, Metadata, SyncScope, Type, Types,
+    Intrinsic, Metadata, SyncScope, Type, Types, Value,
 };
 
 pub struct Module {
@@ -96,6 +96,31 @@ impl Module {
         };
         global.linkage.is_interposable()
             || (!global.is_dso_local() && *self.allows_interposition.get_or_init(read_flag))
+    }
+
+    /// Whether a global is an ifunc, or an alias of one. The verifier has ruled out cycles.
+    #[inline]
+    pub fn is_ifunc(&self, id: GlobalId) -> bool {
+        match self.global(id).kind {
+            GlobalKind::Alias(target) => self.base_of(target).is_some_and(|base| self.is_ifunc(base)),
+            GlobalKind::IFunc(_) => true,
+            _ => false,
+        }
+    }
+
+    /// The global that an address lies in. An alias lies in its target.
+    pub fn base_of(&self, mut address: Value) -> Option<GlobalId> {
+        loop {
+            address = match address.as_global() {
+                Some(id) if let GlobalKind::Alias(target) = self.global(id).kind => target,
+                Some(id) => return Some(id),
+                None => self.constant_operands(address).next()?,
+            };
+        }
+    }
+
+    pub fn comdat_of(&self, address: Value) -> Option<ComdatId> {
+        self.global(self.base_of(address)?).comdat
     }
 
     /// One more than the largest global id: the length of a side table.
@@ -206,12 +231,15 @@ impl Module {
         id
     }
 
-    /// Adds a private global whose address means nothing. Its name must not depend on timing, as it sets the order.
+    /// Adds a private or internal global whose address means nothing. Its name must not depend on timing, as it sets the order.
     pub fn add_private(&self, mut global: Global) -> GlobalId {
         while self.find_global(&global.name).is_some() {
             global.name.push(b'_');
         }
-        (global.linkage, global.unnamed_addr) = (crate::Linkage::Private, Some(crate::UnnamedAddr::Global));
+        if !global.linkage.is_local() {
+            global.linkage = crate::Linkage::Private;
+        }
+        global.unnamed_addr = Some(crate::UnnamedAddr::Global);
         let name = global.name.clone();
         let id = GlobalId::new(self.globals.len() + self.late.push(global));
         lock(&self.late_by_name).insert(name.clone(), (id, (name, 0)));

@@ -23,7 +23,14 @@ enum Part {
 fn part(section: &Section) -> Option<Part> {
     use SectionKind::*;
     Some(match section.kind {
-        Debug(_) | Stack { .. } | Protection(_) | CommandLines | Libraries | UnloadedNote | Unloaded => return None,
+        Debug(_)
+        | SplitDebug(_)
+        | Stack { .. }
+        | Protection(_)
+        | CommandLines
+        | Libraries
+        | UnloadedNote
+        | Unloaded => return None,
         Text => Part::Code,
         Frames | EncodedFrames => Part::Frames,
         ThreadData => Part::ThreadData,

@@ -165,7 +165,7 @@ fn strength(object: &Object, symbol: &Symbol) -> Strength {
     match symbol.definition {
         Definition::Undefined => Strength::Undefined,
         Definition::Common { .. } => Strength::Common { size: symbol.size },
-        Definition::At(section, _) if object[section].comdat.is_some() => Strength::Weak,
+        Definition::At(section, _) if object.may_be_dropped(section) => Strength::Weak,
         _ if symbol.binding == Binding::Weak => Strength::Weak,
         _ => Strength::Strong,
     }

@@ -4,11 +4,37 @@
 //! since cutting it each time would move the same instructions again and again.
 
 use ir::view::Phi;
-use ir::{ApInt, BlockId, Builder, Flags, InstId, IntPredicate, Op, Type, Value};
+use ir::{ApInt, BlockId, Builder, Flags, Function, InstId, IntPredicate, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
 use crate::shape::Shape;
+
+/// Gives a block of its own to each edge on which a phi takes the outputs of the `callbr` that the edge leaves. They can be
+/// taken apart only there.
+pub fn split_assembly_edges(f: &mut Function, illegal: &[InstId]) {
+    for &phi in illegal {
+        let (Op::Phi, Some(block)) = (f[phi].op, f.block_of(phi)) else { continue };
+        for (value, from) in Vec::from_iter(f.incoming(phi)) {
+            let Some(statement) =
+                value.as_local().filter(|&id| matches!(f[id].op, Op::CallBr(_)) && f.last(from) == Some(id))
+            else {
+                continue;
+            };
+            let Some(edge) = f.operands(statement).iter().position(|&operand| operand == block.into()) else {
+                continue;
+            };
+            let middle = f.append_block();
+            f.append(middle, Op::Br, Flags::empty(), Type::VOID, &[block.into()]);
+            f.operands_mut(statement)[edge] = middle.into();
+            for phi in Vec::from_iter(f.phis(block)) {
+                if let Some(entry) = f.as_phi(phi).and_then(|phi| phi.entry_from(from)) {
+                    f.operands_mut(phi)[Phi::block_position(entry)] = middle.into();
+                }
+            }
+        }
+    }
+}
 
 impl Rewriter<'_> {
     /// The block that the cursor will be in once blocks are cut.

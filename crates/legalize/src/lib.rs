@@ -124,6 +124,7 @@ impl Legalizer {
             if request.optimize && capabilities.vector_bits > 0 {
                 self.facts.survey(module, f, &self.illegal);
             }
+            control::split_assembly_edges(f, &self.illegal);
             let first_new = f.inst_capacity();
             let rewriter = Rewriter::new(subset, f, &mut self.tables, &self.facts);
             if !has_legal_signature {

@@ -9,7 +9,8 @@ use std::io::{self, Write};
 
 use emit::elf::{relocation_type, section_name, section_type_and_flags};
 use emit::{
-    Base, Binding, Definition, Object, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Visibility,
+    Base, Binding, Comdat, Definition, Object, Relocation, RelocationKind, Section, SectionKind, Selection, SymbolKind,
+    Visibility,
 };
 use object::elf;
 
@@ -145,7 +146,13 @@ impl Listing<'_> {
             write!(out, ", .L{}", other.0)?;
         }
         if let Some(comdat) = section.comdat {
-            write!(out, ", {}, comdat", self.names[self.object.comdats[comdat.0 as usize].signature.0 as usize])?;
+            let Comdat { signature, selection } = self.object.comdats[comdat.0 as usize];
+            write!(
+                out,
+                ", {}{}",
+                self.names[signature.0 as usize],
+                if selection == Selection::All { "" } else { ", comdat" }
+            )?;
         }
         // A section that shares its name with another would otherwise be taken to continue it.
         let is_usual = [&b".text"[..], b".data", b".bss", b".eh_frame", b".note.GNU-stack"].contains(&&*own_name);

@@ -5,8 +5,11 @@
 pub mod analysis;
 pub mod combine;
 mod control;
+mod coroutine;
 mod cost;
 mod editor;
+mod expression;
+mod instrument;
 mod ipo;
 mod library;
 mod local_metadata;
@@ -26,7 +29,10 @@ mod tests;
 mod vector;
 mod worker;
 
+pub use coroutine::fault as coroutine_fault;
 pub use editor::{Cursor, Editor, EditorState, FrameUse, Use};
+pub use instrument::{Counting, Hooks, declare_counters, is_hook};
+pub use library::may_be_called_unasked;
 pub use machine::{Machine, Switches};
 pub use options::{Optimized, Options, ReadBody};
 pub use pass::Pass;

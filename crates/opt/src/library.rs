@@ -74,6 +74,27 @@ impl Library {
     }
 }
 
+/// Whether a pass or the back end may come to call a function of this name, in a program that does not.
+pub fn may_be_called_unasked(name: &[u8]) -> bool {
+    const OTHERS: [&[u8]; 11] = [
+        b"_Unwind_Resume",
+        b"fmod",
+        b"fmin",
+        b"fmax",
+        b"fminimum_num",
+        b"fmaximum_num",
+        b"fputc",
+        b"putchar",
+        b"puts",
+        b"mcount",
+        b"ldexp",
+    ];
+    let mut stems = [&b""[..], b"f", b"l", b"f128"].into_iter().filter_map(|suffix| name.strip_suffix(suffix));
+    let is_math =
+        |stem: &[u8]| str::from_utf8(stem).is_ok_and(|stem| Intrinsic::from_stem(stem).effects() == ir::Effects::None);
+    name.starts_with(b"__") || look_up(name).is_some() || stems.any(|stem| OTHERS.contains(&stem) || is_math(stem))
+}
+
 /// A function's role and its signature: the result, then the parameters. `p` is a pointer, `z` is `size_t`, `i` is
 /// `int`, `n` and `f` are an integer and a float of the result's type, `v` is `void`, and `*` is whatever follows.
 fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {

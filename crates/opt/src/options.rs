@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ir::{Function, GlobalId, Module};
 
-use crate::{Machine, Pass, Switches};
+use crate::{Counting, Machine, Pass, Switches};
 
 /// Reads one function's body over whatever the [`Function`] held. `S` is scratch space, of which each thread has one.
 pub trait ReadBody<S, E>: Fn(&Module, GlobalId, &mut S, &mut Function) -> Result<(), E> + Sync {}
@@ -19,6 +19,7 @@ pub type Observer<'a> = &'a (dyn Fn(Pass, &Module, &Function) + Sync);
 pub struct Options<'a> {
     pub machine: Option<&'a dyn Machine>,
     pub switches: Switches,
+    pub counting: Counting<'a>,
     /// Stop changing the code after this many changes.
     pub fuel: Option<u64>,
     /// Fill in [`Optimized::times`].

@@ -1,7 +1,7 @@
 //! The table of passes.
 
 use crate::program::Program;
-use crate::{Editor, combine, control, ipo, loops, memory, scalar, vector};
+use crate::{Editor, combine, control, coroutine, ipo, loops, memory, scalar, vector};
 
 macro_rules! passes {
     (
@@ -70,6 +70,8 @@ passes! {
         Canonicalize = "canonicalize" | "lower-expect", canonicalize: scalar::Canonicalize;
         /// Answers llvm.is.constant and llvm.objectsize
         LowerConstants = "lower-constant-intrinsics", lower_constants: scalar::LowerConstantIntrinsics;
+        /// Splits coroutines into functions that start, resume and destroy them
+        CoroSplit = "coro-split", coroutines: coroutine::Split;
         /// Turns stack slots that are loaded and stored whole into values
         Mem2Reg = "mem2reg", promote: memory::Promote;
         /// Splits structs and arrays that are loaded, stored or chosen whole into their fields
@@ -152,6 +154,11 @@ passes! {
 impl Pass {
     pub const fn name(self) -> &'static str {
         self.names()[0]
+    }
+
+    /// Whether it runs even on a function that is not to be optimised.
+    pub(crate) fn is_required(self) -> bool {
+        self == Self::CoroSplit
     }
 
     /// Whether a pass over the program visits one function at a time, and is timed and observed there.

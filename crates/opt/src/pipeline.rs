@@ -1,14 +1,15 @@
 //! The order in which passes run.
 
-use ir::{Function, Module};
+use ir::{AttrKind, Function, Intrinsic, Module};
 use threads::Threads;
 
 use crate::Pass::*;
+use crate::instrument::{self, Instrumentation};
 use crate::ipo::{self, Callees, Policy};
 use crate::loops::Agenda;
 use crate::program::Program;
 use crate::worker::{Session, assert_valid};
-use crate::{Optimized, Options, Pass, ReadBody, local_metadata, loops, required, scalar};
+use crate::{Optimized, Options, Pass, ReadBody, coroutine, local_metadata, loops, required, scalar};
 
 /// Each run of jump threading goes one block further along a path.
 const MAX_THREADINGS: usize = 3;
@@ -54,8 +55,19 @@ pub(crate) fn optimize_with<S: Default, E: Send>(
     extension: impl Fn(Stage, &mut Session<'_, '_>) + Sync,
 ) -> Result<Optimized, E> {
     let must_detach = !matches!(pipeline, Pipeline::Passes([])) && local_metadata::may_occur_in(module);
+    let is_other = |&id: &_| module.global(id).as_function().is_some_and(|it| it.intrinsic == Some(Intrinsic::Other));
+    let other_intrinsics = Vec::from_iter(module.globals().filter(is_other));
+    let has_coroutines = other_intrinsics.iter().any(|&id| coroutine::is_intrinsic(module, id));
+    let mut instrumentation = None;
+    if let Pipeline::O2 = pipeline {
+        instrument::declare_counters(module, threads, options.counting, &read)?;
+        instrumentation = Instrumentation::for_module(module, &other_intrinsics, options.counting);
+    }
     let read = |module: &Module, id, scratch: &mut S, f: &mut Function| {
         read(module, id, scratch, f)?;
+        if let Some(instrumentation) = &instrumentation {
+            instrumentation.apply(module, f);
+        }
         if must_detach {
             local_metadata::detach(module, f);
         }
@@ -64,9 +76,12 @@ pub(crate) fn optimize_with<S: Default, E: Send>(
     let mut program = Program::new(module, threads, options);
     match pipeline {
         Pipeline::Passes(passes) => program.read_and_run(read, passes)?,
-        Pipeline::O2 => o2(&mut program, read, extension)?,
+        Pipeline::O2 => o2(&mut program, read, has_coroutines, extension)?,
     }
     let optimized = program.finish();
+    if instrumentation.is_some() {
+        instrument::forget_early_hooks(module);
+    }
     if cfg!(debug_assertions) || options.verify_each {
         for body in &optimized.bodies {
             assert_valid(module, body, "the optimiser", false);
@@ -78,16 +93,17 @@ pub(crate) fn optimize_with<S: Default, E: Send>(
 fn o2<S: Default, E: Send>(
     program: &mut Program<'_>,
     read: impl ReadBody<S, E>,
+    has_coroutines: bool,
     extension: impl Fn(Stage, &mut Session<'_, '_>) + Sync,
 ) -> Result<(), E> {
     let enter = |stage, f: &mut Session<'_, '_>| {
         // While a body is fresh in the cache, it loses half of its instructions, and the references in its dead
         // branches. A function that a pass has made in a later stage catches up on that.
         if stage == Stage::Read || f.is_new {
-            f.run(SplitAggregates);
-            f.rerun(Sroa);
-            f.run(Canonicalize);
-            f.run(FoldBranches);
+            if has_coroutines && !coroutine::is_unsplit(&f.ed) {
+                f.force(CoroSplit);
+            }
+            prepare(f);
         }
         extension(stage, f);
     };
@@ -102,6 +118,9 @@ fn o2<S: Default, E: Send>(
     // Callees first, so that the inliner weighs them as they will be, and callers know what calls do.
     ipo::bottom_up(program, |f, callees| {
         enter(Stage::BottomUp, f);
+        if coroutine::is_unsplit(&f.ed) {
+            split_coroutine(f, callees);
+        }
         // A function that is not going to be copied can wait, and so be simplified only once.
         let is_simplified = callees.may_be_copied(&f.ed);
         if is_simplified {
@@ -150,6 +169,26 @@ fn o2<S: Default, E: Send>(
     });
     program.run(&[GlobalDce, MergeFunctions]);
     Ok(())
+}
+
+fn prepare(f: &mut Session<'_, '_>) {
+    f.run(SplitAggregates);
+    f.rerun(Sroa);
+    f.run(Canonicalize);
+    f.run(FoldBranches);
+}
+
+/// Awaiters are small, and once they are inlined most need no room in the frame. No other pass knows that a coroutine may
+/// go on in another thread after a suspension, or not at all.
+fn split_coroutine(f: &mut Session<'_, '_>, callees: &impl Callees) {
+    f.may_optimize = !f.ed.module.attrs.function(f.ed.own_attrs()).has(AttrKind::OptNone);
+    prepare(f);
+    if coroutine::suspends_by_intrinsic(f.ed.module, &f.ed) {
+        inline(f, callees, Policy::Early);
+    }
+    f.force(CoroSplit);
+    f.may_optimize &= !coroutine::is_unsplit(&f.ed);
+    f.run(Sroa);
 }
 
 fn inline(f: &mut Session<'_, '_>, callees: &impl Callees, policy: Policy) {

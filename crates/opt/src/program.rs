@@ -178,15 +178,14 @@ impl<'a> Program<'a> {
         self.store_all(edited);
     }
 
-    /// Opens each function that is `wanted` and may be optimised, in parallel. The results are in no meaningful order.
+    /// Opens each function that is `wanted`, in parallel. The results are in no meaningful order.
     pub fn edit_each<R: Send>(
         &mut self,
-        wanted: impl Fn(GlobalId) -> bool + Sync,
+        wanted: impl Fn(&Module, GlobalId) -> bool + Sync,
         work: impl Fn(&mut Session<'_, '_>) -> R + Sync,
     ) -> Vec<R> {
         let (module, options) = (&*self.module, &self.workers.options);
-        let bodies =
-            self.bodies.iter_mut().flatten().filter(|body| wanted(body.f.id) && may_optimize(module, body.f.id));
+        let bodies = self.bodies.iter_mut().flatten().filter(|body| wanted(module, body.f.id));
         let outcomes = self.workers.map(bodies, |worker, (), body| {
             body.summary = None;
             worker.edit(module, options, &mut body.f, &work)
@@ -211,11 +210,13 @@ impl<'a> Program<'a> {
 
     /// A function that one of the passes makes gets those that follow it.
     fn run_on_each(&mut self, passes: &[Pass]) {
-        let mut created = self.edit_each(|_| true, |session| session.run_all(passes)).concat();
+        let is_required = passes.iter().any(|pass| pass.is_required());
+        let is_wanted = |module: &Module, id| is_required || may_optimize(module, id);
+        let mut created = self.edit_each(is_wanted, |session| session.run_all(passes)).concat();
         while !created.is_empty() {
             let remaining = FxHashMap::from_iter(created);
             let catch_up = |session: &mut Session<'_, '_>| session.run_all(remaining[&session.ed.id]);
-            created = self.edit_each(|id| remaining.contains_key(&id), catch_up).concat();
+            created = self.edit_each(|_, id| remaining.contains_key(&id), catch_up).concat();
         }
     }
 

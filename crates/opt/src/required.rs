@@ -1,21 +1,24 @@
 //! Required lowering: the little that unoptimised code cannot be compiled without.
 //!
-//! It inlines what asks for that, and folds enough that an operand of inline assembly, or of `llvm.is.constant`, is
+//! It adds instrumentation, inlines what asks for that, splits coroutines, and folds enough that an operand of inline assembly, or of `llvm.is.constant`, is
 //! seen to be the constant that a caller passed. It works on one body at a time, and keeps only those that it inlines.
 
 use ir::view::Call;
 use ir::{AttrKind, Constant, Function, GlobalId, IdVec, InstId, Intrinsic, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
+use crate::instrument::Instrumentation;
 use crate::ipo::{Body, Callees, Policy};
 use crate::worker::{Session, Worker};
-use crate::{Editor, Options, Pass, ReadBody};
+use crate::{Editor, Options, Pass, ReadBody, coroutine};
 
 /// The stage of required lowering, for one module.
 pub struct RequiredLowering {
     is_inlined: IdVec<GlobalId, bool>,
     /// The functions whose callers need lowering.
     needs_work: IdVec<GlobalId, bool>,
+    instrumentation: Option<Instrumentation>,
+    has_coroutines: bool,
     input_globals: usize,
     verify_each: bool,
 }
@@ -51,8 +54,9 @@ impl Callees for FxHashMap<GlobalId, Box<Body>> {
 
 impl RequiredLowering {
     /// `None` if no function can need anything.
-    pub fn for_module(module: &Module, verify_each: bool) -> Option<Self> {
+    pub fn for_module(module: &Module, options: &Options<'_>) -> Option<Self> {
         let (mut is_inlined, mut needs_work) = (IdVec::default(), IdVec::default());
+        let mut others = Vec::new();
         for id in module.globals() {
             let Some(header) = module.global(id).as_function() else { continue };
             if header.has_body && module.attrs.function(header.attrs).has(AttrKind::AlwaysInline) {
@@ -60,17 +64,26 @@ impl RequiredLowering {
                 *needs_work.grow_to(id) = true;
             } else if header.intrinsic.is_some_and(is_query) {
                 *needs_work.grow_to(id) = true;
+            } else if header.intrinsic == Some(Intrinsic::Other) {
+                others.push(id);
             }
         }
-        if needs_work.is_empty() {
+        let instrumentation = Instrumentation::for_module(module, &others, options.counting);
+        others.retain(|&id| coroutine::is_intrinsic(module, id));
+        for &id in &others {
+            *needs_work.grow_to(id) = true;
+        }
+        if needs_work.is_empty() && instrumentation.is_none() {
             return None;
         }
-        Some(Self { is_inlined, needs_work, input_globals: module.global_capacity(), verify_each })
+        let (has_coroutines, input_globals, verify_each) =
+            (!others.is_empty(), module.global_capacity(), options.verify_each);
+        Some(Self { is_inlined, needs_work, instrumentation, has_coroutines, input_globals, verify_each })
     }
 
     /// If not, [`Self::run`] would leave the function as it is.
     pub fn is_needed_by(&self, f: &Function) -> bool {
-        f.callees().any(|id| self.needs_work.at(id) == Some(&true))
+        self.instrumentation.is_some() || f.callees().any(|id| self.needs_work.at(id) == Some(&true))
     }
 
     /// Lowers a body that was just read. Gives the personality that it now has, if that is not its header's.
@@ -82,7 +95,14 @@ impl RequiredLowering {
         scratch: &mut S,
         read: &impl ReadBody<S, E>,
     ) -> Result<Option<Value>, E> {
-        self.run_with(worker, module, f, scratch, read, &[])
+        self.instrument(module, f);
+        self.run_with(worker, module, f, scratch, read, if self.has_coroutines { &[Pass::CoroSplit] } else { &[] })
+    }
+
+    fn instrument(&self, module: &Module, f: &mut Function) {
+        if let Some(instrumentation) = &self.instrumentation {
+            instrumentation.apply(module, f);
+        }
     }
 
     /// Like [`Self::run`], with further passes after inlining. What they make is lowered in the same way.
@@ -107,6 +127,7 @@ impl RequiredLowering {
         while let Some(id) = pending.pop() {
             if self.is_inlined.at(id) == Some(&true) && !callees.contains_key(&id) {
                 read(module, id, scratch, &mut callee)?;
+                self.instrument(module, &mut callee);
                 let Some(body) = worker.rebuild(module, &options, &mut callee, |_| {}).body else { continue };
                 pending.extend(body.summary.iter().flat_map(|summary| &summary.calls));
                 callees.insert(id, body);
@@ -119,7 +140,7 @@ impl RequiredLowering {
                 session.force(pass);
             }
             settle_constants(session);
-            session.adopted_personality()
+            session.ed.adopted_personality
         });
         for mut body in created.into_iter().filter_map(|edited| edited.body) {
             let personality = self.run_with(state, module, &mut body.f, scratch, read, passes)?;

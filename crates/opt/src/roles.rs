@@ -70,7 +70,7 @@ impl Role {
             MdKind::TBAA | MdKind::TBAA_STRUCT | MdKind::INVARIANT_LOAD => Self::Access,
             MdKind::ALIAS_SCOPE | MdKind::NOALIAS | MdKind::ACCESS_GROUP | MdKind::ASSIGN_ID => Self::Scope,
             MdKind::PROF | MdKind::UNPREDICTABLE | MdKind::NONTEMPORAL | MdKind::LOOP => Self::Hint,
-            MdKind::ANNOTATION | MdKind::NOSANITIZE => Self::Hint,
+            MdKind::ANNOTATION | MdKind::NOSANITIZE | MdKind::CORO_OUTSIDE_FRAME => Self::Hint,
             _ => Self::Unknown,
         }
     }

@@ -187,7 +187,8 @@ fn a_new_function_is_named_after_the_one_that_it_comes_from() {
 fn required_lowering_hands_over_new_functions_and_lowers_them_too() {
     let program = on_any_threads(|module, threads| {
         let module = &*module;
-        let lowering = RequiredLowering::for_module(module, true).unwrap();
+        let lowering =
+            RequiredLowering::for_module(module, &Options { verify_each: true, ..Options::default() }).unwrap();
         let lowered = threads.map((0..INPUT_FUNCTIONS).map(GlobalId::new), LoweringWorker::default, |worker, id| {
             let mut f = Function::default();
             read(module, id, &mut (), &mut f).unwrap();

@@ -77,7 +77,6 @@ impl Worker {
         let may_optimize = may_optimize(module, f.id);
         let mut ed = Editor::open(module, std::mem::take(f), std::mem::take(&mut self.editor));
         (ed.machine, ed.switches) = (options.machine, options.switches);
-        self.inliner.adopted = None;
         let mut session = Session {
             ed,
             may_optimize,
@@ -163,7 +162,7 @@ pub(crate) struct Session<'m, 'w> {
 
 impl<'m> Session<'m, '_> {
     fn header(&self) -> Edited {
-        let (attrs, personality) = (Some(self.ed.own_attrs()), self.adopted_personality());
+        let (attrs, personality) = (Some(self.ed.own_attrs()), self.ed.adopted_personality);
         Edited { id: self.ed.id, body: None, attrs, personality, created: Vec::new() }
     }
 
@@ -185,7 +184,7 @@ impl<'m> Session<'m, '_> {
 
     pub fn run(&mut self, pass: Pass) -> bool {
         self.is_combined |= pass == Pass::Combine;
-        self.may_optimize && self.force(pass)
+        (self.may_optimize || pass.is_required()) && self.force(pass)
     }
 
     /// Runs a pass, unless nothing has changed since it last ran in this way.
@@ -246,10 +245,6 @@ impl<'m> Session<'m, '_> {
         self.step(pass, |ed, worker| worker.inliner.run(ed, callees, policy))
     }
 
-    pub fn adopted_personality(&self) -> Option<Value> {
-        self.worker.inliner.adopted
-    }
-
     pub fn infer_attributes(&mut self) {
         if self.may_optimize {
             self.step(Pass::FunctionAttrs, |ed, _| ipo::infer(ed));
@@ -273,7 +268,7 @@ impl<'m> Session<'m, '_> {
         }
         if self.options.verify_each {
             self.ed.settle();
-            assert_valid(self.ed.module, &self.ed, pass.name(), self.adopted_personality().is_some());
+            assert_valid(self.ed.module, &self.ed, pass.name(), self.ed.adopted_personality.is_some());
             for f in &self.ed.created()[earlier..] {
                 assert_valid(self.ed.module, f, pass.name(), false);
             }

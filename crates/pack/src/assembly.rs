@@ -48,6 +48,7 @@ impl Packer<'_> {
         let all = own.map(|assembly| (None, Vec::new(), assembly)).into_iter().chain(inline);
         let mut pieces: Vec<_> = all.map(|(function, places, assembly)| Piece { function, assembly, places }).collect();
         self.object.used_system_assembler = pieces.iter().any(|piece| piece.assembly.object.used_system_assembler);
+        self.object.has_named_assembly = pieces.iter().any(|piece| piece.assembly.names_symbols());
         let names = &mut Names::default();
         let comdats: Vec<_> = pieces.iter_mut().map(|piece| self.place_sections(piece)).collect();
         pieces.iter().try_for_each(|piece| self.define_symbols(piece, names))?;

@@ -5,7 +5,7 @@ use emit::{Definition, RelocationKind};
 use ir::MdKind;
 
 use crate::Packer;
-use codegen::{Referent, Unsupported, unsupported};
+use codegen::{Referent, SplitDebug, Unsupported, unsupported};
 
 impl Packer<'_> {
     pub(crate) fn add_debug_info(&mut self) -> Result<(), Unsupported> {
@@ -24,6 +24,14 @@ impl Packer<'_> {
                 variables.push((id, Address { target, addend, is_thread_local }));
             }
         }
-        debug::write(module, &functions, &variables, &mut self.object).map_err(unsupported)
+        let place = self.settings.split_debug;
+        debug::write(module, &functions, &variables, place != SplitDebug::Off, &mut self.object)
+            .map_err(unsupported)?;
+        if place == SplitDebug::InObject
+            && let Some((_, sections)) = self.object.split_debug.take()
+        {
+            self.object.sections.extend(sections);
+        }
+        Ok(())
     }
 }

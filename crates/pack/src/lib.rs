@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use codegen::constant::{Field, Symbolic, write_constant};
-use codegen::{Assembly, Code, Fragment, Reference, Referent, Settings, Unsupported, unsupported};
+use codegen::{Assembly, Code, Fragment, Preamble, Reference, Referent, Settings, Unsupported, unsupported};
 
 /// The most bytes that one variable may take in the file. Code reaches its data with 32-bit offsets.
 const MAX_INITIALISED: u64 = 1 << 31;
@@ -39,6 +39,8 @@ struct Placed {
     definition: Definition,
     size: u64,
     is_code: bool,
+    /// Whether it is an ifunc, or another name for one.
+    is_resolver: bool,
     /// Its place in the module's order.
     position: u32,
     retained: bool,
@@ -157,8 +159,18 @@ impl<'a> Packer<'a> {
         };
         packer.object.source = module.source_filename.rsplit(|&byte| matches!(byte, b'/' | 0)).next().unwrap_or(&[]);
         packer.comdats.reset(module.comdats.len(), PlacedComdat::default());
-        let (size, is_code, position, retained, symbol, text, pool) = Default::default();
-        let blank = Placed { definition: Definition::Undefined, size, is_code, position, retained, symbol, text, pool };
+        let (size, is_code, is_resolver, position, retained, symbol, text, pool) = Default::default();
+        let blank = Placed {
+            definition: Definition::Undefined,
+            size,
+            is_code,
+            is_resolver,
+            position,
+            retained,
+            symbol,
+            text,
+            pool,
+        };
         packer.globals.reset(module.global_capacity(), blank);
         let mut has_trampolines = false;
         for (position, id) in module.globals().enumerate() {
@@ -222,6 +234,9 @@ impl<'a> Packer<'a> {
         if let Some(prefix) = prefix {
             self.place_constant(id, prefix, section, 1)?;
         }
+        if let Some(preamble) = &code.preamble {
+            self.place_preamble(id, preamble, section)?;
+        }
         let start = self.object[section].size();
         if let Some(prologue) = prologue {
             self.place_constant(id, prologue, section, 1)?;
@@ -241,7 +256,8 @@ impl<'a> Packer<'a> {
         };
         self.globals[id].text = place(self, Fragment { align: 0, ..code.text }, section);
         if !code.pool.bytes.is_empty() {
-            let section = self.section_beside(id, &code.pool, SectionKind::ReadOnly)?;
+            let is_inline = self.settings.has_far_code;
+            let section = if is_inline { section } else { self.section_beside(id, &code.pool, SectionKind::ReadOnly)? };
             self.globals[id].pool = place(self, code.pool, section);
         }
         if !code.exceptions.bytes.is_empty() {
@@ -253,7 +269,22 @@ impl<'a> Packer<'a> {
         self.block_offsets.extend(code.block_offsets.iter().map(|&(block, offset)| ((id, block), offset)));
         let placed = &mut self.globals[id];
         (placed.definition, placed.is_code) = (Definition::At(section, start), true);
-        placed.size = self.object[section].size() - start;
+        placed.size = text + u64::from(size) - start;
+        Ok(())
+    }
+
+    /// A patch area is listed in a section that the linker keeps or drops with the function.
+    fn place_preamble(&mut self, id: GlobalId, preamble: &Preamble, text: SectionId) -> Result<(), Unsupported> {
+        self.object[text].append(&preamble.bytes, 1);
+        let (Some(distance), global) = (preamble.patch_area, self.module.global(id)) else { return Ok(()) };
+        let attrs = self.module.attrs.function(global.as_function().map(|header| header.attrs).unwrap_or_default());
+        let name = codegen::attribute_or(attrs, "patchable-function-entry-section", "__patchable_function_entries");
+        let list = self.own_section(SectionName::Given(name.into()), SectionKind::Data, global.comdat)?;
+        let (word, area) = (self.settings.target.word(), self.object[text].size() as i64 + i64::from(distance));
+        let kind = if word == 8 { RelocationKind::Absolute64 } else { RelocationKind::Absolute32 };
+        let list = &mut self.object[list];
+        (list.align, list.associated) = (word.into(), Some(text));
+        list.append_reference(kind, (Base::Section(text), area));
         Ok(())
     }
 
@@ -345,18 +376,24 @@ impl<'a> Packer<'a> {
     fn place_alias(&mut self, id: GlobalId) -> Result<(), Unsupported> {
         let global = self.module.global(id);
         let (GlobalKind::Alias(mut value) | GlobalKind::IFunc(mut value)) = global.kind else { return Ok(()) };
-        let mut distance = 0u64;
+        let (mut distance, mut is_resolver) = (0u64, matches!(global.kind, GlobalKind::IFunc(_)));
         let (definition, is_code, size) = loop {
             let symbolic = Symbolic::of(self.module, value).filter(|symbolic| symbolic.minus.is_none());
             let symbolic = symbolic.ok_or_else(|| unsupported("an alias of an expression that is not an address"))?;
             distance = distance.wrapping_add_signed(symbolic.offset);
             let Some(referent) = symbolic.plus else { break (Definition::Absolute(distance), false, 0) };
             match (referent, self.place(referent, None)) {
-                (Referent::Global(base), _) if matches!(self.module.global(base).kind, GlobalKind::IFunc(_)) => {
-                    return Err(unsupported("an alias of an ifunc"));
+                (Referent::Global(base), _) if self.module.is_ifunc(base) && (is_resolver || distance != 0) => {
+                    return Err(unsupported(
+                        "an ifunc whose resolver is an ifunc, or an alias that is offset from one",
+                    ));
+                }
+                (Referent::Global(base), _) if let GlobalKind::IFunc(resolver) = self.module.global(base).kind => {
+                    (value, is_resolver) = (resolver, true);
                 }
                 (Referent::Global(base), Some((section, offset))) => {
                     let Placed { is_code, size, .. } = self.globals[base];
+                    is_resolver |= self.globals[base].is_resolver;
                     break (Definition::At(section, offset.wrapping_add(distance)), is_code, size);
                 }
                 (Referent::Global(base), None) if let GlobalKind::Alias(next) = self.module.global(base).kind => {
@@ -366,7 +403,7 @@ impl<'a> Packer<'a> {
             }
         };
         let size = self.module.types.layout(global.value_type).map_or(size, |layout| layout.size);
-        self.globals[id] = Placed { definition, is_code, size, ..self.globals[id] };
+        self.globals[id] = Placed { definition, is_code, is_resolver, size, ..self.globals[id] };
         Ok(())
     }
 

@@ -58,6 +58,7 @@ impl<'a> Packer<'a> {
                 }
                 self.own_section(name, kind, global.comdat)?
             }
+            None if self.settings.is_large(self.module, global) => self.large_section(id, usual)?,
             // What the linker does to the section must not happen to the rest of `.data`.
             None if associated.is_some() || is_excluded => self.section_named_after(id, usual)?,
             None => self.section_for(id, usual)?,
@@ -66,6 +67,15 @@ impl<'a> Packer<'a> {
         self.object[section].exclude |= is_excluded;
         self.associations.extend(associated.map(|other| (section, other)));
         Ok(section)
+    }
+
+    fn large_section(&mut self, id: GlobalId, kind: SectionKind) -> Result<SectionId, Unsupported> {
+        let (stem, comdat) = (self.format.large_section(kind), self.module.global(id).comdat);
+        let kind = if kind == SectionKind::Relocated { SectionKind::Data } else { kind };
+        if !self.settings.data_sections && comdat.is_none() && !self.globals[id].retained {
+            return Ok(self.shared_section(SectionName::Given(stem.into()), kind));
+        }
+        self.own_section(SectionName::Given([stem, b".", &self.symbol_name(id)?].concat()), kind, comdat)
     }
 
     /// A section that the linker can drop if it drops `owner`.
@@ -108,13 +118,13 @@ impl<'a> Packer<'a> {
     ) -> Result<SectionId, Unsupported> {
         let id = self.object.add_section(Section::new(name, kind));
         if let Some(comdat) = comdat {
-            self.object[id].comdat = self.join(comdat, id)?;
+            self.object[id].comdat = Some(self.join(comdat, id)?);
         }
         Ok(id)
     }
 
-    /// The object's comdat for one of the module's, if the format needs one.
-    fn join(&mut self, comdat: ComdatId, member: SectionId) -> Result<Option<ComdatIndex>, Unsupported> {
+    /// The object's comdat for one of the module's.
+    fn join(&mut self, comdat: ComdatId, member: SectionId) -> Result<ComdatIndex, Unsupported> {
         let kind = self.module.comdats[comdat].kind;
         let selection = match kind {
             ComdatKind::Any => Selection::Any,
@@ -124,12 +134,11 @@ impl<'a> Packer<'a> {
             ComdatKind::SameSize => Selection::SameSize,
         };
         match self.format.comdat_support(selection) {
-            ComdatSupport::Grouped => Ok(Some(*self.comdats[comdat].index.get_or_insert_with(|| {
+            ComdatSupport::Grouped => Ok(*self.comdats[comdat].index.get_or_insert_with(|| {
                 self.comdat_members.push((comdat, member));
                 // Its signature is filled in when every symbol is defined.
                 self.object.add_comdat(Comdat { signature: SymbolId(0), selection })
-            }))),
-            ComdatSupport::Unneeded => Ok(None),
+            })),
             ComdatSupport::Missing => Err(unsupported(format!(
                 "a comdat of kind `{}`, which {} does not have",
                 kind.keyword(),

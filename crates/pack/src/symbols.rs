@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use emit::{
     Address, Base, Binding, Definition, Position, Relocation, RelocationKind, SectionId, Symbol, SymbolId, SymbolKind,
 };
-use ir::{ComdatId, GlobalId, GlobalKind, Linkage, Visibility};
+use ir::{ComdatId, GlobalId, Linkage, Visibility};
 
-use crate::Packer;
+use crate::{Packer, Placed};
 use codegen::constant::Field;
 use codegen::{Referent, Unsupported, unsupported};
 
@@ -35,11 +35,11 @@ impl<'a> Packer<'a> {
             return Ok(symbol);
         }
         let (global, placed) = (self.module.global(id), &self.globals[id]);
-        let kind = match &global.kind {
+        let kind = match placed {
             _ if global.tls.is_some() => SymbolKind::ThreadLocal,
-            _ if placed.definition == Definition::Undefined => SymbolKind::Unknown,
-            GlobalKind::IFunc(_) => SymbolKind::Resolver,
-            _ if placed.is_code => SymbolKind::Function,
+            Placed { definition: Definition::Undefined, .. } => SymbolKind::Unknown,
+            Placed { is_resolver: true, .. } => SymbolKind::Resolver,
+            Placed { is_code: true, .. } => SymbolKind::Function,
             _ => SymbolKind::Data,
         };
         let binding = match global.linkage {
@@ -111,10 +111,15 @@ impl<'a> Packer<'a> {
             let must_stay_local = global.dso_local
                 && global.linkage == Linkage::External
                 && global.comdat.is_none()
-                && matches!(kind, RelocationKind::Relative32 | RelocationKind::Call | RelocationKind::FromGot)
+                && matches!(
+                    kind,
+                    RelocationKind::Relative32
+                        | RelocationKind::Relative64
+                        | RelocationKind::Call
+                        | RelocationKind::FromGot
+                )
                 && !self.settings.executable;
-            let by_place =
-                (global.linkage.is_local() || must_stay_local) && !matches!(global.kind, GlobalKind::IFunc(_));
+            let by_place = (global.linkage.is_local() || must_stay_local) && !self.globals[id].is_resolver;
             if !(by_place && place.is_some() && kind.is_by_address()) {
                 return Ok((Base::Symbol(self.symbol(id)?), 0));
             }

@@ -84,6 +84,7 @@ impl KeptMetadata {
         match kind {
             MdKind::ASSOCIATED | MdKind::ABSOLUTE_SYMBOL | MdKind::EXCLUDE => true,
             MdKind::KCFI_TYPE | MdKind::FUNC_SANITIZE | MdKind::PCSECTIONS | MdKind::IMPLICIT_REF => true,
+            MdKind::CORO_OUTSIDE_FRAME => true,
             MdKind::TBAA | MdKind::TBAA_STRUCT | MdKind::ALIAS_SCOPE | MdKind::NOALIAS => self.hints,
             MdKind::RANGE | MdKind::NONNULL | MdKind::NOUNDEF | MdKind::ALIGN | MdKind::INVARIANT_LOAD => self.hints,
             MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => self.hints,

@@ -23,7 +23,7 @@ fn inputs<'a>(contents: &[&'a (impl AsRef<[u8]> + ?Sized)]) -> Vec<Input<'a>> {
 
 /// Reads each body on a thread of its own.
 fn try_link(contents: &[&(impl AsRef<[u8]> + ?Sized)]) -> Result<Program, Vec<Diagnostic>> {
-    let (module, source) = coldcast_read::link(&inputs(contents), Detail::ALL)?;
+    let (module, source) = coldcast_read::link(&inputs(contents), Detail::ALL, &threads::Threads::one())?;
     let read = |id| {
         let mut function = Function::default();
         source.read(&module, id, &mut Scratch::default(), &mut function).map(|()| function)
@@ -337,7 +337,7 @@ fn old_text_is_upgraded_before_it_is_linked() {
 fn a_body_is_read_only_when_it_is_asked_for() {
     let broken = "define weak i32 @f() { ret i32 %ghost }";
     assert_eq!(link(&[&returning("", 1), broken]).run("f"), 1);
-    assert!(coldcast_read::link(&inputs(&["", broken]), Detail::ALL).is_ok());
+    assert!(coldcast_read::link(&inputs(&["", broken]), Detail::ALL, &threads::Threads::one()).is_ok());
     assert_refused(&["", broken], 1, "%ghost");
 }
 
@@ -347,7 +347,8 @@ fn a_diagnostic_names_its_input_and_points_into_it() {
     assert_eq!(errors.iter().map(|error| error.input).collect::<Vec<_>>(), [Some(0), Some(2)]);
 
     let text = "@v = global i8 0\ndefine internal i32 @f() {\n  ret i32 2\n}";
-    let (module, source) = coldcast_read::link(&inputs(&["declare void @f()", text]), Detail::CODE).unwrap();
+    let (module, source) =
+        coldcast_read::link(&inputs(&["declare void @f()", text]), Detail::CODE, &threads::Threads::one()).unwrap();
     let (variable, mut function) = (module.find_global(b"v").unwrap(), Function::default());
     source.read(&module, module.find_global(b"f.1").unwrap(), &mut Scratch::default(), &mut function).unwrap();
     let ret = function.last(function.entry()).unwrap();

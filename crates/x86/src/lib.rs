@@ -17,6 +17,7 @@ mod polish;
 mod print;
 mod registers;
 mod select;
+mod sse4a;
 mod table;
 mod time;
 
@@ -28,7 +29,7 @@ use codegen::{Assembly, Backend, Code, Compiler, Isa, Pipeline, Settings, Unsupp
 use ir::{AttrSet, InstId, Module};
 use target::Target;
 
-use self::encode::{Encoder, Jump};
+use self::encode::{Cleared, Encoder, Jump};
 use self::frame::Frame;
 use self::inst::{Inst, Op};
 use self::machine::{Processor, Processors};
@@ -95,6 +96,7 @@ impl Isa for Scratch {
 
     fn lay_out_frame(&mut self, input: Input, b: &mut Builder<Op>, written: RegSet) -> Result<(), Unsupported> {
         let Self { selected, frame, .. } = self;
+        selected.cleared = input.policy.zeroing.map(|zeroing| Cleared::of(zeroing, selected, &b.mir));
         let saved = (written | selected.scratch) & selected.preserved;
         frame.lay_out(selected.processor, b.needs, &mut b.mir.slots, saved)?;
         selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(input.module, input.settings, frame))
@@ -113,8 +115,12 @@ impl Isa for Scratch {
         Encoder::new(mir, &self.frame, &self.selected, text, input.settings, input.policy)
     }
 
-    fn link_assembly(&self, mir: &Mir<Op>, text: &Text<Jump>, code: &mut Code) {
+    fn complete(&self, input: Input, mir: &Mir<Op>, text: &Text<Jump>, code: &mut Code) {
         encode::link_assembly(mir, text, &self.selected.assembly, code);
+        code.preamble = encode::patch_area(input.policy).map(Box::new);
+        if input.settings.has_far_code {
+            encode::add_veneers(code);
+        }
     }
 
     fn time(inst: &Inst) -> u32 {

@@ -7,10 +7,10 @@ use legalize::{Capabilities, Expander, Handler, TargetCall, VectorOp};
 use target::Architecture;
 
 use crate::abi::Convention;
-use crate::avx512;
 use crate::features::Features;
 use crate::mode::Mode;
-use crate::select::vector;
+use crate::select::{StateAccess, vector};
+use crate::{avx512, sse4a};
 
 #[derive(Clone, Copy, Default)]
 pub struct Processor {
@@ -110,12 +110,19 @@ impl legalize::Machine for Processor {
 
     fn handler_of(&self, name: &[u8]) -> Option<Handler> {
         if !name.starts_with(b"llvm.x86.") {
-            return None;
+            return StateAccess::named(name).map(|_| Handler::Selector);
         }
-        Some(if avx512::operation(name).is_some() { Handler::Expansion } else { Handler::Selector })
+        Some(if avx512::operation(name).is_some() || name.starts_with(sse4a::FAMILY.as_bytes()) {
+            Handler::Expansion
+        } else {
+            Handler::Selector
+        })
     }
 
     fn expand(&self, expander: Expander, call: &TargetCall) -> Result<Value, String> {
+        if call.name.starts_with(sse4a::FAMILY) {
+            return sse4a::expand(expander, call).ok_or_else(|| format!("the intrinsic `{}`", call.name));
+        }
         avx512::expand(expander, call)
     }
 }

@@ -5,21 +5,22 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::ValueEnum;
-use coldcast::{FramePointer, Level, Options, Reaction};
+use coldcast::{FramePointer, Level, Options, Program, Reaction};
 
 use crate::input::Input;
 use crate::remarks::Remarks;
 use crate::report::{self, Outcome};
+use crate::tools::lto;
 use crate::watch::Watch;
-use crate::{Jobs, output};
+use crate::{Jobs, os, output};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
 pub struct Arguments {
-    /// Text or bitcode; `-` is standard input
-    #[arg(value_name = "IN")]
-    input: PathBuf,
-    /// Where the object goes; `-` is standard output [default: the input's name with `.o` or `.s`, in this directory]
+    /// Text or bitcode; `-` is standard input. Several are linked, and compiled as one
+    #[arg(value_name = "IN", required = true)]
+    inputs: Vec<PathBuf>,
+    /// Where the object goes; `-` is standard output [default: the first input's name with `.o` or `.s`, in this directory]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -44,6 +45,12 @@ pub struct Arguments {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    /// Make every other symbol private, so that it may be inlined and dropped
+    #[arg(long, value_name = "NAME")]
+    export: Vec<String>,
+    /// Keep most of the debug info from the linker, if the module has a `splitDebugFilename`
+    #[arg(long, value_name = "WHERE")]
+    split_debug: Option<SplitDebug>,
     /// Where `.include` and `.incbin` in assembly look, after the working directory
     #[arg(short = 'I', long, value_name = "FOLDER")]
     include: Vec<PathBuf>,
@@ -62,6 +69,14 @@ struct ForTools {
     zeros_in_data: bool,
     #[arg(long, hide = true)]
     intel_syntax: bool,
+    #[arg(long, hide = true)]
+    embed_ir: bool,
+    #[arg(long, hide = true)]
+    atomic_counters: bool,
+    #[arg(long, hide = true)]
+    profile_file: Option<String>,
+    #[arg(long, hide = true)]
+    split_debug_output: Option<PathBuf>,
     #[arg(long, hide = true, default_value = "")]
     forced_features: String,
     #[arg(long, hide = true, default_value = "warn", value_parser = reaction)]
@@ -73,9 +88,13 @@ struct ForTools {
 }
 
 impl ForTools {
-    fn apply(&self, options: Options) -> Options {
+    fn apply(&self, mut options: Options) -> Options {
+        if let Some(pattern) = &self.profile_file {
+            options = options.profile_file(pattern);
+        }
         self.remarks
             .apply(options)
+            .atomic_counters(self.atomic_counters)
             .unique_section_names(!self.plain_section_names)
             .zeros_in_bss(!self.zeros_in_data)
             .intel_syntax(self.intel_syntax)
@@ -155,6 +174,14 @@ enum RelocationModel {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum SplitDebug {
+    /// In the file of that name
+    File,
+    /// In the object, in sections that the linker leaves out
+    Object,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Emit {
     /// An ELF object
     Obj,
@@ -181,7 +208,13 @@ impl Arguments {
         for folder in &self.include {
             options = options.include_folder(folder);
         }
+        let split_debug = match self.split_debug {
+            None => coldcast::SplitDebug::Off,
+            Some(SplitDebug::File) if self.emit == Emit::Obj => coldcast::SplitDebug::InFile,
+            Some(_) => coldcast::SplitDebug::InObject,
+        };
         options
+            .split_debug(split_debug)
             .relocation_model(model)
             .frame_pointer(frame_pointer)
             .function_sections(self.function_sections)
@@ -189,7 +222,7 @@ impl Arguments {
     }
 
     fn output(&self) -> PathBuf {
-        match (&self.output, self.input.file_name()) {
+        match (&self.output, self.inputs[0].file_name()) {
             (Some(path), _) => path.clone(),
             (None, Some(name)) if name != "-" => {
                 Path::new(name).with_extension(if self.emit == Emit::Asm { "s" } else { "o" })
@@ -200,10 +233,27 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let compiled = Input::load(&arguments.input)?.module().generate(&arguments.options()).map_err(report::failure)?;
+    let inputs = arguments.inputs.iter().map(|path| Input::load(path)).collect::<Outcome<Vec<_>>>()?;
+    let (modules, options) = (Vec::from_iter(inputs.iter().map(Input::module)), arguments.options());
+    let compiled = match (&modules[..], &arguments.export[..]) {
+        ([module], []) => module.generate(&options),
+        (_, []) => Program::new(&modules).generate(&options),
+        (_, names) => Program::new(&modules).export_only(names).generate(&options),
+    };
     // The process is about to end, which frees memory much more quickly.
-    let compiled = ManuallyDrop::new(compiled);
+    let mut compiled = ManuallyDrop::new(compiled.map_err(report::failure)?);
     let start = Instant::now();
+    if let ([input], true) = (&inputs[..], arguments.for_tools.embed_ir) {
+        lto::carrier::embed(&mut compiled, input.bytes());
+    }
+    if let Some((name, bytes)) = compiled.split_debug() {
+        let path = arguments
+            .for_tools
+            .split_debug_output
+            .clone()
+            .unwrap_or_else(|| os::string_from_bytes(name.to_vec()).into());
+        output::write(&path, |out| out.write_all(&bytes))?;
+    }
     let written = output::write(&arguments.output(), |out| match arguments.emit {
         Emit::Obj => compiled.write_object(out),
         Emit::Asm => compiled.write_assembly(out),

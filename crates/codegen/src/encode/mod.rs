@@ -184,6 +184,7 @@ impl Blocks {
             block_offsets: b.addressed.iter().map(|&(block, label)| (block, text.offset_of(label))).collect(),
             assembly: Vec::new(),
             description: None,
+            preamble: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gimli::constants as dw;
+use gimli::{DwAt, constants as dw};
 use ir::metadata::Key;
 
 use super::Unit;
@@ -61,13 +61,24 @@ impl<'m> Unit<'_, 'm, '_, '_> {
 
     fn set_code(&mut self, entry: EntryId, address: Address, code: &[Range<u32>]) {
         if let [only] = code {
-            self.tree.set_address(entry, dw::DW_AT_low_pc, address.plus(only.start));
+            self.set_address(entry, dw::DW_AT_low_pc, address.plus(only.start));
             if self.sections.version < 4 {
-                return self.tree.set_address(entry, dw::DW_AT_high_pc, address.plus(only.end));
+                return self.set_address(entry, dw::DW_AT_high_pc, address.plus(only.end));
             }
             return self.set_number(entry, dw::DW_AT_high_pc, only.len() as u64);
         }
-        self.tree.set(entry, dw::DW_AT_ranges, Value::Table(self.sections.ranges(address, code)));
+        let ranges = match &mut self.split {
+            Some(split) => split.ranges(address, code, self.sections),
+            None => Value::Table(self.sections.ranges(address, code)),
+        };
+        self.tree.set(entry, dw::DW_AT_ranges, ranges);
+    }
+
+    fn set_address(&mut self, entry: EntryId, name: DwAt, address: Address) {
+        match &mut self.split {
+            Some(split) => self.tree.set(entry, name, split.address(address)),
+            None => self.tree.set_address(entry, name, address),
+        }
     }
 
     fn variable(&mut self, parent: EntryId, address: Address, scope: &Scope, variable: &Variable) {
@@ -81,6 +92,9 @@ impl<'m> Unit<'_, 'm, '_, '_> {
             [] => {}
             [(code, only)] if scope.code.iter().all(|part| code.start <= part.start && part.end <= code.end) => {
                 self.tree.set_expression(entry, dw::DW_AT_location, only, &[]);
+            }
+            places if let Some(split) = &mut self.split => {
+                self.tree.set(entry, dw::DW_AT_location, split.locations(address, places))
             }
             places => self.tree.set(entry, dw::DW_AT_location, Value::Table(self.sections.locations(address, places))),
         }

@@ -6,6 +6,7 @@
 mod code;
 mod declaration;
 
+use emit::Section;
 use gimli::{DwAt, constants as dw};
 use ir::MdId;
 use ir::metadata::{Field, Key, NodeKind};
@@ -15,6 +16,7 @@ use crate::expression::{Expression, Formula};
 use crate::lines::{LineTable, path};
 use crate::node::Info;
 use crate::sections::{Address, Sections};
+use crate::split::Split;
 use crate::tree::{EntryId, Tree, Value};
 use crate::{Description, MAX_DEPTH};
 
@@ -32,6 +34,7 @@ pub struct Unit<'u, 'm, 'o, 'n> {
     tree: Tree,
     lines: LineTable<'m>,
     sections: &'u mut Sections<'o, 'n>,
+    split: Option<Split<'m>>,
     strings: &'u mut Strings,
     /// The entry of each node that has only one, and how deep in the tree it is.
     entries: FxHashMap<MdId, (EntryId, u32)>,
@@ -41,29 +44,37 @@ pub struct Unit<'u, 'm, 'o, 'n> {
 }
 
 impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
+    /// With the name of a file, gives the sections that are to go there.
     pub fn write(
         info: Info<'m>,
         functions: &[(Address, &Description)],
         storage: &FxHashMap<MdId, Vec<Storage>>,
         sections: &'u mut Sections<'o, 'n>,
         strings: &'u mut Strings,
-    ) {
+        split_name: Option<&'m [u8]>,
+    ) -> Vec<Section> {
         let scopes = functions.iter().flat_map(|(_, function)| &function.scopes);
         let inlined =
             scopes.filter(|scope| scope.call.is_some() && !scope.code.is_empty()).map(|scope| scope.node).collect();
         // Types and declarations take about as many entries again as code does.
         let room = 2 * functions.iter().map(|(_, it)| it.scopes.len() + it.variables.len()).sum::<usize>();
-        let (tree, lines) = (Tree::with_room(room), LineTable::new(info, sections.version));
+        let (mut tree, lines) = (Tree::with_room(room), LineTable::new(info, sections.version));
         let (entries, unfilled) = (FxHashMap::with_capacity_and_hasher(room / 2, Default::default()), Vec::new());
         strings.reserve(room / 4);
-        let mut unit = Self { info, tree, lines, sections, strings, entries, unfilled, inlined };
+        let mut split = split_name.map(|name| Split::new(name, sections));
+        if let Some(split) = &mut split {
+            split.open(&mut tree);
+        }
+        let mut unit = Self { info, tree, lines, sections, split, strings, entries, unfilled, inlined };
 
         let (root, (directory, name)) = (unit.tree.root, path(info.get(Key::file)));
         unit.set_text(root, dw::DW_AT_producer, info.node.field(Key::producer));
         unit.set_number(root, dw::DW_AT_language, info.number(Key::language) & 0xffff);
-        for (attribute, text) in [(dw::DW_AT_name, name), (dw::DW_AT_comp_dir, directory)] {
-            unit.tree.set(root, attribute, Value::String(unit.sections.string(text)));
-        }
+        let name = unit.string(name);
+        unit.tree.set(root, dw::DW_AT_name, name);
+        let mut skeleton = split_name.map(|_| Tree::with_room(1));
+        let directory = Value::String(unit.sections.string(directory));
+        skeleton.as_mut().unwrap_or(&mut unit.tree).set(root, dw::DW_AT_comp_dir, directory);
         for pair in info.list(Key::globals) {
             unit.global(pair, storage);
         }
@@ -76,14 +87,27 @@ impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
         while let Some((node, entry)) = unit.unfilled.pop() {
             unit.fill(node, entry);
         }
-        let Self { mut tree, lines, sections, .. } = unit;
+        let Self { mut tree, lines, sections, split, .. } = unit;
+        let linked = skeleton.as_mut().unwrap_or(&mut tree);
         if !functions.is_empty() {
             let ranges = sections.functions(functions.iter().map(|&(address, function)| (address, function.size)));
-            tree.set(root, dw::DW_AT_low_pc, Value::Address(None));
-            tree.set(root, dw::DW_AT_ranges, Value::Table(ranges));
+            linked.set(root, dw::DW_AT_low_pc, Value::Address(None));
+            linked.set(root, dw::DW_AT_ranges, Value::Table(ranges));
         }
-        tree.set(root, dw::DW_AT_stmt_list, Value::Table(lines.write(sections)));
-        tree.write(sections);
+        linked.set(root, dw::DW_AT_stmt_list, Value::Table(lines.write(sections)));
+        let Some((split, skeleton)) = split.zip(skeleton) else {
+            tree.write(sections, dw::DW_UT_compile, None);
+            return Vec::new();
+        };
+        split.finish(&tree, skeleton, sections)
+    }
+
+    #[inline]
+    fn string(&mut self, text: &[u8]) -> Value {
+        match &mut self.split {
+            Some(split) => split.string(text),
+            None => Value::String(self.sections.string(text)),
+        }
     }
 
     /// `pair` is a `DIGlobalVariableExpression`.
@@ -102,8 +126,12 @@ impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
             if let Some(gap @ 1..) = formula.fragment.as_ref().and_then(|bits| bits.start.checked_sub(reached)) {
                 location.piece(gap);
             }
-            location.op(dw::DW_OP_addr);
-            holes.push((location.bytes().len(), part.address));
+            if let Some(split) = &mut self.split {
+                split.push_address(part.address, &mut location);
+            } else {
+                location.op(dw::DW_OP_addr);
+                holes.push((location.bytes().len(), part.address));
+            }
             if part.address.is_thread_local {
                 // Before this form of the operation, gdb takes an address to be an offset and does not relocate it.
                 location.op(dw::DW_OP_GNU_push_tls_address);
@@ -163,6 +191,7 @@ impl<'u, 'm, 'o, 'n> Unit<'u, 'm, 'o, 'n> {
         let value = *self.strings.entry(id).or_insert_with(|| match self.info.text_of(field) {
             [] => None,
             text if text.len() < 8 => Some(Value::ShortString(std::array::from_fn(|at| *text.get(at).unwrap_or(&0)))),
+            text if let Some(split) = &mut self.split => Some(split.string(text)),
             text => Some(Value::String(self.sections.string(text))),
         });
         if let Some(value) = value {

@@ -18,7 +18,7 @@ pub fn of_kind(module: &Module, kind: AttrKind) -> Verdict {
         | StackProtectReq | StackProtectStrong | StrictFp | UwTable
         // What the optimiser must and must not do.
         | AlwaysInline | Builtin | Convergent | NoBuiltin | NoDuplicate | NoInline | NoMerge | NullPointerIsValid
-        | OptNone => Honoured,
+        | OptNone | PresplitCoroutine => Honoured,
 
         // Promises, which the code is right without.
         AllocAlign | AllocKind | AllocPtr | AllocSize | ByRef | Captures | DeadOnReturn | DeadOnUnwind | Dereferenceable
@@ -27,9 +27,9 @@ pub fn of_kind(module: &Module, kind: AttrKind) -> Verdict {
         | ReadNone | ReadOnly | Returned | Speculatable | VScaleRange | WillReturn | Writable | WriteOnly
         // Advice on speed and size.
         | Cold | Hot | InlineHint | MinSize | OptDebug | OptForFuzzing | OptSize
-        // Exemptions from instrumentation that coldcast never adds.
+        // Exemptions from instrumentation, which the front end has heeded or coldcast never adds.
         | DisableSanitizerInstrumentation | NoProfile | NoSanitizeBounds | NoSanitizeCoverage | SkipProfile
-        // Notes on a coroutine that has been split already, and a mark that LLVM no longer reads.
+        // Leave to save work in a coroutine, and a mark that LLVM no longer reads.
         | CoroDestroyOnlyWhenComplete | CoroElideSafe | JumpTable => Harmless,
 
         SanitizeAddress => once_instrumented(b"__asan_init"),
@@ -38,7 +38,7 @@ pub fn of_kind(module: &Module, kind: AttrKind) -> Verdict {
         // It only says what to report in a function that has `sanitize_realtime`, or is called by one.
         SanitizeRealtimeBlocking => Harmless,
 
-        FnRetThunkExtern | HybridPatchable | InAlloca | Preallocated | PresplitCoroutine | SafeStack | SanitizeAllocToken
+        FnRetThunkExtern | HybridPatchable | InAlloca | Preallocated | SafeStack | SanitizeAllocToken
         | SanitizeHwAddress | SanitizeMemTag | SanitizeNumericalStability | SanitizeRealtime | SanitizeType
         | ShadowCallStack | SpeculativeLoadHardening | SwiftAsync | SwiftError | SwiftSelf => Refused,
     }
@@ -60,6 +60,12 @@ pub fn of_string(key: &[u8], value: &[u8]) -> Verdict {
         "disable-tail-calls" | "no-jump-tables" | "use-soft-float" => honoured_if(matches!(value, "" | "true" | "false")),
         "denormal-fp-math" | "denormal-fp-math-f32" => honoured_if(value.splitn(2, ',').all(is_denormal_mode)),
         "stack-protector-buffer-size" => honoured_if(value.parse::<u32>().is_ok()),
+        "fentry-call" => Honoured,
+        "patchable-function-entry" | "patchable-function-prefix" => honoured_if(value.parse::<u16>().is_ok()),
+        "patchable-function-entry-section" => honoured_if(!value.is_empty() && !value.contains('\0')),
+        "zero-call-used-regs" => honoured_if(value == "skip" || codegen::Zeroing::parse(value.as_bytes()).is_some()),
+        "instrument-function-entry" | "instrument-function-entry-inlined" | "instrument-function-exit"
+        | "instrument-function-exit-inlined" => honoured_if(opt::is_hook(value.as_bytes())),
         // Probes are in line, where they do all that Rust's old routine did.
         "probe-stack" => honoured_if(matches!(value, "" | "inline-asm" | "__rust_probestack")),
         "stack-probe-size" => honoured_if(value.parse::<u64>().is_ok_and(|bytes| bytes >= 4096)),
@@ -74,18 +80,13 @@ pub fn of_string(key: &[u8], value: &[u8]) -> Verdict {
         // Leave to skip a precaution.
         | "no-realign-stack" | "no-stack-arg-probe"
         // Details of something that is refused where it is asked for.
-        | "cfi-canonical-jump-table" | "gc-leaf-function" | "patchable-function-entry-section" | "xray-ignore-loops"
+        | "cfi-canonical-jump-table" | "gc-leaf-function" | "xray-ignore-loops"
         | "xray-log-args" | "xray-skip-entry" | "xray-skip-exit"
         // A `musttail` call passes on variable arguments with it or without.
         | "thunk" => Harmless,
 
-        // Each of these has a value that asks for nothing.
-        "fentry-call" => honoured_if(value != "true"),
         "function-instrument" => honoured_if(value == "xray-never"),
-        "patchable-function-entry" | "patchable-function-prefix" => honoured_if(value == "0"),
-        "zero-call-used-regs" => honoured_if(value == "skip"),
-        "counting-function" | "implicit-section-name" | "instrument-function-entry" | "instrument-function-entry-inlined"
-        | "instrument-function-exit" | "instrument-function-exit-inlined" | "loader-replaceable"
+        "counting-function" | "implicit-section-name" | "loader-replaceable"
         | "marked_for_windows_hot_patching" | "mnop-mcount" | "mrecord-mcount"
         | "patchable-function" | "split-stack" | "xray-instruction-threshold" => Refused,
         "no_callee_saved_registers" => RefusedToCallers,

@@ -18,11 +18,12 @@ pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
     use FlagValue::*;
     let honoured_if = |holds| if holds { Honoured } else { Refused };
     match key {
-        "cf-protection-branch" | "cf-protection-return" | "Debug Info Version" | "PIC Level" | "PIE Level"
+        "cf-protection-branch" | "cf-protection-return" | "Debug Info Version" | "Large Data Threshold" | "PIC Level" | "PIE Level"
         | "RtLibUseGOT" | "SemanticInterposition" | "stack-protector-guard-offset" => honoured_if(matches!(value, Number(_))),
+        "ProfileSummary" => Honoured,
         "Dwarf Version" => honoured_if(matches!(value, Number(..=5))),
-        // The small one.
-        "Code Model" => honoured_if(value == Number(1)),
+        // All but the tiny one.
+        "Code Model" => honoured_if(matches!(value, Number(1..=4))),
         "override-stack-alignment" => {
             honoured_if(matches!(value, Number(bytes @ ..=4096) if bytes == 0 || Align::from_bytes(bytes).is_some()))
         }
@@ -40,11 +41,11 @@ pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
         | "EnableSplitLTOUnit" | "LTOPostLink" | "ThinLTO" | "UnifiedLTO" | "Unique Source File Identifier"
         | "Virtual Function Elim"
         // Advice on speed, and leave to save an instruction.
-        | "CG Profile" | "CSProfileSummary" | "ProfileSummary" | "SkipRaxSetup"
+        | "CG Profile" | "CSProfileSummary" | "SkipRaxSetup"
         // How variables' locations are written in the IR. Both ways are read.
         | "debug-info-assignment-tracking"
-        // LLVM's code for x86, in the small code model, does not depend on these.
-        | "Large Data Threshold" | "SDK Version" | "SmallDataLimit" | "target-abi" => Harmless,
+        // LLVM's code for x86 does not depend on these.
+        | "SDK Version" | "SmallDataLimit" | "target-abi" => Harmless,
 
         // Such as `NumRegisterParameters` or `cfguard`, turned off.
         _ if value == Number(0) => Harmless,
@@ -75,6 +76,7 @@ pub fn of_attachment(kind: MdKind, is_on_function: bool) -> Verdict {
     match kind {
         MdKind::DBG => Honoured,
         MdKind::ASSOCIATED | MdKind::EXCLUDE if !is_on_function => Honoured,
+        MdKind::FUNC_SANITIZE if is_on_function => Honoured,
         MdKind::ASSOCIATED | MdKind::EXCLUDE | MdKind::ABSOLUTE_SYMBOL => Refused,
         MdKind::FUNC_SANITIZE | MdKind::IMPLICIT_REF | MdKind::KCFI_TYPE | MdKind::PCSECTIONS => Refused,
         // Advice on speed (`!prof`, `!section_prefix`, `!callback`), facts for link-time optimisation (`!type`,

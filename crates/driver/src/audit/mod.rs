@@ -40,6 +40,7 @@ pub struct Audit {
     pub warnings: Vec<String>,
     /// Whether some function asks for a word about calls of it, or about its frame.
     pub has_alarms: bool,
+    pub has_large_variables: bool,
     /// The sets that hold something refused, and what that is.
     refused_sets: FxHashMap<AttrSetId, (Verdict, String)>,
 }
@@ -51,6 +52,7 @@ impl Audit {
         audit.judge_sets(module, settings);
         for id in module.globals() {
             let global = module.global(id);
+            audit.has_large_variables |= global.as_variable().is_some_and(|it| it.code_model == Some(CodeModel::Large));
             if let Some(what) = refused_property(module, global).or_else(|| audit.refused_attribute(module, global)) {
                 audit.refuse(Place::Global(id), what);
             }
@@ -152,7 +154,15 @@ impl Audit {
 
 /// What is refused in a body that was just read, and could not be seen in the skeleton.
 pub fn body(module: &Module, f: &Function) -> Option<Problem> {
-    refused_attachment(module, &f.notes.function_attachments, true).map(|what| refusal(Place::Global(f.id), what))
+    if let Some(what) = refused_attachment(module, &f.notes.function_attachments, true) {
+        return Some(refusal(Place::Global(f.id), what));
+    }
+    if !module.attrs.is_used(AttrKind::PresplitCoroutine)
+        || !module.attrs.function(module.global(f.id).as_function()?.attrs).has(AttrKind::PresplitCoroutine)
+    {
+        return None;
+    }
+    opt::coroutine_fault(module, f).map(|(id, what)| refusal(Place::Inst(id), what))
 }
 
 /// What is refused among the attributes of calls, which are only known when the bodies have been read.
@@ -174,7 +184,7 @@ fn refused_property(module: &Module, global: &Global) -> Option<String> {
         GlobalKind::Function(header) if header.has_body && header.gc.is_some() => Some("a function with `gc`".into()),
         GlobalKind::Variable(variable)
             if let Some(model) = variable.code_model
-                && model != CodeModel::Small =>
+                && !matches!(model, CodeModel::Small | CodeModel::Large) =>
         {
             Some(format!("a variable with the `code_model` `{}`", model.keyword()))
         }

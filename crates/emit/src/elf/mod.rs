@@ -40,10 +40,18 @@ impl ObjectFormat for Elf {
         section::identify(name, kind)
     }
 
+    fn large_section(&self, kind: SectionKind) -> &'static [u8] {
+        section::large_stem(kind).as_bytes()
+    }
+
+    fn is_large_section(&self, name: &[u8]) -> bool {
+        section::is_large(name)
+    }
+
     fn comdat_support(&self, selection: Selection) -> ComdatSupport {
         match selection {
-            Selection::Any => ComdatSupport::Grouped,
-            Selection::All => ComdatSupport::Unneeded,
+            // A linker that drops unused sections keeps or drops a group whole, even one that is no comdat.
+            Selection::Any | Selection::All => ComdatSupport::Grouped,
             Selection::ExactMatch | Selection::Largest | Selection::SameSize => ComdatSupport::Missing,
         }
     }

@@ -104,9 +104,9 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
                 }
                 section.relocations.push(Relocation { offset, kind, target, addend });
             }
-        } else if let Some((_, members)) = header.group(LE, file)? {
-            let group =
-                object.add_comdat(Comdat { signature: SymbolId(header.sh_info(LE)), selection: Selection::Any });
+        } else if let Some((flags, members)) = header.group(LE, file)? {
+            let selection = if flags & elf::GRP_COMDAT != 0 { Selection::Any } else { Selection::All };
+            let group = object.add_comdat(Comdat { signature: SymbolId(header.sh_info(LE)), selection });
             for member in members.iter().filter_map(|member| id_of(SectionIndex(member.get(LE) as usize)).ok()) {
                 object[member].comdat = Some(group);
             }

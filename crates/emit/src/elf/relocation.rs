@@ -38,6 +38,7 @@ relocations! {
         Relative64 = R_X86_64_PC64,
         Call = R_X86_64_PLT32,
         Got = R_X86_64_GOTPCREL,
+        Got64 = R_X86_64_GOTPCREL64,
         GotCall = R_X86_64_GOTPCRELX,
         GotLoad = R_X86_64_REX_GOTPCRELX,
         TlsIndex = R_X86_64_TLSGD,

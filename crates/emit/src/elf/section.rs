@@ -7,9 +7,12 @@ use target::{Architecture, Target};
 
 use crate::{DebugTable, Object, Protection, Section, SectionKind, SectionName, unwind};
 
+const SHF_X86_64_LARGE: u32 = 0x1000_0000;
+
 /// The names that decide a section's kind, alone or before a dot.
-const DECIDING: [(&str, SectionKind); 7] = [
+const DECIDING: [(&str, SectionKind); 8] = [
     (".bss", SectionKind::Zeroed),
+    (".lbss", SectionKind::Zeroed),
     (".tdata", SectionKind::ThreadData),
     (".tbss", SectionKind::ThreadZeroed),
     (".init_array", SectionKind::Constructors(None)),
@@ -41,6 +44,9 @@ fn stem(kind: SectionKind) -> &'static str {
         SectionKind::Debug(DebugTable::RangeLists) => ".debug_rnglists",
         SectionKind::Debug(DebugTable::Locations) => ".debug_loc",
         SectionKind::Debug(DebugTable::LocationLists) => ".debug_loclists",
+        SectionKind::Debug(DebugTable::Addresses) => ".debug_addr",
+        SectionKind::Debug(DebugTable::StringOffsets) => ".debug_str_offsets",
+        SectionKind::SplitDebug(table) => stem(SectionKind::Debug(table)),
         SectionKind::Stack { .. } => ".note.GNU-stack",
         SectionKind::Protection(_) => ".note.gnu.property",
         SectionKind::CommandLines => ".GCC.command.line",
@@ -55,6 +61,7 @@ pub(super) fn usual_name(kind: SectionKind) -> Cow<'static, [u8]> {
         SectionKind::Constructors(Some(priority)) | SectionKind::Destructors(Some(priority)) => {
             format!("{}.{priority:05}", stem(kind)).into_bytes().into()
         }
+        SectionKind::SplitDebug(_) => format!("{}.dwo", stem(kind)).into_bytes().into(),
         _ => stem(kind).as_bytes().into(),
     }
 }
@@ -68,8 +75,26 @@ pub fn section_name(section: &Section) -> Cow<'_, [u8]> {
 }
 
 pub(super) fn kind_by_name(name: &[u8]) -> Option<SectionKind> {
-    let has_prefix = |prefix: &str| matches!(name.strip_prefix(prefix.as_bytes()), Some([] | [b'.', ..]));
-    DECIDING.iter().find(|(prefix, _)| has_prefix(prefix)).map(|&(_, kind)| kind)
+    DECIDING.iter().find(|(stem, _)| has_stem(name, stem)).map(|&(_, kind)| kind)
+}
+
+fn has_stem(name: &[u8], stem: &str) -> bool {
+    matches!(name.strip_prefix(stem.as_bytes()), Some([] | [b'.', ..]))
+}
+
+/// The name of a section that the linker puts after all others, so that its size keeps nothing else from the code.
+pub(super) fn large_stem(kind: SectionKind) -> &'static str {
+    match kind {
+        SectionKind::Zeroed => ".lbss",
+        SectionKind::ReadOnly => ".lrodata",
+        _ => ".ldata",
+    }
+}
+
+pub(super) fn is_large(name: &[u8]) -> bool {
+    [SectionKind::Zeroed, SectionKind::ReadOnly, SectionKind::Data]
+        .into_iter()
+        .any(|kind| has_stem(name, large_stem(kind)))
 }
 
 /// To ELF's linkers, several kinds differ only by name.
@@ -139,11 +164,15 @@ pub fn section_type_and_flags(architecture: Architecture, section: &Section) -> 
         UnloadedNote => (elf::SHT_NOTE, 0),
         Stack { is_executable: true } => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
         Debug(DebugTable::Strings) | CommandLines => (elf::SHT_PROGBITS, STRINGS),
+        SplitDebug(DebugTable::Strings) => (elf::SHT_PROGBITS, STRINGS | elf::SHF_EXCLUDE),
+        SplitDebug(_) => (elf::SHT_PROGBITS, elf::SHF_EXCLUDE),
         Debug(_) | Stack { .. } | Unloaded => (elf::SHT_PROGBITS, 0),
         Libraries => (elf::SHT_LLVM_DEPENDENT_LIBRARIES, STRINGS),
     };
     let flag = |holds: bool, flag: u32| if holds { flag } else { 0 };
+    let is_large = matches!(&section.name, SectionName::Given(name) if is_large(name));
     let flags = flags
+        | flag(is_large && architecture == Architecture::X86_64, SHF_X86_64_LARGE)
         | flag(section.comdat.is_some(), elf::SHF_GROUP)
         | flag(section.retain, elf::SHF_GNU_RETAIN)
         | flag(section.exclude, elf::SHF_EXCLUDE)

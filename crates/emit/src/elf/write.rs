@@ -13,7 +13,8 @@ use super::records::{Class, FileHeader, Output, SectionHeader, SymbolEntry};
 use super::strings::Strings;
 use super::{relocation_type, section_type_and_flags, sections};
 use crate::{
-    Base, Binding, Definition, Object, Section, SectionId, SectionKind, SectionName, Symbol, SymbolKind, Visibility,
+    Base, Binding, Definition, Object, Section, SectionId, SectionKind, SectionName, Selection, Symbol, SymbolKind,
+    Visibility,
 };
 
 /// A file offset needs no more alignment than this, however the section is aligned in memory.
@@ -167,8 +168,8 @@ impl<'a> Plan<'a> {
             if self.class.has_addends { out.bytes(&section.bytes) } else { out.bytes(&with_addends(section)) }
         }
         out.pad_to(self.groups_offset);
-        for members in self.groups() {
-            out.number(elf::GRP_COMDAT);
+        for (comdat, members) in self.object.comdats.iter().zip(self.groups()) {
+            out.number(if comdat.selection == Selection::All { 0 } else { elf::GRP_COMDAT });
             for &(_, member) in members {
                 out.number(member);
             }

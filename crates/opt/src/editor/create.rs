@@ -3,7 +3,7 @@
 //! Threads add globals at the same time, so the id of a new one depends on timing. Its name does not, as it comes from
 //! the function that it is made for, and the module orders new globals by name.
 
-use ir::{Function, FunctionHeader, Global, GlobalId, GlobalKind, Id, Type};
+use ir::{Function, FunctionHeader, Global, GlobalId, GlobalKind, Id, Linkage, Type};
 
 use super::Editor;
 
@@ -23,6 +23,8 @@ impl Editor<'_> {
         };
         let mut global =
             Global::new(name.into(), signature, GlobalKind::Function(FunctionHeader { has_body: true, ..header }));
+        // It has a symbol, so that a profiler or a backtrace can name it.
+        global.linkage = Linkage::Internal;
         global.address_space = module.types.data_layout().program_space;
         let params = &module.types.as_function(signature).expect("a signature is a function type").params;
         let mut f = Function::default();

@@ -38,6 +38,10 @@ impl<'m> Editor<'m> {
         self.attrs
     }
 
+    pub fn personality(&self) -> Option<Value> {
+        self.module.global(self.f.id).as_function().and_then(|header| header.personality).or(self.adopted_personality)
+    }
+
     /// Whether the function asks for small code rather than fast code.
     pub fn is_optimized_for_size(&self) -> bool {
         const SMALL: u128 = AttrKind::mask(&[AttrKind::OptSize, AttrKind::MinSize, AttrKind::Cold]);
@@ -326,6 +330,8 @@ impl Editor<'_> {
             b"aarch64" | b"arm" | b"ppc" | b"constrained" | b"vector" | b"vp" | b"masked" | b"matrix" => true,
             b"memcpy" | b"memmove" | b"memset" | b"clmul" | b"cttz" | b"fptrunc" | b"sincospi" => true,
             b"sdiv" | b"udiv" | b"pseudoprobe" | b"pcmarker" | b"instrprof" | b"type" | b"public" => true,
+            b"read_register" | b"read_volatile_register" | b"write_register" => true,
+            b"coro" => crate::coroutine::is_on_handle(name),
             _ => false,
         }
     }

@@ -101,6 +101,8 @@ pub struct Editor<'m> {
     pub(crate) has_begun_loops: bool,
     /// Without one, each loop pass visits every loop.
     pub(crate) loop_agenda: Option<Agenda>,
+    /// The personality that the function must be given, because of a body that it took in.
+    pub(crate) adopted_personality: Option<Value>,
     f: Function,
     /// The function's attributes, which its header gets once it is closed.
     attrs: AttrListId,
@@ -132,7 +134,20 @@ impl<'m> Editor<'m> {
         state.is_unrepaired.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
         let (machine, switches, has_begun_loops, loop_agenda, declared, created, markers) = Default::default();
-        Self { module, machine, switches, has_begun_loops, loop_agenda, f, attrs, state, declared, created, markers }
+        Self {
+            module,
+            machine,
+            switches,
+            has_begun_loops,
+            loop_agenda,
+            adopted_personality: None,
+            f,
+            attrs,
+            state,
+            declared,
+            created,
+            markers,
+        }
     }
 
     pub fn close(mut self) -> (Function, EditorState) {

@@ -59,7 +59,7 @@ pub fn propagate_arguments(program: &mut Program<'_>) {
         is_affected[f.id] = concerned.any(|&id| interfaces.of(id).is_some());
     }
     program.edit_each(
-        |id| is_affected[id],
+        |module, id| is_affected[id] && crate::worker::may_optimize(module, id),
         |session| {
             interfaces.apply_to_parameters(&mut session.ed);
             interfaces.apply_to_calls(&mut session.ed);

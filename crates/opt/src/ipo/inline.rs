@@ -90,8 +90,6 @@ pub struct Inliner {
     agreements: FxHashMap<[ir::AttrSetId; 2], Agreement>,
     values: IdVec<InstId, Estimate>,
     live: IdVec<BlockId, bool>,
-    /// The personality that the function must be given, because of a body that it took in.
-    pub adopted: Option<Value>,
 }
 
 #[derive(Clone, Copy)]
@@ -191,7 +189,7 @@ impl Inliner {
             return false;
         }
         let agreement = self.agreement(ed, callee);
-        let personality = header(module, ed.id).personality.or(self.adopted);
+        let personality = ed.personality();
         may_inline(module, ed.id, callee, summary, agreement, is_required)
             && header(module, callee).personality.is_none_or(|own| personality.is_none_or(|other| other == own))
     }
@@ -355,8 +353,8 @@ impl Inliner {
         self.splicer.splice(ed, at.call, callee, summary);
         self.scopes.apply(ed, callee, |id| self.splicer.copy_of(id));
         self.reconcile_attributes(ed, callee.id);
-        if header(ed.module, ed.id).personality.is_none() {
-            self.adopted = self.adopted.or(header(ed.module, callee.id).personality);
+        if ed.personality().is_none() {
+            ed.adopted_personality = header(ed.module, callee.id).personality;
         }
         let is_as_before = summary.is_combined && !self.agreement(ed, callee.id).adds_features;
         let origin = Some(self.history.len());

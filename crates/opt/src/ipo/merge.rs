@@ -40,7 +40,9 @@ pub fn merge_functions(program: &mut Program<'_>) {
     for id in post_order(program.module, &program.bodies) {
         let module = &*program.module;
         let Some(Body { f, summary: Some(summary) }) = program.body(id) else { continue };
-        if !is_mergeable(module, id, summary) {
+        // Callers check the type that such a function says it has.
+        let mut attachments = f.notes.function_attachments.iter().chain(&module.global(id).attachments);
+        if !is_mergeable(module, id, summary) || attachments.any(|&(kind, _)| kind == MdKind::FUNC_SANITIZE) {
             continue;
         }
         let rivals = kept.entry(hash(module, f, summary, &replacements)).or_default();

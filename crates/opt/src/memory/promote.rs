@@ -11,9 +11,9 @@ use ir::{BlockId, Builder, DebugRecord, IdVec, InstId, Intrinsic, Op, Type, Valu
 use rustc_hash::FxHashMap;
 
 use super::slot_type;
-use crate::Editor;
 use crate::control::for_each_cyclic_block;
 use crate::ssa::SsaBuilder;
+use crate::{Editor, expression};
 
 const NOT_PROMOTED: u32 = u32::MAX;
 /// A function may come to have this many operands of phis for each instruction, and the spare ones, over all runs.
@@ -59,9 +59,13 @@ impl Promote {
 
     /// Promotes slots, each with the type that [`promotable_type`] gave.
     pub fn promote(&mut self, ed: &mut Editor<'_>, slots: &[(InstId, Type)]) {
-        if slots.is_empty() || !ed.spend_fuel() {
-            return;
+        if !slots.is_empty() && ed.spend_fuel() {
+            self.promote_without_fuel(ed, slots);
         }
+    }
+
+    /// The same, for a lowering that is wrong without it.
+    pub fn promote_without_fuel(&mut self, ed: &mut Editor<'_>, slots: &[(InstId, Type)]) {
         self.variable_of.reset(ed.inst_capacity(), NOT_PROMOTED);
         for (&(slot, ty), index) in slots.iter().zip(0..) {
             self.variable_of[slot] = index;
@@ -187,11 +191,13 @@ impl Promote {
         if ed.notes.debug_records.is_empty() {
             return;
         }
+        let module = ed.module;
         for id in ed.all_insts().collect::<Vec<_>>() {
             let Some(records) = ed.notes_mut().debug_records.get_mut(&id) else { continue };
             records.retain(|record| match (record.kind, record.operand.values()) {
                 (DebugRecordKind::Declare, &[pointer]) if let Some(index) = self.variable(pointer) => {
-                    let value = DebugRecord { kind: DebugRecordKind::Value, ..record.clone() };
+                    let expression = expression::of_contents(module, record.expression);
+                    let value = DebugRecord { kind: DebugRecordKind::Value, expression, ..record.clone() };
                     self.described.entry(self.variables[index as usize].slot).or_default().push(value);
                     false
                 }

@@ -231,8 +231,9 @@ impl<'a> Body<'_, 'a> {
                 Ok(())
             }
             block::SYMBOLS if self.detail.names => self.read_names(header, fields),
-            // No attachment of an instruction or a defined function is needed to generate code.
-            block::ATTACHMENTS if self.detail.metadata.hints || self.keeps_debug_info => {
+            block::ATTACHMENTS
+                if self.detail.metadata.hints || self.keeps_debug_info || self.needs_attachments(header, fields)? =>
+            {
                 self.read_attachments(header, fields)
             }
             _ => Ok(()),
@@ -270,6 +271,14 @@ impl<'a> Body<'_, 'a> {
     #[inline(always)]
     pub fn block(&self, number: u64) -> Result<BlockId> {
         lookup(&self.function.block_order, number, "a block").copied()
+    }
+
+    /// Whether an attachment may change the code even at `-O0`: the function's own, which come first, or a coroutine's.
+    fn needs_attachments(&self, header: Header, fields: &mut Vec<u64>) -> Result<bool> {
+        let has_own = self.bodies.stream.enter(header).next_record(fields)?.is_some() && fields.len().is_multiple_of(2);
+        let is_kept = |kind| self.bodies.metadata_kinds.get(kind).is_some_and(|&kind| self.detail.metadata.has(kind));
+        Ok((has_own && fields.iter().step_by(2).any(is_kept))
+            || self.module.attrs.is_used(ir::AttrKind::PresplitCoroutine))
     }
 
     fn read_attachments(&mut self, header: Header, fields: &mut Vec<u64>) -> Result<()> {

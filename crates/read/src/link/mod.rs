@@ -16,6 +16,7 @@ mod symbols;
 
 use ir::verify::{self, Place, Problem};
 use ir::{Function, GlobalId, IdVec, Module};
+use threads::Threads;
 
 use self::import::Imports;
 use crate::{Bodies, Detail, Diagnostic, Scratch, Source, source};
@@ -31,10 +32,15 @@ pub struct Input<'a> {
 /// Reads and verifies the skeletons of several inputs, and links them in this order.
 ///
 /// Each diagnostic, from here or from the source, says which [input](Diagnostic::input) it is about, if there is one.
-pub fn link<'a>(inputs: &[Input<'a>], detail: Detail) -> Result<(Module, Linked<'a>), Vec<Diagnostic>> {
+pub fn link<'a>(
+    inputs: &[Input<'a>],
+    detail: Detail,
+    threads: &Threads,
+) -> Result<(Module, Linked<'a>), Vec<Diagnostic>> {
     let (mut opened, mut errors, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-    for (number, input) in inputs.iter().enumerate() {
-        match crate::open(input.bytes, detail) {
+    let skeletons = threads.map(inputs, || (), |(), input| crate::open(input.bytes, detail));
+    for (number, (input, skeleton)) in inputs.iter().zip(skeletons).enumerate() {
+        match skeleton {
             Ok((module, bodies)) => {
                 warnings.extend(about(number, bodies.warnings().to_vec()));
                 opened.push(Opened { number, name: input.name, module, bodies });
@@ -139,6 +145,10 @@ impl Source for Linked<'_> {
         scratch.census.forget();
         // What it refers to may now be another input's.
         scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
+    }
+
+    fn size(&self, id: GlobalId) -> usize {
+        self.origins.at(id).map_or(0, |origin| self.inputs[origin.input].bodies.size(origin.id))
     }
 
     fn explain(&self, module: &Module, function: Option<&Function>, problems: Vec<Problem>) -> Vec<Diagnostic> {

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use bstr::{BStr, BString};
 use ir::verify::Place;
-use ir::{ComdatId, ComdatKind, Global, GlobalId, GlobalKind, IdVec, Linkage, Module, Value};
+use ir::{ComdatKind, Global, GlobalId, GlobalKind, IdVec, Linkage};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -96,7 +96,7 @@ impl<'r> Resolver<'r, '_> {
             let (module, mut discarded) = (&input.module, IdVec::default());
             discarded.reset(module.global_capacity(), false);
             for id in module.globals() {
-                let Some(comdat) = comdat_of(module, id.into()).map(|comdat| &module.comdats[comdat]) else { continue };
+                let Some(comdat) = module.comdat_of(id.into()).map(|comdat| &module.comdats[comdat]) else { continue };
                 let (owner, kind) = *owners.entry(comdat.name.as_ref()).or_insert((input.number, comdat.kind));
                 match (kind, comdat.kind) {
                     _ if owner == input.number => {}
@@ -260,13 +260,4 @@ impl<'r> Resolver<'r, '_> {
 /// Whether no other input can name it.
 fn is_local(global: &Global) -> bool {
     global.linkage.is_local() || global.name.is_empty()
-}
-
-/// The comdat that an address lies in. An alias is in that of its target.
-fn comdat_of(module: &Module, address: Value) -> Option<ComdatId> {
-    let Some(id) = address.as_global() else { return comdat_of(module, module.constant_operands(address).next()?) };
-    match module.global(id).kind {
-        GlobalKind::Alias(target) => comdat_of(module, target),
-        _ => module.global(id).comdat,
-    }
 }

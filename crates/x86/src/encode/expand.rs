@@ -96,7 +96,7 @@ impl Encoder<'_> {
             Pseudo::Allocate => self.allocate(def, first, op.immediate),
             Pseudo::Return => {
                 self.leave_wide_vectors(op);
-                self.epilogue(0, |encoder| match op.popped() as u16 {
+                self.epilogue(original, 0, |encoder| match op.popped() as u16 {
                     0 => encoder.encode(&inst(&x86::RET, 8)),
                     popped => encoder.text.bytes.extend([RET_POPPING, popped as u8, (popped >> 8) as u8]),
                 });
@@ -108,7 +108,9 @@ impl Encoder<'_> {
                 } else {
                     &x86::JMP_INDIRECT
                 };
-                self.epilogue(op.immediate, |encoder| encoder.encode(&Inst { op: Op { row, ..op }, ..*original }));
+                self.epilogue(original, op.immediate, |encoder| {
+                    encoder.encode(&Inst { op: Op { row, ..op }, ..*original })
+                });
             }
             Pseudo::FailIf => {
                 let call = Inst { op: Op { row: call_row(op.anchor), ..op }, ..*original };

@@ -2,18 +2,22 @@
 
 mod assembly;
 mod expand;
+mod hardening;
 mod instruction;
 mod jump;
 mod prologue;
 #[cfg(test)]
 mod tests;
+mod veneer;
 
 use codegen::encode::{Encode, Text};
 use codegen::mir::{Cond, Exit, Label, Mir};
 use codegen::{Policy, Settings};
 
 pub use self::assembly::link_assembly;
+pub use self::hardening::{Cleared, patch_area};
 pub use self::jump::{Jump, push_nops};
+pub use self::veneer::add_veneers;
 use crate::features::Features;
 use crate::frame::Frame;
 use crate::inst::{Inst, Op, inst};
@@ -34,6 +38,7 @@ pub struct Encoder<'a> {
     is_64: bool,
     avoids_stubs: bool,
     aligns_loops: bool,
+    patch_bytes: u16,
     /// The rows that take a VEX prefix.
     vex_rows: Traits,
 }
@@ -60,6 +65,7 @@ impl<'a> Encoder<'a> {
             is_64: processor.mode.is_64(),
             avoids_stubs: settings.avoids_stubs,
             aligns_loops,
+            patch_bytes: policy.patch_after,
             vex_rows,
         }
     }
@@ -94,6 +100,7 @@ impl Encode for Encoder<'_> {
     }
 
     fn prologue(&mut self) {
+        self.instrument_entry();
         self.build_frame();
     }
 

@@ -115,8 +115,8 @@ impl Encoder<'_> {
         }
     }
 
-    /// Undoes the prologue, and goes `further` up the stack. Then `leave` ends the function.
-    pub(super) fn epilogue(&mut self, further: i32, leave: impl FnOnce(&mut Self)) {
+    /// Undoes the prologue, and goes `further` up the stack. Then `leave` ends the function, as `exit` asks.
+    pub(super) fn epilogue(&mut self, exit: &Inst, further: i32, leave: impl FnOnce(&mut Self)) {
         let (frame, needs) = (self.frame, self.frame.needs);
         let (mut depth, word) = (frame.pushed_depth, u32::from(frame.mode.word));
         self.text.begin_epilogue();
@@ -148,6 +148,7 @@ impl Encoder<'_> {
             self.move_stack(needs.tail_call_room as i32 + further);
             self.text.step(Step::Depth(word));
         }
+        self.clear_registers(exit);
         leave(self);
         self.text.end_epilogue();
     }

@@ -92,7 +92,8 @@ impl Selector<'_> {
 
     /// How to call a global by name.
     pub(super) fn direct_callee(&self, callee: Value) -> Option<Address> {
-        callee.as_global().filter(|&id| self.module.global(id).tls.is_none()).map(|id| callee_address(self, id))
+        let id = callee.as_global()?;
+        (self.module.global(id).tls.is_none() && !self.settings.has_far_code).then(|| callee_address(self, id))
     }
 
     /// On x86-64, a variadic callee is also told in `rax` how many vector registers hold arguments.

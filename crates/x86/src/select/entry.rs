@@ -29,6 +29,7 @@ impl<'a> Parameters<'a> for Selector<'a> {
     }
 
     fn push_return(&mut self, returned: &Returned) {
+        self.out.x87_results = returned.special.len() as u8;
         for &value in returned.special.iter().rev() {
             self.x87_push(value);
         }

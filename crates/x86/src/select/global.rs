@@ -6,7 +6,7 @@ use codegen::mir::{Implicit, Reg, RegSet};
 use codegen::select::Input;
 use codegen::select::prelude::*;
 use emit::RelocationKind;
-use ir::{AttrKind, GlobalId, GlobalKind, Linkage, TlsModel, Value, Visibility};
+use ir::{AttrKind, GlobalId, Linkage, TlsModel, Value, Visibility};
 
 use super::Selector;
 use super::address::displacement;
@@ -18,6 +18,12 @@ use crate::table as x86;
 /// Whether a global is at a fixed distance from the code.
 #[inline]
 pub fn is_direct(input: &Input, id: GlobalId) -> bool {
+    binds_locally(input, id) && !input.settings.is_far(input.module, input.module.global(id))
+}
+
+/// Whether the linker knows where a global is in relation to the code, so that it needs no GOT entry.
+#[inline]
+pub fn binds_locally(input: &Input, id: GlobalId) -> bool {
     let global = input.module.global(id);
     let is_near = match (input.word, input.settings.fixed_address) {
         (4, true) => return global.tls.is_none(),
@@ -28,10 +34,7 @@ pub fn is_direct(input: &Input, id: GlobalId) -> bool {
         }
         _ => global.is_dso_local(),
     };
-    is_near
-        && global.tls.is_none()
-        && global.linkage != Linkage::ExternWeak
-        && !matches!(global.kind, GlobalKind::IFunc(_))
+    is_near && global.tls.is_none() && global.linkage != Linkage::ExternWeak && !input.module.is_ifunc(id)
 }
 
 /// What to call in order to reach a global: the function itself, or its GOT entry.
@@ -44,7 +47,7 @@ pub fn callee_address(input: &Input, id: GlobalId) -> Address {
     };
     let by_got = match input.word {
         4 => !is_direct(input, id),
-        _ => !global.is_dso_local() && global.as_function().is_some_and(is_eager),
+        _ => !global.is_dso_local() && global.as_function().is_some_and(is_eager) && !input.settings.has_far_code,
     };
     Address::at(Anchor::Global(id, if by_got { RelocationKind::GotCall } else { RelocationKind::Call }), 0)
 }
@@ -74,6 +77,7 @@ impl Selector<'_> {
         let base = if offset == 0 { def } else { self.b.temp(self.mode.pointer) };
         match self.settings.tls_model(self.module.global(id)) {
             Some(model) => self.thread_local_address(base, id, model),
+            None if self.settings.is_far(self.module, self.module.global(id)) => self.far_address(base, id),
             None => {
                 let entry = Address::at(Anchor::Global(id, RelocationKind::GotLoad), 0);
                 self.push(inst(&x86::MOV, self.word).def(base).memory(entry));

@@ -10,12 +10,14 @@ mod constraint;
 mod control;
 mod direct;
 mod entry;
+mod far;
 mod float;
 mod fused;
 mod global;
 mod i686;
 mod integer;
 mod intrinsic;
+mod machine_state;
 mod memory;
 mod switch;
 mod tail_call;
@@ -31,17 +33,19 @@ use codegen::mir::{Class, Implicit, Overlap, Reg, RegSet, Registers, SlotId};
 use codegen::select::prelude::*;
 use codegen::select::{Builder, Incoming, Input, Select, unknown_convention};
 use codegen::{Unsupported, unsupported};
-use ir::{AttrKind, BlockId, InstId, Op, Type};
+use ir::{AttrKind, BlockId, GlobalId, InstId, Op, Type};
 
 use self::direct::Surroundings;
+pub use self::machine_state::StateAccess;
 use self::variadic::Variadic;
 use crate::abi::{Convention, Pops, SYSTEM_V};
 use crate::assembly::Statement;
+use crate::encode::Cleared;
 use crate::features::Features;
 use crate::inst::{self, Inst, Operands, inst};
 use crate::machine::Processor;
 use crate::mode::Mode;
-use crate::registers::{RAX, RBP, RDX, YMMWORD};
+use crate::registers::{RAX, RBP, RDX, YMMWORD, xmm};
 use crate::table::{self as x86, Traits};
 
 const STACK_PROTECTORS: u128 =
@@ -57,6 +61,12 @@ pub struct Selected {
     /// Whether the upper halves of the vector registers are to be cleared before other code runs.
     pub has_wide_vectors: bool,
     pub assembly: Vec<Statement>,
+    /// What is called before there is a frame.
+    pub entry_hook: Option<GlobalId>,
+    /// These are for a function that clears registers: those that may hold arguments, and how many x87 results it has.
+    pub argument_registers: RegSet,
+    pub x87_results: u8,
+    pub cleared: Option<Cleared>,
 }
 
 struct Selector<'a> {
@@ -93,6 +103,11 @@ pub fn run(
     b.needs.no_red_zone |= convention.windows;
     (out.processor, out.preserved, out.scratch) = (processor, convention.preserved, RegSet::EMPTY);
     out.assembly.clear();
+    if input.policy.zeroing.is_some() {
+        let vectors = (0..convention.vector_args).map(xmm);
+        out.argument_registers = convention.integer_args.iter().copied().chain([RAX]).chain(vectors).collect();
+        out.x87_results = 0;
+    }
 
     let registers = |keeps_rbp, preserved| {
         let general = if keeps_rbp { mode.general.without(RBP) } else { mode.general };
@@ -114,6 +129,7 @@ pub fn run(
     let mut selector =
         Selector { surroundings, processor, mode, b, out, incoming, variadic, x87_slot: None, got: None };
     selector.function();
+    selector.out.entry_hook = input.policy.calls_fentry.then(|| selector.routine("__fentry__"));
     selector.finish()?;
     Ok(registers(b.needs.has_pointer() || input.policy.reserves_frame_pointer, out.preserved))
 }
@@ -163,7 +179,7 @@ impl<'a> Select<'a> for Selector<'a> {
 
     #[inline]
     fn directly(&mut self, id: InstId) -> Option<InstId> {
-        if self.b.is_single_pass && self.mode.is_64() {
+        if self.b.is_single_pass && self.mode.is_64() && !self.settings.has_far_code {
             direct::walk(self.b, self.f, &self.surroundings, id)
         } else {
             Some(id)

@@ -6,7 +6,7 @@ use codegen::select::prelude::*;
 use ir::verify::{ConstraintKind, constraints};
 use ir::{InlineAsm, InstId, Type, Value};
 
-use super::Selector;
+use super::{Selector, StateAccess};
 use crate::features::Features;
 use crate::inst::{Inst, Operands, Source, inst};
 use crate::intrinsics::{self, Lowering};
@@ -16,7 +16,11 @@ use crate::table::{self as x86, Immediate, Row, Traits};
 impl Selector<'_> {
     /// `None` if the intrinsic is not known, or the call is malformed.
     pub(super) fn target_intrinsic(&mut self, id: InstId) -> Option<()> {
-        let name = self.module.global(self.f.callee(id)?).name.strip_prefix(b"llvm.x86.")?;
+        let name = &self.module.global(self.f.callee(id)?).name;
+        if let Some(access) = StateAccess::named(name) {
+            return self.access_state(id, access);
+        }
+        let name = name.strip_prefix(b"llvm.x86.")?;
         if self.word == 4 && name.ends_with(b"64") {
             return None;
         }
@@ -174,7 +178,7 @@ impl Selector<'_> {
         )
     }
 
-    fn as_assembly(&mut self, id: InstId, template: &str, places: &str) -> Option<()> {
+    pub(super) fn as_assembly(&mut self, id: InstId, template: &str, places: &str) -> Option<()> {
         let count = |kind| constraints(places.as_bytes()).filter(|constraint| constraint.kind == kind).count();
         let counts = (self.f.args(id).len(), self.parts_of(&self.f[id].ty).len());
         if counts != (count(ConstraintKind::Input), count(ConstraintKind::Output)) {

@@ -1,7 +1,7 @@
 //! `coldcast cc` and `c++`: clang's driver plans the build, and coldcast takes over the steps that generate code.
 
 use std::ffi::OsString;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::clang_call::{Call, OneObject};
 use super::clang_step::{Step, parse_plan, read_first_step};
-use super::{Finished, Stopped, cannot_start, jobserver};
+use super::{Finished, Stopped, cannot_start, jobserver, lto, pass_on};
 use crate::os;
 use crate::report::{self, Outcome};
 
@@ -36,6 +36,7 @@ struct Driver<'a> {
     language: Language,
     args: &'a [OsString],
     is_for_32_bits: bool,
+    has_lto: bool,
 }
 
 impl Driver<'_> {
@@ -66,10 +67,11 @@ impl Driver<'_> {
 
 pub fn run(language: Language, args: &[OsString]) -> Finished {
     jobserver::connect();
-    let call = Call::read(args);
+    let (args, has_lto) = without_lto_flags(args);
+    let (args, call) = (&args[..], Call::read(&args));
     let is_for_32_bits = call.as_ref().is_some_and(Call::is_for_32_bits);
-    let driver = Driver { clang: find_clang()?, language, args, is_for_32_bits };
-    if call.as_ref().is_some_and(Call::generates_no_code) {
+    let driver = Driver { clang: find_clang()?, language, args, is_for_32_bits, has_lto };
+    if !has_lto && call.as_ref().is_some_and(Call::generates_no_code) {
         return Err(super::hand_over_to(&mut driver.command(&[])));
     }
     let folder = super::scratch_folder()?;
@@ -80,6 +82,25 @@ pub fn run(language: Language, args: &[OsString]) -> Finished {
         return finished;
     }
     follow_plan(driver, folder)
+}
+
+/// Clang would have LLVM do the optimising, so it is not told. Also gives whether the flags ask for it.
+fn without_lto_flags(args: &[OsString]) -> (Vec<OsString>, bool) {
+    let (mut kept, mut has_lto) = (Vec::<OsString>::new(), false);
+    for arg in args {
+        let is_value = kept.last().is_some_and(|last| last == "-Xlinker" || last == "-Xclang");
+        match arg.to_str().map(|arg| arg.split_once('=').map_or(arg, |(name, _)| name)) {
+            _ if is_value => kept.push(arg.clone()),
+            Some("-flto") => has_lto = true,
+            Some("-fno-lto") => has_lto = false,
+            // Each is advice to LLVM's own, or asks for what is done anyway.
+            Some(
+                "-flto-jobs" | "-ffat-lto-objects" | "-fno-fat-lto-objects" | "-funified-lto" | "-fsplit-lto-unit",
+            ) => {}
+            _ => kept.push(arg.clone()),
+        }
+    }
+    (kept, has_lto)
 }
 
 /// Has the driver run the front end within its own process, and log that step as it begins it.
@@ -117,7 +138,7 @@ fn compile_in_one_start(driver: &Driver, call: &Call, job: &OneObject, folder: &
         report::say(remark);
     }
     pass_on(&messages);
-    Some(super::check(status).and_then(|()| generate_code(&step, &ir, &job.object)))
+    Some(super::check(status).and_then(|()| generate_code(&step, &ir, &job.object, driver.has_lto)))
 }
 
 fn stop(mut clang: Child) {
@@ -136,8 +157,9 @@ fn follow_plan(mut driver: Driver, folder: TempDir) -> Finished {
     if let Some(refusal) = refusal_of(args, &steps) {
         return Err(refusal);
     }
+    let is_ours = |step: &Step| step.generates_code() || (driver.has_lto && step.links());
     let has_errors = remarks.iter().any(|remark| remark.contains(": error: "));
-    if has_errors || args.iter().any(|arg| arg == "-###") || !steps.iter().any(Step::generates_code) {
+    if has_errors || args.iter().any(|arg| arg == "-###") || !steps.iter().any(is_ours) {
         drop(folder);
         return Err(super::hand_over_to(&mut driver.command(&[])));
     }
@@ -154,7 +176,13 @@ fn follow_plan(mut driver: Driver, folder: TempDir) -> Finished {
             let words: Vec<_> = step.0.iter().map(|word| word.to_string_lossy()).collect();
             report::say(format_args!(" \"{}\" {}", words[0], words[1..].join(" ")));
         }
-        if step.generates_code() { compile(step, folder.path()) } else { super::run(&mut step.command()) }?;
+        if step.generates_code() {
+            compile(step, folder.path(), driver.has_lto)?;
+        } else if is_ours(step) {
+            lto::link(&step.as_link())?;
+        } else {
+            super::run(&mut step.command())?;
+        }
     }
     Ok(())
 }
@@ -188,7 +216,7 @@ fn find_clang() -> Outcome<PathBuf> {
 }
 
 /// Has the front end write IR, and compiles that to where the step would have written.
-fn compile(step: &Step, folder: &Path) -> Finished {
+fn compile(step: &Step, folder: &Path, has_lto: bool) -> Finished {
     let source = step.after("-main-file-name").and_then(|name| Path::new(name).file_name());
     let ir = folder.join(source.filter(|&name| name != "-").unwrap_or("stdin".as_ref())).with_added_extension("bc");
     let front_end = |flags: [&str; 2]| {
@@ -207,7 +235,7 @@ fn compile(step: &Step, folder: &Path) -> Finished {
         pass_on(&ran.stderr);
         super::check(ran.status)?;
     }
-    generate_code(step, &ir, Path::new(step.after("-o").unwrap_or("-".as_ref())))
+    generate_code(step, &ir, Path::new(step.after("-o").unwrap_or("-".as_ref())), has_lto)
 }
 
 /// For bitcode's table of symbols clang parses the assembly at file scope, and heeds neither `-I` nor `-masm` as it
@@ -216,14 +244,12 @@ fn is_about_assembly(messages: &[u8]) -> bool {
     String::from_utf8_lossy(messages).contains("<inline asm>:")
 }
 
-fn pass_on(messages: &[u8]) {
-    // If standard error is closed, there is nobody to tell.
-    let _ = io::stderr().write_all(messages);
-}
-
-fn generate_code(step: &Step, ir: &Path, output: &Path) -> Finished {
+fn generate_code(step: &Step, ir: &Path, output: &Path, has_lto: bool) -> Finished {
     let slots = jobserver::take();
     let mut flags = step.compile_flags();
+    if has_lto && step.can_be_linked_as_ir() {
+        flags.push("--embed-ir".into());
+    }
     flags.push(format!("-j{}", slots.count).into());
     super::coldcast("compile", &flags, ir, output)
 }

@@ -6,18 +6,16 @@ use std::path::Path;
 use std::process::Command;
 
 use super::flag_list::FlagList;
+use super::lto::Link;
 use crate::os;
 
 /// How some refused flags start, with what the user wrote to get them.
-const ORIGINS: [(&str, &str); 16] = [
+const ORIGINS: [(&str, &str); 13] = [
     ("-fsanitize-coverage-", "-fsanitize-coverage"),
-    ("-fprofile-instrument=", "-fprofile-generate` or `-fprofile-instr-generate"),
-    ("-fprofile-instrument-path", "-fprofile-generate` or `-fprofile-instr-generate"),
-    ("-fprofile-instrument-use", "-fprofile-use` or `-fprofile-instr-use"),
+    ("-fprofile-instrument=", "-fprofile-generate"),
     ("-coverage-", "--coverage"),
     ("-fprofile-arcs", "--coverage"),
     ("-ftest-coverage", "--coverage"),
-    ("-split-dwarf-", "-gsplit-dwarf"),
     ("-stack-usage-file", "-fstack-usage"),
     ("-opt-record-", "-fsave-optimization-record"),
     ("-debug-info-macro", "-fdebug-macro"),
@@ -27,6 +25,9 @@ const ORIGINS: [(&str, &str); 16] = [
     ("-mllvm=-generate-type-units", "-fdebug-types-section"),
     ("-mllvm=-generate-arange-section", "-gdwarf-aranges"),
 ];
+
+/// The first clang whose runtime for profiles reads the records that coldcast writes.
+const FIRST_PROFILE_VERSION: u32 = 19;
 
 pub struct Step(pub Vec<OsString>);
 
@@ -101,6 +102,35 @@ impl Step {
         self.has("-cc1") && (self.has("-emit-obj") || self.has("-S"))
     }
 
+    pub fn links(&self) -> bool {
+        !self.has("-cc1") && !self.has("-cc1as") && self.has("-m") && self.has("-o")
+    }
+
+    /// The same step, without the options for LLVM's plug-in, which is not loaded.
+    pub fn as_link(&self) -> Link {
+        let is_for_plugin = |arg: &OsStr| {
+            arg.as_encoded_bytes()
+                .trim_ascii()
+                .strip_prefix(b"-")
+                .is_some_and(|name| name.strip_prefix(b"-").unwrap_or(name).starts_with(b"plugin-opt="))
+        };
+        Link {
+            program: self.0[0].clone(),
+            args: self.0[1..].iter().filter(|arg| !is_for_plugin(arg)).cloned().collect(),
+        }
+    }
+
+    /// Whether its IR says all that its code has to be like.
+    pub fn can_be_linked_as_ir(&self) -> bool {
+        let needs_flag = ["-S", "-x86-asm-syntax=intel", "-fno-zero-initialized-in-bss", "-fprofile-instrument=clang"];
+        !needs_flag.iter().any(|flag| self.has(flag)) && self.after("-x").is_none_or(|language| language != "ir")
+    }
+
+    /// The major version of clang, from the folder that it keeps its own files in.
+    fn version(&self) -> Option<u32> {
+        Path::new(self.after("-resource-dir")?).file_name()?.to_str()?.split('.').next()?.parse().ok()
+    }
+
     /// Whether it would make `output` from `source`, and nothing else of it depends on `output`'s being in `folder`.
     pub fn is_whole_job(&self, source: &Path, output: &Path, folder: &Path) -> bool {
         let folder = folder.file_name().unwrap_or_default().to_string_lossy();
@@ -144,7 +174,14 @@ impl Step {
             if understood.takes_next_word(&flag) {
                 flag = format!("{flag}={}", words.next().unwrap_or_default()).into();
             }
-            if !understood.contains(&flag) && !understood.contains(&flag.replacen("no-", "", 1)) {
+            if let Some(checks) = flag.strip_prefix("-fsanitize=") {
+                let is_refused = |check: &&str| !understood.contains(&format!("-fsanitize={check}"));
+                refused.extend(checks.split(',').filter(is_refused).map(|check| format!("`-fsanitize={check}`")));
+            } else if flag == "-fprofile-instrument=clang"
+                && self.version().is_some_and(|version| version < FIRST_PROFILE_VERSION)
+            {
+                refused.push(format!("`-fprofile-instr-generate` with a clang before {FIRST_PROFILE_VERSION}"));
+            } else if !understood.contains(&flag) && !understood.contains(&flag.replacen("no-", "", 1)) {
                 let origin = ORIGINS.iter().find(|(start, _)| flag.starts_with(start));
                 refused
                     .push(origin.map_or_else(|| format!("`{flag}`"), |(_, written)| format!("`{written}` (`{flag}`)")));
@@ -176,6 +213,7 @@ impl Step {
             ("-fno-zero-initialized-in-bss", "--zeros-in-data"),
             ("-x86-asm-syntax=intel", "--intel-syntax"),
             ("-fno-unroll-loops", "--no-unroll"),
+            ("-fprofile-update=atomic", "--atomic-counters"),
         ] {
             if self.has(theirs) {
                 flags.push(ours.into());
@@ -197,6 +235,15 @@ impl Step {
         let mut add = |ours: &str, value: &OsStr| flags.push([ours.as_ref(), value].into_iter().collect());
         for folder in ["-I", "-iquote", "-isystem"].into_iter().flat_map(|flag| self.after_each(flag)) {
             add("--include=", folder);
+        }
+        if let Some(pattern) = self.values("-fprofile-instrument-path=").last() {
+            add("--profile-file=", pattern.as_ref());
+        }
+        if let Some(path) = self.after("-split-dwarf-output") {
+            add("--split-debug=", "file".as_ref());
+            add("--split-debug-output=", path);
+        } else if self.has("-split-dwarf-file") {
+            add("--split-debug=", "object".as_ref());
         }
         // The front end leaves these out of the functions that it is given as IR.
         if self.after("-x").is_some_and(|language| language == "ir") {

@@ -10,12 +10,14 @@ mod clang_step;
 mod flag_list;
 mod jobserver;
 pub mod llvm;
+pub mod lto;
 mod object_cache;
 mod rust_objects;
 pub mod rustc;
 mod rustc_call;
 
 use std::ffi::{OsStr, OsString};
+use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
@@ -71,6 +73,12 @@ fn check(status: ExitStatus) -> Finished {
 fn hand_over_to(command: &mut Command) -> Stopped {
     let error = os::hand_over_to(command);
     cannot_start(command, &error).into()
+}
+
+/// Repeats what another program has said.
+fn pass_on(messages: &[u8]) {
+    // If standard error is closed, there is nobody to tell.
+    let _ = std::io::stderr().write_all(messages);
 }
 
 fn cannot_start(command: &Command, error: &std::io::Error) -> report::Reported {

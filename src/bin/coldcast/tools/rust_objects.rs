@@ -6,15 +6,15 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
-use coldcast::{Level, Module, Options};
+use coldcast::{Level, Module, Options, SplitDebug};
 use object::read::archive::ArchiveFile;
 use rayon::prelude::*;
 
-use super::jobserver;
 use super::object_cache::{Entry, ObjectCache};
+use super::{jobserver, lto};
 use crate::input::{Contents, Input};
-use crate::output;
 use crate::report::{self, Outcome};
+use crate::{os, output};
 
 const BITCODE_MAGIC: [u8; 4] = *b"BC\xc0\xde";
 const ARCHIVE_MAGIC: [u8; 4] = *b"!<ar";
@@ -22,21 +22,24 @@ const ARCHIVE_MAGIC: [u8; 4] = *b"!<ar";
 /// As much as the main thread usually has, which is what the compiler's limits on depth allow for.
 const STACK_BYTES: usize = 8 << 20;
 
-/// The options of rustc, after their `-C`, that turn a vectoriser off. They leave no trace in the IR.
-pub const VECTORIZER_SWITCHES: [&str; 2] = ["no-vectorize-loops", "no-vectorize-slp"];
+/// The options of rustc, after their `-C`, that leave no trace in the IR.
+pub const SWITCHES: [&str; 4] = ["no-vectorize-loops", "no-vectorize-slp", "embed-bitcode", "split-debuginfo"];
 
-/// How far rustc was asked to optimise.
+/// What rustc was asked for.
 #[derive(Clone, Copy, Debug)]
 pub struct Effort {
     level: Level,
     vectorize: bool,
     slp_vectorize: bool,
+    keeps_ir: bool,
+    splits_debug_info: bool,
 }
 
 impl Effort {
     pub fn new(optimizes: bool, has_switch: impl Fn(&str) -> bool) -> Self {
-        let [vectorize, slp_vectorize] = VECTORIZER_SWITCHES.map(|switch| !has_switch(switch));
-        Self { level: if optimizes { Level::O2 } else { Level::O0 }, vectorize, slp_vectorize }
+        let [no_loops, no_slp, keeps_ir, splits_debug_info] = SWITCHES.map(has_switch);
+        let level = if optimizes { Level::O2 } else { Level::O0 };
+        Self { level, vectorize: !no_loops, slp_vectorize: !no_slp, keeps_ir, splits_debug_info }
     }
 }
 
@@ -76,7 +79,7 @@ impl CrateCompiler {
     pub fn compile_files(&mut self, files: &[PathBuf], folder: &Path) -> Outcome<Vec<PathBuf>> {
         self.for_each_module(files.iter().enumerate().collect(), |this, (number, file), options| {
             let input = Input::load(file)?;
-            let object = this.compile(input.name(), input.bytes(), options)?;
+            let object = this.compile(input.name(), input.bytes(), file, options)?;
             if let Some(path) = object.path {
                 return Ok(path);
             }
@@ -90,8 +93,9 @@ impl CrateCompiler {
     pub fn compile_in_place(&mut self, path: &Path) -> Outcome {
         let input = Input::load(path)?;
         if input.bytes().starts_with(&BITCODE_MAGIC) {
-            let objects =
-                self.for_each_module(vec![()], |this, (), options| this.compile(input.name(), input.bytes(), options))?;
+            let objects = self.for_each_module(vec![()], |this, (), options| {
+                this.compile(input.name(), input.bytes(), path, options)
+            })?;
             return output::write(path, |out| out.write_all(&objects[0].bytes));
         }
 
@@ -103,7 +107,7 @@ impl CrateCompiler {
             return Ok(());
         }
         let objects = self.for_each_module(bitcode, |this, member, options| {
-            this.compile(&format!("{}({})", input.name(), member.name), member.bytes, options)
+            this.compile(&format!("{}({})", input.name(), member.name), member.bytes, path, options)
         })?;
         let (mut objects, mut rebuilt) = (objects.iter(), Vec::new());
         for member in members {
@@ -115,15 +119,25 @@ impl CrateCompiler {
         output::write_file(path, |out| write_archive_to_stream(out, &rebuilt, ArchiveKind::Gnu, is_thin, None))
     }
 
-    fn compile(&self, name: &str, bitcode: &[u8], options: &Options) -> Outcome<Object> {
+    /// `home` is the file that rustc has put the bitcode in.
+    fn compile(&self, name: &str, bitcode: &[u8], home: &Path, options: &Options) -> Outcome<Object> {
         let place = self.cache.as_ref().map(|cache| (cache, cache.key(bitcode)));
         if let Some(Entry { path, object }) = place.and_then(|(cache, key)| cache.find(key)) {
             return Ok(Object { bytes: object, path: Some(path) });
         }
-        let compiled = Module::new(name, bitcode).generate(options).map_err(report::failure)?;
+        let mut compiled = Module::new(name, bitcode).generate(options).map_err(report::failure)?;
+        if self.effort.keeps_ir {
+            lto::carrier::embed(&mut compiled, bitcode);
+        }
+        let split = compiled.split_debug();
+        // Its name may have been remapped, and no longer say where rustc would write it.
+        if let Some((name, bytes)) = &split {
+            let name = PathBuf::from(os::string_from_bytes(name.to_vec()));
+            output::write(&home.with_file_name(name.file_name().unwrap_or_default()), |out| out.write_all(bytes))?;
+        }
         let bytes = compiled.to_bytes();
         let path = match place {
-            Some((cache, key)) if compiled.is_self_contained() => cache.store(key, &bytes).ok(),
+            Some((cache, key)) if compiled.is_self_contained() && split.is_none() => cache.store(key, &bytes).ok(),
             _ => None,
         };
         Ok(Object { bytes: Contents::Read(bytes), path })
@@ -143,6 +157,7 @@ impl CrateCompiler {
             .level(effort.level)
             .vectorize(effort.vectorize)
             .slp_vectorize(effort.slp_vectorize)
+            .split_debug(if effort.splits_debug_info { SplitDebug::InFile } else { SplitDebug::Off })
             .function_sections(true)
             .data_sections(true);
         let work = |module| work(self, module, &options);

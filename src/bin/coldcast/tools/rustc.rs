@@ -10,9 +10,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::rust_objects::{self, CrateCompiler, Effort, VECTORIZER_SWITCHES};
+use super::rust_objects::{self, CrateCompiler, Effort, SWITCHES};
 use super::rustc_call::Invocation;
-use super::{Finished, jobserver, object_cache};
+use super::{Finished, jobserver, lto, object_cache};
 use crate::os;
 use crate::report::{self, Outcome};
 
@@ -24,6 +24,9 @@ const LINKER_MARK: &str = "--coldcast-linker=";
 const CACHE_MARK: &str = "--coldcast-cache=";
 /// What starts such an argument, which is for coldcast and not for the real linker.
 const OWN_PREFIX: &str = "--coldcast-";
+
+/// What follows that where the link is to optimise across crates.
+const LTO_SWITCH: &str = "lto";
 
 pub fn own_path() -> Outcome<PathBuf> {
     env::current_exe().map_err(|error| report::error(format_args!("cannot find coldcast's own path: {error}")))
@@ -74,17 +77,22 @@ fn compile_crate(args: &[OsString]) -> Finished {
         return Err(super::refuse(format_args!("rustc's `{option}`")));
     }
 
-    let has_switch = |switch: &str| call.0.contains(&format!("-C{switch}"));
+    let has_switch = |switch: &str| match switch {
+        "embed-bitcode" => call.keeps_ir(),
+        "split-debuginfo" => call.splits_debug_info(),
+        _ => call.0.contains(&format!("-C{switch}")),
+    };
     let effort = Effort::new(call.optimizes(), has_switch);
     let products = call.products();
     let mut flags = bitcode_flags(&own_path()?, call.value("-Clinker=").unwrap_or("cc"));
-    let switches = VECTORIZER_SWITCHES.into_iter().filter(|switch| has_switch(switch));
+    let switches = SWITCHES.into_iter().filter(|switch| has_switch(switch)).chain(call.has_lto().then_some(LTO_SWITCH));
     flags.extend(switches.map(|switch| format!("-Clink-arg={OWN_PREFIX}{switch}")));
     let cache_folder = call.cache_folder();
     flags.extend(cache_folder.iter().map(|folder| format!("-Clink-arg={CACHE_MARK}{}", folder.display())));
-    // Link-time optimisation would be LLVM's. With one unit, the inliner has all of a crate's bodies instead.
+    // rustc would have LLVM do the link-time optimisation.
     call.0.retain(|word| !matches!(word.split('=').next(), Some("-Clto" | "-Clinker-plugin-lto")));
     call.0.extend(flags);
+    // With one unit, the inliner has all of a crate's bodies.
     if call.optimizes() || call.emits("obj") {
         call.0.push("-Ccodegen-units=1".into());
     }
@@ -135,7 +143,9 @@ fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
     jobserver::connect();
     let is_for_plugin = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"-Wl,-plugin-opt");
     let optimizes = args.iter().any(|arg| is_for_plugin(arg) && !arg.to_string_lossy().contains("-plugin-opt=O0"));
-    let effort = Effort::new(optimizes, |switch| args.contains(&format!("{OWN_PREFIX}{switch}").into()));
+    let has_switch = |switch: &str| args.contains(&format!("{OWN_PREFIX}{switch}").into());
+    let has_lto = has_switch(LTO_SWITCH);
+    let effort = Effort::new(optimizes, |switch| if switch == "embed-bitcode" { has_lto } else { has_switch(switch) });
     let cache_folder = args.iter().find_map(|arg| arg.to_str()?.strip_prefix(CACHE_MARK));
     // It holds the cache until the linker has read the objects there.
     let mut compiler = CrateCompiler::new(effort, cache_folder.map(Path::new));
@@ -147,5 +157,6 @@ fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
     for (arg, object) in bitcode.into_iter().zip(compiler.compile_files(&files, folder.path())?) {
         *arg = object.into();
     }
-    super::run(Command::new(linker).args(args))
+    let link = lto::Link { program: linker.into(), args };
+    if has_lto { lto::link(&link) } else { super::run(&mut link.command(&link.args)) }
 }

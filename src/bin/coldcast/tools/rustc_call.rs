@@ -97,25 +97,41 @@ impl Invocation {
         self.level("-Copt-level=", "-O", "3").is_some_and(|level| level != "0")
     }
 
+    /// Whether a `-C` option is on, if it is given.
+    fn is_on(&self, name: &str) -> Option<bool> {
+        Some(!matches!(self.level(&format!("{name}="), name, "yes")?, "n" | "no" | "off" | "false"))
+    }
+
+    /// Whether it is to optimise across crates as it links.
+    pub fn has_lto(&self) -> bool {
+        self.optimizes() && self.is_on("-Clto") == Some(true)
+    }
+
+    /// Whether a later link may want its IR. Cargo says where none does.
+    pub fn keeps_ir(&self) -> bool {
+        self.optimizes() && self.is_on("-Cembed-bitcode") != Some(false)
+    }
+
+    pub fn splits_debug_info(&self) -> bool {
+        self.value("-Csplit-debuginfo=").is_some_and(|kind| kind != "off")
+    }
+
     /// The first option that coldcast would have to act on and cannot.
     pub fn refused_option(&self) -> Option<String> {
         let understood = FlagList::parse(include_str!("rustc.flags"));
-        let has_debug_info = self.level("-Cdebuginfo=", "-g", "2").is_some_and(|level| level != "0" && level != "none");
         let options: Vec<_> = self.0.iter().filter(|word| word.starts_with("-C") || word.starts_with("-Z")).collect();
         for (position, option) in options.iter().enumerate() {
             let (name, value) = option.split_once('=').unwrap_or((option, "yes"));
             let value = match value {
                 "y" | "on" | "true" => "yes",
-                "n" | "false" => "no",
-                "off" if name != "-Csplit-debuginfo" => "no",
+                "n" | "off" | "false" => "no",
                 value => value,
             };
             // A later value replaces an earlier one, except in a list.
             let is_list = matches!(name, "-Cllvm-args" | "-Cpasses");
             let is_replaced =
                 !is_list && options[position + 1..].iter().any(|later| later.split('=').next() == Some(name));
-            let has_nothing_to_split = name == "-Csplit-debuginfo" && !has_debug_info;
-            if !is_replaced && !has_nothing_to_split && !understood.contains(&format!("{name}={value}")) {
+            if !is_replaced && !understood.contains(&format!("{name}={value}")) {
                 return Some(option.to_string());
             }
         }
@@ -234,19 +250,13 @@ mod tests {
         ] {
             assert_eq!(call(line).refused_option().as_deref(), Some("-Cprofile-use=a_b"), "{line}");
         }
-        for line in [
-            "-Znovel",
-            "--emit asm,link",
-            "-g -Csplit-debuginfo=packed",
-            "-Cllvm-args=-x -Cllvm-args=",
-            "-Cinstrument-coverage",
-        ] {
+        for line in ["-Znovel", "--emit asm,link", "-Cllvm-args=-x -Cllvm-args=", "-Cprofile-generate"] {
             assert!(call(line).refused_option().is_some(), "{line}");
         }
         for line in [
             "-Csplit-debuginfo=packed",
-            "-Cinstrument-coverage=off",
-            "-Ccode-model=large -Ccode-model=small",
+            "-Csoft-float=off",
+            "-Crelocation-model=ropi -Crelocation-model=pic",
             "--cfg -Cpasses=x",
         ] {
             assert_eq!(call(line).refused_option(), None, "{line}");

@@ -1,0 +1,192 @@
+//! What keeps a coroutine from being split.
+
+use ir::flow::{Cfg, DomTree};
+use ir::{BlockId, Function, IdVec, InstId, Intrinsic, Module, Op, Type, Value};
+use rustc_hash::FxHashSet;
+
+use super::step::{self, Step};
+use crate::control::for_each_cyclic_block;
+
+/// The first instruction of a coroutine that cannot be compiled, and words for it.
+pub fn fault(module: &Module, f: &Function) -> Option<(InstId, String)> {
+    let (mut cfg, mut dominators) = (Cfg::default(), DomTree::default());
+    cfg.compute(f);
+    dominators.compute(&cfg, f.block_capacity());
+    let search = Search { module, f, cfg, dominators };
+    let (id, what) = search.in_instructions().or_else(|| search.in_steps()).or_else(|| search.in_stack())?;
+    Some((id, format!("a coroutine {what}")))
+}
+
+/// The stack slot that the promise of `llvm.coro.id` is, or else whatever stands there.
+pub fn promise_of(module: &Module, f: &Function, id: InstId) -> Value {
+    let mut promise = f.args(id)[step::PROMISE];
+    while let Some(cast) = promise.as_local()
+        && matches!(f[cast].op, Op::Bitcast | Op::Gep(_))
+        && f.operands(cast)[1..].iter().all(|&index| module.is_zero(index))
+    {
+        promise = f.operand(cast, 0);
+    }
+    promise
+}
+
+/// The `alloca`s that run at most once and have a fixed size, wherever they stand.
+pub fn fixed_slots(module: &Module, f: &Function, cfg: &Cfg) -> Vec<InstId> {
+    let mut cyclic = FxHashSet::default();
+    for_each_cyclic_block(cfg, |block| _ = cyclic.insert(block));
+    let is_fixed = |&id: &InstId| match f[id].op {
+        Op::Alloca(ty, _, kind) => {
+            let (layout, count) = (module.types.layout(ty), f.operand(id, 0).as_small_int());
+            kind == ir::AllocaKind::default()
+                && f[id].ty == Type::PTR
+                && layout.is_some_and(|layout| !layout.scalable && layout.size <= u32::MAX.into())
+                && count.is_some_and(|count| count >= 0)
+        }
+        _ => false,
+    };
+    cfg.rpo()
+        .iter()
+        .filter(|block| !cyclic.contains(block))
+        .flat_map(|&block| f.insts(block))
+        .filter(is_fixed)
+        .collect()
+}
+
+type Fault = Option<(InstId, String)>;
+
+struct Search<'a> {
+    module: &'a Module,
+    f: &'a Function,
+    cfg: Cfg,
+    dominators: DomTree,
+}
+
+impl Search<'_> {
+    fn reachable(&self) -> impl Iterator<Item = InstId> {
+        self.cfg.rpo().iter().flat_map(|&block| self.f.insts(block))
+    }
+
+    fn step(&self, id: InstId) -> Option<Step> {
+        Step::of(self.module, self.f, id)
+    }
+
+    fn in_instructions(&self) -> Fault {
+        let Self { module, f, .. } = *self;
+        for &block in &f.block_order {
+            if module.find_block_address(f.id, block).is_some() {
+                return Some((f.first(block)?, "with a block whose address is taken".into()));
+            }
+        }
+        let is_sized = |ty| ty == Type::VOID || module.types.layout(ty).is_some_and(|layout| !layout.scalable);
+        for id in f.params().chain(self.reachable()).filter(|&id| self.step(id).is_none()) {
+            if let Some(name) = f.callee(id).map(|callee| &module.global(callee).name)
+                && name.starts_with(b"llvm.coro.")
+            {
+                return Some((id, format!("with this call of `{name}`")));
+            }
+            if !is_sized(f[id].ty) {
+                return Some((id, "with a value that has no fixed size".into()));
+            }
+        }
+        None
+    }
+
+    /// In reverse post-order, what dominates a step comes before it.
+    fn in_steps(&self) -> Fault {
+        let Self { module, f, .. } = *self;
+        let (mut has_id, mut begun, mut saves) = (false, None, FxHashSet::default());
+        for (id, step) in self.reachable().filter_map(|id| Some((id, self.step(id)?))) {
+            let block = f.block_of(id)?;
+            let has_frame = begun.is_some_and(|begun| self.dominators.dominates(begun, block));
+            let what = match step {
+                Step::Id if has_id => "with a second `llvm.coro.id`",
+                Step::Id if !self.is_promise(promise_of(module, f, id)) => {
+                    "whose promise is not a stack slot of fixed size"
+                }
+                Step::Id => {
+                    has_id = true;
+                    continue;
+                }
+                Step::Begin if begun.is_some() => "with a second `llvm.coro.begin`",
+                Step::Begin if !has_id => "that begins without `llvm.coro.id`",
+                Step::Begin if self.cfg.is_reachable(block) && self.is_repeated(block) => "that begins in a loop",
+                Step::Begin => {
+                    begun = Some(block);
+                    continue;
+                }
+                Step::Frame | Step::Save | Step::Suspend if !has_frame => {
+                    "that needs its frame before `llvm.coro.begin`"
+                }
+                Step::Suspend
+                    if f.args(id)[step::SAVE]
+                        .as_local()
+                        .is_some_and(|save| self.step(save) != Some(Step::Save) || !saves.insert(save)) =>
+                {
+                    "with a suspension whose token is not of an `llvm.coro.save` of its own"
+                }
+                _ => continue,
+            };
+            return Some((id, what.into()));
+        }
+        None
+    }
+
+    fn is_promise(&self, promise: Value) -> bool {
+        match promise.as_local() {
+            Some(slot) => fixed_slots(self.module, self.f, &self.cfg).contains(&slot),
+            None => promise == Value::NULL,
+        }
+    }
+
+    fn is_repeated(&self, block: BlockId) -> bool {
+        self.cfg.predecessors(block).iter().any(|&source| self.cfg.is_reachable(source))
+            && self
+                .first_reached(
+                    self.f.successors(block).filter_map(|next| self.f.first(next)).collect(),
+                    |id| self.f.block_of(id) == Some(block),
+                    |_| false,
+                )
+                .is_some()
+    }
+
+    /// The stack is gone at a suspension, so what moves its pointer has to be undone by then.
+    fn in_stack(&self) -> Fault {
+        let Self { module, f, .. } = *self;
+        let calls = |id, intrinsic| f.intrinsic(module, id) == Some(intrinsic);
+        let fixed = FxHashSet::from_iter(fixed_slots(module, f, &self.cfg));
+        let is_dynamic = |id| matches!(f[id].op, Op::Alloca(..)) && !fixed.contains(&id);
+        let moves = Vec::from_iter(self.reachable().filter(|&id| is_dynamic(id) || calls(id, Intrinsic::Stacksave)));
+        // Where one scope may be in another, a restore may leave the outer one open.
+        let saves = Vec::from_iter(moves.iter().filter(|&&id| !is_dynamic(id)).filter_map(|&id| f.next(id)));
+        let is_restore = |id| calls(id, Intrinsic::Stackrestore);
+        let is_nested = self.first_reached(saves, |id| calls(id, Intrinsic::Stacksave), is_restore).is_some();
+        let is_suspension = |id| self.step(id) == Some(Step::Suspend);
+        let is_unscoped =
+            self.first_reached(vec![f.first(f.entry())?], is_dynamic, |id| calls(id, Intrinsic::Stacksave)).is_some();
+        let suspension = self.first_reached(moves, is_suspension, |id| is_restore(id) && !is_nested && !is_unscoped)?;
+        Some((suspension, "that may be suspended with an array of variable length on its stack".into()))
+    }
+
+    /// An instruction that `is_wanted`, on a path from one of `pending` that passes none which `ends` it.
+    fn first_reached(
+        &self,
+        mut pending: Vec<InstId>,
+        is_wanted: impl Fn(InstId) -> bool,
+        ends: impl Fn(InstId) -> bool,
+    ) -> Option<InstId> {
+        let (f, mut is_seen) = (self.f, IdVec::<InstId, bool>::default());
+        while let Some(id) = pending.pop() {
+            if std::mem::replace(is_seen.grow_to(id), true) {
+                continue;
+            }
+            if is_wanted(id) {
+                return Some(id);
+            }
+            match f.next(id) {
+                _ if ends(id) => {}
+                Some(next) => pending.push(next),
+                None => pending.extend(f.successors(f.block_of(id)?).filter_map(|next| f.first(next))),
+            }
+        }
+        None
+    }
+}

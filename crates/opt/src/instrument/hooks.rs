@@ -1,0 +1,106 @@
+//! The calls on entry and on exit that `-pg` and `-finstrument-functions` ask for.
+
+use ir::attribute::AttrSlot;
+use ir::metadata::Key;
+use ir::{
+    AttrKind, Attribute, Builder, Cursor, DebugLoc, Function, GlobalKind, InstId, Intrinsic, MdKind, Module, Op,
+    TailKind, Type,
+};
+
+/// The attributes that name a function's two hooks.
+pub struct Hooks {
+    entry: &'static str,
+    exit: &'static str,
+}
+
+/// Whether a hook takes the function and its return address, or nothing. `None` if it is not known.
+fn takes_addresses(name: &[u8]) -> Option<bool> {
+    match name.strip_prefix(b"\x01").unwrap_or(name) {
+        b"__cyg_profile_func_enter" | b"__cyg_profile_func_exit" => Some(true),
+        b"mcount" | b".mcount" | b"_mcount" | b"__mcount" | b"__cyg_profile_func_enter_bare" => Some(false),
+        _ => None,
+    }
+}
+
+/// Whether it is known how to call a hook of this name. An empty one asks for no call.
+pub fn is_hook(name: &[u8]) -> bool {
+    name.is_empty() || takes_addresses(name).is_some()
+}
+
+impl Hooks {
+    /// Those that an inlined body takes with it, and those for each function that is left in the end.
+    pub(crate) const EARLY: Self = Self { entry: "instrument-function-entry", exit: "instrument-function-exit" };
+    pub const LATE: Self =
+        Self { entry: "instrument-function-entry-inlined", exit: "instrument-function-exit-inlined" };
+
+    fn is_asked_by(&self, attribute: &Attribute) -> bool {
+        matches!(attribute, Attribute::String(key, _) if key == self.entry || key == self.exit)
+    }
+
+    pub fn occur_in(&self, module: &Module) -> bool {
+        module.attrs.sets().any(|(_, set)| {
+            set.iter()
+                .rev()
+                .take_while(|attribute| attribute.kind().is_none())
+                .any(|attribute| self.is_asked_by(attribute))
+        })
+    }
+
+    pub fn call(&self, module: &Module, f: &mut Function) {
+        let Some(header) = module.global(f.id).as_function() else { return };
+        let attrs = module.attrs.function(header.attrs);
+        if attrs.has(AttrKind::Naked) {
+            return;
+        }
+        let opening = opening_location(module, f);
+        if let Some(hook) = attrs.string(self.entry)
+            && let Some(first) = f.first(f.entry())
+        {
+            call_hook(module, f, hook, first, opening);
+        }
+        let Some(hook) = attrs.string(self.exit) else { return };
+        for exit in f.find_all(|op| op == Op::Ret) {
+            // Nothing may come between a `musttail` call and its return but a cast.
+            let mut before = std::iter::successors(f.prev(exit), |&id| f.prev(id)).take(2);
+            let next = before
+                .find(|&id| f.as_call(id).is_some_and(|call| call.site.tail == TailKind::MustTail))
+                .unwrap_or(exit);
+            call_hook(module, f, hook, next, f.notes.debug_loc(next).or(opening));
+        }
+    }
+}
+
+/// Says that the early hooks have been called, so that they are not called again if the IR is printed and read.
+pub fn forget_early_hooks(module: &mut Module) {
+    if !Hooks::EARLY.occur_in(module) {
+        return;
+    }
+    for id in Vec::from_iter(module.globals()) {
+        let Some(header) = module.global(id).as_function() else { continue };
+        let attrs = module.attrs.edit(header.attrs, AttrSlot::Function, |set| {
+            *set = set.iter().filter(|attribute| !Hooks::EARLY.is_asked_by(attribute)).cloned().collect();
+        });
+        if let GlobalKind::Function(header) = &mut module.global_mut(id).kind {
+            header.attrs = attrs;
+        }
+    }
+}
+
+fn opening_location(module: &Module, f: &Function) -> Option<DebugLoc> {
+    let mut attachments = f.notes.function_attachments.iter().chain(&module.global(f.id).attachments);
+    let &(_, scope) = attachments.find(|attachment| attachment.0 == MdKind::DBG)?;
+    let line = module.metadata.node(scope)?.field(Key::scopeLine).int().unwrap_or(0) as u32;
+    Some(DebugLoc { line, column: 0, is_implicit: false, atom_rank: 0, atom_group: 0, scope, inlined_at: None })
+}
+
+fn call_hook(module: &Module, f: &mut Function, hook: &[u8], next: InstId, location: Option<DebugLoc>) {
+    let Some(takes_addresses) = takes_addresses(hook) else { return };
+    let (own, b) = (f.id, Cursor::before(module, f, next).with_location(location));
+    let mut args = Vec::new();
+    if takes_addresses {
+        let depth = [b.i32(0)];
+        let intrinsic = module.declare_intrinsic(Intrinsic::Returnaddress, &[], b.signature(Type::PTR, &depth));
+        args.extend([own.into(), b.call(intrinsic.into(), Type::PTR, &depth)]);
+    }
+    b.call(module.declare(hook, b.signature(Type::VOID, &args), Default::default()).into(), Type::VOID, &args);
+}
