@@ -62,7 +62,7 @@ impl<'a> Module<'a> {
         let pipeline = match (&options.passes, options.level) {
             (Some(passes), _) => Pipeline::Passes(passes),
             (None, Level::O0) => Pipeline::Passes(&[]),
-            (None, Level::O2) => Pipeline::O2,
+            (None, Level::O2 | Level::Os | Level::Oz) => Pipeline::O2,
         };
         options.guard(|| {
             let (mut module, bodies) = self.open(Detail::ALL, options)?;

@@ -23,6 +23,10 @@ pub enum Level {
     O0,
     /// Run the optimiser, and allocate registers globally.
     O2,
+    /// The same, as if every function were marked `optsize`: less is inlined, and nothing is unrolled or aligned.
+    Os,
+    /// The same, as if every function were marked `minsize`: the smallest code, even where it is slower.
+    Oz,
 }
 
 /// What an object may be linked into.

@@ -8,7 +8,7 @@ use ir::{Function, Module};
 use opt::Pass;
 
 use crate::passes::{Stage, parse_stages};
-use crate::{Error, Options};
+use crate::{Error, Level, Options};
 
 type ChangeListener = dyn Fn(&str) + Send + Sync;
 type StageListener = dyn Fn(&str, &str) + Send + Sync;
@@ -106,9 +106,14 @@ impl Options {
             watch.print(Stage::Pass(pass), &|| ir::print::function(module, function));
         };
         let prints_passes = watch.printed_stages.iter().any(|stage| matches!(stage, Stage::Pass(_)));
+        let size = match self.level {
+            Level::O0 | Level::O2 => opt::Size::Any,
+            Level::Os => opt::Size::Small,
+            Level::Oz => opt::Size::Smallest,
+        };
         work(opt::Options {
             machine: None,
-            switches: self.switches,
+            switches: opt::Switches { size, ..self.switches },
             counting: opt::Counting { is_atomic: self.atomic_counters, file: self.profile_file.as_deref() },
             fuel: watch.fuel,
             timed: watch.on_time.is_some(),

@@ -14,6 +14,8 @@ fn apply(options: Options, setting: &str) -> Option<Options> {
     Some(match setting.split_once('=')? {
         ("level", "0") => options.level(Level::O0),
         ("level", "2") => options.level(Level::O2),
+        ("level", "s") => options.level(Level::Os),
+        ("level", "z") => options.level(Level::Oz),
         ("threads", most) => options.threads(most.parse().ok()?),
         ("target", triple) => options.target(triple),
         ("cpu", name) => options.cpu(name),

@@ -2,7 +2,9 @@
 
 use debug::{CodeMap, Home};
 use ir::metadata::DebugRecordKind;
-use ir::{BlockId, DebugRecord, Function, Id, InstId, Value};
+use ir::salvage::Recipe;
+use ir::{BlockId, DebugRecord, Function, Id, InstId, Module, Value};
+use rustc_hash::FxHashSet;
 
 use crate::Isa;
 use crate::frame::Frame;
@@ -17,12 +19,13 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new<Op>(f: &Function, b: &mut Builder<Op>) -> Self {
+    pub fn new<Op>(module: &Module, f: &Function, b: &mut Builder<Op>) -> Self {
         let records = f.notes.debug_records.values().flatten();
         let operands =
             records.flat_map(|record| [Some(&record.operand), record.assign.as_ref().map(|assign| &assign.address)]);
         let mut values: Vec<_> =
             operands.flatten().flat_map(|operand| operand.values()).filter_map(|value| value.as_local()).collect();
+        add_operands_of_folded(module, f, b, &mut values);
         // A variable may turn out to be a phi of what its records name.
         let is_followed = |record: &DebugRecord| {
             let is_in_frame = |address: Value| address.as_local().is_some_and(|id| b.slot(id).is_some());
@@ -86,6 +89,21 @@ impl Watch {
             }
         }
         CodeMap { size, origins: origins(f, mir, offsets), homes }
+    }
+}
+
+/// A value that has no register of its own is described by its operands.
+fn add_operands_of_folded<Op>(module: &Module, f: &Function, b: &Builder<Op>, values: &mut Vec<InstId>) {
+    let (mut seen, mut next) = (FxHashSet::default(), 0);
+    while let Some(&id) = values.get(next) {
+        next += 1;
+        if b.slot(id).is_none()
+            && b.asked(id).is_none()
+            && seen.insert(id)
+            && let Some(recipe) = Recipe::of(module, f, id)
+        {
+            values.extend(recipe.operands.iter().filter_map(|operand| operand.as_local()));
+        }
     }
 }
 

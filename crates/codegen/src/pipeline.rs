@@ -102,7 +102,7 @@ impl<T: Isa> Compiler for Pipeline<T> {
         let registers = select(isa, input, census.filter(|_| !entry.is_rewritten), processor, b, hoister)?;
         observer.finished(Stage::Select, &|| b.mir.print(Some(module)));
 
-        let watch = is_described.then(|| Watch::new(f, b));
+        let watch = is_described.then(|| Watch::new(module, f, b));
         let written = if b.is_single_pass {
             b.written
         } else {

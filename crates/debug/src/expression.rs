@@ -4,16 +4,12 @@ use std::ops::Range;
 
 use emit::leb128::{push_signed, push_unsigned};
 use gimli::{DwOp, constants as dw};
+use ir::expression::op::{AND, ARGUMENT, CONSTU, CONVERT, FRAGMENT, MINUS, TAG_OFFSET, XOR};
 use ir::metadata::{Field, NodeKind};
 use smallvec::SmallVec;
 
 use crate::Location;
 use crate::node::Info;
-
-// LLVM's own operations.
-const FRAGMENT: u64 = 0x1000;
-const TAG_OFFSET: u64 = 0x1002;
-const ARGUMENT: u64 = 0x1005;
 
 /// A DWARF expression, encoded.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -91,21 +87,24 @@ pub struct Formula {
 
 impl Formula {
     pub fn new(expression: Option<Info>) -> Self {
-        let mut formula = Self::default();
-        let Some(Info { node, .. }) = expression.and_then(|info| info.of_kind(NodeKind::Expression)) else {
-            return formula;
-        };
-        let mut count = node.fields.len();
-        if let Some(last) = count.checked_sub(3)
-            && let [Field::Int(FRAGMENT), Field::Int(start), Field::Int(size)] =
-                [0, 1, 2].map(|index| node.fields.get(last + index))
-        {
-            (formula.fragment, count) = (Some(start..start.saturating_add(size)), last);
+        match expression.and_then(|info| info.of_kind(NodeKind::Expression)) {
+            Some(Info { node, .. }) if !node.fields.is_empty() => {
+                Self::from_numbers(&SmallVec::<[u64; 8]>::from_iter(node.fields.iter().filter_map(Field::int)))
+            }
+            _ => Self::default(),
         }
-        let mut numbers = node.fields.iter().take(count).filter_map(Field::int);
+    }
+
+    pub fn from_numbers(mut numbers: &[u64]) -> Self {
+        let mut formula = Self::default();
+        if let [ref rest @ .., FRAGMENT, start, size] = *numbers {
+            (formula.fragment, numbers) = (Some(start..start.saturating_add(size)), rest);
+        }
+        let mut numbers = numbers.iter().copied();
         while let Some(step) = numbers.next() {
             match (step, u8::try_from(step).map(DwOp)) {
                 (TAG_OFFSET, _) => drop(numbers.next()),
+                (CONVERT, _) => formula.convert(numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)),
                 (_, Ok(dw::DW_OP_stack_value)) => formula.is_value = true,
                 (ARGUMENT, _)
                 | (_, Ok(dw::DW_OP_constu | dw::DW_OP_consts | dw::DW_OP_plus_uconst | dw::DW_OP_deref_size)) => {
@@ -116,6 +115,19 @@ impl Formula {
             }
         }
         formula
+    }
+
+    /// Extends the top of the stack from its low bits. DWARF's own conversion would need a type in each unit.
+    fn convert(&mut self, bits: u64, encoding: u64) {
+        match bits {
+            1..64 => self.steps.extend([(CONSTU, (1 << bits) - 1), (AND, 0)]),
+            64 => return,
+            _ => return self.is_opaque = true,
+        }
+        if encoding == dw::DW_ATE_signed.0.into() {
+            let sign = 1 << (bits - 1);
+            self.steps.extend([(CONSTU, sign), (XOR, 0), (CONSTU, sign), (MINUS, 0)]);
+        }
     }
 
     /// Appends the location of a variable that a `#dbg_value` gives, or a `#dbg_declare` if the input `is_address`.

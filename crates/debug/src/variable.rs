@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use ir::metadata::{DebugOperand, DebugRecordKind, Key, NodeKind};
+use ir::salvage::{Computation, MAX_RECIPES, Recipe};
 use ir::{BlockId, DebugRecord, Function, IdVec, InstId, MdId, Module, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -159,13 +160,31 @@ impl<'a> Locator<'a> {
                 let formula = formula(Some(assign.address_expression));
                 Binding { before, values: assign.address.values().into(), formula, is_address: true }
             }
-            _ => Binding {
-                before,
-                values: record.operand.values().into(),
-                formula: own,
-                is_address: record.kind == DebugRecordKind::Declare,
-            },
+            _ => {
+                let is_address = record.kind == DebugRecordKind::Declare;
+                let (values, formula) = self.unfold(record).unwrap_or((record.operand.values().into(), own));
+                Binding { before, values, formula, is_address }
+            }
         }
+    }
+
+    /// A record in terms of values that have homes, if it names one that selection has folded into other instructions.
+    fn unfold(&self, record: &DebugRecord) -> Option<(SmallVec<[Value; 1]>, Formula)> {
+        let homeless = |values: &[Value]| {
+            values.iter().filter(|&&value| self.homes(value).is_empty()).find_map(|value| value.as_local())
+        };
+        homeless(record.operand.values())?;
+        let mut computation = Computation::of(self.module, record)?;
+        for _ in 0..MAX_RECIPES {
+            let Some(id) = homeless(&computation.values) else {
+                let formula = Formula::from_numbers(&Vec::from_iter(computation.expression()));
+                return Some((computation.values[..].into(), formula));
+            };
+            if !computation.substitute(id.into(), &Recipe::of(self.module, self.function, id)?) {
+                break;
+            }
+        }
+        None
     }
 
     fn bits(&self, value: Value) -> u64 {

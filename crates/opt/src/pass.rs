@@ -68,6 +68,8 @@ passes! {
         Dce = "dce" | "adce", dce: scalar::Dce;
         /// Splits address arithmetic into single steps, and turns expectations into branch weights
         Canonicalize = "canonicalize" | "lower-expect", canonicalize: scalar::Canonicalize;
+        /// Marks the calls that a profile has found to be hot, and the code that it never saw run
+        ApplyProfile = "apply-profile", profile: ipo::ApplyProfile;
         /// Answers llvm.is.constant and llvm.objectsize
         LowerConstants = "lower-constant-intrinsics", lower_constants: scalar::LowerConstantIntrinsics;
         /// Splits coroutines into functions that start, resume and destroy them

@@ -60,6 +60,7 @@ pub(crate) fn optimize_with<S: Default, E: Send>(
     let has_coroutines = other_intrinsics.iter().any(|&id| coroutine::is_intrinsic(module, id));
     let mut instrumentation = None;
     if let Pipeline::O2 = pipeline {
+        options.switches.size.mark_functions(module);
         instrument::declare_counters(module, threads, options.counting, &read)?;
         instrumentation = Instrumentation::for_module(module, &other_intrinsics, options.counting);
     }
@@ -96,10 +97,14 @@ fn o2<S: Default, E: Send>(
     has_coroutines: bool,
     extension: impl Fn(Stage, &mut Session<'_, '_>) + Sync,
 ) -> Result<(), E> {
+    let has_profile = ipo::has_profile(program.module);
     let enter = |stage, f: &mut Session<'_, '_>| {
         // While a body is fresh in the cache, it loses half of its instructions, and the references in its dead
         // branches. A function that a pass has made in a later stage catches up on that.
         if stage == Stage::Read || f.is_new {
+            if has_profile {
+                f.run(ApplyProfile);
+            }
             if has_coroutines && !coroutine::is_unsplit(&f.ed) {
                 f.force(CoroSplit);
             }

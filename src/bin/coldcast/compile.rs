@@ -116,7 +116,7 @@ fn reaction(name: &str) -> Result<Reaction, &'static str> {
 /// What code to generate, whether for a file or for memory.
 #[derive(clap::Args)]
 pub struct Code {
-    /// 0 compiles as fast as possible. Every other level optimises
+    /// 0 compiles as fast as possible. 1, 2 and 3 optimise for speed, s for size, and z for size at any cost
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], default_value = "2")]
     level: String,
     /// The processor, for functions with no `target-cpu` [default: x86-64, or for `run`, native]
@@ -152,11 +152,21 @@ impl Switches {
     }
 }
 
+/// The level that `-O` names.
+pub fn level(name: &str) -> Level {
+    match name {
+        "0" => Level::O0,
+        "s" => Level::Os,
+        "z" => Level::Oz,
+        _ => Level::O2,
+    }
+}
+
 impl Code {
     pub fn apply(&self, options: Options) -> Options {
         self.switches
             .apply(options)
-            .level(if self.level == "0" { Level::O0 } else { Level::O2 })
+            .level(level(&self.level))
             .cpu(self.cpu.as_deref().unwrap_or_default())
             .features(self.features.as_deref().unwrap_or_default())
             .strip_debug(self.strip_debug)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use coldcast::{Level, Options};
 
-use crate::compile::Switches;
+use crate::compile::{self, Switches};
 use crate::input::Input;
 use crate::report::{self, Outcome};
 use crate::watch::{Watch, table_of_passes};
@@ -23,7 +23,7 @@ pub struct Arguments {
     /// Run these passes, with commas between them. With none, only read, upgrade and print
     #[arg(long, value_name = "LIST", value_parser = passes, conflicts_with = "level")]
     passes: Option<String>,
-    /// 0 runs no pass. Every other level runs the whole optimiser, which is the default
+    /// 0 runs no pass. Every other level runs the whole optimiser, which is the default; s and z prefer small code
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"])]
     level: Option<String>,
     /// What to write: IR, or each function's control flow as a Graphviz graph
@@ -48,7 +48,7 @@ fn passes(list: &str) -> Result<String, String> {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let level = if arguments.level.as_deref() == Some("0") { Level::O0 } else { Level::O2 };
+    let level = arguments.level.as_deref().map_or(Level::O2, compile::level);
     let mut options = arguments.switches.apply(arguments.watch.apply(arguments.jobs.options())).level(level);
     if let Some(list) = &arguments.passes {
         options = options.passes(list).map_err(report::failure)?;

@@ -131,8 +131,11 @@ impl Duplicator {
             };
             *self.inst_copies.grow_to(id) = Some(new);
             if let Some(mut records) = ed.notes.debug_records.get(&id).cloned() {
-                for value in records.iter_mut().flat_map(|record| record.values_mut()) {
-                    *value = self.copy_of(ed, *value);
+                for record in &mut records {
+                    ed.bring_up_to_date(record);
+                    for value in record.values_mut() {
+                        *value = self.copy_of(ed, *value);
+                    }
                 }
                 ed.notes_mut().debug_records.insert(new, records);
             }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::frame::{Field, Frame};
 use super::resumed::{frame_parameter, original_of};
 use crate::Editor;
-use crate::expression::{self, op};
+use ir::expression::{self, op};
 
 /// How many scopes and inlined calls a location is followed out through.
 const MAX_DEPTH: usize = 256;

@@ -12,6 +12,7 @@ mod cursor;
 mod effects;
 mod operands;
 mod promises;
+mod records;
 mod scopes;
 mod uses;
 
@@ -58,8 +59,7 @@ pub struct EditorState {
     /// The values whose copies have yet to be joined with them by phis.
     /// It is empty if there are none.
     is_unrepaired: IdVec<InstId, bool>,
-    /// What each instruction was replaced by. Kept only for debug records, which are not uses.
-    replacements: IdVec<InstId, Option<Value>>,
+    fates: records::Fates,
 }
 
 impl EditorState {
@@ -130,7 +130,7 @@ impl<'m> Editor<'m> {
         state.version += 1;
         state.touched.clear();
         state.is_touched.reset(f.inst_capacity(), false);
-        state.replacements.clear();
+        state.fates.clear();
         state.is_unrepaired.clear();
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
         let (machine, switches, has_begun_loops, loop_agenda, declared, created, markers) = Default::default();
@@ -158,23 +158,7 @@ impl<'m> Editor<'m> {
     /// Finishes what edits leave for later, so that the function can be printed or copied.
     pub fn settle(&mut self) {
         self.sweep_blocks();
-        let mut records = std::mem::take(&mut self.f.notes.debug_records);
-        records.retain(|&id, _| !self.is_erased(id));
-        for value in records.values_mut().flatten().flat_map(|record| record.values_mut()) {
-            *value = self.survivor(*value);
-        }
-        self.f.notes.debug_records = records;
-    }
-
-    /// What stands for `value` now: itself, its replacement, or poison.
-    fn survivor(&self, mut value: Value) -> Value {
-        // A value that was replaced and kept can replace its own replacement, so the chain may be a cycle.
-        for _ in 0..=self.state.replacements.len() {
-            let Some(id) = value.as_local().filter(|&id| self.is_erased(id)) else { return value };
-            let Some(&Some(next)) = self.state.replacements.at(id) else { break };
-            value = next;
-        }
-        self.module.poison(self.ty(value))
+        self.settle_records();
     }
 
     #[inline]
@@ -567,9 +551,7 @@ impl Editor<'_> {
             self.f.operands_mut(at.user)[at.index] = value;
             self.touch(at.user);
         }
-        if !self.f.notes.debug_records.is_empty() {
-            *self.state.replacements.grow_to(id) = Some(value);
-        }
+        self.note_replacement(id, value);
     }
 
     /// Replaces every use of `id`, and erases it.
@@ -580,6 +562,7 @@ impl Editor<'_> {
 
     /// Removes an instruction. Any use that is left, as in unreachable code, becomes poison.
     pub fn erase(&mut self, id: InstId) {
+        self.note_recipe(id);
         self.truncate_operands(id, 0);
         if self.use_count(id) > 0 {
             let ty = self.f[id].ty;
@@ -587,6 +570,17 @@ impl Editor<'_> {
         }
         self.leave_debug_records(id);
         self.f.remove(id);
+    }
+
+    /// Removes instructions that only use each other.
+    pub fn erase_all(&mut self, ids: &[InstId]) {
+        for &id in ids {
+            self.note_recipe(id);
+            self.truncate_operands(id, 0);
+        }
+        for &id in ids {
+            self.erase(id);
+        }
     }
 
     /// Erases an instruction if it is unused and removable, and then each operand that this leaves so.
@@ -625,16 +619,5 @@ impl Editor<'_> {
         self.leave_debug_records(id);
         self.f.remove(id);
         self.f.insert(id, self.block(next), Some(next));
-    }
-
-    /// Hands the records before an instruction that is about to leave its place to the next one.
-    #[inline]
-    fn leave_debug_records(&mut self, id: InstId) {
-        if self.f.notes.debug_records.is_empty() {
-            return;
-        }
-        if let Some(next) = self.f.next(id) {
-            self.f.notes.hand_over_debug_records(id, next);
-        }
     }
 }

@@ -105,6 +105,7 @@ impl Interfaces {
             if !is_ignored || ed.notes.debug_records.is_empty() {
                 continue;
             }
+            ed.settle();
             let shown = constant.unwrap_or(ed.module.poison(ed[param].ty));
             let records = ed.notes_mut().debug_records.values_mut().flatten();
             for value in records.flat_map(|record| record.values_mut()).filter(|value| **value == param.into()) {

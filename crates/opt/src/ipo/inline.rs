@@ -25,6 +25,7 @@ use crate::{Editor, FrameUse, cost};
 /// How much larger than the call an inlined body may be, by [`cost::size`].
 const THRESHOLD: u32 = 36;
 const HINTED_THRESHOLD: u32 = 60;
+const HOT_THRESHOLD: u32 = 300;
 /// The same, without its panics, for a callee that calls nothing else and is called in a tight loop.
 const LEAF_THRESHOLD: u32 = 64;
 /// A function that calls itself in a loop, or several times, takes in its own body once if it is no larger than this.
@@ -248,6 +249,8 @@ impl Inliner {
             COLD_THRESHOLD
         } else if own.has(AttrKind::OptSize) {
             SMALL_CODE_THRESHOLD
+        } else if ed.call_attrs(at.call, AttrSlot::Function)[0].has(AttrKind::Hot) {
+            HOT_THRESHOLD
         } else if has(AttrKind::InlineHint) {
             HINTED_THRESHOLD
         } else {

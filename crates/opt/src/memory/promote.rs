@@ -5,15 +5,16 @@
 //!
 //! Needs the dominator tree, and keeps it. One walk over the function, then the cost of [`SsaBuilder`] for each slot.
 
+use ir::expression;
 use ir::metadata::{DebugOperand, DebugRecordKind};
 use ir::view::Store;
 use ir::{BlockId, Builder, DebugRecord, IdVec, InstId, Intrinsic, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::slot_type;
+use crate::Editor;
 use crate::control::for_each_cyclic_block;
 use crate::ssa::SsaBuilder;
-use crate::{Editor, expression};
 
 const NOT_PROMOTED: u32 = u32::MAX;
 /// A function may come to have this many operands of phis for each instruction, and the spare ones, over all runs.

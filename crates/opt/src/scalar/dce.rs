@@ -31,12 +31,7 @@ impl Dce {
 
         pending.extend(ed.all_insts().filter(|&id| !live[id]));
         if !pending.is_empty() && ed.spend_fuel() {
-            for &id in pending.iter() {
-                ed.truncate_operands(id, 0);
-            }
-            for &id in pending.iter() {
-                ed.erase(id);
-            }
+            ed.erase_all(pending);
         }
         pending.clear();
     }

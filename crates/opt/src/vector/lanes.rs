@@ -155,12 +155,7 @@ impl Sketch {
     /// Nothing older may use it.
     pub fn erase(self, ed: &mut Editor<'_>) {
         let insts: Vec<_> = self.insts(ed).rev().collect();
-        for &id in &insts {
-            ed.truncate_operands(id, 0);
-        }
-        for id in insts {
-            ed.erase(id);
-        }
+        ed.erase_all(&insts);
         ed.forget_touched(self.touched);
     }
 }

@@ -243,12 +243,7 @@ impl Pack {
         if let Some((root, value)) = result {
             ed.replace_uses(root, value);
         }
-        for &id in &handover.dying {
-            ed.truncate_operands(id, 0);
-        }
-        for id in handover.dying {
-            ed.erase(id);
-        }
+        ed.erase_all(&handover.dying);
         self.is_numbered = false;
         true
     }

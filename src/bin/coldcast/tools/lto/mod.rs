@@ -123,9 +123,10 @@ fn rewrite_archive(file: &File, resolution: &Resolution, folder: &Path) -> Outco
     // `--exclude-libs` and scripts know an archive by its name.
     let path = folder.join(file.path.file_name().unwrap_or_default());
     let is_thin = false;
-    let written = fs::create_dir(folder).and_then(|()| fs::File::create(&path)).map(BufWriter::new).and_then(|mut out| {
-        write_archive_to_stream(&mut out, &members, ArchiveKind::Gnu, is_thin, None).and_then(|()| out.flush())
-    });
+    let written =
+        fs::create_dir(folder).and_then(|()| fs::File::create(&path)).map(BufWriter::new).and_then(|mut out| {
+            write_archive_to_stream(&mut out, &members, ArchiveKind::Gnu, is_thin, None).and_then(|()| out.flush())
+        });
     written.map_err(|error| report::error(format_args!("cannot write {}: {error}", path.display())))?;
     Ok(Some(path.into()))
 }

@@ -1,7 +1,7 @@
 //! `DIExpression`s, as lists of numbers.
 
-use ir::metadata::{Field, Node, NodeKind};
-use ir::{MdId, Module};
+use crate::metadata::{Field, Node, NodeKind};
+use crate::{MdId, Module};
 
 /// DWARF's operations, and from `FRAGMENT` on LLVM's own.
 pub mod op {
@@ -9,9 +9,40 @@ pub mod op {
     pub const CONSTU: u64 = 0x10;
     pub const CONSTS: u64 = 0x11;
     pub const AND: u64 = 0x1a;
+    pub const DIV: u64 = 0x1b;
+    pub const MINUS: u64 = 0x1c;
+    pub const MOD: u64 = 0x1d;
+    pub const MUL: u64 = 0x1e;
+    pub const OR: u64 = 0x21;
+    pub const PLUS: u64 = 0x22;
     pub const PLUS_UCONST: u64 = 0x23;
+    pub const SHL: u64 = 0x24;
+    pub const SHR: u64 = 0x25;
+    pub const SHRA: u64 = 0x26;
+    pub const XOR: u64 = 0x27;
+    pub const EQ: u64 = 0x29;
+    pub const GE: u64 = 0x2a;
+    pub const GT: u64 = 0x2b;
+    pub const LE: u64 = 0x2c;
+    pub const LT: u64 = 0x2d;
+    pub const NE: u64 = 0x2e;
     pub const DEREF_SIZE: u64 = 0x94;
+    pub const STACK_VALUE: u64 = 0x9f;
     pub const FRAGMENT: u64 = 0x1000;
+    pub const CONVERT: u64 = 0x1001;
+    pub const TAG_OFFSET: u64 = 0x1002;
+    pub const ARGUMENT: u64 = 0x1005;
+}
+
+/// How many numbers follow an operation, if it is one whose meaning does not depend on what comes before it.
+pub fn operand_count(operation: u64) -> Option<usize> {
+    use op::*;
+    match operation {
+        DEREF | AND..=PLUS | SHL..=XOR | EQ..=NE | STACK_VALUE => Some(0),
+        CONSTU | CONSTS | PLUS_UCONST | DEREF_SIZE | ARGUMENT => Some(1),
+        FRAGMENT | CONVERT => Some(2),
+        _ => None,
+    }
 }
 
 pub fn steps(module: &Module, expression: Option<MdId>) -> Vec<u64> {
