@@ -15,7 +15,7 @@ use crate::trace::Tracer;
 /// Follows the values that debug records name, from the end of selection.
 pub struct Watch {
     values: Vec<InstId>,
-    tracer: Tracer,
+    pub tracer: Tracer,
 }
 
 impl Watch {

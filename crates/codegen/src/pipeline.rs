@@ -102,12 +102,15 @@ impl<T: Isa> Compiler for Pipeline<T> {
         let registers = select(isa, input, census.filter(|_| !entry.is_rewritten), processor, b, hoister)?;
         observer.finished(Stage::Select, &|| b.mir.print(Some(module)));
 
-        let watch = is_described.then(|| Watch::new(module, f, b));
+        let mut watch = is_described.then(|| Watch::new(module, f, b));
         let written = if b.is_single_pass {
             b.written
         } else {
             allocator.run(&mut b.mir, &registers, b.allocates_globally, settings.check)
         };
+        if let Some(watch) = &mut watch {
+            watch.tracer.locate_phis(allocator);
+        }
         observer.finished(Stage::Allocate, &|| b.mir.print(Some(module)));
 
         layout.run(&mut b.mir, policy.optimize);

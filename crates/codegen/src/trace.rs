@@ -3,6 +3,7 @@
 //! Before allocation, each instruction that names a watched register gets a tag. Afterwards the same instruction shows
 //! which physical register that has become, and copies, spills and reloads carry the knowledge further. Where paths
 //! meet, only what holds on all of them is kept. Nothing is added to the code, and no value lives any longer for this.
+//! The copy that defines a phi seldom survives, so the allocator is asked where each phi is as its block starts.
 //!
 //! Code that was allocated as it was selected has no tags. There the allocator has noted where each value arrives.
 
@@ -10,9 +11,11 @@ use std::ops::Range;
 
 use ir::{Id, IdVec, InstId};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use crate::allocate::Arrival;
-use crate::mir::{Exit, Inst, Label, Location, Mir, Overlap, Reg, RegSet, SlotId, span};
+use crate::allocate::{Allocator, Arrival};
+use crate::mir::{Exit, Inst, Label, Location, Mir, Opcode, Overlap, Reg, RegSet, SlotId, span};
+use crate::select::arriving;
 
 /// How many values are followed at once.
 const MAX_KNOWN: usize = 96;
@@ -36,6 +39,15 @@ struct Witness {
     leaves: Vec<(Location, Reg)>,
 }
 
+struct Phi {
+    block: Label,
+    /// The block's place in the order before allocation.
+    position: u32,
+    /// The register that the edges set.
+    arriving: Reg,
+    watched: Reg,
+}
+
 /// Locations, each with the virtual register whose value it holds.
 type Known = Vec<(Location, Reg)>;
 
@@ -45,6 +57,9 @@ pub struct Tracer {
     watched: FxHashMap<Reg, Vec<InstId>>,
     witnesses: Vec<Witness>,
     on_entry: Known,
+    phis: Vec<Phi>,
+    /// Where the phis of each block are as it starts.
+    joined: FxHashMap<Label, Known>,
     /// What holds in a block when this many of its instructions are still to run.
     arrivals: FxHashMap<(Label, usize), Known>,
     /// Whether a slot is the allocator's, as all are past the end. The program may write to the others through any pointer.
@@ -75,6 +90,14 @@ impl Tracer {
                     |reg: Reg| sources.of(reg).filter(|reg| tracer.watched.contains_key(reg)).unwrap_or(Reg::NONE);
                 let (def, uses) = (watched(inst.def), inst.uses.map(|reg| (watched(reg), reg.is_some())));
                 let is_copy = inst.overlap == Overlap::Copy && inst.def.is_virtual();
+                if is_copy && def.is_some() && inst.uses[0] == arriving(inst.def) && mir.regs[inst.uses[0]].merged {
+                    tracer.phis.push(Phi {
+                        block: label,
+                        position: position as u32,
+                        arriving: inst.uses[0],
+                        watched: def,
+                    });
+                }
                 if is_copy && inst.uses[0].is_physical() && def.is_some() {
                     let fact = (Location::Reg(inst.uses[0]), def);
                     match last {
@@ -92,6 +115,22 @@ impl Tracer {
             }
         }
         tracer
+    }
+
+    /// Call it just after allocation.
+    pub fn locate_phis<Op: Opcode>(&mut self, allocator: &mut Allocator<Op>) {
+        let wanted = Vec::from_iter(self.phis.iter().map(|phi| (phi.position, phi.arriving)));
+        for (phi, location) in self.phis.iter().zip(allocator.locate_at_starts(&wanted)) {
+            self.joined.entry(phi.block).or_default().extend(location.map(|location| (location, phi.watched)));
+        }
+    }
+
+    /// What holds as a block starts, given what holds on every way in.
+    fn entering(&self, label: Label, mut known: Known) -> Known {
+        for &fact in self.joined.get(&label).into_iter().flatten() {
+            learn(&mut known, fact);
+        }
+        known
     }
 
     pub(crate) fn after_single_pass<Op>(mir: &Mir<Op>, arrivals: &[Arrival], values: Vec<(InstId, Reg)>) -> Self {
@@ -143,7 +182,7 @@ impl Tracer {
         let mut stale = std::collections::VecDeque::from([mir.order[0]]);
         while let Some(label) = stale.pop_front() {
             is_stale[label] = false;
-            let mut known = at_start[label].clone().unwrap_or_default();
+            let mut known = self.entering(label, at_start[label].clone().unwrap_or_default());
             let insts = mir.insts_of(label);
             for (inst, left) in insts.iter().zip((1..=insts.len()).rev()) {
                 for fact in self.arriving(label, left).chain(self.read_uses(inst)) {
@@ -170,7 +209,7 @@ impl Tracer {
 
         let (mut found, mut position) = (Vec::new(), 0);
         for &label in &mir.order {
-            let mut known = at_start[label].take().unwrap_or_default();
+            let mut known = self.entering(label, at_start[label].take().unwrap_or_default());
             let mut open: Vec<_> = known.iter().map(|&fact| (fact, position)).collect();
             let mut unchanged_since = [position; RegSet::CAPACITY];
             let insts = mir.insts_of(label);
@@ -240,17 +279,19 @@ impl Tracer {
     }
 
     fn step<Op>(&self, mir: &Mir<Op>, known: &mut Known, inst: &Inst<Op>, effect: Effect) {
-        let (overwritten, moved) = match effect {
-            Effect::None => (None, None),
+        let mut moved = SmallVec::<[_; 2]>::new();
+        let overwritten = match effect {
+            Effect::None => None,
             Effect::Overwrite(slot) | Effect::Move(Location::Slot(slot), ..)
                 if self.is_spill_slot.get(slot.index()) == Some(&false) =>
             {
-                (None, None)
+                None
             }
-            Effect::Overwrite(slot) => (Some(Location::Slot(slot)), None),
+            Effect::Overwrite(slot) => Some(Location::Slot(slot)),
             Effect::Move(to, from, bytes) => {
-                let whole = known.iter().find(|fact| fact.0 == from && mir.regs[fact.1].class.bytes <= bytes);
-                (Some(to), whole.map(|fact| (to, fact.1)))
+                let whole = known.iter().filter(|fact| fact.0 == from && mir.regs[fact.1].class.bytes <= bytes);
+                moved.extend(whole.map(|fact| (to, fact.1)));
+                Some(to)
             }
         };
         let (written, truncated) = (mir.written_by(inst), mir.implicit(inst).truncates);

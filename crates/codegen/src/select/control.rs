@@ -18,7 +18,7 @@ pub type Edges = SmallVec<[(Label, BlockId); 2]>;
 
 /// The register that each edge sets for the phi whose value is in `phi`.
 #[inline]
-pub(super) fn arriving(phi: Reg) -> Reg {
+pub(crate) fn arriving(phi: Reg) -> Reg {
     phi.plus(1)
 }
 

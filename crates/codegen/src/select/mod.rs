@@ -40,6 +40,7 @@ use ir::{AttrKind, BlockId, Flags, Function, InstId, Op, OpClass, Type, Value};
 pub use self::abi::{ArgumentLocation, Arguments, Convention, Passing, ResultLocation, Results};
 pub use self::builder::{Builder, Input, JumpTable, label, parts_of};
 pub use self::call::{Calls, Pending, Prepared, unknown_convention};
+pub(crate) use self::control::arriving;
 pub use self::control::{Branches, Edges};
 pub use self::entry::{Incoming, Parameters, Returned};
 pub use self::memory::{Area, Memory};

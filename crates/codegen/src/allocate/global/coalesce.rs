@@ -61,7 +61,7 @@ impl Coalescer {
     }
 
     #[inline]
-    fn find(&mut self, mut reg: Reg) -> Reg {
+    pub fn find(&mut self, mut reg: Reg) -> Reg {
         while self.parents[reg] != reg {
             self.parents[reg] = self.parents[self.parents[reg]];
             reg = self.parents[reg];

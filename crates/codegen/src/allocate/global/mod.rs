@@ -21,12 +21,15 @@ mod occupancy;
 mod rewrite;
 mod split;
 
+use rustc_hash::FxHashMap;
+
 use self::assign::Assignment;
 use self::coalesce::Coalescer;
 use self::line::Line;
 use self::liveness::{Liveness, Mentions};
 use self::rewrite::Rewriter;
-use crate::mir::{Mir, Opcode, Registers};
+use crate::mir::{Location, Mir, Opcode, Reg, Registers};
+use crate::segments::{Segment, holds};
 
 pub struct Global<Op> {
     line: Line,
@@ -63,5 +66,34 @@ impl<Op: Opcode> Global<Op> {
             panic!("the register allocation is wrong: {fault}\n{}", mir.print(None));
         }
         true
+    }
+
+    /// Where the last run has some registers as blocks start. A block is given by its place in the order before that run.
+    pub fn locate_at_starts(&mut self, wanted: &[(u32, Reg)]) -> Vec<Option<Location>> {
+        let mut stays = FxHashMap::<Reg, Vec<(Segment, Reg)>>::default();
+        for &(_, reg) in wanted {
+            stays.entry(self.coalescer.find(reg)).or_default();
+        }
+        for piece in self.assignment.pieces.iter().filter(|piece| piece.reg.is_some()) {
+            if let Some(stays) = stays.get_mut(&piece.bundle) {
+                stays.extend(self.assignment.segments(piece).iter().map(|&points| (points, piece.reg)));
+            }
+        }
+        for stays in stays.values_mut() {
+            stays.sort_unstable_by_key(|(points, _)| points.start);
+        }
+        let locate = |&(block, reg): &(u32, Reg)| {
+            let (bundle, point) = (self.coalescer.find(reg), self.line.block(block).points.start);
+            // With one way in, the block itself starts with the moves of that edge.
+            if self.line.edges_in(block).len() < 2 || !holds(&self.liveness.segments[bundle], point) {
+                return None;
+            }
+            let stays = &stays[&bundle];
+            match stays.get(stays.partition_point(|(points, _)| points.end <= point)) {
+                Some(&(points, reg)) if points.start <= point => Some(Location::Reg(reg)),
+                _ => self.assignment.bundles[bundle].slot.map(Location::Slot),
+            }
+        };
+        wanted.iter().map(locate).collect()
     }
 }
