@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use hunt::Family::{self, Arithmetic, Loops, Memory};
-use hunt::{Hunt, Stage, Target};
+use hunt::{Hunt, Shape, Stage, Target};
 
 const COMBINER: Stage = Stage::Optimize(&["--passes=combine"]);
 const OPTIMISER: Stage = Stage::Optimize(&["-O2"]);
-const O0: Stage = Stage::Run(&["-O0"]);
-const O2: Stage = Stage::Run(&["-O2"]);
+const O0: Stage = Stage::Run(Shape::Whole, &["-O0"]);
+const O2: Stage = Stage::Run(Shape::Whole, &["-O2"]);
 
 fn search(family: Family, target: Target, stages: &[Stage], seeds: Range<u64>) {
     let hunt = Hunt::new(env!("CARGO_BIN_EXE_coldcast").as_ref(), target, family, stages);
@@ -90,11 +90,31 @@ fn code_keeps_loops_right() {
 }
 
 #[test]
+fn a_coroutine_keeps_what_lives_across_its_suspensions() {
+    let stages = [Stage::Run(Shape::Coroutine, &["-O0"]), Stage::Run(Shape::Coroutine, &["-O2"])];
+    for family in Family::ALL {
+        search(family, Target::X86_64, &stages, 1000..1020);
+    }
+}
+
+#[test]
+fn a_program_in_pieces_gives_the_same_results() {
+    let stages = [Stage::Run(Shape::Pieces, &["-O0"]), Stage::Run(Shape::Pieces, &["-O2"])];
+    search(Memory, Target::X86_64, &stages, 1100..1130);
+}
+
+#[test]
+fn small_code_gives_the_same_results() {
+    search(Memory, Target::X86_64, &[Stage::Run(Shape::Whole, &["-Os"])], 1200..1220);
+    search(Loops, Target::X86_64, &[Stage::Run(Shape::Whole, &["-Oz"])], 1200..1220);
+}
+
+#[test]
 #[ignore = "needs gcc-multilib"]
 fn code_for_i686_gives_the_same_results() {
     search(Arithmetic, Target::I686, &[O0], 600..660);
     search(Arithmetic, Target::I686, &[O2], 700..760);
-    search(Arithmetic, Target::I686, &[Stage::Run(&["-O2", "--cpu=x86-64-v2"])], 800..840);
+    search(Arithmetic, Target::I686, &[Stage::Run(Shape::Whole, &["-O2", "--cpu=x86-64-v2"])], 800..840);
     search(Memory, Target::I686, &[O0, O2], 200..250);
     search(Loops, Target::I686, &[O2], 200..250);
 }

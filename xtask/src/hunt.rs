@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, ensure};
-use hunt::{Family, Finding, Hunt, Stage, Target};
+use hunt::{Family, Finding, Hunt, Shape, Stage, Target};
 
 /// How many seeds a thread takes at a time.
 const ROUND: u64 = 100;
@@ -21,7 +21,8 @@ const ALL_STAGES: &str = "combine,sroa,simplifycfg,gvn,memcpyopt,dse,sroa+jump-t
                           sroa+loop-unroll+indvars+sink,sroa+loop-rotate+loop-unswitch+loop-idiom+loop-deletion,\
                           sroa+loop-rotate+loop-vectorize,sroa+loop-unroll-partial+loop-reduce,\
                           sroa+merge-accesses+slp-vectorizer,split-aggregates+merge-arms+merge-cold-blocks,\
-                          ipsccp+mergefunc+tail-recursion+div-rem-pairs,function-attrs+tailcallelim,inline,opt,O0,O2";
+                          ipsccp+mergefunc+tail-recursion+div-rem-pairs,function-attrs+tailcallelim,inline,opt,O0,O2,\
+                          coroutine-O0,coroutine-O2,pieces-O2";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -35,8 +36,8 @@ pub struct Options {
     #[arg(long, value_delimiter = ',', default_value = "arithmetic,memory,loops")]
     #[arg(value_parser = Family::ALL.map(Family::name))]
     family: Vec<String>,
-    /// `O0` and `O2` run natively. `opt` is the whole optimiser, and anything else passes joined by `+`; these are
-    /// interpreted. `all` is the usual stages and each main pass
+    /// `O0`, `O2`, `Os` and `Oz` run natively, also after `coroutine-` or `pieces-`. `opt` is the whole optimiser, and
+    /// anything else passes joined by `+`; these are interpreted. `all` is the usual stages and each main pass
     #[arg(long, default_value = "combine,opt,O0,O2")]
     stages: String,
     /// Nothing runs natively on the big-endian one
@@ -73,6 +74,16 @@ struct Campaign<'a> {
     fired: Mutex<Vec<u64>>,
 }
 
+/// The shape and the level of a stage that runs natively.
+fn native_stage(name: &str) -> Option<(Shape, &str)> {
+    let (shape, level) = match name.split_once('-') {
+        Some(("coroutine", level)) => (Shape::Coroutine, level),
+        Some(("pieces", level)) => (Shape::Pieces, level),
+        _ => (Shape::Whole, name),
+    };
+    matches!(level, "O0" | "O2" | "Os" | "Oz").then_some((shape, level))
+}
+
 pub fn run(options: &Options) -> anyhow::Result<()> {
     ensure!(
         options.coldcast.is_file(),
@@ -85,11 +96,10 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         _ => Target::X86_64,
     };
     let list = if options.stages == "all" { ALL_STAGES } else { &options.stages };
-    let runs_natively = |name: &str| matches!(name, "O0" | "O2");
     let stage_names: Vec<_> =
-        list.split(',').filter(|name| target != Target::BigEndian || !runs_natively(name)).collect();
+        list.split(',').filter(|name| target != Target::BigEndian || native_stage(name).is_none()).collect();
     let arguments = |&name: &&str| match name {
-        _ if runs_natively(name) => [vec![format!("-{name}")], options.compile.clone()].concat(),
+        _ if let Some((_, level)) = native_stage(name) => [vec![format!("-{level}")], options.compile.clone()].concat(),
         "opt" => vec!["-O2".to_owned()],
         _ => vec![format!("--passes={}", name.replace('+', ","))],
     };
@@ -97,7 +107,10 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     let arguments: Vec<Vec<_>> = arguments.iter().map(|list| list.iter().map(String::as_str).collect()).collect();
     let mut stages = Vec::new();
     for (name, arguments) in stage_names.iter().zip(&arguments) {
-        stages.push(if runs_natively(name) { Stage::Run(arguments) } else { Stage::Optimize(arguments) });
+        stages.push(match native_stage(name) {
+            Some((shape, _)) => Stage::Run(shape, arguments),
+            None => Stage::Optimize(arguments),
+        });
     }
 
     let (mut findings, mut unreached) = (0, Vec::new());

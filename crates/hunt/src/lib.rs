@@ -10,6 +10,7 @@ mod loops;
 mod memory;
 mod oracle;
 mod program;
+mod reshape;
 mod shrink;
 
 use std::ops::Range;
@@ -22,6 +23,7 @@ pub use self::coverage::Transformation;
 use self::oracle::{Ending, Oracle};
 use self::program::Program;
 pub use self::program::{Family, Target};
+pub use self::reshape::Shape;
 
 /// How many programs share one module, and so one start of each tool.
 const BATCH: usize = 25;
@@ -33,8 +35,8 @@ const PROGRAM_PATIENCE: Duration = Duration::from_secs(5);
 pub enum Stage<'a> {
     /// `coldcast opt` with these arguments, then the interpreter.
     Optimize(&'a [&'a str]),
-    /// `coldcast compile` with these arguments, then `cc`, then the processor.
-    Run(&'a [&'a str]),
+    /// `coldcast compile` with these arguments on the module in this shape, then `cc`, then the processor.
+    Run(Shape, &'a [&'a str]),
 }
 
 pub struct Hunt<'a> {
@@ -135,9 +137,13 @@ impl<'a> Hunt<'a> {
         });
     }
 
-    /// A finding's module, with a `main` that prints its buffers.
+    /// A finding's module, with a `main` that prints its buffers. Pieces follow each other.
     pub fn text(&self, finding: &Finding) -> String {
-        self.module(&finding.cases) + &main(&finding.cases)
+        let whole = self.module(&finding.cases) + &main(&finding.cases);
+        match finding.stage.map(|stage| self.stages[stage]) {
+            Some(Stage::Run(shape, _)) => shape.apply(&whole).join("\n; The next piece.\n"),
+            _ => whole,
+        }
     }
 
     fn module(&self, cases: &[Case]) -> String {
@@ -158,7 +164,7 @@ impl<'a> Hunt<'a> {
         let verdicts = match self.stages[stage] {
             _ if cases.is_empty() => return Vec::new(),
             Stage::Optimize(arguments) => self.optimize(cases, arguments),
-            Stage::Run(arguments) => self.run(cases, arguments),
+            Stage::Run(shape, arguments) => self.run(cases, shape, arguments),
         };
         match verdicts {
             Ok(verdicts) => {
@@ -176,15 +182,24 @@ impl<'a> Hunt<'a> {
 
     /// The verdict on each case, unless the module fails as a whole.
     fn optimize(&self, cases: &[Case], arguments: &[&str]) -> Result<Vec<Result<(), String>>, String> {
-        let oracle = Oracle::read(&self.coldcast("opt", arguments, self.module(cases))?)?;
+        let mut opt = self.coldcast("opt", arguments);
+        let oracle = Oracle::read(&output(opt.arg("-").write_stdin(self.module(cases)), TOOL_PATIENCE)?)?;
         Ok(cases.iter().map(|case| oracle.judge(&case.program, &case.expected)).collect())
     }
 
-    fn run(&self, cases: &[Case], arguments: &[&str]) -> Result<Vec<Result<(), String>>, String> {
+    fn run(&self, cases: &[Case], shape: Shape, arguments: &[&str]) -> Result<Vec<Result<(), String>>, String> {
         let directory = tempfile::tempdir().map_err(|error| error.to_string())?;
         let (object, executable) = (directory.path().join("test.o"), directory.path().join("test"));
-        let destination = ["-o", object.to_str().ok_or("the temporary directory's name is not UTF-8")?];
-        self.coldcast("compile", &[arguments, &destination].concat(), self.module(cases) + &main(cases))?;
+        let mut compile = self.coldcast("compile", arguments);
+        for (number, text) in shape.apply(&(self.module(cases) + &main(cases))).into_iter().enumerate() {
+            let path = directory.path().join(format!("{number}.ll"));
+            std::fs::write(&path, text).map_err(|error| error.to_string())?;
+            compile.arg(path);
+        }
+        if shape == Shape::Pieces {
+            compile.arg("--export=main");
+        }
+        output(compile.arg("-o").arg(&object), TOOL_PATIENCE)?;
         let bits = if self.target == Target::I686 { "-m32" } else { "-m64" };
         output(Command::new("cc").arg(&object).args([bits, "-lm", "-o"]).arg(&executable), TOOL_PATIENCE)?;
         let printed = output(&mut Command::new(&executable), PROGRAM_PATIENCE)?;
@@ -201,9 +216,10 @@ impl<'a> Hunt<'a> {
         Ok(verdicts)
     }
 
-    fn coldcast(&self, subcommand: &str, arguments: &[&str], text: String) -> Result<Vec<u8>, String> {
+    fn coldcast(&self, subcommand: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.coldcast);
-        output(command.args([subcommand, "-"]).args(self.checks).args(arguments).write_stdin(text), TOOL_PATIENCE)
+        command.arg(subcommand).args(self.checks).args(arguments);
+        command
     }
 }
 

@@ -124,6 +124,9 @@ pub fn open(input: &[u8], detail: Detail) -> Result<(Module, Bodies<'_>), Vec<Di
         upgrade::skeleton(&mut module);
         verify::module(&module).map_err(|problems| bodies.explain(&module, None, problems))?;
     }
+    if let Form::Text(text) = &bodies.form {
+        text.declare_called_intrinsics(&module, detail);
+    }
     Ok((module, bodies))
 }
 

@@ -28,6 +28,8 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, UTF_8};
 use ir::verify::Place;
 use ir::{Function, GlobalId, Module, Type, Value};
+use memchr::memmem;
+use rustc_hash::FxHashSet;
 
 use self::index::Index;
 pub use self::skeleton::open;
@@ -199,6 +201,23 @@ impl Bodies<'_> {
     ) -> std::result::Result<(), Vec<Diagnostic>> {
         let item = self.index.body(id).ok_or_else(|| vec![Diagnostic::new("the function has no body")])?;
         Parser::new(self, module, scratch, detail, item).body(id, function, None)
+    }
+
+    /// Declares the intrinsics that are called without a declaration, by reading a body that calls each. Which ones a
+    /// module has decides what is done to all of its functions.
+    pub fn declare_called_intrinsics(&self, module: &Module, detail: Detail) {
+        let (finder, mut seen) = (memmem::Finder::new("@llvm."), FxHashSet::default());
+        for (id, item) in module.globals().filter_map(|id| Some((id, self.index.body(id)?))) {
+            let mut has_new = false;
+            for at in finder.find_iter(&self.text[item.clone()]) {
+                let name = &self.text[scan::token_at(self.text, item.start + at)][1..];
+                has_new |= seen.insert(name) && module.find_global(name).is_none();
+            }
+            if has_new {
+                // An error is reported when the body is read in earnest.
+                let _ = self.read(module, id, detail, &mut Scratch::default(), &mut Function::default());
+            }
+        }
     }
 
     pub fn bytes(&self, id: GlobalId) -> usize {
