@@ -6,7 +6,7 @@ use std::path::Path;
 
 use object::{Object, ObjectSection, ObjectSymbol};
 
-use super::{COLDCAST, folder_with, run, text};
+use super::{COLDCAST, folder_with, output, run, text};
 
 #[test]
 fn cargo_builds_every_kind_of_crate_and_no_bitcode_reaches_the_linker() {
@@ -89,6 +89,39 @@ fn cargo_takes_a_profile_with_lto_and_a_wrapper_that_is_coldcast_again() {
         let mut cargo = run(&folder, COLDCAST, &format!("cargo {job} --release --offline"));
         cargo.env_remove("CARGO_TARGET_DIR").env("RUSTC_WRAPPER", &link).assert().code(status);
     }
+    let symbols = output(&folder, "nm", "target/release/top");
+    assert!(symbols.contains("main") && !symbols.contains("5seven5seven"), "{symbols}");
+}
+
+#[test]
+fn a_backtrace_finds_split_debug_info() {
+    let main = "#[inline(always)] fn inlined() { panic!() }\nfn main() { inlined() }";
+    let folder = folder_with(&[("Cargo.toml", "package.name = 'top'\n[workspace]"), ("src/main.rs", main)]);
+    for kind in ["unpacked", "packed"] {
+        let mut cargo = run(&folder, COLDCAST, "cargo run --offline");
+        cargo.env_remove("CARGO_TARGET_DIR").env("CARGO_PROFILE_DEV_SPLIT_DEBUGINFO", kind).env("RUST_BACKTRACE", "1");
+        let said = text(&cargo.assert().code(101).get_output().stderr);
+        assert!(said.contains("inlined") && said.contains("main.rs:2"), "{kind}: {said}");
+        assert_eq!(folder.path().join("target/debug/top.dwp").exists(), kind == "packed");
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-22"]
+fn coverage_has_the_counts_of_rustc_s_own_build() {
+    let source = "fn odd(x: u32) -> bool {\n x % 2 == 1\n}\n#[allow(dead_code)] fn never() {\n println!()\n}\n\
+                  fn main() {\n for x in 0..7 {\n if odd(x) && x > 1 {\n println!()\n }\n }\n}";
+    let folder = folder_with(&[("a.rs", source)]);
+    for level in ["0", "2"] {
+        let [ours, theirs] = [(COLDCAST, "rustc"), ("rustc", "")].map(|(compiler, tool)| {
+            output(&folder, compiler, &format!("{tool} a.rs -Cinstrument-coverage -Copt-level={level}"));
+            run(&folder, folder.path().join("a"), "").env("LLVM_PROFILE_FILE", "raw").assert().success();
+            output(&folder, "llvm-profdata-22", "merge raw -o counts");
+            output(&folder, "llvm-cov-22", "show a -instr-profile=counts")
+        });
+        assert!(ours.contains("2|      7|") && ours.contains("5|      0|"), "{ours}");
+        assert_eq!(ours, theirs);
+    }
 }
 
 #[test]
@@ -112,7 +145,7 @@ fn cargo_honours_a_setting_or_refuses_it() {
 
     for (flags, name) in [
         ("--codegen=profile_generate", "-Cprofile-generate"),
-        ("-C split-debuginfo=unpacked", "-Csplit-debuginfo"),
+        ("-C remark=all", "-Cremark"),
         ("--emit asm", "--emit=asm"),
     ] {
         assert!(text(&rustc(flags).failure().get_output().stderr).contains(name), "{flags}");

@@ -20,7 +20,7 @@ fn cc_builds_with_clang_as_its_front_end() {
         run(&folder, folder.path().join("prog"), "").assert().code(7);
     }
     run(&folder, COLDCAST, "cc -c -x c -").write_stdin("int broken").assert().code(1);
-    for flag in ["-fsanitize=address", "--coverage", "-flto", "-fprofile-instr-generate"] {
+    for flag in ["-fsanitize=address", "--coverage", "-fprofile-generate", "-fsanitize=local-bounds"] {
         let refused = run(&folder, COLDCAST, "cc -c main.c").arg(flag).assert().code(1);
         assert!(text(&refused.get_output().stderr).contains(flag.split('=').next().unwrap()), "{flag}");
     }

@@ -2,6 +2,8 @@
 
 mod cargo;
 mod cc;
+mod features;
+mod lto;
 mod object_cache;
 
 use std::fs;
@@ -29,6 +31,11 @@ fn run(folder: &TempDir, program: impl AsRef<Path>, args: &str) -> Command {
     let mut command = Command::new(program.as_ref());
     command.current_dir(folder).args(args.split_whitespace());
     command
+}
+
+/// What a command that must succeed prints.
+fn output(folder: &TempDir, program: impl AsRef<Path>, args: &str) -> String {
+    text(&run(folder, program, args).assert().success().get_output().stdout)
 }
 
 fn text(bytes: &[u8]) -> String {

@@ -104,29 +104,39 @@ impl<'m> Split<'m> {
         if self.version < 5 {
             return Value::FixedTable(sections.ranges(function, code).distance());
         }
-        let base = self.address_number(function);
-        Value::Numbered(dw::DW_FORM_rnglistx, add_list(&mut self.ranges, base, code.iter().map(|code| (code, None))))
+        let (base, number) = (self.address_number(function), self.ranges.start());
+        let out = &mut self.ranges.bytes;
+        out.push(dw::DW_RLE_base_addressx.0);
+        push_unsigned(out, base.into());
+        for code in code {
+            out.push(dw::DW_RLE_offset_pair.0);
+            push_unsigned(out, code.start.into());
+            push_unsigned(out, code.end.into());
+        }
+        out.push(dw::DW_RLE_end_of_list.0);
+        Value::Numbered(dw::DW_FORM_rnglistx, number)
     }
 
+    /// Each entry has an address of its own, as gdb 13 ignores the base of a split list.
     pub fn locations(&mut self, function: Address, places: &[(Range<u32>, Expression)]) -> Value {
-        if self.version == 5 {
-            let (base, places) =
-                (self.address_number(function), places.iter().map(|(code, place)| (code, Some(place.bytes()))));
-            return Value::Numbered(dw::DW_FORM_loclistx, add_list(&mut self.locations, base, places));
-        }
-        let start = self.locations.bytes.len() as u32;
+        let (start, number) = (self.locations.bytes.len() as u32, self.locations.start());
         for (code, place) in places {
             let Ok(length) = u16::try_from(place.bytes().len()) else { continue };
             let first = self.address_number(function.plus(code.start));
             let out = &mut self.locations.bytes;
             out.push(dw::DW_LLE_startx_length.0);
             push_unsigned(out, first.into());
-            out.extend((code.end - code.start).to_le_bytes());
-            out.extend(length.to_le_bytes());
+            if self.version == 5 {
+                push_unsigned(out, (code.end - code.start).into());
+                push_unsigned(out, length.into());
+            } else {
+                out.extend((code.end - code.start).to_le_bytes());
+                out.extend(length.to_le_bytes());
+            }
             out.extend_from_slice(place.bytes());
         }
         self.locations.bytes.push(dw::DW_LLE_end_of_list.0);
-        Value::FixedTable(start)
+        if self.version == 5 { Value::Numbered(dw::DW_FORM_loclistx, number) } else { Value::FixedTable(start) }
     }
 
     /// Has to be the first to set an attribute of the unit's root.
@@ -203,22 +213,4 @@ impl<'m> Split<'m> {
         }
         first
     }
-}
-
-/// Both kinds of list have the same numbers for their entries.
-fn add_list<'a>(table: &mut Table, base: u32, items: impl Iterator<Item = (&'a Range<u32>, Option<&'a [u8]>)>) -> u32 {
-    let (number, out) = (table.start(), &mut table.bytes);
-    out.push(dw::DW_RLE_base_addressx.0);
-    push_unsigned(out, base.into());
-    for (code, place) in items {
-        out.push(dw::DW_RLE_offset_pair.0);
-        push_unsigned(out, code.start.into());
-        push_unsigned(out, code.end.into());
-        if let Some(place) = place {
-            push_unsigned(out, place.len() as u64);
-            out.extend_from_slice(place);
-        }
-    }
-    out.push(dw::DW_RLE_end_of_list.0);
-    number
 }

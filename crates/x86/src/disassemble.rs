@@ -30,22 +30,32 @@ impl Disassembler for X86 {
         let mut decoded = Vec::new();
         while decoder.can_decode() {
             let inst = decoder.decode();
-            decoded.push((inst, decoder.get_constant_offsets(&inst)));
+            // Data among the code may have a field that reaches past what looks like an instruction.
+            let fields = &part.relocations[..part.relocations.partition_point(|field| field.offset < inst.next_ip())];
+            let end = fields.last().map_or(0, |field| field.offset + field.kind.size()).max(inst.next_ip());
+            decoded.push((inst, decoder.get_constant_offsets(&inst), end));
+            decoder.set_ip(end);
+            decoder.set_position(bytes.len().min((end - part.start) as usize)).map_err(io::Error::other)?;
         }
-        let starts_instruction = |&offset: &u64| decoded.binary_search_by_key(&offset, |(inst, _)| inst.ip()).is_ok();
+        let starts_instruction = |&offset: &u64| decoded.binary_search_by_key(&offset, |(inst, ..)| inst.ip()).is_ok();
         let is_relocated = |inst: &Instruction| {
             part.relocations.binary_search_by_key(&(inst.next_ip() - 4), |field| field.offset).is_ok()
         };
-        let jumps = decoded.iter().filter(|(inst, _)| is_branch(inst) && !(inst.is_call_near() && is_relocated(inst)));
-        let labels: BTreeSet<_> = jumps.map(|(inst, _)| inst.near_branch_target()).filter(starts_instruction).collect();
+        let jumps = decoded.iter().filter(|(inst, ..)| is_branch(inst) && !(inst.is_call_near() && is_relocated(inst)));
+        let labels: BTreeSet<_> =
+            jumps.map(|(inst, ..)| inst.near_branch_target()).filter(starts_instruction).collect();
 
         let (mut rest, mut text) = (part.relocations, String::new());
-        for &(mut inst, offsets) in &decoded {
+        for &(mut inst, offsets, end) in &decoded {
             let own;
             (own, rest) = rest.split_at(rest.partition_point(|relocation| relocation.offset < inst.next_ip()));
-            let encoded = &bytes[(inst.ip() - part.start) as usize..][..inst.len()];
+            let encoded = &bytes[(inst.ip() - part.start) as usize..bytes.len().min((end - part.start) as usize)];
             if labels.contains(&inst.ip()) {
                 writeln!(out, ".L{}_{:x}:", part.section, inst.ip())?;
+            }
+            if end > inst.next_ip() {
+                listing.data(Part { start: inst.ip(), relocations: own, ..part }, encoded, out)?;
+                continue;
             }
             let operand = match own {
                 [] if is_branch(&inst) => {

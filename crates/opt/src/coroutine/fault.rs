@@ -2,10 +2,13 @@
 
 use ir::flow::{Cfg, DomTree};
 use ir::{BlockId, Function, IdVec, InstId, Intrinsic, Module, Op, Type, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::step::{self, Step};
 use crate::control::for_each_cyclic_block;
+
+/// How many scopes of the stack, one in another, are told apart.
+const MAX_NESTING: usize = 16;
 
 /// The first instruction of a coroutine that cannot be compiled, and words for it.
 pub fn fault(module: &Module, f: &Function) -> Option<(InstId, String)> {
@@ -138,55 +141,69 @@ impl Search<'_> {
     }
 
     fn is_repeated(&self, block: BlockId) -> bool {
+        let starts = self.f.successors(block).filter_map(|next| self.f.first(next)).collect();
         self.cfg.predecessors(block).iter().any(|&source| self.cfg.is_reachable(source))
-            && self
-                .first_reached(
-                    self.f.successors(block).filter_map(|next| self.f.first(next)).collect(),
-                    |id| self.f.block_of(id) == Some(block),
-                    |_| false,
-                )
-                .is_some()
+            && self.reached(starts, |_| false).iter().any(|&id| self.f.block_of(id) == Some(block))
     }
 
-    /// The stack is gone at a suspension, so what moves its pointer has to be undone by then.
+    /// The stack is gone at a suspension, so what moves its pointer has to be undone by then. Only the restore of an
+    /// outermost scope undoes it all.
     fn in_stack(&self) -> Fault {
         let Self { module, f, .. } = *self;
-        let calls = |id, intrinsic| f.intrinsic(module, id) == Some(intrinsic);
+        let is_save = |id| f.intrinsic(module, id) == Some(Intrinsic::Stacksave);
         let fixed = FxHashSet::from_iter(fixed_slots(module, f, &self.cfg));
-        let is_dynamic = |id| matches!(f[id].op, Op::Alloca(..)) && !fixed.contains(&id);
-        let moves = Vec::from_iter(self.reachable().filter(|&id| is_dynamic(id) || calls(id, Intrinsic::Stacksave)));
-        // Where one scope may be in another, a restore may leave the outer one open.
-        let saves = Vec::from_iter(moves.iter().filter(|&&id| !is_dynamic(id)).filter_map(|&id| f.next(id)));
-        let is_restore = |id| calls(id, Intrinsic::Stackrestore);
-        let is_nested = self.first_reached(saves, |id| calls(id, Intrinsic::Stacksave), is_restore).is_some();
-        let is_suspension = |id| self.step(id) == Some(Step::Suspend);
-        let is_unscoped =
-            self.first_reached(vec![f.first(f.entry())?], is_dynamic, |id| calls(id, Intrinsic::Stacksave)).is_some();
-        let suspension = self.first_reached(moves, is_suspension, |id| is_restore(id) && !is_nested && !is_unscoped)?;
-        Some((suspension, "that may be suspended with an array of variable length on its stack".into()))
-    }
-
-    /// An instruction that `is_wanted`, on a path from one of `pending` that passes none which `ends` it.
-    fn first_reached(
-        &self,
-        mut pending: Vec<InstId>,
-        is_wanted: impl Fn(InstId) -> bool,
-        ends: impl Fn(InstId) -> bool,
-    ) -> Option<InstId> {
-        let (f, mut is_seen) = (self.f, IdVec::<InstId, bool>::default());
-        while let Some(id) = pending.pop() {
-            if std::mem::replace(is_seen.grow_to(id), true) {
-                continue;
+        let moves = |&id: &InstId| is_save(id) || (matches!(f[id].op, Op::Alloca(..)) && !fixed.contains(&id));
+        let starts = Vec::from_iter(self.reachable().filter(moves).filter_map(|id| f.next(id)));
+        if starts.is_empty() {
+            return None;
+        }
+        let mut outermost = self.restores();
+        outermost.retain(|_, &mut save| is_save(save));
+        for round in 1.. {
+            let open = self.reached(starts.clone(), |id| outermost.contains_key(&id));
+            if let Some(&suspension) = open.iter().find(|&&id| self.step(id) == Some(Step::Suspend)) {
+                return Some((
+                    suspension,
+                    "that may be suspended with an array of variable length on its stack".into(),
+                ));
             }
-            if is_wanted(id) {
-                return Some(id);
-            }
-            match f.next(id) {
-                _ if ends(id) => {}
-                Some(next) => pending.push(next),
-                None => pending.extend(f.successors(f.block_of(id)?).filter_map(|next| f.first(next))),
+            let (inner, before) = (FxHashSet::from_iter(open), outermost.len());
+            outermost.retain(|_, save| !inner.contains(save) && round < MAX_NESTING);
+            if outermost.len() == before {
+                break;
             }
         }
         None
+    }
+
+    /// Each `llvm.stackrestore`, and what defines its operand. Unoptimised code keeps that in a slot meanwhile.
+    fn restores(&self) -> FxHashMap<InstId, InstId> {
+        let Self { module, f, .. } = *self;
+        let mut only_stored = FxHashMap::default();
+        for store in self.reachable().filter_map(|id| f.as_store(id)) {
+            only_stored.entry(store.pointer).and_modify(|only| *only = None).or_insert(store.value.as_local());
+        }
+        let source = |restore| {
+            let saved = f.args(restore).first()?.as_local()?;
+            f.as_load(saved).map_or(Some(saved), |load| *only_stored.get(&load.pointer)?)
+        };
+        let restores = self.reachable().filter(|&id| f.intrinsic(module, id) == Some(Intrinsic::Stackrestore));
+        restores.filter_map(|id| Some((id, source(id)?))).collect()
+    }
+
+    /// The instructions on the paths from `pending`, as far as one that `ends` a path.
+    fn reached(&self, mut pending: Vec<InstId>, ends: impl Fn(InstId) -> bool) -> Vec<InstId> {
+        let (f, mut is_seen, mut reached) = (self.f, IdVec::<InstId, bool>::default(), Vec::new());
+        while let Some(id) = pending.pop() {
+            if std::mem::replace(is_seen.grow_to(id), true) || ends(id) {
+                continue;
+            }
+            reached.push(id);
+            match (f.next(id), f.block_of(id)) {
+                (None, Some(block)) => pending.extend(f.successors(block).filter_map(|next| f.first(next))),
+                (next, _) => pending.extend(next),
+            }
+        }
+        reached
     }
 }

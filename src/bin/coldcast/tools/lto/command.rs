@@ -87,14 +87,14 @@ impl Link {
         assigned.map(<[u8]>::trim_ascii).chain(self.values("-wrap")).collect()
     }
 
-    /// The arguments, and the scripts and lists of arguments that they name. Any word of those may be a symbol.
+    /// The arguments other than objects, and the scripts and lists of arguments that they name. Any word of those may be a symbol.
     pub fn texts(&self) -> Vec<Vec<u8>> {
         let joined = self.words().filter_map(|word| word.strip_prefix(b"-T").or(word.strip_prefix(b"@")));
         let files = joined.chain(self.values("-T")).chain(self.values("-script"));
         let scripts = files.filter_map(|path| std::fs::read(crate::os::string_from_bytes(path.to_vec())).ok());
         // A short option's value may be joined to it, as in `-umain`.
         let values = self.words().filter_map(|word| word.strip_prefix(b"-u").or(word.strip_prefix(b"-e")));
-        self.words().chain(values).map(Vec::from).chain(scripts).collect()
+        self.words().filter(|word| !word.ends_with(b".o")).chain(values).map(Vec::from).chain(scripts).collect()
     }
 
     /// The arguments that may have had the linker read a file: its path, or `-l` and the name of an archive.
