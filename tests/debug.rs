@@ -163,3 +163,17 @@ fn gdb_sees_rust_s_enums_and_slices() {
     ];
     assert_in_order(&program.debug("-O0", &commands), &expected);
 }
+
+#[test]
+#[ignore = "needs clang-22, llvm-22 and gdb"]
+fn gdb_computes_the_values_that_the_optimiser_has_erased() {
+    let [kept, salvaged] = ["-O0", "-O2"].map(|level| {
+        let flags = [level, "-g", "-w", "-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes"];
+        let said = Program::new("salvage.c", "clang-22", &flags).debug(level, &["break @stop", "run", "info locals"]);
+        let mut locals = Vec::from_iter(said.lines().skip_while(|line| !line.contains("// stop")).map(str::to_owned));
+        locals.sort();
+        locals
+    });
+    assert!(kept.contains(&"quotient = 333".to_owned()), "{kept:?}");
+    assert_eq!(salvaged, kept);
+}

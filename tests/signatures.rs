@@ -11,6 +11,7 @@ use fastrand::Rng;
 
 use self::native::{COLDCAST, Workspace, seeds};
 
+const AVX512: &str = "+avx512f,+avx512bw";
 const FUNCTIONS: usize = 120;
 const SCALARS: &[&str] = &[
     "i1", "i7", "i8", "i16", "i24", "i32", "i32", "i48", "i64", "i64", "i64", "i65", "i128", "i128", "i200", "ptr",
@@ -32,7 +33,17 @@ const X86_64: Target = Target {
 const I686: Target = Target {
     triple: "i686-unknown-linux-gnu",
     link: "-m32",
-    conventions: &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "x86_stdcallcc", "x86_fastcallcc"],
+    conventions: &[
+        "ccc",
+        "ccc",
+        "ccc",
+        "fastcc",
+        "coldcc",
+        "tailcc",
+        "x86_stdcallcc",
+        "x86_fastcallcc",
+        "x86_thiscallcc",
+    ],
 };
 
 /// Prints the number of a function whose argument or result is wrong.
@@ -102,6 +113,16 @@ fn sample(rng: &mut Rng, depth: u32) -> Sample {
     }
 }
 
+/// A scalar, or a vector of up to `most_bits` that fills registers. AVX-512 has ways of its own for the others.
+fn sample_for_avx512(rng: &mut Rng, most_bits: usize) -> Sample {
+    let lane = rng.choice(["i8", "i16", "i32", "i64", "float", "double"]).unwrap();
+    let bits = rng.choice([0, 128, 256, 512, 512, 512, most_bits]).unwrap();
+    let count = bits / scalar_bits(rng, lane).len();
+    let ty = if count == 0 { lane.to_owned() } else { format!("<{count} x {lane}>") };
+    let bits: String = (0..count.max(1)).map(|_| scalar_bits(rng, lane)).collect();
+    Sample { ty: ty.clone(), leaves: vec![Leaf { path: String::new(), ty, width: bits.len(), bits }] }
+}
+
 impl Leaf {
     fn number(&self) -> String {
         let padded = format!("{:0>1$}", self.bits, self.width.next_multiple_of(4));
@@ -153,7 +174,9 @@ fn modules(rng: &mut Rng, target: &Target, features: &str) -> (String, String, V
     callees += "declare void @expect(i1, i32)\n";
     let mut main = String::new();
     for number in 0..FUNCTIONS {
-        let (result, mut args) = (sample(rng, 2), Vec::from_iter((0..rng.usize(..14)).map(|_| sample(rng, 2))));
+        let is_wide = features == AVX512;
+        let pick = |rng: &mut Rng, most_bits| if is_wide { sample_for_avx512(rng, most_bits) } else { sample(rng, 2) };
+        let (result, mut args) = (pick(rng, 512), Vec::from_iter((0..rng.usize(..14)).map(|_| pick(rng, 1024))));
         // LLVM disagrees with itself in two ways: a `coldcc` function restores every register that holds a result
         // except `rax`, and where the callee pops its arguments, the two sides round the room for aligned ones differently.
         let is_word =
@@ -161,6 +184,7 @@ fn modules(rng: &mut Rng, target: &Target, features: &str) -> (String, String, V
         let convention = rng
             .choice(target.conventions.iter().copied())
             .filter(|&name| name != "coldcc" || is_word(&result))
+            .filter(|&name| !is_wide || !matches!(name, "coldcc" | "win64cc"))
             .unwrap_or("ccc");
         let pops = convention == "tailcc" || convention.starts_with("x86_");
         args.retain(|arg| !pops || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
@@ -202,8 +226,10 @@ fn calls_agree_with_llvm_on_i686() {
 }
 
 fn compare_with_llvm(target: &Target) {
-    for seed in seeds(0..4) {
-        let (features, level) = (["+sse2", "+avx2"][seed as usize % 2], ["-O0", "-O2"][seed as usize / 2 % 2]);
+    let widest = if is_x86_feature_detected!("avx512bw") { AVX512 } else { "+avx" };
+    println!("The widest vectors are those of {widest}.");
+    for seed in seeds(0..6) {
+        let (features, level) = (["+sse2", "+avx2", widest][seed as usize % 3], ["-O0", "-O2"][seed as usize / 3 % 2]);
         let (callers, callees, heads) = modules(&mut Rng::with_seed(seed), target, features);
         let workspace = Workspace::new();
         for (name, text) in [("callers", callers), ("callees", callees)] {

@@ -6,7 +6,7 @@
 //! `options` is null, or settings with spaces between them, such as "level=0 cpu=native":
 //!
 //! ```text
-//! level=0|2                         2 is the default, and optimises
+//! level=0|2|s|z                     2 is the default, and optimises; s and z do so for size
 //! threads=N                         the most threads to use; the default, 0, is one for each core
 //! target=TRIPLE                     whatever the module says
 //! cpu=NAME                          for functions with no `target-cpu`; in a JIT, the default is `native`

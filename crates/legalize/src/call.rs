@@ -100,7 +100,16 @@ impl Rewriter<'_> {
             set.insert(Attribute::Int(AttrKind::AlignStack, 16));
             list[start] = self.module.attrs.add_set(set);
         }
+        for register in 0..self.joined_registers(ty) {
+            list[start + 2 * register] = self.first_half_attrs();
+        }
         (!self.has_refused()).then_some(pieces)
+    }
+
+    /// Marks the first of two pieces that share a register, by that register's size.
+    fn first_half_attrs(&self) -> AttrSetId {
+        let bytes = self.subset.can.passed_vector_bits / 8;
+        self.module.attrs.add_set(AttrSet::from_iter([Attribute::Int(AttrKind::AlignStack, bytes.into())]))
     }
 
     fn passing(&self, attrs: AttrSetId) -> AttrSet {
@@ -122,7 +131,7 @@ impl Rewriter<'_> {
         let mut list = AttrList { params: Vec::new(), ..*old };
         let new_param = |ty| self.f_mut().create(Op::Param, Flags::empty(), ty, &[]);
         if !function.linkage.is_local() {
-            self.check_passed_vectors(signature.params.iter().copied().chain([signature.result]));
+            self.check_passed_signature(signature.params.iter().copied(), signature.result);
         }
         let originals = std::mem::take(params);
         if self.admit(signature.result) && self.result_pieces(header.conv, signature.result).is_none() {
@@ -130,6 +139,8 @@ impl Rewriter<'_> {
             self.result_pointer.set(Some(params[0].into()));
             list.params.push(self.result_pointer_attrs(signature.result));
             list.result = AttrSetId::EMPTY;
+        } else if self.joined_registers(signature.result) == 1 {
+            list.result = self.first_half_attrs();
         }
         for (index, (param, &ty)) in originals.into_iter().zip(&signature.params).enumerate() {
             let attrs = old.params.get(index).copied().unwrap_or_default();
@@ -203,7 +214,7 @@ impl Rewriter<'_> {
         let mut flat = Values::from_elem(callee, 1);
 
         if !is_inline && callee.as_global().is_none_or(|id| !self.module.global(id).linkage.is_local()) {
-            self.check_passed_vectors(args.iter().map(|&arg| self.ty(arg)).chain([ty]));
+            self.check_passed_signature(args.iter().map(|&arg| self.ty(arg)), ty);
         }
         let results = if is_inline { Some(self.piece_types(ty)) } else { self.result_pieces(site.conv, ty) };
         let is_tail = site.tail == TailKind::MustTail;
@@ -213,6 +224,8 @@ impl Rewriter<'_> {
             list.params.push(self.result_pointer_attrs(ty));
             list.result = AttrSetId::EMPTY;
             site.tail = if forwarded.is_some() { site.tail } else { TailKind::None };
+        } else if self.joined_registers(ty) == 1 {
+            list.result = self.first_half_attrs();
         }
         let mut fixed = flat.len() - 1;
         for (index, &arg) in args.iter().enumerate() {

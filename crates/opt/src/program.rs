@@ -188,12 +188,12 @@ impl<'a> Program<'a> {
         let bodies = self.bodies.iter_mut().flatten().filter(|body| wanted(module, body.f.id));
         let outcomes = self.workers.map(bodies, |worker, (), body| {
             body.summary = None;
-            worker.edit(module, options, &mut body.f, &work)
+            worker.edit(module, options, &mut body.f, |session| (work(session), session.header()))
         });
         let mut results = Vec::with_capacity(outcomes.len());
-        for (result, created) in outcomes {
+        for ((result, header), created) in outcomes {
             results.push(result);
-            self.store_all(created);
+            self.store(Edited { created, ..header });
         }
         results
     }

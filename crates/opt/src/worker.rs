@@ -161,7 +161,7 @@ pub(crate) struct Session<'m, 'w> {
 }
 
 impl<'m> Session<'m, '_> {
-    fn header(&self) -> Edited {
+    pub fn header(&self) -> Edited {
         let (attrs, personality) = (Some(self.ed.own_attrs()), self.ed.adopted_personality);
         Edited { id: self.ed.id, body: None, attrs, personality, created: Vec::new() }
     }

@@ -11,6 +11,7 @@ use crate::registers::*;
 const PRESERVE_NONE: CallConv = CallConv(21);
 const STDCALL: CallConv = CallConv(64);
 const FASTCALL: CallConv = CallConv(65);
+const THISCALL: CallConv = CallConv(70);
 /// On Windows, each of the four arguments in registers has a place on the stack too.
 const WINDOWS_HOME_BYTES: u32 = 4 * 8;
 
@@ -22,6 +23,8 @@ pub struct Convention {
     only_when_marked: bool,
     /// Whether the last of them only takes an integer of up to 16 bits.
     last_is_short: bool,
+    /// Whether one of them may take the pointer that says where a result goes.
+    passes_result_pointer: bool,
     /// Whether an `i128` is passed as a whole, and aligned on the stack.
     joins_i128: bool,
     pub vector_args: u8,
@@ -48,6 +51,41 @@ pub enum Pops {
     AlignedArguments,
 }
 
+/// The numbers of the two registers for a vector of 512 bits. It is all in the low one as it goes from one function to another.
+#[derive(Clone, Copy)]
+pub struct Halves {
+    pub low: u8,
+    pub high: u8,
+}
+
+impl Halves {
+    pub const OF_RESULT: Self = Self { low: 0, high: 1 };
+
+    /// Whether the legaliser has marked a piece as the first of two.
+    #[inline]
+    pub fn are_asked_by(attrs: &AttrSet) -> bool {
+        attrs.has(AttrKind::AlignStack) && attrs.int(AttrKind::AlignStack) == Some(64)
+    }
+
+    pub fn registers(self) -> RegSet {
+        RegSet::of(&[xmm(self.low), xmm(self.high)])
+    }
+
+    pub fn immediate(self) -> i32 {
+        i32::from_le_bytes([self.low, self.high, 0, 0])
+    }
+
+    pub fn from_immediate(immediate: i32) -> Self {
+        let [low, high, ..] = immediate.to_le_bytes();
+        Self { low, high }
+    }
+
+    /// The high one is a register that no argument has.
+    fn of_argument(mode: &Mode, number: u8) -> Self {
+        Self { low: number, high: number + if mode.is_64() { 8 } else { 4 } }
+    }
+}
+
 /// Where the parts of a result go that are integers or pointers.
 pub const INTEGER_RESULTS: [Reg; 3] = [RAX, RDX, RCX];
 
@@ -56,6 +94,7 @@ pub const SYSTEM_V: Convention = Convention {
     integer_args: &[RDI, RSI, RDX, RCX, R8, R9],
     only_when_marked: false,
     last_is_short: false,
+    passes_result_pointer: true,
     joins_i128: true,
     vector_args: 8,
     float_args: true,
@@ -71,6 +110,7 @@ const CDECL: Convention = Convention {
     integer_args: &[RAX, RDX, RCX],
     only_when_marked: true,
     last_is_short: false,
+    passes_result_pointer: true,
     joins_i128: true,
     vector_args: 3,
     float_args: false,
@@ -92,6 +132,11 @@ impl Convention {
         if mode.is_64() { Self::of_x86_64(conv) } else { Self::of_i686(conv) }
     }
 
+    /// Whether it passes vectors by value, and leaves registers free for their [`Halves`].
+    pub fn takes_halves(&self) -> bool {
+        (self.preserved & VECTOR).is_empty()
+    }
+
     pub fn preserving(self, preserved: RegSet) -> Self {
         Self { preserved, ..self }
     }
@@ -99,7 +144,7 @@ impl Convention {
     #[inline]
     fn of_x86_64(conv: CallConv) -> Option<Self> {
         Some(match conv {
-            CallConv::C | CallConv::X86_64_SYSV | STDCALL | FASTCALL => SYSTEM_V,
+            CallConv::C | CallConv::X86_64_SYSV | STDCALL | FASTCALL | THISCALL => SYSTEM_V,
             CallConv::FAST => Self { float_results: 3, ..SYSTEM_V },
             CallConv::TAIL => Self { pops: Pops::AlignedArguments, float_results: 3, ..SYSTEM_V },
             CallConv::COLD => Self { preserved: GENERAL.without(RAX) | VECTOR, ..SYSTEM_V },
@@ -132,6 +177,9 @@ impl Convention {
             CallConv::TAIL => Self { pops: Pops::AlignedArguments, ..fast },
             STDCALL => Self { pops: Pops::Arguments, ..CDECL },
             FASTCALL => Self { integer_args: &[RCX, RDX, RAX], last_is_short: true, ..fastcall },
+            THISCALL => {
+                Self { integer_args: &[RCX], only_when_marked: false, passes_result_pointer: false, ..fastcall }
+            }
             _ => return None,
         })
     }
@@ -150,6 +198,9 @@ impl select::Convention for Convention {
             stack: 0,
             align: STACK_ALIGN,
             words_to_follow: 0,
+            halved: 0,
+            has_halves: false,
+            first_half: None,
             is_variadic,
             starts_with_result_pointer: false,
         }
@@ -198,6 +249,11 @@ pub struct Arguments {
     align: Align,
     /// How many words are still to come of an `i128` that went on the stack.
     words_to_follow: u8,
+    /// A bit for each vector register that takes [`Halves`].
+    halved: u8,
+    pub has_halves: bool,
+    /// Where the last argument went, if it was the first of two.
+    first_half: Option<ArgumentLocation>,
     is_variadic: bool,
     starts_with_result_pointer: bool,
 }
@@ -212,6 +268,9 @@ impl select::Arguments for Arguments {
         let pointee_size = by_value.map(|ty| module.types.size_of(ty).min(MAX_FRAME.into()) as u32);
         let is_integer = ty.is_int() || ty.is_ptr();
         let size = if is_integer { self.word() } else { module.types.size_of(ty) as u32 };
+        if !is_integer && (self.first_half.is_some() || Halves::are_asked_by(attrs)) {
+            return (self.next_half(size), Passing::Value);
+        }
         if self.convention.windows {
             return self.next_by_position(is_integer, size, pointee_size);
         }
@@ -273,6 +332,7 @@ impl Arguments {
         }
         let may_fit = !only_when_marked || (attrs.has(AttrKind::InReg) && !self.is_variadic);
         let may_fit = may_fit && !(last_is_short && left.len() == 1 && (ty.is_ptr() || ty == Type::I32));
+        let may_fit = may_fit && (self.convention.passes_result_pointer || !attrs.has(AttrKind::StructRet));
         if let ([reg, ..], 0, true) = (left, self.words_to_follow, may_fit) {
             self.integers += 1;
             return ArgumentLocation::Reg(*reg);
@@ -288,6 +348,26 @@ impl Arguments {
         }
         self.vectors += 1;
         ArgumentLocation::Reg(xmm(self.vectors - 1))
+    }
+
+    #[cold]
+    fn next_half(&mut self, size: u32) -> ArgumentLocation {
+        self.has_halves = true;
+        let low = match self.first_half.take() {
+            Some(ArgumentLocation::Reg(_)) => self.vectors - 1,
+            Some(ArgumentLocation::Stack(_)) => return self.on_stack(size, Align::ONE),
+            None => {
+                let place = self.next_vector(!self.is_variadic, size, 2 * size);
+                return *self.first_half.insert(place);
+            }
+        };
+        self.halved |= 1 << low;
+        ArgumentLocation::Reg(xmm(Halves::of_argument(self.convention.mode, low).high))
+    }
+
+    pub fn halves(&self) -> impl Iterator<Item = Halves> + use<> {
+        let (mode, halved) = (self.convention.mode, self.halved);
+        (0..8).filter(move |number| halved >> number & 1 != 0).map(move |number| Halves::of_argument(mode, number))
     }
 
     fn word(&self) -> u32 {

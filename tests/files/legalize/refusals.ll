@@ -15,6 +15,6 @@ define ppc_fp128 @foreign_float(ppc_fp128 %x) {
   ret ppc_fp128 %x
 }
 
-define <16 x i32> @in_zmm(<16 x i32> %x) "target-features"="+avx512f" {
-  ret <16 x i32> %x
+define <32 x i32> @in_zmm(<32 x i32> %x) "target-features"="+avx512f" {
+  ret <32 x i32> %x
 }

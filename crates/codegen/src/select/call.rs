@@ -61,6 +61,9 @@ pub trait Calls<'a>: Memory<'a> {
     /// Refuses a part of a result whose attributes ask for what the back end lacks.
     fn check_result(&mut self, _attrs: AttrListId, _ty: Type) {}
 
+    /// Readies the result of a call that has just returned, before its parts are taken from their registers.
+    fn open_result(&mut self, _site: &CallSite) {}
+
     /// Does whatever else a convention needs for a variadic call's argument that is passed as it is, in a register.
     fn pass_variadic(&mut self, _prepared: &mut Prepared<Self::Convention>, _index: usize, _value: Value) {}
 
@@ -127,6 +130,7 @@ pub trait Calls<'a>: Memory<'a> {
         if self.settings.marks_landings && self.call_has(id, AttrKind::ReturnsTwice) {
             self.push_landing_mark();
         }
+        self.open_result(site);
         receive_results(self, id, site, parts, &locations);
     }
 

@@ -92,6 +92,7 @@ fn leaves_nothing_behind<'a, S: TailCalls<'a>>(s: &S, id: InstId, call: Call, co
     let extends = [AttrKind::ZExt, AttrKind::SExt]
         .into_iter()
         .all(|kind| !attrs.result(s.entry.attrs).has(kind) || attrs.result(call.site.attrs).has(kind));
+    let [own_join, join] = [s.entry.attrs, call.site.attrs].map(|list| attrs.result(list).has(AttrKind::AlignStack));
     let passes_result_pointer = incoming.result_pointer.is_none_or(|pointer| {
         call.args.first() == Some(&pointer.into()) && attrs.param(call.site.attrs, 0).has(AttrKind::StructRet)
     });
@@ -108,5 +109,5 @@ fn leaves_nothing_behind<'a, S: TailCalls<'a>>(s: &S, id: InstId, call: Call, co
             && arguments.stack_align() <= incoming.arguments.stack_align()
             && arguments.popped() == incoming.arguments.popped()
             && convention.jump_register(taken).is_some());
-    extends && passes_result_pointer && is_plain && fits && !s.call_has(id, AttrKind::ReturnsTwice)
+    extends && own_join == join && passes_result_pointer && is_plain && fits && !s.call_has(id, AttrKind::ReturnsTwice)
 }

@@ -47,8 +47,24 @@ impl Rewriter<'_> {
         self.passing_with(ty, self.subset.can.vector_bits)
     }
 
-    /// Refuses to exchange a vector with other compilers' code in a register that is wider than the selector knows.
-    pub fn check_passed_vectors(&self, types: impl Iterator<Item = Type>) {
+    /// How many registers a vector fills that are twice as wide as the selector's own. Each two parts are passed in one.
+    pub fn joined_registers(&self, ty: Type) -> usize {
+        let (known, widest) = (self.subset.can.vector_bits, self.subset.can.passed_vector_bits);
+        if widest == known || !ty.is_vector() || !self.admit(ty) || !matches!(self.passing_of(ty), Passing::Registers) {
+            return 0;
+        }
+        self.module.types.bits(ty).map_or(0, |bits| bits / u64::from(widest)) as usize
+    }
+
+    /// Refuses any other way to exchange such a register with other compilers' code.
+    pub fn check_passed_signature(&self, params: impl Iterator<Item = Type>, result: Type) {
+        if self.subset.can.passed_vector_bits > self.subset.can.vector_bits {
+            let result = Some(result).filter(|&ty| self.joined_registers(ty) != 1);
+            self.check_passed_vectors(params.filter(|&ty| self.joined_registers(ty) == 0).chain(result));
+        }
+    }
+
+    fn check_passed_vectors(&self, types: impl Iterator<Item = Type>) {
         let (known, widest) = (self.subset.can.vector_bits, self.subset.can.passed_vector_bits);
         for ty in types.filter(|&ty| widest > known && !self.subset.has_type(ty) && self.admit(ty)) {
             let passed = match self.shape(ty) {
@@ -65,7 +81,7 @@ impl Rewriter<'_> {
                 _ => continue,
             };
             if self.module.types.bits(passed) > Some(known.into()) {
-                self.refuse(ty, format!("a vector that is passed in a register of {widest} bits"));
+                self.refuse(ty, format!("this way to pass a vector in a register of {widest} bits"));
             }
         }
     }

@@ -7,6 +7,7 @@ use emit::RelocationKind;
 use super::Encoder;
 use super::instruction::{OPERAND_SIZE, REX, REX_B, REX_W};
 use super::jump::short_branch;
+use crate::abi::Halves;
 use crate::inst::{Address, Anchor, FIRST, Inst, Op, Operands, SECOND, call_row, commuted, inst};
 use crate::registers::{RAX, RBX, RDI, VECTOR};
 use crate::table::{self as x86, Form, Pseudo, Traits};
@@ -116,6 +117,8 @@ impl Encoder<'_> {
                 let call = Inst { op: Op { row: call_row(op.anchor), ..op }, ..*original };
                 self.only_if(op.cond, |encoder| encoder.encode(&call));
             }
+            Pseudo::JoinHalves => self.join_halves(Halves::from_immediate(op.immediate)),
+            Pseudo::SplitHalves => self.split_halves(Halves::from_immediate(op.immediate)),
             Pseudo::Assembly => self.paste(op.statement()),
             Pseudo::FindGot => self.find_got(def, op.symbol()),
             Pseudo::ThreadLocal if !self.frame.mode.is_64() => {

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod expand;
+mod halves;
 mod hardening;
 mod instruction;
 mod jump;
@@ -102,6 +103,9 @@ impl Encode for Encoder<'_> {
     fn prologue(&mut self) {
         self.instrument_entry();
         self.build_frame();
+        for &halves in &self.selected.halved_parameters {
+            self.split_halves(halves);
+        }
     }
 
     #[inline(always)]

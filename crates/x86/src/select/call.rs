@@ -3,13 +3,13 @@
 use codegen::mir::{Implicit, Reg, RegSet};
 use codegen::select::prelude::*;
 use codegen::select::{Calls, Pending};
-use ir::{AttrKind, AttrListId, CallConv, GlobalId, InlineAsm, InstId, Intrinsic, Type, Value};
+use ir::{AttrKind, AttrListId, CallConv, CallSite, GlobalId, InlineAsm, InstId, Intrinsic, Type, Value};
 
 use super::Selector;
 use super::global::callee_address;
-use crate::abi::Convention;
+use crate::abi::{Convention, Halves};
 use crate::inst::{Address, Op, Operands, Source, call_row, inst, number};
-use crate::registers::{QWORD, RAX, YMMWORD};
+use crate::registers::{QWORD, RAX, YMMWORD, xmm};
 use crate::table as x86;
 
 pub type Prepared = codegen::select::Prepared<Convention>;
@@ -62,6 +62,16 @@ impl<'a> Calls<'a> for Selector<'a> {
         self.push(inst(&x86::AND_IMM, 4).def(def).first(from).imm(1));
     }
 
+    #[inline]
+    fn open_result(&mut self, site: &CallSite) {
+        if Halves::are_asked_by(self.module.attrs.result(site.attrs)) {
+            let (halves, whole) = (Halves::OF_RESULT, RegSet::of(&[xmm(Halves::OF_RESULT.low)]));
+            self.check_halves(self.convention(site.conv));
+            let implicit = Implicit { reads: whole, ..Implicit::writing(halves.registers()) };
+            self.push_with(inst(&x86::SPLIT_HALVES, YMMWORD.bytes).imm(halves.immediate()), implicit);
+        }
+    }
+
     fn take_special_result(&mut self, def: Reg, ty: Type) {
         self.x87_pop(def, ty);
     }
@@ -90,6 +100,18 @@ impl Selector<'_> {
         if is_simple { self.source(callee) } else { self.reg(callee).into() }
     }
 
+    pub(super) fn check_halves(&mut self, convention: Option<Convention>) {
+        if convention.is_some_and(|convention| !convention.takes_halves()) {
+            self.refuse("a vector of 512 bits in a convention that preserves vector registers");
+        }
+    }
+
+    pub(super) fn join_halves(&mut self, halves: Halves) {
+        let both = halves.registers();
+        let implicit = Implicit { reads: both, ..Implicit::writing(both) };
+        self.push_with(inst(&x86::JOIN_HALVES, YMMWORD.bytes).imm(halves.immediate()), implicit);
+    }
+
     /// How to call a global by name.
     pub(super) fn direct_callee(&self, callee: Value) -> Option<Address> {
         let id = callee.as_global()?;
@@ -99,6 +121,12 @@ impl Selector<'_> {
     /// On x86-64, a variadic callee is also told in `rax` how many vector registers hold arguments.
     pub(super) fn set_argument_registers(&mut self, prepared: &Prepared) -> RegSet {
         let set = self.set_registers(&prepared.registers);
+        if prepared.arguments.has_halves {
+            self.check_halves(Some(prepared.convention));
+            for halves in prepared.arguments.halves() {
+                self.join_halves(halves);
+            }
+        }
         if set.contains(RAX) || self.word == 4 || !prepared.is_variadic {
             return set;
         }

@@ -7,7 +7,7 @@ use codegen::select::{Incoming, Parameters, Returned};
 use super::Selector;
 use super::call::transfer_size;
 use super::global::callee_address;
-use crate::abi::Convention;
+use crate::abi::{Convention, Halves};
 use crate::inst::{Address, FS, GS, Operands, inst};
 use crate::registers::cc;
 use crate::table as x86;
@@ -20,6 +20,10 @@ impl<'a> Parameters<'a> for Selector<'a> {
 
     fn enter(&mut self) {
         self.save_variadic_registers();
+        if self.incoming.arguments.has_halves {
+            self.check_halves(Some(self.incoming.convention));
+            self.out.halved_parameters = self.incoming.arguments.halves().collect();
+        }
         // Finding a global secret may be what needs the GOT.
         let has_global_secret = self.b.needs.guard.is_some() && self.settings.stack_guard.is_global;
         if self.word == 4 && has_global_secret && !self.settings.fixed_address {
@@ -34,6 +38,10 @@ impl<'a> Parameters<'a> for Selector<'a> {
             self.x87_push(value);
         }
         let reads = self.set_registers(&returned.registers);
+        if Halves::are_asked_by(self.module.attrs.result(self.entry.attrs)) {
+            self.check_halves(Some(self.incoming.convention));
+            self.join_halves(Halves::OF_RESULT);
+        }
         self.out.preserved = self.out.preserved - reads;
         let popped = self.incoming.arguments.popped();
         if popped > u16::MAX.into() {

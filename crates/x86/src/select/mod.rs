@@ -38,7 +38,7 @@ use ir::{AttrKind, BlockId, GlobalId, InstId, Op, Type};
 use self::direct::Surroundings;
 pub use self::machine_state::StateAccess;
 use self::variadic::Variadic;
-use crate::abi::{Convention, Pops, SYSTEM_V};
+use crate::abi::{Convention, Halves, Pops, SYSTEM_V};
 use crate::assembly::Statement;
 use crate::encode::Cleared;
 use crate::features::Features;
@@ -61,6 +61,8 @@ pub struct Selected {
     /// Whether the upper halves of the vector registers are to be cleared before other code runs.
     pub has_wide_vectors: bool,
     pub assembly: Vec<Statement>,
+    /// The parameters of 512 bits, which the prologue splits.
+    pub halved_parameters: Vec<Halves>,
     /// What is called before there is a frame.
     pub entry_hook: Option<GlobalId>,
     /// These are for a function that clears registers: those that may hold arguments, and how many x87 results it has.
@@ -128,6 +130,7 @@ pub fn run(
     };
     let mut selector =
         Selector { surroundings, processor, mode, b, out, incoming, variadic, x87_slot: None, got: None };
+    selector.out.halved_parameters.clear();
     selector.function();
     selector.out.entry_hook = input.policy.calls_fentry.then(|| selector.routine("__fentry__"));
     selector.finish()?;

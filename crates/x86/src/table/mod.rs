@@ -81,6 +81,9 @@ pub enum Pseudo {
     TailCall,
     /// Calls the anchor if the condition holds. It does not return.
     FailIf,
+    /// These two work on the [`Halves`](crate::abi::Halves) whose numbers are the immediate's two bytes.
+    JoinHalves,
+    SplitHalves,
     /// The sequences that a linker recognises for finding thread-local storage. Its symbol is the routine.
     ThreadLocal,
     /// Finds the global offset table, on i686. Its symbol is that table.
@@ -281,6 +284,8 @@ pub static NUMBER: Row = Row::pseudo("number", Pseudo::Number, Traits::empty());
 pub static ZERO: Row = Row::pseudo("zero", Pseudo::Zero, Traits::empty());
 pub static MOVE_IF: Row = Row::pseudo("move-if", Pseudo::MoveIf, Traits::TESTS);
 pub static ALLOCATE: Row = Row::pseudo("allocate", Pseudo::Allocate, Traits::FLAGS);
+pub static JOIN_HALVES: Row = Row::pseudo("join-halves", Pseudo::JoinHalves, Traits::empty());
+pub static SPLIT_HALVES: Row = Row::pseudo("split-halves", Pseudo::SplitHalves, Traits::empty());
 pub static RETURN: Row = Row::pseudo("return", Pseudo::Return, Traits::FLAGS);
 pub static TAIL_CALL: Row = Row::pseudo("tail-call", Pseudo::TailCall, Traits::FLAGS);
 pub static FAIL_IF: Row = Row::pseudo("fail-if", Pseudo::FailIf, Traits::TESTS);
