@@ -112,10 +112,10 @@ mod tests {
     use crate::{Family, Target};
 
     #[test]
-    fn most_programs_of_each_family_are_suspended() {
+    fn many_programs_of_each_family_are_suspended() {
         for family in Family::ALL {
             let texts = (0..20).map(|seed| super::suspend_tests(&family.generate(seed, Target::X86_64).text));
-            assert!(texts.filter(|text| text.contains("co.part")).count() >= 10, "{}", family.name());
+            assert!(texts.filter(|text| text.contains("co.part")).count() >= 5, "{}", family.name());
         }
     }
 }

@@ -10,9 +10,11 @@ use super::lto::Link;
 use crate::os;
 
 /// How some refused flags start, with what the user wrote to get them.
-const ORIGINS: [(&str, &str); 13] = [
+const ORIGINS: [(&str, &str); 15] = [
     ("-fsanitize-coverage-", "-fsanitize-coverage"),
     ("-fprofile-instrument=", "-fprofile-generate"),
+    ("-fprofile-instrument-use=", "-fprofile-use` with a profile of `-fprofile-generate"),
+    ("-fsplit-lto-unit", "-fwhole-program-vtables"),
     ("-coverage-", "--coverage"),
     ("-fprofile-arcs", "--coverage"),
     ("-ftest-coverage", "--coverage"),
