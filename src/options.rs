@@ -25,7 +25,7 @@ pub enum Level {
     O2,
     /// The same, as if every function were marked `optsize`: less is inlined, and nothing is unrolled or aligned.
     Os,
-    /// The same, as if every function were marked `minsize`: the smallest code, even where it is slower.
+    /// The same, as if every function were marked `minsize`: smaller still, even where that is slower.
     Oz,
 }
 

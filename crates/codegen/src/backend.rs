@@ -116,6 +116,9 @@ pub trait Isa: Default + Send {
         b: &mut Builder<Self::Op>,
     ) -> Result<Registers, Unsupported>;
 
+    /// Whether the instructions that end a block need nothing from those before them but what is in registers and memory.
+    fn may_start_block(insts: &[Inst<Self::Op>]) -> bool;
+
     /// Improves code that has been allocated and laid out, when optimising.
     fn polish(&self, _input: Input, _mir: &mut Mir<Self::Op>) {}
 

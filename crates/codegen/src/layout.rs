@@ -7,7 +7,7 @@
 use ir::IdVec;
 
 use crate::frequency::COLD;
-use crate::mir::{Exit, Inst, Label, Mir, span};
+use crate::mir::{Exit, Label, Mir, span};
 
 /// A block that ends in a computed jump is copied into its predecessors if it has at most this many instructions.
 /// Each copy of an interpreter's dispatch then has a history of its own in the branch predictor.
@@ -189,7 +189,7 @@ impl Layout {
             let target = mir.successors(label)[0];
             let siblings = std::iter::successors(self.links[target].first_jumper, |&other| self.links[other].sibling);
             let is_as_warm = |other: Label| mir.blocks[other].frequency >= COLD || mir.blocks[label].frequency < COLD;
-            let is_twin = |&other: &Label| are_same(mir.insts_of(label), mir.insts_of(other)) && is_as_warm(other);
+            let is_twin = |&other: &Label| are_twins(mir, label, other) && is_as_warm(other);
             let Some(twin) = siblings.take(MAX_SIBLINGS).find(is_twin) else {
                 self.add_jumper(label, target);
                 continue;
@@ -222,11 +222,9 @@ impl Layout {
     }
 }
 
-fn are_same<Op: PartialEq>(first: &[Inst<Op>], second: &[Inst<Op>]) -> bool {
-    let is_same = |(a, b): (&Inst<Op>, &Inst<Op>)| {
-        (a.def, a.second_def, a.uses, a.overlap) == (b.def, b.second_def, b.uses, b.overlap) && a.op == b.op
-    };
-    first.len() == second.len() && first.iter().zip(second).all(is_same)
+fn are_twins<Op: PartialEq>(mir: &Mir<Op>, first: Label, second: Label) -> bool {
+    let (first, second) = (mir.insts_of(first), mir.insts_of(second));
+    first.len() == second.len() && first.iter().zip(second).all(|(a, b)| mir.are_same(a, b))
 }
 
 fn copy_dispatch<Op: Copy>(mir: &mut Mir<Op>) {

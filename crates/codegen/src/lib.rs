@@ -24,6 +24,7 @@ mod segments;
 pub mod select;
 mod settings;
 mod slots;
+mod tails;
 pub mod trace;
 
 pub use legalize::Unsupported;

@@ -1,7 +1,7 @@
 //! The whole way from a verified function to its code, for any back end and both tiers.
 
 use ir::verify::Census;
-use ir::{AttrKind, AttrListId, AttrSet, AttrSetId, Function, MdKind, Module};
+use ir::{AttrKind, AttrListId, AttrSet, AttrSetId, Function, InstId, MdKind, Module};
 use legalize::{Legalizer, Machine, Request};
 use rustc_hash::FxHashMap;
 
@@ -13,8 +13,9 @@ use crate::frame::Frame;
 use crate::hoist::Hoister;
 use crate::layout::Layout;
 use crate::mir::{Exit, Overlap, Registers};
-use crate::policy::Policy;
+use crate::policy::{Policy, Size};
 use crate::select::{Builder, Input, label};
+use crate::tails::merge_tails;
 use crate::{Code, Settings, Unsupported, unsupported};
 
 /// The time of a branch that an expansion adds, in the units of [`Isa::time`]. It is not predicted as well as a loop's own.
@@ -115,6 +116,11 @@ impl<T: Isa> Compiler for Pipeline<T> {
 
         layout.run(&mut b.mir, policy.optimize);
         if policy.optimize {
+            if policy.size != Size::Any
+                && merge_tails(&mut b.mir, |inst| may_merge(input, inst.origin), T::may_start_block)
+            {
+                layout.run(&mut b.mir, true);
+            }
             isa.polish(input, &mut b.mir);
         }
         observer.finished(Stage::Layout, &|| b.mir.print(Some(module)));
@@ -136,6 +142,14 @@ impl<T: Isa> Compiler for Pipeline<T> {
         }
         Ok(code)
     }
+}
+
+/// Whether the code for an instruction may stand for another's too.
+fn may_merge(Input { module, f, .. }: Input, origin: Option<InstId>) -> bool {
+    const DISTINCT: u128 = AttrKind::mask(&[AttrKind::NoMerge, AttrKind::ReturnsTwice]);
+    origin.is_none_or(|id| {
+        f.call_attrs(module, id).iter().all(|&list| module.attrs.function(list).kinds() & DISTINCT == 0)
+    })
 }
 
 /// The two words by which `-fsanitize=function` tells a function's type.
@@ -160,6 +174,11 @@ fn select<T: Isa>(
     b.start(input, census);
     b.allocator.notes_arrivals = input.is_described && !input.f.notes.debug_records.is_empty();
     let registers = isa.select(input, processor, b)?;
+    if let Some(most) = input.policy.size.most_weight() {
+        for block in b.mir.blocks.iter_mut() {
+            block.frequency = block.frequency.clamp(1.0, most);
+        }
+    }
     // Under `strictfp`, a conversion that the loop never reaches must raise nothing.
     if b.allocates_globally && b.has_loops() && !input.policy.is_small && !input.attrs().has(AttrKind::StrictFp) {
         hoister.run(&mut b.mir, &registers, T::is_call);

@@ -13,6 +13,8 @@ pub struct Policy {
     pub optimize: bool,
     /// Whether its size matters more than its speed.
     pub is_small: bool,
+    /// What it asks for itself. One that is merely cold keeps a line for each call, and a layout that is good for speed.
+    pub size: Size,
     pub frame_pointer: FramePointer,
     /// Whether the frame pointer's register is left alone even where it is not set up.
     pub reserves_frame_pointer: bool,
@@ -35,6 +37,25 @@ pub struct Policy {
     /// Whether it calls `__fentry__` before it has a frame.
     pub calls_fentry: bool,
     pub zeroing: Option<Zeroing>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Size {
+    Any,
+    Small,
+    Smallest,
+}
+
+impl Size {
+    /// A spill or a jump takes room however seldom it runs, so in small code every block counts at least once. This is the
+    /// most that one counts.
+    pub fn most_weight(self) -> Option<f32> {
+        match self {
+            Self::Any => None,
+            Self::Small => Some(f32::MAX),
+            Self::Smallest => Some(1.0),
+        }
+    }
 }
 
 /// Which of the registers that a caller does not count on are cleared on the way out.
@@ -73,9 +94,17 @@ pub enum FramePointer {
 impl Policy {
     pub fn of(attrs: &AttrSet, settings: &Settings) -> Self {
         let frame_pointer = attribute_or(attrs, "frame-pointer", &settings.frame_pointer);
+        let size = if attrs.has(AttrKind::MinSize) {
+            Size::Smallest
+        } else if attrs.has(AttrKind::OptSize) {
+            Size::Small
+        } else {
+            Size::Any
+        };
         Self {
             optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
-            is_small: attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize) || attrs.has(AttrKind::Cold),
+            is_small: size != Size::Any || attrs.has(AttrKind::Cold),
+            size,
             frame_pointer: match frame_pointer {
                 _ if attrs.has(AttrKind::Naked) => FramePointer::WhereNeeded,
                 b"all" => FramePointer::Always,

@@ -22,7 +22,7 @@ mod table;
 mod time;
 
 use codegen::encode::{Encode, Text};
-use codegen::mir::{Mir, RegSet, Registers};
+use codegen::mir::{Exit, Mir, RegSet, Registers};
 use codegen::select::{Builder, Input};
 use codegen::trace::Effect;
 use codegen::{Assembly, Backend, Code, Compiler, Isa, Pipeline, Settings, Unsupported};
@@ -84,6 +84,10 @@ impl Isa for Scratch {
 
     fn select(&mut self, input: Input, processor: Processor, b: &mut Builder<Op>) -> Result<Registers, Unsupported> {
         select::run(input, processor, b, &mut self.selected)
+    }
+
+    fn may_start_block(insts: &[Inst]) -> bool {
+        !encode::are_flags_live(insts, &Exit::None)
     }
 
     fn polish(&self, input: Input, mir: &mut Mir<Op>) {

@@ -164,6 +164,25 @@ impl<Op> Mir<Op> {
     }
 
     #[inline]
+    pub(crate) fn are_same(&self, a: &Inst<Op>, b: &Inst<Op>) -> bool
+    where
+        Op: PartialEq,
+    {
+        (a.def, a.second_def, a.uses, a.overlap) == (b.def, b.second_def, b.uses, b.overlap)
+            && a.op == b.op
+            && self.implicit(a) == self.implicit(b)
+    }
+
+    /// Puts each new block in the order, after the one that has the given position.
+    pub(crate) fn insert_blocks(&mut self, added: Vec<(u32, Label)>) {
+        if !added.is_empty() {
+            let mut all: Vec<_> = (0..).zip(self.order.drain(..)).chain(added).collect();
+            all.sort_by_key(|&(position, _)| position);
+            self.order.extend(all.into_iter().map(|(_, label)| label));
+        }
+    }
+
+    #[inline]
     pub fn insts_of(&self, label: Label) -> &[Inst<Op>] {
         &self.insts[span(&self.blocks[label].insts)]
     }

@@ -14,6 +14,7 @@ use crate::{Editor, Use};
 
 /// The largest block that is copied, by [`crate::cost::size`], its condition included.
 const MAX_COPIED: u32 = 7;
+const MAX_COPIED_WHEN_SMALL: u32 = 2;
 /// How many instructions are looked through from a condition, and how many branches back from an edge.
 const MAX_DEPTH: usize = 3;
 /// Each edge into a block may search all the operands of its terminator, so the product of the two has a cap.
@@ -44,7 +45,7 @@ impl JumpThreading {
                 && let Some(condition) = ed.tested_value(last)
                 && ed.predecessor_count(block) * ed.operands(last).len() < MAX_SEARCH
                 && cfg.predecessors(block).iter().all(|&source| cfg.rpo_index(source) < cfg.rpo_index(block))
-                && duplication_cost(ed, block, MAX_COPIED).is_some()
+                && duplication_cost(ed, block, most_copied(ed)).is_some()
             {
                 self.plan(ed, block, condition);
             }
@@ -160,4 +161,8 @@ impl Arrival<'_, '_> {
         let narrow = |known, (condition, truth)| self.ed.known_given(value, known, condition, truth);
         Some(self.conditions().fold(self.ed.known(value)?, narrow))
     }
+}
+
+fn most_copied(ed: &Editor<'_>) -> u32 {
+    if ed.is_optimized_for_size() { MAX_COPIED_WHEN_SMALL } else { MAX_COPIED }
 }

@@ -30,7 +30,7 @@ const HOT_THRESHOLD: u32 = 300;
 const LEAF_THRESHOLD: u32 = 64;
 /// A function that calls itself in a loop, or several times, takes in its own body once if it is no larger than this.
 const MAX_UNFOLDED: u32 = 32;
-const SMALL_CODE_THRESHOLD: u32 = 8;
+const SMALL_CODE_THRESHOLD: u32 = 4;
 const COLD_THRESHOLD: u32 = 2;
 /// A larger callee is not searched for what its arguments would save.
 const MAX_ESTIMATED: u32 = 1500;

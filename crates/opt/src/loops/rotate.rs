@@ -14,6 +14,7 @@ use crate::editor::target_position;
 
 /// The largest header that is copied, by [`crate::cost::size`].
 const MAX_HEADER: u32 = 12;
+const MAX_HEADER_WHEN_SMALL: u32 = 3;
 
 #[derive(Default)]
 pub struct Rotate {
@@ -40,7 +41,7 @@ impl Rotate {
                     || ed.successors(latch).any(|to| !this.contains(to) && ed[ed.terminator(to)].op != Op::Unreachable)
             };
             if !this.latches(ed).iter().any(tests_at_bottom)
-                && duplication_cost(ed, this.header, MAX_HEADER).is_some()
+                && duplication_cost(ed, this.header, most_copied(ed)).is_some()
                 && let Some(entries) = this.entries(ed)
                 && ed.spend_fuel()
             {
@@ -60,4 +61,8 @@ impl Rotate {
         }
         self.duplicator.repair(ed);
     }
+}
+
+fn most_copied(ed: &Editor<'_>) -> u32 {
+    if ed.is_optimized_for_size() { MAX_HEADER_WHEN_SMALL } else { MAX_HEADER }
 }

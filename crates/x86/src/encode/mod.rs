@@ -148,7 +148,7 @@ impl Encode for Encoder<'_> {
 }
 
 /// Whether the condition flags are read by the rest of a block before they are set.
-fn are_flags_live(rest: &[Inst], exit: &Exit) -> bool {
+pub fn are_flags_live(rest: &[Inst], exit: &Exit) -> bool {
     match rest.iter().take(FLAGS_LOOKAHEAD).find(|inst| inst.op.row.has(Traits::TESTS | Traits::FLAGS)) {
         Some(inst) => inst.op.row.has(Traits::TESTS),
         None => rest.len() > FLAGS_LOOKAHEAD || matches!(exit, Exit::Branch(..)),

@@ -17,6 +17,8 @@ use codegen::frame::MAX_FRAME;
 
 /// The most bytes that are copied or set without a call, at `-O0` and at `-O2`.
 pub const INLINE_BYTES: [u64; 2] = [64, 128];
+/// The same in small code.
+const SMALL_INLINE_BYTES: u64 = 32;
 /// The same for a move, which has to hold all of them in registers at once.
 const INLINE_MOVE_BYTES: u64 = 64;
 
@@ -244,14 +246,19 @@ impl Selector<'_> {
     }
 
     fn inline_bytes(&self) -> u64 {
-        INLINE_BYTES[usize::from(self.policy.optimize)]
+        if self.policy.is_small { SMALL_INLINE_BYTES } else { INLINE_BYTES[usize::from(self.policy.optimize)] }
     }
 
     /// `llvm.memcpy`, `llvm.memmove`, `llvm.memset` and their inline forms.
     pub(super) fn block_operation(&mut self, intrinsic: Intrinsic, target: Value, source: Value, length: Value) {
         let sets = matches!(intrinsic, Intrinsic::Memset | Intrinsic::MemsetInline);
         let moves = intrinsic == Intrinsic::Memmove;
-        let limit = if moves { INLINE_MOVE_BYTES } else { self.inline_bytes() };
+        let is_in_segment = [target, source].iter().any(|&value| self.segment_of(value) != 0);
+        let limit = match (moves, is_in_segment) {
+            (true, _) => INLINE_MOVE_BYTES,
+            (false, true) => INLINE_BYTES[1],
+            (false, false) => self.inline_bytes(),
+        };
         if let Some(size) = self.module.as_u64(length).filter(|&size| size <= limit) {
             let target = self.address(target);
             if sets {
@@ -260,7 +267,7 @@ impl Selector<'_> {
             let source = self.address(source);
             return self.copy_chunks(target, source, size, moves);
         }
-        if [target, source].iter().any(|&value| self.segment_of(value) != 0) {
+        if is_in_segment {
             return self.refuse("a block operation on a segment's address space");
         }
         let length = self.extended(length, self.word, false);

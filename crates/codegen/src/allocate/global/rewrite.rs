@@ -244,11 +244,7 @@ impl<Op: Opcode> Output<'_, Op> {
             self.end(label, start);
             added.push((edge.from, label));
         }
-        if !added.is_empty() {
-            let mut all: Vec<_> = (0..).zip(self.mir.order.drain(..)).chain(added).collect();
-            all.sort_by_key(|&(position, _)| position);
-            self.mir.order.extend(all.into_iter().map(|(_, label)| label));
-        }
+        self.mir.insert_blocks(added);
     }
 
     fn begin(&self) -> u32 {
