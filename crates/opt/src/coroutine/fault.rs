@@ -5,7 +5,6 @@ use ir::{BlockId, Function, IdVec, InstId, Intrinsic, Module, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::step::{self, Step};
-use crate::control::for_each_cyclic_block;
 
 /// How many scopes of the stack, one in another, are told apart.
 const MAX_NESTING: usize = 16;
@@ -34,8 +33,7 @@ pub fn promise_of(module: &Module, f: &Function, id: InstId) -> Value {
 
 /// The `alloca`s that run at most once and have a fixed size, wherever they stand.
 pub fn fixed_slots(module: &Module, f: &Function, cfg: &Cfg) -> Vec<InstId> {
-    let mut cyclic = FxHashSet::default();
-    for_each_cyclic_block(cfg, |block| _ = cyclic.insert(block));
+    let cyclic = cyclic_blocks(cfg);
     let is_fixed = |&id: &InstId| match f[id].op {
         Op::Alloca(ty, _, kind) => {
             let (layout, count) = (module.types.layout(ty), f.operand(id, 0).as_small_int());
@@ -52,6 +50,22 @@ pub fn fixed_slots(module: &Module, f: &Function, cfg: &Cfg) -> Vec<InstId> {
         .flat_map(|&block| f.insts(block))
         .filter(is_fixed)
         .collect()
+}
+
+/// Exactly the blocks that are in a cycle. In reverse post-order, what leads to a block and is not yet taken is its component.
+fn cyclic_blocks(cfg: &Cfg) -> FxHashSet<BlockId> {
+    let mut cyclic = FxHashSet::default();
+    for &first in cfg.rpo() {
+        let mut pending = if cyclic.contains(&first) { Vec::new() } else { vec![first] };
+        while let Some(block) = pending.pop() {
+            for &source in cfg.predecessors(block) {
+                if cfg.is_reachable(source) && cfg.rpo_index(source) >= cfg.rpo_index(first) && cyclic.insert(source) {
+                    pending.push(source);
+                }
+            }
+        }
+    }
+    cyclic
 }
 
 type Fault = Option<(InstId, String)>;
@@ -111,7 +125,7 @@ impl Search<'_> {
                 }
                 Step::Begin if begun.is_some() => "with a second `llvm.coro.begin`",
                 Step::Begin if !has_id => "that begins without `llvm.coro.id`",
-                Step::Begin if self.cfg.is_reachable(block) && self.is_repeated(block) => "that begins in a loop",
+                Step::Begin if cyclic_blocks(&self.cfg).contains(&block) => "that begins in a loop",
                 Step::Begin => {
                     begun = Some(block);
                     continue;
@@ -138,12 +152,6 @@ impl Search<'_> {
             Some(slot) => fixed_slots(self.module, self.f, &self.cfg).contains(&slot),
             None => promise == Value::NULL,
         }
-    }
-
-    fn is_repeated(&self, block: BlockId) -> bool {
-        let starts = self.f.successors(block).filter_map(|next| self.f.first(next)).collect();
-        self.cfg.predecessors(block).iter().any(|&source| self.cfg.is_reachable(source))
-            && self.reached(starts, |_| false).iter().any(|&id| self.f.block_of(id) == Some(block))
     }
 
     /// The stack is gone at a suspension, so what moves its pointer has to be undone by then. Only the restore of an

@@ -47,6 +47,10 @@ pub fn frame_parameter() -> Value {
 impl<'m> Resumed<'m> {
     pub fn copy_of(ramp: &Editor<'m>, coroutine: &Coroutine) -> Self {
         let mut ed = Editor::open(ramp.module, copy_body(ramp), EditorState::default());
+        // Only the ramp returns what the coroutine does. The copy has to leave at an `llvm.coro.end`.
+        for exit in ed.find_all(|op| op == Op::Ret) {
+            ed.rewrite(exit, Op::Unreachable, Flags::empty(), &[]);
+        }
         let is_destroying = ed.append(ed.entry(), Op::Freeze, Flags::empty(), Type::I1, &[Value::FALSE]);
         let mut resumed = Self { ed, is_destroying, is_reachable: IdVec::default() };
         resumed.enter_at_suspensions(coroutine);

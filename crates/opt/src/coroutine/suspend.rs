@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ir::flow::DomTree;
 use ir::view::Call;
-use ir::{Align, BlockId, Builder, CallSite, Effects, Id, InstId, Op, Type, Value};
+use ir::{Align, BlockId, Builder, CallSite, Effects, Flags, Id, InstId, Op, Type, Value};
 
 use super::fault::{fixed_slots, promise_of};
 use super::step::{self, Step};
@@ -68,7 +68,8 @@ impl Coroutine {
                 Step::Frame => ed.replace(id, begin.into()),
                 Step::Free => ed.replace(id, ed.arg(id, step::MEMORY)),
                 Step::Id | Step::Save => ed.erase(id),
-                Step::Suspend | Step::End => _ = end_block_after(ed, id),
+                Step::Suspend => end_with_suspension(ed, id),
+                Step::End => _ = end_block_after(ed, id),
                 _ => {}
             }
         }
@@ -128,6 +129,17 @@ fn end_block_after(ed: &mut Editor<'_>, call: InstId) -> BlockId {
     let (block, rest) = (ed.block(call), ed.split_before(ed.next(call).expect("a call is no terminator")));
     ed.append_jump(block, rest);
     rest
+}
+
+/// Its outcome gets one user, just after it. Only an ordinary instruction's result can be kept in the frame.
+fn end_with_suspension(ed: &mut Editor<'_>, id: InstId) {
+    let rest = end_block_after(ed, id);
+    let next = ed.first_non_phi(rest);
+    if ed.users(id).any(|user| user != next) {
+        let outcome = ed.insert_before(next, Op::Freeze, Flags::empty(), Type::I8, &[ed.module.poison(Type::I8)]);
+        ed.replace_uses(id, outcome.into());
+        ed.set_operand(outcome, 0, id.into());
+    }
 }
 
 /// Gives the suspensions, and the slot in which the coroutine now keeps the number of the last.
