@@ -1,10 +1,11 @@
 ; run: O0 O2
 ; How the first suspension ended is kept across the second. A `ret` that only the ramp may reach is no part of the rest.
+; The attribute is spelt as in LLVM 14.
 
 @memory = global [64 x i8] zeroinitializer, align 16
 @seen = global i8 7
 
-define internal ptr @twice() presplitcoroutine {
+define internal ptr @twice() "coroutine.presplit"="0" {
 entry:
   %id = call token @llvm.coro.id(i32 16, ptr null, ptr null, ptr null)
   %handle = call ptr @llvm.coro.begin(token %id, ptr @memory)

@@ -168,6 +168,7 @@ impl Group {
             (b"no-frame-pointer-elim-non-leaf", _) => self.attributes.push(frame_pointer("non-leaf")),
             (b"null-pointer-is-valid", true) => self.attributes.push(Attribute::Enum(AttrKind::NullPointerIsValid)),
             (b"null-pointer-is-valid", false) => {}
+            (b"coroutine.presplit", _) => self.attributes.push(Attribute::Enum(AttrKind::PresplitCoroutine)),
             _ => self.attributes.push(Attribute::String(key.into(), value.into())),
         }
     }

@@ -125,6 +125,10 @@ impl Parser<'_> {
         if self.next == b'"' {
             let key = self.string()?.into_owned();
             let value = if self.eat(b'=') { self.string()?.into_owned() } else { Vec::new() };
+            // That is LLVM 14's spelling.
+            if key == b"coroutine.presplit" {
+                return Ok(Some(Attribute::Enum(AttrKind::PresplitCoroutine)));
+            }
             return Ok(Some(Attribute::String(key.into(), value.into())));
         }
         let Some(kind) = self.eat_keyword(AttrKind::from_name) else { return Ok(self.eat_keyword(old::attribute)) };
