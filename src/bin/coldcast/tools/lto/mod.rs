@@ -117,7 +117,7 @@ fn rewrite_archive(file: &File, resolution: &Resolution, folder: &Path) -> Outco
         return Ok(None);
     }
     let member = |object: &'_ loaded::Object| {
-        NewArchiveMember::new(object.bytes.to_vec(), &DEFAULT_OBJECT_READER, object.member.clone())
+        NewArchiveMember::new(object.bytes, &DEFAULT_OBJECT_READER, object.member.clone())
     };
     let members = Vec::from_iter(file.objects.iter().filter(stays).map(member));
     // `--exclude-libs` and scripts know an archive by its name.
