@@ -137,7 +137,7 @@ impl Scopes<'_> {
             return known;
         }
         let metadata = &self.module.metadata;
-        let Some(node) = metadata.node(id).filter(|_| depth < MAX_DEPTH) else { return id };
+        let (Some(node), ..MAX_DEPTH) = (metadata.node(id), depth) else { return id };
         let link = match node.kind {
             NodeKind::Location if node.field(Key::inlinedAt).id().is_some() => Key::inlinedAt,
             NodeKind::Location | NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => Key::scope,

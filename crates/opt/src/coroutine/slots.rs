@@ -52,7 +52,8 @@ pub fn for_frame(ed: &Editor<'_>, coroutine: &Coroutine, resumed: &Resumed<'_>, 
         let (is_alive, overlaps) = if is_fixed { (true, None) } else { lifetimes.follow(id) };
         if is_alive || uses.cross {
             let (size, align) = extent(ed, id);
-            slots.push(Slot { id, size, align, overlaps: overlaps.filter(|_| !uses.are_early) });
+            let overlaps = if uses.are_early { None } else { overlaps };
+            slots.push(Slot { id, size, align, overlaps });
         }
     }
     slots

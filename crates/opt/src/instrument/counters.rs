@@ -65,7 +65,7 @@ impl Probe {
         let stem = module.global(f.callee(id)?).name.strip_prefix(FAMILY)?;
         let &[name, hash, ref rest @ ..] = f.args(id) else { return None };
         let has_type = |value, ty| f.type_of(module, value) == ty;
-        let number = |value| module.as_u64(value).filter(|_| has_type(value, Type::I32));
+        let number = |value| if has_type(value, Type::I32) { module.as_u64(value) } else { None };
         let action = match (stem, rest) {
             (b"increment", &[counters, index]) => {
                 Action::Count { counters: number(counters)?, index: number(index)?, step: module.int(Type::I64, 1) }

@@ -100,7 +100,8 @@ impl Link {
     /// The arguments that may have had the linker read a file: its path, or `-l` and the name of an archive.
     pub fn arguments_for(&self, path: &Path, is_also_shared: bool) -> Vec<Range<usize>> {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let stem = name.strip_prefix(b"lib").and_then(|name| name.strip_suffix(b".a")).filter(|_| !is_also_shared);
+        let stem =
+            if is_also_shared { None } else { name.strip_prefix(b"lib").and_then(|name| name.strip_suffix(b".a")) };
         let is_library = |library: &[u8]| Some(library) == stem || library.strip_prefix(b":") == Some(name);
         let mut spans = Vec::new();
         for (position, arg) in self.args.iter().enumerate() {

@@ -116,9 +116,8 @@ fn rewrite_archive(file: &File, resolution: &Resolution, folder: &Path) -> Outco
     if file.arguments.is_empty() || file.objects.iter().all(|object| stays(&object)) {
         return Ok(None);
     }
-    let member = |object: &'_ loaded::Object| {
-        NewArchiveMember::new(object.bytes, &DEFAULT_OBJECT_READER, object.member.clone())
-    };
+    let member =
+        |object: &'_ loaded::Object| NewArchiveMember::new(object.bytes, &DEFAULT_OBJECT_READER, object.member.clone());
     let members = Vec::from_iter(file.objects.iter().filter(stays).map(member));
     // `--exclude-libs` and scripts know an archive by its name.
     let path = folder.join(file.path.file_name().unwrap_or_default());
