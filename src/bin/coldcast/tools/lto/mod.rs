@@ -116,9 +116,9 @@ fn rewrite_archive(file: &File, resolution: &Resolution, folder: &Path) -> Outco
     if file.arguments.is_empty() || file.objects.iter().all(|object| stays(&object)) {
         return Ok(None);
     }
-    let member =
-        |object: &'_ loaded::Object| NewArchiveMember::new(object.bytes, &DEFAULT_OBJECT_READER, object.member.clone());
-    let members = Vec::from_iter(file.objects.iter().filter(stays).map(member));
+    let kept = file.objects.iter().filter(stays);
+    let members =
+        Vec::from_iter(kept.map(|it| NewArchiveMember::new(it.bytes, &DEFAULT_OBJECT_READER, it.member.clone())));
     // `--exclude-libs` and scripts know an archive by its name.
     let path = folder.join(file.path.file_name().unwrap_or_default());
     let is_thin = false;
