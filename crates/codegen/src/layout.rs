@@ -51,10 +51,14 @@ pub struct Layout {
 }
 
 impl Layout {
+    #[inline(always)]
     pub fn run<Op: Copy + PartialEq>(&mut self, mir: &mut Mir<Op>, optimize: bool) {
-        if !optimize && self.skip_and_drop_in_order(mir) {
-            return;
+        if optimize || !self.skip_and_drop_in_order(mir) {
+            self.run_in_full(mir, optimize);
         }
+    }
+
+    pub(crate) fn run_in_full<Op: Copy + PartialEq>(&mut self, mir: &mut Mir<Op>, optimize: bool) {
         self.links.reset(mir.blocks.len(), Link::default());
         self.skip_empty_blocks(mir);
         if optimize {

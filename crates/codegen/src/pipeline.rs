@@ -119,7 +119,7 @@ impl<T: Isa> Compiler for Pipeline<T> {
             if policy.size != Size::Any
                 && merge_tails(&mut b.mir, |inst| may_merge(input, inst.origin), T::may_start_block)
             {
-                layout.run(&mut b.mir, true);
+                layout.run_in_full(&mut b.mir, true);
             }
             isa.polish(input, &mut b.mir);
         }

@@ -42,7 +42,13 @@ impl Pool {
         offset as u32
     }
 
+    #[inline]
     pub fn take(&mut self) -> Fragment {
-        std::mem::take(self).data
+        // Most functions have nothing here.
+        if self.data.bytes.is_empty() && self.offsets.is_empty() {
+            Fragment::default()
+        } else {
+            std::mem::take(self).data
+        }
     }
 }

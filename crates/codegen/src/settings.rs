@@ -129,9 +129,13 @@ impl Settings {
     }
 
     /// Whether a global is a variable that belongs in a section for large ones, or may be one.
+    #[inline]
     pub fn is_large(&self, module: &Module, global: &Global) -> bool {
+        self.has_far_data && global.tls.is_none() && self.is_past_threshold(module, global)
+    }
+
+    fn is_past_threshold(&self, module: &Module, global: &Global) -> bool {
         let variable = match &global.kind {
-            _ if !self.has_far_data || global.tls.is_some() => return false,
             GlobalKind::Variable(variable) => variable,
             GlobalKind::Alias(_) => return module.types.as_function(global.value_type).is_none(),
             GlobalKind::Function(_) | GlobalKind::IFunc(_) => return false,

@@ -125,10 +125,11 @@ impl<'a> Packer<'a> {
         }
         let module = self.module;
         let defined: Vec<_> = module.globals().filter(|&id| !is_left_out(module, id)).collect();
-        for &id in &defined {
+        let others = Vec::from_iter(defined.iter().copied().filter(|&id| module.global(id).as_function().is_none()));
+        for &id in &others {
             self.attempt(id, |packer| packer.place_variable(id));
         }
-        for &id in &defined {
+        for &id in &others {
             self.attempt(id, |packer| packer.place_alias(id));
         }
         for id in defined {

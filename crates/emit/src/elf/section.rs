@@ -145,6 +145,7 @@ fn property_note(target: Target, protection: Protection) -> Section {
     note
 }
 
+#[inline(always)]
 pub fn section_type_and_flags(architecture: Architecture, section: &Section) -> (u32, u32) {
     use SectionKind::*;
     const WRITABLE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;

@@ -275,7 +275,11 @@ impl<'a> Body<'_, 'a> {
 
     /// Whether an attachment may change the code even at `-O0`: the function's own, which come first, or a coroutine's.
     fn needs_attachments(&self, header: Header, fields: &mut Vec<u64>) -> Result<bool> {
-        let has_own = self.bodies.stream.enter(header).next_record(fields)?.is_some() && fields.len().is_multiple_of(2);
+        // An instruction's record has its number and then pairs, and the function's has only pairs.
+        let stream = &self.bodies.stream;
+        let may_have_own = stream.first_field_count(header).is_none_or(|count| count.is_multiple_of(2));
+        let has_own =
+            may_have_own && stream.enter(header).next_record(fields)?.is_some() && fields.len().is_multiple_of(2);
         let is_kept = |kind| self.bodies.metadata_kinds.get(kind).is_some_and(|&kind| self.detail.metadata.has(kind));
         Ok((has_own && fields.iter().step_by(2).any(is_kept))
             || self.module.attrs.is_used(ir::AttrKind::PresplitCoroutine))

@@ -219,6 +219,17 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// How many fields a block's first entry has, if it is a record that says so itself.
+    #[inline]
+    pub fn first_field_count(&self, header: Header) -> Option<u64> {
+        let mut bits = Bits { bytes: self.bytes, position: header.start };
+        if bits.fixed(header.id_width) != UNABBREVIATED {
+            return None;
+        }
+        let _code = bits.vbr(6);
+        Some(bits.vbr(6))
+    }
+
     /// Reads a block-info block, which defines abbreviations on behalf of other blocks.
     pub fn read_block_info(&mut self, header: Header) -> Result<()> {
         let mut block = self.enter(header);

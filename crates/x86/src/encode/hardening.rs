@@ -74,8 +74,8 @@ impl Encoder<'_> {
     }
 
     /// Comes just before the return or the jump that `leaves`.
-    pub(super) fn clear_registers(&mut self, leaves: &Inst) {
-        let Some(Cleared { registers, x87 }) = self.selected.cleared else { return };
+    #[cold]
+    pub(super) fn clear_registers(&mut self, Cleared { registers, x87 }: Cleared, leaves: &Inst) {
         let free = leaves.uses.into_iter().fold(registers - self.mir.implicit(leaves).reads, RegSet::without);
         for reg in (free & GENERAL).iter() {
             self.encode(&inst(&x86::XOR, 4).def(reg).second(reg));

@@ -148,7 +148,9 @@ impl Encoder<'_> {
             self.move_stack(needs.tail_call_room as i32 + further);
             self.text.step(Step::Depth(word));
         }
-        self.clear_registers(exit);
+        if let Some(cleared) = self.selected.cleared {
+            self.clear_registers(cleared, exit);
+        }
         leave(self);
         self.text.end_epilogue();
     }

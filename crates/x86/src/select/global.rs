@@ -22,7 +22,7 @@ pub fn is_direct(input: &Input, id: GlobalId) -> bool {
 }
 
 /// Whether the linker knows where a global is in relation to the code, so that it needs no GOT entry.
-#[inline]
+#[inline(always)]
 pub fn binds_locally(input: &Input, id: GlobalId) -> bool {
     let global = input.module.global(id);
     let is_near = match (input.word, input.settings.fixed_address) {
