@@ -42,7 +42,7 @@ impl Pool {
         offset as u32
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self) -> Fragment {
         // Most functions have nothing here.
         if self.data.bytes.is_empty() && self.offsets.is_empty() {

@@ -82,7 +82,7 @@ impl Convention {
         Self { word, return_address, entry }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_step(self, step: Step, out: &mut Vec<u8>) {
         let mut push = |opcode: dw::DwCfa, operands: &[u32]| {
             out.push(opcode.0);

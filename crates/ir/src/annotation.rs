@@ -295,7 +295,7 @@ impl Annotations {
     }
 
     /// Gives `to`, which has none, the attachments that `from` has in another function.
-    #[inline]
+    #[inline(always)]
     pub fn import_attachments(&mut self, other: &Self, from: InstId, to: InstId) {
         let Some(&Some(head)) = other.attachments.at(from) else { return };
         *self.attachments.grow_to(to) = Some(AttachmentId::new(self.links.len()));

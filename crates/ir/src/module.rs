@@ -254,14 +254,19 @@ impl Module {
     }
 
     /// Makes late declarations ordinary ones, with the ids that they have.
-    #[inline]
+    #[inline(always)]
     fn adopt_late(&mut self) {
         if !self.late.is_empty() {
-            self.order.extend(self.late_in_order());
-            self.globals.extend(std::mem::take(&mut self.late));
-            self.late_by_name = Mutex::default();
-            self.by_name.take();
+            self.move_late_to_end();
         }
+    }
+
+    #[cold]
+    fn move_late_to_end(&mut self) {
+        self.order.extend(self.late_in_order());
+        self.globals.extend(std::mem::take(&mut self.late));
+        self.late_by_name = Mutex::default();
+        self.by_name.take();
     }
 
     /// Makes the types, attributes and constants so far quicker to reach. No id changes.

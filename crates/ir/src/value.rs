@@ -77,7 +77,7 @@ impl Value {
         Self::new(PLACEHOLDER, number)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn kind(self) -> ValueKind {
         let payload = self.0 % Self::MAX_INDEX as u32;
         match self.0 >> TAG_SHIFT {

@@ -126,7 +126,7 @@ fn root<'a, S: Select<'a>>(s: &mut S, id: InstId, select: impl FnOnce(&mut S)) {
 }
 
 /// Whether an instruction is needed even if its result is not.
-#[inline]
+#[inline(always)]
 pub fn has_effect(f: &Function, id: InstId) -> bool {
     match f[id].op {
         Op::Load(access) => access.is_atomic() || f[id].flags.contains(Flags::VOLATILE),

@@ -16,7 +16,7 @@ use crate::registers::{RAX, RBX};
 use crate::table as x86;
 
 /// Whether a global is at a fixed distance from the code.
-#[inline]
+#[inline(always)]
 pub fn is_direct(input: &Input, id: GlobalId) -> bool {
     binds_locally(input, id) && !input.settings.is_far(input.module, input.module.global(id))
 }
