@@ -183,6 +183,10 @@ impl Rewriter<'_> {
         if ty.is_aggregate() {
             return self.refuse(ty, "va_arg of a struct or an array");
         }
+        // Its halves would be looked for at their own alignment, and not at that of the whole.
+        if self.joined_registers(ty) > 0 {
+            return self.refuse(ty, "va_arg of a vector of 512 bits or more, in a function with AVX-512");
+        }
         if ty == Type::I128 && self.is_passed_as_bits(Type::FP128) {
             return self.bits(self.op(Op::VaArg, Type::FP128, &[list]));
         }
