@@ -29,8 +29,7 @@ pub trait Backend: Sync {
     /// What cannot be compiled for in a processor and two lists of changes to its features, if anything.
     fn refused_processor(&self, target: Target, cpu: &[u8], changes: [&[u8]; 2]) -> Option<String>;
 
-    /// A warning about each part of a choice of processor and features that has no effect because it is not known.
-    fn misspellings(&self, cpu: &[u8], changes: &[u8]) -> Vec<String>;
+    fn is_feature(&self, name: &[u8]) -> bool;
 
     /// Whether the stack protector's secret can be found from the register of this name.
     fn is_stack_guard_register(&self, name: &[u8]) -> bool;
@@ -103,6 +102,9 @@ pub trait Isa: Default + Send {
     type Frame: Frame;
     /// The features that one function may use.
     type Processor: Machine + Copy + Send;
+
+    /// The most bytes of code that its jumps can span.
+    const LARGEST_FUNCTION: usize;
 
     /// This is asked once for each set of attributes in a module.
     fn processor(&mut self, attrs: &AttrSet, settings: &Settings) -> Self::Processor;

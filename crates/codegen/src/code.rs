@@ -4,6 +4,8 @@ use emit::unwind::Steps;
 use emit::{Object, RelocationKind};
 use ir::{BlockId, GlobalId, Value};
 
+use crate::Policy;
+
 pub struct Code {
     pub text: Fragment,
     /// Constants and jump tables.
@@ -30,6 +32,20 @@ pub struct Preamble {
     pub bytes: Vec<u8>,
     /// Where the room for a patch starts, counted from the symbol.
     pub patch_area: Option<i32>,
+}
+
+impl Preamble {
+    /// The part of a patch area that comes before the function's symbol. It is made of `nop`s.
+    pub fn patch_area(policy: &Policy, nop: &[u8]) -> Option<Self> {
+        /// A mark for indirect calls has this size on every machine.
+        const ENTRY_MARK_BYTES: i32 = 4;
+        if policy.patch_before == 0 && policy.patch_after == 0 {
+            return None;
+        }
+        let bytes = nop.repeat(policy.patch_before.into());
+        let start = if bytes.is_empty() && policy.marks_entry { ENTRY_MARK_BYTES } else { -(bytes.len() as i32) };
+        Some(Self { bytes, patch_area: Some(start) })
+    }
 }
 
 /// What an assembler made. A symbol that is undefined and local was only mentioned.

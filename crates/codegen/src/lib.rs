@@ -12,6 +12,7 @@ pub mod constant;
 mod describe;
 pub mod encode;
 mod exceptions;
+pub mod features;
 pub mod frame;
 mod frequency;
 pub mod hoist;

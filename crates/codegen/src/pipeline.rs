@@ -129,6 +129,12 @@ impl<T: Isa> Compiler for Pipeline<T> {
         text.clear(b.mir.blocks.len());
         blocks.encode(input, &b.mir, &mut isa.encoder(input, &b.mir, text));
         let mut code = blocks.finish(input, b, text, isa.frame().bytes());
+        if code.text.bytes.len() > T::LARGEST_FUNCTION {
+            return Err(unsupported(format!(
+                "a function whose code is past the limit of {} bytes",
+                T::LARGEST_FUNCTION
+            )));
+        }
         isa.complete(input, &b.mir, text, &mut code);
         if let Some(signature) = checked_signature(module, f) {
             code.preamble.get_or_insert_default().bytes.extend(signature?);

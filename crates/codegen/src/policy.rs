@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use bstr::ByteSlice;
 use ir::{Align, AttrKind, AttrSet};
+use target::Architecture;
 
 use crate::Settings;
 use crate::frame::STACK_ALIGN;
@@ -27,11 +28,12 @@ pub struct Policy {
     pub protected_buffer: u32,
     pub jump_tables: bool,
     pub tail_calls: bool,
-    /// Whether its start is marked as a place that an indirect branch may go to.
+    /// Whether the places in it that an indirect branch may go to are marked, and whether its start is.
+    pub marks_landings: bool,
     pub marks_entry: bool,
     /// Whether it has an entry in the unwind table, even without debug info or a landing pad.
     pub unwinds: bool,
-    /// The bytes before its symbol and after it that do nothing, and may be patched as the program runs.
+    /// How many `nop`s stand before its symbol and after it, which may be patched as the program runs.
     pub patch_before: u16,
     pub patch_after: u16,
     /// Whether it calls `__fentry__` before it has a frame.
@@ -101,6 +103,10 @@ impl Policy {
         } else {
             Size::Any
         };
+        let marks_landings = match settings.target.architecture {
+            Architecture::X86_64 | Architecture::I686 => settings.marks_landings,
+            Architecture::Aarch64 => attrs.string("branch-target-enforcement").is_some_and(|value| value != "false"),
+        };
         Self {
             optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
             is_small: size != Size::Any || attrs.has(AttrKind::Cold),
@@ -116,10 +122,11 @@ impl Policy {
             probes_stack: attrs.string("probe-stack").is_some(),
             realigns_stack: realignment(attrs, settings),
             protected_buffer: number(attrs, "stack-protector-buffer-size", "8"),
-            // Each target of a table would need a mark of its own.
+            // On x86, a mark on a table's target would let any indirect call go there too.
             jump_tables: attribute_or(attrs, "no-jump-tables", "") != b"true" && !settings.marks_landings,
             tail_calls: attribute_or(attrs, "disable-tail-calls", "") != b"true",
-            marks_entry: settings.marks_landings && !attrs.has(AttrKind::NoCfCheck),
+            marks_landings,
+            marks_entry: marks_landings && !attrs.has(AttrKind::NoCfCheck),
             unwinds: !attrs.has(AttrKind::NoUnwind) || attrs.has(AttrKind::UwTable),
             patch_before: number(attrs, "patchable-function-prefix", ""),
             patch_after: number(attrs, "patchable-function-entry", ""),

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use ir::{Align, CodeModel, Global, GlobalKind, Module, TlsModel};
+use ir::{Align, AttrKind, AttrSet, CodeModel, FunctionHeader, Global, GlobalKind, Module, TlsModel};
 use target::Target;
+
+use crate::attribute_or;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -147,6 +149,21 @@ impl Settings {
             (None, Some(name)) => emit::format_of(self.target).is_large_section(name),
             (None, None) => self.large_above.is_some_and(|most| size.is_none_or(|size| size > most)),
         }
+    }
+
+    /// The processor that a function with these attributes is for, and the two lists of changes to its features.
+    pub fn processor_named<'a>(&'a self, attrs: &'a AttrSet) -> [&'a [u8]; 3] {
+        let own = attribute_or(attrs, "target-features", &self.features);
+        [attribute_or(attrs, "target-cpu", &self.cpu), own, self.forced_features.as_bytes()]
+    }
+
+    /// Whether a function is bound as its caller is loaded, and so is called through the GOT and not through a stub.
+    #[inline]
+    pub fn binds_eagerly(&self, module: &Module, global: &Global) -> bool {
+        let is_eager = |header: &FunctionHeader| {
+            (self.avoids_stubs && !header.has_body) || module.attrs.function(header.attrs).has(AttrKind::NonLazyBind)
+        };
+        !global.is_dso_local() && global.as_function().is_some_and(is_eager)
     }
 
     /// The cheapest way to reach a thread-local variable.

@@ -2,6 +2,7 @@
 
 use codegen::Settings;
 use ir::{Align, Module};
+use target::{System, Target};
 
 /// Adds to `settings` what the module's target says.
 pub fn target(module: &Module, settings: &mut Settings) -> Result<(), String> {
@@ -10,11 +11,16 @@ pub fn target(module: &Module, settings: &mut Settings) -> Result<(), String> {
     if settings.in_memory && usize::from(target.word()) != size_of::<usize>() {
         return Err(format!("code for `{}` cannot run in this process of {} bits", triple.text(), usize::BITS));
     }
+    if settings.in_memory && target.architecture != Target::DEFAULT.architecture {
+        let host = Target::DEFAULT.architecture.name();
+        return Err(format!("code for `{}` cannot run in this process, which is on {host}", triple.text()));
+    }
     if !layout.suits(target) {
         return Err(format!("the data layout `{}` is not one for {}", layout.text, target.architecture.name()));
     }
     settings.target = target;
-    settings.stack_guard.is_global = !target.has_thread_local_stack_guard() && !settings.in_memory;
+    let hosted = if settings.in_memory { Target { system: System::Linux, ..target } } else { target };
+    settings.stack_guard.is_global = !hosted.has_thread_local_stack_guard();
     settings.stack_align = target.lesser_stack_align().map(Align::covering);
     Ok(())
 }

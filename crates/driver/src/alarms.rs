@@ -2,7 +2,6 @@
 //! meant to remove, or a large frame.
 
 use codegen::{Code, Reaction, Referent, Settings};
-use emit::RelocationKind;
 use ir::verify::{Place, Problem};
 use ir::{AttrListId, AttrSet, GlobalId, Module};
 
@@ -13,11 +12,7 @@ pub fn raised_by(module: &Module, settings: &Settings, id: GlobalId, code: &Code
         |reaction, message| alarms.push((reaction, Problem { message, place: Place::Global(id), related: None }));
     let name = &module.global(id).name;
     for reference in &code.text.references {
-        let (RelocationKind::Call | RelocationKind::GotCall, Referent::Global(callee)) =
-            (reference.kind, reference.referent)
-        else {
-            continue;
-        };
+        let (true, Referent::Global(callee)) = (reference.kind.is_call(), reference.referent) else { continue };
         for (key, reaction) in [("dontcall-error", Reaction::Deny), ("dontcall-warn", settings.on_marked_call)] {
             if let Some(why) = attributes(module, callee).string(key) {
                 raise(

@@ -10,6 +10,7 @@ use target::{Architecture, Target};
 fn parts_for(target: Target) -> (&'static dyn Backend, &'static dyn Disassembler) {
     match target.architecture {
         Architecture::X86_64 | Architecture::I686 => (&x86::X86, &x86::X86),
+        Architecture::Aarch64 => (&aarch64::Aarch64, &aarch64::Aarch64),
     }
 }
 

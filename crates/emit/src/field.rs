@@ -104,16 +104,7 @@ impl Field {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// The distances in AArch64's `bl` and `adrp`, and the offset in its load of 8 bytes.
-    const BRANCH: Field = Field { bytes: 4, scale: 2, runs: &[Run { start: 0, width: 26 }], range: Range::Signed };
-    const PAGE: Field = Field {
-        bytes: 4,
-        scale: 12,
-        runs: &[Run { start: 29, width: 2 }, Run { start: 5, width: 19 }],
-        range: Range::Signed,
-    };
-    const IN_PAGE: Field = Field { bytes: 4, scale: 3, runs: &[Run { start: 10, width: 9 }], range: Range::Wrapping };
+    use crate::RelocationKind::{Call26, InPage64, Page};
 
     fn patched(field: Field, instruction: u32, value: i64) -> Result<u32, OutOfRange> {
         let mut bytes = instruction.to_le_bytes();
@@ -124,18 +115,18 @@ mod tests {
 
     #[test]
     fn bit_fields_leave_the_rest_of_an_instruction_alone() {
-        assert_eq!(patched(BRANCH, 0x9400_0000, -4), Ok(0x97ff_ffff));
-        assert_eq!(patched(BRANCH, 0x97ff_ffff, 8), Ok(0x9400_0002));
-        assert_eq!(patched(PAGE, 0x9000_0003, 0x5000), Ok(0xb000_0023));
-        assert_eq!(patched(PAGE, 0x9000_0003, -0x1000), Ok(0xf0ff_ffe3));
-        assert_eq!(patched(IN_PAGE, 0xf940_0020, 0x7_7ff8), Ok(0xf947_fc20));
+        assert_eq!(patched(Call26.field(), 0x9400_0000, -4), Ok(0x97ff_ffff));
+        assert_eq!(patched(Call26.field(), 0x97ff_ffff, 8), Ok(0x9400_0002));
+        assert_eq!(patched(Page.field(), 0x9000_0003, 0x5000), Ok(0xb000_0023));
+        assert_eq!(patched(Page.field(), 0x9000_0003, -0x1000), Ok(0xf0ff_ffe3));
+        assert_eq!(patched(InPage64.field(), 0xf940_0020, 0x7_7ff8), Ok(0xf947_fc20));
     }
 
     #[test]
     fn a_value_that_is_too_far_or_misaligned_is_refused() {
-        assert!(BRANCH.holds((1 << 27) - 4) && BRANCH.holds(-1 << 27));
-        assert!(!BRANCH.holds(1 << 27) && !BRANCH.holds((-1 << 27) - 4) && !BRANCH.holds(2));
-        assert!(!IN_PAGE.holds(4));
+        assert!(Call26.field().holds((1 << 27) - 4) && Call26.field().holds(-1 << 27));
+        assert!(!Call26.field().holds(1 << 27) && !Call26.field().holds((-1 << 27) - 4) && !Call26.field().holds(2));
+        assert!(!InPage64.field().holds(4));
         let byte = Field::whole::<8>(Range::Either);
         assert!(byte.holds(255) && byte.holds(-128) && !byte.holds(256) && !byte.holds(-129));
         assert!(!Field::whole::<32>(Range::Unsigned).holds(-1) && Field::whole::<64>(Range::Signed).holds(i64::MIN));

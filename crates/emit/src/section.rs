@@ -60,10 +60,11 @@ pub enum DebugTable {
 }
 
 /// The kinds of control-flow protection that an object's code is ready for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Protection {
     pub branches: bool,
-    pub returns: bool,
+    pub shadow_stack: bool,
+    pub signed_returns: bool,
 }
 
 impl SectionKind {

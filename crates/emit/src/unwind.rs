@@ -35,6 +35,8 @@ pub enum Step {
     /// Puts the present state on a stack, and takes it from there.
     Remember,
     Recall,
+    /// The return address is signed from here on, or no longer is.
+    ToggleSigning,
     /// A byte of DWARF that assembly has spelled out.
     Escape(u8),
 }
@@ -63,23 +65,19 @@ pub struct Handler {
 #[derive(Clone, Copy)]
 pub struct Convention {
     word: u8,
-    /// The number that stands for the return address, as if that were a register.
-    pub return_address: u8,
-    /// The state on entry.
-    entry: [Step; 2],
+    registers: DwarfRegisters,
+    /// How far the frame's address is above the stack pointer on entry. That is the return address, if the call pushed it.
+    pub entry_depth: u32,
 }
 
 impl Convention {
     pub fn of(architecture: Architecture) -> Self {
-        let DwarfRegisters { stack_pointer, return_address } = architecture.dwarf_registers();
         let word = architecture.word();
-        let entry = match architecture {
-            // The call has pushed the return address.
-            Architecture::X86_64 | Architecture::I686 => {
-                [Step::Base(stack_pointer, word.into()), Step::Saved(return_address, word.into())]
-            }
+        let entry_depth = match architecture {
+            Architecture::X86_64 | Architecture::I686 => word.into(),
+            Architecture::Aarch64 => 0,
         };
-        Self { word, return_address, entry }
+        Self { word, registers: architecture.dwarf_registers(), entry_depth }
     }
 
     #[inline(always)]
@@ -104,11 +102,15 @@ impl Convention {
                 push_signed(out, -i64::from(offset) / i64::from(word));
             }
             Step::SavedIn(register, other) => push(dw::DW_CFA_register, &[register.into(), other.into()]),
+            Step::Restored(register) if u32::from(register) < SHORT => {
+                push(dw::DwCfa(dw::DW_CFA_restore.0 | register), &[])
+            }
             Step::Restored(register) => push(dw::DW_CFA_restore_extended, &[register.into()]),
             Step::Unchanged(register) => push(dw::DW_CFA_same_value, &[register.into()]),
             Step::Lost(register) => push(dw::DW_CFA_undefined, &[register.into()]),
             Step::Remember => push(dw::DW_CFA_remember_state, &[]),
             Step::Recall => push(dw::DW_CFA_restore_state, &[]),
+            Step::ToggleSigning => push(dw::DW_CFA_AARCH64_negate_ra_state, &[]),
             Step::Escape(byte) => out.push(byte),
         }
     }
@@ -184,7 +186,7 @@ impl Table {
             section.bytes.extend_from_slice(if personality.is_some() { b"zPLR\0" } else { b"zR\0" });
             section.bytes.push(CODE_UNIT);
             push_signed(&mut section.bytes, -i64::from(convention.word));
-            section.bytes.push(convention.return_address);
+            section.bytes.push(convention.registers.return_address);
             if let Some(personality) = personality {
                 section.bytes.extend([7, INDIRECT]);
                 section.append_reference(RelocationKind::Relative32, personality);
@@ -192,8 +194,11 @@ impl Table {
             } else {
                 section.bytes.extend([1, RELATIVE]);
             }
-            for step in convention.entry {
-                convention.push_step(step, &mut section.bytes);
+            let (DwarfRegisters { stack_pointer, return_address }, depth) =
+                (convention.registers, convention.entry_depth);
+            convention.push_step(Step::Base(stack_pointer, depth), &mut section.bytes);
+            if depth > 0 {
+                convention.push_step(Step::Saved(return_address, depth), &mut section.bytes);
             }
         });
         offset

@@ -140,9 +140,18 @@ impl Intrinsic {
     #[inline]
     pub fn from_name(name: &[u8]) -> Option<Self> {
         let name = name.strip_prefix(b"llvm.")?;
-        let end = name.find_iter(".").find(|&dot| starts_with_type(&name[dot + 1..])).unwrap_or(name.len());
-        Some(name[..end].to_str().map_or(Self::Other, Self::from_stem))
+        Some(name[..stem_length(name)].to_str().map_or(Self::Other, Self::from_stem))
     }
+}
+
+/// An intrinsic's name without the types that it is overloaded on.
+pub fn intrinsic_stem(name: &str) -> &str {
+    &name[..stem_length(name.as_bytes())]
+}
+
+#[inline]
+fn stem_length(name: &[u8]) -> usize {
+    name.find_iter(".").find(|&dot| starts_with_type(&name[dot + 1..])).unwrap_or(name.len())
 }
 
 /// Whether `text` starts with the way a type is spelled in an intrinsic's name.

@@ -44,7 +44,7 @@ pub use global::{
     TlsModel, UnnamedAddr, Variable, Visibility,
 };
 pub use id::{ID_MARK, Id, IdVec, renew};
-pub use intrinsic::{Effects, Intrinsic};
+pub use intrinsic::{Effects, Intrinsic, intrinsic_stem};
 pub use layout::{Align, DataLayout, Layout, PointerLayout};
 pub use metadata::{DebugLoc, DebugRecord, MdId, MdKind, Metadata};
 pub use module::Module;

@@ -96,7 +96,9 @@ impl Rewriter<'_> {
         let pieces = if self.has_refused() { return None } else { self.piece_types(ty) };
         let (start, mut set) = (list.len(), self.passing(attrs));
         list.resize(start + pieces.len(), self.module.attrs.add_set(set.clone()));
-        if matches!(ty, Type::I128 | Type::FP128) {
+        if self.subset.can.groups_arguments {
+            self.mark_groups(ty, attrs, &mut list[start..]);
+        } else if matches!(ty, Type::I128 | Type::FP128) {
             set.insert(Attribute::Int(AttrKind::AlignStack, 16));
             list[start] = self.module.attrs.add_set(set);
         }
@@ -186,6 +188,9 @@ impl Rewriter<'_> {
         // Its halves would be looked for at their own alignment, and not at that of the whole.
         if self.joined_registers(ty) > 0 {
             return self.refuse(ty, "va_arg of a vector of 512 bits or more, in a function with AVX-512");
+        }
+        if self.subset.can.groups_arguments && self.piece_types(ty).len() > 1 {
+            return self.refuse(ty, "va_arg of a value that takes several registers");
         }
         if ty == Type::I128 && self.is_passed_as_bits(Type::FP128) {
             return self.bits(self.op(Op::VaArg, Type::FP128, &[list]));

@@ -12,14 +12,14 @@
 //! A *word* is an integer as wide as a pointer. What is "on request" is legal where [`Capabilities`] says so.
 //!
 //! - **Types** are `i1`, `i8`, `i16` and so on up to the word, pointers, `float`, `double` and on request `x86_fp80`.
-//!   `half`, `bfloat` and `fp128` are only loaded, stored, selected, passed and returned.
+//!   `bfloat`, `fp128` and, but on request, `half` are only loaded, stored, selected, passed and returned.
 //! - **`i1`** appears only in `and`, `or`, `xor`, equality, integer casts and the operations that move any value.
 //! - **Casts** go between integers, between pointers and words, between computed floats, between those and `i32` or
 //!   words (signed, and on request unsigned), and by `bitcast` between a float and a legal integer. There is no `frem`.
 //! - **Aggregates** exist only as the flat struct that a call, `landingpad` or `cmpxchg` yields, and only
 //!   `extractvalue` uses one. `ret` has an operand for each part, and `resume` takes the exception pointer alone.
 //! - **Calls** and parameters are flattened, with attributes to match. The first part of an `i128` is marked
-//!   `alignstack(16)`. A result that does not fit in registers goes through a hidden `sret` pointer. Inline assembly
+//!   `alignstack(16)`, or on request as a [`Group`]. A result that does not fit in registers goes through a hidden `sret` pointer. Inline assembly
 //!   keeps one argument for each constraint.
 //! - **Intrinsics** that compute remain only where [`Machine::has_intrinsic`] says so, and every machine has
 //!   `UMulWide` and `SMulWide` of words. The rest are the selector's, to compile or to refuse.
@@ -48,6 +48,7 @@ mod constant;
 mod control;
 mod expander;
 mod float;
+mod group;
 mod integer;
 mod intrinsic;
 mod machine;
@@ -64,7 +65,8 @@ use ir::{AttrListId, Function, Id, InstId, Module};
 
 pub use self::check::Illegal;
 pub use self::expander::Expander;
-pub use self::machine::{Capabilities, Handler, Machine, TargetCall, VectorOp};
+pub use self::group::Group;
+pub use self::machine::{Capabilities, Handler, Machine, Overflow, TargetCall, VectorOp};
 use self::rewriter::{Rewriter, Tables};
 use self::subset::Subset;
 pub use self::subset::{Request, is_computation};

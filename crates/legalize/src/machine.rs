@@ -13,6 +13,17 @@ pub enum VectorOp {
     Intrinsic(Intrinsic),
 }
 
+/// What a `float` or a `double` is converted to that does not fit an `i32` or a word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Overflow {
+    #[default]
+    Unknown,
+    /// The least signed number.
+    Least,
+    /// The nearest number, and zero for a NaN.
+    Nearest,
+}
+
 /// The answers that do not depend on an operand. The default is the least that a machine can have.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Capabilities {
@@ -26,8 +37,16 @@ pub struct Capabilities {
     pub passes_quads: bool,
     /// Whether it converts between floats and unsigned integers, and not only signed ones.
     pub converts_unsigned: bool,
-    /// Whether a `float` or a `double` that does not fit an `i32` or a word is converted to the least number there.
-    pub overflows_to_least: bool,
+    pub overflow: Overflow,
+    /// Whether it converts between `half` and the other computed floats, and whether it computes with `half` too.
+    pub converts_halves: bool,
+    pub computes_halves: bool,
+    /// Whether one shuffle takes the even lanes of two registers, whatever their width.
+    pub unzips: bool,
+    /// Whether a vector of 64 bits is passed in half a register. Its piece is then a `double`.
+    pub passes_short_vectors: bool,
+    /// Whether the pieces of an argument may have to stay together. The first then says so, as a [`Group`](crate::Group).
+    pub groups_arguments: bool,
     /// The kinds of `atomicrmw` that it has for integers, besides `xchg`.
     pub atomic_updates: &'static [RmwOp],
     /// Whether it can compare and exchange two words at once.

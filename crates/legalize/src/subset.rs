@@ -229,17 +229,25 @@ impl<'a> Subset<'a> {
         }
     }
 
+    fn computes(&self, float: Type) -> bool {
+        is_computed_float(float) || (float == Type::HALF && self.can.computes_halves)
+    }
+
+    fn converts(&self, float: Type) -> bool {
+        is_computed_float(float) || (float == Type::HALF && self.can.converts_halves)
+    }
+
     fn has_rare_inst(&self, f: &Function, op: Op, ty: Type, operands: &[Value]) -> bool {
         let type_of = |index: usize| f.type_of(self.module, operands[index]);
         let is_converted = |ty| ty == Type::I32 || ty == self.word;
         match op {
-            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNeg => is_computed_float(ty),
-            Op::FCmp(_) => is_computed_float(type_of(0)),
-            Op::FpExt | Op::FpTrunc => is_computed_float(ty) && is_computed_float(type_of(0)),
-            Op::SiToFp => is_computed_float(ty) && is_converted(type_of(0)),
-            Op::FpToSi => is_converted(ty) && is_computed_float(type_of(0)),
-            Op::UiToFp => self.can.converts_unsigned && is_computed_float(ty) && is_converted(type_of(0)),
-            Op::FpToUi => self.can.converts_unsigned && is_converted(ty) && is_computed_float(type_of(0)),
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNeg => self.computes(ty),
+            Op::FCmp(_) => self.computes(type_of(0)),
+            Op::FpExt | Op::FpTrunc => self.converts(ty) && self.converts(type_of(0)),
+            Op::SiToFp => self.computes(ty) && is_converted(type_of(0)),
+            Op::FpToSi => is_converted(ty) && self.computes(type_of(0)),
+            Op::UiToFp => self.can.converts_unsigned && self.computes(ty) && is_converted(type_of(0)),
+            Op::FpToUi => self.can.converts_unsigned && is_converted(ty) && self.computes(type_of(0)),
             Op::PtrToInt => ty == self.word,
             Op::IntToPtr => self.has_type(ty) && type_of(0) == self.word,
             Op::Bitcast if ty.is_vector() || type_of(0).is_vector() => {

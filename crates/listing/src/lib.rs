@@ -19,6 +19,11 @@ const LINE: usize = 64;
 
 /// A back end's part in a listing.
 pub trait Disassembler: Sync {
+    /// What an assembler has to read first.
+    fn preamble(&self) -> &'static str {
+        ""
+    }
+
     /// Writes machine code as instructions, or as [data](Listing::data) where an assembler would change its length.
     fn write(&self, listing: &Listing, part: Part, bytes: &[u8], out: &mut dyn Write) -> io::Result<()>;
 }
@@ -38,8 +43,11 @@ pub fn write(object: &Object, disassembler: &dyn Disassembler, out: &mut dyn Wri
     let names = object.symbols.iter().map(|symbol| name(&symbol.name)).collect::<Result<_, _>>()?;
     let mut listing =
         Listing { object, disassembler, sections: emit::elf::sections(object), names, defined: BTreeMap::new() };
+    out.write_all(disassembler.preamble().as_bytes())?;
     for (number, symbol) in object.symbols.iter().enumerate() {
         match symbol.definition {
+            // The assembler adds these itself.
+            _ if object.target.code_mark() == Some(&symbol.name) => {}
             Definition::At(section, offset) => listing.defined.entry((section.0, offset)).or_default().push(number),
             _ => listing.symbol(number, out)?,
         }

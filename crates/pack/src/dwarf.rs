@@ -17,8 +17,9 @@ impl Packer<'_> {
         for (id, global) in module.globals().map(|id| (id, module.global(id))) {
             let is_described =
                 global.as_variable().is_some() && global.attachments.iter().any(|found| found.0 == MdKind::DBG);
-            if is_described && self.globals[id].definition != Definition::Undefined {
-                let is_thread_local = global.tls.is_some();
+            let is_thread_local = global.tls.is_some();
+            let has_place = !is_thread_local || self.settings.target.describes_thread_locals();
+            if is_described && has_place && self.globals[id].definition != Definition::Undefined {
                 let kind = if is_thread_local { RelocationKind::TlsOffset64 } else { RelocationKind::Absolute64 };
                 let (target, addend) = self.target(Referent::Global(id), kind, None)?;
                 variables.push((id, Address { target, addend, is_thread_local }));

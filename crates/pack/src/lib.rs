@@ -440,7 +440,7 @@ impl<'a> Packer<'a> {
             for &Reference { offset, kind, referent, addend } in references {
                 let (kind, (target, place)) = match (kind, referent) {
                     // No relocation of its own gives the distance to a GOT entry.
-                    (RelocationKind::Got, Referent::Global(global)) if self.settings.target.has_got_register() => {
+                    (RelocationKind::Got, Referent::Global(global)) if !self.settings.target.data_reaches_got() => {
                         (RelocationKind::Relative32, at(self.pointer_to(id, global.into())?))
                     }
                     _ => (kind, self.target(referent, kind, Some(id))?),

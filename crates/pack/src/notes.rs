@@ -1,15 +1,28 @@
-//! The sections in which a module's metadata speaks to the linker and to other tools.
+//! The sections and symbols that speak only to the linker and to other tools.
 
 use codegen::module_flag;
-use emit::{Object, Protection, Section, SectionKind};
+use emit::{Binding, Definition, Object, Protection, Section, SectionId, SectionKind, Symbol, SymbolKind, Visibility};
 use ir::Module;
+use target::Architecture;
 
 pub fn add(module: &Module, object: &mut Object) {
     let is_set = |flag| module_flag(module, flag).is_some_and(|value| value > 0);
-    let protection = Protection { branches: is_set("cf-protection-branch"), returns: is_set("cf-protection-return") };
-    if protection.branches || protection.returns {
+    let protection = match object.target.architecture {
+        Architecture::X86_64 | Architecture::I686 => Protection {
+            branches: is_set("cf-protection-branch"),
+            shadow_stack: is_set("cf-protection-return"),
+            signed_returns: false,
+        },
+        Architecture::Aarch64 => Protection {
+            branches: is_set("branch-target-enforcement"),
+            shadow_stack: is_set("guarded-control-stack"),
+            signed_returns: is_set("sign-return-address"),
+        },
+    };
+    if protection != Protection::default() {
         object.add_section(Section::usual(SectionKind::Protection(protection)));
     }
+    mark_code(object);
     for (list, kind) in
         [("llvm.commandline", SectionKind::CommandLines), ("llvm.dependent-libraries", SectionKind::Libraries)]
     {
@@ -19,6 +32,22 @@ pub fn add(module: &Module, object: &mut Object) {
         }
         if !section.bytes.is_empty() {
             object.add_section(section);
+        }
+    }
+}
+
+fn mark_code(object: &mut Object) {
+    let Some(name) = object.target.code_mark() else { return };
+    for (section, number) in object.sections.iter().zip(0..) {
+        if section.kind == SectionKind::Text && !section.bytes.is_empty() {
+            object.symbols.push(Symbol {
+                name: name.into(),
+                definition: Definition::At(SectionId(number), 0),
+                size: 0,
+                kind: SymbolKind::Unknown,
+                binding: Binding::Local,
+                visibility: Visibility::Default,
+            });
         }
     }
 }

@@ -111,13 +111,7 @@ impl<'a> Packer<'a> {
             let must_stay_local = global.dso_local
                 && global.linkage == Linkage::External
                 && global.comdat.is_none()
-                && matches!(
-                    kind,
-                    RelocationKind::Relative32
-                        | RelocationKind::Relative64
-                        | RelocationKind::Call
-                        | RelocationKind::FromGot
-                )
+                && kind.is_relative()
                 && !self.settings.executable;
             let by_place = (global.linkage.is_local() || must_stay_local) && !self.globals[id].is_resolver;
             if !(by_place && place.is_some() && kind.is_by_address()) {
@@ -126,6 +120,14 @@ impl<'a> Packer<'a> {
         }
         let (section, offset) = place.ok_or_else(|| unsupported("the address of a block that is not compiled"))?;
         Ok((Base::Section(section), offset as i64))
+    }
+
+    /// Whether the distance to a function is taken by way of a stub, if the linker finds that it needs one.
+    fn may_need_stub(&self, function: Referent) -> bool {
+        let target = self.settings.target;
+        // Not every linker for AArch64 has that relocation, so it is only used where no other will do.
+        let is_near = matches!(function, Referent::Global(id) if self.module.global(id).is_dso_local());
+        target.data_reaches_stubs() && (target.data_reaches_got() || !is_near)
     }
 
     /// Fills in a field of initialised data, or leaves a relocation to do it.
@@ -153,7 +155,7 @@ impl<'a> Packer<'a> {
                     matches!(referent, Referent::Global(id) if self.module.global(id).as_function().is_some());
                 match size {
                     _ if base_section != section => return Err(refused()),
-                    4 if is_function && !self.settings.target.has_got_register() => RelocationKind::Call,
+                    4 if is_function && self.may_need_stub(referent) => RelocationKind::Call,
                     4 => RelocationKind::Relative32,
                     8 if word == 8 => RelocationKind::Relative64,
                     _ => return Err(refused()),

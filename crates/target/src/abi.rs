@@ -25,6 +25,17 @@ impl Architecture {
         match self {
             Self::X86_64 => DwarfRegisters { stack_pointer: 7, return_address: 16 },
             Self::I686 => DwarfRegisters { stack_pointer: 4, return_address: 8 },
+            Self::Aarch64 => DwarfRegisters { stack_pointer: 31, return_address: 30 },
+        }
+    }
+
+    /// The name of GNU's assembler for it on this host.
+    pub fn assembler(self) -> &'static str {
+        match self {
+            Self::X86_64 | Self::I686 if cfg!(any(target_arch = "x86_64", target_arch = "x86")) => "as",
+            Self::Aarch64 if cfg!(target_arch = "aarch64") => "as",
+            Self::X86_64 | Self::I686 => "x86_64-linux-gnu-as",
+            Self::Aarch64 => "aarch64-linux-gnu-as",
         }
     }
 }
@@ -33,6 +44,7 @@ impl Target {
     pub fn long_double(self) -> Precision {
         match self.architecture {
             Architecture::X86_64 | Architecture::I686 => Precision::Extended,
+            Architecture::Aarch64 => Precision::Quad,
         }
     }
 
@@ -48,7 +60,7 @@ impl Target {
 
     /// Whether the C library keeps the stack protector's secret beside the thread pointer, and not in a variable.
     pub fn has_thread_local_stack_guard(self) -> bool {
-        self.system == System::Linux
+        self.system == System::Linux && self.architecture != Architecture::Aarch64
     }
 
     /// The bytes that the stack is aligned to at a call, where that is less than the architecture's usual.
@@ -59,33 +71,54 @@ impl Target {
         }
     }
 
+    /// Whether its calling conventions heed an `alignstack` on an argument.
+    pub fn aligns_arguments(self) -> bool {
+        self.architecture == Architecture::Aarch64
+    }
+
     /// The alignment that other code may assume of a variable of this size, whatever its type.
     pub fn align_by_size(self, size: u64) -> u64 {
         match self.architecture {
             // Vector instructions work on large arrays.
             Architecture::X86_64 | Architecture::I686 if size >= 16 => 16,
-            Architecture::X86_64 | Architecture::I686 => 1,
+            Architecture::X86_64 | Architecture::I686 | Architecture::Aarch64 => 1,
         }
     }
 
     /// The most bytes that one variable may take in memory.
     pub fn largest_variable(self) -> u64 {
         match self.architecture {
-            Architecture::X86_64 => 1 << 47,
+            Architecture::X86_64 | Architecture::Aarch64 => 1 << 47,
             Architecture::I686 => 1 << 31,
         }
     }
 
-    /// Whether code reaches the global offset table from a register that it has set up, and not by its own address.
-    /// Data then cannot refer to an entry of that table, nor to a stub that uses one.
-    pub fn has_got_register(self) -> bool {
-        self.architecture == Architecture::I686
+    /// Whether data can hold its distance from an entry of the global offset table.
+    pub fn data_reaches_got(self) -> bool {
+        self.architecture == Architecture::X86_64
+    }
+
+    /// The same for a stub that leads to a function. On i686, a stub needs a register that its caller has set up.
+    pub fn data_reaches_stubs(self) -> bool {
+        self.architecture != Architecture::I686
     }
 
     /// A byte that traps when it is run, to fill the gaps between functions.
     pub fn code_filler(self) -> u8 {
         match self.architecture {
             Architecture::X86_64 | Architecture::I686 => 0xcc,
+            Architecture::Aarch64 => 0,
         }
+    }
+
+    /// The name of the local symbol that says where code starts in a section, if a linker looks for one. It works around
+    /// faults of some processors only in such code.
+    pub fn code_mark(self) -> Option<&'static [u8]> {
+        (self.architecture == Architecture::Aarch64).then_some(b"$x")
+    }
+
+    /// Whether debug info can hold a variable's offset in its thread-local block. Not every linker for AArch64 fills that in.
+    pub fn describes_thread_locals(self) -> bool {
+        self.architecture != Architecture::Aarch64
     }
 }

@@ -8,10 +8,10 @@ use crate::Triple;
 const IMPLIED: [(&[u8], &[&[u8]]); 1] = [(b"x86-64", &[b"sse", b"sse2"])];
 
 /// How the names of vector features start, each with the bytes of its registers. The widest is first.
-const VECTOR_FAMILIES: [(&[u8], u64); 3] = [(b"avx512", 64), (b"avx", 32), (b"sse", 16)];
+const VECTOR_FAMILIES: [(&[u8], u64); 4] = [(b"avx512", 64), (b"avx", 32), (b"sse", 16), (b"neon", 16)];
 
-/// The letters that every architecture has for an immediate, and those of x86.
-const IMMEDIATE_CONSTRAINTS: &[u8] = b"insXIJKLMNOZe";
+/// The letters that every architecture has for an immediate, and those of x86 and AArch64.
+const IMMEDIATE_CONSTRAINTS: &[u8] = b"insXIJKLMNOSYZez";
 
 /// The processor that one function is compiled for.
 #[derive(Debug, PartialEq, Eq)]

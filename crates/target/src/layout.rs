@@ -13,11 +13,14 @@ macro_rules! x86_64 {
 const MIXED_POINTERS: &str = "p270:32:32-p271:32:32-p272:64:64";
 const I686: &str = "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
 
+const AARCH64: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
+
 impl Target {
     pub const fn data_layout(self) -> &'static str {
         match self.architecture {
             Architecture::X86_64 => x86_64!("e"),
             Architecture::I686 => I686,
+            Architecture::Aarch64 => AARCH64,
         }
     }
 }
@@ -25,7 +28,7 @@ impl Target {
 impl Triple {
     /// The layout of a module that states none, where this triple is known to decide alignments.
     pub fn implied_data_layout(&self) -> Option<&'static str> {
-        let has_short_pointers = self.text().ends_with(b"x32");
+        let has_short_pointers = self.text().ends_with(b"x32") || self.text().ends_with(b"ilp32");
         let is_microcontroller = self.text().ends_with(b"iamcu");
         match (self.machine(), self.format()) {
             (Machine::X86_64, _) if has_short_pointers => None,
@@ -33,6 +36,7 @@ impl Triple {
             (Machine::X86_64, BinaryFormat::Coff) => Some(x86_64!("w")),
             (Machine::X86_64, _) => Some(x86_64!("e")),
             (Machine::X86_32(_), BinaryFormat::Elf) if !is_microcontroller => Some(I686),
+            (_, BinaryFormat::Elf) if self.is_aarch64() && !has_short_pointers => Some(AARCH64),
             _ => None,
         }
     }

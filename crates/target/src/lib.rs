@@ -27,6 +27,7 @@ pub struct Target {
 pub enum Architecture {
     X86_64,
     I686,
+    Aarch64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,13 +52,15 @@ pub enum Format {
 }
 
 /// The one list of what coldcast compiles for. Each goes with any [`Environment`].
-const SUPPORTED: [(Architecture, System, Format); 4] = [
+const SUPPORTED: [(Architecture, System, Format); 6] = [
     (Architecture::X86_64, System::Linux, Format::Elf),
     (Architecture::X86_64, System::None, Format::Elf),
     (Architecture::I686, System::Linux, Format::Elf),
     (Architecture::I686, System::None, Format::Elf),
+    (Architecture::Aarch64, System::Linux, Format::Elf),
+    (Architecture::Aarch64, System::None, Format::Elf),
 ];
-const SUPPORTED_IN_WORDS: &str = "x86-64 and i686, with Linux or with no system";
+const SUPPORTED_IN_WORDS: &str = "x86-64, i686 and AArch64, with Linux or with no system";
 
 impl Default for Target {
     fn default() -> Self {
@@ -66,9 +69,9 @@ impl Default for Target {
 }
 
 impl Target {
-    /// What a module that names no machine is for.
+    /// What a module that names no machine is for: Linux on the host's architecture, or else on x86-64.
     pub const DEFAULT: Self = Self {
-        architecture: Architecture::X86_64,
+        architecture: if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 },
         system: System::Linux,
         environment: Environment::Unknown,
         format: Format::Elf,
@@ -84,7 +87,7 @@ impl Architecture {
     /// The size of an address, in bytes.
     pub const fn word(self) -> u8 {
         match self {
-            Self::X86_64 => 8,
+            Self::X86_64 | Self::Aarch64 => 8,
             Self::I686 => 4,
         }
     }
@@ -93,6 +96,7 @@ impl Architecture {
         match self {
             Self::X86_64 => "x86-64",
             Self::I686 => "i686",
+            Self::Aarch64 => "AArch64",
         }
     }
 }

@@ -140,6 +140,7 @@ fn supported<'t>(first: &'t [u8], machine: Option<Machine>, parts: &[(&'t [u8], 
         Some(Machine::Unknown) => Target::default(),
         Some(Machine::X86_64) => bare(Architecture::X86_64),
         Some(Machine::X86_32(_)) => bare(Architecture::I686),
+        Some(Machine::Aarch64(target_lexicon::Aarch64Architecture::Aarch64)) => bare(Architecture::Aarch64),
         _ => return Err(first),
     };
     for (word, part) in parts {
@@ -191,6 +192,8 @@ mod tests {
         }
         for (triple, part) in [
             ("x86_64h-unknown-linux", "x86_64h"),
+            ("aarch64_be-linux-gnu", "aarch64_be"),
+            ("aarch64-linux-gnu_ilp32", "gnu_ilp32"),
             ("z80-unknown-linux", "z80"),
             ("x86_64-freebsd14.1", "freebsd14.1"),
             ("x86_64-windows-gnu", "windows"),
@@ -211,7 +214,7 @@ mod tests {
         assert_eq!(mangling("x86_64-w64-mingw32"), Some("m:w"));
         assert_eq!(mangling("x86_64-pc-win32"), Some("m:w"));
         assert_eq!(mangling("x86_64-pc-windows-msvc-elf"), Some("m:e"));
-        for unknown in ["", "x86_64-linux-gnux32", "i686-pc-windows-msvc", "i386-pc-elfiamcu", "aarch64-linux-gnu"] {
+        for unknown in ["", "x86_64-linux-gnux32", "i686-pc-windows-msvc", "i386-pc-elfiamcu", "aarch64_be-linux-gnu"] {
             assert_eq!(mangling(unknown), None, "{unknown}");
         }
     }

@@ -1,6 +1,7 @@
 //! Which instructions a function may use, from its `target-cpu` and `target-features`.
 
 use bstr::ByteSlice;
+use codegen::features::{each_change, refused_feature};
 use target::Architecture;
 
 bitflags::bitflags! {
@@ -174,35 +175,18 @@ pub fn is_processor(cpu: &[u8]) -> bool {
     cpu.is_empty() || changes_among(&PROCESSORS, cpu).or_else(|| changes_among(&OLD, cpu)).is_some()
 }
 
-fn each_change(changes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    changes.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).filter(|change| !change.is_empty())
-}
-
-/// A warning about each part of a choice of processor and features that has no effect because it is not known.
-pub fn misspellings(cpu: &[u8], changes: &[u8]) -> Vec<String> {
-    let about_feature = |change: &[u8]| match change {
-        [b'+' | b'-', name @ ..] if meaning(name).is_some() => None,
-        [b'+' | b'-', ..] => Some(format!("the feature `{}` is not known", change.as_bstr())),
-        _ => Some(format!("the feature `{}` has no `+` or `-`", change.as_bstr())),
-    };
-    let faults = (!is_processor(cpu)).then(|| format!("the processor `{}` is not known", cpu.as_bstr())).into_iter();
-    let faults = faults.chain(each_change(changes).filter_map(about_feature));
-    faults.map(|fault| fault + ", so it is ignored").collect()
+pub fn is_feature(name: &[u8]) -> bool {
+    meaning(name).is_some()
 }
 
 /// What coldcast cannot compile for in a choice of processor and features, if anything.
 pub fn refused_processor(architecture: Architecture, cpu: &[u8], changes: [&[u8]; 2]) -> Option<String> {
-    let mut refused = Vec::new();
-    for change in changes.into_iter().flat_map(each_change) {
-        match (change[0], meaning(&change[1..])) {
-            (b'+', Some(Meaning::Mode(mode))) if mode == architecture => {}
-            (b'+', Some(Meaning::Mode(_) | Meaning::Refused)) => refused.push(change),
-            (b'-', _) => refused.retain(|earlier| earlier[1..] != change[1..]),
-            _ => {}
-        }
-    }
-    if let Some(change) = refused.first() {
-        return Some(format!("the feature `{}`", change.as_bstr()));
+    let is_refused = |name: &[u8]| match meaning(name) {
+        Some(Meaning::Mode(mode)) => mode != architecture,
+        meaning => matches!(meaning, Some(Meaning::Refused)),
+    };
+    if let refused @ Some(_) = refused_feature(changes, is_refused) {
+        return refused;
     }
     // Whatever has 64 bits or SSE2 has these too.
     let features = Features::of(architecture, cpu, changes);
@@ -276,6 +260,7 @@ mod tests {
 
     #[test]
     fn only_names_that_mean_nothing_are_warned_of() {
+        let misspellings = |cpu, changes| (&crate::X86 as &dyn codegen::Backend).misspellings(cpu, changes);
         assert!(misspellings(b"skylake_avx512", b"+aes, -sse4.2,+avx512vbmi2,-sse,").is_empty());
         let warnings = misspellings(b"hasswell", b"+avx9,avx2");
         assert!(warnings.iter().zip(["`hasswell`", "`+avx9`", "no `+`"]).all(|(text, part)| text.contains(part)));

@@ -25,7 +25,7 @@ use codegen::encode::{Encode, Text};
 use codegen::mir::{Exit, Mir, RegSet, Registers};
 use codegen::select::{Builder, Input};
 use codegen::trace::Effect;
-use codegen::{Assembly, Backend, Code, Compiler, Isa, Pipeline, Settings, Unsupported};
+use codegen::{Assembly, Backend, Code, Compiler, Isa, Pipeline, Preamble, Settings, Unsupported};
 use ir::{AttrSet, InstId, Module};
 use target::Target;
 
@@ -55,8 +55,8 @@ impl Backend for X86 {
         features::refused_processor(target.architecture, cpu, changes)
     }
 
-    fn misspellings(&self, cpu: &[u8], changes: &[u8]) -> Vec<String> {
-        features::misspellings(cpu, changes)
+    fn is_feature(&self, name: &[u8]) -> bool {
+        features::is_feature(name)
     }
 
     fn is_stack_guard_register(&self, name: &[u8]) -> bool {
@@ -77,6 +77,8 @@ impl Isa for Scratch {
     type Jump = Jump;
     type Frame = Frame;
     type Processor = Processor;
+
+    const LARGEST_FUNCTION: usize = i32::MAX as usize;
 
     fn processor(&mut self, attrs: &AttrSet, settings: &Settings) -> Processor {
         self.processors.of(attrs, settings)
@@ -120,8 +122,10 @@ impl Isa for Scratch {
     }
 
     fn complete(&self, input: Input, mir: &Mir<Op>, text: &Text<Jump>, code: &mut Code) {
-        encode::link_assembly(mir, text, &self.selected.assembly, code);
-        code.preamble = encode::patch_area(input.policy).map(Box::new);
+        for &(mark, number) in &text.assembly {
+            self.selected.assembly[number].inline.link(text.offset(mark), &mir.targets, text, code);
+        }
+        code.preamble = Preamble::patch_area(input.policy, &[encode::NOP]).map(Box::new);
         if input.settings.has_far_code {
             encode::add_veneers(code);
         }

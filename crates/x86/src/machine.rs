@@ -3,7 +3,7 @@
 use codegen::select::prelude::*;
 use codegen::{Settings, attribute_or};
 use ir::{AttrSet, CallConv, Intrinsic, RmwOp, Type, Value, VectorType};
-use legalize::{Capabilities, Expander, Handler, TargetCall, VectorOp};
+use legalize::{Capabilities, Expander, Handler, Overflow, TargetCall, VectorOp};
 use target::Architecture;
 
 use crate::abi::Convention;
@@ -25,9 +25,7 @@ pub struct Processors(Option<([Vec<u8>; 3], Architecture, Features)>);
 impl Processors {
     pub fn of(&mut self, attrs: &AttrSet, settings: &Settings) -> Processor {
         let architecture = settings.target.architecture;
-        let cpu = attribute_or(attrs, "target-cpu", &settings.cpu);
-        let (own, forced) =
-            (attribute_or(attrs, "target-features", &settings.features), settings.forced_features.as_bytes());
+        let [cpu, own, forced] = settings.processor_named(attrs);
         let features = match &self.0 {
             Some((named, known, features)) if *named == [cpu, own, forced] && *known == architecture => *features,
             _ => {
@@ -64,10 +62,11 @@ impl legalize::Machine for Processor {
             has_extended_floats: true,
             passes_quads: self.mode.is_64(),
             converts_unsigned: false,
-            overflows_to_least: true,
+            overflow: Overflow::Least,
             atomic_updates: &[RmwOp::Add, RmwOp::Sub],
             has_double_cmpxchg: self.has(Features::CX16) || !self.mode.is_64(),
             moves_doubles_atomically: vector_bits > 0,
+            ..Capabilities::default()
         }
     }
 

@@ -65,10 +65,7 @@ const fn in_segment(segment: u8, displacement: i32) -> Address {
 
 impl Mode {
     pub fn of(architecture: Architecture) -> &'static Self {
-        match architecture {
-            Architecture::X86_64 => &X86_64,
-            Architecture::I686 => &I686,
-        }
+        if architecture == Architecture::I686 { &I686 } else { &X86_64 }
     }
 
     #[inline]

@@ -31,6 +31,7 @@ pub trait Encode {
     /// The alignment of a hot loop in bytes, if loops are aligned.
     fn loop_align(&self) -> Option<u16>;
 
+    /// All that comes before the first block.
     fn prologue(&mut self);
 
     /// `rest` and `exit` are what follows in the block. A call tells [`Text::note_call`] where it is.
@@ -71,14 +72,11 @@ impl Blocks {
         self.align = encoder.function_align();
         self.marks.clear();
         self.invocations.clear();
-        let (loop_align, marks_landings) = (encoder.loop_align(), input.settings.marks_landings);
+        let (loop_align, marks_landings) = (encoder.loop_align(), input.policy.marks_landings);
         if loop_align.is_some() {
             self.find_loops(mir);
         }
-        let pads = if marks_landings { landing_pads(mir) } else { FxHashSet::default() };
-        if input.policy.marks_entry {
-            encoder.landing_mark();
-        }
+        let marked = if marks_landings { indirect_targets(mir) } else { FxHashSet::default() };
         encoder.prologue();
         for (position, &label) in mir.order.iter().enumerate() {
             let block = &mir.blocks[label];
@@ -88,7 +86,7 @@ impl Blocks {
                 encoder.text().align(align);
             }
             encoder.text().bind(label);
-            if marks_landings && (block.pinned || pads.contains(&label)) {
+            if marks_landings && (block.pinned || marked.contains(&label)) {
                 encoder.landing_mark();
             }
             self.block(mir, label, mir.order.get(position + 1).copied(), input.is_described, encoder);
@@ -194,9 +192,14 @@ impl Blocks {
     }
 }
 
-fn landing_pads<Op>(mir: &Mir<Op>) -> FxHashSet<Label> {
-    let pad = |&label: &Label| if let Exit::Invoke([_, pad], _) = mir.blocks[label].exit { Some(pad) } else { None };
-    mir.order.iter().filter_map(pad).collect()
+/// The landing pads, and the blocks in jump tables.
+fn indirect_targets<Op>(mir: &Mir<Op>) -> FxHashSet<Label> {
+    let targets = |&label: &Label| match mir.blocks[label].exit {
+        Exit::Invoke(..) => &mir.successors(label)[1..],
+        Exit::Computed(_) => mir.successors(label),
+        _ => &[],
+    };
+    mir.order.iter().flat_map(targets).copied().collect()
 }
 
 /// An entry is the distance from the table's start, so it is its own distance from the target plus that from the start.

@@ -16,6 +16,8 @@ const ROUNDS: usize = 2;
 ///
 /// A distance is counted from the jump's end.
 pub trait Jump: Copy {
+    /// What every instruction's size is a multiple of.
+    const UNIT: u16;
     /// The size of the short form.
     const SHORT: u16;
 
@@ -130,6 +132,11 @@ impl<J: Jump> Text<J> {
         self.steps.push((self.mark(), step));
     }
 
+    /// The same, if there is a step.
+    pub fn extend_steps(&mut self, step: Option<Step>) {
+        self.steps.extend(step.map(|step| (self.mark(), step)));
+    }
+
     /// Starts on code that leaves the function, so that its steps do not hold for what follows it.
     #[inline]
     pub fn begin_epilogue(&mut self) {
@@ -151,7 +158,7 @@ impl<J: Jump> Text<J> {
     }
 
     pub fn align(&mut self, bytes: u16) {
-        self.gaps.push(Gap { at: self.bytes.len() as u32, size: bytes - 1, filling: Filling::Padding(bytes) });
+        self.gaps.push(Gap { at: self.bytes.len() as u32, size: bytes - J::UNIT, filling: Filling::Padding(bytes) });
     }
 
     #[inline]

@@ -157,6 +157,16 @@ impl<Op> Mir<Op> {
         self.implicit(inst).writes.with(inst.def).with(inst.second_def)
     }
 
+    /// The physical registers that allocated code reads or writes. What a callee overwrites does not count.
+    pub fn registers_used(&self, is_call: impl Fn(&Inst<Op>) -> bool) -> RegSet {
+        let used_by = |inst: &Inst<Op>| {
+            let Implicit { reads, writes, .. } = self.implicit(inst);
+            let named: RegSet = inst.uses.into_iter().chain([inst.def]).collect();
+            named | reads | if is_call(inst) { RegSet::EMPTY } else { writes }
+        };
+        self.order.iter().flat_map(|&label| self.insts_of(label)).fold(RegSet::EMPTY, |used, inst| used | used_by(inst))
+    }
+
     /// Whether the value of a virtual register is lost where the register that holds it is truncated.
     #[inline]
     pub fn is_wide(&self, reg: Reg) -> bool {

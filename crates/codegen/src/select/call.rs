@@ -127,7 +127,7 @@ pub trait Calls<'a>: Memory<'a> {
             b.exit(Exit::Invoke([onward, pad], action));
             b.continue_at(onward);
         }
-        if self.settings.marks_landings && self.call_has(id, AttrKind::ReturnsTwice) {
+        if self.policy.marks_landings && self.call_has(id, AttrKind::ReturnsTwice) {
             self.push_landing_mark();
         }
         self.open_result(site);

@@ -7,7 +7,7 @@ use ir::view::Branch;
 use ir::{BlockId, Id, InstId, Op, Value};
 use smallvec::SmallVec;
 
-use super::{Values, label};
+use super::{Patterns, Values, label};
 use crate::mir::{Cond, Exit, Label, Reg};
 
 /// How deep a condition made of `and` and `or` is turned into branches.
@@ -31,6 +31,12 @@ pub trait Branches<'a>: Values<'a> {
 
     /// Adds the instruction that jumps to an address.
     fn jump_to(&mut self, address: Value);
+
+    /// Whether one test of an `and` or an `or` is better than a branch for each half.
+    #[inline]
+    fn tests_at_once(&self, _condition: Value) -> bool {
+        false
+    }
 
     /// Gives their values to the phis on the edge from one block to another, or on all of its edges.
     fn set_phis(&mut self, from: BlockId, to: Option<BlockId>) {
@@ -134,7 +140,9 @@ fn branch_on<'a>(s: &mut impl Branches<'a>, condition: Value, [yes, no]: [Label;
         if let Some((inner, Value::TRUE)) = s.absorb(condition, Op::Xor) {
             return branch_on(s, inner, [no, yes], 1.0 - taken, depth - 1);
         }
-        if let Some((both, left, right)) = logic(s, condition) {
+        if let Some((both, left, right)) = s.logic(condition)
+            && !s.tests_at_once(condition)
+        {
             // Each half is taken to decide equally often.
             let passes = if both { taken } else { 1.0 - taken }.sqrt();
             let (second, taken) = (s.builder_mut().new_share(passes), if both { passes } else { 1.0 - passes });
@@ -145,14 +153,4 @@ fn branch_on<'a>(s: &mut impl Branches<'a>, condition: Value, [yes, no]: [Label;
     }
     let exit = s.exit_on(condition, [yes, no], taken);
     s.builder_mut().exit(exit);
-}
-
-/// The halves of a condition that only the root uses, and whether both have to hold.
-fn logic<'a>(s: &impl Branches<'a>, condition: Value) -> Option<(bool, Value, Value)> {
-    let id = condition.as_local().filter(|&id| s.builder().use_count(id) == 1 && s.is_near(id))?;
-    match (s.f[id].op, s.f.operands(id)) {
-        (Op::And, &[left, right]) | (Op::Select, &[left, right, Value::FALSE]) => Some((true, left, right)),
-        (Op::Or, &[left, right]) | (Op::Select, &[left, Value::TRUE, right]) => Some((false, left, right)),
-        _ => None,
-    }
 }

@@ -12,7 +12,7 @@
 //! | Trait | The back end says | And gets |
 //! |---|---|---|
 //! | [`Values`] | Classes; how to make a constant | Registers for values, and the tests for folding |
-//! | [`Memory`] | Addresses, loads and stores | |
+//! | [`Memory`] | Addresses, loads and stores | Small blocks, copied or set in line |
 //! | [`Branches`] | How to test a condition | Phis, edges, and `and` and `or` as branches |
 //! | [`Switches`] | A compare, a bit test and a jump through a table | The search among the cases |
 //! | [`Calls`] | A [`Convention`], and the call itself | Arguments and results in their places |
@@ -20,16 +20,22 @@
 //! | [`TailCalls`] | The jump itself | Which calls are tail calls |
 //! | [`Select`] | Every other instruction | The walk, and terminators |
 //!
+//! Every selector also has [`Patterns`] and [`Intrinsics`], and may use [`address`] and [`assembly`].
+//!
 //! An integer narrower than its register leaves the other bits undefined, so `trunc` costs nothing. An `i1` is 0 or 1 in
 //! its lowest byte.
 
 mod abi;
+pub mod address;
+pub mod assembly;
 mod builder;
 mod call;
 mod clusters;
 mod control;
 mod entry;
+mod intrinsic;
 mod memory;
+mod patterns;
 mod single_pass;
 mod switch;
 mod tail_call;
@@ -43,7 +49,9 @@ pub use self::call::{Calls, Pending, Prepared, unknown_convention};
 pub(crate) use self::control::arriving;
 pub use self::control::{Branches, Edges};
 pub use self::entry::{Incoming, Parameters, Returned};
-pub use self::memory::{Area, Memory};
+pub use self::intrinsic::Intrinsics;
+pub use self::memory::{Area, Memory, chunks};
+pub use self::patterns::Patterns;
 pub use self::switch::{Key, Switches};
 pub use self::tail_call::TailCalls;
 pub use self::value::{Values, integer_class};
@@ -53,8 +61,8 @@ use crate::policy::FramePointer;
 /// The traits, for the files of a selector that only call their methods.
 pub mod prelude {
     pub use super::{
-        Arguments as _, Branches as _, Calls as _, Convention as _, Memory as _, Parameters as _, Results as _,
-        Values as _,
+        Arguments as _, Branches as _, Calls as _, Convention as _, Intrinsics as _, Memory as _, Parameters as _,
+        Patterns as _, Results as _, Values as _,
     };
 }
 

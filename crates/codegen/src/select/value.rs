@@ -7,6 +7,7 @@ use std::ops::Deref;
 use ir::view::Load;
 use ir::{AttrListId, Flags, GlobalId, InstId, Module, Op, Type, Value, ValueKind};
 
+use super::address::frame_place;
 use super::{Builder, Input, parts_of};
 use crate::constant::{Symbolic, write_constant};
 use crate::mir::{Bank, Class, Opcode, Reg};
@@ -36,7 +37,10 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
     fn is_zero_extended(&self, value: Value) -> bool;
 
     /// Whether a pointer is to a fixed place in a stack slot, near enough to be made afresh.
-    fn is_in_frame(&self, pointer: Value) -> bool;
+    #[inline]
+    fn is_in_frame(&self, pointer: Value) -> bool {
+        frame_place(self.module, self.f, self.builder(), pointer).is_some()
+    }
 
     /// Makes a constant, or such a pointer.
     fn materialize(&mut self, def: Reg, value: Value);

@@ -60,7 +60,11 @@ pub fn of_string(key: &[u8], value: &[u8]) -> Verdict {
         "disable-tail-calls" | "no-jump-tables" | "use-soft-float" => honoured_if(matches!(value, "" | "true" | "false")),
         "denormal-fp-math" | "denormal-fp-math-f32" => honoured_if(value.splitn(2, ',').all(is_denormal_mode)),
         "stack-protector-buffer-size" => honoured_if(value.parse::<u32>().is_ok()),
-        "fentry-call" => Honoured,
+        "fentry-call" | "branch-target-enforcement" => Honoured,
+        "sign-return-address" => honoured_if(matches!(value, "none" | "non-leaf" | "all")),
+        "sign-return-address-key" => honoured_if(value == "a_key"),
+        // No code here moves the stack pointer or returns in a way that a guarded stack would not allow.
+        "guarded-control-stack" => Honoured,
         "patchable-function-entry" | "patchable-function-prefix" => honoured_if(value.parse::<u16>().is_ok()),
         "patchable-function-entry-section" => honoured_if(!value.is_empty() && !value.contains('\0')),
         "zero-call-used-regs" => honoured_if(value == "skip" || codegen::Zeroing::parse(value.as_bytes()).is_some()),
@@ -89,9 +93,16 @@ pub fn of_string(key: &[u8], value: &[u8]) -> Verdict {
         "counting-function" | "implicit-section-name" | "loader-replaceable"
         | "marked_for_windows_hot_patching" | "mnop-mcount" | "mrecord-mcount"
         | "patchable-function" | "split-stack" | "xray-instruction-threshold" => Refused,
-        "no_callee_saved_registers" => RefusedToCallers,
+        "aarch64-jump-table-hardening" | "branch-protection-pauth-lr" | "ptrauth-auth-traps" | "ptrauth-calls"
+        | "ptrauth-indirect-gotos" | "ptrauth-returns" => Refused,
+        // SME's streaming mode and its state. A function that works in either mode can still be called.
+        "aarch64_pstate_sm_body" | "aarch64_pstate_sm_compatible" | "aarch64_new_za" | "aarch64_new_zt0"
+        | "aarch64_za_state_agnostic" => Refused,
+        "aarch64_pstate_sm_enabled" | "aarch64_in_za" | "aarch64_inout_za" | "aarch64_out_za" | "aarch64_preserves_za"
+        | "aarch64_in_zt0" | "aarch64_inout_zt0" | "aarch64_out_zt0" | "aarch64_preserves_zt0"
+        | "no_callee_saved_registers" => RefusedToCallers,
 
-        // A front end's own, or another target's. It means nothing to LLVM's code for x86 either.
+        // A front end's own, or another target's. It means nothing to LLVM's code for these targets either.
         _ => Harmless,
     }
 }

@@ -20,6 +20,9 @@ pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
     match key {
         "cf-protection-branch" | "cf-protection-return" | "Debug Info Version" | "Large Data Threshold" | "PIC Level" | "PIE Level"
         | "RtLibUseGOT" | "SemanticInterposition" | "stack-protector-guard-offset" => honoured_if(matches!(value, Number(_))),
+        "branch-target-enforcement" | "guarded-control-stack" | "sign-return-address" | "sign-return-address-all" => {
+            honoured_if(matches!(value, Number(_)))
+        }
         "ProfileSummary" => Honoured,
         "Dwarf Version" => honoured_if(matches!(value, Number(..=5))),
         // All but the tiny one.
@@ -44,7 +47,7 @@ pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
         | "CG Profile" | "CSProfileSummary" | "SkipRaxSetup"
         // How variables' locations are written in the IR. Both ways are read.
         | "debug-info-assignment-tracking"
-        // LLVM's code for x86 does not depend on these.
+        // LLVM's code for these targets does not depend on them.
         | "SDK Version" | "SmallDataLimit" | "target-abi" => Harmless,
 
         // Such as `NumRegisterParameters` or `cfguard`, turned off.

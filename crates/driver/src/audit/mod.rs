@@ -127,7 +127,7 @@ impl Audit {
             }
             if let Some(refused) = refused {
                 self.refused_sets.insert(id, refused);
-            } else if set.has(AttrKind::AlignStack) {
+            } else if set.has(AttrKind::AlignStack) && !settings.target.aligns_arguments() {
                 // Honoured on a function, and not on a parameter.
                 self.refused_sets.insert(id, (Verdict::Honoured, "the attribute `alignstack` on a parameter".into()));
             }

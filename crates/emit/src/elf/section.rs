@@ -127,14 +127,25 @@ pub fn sections<'o>(object: &'o Object) -> Vec<Cow<'o, Section>> {
 /// The linker keeps in its output the kinds of protection that every object is ready for.
 fn property_note(target: Target, protection: Protection) -> Section {
     const OWNER: [u8; 4] = *b"GNU\0";
-    let (property, branches, returns) = match target.architecture {
+    /// The guarded control stack, which `object` has no name for.
+    const GNU_PROPERTY_AARCH64_FEATURE_1_GCS: u32 = 1 << 2;
+    let (property, bits) = match target.architecture {
         Architecture::X86_64 | Architecture::I686 => (
             elf::GNU_PROPERTY_X86_FEATURE_1_AND,
-            elf::GNU_PROPERTY_X86_FEATURE_1_IBT,
-            elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK,
+            [elf::GNU_PROPERTY_X86_FEATURE_1_IBT, elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK, 0],
+        ),
+        Architecture::Aarch64 => (
+            elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+            [
+                elf::GNU_PROPERTY_AARCH64_FEATURE_1_BTI,
+                GNU_PROPERTY_AARCH64_FEATURE_1_GCS,
+                elf::GNU_PROPERTY_AARCH64_FEATURE_1_PAC,
+            ],
         ),
     };
-    let features = if protection.branches { branches } else { 0 } | if protection.returns { returns } else { 0 };
+    let Protection { branches, shadow_stack, signed_returns } = protection;
+    let present = bits.into_iter().zip([branches, shadow_stack, signed_returns]).filter(|&(_, is_ready)| is_ready);
+    let features = present.map(|(bit, _)| bit).sum();
     // The description is the property, the size of its value, and the value, which is padded to a whole word.
     let (word, value_bytes) = (target.word(), 4);
     let header = [OWNER.len() as u32, 8 + u32::from(word), elf::NT_GNU_PROPERTY_TYPE_0, u32::from_le_bytes(OWNER)];

@@ -80,7 +80,7 @@ struct Plan<'a> {
 impl<'a> Plan<'a> {
     fn new(object: &'a Object, sections: &'a [Cow<Section>], addresses: &[Option<u64>]) -> Self {
         let class = match object.target.architecture {
-            Architecture::X86_64 => Class { is_64: true, has_addends: true },
+            Architecture::X86_64 | Architecture::Aarch64 => Class { is_64: true, has_addends: true },
             Architecture::I686 => Class { is_64: false, has_addends: false },
         };
         let mut strings =
@@ -155,6 +155,7 @@ impl<'a> Plan<'a> {
             machine: match self.object.target.architecture {
                 Architecture::X86_64 => elf::EM_X86_64,
                 Architecture::I686 => elf::EM_386,
+                Architecture::Aarch64 => elf::EM_AARCH64,
             },
             section_headers: self.headers_offset,
             section_count: as_small(self.count).unwrap_or(0),

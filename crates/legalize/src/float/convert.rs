@@ -4,6 +4,7 @@ use ir::FloatPredicate::{Oge, Ogt, Ole, Olt, One, Ule};
 use ir::IntPredicate::{Ne, Slt};
 use ir::{ApInt, Builder, FloatFormat, Intrinsic, Op, Type, Value};
 
+use crate::Overflow;
 use crate::rewriter::Rewriter;
 
 /// The number of bits below a format's exponent.
@@ -158,6 +159,16 @@ impl Rewriter<'_> {
         let (a, digits) = (self.promote(a), lane.int_width().expect("an integer") - u32::from(signed));
         let convert = |a| self.cast_lanes(if signed { Op::FpToSi } else { Op::FpToUi }, a, lane);
         let is_plain_float = matches!(self.lane_type(a), Type::FLOAT | Type::DOUBLE);
+        if is_plain_float && self.subset.can.overflow == Overflow::Nearest && !a.is_constant() {
+            // A vector is converted at the width of its own lanes.
+            let least_width = if self.ty(a).is_vector() { self.width(a) } else { 32 };
+            let width = lane.int_width().expect("an integer");
+            if width <= self.subset.word_bits {
+                let whole = Type::int(width.next_power_of_two().max(least_width));
+                let converted = self.cast_lanes(if signed { Op::FpToSi } else { Op::FpToUi }, a, whole);
+                return if whole == lane { converted } else { self.saturate(converted, lane, signed) };
+            }
+        }
         if is_plain_float && (1..FloatFormat::Single.precision()).contains(&digits) {
             // Both bounds are exact, so the float itself can be clamped. A NaN takes the lower one.
             let (zero, most) = (self.module.zero(self.ty(a)), self.float_like(a, (1 << digits) - 1, 0));
@@ -174,7 +185,7 @@ impl Rewriter<'_> {
         }
         let least = self.pattern(plain, ApInt::signed_min);
         let is_native = is_plain_float && (lane == Type::I32 || lane == self.subset.word);
-        let clamped = if is_native && self.subset.can.overflows_to_least {
+        let clamped = if is_native && self.subset.can.overflow == Overflow::Least {
             capped
         } else {
             self.select(self.fcmp(Ole, a, self.float_like(a, -1, digits)), least, capped)

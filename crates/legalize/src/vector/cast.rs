@@ -20,6 +20,12 @@ impl Rewriter<'_> {
             Op::Trunc if lane == Type::I1 => self.mask(self.neg(self.and(a, self.like(a, 1)))),
             Op::Trunc => self.truncate_lanes(a, lane, flags),
             _ if let Some(converted) = self.native_cast(op, a, lane) => converted,
+            Op::SExt | Op::ZExt
+                if width > 2 * from_width
+                    && let Some(doubled) = self.native_cast(op, a, Type::int(2 * from_width)) =>
+            {
+                self.cast_lanes(op, doubled, lane)
+            }
             Op::SExt if from_width < 32 => {
                 let filled = self.repeat_in_lanes(a, Type::int(width.min(32)));
                 self.sext(self.ashr_by(filled, self.width(filled) - from_width), lane)

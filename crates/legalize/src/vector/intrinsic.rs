@@ -17,7 +17,7 @@ impl Rewriter<'_> {
             self.module.aggregate(types.with_scalar(ty, lane), &steps)
         };
         match intrinsic {
-            _ if let Some(step) = reduction_step(intrinsic) => self.reduce(step, flags, args),
+            _ if let Some(step) = reduction_step(intrinsic) => self.reduce(intrinsic, step, flags, args),
             MaskedLoad | MaskedGather | MaskedExpandload | MaskedStore | MaskedScatter | MaskedCompressstore => {
                 self.masked_access(intrinsic, ty, args)
             }
@@ -134,12 +134,19 @@ impl Rewriter<'_> {
     }
 
     /// Folds the vector in half for as long as the order is free, and then goes from lane to lane.
-    fn reduce(&self, step: Result<Op, Intrinsic>, flags: Flags, args: &[Value]) -> Value {
+    fn reduce(&self, reduction: Intrinsic, step: Result<Op, Intrinsic>, flags: Flags, args: &[Value]) -> Value {
         let (&(mut vector), start) = args.split_last().expect("an argument");
         if self.is_mask(self.ty(vector)) {
+            let (lanes, is_all) = (self.mask_lanes(vector), matches!(step, Ok(Op::And | Op::Mul) | Err(Umin | Smax)));
+            let extreme = if is_all { VectorReduceUmin } else { VectorReduceUmax };
+            if !matches!(step, Ok(Op::Xor | Op::Add))
+                && self.native_register(VectorOp::Intrinsic(extreme), lanes).is_some()
+            {
+                return self.trunc(self.intrinsic(extreme, self.lane_type(lanes), &[lanes]), Type::I1);
+            }
             let bits = self.mask_to_bits(vector);
             return match step {
-                Ok(Op::And | Op::Mul) | Err(Umin | Smax) => self.icmp_to(IntPredicate::Eq, bits, -1),
+                _ if is_all => self.icmp_to(IntPredicate::Eq, bits, -1),
                 Ok(Op::Xor | Op::Add) => self.trunc(self.compute(Ctpop, &[bits]), Type::I1),
                 _ => self.icmp_to(IntPredicate::Ne, bits, 0),
             };
@@ -151,6 +158,12 @@ impl Rewriter<'_> {
         let mut rest = Values::from_slice(start);
         while (start.is_empty() || flags.contains(Flags::REASSOC)) && self.register_type(self.ty(vector)).is_some() {
             let (count, half) = (self.lane_count(vector), self.lane_count(vector) / 2);
+            if self.subset.has_type(self.ty(vector))
+                && self.native_register(VectorOp::Intrinsic(reduction), vector).is_some()
+            {
+                let whole = self.insert_intrinsic(reduction, &[self.ty(vector)], self.lane_type(vector), &[vector]);
+                return rest.into_iter().fold(whole, combine);
+            }
             if count == 2 && self.lane_type(vector).is_int() && step.is_ok_and(|op| op != Op::Mul) {
                 // One lane is then moved to a general register, and not two.
                 let both = combine(vector, self.slice(vector, 1, 2));

@@ -12,10 +12,11 @@ impl Rewriter<'_> {
         let (from, width) = (self.width(a), lane.int_width().expect("an integer"));
         let is_one_register = self.lane_count(a) as u32 * from <= NARROW;
         let fits = flags.intersects(Flags::NSW | Flags::NUW) && from == 2 * width;
-        if is_one_register && self.looks_up_bytes() && !fits {
+        let unzips = self.subset.can.unzips;
+        if is_one_register && self.looks_up_bytes() && !fits && !unzips {
             return self.low_parts(a, lane);
         }
-        if !self.has_pack(PackSigned, from) {
+        if unzips || !self.has_pack(PackSigned, from) {
             let halved = self.low_parts(a, Type::int(from / 2));
             return if from == 2 * width {
                 halved

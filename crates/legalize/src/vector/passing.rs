@@ -16,7 +16,12 @@ enum Passing {
     Padded(Type),
     /// Each lane as a scalar would be.
     Lanes,
+    /// Each lane as a vector of that one lane would be.
+    SingleLanes,
 }
+
+/// The width of a vector that takes half a register.
+const SHORT: u32 = NARROW / 2;
 
 impl Rewriter<'_> {
     /// How a vector is passed on a processor whose widest registers have `register_bits`.
@@ -43,8 +48,55 @@ impl Rewriter<'_> {
         }
     }
 
+    /// The same on a processor that also passes vectors in half a register.
+    fn passing_with_short(&self, ty: Type) -> Passing {
+        let types = &self.module.types;
+        let VectorType { lanes, element, .. } = types.as_vector(ty).expect("a vector");
+        let (width, padded) = (types.scalar_bits(element).unwrap_or(0), lanes.next_power_of_two());
+        let is_whole_bytes = matches!(width, 8 | 16 | 32 | 64);
+        let fills_register = |bits| matches!(bits, SHORT | NARROW);
+        let wider = [8, 16, 32, 64].into_iter().find(|&wider| wider > width && fills_register(lanes * wider));
+        if is_whole_bytes && (lanes == 1 || padded * width == SHORT || (lanes == 2 && is_narrow(element))) {
+            Passing::Padded(types.vector(SHORT / width, element))
+        } else if is_whole_bytes && (padded * width == NARROW || (lanes == padded && lanes * width > NARROW)) {
+            Passing::Registers
+        } else if let Some(wider) = wider.filter(|_| lanes > 1 && lanes == padded) {
+            Passing::Promoted(Type::int(wider))
+        } else if width == SHORT {
+            Passing::SingleLanes
+        } else {
+            Passing::Lanes
+        }
+    }
+
     fn passing_of(&self, ty: Type) -> Passing {
-        self.passing_with(ty, self.subset.can.vector_bits)
+        let can = self.subset.can;
+        if can.passes_short_vectors { self.passing_with_short(ty) } else { self.passing_with(ty, can.vector_bits) }
+    }
+
+    fn is_short(&self, ty: Type) -> bool {
+        self.subset.can.passes_short_vectors && self.module.types.bits(ty) == Some(SHORT.into())
+    }
+
+    /// The pieces of a vector that fills its registers, or half of one.
+    fn register_pieces(&self, vector: Value) -> Values {
+        if self.is_short(self.ty(vector)) { Values::from_elem(self.as_double(vector), 1) } else { self.parts(vector) }
+    }
+
+    fn register_piece_types(&self, ty: Type) -> PartTypes {
+        if self.is_short(ty) { PartTypes::from_elem(Type::DOUBLE, 1) } else { self.part_types(ty) }
+    }
+
+    fn as_double(&self, value: Value) -> Value {
+        self.bitcast(if self.lane_type(value).is_ptr() { self.bits(value) } else { value }, Type::DOUBLE)
+    }
+
+    fn double_as(&self, double: Value, ty: Type) -> Value {
+        let (types, lane) = (&self.module.types, self.module.types.scalar(ty));
+        if lane.is_ptr() {
+            return self.bits_as(self.bitcast(double, types.with_scalar(ty, Type::I64)), lane);
+        }
+        self.bitcast(double, ty)
     }
 
     /// How many registers a vector fills that are twice as wide as the selector's own. Each two parts are passed in one.
@@ -86,11 +138,16 @@ impl Rewriter<'_> {
         }
     }
 
+    fn resized(&self, vector: Value, ty: Type) -> Value {
+        if self.ty(vector) == ty { vector } else { self.slice(vector, 0, self.element_count(ty) as usize) }
+    }
+
     pub fn piece_types_of_vector(&self, ty: Type) -> PartTypes {
         match self.passing_of(ty) {
             Passing::Registers => self.part_types(ty),
-            Passing::Padded(longer) => self.part_types(longer),
-            Passing::Promoted(lane) => self.part_types(self.module.types.with_scalar(ty, lane)),
+            Passing::Padded(longer) => self.register_piece_types(longer),
+            Passing::Promoted(lane) => self.register_piece_types(self.module.types.with_scalar(ty, lane)),
+            Passing::SingleLanes => PartTypes::from_elem(Type::DOUBLE, self.element_count(ty) as usize),
             Passing::Lanes => self.elements(ty).flat_map(|lane| self.piece_types(lane)).collect(),
         }
     }
@@ -98,8 +155,9 @@ impl Rewriter<'_> {
     pub fn pieces_of_vector(&self, vector: Value) -> Values {
         match self.passing_of(self.ty(vector)) {
             Passing::Registers => self.parts(vector),
-            Passing::Padded(longer) => self.parts(self.slice(vector, 0, self.element_count(longer) as usize)),
-            Passing::Promoted(lane) => self.parts(self.sext(vector, lane)),
+            Passing::Padded(longer) => self.register_pieces(self.resized(vector, longer)),
+            Passing::Promoted(lane) => self.register_pieces(self.sext(vector, lane)),
+            Passing::SingleLanes => self.lanes(vector).into_iter().map(|lane| self.as_double(lane)).collect(),
             Passing::Lanes => {
                 self.lanes(vector).into_iter().flat_map(|lane| self.pieces(lane, &AttrSet::default())).collect()
             }
@@ -108,10 +166,17 @@ impl Rewriter<'_> {
 
     pub fn assemble_vector(&self, ty: Type, pieces: &mut impl Iterator<Item = Value>) -> Value {
         let types = &self.module.types;
-        let mut take = |ty| self.join(ty, &pieces.take(self.part_count(ty)).collect::<Values>());
+        let mut take = |ty| {
+            let pieces: Values = pieces.take(self.register_piece_types(ty).len()).collect();
+            if self.is_short(ty) { self.double_as(pieces[0], ty) } else { self.join(ty, &pieces) }
+        };
         match self.passing_of(ty) {
             Passing::Registers => take(ty),
-            Passing::Padded(longer) => self.slice(take(longer), 0, 1),
+            Passing::Padded(longer) => self.resized(take(longer), ty),
+            Passing::SingleLanes => {
+                let lanes = self.elements(ty).zip(pieces).map(|(lane, double)| self.double_as(double, lane));
+                self.vector_of(ty, &lanes.collect::<Values>())
+            }
             Passing::Promoted(lane) => self.trunc(take(types.with_scalar(ty, lane)), types.scalar(ty)),
             Passing::Lanes => {
                 self.vector_of(ty, &self.elements(ty).map(|lane| self.assemble(lane, pieces)).collect::<Values>())

@@ -6,9 +6,8 @@ use codegen::mir::Cond;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Syntax;
-use super::expression::Value;
 use super::operand::{Bank, Memory, Operand, Register, condition_named};
+use super::{Syntax, Value};
 use crate::table::{self, Form, Row, Traits};
 
 pub type Operands = SmallVec<[Operand; 4]>;
@@ -119,7 +118,7 @@ fn choose_named(name: &str, operands: &Operands, hints: Hints) -> Option<Choice>
 
 /// Sets something that may already be known, unless it is known to be otherwise.
 fn agree<T: Copy + PartialEq>(known: &mut Option<T>, value: T) -> Option<()> {
-    super::require(*known.get_or_insert(value) == value)
+    assembler::require(*known.get_or_insert(value) == value)
 }
 
 fn fit(row: &'static Row, vex: bool, cond: Cond, operands: &Operands, hints: Hints) -> Option<Choice> {

@@ -1,19 +1,17 @@
 //! One written instruction as bytes. Unlike the compiler's own, it may name high bytes, symbols and 32-bit addresses.
 
+use assembler::{Cursor, Modifier};
 use emit::RelocationKind;
 
-use super::Syntax;
-use super::expression::Value;
 use super::forms::{self, Choice, Operands};
 use super::operand::{Bank, Memory, Operand, Register, condition_named, segment_named};
-use super::passes::Assembler;
-use super::source::Cursor;
+use super::{Reader, Syntax, Value};
 use crate::table::{Form, Immediate, Traits};
 
 const REX: u8 = 0x40;
 const REX_W: u8 = 8;
 
-impl Assembler<'_> {
+impl Reader<'_, '_> {
     pub fn prefix(&mut self, name: &str) -> Option<()> {
         let byte = match &*name.to_ascii_lowercase() {
             "lock" => 0xf0,
@@ -31,10 +29,10 @@ impl Assembler<'_> {
         while !cursor.is_empty() && (operands.is_empty() || cursor.eat(",")) {
             operands.push(self.operand(cursor)?);
         }
-        if !self.mode.is_64() && !operands.iter().all(exists_on_i686) {
+        if !self.dialect.mode.is_64() && !operands.iter().all(exists_on_i686) {
             return None;
         }
-        if self.syntax == Syntax::Att {
+        if self.dialect.syntax == Syntax::Att {
             operands.reverse();
         }
         match (mnemonic, &operands[..]) {
@@ -56,7 +54,7 @@ impl Assembler<'_> {
                 self.emit(&[REX | REX_W | number >> 3, 0xb8 | number & 7]);
                 self.absolute(value, 8, false)
             }
-            _ => self.encode(forms::choose(mnemonic, &operands, self.syntax, self.mode.word)?),
+            _ => self.encode(forms::choose(mnemonic, &operands, self.dialect.syntax, self.dialect.mode.word)?),
         }
     }
 
@@ -64,7 +62,23 @@ impl Assembler<'_> {
     fn suits_word(&self, mnemonic: &str, stem: &str) -> bool {
         mnemonic
             .strip_prefix(stem)
-            .is_some_and(|suffix| ["", if self.mode.is_64() { "q" } else { "l" }].contains(&suffix))
+            .is_some_and(|suffix| ["", if self.dialect.mode.is_64() { "q" } else { "l" }].contains(&suffix))
+    }
+
+    /// Emits the distance to a value from the end of an instruction that has `following` bytes after this field.
+    fn relative(&mut self, value: Value, following: u8, usual: RelocationKind) -> Option<()> {
+        let to_end = 4 + i64::from(following);
+        if let Some(distance) = self.distance_to(value) {
+            return self.absolute(Value::number(distance.wrapping_sub(to_end)), 4, true);
+        }
+        let kind = match value.modifier {
+            None => usual,
+            Some(Modifier::Plt) => RelocationKind::Call,
+            Some(Modifier::Relative(kind)) => kind,
+            Some(Modifier::Absolute(_)) => return None,
+        };
+        let Value { plus: Some(symbol), minus: None, .. } = value else { return None };
+        self.relocate(kind, symbol, value.offset.wrapping_sub(to_end))
     }
 
     fn branch(&mut self, mnemonic: &str, target: Value) -> Option<()> {
@@ -82,7 +96,11 @@ impl Assembler<'_> {
             return Some(());
         }
         self.emit(long);
-        self.relative(target, 0, if self.mode.is_64() { RelocationKind::Call } else { RelocationKind::Relative32 })
+        self.relative(
+            target,
+            0,
+            if self.dialect.mode.is_64() { RelocationKind::Call } else { RelocationKind::Relative32 },
+        )
     }
 
     fn encode(&mut self, choice: Choice) -> Option<()> {
@@ -135,7 +153,7 @@ impl Assembler<'_> {
                     let index = index.filter(|index| index.bank != Bank::Vector);
                     rm.into_iter().chain(index).all(|register| register.bytes == bytes)
                 };
-                if !all_are(self.mode.word) {
+                if !all_are(self.dialect.mode.word) {
                     all_are(4).then(|| self.emit(&[0x67]))?;
                 }
             }
@@ -143,7 +161,7 @@ impl Assembler<'_> {
         }
         let high_bit = |register: Option<Register>| register.map_or(0, |register| register.number >> 3);
         let is_wide = row.has(Traits::WIDE) || size == Some(8);
-        if is_wide && !self.mode.is_64() && (!choice.vex || size.is_some()) {
+        if is_wide && !self.dialect.mode.is_64() && (!choice.vex || size.is_some()) {
             return None;
         }
         let rex = u8::from(is_wide) << 3 | high_bit(reg) << 2 | high_bit(index) << 1 | high_bit(rm);
@@ -191,7 +209,7 @@ impl Assembler<'_> {
             _ => (0x80, 4),
         };
         match (base, index) {
-            (None, None) if !self.mode.is_64() => self.emit(&[field | 5]),
+            (None, None) if !self.dialect.mode.is_64() => self.emit(&[field | 5]),
             (Some(low), None) if low != 4 => self.emit(&[mode | field | low]),
             _ => self.emit(&[mode | field | 4, index.unwrap_or(4) << 3 | base.unwrap_or(5)]),
         }

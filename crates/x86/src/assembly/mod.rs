@@ -1,30 +1,35 @@
-//! The assembler, for inline and module-level assembly in AT&T and Intel syntax.
-//!
-//! The built-in one knows the instruction table and the common directives, and gives up on whatever it is not sure of.
-//! The whole text then goes to the system's `as`, which either assembles it or says what is wrong. Both make an
-//! [`Object`] whose first section is the one that the text starts in.
+//! x86's part of the [`assembler`]: its instructions, in AT&T and Intel syntax.
 
-mod directive;
-mod expression;
 mod forms;
 mod instruction;
 mod operand;
-mod passes;
-mod source;
-mod system;
 mod template;
 #[cfg(test)]
 mod tests;
-mod unwind;
 
-use codegen::{Assembly, Settings, Unsupported, unsupported};
-use emit::unwind::Steps;
-use ir::{GlobalId, Module};
+use std::ops::{Deref, DerefMut};
+
+use assembler::{Assembler, Cursor, Grammar, Modifier};
+use codegen::mir::Reg;
+use codegen::{Assembly, Settings, Unsupported};
+use emit::RelocationKind;
+use ir::Module;
 
 pub use self::operand::{Bank, Register, condition_name, condition_named};
-use self::passes::Assembler;
-use self::source::Cursor;
 pub use self::template::{Argument, Statement};
+use crate::encode::{NOP, push_nops};
+use crate::mode::Mode;
+use crate::registers::xmm;
+
+type Value = assembler::Value<Register>;
+
+const INTEL: Grammar<Register> = Grammar {
+    operators: &[&["|"], &["^"], &["&"], &["<<", ">>"], &["+", "-"], &["*", "/", "%"]],
+    shifts_signed: true,
+    has_brackets: true,
+    register: |cursor| Register::parse_bare_if(true)(cursor),
+    is_reserved: Register::is_foreign,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -32,77 +37,96 @@ pub enum Syntax {
     Intel,
 }
 
-/// Each step of the built-in assembler gives `None` if the text is beyond it. This is that for a condition.
-fn require(condition: bool) -> Option<()> {
-    if condition { Some(()) } else { None }
+#[derive(Clone, Copy)]
+struct Dialect {
+    mode: &'static Mode,
+    syntax: Syntax,
+}
+
+/// The assembler, while it reads one instruction.
+struct Reader<'r, 'a>(&'r mut Assembler<'a, Dialect>);
+
+impl<'a> Deref for Reader<'_, 'a> {
+    type Target = Assembler<'a, Dialect>;
+
+    fn deref(&self) -> &Self::Target {
+        self.0
+    }
+}
+
+impl DerefMut for Reader<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.0
+    }
 }
 
 pub fn assemble_module(module: &Module, settings: &Settings) -> Result<Assembly, Unsupported> {
     let syntax = if settings.intel_syntax { Syntax::Intel } else { Syntax::Att };
-    match assemble(module, settings, &module.assembly, syntax, None) {
-        Ok((assembly, _)) => Ok(assembly),
-        Err(why) => Err(unsupported(format!("module-level assembly: {why}"))),
-    }
+    assembler::assemble_module(module, settings, Dialect { mode: Mode::of(settings.target.architecture), syntax })
 }
 
-/// Inline assembly has a `depth`: how far its function's frame is above the register that it is found from.
-fn assemble(
-    module: &Module,
-    settings: &Settings,
-    text: &[u8],
-    syntax: Syntax,
-    depth: Option<u32>,
-) -> Result<(Assembly, Steps), String> {
-    let mut assembly = Assembly::default();
-    let text = source::statement_lines(text);
-    let mut statements = Vec::new();
-    for statement in text.lines().map(str::trim).filter(|statement| !statement.is_empty()) {
-        match other_name(module, statement) {
-            Some(OtherName::Version(name, versioned)) => assembly.versions.push((name.into(), versioned.into())),
-            Some(OtherName::Alias(name, target)) => assembly.aliases.push((name.into(), target)),
-            None => statements.push(statement),
-        }
-    }
-    if depth.is_some() {
-        // The first section stands for the function's own, so what is meant to be out of line has to go elsewhere.
-        for statement in &mut statements {
-            let mut cursor = Cursor::new(statement);
-            if cursor.word() == Some(".pushsection") && cursor.section_name() == Some(".text") {
-                *statement = ".pushsection .text.unlikely";
+impl assembler::Dialect for Dialect {
+    type Register = Register;
+
+    const COMMENT: &'static str = "#";
+    const WORD_BYTES: u8 = 2;
+    const ALIGNS_BY_POWER: bool = false;
+    const MODIFIERS: &'static [(&'static str, Modifier)] = &[
+        ("plt", Modifier::Plt),
+        ("gotpcrel", Modifier::Relative(RelocationKind::Got)),
+        ("gottpoff", Modifier::Relative(RelocationKind::GotThreadOffset)),
+        ("tlsgd", Modifier::Relative(RelocationKind::TlsIndex)),
+        ("tlsld", Modifier::Relative(RelocationKind::TlsModuleIndex)),
+        ("tpoff", Modifier::Absolute(RelocationKind::ThreadOffset)),
+        ("dtpoff", Modifier::Absolute(RelocationKind::TlsOffset32)),
+    ];
+    const JUMP: &'static str = "jmp";
+
+    fn instruction(assembler: &mut Assembler<Self>, mnemonic: &str, cursor: &mut Cursor) -> Option<()> {
+        let (mut reader, mut mnemonic) = (Reader(assembler), mnemonic);
+        while reader.prefix(mnemonic).is_some() {
+            if cursor.is_empty() {
+                return Some(());
             }
+            mnemonic = cursor.name()?;
         }
+        reader.instruction(mnemonic, cursor)
     }
-    let steps;
-    (assembly.object, steps) = match Assembler::run(settings.target, &statements, syntax, depth) {
-        Ok(assembled) => assembled,
-        Err(beyond) => {
-            (system::assemble(module, settings, &statements, syntax, depth.is_some(), beyond)?, Steps::new())
+
+    fn directive(assembler: &mut Assembler<Self>, name: &str, cursor: &mut Cursor) -> Option<()> {
+        let dialect = &mut assembler.dialect;
+        match name {
+            ".intel_syntax" => (dialect.syntax, _) = (Syntax::Intel, cursor.eat("noprefix")),
+            ".att_syntax" => (dialect.syntax, _) = (Syntax::Att, cursor.eat("prefix")),
+            ".code64" | ".code32" if (name == ".code64") == dialect.mode.is_64() => {}
+            _ => return None,
         }
-    };
-    Ok((assembly, steps))
-}
-
-/// A statement that gives another name to something of the module's, which no assembler could see.
-enum OtherName<'a> {
-    Version(&'a str, &'a str),
-    Alias(&'a str, GlobalId),
-}
-
-fn other_name<'a>(module: &Module, statement: &'a str) -> Option<OtherName<'a>> {
-    let mut cursor = Cursor::new(statement);
-    let first = cursor.name()?;
-    let (name, separator) = match first {
-        ".symver" | ".set" | ".equ" => (cursor.name()?, ","),
-        name => (name, "="),
-    };
-    cursor.expect(separator)?;
-    let other = if first == ".symver" { cursor.section_name()? } else { cursor.name()? };
-    if !cursor.is_empty() {
-        return None;
+        Some(())
     }
-    if first == ".symver" {
-        return Some(OtherName::Version(name, other));
+
+    fn dwarf_register(self, cursor: &mut Cursor) -> Option<u8> {
+        Some(match Register::parse_bare_if(true)(cursor)? {
+            Register { bank: Bank::Rip, .. } => self.mode.architecture.dwarf_registers().return_address,
+            Register { bank: Bank::Vector, number, .. } => self.mode.dwarf_number(xmm(number)),
+            Register { number, .. } => self.mode.dwarf_number(Reg::physical(number)),
+        })
     }
-    let target = module.find_global(other.as_bytes()).filter(|&id| !module.global(id).is_declaration())?;
-    Some(OtherName::Alias(name, target))
+
+    fn pad_code(bytes: &mut Vec<u8>, count: usize, filler: Option<i64>) -> bool {
+        let does_nothing = filler.is_none_or(|byte| byte == NOP.into());
+        if does_nothing {
+            push_nops(bytes, count);
+        }
+        does_nothing
+    }
+
+    fn system_setup(self) -> (&'static [&'static str], &'static str) {
+        let options = if self.mode.is_64() { &["--64", "-mx86-used-note=no"] } else { &["--32", "-mx86-used-note=no"] };
+        (options, if self.syntax == Syntax::Intel { ".intel_syntax noprefix\n" } else { "" })
+    }
+
+    /// LLVM never expects a `%` in Intel syntax.
+    fn for_system(statement: &str) -> &str {
+        if statement == ".intel_syntax" { ".intel_syntax noprefix" } else { statement }
+    }
 }

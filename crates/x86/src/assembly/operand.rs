@@ -2,12 +2,10 @@
 
 use std::fmt;
 
+use assembler::Cursor;
 use codegen::mir::Cond;
 
-use super::Syntax;
-use super::expression::Value;
-use super::passes::Assembler;
-use super::source::Cursor;
+use super::{INTEL, Reader, Syntax, Value};
 
 const LEGACY: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
 const SEGMENTS: [(&str, u8); 6] = [("es", 0x26), ("cs", 0x2e), ("ss", 0x36), ("ds", 0x3e), ("fs", 0x64), ("gs", 0x65)];
@@ -124,9 +122,9 @@ pub struct Memory {
     pub is_bare: bool,
 }
 
-impl Assembler<'_> {
+impl Reader<'_, '_> {
     pub fn operand(&mut self, cursor: &mut Cursor) -> Option<Operand> {
-        let is_intel = self.syntax == Syntax::Intel;
+        let is_intel = self.dialect.syntax == Syntax::Intel;
         let is_indirect = !is_intel && cursor.eat("*");
         if let Some(register) = cursor.attempt(Register::parse_bare_if(is_intel)) {
             return Some(Operand::Register(register));
@@ -156,13 +154,13 @@ impl Assembler<'_> {
 
     fn intel_operand(&mut self, cursor: &mut Cursor) -> Option<Operand> {
         if cursor.eat_keyword("offset") {
-            return self.intel_expression(cursor).filter(|value| !value.has_brackets).map(Operand::Immediate);
+            return self.expression_in(&INTEL, cursor).filter(|value| !value.has_brackets).map(Operand::Immediate);
         }
         let bytes = cursor.attempt(|cursor| {
             let &(_, bytes) = SIZES.iter().find(|(name, _)| cursor.eat_keyword(name))?;
             cursor.eat_keyword("ptr").then_some(bytes)
         });
-        let (segment, mut address) = (cursor.attempt(segment), self.intel_expression(cursor)?);
+        let (segment, mut address) = (cursor.attempt(segment), self.expression_in(&INTEL, cursor)?);
         // The stack pointer cannot be an index, but the order of a sum says nothing.
         if let (Some(base), Some((index @ Register { number: 4, bank: Bank::General, .. }, 1))) =
             (address.base, address.index)

@@ -1,22 +1,25 @@
 //! The built-in assembler against the system's, with a disassembler to say whether two encodings mean the same.
 
+use assembler::{Assembler, statement_lines, system};
 use iced_x86::{Decoder, DecoderOptions, OpKind};
 use ir::Module;
 
-use super::passes::Assembler;
-use super::source::statement_lines;
-use super::{Bank, Register, Syntax, system};
+use super::{Bank, Dialect, Register, Syntax};
 use crate::table::{self, Row, Traits};
 
+fn dialect(syntax: Syntax) -> Dialect {
+    Dialect { mode: Default::default(), syntax }
+}
+
 fn built_in(text: &str, syntax: Syntax) -> Option<Vec<u8>> {
-    let text = statement_lines(text.as_bytes());
+    let text = statement_lines::<Dialect>(text.as_bytes());
     let (mut object, _) =
-        Assembler::run(target::Target::DEFAULT, &text.lines().collect::<Vec<_>>(), syntax, None).ok()?;
+        Assembler::run(target::Target::DEFAULT, &text.lines().collect::<Vec<_>>(), dialect(syntax), None).ok()?;
     Some(object.sections.swap_remove(0).bytes)
 }
 
 fn by_system(lines: &[&str], syntax: Syntax) -> Vec<u8> {
-    system::assemble(&Module::default(), &Default::default(), lines, syntax, false, "")
+    system::assemble(&Module::default(), &Default::default(), lines, dialect(syntax), false, "")
         .unwrap()
         .sections
         .swap_remove(0)

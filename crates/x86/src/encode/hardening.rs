@@ -1,7 +1,7 @@
 //! What instrumentation and hardening add around a function's frame: room for a patch, `__fentry__`, and cleared registers.
 
 use codegen::mir::{Mir, RegSet};
-use codegen::{Policy, Preamble, Referent, Zeroing};
+use codegen::{Referent, Zeroing};
 use emit::RelocationKind;
 
 use super::Encoder;
@@ -13,8 +13,7 @@ use crate::registers::{GENERAL, VECTOR};
 use crate::select::Selected;
 use crate::table as x86;
 
-const NOP: u8 = 0x90;
-const LANDING_MARK_BYTES: i32 = 4;
+pub const NOP: u8 = 0x90;
 /// `fldz`, and `fstp %st(0)`.
 const PUSH_ZERO: [u8; 2] = [0xd9, 0xee];
 const POP_FLOAT: [u8; 2] = [0xdd, 0xd8];
@@ -38,30 +37,18 @@ impl Cleared {
             registers = registers & selected.argument_registers;
         }
         if zeroing.only_used {
-            let named = |inst: &Inst| {
-                inst.uses.into_iter().chain([inst.def]).filter(|reg| reg.is_physical()).collect::<RegSet>()
-            };
-            // What a callee overwrites is the callee's to clear.
-            let unnamed = |inst: &Inst| {
-                let implicit = mir.implicit(inst);
-                if inst.op.row.has(x86::Traits::CALLS) { implicit.reads } else { implicit.reads | implicit.writes }
-            };
-            registers = registers & insts().fold(selected.scratch, |used, inst| used | named(inst) | unnamed(inst));
+            registers = registers & (selected.scratch | mir.registers_used(|inst| inst.op.row.has(x86::Traits::CALLS)));
             clears_x87 &= insts().any(|inst| inst.op.row.is_x87());
         }
         Self { registers, x87: if clears_x87 { X87_REGISTERS - selected.x87_results } else { 0 } }
     }
 }
 
-/// The part of a patch area that comes before the function's symbol, and where the area starts.
-pub fn patch_area(policy: &Policy) -> Option<Preamble> {
-    let (before, after) = (policy.patch_before, policy.patch_after);
-    let start = if before > 0 || !policy.marks_entry { -i32::from(before) } else { LANDING_MARK_BYTES };
-    (before > 0 || after > 0).then(|| Preamble { bytes: vec![NOP; before.into()], patch_area: Some(start) })
-}
-
 impl Encoder<'_> {
     pub(super) fn instrument_entry(&mut self) {
+        if self.marks_entry {
+            self.encode(&inst(self.frame.mode.landing, 4));
+        }
         if self.is_64 {
             push_nops(&mut self.text.bytes, self.patch_bytes.into());
         } else {

@@ -38,6 +38,7 @@ pub fn short_branch(cond: Cond) -> u8 {
 }
 
 impl codegen::encode::Jump for Jump {
+    const UNIT: u16 = 1;
     const SHORT: u16 = 2;
 
     #[inline]

@@ -1,6 +1,5 @@
 //! Allocated instructions as bytes.
 
-mod assembly;
 mod expand;
 mod halves;
 mod hardening;
@@ -15,8 +14,7 @@ use codegen::encode::{Encode, Text};
 use codegen::mir::{Cond, Exit, Label, Mir};
 use codegen::{Policy, Settings};
 
-pub use self::assembly::link_assembly;
-pub use self::hardening::{Cleared, patch_area};
+pub use self::hardening::{Cleared, NOP};
 pub use self::jump::{Jump, push_nops};
 pub use self::veneer::add_veneers;
 use crate::features::Features;
@@ -39,6 +37,7 @@ pub struct Encoder<'a> {
     is_64: bool,
     avoids_stubs: bool,
     aligns_loops: bool,
+    marks_entry: bool,
     patch_bytes: u16,
     /// The rows that take a VEX prefix.
     vex_rows: Traits,
@@ -66,6 +65,7 @@ impl<'a> Encoder<'a> {
             is_64: processor.mode.is_64(),
             avoids_stubs: settings.avoids_stubs,
             aligns_loops,
+            marks_entry: policy.marks_entry,
             patch_bytes: policy.patch_after,
             vex_rows,
         }

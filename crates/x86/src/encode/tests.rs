@@ -19,6 +19,7 @@ fn decode(inst: &Inst, avx: bool) -> Instruction {
     let vex_rows = if avx { Traits::VEX | Traits::SSE } else { Traits::VEX };
     let (mir, frame, selected) = (&mir, &frame, &selected);
     Encoder {
+        marks_entry: false,
         patch_bytes: 0,
         mir,
         frame,

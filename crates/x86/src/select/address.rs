@@ -3,76 +3,24 @@
 use codegen::Referent;
 use codegen::constant::Symbolic;
 use codegen::mir::Reg;
+use codegen::select::address::{CHAIN, Term, displacement, frame_place, offsets};
 use codegen::select::prelude::*;
-use ir::{Flags, Function, InstId, Module, Op, Type, Value};
+use ir::{InstId, Op, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
 use crate::inst::{Address, Anchor, FS, GS, Operands, inst};
 use crate::table as x86;
 
-/// How many `getelementptr`s one address may absorb.
-pub const CHAIN: usize = 6;
-/// Displacements stay below this, so that a frame offset or a symbol's can be added.
-const REACH: i64 = 1 << 29;
-
 /// The address spaces that are counted from a segment.
 const GS_SPACE: u32 = 256;
 const FS_SPACE: u32 = 257;
 
-/// An integer, extended by its sign to the size of a pointer, times a number.
-type Term = (Value, i64);
-
-#[inline]
-pub fn displacement(offset: i64) -> Option<i32> {
-    (-REACH..REACH).contains(&offset).then_some(offset as i32)
-}
-
-/// Splits what a `getelementptr` adds into a constant and terms.
-#[inline(always)]
-pub fn offsets(module: &Module, f: &Function, gep: InstId, mut term: impl FnMut(Term)) -> i64 {
-    let (types, mut offset) = (&module.types, 0i64);
-    let (Op::Gep(mut ty), [_, indices @ ..]) = (f[gep].op, f.operands(gep)) else { return 0 };
-    for (position, &index) in indices.iter().enumerate() {
-        let constant = module.as_i64(index);
-        if position > 0 && ty.is_struct() {
-            let field_offset;
-            (ty, field_offset) = types.field(ty, constant.unwrap_or(0) as u64).unwrap_or((Type::I8, 0));
-            offset = offset.wrapping_add(field_offset as i64);
-            continue;
-        }
-        if position > 0 {
-            ty = types.element(ty, 0).unwrap_or(Type::I8);
-        }
-        if constant != Some(0) {
-            let stride = if ty == Type::I8 { 1 } else { types.size_of(ty) as i64 };
-            match constant {
-                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
-                None => term((index, stride)),
-            }
-        }
-    }
-    offset
-}
-
 impl Selector<'_> {
     /// The address of a stack slot, or of a fixed place in one.
     #[inline]
-    pub(super) fn in_frame(&self, mut pointer: Value) -> Option<Address> {
-        let mut geps = SmallVec::<[InstId; CHAIN]>::new();
-        let slot = loop {
-            let id = pointer.as_local()?;
-            match self.f[id].op {
-                Op::Gep(_) if geps.len() < CHAIN => geps.push(id),
-                _ => break self.b.slot(id)?,
-            }
-            pointer = self.f.operand(id, 0);
-        };
-        let mut is_fixed = true;
-        let offset = geps
-            .iter()
-            .fold(0i64, |sum, &gep| sum.wrapping_add(offsets(self.module, self.f, gep, |_| is_fixed = false)));
-        if is_fixed { Some(Address::slot(slot).plus(displacement(offset)?)) } else { None }
+    pub(super) fn in_frame(&self, pointer: Value) -> Option<Address> {
+        frame_place(self.module, self.f, self.b, pointer).map(|(slot, offset)| Address::slot(slot).plus(offset))
     }
 
     #[inline]
@@ -112,12 +60,6 @@ impl Selector<'_> {
         self.based_on(base, index, offset)
     }
 
-    /// Whether the root uses an instruction directly, so that absorbing it does not repeat its work.
-    fn is_only_way_to(&self, id: InstId) -> bool {
-        let root = self.b.root();
-        !self.policy.optimize || self.f.operands(root).iter().take(3).any(|&operand| operand == id.into())
-    }
-
     fn based_on(&mut self, base: Value, index: Option<(Reg, u8)>, offset: i64) -> Address {
         let (index, scale) = index.unwrap_or((Reg::NONE, 1));
         let base = self.resolve_pointer(base);
@@ -138,17 +80,13 @@ impl Selector<'_> {
         Address { index, scale, ..fixed.unwrap_or_else(|| Address::based(self.reg(base), offset as i32)) }
     }
 
-    /// Like [`Self::resolve`], where the value has to stay as wide as a pointer.
-    fn resolve_pointer(&self, pointer: Value) -> Value {
-        let inner = self.resolve(pointer);
-        if self.size_of(self.type_of(inner)) == self.word { inner } else { pointer }
-    }
-
     /// A register and a scale for a term. Some of it may go to `offset` instead.
     fn index(&mut self, (mut value, mut scale): Term, offset: &mut i64) -> (Reg, u8) {
         while self.policy.optimize && self.type_of(value) == self.word_type() {
             let Some(id) = value.as_local().filter(|&id| self.is_near(id)) else { break };
-            let Some(constant) = self.f.operands(id).get(1).and_then(|&operand| self.immediate(operand)) else { break };
+            let Some(constant) = self.f.operands(id).get(1).and_then(|&operand| self.small_number(operand)) else {
+                break;
+            };
             let sum = offset.wrapping_add(scale.wrapping_mul(constant.into()));
             // A sum that is in a register anyway may be all that keeps its own operand alive.
             let is_spared = self.b.use_count(id) == 1 || self.b.asked(id).is_none();
@@ -167,13 +105,6 @@ impl Selector<'_> {
             factor if factor.count_ones() == 1 => (self.scaled(reg, scale), 1),
             factor => (self.scaled(reg, factor), 1 << shift),
         }
-    }
-
-    /// Whether an instruction adds its operands.
-    pub(super) fn is_sum(&self, id: InstId) -> bool {
-        // Even a poison `i1` must be 0 or 1, because a select on booleans is plain logic.
-        let ir::Inst { op, flags, ty, .. } = self.f[id];
-        op == Op::Add || (op == Op::Or && flags.contains(Flags::DISJOINT) && ty != Type::I1)
     }
 
     fn scaled(&mut self, reg: Reg, factor: i64) -> Reg {

@@ -1,13 +1,16 @@
-//! Inline assembly. Each operand is given a physical register here, so to an allocator the statement is like a call.
+//! Inline assembly: where each operand goes, and how it gets there and back.
 
-use bstr::ByteSlice;
+use std::ops::Deref;
+
+use assembler::Inline;
 use codegen::Referent;
 use codegen::constant::Symbolic;
-use codegen::mir::{Cond, Exit, Implicit, Reg, RegSet};
+use codegen::mir::{Cond, Implicit, Reg, RegSet};
+use codegen::select::Pending;
+use codegen::select::assembly::{self, Claim};
 use codegen::select::prelude::*;
-use codegen::select::{Edges, Pending};
-use ir::verify::{ConstraintKind, constraints};
-use ir::{Align, AttrKind, BlockId, Constant, Id, InlineAsm, InstId, Type, Value};
+use ir::verify::ConstraintKind;
+use ir::{Align, AttrKind, BlockId, Constant, InlineAsm, InstId, Type, Value};
 
 use super::Selector;
 use super::constraint::{Allowed, Named, SCRATCH};
@@ -18,10 +21,6 @@ use crate::table::{self as x86, Row};
 
 const FLOAT_STACK: usize = 8;
 const PAIR: RegSet = RegSet::of(&[RAX, RDX]);
-/// Far more than there are registers. It bounds the search for their places.
-const MAX_OPERANDS: usize = 128;
-/// How often a statement is taken to jump to each of its labels.
-const LABEL_SHARE: f32 = 1.0 / 8.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Home {
@@ -42,23 +41,20 @@ enum Home {
 }
 
 struct Operand<'a> {
-    code: &'a [u8],
-    kind: ConstraintKind,
-    is_early: bool,
-    /// The type of what is meant, the argument that is it or points to it, and which part of the result it is.
-    ty: Type,
-    value: Option<Value>,
-    pointer: Option<Value>,
-    part: Option<usize>,
+    given: assembly::Operand<'a>,
     place: Home,
     address: Option<Address>,
 }
 
-impl Operand<'_> {
-    fn is_output(&self) -> bool {
-        self.kind == ConstraintKind::Output
-    }
+impl<'a> Deref for Operand<'a> {
+    type Target = assembly::Operand<'a>;
 
+    fn deref(&self) -> &Self::Target {
+        &self.given
+    }
+}
+
+impl Operand<'_> {
     fn reg(&self) -> Reg {
         match self.place {
             Home::Register(only) | Home::Memory(only) => only.first().unwrap_or(Reg::NONE),
@@ -84,30 +80,14 @@ impl Selector<'_> {
         self.take_outputs(id, &plan);
     }
 
-    /// `callbr`. Every edge gets a block, which takes the outputs.
+    /// `callbr`.
     pub(super) fn assembly_terminator(&mut self, block: BlockId, id: InstId) {
         let Some(Constant::InlineAsm(asm)) = self.module.constant(self.f.operand(id, 0)) else { return };
         self.ask_before_edges(id);
         let Some(plan) = self.plan(id, asm) else { return };
-        for part in 0..self.parts_of(&self.f[id].ty).len() {
-            if let Some(def) = self.wanted(id, part) {
-                self.b.mir.regs[def].merged = true;
-            }
-        }
-        // Only the single-pass allocator leaves registers and flags alone on an edge.
-        self.b.allocates_globally &= !plan.operands.iter().any(Operand::is_output);
-        let (f, frequency) = (self.f, self.b.frequency());
-        let share = |edge| if edge == 0 { frequency } else { frequency * LABEL_SHARE };
-        let edges: Edges =
-            f.successors(block).enumerate().map(|(edge, to)| (self.b.new_label(share(edge)), to)).collect();
-        let successors = self.b.add_targets(edges.iter().map(|&(own, _)| own));
-        self.run_assembly(id, asm, &plan, successors.clone());
-        self.b.exit(Exit::Assembly(successors));
-        for (own, to) in edges {
-            self.b.continue_at(own);
-            self.take_outputs(id, &plan);
-            self.jump(block, to);
-        }
+        let has_outputs = plan.operands.iter().any(|operand| operand.is_output());
+        let run = |selector: &mut Self, successors| selector.run_assembly(id, asm, &plan, successors);
+        assembly::terminate(self, block, id, has_outputs, run, |selector| selector.take_outputs(id, &plan));
     }
 
     fn plan<'a>(&mut self, id: InstId, asm: &'a InlineAsm) -> Option<Plan<'a>> {
@@ -115,18 +95,17 @@ impl Selector<'_> {
     }
 
     fn try_plan<'a>(&mut self, id: InstId, asm: &'a InlineAsm) -> Result<Plan<'a>, String> {
-        let (mut operands, mut clobbered, mut floats_popped) = (self.operands(id, asm), RegSet::EMPTY, 0u8);
-        for clobber in constraints(&asm.constraints).filter(|constraint| constraint.kind == ConstraintKind::Clobber) {
-            match Allowed::parse(self.mode, &clobber.text[1..]).named {
+        let (given, alternatives) = assembly::operands(self, id, asm)?;
+        let mut operands =
+            Vec::from_iter(given.into_iter().map(|given| Operand { given, place: Home::Label, address: None }));
+        let (mut clobbered, mut floats_popped) = (RegSet::EMPTY, 0u8);
+        for clobber in assembly::clobbers(asm) {
+            match Allowed::parse(self.mode, clobber).named {
                 Some(Named::Float(depth)) => floats_popped |= 1 << depth,
                 named => clobbered = clobbered.with(named.map_or(Reg::NONE, Named::reg)),
             }
         }
         // The first alternative that suits every operand, with memory only for want of registers.
-        let alternatives = operands.iter().map(|operand| operand.code.split_str("|").count()).max().unwrap_or(1);
-        if operands.len().max(alternatives) > MAX_OPERANDS {
-            return Err(format!("too many operands or alternatives: the limit is {MAX_OPERANDS}"));
-        }
         let mut outcome = Ok(());
         for attempt in 0..2 * alternatives {
             let (alternative, prefers_memory) = (attempt % alternatives, attempt >= alternatives);
@@ -148,41 +127,6 @@ impl Selector<'_> {
             });
         }
         Ok(Plan { operands, clobbered: clobbered.without(RSP), floats_left })
-    }
-
-    fn operands<'a>(&self, id: InstId, asm: &'a InlineAsm) -> Vec<Operand<'a>> {
-        let (mut args, mut parts) =
-            (self.f.args(id).iter().copied().enumerate(), self.parts_of(&self.f[id].ty).iter().copied().enumerate());
-        let operand = |constraint: ir::verify::Constraint<'a>| {
-            let code = constraint.text.trim_start_with(|c| "=*&%".contains(c));
-            let argument = if constraint.takes_argument() { args.next() } else { None };
-            let part =
-                if argument.is_none() && constraint.kind == ConstraintKind::Output { parts.next() } else { None };
-            let pointee = match (argument, self.f.as_call(id)) {
-                (Some((index, _)), Some(call)) if constraint.indirect => {
-                    self.module.attrs.param(call.site.attrs, index).ty(AttrKind::ElementType)
-                }
-                _ => None,
-            };
-            let (value, is_address) = (argument.map(|(_, value)| value), constraint.indirect || code == b"p");
-            let ty = pointee.or(part.map(|(_, ty)| ty)).or(value.map(|value| self.type_of(value)));
-            let (value, pointer) = if is_address { (None, value) } else { (value, None) };
-            Operand {
-                code,
-                kind: constraint.kind,
-                is_early: constraint.text.contains(&b'&'),
-                ty: ty.unwrap_or(Type::PTR),
-                value,
-                pointer,
-                part: part.map(|(index, _)| index),
-                place: Home::Label,
-                address: None,
-            }
-        };
-        constraints(&asm.constraints)
-            .filter(|constraint| constraint.kind != ConstraintKind::Clobber)
-            .map(operand)
-            .collect()
     }
 
     /// The memory that a pointer points to, if it can be named without a register.
@@ -211,10 +155,9 @@ impl Selector<'_> {
             (0..operands.len()).rev().filter(|&index| operands[index].kind != ConstraintKind::Label).collect::<Vec<_>>()
         {
             let operand = &operands[index];
-            let code = operand.code.split_str("|").take(alternative + 1).last().unwrap_or_default();
-            let allowed = Allowed::parse(self.mode, code.trim_start_with(|c| "&%".contains(c)));
+            let allowed = Allowed::parse(self.mode, operand.alternative(alternative));
             let place = match allowed.tie {
-                Some(output) if !operand.is_output() && operands.get(output).is_some_and(Operand::is_output) => {
+                Some(output) if !operand.is_output() && operands.get(output).is_some_and(|tied| tied.is_output()) => {
                     let is_first = !std::mem::replace(&mut is_tied[output], true);
                     is_first.then_some(Home::Tied(output))
                 }
@@ -224,8 +167,7 @@ impl Selector<'_> {
                 }
                 _ => self.place(operand, allowed, is_tied[index], prefers_memory),
             };
-            let unfit = || format!("operand {index} does not suit its constraint \"{}\"", operand.code.as_bstr());
-            operands[index].place = place.ok_or_else(unfit)?;
+            operands[index].place = place.ok_or_else(|| operand.unfit(index))?;
         }
         Ok(())
     }
@@ -264,7 +206,7 @@ impl Selector<'_> {
         };
         let needs_base = operand.pointer.is_some_and(|pointer| self.fixed_address(pointer).is_none());
         let in_memory = allowed.memory.then_some(Home::Memory(if needs_base { any } else { RegSet::EMPTY }));
-        if operand.code == b"p" {
+        if operand.is_address() {
             in_memory
         } else if prefers_memory || (operand.pointer.is_some() && !is_tied) {
             in_memory.or(in_register)
@@ -357,16 +299,12 @@ impl Selector<'_> {
         }
         self.push_with(inst(&x86::ASSEMBLY, 8).statement(self.out.assembly.len()), Implicit::new(reads, writes));
         self.out.assembly.push(Statement {
-            inst: id,
-            serial: (self.f.id.index() as u64) << 32 | id.index() as u64,
-            template: asm.template.clone(),
+            inline: Inline::new(self.f, id, asm, arguments.iter().map(Argument::linked).collect(), successors),
             syntax: if asm.intel_dialect { Syntax::Intel } else { Syntax::Att },
             arguments,
-            successors,
             // An output of an empty statement is the usual way to read the frame pointer.
             overwrites_rbp: reads.contains(RBP) || (writes.contains(RBP) && !is_empty),
             has_rbp_operand: plan.operands.iter().any(|operand| operand.reg() == RBP),
-            assembled: Default::default(),
         });
     }
 
@@ -477,47 +415,23 @@ impl Selector<'_> {
     }
 }
 
-/// Narrows each choice of registers to one. An input only shares with an output where nothing else is left.
 fn hand_out_registers(operands: &mut [Operand], clobbered: RegSet) -> Result<(), String> {
-    let choices = |operand: &Operand| match operand.place {
-        Home::Register(set) | Home::Memory(set) => set,
-        _ => RegSet::of(&[operand.reg()]),
+    let claim = |(index, operand): (usize, &Operand)| Claim {
+        choices: match operand.place {
+            Home::Register(set) | Home::Memory(set) => set,
+            Home::Pair => PAIR,
+            _ => RegSet::of(&[operand.reg()]),
+        },
+        takes_all: operand.place == Home::Pair,
+        is_written: operand.is_output() && !matches!(operand.place, Home::Memory(_)),
+        is_tied: operands.iter().any(|other| other.place == Home::Tied(index)),
+        is_early: operand.is_early,
     };
-    let early = |other: &Operand| match other.place {
-        _ if !other.is_early || choices(other).len() != 1 => RegSet::EMPTY,
-        Home::Pair => PAIR,
-        _ => choices(other),
-    };
-    let mut order: Vec<_> = (0..operands.len()).filter(|&index| !choices(&operands[index]).is_empty()).collect();
-    order.sort_by_key(|&index| choices(&operands[index]).len());
-    // The registers that are taken when the statement starts, and when it ends.
-    let mut taken = [RegSet::EMPTY; 2];
-    for index in order {
-        let (operand, all) = (&operands[index], choices(&operands[index]));
-        let is_written = operand.is_output() && !matches!(operand.place, Home::Memory(_));
-        let is_tied = operands.iter().any(|other| other.place == Home::Tied(index));
-        // A named input may be in the register of a named output, however early that is written.
-        let needs = [!is_written || is_tied || (operand.is_early && all.len() > 1), is_written];
-        if operand.place == Home::Pair {
-            for end in (0..2).filter(|&end| needs[end]) {
-                if !(taken[end] & PAIR).is_empty() {
-                    return Err(format!("operand {index} needs both `rax` and `rdx`"));
-                }
-                taken[end] |= PAIR;
-            }
-            continue;
-        }
-        let possible = (0..2).filter(|&end| needs[end]).fold(all, |possible, end| possible - taken[end]);
-        let barred = operands.iter().fold(clobbered, |barred, other| barred | early(other));
-        let possible = if all.len() > 1 { possible - barred } else { possible };
-        let unshared = possible - taken[0] - taken[1];
-        let reg = (unshared & SCRATCH).first().or(unshared.first()).or(possible.first());
-        let reg = reg.ok_or_else(|| format!("no register is left for operand {index}"))?;
-        for end in (0..2).filter(|&end| needs[end]) {
-            taken[end] = taken[end].with(reg);
-        }
-        if let Home::Register(set) | Home::Memory(set) = &mut operands[index].place {
-            *set = RegSet::of(&[reg]);
+    let mut claims = Vec::from_iter(operands.iter().enumerate().map(claim));
+    assembly::hand_out_registers(&mut claims, clobbered, SCRATCH)?;
+    for (operand, claim) in operands.iter_mut().zip(claims) {
+        if let Home::Register(set) | Home::Memory(set) = &mut operand.place {
+            *set = claim.choices;
         }
     }
     Ok(())

@@ -39,7 +39,7 @@ impl Selector<'_> {
 
     fn compare_integers(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Cond {
         let (left, right) = if predicate.is_equality() { self.stepped(left, right) } else { (left, right) };
-        let (size, immediate) = (self.size_of(self.type_of(left)), self.immediate(right));
+        let (size, immediate) = (self.size_of(self.type_of(left)), self.small_number(right));
         if immediate == Some(0)
             && predicate.is_equality()
             && let Some((value, mask)) = self.absorb(left, Op::And)
@@ -60,29 +60,10 @@ impl Selector<'_> {
         condition_of(predicate)
     }
 
-    /// Where a loop's last branch compares a counter with a constant, gives both one step further on. The counter then
-    /// ends where its next value begins, and the two can share a register.
-    fn stepped(&self, counter: Value, bound: Value) -> (Value, Value) {
-        let (root, ty) = (self.b.root(), self.type_of(counter));
-        if self.policy.optimize
-            && self.f[root].op == Op::CondBr
-            && let Some(phi) = counter.as_local().and_then(|id| self.f.as_phi(id))
-            && phi.entry_count() == 2
-            && let Some(next) = self.f.block_of(root).and_then(|block| phi.value_from(block))
-            && let Some(sum) = self.made_by(next, Op::Add).filter(|&sum| self.is_near(sum))
-            && self.f.operand(sum, 0) == counter
-            && let (Some(step), Some(last)) = (self.immediate(self.f.operand(sum, 1)), self.immediate(bound))
-            && let Some(moved) = last.checked_add(step)
-        {
-            return (next, self.module.int(ty, moved.into()));
-        }
-        (counter, bound)
-    }
-
     /// Gives the condition that `value & mask` is not zero.
     fn test(&mut self, size: u8, value: Value, mask: Value) -> Cond {
         let (value, mask) = self.commute(value, mask);
-        if let Some(mask) = self.immediate(mask) {
+        if let Some(mask) = self.small_number(mask) {
             return self.test_bits(value, mask);
         }
         for (value, mask) in [(value, mask), (mask, value)] {

@@ -165,11 +165,11 @@ impl Selector<'_> {
                 // When rounding up or down, the product of a negated factor is not the negated product.
                 let is_strict = self.attrs().has(AttrKind::StrictFp);
                 let [(left, left_sign), (right, right_sign)] =
-                    [left, right].map(|factor| if is_strict { (factor, false) } else { self.unsigned(factor) });
+                    [left, right].map(|factor| if is_strict { (factor, false) } else { self.without_negation(factor) });
                 let product = self.b.temp(SCALAR);
                 self.float_binary(product, Op::FMul, ty, left, right);
                 let subtract = scalar(ty, &x86::SUBSS, &x86::SUBSD);
-                match self.unsigned(addend) {
+                match self.without_negation(addend) {
                     _ if left_sign != right_sign => subtract.first(self.reg(addend)).second(product),
                     (subtrahend, true) => subtract.first(product).second(self.source(subtrahend)),
                     _ => scalar(ty, &x86::ADDSS, &x86::ADDSD).first(product).second(self.source(addend)),

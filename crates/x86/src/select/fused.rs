@@ -1,7 +1,7 @@
 //! Fused multiplication and addition, of scalars and of vectors.
 
 use codegen::select::prelude::*;
-use ir::{Flags, InstId, Op, Type, Value};
+use ir::{InstId, Op, Type, Value};
 
 use super::Selector;
 use crate::features::Features;
@@ -26,7 +26,7 @@ impl Selector<'_> {
     pub(super) fn fused(&mut self, operands: [Value; 3], negates: [bool; 2]) -> Inst {
         let ty = self.type_of(operands[0]);
         let [(left, left_sign), (right, right_sign), (addend, addend_sign)] =
-            operands.map(|value| self.unsigned(value));
+            operands.map(|value| self.without_negation(value));
         let (left, right) = self.commute(left, right);
         let dying = [left, right].into_iter().find(|&factor| self.dies_here(factor));
         let (replaces_addend, first, second, third) = match dying {
@@ -48,30 +48,11 @@ impl Selector<'_> {
 
     /// A sum or a difference with a product in it, if both allow that to be rounded only once.
     pub(super) fn contracted(&mut self, id: InstId) -> Option<Inst> {
-        let contracts = |id: InstId| self.f[id].flags.contains(Flags::CONTRACT);
-        let (op @ (Op::FAdd | Op::FSub), &[left, right]) = (self.f[id].op, self.f.operands(id)) else { return None };
-        if !contracts(id)
-            || !self.policy.optimize
-            || !self.processor.has(Features::FMA)
-            || self.f[id].ty == Type::X86_FP80
-        {
+        if !self.processor.has(Features::FMA) || self.f[id].ty == Type::X86_FP80 {
             return None;
         }
-        let factors = |value: Value| if contracts(value.as_local()?) { self.absorb(value, Op::FMul) } else { None };
-        if let Some((a, b)) = factors(left) {
-            return Some(self.fused([a, b, right], [false, op == Op::FSub]));
-        }
-        let (a, b) = factors(right)?;
-        Some(self.fused([a, b, left], [op == Op::FSub, false]))
-    }
-
-    /// A value without the `fneg` that made it, and whether there was one.
-    pub(super) fn unsigned(&self, value: Value) -> (Value, bool) {
-        // Only one with a single use may go, since its operand is then taken to be used by the root alone.
-        match self.made_by(value, Op::FNeg) {
-            Some(id) if self.b.use_count(id) == 1 && self.is_near(id) => (self.f.operand(id, 0), true),
-            _ => (value, false),
-        }
+        let (operands, negates) = self.contraction(id)?;
+        Some(self.fused(operands, negates))
     }
 
     /// Whether the root may overwrite a value's register without a copy being made.

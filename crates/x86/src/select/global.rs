@@ -4,12 +4,12 @@ use codegen::Referent;
 use codegen::constant::Symbolic;
 use codegen::mir::{Implicit, Reg, RegSet};
 use codegen::select::Input;
+use codegen::select::address::displacement;
 use codegen::select::prelude::*;
 use emit::RelocationKind;
-use ir::{AttrKind, GlobalId, Linkage, TlsModel, Value, Visibility};
+use ir::{GlobalId, Linkage, TlsModel, Value, Visibility};
 
 use super::Selector;
-use super::address::displacement;
 use crate::abi::Convention;
 use crate::inst::{Address, Anchor, Operands, inst};
 use crate::registers::{RAX, RBX};
@@ -41,13 +41,9 @@ pub fn binds_locally(input: &Input, id: GlobalId) -> bool {
 #[inline]
 pub fn callee_address(input: &Input, id: GlobalId) -> Address {
     let global = input.module.global(id);
-    let is_eager = |header: &ir::FunctionHeader| {
-        (input.settings.avoids_stubs && !header.has_body)
-            || input.module.attrs.function(header.attrs).has(AttrKind::NonLazyBind)
-    };
     let by_got = match input.word {
         4 => !is_direct(input, id),
-        _ => !global.is_dso_local() && global.as_function().is_some_and(is_eager) && !input.settings.has_far_code,
+        _ => input.settings.binds_eagerly(input.module, global) && !input.settings.has_far_code,
     };
     Address::at(Anchor::Global(id, if by_got { RelocationKind::GotCall } else { RelocationKind::Call }), 0)
 }

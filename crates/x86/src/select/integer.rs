@@ -52,7 +52,7 @@ impl Selector<'_> {
             }
             _ if self.is_sum(id) && self.is_returned(id) && self.foldable_load(right).is_none() => {
                 let base = self.reg(left);
-                let sum = match self.immediate(right) {
+                let sum = match self.small_number(right) {
                     Some(addend) => Address::based(base, addend),
                     None => Address::indexed(base, self.reg(right), 1),
                 };
@@ -87,7 +87,7 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn arithmetic(&mut self, forms: &Arithmetic, size: u8, left: Value, right: Value) -> Inst {
         let first = self.reg(left);
-        match self.immediate(right) {
+        match self.small_number(right) {
             Some(immediate) => inst(forms.immediate, size).first(first).imm(immediate),
             None => inst(forms.load, size).first(first).second(self.source(right)),
         }
@@ -102,9 +102,9 @@ impl Selector<'_> {
     fn sum_as_address(&mut self, mut left: Value, mut right: Value) -> Option<Address> {
         let scaled = |selector: &Self, value| {
             let (inner, count) = selector.absorb(value, Op::Shl)?;
-            selector.immediate(count).filter(|count| (1..=3).contains(count)).map(|count| (inner, 1 << count))
+            selector.small_number(count).filter(|count| (1..=3).contains(count)).map(|count| (inner, 1 << count))
         };
-        let displacement = self.immediate(right);
+        let displacement = self.small_number(right);
         if displacement.is_some() {
             (left, right) = self.absorb(left, Op::Add)?;
         }
@@ -163,20 +163,6 @@ impl Selector<'_> {
         let count = self.reg(self.shift_count(count, size));
         self.copy(RCX, count);
         self.push(by_cl);
-    }
-
-    /// A count without the extensions and masks that the processor's own mask makes pointless.
-    fn shift_count(&self, mut count: Value, size: u8) -> Value {
-        let read = if size == 8 { 63 } else { 31 };
-        for _ in 0..3 {
-            let Some(id) = count.as_local().filter(|&id| self.is_near(id)) else { break };
-            count = match (self.f[id].op, self.f.operands(id)) {
-                (Op::ZExt | Op::SExt, &[inner]) if self.type_of(inner) != Type::I1 => inner,
-                (Op::And, &[inner, mask]) if self.number_of(mask).is_some_and(|mask| mask & read == read) => inner,
-                _ => break,
-            };
-        }
-        count
     }
 
     fn divide(&mut self, def: Reg, op: Op, size: u8, left: Value, right: Value) {

@@ -6,7 +6,7 @@ use ir::{Effects, InstId, Intrinsic, Type, Value};
 
 use super::Selector;
 use crate::abi::Convention;
-use crate::inst::{Address, Anchor, Operands, inst, number};
+use crate::inst::{Address, Anchor, Operands, inst};
 use crate::registers::{RBP, RSP};
 use crate::table as x86;
 
@@ -31,24 +31,18 @@ impl Selector<'_> {
             }
             (VaStart, &[list]) => self.start_variadic(list),
             (VaCopy, &[target, source]) => self.copy_variadic(target, source),
-            (Trap | Ubsantrap | Debugtrap, _) if let Some(handler) = self.trap_handler(id) => {
-                let kind = args.first().map(|&kind| self.extended(kind, 4, false));
-                self.call_routine(&handler, kind.as_slice());
-            }
+            _ if self.common_intrinsic(id, intrinsic) => {}
             (Trap | Ubsantrap, _) => self.push(inst(&x86::UD2, 4)),
             (Debugtrap, _) => self.push(inst(&x86::INT3, 4)),
             (Stackrestore, &[saved]) => {
                 let saved = self.reg(saved);
                 self.copy(RSP, saved);
             }
-            (Stackprotector, &[secret, slot]) => {
-                let slot = self.address(slot);
-                self.store_value(slot, Type::PTR, secret);
-            }
             (InitTrampoline, &[memory, function, chain]) => self.write_trampoline(memory, function, chain),
+            (AdjustTrampoline, &[memory]) if def.is_some() => self.define(def, memory),
             (SetRounding, &[mode]) => self.set_rounding(mode),
             (EhUnwindInit, _) => self.out.scratch |= self.incoming.convention.preserved.without(RBP),
-            (VaEnd | ClearCache | DbgDeclare | DbgValue | DbgAssign | DbgLabel, _) => {}
+            (ClearCache, _) => {}
             _ if self.vector_intrinsic(def, id, intrinsic) => {}
             (Other, _) => self.target_intrinsic(id).unwrap_or_else(|| self.refuse_intrinsic(id)),
             _ if intrinsic.effects() == Effects::WritesArguments => self.refuse_intrinsic(id),
@@ -61,29 +55,7 @@ impl Selector<'_> {
             | (SsubWithOverflow | UsubWithOverflow | SmulWithOverflow | UmulWithOverflow, &[left, right]) => {
                 self.paired_arithmetic(id, intrinsic, left, right);
             }
-            (Expect | ExpectWithProbability | SsaCopy | ArithmeticFence | AdjustTrampoline, &[value, ..])
-            | (
-                StripInvariantGroup | LaunderInvariantGroup | PtrAnnotation | Annotation | ThreadlocalAddress,
-                &[value, ..],
-            ) => {
-                self.define(def, value);
-            }
-            (IsConstant, &[value]) => self.push(number(def, 4, self.module.as_int(value).is_some().into())),
-            (Objectsize, &[_, least, ..]) => {
-                self.define(def, self.module.int(ty, if least == Value::TRUE { 0 } else { -1 }))
-            }
-            (AllowRuntimeCheck | AllowUbsanCheck, _) => self.push(number(def, 4, 1)),
-            (InvariantStart | GetDynamicAreaOffset, _) => self.push(number(def, 4, 0)),
-            (EhTypeidFor, &[type_info]) => {
-                let selector = self.b.exceptions.type_id(self.module, type_info);
-                let selector = self.or_refuse(selector, 0);
-                self.push(number(def, 4, selector.into()));
-            }
             (Stacksave, _) => self.copy(def, RSP),
-            (Stackguard, _) => {
-                let secret = self.secret();
-                self.copy(def, secret);
-            }
             (ThreadPointer, _) => self.load_from(def, Type::PTR, self.mode.thread_pointer),
             (Addressofreturnaddress, _) => self.load_address(def, word, return_address),
             (EhDwarfCfa, &[offset]) => {
@@ -93,12 +65,12 @@ impl Selector<'_> {
             (Returnaddress, &[depth]) => {
                 let address = match self.number_of(depth) {
                     Some(0) => return_address,
-                    _ => Address::based(self.frame_address(depth), word.into()),
+                    _ => Address::based(self.frame_address(RBP, depth), word.into()),
                 };
                 self.load_from(def, Type::PTR, address);
             }
             (Frameaddress, &[depth]) => {
-                let frame = self.frame_address(depth);
+                let frame = self.frame_address(RBP, depth);
                 self.copy(def, frame);
             }
             (Readcyclecounter, _) => self.in_halves(id, "rdtsc", "").unwrap_or_else(|| self.refuse_intrinsic(id)),
@@ -112,30 +84,6 @@ impl Selector<'_> {
             (_, [_, ..]) if ty.is_float() && self.type_of(args[0]) == ty => self.float_intrinsic(def, intrinsic, args),
             _ => self.refuse_intrinsic(id),
         }
-    }
-
-    /// The function that a trap is to call instead, as `-ftrap-function` asks.
-    fn trap_handler(&self, id: InstId) -> Option<String> {
-        let name = self.module.attrs.function(self.f.as_call(id)?.site.attrs).string("trap-func-name")?;
-        (!name.is_empty()).then(|| name.to_string())
-    }
-
-    fn refuse_intrinsic(&mut self, id: InstId) {
-        let name = self.f.callee(id).map(|callee| self.module.global(callee).name.to_string());
-        self.refuse(format!("the intrinsic `{}`", name.unwrap_or_default()));
-    }
-
-    /// The frame pointer of the function `depth` calls up.
-    fn frame_address(&mut self, depth: Value) -> Reg {
-        const LIMIT: i64 = 4096;
-        self.b.needs.pointer = true;
-        let (depth, own) = (self.number_of(depth).unwrap_or(0), self.b.temp(self.mode.pointer));
-        if !(0..=LIMIT).contains(&depth) {
-            self.refuse(format!("a frame {depth} calls up: the limit is {LIMIT}"));
-        }
-        self.copy(own, RBP);
-        (0..depth.min(LIMIT))
-            .fold(own, |frame, _| self.compute_pointer(inst(&x86::MOV, self.word).memory(Address::based(frame, 0))))
     }
 
     /// Writes `mov ecx, chain; jmp function`, or the same with the register that the function's convention has.

@@ -13,7 +13,6 @@ use crate::features::Features;
 use crate::inst::{Address, Anchor, Inst, Operands, inst, moves, number};
 use crate::registers::{DWORD, RAX, RBX, RCX, RDI, RDX, RSI, XMMWORD, cc};
 use crate::table as x86;
-use codegen::frame::MAX_FRAME;
 
 /// The most bytes that are copied or set without a call, at `-O0` and at `-O2`.
 pub const INLINE_BYTES: [u64; 2] = [64, 128];
@@ -22,17 +21,23 @@ const SMALL_INLINE_BYTES: u64 = 32;
 /// The same for a move, which has to hold all of them in registers at once.
 const INLINE_MOVE_BYTES: u64 = 64;
 
-/// Covers `size` bytes with accesses of at most `widest`. The last may overlap the one before.
-#[inline]
-pub fn chunks(size: u64, widest: u64) -> impl DoubleEndedIterator<Item = (i32, u8)> {
-    let width = if size == 0 { 1 } else { widest.min(1 << size.ilog2()) };
-    let rest = (!size.is_multiple_of(width)).then(|| (size % width).next_power_of_two());
-    let whole = (0..size / width).map(move |index| (index * width, width));
-    whole.chain(rest.map(|last| (size - last, last))).map(|(offset, width)| (offset as i32, width as u8))
-}
-
 impl<'a> Memory<'a> for Selector<'a> {
     type Address = Address;
+
+    const CHUNKS_AT_ONCE: usize = 1;
+
+    #[inline]
+    fn offset_by(address: Address, offset: i32) -> Address {
+        address.plus(offset)
+    }
+
+    fn widest_chunk(&self) -> u64 {
+        if self.surroundings.moves_vectors { 16 } else { self.word.into() }
+    }
+
+    fn multiply(&mut self, def: Reg, word: Reg, factor: i64) {
+        self.multiply_by(def, self.word, word, factor);
+    }
 
     #[inline]
     fn address_in(area: Area, offset: i32) -> Address {
@@ -82,7 +87,7 @@ impl<'a> Memory<'a> for Selector<'a> {
         let (immediate, size) = match (ty, self.module.constant(value)) {
             (Type::FLOAT, Some(&Constant::Float(_, bits))) => (Some(bits as i32), 4),
             (Type::DOUBLE, Some(Constant::Float(_, 0))) if self.word == 8 => (Some(0), 8),
-            _ => (self.immediate(value), self.size_of(ty)),
+            _ => (self.small_number(value), self.size_of(ty)),
         };
         match immediate {
             Some(immediate) => self.push(inst(&x86::MOV_IMM, size).memory(address).imm(immediate)),
@@ -162,7 +167,7 @@ impl Selector<'_> {
             (_, true) => left,
             _ => return false,
         };
-        let update = match self.immediate(other) {
+        let update = match self.small_number(other) {
             Some(immediate) => inst(forms.immediate, self.size_of(ty)).imm(immediate),
             None => inst(forms.store, self.size_of(ty)).second(self.reg(other)),
         };
@@ -220,29 +225,9 @@ impl Selector<'_> {
 
     /// An `alloca` that is not part of the frame.
     pub(super) fn allocate(&mut self, def: Reg, element: Type, align: Align, count: Value) {
-        if align.bytes() >= MAX_FRAME.into() {
-            return self.refuse(format!("an `alloca` aligned to {} bytes: the limit is {MAX_FRAME}", align.bytes()));
-        }
-        let mut size = self.extended(count, self.word, false);
-        if let stride @ (0 | 2..) = self.module.types.size_of(element) {
-            let count = std::mem::replace(&mut size, self.b.temp(self.mode.pointer));
-            self.multiply_by(size, self.word, count, stride as i64);
-        }
+        let Some(size) = self.allocated_bytes(element, align, count) else { return };
         let allocation = inst(&x86::ALLOCATE, self.word).def(def).first(size).imm(align.bytes() as i32);
         self.push(Inst { overlap: Overlap::None, ..allocation });
-    }
-
-    fn widest_chunk(&self) -> u64 {
-        if self.surroundings.moves_vectors { 16 } else { self.word.into() }
-    }
-
-    /// A type that is moved unchanged in one register.
-    fn chunk_type(&self, width: u8) -> Type {
-        match width {
-            16 => Type::FP128,
-            _ if width > self.word => Type::DOUBLE,
-            _ => Type::int(8 * u32::from(width)),
-        }
     }
 
     fn inline_bytes(&self) -> u64 {
@@ -281,62 +266,6 @@ impl Selector<'_> {
                 self.push(inst(if sets { &x86::REP_STOSB } else { &x86::REP_MOVSB }, 4));
             }
             _ => self.call_routine(intrinsic.stem(), &[target, source, length]),
-        }
-    }
-
-    fn copy_chunks(&mut self, target: Address, source: Address, size: u64, may_overlap: bool) {
-        let mut loaded = SmallVec::<[_; 8]>::new();
-        let mut chunks = chunks(size, self.widest_chunk()).peekable();
-        while let Some((offset, width)) = chunks.next() {
-            let ty = self.chunk_type(width);
-            let reg = self.b.temp(self.class_of(ty));
-            self.load_from(reg, ty, source.plus(offset));
-            loaded.push((offset, ty, reg));
-            if !may_overlap || chunks.peek().is_none() {
-                for (offset, ty, reg) in loaded.drain(..) {
-                    self.store_to(target.plus(offset), ty, reg);
-                }
-            }
-        }
-    }
-
-    fn set_chunks(&mut self, target: Address, byte: Value, size: u64) {
-        const EACH_BYTE: i64 = 0x0101_0101_0101_0101;
-        let known = self.number_of(byte).map(|byte| (byte & 0xff).wrapping_mul(EACH_BYTE));
-        let (mut vector, mut word) = (None, None);
-        for (offset, width) in chunks(size, if known.is_some() { self.widest_chunk() } else { self.word.into() }) {
-            let (address, ty) = (target.plus(offset), self.chunk_type(width));
-            let reg = match known {
-                Some(pattern) if width > self.word => *vector.get_or_insert_with(|| {
-                    self.reg(
-                        self.module.float(Type::FP128, u128::from(pattern as u64) << 64 | u128::from(pattern as u64)),
-                    )
-                }),
-                Some(pattern) => {
-                    self.store_value(address, ty, self.module.int(ty, pattern));
-                    continue;
-                }
-                None => *word.get_or_insert_with(|| {
-                    let (byte, word) = (self.extended(byte, 4, false), self.b.temp(self.mode.pointer));
-                    self.multiply_by(word, self.word, byte, EACH_BYTE);
-                    word
-                }),
-            };
-            self.store_to(address, ty, reg);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn chunks_cover_exactly_the_block() {
-        for size in 0..100 {
-            let mut covered = vec![false; size];
-            for (offset, width) in super::chunks(size as u64, 16) {
-                covered[offset as usize..][..width.into()].fill(true);
-            }
-            assert!(covered.iter().all(|&byte| byte), "{size}");
         }
     }
 }

@@ -3,8 +3,7 @@
 use bstr::ByteSlice;
 use codegen::mir::{Cond, Implicit, Reg};
 use codegen::select::prelude::*;
-use ir::verify::{ConstraintKind, constraints};
-use ir::{InlineAsm, InstId, Type, Value};
+use ir::{InstId, Type, Value};
 
 use super::{Selector, StateAccess};
 use crate::features::Features;
@@ -42,7 +41,7 @@ impl Selector<'_> {
             })
             .collect();
         let result = match (lowering, args, shape.split_at(args.len())) {
-            (Lowering::Written(template, places), ..) => return self.as_assembly(id, template, places),
+            (Lowering::Written(template, places), ..) => return self.as_vector_assembly(id, template, places),
             (Lowering::InHalves(instruction, places), ..) => return self.in_halves(id, instruction, places),
             (Lowering::Plain(row), ..) => self.plain(row, size, ty, args)?,
             (Lowering::Swapped(row), &[left, right], _) => self.plain(row, size, ty, &[right, left])?,
@@ -169,31 +168,17 @@ impl Selector<'_> {
 
     pub(super) fn in_halves(&mut self, id: InstId, instruction: &str, places: &str) -> Option<()> {
         if self.word == 4 {
-            return self.as_assembly(id, instruction, &format!("=A{places}"));
+            return self.as_vector_assembly(id, instruction, &format!("=A{places}"));
         }
-        self.as_assembly(
+        self.as_vector_assembly(
             id,
             &format!("{instruction}; shl $$32, %rdx; or %rdx, %rax"),
             &format!("={{ax}}{places},~{{dx}}"),
         )
     }
 
-    pub(super) fn as_assembly(&mut self, id: InstId, template: &str, places: &str) -> Option<()> {
-        let count = |kind| constraints(places.as_bytes()).filter(|constraint| constraint.kind == kind).count();
-        let counts = (self.f.args(id).len(), self.parts_of(&self.f[id].ty).len());
-        if counts != (count(ConstraintKind::Input), count(ConstraintKind::Output)) {
-            return None;
-        }
-        let asm = InlineAsm {
-            signature: Type::VOID,
-            template: template.replace('~', if self.processor.has(Features::AVX) { "v" } else { "" }).into(),
-            constraints: places.into(),
-            side_effects: true,
-            align_stack: false,
-            intel_dialect: false,
-            unwind: false,
-        };
-        self.assembly_statement(id, &asm);
-        Some(())
+    /// A `~` in the template is the `v` of a mnemonic, in a function that has AVX.
+    fn as_vector_assembly(&mut self, id: InstId, template: &str, places: &str) -> Option<()> {
+        self.as_assembly(id, &template.replace('~', if self.processor.has(Features::AVX) { "v" } else { "" }), places)
     }
 }

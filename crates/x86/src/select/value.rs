@@ -68,11 +68,6 @@ impl<'a> Values<'a> for Selector<'a> {
         clears_upper_bits(&self.f[id]) || (matches!(self.f[id].op, Op::Trunc) && self.is_whole_mask(id))
     }
 
-    #[inline]
-    fn is_in_frame(&self, pointer: Value) -> bool {
-        self.in_frame(pointer).is_some()
-    }
-
     fn materialize(&mut self, def: Reg, value: Value) {
         let ty = self.type_of(value);
         let class = self.class_of(ty);
@@ -110,11 +105,6 @@ impl<'a> Values<'a> for Selector<'a> {
 }
 
 impl Selector<'_> {
-    #[inline]
-    pub(super) fn immediate(&self, value: Value) -> Option<i32> {
-        self.number_of(value)?.try_into().ok()
-    }
-
     /// Whether a `trunc` keeps all the bits that stand for the signs of a vector's lanes.
     fn is_whole_mask(&self, trunc: InstId) -> bool {
         let Some(signs) = self.f.operand(trunc, 0).as_local() else { return false };

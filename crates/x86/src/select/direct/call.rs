@@ -1,7 +1,7 @@
 //! Calls and returns that pass nothing but integers and pointers, in the registers that C uses.
 
 use codegen::mir::{Exit, Implicit, Reg, RegSet};
-use codegen::select::{Convention as _, integer_class, label, parts_of};
+use codegen::select::{Convention as _, chunks, integer_class, label, parts_of};
 use ir::view::Call;
 use ir::{AttrKind, AttrListId, CallConv, InstId, Intrinsic, Op, TailKind, Type, Value};
 
@@ -11,7 +11,7 @@ use crate::abi::{INTEGER_RESULTS, SYSTEM_V};
 use crate::inst::{Inst, Operands, call_row, inst, number};
 use crate::registers::{RAX, XMMWORD};
 use crate::select::global::callee_address;
-use crate::select::memory::{INLINE_BYTES, chunks};
+use crate::select::memory::INLINE_BYTES;
 use crate::select::value::extension;
 use crate::table as x86;
 

@@ -2,6 +2,7 @@
 
 use codegen::mir::{Reg, SlotId};
 use codegen::select::Values;
+use codegen::select::address::{CHAIN, displacement, offsets};
 use emit::RelocationKind;
 use ir::{Flags, GlobalId, InstId, Op, Type, Value, ValueKind};
 
@@ -9,7 +10,6 @@ use super::Direct;
 use crate::inst::{Address, Anchor, Operands, inst, number};
 use crate::registers::{DWORD, QWORD};
 use crate::select::Selector;
-use crate::select::address::{CHAIN, displacement, offsets};
 use crate::select::global::is_direct;
 use crate::select::value::clears_upper_bits;
 use crate::table as x86;

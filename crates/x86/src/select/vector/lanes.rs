@@ -37,7 +37,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn extract_lane(&mut self, def: Reg, vector: Value, index: Value) {
-        let (ty, index) = (self.vector_type(vector), self.immediate(index).unwrap_or(0));
+        let (ty, index) = (self.vector_type(vector), self.small_number(index).unwrap_or(0));
         let (reg, has_sse4) = (self.reg(vector), self.processor.has(Features::SSE4_1));
         let extraction = match ty.element {
             Type::I8 | Type::I16 if index == 0 => inst(&x86::MOVD_STORE, 4).second(reg),
@@ -66,7 +66,7 @@ impl Selector<'_> {
     /// Selects a store of one lane as one instruction, if there is one.
     pub(in crate::select) fn store_lane(&mut self, value: Value, pointer: Value) -> bool {
         let Some((vector, index)) = self.absorb(value, Op::ExtractElement) else { return false };
-        let (has_sse4, index) = (self.processor.has(Features::SSE4_1), self.immediate(index).unwrap_or(0));
+        let (has_sse4, index) = (self.processor.has(Features::SSE4_1), self.small_number(index).unwrap_or(0));
         let store = match (self.module.types.store_size(self.type_of(value)), index) {
             (8, 0) => inst(&x86::MOVSD_STORE, 8),
             (8, _) => inst(&x86::MOVHPS_STORE, 8),
@@ -81,7 +81,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn insert_lane(&mut self, def: Reg, vector: Value, lane: Value, index: Value) {
-        let (ty, index) = (self.vector_type(vector), self.immediate(index).unwrap_or(0));
+        let (ty, index) = (self.vector_type(vector), self.small_number(index).unwrap_or(0));
         let (is_empty, is_zero) = (self.module.is_undef_or_poison(vector), self.module.is_zero(vector));
         if index == 0 && (is_empty || is_zero && (ty.element.is_int() || self.foldable_load(lane).is_some())) {
             return self.lowest_lane(def, lane, is_zero);

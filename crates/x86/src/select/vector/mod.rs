@@ -106,7 +106,7 @@ impl Selector<'_> {
                 let (left, right) = if exchanged { (right, left) } else { (left, right) };
                 self.vector_binary(row, size, left, right).imm(predicate)
             }
-            (Some(Recipe::Shift(by_register, by_immediate)), &[value, amount]) => match self.immediate(amount) {
+            (Some(Recipe::Shift(by_register, by_immediate)), &[value, amount]) => match self.small_number(amount) {
                 Some(amount) => inst(by_immediate, size).first(self.reg(value)).imm(amount),
                 None => {
                     let amount = inst(&x86::MOVD, 4).second(self.extended(amount, 4, false));
@@ -142,15 +142,6 @@ impl Selector<'_> {
             _ => (row, (left, right)),
         };
         inst(row, size).first(self.reg(left)).second(self.vector_source(right))
-    }
-
-    fn splat_number(&self, value: Value) -> Option<i64> {
-        self.module.as_i64(self.module.splat_lane(value)?)
-    }
-
-    /// The vector whose bits are the opposite of this one's, if it was made from that.
-    fn complement_of(&self, value: Value) -> Option<Value> {
-        self.absorb(value, Op::Xor).filter(|&(_, ones)| self.splat_number(ones) == Some(-1)).map(|(value, _)| value)
     }
 
     /// What will do for a mask where only the signs of its lanes matter.

@@ -2,10 +2,9 @@
 
 use emit::{Binding, Section, SectionId, SectionKind, Symbol, SymbolKind, Visibility};
 
-use super::passes::Assembler;
-use super::source::Cursor;
-use super::{Syntax, require};
-use crate::encode::push_nops;
+use crate::passes::Assembler;
+use crate::source::Cursor;
+use crate::{Dialect, require};
 
 /// The most bytes that one directive fills. More is not worth doing again in each pass.
 const MAX_FILL: u64 = 1 << 16;
@@ -23,12 +22,9 @@ const USUAL: [(&str, SectionKind); 9] = [
     (".tbss", SectionKind::ThreadZeroed),
 ];
 
-impl Assembler<'_> {
-    pub fn directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
+impl<D: Dialect> Assembler<'_, D> {
+    pub(crate) fn directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
         match name {
-            ".intel_syntax" => (self.syntax, _) = (Syntax::Intel, cursor.eat("noprefix")),
-            ".att_syntax" => (self.syntax, _) = (Syntax::Att, cursor.eat("prefix")),
-            ".code64" | ".code32" if (name == ".code64") == self.mode.is_64() => {}
             ".text" | ".data" | ".bss" => self.enter_section(name, &mut Cursor::new(""))?,
             ".section" | ".pushsection" => {
                 if name == ".pushsection" {
@@ -60,7 +56,8 @@ impl Assembler<'_> {
                 self.symbol(id).size = self.number(cursor)? as u64;
             }
             ".byte" => self.data(cursor, 1)?,
-            ".short" | ".word" | ".value" | ".2byte" => self.data(cursor, 2)?,
+            ".short" | ".hword" | ".value" | ".2byte" => self.data(cursor, 2)?,
+            ".word" => self.data(cursor, D::WORD_BYTES)?,
             ".long" | ".int" | ".4byte" => self.data(cursor, 4)?,
             ".quad" | ".8byte" => self.data(cursor, 8)?,
             ".ascii" | ".asciz" | ".string" => list(cursor, |cursor| {
@@ -75,10 +72,12 @@ impl Assembler<'_> {
             }
             ".align" | ".balign" | ".p2align" => {
                 let number = self.number(cursor)?;
-                let align = if name == ".p2align" { 1u64.checked_shl(number.try_into().ok()?)? } else { number as u64 };
+                let is_power = name == ".p2align" || (name == ".align" && D::ALIGNS_BY_POWER);
+                let align = if is_power { 1u64.checked_shl(number.try_into().ok()?)? } else { number as u64 };
                 self.align(align, cursor)?;
             }
-            _ => self.unwind_directive(name.strip_prefix(".cfi_")?, cursor)?,
+            _ if let Some(step) = name.strip_prefix(".cfi_") => self.unwind_directive(step, cursor)?,
+            _ => D::directive(self, name, cursor)?,
         }
         Some(())
     }
@@ -87,7 +86,7 @@ impl Assembler<'_> {
         list(cursor, |cursor| cursor.name().map(|name| self.named(name)).map(|id| change(self.symbol(id))))
     }
 
-    fn data(&mut self, cursor: &mut Cursor, bytes: u8) -> Option<()> {
+    pub fn data(&mut self, cursor: &mut Cursor, bytes: u8) -> Option<()> {
         list(cursor, |cursor| self.expression(cursor).and_then(|value| self.absolute(value, bytes, false)))
     }
 
@@ -112,8 +111,7 @@ impl Assembler<'_> {
         let padding = if most.is_some_and(|most| needed > most as u64) { 0 } else { needed };
         let section = self.section();
         section.align = section.align.max(align);
-        if section.kind == SectionKind::Text && byte.is_none_or(|byte| byte == 0x90) {
-            push_nops(&mut section.bytes, padding as usize);
+        if section.kind == SectionKind::Text && D::pad_code(&mut section.bytes, padding as usize, byte) {
             return Some(());
         }
         self.fill(padding, byte.unwrap_or(0) as u8)

@@ -1,12 +1,15 @@
 //! Assembly as statements, and a statement as words.
 
+use crate::Dialect;
+
 /// The text without its comments, with one statement on each line.
-pub fn statement_lines(text: &[u8]) -> String {
+pub fn statement_lines<D: Dialect>(text: &[u8]) -> String {
     let (mut out, mut rest) = (Vec::with_capacity(text.len()), text);
     let until = |text: &[u8], end: &[u8]| bstr::ByteSlice::find(text, end).unwrap_or(text.len());
     while let [first, after @ ..] = rest {
         let (kept, length): (&[u8], _) = match (first, after) {
-            (b'#', _) | (b'/', [b'/', ..]) => (b"", until(rest, b"\n")),
+            (b'/', [b'/', ..]) => (b"", until(rest, b"\n")),
+            (b'#', _) if D::COMMENT == "#" || starts_statement(&out) => (b"", until(rest, b"\n")),
             (b'/', [b'*', inside @ ..]) => (b" ", until(inside, b"*/") + 4),
             (b';' | b'\r', _) => (b"\n", 1),
             (b'\'', [b'\\', _, b'\'', ..]) => (&rest[..4], 4),
@@ -36,6 +39,10 @@ pub fn statement_lines(text: &[u8]) -> String {
         }
         text
     })
+}
+
+fn starts_statement(before: &[u8]) -> bool {
+    before.iter().rfind(|&&byte| byte != b' ' && byte != b'\t').is_none_or(|&byte| byte == b'\n')
 }
 
 /// What is left of a statement. It never starts with a space.

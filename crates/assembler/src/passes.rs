@@ -9,11 +9,10 @@ use emit::{
 use rustc_hash::FxHashMap;
 use target::Target;
 
-use super::expression::{Modifier, Value};
-use super::source::Cursor;
-use super::unwind::Procedure;
-use super::{Steps, Syntax, require};
-use crate::mode::Mode;
+use crate::expression::{Modifier, Value};
+use crate::source::Cursor;
+use crate::unwind::Procedure;
+use crate::{Dialect, Steps, require};
 
 const PASSES: usize = 12;
 
@@ -26,31 +25,31 @@ pub struct Symbols {
     numbered: FxHashMap<(u64, u32), SymbolId>,
 }
 
-pub struct Assembler<'a> {
+pub struct Assembler<'a, D> {
     symbols: &'a mut Symbols,
     has_moved: bool,
     defined: Vec<bool>,
     repeats: FxHashMap<u64, u32>,
-    pub mode: &'static Mode,
-    pub syntax: Syntax,
-    pub sections: Vec<Section>,
-    pub section_numbers: FxHashMap<String, usize>,
+    pub target: Target,
+    pub dialect: D,
+    pub(crate) sections: Vec<Section>,
+    pub(crate) section_numbers: FxHashMap<String, usize>,
     /// The current section and the one before it, and the same for each `.pushsection`.
-    pub current: [SectionId; 2],
-    pub pushed: Vec<[SectionId; 2]>,
-    pub procedure: Option<Procedure>,
-    pub frames: Vec<Frame>,
+    pub(crate) current: [SectionId; 2],
+    pub(crate) pushed: Vec<[SectionId; 2]>,
+    pub(crate) procedure: Option<Procedure>,
+    pub(crate) frames: Vec<Frame>,
 }
 
 /// The number of the label that `.` stands for.
 const HERE: u64 = u64::MAX;
 
-impl Assembler<'_> {
+impl<D: Dialect> Assembler<'_, D> {
     /// On failure, gives the statement that was beyond it.
     pub fn run<'t>(
         target: Target,
         text: &[&'t str],
-        syntax: Syntax,
+        dialect: D,
         depth: Option<u32>,
     ) -> Result<(Object<'static>, Steps), &'t str> {
         let mut symbols = Symbols::default();
@@ -60,8 +59,8 @@ impl Assembler<'_> {
                 has_moved: false,
                 defined: Vec::new(),
                 repeats: FxHashMap::default(),
-                mode: Mode::of(target.architecture),
-                syntax,
+                target,
+                dialect,
                 sections: vec![Section::named(".text", SectionKind::Text)],
                 section_numbers: FxHashMap::from_iter([(".text".into(), 0)]),
                 current: [SectionId(0); 2],
@@ -108,10 +107,8 @@ impl Assembler<'_> {
                 self.assign(name, &mut cursor)?;
             } else if name.starts_with('.') {
                 self.directive(name, &mut cursor)?;
-            } else if self.prefix(name).is_some() {
-                continue;
             } else {
-                self.instruction(name, &mut cursor)?;
+                D::instruction(self, name, &mut cursor)?;
             }
             break;
         }
@@ -137,7 +134,7 @@ impl Assembler<'_> {
 }
 
 /// Symbols.
-impl Assembler<'_> {
+impl<D: Dialect> Assembler<'_, D> {
     pub fn symbol(&mut self, id: SymbolId) -> &mut Symbol<'static> {
         &mut self.symbols.all[id.0 as usize]
     }
@@ -193,7 +190,7 @@ impl Assembler<'_> {
     }
 
     /// How far a value is from the end of the current section, if no linker can change that.
-    pub fn distance_to(&self, value: Value) -> Option<i64> {
+    pub fn distance_to(&self, value: Value<D::Register>) -> Option<i64> {
         let Value { plus: Some(symbol), minus: None, modifier: None | Some(Modifier::Plt), .. } = value else {
             return None;
         };
@@ -221,10 +218,10 @@ fn add(symbols: &mut Vec<Symbol>, name: &str) -> SymbolId {
 }
 
 /// Fields.
-impl Assembler<'_> {
+impl<D: Dialect> Assembler<'_, D> {
     /// Emits a value in `bytes` bytes. The processor extends one that is `signed` to 64 bits.
-    pub fn absolute(&mut self, value: Value, bytes: u8, signed: bool) -> Option<()> {
-        let signed = signed && (self.mode.is_64() || bytes < 4);
+    pub fn absolute(&mut self, value: Value<D::Register>, bytes: u8, signed: bool) -> Option<()> {
+        let signed = signed && (self.target.word() == 8 || bytes < 4);
         if let Some(number) = value.as_number() {
             let range = -(1i128 << (8 * bytes - 1))..1 << (8 * bytes - u8::from(signed));
             self.emit(&number.to_le_bytes()[..bytes.into()]);
@@ -247,37 +244,28 @@ impl Assembler<'_> {
         self.relocate(kind, value.plus?, addend)
     }
 
-    /// Emits the distance to a value from the end of an instruction that has `following` bytes after this field.
-    pub fn relative(&mut self, value: Value, following: u8, usual: RelocationKind) -> Option<()> {
-        let to_end = 4 + i64::from(following);
-        if let Some(distance) = self.distance_to(value) {
-            return self.absolute(Value::number(distance.wrapping_sub(to_end)), 4, true);
-        }
-        let kind = match value.modifier {
-            None => usual,
-            Some(Modifier::Plt) => RelocationKind::Call,
-            Some(Modifier::Relative(kind)) => kind,
-            Some(Modifier::Absolute(_)) => return None,
-        };
-        let Value { plus: Some(symbol), minus: None, .. } = value else { return None };
-        self.relocate(kind, symbol, value.offset.wrapping_sub(to_end))
+    /// Emits a field for the linker to fill in.
+    pub fn relocate(&mut self, kind: RelocationKind, symbol: SymbolId, addend: i64) -> Option<()> {
+        self.relocate_next(kind, symbol, addend)?;
+        self.emit(&[0; 8][..kind.size() as usize]);
+        Some(())
     }
 
-    fn relocate(&mut self, kind: RelocationKind, symbol: SymbolId, addend: i64) -> Option<()> {
+    /// Has the linker fill in a field of what is emitted next.
+    pub fn relocate_next(&mut self, kind: RelocationKind, symbol: SymbolId, addend: i64) -> Option<()> {
         // An assembler is expected to choose another relocation for this one.
         if *self.symbol(symbol).name == *b"_GLOBAL_OFFSET_TABLE_" {
             return None;
         }
         // Only the system's assembler knows the modifiers of i686.
-        if !self.mode.is_64() && (!kind.is_by_address() || kind.size() > 4) {
+        if self.target.word() == 4 && (!kind.is_by_address() || kind.size() > 4) {
             return None;
         }
-        if !kind.is_by_address() && kind != RelocationKind::Got {
+        if kind.is_thread_local() {
             self.symbol(symbol).kind = SymbolKind::ThreadLocal;
         }
         let relocation = Relocation { offset: self.offset(), kind, target: Base::Symbol(symbol), addend };
         self.section().relocations.push(relocation);
-        self.emit(&[0; 8][..kind.size() as usize]);
         Some(())
     }
 }

@@ -1,15 +1,12 @@
 //! The `.cfi_` directives, which describe a frame to an unwinder.
 
-use codegen::mir::Reg;
 use emit::unwind::{Convention, Frame, Step};
 use emit::{Base, SectionId};
 
-use super::directive::list;
-use super::operand::{Bank, Register};
-use super::passes::Assembler;
-use super::source::Cursor;
-use super::{Steps, require};
-use crate::registers::xmm;
+use crate::directive::list;
+use crate::passes::Assembler;
+use crate::source::Cursor;
+use crate::{Dialect, Steps, require};
 
 /// A function that is being described.
 pub struct Procedure {
@@ -31,11 +28,12 @@ impl Procedure {
     }
 }
 
-impl Assembler<'_> {
-    pub fn unwind_directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
+impl<D: Dialect> Assembler<'_, D> {
+    pub(crate) fn unwind_directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
         let (section, offset) = (self.current[0], self.offset());
         if name == "startproc" {
-            let procedure = Procedure { start: Some(offset), section, ..Procedure::inline(self.mode.word.into()) };
+            let depth = Convention::of(self.target.architecture).entry_depth;
+            let procedure = Procedure { start: Some(offset), section, ..Procedure::inline(depth) };
             return require(self.procedure.replace(procedure).is_none());
         }
         let mut procedure = self.procedure.take().filter(|procedure| procedure.section == section)?;
@@ -79,10 +77,11 @@ impl Assembler<'_> {
             "offset" | "rel_offset" => {
                 let register = self.register_and_comma(cursor)?;
                 let offset = self.number(cursor)?.checked_sub(if name == "offset" { 0 } else { f.depth })?;
-                require(offset % i64::from(self.mode.word) == 0)?;
+                require(offset % i64::from(self.target.word()) == 0)?;
                 Step::SavedAt(register, offset.try_into().ok()?)
             }
             "register" => Step::SavedIn(self.register_and_comma(cursor)?, self.dwarf_register(cursor)?),
+            "negate_ra_state" => Step::ToggleSigning,
             "def_cfa_register" => Step::BaseRegister(self.dwarf_register(cursor)?),
             "restore" => Step::Restored(self.dwarf_register(cursor)?),
             "undefined" => Step::Lost(self.dwarf_register(cursor)?),
@@ -98,10 +97,8 @@ impl Assembler<'_> {
     }
 
     fn dwarf_register(&mut self, cursor: &mut Cursor) -> Option<u8> {
-        match cursor.attempt(Register::parse_bare_if(true)) {
-            Some(Register { bank: Bank::Rip, .. }) => Some(Convention::of(self.mode.architecture).return_address),
-            Some(Register { bank: Bank::Vector, number, .. }) => Some(self.mode.dwarf_number(xmm(number))),
-            Some(Register { number, .. }) => Some(self.mode.dwarf_number(Reg::physical(number))),
+        match cursor.attempt(|cursor| self.dialect.dwarf_register(cursor)) {
+            Some(number) => Some(number),
             None => self.number(cursor)?.try_into().ok(),
         }
     }

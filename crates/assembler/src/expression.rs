@@ -2,10 +2,9 @@
 
 use emit::{Definition, RelocationKind, SymbolId};
 
-use super::Syntax;
-use super::operand::Register;
-use super::passes::Assembler;
-use super::source::Cursor;
+use crate::Dialect;
+use crate::passes::Assembler;
+use crate::source::Cursor;
 
 const MAX_NESTING: u32 = 64;
 
@@ -17,35 +16,45 @@ pub enum Modifier {
     Absolute(RelocationKind),
 }
 
-const MODIFIERS: [(&str, Modifier); 7] = [
-    ("plt", Modifier::Plt),
-    ("gotpcrel", Modifier::Relative(RelocationKind::Got)),
-    ("gottpoff", Modifier::Relative(RelocationKind::GotThreadOffset)),
-    ("tlsgd", Modifier::Relative(RelocationKind::TlsIndex)),
-    ("tlsld", Modifier::Relative(RelocationKind::TlsModuleIndex)),
-    ("tpoff", Modifier::Absolute(RelocationKind::ThreadOffset)),
-    ("dtpoff", Modifier::Absolute(RelocationKind::TlsOffset32)),
-];
+/// How expressions are written.
+pub struct Grammar<R> {
+    /// Binary operators, from those that bind least.
+    pub operators: &'static [&'static [&'static str]],
+    /// Whether `>>` keeps the sign.
+    pub shifts_signed: bool,
+    /// Whether a term may be followed by another in brackets, which is added to it.
+    pub has_brackets: bool,
+    /// Reads a register.
+    pub register: fn(&mut Cursor) -> Option<R>,
+    /// Whether a name cannot be a symbol's.
+    pub is_reserved: fn(&str) -> bool,
+}
 
-/// Binary operators, from those that bind least.
-const ATT_OPERATORS: [&[&str]; 3] = [&["+", "-"], &["|", "&", "^"], &["*", "/", "<<", ">>"]];
-const INTEL_OPERATORS: [&[&str]; 6] = [&["|"], &["^"], &["&"], &["<<", ">>"], &["+", "-"], &["*", "/", "%"]];
+impl<R> Grammar<R> {
+    const GNU: Self = Self {
+        operators: &[&["+", "-"], &["|", "&", "^"], &["*", "/", "<<", ">>"]],
+        shifts_signed: false,
+        has_brackets: false,
+        register: |_| None,
+        is_reserved: |_| false,
+    };
+}
 
 /// `plus - minus + offset + base + index * scale`.
-#[derive(Clone, Copy, Default)]
-pub struct Value {
+#[derive(Clone, Copy)]
+pub struct Value<R> {
     pub plus: Option<SymbolId>,
     pub minus: Option<SymbolId>,
     pub offset: i64,
     pub modifier: Option<Modifier>,
-    pub base: Option<Register>,
-    pub index: Option<(Register, i64)>,
+    pub base: Option<R>,
+    pub index: Option<(R, i64)>,
     pub has_brackets: bool,
 }
 
-impl Value {
+impl<R: Copy> Value<R> {
     pub fn number(offset: i64) -> Self {
-        Self { offset, ..Self::default() }
+        Self { plus: None, minus: None, offset, modifier: None, base: None, index: None, has_brackets: false }
     }
 
     pub fn has_registers(self) -> bool {
@@ -76,36 +85,47 @@ fn only<T>(first: Option<T>, second: Option<T>) -> Option<Option<T>> {
     (first.is_none() || second.is_none()).then(|| first.or(second))
 }
 
-impl Assembler<'_> {
+impl<D: Dialect> Assembler<'_, D> {
     /// An expression outside an instruction.
-    pub fn expression(&mut self, cursor: &mut Cursor) -> Option<Value> {
-        self.operators(cursor, Syntax::Att, 0, 0)
+    pub fn expression(&mut self, cursor: &mut Cursor) -> Option<Value<D::Register>> {
+        self.operators(cursor, &Grammar::GNU, 0, 0)
     }
 
     pub fn number(&mut self, cursor: &mut Cursor) -> Option<i64> {
         self.expression(cursor)?.as_number()
     }
 
-    pub fn intel_expression(&mut self, cursor: &mut Cursor) -> Option<Value> {
-        self.operators(cursor, Syntax::Intel, 0, 0)
+    pub fn expression_in(&mut self, grammar: &Grammar<D::Register>, cursor: &mut Cursor) -> Option<Value<D::Register>> {
+        self.operators(cursor, grammar, 0, 0)
     }
 
-    fn operators(&mut self, cursor: &mut Cursor, syntax: Syntax, level: usize, nesting: u32) -> Option<Value> {
-        let levels: &[&[&str]] = if syntax == Syntax::Att { &ATT_OPERATORS } else { &INTEL_OPERATORS };
-        let Some(operators) = levels.get(level) else { return self.term(cursor, syntax, nesting) };
-        let mut left = self.operators(cursor, syntax, level + 1, nesting)?;
+    fn operators(
+        &mut self,
+        cursor: &mut Cursor,
+        grammar: &Grammar<D::Register>,
+        level: usize,
+        nesting: u32,
+    ) -> Option<Value<D::Register>> {
+        let Some(operators) = grammar.operators.get(level) else { return self.term(cursor, grammar, nesting) };
+        let mut left = self.operators(cursor, grammar, level + 1, nesting)?;
         while let Some(&operator) = operators.iter().find(|operator| cursor.eat(operator)) {
             // An offset that is written before a memory operand of inline assembly, as in `4+(%rax)`.
             if operator == "+" && cursor.starts_with("(%") {
                 break;
             }
-            let right = self.operators(cursor, syntax, level + 1, nesting)?;
-            left = self.apply(operator, left, right, syntax)?;
+            let right = self.operators(cursor, grammar, level + 1, nesting)?;
+            left = self.apply(operator, left, right, grammar)?;
         }
         Some(left)
     }
 
-    fn apply(&self, operator: &str, left: Value, right: Value, syntax: Syntax) -> Option<Value> {
+    fn apply(
+        &self,
+        operator: &str,
+        left: Value<D::Register>,
+        right: Value<D::Register>,
+        grammar: &Grammar<D::Register>,
+    ) -> Option<Value<D::Register>> {
         let offset = match (operator, left.as_number(), right.as_number()) {
             ("+", ..) => return self.sum(left, right),
             ("-", ..) => return self.sum(left, right.negated()?),
@@ -118,14 +138,14 @@ impl Assembler<'_> {
             ("&", Some(a), Some(b)) => a & b,
             ("^", Some(a), Some(b)) => a ^ b,
             ("<<", Some(a), Some(b @ 0..64)) => a << b,
-            (">>", Some(a), Some(b @ 0..64)) if syntax == Syntax::Att => (a as u64 >> b) as i64,
+            (">>", Some(a), Some(b @ 0..64)) if !grammar.shifts_signed => (a as u64 >> b) as i64,
             (">>", Some(a), Some(b @ 0..64)) => a >> b,
             _ => return None,
         };
         Some(Value::number(offset))
     }
 
-    fn sum(&self, left: Value, right: Value) -> Option<Value> {
+    fn sum(&self, left: Value<D::Register>, right: Value<D::Register>) -> Option<Value<D::Register>> {
         let second_base = left.base.and(right.base).map(|base| (base, 1));
         let mut sum = Value {
             plus: only(left.plus, right.plus)?,
@@ -146,31 +166,41 @@ impl Assembler<'_> {
         Some(sum)
     }
 
-    fn term(&mut self, cursor: &mut Cursor, syntax: Syntax, nesting: u32) -> Option<Value> {
+    fn term(
+        &mut self,
+        cursor: &mut Cursor,
+        grammar: &Grammar<D::Register>,
+        nesting: u32,
+    ) -> Option<Value<D::Register>> {
         let deeper = Some(nesting + 1).filter(|&deeper| deeper < MAX_NESTING)?;
-        let opens = |cursor: &Cursor| syntax == Syntax::Intel && cursor.starts_with("[");
+        let opens = |cursor: &Cursor| grammar.has_brackets && cursor.starts_with("[");
         let mut value = if cursor.eat("+") {
-            self.term(cursor, syntax, deeper)?
+            self.term(cursor, grammar, deeper)?
         } else if cursor.eat("-") {
-            self.primary(cursor, syntax, deeper)?.negated()?
+            self.primary(cursor, grammar, deeper)?.negated()?
         } else if cursor.eat("~") {
-            Value::number(!self.primary(cursor, syntax, deeper)?.as_number()?)
+            Value::number(!self.primary(cursor, grammar, deeper)?.as_number()?)
         } else if opens(cursor) {
             Value::number(0)
         } else {
-            self.primary(cursor, syntax, deeper)?
+            self.primary(cursor, grammar, deeper)?
         };
         while opens(cursor) && cursor.eat("[") {
-            let inner = self.operators(cursor, syntax, 0, deeper)?;
+            let inner = self.operators(cursor, grammar, 0, deeper)?;
             cursor.expect("]")?;
             value = self.sum(value, Value { has_brackets: true, ..inner })?;
         }
         Some(value)
     }
 
-    fn primary(&mut self, cursor: &mut Cursor, syntax: Syntax, nesting: u32) -> Option<Value> {
+    fn primary(
+        &mut self,
+        cursor: &mut Cursor,
+        grammar: &Grammar<D::Register>,
+        nesting: u32,
+    ) -> Option<Value<D::Register>> {
         if cursor.eat("(") {
-            let inner = self.operators(cursor, syntax, 0, nesting)?;
+            let inner = self.operators(cursor, grammar, 0, nesting)?;
             cursor.expect(")")?;
             return Some(inner);
         }
@@ -178,8 +208,8 @@ impl Assembler<'_> {
             let [byte] = cursor.string('\'')?[..] else { return None };
             return Some(Value::number(byte.into()));
         }
-        if let Some(base) = cursor.attempt(Register::parse_bare_if(syntax == Syntax::Intel)) {
-            return Some(Value { base: Some(base), ..Value::default() });
+        if let Some(base) = cursor.attempt(grammar.register) {
+            return Some(Value { base: Some(base), ..Value::number(0) });
         }
         let id = match cursor.name()? {
             "." => self.label_here()?,
@@ -189,16 +219,16 @@ impl Assembler<'_> {
                     None => return literal(word).map(Value::number),
                 }
             }
-            name if name.starts_with('$') || (syntax == Syntax::Intel && Register::is_foreign(name)) => return None,
+            name if name.starts_with('$') || (grammar.is_reserved)(name) => return None,
             name => self.named(name),
         };
         let modifier = match cursor.eat("@") {
-            true => Some(MODIFIERS.iter().find(|(name, _)| cursor.eat_keyword(name))?.1),
+            true => Some(D::MODIFIERS.iter().find(|(name, _)| cursor.eat_keyword(name))?.1),
             false => None,
         };
         Some(match (self.definition(id), modifier) {
             (Definition::Absolute(number), None) => Value::number(number as i64),
-            _ => Value { plus: Some(id), modifier, ..Value::default() },
+            _ => Value { plus: Some(id), modifier, ..Value::number(0) },
         })
     }
 }

@@ -1,0 +1,217 @@
+//! The calling conventions: AAPCS64 as LLVM has it, and those that differ from it only in a few registers.
+
+use codegen::mir::{Implicit, Reg, RegSet};
+use codegen::select::{self, ArgumentLocation, Passing, ResultLocation};
+use ir::{Align, AttrKind, AttrSet, CallConv, Module, Type};
+use legalize::Group;
+
+use crate::registers::{GENERAL, LR, SCRATCH, SPARE, VECTOR, span, v, x};
+
+/// How many registers of each bank hold arguments, and results.
+pub const ARGUMENT_REGISTERS: u8 = 8;
+/// Where the address for a result goes, and the static chain.
+pub const RESULT_POINTER: Reg = x(8);
+pub const CHAIN: Reg = x(15);
+
+const USUAL_ARGUMENTS: [u8; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
+/// `preserve_none` starts with those that C preserves, so that arguments survive calls of C.
+const MANY_ARGUMENTS: [u8; 24] =
+    [20, 21, 22, 23, 24, 25, 26, 27, 28, 0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 9, 15];
+
+#[derive(Clone, Copy)]
+pub struct Convention {
+    general_arguments: &'static [u8],
+    /// Besides the frame pointer.
+    pub preserved: RegSet,
+    /// Whether all of each preserved vector register is, and not only its low half.
+    pub keeps_whole_vectors: bool,
+    /// Whether the callee takes its arguments off the stack.
+    pub pops: bool,
+}
+
+pub const STANDARD: Convention = Convention {
+    general_arguments: &USUAL_ARGUMENTS,
+    preserved: RegSet(span(x(19), x(28)).0 | span(v(8), v(15)).0),
+    keeps_whole_vectors: false,
+    pops: false,
+};
+
+impl Convention {
+    #[inline]
+    pub fn of(conv: CallConv) -> Option<Self> {
+        let most = STANDARD.preserved | span(x(9), x(15));
+        Some(match conv {
+            CallConv::C | CallConv::FAST | CallConv::COLD => STANDARD,
+            CallConv::TAIL => Self { pops: true, ..STANDARD },
+            CallConv::PRESERVE_MOST => Self { preserved: most, ..STANDARD },
+            CallConv::PRESERVE_ALL => {
+                Self { preserved: most | span(v(8), v(31)), keeps_whole_vectors: true, ..STANDARD }
+            }
+            CallConv::PRESERVE_NONE => {
+                Self { general_arguments: &MANY_ARGUMENTS, preserved: RegSet::EMPTY, ..STANDARD }
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl select::Convention for Convention {
+    type Arguments = Arguments;
+    type Results = Results;
+
+    #[inline]
+    fn arguments(self, is_variadic: bool) -> Arguments {
+        Arguments {
+            general: if is_variadic { &USUAL_ARGUMENTS } else { self.general_arguments },
+            pops: self.pops,
+            integers: 0,
+            vectors: 0,
+            stack_end: 0,
+            stack_align: Align::covering(16),
+            packed: 0,
+        }
+    }
+
+    #[inline]
+    fn results(self) -> Results {
+        Results::default()
+    }
+
+    #[inline]
+    fn clobbers(&self) -> Implicit {
+        let truncates = if self.keeps_whole_vectors { RegSet::EMPTY } else { self.preserved & VECTOR };
+        let writes = (GENERAL | VECTOR | RegSet::of(&[SCRATCH, SPARE, LR])) - self.preserved;
+        Implicit { reads: RegSet::EMPTY, writes, truncates }
+    }
+
+    fn returned_pointer(&self) -> Option<Reg> {
+        None
+    }
+
+    fn guarantees_tail_calls(&self) -> bool {
+        self.pops
+    }
+
+    fn can_return_for(&self, other: &Self) -> bool {
+        (self.preserved, self.pops) == (other.preserved, other.pops)
+    }
+
+    fn jump_register(&self, _: RegSet) -> Option<Reg> {
+        // A function that is marked for indirect calls takes a jump only through this or the scratch register.
+        Some(SPARE)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Arguments {
+    general: &'static [u8],
+    pops: bool,
+    /// How many registers of each bank are taken.
+    pub integers: u8,
+    pub vectors: u8,
+    stack_end: u32,
+    stack_align: Align,
+    /// How many members of an array have yet to follow each other on the stack, with no room between.
+    packed: u32,
+}
+
+impl Arguments {
+    /// Where a further argument on the stack would start.
+    pub fn stack_end(&self) -> u32 {
+        self.stack_end.next_multiple_of(8)
+    }
+
+    fn push(&mut self, size: u64, align: u64) -> ArgumentLocation {
+        // A frame that is too large is refused later.
+        let fit = |bytes: u64| bytes.min(1 << 30) as u32;
+        let offset = fit(u64::from(self.stack_end).next_multiple_of(align));
+        self.stack_end = fit(u64::from(offset) + size.min(1 << 30));
+        ArgumentLocation::Stack(offset)
+    }
+
+    /// An array is all in registers or all on the stack, and a wide integer starts at an even register.
+    fn start_group(&mut self, group: Group, is_general: bool, align: u64) {
+        let (taken, limit) = if is_general {
+            (&mut self.integers, self.general.len() as u8)
+        } else {
+            (&mut self.vectors, ARGUMENT_REGISTERS)
+        };
+        match group {
+            Group::Integer => *taken += *taken % 2,
+            Group::Array(count) if u32::from(*taken) + count > limit.into() => (*taken, self.packed) = (limit, count),
+            Group::Array(_) => return,
+        }
+        if *taken == limit {
+            self.push(0, align);
+        }
+    }
+}
+
+impl select::Arguments for Arguments {
+    #[inline]
+    fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing) {
+        const PLACING: u128 =
+            AttrKind::mask(&[AttrKind::StructRet, AttrKind::Nest, AttrKind::ByVal, AttrKind::AlignStack]);
+        let is_general = ty.is_int() || ty.is_ptr();
+        if attrs.kinds() & PLACING != 0 {
+            let stack_align = attrs.int(AttrKind::AlignStack);
+            if attrs.has(AttrKind::StructRet) || attrs.has(AttrKind::Nest) {
+                let reg = if attrs.has(AttrKind::Nest) { CHAIN } else { RESULT_POINTER };
+                return (ArgumentLocation::Reg(reg), Passing::Value);
+            } else if let Some(pointee) = attrs.ty(AttrKind::ByVal) {
+                let natural = module.types.align_of(pointee).bytes();
+                let align = stack_align.or(attrs.int(AttrKind::Align)).unwrap_or(natural).max(8);
+                let size = module.types.size_of(pointee).min(1 << 30);
+                self.stack_align = self.stack_align.max(Align::covering(align));
+                return (self.push(size.max(8), align), Passing::Pointee(size as u32));
+            } else if let Some(group) = Group::of(attrs) {
+                self.start_group(group, is_general, stack_align.unwrap_or(8));
+            }
+        }
+        let location = if is_general && let Some(&number) = self.general.get(usize::from(self.integers)) {
+            self.integers += 1;
+            ArgumentLocation::Reg(x(number))
+        } else if !is_general && self.vectors < ARGUMENT_REGISTERS {
+            self.vectors += 1;
+            ArgumentLocation::Reg(v(self.vectors - 1))
+        } else if self.packed > 0 {
+            self.packed -= 1;
+            self.push(module.types.store_size(ty), 1)
+        } else {
+            let size = module.types.store_size(ty).max(8);
+            self.push(size, size)
+        };
+        (location, Passing::Value)
+    }
+
+    fn stack_size(&self) -> u32 {
+        self.stack_end.next_multiple_of(if self.pops { 16 } else { 8 })
+    }
+
+    fn stack_align(&self) -> Align {
+        self.stack_align
+    }
+
+    fn popped(&self) -> u32 {
+        if self.pops { self.stack_size() } else { 0 }
+    }
+}
+
+#[derive(Default)]
+pub struct Results {
+    integers: u8,
+    vectors: u8,
+}
+
+impl select::Results for Results {
+    #[inline]
+    fn next(&mut self, ty: Type) -> Option<ResultLocation> {
+        let (taken, first) =
+            if ty.is_int() || ty.is_ptr() { (&mut self.integers, x(0)) } else { (&mut self.vectors, v(0)) };
+        if *taken == ARGUMENT_REGISTERS {
+            return None;
+        }
+        *taken += 1;
+        Some(ResultLocation::Reg(first.plus(usize::from(*taken) - 1)))
+    }
+}

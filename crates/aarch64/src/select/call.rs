@@ -1,0 +1,66 @@
+//! Calls, from the caller's side.
+
+use codegen::mir::{Implicit, Reg};
+use codegen::select::Calls;
+use codegen::select::prelude::*;
+use emit::RelocationKind;
+use ir::{CallConv, GlobalId, InlineAsm, InstId, Intrinsic, Type, Value};
+
+use super::Selector;
+use super::value::extension;
+use crate::abi::Convention;
+use crate::inst::{Address, Inst, Operands, inst};
+use crate::table as a64;
+
+pub type Prepared = codegen::select::Prepared<Convention>;
+
+#[inline]
+pub fn call_of(callee: GlobalId) -> Inst {
+    inst(&a64::BL, 8).memory(Address::global(callee, RelocationKind::Call26))
+}
+
+impl<'a> Calls<'a> for Selector<'a> {
+    type Convention = Convention;
+
+    #[inline]
+    fn convention(&self, conv: CallConv) -> Option<Convention> {
+        // Its arguments would be in the register that is reserved.
+        Convention::of(conv).filter(|_| {
+            conv != CallConv::PRESERVE_NONE || (self.processor.reserved & crate::abi::STANDARD.preserved).is_empty()
+        })
+    }
+
+    fn intrinsic(&mut self, id: InstId, intrinsic: Intrinsic) {
+        self.any_intrinsic(id, intrinsic);
+    }
+
+    fn assembly(&mut self, id: InstId, asm: &InlineAsm) {
+        self.assembly_statement(id, asm);
+    }
+
+    #[inline]
+    fn push_call(&mut self, callee: Value, prepared: &Prepared, clobbers: Implicit) {
+        let call = self.direct_callee(callee).map_or_else(|| inst(&a64::BLR, 8).first(self.reg(callee)), call_of);
+        let reads = self.set_registers(&prepared.registers);
+        self.push_with(call, Implicit { reads, ..clobbers });
+        if let popped @ 1.. = prepared.arguments.popped() {
+            self.push(inst(&a64::TAKE_BACK, 8).with(popped));
+        }
+    }
+
+    fn push_routine_call(&mut self, routine: GlobalId, implicit: Implicit) {
+        self.push_with(call_of(routine), implicit);
+    }
+
+    fn push_landing_mark(&mut self) {
+        self.push(inst(&a64::BTI_JUMP, 8));
+    }
+
+    fn keep_lowest_bit(&mut self, def: Reg, from: Reg) {
+        self.push(extension(from, 1, 4, false).def(def));
+    }
+
+    fn take_special_result(&mut self, _: Reg, _: Type) {
+        self.refuse("a result that does not fit in registers");
+    }
+}
