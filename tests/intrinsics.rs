@@ -5,6 +5,8 @@ mod native;
 
 use std::fmt::Write;
 
+use hunt::Target;
+
 use self::native::{COLDCAST, Workspace};
 
 const DECLARATIONS: &str = include_str!("intrinsics/declarations.ll");
@@ -126,7 +128,7 @@ fn intrinsics_give_what_llvms_do() {
     workspace.build(&["cc", "-c", "driver.c"]);
     for level in ["-O0", "-O2"] {
         workspace.build(&[COLDCAST, "compile", level, "ours.ll", "-o", "ours.o"]);
-        let output = workspace.link_and_run(&["driver.o", "theirs.o", "ours.o"]);
+        let output = workspace.link_and_run(Target::X86_64, &["driver.o", "theirs.o", "ours.o"]);
         assert!(output.status.success(), "{level}: {}", output.status);
         assert_eq!(String::from_utf8_lossy(&output.stdout), "", "{level}");
     }
@@ -139,7 +141,7 @@ fn newer_intrinsics_give_what_portable_c_does() {
     workspace.write("cases.c", include_str!("intrinsics/avx512.c"));
     let output_of = |compiler: &[&str], flags: &[&str]| {
         workspace.build(&[compiler, flags, &["-c", "cases.c"]].concat());
-        let output = workspace.link_and_run(&["cases.o"]);
+        let output = workspace.link_and_run(Target::X86_64, &["cases.o"]);
         assert!(output.status.success(), "{flags:?}: {}", output.status);
         String::from_utf8(output.stdout).unwrap()
     };

@@ -118,3 +118,13 @@ fn code_for_i686_gives_the_same_results() {
     search(Memory, Target::I686, &[O0, O2], 200..250);
     search(Loops, Target::I686, &[O2], 200..250);
 }
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn code_for_aarch64_gives_the_same_results() {
+    for family in Family::ALL {
+        search(family, Target::Aarch64, &[O0, O2], 1300..1375);
+    }
+    search(Arithmetic, Target::Aarch64, &[Stage::Run(Shape::Whole, &["-O2", "--cpu=neoverse-n1"])], 1400..1450);
+    search(Memory, Target::Aarch64, &[Stage::Run(Shape::Coroutine, &["-Os"])], 1400..1425);
+}

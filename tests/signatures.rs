@@ -8,6 +8,7 @@ use std::fmt::Write;
 use std::process::Output;
 
 use fastrand::Rng;
+use hunt::Target;
 
 use self::native::{COLDCAST, Workspace, seeds};
 
@@ -19,32 +20,15 @@ const SCALARS: &[&str] = &[
 ];
 const LANES: &[&str] = &["i1", "i7", "i8", "i16", "i24", "i32", "i64", "i128", "half", "bfloat", "float", "double"];
 
-struct Target {
-    triple: &'static str,
-    link: &'static str,
-    conventions: &'static [&'static str],
+fn conventions(target: Target) -> &'static [&'static str] {
+    match target {
+        Target::I686 => {
+            &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "x86_stdcallcc", "x86_fastcallcc", "x86_thiscallcc"]
+        }
+        Target::Aarch64 => &["ccc", "ccc", "ccc", "fastcc", "tailcc", "preserve_mostcc", "preserve_allcc"],
+        _ => &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "preserve_mostcc", "win64cc"],
+    }
 }
-
-const X86_64: Target = Target {
-    triple: "x86_64-unknown-linux-gnu",
-    link: "-m64",
-    conventions: &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "preserve_mostcc", "win64cc"],
-};
-const I686: Target = Target {
-    triple: "i686-unknown-linux-gnu",
-    link: "-m32",
-    conventions: &[
-        "ccc",
-        "ccc",
-        "ccc",
-        "fastcc",
-        "coldcc",
-        "tailcc",
-        "x86_stdcallcc",
-        "x86_fastcallcc",
-        "x86_thiscallcc",
-    ],
-};
 
 /// Prints the number of a function whose argument or result is wrong.
 const EXPECT: &str = r#"
@@ -88,14 +72,14 @@ fn scalar_bits(rng: &mut Rng, ty: &str) -> String {
     start.chars().chain(std::iter::repeat_with(|| rng.digit(2))).take(width).collect()
 }
 
-fn sample(rng: &mut Rng, depth: u32) -> Sample {
+fn sample(rng: &mut Rng, target: Target, depth: u32) -> Sample {
     let leaf = |ty: String, bits: String| Sample {
         ty: ty.clone(),
         leaves: vec![Leaf { path: String::new(), ty, width: bits.len(), bits }],
     };
     match rng.u8(..8) {
         0 if depth > 0 => {
-            let fields = Vec::from_iter((0..rng.usize(..5)).map(|_| sample(rng, depth - 1)));
+            let fields = Vec::from_iter((0..rng.usize(..5)).map(|_| sample(rng, target, depth - 1)));
             let ty = format!("{{ {} }}", Vec::from_iter(fields.iter().map(|field| &*field.ty)).join(", "));
             let within = |(index, field): (usize, Sample)| {
                 field.leaves.into_iter().map(move |leaf| Leaf { path: format!(", {index}{}", leaf.path), ..leaf })
@@ -107,7 +91,7 @@ fn sample(rng: &mut Rng, depth: u32) -> Sample {
             leaf(format!("<{count} x {lane}>"), (0..count).map(|_| scalar_bits(rng, lane)).collect())
         }
         _ => {
-            let ty = rng.choice(SCALARS).unwrap();
+            let ty = rng.choice(SCALARS).filter(|&&ty| target.has_x87() || ty != "x86_fp80").unwrap_or(&"fp128");
             leaf((*ty).to_owned(), scalar_bits(rng, ty))
         }
     }
@@ -166,8 +150,8 @@ impl Sample {
 }
 
 /// The module with the calls, the module with the functions, and the declaration of each function.
-fn modules(rng: &mut Rng, target: &Target, features: &str) -> (String, String, Vec<String>) {
-    let triple = target.triple;
+fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Vec<String>) {
+    let triple = target.triple();
     let start = format!("target triple = \"{triple}\"\nattributes #0 = {{ \"target-features\"=\"{features}\" }}\n");
     let (mut callers, mut callees, mut heads) = (start.clone(), start, Vec::new());
     callers += EXPECT;
@@ -175,19 +159,21 @@ fn modules(rng: &mut Rng, target: &Target, features: &str) -> (String, String, V
     let mut main = String::new();
     for number in 0..FUNCTIONS {
         let is_wide = features == AVX512;
-        let pick = |rng: &mut Rng, most_bits| if is_wide { sample_for_avx512(rng, most_bits) } else { sample(rng, 2) };
+        let pick =
+            |rng: &mut Rng, most_bits| if is_wide { sample_for_avx512(rng, most_bits) } else { sample(rng, target, 2) };
         let (result, mut args) = (pick(rng, 512), Vec::from_iter((0..rng.usize(..14)).map(|_| pick(rng, 1024))));
-        // LLVM disagrees with itself in two ways: a `coldcc` function restores every register that holds a result
-        // except `rax`, and where the callee pops its arguments, the two sides round the room for aligned ones differently.
+        // LLVM disagrees with itself in three ways: a `coldcc` function restores every register that holds a result
+        // except `rax`; where the callee pops its arguments, the two sides round the room for aligned ones differently; and
+        // a `preserve_allcc` function on AArch64 that needs every register saves some at the wrong offsets.
         let is_word =
             |sample: &Sample| matches!(&*sample.ty, "i1" | "i7" | "i8" | "i16" | "i24" | "i32" | "i48" | "i64" | "ptr");
         let convention = rng
-            .choice(target.conventions.iter().copied())
-            .filter(|&name| name != "coldcc" || is_word(&result))
+            .choice(conventions(target).iter().copied())
+            .filter(|&name| !matches!(name, "coldcc" | "preserve_allcc") || is_word(&result))
             .filter(|&name| !is_wide || !matches!(name, "coldcc" | "win64cc"))
             .unwrap_or("ccc");
-        let pops = convention == "tailcc" || convention.starts_with("x86_");
-        args.retain(|arg| !pops || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
+        let is_fragile = matches!(convention, "tailcc" | "preserve_allcc") || convention.starts_with("x86_");
+        args.retain(|arg| !is_fragile || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
         let params = Vec::from_iter(
             args.iter().enumerate().map(|(index, arg)| format!("{} {} %a{index}", arg.ty, arg.extension(rng))),
         );
@@ -216,20 +202,30 @@ fn modules(rng: &mut Rng, target: &Target, features: &str) -> (String, String, V
 #[test]
 #[ignore = "needs llc-22"]
 fn calls_agree_with_llvm() {
-    compare_with_llvm(&X86_64);
+    compare_with_llvm(Target::X86_64, x86_features());
 }
 
 #[test]
 #[ignore = "needs llc-22 and gcc-multilib"]
 fn calls_agree_with_llvm_on_i686() {
-    compare_with_llvm(&I686);
+    compare_with_llvm(Target::I686, x86_features());
 }
 
-fn compare_with_llvm(target: &Target) {
+#[test]
+#[ignore = "needs llc-22, clang-22, lld-22 and qemu-user"]
+fn calls_agree_with_llvm_on_aarch64() {
+    compare_with_llvm(Target::Aarch64, ["+neon", "+neon", "+neon,+fullfp16"]);
+}
+
+fn x86_features() -> [&'static str; 3] {
     let widest = if is_x86_feature_detected!("avx512bw") { AVX512 } else { "+avx" };
     println!("The widest vectors are those of {widest}.");
+    ["+sse2", "+avx2", widest]
+}
+
+fn compare_with_llvm(target: Target, features: [&str; 3]) {
     for seed in seeds(0..6) {
-        let (features, level) = (["+sse2", "+avx2", widest][seed as usize % 3], ["-O0", "-O2"][seed as usize / 3 % 2]);
+        let (features, level) = (features[seed as usize % 3], ["-O0", "-O2"][seed as usize / 3 % 2]);
         let (callers, callees, heads) = modules(&mut Rng::with_seed(seed), target, features);
         let workspace = Workspace::new();
         for (name, text) in [("callers", callers), ("callees", callees)] {
@@ -247,7 +243,7 @@ fn compare_with_llvm(target: &Target) {
             ]);
         }
         for objects in [["callers.coldcast.o", "callees.llc.o"], ["callers.llc.o", "callees.coldcast.o"]] {
-            let Output { status, stdout, .. } = workspace.link_and_run(&[target.link, objects[0], objects[1]]);
+            let Output { status, stdout, .. } = workspace.link_and_run(target, &objects);
             let numbers = str::from_utf8(&stdout).unwrap().split_whitespace();
             let wrong = BTreeSet::from_iter(numbers.map(|number| &heads[number.parse::<usize>().unwrap()]));
             assert!(status.success() && wrong.is_empty(), "seed {seed}, {objects:?}: {status}, wrong: {wrong:#?}");

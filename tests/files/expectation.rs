@@ -13,6 +13,7 @@ const MACHINES: &[(&str, &[&str])] = &[
     ("x86-64-v2", &["--target=x86_64-unknown-linux-gnu", "--cpu=x86-64-v2"]),
     ("x86-64-v3", &["--target=x86_64-unknown-linux-gnu", "--cpu=x86-64-v3"]),
     ("i686", &["--target=i686-unknown-linux-gnu"]),
+    ("aarch64", &["--target=aarch64-unknown-linux-gnu"]),
 ];
 
 /// All that a file expects of one way to compile it.

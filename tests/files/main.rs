@@ -7,17 +7,20 @@ use std::process::{Command, Output};
 use std::sync::Arc;
 use std::time::Duration;
 
+use hunt::Target;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::expectation::Configuration;
 
 const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
+/// The variable that names a build of the command for the emulated target.
+const EMULATED_COLDCAST: &str = "EMULATED_COLDCAST";
 
 /// A command that takes longer than this has hung.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 const DIRECTIVES: &[&str] =
-    &["opt", "check", "compile", "select", "error", "run", "flags", "link", "linker", "stdout", "status", "needs"];
+    &["opt", "check", "compile", "select", "error", "run", "flags", "link", "stdout", "status", "needs"];
 
 fn main() -> std::process::ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files");
@@ -66,12 +69,8 @@ impl TestFile {
     fn trials(self, name: &str) -> Vec<Trial> {
         let mut trials = self.selection_trials(name);
         for level in self.words("run") {
-            let (file, flag) = (self.clone(), format!("-{level}"));
-            trials.push(Trial::test(format!("{name}::{level}"), move || file.run(&flag)));
-            let is_for_host = !self.words("flags").any(|flag| flag.starts_with("--target"));
-            if is_for_host && self.words("link").all(|word| word.starts_with("-l") || word == "-pthread") {
-                let (file, flag) = (self.clone(), format!("-{level}"));
-                trials.push(Trial::test(format!("{name}::{level}::jit"), move || file.run_in_memory(&flag)));
+            for &target in self.targets() {
+                trials.extend(self.run_trials(name, level, target));
             }
         }
         if trials.is_empty() || self.subcommands().next().is_some() {
@@ -84,6 +83,31 @@ impl TestFile {
             None => trial,
         };
         trials.into_iter().map(mark).collect()
+    }
+
+    /// Where the program runs: on the target that the file names, or else on each.
+    fn targets(&self) -> &'static [Target] {
+        let flag = self.words("flags").find_map(|flag| flag.strip_prefix("--target="));
+        match flag.or_else(|| self.text.lines().find_map(|line| line.strip_prefix("target triple = \""))) {
+            Some(triple) if triple.starts_with("aarch64") => &[Target::Aarch64],
+            Some(_) => &[Target::X86_64],
+            None => &[Target::X86_64, Target::Aarch64],
+        }
+    }
+
+    /// As a program of its own, and in memory if it can be.
+    fn run_trials(&self, name: &str, level: &str, target: Target) -> Vec<Trial> {
+        let is_native = target == Target::HOST;
+        let name = if is_native { format!("{name}::{level}") } else { format!("{name}::{level}::{}", target.triple()) };
+        let (file, flag) = (self.clone(), format!("-{level}"));
+        let mut trials = vec![Trial::test(&name, move || file.run(&flag, target))];
+        let names_target = self.words("flags").any(|flag| flag.starts_with("--target"));
+        if !names_target && self.words("link").all(|word| word.starts_with("-l") || word == "-pthread") {
+            let (file, flag) = (self.clone(), format!("-{level}"));
+            trials.push(Trial::test(format!("{name}::jit"), move || file.run_in_memory(&flag, target)));
+        }
+        let mark = |trial: Trial| trial.with_kind("needs qemu-user").with_ignored_flag(true);
+        if is_native { trials } else { trials.into_iter().map(mark).collect() }
     }
 
     /// A trial for each configuration that the file's functions name, or one that says why they cannot be checked.
@@ -105,15 +129,18 @@ impl TestFile {
         }
     }
 
-    /// A command that runs beside the file, so that messages name it by itself.
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
+    /// Makes a command run beside the file, so that messages name it by itself.
+    fn beside(&self, mut command: Command) -> Command {
         command.current_dir(self.path.parent().expect("a file is in a directory")).env("NO_COLOR", "1");
         command
     }
 
     fn coldcast(&self, subcommand: &str) -> Command {
-        let mut command = self.command(COLDCAST);
+        self.invoke(Command::new(COLDCAST), subcommand)
+    }
+
+    fn invoke(&self, coldcast: Command, subcommand: &str) -> Command {
+        let mut command = self.beside(coldcast);
         command.arg(subcommand).arg(self.path.file_name().expect("a file has a name"));
         if subcommand != "check" {
             command.arg("--verify-each");
@@ -164,7 +191,7 @@ impl TestFile {
 
     /// What `opt` prints must be valid, and print the same once more.
     fn check_read_back(&self, text: &[u8]) -> Result<(), Failed> {
-        let mut command = self.command(COLDCAST);
+        let mut command = self.beside(Command::new(COLDCAST));
         command.args(["opt", "--passes=", "-"]);
         let again = expect_status(command, text, 0)?.stdout;
         same(
@@ -175,24 +202,28 @@ impl TestFile {
     }
 
     /// Compiles, links and runs.
-    fn run(&self, level: &str) -> Result<(), Failed> {
+    fn run(&self, level: &str, target: Target) -> Result<(), Failed> {
         let directory = tempfile::tempdir()?;
         let (object, program) = (directory.path().join("test.o"), directory.path().join("test"));
         let mut compile = self.coldcast("compile");
+        if self.targets().len() > 1 {
+            compile.args(["--target", target.triple()]);
+        }
         compile.arg(level).args(self.words("flags")).arg("-o").arg(&object);
         expect_status(compile, &[], 0)?;
-        let mut link = self.command(self.words("linker").next().unwrap_or("cc"));
+        let mut link = self.beside(target.linker());
         link.arg(&object).args(self.words("link")).arg("-lm").arg("-o").arg(&program);
         expect_status(link, &[], 0)?;
-        self.check_program(self.command(&program))
+        self.check_program(self.beside(target.runner(&program)))
     }
 
-    fn run_in_memory(&self, level: &str) -> Result<(), Failed> {
-        let mut run = self.coldcast("run");
+    fn run_in_memory(&self, level: &str, target: Target) -> Result<(), Failed> {
+        let hosted = std::env::var_os(EMULATED_COLDCAST).ok_or(format!("{EMULATED_COLDCAST} is not set"));
+        let coldcast = if target == Target::HOST { COLDCAST.into() } else { hosted? };
+        let mut run = self.invoke(target.runner(coldcast.as_ref()), "run");
         let is_for_objects = |flag: &&str| flag.ends_with("-sections") || flag.starts_with("--relocation-model=");
         run.arg(level).args(self.words("flags").filter(|flag| !is_for_objects(flag)));
         run.args(self.words("link").filter(|word| word.starts_with("-l")));
-        run.args(self.words("linker").next().map(|_| "-lstdc++"));
         self.check_program(run)
     }
 

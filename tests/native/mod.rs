@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::process::{Command, Output};
 
+use hunt::Target;
 use tempfile::TempDir;
 
 pub const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
@@ -26,14 +27,23 @@ impl Workspace {
         std::fs::write(self.0.path().join(name), text).unwrap();
     }
 
+    #[allow(dead_code, reason = "few of the tests that share this file need it")]
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
     pub fn build(&self, command: &[&str]) {
-        let output = Command::new(command[0]).args(&command[1..]).current_dir(&self.0).output().unwrap();
+        self.succeed(Command::new(command[0]).args(&command[1..]));
+    }
+
+    fn succeed(&self, command: &mut Command) {
+        let output = command.current_dir(&self.0).output().unwrap();
         assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
-    pub fn link_and_run(&self, objects: &[&str]) -> Output {
-        self.build(&[&["cc", "-o", "program"], objects, &["-lm"]].concat());
-        Command::new(self.0.path().join("program")).output().unwrap()
+    pub fn link_and_run(&self, target: Target, objects: &[&str]) -> Output {
+        self.succeed(target.linker().args(objects).args(["-lm", "-o", "program"]));
+        target.runner(&self.0.path().join("program")).current_dir(&self.0).output().unwrap()
     }
 }
 

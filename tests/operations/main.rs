@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use fastrand::Rng;
+use hunt::Target;
 use ir::fold::Folder;
 use ir::interpret::Interpreter;
 use ir::{Function, Module, Value};
@@ -34,49 +35,58 @@ struct Trial {
 
 #[test]
 fn with_sse2() {
-    check("x86_64", "+sse2");
+    check(Target::X86_64, "+sse2");
 }
 
 #[test]
 fn with_ssse3() {
-    check("x86_64", "+ssse3");
+    check(Target::X86_64, "+ssse3");
 }
 
 #[test]
 fn with_sse4() {
-    check("x86_64", "+sse4.2,+popcnt");
+    check(Target::X86_64, "+sse4.2,+popcnt");
 }
 
 #[test]
 fn with_avx() {
-    check("x86_64", "+avx");
+    check(Target::X86_64, "+avx");
 }
 
 #[test]
 fn with_avx2() {
-    check("x86_64", "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
+    check(Target::X86_64, "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
 }
 
 #[test]
 #[ignore = "needs gcc-multilib"]
 fn on_i686() {
-    check("i686", "+sse2");
-    check("i686", "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
+    check(Target::I686, "+sse2");
+    check(Target::I686, "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
 }
 
-fn check(architecture: &str, features: &str) {
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn on_aarch64() {
+    check(Target::Aarch64, "+neon");
+    check(Target::Aarch64, "+v8.2a,+lse,+fullfp16,+dotprod");
+}
+
+fn check(target: Target, features: &str) {
     for seed in seeds(0..2) {
         let mut rng = Rng::with_seed(seed << 8 | features.len() as u64);
         let level = if seed % 2 == 0 { "-O0" } else { "-O2" };
-        let cases = Vec::from_iter((0..CASES).map(|_| generate::case(&mut rng)));
-        compare(&mut rng, &cases, architecture, features, seed, level);
+        let is_portable = |case: &Case| !functions(std::slice::from_ref(case), "").contains("x86_fp80");
+        let cases = std::iter::repeat_with(|| generate::case(&mut rng));
+        let cases = Vec::from_iter(cases.filter(|case| target.has_x87() || is_portable(case)).take(CASES));
+        compare(&mut rng, &cases, target, features, seed, level);
         let cases = Vec::from_iter((0..IDIOMS).map(|_| idioms::case(&mut rng)));
-        compare(&mut rng, &cases, architecture, features, seed, "-O2");
+        compare(&mut rng, &cases, target, features, seed, "-O2");
     }
 }
 
-fn compare(rng: &mut Rng, cases: &[Case], architecture: &str, features: &str, seed: u64, level: &str) {
-    let functions = format!("target triple = \"{architecture}-unknown-linux-gnu\"\n{}", functions(cases, features));
+fn compare(rng: &mut Rng, cases: &[Case], target: Target, features: &str, seed: u64, level: &str) {
+    let functions = format!("target triple = \"{}\"\n{}", target.triple(), functions(cases, features));
     let (module, bodies) = read::open(functions.as_bytes(), read::Detail::CODE).unwrap();
     let trials = interpret(rng, &module, &bodies, cases.len());
     assert!(trials.len() > cases.len() * TRIALS / 2, "only {} trials are defined", trials.len());
@@ -85,7 +95,7 @@ fn compare(rng: &mut Rng, cases: &[Case], architecture: &str, features: &str, se
     let workspace = Workspace::new();
     workspace.write("program.ll", &program);
     workspace.build(&[COLDCAST, "compile", level, "--verify-each", "program.ll", "-o", "program.o"]);
-    let output = workspace.link_and_run(&[if architecture == "i686" { "-m32" } else { "-m64" }, "program.o"]).stdout;
+    let output = workspace.link_and_run(target, &["program.o"]).stdout;
     let mut results = output.chunks(SLOT);
     for trial in &trials {
         let ty = module.type_of(trial.expected);

@@ -40,8 +40,8 @@ pub struct Options {
     /// anything else passes joined by `+`; these are interpreted. `all` is the usual stages and each main pass
     #[arg(long, default_value = "combine,opt,O0,O2")]
     stages: String,
-    /// Nothing runs natively on the big-endian one
-    #[arg(long, default_value = "x86_64", value_parser = ["x86_64", "i686", "big-endian"])]
+    /// AArch64 runs under qemu on another host, and nothing runs natively on the big-endian one
+    #[arg(long, default_value = "x86_64", value_parser = ["x86_64", "i686", "aarch64", "big-endian"])]
     target: String,
     /// The command to test
     #[arg(long, default_value = "target/release/coldcast")]
@@ -92,6 +92,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     );
     let target = match &*options.target {
         "i686" => Target::I686,
+        "aarch64" => Target::Aarch64,
         "big-endian" => Target::BigEndian,
         _ => Target::X86_64,
     };

@@ -1,5 +1,6 @@
 //! The release package: the command, the C library and the manual, in one archive.
 
+use std::env::consts::ARCH;
 use std::fs;
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use crate::process::{self, command};
 
 pub fn run() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?;
-    let (target, name) = (root.join("target"), concat!("coldcast-", env!("CARGO_PKG_VERSION"), "-x86_64-linux"));
+    let (target, name) = (root.join("target"), &format!("coldcast-{}-{ARCH}-linux", env!("CARGO_PKG_VERSION")));
     for package in ["coldcast", "coldcast-capi"] {
         let mut build =
             command!(env!("CARGO"), "build", "--release", "--locked", "--package", package, "--target-dir", &target);

@@ -257,8 +257,7 @@ impl Opcode for Op {
         if op.is(&a64::NUMBER) && op.number() == 0 {
             return Some(Self::spill(slot, crate::registers::ZERO, class));
         }
-        // A load or a store would take the stack pointer's number for zero.
-        if !op.is(&a64::COPY) || [original.def, from].contains(&crate::registers::SP) {
+        if !op.is(&a64::COPY) {
             return None;
         }
         Some(if original.def == reg { Self::spill(slot, from, class) } else { Self::reload(original.def, slot, class) })

@@ -33,6 +33,10 @@ impl Processors {
         if attribute_or(attrs, "use-soft-float", "") == b"true" {
             processor.features -= Features::NEON;
         }
+        // The routines are hidden in a static library, where the JIT cannot find them.
+        if settings.in_memory {
+            processor.features -= Features::OUTLINE_ATOMICS;
+        }
         processor
     }
 }

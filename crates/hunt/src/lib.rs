@@ -200,9 +200,9 @@ impl<'a> Hunt<'a> {
             compile.arg("--export=main");
         }
         output(compile.arg("-o").arg(&object), TOOL_PATIENCE)?;
-        let bits = if self.target == Target::I686 { "-m32" } else { "-m64" };
-        output(Command::new("cc").arg(&object).args([bits, "-lm", "-o"]).arg(&executable), TOOL_PATIENCE)?;
-        let printed = output(&mut Command::new(&executable), PROGRAM_PATIENCE)?;
+        let mut linker = Command::from_std(self.target.linker());
+        output(linker.arg(&object).args(["-lm", "-o"]).arg(&executable), TOOL_PATIENCE)?;
+        let printed = output(&mut Command::from_std(self.target.runner(&executable)), PROGRAM_PATIENCE)?;
 
         let (mut rest, mut verdicts) = (&printed[..], Vec::new());
         for case in cases {

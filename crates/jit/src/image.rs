@@ -6,6 +6,8 @@ use crate::os::{self, Mapping, PagePool, page_size};
 use crate::resolve::{Meaning, Resolution};
 use crate::{Error, Value, shown, tls};
 
+const NO_FIXED_OFFSET: &str = "in memory, a thread-local variable has no fixed offset";
+
 /// Where a section goes, in order of address.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
@@ -202,19 +204,21 @@ impl Image {
                 Meaning::Supplied | Meaning::Missing | Meaning::Comdat(..) => self.definition(objects, object, symbol),
             },
         };
-        let number = match (relocation.kind, value.ok_or("it is in a section that is not loaded")?) {
-            (GotThreadOffset | ThreadOffset, _) => {
-                return Err("in memory, a thread-local variable has no fixed offset");
-            }
-            (TlsOffset32 | TlsOffset64, Value::ThreadLocal(index)) => index.offset,
-            (TlsOffset32 | TlsOffset64, _) => return Err("its definition is not thread-local"),
-            (_, Value::ThreadLocal(_)) => return Err("its definition is thread-local"),
-            (Relative32 | Relative64 | Call, Value::Address(address)) => {
-                address.wrapping_sub(here.ok_or("a thread-local variable is at no fixed distance from it")?)
-            }
-            (_, Value::Address(address)) => address,
-        };
-        Ok((number as i64).wrapping_add(relocation.addend))
+        let plus_addend = |start: usize| (start as i64).wrapping_add(relocation.addend);
+        let here = here.map(|here| here as i64).ok_or("a thread-local variable is at no fixed distance from it");
+        match (relocation.kind, value.ok_or("it is in a section that is not loaded")?) {
+            (GotThreadOffset | GotThreadOffsetPage | GotThreadOffsetInPage, _) => Err(NO_FIXED_OFFSET),
+            (ThreadOffset | ThreadOffsetHigh | ThreadOffsetLow, _) => Err(NO_FIXED_OFFSET),
+            (TlsOffset32 | TlsOffset64, Value::ThreadLocal(index)) => Ok(plus_addend(index.offset)),
+            (TlsOffset32 | TlsOffset64, _) => Err("its definition is not thread-local"),
+            (_, Value::ThreadLocal(_)) => Err("its definition is thread-local"),
+            (
+                Relative32 | Relative64 | Call | Call26 | Jump26 | Branch19 | Branch14 | Literal19 | Near21,
+                Value::Address(address),
+            ) => Ok(plus_addend(address).wrapping_sub(here?)),
+            (Page, Value::Address(address)) => Ok((plus_addend(address) & !0xfff).wrapping_sub(here? & !0xfff)),
+            (_, Value::Address(address)) => Ok(plus_addend(address)),
+        }
     }
 
     pub fn definition(&self, objects: &[Object], object: usize, symbol: SymbolId) -> Option<Value> {

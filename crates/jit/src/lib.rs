@@ -9,7 +9,7 @@
 //!
 //! Only [`os`] knows the system, and only [`stubs`] the instruction set.
 
-#![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#![cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux", target_env = "gnu"))]
 #![expect(unsafe_code, reason = "a loader maps memory, calls the system's loader, and runs the code that it loads")]
 
 #[cfg(feature = "gdb")]

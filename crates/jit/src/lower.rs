@@ -62,6 +62,8 @@ enum Detour {
     Stub,
     Variable,
     Block,
+    /// The address of a routine, and then the same as for a variable.
+    Descriptor(usize),
 }
 
 struct Lowering<'a, 'o> {
@@ -126,22 +128,35 @@ impl Lowering<'_, '_> {
         for section in 0..self.object.sections.len() {
             for position in 0..self.object.sections[section].relocations.len() {
                 let relocation = self.object.sections[section].relocations[position];
-                let detour = match relocation.kind {
-                    RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad => Detour::GotEntry,
-                    RelocationKind::Call if self.may_be_far(relocation.target) => Detour::Stub,
-                    RelocationKind::TlsIndex => Detour::Variable,
-                    RelocationKind::TlsModuleIndex => Detour::Block,
-                    _ => continue,
-                };
+                let Some((detour, kind)) = self.detour_for(&relocation) else { continue };
                 let (place, offset) = self.detour(relocation.target, detour);
                 self.object.sections[section].relocations[position] = Relocation {
-                    kind: RelocationKind::Relative32,
+                    kind,
                     target: Base::Section(place),
                     addend: relocation.addend + offset as i64,
                     ..relocation
                 };
             }
         }
+    }
+
+    /// What a relocation has to lead to, and the plain kind that takes it there. `None` if it can stay as it is.
+    fn detour_for(&self, relocation: &Relocation) -> Option<(Detour, RelocationKind)> {
+        use RelocationKind::*;
+        let descriptor = stubs::descriptor_routine().map(Detour::Descriptor);
+        Some(match relocation.kind {
+            Got | GotCall | GotLoad => (Detour::GotEntry, Relative32),
+            GotPage => (Detour::GotEntry, Page),
+            GotInPage => (Detour::GotEntry, InPage64),
+            kind @ (Call | Call26 | Jump26) if self.may_be_far(relocation.target) => (Detour::Stub, kind),
+            TlsIndex => (Detour::Variable, Relative32),
+            TlsModuleIndex => (Detour::Block, Relative32),
+            TlsDescriptorPage => (descriptor?, Page),
+            TlsDescriptorLoad => (descriptor?, InPage64),
+            TlsDescriptorAdd => (descriptor?, InPage),
+            TlsDescriptorCall => (descriptor?, TlsDescriptorCall),
+            _ => return None,
+        })
     }
 
     fn meaning(&self, target: Base) -> Option<Meaning> {
@@ -163,25 +178,29 @@ impl Lowering<'_, '_> {
                 let entry = self.detour(target, Detour::GotEntry);
                 self.jump_through(entry)
             }
-            Detour::Variable | Detour::Block => {
-                let module = match self.meaning(target) {
-                    Some(Meaning::Outside(Value::ThreadLocal(index))) => index.module,
-                    _ => self.thread_module,
-                };
-                if detour == Detour::Variable {
-                    self.got_entry(&module.to_le_bytes(), RelocationKind::TlsOffset64, target)
-                } else {
-                    self.append(Added::Got, [module, 0].map(usize::to_le_bytes).as_flattened())
-                }
+            Detour::Variable => self.got_entry(&[self.module_of(target)], RelocationKind::TlsOffset64, target),
+            Detour::Descriptor(routine) => {
+                self.got_entry(&[routine, self.module_of(target)], RelocationKind::TlsOffset64, target)
+            }
+            Detour::Block => {
+                self.append(Added::Got, [self.module_of(target), 0].map(usize::to_le_bytes).as_flattened())
             }
         };
         self.made.insert((target, detour), place);
         place
     }
 
-    /// Adds `before`, and then a word that is relocated.
-    fn got_entry(&mut self, before: &[u8], kind: RelocationKind, target: Base) -> Position {
-        let place = self.append(Added::Got, before);
+    /// The module that a thread-local variable is in.
+    fn module_of(&self, variable: Base) -> usize {
+        match self.meaning(variable) {
+            Some(Meaning::Outside(Value::ThreadLocal(index))) => index.module,
+            _ => self.thread_module,
+        }
+    }
+
+    /// Adds the words `before`, and then a word that is relocated.
+    fn got_entry(&mut self, before: &[usize], kind: RelocationKind, target: Base) -> Position {
+        let place = self.append(Added::Got, &Vec::from_iter(before.iter().flat_map(|word| word.to_le_bytes())));
         self.object[place.0].append_reference(kind, (target, 0));
         place
     }

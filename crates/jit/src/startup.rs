@@ -58,12 +58,12 @@ impl Startup {
     ///
     /// The unit must be complete, and its code sound.
     pub unsafe fn run(self, unit: &Unit, arguments: &[usize]) {
-        type Resolver = unsafe extern "C" fn() -> usize;
+        type Resolver = unsafe extern "C" fn(u64) -> usize;
         type Constructor = unsafe extern "C" fn(c_int, *const usize, *mut *mut c_char);
         // SAFETY: the addresses are those of functions of these types, and of writable entries.
         unsafe {
             for (resolver, entry) in self.resolvers {
-                *(entry as *mut usize) = std::mem::transmute::<usize, Resolver>(resolver)();
+                *(entry as *mut usize) = std::mem::transmute::<usize, Resolver>(resolver)(os::hardware_capabilities());
             }
             // The C library calls them last to first, when the unit goes or the process exits.
             for destructor in self.destructors {

@@ -1,6 +1,6 @@
 //! Thread-local variables.
 //!
-//! Compiled code asks `__tls_get_addr` for each, and [`address`] stands in for that. A thread gets its block of a unit's
+//! Compiled code asks `__tls_get_addr` or a descriptor for each, and [`address`] stands behind both. A thread gets its block of a unit's
 //! variables when it first asks, and the block is freed when the thread or the unit goes.
 
 use std::alloc::{self, Layout};

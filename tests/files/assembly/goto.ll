@@ -4,6 +4,7 @@
 ; stdout: 1003
 ; stdout: 5
 ; Outputs and phis have their values on every edge of a `callbr`, and a label may be kept in another section.
+target triple = "x86_64-unknown-linux-gnu"
 
 define i64 @choose(i64 %x) noinline {
 entry:

@@ -1,5 +1,6 @@
 ; run: O0 O2
 ; The outputs of an `asm goto` reach a phi along its indirect edge too, both whole and in parts.
+target triple = "x86_64-unknown-linux-gnu"
 
 define i32 @pick(i32 %jumps) noinline {
 entry:

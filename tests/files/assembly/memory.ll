@@ -9,6 +9,7 @@
 ; stdout: 7
 ; stdout: 12
 ; Operands in memory, symbols, and the x87 stack.
+target triple = "x86_64-unknown-linux-gnu"
 
 @pair = dso_local global [2 x i64] [i64 1, i64 2]
 @0 = private constant i64 3

@@ -5,6 +5,7 @@
 ; stdout: 8
 ; stdout: 1
 ; Assembly and the module use each other's symbols, and an unwinder can leave a frame that assembly describes.
+target triple = "x86_64-unknown-linux-gnu"
 
 module asm ".globl only_mentioned"
 module asm ".symver old_copy, memcpy@GLIBC_2.2.5"

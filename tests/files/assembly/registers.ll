@@ -15,6 +15,7 @@
 ; stdout: 4
 ; stdout: 2
 ; Ties, early clobbers, modifiers, flags, both syntaxes, and operands that cross from one bank to another.
+target triple = "x86_64-unknown-linux-gnu"
 
 define i32 @main() {
   %sum = call i64 asm "addq $2, $0", "=r,0,ri,~{flags}"(i64 40, i64 2)

@@ -5,6 +5,7 @@
 ; stdout: 5
 ; stdout: 1
 ; What the built-in assembler lacks goes to `as`: here macros, groups, probes, subsections and x87 operands.
+target triple = "x86_64-unknown-linux-gnu"
 
 module asm ".macro triple reg; lea (\5Creg,\5Creg,2), \5Creg; .endm"
 module asm ".section .text.six,\22axG\22,@progbits,six,comdat"

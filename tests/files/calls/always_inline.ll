@@ -1,6 +1,7 @@
 ; run: O0 O2
 ; status: 12
 ; `@add` has no meaning out of line, so it must not be compiled there. `@five` must, because its address is kept.
+target triple = "x86_64-unknown-linux-gnu"
 @kept = global ptr @five
 
 define internal i32 @add(i32 %value, i32 %immediate) alwaysinline {

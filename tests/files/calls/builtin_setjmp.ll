@@ -1,5 +1,6 @@
 ; run: O0 O2
 ; `__builtin_longjmp` restores only the stack and frame pointers, so what lives across it must be in the frame.
+target triple = "x86_64-unknown-linux-gnu"
 
 @buffer = internal global [5 x ptr] zeroinitializer
 @seven = global i32 7

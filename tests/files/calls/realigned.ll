@@ -1,6 +1,7 @@
 ; run: O0 O2
 ; A function that does not trust its caller's stack aligns its variables itself, also when the stack pointer moves, and
 ; `alignstack` gives its callees the alignment that it names.
+target triple = "x86_64-unknown-linux-gnu"
 @misfit = global i64 0
 @count = global i64 3
 

@@ -1,6 +1,7 @@
 ; run: O0 O2
 ; stdout: 55 27.5 1 2.5 seven
 ; `va_arg` runs out of registers of both kinds, and a copy of the list starts from where the original was.
+target triple = "x86_64-unknown-linux-gnu"
 @format = constant [19 x i8] c"%ld %.1f %d %g %s\0A\00"
 @tail = constant [6 x i8] c"seven\00"
 declare i32 @printf(ptr, ...)

@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: a variadic call does not set al to the number of vector registers used, so the callee loses its doubles
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @in1.0 = global double 2.5
 @in1.1 = global double -7.25

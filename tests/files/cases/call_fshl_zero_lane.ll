@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: a vector funnel shift with a zero amount in one lane becomes a shift by the full bit width
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @in1.0 = global <4 x i32> <i32 -1, i32 -1, i32 -1, i32 -1>
 @in1.1 = global i32 0

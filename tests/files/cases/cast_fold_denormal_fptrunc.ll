@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: constant folding rounds a denormal double to the smallest float instead of zero (folded and run-time results are compared)
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @in2.0 = global double 0x000000001F3579BD
 @in3.0 = global double 0x3690000000000001

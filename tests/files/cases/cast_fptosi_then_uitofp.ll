@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: float->signed int->float-from-unsigned is lowered as a plain round toward zero, losing the change of signedness
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @in1.0 = global double -6.5
 @in2.0 = global double -0.25

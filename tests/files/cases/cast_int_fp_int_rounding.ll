@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: int->float->int is folded to an integer cast although the float step rounds
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @in1.0 = global i32 -16777217
 @in2.0 = global i32 -77

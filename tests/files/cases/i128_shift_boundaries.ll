@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: a variable i128 shift by 0 (or at the 64-bit boundary) leaks one half into the other
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @in1.0 = global i128 -168628817385265060785362320713840224633
 @in1.1 = global i128 0

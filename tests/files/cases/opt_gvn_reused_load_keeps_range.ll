@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: a load whose range holds only on one path is reused for a load that promises nothing, or is speculated with its promise
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @tag = global i8 7
 @no = global i1 false

@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: a deliberate endless loop is deleted once it is inlined into, or called from, a function that must make progress (a timer ends the program when right)
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @spin = global i32 1
 declare ptr @signal(i32, ptr)

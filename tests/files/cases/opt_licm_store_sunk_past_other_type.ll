@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: a store that is kept in a register lands after the loop, behind a later store of another type to the same reused heap cell
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @count = global i64 1
 define void @recycle(ptr %tally, ptr %cells, i64 %n) noinline {

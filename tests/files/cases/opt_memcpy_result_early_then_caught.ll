@@ -1,9 +1,7 @@
 ; run: O0 O2
-; linker: c++
+; link: -lstdc++
 ; Fault: a call's result goes straight into the function's own result slot, so the fallback kept there is spoilt when the call throws and the function catches and returns
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @must_fail = global i1 true
 define void @parse(ptr dead_on_unwind noalias writable sret([64 x i8]) align 8 %out) noinline {

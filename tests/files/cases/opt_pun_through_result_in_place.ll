@@ -1,7 +1,6 @@
 ; run: O0 O2
 ; Guards: memcpy may turn ints into floats. If the call that makes the ints writes straight to the copy's target and is
 ; inlined later, its !tbaa tags must not let a load of the floats move above it. main returns 0 when right.
-target triple = "x86_64-unknown-linux-gnu"
 
 @one = global i32 1065353216
 @index = global i64 0

@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: a heap cell whose address never escapes is taken to be unchanged across setjmp, so a write made before the longjmp is not seen after it
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @env = global [200 x i8] zeroinitializer, align 16
 define void @bail() noinline {

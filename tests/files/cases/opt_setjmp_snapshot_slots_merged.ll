@@ -1,8 +1,6 @@
 ; run: O0 O2
 ; Fault: a local that is never written after setjmp shares storage with a copy that is, so it has the copy's contents after the longjmp
 ; main returns 0 when right, else the number of the first failing case.
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
 
 @env = global [200 x i8] zeroinitializer, align 16
 define void @fill(ptr %p, i8 %b) noinline {

@@ -1,7 +1,6 @@
 ; run: O0 O2
 ; Part of a stored vector is loaded. A poison lane elsewhere in the vector must not spoil it.
 ; main returns 0 when right.
-target triple = "x86_64-unknown-linux-gnu"
 
 @result = global i32 0
 

@@ -1,6 +1,7 @@
 ; run: O0 O2
 ; stdout: 456 123456789abcdef 1234567ffabcdef ffffffffffffef0f
 ; A field has a length and a position, of six bits each. A length of 0 is 64.
+target triple = "x86_64-unknown-linux-gnu"
 
 @format = constant [21 x i8] c"%llx %llx %llx %llx\0A\00"
 @digits = global <2 x i64> <i64 u0x0123456789abcdef, i64 u0x0808>

@@ -1,5 +1,6 @@
 ; run: O0 O2
 ; Libraries hold AVX-512 beside their other versions of a function. It is compiled to AVX2, so this runs without it.
+target triple = "x86_64-unknown-linux-gnu"
 
 define i32 @main() "target-features"="+avx512vbmi" {
   %steps = call <64 x i8> @llvm.stepvector.v64i8()

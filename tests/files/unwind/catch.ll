@@ -1,5 +1,5 @@
 ; run: O0 O2
-; linker: c++
+; link: -lstdc++
 ; status: 117
 ; An exception passes a cleanup and a handler for another type. Values that were live at the call survive it.
 @_ZTIi = external constant ptr

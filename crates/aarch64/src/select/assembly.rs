@@ -283,7 +283,7 @@ impl Selector<'_> {
                 Home::Register(_) => self.b.temp(if is_vector { SCALAR } else { X }),
                 _ => Reg::NONE,
             };
-            self.take(Some(raw), plan.reg(home));
+            self.copy_named(raw, plan.reg(home));
             outputs.push((operand, home, slot, def, raw));
         }
         for &(operand, home, slot, def, raw) in &outputs {

@@ -38,7 +38,7 @@ impl Selector<'_> {
             (Ubsantrap, &[kind]) => self.push(stop(UBSAN_TRAP | self.number_of(kind).unwrap_or(0) as u32 & 0xff)),
             (Stackrestore, &[saved]) => {
                 let saved = self.reg(saved);
-                self.copy(SP, saved);
+                self.copy_named(SP, saved);
             }
             (InitTrampoline, &[memory, function, chain]) => self.write_trampoline(memory, function, chain),
             (ClearCache, &[start, end]) => {
@@ -62,7 +62,7 @@ impl Selector<'_> {
                 self.checked_product(id, intrinsic == SmulWithOverflow, left, right)
             }
             (AdjustTrampoline, &[memory]) => self.define(def, memory),
-            (Stacksave, _) => self.copy(def, SP),
+            (Stacksave, _) => self.copy_named(def, SP),
             (ThreadPointer, _) => self.push(thread_pointer().def(def)),
             (Readcyclecounter, _) => self.push(inst(&a64::MRS, 8).def(def).with(VIRTUAL_COUNT)),
             (GetRounding, _) => self.get_rounding(def),

@@ -32,6 +32,18 @@ impl Selector<'_> {
         self.push(inst(&a64::MSR, 8).first(changed).with(FLOAT_CONTROL));
     }
 
+    /// A copy in which either register may be the stack pointer. Nothing is copied if the result is not wanted.
+    pub(super) fn copy_named(&mut self, to: Reg, from: Reg) {
+        if !to.is_some() {
+            return;
+        }
+        if to == SP || from == SP {
+            self.push(inst(&a64::COPY_STACK, 8).def(to).first(from));
+        } else {
+            self.copy(to, from);
+        }
+    }
+
     /// `None` if the call is malformed.
     pub(super) fn access_register(&mut self, id: InstId) -> Option<()> {
         let (name, value) = match (self.f.args(id), self.f[id].ty) {
@@ -62,9 +74,9 @@ impl Selector<'_> {
             Some(value) => {
                 // Slots are then reached from the frame pointer, so they stay where they are.
                 self.b.needs.dynamic |= reg == SP;
-                self.copy(reg, value);
+                self.copy_named(reg, value);
             }
-            None => self.take(self.b.asked(id), reg),
+            None => self.copy_named(self.b.asked(id).unwrap_or(Reg::NONE), reg),
         }
         Some(())
     }

@@ -284,6 +284,8 @@ impl Row {
 }
 
 pub static COPY: Row = Row::pseudo("copy", Pseudo::Copy, Traits::empty());
+/// A copy to or from the stack pointer, which the allocators must not fold: a load or a store takes its number for zero.
+pub static COPY_STACK: Row = Row::pseudo("copy-stack", Pseudo::Copy, Traits::EFFECT);
 pub static SWAP: Row = Row::pseudo("swap", Pseudo::Swap, Traits::EFFECT);
 pub static NUMBER: Row = Row::pseudo("number", Pseudo::Number, Traits::empty());
 pub static ADDRESS: Row = Row::pseudo("address", Pseudo::Address, Traits::empty());

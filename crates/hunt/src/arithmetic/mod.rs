@@ -17,7 +17,7 @@ use std::fmt::Write;
 use fastrand::Rng;
 
 use self::types::{Lane, Ty};
-use crate::Program;
+use crate::{Program, Target};
 
 /// How many bytes at the start of the buffer are input.
 const INPUT_BYTES: usize = 512;
@@ -25,13 +25,13 @@ const BUFFER_BYTES: usize = 8192;
 /// The size of each function's memory on the stack.
 const SCRATCH_BYTES: u32 = 64;
 
-pub fn generate(seed: u64) -> Program {
+pub fn generate(seed: u64, target: Target) -> Program {
     let mut rng = Rng::with_seed(seed);
     let lanes = [2, 4, 4, 8, 16, 3, 1, 5][rng.usize(..8)];
     let mut palette = vec![Ty::int(if seed % 4 == 1 { 8 } else { 8 << rng.u32(..4) })];
     for _ in 0..rng.usize(1..5) {
         // Among a few tiny integers, the coincidences that folds look for are common.
-        let lane = if seed % 4 == 1 { Lane::Int(rng.u32(3..=8)) } else { Lane::random(&mut rng) };
+        let lane = if seed % 4 == 1 { Lane::Int(rng.u32(3..=8)) } else { Lane::random(&mut rng, target) };
         let vector = Ty { lane, lanes: Some(lanes) };
         let is_vector = seed.is_multiple_of(3) && vector.bits() <= 1024 && vector.width() != 80;
         palette.extend([vector.scalar()].into_iter().chain(is_vector.then_some(vector)));

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use fastrand::Rng;
+
+use crate::Target;
 use ir::ApInt;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +24,7 @@ pub struct Ty {
 const FLOATS: [(&str, u32); 5] = [("float", 32), ("double", 64), ("half", 16), ("x86_fp80", 80), ("fp128", 128)];
 
 impl Lane {
-    pub fn random(rng: &mut Rng) -> Self {
+    pub fn random(rng: &mut Rng, target: Target) -> Self {
         match rng.u32(..20) {
             0..9 => Self::Int(8 << rng.u32(..4)),
             9 => Self::Int(128),
@@ -30,7 +32,8 @@ impl Lane {
             13 => Self::Int(rng.u32(65..=200)),
             14 => Self::Int(1),
             _ => {
-                let (keyword, width) = FLOATS[rng.usize(..5).min(rng.usize(..6))];
+                let chosen = FLOATS[rng.usize(..5).min(rng.usize(..6))];
+                let (keyword, width) = if chosen.1 == 80 && !target.has_x87() { FLOATS[2] } else { chosen };
                 Self::Float(keyword, width)
             }
         }

@@ -40,6 +40,7 @@ impl Caller {
         let cpu = match dice.below(10) {
             0..4 if target == Target::X86_64 => r#" "target-cpu"="x86-64-v3""#,
             4 if target == Target::X86_64 => r#" "target-cpu"="x86-64-v2""#,
+            0..4 if target == Target::Aarch64 => r#" "target-cpu"="neoverse-n1""#,
             _ => "",
         };
         let (definitions, inputs) = Default::default();

@@ -9,6 +9,12 @@ use threads::lock;
 const POOL_PAGES: usize = 16;
 const FEW_PAGES: usize = 4;
 
+/// Where the system cannot be asked for them, a short address is refused when it is relocated.
+#[cfg(target_arch = "x86_64")]
+const LOW_ADDRESSES: libc::c_int = libc::MAP_32BIT;
+#[cfg(target_arch = "aarch64")]
+const LOW_ADDRESSES: libc::c_int = 0;
+
 pub fn page_size() -> usize {
     // SAFETY: it has no precondition.
     static SIZE: LazyLock<usize> = LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
@@ -50,7 +56,7 @@ impl Mapping {
         let length = size.saturating_add(align - page_size());
         // One call fills in the pages much more quickly than a fault for each.
         let filled = if length - written <= FEW_PAGES * page_size() { libc::MAP_POPULATE } else { 0 };
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | filled | if low { libc::MAP_32BIT } else { 0 };
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | filled | if low { LOW_ADDRESSES } else { 0 };
         // SAFETY: a new mapping at an address of the system's choice disturbs nothing.
         let start =
             unsafe { libc::mmap(std::ptr::null_mut(), length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
@@ -81,7 +87,24 @@ impl Mapping {
                 return Err(io::Error::last_os_error());
             }
         }
+        #[cfg(target_arch = "aarch64")]
+        self.publish_code(code_end);
         Ok(())
+    }
+
+    /// Instructions are fetched through a cache of their own, and each processor may hold some that were here before.
+    #[cfg(target_arch = "aarch64")]
+    fn publish_code(&self, code_end: usize) {
+        unsafe extern "C" {
+            fn __clear_cache(start: usize, end: usize);
+        }
+        // SAFETY: the range is mapped and readable, and the barriers change no memory. A kernel before 4.16 has none, and
+        // then a processor catches up at its next interrupt.
+        unsafe {
+            __clear_cache(self.address, self.address + code_end);
+            libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+            libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+        }
     }
 }
 

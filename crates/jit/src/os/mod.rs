@@ -41,6 +41,12 @@ pub fn thread_id() -> u64 {
     unsafe { libc::pthread_self() }
 }
 
+/// The processor's features, as resolvers get them on AArch64.
+pub fn hardware_capabilities() -> u64 {
+    // SAFETY: it has no precondition.
+    unsafe { libc::getauxval(libc::AT_HWCAP) }
+}
+
 /// The environment, as constructors get it.
 pub fn environment() -> *mut *mut c_char {
     // SAFETY: the C library sets it before any of Rust's code runs.

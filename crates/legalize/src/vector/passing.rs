@@ -1,5 +1,6 @@
 //! The pieces in which LLVM passes and returns a vector.
 
+use ir::fold::Folder;
 use ir::{AttrSet, Builder, Type, Value, VectorType};
 
 use super::NARROW;
@@ -87,7 +88,13 @@ impl Rewriter<'_> {
         if self.is_short(ty) { PartTypes::from_elem(Type::DOUBLE, 1) } else { self.part_types(ty) }
     }
 
+    /// A constant stays one, since an intrinsic may need it so.
     fn as_double(&self, value: Value) -> Value {
+        if value.is_constant()
+            && let Some(double) = Folder::new(self.module, self.f().id).read(value, 0, Type::DOUBLE)
+        {
+            return double;
+        }
         self.bitcast(if self.lane_type(value).is_ptr() { self.bits(value) } else { value }, Type::DOUBLE)
     }
 

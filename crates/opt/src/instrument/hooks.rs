@@ -6,6 +6,7 @@ use ir::{
     AttrKind, Attribute, Builder, Cursor, DebugLoc, Function, GlobalKind, InstId, Intrinsic, MdKind, Module, Op,
     TailKind, Type,
 };
+use target::Architecture;
 
 /// The attributes that name a function's two hooks.
 pub struct Hooks {
@@ -96,11 +97,12 @@ fn opening_location(module: &Module, f: &Function) -> Option<DebugLoc> {
 fn call_hook(module: &Module, f: &mut Function, hook: &[u8], next: InstId, location: Option<DebugLoc>) {
     let Some(takes_addresses) = takes_addresses(hook) else { return };
     let (own, b) = (f.id, Cursor::before(module, f, next).with_location(location));
-    let mut args = Vec::new();
-    if takes_addresses {
+    let mut args = Vec::from_iter(takes_addresses.then_some(own.into()));
+    // A profiler's hook on AArch64 is given what it would find on the stack elsewhere.
+    if takes_addresses || module.triple.target().is_ok_and(|target| target.architecture == Architecture::Aarch64) {
         let depth = [b.i32(0)];
         let intrinsic = module.declare_intrinsic(Intrinsic::Returnaddress, &[], b.signature(Type::PTR, &depth));
-        args.extend([own.into(), b.call(intrinsic.into(), Type::PTR, &depth)]);
+        args.push(b.call(intrinsic.into(), Type::PTR, &depth));
     }
     b.call(module.declare(hook, b.signature(Type::VOID, &args), Default::default()).into(), Type::VOID, &args);
 }

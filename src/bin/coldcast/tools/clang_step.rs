@@ -148,6 +148,10 @@ impl Step {
         self.after("-target-cpu").is_some_and(|cpu| cpu == "i686")
     }
 
+    fn is_for_aarch64(&self) -> bool {
+        self.after("-triple").is_some_and(|triple| triple.as_encoded_bytes().starts_with(b"aarch64"))
+    }
+
     pub fn asks_for_intel_text(&self) -> bool {
         self.has("-S") && self.has("-x86-asm-syntax=intel")
     }
@@ -171,6 +175,10 @@ impl Step {
         while let Some(mut flag) = words.next() {
             // The input, or the value of a flag.
             if !flag.starts_with('-') || flag == "-" {
+                continue;
+            }
+            // AArch64 has no other way to find thread-local variables.
+            if flag == "-enable-tlsdesc" && self.is_for_aarch64() {
                 continue;
             }
             if understood.takes_next_word(&flag) {

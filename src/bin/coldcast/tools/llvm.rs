@@ -119,7 +119,9 @@ pub fn llc(args: &[OsString]) -> Finished {
             "filetype" => extension = flags.choice(flag, &[("asm", "s"), ("obj", "o"), ("null", "")])?,
             "mtriple" => triple = Some(flags.text(flag)?),
             "march" => {
-                machine = Some(flags.choice(flag, &[("x86-64", "x86_64"), ("x86_64", "x86_64"), ("x86", "i686")])?)
+                let x86 = [("x86-64", "x86_64"), ("x86_64", "x86_64"), ("x86", "i686")];
+                machine =
+                    Some(flags.choice(flag, &[&x86[..], &[("aarch64", "aarch64"), ("arm64", "aarch64")]].concat())?)
             }
             "mcpu" => ours.push(format!("--cpu={}", flags.text(flag)?)),
             "mattr" => {

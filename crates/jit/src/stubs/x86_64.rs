@@ -1,16 +1,8 @@
-//! The little machine code that the loader writes itself, for x86-64.
+//! Stubs for x86-64.
 
 use emit::{Address, RelocationKind, Section};
 
-/// Where a forwarder puts the unit's handle.
-#[derive(Clone, Copy)]
-pub enum Argument {
-    Second,
-    Third,
-    /// The third, after zero in the second.
-    ThirdAfterZero,
-    Fourth,
-}
+use super::Argument;
 
 /// Code that adds `handle` to its own arguments, and goes on to `routine`.
 pub fn forwarder(argument: Argument, handle: usize, routine: usize) -> Vec<u8> {
@@ -32,4 +24,9 @@ pub fn append_jump(code: &mut Section, (target, offset): Address) -> u64 {
     // The distance is counted from the end of the instruction.
     code.append_reference(RelocationKind::Relative32, (target, offset - 4));
     start
+}
+
+/// Code for this target has no descriptors: it calls `__tls_get_addr`.
+pub fn descriptor_routine() -> Option<usize> {
+    None
 }

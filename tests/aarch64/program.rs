@@ -1,0 +1,40 @@
+//! A C and C++ program, built and linked in many ways.
+
+use crate::native::Workspace;
+use crate::{CLANG, OURS, printed};
+
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/aarch64");
+
+/// What the program prints with its library linked in, and then with a shared one.
+fn build_and_run(compiler: &[&str], flags: &str, link: &str) -> [String; 2] {
+    let (workspace, flags) = (Workspace::new(), Vec::from_iter(flags.split(' ')));
+    let [program, library, exceptions] =
+        ["program.c", "library.c", "../i686/exceptions.cpp"].map(|name| format!("{SOURCES}/{name}"));
+    workspace.build(&[compiler, &flags, &["-c", &program, &library, &exceptions]].concat());
+    workspace.build(&[compiler, &flags, &["-fuse-ld=lld", "-fPIC", "-shared", &library, "-o", "shared.so"]].concat());
+    [["library.o", link], ["./shared.so", "-no-pie"]].map(|[library, link]| {
+        printed(&workspace, &["program.o", "exceptions.o", library, "-lstdc++", "-Wl,--fatal-warnings", link])
+    })
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn the_program_prints_what_clangs_build_does() {
+    let expected = build_and_run(CLANG, "-O1", "-pie");
+    assert_eq!(expected[0].lines().count(), 9);
+    let hardened =
+        "-g -fstack-protector-all -fstack-clash-protection -mbranch-protection=standard -fomit-frame-pointer";
+    let ways = [
+        ("-fPIE -mno-outline-atomics", "-pie"),
+        ("-fPIC -mcpu=neoverse-n1", "-pie"),
+        ("-fno-pic", "-static"),
+        (hardened, "-pie"),
+        ("-save-temps -g -mbranch-protection=standard", "-pie"),
+    ];
+    for level in ["-O0", "-O2"] {
+        for (flags, link) in ways {
+            let flags = format!("{level} {flags}");
+            assert_eq!(build_and_run(OURS, &flags, link), expected, "{flags}");
+        }
+    }
+}
