@@ -129,17 +129,14 @@ impl Selector<'_> {
 
     fn by_form(&mut self, call: &Call, mnemonic: &str, is_by_size: bool, bits: u32) -> Option<()> {
         let &[result] = &call.results[..] else { return None };
-        // A scalar that is narrower than 32 bits has the rest of its register cleared.
+        // What is computed from a `half`, or makes one, is declared as `i32`, though the instruction has it in 16 bits.
+        let half = Shape::scalar(2);
+        let is_on_halves = call.params.iter().chain([&result]).any(|own| own.shape == half && !own.is_general);
         let suits = |register: &Register, declared: Declared, is_result: bool| match shape_in(register) {
             _ if register.is_general() && !declared.is_general => false,
             Some(own) if is_by_size => !is_result || own.bytes == declared.shape.bytes,
-            Some(own) => {
-                own == declared.shape
-                    || (own == Shape::scalar(2)
-                        && declared.is_general
-                        && declared.shape.bytes <= 4
-                        && !register.is_general())
-            }
+            Some(own) if own == half && is_on_halves && declared.is_general => declared.shape.bytes <= 4,
+            Some(own) => own == declared.shape,
             None => false,
         };
         let mut forms = forms::named(mnemonic);
