@@ -1,5 +1,7 @@
 //! Programs for AArch64 must print what clang's builds of them print. They run under qemu, unless that is the host.
 
+mod atomics;
+mod host;
 #[expect(dead_code, reason = "nothing here takes a seed")]
 #[path = "../native/mod.rs"]
 mod native;

@@ -65,6 +65,7 @@ impl legalize::Machine for Processor {
             converts_halves: true,
             computes_halves: self.has(Features::HALVES),
             unzips: true,
+            widens_products: true,
             passes_short_vectors: vector_bits > 0,
             groups_arguments: true,
             // LSE has no `nand`, and a loop around its `cas` is fairer than one of exclusive accesses.
@@ -98,7 +99,8 @@ impl legalize::Machine for Processor {
     }
 
     fn has_vector_op(&self, op: VectorOp, result: VectorType, source: VectorType) -> bool {
-        vector::recipe(op, result, source).is_some()
+        let is_dot_product = matches!(op, VectorOp::Intrinsic(Intrinsic::UMulAddBytes | Intrinsic::SMulAddBytes));
+        vector::recipe(op, result, source).is_some() && (!is_dot_product || self.has(Features::DOT_PRODUCTS))
     }
 
     fn has_shuffle(&self, _: VectorType, _: &[Option<u8>]) -> bool {
@@ -107,6 +109,13 @@ impl legalize::Machine for Processor {
 
     fn shuffle_cost(&self, _: VectorType, mask: &[Option<u8>]) -> u32 {
         vector::Plan::of(mask).cost()
+    }
+
+    fn structure_access(&self, loads: bool, fields: u32) -> Option<&'static str> {
+        const LOADS: [&str; 3] = ["aarch64.neon.ld2", "aarch64.neon.ld3", "aarch64.neon.ld4"];
+        const STORES: [&str; 3] = ["aarch64.neon.st2", "aarch64.neon.st3", "aarch64.neon.st4"];
+        let name = if loads { LOADS } else { STORES }.get(fields.checked_sub(2)? as usize).copied();
+        name.filter(|_| self.has(Features::NEON))
     }
 
     fn handler_of(&self, name: &[u8]) -> Option<Handler> {

@@ -95,6 +95,8 @@ intrinsics! {
         Average = "coldcast.average",
         // The sum of each two neighbouring signed products, at twice the width.
         MulAddPairs = "coldcast.mul.add.pairs",
+        // The sum of each four neighbouring products of bytes, in 32 bits.
+        UMulAddBytes = "coldcast.umul.add.bytes", SMulAddBytes = "coldcast.smul.add.bytes",
         // The sum of the distances between each eight unsigned bytes and the other operand's, in 64 bits.
         SumDifferences = "coldcast.sum.differences",
         // The rest treat each 128 bits apart. These give the signed lanes of both operands, saturated to half the width.
@@ -167,9 +169,14 @@ fn starts_with_type(text: &[u8]) -> bool {
 impl Module {
     /// The declaration of an intrinsic. `overloads` are the types that its name mentions.
     pub fn declare_intrinsic(&self, intrinsic: Intrinsic, overloads: &[Type], signature: Type) -> GlobalId {
+        self.declare_overloaded(intrinsic.stem(), overloads, signature)
+    }
+
+    /// The same for any name that follows `llvm.`, such as that of a target's own.
+    pub fn declare_overloaded(&self, stem: &str, overloads: &[Type], signature: Type) -> GlobalId {
         let mut name = Vec::with_capacity(48);
         name.extend_from_slice(b"llvm.");
-        name.extend_from_slice(intrinsic.stem().as_bytes());
+        name.extend_from_slice(stem.as_bytes());
         for &ty in overloads {
             name.push(b'.');
             self.mangle(ty, &mut name);

@@ -118,9 +118,15 @@ impl Legalizer {
         self.params.extend(f.params());
         self.illegal.clear();
         subset.scan(f, census, &mut self.illegal);
+        let may_have_structures = request.optimize && machine.structure_access(true, 2).is_some();
+        let has_structures = may_have_structures && vector::structures::run(module, f, &self.illegal, machine);
+        if has_structures {
+            self.illegal.clear();
+            subset.scan(f, None, &mut self.illegal);
+        }
 
         let has_legal_signature = subset.has_signature(global);
-        let is_rewritten = !has_legal_signature || !self.illegal.is_empty();
+        let is_rewritten = has_structures || !has_legal_signature || !self.illegal.is_empty();
         if is_rewritten {
             self.facts.clear();
             if request.optimize && capabilities.vector_bits > 0 {

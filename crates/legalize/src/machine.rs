@@ -43,6 +43,8 @@ pub struct Capabilities {
     pub computes_halves: bool,
     /// Whether one shuffle takes the even lanes of two registers, whatever their width.
     pub unzips: bool,
+    /// Whether a product of lanes that are extended to twice their width is one instruction, extensions included.
+    pub widens_products: bool,
     /// Whether a vector of 64 bits is passed in half a register. Its piece is then a `double`.
     pub passes_short_vectors: bool,
     /// Whether the pieces of an argument may have to stay together. The first then says so, as a [`Group`](crate::Group).
@@ -94,6 +96,12 @@ pub trait Machine {
     /// How many instructions such a shuffle takes.
     fn shuffle_cost(&self, _ty: VectorType, _mask: &[Option<u8>]) -> u32 {
         1
+    }
+
+    /// The intrinsic, without its types, that loads or stores a register of each of so many fields. A machine that has any has
+    /// that for loading two.
+    fn structure_access(&self, _loads: bool, _fields: u32) -> Option<&'static str> {
+        None
     }
 
     /// Who compiles the intrinsic of this name, if it is one of this target's own.

@@ -119,7 +119,7 @@ pub struct Code {
     /// 0 compiles as fast as possible. 1, 2 and 3 optimise for speed, s for size, and z for size at any cost
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], default_value = "2")]
     level: String,
-    /// The processor, for functions with no `target-cpu` [default: x86-64, or for `run`, native]
+    /// The processor, for functions with no `target-cpu` [default: the target's baseline, or for `run`, native]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
     /// Features such as `+avx2,+fma`, for functions with no `target-features`

@@ -123,9 +123,8 @@ impl Context<'_> {
             SaddWithOverflow | UaddWithOverflow | SsubWithOverflow | UsubWithOverflow | SmulWithOverflow
             | UmulWithOverflow => (int(a) && pair() == Some([a, mask(a)]) && is(r, &[a, a]), "{ iN, i1 } (iN, iN)"),
             UMulWide | SMulWide | AddWide | SubWide | SignBits | UMulHigh | SMulHigh | UMulHalves | SMulHalves
-            | RoundedProduct | Average | MulAddPairs | SumDifferences | PackSigned | PackUnsigned | LookUp => {
-                (false, "none: only coldcast itself may call it")
-            }
+            | RoundedProduct | Average | MulAddPairs | UMulAddBytes | SMulAddBytes | SumDifferences | PackSigned
+            | PackUnsigned | LookUp => (false, "none: only coldcast itself may call it"),
             SmulFix | UmulFix | SmulFixSat | UmulFixSat => (int(r) && is(r, &[r, r, I32]), "iN (iN, iN, i32)"),
             FptosiSat | FptouiSat | Lround | Llround | Lrint | Llrint => {
                 (int(r) && float(a) && alike(r, a) && is(r, &[a]), "iN (fN)")

@@ -14,6 +14,7 @@ mod multiply;
 mod pack;
 mod passing;
 mod shuffle;
+pub mod structures;
 
 use ir::fold::{GepStep, gep_steps};
 use ir::{Builder, Flags, Intrinsic, Op, Type, TypeData, Value, VectorType};

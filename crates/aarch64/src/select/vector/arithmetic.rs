@@ -118,7 +118,13 @@ impl Selector<'_> {
 
     /// An instruction that computes a term and adds it to a total in place.
     fn accumulate(&mut self, subtracts: bool, shape: Shape, total: Value, term: Value) -> Option<Inst> {
-        let term = if let Some((left, right)) = self.absorb(term, Op::Mul) {
+        let term = if let Some(call) =
+            term.as_local().filter(|&id| !subtracts && self.is_near(id) && self.b.use_count(id) == 1)
+            && let (Some(sum @ (Intrinsic::UMulAddBytes | Intrinsic::SMulAddBytes)), &[left, right]) =
+                (self.f.intrinsic(self.module, call), self.f.args(call))
+        {
+            self.dot_product(sum, left, right)
+        } else if let Some((left, right)) = self.absorb(term, Op::Mul) {
             match self.narrow_factors(shape, left, right) {
                 Some(Narrow { regs, shape, signed }) => {
                     let row = by_sign(
@@ -139,6 +145,12 @@ impl Selector<'_> {
             shaped(row, shape).second(self.reg(inner)).with(right_by(amount, shape.lane))
         };
         Some(term.first(self.reg(total)))
+    }
+
+    /// It still needs the total that it adds to.
+    pub(super) fn dot_product(&mut self, sum: Intrinsic, left: Value, right: Value) -> Inst {
+        let row = by_sign(sum == Intrinsic::SMulAddBytes, [&a64::UDOT, &a64::SDOT]);
+        shaped(row, Shape::full(4)).second(self.reg(left)).third(self.reg(right))
     }
 
     pub(super) fn multiply_lanes(&mut self, shape: Shape, left: Value, right: Value) -> Inst {

@@ -145,6 +145,10 @@ impl Selector<'_> {
                 self.sums_of_neighbours(distances, 1, 8)
             }
             (Call(Intrinsic::MulAddPairs), &[left, right]) => self.multiply_add_pairs(left, right),
+            (Call(sum @ (Intrinsic::UMulAddBytes | Intrinsic::SMulAddBytes)), &[left, right]) => {
+                let zero = self.vector_constant(0);
+                self.dot_product(sum, left, right).first(self.step(zero))
+            }
             (Call(Intrinsic::SignBits), &[value]) => self.sign_bits(shape, value),
             _ => return None,
         })

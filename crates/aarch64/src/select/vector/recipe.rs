@@ -67,7 +67,7 @@ fn on_integers(op: VectorOp, shape: Shape) -> Option<Recipe> {
             LookUp if shape.lane == 1 => &TBL,
             Ctpop => return Some(Recipe::Special),
             MulAddPairs => return special_if(shape.lane == 2),
-            SumDifferences => return special_if(shape.lane == 1),
+            SumDifferences | UMulAddBytes | SMulAddBytes => return special_if(shape.lane == 1),
             PackSigned if shape.lane > 1 => return Some(Recipe::Pack(&SQXTN)),
             PackUnsigned if shape.lane > 1 => return Some(Recipe::Pack(&SQXTUN)),
             VectorReduceAdd => return reduce(&ADDV),

@@ -30,6 +30,11 @@ pub enum Plan {
         row: &'static Row,
         lane: u8,
     },
+    /// All lanes of this size are reversed, in each half and then by halves.
+    Mirror {
+        source: usize,
+        lane: u8,
+    },
     /// `zip`, `uzp`, `trn` or `ext`, with its fields.
     Permute {
         sources: [usize; 2],
@@ -60,12 +65,12 @@ impl Plan {
         if let Some(source) = (0..2).find(|&source| follows(&bytes, 16, |_| source)) {
             return Self::Copy(source.into());
         }
-        let by_lanes = [8, 4, 2, 1].into_iter().filter_map(|lane| Self::in_one_step(&bytes, lane));
+        let by_lanes = [8, 4, 2, 1].into_iter().filter_map(|lane| Self::by_pattern(&bytes, lane));
         let insertions = [8, 4, 2, 1].into_iter().filter_map(|lane| Self::insertion(&bytes, lane));
         by_lanes.chain(insertions).next().unwrap_or(Self::Table(bytes))
     }
 
-    fn in_one_step(bytes: &Bytes, lane: u8) -> Option<Self> {
+    fn by_pattern(bytes: &Bytes, lane: u8) -> Option<Self> {
         let (count, first) = (16 / lane, bytes.iter().flatten().next()? / lane);
         let source = usize::from(first / count);
         if follows(bytes, lane, |_| first) {
@@ -75,6 +80,9 @@ impl Plan {
             if group > lane && follows(bytes, lane, |index| first / count * count + (index ^ (group / lane - 1))) {
                 return Some(Self::Reverse { source, row, lane });
             }
+        }
+        if lane < 8 && follows(bytes, lane, |index| first / count * count + count - 1 - index) {
+            return Some(Self::Mirror { source, lane });
         }
         for sources in [[0, 1], [1, 0], [0, 0], [1, 1]] {
             // The lane of the mask that is this one among those of the instruction's two inputs.
@@ -122,6 +130,7 @@ impl Plan {
     pub fn cost(&self) -> u32 {
         match self {
             Self::Copy(_) => 0,
+            Self::Mirror { .. } => 2,
             Self::Table(bytes) => {
                 1 + (0..2).filter(|&source| bytes.iter().flatten().any(|byte| byte / 16 == source)).count() as u32
             }
@@ -171,6 +180,11 @@ impl Selector<'_> {
             Plan::Copy(source) => return self.define(def, operands[source]),
             Plan::Duplicate { source, lane, index } => self.duplicate(operands[source], lane, index),
             Plan::Reverse { source, row, lane } => shaped(row, Shape::full(lane)).first(self.reg(operands[source])),
+            Plan::Mirror { source, lane } => {
+                let halves = shaped(&a64::REV64, Shape::full(lane)).first(self.reg(operands[source]));
+                let halves = self.step(halves);
+                bitwise(&a64::EXT).first(halves).second(halves).with(8 << 11)
+            }
             Plan::Permute { sources, row, lane, fields } => {
                 let sources = sources.map(|source| operands[source]);
                 let narrowing = if *row == a64::UZP1 { self.shift_and_narrow(lane, sources, &mask) } else { None };

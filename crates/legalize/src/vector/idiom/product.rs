@@ -14,10 +14,29 @@ impl Idioms<'_, '_> {
             return None;
         }
         match self.width(left) {
+            32 | 64 if self.subset.can.widens_products => self.widening_product(left, right),
             32 => self.product_of_words(left, right),
             64 => self.product_of_dwords(left, right),
             _ => None,
         }
+    }
+
+    /// Spells out that both factors are extended from half their width, in the same way.
+    fn widening_product(&self, left: Value, right: Value) -> Option<Value> {
+        let (half, lane) = (self.width(left) / 2, self.lane_type(left));
+        let signed = self.survey(|input| input.common_sign(&[left, right], half))?;
+        // Where lanes of 32 bits are there already, they are multiplied as they are.
+        if half < 32 && !self.is_cheap(&[left, right], half) {
+            return None;
+        }
+        let widened = |factor: Value| {
+            if factor.is_constant() {
+                self.operand(factor)
+            } else {
+                self.extend(self.narrow(factor, half), lane, signed)
+            }
+        };
+        Some(self.mul(widened(left), widened(right)))
     }
 
     /// In lanes of 32 bits.
@@ -102,7 +121,7 @@ impl Idioms<'_, '_> {
         if self.width(a) != 32 || !self.has(MulAddPairs, a, 16) || !count.is_multiple_of(4) {
             return None;
         }
-        if self.facts.is_shared(left) || self.facts.is_shared(right) {
+        if self.subset.can.widens_products || self.facts.is_shared(left) || self.facts.is_shared(right) {
             return None;
         }
         if !self.survey(|input| input.all_fit(&factors, 16, true)) || !self.is_cheap(&factors, 16) {

@@ -1,7 +1,7 @@
 //! Terms of a sum over all lanes. Such a term may be any vector whose lanes add up to the same, so neighbouring narrow
 //! lanes are added at once, and the wide lanes that this leaves over are zero.
 
-use ir::Intrinsic::{self, MulAddPairs, SumDifferences, VectorReduceAdd};
+use ir::Intrinsic::{self, MulAddPairs, SMulAddBytes, SumDifferences, UMulAddBytes, VectorReduceAdd};
 use ir::{Builder, Op, Type, Value};
 
 use super::Idioms;
@@ -86,6 +86,12 @@ impl Idioms<'_, '_> {
             }
             _ => term,
         };
+        if let Node::Binary(Op::Mul, left, right) = self.node(product)
+            && self.range(left).times(self.range(right)) == range
+            && let Some(sums) = self.products_of_bytes(left, right)
+        {
+            return Some(self.sext(sums, self.lane_type(term)));
+        }
         let factors = match self.node(product) {
             Node::Binary(Op::Mul, left, right)
                 if self.survey(|input| input.all_fit(&[left, right], 16, true))
@@ -105,6 +111,18 @@ impl Idioms<'_, '_> {
         let left = self.padded(factors[0]);
         let right = self.vector_in(self.ty(left), &self.parts(factors[1]));
         Some(self.sext(self.widening(MulAddPairs, left, right, Type::I32), self.lane_type(term)))
+    }
+
+    /// Sums of four products each, in lanes of 32 bits.
+    fn products_of_bytes(&self, left: Value, right: Value) -> Option<Value> {
+        let signed = self.survey(|input| input.common_sign(&[left, right], 8))?;
+        let intrinsic = if signed { SMulAddBytes } else { UMulAddBytes };
+        if !self.has(intrinsic, left, 8) || !self.is_cheap(&[left, right], 8) {
+            return None;
+        }
+        let left = self.padded(self.narrow(left, 8));
+        let right = self.vector_in(self.ty(left), &self.parts(self.narrow(right, 8)));
+        Some(self.widening(intrinsic, left, right, Type::I32))
     }
 
     /// Whether it takes more than one instruction to bring a term's narrow lanes to their width.
