@@ -59,8 +59,10 @@ fn partner(insts: &[Inst], is_paired: &[bool], later: usize) -> Option<usize> {
     insts[earlier + 1..later].iter().all(|other| may_pass(moved, other)).then_some(earlier)
 }
 
+/// Whether two addresses differ only in their displacements.
 fn has_same_base(a: &Inst, b: &Inst) -> bool {
-    (a.op.anchor, a.uses[BASE], a.uses[INDEX]) == (b.op.anchor, b.uses[BASE], Reg::NONE)
+    let has_index = a.uses[INDEX].is_some() || b.uses[INDEX].is_some();
+    (a.op.anchor, a.uses[BASE]) == (b.op.anchor, b.uses[BASE]) && !has_index
 }
 
 fn may_pass(access: &Inst, other: &Inst) -> bool {

@@ -1,2 +1,2 @@
-; compile: --target aarch64-unknown-linux-gnu
-; error: the target `aarch64-unknown-linux-gnu` is not supported
+; compile: --target riscv64-unknown-linux-gnu
+; error: the target `riscv64-unknown-linux-gnu` is not supported

@@ -94,13 +94,13 @@ fn what_people_write_is_assembled_as_llvm_does() {
     let mut text = String::from(
         "# a comment
         1: ADD X0, X1, 4096; add w0, w1, #-1; sub sp, sp, -16; adds x0, x1, #-2; subs w0, w1, #-2; cmp x0, #-1; cmn w0, #-1
-        add x0, sp, x1; sub sp, x1, x2, lsl #2; cmp sp, x3; mov x29, sp; mov sp, fp; mov lr, ip0 // another
+        add x0, sp, x1; sub sp, x1, x2, lsl #2; cmp sp, x3; mov x29, sp; mov sp, fp; mov lr, x16 // another
         mov x0, #0x5555555555555555; mov w0, #-1; mov x0, #0xffff0000; mov w0, #0xffff0000; bic w0, w1, #1; and w0, w1, #~7
         lslv x0, x1, x2; lsrv w0, w1, w2; asrv w0, w1, w2; rorv x0, x1, x2; lsl w0, w1, #0; bfi x0, x1, #0, #8
         ldr x0, [x1, #-8]; ldr x0, [x1, 3]; ldrb w0, [x1, #0]; str q0, [sp, #(4 * 4)]; ldr w0, [x1, x2, lsl #0]; prfm 3, [x0]
         bne 1b; b.cs 2f; bcc 1b; cbz w0, 2f; tbz x0, #3, 1b; tbnz x0, 4, 2f; adr x0, 2f; ldr x0, 2f; cset w0, cs; csel x0, x1, x2, cc
         ld1 {v0.16b-v3.16b}, [x0], #64; ld2 { v31.4s, v0.4s }, [x0]; not v0.8b, v1.8b; ins v0.s[1], w0; ins v0.d[1], v1.d[0]
-        dup s0, v1.s[1]; mov w0, v0.s[1]; mov x0, v0.d[1]; fmul v0.4s, v1.4s, v2.s[3]; fmov d0, #-1.5; fmov s0, 2.0; fcmp d0, #0.0
+        dup s0, v1.s[1]; mov w0, v0.s[1]; mov x0, v0.d[1]; fmul v0.4s, v1.4s, v2.s[3]; fmov d0, #-1.5; fmov s0, 2.0; fmov d1, #0; fcmp d0, #0.0
         dmb ish; dsb #15; isb sy; mrs x0, S3_3_C13_C0_2; hint 34; svc 0; .inst 0xd503201f; .arch_extension crc
         adrp x0, far; add x0, x0, :lo12:far+8; ldrh w0, [x0, #:lo12:far]; ldr q0, [x0, :lo12:far]; bl far; b far; b.eq far
         adrp x0, :got:far; ldr x0, [x0, :got_lo12:far]; adrp x0, :tlsdesc:own; ldr x1, [x0, :tlsdesc_lo12:own]
