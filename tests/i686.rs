@@ -1,5 +1,7 @@
 //! A C and C++ program for i686, built in many ways, must print what clang's build of it prints.
 
+#![cfg(target_arch = "x86_64")]
+
 use std::process::Command;
 
 use tempfile::TempDir;

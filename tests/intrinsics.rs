@@ -1,5 +1,7 @@
 //! Each `llvm.x86` intrinsic, run beside the code that `llc` makes for it.
 
+#![cfg(target_arch = "x86_64")]
+
 #[expect(dead_code, reason = "nothing here takes a seed")]
 mod native;
 

@@ -568,7 +568,7 @@ fn each_operation_reports_the_times_of_its_own_phases() {
     assert_eq!(reported(phases), [0, 1, 0]);
     Module::new("m.ll", SEVEN).compile(&options).unwrap();
     assert_eq!(reported(phases), [1, 1, 0]);
-    drop(Host(Jit::new(), options).add(SEVEN));
+    drop(Host(Jit::new(), options).add(&SEVEN.replace("x86_64", std::env::consts::ARCH)));
     assert_eq!(reported(phases), [1, 1, 1]);
 }
 
@@ -595,18 +595,22 @@ fn where_threads_run_changes_nothing() {
     assert!(object(Options::new().threads(3).spread_threads(true)) == object(Options::new().threads(1)));
 }
 
+fn for_x86() -> Options {
+    Options::new().target("x86_64-unknown-linux-gnu")
+}
+
 #[test]
 fn frame_pointers_are_kept_where_they_are_asked_for() {
     let ir = "declare void @g()\ndefine void @leaf() { ret void }\ndefine void @f() { call void @g()  call void @g()  ret void }";
-    let frames = |which| assembly(ir, Options::new().frame_pointer(which)).matches("%rsp, %rbp").count();
+    let frames = |which| assembly(ir, for_x86().frame_pointer(which)).matches("%rsp, %rbp").count();
     assert_eq!([FramePointer::None, FramePointer::NonLeaf, FramePointer::All].map(frames), [0, 1, 2]);
 }
 
 #[test]
 fn forced_features_hold_in_a_function_that_names_its_own() {
     let ir = r#"define i32 @f(i32 %x) "target-features"="+sse2" { %y = call i32 @llvm.ctpop.i32(i32 %x)  ret i32 %y }"#;
-    assert!(assembly(ir, Options::new().forced_features("+popcnt")).contains("popcnt"));
-    assert!(!assembly(ir, Options::new().features("+popcnt")).contains("popcnt"));
+    assert!(assembly(ir, for_x86().forced_features("+popcnt")).contains("popcnt"));
+    assert!(!assembly(ir, for_x86().features("+popcnt")).contains("popcnt"));
 }
 
 #[test]
@@ -618,6 +622,7 @@ fn options_choose_the_section_of_a_variable() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn a_modules_assembly_has_a_syntax_and_folders_to_search() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("body.s"), "mov eax, 7\nret\n").unwrap();

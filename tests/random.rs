@@ -20,7 +20,7 @@ fn search(family: Family, target: Target, stages: &[Stage], seeds: Range<u64>) {
 
 #[test]
 fn the_combiner_keeps_results() {
-    search(Arithmetic, Target::X86_64, &[COMBINER], 0..100);
+    search(Arithmetic, Target::HOST, &[COMBINER], 0..100);
 }
 
 #[test]
@@ -30,25 +30,25 @@ fn the_combiner_keeps_results_on_a_big_endian_target() {
 
 #[test]
 fn the_optimiser_keeps_results() {
-    search(Arithmetic, Target::X86_64, &[OPTIMISER], 200..260);
+    search(Arithmetic, Target::HOST, &[OPTIMISER], 200..260);
 }
 
 /// These store vectors whose lanes share bytes, with poison in some lanes.
 #[test]
 fn the_interpreter_keeps_poison_to_its_own_bytes() {
     for seed in [104_081, 107_875, 114_882] {
-        search(Arithmetic, Target::X86_64, &[COMBINER], seed..seed + 1);
+        search(Arithmetic, Target::HOST, &[COMBINER], seed..seed + 1);
     }
 }
 
 #[test]
 fn unoptimised_code_gives_the_same_results() {
-    search(Arithmetic, Target::X86_64, &[O0], 300..360);
+    search(Arithmetic, Target::HOST, &[O0], 300..360);
 }
 
 #[test]
 fn optimised_code_gives_the_same_results() {
-    search(Arithmetic, Target::X86_64, &[O2], 400..460);
+    search(Arithmetic, Target::HOST, &[O2], 400..460);
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn the_optimiser_keeps_results_on_i686() {
 #[test]
 fn the_optimiser_keeps_memory_right() {
     let copies = Stage::Optimize(&["--passes=memcpyopt"]);
-    search(Memory, Target::X86_64, &[OPTIMISER, copies], 0..100);
+    search(Memory, Target::HOST, &[OPTIMISER, copies], 0..100);
 }
 
 #[test]
@@ -70,12 +70,12 @@ fn the_optimiser_keeps_memory_right_on_other_targets() {
 
 #[test]
 fn code_keeps_memory_right() {
-    search(Memory, Target::X86_64, &[O0, O2], 150..200);
+    search(Memory, Target::HOST, &[O0, O2], 150..200);
 }
 
 #[test]
 fn the_optimiser_keeps_loops_right() {
-    search(Loops, Target::X86_64, &[OPTIMISER], 0..100);
+    search(Loops, Target::HOST, &[OPTIMISER], 0..100);
 }
 
 #[test]
@@ -86,31 +86,32 @@ fn the_optimiser_keeps_loops_right_on_other_targets() {
 
 #[test]
 fn code_keeps_loops_right() {
-    search(Loops, Target::X86_64, &[O2], 150..200);
+    search(Loops, Target::HOST, &[O2], 150..200);
 }
 
 #[test]
 fn a_coroutine_keeps_what_lives_across_its_suspensions() {
     let stages = [Stage::Run(Shape::Coroutine, &["-O0"]), Stage::Run(Shape::Coroutine, &["-O2"])];
     for family in Family::ALL {
-        search(family, Target::X86_64, &stages, 1000..1020);
+        search(family, Target::HOST, &stages, 1000..1020);
     }
 }
 
 #[test]
 fn a_program_in_pieces_gives_the_same_results() {
     let stages = [Stage::Run(Shape::Pieces, &["-O0"]), Stage::Run(Shape::Pieces, &["-O2"])];
-    search(Memory, Target::X86_64, &stages, 1100..1130);
+    search(Memory, Target::HOST, &stages, 1100..1130);
 }
 
 #[test]
 fn small_code_gives_the_same_results() {
-    search(Memory, Target::X86_64, &[Stage::Run(Shape::Whole, &["-Os"])], 1200..1220);
-    search(Loops, Target::X86_64, &[Stage::Run(Shape::Whole, &["-Oz"])], 1200..1220);
+    search(Memory, Target::HOST, &[Stage::Run(Shape::Whole, &["-Os"])], 1200..1220);
+    search(Loops, Target::HOST, &[Stage::Run(Shape::Whole, &["-Oz"])], 1200..1220);
 }
 
 #[test]
 #[ignore = "needs gcc-multilib"]
+#[cfg(target_arch = "x86_64")]
 fn code_for_i686_gives_the_same_results() {
     search(Arithmetic, Target::I686, &[O0], 600..660);
     search(Arithmetic, Target::I686, &[O2], 700..760);

@@ -201,12 +201,14 @@ fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Ve
 
 #[test]
 #[ignore = "needs llc-22"]
+#[cfg(target_arch = "x86_64")]
 fn calls_agree_with_llvm() {
     compare_with_llvm(Target::X86_64, x86_features());
 }
 
 #[test]
 #[ignore = "needs llc-22 and gcc-multilib"]
+#[cfg(target_arch = "x86_64")]
 fn calls_agree_with_llvm_on_i686() {
     compare_with_llvm(Target::I686, x86_features());
 }
@@ -217,6 +219,7 @@ fn calls_agree_with_llvm_on_aarch64() {
     compare_with_llvm(Target::Aarch64, ["+neon", "+neon", "+neon,+fullfp16"]);
 }
 
+#[cfg(target_arch = "x86_64")]
 fn x86_features() -> [&'static str; 3] {
     let widest = if is_x86_feature_detected!("avx512bw") { AVX512 } else { "+avx" };
     println!("The widest vectors are those of {widest}.");

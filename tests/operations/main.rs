@@ -34,39 +34,45 @@ struct Trial {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn with_sse2() {
     check(Target::X86_64, "+sse2");
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn with_ssse3() {
     check(Target::X86_64, "+ssse3");
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn with_sse4() {
     check(Target::X86_64, "+sse4.2,+popcnt");
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn with_avx() {
     check(Target::X86_64, "+avx");
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn with_avx2() {
     check(Target::X86_64, "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
 }
 
 #[test]
 #[ignore = "needs gcc-multilib"]
+#[cfg(target_arch = "x86_64")]
 fn on_i686() {
     check(Target::I686, "+sse2");
     check(Target::I686, "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
 }
 
 #[test]
-#[ignore = "needs clang-22, lld-22 and qemu-user"]
+#[cfg_attr(not(target_arch = "aarch64"), ignore = "needs clang-22, lld-22 and qemu-user")]
 fn on_aarch64() {
     check(Target::Aarch64, "+neon");
     check(Target::Aarch64, "+v8.2a,+lse,+fullfp16,+dotprod");

@@ -36,6 +36,7 @@ pub struct Preamble {
 
 impl Preamble {
     /// The part of a patch area that comes before the function's symbol. It is made of `nop`s.
+    #[inline]
     pub fn patch_area(policy: &Policy, nop: &[u8]) -> Option<Self> {
         /// A mark for indirect calls has this size on every machine.
         const ENTRY_MARK_BYTES: i32 = 4;

@@ -85,17 +85,23 @@ pub fn place_slots(
     const HUGE_SLOT: u64 = 1 << 40;
     const HUGE_FRAME: u64 = 1 << 60;
     offsets.reset(slots.len(), 0);
-    let mut place = |id: SlotId| {
-        let Slot { size, align } = slots[id];
+    let mut place = |&Slot { size, align }: &Slot| {
         depth = ((depth + size.min(HUGE_SLOT) + align.bytes() - 1) & !(align.bytes() - 1)).min(HUGE_FRAME);
-        offsets[id] = (depth as i32).wrapping_neg();
+        (depth as i32).wrapping_neg()
     };
+    // Most frames have only small slots, which stay in their order.
+    if guard.is_none() && slots.as_slice().iter().all(|slot| slot.size <= SMALL_SLOT) {
+        for (slot, offset) in slots.as_slice().iter().zip(offsets.as_mut_slice()) {
+            *offset = place(slot);
+        }
+        return depth;
+    }
     if let Some(guard) = guard {
-        place(guard);
+        offsets[guard] = place(&slots[guard]);
     }
     for small in [small_first, !small_first] {
         for id in slots.ids().filter(|&id| (slots[id].size <= SMALL_SLOT) == small && Some(id) != guard) {
-            place(id);
+            offsets[id] = place(&slots[id]);
         }
     }
     depth

@@ -52,7 +52,7 @@ impl Field {
     #[inline]
     pub fn holds(self, value: i64) -> bool {
         let (scaled, width) = (i128::from(value >> self.scale), self.width());
-        let (signed_end, unsigned_end) = (1i128 << (width - 1), 1i128 << width);
+        let (signed_end, unsigned_end) = (1i128 << width >> 1, 1i128 << width);
         let fits = match self.range {
             Range::Signed => (-signed_end..signed_end).contains(&scaled),
             Range::Unsigned => (0..unsigned_end).contains(&scaled),

@@ -113,6 +113,7 @@ impl<'a> Subset<'a> {
     }
 
     /// Whether a function keeps its parameters, and needs no more.
+    #[inline]
     pub fn has_signature(&self, function: &Global) -> bool {
         let conv = function.as_function().map_or(CallConv::C, |header| header.conv);
         let fits = |fields| self.machine.returns_in_registers(conv, fields);
