@@ -8,7 +8,9 @@ use crate::{CLANG, printed};
 fn emulated(workspace: &Workspace, page_bytes: &str, arguments: &[&str]) {
     let coldcast = std::env::var("EMULATED_COLDCAST").expect("EMULATED_COLDCAST names the command for AArch64");
     let qemu = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-p", page_bytes, &coldcast];
-    workspace.build(&[&["sh", "-c", "\"$@\" >printed", "sh"], &qemu[..], arguments].concat());
+    // On such a system, `as` is the assembler for AArch64.
+    let script = "PATH=/usr/aarch64-linux-gnu/bin:$PATH \"$@\" >printed";
+    workspace.build(&[&["sh", "-c", script, "sh"], &qemu[..], arguments].concat());
 }
 
 #[test]

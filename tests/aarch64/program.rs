@@ -51,8 +51,9 @@ fn gdb_finds_frames_and_variables() {
             (Workspace::new(), [level, "-g", "-mbranch-protection=standard", "-fuse-ld=lld", "-static"]);
         let rest = [&program, &library, &exceptions, "-lstdc++", "-lm", "-o", "program"];
         workspace.build(&[OURS, &flags, &rest].concat());
+        // Qemu does not tell gdb how to strip a signed return address, so this processor is one that signs none.
         let script = "\
-            qemu-aarch64 -g socket ./program >/dev/null &
+            qemu-aarch64 -cpu cortex-a72 -g socket ./program >/dev/null &
             until test -S socket; do sleep 0.05; done
             gdb-multiarch -batch -nx program -ex 'target remote socket' -ex 'break grown' -ex 'break sum_of' \\
                 -ex continue -ex 'print by' -ex continue -ex backtrace -ex kill >transcript 2>&1";

@@ -114,8 +114,11 @@ impl legalize::Machine for Processor {
     fn structure_access(&self, loads: bool, fields: u32) -> Option<&'static str> {
         const LOADS: [&str; 3] = ["aarch64.neon.ld2", "aarch64.neon.ld3", "aarch64.neon.ld4"];
         const STORES: [&str; 3] = ["aarch64.neon.st2", "aarch64.neon.st3", "aarch64.neon.st4"];
-        let name = if loads { LOADS } else { STORES }.get(fields.checked_sub(2)? as usize).copied();
-        name.filter(|_| self.has(Features::NEON))
+        if !self.has(Features::NEON) {
+            return None;
+        }
+        let names = if loads { LOADS } else { STORES };
+        names.get(fields.checked_sub(2)? as usize).copied()
     }
 
     fn handler_of(&self, name: &[u8]) -> Option<Handler> {

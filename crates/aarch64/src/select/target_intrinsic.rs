@@ -59,8 +59,14 @@ impl Selector<'_> {
         }
         let (signature, args) = (self.module.types.as_function(callee.value_type)?, self.f.args(id));
         let declare = |declared: &[Type], legal: &[Type]| {
-            let pairs = declared.iter().zip(legal).map(|(&declared, &legal)| self.declared(declared, legal));
-            pairs.collect::<Option<Vec<_>>>().filter(|_| declared.len() == legal.len())
+            if declared.len() != legal.len() {
+                return None;
+            }
+            declared
+                .iter()
+                .zip(legal)
+                .map(|(&declared, &legal)| self.declared(declared, legal))
+                .collect::<Option<Vec<_>>>()
         };
         let params = declare(&signature.params, &Vec::from_iter(args.iter().map(|&arg| self.type_of(arg))))?;
         let call = Call {

@@ -481,7 +481,7 @@ impl Editor<'_> {
     }
 
     /// Keeps the first `len` operands.
-    #[inline]
+    #[inline(always)]
     pub fn truncate_operands(&mut self, user: InstId, len: usize) {
         self.state.version += 1;
         let in_phi = matches!(self.f[user].op, Op::Phi);

@@ -138,10 +138,11 @@ impl Selector<'_> {
                     .third(self.reg(right)),
                 None => return None,
             }
+        } else if subtracts {
+            return None;
         } else {
-            let shifts = [(Op::LShr, &a64::USRA), (Op::AShr, &a64::SSRA)].into_iter().filter(|_| !subtracts);
-            let (row, (inner, amount)) =
-                shifts.clone().find_map(|(op, row)| Some((row, self.shifted_lanes(term, op)?)))?;
+            let mut shifts = [(Op::LShr, &a64::USRA), (Op::AShr, &a64::SSRA)].into_iter();
+            let (row, (inner, amount)) = shifts.find_map(|(op, row)| Some((row, self.shifted_lanes(term, op)?)))?;
             shaped(row, shape).second(self.reg(inner)).with(right_by(amount, shape.lane))
         };
         Some(term.first(self.reg(total)))
