@@ -1,4 +1,4 @@
-//! A tiny language of expressions in `x`, compiled to LLVM IR and run through the JIT.
+//! A tiny language of expressions in `x`, built into a module and run through the JIT.
 //!
 //! ```sh
 //! cargo run --example calculator -- 'sqrt(x * x + 9) / 2' 4 0
@@ -8,34 +8,37 @@
 
 use std::error::Error;
 
-use coldcast::{Jit, Module, Options};
+use coldcast::build::{BinaryOp, Builder, Type, Value};
+use coldcast::{Jit, Options};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Binary operators with their instructions, from the loosest to the tightest.
-const OPERATORS: [[(char, &str); 2]; 2] = [[('+', "fadd"), ('-', "fsub")], [('*', "fmul"), ('/', "fdiv")]];
+const OPERATORS: [[(char, BinaryOp); 2]; 2] =
+    [[('+', BinaryOp::FAdd), ('-', BinaryOp::FSub)], [('*', BinaryOp::FMul), ('/', BinaryOp::FDiv)]];
 
 const FUNCTIONS: [&str; 6] = ["sqrt", "sin", "cos", "exp", "log", "fabs"];
 
-/// A parser that writes instructions as it goes. Each method gives the operand that holds its result.
+/// A parser that builds instructions as it goes.
 struct Translator<'a> {
     rest: &'a str,
-    instructions: Vec<String>,
+    builder: &'a mut Builder,
+    x: Value,
 }
 
 impl Translator<'_> {
-    fn expression(&mut self, level: usize) -> Result<String> {
+    fn expression(&mut self, level: usize) -> Result<Value> {
         let Some(operators) = OPERATORS.get(level) else { return self.atom() };
         let mut left = self.expression(level + 1)?;
         while let Some(opcode) = self.operator(operators) {
             let right = self.expression(level + 1)?;
-            left = self.emit(&format!("{opcode} double {left}, {right}"));
+            left = self.builder.binary(opcode, left, right)?;
         }
         Ok(left)
     }
 
     /// Reads one of these operators, if it comes next, and gives its instruction.
-    fn operator(&mut self, operators: &[(char, &'static str)]) -> Option<&'static str> {
+    fn operator(&mut self, operators: &[(char, BinaryOp)]) -> Option<BinaryOp> {
         for &(sign, opcode) in operators {
             if self.eat(sign) {
                 return Some(opcode);
@@ -44,10 +47,10 @@ impl Translator<'_> {
         None
     }
 
-    fn atom(&mut self) -> Result<String> {
+    fn atom(&mut self) -> Result<Value> {
         if self.eat('-') {
             let operand = self.atom()?;
-            return Ok(self.emit(&format!("fneg double {operand}")));
+            return Ok(self.builder.fneg(operand)?);
         }
         if self.eat('(') {
             let inner = self.expression(0)?;
@@ -56,14 +59,14 @@ impl Translator<'_> {
         let start = self.rest;
         self.rest = start.trim_start_matches(|c: char| c.is_alphanumeric() || c == '.');
         match &start[..start.len() - self.rest.len()] {
-            "x" => Ok("%x".into()),
+            "x" => Ok(self.x),
             name if FUNCTIONS.contains(&name) => {
                 let argument = self.atom()?;
-                Ok(self.emit(&format!("call double @llvm.{name}.f64(double {argument})")))
+                Ok(self.builder.call_intrinsic(&format!("llvm.{name}"), &[Type::DOUBLE], &[argument])?)
             }
             word => {
                 let number: f64 = word.parse().map_err(|_| format!("expected a value at `{start}`"))?;
-                Ok(format!("0x{:016X}", number.to_bits()))
+                Ok(self.builder.float(Type::DOUBLE, number)?)
             }
         }
     }
@@ -74,24 +77,22 @@ impl Translator<'_> {
         self.rest = rest;
         true
     }
-
-    fn emit(&mut self, instruction: &str) -> String {
-        let name = format!("%t{}", self.instructions.len());
-        self.instructions.push(format!("  {name} = {instruction}\n"));
-        name
-    }
 }
 
 fn evaluate(formula: &str, points: &[f64]) -> Result<Vec<f64>> {
-    let mut translator = Translator { rest: formula, instructions: Vec::new() };
+    let mut builder = Builder::new("formula");
+    let function = builder.function("f", Type::DOUBLE, &[Type::DOUBLE])?;
+    let entry = builder.block(function)?;
+    builder.position_at_end(entry)?;
+    let mut translator = Translator { rest: formula, x: builder.param(function, 0)?, builder: &mut builder };
     let result = translator.expression(0)?;
     if !translator.rest.is_empty() {
         return Err(format!("expected an operator at `{}`", translator.rest).into());
     }
-    let ir = format!("define double @f(double %x) {{\n{}  ret double {result}\n}}", translator.instructions.concat());
+    builder.ret(Some(result))?;
 
     // SAFETY: the module has no constructors.
-    let loaded = unsafe { Jit::new().add(&[Module::new("formula", &ir)], &Options::new()) }?;
+    let loaded = unsafe { Jit::new().add(&[builder.module()], &Options::new()) }?;
     // SAFETY: `f` has this type, and `loaded` outlives the calls.
     let f: extern "C" fn(f64) -> f64 = unsafe { loaded.function("f") }.expect("the module defines it");
     Ok(points.iter().map(|&x| f(x)).collect())

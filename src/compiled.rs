@@ -5,7 +5,6 @@ use std::{fmt, io};
 use driver::{Job, Settings, Spare, Stopwatch};
 use emit::{Object, Section, SectionKind};
 use self_cell::{MutBorrow, self_cell};
-use threads::Threads;
 
 use crate::error::Origins;
 use crate::passes::Stage;
@@ -146,18 +145,29 @@ impl<'a> Compilation<'a> {
         Self { options, settings: options.settings(), spare: None, stopwatch: options.watch.stopwatch() }
     }
 
-    /// Has `work` run a job of the driver's, and passes on what that has to say.
+    /// For code that is to be loaded into this process.
+    pub fn in_memory(options: &'a Options, spare: &'a Spare) -> Self {
+        let mut compilation = Self { spare: Some(spare), ..Self::new(options) };
+        let settings = &mut compilation.settings;
+        (settings.in_memory, settings.split_debug) = (true, driver::SplitDebug::Off);
+        if settings.cpu.is_empty() {
+            settings.cpu = target::host_cpu().into();
+        }
+        compilation
+    }
+
+    /// Has `work` run a job of the driver's, on so many bytes of input, and passes on what that has to say.
     pub fn run<'m>(
         &mut self,
         origins: Origins,
-        threads: &Threads,
+        size: usize,
         work: impl FnOnce(&mut Job) -> Result<Object<'m>, Vec<read::Diagnostic>>,
     ) -> Result<Object<'m>, Error> {
-        let options = self.options;
+        let (options, threads) = (self.options, self.options.threads_for(size));
         let print = |stage, text: &dyn Fn() -> String| options.watch.print(Stage::BackEnd(stage), text);
         options.with_optimizer_options(|watch| {
-            let mut job = Job::new(self.settings.clone(), threads);
-            if origins.bytes() <= Spare::MOST_BYTES {
+            let mut job = Job::new(self.settings.clone(), &threads);
+            if size <= Spare::MOST_BYTES {
                 job.spare = self.spare;
             }
             job.watch = watch;

@@ -21,6 +21,7 @@
 //!
 //! An [`Optimized`] module can be compiled as it is, and [`Compiled`] code written as an object or as assembly.
 //! A [`Program`] is several modules that are compiled as one.
+//! A [`Builder`](build::Builder) makes a module with no text in between.
 //! A [`Prover`] proves rewrite [`Rule`]s.
 //!
 //! Every type is [`Send`] and [`Sync`], and any number of threads can compile at once.
@@ -36,9 +37,11 @@
 
 #![warn(missing_docs)]
 
+pub mod build;
 mod compiled;
 mod error;
 mod graph;
+mod lazy;
 mod memory;
 mod module;
 #[cfg(not(has_jit))]
@@ -52,6 +55,7 @@ mod watch;
 
 pub use self::compiled::Compiled;
 pub use self::error::{Diagnostic, Error};
+pub use self::lazy::Lazy;
 pub use self::memory::{Jit, Loaded};
 pub use self::module::Module;
 pub use self::optimized::Optimized;

@@ -4,16 +4,17 @@
 
 use std::ffi::{OsStr, c_char, c_void};
 use std::fmt;
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use driver::Spare;
+use emit::Object;
 use read::Severity;
 
 use crate::compiled::Compilation;
 #[cfg(not(has_jit))]
 use crate::no_jit as jit;
-use crate::options::native_cpu;
-use crate::{Diagnostic, Error, Module, Options};
+use crate::{Diagnostic, Error, Lazy, Module, Options};
 
 pub(crate) const NO_JIT: &str = concat!("there is no JIT for this host, ", env!("COLDCAST_HOST"));
 
@@ -23,11 +24,13 @@ pub(crate) const NO_JIT: &str = concat!("there is no JIT for this host, ", env!(
 ///
 /// 1. in the modules that are added together with it;
 /// 2. in the modules that were added before, and among the names given to [`define`](Self::define), newest first;
-/// 3. among the symbols that the process exports, which include the C library's;
-/// 4. in the libraries given to [`load_library`](Self::load_library), and then in `libm`, `libgcc_s` and `libatomic`.
+/// 3. in the static libraries given to [`load_archive`](Self::load_archive);
+/// 4. by the function given to [`resolve_with`](Self::resolve_with);
+/// 5. among the symbols that the process exports, which include the C library's;
+/// 6. in the libraries given to [`load_library`](Self::load_library), and then in `libm`, `libgcc_s` and `libatomic`.
 ///
 /// Names are bound when a module is added, so a later definition changes nothing for it. Memory is never writable and
-/// executable at once. The JIT works on x86-64 Linux with glibc. On any other host, `add` and `load_library` fail with
+/// executable at once. The JIT works on x86-64 and AArch64 Linux with glibc. On any other host, to add or load anything fails with
 /// an error that says so.
 ///
 /// ```
@@ -92,7 +95,7 @@ impl Jit {
     /// The library's constructors run now and its destructors later, so they must be sound.
     pub unsafe fn load_library(&self, name: impl AsRef<OsStr>) -> Result<(), Error> {
         // SAFETY: the caller vouches for the library.
-        unsafe { self.loader.load_library(name.as_ref()) }.map_err(|error| Error::placeless(error.message))
+        unsafe { self.loader.load_library(name.as_ref()) }.map_err(placeless)
     }
 
     /// Compiles and links modules, and runs their constructors. On an error, nothing has been added and nothing has run.
@@ -104,35 +107,144 @@ impl Jit {
     /// The modules' constructors and ifunc resolvers run now. Their destructors run when they are freed, or when the
     /// process exits. All of those must be sound, and must not unwind.
     pub unsafe fn add(&self, modules: &[Module<'_>], options: &Options) -> Result<Loaded, Error> {
-        // Before any complaint about the modules, which is then beside the point.
-        if cfg!(not(has_jit)) {
-            return Err(Error::placeless(NO_JIT.into()));
-        }
-        let describe = |jit::Error { object, message }| match object {
-            Some(index) => modules[index].origin().diagnostic(read::Diagnostic::new(message), Severity::Error, options),
-            None => Diagnostic::placeless(message),
-        };
         options.guard(|| {
-            let mut compilation = Compilation::new(options);
-            compilation.spare = Some(&self.spare);
-            compilation.settings.in_memory = true;
-            compilation.settings.split_debug = driver::SplitDebug::Off;
-            if compilation.settings.cpu.is_empty() {
-                compilation.settings.cpu = native_cpu().into();
-            }
+            let mut compilation = self.compilation(options)?;
             let mut skeletons: Vec<_> = modules.iter().map(|_| None).collect();
             let mut objects = Vec::with_capacity(modules.len());
             for (module, skeleton) in modules.iter().zip(&mut skeletons) {
                 objects.push(module.object(skeleton, &mut compilation)?);
             }
-            let arguments = if self.arguments.is_empty() { &[0] } else { &self.arguments[..] };
             // SAFETY: the caller vouches for the code.
-            let loaded = unsafe { self.loader.load(objects, jit::Settings { perf_map: options.perf_map, arguments }) };
+            let loaded = unsafe {
+                self.load(objects, jit::Settings { perf_map: options.perf_map, ..Default::default() }, |_| {})
+            };
             compilation.stopwatch.lap("load");
             compilation.report_times();
-            loaded.map(Loaded).map_err(|errors| Error::new(errors, describe))
+            loaded.map_err(|errors| in_modules(errors, modules, options))
         })
     }
+
+    /// Like [`add`](Self::add), but each function is only compiled when it is first called, and can be
+    /// [compiled again](Lazy::recompile).
+    ///
+    /// # Safety
+    ///
+    /// The same as for `add`.
+    pub unsafe fn add_lazily(&self, module: &Module<'_>, options: &Options) -> Result<Lazy, Error> {
+        // SAFETY: the caller vouches for the code.
+        options.guard(|| unsafe { Lazy::new(self, module, options) })
+    }
+
+    /// Compiles a module to an object file that suits [`add_objects`](Self::add_objects), which a later process can do too.
+    ///
+    /// Unless the options name a processor, the code is for this machine's.
+    ///
+    /// ```
+    /// # use coldcast::{Jit, Module, Options};
+    /// let (module, options) = (Module::new("f.ll", "define i32 @f() { ret i32 7 }"), Options::new());
+    /// let cached: Vec<u8> = Jit::new().compile(&module, &options)?;
+    /// // SAFETY: the object has no constructors, and `f` has this type.
+    /// unsafe {
+    ///     let loaded = Jit::new().add_objects(&[&cached], &options)?;
+    ///     assert_eq!(loaded.function::<extern "C" fn() -> i32>("f").unwrap()(), 7);
+    /// }
+    /// # Ok::<(), coldcast::Error>(())
+    /// ```
+    pub fn compile(&self, module: &Module<'_>, options: &Options) -> Result<Vec<u8>, Error> {
+        options.guard(|| Ok(module.object(&mut None, &mut self.compilation(options)?)?.to_bytes()))
+    }
+
+    /// Like [`add`](Self::add), for object files. Those of another compiler have to be position independent.
+    ///
+    /// # Safety
+    ///
+    /// The same as for `add`.
+    pub unsafe fn add_objects(&self, objects: &[&[u8]], options: &Options) -> Result<Loaded, Error> {
+        options.guard(|| {
+            let objects =
+                objects.iter().map(|bytes| jit::read_object(bytes)).collect::<Result<_, _>>().map_err(placeless)?;
+            // SAFETY: the caller vouches for the code.
+            let loaded = unsafe {
+                self.load(objects, jit::Settings { perf_map: options.perf_map, ..Default::default() }, |_| {})
+            };
+            loaded.map_err(|errors| Error::new(errors, |error| Diagnostic::placeless(error.message)))
+        })
+    }
+
+    /// Gives the modules that are added from now on the members of a static library, each when one first needs it.
+    ///
+    /// A member stays as long as the JIT does, unless it refers to the modules that need it: then it goes with those.
+    ///
+    /// # Safety
+    ///
+    /// The constructors and destructors of the members that are needed run, so they must be sound.
+    pub unsafe fn load_archive(&self, archive: Vec<u8>) -> Result<(), Error> {
+        jit::Archive::parse(archive).map(|archive| self.loader.add_archive(archive)).map_err(placeless)
+    }
+
+    /// Has `resolver` asked for each name that is not found among the JIT's own, in place of any earlier resolver.
+    ///
+    /// It is called while a module is added, and may add others.
+    ///
+    /// ```
+    /// # use coldcast::{Jit, Module, Options};
+    /// static ANSWER: i32 = 42;
+    /// let ir = "@answer = external global i32\ndefine i32 @f() {\n  %x = load i32, ptr @answer\n  ret i32 %x\n}";
+    /// let jit = Jit::new();
+    /// jit.resolve_with(|name| (name == b"answer").then_some((&raw const ANSWER).cast()));
+    /// // SAFETY: the module has no constructors, and `f` has this type.
+    /// unsafe {
+    ///     let loaded = jit.add(&[Module::new("f.ll", ir)], &Options::new())?;
+    ///     assert_eq!(loaded.function::<extern "C" fn() -> i32>("f").unwrap()(), 42);
+    /// }
+    /// # Ok::<(), coldcast::Error>(())
+    /// ```
+    pub fn resolve_with(&self, resolver: impl Fn(&[u8]) -> Option<*const c_void> + Send + Sync + 'static) {
+        self.loader.resolve_with(move |name| resolver(name).map(|address| address.expose_provenance()));
+    }
+
+    pub(crate) fn compilation<'a>(&'a self, options: &'a Options) -> Result<Compilation<'a>, Error> {
+        // Before any complaint about the modules, which is then beside the point.
+        if cfg!(not(has_jit)) {
+            return Err(Error::placeless(NO_JIT.into()));
+        }
+        Ok(Compilation::in_memory(options, &self.spare))
+    }
+
+    /// `before_start` is called when all is in place, and nothing has run.
+    pub(crate) unsafe fn load(
+        &self,
+        objects: Vec<Object>,
+        settings: jit::Settings,
+        before_start: impl FnOnce(&jit::Loaded),
+    ) -> Result<Loaded, Vec<jit::Error>> {
+        let _turn = self.loader.turn();
+        // SAFETY: the caller vouches for the code.
+        let loaded = unsafe { self.loader.link(objects, settings) }?;
+        before_start(&loaded);
+        // SAFETY: as above.
+        unsafe { loaded.start(if self.arguments.is_empty() { &[0] } else { &self.arguments }) };
+        Ok(Loaded(loaded))
+    }
+}
+
+/// # Safety
+///
+/// These must be the addresses of a section that stays loaded, and that nothing writes to.
+pub(crate) unsafe fn section_at<'a>(addresses: &Range<usize>) -> &'a [u8] {
+    // SAFETY: the caller says so.
+    unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(addresses.start), addresses.len()) }
+}
+
+fn placeless(error: jit::Error) -> Error {
+    Error::placeless(error.message)
+}
+
+pub(crate) fn in_modules(errors: Vec<jit::Error>, modules: &[Module], options: &Options) -> Error {
+    Error::new(errors, |jit::Error { object, message }| match object {
+        Some(index) => modules[index].origin().diagnostic(read::Diagnostic::new(message), Severity::Error, options),
+        None => Diagnostic::placeless(message),
+    })
 }
 
 impl fmt::Debug for Jit {
@@ -146,7 +258,7 @@ impl fmt::Debug for Jit {
 /// To drop this takes their names out of the JIT. Their destructors then run and their memory is freed, as soon as no
 /// other module refers to them and no thread has yet to destroy one of their thread-local variables.
 #[must_use = "the code is freed when this is dropped"]
-pub struct Loaded(jit::Loaded);
+pub struct Loaded(pub(crate) jit::Loaded);
 
 impl Loaded {
     /// The address of a function or a variable that these modules define, unless it is `internal` or `private`.
@@ -164,6 +276,13 @@ impl Loaded {
     /// ```
     pub fn symbol(&self, name: impl AsRef<[u8]>) -> Option<NonNull<c_void>> {
         NonNull::new(std::ptr::with_exposed_provenance_mut(self.0.address(name.as_ref())?))
+    }
+
+    /// The `.llvm_stackmaps` of each module that has statepoints or stack maps, in LLVM's format. The addresses of
+    /// functions in them are those in memory.
+    pub fn stack_maps(&self) -> impl Iterator<Item = &[u8]> {
+        // SAFETY: each is mapped for as long as `self` lives.
+        self.0.stack_maps().iter().map(|range| unsafe { section_at(range) })
     }
 
     /// The same as [`symbol`](Self::symbol), as a function pointer.

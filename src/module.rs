@@ -3,28 +3,47 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use context::{Context, Extent, ModuleId};
 use driver::{Job, Settings};
 use opt::Pipeline;
-use read::{Bodies, Detail, Source};
+use read::{Detail, Source};
 
 use crate::compiled::Compilation;
 use crate::error::{Origin, Origins};
 use crate::{Compiled, Error, Level, Optimized, Options};
 
-/// A module of LLVM IR, as text or bitcode.
+/// A module of LLVM IR: text, bitcode, or what a [`Builder`](crate::build::Builder) has made.
 ///
 /// It borrows its bytes. Each operation parses and verifies as much of them as it needs, which is how a function is
 /// read and compiled while it is still in the cache. So nothing has to be checked before it is compiled.
 #[derive(Clone)]
 pub struct Module<'a> {
     name: &'a str,
-    bytes: Cow<'a, [u8]>,
+    contents: Contents<'a>,
+}
+
+#[derive(Clone)]
+enum Contents<'a> {
+    Bytes(Cow<'a, [u8]>),
+    Built(&'a Context, ModuleId),
+}
+
+/// A skeleton, and where its bodies come from.
+pub(crate) struct Opened<'a> {
+    pub module: ir::Module,
+    pub bodies: Box<dyn Source + Send + 'a>,
+    /// In bytes of input, or about as many.
+    pub size: usize,
 }
 
 impl<'a> Module<'a> {
     /// Text and bitcode are told apart by content. Messages call the module `name`, which is usually its path.
     pub fn new(name: &'a str, ir: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
-        Self { name, bytes: read::decode(ir.as_ref()) }
+        Self { name, contents: Contents::Bytes(read::decode(ir.as_ref())) }
+    }
+
+    pub(crate) fn built(name: &'a str, context: &'a Context, id: ModuleId) -> Self {
+        Self { name, contents: Contents::Built(context, id) }
     }
 
     /// Parses and verifies the whole module, and finds everything in it that could not be compiled.
@@ -36,11 +55,11 @@ impl<'a> Module<'a> {
     /// ```
     pub fn check(&self, options: &Options) -> Result<(), Error> {
         options.guard(|| {
-            let (mut module, bodies) =
+            let Opened { mut module, bodies, size } =
                 self.open(Detail { default_layout: Detail::CODE.default_layout, ..Detail::ALL }, options)?;
-            let threads = options.threads_for(self.bytes.len());
+            let threads = options.threads_for(size);
             let mut job = Job::new(Settings { optimize: false, ..options.settings() }, &threads);
-            let errors = job.check(&mut module, &bodies);
+            let errors = job.check(&mut module, &*bodies);
             self.origin().warn(job.warnings, options);
             if errors.is_empty() { Ok(()) } else { Err(self.origin().error(errors, options)) }
         })
@@ -65,8 +84,8 @@ impl<'a> Module<'a> {
             (None, Level::O2 | Level::Os | Level::Oz) => Pipeline::O2,
         };
         options.guard(|| {
-            let (mut module, bodies) = self.open(Detail::ALL, options)?;
-            let (input_size, watch) = (self.bytes.len(), &options.watch);
+            let Opened { mut module, bodies, size: input_size } = self.open(Detail::ALL, options)?;
+            let watch = &options.watch;
             let threads = options.threads_for(input_size);
             let read = |module: &ir::Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
             let adviser = driver::Adviser::for_module(&module, &options.settings());
@@ -78,7 +97,8 @@ impl<'a> Module<'a> {
                 .map_err(|errors| self.origin().error(errors, options))?;
             watch.report_changes(&optimized.explanation);
             watch.report_times(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
-            Ok(Optimized { name: self.name.into(), input_size, module, bodies: optimized.bodies, threads })
+            let is_as_read = matches!(pipeline, Pipeline::Passes([]));
+            Ok(Optimized { name: self.name.into(), input_size, is_as_read, module, bodies: optimized.bodies, threads })
         })
     }
 
@@ -119,25 +139,51 @@ impl<'a> Module<'a> {
         skeleton: &'m mut Option<ir::Module>,
         compilation: &mut Compilation,
     ) -> Result<emit::Object<'m>, Error> {
-        let (module, bodies) = self.open(driver::detail(&compilation.settings), compilation.options)?;
+        let Opened { module, bodies, size } = self.open(driver::detail(&compilation.settings), compilation.options)?;
         compilation.stopwatch.lap("read the skeleton");
-        let threads = compilation.options.threads_for(self.bytes.len());
-        compilation.run(Origins(&[self.origin()]), &threads, |job| job.compile(skeleton.insert(module), &bodies))
+        compilation.run(Origins(&[self.origin()]), size, |job| job.compile(skeleton.insert(module), &*bodies))
     }
 
     pub(crate) fn origin(&self) -> Origin<'_> {
-        Origin { name: self.name, bytes: &self.bytes }
+        Origin { name: self.name, bytes: if let Contents::Bytes(bytes) = &self.contents { bytes } else { &[] } }
     }
 
-    fn open(&self, detail: Detail, options: &Options) -> Result<(ir::Module, Bodies<'_>), Error> {
-        let detail = Detail { target: options.known_target(), ..detail };
-        let (mut module, bodies) =
-            read::open(&self.bytes, detail).map_err(|errors| self.origin().error(errors, options))?;
-        if let Some(triple) = &options.target {
-            module.triple = triple.clone();
+    /// What it was read from, or else bitcode that says the same.
+    pub(crate) fn to_bytes(&self, options: &Options) -> Result<Cow<'_, [u8]>, Error> {
+        match self.contents {
+            Contents::Bytes(ref bytes) => Ok(bytes[..].into()),
+            Contents::Built(context, id) => {
+                let exported = context.export(Extent::Module(id), Detail::ALL);
+                exported.verify().map_err(|errors| self.origin().error(errors, options))?;
+                Ok(write::bitcode(&exported.module, &exported.bodies, write::ImpliedLayout::LeftOut).into())
+            }
         }
-        self.origin().warn(options.warnings().into_iter().chain(bodies.warnings().iter().cloned()), options);
-        Ok((module, bodies))
+    }
+
+    fn open(&self, detail: Detail, options: &Options) -> Result<Opened<'_>, Error> {
+        let (origin, Contents::Built(context, id)) = (self.origin(), &self.contents) else {
+            return Opened::read(self.origin(), detail, options);
+        };
+        let exported = context.export(Extent::Module(*id), Detail { target: options.known_target(), ..detail });
+        let (module, bodies) = exported.open().map_err(|errors| origin.error(errors, options))?;
+        origin.warn(options.warnings(), options);
+        Ok(Opened { module, size: bodies.weight(), bodies: Box::new(bodies) }.retargeted(options))
+    }
+}
+
+impl<'a> Opened<'a> {
+    pub fn read(origin: Origin<'a>, detail: Detail, options: &Options) -> Result<Self, Error> {
+        let detail = Detail { target: options.known_target(), ..detail };
+        let (module, bodies) = read::open(origin.bytes, detail).map_err(|errors| origin.error(errors, options))?;
+        origin.warn(options.warnings().into_iter().chain(bodies.warnings().iter().cloned()), options);
+        Ok(Self { module, bodies: Box::new(bodies), size: origin.bytes.len() }.retargeted(options))
+    }
+
+    fn retargeted(mut self, options: &Options) -> Self {
+        if let Some(triple) = &options.target {
+            self.module.triple = triple.clone();
+        }
+        self
     }
 }
 

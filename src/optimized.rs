@@ -5,6 +5,7 @@ use std::{fmt, io};
 use ir::print::Printer;
 use read::InMemory;
 use threads::{Threads, WorkingOn};
+use write::ImpliedLayout;
 
 use crate::compiled::Compilation;
 use crate::error::{Origin, Origins};
@@ -19,6 +20,8 @@ const BATCH: usize = 256;
 pub struct Optimized {
     pub(crate) name: String,
     pub(crate) input_size: usize,
+    /// Whether no pass has run.
+    pub(crate) is_as_read: bool,
     pub(crate) module: ir::Module,
     pub(crate) bodies: Vec<ir::Function>,
     pub(crate) threads: Threads,
@@ -35,6 +38,19 @@ impl Optimized {
     /// ```
     pub fn write_to(&self, mut out: impl io::Write) -> io::Result<()> {
         self.print(&mut |text| out.write_all(text))
+    }
+
+    /// The module as bitcode, which LLVM 22 and later read.
+    ///
+    /// ```
+    /// # use coldcast::{Module, Options};
+    /// let bitcode = Module::new("f.ll", "define void @f() { ret void }").optimize(&Options::new())?.to_bitcode();
+    /// assert!(Module::new("f.bc", &bitcode).check(&Options::new()).is_ok());
+    /// # Ok::<(), coldcast::Error>(())
+    /// ```
+    pub fn to_bitcode(&self) -> Vec<u8> {
+        let implied_layout = if self.is_as_read { ImpliedLayout::LeftOut } else { ImpliedLayout::Written };
+        write::bitcode(&self.module, &self.bodies, implied_layout)
     }
 
     /// Writes each function's control flow as a graph, in Graphviz's language.
@@ -76,9 +92,9 @@ impl Optimized {
             }
             origin.warn(options.warnings(), options);
             let mut compilation = Compilation::new(options);
-            let (bodies, threads) = (InMemory::new(&self.bodies), options.threads_for(self.input_size));
-            let object =
-                compilation.run(Origins(&[origin]), &threads, |job| job.compile_as_it_is(&self.module, &bodies))?;
+            let bodies = InMemory::new(&self.bodies);
+            let object = compilation
+                .run(Origins(&[origin]), self.input_size, |job| job.compile_as_it_is(&self.module, &bodies))?;
             compilation.report_times();
             Ok(Compiled::borrowing(object))
         })

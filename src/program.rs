@@ -52,7 +52,9 @@ impl<'a> Program<'a> {
 
     /// Links the modules, and compiles them as [`Module::generate`] does one.
     pub fn generate(&self, options: &Options) -> Result<Compiled<'static>, Error> {
-        let origins = Vec::from_iter(self.modules.iter().map(Module::origin));
+        let bytes = self.modules.iter().map(|module| module.to_bytes(options)).collect::<Result<Vec<_>, _>>()?;
+        let origins =
+            Vec::from_iter(self.modules.iter().zip(&bytes).map(|(module, bytes)| Origin { bytes, ..module.origin() }));
         let inputs = Vec::from_iter(origins.iter().map(|&Origin { name, bytes }| read::Input { name, bytes }));
         let origins = Origins(&origins);
         options.guard(|| {
@@ -68,7 +70,7 @@ impl<'a> Program<'a> {
             driver::restrict(&mut module, &self.exports, compilation.settings.executable);
             compilation.stopwatch.lap("read the skeleton");
             let compiled = Compiled::owning(|skeleton| {
-                compilation.run(origins, &threads, |job| job.compile(skeleton.insert(module), &bodies))
+                compilation.run(origins, origins.bytes(), |job| job.compile(skeleton.insert(module), &bodies))
             })?;
             compilation.report_times();
             Ok(compiled)

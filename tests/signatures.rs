@@ -25,8 +25,22 @@ fn conventions(target: Target) -> &'static [&'static str] {
         Target::I686 => {
             &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "x86_stdcallcc", "x86_fastcallcc", "x86_thiscallcc"]
         }
-        Target::Aarch64 => &["ccc", "ccc", "ccc", "fastcc", "tailcc", "preserve_mostcc", "preserve_allcc"],
-        _ => &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "preserve_mostcc", "win64cc"],
+        Target::Aarch64 => {
+            &["ccc", "ccc", "ccc", "fastcc", "tailcc", "preserve_mostcc", "preserve_allcc", "swiftcc", "swiftcc"]
+        }
+        _ => &[
+            "ccc",
+            "ccc",
+            "ccc",
+            "fastcc",
+            "coldcc",
+            "tailcc",
+            "preserve_mostcc",
+            "win64cc",
+            "swiftcc",
+            "swiftcc",
+            "ghccc",
+        ],
     }
 }
 
@@ -95,6 +109,11 @@ fn sample(rng: &mut Rng, target: Target, depth: u32) -> Sample {
             leaf((*ty).to_owned(), scalar_bits(rng, ty))
         }
     }
+}
+
+fn pointer(rng: &mut Rng) -> Sample {
+    let bits = scalar_bits(rng, "ptr");
+    Sample { ty: "ptr".into(), leaves: vec![Leaf { path: String::new(), ty: "ptr".into(), width: bits.len(), bits }] }
 }
 
 /// A scalar, or a vector of up to `most_bits` that fills registers. AVX-512 has ways of its own for the others.
@@ -169,19 +188,46 @@ fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Ve
             |sample: &Sample| matches!(&*sample.ty, "i1" | "i7" | "i8" | "i16" | "i24" | "i32" | "i48" | "i64" | "ptr");
         let convention = rng
             .choice(conventions(target).iter().copied())
-            .filter(|&name| !matches!(name, "coldcc" | "preserve_allcc") || is_word(&result))
+            .filter(|&name| !matches!(name, "coldcc" | "preserve_allcc" | "ghccc") || is_word(&result))
             .filter(|&name| !is_wide || !matches!(name, "coldcc" | "win64cc"))
             .unwrap_or("ccc");
         let is_fragile = matches!(convention, "tailcc" | "preserve_allcc") || convention.starts_with("x86_");
         args.retain(|arg| !is_fragile || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
-        let params = Vec::from_iter(
+        if convention == "ghccc" {
+            // It has ten registers for words and six for floats, and nothing else.
+            let mut left = [10, 6];
+            args.retain(|arg| {
+                let kind = usize::from(!is_word(arg));
+                left[kind] -= 1;
+                left[kind] >= 0
+                    && (is_word(arg) || matches!(&*arg.ty, "float" | "double" | "<4 x i32>" | "<2 x double>"))
+            });
+        }
+        let mut params = Vec::from_iter(
             args.iter().enumerate().map(|(index, arg)| format!("{} {} %a{index}", arg.ty, arg.extension(rng))),
         );
+        let [has_context, has_error] = [(); 2].map(|()| convention == "swiftcc" && rng.bool());
+        let [context, sent, received] = [(); 3].map(|()| pointer(rng));
+        if has_context {
+            params.insert(rng.usize(..=params.len()), "ptr swiftself %context".into());
+        }
+        if has_error {
+            params.insert(rng.usize(..=params.len()), "ptr swifterror %error".into());
+        }
         let head = format!("{convention} {} {} @f{number}({})", result.extension(rng), result.ty, params.join(", "));
 
         writeln!(callees, "define {head} #0 {{").unwrap();
         for (index, arg) in args.iter().enumerate() {
             arg.check(&format!("a{index}"), number, &mut callees);
+        }
+        if has_context {
+            context.check("context", number, &mut callees);
+        }
+        if has_error {
+            callees += "  %sent = load ptr, ptr %error\n";
+            sent.check("sent", number, &mut callees);
+            received.make("received", &mut callees);
+            callees += "  store ptr %received, ptr %error\n";
         }
         result.make("r", &mut callees);
         writeln!(callees, "  ret {} %r\n}}", result.ty).unwrap();
@@ -190,7 +236,16 @@ fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Ve
         for (index, arg) in args.iter().enumerate() {
             arg.make(&format!("a{index}"), &mut callers);
         }
+        context.make("context", &mut callers);
+        sent.make("sent", &mut callers);
+        if has_error {
+            callers += "  %error = alloca swifterror ptr\n  store ptr %sent, ptr %error\n";
+        }
         writeln!(callers, "  %r = call {head}").unwrap();
+        if has_error {
+            callers += "  %received = load ptr, ptr %error\n";
+            received.check("received", number, &mut callers);
+        }
         result.check("r", number, &mut callers);
         callers += "  ret void\n}\n";
         writeln!(main, "  call void @call{number}()").unwrap();

@@ -36,7 +36,7 @@ impl Workspace {
         self.succeed(Command::new(command[0]).args(&command[1..]));
     }
 
-    fn succeed(&self, command: &mut Command) {
+    pub fn succeed(&self, command: &mut Command) {
         let output = command.current_dir(&self.0).output().unwrap();
         assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     }

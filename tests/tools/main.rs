@@ -65,7 +65,7 @@ fn opt_reads_standard_input_and_runs_the_passes_named() {
     let printed = |flags| text(&run(&folder, &opt, flags).write_stdin(PROGRAM).assert().success().get_output().stdout);
     assert!(printed("-S").contains("add i32 3, 4"));
     assert!(printed("-S -passes=function(instcombine),verify").contains("ret i32 7"));
-    assert!(printed("-passes=default<O2>").contains("ret i32 7"));
+    assert!(printed("-S -passes=default<O2>").contains("ret i32 7"));
     assert_eq!(printed("-O2 -disable-output"), "");
 }
 

@@ -13,10 +13,15 @@ pub const ARGUMENT_REGISTERS: u8 = 8;
 pub const RESULT_POINTER: Reg = x(8);
 pub const CHAIN: Reg = x(15);
 
+const SWIFT_SELF: u8 = 20;
+const SWIFT_ERROR: u8 = 21;
 const USUAL_ARGUMENTS: [u8; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
 /// `preserve_none` starts with those that C preserves, so that arguments survive calls of C.
 const MANY_ARGUMENTS: [u8; 24] =
     [20, 21, 22, 23, 24, 25, 26, 27, 28, 0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 9, 15];
+const HASKELL_ARGUMENTS: [u8; 10] = [19, 20, 21, 22, 23, 24, 25, 26, 27, 28];
+/// The first register and the count for GHC's floats, its doubles and its vectors.
+const HASKELL_VECTORS: [(u8, u8); 3] = [(8, 4), (12, 4), (4, 2)];
 
 #[derive(Clone, Copy)]
 pub struct Convention {
@@ -27,6 +32,8 @@ pub struct Convention {
     pub keeps_whole_vectors: bool,
     /// Whether the callee takes its arguments off the stack.
     pub pops: bool,
+    /// Whether it is GHC's, which has registers for each type and no room on the stack.
+    is_haskell: bool,
 }
 
 pub const STANDARD: Convention = Convention {
@@ -34,6 +41,7 @@ pub const STANDARD: Convention = Convention {
     preserved: RegSet(span(x(19), x(28)).0 | span(v(8), v(15)).0),
     keeps_whole_vectors: false,
     pops: false,
+    is_haskell: false,
 };
 
 impl Convention {
@@ -41,7 +49,10 @@ impl Convention {
     pub fn of(conv: CallConv) -> Option<Self> {
         let most = STANDARD.preserved | span(x(9), x(15));
         Some(match conv {
-            CallConv::C | CallConv::FAST | CallConv::COLD => STANDARD,
+            CallConv::C | CallConv::FAST | CallConv::COLD | CallConv::SWIFT => STANDARD,
+            CallConv::GHC => {
+                Self { general_arguments: &HASKELL_ARGUMENTS, preserved: RegSet::EMPTY, is_haskell: true, ..STANDARD }
+            }
             CallConv::TAIL => Self { pops: true, ..STANDARD },
             CallConv::PRESERVE_MOST => Self { preserved: most, ..STANDARD },
             CallConv::PRESERVE_ALL => {
@@ -69,6 +80,8 @@ impl select::Convention for Convention {
             stack_end: 0,
             stack_align: Align::covering(16),
             packed: 0,
+            haskell_vectors: self.is_haskell.then_some([0; 3]),
+            unplaced: None,
         }
     }
 
@@ -88,12 +101,16 @@ impl select::Convention for Convention {
         None
     }
 
+    fn preserved(&self) -> RegSet {
+        self.preserved
+    }
+
     fn guarantees_tail_calls(&self) -> bool {
-        self.pops
+        self.pops || self.is_haskell
     }
 
     fn can_return_for(&self, other: &Self) -> bool {
-        (self.preserved, self.pops) == (other.preserved, other.pops)
+        (self.preserved, self.pops, self.is_haskell) == (other.preserved, other.pops, other.is_haskell)
     }
 
     fn jump_register(&self, _: RegSet) -> Option<Reg> {
@@ -113,6 +130,9 @@ pub struct Arguments {
     stack_align: Align,
     /// How many members of an array have yet to follow each other on the stack, with no room between.
     packed: u32,
+    /// In GHC's convention, how many of each kind of [`HASKELL_VECTORS`] are taken.
+    haskell_vectors: Option<[u8; 3]>,
+    unplaced: Option<&'static str>,
 }
 
 impl Arguments {
@@ -127,6 +147,40 @@ impl Arguments {
         let offset = fit(u64::from(self.stack_end).next_multiple_of(align));
         self.stack_end = fit(u64::from(offset) + size.min(1 << 30));
         ArgumentLocation::Stack(offset)
+    }
+
+    #[cold]
+    fn next_for_swift(&mut self, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing) {
+        if self.general.contains(&SWIFT_SELF) || !(ty.is_ptr() || ty == Type::I64) {
+            self.unplaced = Some("`swiftself` or `swifterror` where no register is kept for it");
+        }
+        if attrs.has(AttrKind::SwiftSelf) {
+            (ArgumentLocation::Reg(x(SWIFT_SELF)), Passing::Value)
+        } else {
+            (ArgumentLocation::Reg(x(SWIFT_ERROR)), Passing::InAndOut)
+        }
+    }
+
+    #[cold]
+    fn next_for_haskell(&mut self, ty: Type, attrs: &AttrSet) -> Option<Reg> {
+        let kind = match ty {
+            _ if attrs.has(AttrKind::ByVal) => return None,
+            _ if ty.is_int() || ty.is_ptr() => {
+                let number = *self.general.get(usize::from(self.integers))?;
+                self.integers += 1;
+                return Some(x(number));
+            }
+            Type::FLOAT => 0,
+            Type::DOUBLE => 1,
+            Type::HALF | Type::BFLOAT => return None,
+            _ => 2,
+        };
+        let ((first, count), taken) = (HASKELL_VECTORS[kind], &mut self.haskell_vectors.as_mut()?[kind]);
+        if *taken == count {
+            return None;
+        }
+        *taken += 1;
+        Some(v(first + *taken - 1))
     }
 
     /// An array is all in registers or all on the stack, and a wide integer starts at an even register.
@@ -150,8 +204,19 @@ impl Arguments {
 impl select::Arguments for Arguments {
     #[inline]
     fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing) {
+        const SWIFT: u128 = AttrKind::mask(&[AttrKind::SwiftSelf, AttrKind::SwiftError]);
         const PLACING: u128 =
             AttrKind::mask(&[AttrKind::StructRet, AttrKind::Nest, AttrKind::ByVal, AttrKind::AlignStack]);
+        if attrs.kinds() & SWIFT != 0 {
+            return self.next_for_swift(ty, attrs);
+        }
+        if self.haskell_vectors.is_some() {
+            let reg = self.next_for_haskell(ty, attrs);
+            if reg.is_none() {
+                self.unplaced = Some("more arguments than `ghccc` has registers for");
+            }
+            return (reg.map_or(ArgumentLocation::Stack(0), ArgumentLocation::Reg), Passing::Value);
+        }
         let is_general = ty.is_int() || ty.is_ptr();
         if attrs.kinds() & PLACING != 0 {
             let stack_align = attrs.int(AttrKind::AlignStack);
@@ -194,6 +259,10 @@ impl select::Arguments for Arguments {
 
     fn popped(&self) -> u32 {
         if self.pops { self.stack_size() } else { 0 }
+    }
+
+    fn unplaced(&self) -> Option<&'static str> {
+        self.unplaced
     }
 }
 

@@ -116,6 +116,10 @@ impl codegen::frame::Frame for Frame {
         (self.slot_base, self.offsets[slot])
     }
 
+    fn slot_from_stack_pointer(&self, slot: SlotId) -> Option<(Reg, i32)> {
+        if self.needs.dynamic { None } else { Some(self.slot(slot)) }
+    }
+
     /// That is the frame's address.
     fn incoming(&self) -> (Reg, i32) {
         if self.needs.has_pointer() { (FP, self.saved_depth as i32) } else { (SP, self.bytes() as i32) }

@@ -5,6 +5,7 @@ use emit::{Object, RelocationKind};
 use ir::{BlockId, GlobalId, Value};
 
 use crate::Policy;
+use crate::stack_map::StackMap;
 
 pub struct Code {
     pub text: Fragment,
@@ -24,6 +25,7 @@ pub struct Code {
     pub assembly: Vec<(u32, Assembly)>,
     pub description: Option<Box<debug::Description>>,
     pub preamble: Option<Box<Preamble>>,
+    pub stack_map: Option<Box<StackMap>>,
 }
 
 /// What stands just before a function's symbol.

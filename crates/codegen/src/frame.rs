@@ -62,6 +62,8 @@ impl Needs {
 pub trait Frame {
     fn slot(&self, slot: SlotId) -> (Reg, i32);
 
+    /// The same place, unless the stack pointer moves.
+    fn slot_from_stack_pointer(&self, slot: SlotId) -> Option<(Reg, i32)>;
     /// Where the arguments on the stack start.
     fn incoming(&self) -> (Reg, i32);
 

@@ -25,6 +25,7 @@ mod segments;
 pub mod select;
 mod settings;
 mod slots;
+pub mod stack_map;
 mod tails;
 pub mod trace;
 

@@ -15,6 +15,7 @@ use crate::layout::Layout;
 use crate::mir::{Exit, Overlap, Registers};
 use crate::policy::{Policy, Size};
 use crate::select::{Builder, Input, label};
+use crate::stack_map::StackMap;
 use crate::tails::merge_tails;
 use crate::{Code, Settings, Unsupported, unsupported};
 
@@ -138,6 +139,9 @@ impl<T: Isa> Compiler for Pipeline<T> {
         isa.complete(input, &b.mir, text, &mut code);
         if let Some(signature) = checked_signature(module, f) {
             code.preamble.get_or_insert_default().bytes.extend(signature?);
+        }
+        if !b.points.is_empty() {
+            code.stack_map = Some(Box::new(StackMap::of(input, b, isa.frame(), &blocks.offsets(text))?));
         }
         observer.encoded();
 

@@ -9,6 +9,7 @@ mod alarms;
 mod audit;
 mod backends;
 mod export;
+pub mod lazy;
 mod memory;
 mod on_demand;
 mod progress;
@@ -65,6 +66,8 @@ pub struct Job<'a> {
     threads: &'a Threads,
     pub spare: Option<&'a Spare>,
     pub watch: opt::Options<'a>,
+    /// The IR has been optimised already, so the level only says how hard the back end works.
+    pub skips_optimizer: bool,
     /// With one of these, the back end runs on one thread, so that functions come in one order.
     pub after_stage: Option<Printer<'a>>,
     pub stopwatch: Stopwatch,
@@ -77,7 +80,18 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(settings: Settings, threads: &'a Threads) -> Self {
         let (spare, watch, after_stage, stopwatch, explanation, warnings, has_alarms) = Default::default();
-        Self { settings, threads, spare, watch, after_stage, stopwatch, explanation, warnings, has_alarms }
+        Self {
+            settings,
+            threads,
+            spare,
+            watch,
+            after_stage,
+            stopwatch,
+            explanation,
+            warnings,
+            has_alarms,
+            skips_optimizer: false,
+        }
     }
 
     /// Everything that is wrong with a module, or that could not be compiled.
@@ -106,7 +120,11 @@ impl<'a> Job<'a> {
         if self.settings.in_memory {
             memory::assume_nothing_is_near(module);
         }
-        let functions = if self.settings.optimize { self.optimize(module, bodies) } else { self.lower(module, bodies) };
+        let functions = if self.settings.optimize && !self.skips_optimizer {
+            self.optimize(module, bodies)
+        } else {
+            self.lower(module, bodies)
+        };
         self.pack(module, bodies, functions?)
     }
 
@@ -129,6 +147,7 @@ impl<'a> Job<'a> {
 
     fn lower(&mut self, module: &mut Module, bodies: &dyn Source) -> Result<Compiled, Errors> {
         let read = |module: &Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
+        opt::declare_root_chain(module);
         opt::declare_counters(module, self.threads, self.watch.counting, &read)?;
         self.stream(module, bodies)
     }

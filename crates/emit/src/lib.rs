@@ -16,13 +16,13 @@ use std::borrow::Cow;
 pub use self::field::{Field, OutOfRange, Range, Run};
 pub use self::format::{ComdatSupport, ObjectFormat, format_of};
 pub use self::relocation::{Address, Base, Relocation, RelocationKind};
-pub use self::section::{DebugTable, Protection, Section, SectionKind, SectionName};
+pub use self::section::{DebugTable, Protection, STACK_MAPS, Section, SectionKind, SectionName};
 
 #[derive(Clone, Default)]
 pub struct Object<'a> {
     pub target: target::Target,
     /// The file that local symbols are said to come from.
-    pub source: &'a [u8],
+    pub source: Cow<'a, [u8]>,
     pub sections: Vec<Section>,
     pub symbols: Vec<Symbol<'a>>,
     pub comdats: Vec<Comdat>,
@@ -68,6 +68,34 @@ pub struct SymbolId(pub u32);
 pub struct ComdatIndex(pub u32);
 
 impl<'a> Object<'a> {
+    /// The same, with copies of the names that it has borrowed.
+    pub fn into_owned(self) -> Object<'static> {
+        let own = |symbol: Symbol| Symbol { name: symbol.name.into_owned().into(), ..symbol };
+        let Self {
+            target,
+            source,
+            sections,
+            symbols,
+            comdats,
+            frames,
+            used_system_assembler,
+            has_named_assembly,
+            split_debug,
+        } = self;
+        let (source, symbols) = (source.into_owned().into(), symbols.into_iter().map(own).collect());
+        Object {
+            target,
+            source,
+            sections,
+            symbols,
+            comdats,
+            frames,
+            used_system_assembler,
+            has_named_assembly,
+            split_debug,
+        }
+    }
+
     pub fn add_section(&mut self, section: Section) -> SectionId {
         self.sections.push(section);
         SectionId(self.sections.len() as u32 - 1)

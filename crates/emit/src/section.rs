@@ -2,6 +2,9 @@
 
 use crate::{Address, ComdatIndex, Relocation, RelocationKind, SectionId};
 
+/// The section in which collectors look for the places of pointers.
+pub const STACK_MAPS: &[u8] = b".llvm_stackmaps";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SectionKind {
     Text,
@@ -139,6 +142,10 @@ impl Section {
             }
             _ => None,
         }
+    }
+
+    pub fn holds_stack_maps(&self) -> bool {
+        matches!(&self.name, SectionName::Given(name) if name == STACK_MAPS)
     }
 
     pub fn size(&self) -> u64 {

@@ -152,6 +152,12 @@ impl AttrSet {
         }
     }
 
+    pub fn remove_string(&mut self, key: &[u8]) {
+        if let Ok(index) = self.position(Err(key.into())) {
+            self.attributes.remove(index);
+        }
+    }
+
     fn position(&self, key: Result<AttrKind, &BStr>) -> Result<usize, usize> {
         self.attributes.binary_search_by(|attribute| attribute.key().cmp(&key))
     }
@@ -175,6 +181,15 @@ pub struct AttrSetId(u32);
 
 impl AttrSetId {
     pub const EMPTY: Self = Self(0);
+
+    /// The id as a number, for whoever has to keep it outside of Rust.
+    pub fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    pub fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
 }
 
 /// The attributes of a function or a call: its own, its result's and each parameter's.
@@ -208,7 +223,7 @@ impl AttrList {
 }
 
 /// One of the sets of an [`AttrList`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AttrSlot {
     Function,
     Result,

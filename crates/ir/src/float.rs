@@ -95,6 +95,11 @@ impl Float {
         Self::from_int(format, &ApInt::from_i64(64, value), true).0
     }
 
+    /// The nearest value to a number in decimal or hexadecimal, or `inf` or `nan`.
+    pub fn parse(format: FloatFormat, text: &str) -> Option<Self> {
+        with_format!(format, F => Some(Self::from_bits(format, text.parse::<F>().ok()?.to_bits())))
+    }
+
     pub fn zero(format: FloatFormat) -> Self {
         Self::from_bits(format, 0)
     }

@@ -3,7 +3,7 @@
 use bstr::BString;
 
 use crate::op::keywords;
-use crate::{Align, AttrListId, AttrSetId, CallConv, Intrinsic, MdId, MdKind, Type, Value};
+use crate::{Align, AttrListId, AttrSetId, CallConv, Intrinsic, MdId, MdKind, Type, Types, Value};
 
 crate::id! {
     pub struct ComdatId;
@@ -129,6 +129,16 @@ impl GlobalKind {
         };
         operands.into_iter().flatten()
     }
+
+    /// The same, in the same order.
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let operands = match self {
+            Self::Function(header) => [header.personality.as_mut(), header.prefix.as_mut(), header.prologue.as_mut()],
+            Self::Variable(variable) => [variable.initializer.as_mut(), None, None],
+            Self::Alias(target) | Self::IFunc(target) => [Some(target), None, None],
+        };
+        operands.into_iter().flatten()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -185,6 +195,23 @@ impl Global {
             partition: None,
             attachments: Vec::new(),
         }
+    }
+
+    /// What another module can rely on of it, short of its definition.
+    pub fn declaration(&self, types: &Types) -> Self {
+        let kind = match &self.kind {
+            &GlobalKind::Function(FunctionHeader { conv, attrs, .. }) => {
+                GlobalKind::Function(FunctionHeader { conv, attrs, ..Default::default() })
+            }
+            GlobalKind::Variable(variable) => {
+                GlobalKind::Variable(Variable { constant: variable.constant, ..Default::default() })
+            }
+            _ if types.as_function(self.value_type).is_some() => GlobalKind::Function(FunctionHeader::default()),
+            _ => GlobalKind::Variable(Variable::default()),
+        };
+        let linkage = if self.linkage == Linkage::ExternWeak { Linkage::ExternWeak } else { Linkage::External };
+        let Self { address_space, tls, align, .. } = *self;
+        Self { address_space, tls, align, linkage, ..Self::new(self.name.clone(), self.value_type, kind) }
     }
 
     #[inline]

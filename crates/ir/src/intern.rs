@@ -152,6 +152,10 @@ impl Names {
         }
     }
 
+    pub fn count(&self) -> u32 {
+        (self.fixed.len() + self.others.get().map_or(0, |others| others.settled.len() + others.recent.count())) as u32
+    }
+
     pub fn name(&self, number: u32) -> &[u8] {
         match self.fixed.get(number as usize) {
             Some(name) => name.as_bytes(),

@@ -174,6 +174,10 @@ impl Module {
 
     /// The same for any name that follows `llvm.`, such as that of a target's own.
     pub fn declare_overloaded(&self, stem: &str, overloads: &[Type], signature: Type) -> GlobalId {
+        self.declare(&self.overloaded_name(stem, overloads), signature, AttrListId::EMPTY)
+    }
+
+    pub fn overloaded_name(&self, stem: &str, overloads: &[Type]) -> Vec<u8> {
         let mut name = Vec::with_capacity(48);
         name.extend_from_slice(b"llvm.");
         name.extend_from_slice(stem.as_bytes());
@@ -181,7 +185,7 @@ impl Module {
             name.push(b'.');
             self.mangle(ty, &mut name);
         }
-        self.declare(&name, signature, AttrListId::EMPTY)
+        name
     }
 
     /// Appends the way `ty` is spelled in an intrinsic's name.

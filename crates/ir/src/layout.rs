@@ -65,6 +65,8 @@ struct Rule {
 #[derive(Clone, Debug)]
 pub struct DataLayout {
     pub text: BString,
+    /// Whether the module states none, and this one comes from its target.
+    pub is_implied: bool,
     pub big_endian: bool,
     pub alloca_space: u32,
     pub program_space: u32,
@@ -86,6 +88,7 @@ impl Default for DataLayout {
             |bits, abi, preferred| Rule { bits, abi: Align::covering(abi), preferred: Align::covering(preferred) };
         Self {
             text: BString::default(),
+            is_implied: false,
             big_endian: false,
             alloca_space: 0,
             program_space: 0,

@@ -58,6 +58,11 @@ pub enum Md {
 pub struct MdKind(u32);
 
 impl MdKind {
+    /// The fixed kinds have the numbers that LLVM gives them.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
     /// Its place in a set of kinds. Those that a module names itself may share one.
     pub(crate) fn bit(self) -> u64 {
         1 << self.0.min(63)
@@ -220,6 +225,10 @@ impl Metadata {
 
     pub fn kind(&self, name: &[u8]) -> MdKind {
         MdKind(self.kinds.number(name))
+    }
+
+    pub fn kind_numbered(&self, number: u32) -> Option<MdKind> {
+        (number < self.kinds.count()).then_some(MdKind(number))
     }
 
     pub fn kind_name(&self, kind: MdKind) -> &BStr {

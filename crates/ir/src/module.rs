@@ -108,6 +108,27 @@ impl Module {
         }
     }
 
+    /// Whether a global's address is unrelated to where the module's code is: it is an ifunc, or an alias of one or of a number.
+    #[inline]
+    pub fn is_anywhere(&self, id: GlobalId) -> bool {
+        match self.global(id).kind {
+            GlobalKind::Alias(target) => self.base_of(target).is_none_or(|base| self.is_ifunc(base)),
+            GlobalKind::IFunc(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether a call can name a global. It cannot name a thread-local variable, nor reach an alias of a number.
+    #[inline]
+    pub fn is_called_by_name(&self, id: GlobalId) -> bool {
+        let global = self.global(id);
+        match global.kind {
+            GlobalKind::Function(_) => true,
+            GlobalKind::Alias(target) if self.base_of(target).is_none() => false,
+            _ => global.tls.is_none(),
+        }
+    }
+
     /// The global that an address lies in. An alias lies in its target.
     pub fn base_of(&self, mut address: Value) -> Option<GlobalId> {
         loop {
@@ -279,6 +300,11 @@ impl Module {
     /// `None` once a module has more scopes than the limit of 65,536.
     pub fn sync_scope(&self, name: &[u8]) -> Option<SyncScope> {
         self.sync_scopes.number(name).try_into().ok().map(SyncScope)
+    }
+
+    /// Every scope so far, in the order of their first mention.
+    pub fn sync_scopes(&self) -> impl Iterator<Item = SyncScope> + use<> {
+        (0..self.sync_scopes.count()).map_while(|number| number.try_into().ok().map(SyncScope))
     }
 
     pub fn sync_scope_name(&self, scope: SyncScope) -> &[u8] {

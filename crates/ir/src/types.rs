@@ -62,6 +62,15 @@ impl Type {
         Self((class as u32) << CLASS_SHIFT | payload)
     }
 
+    /// The type as a number, for whoever has to keep it outside of Rust.
+    pub const fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    pub const fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
     /// `width` is between 1 and [`MAX_INT_WIDTH`].
     #[inline]
     pub const fn int(width: u32) -> Self {
@@ -270,7 +279,12 @@ impl Types {
     /// A new opaque struct, distinct from every other. Set its body, through [`Self::named_struct`], before
     /// anything asks for its layout.
     pub fn add_named_struct(&self, name: BString) -> Type {
-        let index = self.named.push(NamedStruct { name, body: OnceLock::new() });
+        self.add_struct_with(name, None)
+    }
+
+    /// The same, with its body if it has one.
+    pub fn add_struct_with(&self, name: BString, body: Option<StructBody>) -> Type {
+        let index = self.named.push(NamedStruct { name, body: body.map_or_else(OnceLock::new, OnceLock::from) });
         self.intern(TypeData::Named(index as u32))
     }
 
@@ -333,6 +347,19 @@ impl Types {
             return self.intern(TypeData::Vector(VectorType { element, ..vector }));
         }
         element
+    }
+
+    /// The types that a type is directly made of. A function's result comes before its parameters.
+    pub fn parts(&self, ty: Type) -> impl Iterator<Item = Type> {
+        let (first, rest): (_, &[Type]) = match self.data(ty) {
+            Some(&(TypeData::Vector(VectorType { element, .. }) | TypeData::Array { element, .. })) => {
+                (Some(element), &[])
+            }
+            Some(TypeData::Function(function)) => (Some(function.result), &function.params),
+            Some(TypeData::Target { types, .. }) => (None, types),
+            _ => (None, self.as_struct(ty).map_or(&[], |body| &body.fields)),
+        };
+        first.into_iter().chain(rest.iter().copied())
     }
 
     /// The number of lanes, elements or fields, if it is fixed.

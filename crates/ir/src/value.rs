@@ -129,14 +129,14 @@ impl Value {
         self.0 >> TAG_SHIFT >= SMALL_INT
     }
 
-    /// Lets an instruction record keep a pool offset where it otherwise keeps an operand.
+    /// Lets an instruction record keep a pool offset where it otherwise keeps an operand, and a handle hold a value.
     #[inline]
-    pub(crate) const fn from_bits(bits: u32) -> Self {
+    pub const fn from_bits(bits: u32) -> Self {
         Self(bits)
     }
 
     #[inline]
-    pub(crate) const fn bits(self) -> u32 {
+    pub const fn bits(self) -> u32 {
         self.0
     }
 }

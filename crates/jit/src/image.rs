@@ -1,121 +1,17 @@
-//! Lays the sections of lowered objects out in one mapping, relocates them, and protects it.
+//! Relocates the sections of lowered objects, and writes them into their memory.
 
-use emit::{Base, Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId};
+use emit::{Base, Definition, Object, Position, Relocation, RelocationKind, SectionId, SymbolId};
 
-use crate::os::{self, Mapping, PagePool, page_size};
+use crate::os::{self, Mapping};
+use crate::placement::{Layout, Part, Placed};
 use crate::resolve::{Meaning, Resolution};
 use crate::{Error, Value, shown, tls};
 
 const NO_FIXED_OFFSET: &str = "in memory, a thread-local variable has no fixed offset";
 
-/// Where a section goes, in order of address.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
-    Code,
-    Frames,
-    Constant,
-    Data,
-    Zeroed,
-    /// These two are in each thread's block instead.
-    ThreadData,
-    ThreadZeroed,
-}
-
-/// `None` for a section that is not loaded.
-fn part(section: &Section) -> Option<Part> {
-    use SectionKind::*;
-    Some(match section.kind {
-        Debug(_)
-        | SplitDebug(_)
-        | Stack { .. }
-        | Protection(_)
-        | CommandLines
-        | Libraries
-        | UnloadedNote
-        | Unloaded => return None,
-        Text => Part::Code,
-        Frames | EncodedFrames => Part::Frames,
-        ThreadData => Part::ThreadData,
-        ThreadZeroed => Part::ThreadZeroed,
-        // The sections of such a name have to be adjacent, whatever their kinds.
-        _ if section.identifier().is_some() => Part::Data,
-        Data => Part::Data,
-        Zeroed => Part::Zeroed,
-        ReadOnly | Relocated | ExceptionTables | EarlyConstructors | Constructors(_) | Destructors(_) | Note => {
-            Part::Constant
-        }
-    })
-}
-
-/// A range of memory that grows at its end.
-#[derive(Clone, Copy)]
-struct Extent {
-    size: usize,
-    align: usize,
-}
-
-impl Extent {
-    /// A size that overflows stays huge, and so is refused when it is mapped.
-    fn add(&mut self, size: usize, align: usize) -> usize {
-        let offset = self.size.checked_next_multiple_of(align).unwrap_or(usize::MAX);
-        *self = Self { size: offset.saturating_add(size), align: self.align.max(align) };
-        offset
-    }
-}
-
-struct Layout {
-    /// Each section's object, index, part and offset.
-    sections: Vec<(usize, usize, Part, usize)>,
-    frames: Option<usize>,
-    code_end: usize,
-    constant_end: usize,
-    data_end: usize,
-    whole: Extent,
-    thread: Extent,
-}
-
-impl Layout {
-    fn of(objects: &[Object]) -> Self {
-        let (page, mut sections) = (page_size(), Vec::new());
-        for (index, object) in objects.iter().enumerate() {
-            let loaded = object.sections.iter().enumerate();
-            sections.extend(loaded.filter_map(|(id, section)| Some((index, id, part(section)?, 0))));
-        }
-        sections.sort_by_key(|&(object, id, part, _)| {
-            let section = &objects[object].sections[id];
-            (part, section.identifier())
-        });
-        let unwritten = sections.iter().filter(|placed| placed.2 < Part::Data);
-        let is_small = unwritten.map(|placed| objects[placed.0].sections[placed.1].size()).sum::<u64>() < page as u64;
-
-        let mut place = |part, extent: &mut Extent| {
-            for (object, id, _, offset) in sections.iter_mut().filter(|placed| placed.2 == part) {
-                let section = &objects[*object].sections[*id];
-                // Padding would end the table of frames early.
-                let align = if part == Part::Frames { 4 } else { section.align };
-                *offset = extent.add(section.size() as usize, align as usize);
-            }
-        };
-        let (mut whole, mut thread) = (Extent { size: 0, align: page }, Extent { size: 0, align: 1 });
-        place(Part::Code, &mut whole);
-        // A small module's constants share the page of its code, which halves its cost.
-        let code_end = (!is_small).then(|| whole.add(0, page));
-        let frames = whole.add(0, 8);
-        place(Part::Frames, &mut whole);
-        let frames = (whole.add(4, 1) > frames).then_some(frames);
-        place(Part::Constant, &mut whole);
-        let constant_end = whole.add(0, page);
-        place(Part::Data, &mut whole);
-        let data_end = whole.size;
-        place(Part::Zeroed, &mut whole);
-        place(Part::ThreadData, &mut thread);
-        place(Part::ThreadZeroed, &mut thread);
-        Self { sections, frames, code_end: code_end.unwrap_or(constant_end), constant_end, data_end, whole, thread }
-    }
-}
-
 pub struct Image {
-    pub memory: Mapping,
+    /// None if the host has found the memory.
+    pub memory: Option<Mapping>,
     /// Where each section of each object is, if it is loaded.
     pub sections: Vec<Vec<Option<Value>>>,
     /// The address of the one table of frames.
@@ -129,32 +25,23 @@ impl Image {
         resolution: &Resolution,
         storage: Option<&tls::Storage>,
         thread_module: usize,
-        pages: &PagePool,
+        layout: Layout,
     ) -> Result<Self, Vec<Error>> {
-        let layout = Layout::of(objects);
-        let refused = |error| Error::new(None, format!("cannot map {} bytes of memory: {error}", layout.whole.size));
-        let is_short = |relocation: &Relocation| {
-            matches!(relocation.kind, RelocationKind::Absolute32 | RelocationKind::Absolute32Signed)
-        };
-        let low =
-            layout.sections.iter().any(|placed| objects[placed.0].sections[placed.1].relocations.iter().any(is_short));
-        let memory = pages.take(layout.whole.size, layout.whole.align, layout.data_end, low).map_err(refused)?;
-        let base = memory.address();
         let sections = objects.iter().map(|object| vec![None; object.sections.len()]).collect();
-        let mut image = Self { memory, sections, frames: layout.frames.map(|offset| base + offset) };
-        for &(object, id, part, offset) in &layout.sections {
+        let mut image = Self { memory: None, sections, frames: layout.frames };
+        for &Placed { object, id, part, start } in &layout.sections {
             image.sections[object][id] = Some(match part {
                 Part::ThreadData | Part::ThreadZeroed => {
-                    Value::ThreadLocal(os::TlsIndex { module: thread_module, offset })
+                    Value::ThreadLocal(os::TlsIndex { module: thread_module, offset: start })
                 }
-                _ => Value::Address(base + offset),
+                _ => Value::Address(start),
             });
         }
 
         let mut thread_data = Vec::new();
-        for &(object, id, part, offset) in &layout.sections {
+        for &Placed { object, id, part, start } in &layout.sections {
             for relocation in std::mem::take(&mut objects[object].sections[id].relocations) {
-                let here = (part < Part::ThreadData).then(|| base + offset + relocation.offset as usize);
+                let here = (part < Part::ThreadData).then(|| start + relocation.offset as usize);
                 let value = image.value(objects, resolution, object, &relocation, here);
                 let word = &mut objects[object].sections[id].bytes[relocation.offset as usize..];
                 let too_far = |emit::OutOfRange| "it is too far away for the field that refers to it";
@@ -170,16 +57,19 @@ impl Image {
             match part {
                 Part::Zeroed | Part::ThreadZeroed => {}
                 Part::ThreadData => {
-                    thread_data.resize(offset, 0);
+                    thread_data.resize(start, 0);
                     thread_data.extend_from_slice(bytes);
                 }
-                _ => image.memory.write(offset, bytes),
+                // SAFETY: the layout has found this much writable memory, which nothing else knows of until it is sealed.
+                _ => unsafe {
+                    bytes.as_ptr().copy_to_nonoverlapping(std::ptr::with_exposed_provenance_mut(start), bytes.len())
+                },
             }
         }
         if let Some(storage) = storage {
             storage.set_shape(thread_data, layout.thread.size, layout.thread.align)?;
         }
-        image.memory.seal(layout.code_end, layout.constant_end).map_err(refused)?;
+        image.memory = layout.seal(objects)?;
         Ok(image)
     }
 

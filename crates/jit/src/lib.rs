@@ -4,7 +4,7 @@
 //!
 //! 1. [`resolve`] decides what each symbol stands for.
 //! 2. [`lower`] adds the GOT entries, stubs and storage that a linker would, which leaves only plain relocations.
-//! 3. [`image`] lays the sections out, relocates them, and protects their memory.
+//! 3. [`placement`] finds memory for the sections, and [`image`] relocates them into it.
 //! 4. The unwinder and the tools are told, and the constructors run.
 //!
 //! Only [`os`] knows the system, and only [`stubs`] the instruction set.
@@ -12,12 +12,16 @@
 #![cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux", target_env = "gnu"))]
 #![expect(unsafe_code, reason = "a loader maps memory, calls the system's loader, and runs the code that it loads")]
 
+mod archive;
 #[cfg(feature = "gdb")]
 mod gdb;
 mod image;
+mod lazy;
+mod loaded;
 mod lower;
 mod os;
 mod perf;
+mod placement;
 mod resolve;
 mod startup;
 mod stubs;
@@ -25,17 +29,23 @@ mod supply;
 mod tls;
 mod unit;
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use emit::Object;
-use rustc_hash::FxHashMap;
+use emit::{Binding, Definition, Object};
+use rustc_hash::{FxHashMap, FxHashSet};
 use threads::lock;
 
+pub use self::archive::{Archive, gather, read_object};
 use self::image::Image;
+pub use self::lazy::Stubs;
+pub use self::loaded::Loaded;
 use self::os::Library;
+use self::placement::Layout;
+pub use self::placement::{Placement, Purpose};
 use self::resolve::Resolution;
 use self::unit::{Parts, Unit};
 
@@ -73,6 +83,7 @@ struct Export {
 }
 
 type Name = Arc<[u8]>;
+type Resolver = dyn Fn(&[u8]) -> Option<usize> + Send + Sync;
 
 /// What a new object can refer to, apart from the process itself.
 #[derive(Default)]
@@ -81,6 +92,8 @@ struct Scope {
     names: FxHashMap<Name, BTreeMap<u64, Export>>,
     serial: u64,
     libraries: Vec<Arc<Library>>,
+    archives: Vec<Arc<Archive>>,
+    resolver: Option<Arc<Resolver>>,
 }
 
 impl Scope {
@@ -96,6 +109,13 @@ impl Scope {
         self.serial
     }
 
+    fn undefine(&mut self, name: &[u8]) {
+        let given = self.names.get(name).and_then(|all| all.iter().find(|(_, export)| export.home.is_none()));
+        if let Some((&serial, _)) = given {
+            self.withdraw(name, serial);
+        }
+    }
+
     fn withdraw(&mut self, name: &[u8], serial: u64) {
         if let Some(definitions) = self.names.get_mut(name)
             && definitions.remove(&serial).is_some()
@@ -106,12 +126,18 @@ impl Scope {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Default)]
 pub struct Settings<'a> {
     pub perf_map: bool,
-    /// The `argv` that constructors get, with its final null pointer.
-    pub arguments: &'a [usize],
+    /// Whether local symbols, and what the objects refer to, can be asked for afterwards.
+    pub keeps_all_names: bool,
+    pub placement: Option<&'a dyn Placement>,
+    /// Something that has to live as long as the code.
+    pub keeps: Option<Arc<dyn Any + Send + Sync>>,
 }
+
+/// It is shared, since a loader that is made for one small module would spend longer on a pool of its own than on that.
+static PAGES: LazyLock<os::PagePool> = LazyLock::new(Default::default);
 
 #[derive(Default)]
 pub struct Loader {
@@ -120,16 +146,29 @@ pub struct Loader {
     turn: Mutex<()>,
     /// The thread whose turn it is. Its constructors may load more.
     loading: AtomicU64,
-    pages: os::PagePool,
+    /// The members of archives that have been loaded for good.
+    members: Mutex<Vec<Loaded>>,
 }
 
 impl Loader {
     pub fn define(&self, name: &[u8], address: usize) {
         let mut scope = lock(&self.scope);
-        if let Some(definitions) = scope.names.get_mut(name) {
-            definitions.retain(|_, export| export.home.is_some());
-        }
+        scope.undefine(name);
         scope.publish([(name.into(), Export { value: Value::Address(address), home: None })]);
+    }
+
+    /// Takes back what [`Self::define`] has said of a name.
+    pub fn undefine(&self, name: &[u8]) {
+        lock(&self.scope).undefine(name);
+    }
+
+    /// It is asked for a name before the process is, and may load more.
+    pub fn resolve_with(&self, resolver: impl Fn(&[u8]) -> Option<usize> + Send + Sync + 'static) {
+        lock(&self.scope).resolver = Some(Arc::new(resolver));
+    }
+
+    pub fn add_archive(&self, archive: Archive) {
+        lock(&self.scope).archives.push(Arc::new(archive));
     }
 
     /// # Safety
@@ -142,38 +181,92 @@ impl Loader {
         Ok(())
     }
 
-    /// Links the objects with each other and with what is already here, and runs their constructors.
+    /// Keeps other threads from loading, unless this one does so already.
+    pub fn turn(&self) -> Option<Turn<'_>> {
+        let thread = os::thread_id();
+        (self.loading.load(Ordering::Relaxed) != thread).then(|| Turn::take(self, thread))
+    }
+
+    /// Links the objects with each other and with what is already here. None of their own code runs: whoever is to
+    /// [start](Loaded::start) them holds the [turn](Self::turn) until then.
     ///
     /// # Safety
     ///
-    /// The objects' resolvers and constructors run now, and their destructors later.
-    pub unsafe fn load(&self, objects: Vec<Object>, settings: Settings) -> Result<Loaded, Vec<Error>> {
-        let thread = os::thread_id();
-        let _turn = (self.loading.load(Ordering::Relaxed) != thread).then(|| Turn::take(self, thread));
-        let (loaded, startup) = self.link(objects, settings)?;
-        // SAFETY: the unit is linked, and the caller vouches for its code.
-        unsafe { startup.run(&loaded.unit, settings.arguments) };
+    /// The constructors of the members that they need from archives run now.
+    pub unsafe fn link(&self, mut objects: Vec<Object>, settings: Settings) -> Result<Loaded, Vec<Error>> {
+        let _turn = self.turn();
+        let own_count = objects.len();
+        let members = self.members_for(&mut objects)?;
+        if members.is_empty() {
+            // An error in a member is in none of the caller's objects.
+            let blame = |error: Error| Error { object: error.object.filter(|&index| index < own_count), ..error };
+            return self.link_alone(objects, settings).map_err(|errors| errors.into_iter().map(blame).collect());
+        }
+        let placeless =
+            |errors: Vec<Error>| Vec::from_iter(errors.into_iter().map(|error| Error { object: None, ..error }));
+        let members = self
+            .link_alone(members, Settings { perf_map: settings.perf_map, ..Settings::default() })
+            .map_err(placeless)?;
+        let loaded = self.link_alone(objects, settings)?;
+        // SAFETY: the caller vouches for the archives.
+        unsafe { members.start(&[0]) };
+        lock(&self.members).push(members);
         Ok(loaded)
     }
 
-    fn link(&self, mut objects: Vec<Object>, settings: Settings) -> Result<(Loaded, startup::Startup), Vec<Error>> {
-        let mut resolution = Resolution::within(&objects)?;
-        let libraries = resolution.bind_to_scope(&lock(&self.scope));
-        // The system's loader has a lock of its own, so the scope's must not be held meanwhile.
-        resolution.bind_to_host(&objects, &libraries);
+    /// The members that the objects need. They stay, as a library does, unless they need the objects in turn: then they are
+    /// left among those, and share their fate.
+    fn members_for<'o>(&self, objects: &mut Vec<Object<'o>>) -> Result<Vec<Object<'o>>, Error> {
+        let (archives, own_count) = (lock(&self.scope).archives.clone(), objects.len());
+        if archives.is_empty() {
+            return Ok(Vec::new());
+        }
+        gather(objects, |name, is_required| {
+            if !is_required || lock(&self.scope).find(name).is_some() {
+                return Ok(None);
+            }
+            archives.iter().find_map(|archive| archive.member_defining(name).transpose()).transpose()
+        })?;
+        let (own, members) = objects.split_at(own_count);
+        let symbols = |objects| {
+            <[Object]>::iter(objects).flat_map(|object| &object.symbols).filter(|it| it.binding != Binding::Local)
+        };
+        let defined: FxHashSet<_> =
+            symbols(own).filter(|it| it.definition != Definition::Undefined).map(|it| &it.name).collect();
+        let refers_back =
+            symbols(members).any(|it| it.definition == Definition::Undefined && defined.contains(&it.name));
+        Ok(if refers_back { Vec::new() } else { objects.split_off(own_count) })
+    }
+
+    fn link_alone(&self, mut objects: Vec<Object>, settings: Settings) -> Result<Loaded, Vec<Error>> {
+        let (mut resolution, scope) = (Resolution::within(&objects)?, lock(&self.scope));
+        resolution.bind_to_scope(&scope);
+        let (libraries, resolver) = (scope.libraries.clone(), scope.resolver.clone());
+        // The system's loader has a lock of its own, and a resolver may come back here.
+        drop(scope);
+        resolution.bind_to_host(&objects, &libraries, resolver.as_deref());
+        resolution.hold_homes(&lock(&self.scope));
 
         let (unit, storage) = (Unit::new(), tls::Storage::for_objects(&objects));
         let thread_module = storage.as_ref().map_or(0, tls::Storage::module);
         let lowered = lower::lower(&mut objects, &resolution, unit.handle(), thread_module)?;
-        let image = Image::build(&mut objects, &resolution, storage.as_deref(), thread_module, &self.pages)?;
+        let layout = Layout::of(&objects, &PAGES, settings.placement)?;
+        let image = Image::build(&mut objects, &resolution, storage.as_deref(), thread_module, layout)?;
         if settings.perf_map {
             perf::append(&objects, &image)
                 .map_err(|error| Error::new(None, format!("cannot write perf's map: {error}")))?;
         }
+
         let startup = startup::Startup::gather(&objects, &resolution, &image, &lowered.ifuncs);
         let exports = resolution.exports(|object, symbol| image.definition(&objects, object, symbol), &unit);
+        let finalizes = lowered.uses_handle || startup.has_destructors();
+        let mut loaded = Loaded::new(self.scope.clone(), unit.clone(), startup, &objects, &image);
+        if settings.keeps_all_names {
+            loaded.note_all_names(&objects, &image, &resolution);
+        }
         unit.complete(Parts {
-            finalizes: lowered.uses_handle || startup.has_destructors(),
+            finalizes,
+            _kept: std::panic::AssertUnwindSafe(settings.keeps),
             #[cfg(feature = "gdb")]
             _debugger: objects.into_iter().zip(&image.sections).map(gdb::Registration::new).collect(),
             _frames: image.frames.map(unit::Frames::register),
@@ -182,13 +275,12 @@ impl Loader {
             _libraries: libraries,
             needs: resolution.needs,
         });
-        let values = exports.iter().map(|(name, export)| (name.clone(), export.value)).collect();
-        let serial = lock(&self.scope).publish(exports);
-        Ok((Loaded { scope: self.scope.clone(), serial, values, unit }, startup))
+        loaded.publish(exports);
+        Ok(loaded)
     }
 }
 
-struct Turn<'a> {
+pub struct Turn<'a> {
     loader: &'a Loader,
     _guard: MutexGuard<'a, ()>,
 }
@@ -204,35 +296,6 @@ impl<'a> Turn<'a> {
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         self.loader.loading.store(0, Ordering::Relaxed);
-    }
-}
-
-/// Keeps a unit's names in its loader's scope.
-pub struct Loaded {
-    scope: Arc<Mutex<Scope>>,
-    serial: u64,
-    values: FxHashMap<Name, Value>,
-    unit: Arc<Unit>,
-}
-
-impl Loaded {
-    /// Where something is that the objects define. For a thread-local variable, that is the calling thread's copy.
-    pub fn address(&self, name: &[u8]) -> Option<usize> {
-        Some(match self.values.get(name)? {
-            Value::Address(address) => *address,
-            // SAFETY: the unit keeps the storage, whether that is its own or another's.
-            Value::ThreadLocal(index) => unsafe { tls::address(index) },
-        })
-    }
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        // No destructor runs under the lock: this unit outlives the loop, and keeps each home that it has named.
-        let mut scope = lock(&self.scope);
-        for name in self.values.keys() {
-            scope.withdraw(name, self.serial);
-        }
     }
 }
 

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use crate::os::{self, Library};
 use crate::supply::supply;
 use crate::unit::Unit;
-use crate::{Error, Export, Name, Scope, Value, shown};
+use crate::{Error, Export, Name, Resolver, Scope, Value, shown};
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
@@ -100,8 +100,7 @@ impl Resolution {
         if errors.is_empty() { Ok(resolution) } else { Err(errors) }
     }
 
-    /// Gives the scope's libraries.
-    pub fn bind_to_scope(&mut self, scope: &Scope) -> Vec<Arc<Library>> {
+    pub fn bind_to_scope(&mut self, scope: &Scope) {
         for global in self.globals.iter_mut().filter(|global| global.strength != Strength::Strong) {
             if let Some(Export { value, home }) = scope.find(&global.name) {
                 (global.meaning, global.home) = (Meaning::Outside(*value), home.clone());
@@ -110,10 +109,9 @@ impl Resolution {
         }
         self.needs.sort_unstable_by_key(Arc::as_ptr);
         self.needs.dedup_by_key(|unit| Arc::as_ptr(unit));
-        scope.libraries.clone()
     }
 
-    pub fn bind_to_host(&mut self, objects: &[Object], libraries: &[Arc<Library>]) {
+    pub fn bind_to_host(&mut self, objects: &[Object], libraries: &[Arc<Library>], resolver: Option<&Resolver>) {
         let mut edges = None;
         for global in self.globals.iter_mut().filter(|global| global.strength == Strength::Undefined) {
             let Meaning::Inside(object, symbol) = global.meaning else { continue };
@@ -124,9 +122,19 @@ impl Resolution {
             global.meaning = match walked {
                 Some(edges) => edges[usize::from(name.starts_with(b"__stop_"))],
                 None if supply(name).is_some() => Meaning::Supplied,
+                None if !is_thread_local && let Some(address) = resolver.and_then(|resolve| resolve(name)) => {
+                    Meaning::Outside(Value::Address(address))
+                }
                 None => os::find(name, is_thread_local, libraries).map_or(Meaning::Missing, Meaning::Outside),
             };
         }
+    }
+
+    /// A resolver may have loaded the unit whose address it gave. That then has to stay too.
+    pub fn hold_homes(&mut self, scope: &Scope) {
+        let from_host =
+            self.globals.iter().filter(|global| global.home.is_none() && matches!(global.meaning, Meaning::Outside(_)));
+        self.needs.extend(from_host.filter_map(|global| scope.find(&global.name)?.home.clone()));
     }
 
     pub fn meaning(&self, object: usize, symbol: SymbolId) -> Meaning {
@@ -139,6 +147,14 @@ impl Resolution {
     /// Whether the constructors and destructors of a comdat are the ones to run.
     pub fn keeps(&self, object: usize, comdat: ComdatIndex) -> bool {
         matches!(self.globals[self.of_comdat[&(object, comdat)]].meaning, Meaning::Comdat(kept) if kept == object)
+    }
+
+    /// What the objects refer to outside of themselves.
+    pub fn imports(&self) -> impl Iterator<Item = (Name, Value)> {
+        self.globals.iter().filter_map(|global| match global.meaning {
+            Meaning::Outside(value) => Some((global.name.clone(), value)),
+            _ => None,
+        })
     }
 
     /// What the objects define. A weak definition that lost is offered as the one that won, so that later objects agree

@@ -54,25 +54,42 @@ impl Startup {
         !self.destructors.is_empty()
     }
 
-    /// # Safety
-    ///
-    /// The unit must be complete, and its code sound.
-    pub unsafe fn run(self, unit: &Unit, arguments: &[usize]) {
+    // For each of these, the unit must be complete and its code sound. What has run once does not run again.
+
+    pub unsafe fn run_resolvers(&mut self) {
         type Resolver = unsafe extern "C" fn(u64) -> usize;
+        for (resolver, entry) in self.resolvers.drain(..) {
+            // SAFETY: the addresses are those of such a function, and of a writable entry.
+            unsafe {
+                *(entry as *mut usize) = std::mem::transmute::<usize, Resolver>(resolver)(os::hardware_capabilities())
+            };
+        }
+    }
+
+    /// The C library calls them last to first, when the unit goes or the process exits.
+    pub unsafe fn register_destructors(&mut self, unit: &Unit) {
+        for destructor in self.destructors.drain(..) {
+            // SAFETY: the address is that of a function, which may ignore an argument.
+            unsafe { os::__cxa_atexit(destructor, 0, unit.handle()) };
+        }
+    }
+
+    /// `arguments` end in a null pointer.
+    pub unsafe fn run_constructors(&mut self, arguments: &[usize]) {
         type Constructor = unsafe extern "C" fn(c_int, *const usize, *mut *mut c_char);
-        // SAFETY: the addresses are those of functions of these types, and of writable entries.
-        unsafe {
-            for (resolver, entry) in self.resolvers {
-                *(entry as *mut usize) = std::mem::transmute::<usize, Resolver>(resolver)(os::hardware_capabilities());
-            }
-            // The C library calls them last to first, when the unit goes or the process exits.
-            for destructor in self.destructors {
-                os::__cxa_atexit(destructor, 0, unit.handle());
-            }
-            for constructor in self.constructors {
-                let count = arguments.len() as c_int - 1;
-                std::mem::transmute::<usize, Constructor>(constructor)(count, arguments.as_ptr(), os::environment());
-            }
+        let count = arguments.len() as c_int - 1;
+        for constructor in self.constructors.drain(..) {
+            // SAFETY: the address is that of such a function.
+            unsafe {
+                std::mem::transmute::<usize, Constructor>(constructor)(count, arguments.as_ptr(), os::environment())
+            };
+        }
+    }
+
+    pub unsafe fn run_destructors(&mut self) {
+        while let Some(destructor) = self.destructors.pop() {
+            // SAFETY: the address is that of such a function.
+            unsafe { std::mem::transmute::<usize, unsafe extern "C" fn()>(destructor)() };
         }
     }
 }

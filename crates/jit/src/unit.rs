@@ -1,7 +1,9 @@
 //! What stays of objects once they are loaded, and the order in which it goes.
 
+use std::any::Any;
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock, Weak};
 
 use crate::os::{self, Library, Mapping};
@@ -18,11 +20,13 @@ pub struct Unit {
 pub struct Parts {
     /// Whether the C library may hold destructors for the unit. To ask takes time in the number that it holds for all.
     pub finalizes: bool,
+    /// Nothing looks into it.
+    pub _kept: AssertUnwindSafe<Option<Arc<dyn Any + Send + Sync>>>,
     #[cfg(feature = "gdb")]
     pub _debugger: Vec<crate::gdb::Registration>,
     pub _frames: Option<Frames>,
     pub _storage: Option<Arc<tls::Storage>>,
-    pub _memory: Mapping,
+    pub _memory: Option<Mapping>,
     pub _libraries: Vec<Arc<Library>>,
     pub needs: Vec<Arc<Unit>>,
 }

@@ -23,6 +23,7 @@
 //!   keeps one argument for each constraint.
 //! - **Intrinsics** that compute remain only where [`Machine::has_intrinsic`] says so, and every machine has
 //!   `UMulWide` and `SMulWide` of words. The rest are the selector's, to compile or to refuse.
+//! - **Statepoints** and stack maps are plain calls, each with an operand bundle that numbers its [`Point`].
 //! - **Atomics** are aligned loads, stores, `cmpxchg`, `xchg` and on request other updates, of integers and pointers. A
 //!   `cmpxchg` of two words takes `pointer, expected low, expected high, new low, new high` and yields `{ low, high, i1 }`.
 //!   Where two words are 64 bits, they are on request loaded and stored as a `double`.
@@ -56,6 +57,7 @@ mod memory;
 mod named;
 mod rewriter;
 mod shape;
+mod stack_map;
 mod subset;
 mod tidy;
 mod vector;
@@ -68,6 +70,7 @@ pub use self::expander::Expander;
 pub use self::group::Group;
 pub use self::machine::{Capabilities, Handler, Machine, Overflow, TargetCall, VectorOp};
 use self::rewriter::{Rewriter, Tables};
+pub use self::stack_map::{Place, Point};
 use self::subset::Subset;
 pub use self::subset::{Request, is_computation};
 use self::tidy::Tidier;
@@ -88,6 +91,19 @@ pub struct Entry<'a> {
     pub attrs: AttrListId,
     /// Whether the function had to be changed.
     pub is_rewritten: bool,
+    /// What its stack map is to hold.
+    pub points: &'a [Point],
+}
+
+impl<'a> Entry<'a> {
+    /// What the stack map says at a call, if anything.
+    #[inline]
+    pub fn point_of(&self, f: &Function, call: InstId) -> Option<&'a Point> {
+        if self.points.is_empty() {
+            return None;
+        }
+        self.points.get(stack_map::number_of(f, call)?)
+    }
 }
 
 /// One thread's scratch space.
@@ -95,6 +111,7 @@ pub struct Entry<'a> {
 pub struct Legalizer {
     params: Vec<InstId>,
     illegal: Vec<InstId>,
+    points: Vec<Point>,
     tables: Tables,
     facts: Facts,
     tidier: Tidier,
@@ -118,6 +135,13 @@ impl Legalizer {
         self.params.extend(f.params());
         self.illegal.clear();
         subset.scan(f, census, &mut self.illegal);
+        self.points.clear();
+        let has_points = self.illegal.iter().any(|&id| stack_map::concerns(module, f, id));
+        if has_points {
+            self.points = stack_map::lower(module, f)?;
+            self.illegal.clear();
+            subset.scan(f, None, &mut self.illegal);
+        }
         let may_have_structures = request.optimize && machine.structure_access(true, 2).is_some();
         let has_structures = may_have_structures && vector::structures::run(module, f, &self.illegal, machine);
         if has_structures {
@@ -126,7 +150,7 @@ impl Legalizer {
         }
 
         let has_legal_signature = subset.has_signature(global);
-        let is_rewritten = has_structures || !has_legal_signature || !self.illegal.is_empty();
+        let is_rewritten = has_points || has_structures || !has_legal_signature || !self.illegal.is_empty();
         if is_rewritten {
             self.facts.clear();
             if request.optimize && capabilities.vector_bits > 0 {
@@ -144,7 +168,7 @@ impl Legalizer {
                 self.tidier.run(module, f, first_new);
             }
         }
-        Ok(Entry { params: &self.params, attrs, is_rewritten })
+        Ok(Entry { params: &self.params, attrs, is_rewritten, points: &self.points })
     }
 }
 

@@ -99,7 +99,8 @@ fn the_check_fails_before_legalising_and_passes_after() {
     ] {
         let text = format!("define void @f(ptr %p) {{\n  {body}\n  ret void\n}}");
         let (module, f) = first_function(&text);
-        let entry = Entry { params: &Vec::from_iter(f.params()), attrs: AttrListId::EMPTY, is_rewritten: false };
+        let entry =
+            Entry { params: &Vec::from_iter(f.params()), attrs: AttrListId::EMPTY, is_rewritten: false, points: &[] };
         assert!(coldcast_legalize::check(&module, &f, &entry, &Scalar::default(), REQUEST).is_err(), "{body}");
         legalized(&text, &Scalar::default()).unwrap();
     }

@@ -44,6 +44,11 @@ pub fn write(object: &Object, disassembler: &dyn Disassembler, out: &mut dyn Wri
     let mut listing =
         Listing { object, disassembler, sections: emit::elf::sections(object), names, defined: BTreeMap::new() };
     out.write_all(disassembler.preamble().as_bytes())?;
+    if !object.source.is_empty() {
+        let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
+        let escape = |&byte: &u8| if is_plain(byte) { char::from(byte).into() } else { format!("\\{byte:03o}") };
+        writeln!(out, "\t.file \"{}\"", object.source.iter().map(escape).collect::<String>())?;
+    }
     for (number, symbol) in object.symbols.iter().enumerate() {
         match symbol.definition {
             // The assembler adds these itself.

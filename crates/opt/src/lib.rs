@@ -30,7 +30,7 @@ mod worker;
 
 pub use coroutine::fault as coroutine_fault;
 pub use editor::{Cursor, Editor, EditorState, FrameUse, Use};
-pub use instrument::{Counting, Hooks, declare_counters, is_hook};
+pub use instrument::{Counting, Hooks, declare_counters, declare_root_chain, is_hook};
 pub use library::may_be_called_unasked;
 pub use machine::{Machine, Size, Switches};
 pub use options::{Optimized, Options, ReadBody};

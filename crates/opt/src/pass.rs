@@ -63,9 +63,9 @@ macro_rules! passes {
 passes! {
     function {
         /// Rewrites instructions into fewer, cheaper or more canonical ones
-        Combine = "combine" | "instcombine", combine: combine::Combine;
+        Combine = "combine" | "instcombine" | "aggressive-instcombine" | "instsimplify" | "reassociate", combine: combine::Combine;
         /// Removes instructions that nothing with an effect depends on
-        Dce = "dce" | "adce", dce: scalar::Dce;
+        Dce = "dce" | "adce" | "bdce", dce: scalar::Dce;
         /// Splits address arithmetic into single steps, and turns expectations into branch weights
         Canonicalize = "canonicalize" | "lower-expect", canonicalize: scalar::Canonicalize;
         /// Marks the calls that a profile has found to be hot, and the code that it never saw run
@@ -89,7 +89,7 @@ passes! {
         /// Keeps one of the landing pads and dead ends that are the same
         MergeColdBlocks = "merge-cold-blocks", cold_blocks: control::MergeColdBlocks;
         /// Removes computations and loads that were done before, and tests that an earlier branch has settled
-        Gvn = "gvn" | "early-cse" | "correlated-propagation", gvn: scalar::Gvn;
+        Gvn = "gvn" | "early-cse" | "correlated-propagation" | "newgvn" | "sccp", gvn: scalar::Gvn;
         /// Sends an edge past a branch whose outcome it settles
         JumpThreading = "jump-threading", jump_threading: control::JumpThreading;
         /// Makes copies of copies read the original, and merges stack slots that one is copied between
@@ -166,6 +166,11 @@ impl Pass {
     /// Whether a pass over the program visits one function at a time, and is timed and observed there.
     pub(crate) fn runs_in_sessions(self) -> bool {
         matches!(self, Self::Inline | Self::AlwaysInline | Self::FunctionAttrs)
+    }
+
+    /// Whether it needs the whole module, and not one function at a time.
+    pub fn is_for_module(self) -> bool {
+        self.over_program().is_some()
     }
 
     pub fn from_name(name: &str) -> Option<Self> {

@@ -61,6 +61,7 @@ pub(crate) fn optimize_with<S: Default, E: Send>(
     let mut instrumentation = None;
     if let Pipeline::O2 = pipeline {
         options.switches.size.mark_functions(module);
+        instrument::declare_root_chain(module);
         instrument::declare_counters(module, threads, options.counting, &read)?;
         instrumentation = Instrumentation::for_module(module, &other_intrinsics, options.counting);
     }

@@ -8,6 +8,7 @@ mod assembly;
 mod dwarf;
 mod notes;
 mod sections;
+mod stack_maps;
 mod symbols;
 
 use emit::unwind::{Frame, Handler, Steps};
@@ -20,6 +21,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use codegen::constant::{Field, Symbolic, write_constant};
+use codegen::stack_map::StackMap;
 use codegen::{Assembly, Code, Fragment, Preamble, Reference, Referent, Settings, Unsupported, unsupported};
 
 /// The most bytes that one variable may take in the file. Code reaches its data with 32-bit offsets.
@@ -80,6 +82,7 @@ struct Packer<'a> {
     associations: Vec<(SectionId, GlobalId)>,
     functions: Vec<Pending>,
     descriptions: Vec<(GlobalId, debug::Description)>,
+    stack_maps: Vec<(GlobalId, StackMap)>,
     fields: Vec<(GlobalId, SectionId, Field)>,
     /// The words that have been made to hold an address.
     pointers: FxHashMap<Value, Position>,
@@ -103,6 +106,7 @@ pub fn pack<'a>(
 ) -> Result<Object<'a>, Vec<Refusal>> {
     let mut packer = Packer::new(module, settings);
     packer.place_all(functions);
+    packer.place_stack_maps();
     packer.refer();
     if let (Some(first), [_, ..]) = (module.globals().next(), module.metadata.named("llvm.dbg.cu")) {
         packer.attempt(first, Packer::add_debug_info);
@@ -153,12 +157,14 @@ impl<'a> Packer<'a> {
             associations: Vec::new(),
             functions: Vec::new(),
             descriptions: Vec::new(),
+            stack_maps: Vec::new(),
             fields: Vec::new(),
             pointers: FxHashMap::default(),
             assembly: Vec::new(),
             refusals: Vec::new(),
         };
-        packer.object.source = module.source_filename.rsplit(|&byte| matches!(byte, b'/' | 0)).next().unwrap_or(&[]);
+        packer.object.source =
+            module.source_filename.rsplit(|&byte| matches!(byte, b'/' | 0)).next().unwrap_or(&[]).into();
         packer.comdats.reset(module.comdats.len(), PlacedComdat::default());
         let (size, is_code, is_resolver, position, retained, symbol, text, pool) = Default::default();
         let blank = Placed {
@@ -267,6 +273,7 @@ impl<'a> Packer<'a> {
         }
         self.functions.push(pending);
         self.descriptions.extend(code.description.map(|description| (id, *description)));
+        self.stack_maps.extend(code.stack_map.map(|map| (id, *map)));
         self.block_offsets.extend(code.block_offsets.iter().map(|&(block, offset)| ((id, block), offset)));
         let placed = &mut self.globals[id];
         (placed.definition, placed.is_code) = (Definition::At(section, start), true);

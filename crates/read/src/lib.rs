@@ -6,6 +6,7 @@
 
 mod bitcode;
 mod error;
+mod extract;
 mod link;
 mod render;
 mod source;
@@ -18,9 +19,10 @@ use ir::verify::{self, Census, Place, Problem, Verifier};
 use ir::{DataLayout, Function, GlobalId, MdKind, Module};
 use target::{Target, Triple};
 
-pub use self::bitcode::codes;
+pub use self::bitcode::{codes, is_bitcode};
 pub use self::error::{Diagnostic, Span};
-pub use self::link::{Input, Linked, link};
+pub use self::extract::{Company, extract};
+pub use self::link::{Input, Linked, link, merge_flags};
 pub use self::render::Severity;
 pub use self::source::{InMemory, Source};
 pub use self::text::decode;
@@ -48,7 +50,7 @@ impl Detail {
     pub const ALL: Self = Self { names: true, metadata: KeptMetadata::ALL, default_layout: None, target: None };
 
     /// The data layout of a module that states this layout, which may be empty, and this triple.
-    fn data_layout(self, stated: DataLayout, triple: &Triple) -> DataLayout {
+    pub fn data_layout(self, stated: DataLayout, triple: &Triple) -> DataLayout {
         let replacement = match self.target {
             Some(target) if stated.text.is_empty() || !stated.suits(target) => Some(target.data_layout()),
             None if stated.text.is_empty() => {
@@ -59,10 +61,13 @@ impl Detail {
         // A process that compiles many small modules needs the same one for each.
         static FIRST: OnceLock<Option<DataLayout>> = OnceLock::new();
         let Some(text) = replacement.map(str::as_bytes) else { return stated };
-        match FIRST.get_or_init(|| DataLayout::parse(text).ok()) {
+        let is_implied = stated.text.is_empty();
+        let mut layout = match FIRST.get_or_init(|| DataLayout::parse(text).ok()) {
             Some(first) if first.text == text => first.clone(),
             _ => DataLayout::parse(text).unwrap_or(stated),
-        }
+        };
+        layout.is_implied = is_implied;
+        layout
     }
 }
 

@@ -1,5 +1,7 @@
 //! Where the bodies of a module's functions come from.
 
+use std::borrow::Cow;
+
 use ir::verify::{Place, Problem};
 use ir::{Function, GlobalId, IdVec, Module};
 
@@ -28,15 +30,28 @@ pub trait Source: Sync {
 }
 
 /// Bodies that are in memory already.
-pub struct InMemory<'a>(IdVec<GlobalId, Option<&'a Function>>);
+pub struct InMemory<'a> {
+    bodies: Cow<'a, [Function]>,
+    positions: IdVec<GlobalId, Option<u32>>,
+}
 
 impl<'a> InMemory<'a> {
-    pub fn new(bodies: &'a [Function]) -> Self {
-        let mut by_id = IdVec::default();
-        for body in bodies {
-            *by_id.grow_to(body.id) = Some(body);
+    pub fn new(bodies: impl Into<Cow<'a, [Function]>>) -> Self {
+        let (bodies, mut positions) = (bodies.into(), IdVec::default());
+        for (body, position) in bodies.iter().zip(0..) {
+            *positions.grow_to(body.id) = Some(position);
         }
-        Self(by_id)
+        Self { bodies, positions }
+    }
+
+    /// About as many bytes as their bitcode would take, which is what decides how many threads are worth starting.
+    pub fn weight(&self) -> usize {
+        const BYTES_PER_INSTRUCTION: usize = 8;
+        self.bodies.iter().map(|body| BYTES_PER_INSTRUCTION * body.inst_capacity()).sum()
+    }
+
+    fn body(&self, id: GlobalId) -> Option<&Function> {
+        Some(&self.bodies[(*self.positions.at(id)?)? as usize])
     }
 }
 
@@ -48,12 +63,16 @@ impl Source for InMemory<'_> {
         scratch: &mut Scratch,
         function: &mut Function,
     ) -> Result<(), Vec<Diagnostic>> {
-        let Some(&Some(body)) = self.0.at(id) else {
+        let Some(body) = self.body(id) else {
             return Err(vec![Diagnostic::new(format!("`{}` is defined, but has no body", module.global(id).name))]);
         };
         function.copy_from(body);
         scratch.census.forget();
         scratch.verifier.function(module, function).map_err(|problems| self.explain(module, Some(function), problems))
+    }
+
+    fn size(&self, id: GlobalId) -> usize {
+        self.body(id).map_or(0, Function::inst_capacity)
     }
 }
 

@@ -6,12 +6,14 @@
 mod abi;
 mod cost;
 mod features;
+mod host;
 mod layout;
 mod triple;
 
 pub use self::abi::{DwarfRegisters, Precision};
 pub use self::cost::Costs;
 pub use self::features::Features;
+pub use self::host::host_cpu;
 pub use self::triple::{Triple, UnsupportedTarget};
 
 /// A machine and a system that coldcast generates code for.

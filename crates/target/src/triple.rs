@@ -66,6 +66,23 @@ impl Triple {
         }
     }
 
+    /// Whether its first part is the name of any machine at all.
+    pub fn names_machine(&self) -> bool {
+        self.machine != Machine::Unknown
+    }
+
+    /// The same with a vendor, if it has left that out.
+    pub fn normalized(&self) -> BString {
+        let mut words = Vec::from_iter(self.text.split_str("-"));
+        if words
+            .get(1)
+            .is_some_and(|word| matches!(Part::parse(word), Part::System(_) | Part::Environment(_) | Part::Format(_)))
+        {
+            words.insert(1, b"");
+        }
+        bstr::join("-", words.into_iter().map(|word| if word.is_empty() { b"unknown" } else { word })).into()
+    }
+
     /// Whether it names x86, of 32 or 64 bits.
     pub(crate) fn is_x86(&self) -> bool {
         matches!(self.machine, Machine::X86_64 | Machine::X86_32(_))

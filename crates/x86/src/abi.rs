@@ -27,6 +27,8 @@ pub struct Convention {
     passes_result_pointer: bool,
     /// Whether an `i128` is passed as a whole, and aligned on the stack.
     joins_i128: bool,
+    /// The vector registers for arguments are those from the first number up to the second.
+    first_vector_arg: u8,
     pub vector_args: u8,
     /// Whether a `float` or a `double` may be passed in one of those, and how many may hold one that is returned.
     float_args: bool,
@@ -38,6 +40,10 @@ pub struct Convention {
     pub pops: Pops,
     /// Whether each argument has a position of its own, in one kind of register or the other and on the stack.
     pub windows: bool,
+    /// Whether it has Swift's further registers for results, and takes the address for one in `rax`.
+    is_swift: bool,
+    /// Whether all arguments have to be in registers, so that any tail call can be one.
+    has_no_stack: bool,
 }
 
 /// What a callee takes off the stack.
@@ -88,6 +94,9 @@ impl Halves {
 
 /// Where the parts of a result go that are integers or pointers.
 pub const INTEGER_RESULTS: [Reg; 3] = [RAX, RDX, RCX];
+const SWIFT_RESULTS: [Reg; 4] = [RAX, RDX, RCX, R8];
+const SWIFT_SELF: Reg = R13;
+const SWIFT_ERROR: Reg = R12;
 
 pub const SYSTEM_V: Convention = Convention {
     mode: &X86_64,
@@ -96,6 +105,7 @@ pub const SYSTEM_V: Convention = Convention {
     last_is_short: false,
     passes_result_pointer: true,
     joins_i128: true,
+    first_vector_arg: 0,
     vector_args: 8,
     float_args: true,
     float_results: 2,
@@ -103,6 +113,8 @@ pub const SYSTEM_V: Convention = Convention {
     preserved: RegSet::of(&[RBX, RBP, R12, R13, R14, R15]),
     pops: Pops::Nothing,
     windows: false,
+    is_swift: false,
+    has_no_stack: false,
 };
 
 const CDECL: Convention = Convention {
@@ -112,6 +124,7 @@ const CDECL: Convention = Convention {
     last_is_short: false,
     passes_result_pointer: true,
     joins_i128: true,
+    first_vector_arg: 0,
     vector_args: 3,
     float_args: false,
     float_results: 0,
@@ -119,6 +132,8 @@ const CDECL: Convention = Convention {
     preserved: RegSet::of(&[RBX, RBP, RSI, RDI]),
     pops: Pops::ResultPointer,
     windows: false,
+    is_swift: false,
+    has_no_stack: false,
 };
 
 impl Convention {
@@ -137,6 +152,11 @@ impl Convention {
         (self.preserved & VECTOR).is_empty()
     }
 
+    /// Whether it passes an argument in the frame pointer.
+    pub fn takes_frame_pointer(&self) -> bool {
+        self.has_no_stack
+    }
+
     pub fn preserving(self, preserved: RegSet) -> Self {
         Self { preserved, ..self }
     }
@@ -153,6 +173,16 @@ impl Convention {
             PRESERVE_NONE => Self {
                 integer_args: &[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX],
                 preserved: RegSet::of(&[RBP]),
+                ..SYSTEM_V
+            },
+            CallConv::SWIFT => Self { is_swift: true, float_results: 4, ..SYSTEM_V },
+            CallConv::GHC => Self {
+                integer_args: &[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15],
+                joins_i128: false,
+                first_vector_arg: 1,
+                vector_args: 7,
+                preserved: RegSet::EMPTY,
+                has_no_stack: true,
                 ..SYSTEM_V
             },
             CallConv::WIN64 => Self {
@@ -194,7 +224,7 @@ impl select::Convention for Convention {
         Arguments {
             convention: self,
             integers: 0,
-            vectors: 0,
+            vectors: self.first_vector_arg,
             stack: 0,
             align: STACK_ALIGN,
             words_to_follow: 0,
@@ -203,13 +233,18 @@ impl select::Convention for Convention {
             first_half: None,
             is_variadic,
             starts_with_result_pointer: false,
+            lacks_swift_register: false,
         }
     }
 
     #[inline]
     fn results(self) -> Results {
-        let quad_results = if self.mode.is_64() { 2 } else { 0 };
-        Results { float_results: self.float_results, quad_results, integers: 0, vectors: 0, x87: 0 }
+        let (integer_results, quad_results): (&[Reg], _) = match self.mode.is_64() {
+            _ if self.is_swift => (&SWIFT_RESULTS, 4),
+            true => (&INTEGER_RESULTS, 2),
+            false => (&INTEGER_RESULTS, 0),
+        };
+        Results { integer_results, float_results: self.float_results, quad_results, integers: 0, vectors: 0, x87: 0 }
     }
 
     /// No convention is trusted with the whole of a vector register, nor with the two registers that the stubs of dynamic
@@ -220,16 +255,21 @@ impl select::Convention for Convention {
     }
 
     fn returned_pointer(&self) -> Option<Reg> {
-        Some(RAX)
+        if self.is_swift { None } else { Some(RAX) }
+    }
+
+    fn preserved(&self) -> RegSet {
+        self.preserved
     }
 
     fn guarantees_tail_calls(&self) -> bool {
-        self.pops == Pops::AlignedArguments
+        self.pops == Pops::AlignedArguments || self.has_no_stack
     }
 
     fn can_return_for(&self, other: &Self) -> bool {
         // The epilogue would overwrite an argument in a register that it restores.
         self.guarantees_tail_calls() == other.guarantees_tail_calls()
+            && (self.has_no_stack, self.is_swift) == (other.has_no_stack, other.is_swift)
             && self.windows == other.windows
             && (other.preserved - self.preserved).is_empty()
             && self.integer_args.iter().all(|&reg| !other.preserved.contains(reg))
@@ -256,13 +296,18 @@ pub struct Arguments {
     first_half: Option<ArgumentLocation>,
     is_variadic: bool,
     starts_with_result_pointer: bool,
+    lacks_swift_register: bool,
 }
 
 impl select::Arguments for Arguments {
     #[inline]
     fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing) {
-        if attrs.has(AttrKind::Nest) {
-            return (ArgumentLocation::Reg(self.convention.chain), Passing::Value);
+        const SINGULAR: u128 = AttrKind::mask(&[AttrKind::Nest, AttrKind::SwiftSelf, AttrKind::SwiftError]);
+        if attrs.kinds() & SINGULAR != 0 {
+            return self.next_singular(ty, attrs);
+        }
+        if self.convention.is_swift && attrs.has(AttrKind::StructRet) {
+            return (ArgumentLocation::Reg(RAX), Passing::Value);
         }
         let by_value = if attrs.has(AttrKind::ByVal) { attrs.ty(AttrKind::ByVal) } else { None };
         let pointee_size = by_value.map(|ty| module.types.size_of(ty).min(MAX_FRAME.into()) as u32);
@@ -316,9 +361,36 @@ impl select::Arguments for Arguments {
     fn stack_align(&self) -> Align {
         self.align
     }
+
+    #[inline]
+    fn unplaced(&self) -> Option<&'static str> {
+        if self.lacks_swift_register {
+            Some("`swiftself` or `swifterror` where no register is kept for it")
+        } else if self.convention.has_no_stack && self.stack > 0 {
+            Some("more arguments than `ghccc` has registers for")
+        } else {
+            None
+        }
+    }
 }
 
 impl Arguments {
+    /// An argument whose attribute gives it a register of its own.
+    #[cold]
+    fn next_singular(&mut self, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing) {
+        let Convention { mode, chain, integer_args, .. } = self.convention;
+        if attrs.has(AttrKind::Nest) {
+            return (ArgumentLocation::Reg(chain), Passing::Value);
+        }
+        self.lacks_swift_register |=
+            !mode.is_64() || integer_args.contains(&SWIFT_SELF) || !(ty.is_ptr() || ty == Type::I64);
+        if attrs.has(AttrKind::SwiftSelf) {
+            (ArgumentLocation::Reg(SWIFT_SELF), Passing::Value)
+        } else {
+            (ArgumentLocation::Reg(SWIFT_ERROR), Passing::InAndOut)
+        }
+    }
+
     #[inline]
     fn next_integer(&mut self, ty: Type, attrs: &AttrSet) -> ArgumentLocation {
         let Convention { mode, integer_args, only_when_marked, last_is_short, joins_i128, .. } = self.convention;
@@ -406,6 +478,7 @@ impl Arguments {
 }
 
 pub struct Results {
+    integer_results: &'static [Reg],
     float_results: u8,
     quad_results: u8,
     integers: usize,
@@ -419,7 +492,7 @@ impl select::Results for Results {
     fn next(&mut self, ty: Type) -> Option<ResultLocation> {
         if ty.is_int() || ty.is_ptr() {
             self.integers += 1;
-            return INTEGER_RESULTS.get(self.integers - 1).map(|&reg| ResultLocation::Reg(reg));
+            return self.integer_results.get(self.integers - 1).map(|&reg| ResultLocation::Reg(reg));
         }
         let registers = match ty {
             Type::X86_FP80 => 0,

@@ -89,6 +89,14 @@ impl codegen::frame::Frame for Frame {
         (self.slot_base, self.offsets[slot])
     }
 
+    fn slot_from_stack_pointer(&self, slot: SlotId) -> Option<(Reg, i32)> {
+        match self.slot(slot) {
+            (RSP, offset) => Some((RSP, offset)),
+            _ if self.needs.dynamic => None,
+            (_, offset) => Some((RSP, offset + (self.pushed_depth + self.size - self.pointer_depth()) as i32)),
+        }
+    }
+
     /// That is the frame's address.
     fn incoming(&self) -> (Reg, i32) {
         if self.needs.has_pointer() {

@@ -1,5 +1,6 @@
 //! `coldcast opt`
 
+use std::io::IsTerminal;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
@@ -17,7 +18,7 @@ pub struct Arguments {
     /// Text or bitcode; `-` is standard input
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// Where the text goes; `-` is standard output
+    /// Where the result goes; `-` is standard output
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
     /// Run these passes, with commas between them. With none, only read, upgrade and print
@@ -26,10 +27,10 @@ pub struct Arguments {
     /// 0 runs no pass. Every other level runs the whole optimiser, which is the default; s and z prefer small code
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"])]
     level: Option<String>,
-    /// What to write: IR, or each function's control flow as a Graphviz graph
-    #[arg(long, value_name = "KIND", value_parser = ["ll", "dot"], default_value = "ll")]
+    /// What to write: IR as text or as bitcode, or each function's control flow as a Graphviz graph
+    #[arg(long, value_name = "KIND", value_parser = ["ll", "bc", "dot"], default_value = "ll")]
     emit: String,
-    /// Accepted for the sake of LLVM's `opt`; the output is always text
+    /// Accepted for the sake of LLVM's `opt`; text is the default
     #[arg(short = 'S')]
     _text: bool,
     #[command(flatten)]
@@ -48,6 +49,9 @@ fn passes(list: &str) -> Result<String, String> {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
+    if arguments.emit == "bc" && arguments.output.as_os_str() == "-" && std::io::stdout().is_terminal() {
+        return Err(report::error("bitcode is not written to a terminal: name a file with `-o`, or ask for text"));
+    }
     let level = arguments.level.as_deref().map_or(Level::O2, compile::level);
     let mut options = arguments.switches.apply(arguments.watch.apply(arguments.jobs.options())).level(level);
     if let Some(list) = &arguments.passes {
@@ -57,6 +61,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     // The process is about to end, which frees memory much more quickly.
     let optimized = ManuallyDrop::new(optimized);
     output::write(&arguments.output, |out| match &*arguments.emit {
+        "bc" => out.write_all(&optimized.to_bitcode()),
         "dot" => optimized.write_graphs(out),
         _ => optimized.write_to(out),
     })

@@ -81,6 +81,7 @@ impl Encoder<'_> {
             Pseudo::Exchange => self.exchange_exclusively(original),
             Pseudo::ExchangePair => self.exchange_pair_exclusively(original),
             Pseudo::Barrier => {}
+            Pseudo::Room => self.text.leave_room(op.bits),
             Pseudo::Assembly => self.selected.assembly[op.bits as usize].inline.paste(op.bits as usize, self.text),
         }
     }

@@ -26,7 +26,8 @@ impl<'a> Calls<'a> for Selector<'a> {
     fn convention(&self, conv: CallConv) -> Option<Convention> {
         // Its arguments would be in the register that is reserved.
         Convention::of(conv).filter(|_| {
-            conv != CallConv::PRESERVE_NONE || (self.processor.reserved & crate::abi::STANDARD.preserved).is_empty()
+            !matches!(conv, CallConv::PRESERVE_NONE | CallConv::GHC)
+                || (self.processor.reserved & crate::abi::STANDARD.preserved).is_empty()
         })
     }
 
@@ -50,6 +51,10 @@ impl<'a> Calls<'a> for Selector<'a> {
 
     fn push_routine_call(&mut self, routine: GlobalId, implicit: Implicit) {
         self.push_with(call_of(routine), implicit);
+    }
+
+    fn push_room(&mut self, bytes: u32, implicit: Implicit) {
+        self.push_with(inst(&a64::ROOM, 8).with(bytes), implicit);
     }
 
     fn push_landing_mark(&mut self) {

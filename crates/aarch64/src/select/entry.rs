@@ -24,6 +24,7 @@ impl<'a> Parameters<'a> for Selector<'a> {
 
     fn push_return(&mut self, returned: &Returned) {
         let reads = self.set_registers(&returned.registers);
+        self.out.preserved = self.out.preserved - reads;
         self.push_with(inst(&a64::RETURN, 8).with(self.incoming.arguments.popped()), Implicit::reading(reads));
     }
 

@@ -28,7 +28,7 @@ impl Selector<'_> {
         global.is_dso_local()
             && global.tls.is_none()
             && global.linkage != Linkage::ExternWeak
-            && !module.is_ifunc(id)
+            && !module.is_anywhere(id)
             && !self.settings.is_far(module, global)
     }
 
@@ -121,6 +121,6 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn direct_callee(&self, callee: Value) -> Option<GlobalId> {
         let (id, global) = callee.as_global().map(|id| (id, self.module.global(id)))?;
-        (global.tls.is_none() && !self.settings.binds_eagerly(self.module, global)).then_some(id)
+        (self.module.is_called_by_name(id) && !self.settings.binds_eagerly(self.module, global)).then_some(id)
     }
 }

@@ -18,7 +18,7 @@ impl<'a> TailCalls<'a> for Selector<'a> {
         let Some(Call { callee, site, .. }) = self.f.as_call(id) else { return };
         self.check_guard();
         // Where the callee pops its arguments, they end where this function's do.
-        let popped = self.place_arguments(id, site, convention, |_, _| ()).popped();
+        let popped = self.place_arguments(id, site, convention, |_, _, _| ()).popped();
         let shift = self.incoming.arguments.popped() as i32 - popped as i32;
         self.b.needs.tail_call_room = self.b.needs.tail_call_room.max((-shift).max(0) as u32);
         let mut prepared = self.prepare_call(id, site, convention, Area::Incoming, shift);

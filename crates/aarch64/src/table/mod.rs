@@ -117,6 +117,8 @@ pub enum Pseudo {
     ExchangePair,
     /// It has no code, and no access is moved past it.
     Barrier,
+    /// So many bytes of `nop`s, which a runtime may replace with a call.
+    Room,
     /// A statement of inline assembly.
     Assembly,
 }
@@ -301,6 +303,7 @@ pub static SET_BYTES: Row = Row::pseudo("set-bytes", Pseudo::SetBytes, Traits::E
 pub static UPDATE: Row = Row::pseudo("update", Pseudo::Update, OPAQUE);
 pub static EXCHANGE: Row = Row::pseudo("exchange", Pseudo::Exchange, OPAQUE);
 pub static EXCHANGE_PAIR: Row = Row::pseudo("exchange-pair", Pseudo::ExchangePair, OPAQUE);
+pub static ROOM: Row = Row::pseudo("room", Pseudo::Room, Traits::FLAGS.union(Traits::EFFECT));
 pub static BARRIER: Row = Row::pseudo("barrier", Pseudo::Barrier, Traits::EFFECT);
 pub static ASSEMBLY: Row = Row::pseudo("assembly", Pseudo::Assembly, OPAQUE);
 

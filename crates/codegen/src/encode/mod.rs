@@ -60,7 +60,7 @@ struct Invocation {
 #[derive(Default)]
 pub(crate) struct Blocks {
     align: u8,
-    /// For debug info: the start of each instruction and of each block's exit.
+    /// For debug info and stack maps: the start of each instruction and of each block's exit.
     marks: Vec<Mark>,
     invocations: Vec<Invocation>,
     /// How often control jumps back to each block that is not cold.
@@ -77,6 +77,7 @@ impl Blocks {
             self.find_loops(mir);
         }
         let marked = if marks_landings { indirect_targets(mir) } else { FxHashSet::default() };
+        let marks = input.is_described || !input.entry.points.is_empty();
         encoder.prologue();
         for (position, &label) in mir.order.iter().enumerate() {
             let block = &mir.blocks[label];
@@ -89,7 +90,7 @@ impl Blocks {
             if marks_landings && (block.pinned || marked.contains(&label)) {
                 encoder.landing_mark();
             }
-            self.block(mir, label, mir.order.get(position + 1).copied(), input.is_described, encoder);
+            self.block(mir, label, mir.order.get(position + 1).copied(), marks, encoder);
             if let Exit::Invoke([_, pad], action) = block.exit {
                 let (start, end) = encoder.text().last_call();
                 self.invocations.push(Invocation { start, end, pad, action });
@@ -183,6 +184,7 @@ impl Blocks {
             assembly: Vec::new(),
             description: None,
             preamble: None,
+            stack_map: None,
         }
     }
 

@@ -122,6 +122,13 @@ impl<J: Jump> Text<J> {
         self.last_call = (start, self.mark());
     }
 
+    /// Adds instructions that do nothing. A runtime may write a call over them, so they count as one.
+    pub fn leave_room(&mut self, bytes: u32) {
+        let start = self.mark();
+        J::write_padding(bytes.next_multiple_of(J::UNIT.into()) as usize, &mut self.bytes);
+        self.note_call(start);
+    }
+
     pub(super) fn last_call(&self) -> (Mark, Mark) {
         self.last_call
     }

@@ -19,6 +19,8 @@ pub enum Passing {
     /// What is passed is the address of a copy: of the value, or of this many bytes that it points to.
     CopyOfValue,
     CopyOfPointee(u32),
+    /// The argument points to a word, which goes to the callee in a register and comes back in it, as `swifterror` has it.
+    InAndOut,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +43,8 @@ pub trait Convention: Copy {
     /// The register in which a function gives back its `sret` pointer, if it does.
     fn returned_pointer(&self) -> Option<Reg>;
 
+    /// The registers that a callee leaves as they were.
+    fn preserved(&self) -> RegSet;
     /// Whether every call that is marked `tail` has to be one.
     fn guarantees_tail_calls(&self) -> bool;
 
@@ -61,6 +65,8 @@ pub trait Arguments: Copy {
 
     /// How much of that the callee takes off the stack.
     fn popped(&self) -> u32;
+    /// What the convention had no place for, if anything. The locations then mean nothing.
+    fn unplaced(&self) -> Option<&'static str>;
 }
 
 /// Hands out locations to the parts of one result, in order.

@@ -9,13 +9,16 @@ use ir::{
     Type, Value,
 };
 use legalize::Entry;
+use rustc_hash::FxHashMap;
 
 use super::Arguments;
 use crate::allocate::Fast;
 use crate::exceptions::Exceptions;
 use crate::frame::{Needs, STACK_ALIGN};
 use crate::frequency::Frequencies;
-use crate::mir::{Block, Class, Exit, Inst, Label, Mir, Opcode, Reg, RegSet, Slot, SlotId, VirtualReg, span};
+use crate::mir::{
+    Block, Class, Exit, ImplicitId, Inst, Label, Mir, Opcode, Reg, RegSet, Slot, SlotId, VirtualReg, span,
+};
 use crate::pool::Pool;
 use crate::slots::share_variables;
 use crate::{Policy, Settings, Unsupported};
@@ -93,6 +96,9 @@ pub struct Builder<Op> {
     pub(crate) addressed: Vec<(BlockId, Label)>,
     /// For debug info: the parameters that point into the caller's arguments, with their offsets.
     pub(crate) stack_arguments: Vec<(InstId, u32)>,
+    /// The calls that have a stack map, each by the implicit registers of its machine instruction.
+    pub(crate) points: FxHashMap<ImplicitId, InstId>,
+    pub(super) error_slot: Option<SlotId>,
     /// The first thing that could not be compiled.
     pub refusal: Option<Unsupported>,
 
@@ -141,6 +147,8 @@ impl<Op> Default for Builder<Op> {
             jump_tables: Vec::new(),
             addressed: Vec::new(),
             stack_arguments: Vec::new(),
+            points: FxHashMap::default(),
+            error_slot: None,
             refusal: None,
             cfg: Cfg::default(),
             loops: LoopForest::default(),
@@ -195,7 +203,8 @@ impl<O: Opcode> Builder<O> {
         self.jump_tables.clear();
         self.addressed.clear();
         self.stack_arguments.clear();
-        self.refusal = None;
+        self.points.clear();
+        (self.error_slot, self.refusal) = (None, None);
         self.mir.clear();
         self.mir.blocks.reset(f.block_capacity(), Block::default());
         (self.finished, self.is_single_pass, self.open_block) = (0, false, None);

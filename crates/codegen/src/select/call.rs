@@ -2,19 +2,19 @@
 
 use ir::view::Call;
 use ir::{
-    AttrKind, AttrListId, AttrSet, CallConv, CallSite, Constant, GlobalId, InlineAsm, InstId, Intrinsic, TailKind,
+    AttrKind, AttrListId, AttrSet, CallConv, CallSite, Constant, GlobalId, Id, InlineAsm, InstId, Intrinsic, TailKind,
     Type, Value,
 };
+use legalize::Point;
 use smallvec::SmallVec;
 
 use super::{Area, ArgumentLocation, Arguments, Convention, Memory, Passing, ResultLocation, Results};
 use crate::frame::STACK_ALIGN;
-use crate::mir::{Exit, Implicit, Label, Reg, RegSet};
+use crate::mir::{Exit, Implicit, ImplicitId, Label, Reg, RegSet};
 use crate::{Unsupported, unsupported};
 
 /// Attributes that move an argument to a place of its own, in conventions that coldcast does not have.
-const FOREIGN: [AttrKind; 5] =
-    [AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftSelf, AttrKind::SwiftError, AttrKind::SwiftAsync];
+const FOREIGN: [AttrKind; 3] = [AttrKind::InAlloca, AttrKind::Preallocated, AttrKind::SwiftAsync];
 
 /// A value for a physical register. One that is `Ready` could not be made once such registers are being set.
 #[derive(Clone, Copy)]
@@ -31,6 +31,8 @@ pub struct Prepared<C: Convention> {
     pub arguments: C::Arguments,
     /// The bytes of the widest vector among its arguments.
     pub widest_vector: u8,
+    /// The register and the pointer of an argument that is passed [in and out](Passing::InAndOut).
+    error: Option<(Reg, Value)>,
 }
 
 pub trait Calls<'a>: Memory<'a> {
@@ -49,6 +51,8 @@ pub trait Calls<'a>: Memory<'a> {
     /// Adds a call of a routine whose arguments are in their places.
     fn push_routine_call(&mut self, routine: GlobalId, implicit: Implicit);
 
+    /// Adds so many bytes of instructions that do nothing, for a runtime to write its own over.
+    fn push_room(&mut self, bytes: u32, implicit: Implicit);
     /// Marks a place that an indirect branch may go to.
     fn push_landing_mark(&mut self);
 
@@ -63,6 +67,11 @@ pub trait Calls<'a>: Memory<'a> {
 
     /// Readies the result of a call that has just returned, before its parts are taken from their registers.
     fn open_result(&mut self, _site: &CallSite) {}
+
+    /// Puts the arguments of a prepared call in their registers, and gives those.
+    fn set_arguments(&mut self, prepared: &Prepared<Self::Convention>) -> RegSet {
+        self.set_registers(&prepared.registers)
+    }
 
     /// Does whatever else a convention needs for a variadic call's argument that is passed as it is, in a register.
     fn pass_variadic(&mut self, _prepared: &mut Prepared<Self::Convention>, _index: usize, _value: Value) {}
@@ -94,6 +103,11 @@ pub trait Calls<'a>: Memory<'a> {
             }
             return self.assembly(id, asm);
         }
+        let point = self.entry.point_of(f, id);
+        if let Some(point) = point.filter(|point| !point.is_call) {
+            self.push_room(point.room, Implicit::NONE);
+            return self.note_point(id);
+        }
         if site.tail == TailKind::MustTail {
             return self.refuse("a `musttail` call in a convention that preserves its argument registers");
         }
@@ -120,7 +134,13 @@ pub trait Calls<'a>: Memory<'a> {
             }
             locations.push(location);
         }
-        self.push_call(callee, &prepared, clobbers);
+        if let Some((reg, _)) = prepared.error {
+            clobbers.writes = clobbers.writes.with(reg);
+        }
+        match point {
+            Some(point) => self.push_statepoint(id, point, &prepared, clobbers),
+            None => self.push_call(callee, &prepared, clobbers),
+        }
         if let Some((pad, action)) = unwind {
             let b = self.builder_mut();
             let onward = b.new_label(b.frequency());
@@ -130,8 +150,45 @@ pub trait Calls<'a>: Memory<'a> {
         if self.policy.marks_landings && self.call_has(id, AttrKind::ReturnsTwice) {
             self.push_landing_mark();
         }
+        let error = prepared.error.map(|(reg, pointer)| {
+            let word = self.temp_for(Type::PTR);
+            self.copy(word, reg);
+            (word, pointer)
+        });
         self.open_result(site);
         receive_results(self, id, site, parts, &locations);
+        if let Some((word, pointer)) = error {
+            let address = self.address(pointer);
+            self.store_to(address, Type::PTR, word);
+        }
+    }
+
+    #[cold]
+    fn push_statepoint(
+        &mut self,
+        id: InstId,
+        point: &Point,
+        prepared: &Prepared<Self::Convention>,
+        clobbers: Implicit,
+    ) {
+        if prepared.arguments.popped() > 0 {
+            self.refuse("a statepoint whose callee takes its arguments off the stack");
+        }
+        if point.room == 0 {
+            self.push_call(self.f.operand(id, Call::CALLEE), prepared, clobbers);
+        } else {
+            let reads = self.set_arguments(prepared);
+            self.push_room(point.room, Implicit { reads, ..clobbers });
+        }
+        self.note_point(id);
+    }
+
+    /// Says that the instruction which was last given implicit registers is the one that a stack map describes.
+    fn note_point(&mut self, call: InstId) {
+        let b = self.builder_mut();
+        // Whatever is patched in may make calls.
+        b.needs.calls = true;
+        b.points.insert(ImplicitId::new(b.mir.implicits.len() - 1), call);
     }
 
     /// Decides where each argument goes, and stores those for the stack in `area`, from `start` on.
@@ -144,7 +201,9 @@ pub trait Calls<'a>: Memory<'a> {
         start: i32,
     ) -> Prepared<Self::Convention> {
         let (module, f) = (self.module, self.f);
-        if let Some(bundle) = site.bundles.first() {
+        if let Some(bundle) = site.bundles.first()
+            && self.entry.point_of(f, id).is_none()
+        {
             self.refuse(format!("the operand bundle `{}`", bundle.tag));
         }
         if self.settings.marks_landings && f.callee(id).is_none() && self.call_has(id, AttrKind::NoCfCheck) {
@@ -153,7 +212,7 @@ pub trait Calls<'a>: Memory<'a> {
         let (lists, is_variadic) = (f.call_attrs(module, id), self.is_variadic(site.signature));
         let arguments = convention.arguments(is_variadic);
         let mut prepared =
-            Prepared { convention, is_variadic, registers: SmallVec::new(), arguments, widest_vector: 0 };
+            Prepared { convention, is_variadic, registers: SmallVec::new(), arguments, widest_vector: 0, error: None };
         let mut stores = SmallVec::<[_; 4]>::new();
         for (index, &value) in f.args(id).iter().enumerate() {
             let (ty, both) =
@@ -168,6 +227,14 @@ pub trait Calls<'a>: Memory<'a> {
                 Passing::Pointee(_) => Pending::Value(value),
                 Passing::CopyOfPointee(size) => Pending::Ready(copy_of(self, value, Some(size))),
                 Passing::CopyOfValue => Pending::Ready(copy_of(self, value, None)),
+                Passing::InAndOut => {
+                    if let ArgumentLocation::Reg(reg) = location {
+                        prepared.error = Some((reg, value));
+                    }
+                    let (word, address) = (self.temp_for(Type::PTR), self.address(value));
+                    self.load_from(word, Type::PTR, address);
+                    Pending::Ready(word)
+                }
             };
             match location {
                 ArgumentLocation::Reg(reg) => {
@@ -182,6 +249,9 @@ pub trait Calls<'a>: Memory<'a> {
                 prepared.widest_vector = prepared.widest_vector.max(self.class_of(ty).bytes);
             }
         }
+        if let Some(what) = prepared.arguments.unplaced() {
+            self.refuse(what);
+        }
         for (offset, passing, ty, pending) in stores {
             store_argument(self, Self::address_in(area, offset), passing, ty, pending);
         }
@@ -194,14 +264,14 @@ pub trait Calls<'a>: Memory<'a> {
         id: InstId,
         site: &CallSite,
         convention: Self::Convention,
-        mut visit: impl FnMut(ArgumentLocation, Passing),
+        mut visit: impl FnMut(Value, ArgumentLocation, Passing),
     ) -> <Self::Convention as Convention>::Arguments {
         let (module, lists) = (self.module, self.f.call_attrs(self.module, id));
         let mut arguments = convention.arguments(self.is_variadic(site.signature));
         for (index, &value) in self.f.args(id).iter().enumerate() {
             let attrs = deciding(lists.map(|list| module.attrs.param(list, index)));
             let (location, passing) = arguments.next(module, self.type_of(value), attrs);
-            visit(location, passing);
+            visit(value, location, passing);
         }
         arguments
     }

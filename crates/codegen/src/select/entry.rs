@@ -14,21 +14,33 @@ pub struct Incoming<C: Convention> {
     pub arguments: C::Arguments,
     /// The `sret` parameter.
     pub result_pointer: Option<InstId>,
+    /// The register of the `swifterror` parameter.
+    pub error: Option<Reg>,
 }
 
 impl<C: Convention> Incoming<C> {
     pub fn new(Input { module, f, entry, .. }: Input, convention: C) -> Self {
         let signature = module.types.as_function(module.global(f.id).value_type);
         let arguments = convention.arguments(signature.is_some_and(|signature| signature.variadic));
-        let mut incoming = Self { convention, locations: SmallVec::new(), arguments, result_pointer: None };
+        let mut incoming =
+            Self { convention, locations: SmallVec::new(), arguments, result_pointer: None, error: None };
         for (index, &param) in entry.params.iter().enumerate() {
             let attrs = module.attrs.param(entry.attrs, index);
             if attrs.has(AttrKind::StructRet) {
                 incoming.result_pointer.get_or_insert(param);
             }
-            incoming.locations.push(incoming.arguments.next(module, f[param].ty, attrs));
+            let place = incoming.arguments.next(module, f[param].ty, attrs);
+            if let (ArgumentLocation::Reg(reg), Passing::InAndOut) = place {
+                incoming.error = Some(reg);
+            }
+            incoming.locations.push(place);
         }
         incoming
+    }
+
+    /// The position of the parameter that arrives in a register, if one does.
+    pub fn position_in(&self, reg: Reg) -> Option<usize> {
+        self.locations.iter().position(|&place| place == (ArgumentLocation::Reg(reg), Passing::Value))
     }
 }
 
@@ -61,6 +73,14 @@ pub trait Parameters<'a>: Calls<'a> {
         let Input { module, f, entry, is_described, .. } = **self;
         // First everything leaves its register, since the rest may need registers of its own.
         let mut in_memory = SmallVec::<[_; 8]>::new();
+        if let Some(what) = self.incoming().arguments.unplaced() {
+            self.refuse(what);
+        }
+        let error = self.incoming().error.map(|reg| {
+            let word = self.temp_for(Type::PTR);
+            self.copy(word, reg);
+            word
+        });
         for (index, &param) in entry.params.iter().enumerate() {
             let (attrs, (location, passing)) =
                 (module.attrs.param(entry.attrs, index), self.incoming().locations[index]);
@@ -71,6 +91,7 @@ pub trait Parameters<'a>: Calls<'a> {
             let Some(def) = self.builder().asked(param) else { continue };
             let ty = f[param].ty;
             match location {
+                _ if passing == Passing::InAndOut => in_memory.push((def, ty, passing, error_slot(self))),
                 ArgumentLocation::Reg(reg) if passing == Passing::CopyOfValue => {
                     let pointer = self.temp_for(Type::PTR);
                     self.copy(pointer, reg);
@@ -83,9 +104,13 @@ pub trait Parameters<'a>: Calls<'a> {
             }
         }
         self.enter();
+        if let Some(word) = error {
+            let slot = error_slot(self);
+            self.store_to(slot, Type::PTR, word);
+        }
         for (def, ty, passing, address) in in_memory {
             match passing {
-                Passing::Pointee(_) => self.point_to(def, address),
+                Passing::Pointee(_) | Passing::InAndOut => self.point_to(def, address),
                 Passing::Value | Passing::CopyOfPointee(_) => self.load_from(def, ty, address),
                 Passing::CopyOfValue => {
                     let pointer = self.temp_for(Type::PTR);
@@ -102,7 +127,7 @@ pub trait Parameters<'a>: Calls<'a> {
 
     fn give_results(&mut self, values: &[Value]) {
         self.check_guard();
-        let (list, &Incoming { convention, result_pointer, .. }) = (self.entry.attrs, self.incoming());
+        let (list, &Incoming { convention, result_pointer, error, .. }) = (self.entry.attrs, self.incoming());
         let (attrs, mut results, mut returned) =
             (self.module.attrs.result(list), convention.results(), Returned::default());
         for &value in values {
@@ -118,6 +143,11 @@ pub trait Parameters<'a>: Calls<'a> {
         }
         if let ([], Some(pointer), Some(reg)) = (values, result_pointer, convention.returned_pointer()) {
             returned.registers.push((reg, Pending::Value(pointer.into())));
+        }
+        if let Some(reg) = error {
+            let (word, slot) = (self.temp_for(Type::PTR), error_slot(self));
+            self.load_from(word, Type::PTR, slot);
+            returned.registers.push((reg, Pending::Ready(word)));
         }
         self.push_return(&returned);
     }
@@ -147,6 +177,14 @@ pub trait Parameters<'a>: Calls<'a> {
         self.check_secret(secret, Self::address_in(Area::Slot(guard), 0));
         self.builder_mut().needs.calls = true;
     }
+}
+
+/// What the `swifterror` parameter points to.
+#[cold]
+fn error_slot<'a, S: Parameters<'a>>(s: &mut S) -> S::Address {
+    let (size, b) = (s.word.into(), s.builder_mut());
+    let slot = b.error_slot.get_or_insert_with(|| b.mir.slots.add(Slot { size, align: Align::covering(size) }));
+    S::address_in(Area::Slot(*slot), 0)
 }
 
 fn holds_buffer(input: Input, ty: Type, any_array: bool) -> bool {

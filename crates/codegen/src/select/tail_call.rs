@@ -28,18 +28,21 @@ pub trait TailCalls<'a>: Parameters<'a> {
             return None;
         }
         let convention = self.convention(call.site.conv)?;
-        if !convention.can_return_for(&self.incoming().convention) {
+        if !convention.can_return_for(&self.incoming().convention)
+            || !arguments_outlast_frame(self, id, call, convention)
+        {
             return None;
         }
+        // A call that does not return keeps its frame for a backtrace, unless it may be one of an endless chain of jumps.
         let is_wanted = call.site.tail == TailKind::MustTail
-            || (convention.guarantees_tail_calls() || (policy.optimize && policy.tail_calls))
+            || (convention.guarantees_tail_calls() || (policy.optimize && policy.tail_calls && f[exit].op == Op::Ret))
                 && returns_result_of(self, id, convention, block, exit)
                 && leaves_nothing_behind(self, id, call, convention);
         is_wanted.then_some((id, convention))
     }
 }
 
-/// The `ret` that ends a block or, when optimising, that is all there is to the block which it jumps to.
+/// The `ret` or `unreachable` that ends a block or, when optimising, that is all there is to the block which it jumps to.
 #[inline]
 fn return_after(input @ Input { f, policy, .. }: Input, block: BlockId) -> Option<InstId> {
     let mut last = f.last(block)?;
@@ -48,7 +51,7 @@ fn return_after(input @ Input { f, policy, .. }: Input, block: BlockId) -> Optio
     {
         last = f.insts(next).take(TRAILING).find(|&id| f[id].op != Op::Phi && !is_hint(input, id))?;
     }
-    matches!(f[last].op, Op::Ret).then_some(last)
+    matches!(f[last].op, Op::Ret | Op::Unreachable).then_some(last)
 }
 
 fn is_hint(Input { module, f, .. }: Input, id: InstId) -> bool {
@@ -86,6 +89,26 @@ fn returns_result_of<'a, S: TailCalls<'a>>(
     }
 }
 
+/// Whether the arguments in registers are still there after the epilogue, and nothing has to come back in one. The
+/// epilogue gives a preserved register the value that it had on entry, as `swiftself` usually wants it.
+fn arguments_outlast_frame<'a, S: TailCalls<'a>>(s: &S, id: InstId, call: Call, convention: S::Convention) -> bool {
+    const SPECIAL: u128 = AttrKind::mask(&[AttrKind::SwiftSelf, AttrKind::SwiftError]);
+    let incoming = s.incoming();
+    let mut outlast = incoming.error.is_none();
+    if s.f.call_attrs(s.module, id).iter().all(|&list| s.module.attrs.param_kinds(list) & SPECIAL == 0) {
+        return outlast;
+    }
+    s.place_arguments(id, call.site, convention, |value, location, passing| {
+        outlast &= passing != Passing::InAndOut;
+        if let ArgumentLocation::Reg(reg) = location
+            && incoming.convention.preserved().contains(reg)
+        {
+            outlast &= incoming.position_in(reg).is_some_and(|position| value == s.entry.params[position].into());
+        }
+    });
+    outlast
+}
+
 /// Whether the callee can do all that this function has promised its caller, in the room that the caller provided.
 fn leaves_nothing_behind<'a, S: TailCalls<'a>>(s: &S, id: InstId, call: Call, convention: S::Convention) -> bool {
     let (attrs, incoming) = (&s.module.attrs, s.incoming());
@@ -98,7 +121,7 @@ fn leaves_nothing_behind<'a, S: TailCalls<'a>>(s: &S, id: InstId, call: Call, co
     });
     let is_guaranteed = convention.guarantees_tail_calls();
     let (mut is_plain, mut taken) = (true, RegSet::EMPTY);
-    let arguments = s.place_arguments(id, call.site, convention, |location, passing| {
+    let arguments = s.place_arguments(id, call.site, convention, |_, location, passing| {
         is_plain &= passing == Passing::Value || (is_guaranteed && matches!(passing, Passing::Pointee(_)));
         if let ArgumentLocation::Reg(reg) = location {
             taken = taken.with(reg);

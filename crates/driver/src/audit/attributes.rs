@@ -12,7 +12,7 @@ pub fn of_kind(module: &Module, kind: AttrKind) -> Verdict {
     let once_instrumented = |start: &[u8]| if module.find_global(start).is_some() { Harmless } else { Refused };
     match kind {
         // How values are passed.
-        Align | ByVal | InReg | Nest | SExt | ZExt | NoExt | StructRet | ElementType | ImmArg
+        Align | ByVal | InReg | Nest | SExt | ZExt | NoExt | StructRet | ElementType | ImmArg | SwiftSelf | SwiftError
         // What the function's code and frame are like.
         | AlignStack | Naked | NoCfCheck | NoImplicitFloat | NonLazyBind | NoRedZone | ReturnsTwice | StackProtect
         | StackProtectReq | StackProtectStrong | StrictFp | UwTable
@@ -40,7 +40,7 @@ pub fn of_kind(module: &Module, kind: AttrKind) -> Verdict {
 
         FnRetThunkExtern | HybridPatchable | InAlloca | Preallocated | SafeStack | SanitizeAllocToken
         | SanitizeHwAddress | SanitizeMemTag | SanitizeNumericalStability | SanitizeRealtime | SanitizeType
-        | ShadowCallStack | SpeculativeLoadHardening | SwiftAsync | SwiftError | SwiftSelf => Refused,
+        | ShadowCallStack | SpeculativeLoadHardening | SwiftAsync => Refused,
     }
 }
 

@@ -10,7 +10,8 @@ use bstr::ByteSlice;
 use codegen::{Backend, Settings};
 use ir::verify::{Place, Problem};
 use ir::{
-    AttrKind, AttrSet, AttrSetId, Attribute, CodeModel, Function, Global, GlobalKind, MdId, MdKind, Module, Sanitizer,
+    AttrKind, AttrSet, AttrSetId, Attribute, CodeModel, Collector, Function, FunctionHeader, Global, GlobalKind, MdId,
+    MdKind, Module, Sanitizer,
 };
 use rustc_hash::FxHashMap;
 
@@ -181,7 +182,11 @@ fn refused_property(module: &Module, global: &Global) -> Option<String> {
         _ if global.partition.as_ref().is_some_and(|name| !name.is_empty()) => {
             Some("a global with a `partition`".into())
         }
-        GlobalKind::Function(header) if header.has_body && header.gc.is_some() => Some("a function with `gc`".into()),
+        GlobalKind::Function(FunctionHeader { has_body: true, gc: Some(name), .. })
+            if Collector::named(name).is_none() =>
+        {
+            Some(format!("a function with `gc \"{}\"`", name.as_bstr()))
+        }
         GlobalKind::Variable(variable)
             if let Some(model) = variable.code_model
                 && !matches!(model, CodeModel::Small | CodeModel::Large) =>

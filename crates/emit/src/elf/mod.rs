@@ -9,10 +9,12 @@ mod write;
 
 use std::borrow::Cow;
 
+use object::elf::{EM_386, EM_AARCH64, EM_X86_64};
 use object::write::WritableBuffer;
+use target::Architecture;
 
 pub use self::read::read;
-pub use self::relocation::relocation_type;
+pub use self::relocation::{relocation_kind, relocation_type};
 pub use self::section::{section_name, section_type_and_flags, sections};
 pub use self::write::loaded_image;
 use crate::{ComdatSupport, Object, ObjectFormat, SectionKind, SectionName, Selection};
@@ -60,4 +62,16 @@ impl ObjectFormat for Elf {
         write::write(object, &[], out);
         Ok(())
     }
+}
+
+const MACHINES: [(Architecture, u16); 3] =
+    [(Architecture::X86_64, EM_X86_64), (Architecture::I686, EM_386), (Architecture::Aarch64, EM_AARCH64)];
+
+fn machine(architecture: Architecture) -> u16 {
+    MACHINES.iter().find(|known| known.0 == architecture).expect("each architecture has a number").1
+}
+
+/// What a file's `e_machine` stands for.
+pub fn architecture_of(machine: u16) -> Option<Architecture> {
+    MACHINES.iter().find(|known| known.1 == machine).map(|known| known.0)
 }

@@ -1,4 +1,4 @@
-//! Reads the object that an assembler wrote.
+//! Reads an object that an assembler or a compiler has written.
 
 use std::error::Error;
 
@@ -12,6 +12,11 @@ use crate::{
     SymbolId, SymbolKind, Visibility,
 };
 
+const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
+const SHT_LLVM_CALL_GRAPH_PROFILE: u32 = 0x6fff_4c09;
+/// No address space is as large.
+const MOST_BYTES: u64 = 1 << 56;
+
 /// Sections and symbols keep their order. What an [`Object`] cannot express is an error.
 pub fn read(target: target::Target, file: &[u8]) -> Result<Object<'static>, String> {
     let parsed = if target.word() == 8 {
@@ -24,7 +29,11 @@ pub fn read(target: target::Target, file: &[u8]) -> Result<Object<'static>, Stri
 
 fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Result<Object<'static>, Box<dyn Error>> {
     let architecture = target.architecture;
-    let table = H::parse(file)?.sections(LE, file)?;
+    let header = H::parse(file)?;
+    if header.e_type(LE) != elf::ET_REL || super::architecture_of(header.e_machine(LE)) != Some(architecture) {
+        return Err(format!("a file that is no relocatable object for {}", architecture.name()).into());
+    }
+    let table = header.sections(LE, file)?;
     let (mut object, mut ids) = (Object { target, ..Object::default() }, vec![None; table.len()]);
     for (index, header) in table.enumerate() {
         use elf::{SHT_GROUP, SHT_NULL, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB, SHT_SYMTAB_SHNDX};
@@ -37,8 +46,13 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
         let kind = section_kind(name, header.sh_type(LE), flags)
             .ok_or_else(|| format!("the type and flags of section `{}`", String::from_utf8_lossy(name)))?;
         let mut section = Section { bytes: header.data(LE, file)?.to_vec(), ..Section::named(name, kind) };
-        section.reserve(header.sh_size(LE).into() - section.size(), 1);
+        if kind.is_zeroed() {
+            section.reserve(header.sh_size(LE).into().min(MOST_BYTES), 1);
+        }
         section.align = header.sh_addralign(LE).into().max(1);
+        if !section.align.is_power_of_two() || section.align.max(section.size()) >= MOST_BYTES {
+            return Err(format!("the size or the alignment of section `{}`", String::from_utf8_lossy(name)).into());
+        }
         (section.retain, section.exclude) = (flags & elf::SHF_GNU_RETAIN != 0, flags & elf::SHF_EXCLUDE != 0);
         ids[index.0] = Some(object.add_section(section));
     }
@@ -52,7 +66,10 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
         let definition = match (symbols.symbol_section(LE, symbol, index)?, symbol.st_shndx(LE)) {
             (Some(section), _) => Definition::At(id_of(section)?, value),
             (_, elf::SHN_ABS) => Definition::Absolute(value),
-            (_, elf::SHN_COMMON) => Definition::Common { align: value },
+            (_, elf::SHN_COMMON) if value.is_power_of_two() && value.max(symbol.st_size(LE).into()) < MOST_BYTES => {
+                Definition::Common { align: value }
+            }
+            (_, elf::SHN_COMMON) => return Err("the size or the alignment of a common symbol".into()),
             _ => Definition::Undefined,
         };
         let kind = match symbol.st_type() {
@@ -106,6 +123,9 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
             }
         } else if let Some((flags, members)) = header.group(LE, file)? {
             let selection = if flags & elf::GRP_COMDAT != 0 { Selection::Any } else { Selection::All };
+            if header.sh_info(LE) as usize >= object.symbols.len() {
+                return Err("a group with no symbol".into());
+            }
             let group = object.add_comdat(Comdat { signature: SymbolId(header.sh_info(LE)), selection });
             for member in members.iter().filter_map(|member| id_of(SectionIndex(member.get(LE) as usize)).ok()) {
                 object[member].comdat = Some(group);
@@ -118,11 +138,14 @@ fn parse<H: FileHeader<Endian = LE>>(target: target::Target, file: &[u8]) -> Res
 fn section_kind(name: &[u8], sh_type: u32, flags: u32) -> Option<SectionKind> {
     let [loaded, written, run, per_thread] =
         [elf::SHF_ALLOC, elf::SHF_WRITE, elf::SHF_EXECINSTR, elf::SHF_TLS].map(|flag| flags & flag != 0);
+    let priority = name.rsplit(|&byte| byte == b'.').next().and_then(|last| str::from_utf8(last).ok()?.parse().ok());
     Some(match sh_type {
+        // Only a linker would read what LLVM notes of addresses and of calls.
+        SHT_LLVM_ADDRSIG | SHT_LLVM_CALL_GRAPH_PROFILE => SectionKind::Unloaded,
         _ if (written && run) || flags & elf::SHF_LINK_ORDER != 0 => return None,
         _ if name == b".eh_frame" => SectionKind::EncodedFrames,
-        elf::SHT_INIT_ARRAY => SectionKind::Constructors(None),
-        elf::SHT_FINI_ARRAY => SectionKind::Destructors(None),
+        elf::SHT_INIT_ARRAY => SectionKind::Constructors(priority),
+        elf::SHT_FINI_ARRAY => SectionKind::Destructors(priority),
         elf::SHT_PREINIT_ARRAY => SectionKind::EarlyConstructors,
         elf::SHT_NOTE if loaded => SectionKind::Note,
         elf::SHT_NOTE => SectionKind::UnloadedNote,

@@ -152,11 +152,7 @@ impl<'a> Plan<'a> {
             || self.object.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Resolver);
         out.file_header(FileHeader {
             os_abi: if needs_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
-            machine: match self.object.target.architecture {
-                Architecture::X86_64 => elf::EM_X86_64,
-                Architecture::I686 => elf::EM_386,
-                Architecture::Aarch64 => elf::EM_AARCH64,
-            },
+            machine: super::machine(self.object.target.architecture),
             section_headers: self.headers_offset,
             section_count: as_small(self.count).unwrap_or(0),
             names: as_small(self.count - 1).unwrap_or(elf::SHN_XINDEX),
@@ -330,7 +326,7 @@ impl SymbolTable {
             (Self { entries, has_large_numbers: false, local_count: 0, indices }, SymbolEntry::default());
         table.add(blank, None);
         if !object.source.is_empty() {
-            let name = strings.add(object.source);
+            let name = strings.add(&object.source);
             table.add(SymbolEntry { name, info: elf::STT_FILE, section: elf::SHN_ABS, ..blank }, None);
         }
         for section in sections {

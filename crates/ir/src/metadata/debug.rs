@@ -100,6 +100,19 @@ impl DebugOperand {
         }
     }
 
+    pub fn to_metadata(&self, table: &Metadata) -> MdId {
+        let wrap = |&value: &Value| table.add(Md::Value(value));
+        match self {
+            Self::Empty => table.add_node(Node::tuple([])),
+            Self::Value(value) => wrap(value),
+            Self::List(values) => table.add_node(Node::new(
+                NodeKind::ArgList,
+                false,
+                &Vec::from_iter(values.iter().map(wrap).map(Field::Ref)),
+            )),
+        }
+    }
+
     pub fn values(&self) -> &[Value] {
         match self {
             Self::Empty => &[],
@@ -141,6 +154,12 @@ pub struct DebugRecord {
 }
 
 impl DebugRecord {
+    /// The nodes that the record refers to.
+    pub fn nodes(&self) -> impl Iterator<Item = MdId> {
+        let assign = self.assign.iter().flat_map(|assign| [assign.id, assign.address_expression]);
+        [self.variable].into_iter().chain(self.expression).chain(assign).chain([self.location])
+    }
+
     /// Every value that the record mentions.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let address = self.assign.iter_mut().flat_map(|assign| assign.address.values_mut());

@@ -13,6 +13,10 @@ impl Names {
         self.0.iter().find(|entry| u64::from(entry.1) == value).map(|entry| entry.0)
     }
 
+    pub fn values(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().map(|entry| entry.1.into())
+    }
+
     /// Splits a set of flags into their names and the bits that have none.
     pub fn split(&self, mut bits: u64) -> (Vec<&'static str>, u64) {
         // A name for several bits comes after the names of its parts, and wins over them.
@@ -218,4 +222,57 @@ pub mod subprogram {
     pub const DEFINITION: u64 = 0x8;
     pub const OPTIMIZED: u64 = 0x10;
     pub const MAIN_SUBPROGRAM: u64 = 0x100;
+}
+
+/// Those of [`FLAGS`] that a builder of debug info sets by itself.
+pub mod flag {
+    pub const FORWARD_DECLARATION: u32 = 1 << 2;
+    pub const ARTIFICIAL: u32 = 1 << 6;
+    pub const OBJECT_POINTER: u32 = 1 << 10;
+    pub const VECTOR: u32 = 1 << 11;
+    pub const STATIC_MEMBER: u32 = 1 << 12;
+    pub const BIT_FIELD: u32 = 1 << 19;
+}
+
+/// The same of [`TAGS`].
+pub mod tag {
+    use crate::metadata::NodeKind;
+
+    pub const ARRAY_TYPE: u32 = 0x1;
+    pub const CLASS_TYPE: u32 = 0x2;
+    pub const ENUMERATION_TYPE: u32 = 0x4;
+    pub const IMPORTED_DECLARATION: u32 = 0x8;
+    pub const MEMBER: u32 = 0xd;
+    pub const POINTER_TYPE: u32 = 0xf;
+    pub const STRUCTURE_TYPE: u32 = 0x13;
+    pub const TYPEDEF: u32 = 0x16;
+    pub const UNION_TYPE: u32 = 0x17;
+    pub const INHERITANCE: u32 = 0x1c;
+    pub const PTR_TO_MEMBER_TYPE: u32 = 0x1f;
+    pub const SET_TYPE: u32 = 0x20;
+    pub const IMPORTED_MODULE: u32 = 0x3a;
+    pub const UNSPECIFIED_TYPE: u32 = 0x3b;
+
+    /// The tag of a kind of node that has no field for one, or zero.
+    pub fn implied_by(kind: NodeKind) -> u32 {
+        let name = match kind {
+            NodeKind::Subrange | NodeKind::SubrangeType => "subrange_type",
+            NodeKind::GenericSubrange => "generic_subrange",
+            NodeKind::Enumerator => "enumerator",
+            NodeKind::SubroutineType => "subroutine_type",
+            NodeKind::File => "file_type",
+            NodeKind::CompileUnit => "compile_unit",
+            NodeKind::Subprogram => "subprogram",
+            NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => "lexical_block",
+            NodeKind::CommonBlock => "common_block",
+            NodeKind::Namespace => "namespace",
+            NodeKind::Module => "module",
+            NodeKind::TemplateTypeParameter => "template_type_parameter",
+            NodeKind::GlobalVariable | NodeKind::LocalVariable => "variable",
+            NodeKind::Label => "label",
+            NodeKind::ObjCProperty => "APPLE_property",
+            _ => "null",
+        };
+        super::TAGS.value(format!("DW_TAG_{name}").as_bytes()).unwrap_or(0) as u32
+    }
 }

@@ -9,8 +9,8 @@ use super::numbering::{LocalNumbers, globals_in_text_order};
 use super::{AddressSpace, CodeSpace, Name, Quoted, Typed, Writer};
 use crate::attribute::AttrSlot;
 use crate::{
-    Function, FunctionHeader, Global, GlobalId, GlobalKind, Id, InstId, Linkage, TlsModel, Value, Variable, Visibility,
-    spelling,
+    BlockId, Function, FunctionHeader, Global, GlobalId, GlobalKind, Id, InstId, Linkage, TlsModel, Type, Value,
+    Variable, Visibility, spelling,
 };
 
 impl<'a> Writer<'a> {
@@ -27,27 +27,32 @@ impl<'a> Writer<'a> {
         self.paragraph(module.assembly.lines_with_terminator(), |writer, line| {
             put!(writer, "module asm ", Quoted(line.strip_suffix(b"\n").unwrap_or(line)));
         });
-        self.paragraph(module.types.named_structs(), |writer, (ty, named)| {
-            put!(writer, ty, " = type ", named.body.get(), named.body.get().is_none().then_some("opaque"));
-        });
-
+        self.paragraph(module.types.named_structs(), |writer, (ty, _)| writer.type_with_definition(ty));
         let globals = globals_in_text_order(module);
         let mut seen = FxHashSet::default();
         let comdats = globals.iter().filter_map(|&id| module.global(id).comdat).filter(|&comdat| seen.insert(comdat));
         self.paragraph(comdats.map(|id| &module.comdats[id]), |writer, comdat| {
             put!(writer, "$", Name(&comdat.name), " = comdat ", comdat.kind.keyword());
         });
-        let others =
-            globals.iter().map(|&id| (id, module.global(id))).filter(|(_, global)| global.as_function().is_none());
-        self.paragraph(others, |writer, (id, global)| {
-            put!(writer, id, " =");
-            match &global.kind {
-                GlobalKind::Variable(variable) => writer.variable(global, variable),
-                GlobalKind::Alias(target) => writer.indirect_symbol(global, " alias ", *target),
-                GlobalKind::IFunc(resolver) => writer.indirect_symbol(global, " ifunc ", *resolver),
-                GlobalKind::Function(_) => {}
-            }
-        });
+        self.paragraph(globals.into_iter().filter(|&id| module.global(id).as_function().is_none()), Self::global);
+    }
+
+    pub(super) fn type_with_definition(&mut self, ty: Type) {
+        put!(self, ty);
+        if let Some(named) = self.module.types.named_struct(ty) {
+            put!(self, " = type ", named.body.get(), named.body.get().is_none().then_some("opaque"));
+        }
+    }
+
+    pub(super) fn global(&mut self, id: GlobalId) {
+        let global = self.module.global(id);
+        put!(self, id, " =");
+        match &global.kind {
+            GlobalKind::Variable(variable) => self.variable(global, variable),
+            GlobalKind::Alias(target) => self.indirect_symbol(global, " alias ", *target),
+            GlobalKind::IFunc(resolver) => self.indirect_symbol(global, " ifunc ", *resolver),
+            GlobalKind::Function(_) => {}
+        }
     }
 
     pub(super) fn tail(&mut self) {
@@ -146,7 +151,9 @@ impl<'a> Writer<'a> {
         self.function_header(id, global, header);
         self.attachments(" ", global.attachments.iter().chain(&body.notes.function_attachments));
         put!(self, " {\n");
-        self.blocks(body);
+        for (position, &block) in body.block_order.iter().enumerate() {
+            self.block(body, block, position == 0);
+        }
         put!(self, "}\n");
     }
 
@@ -176,20 +183,23 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn blocks(&mut self, function: &Function) {
-        for (position, &block) in function.block_order.iter().enumerate() {
-            if position > 0 || !function.notes.block_name(block).is_empty() {
-                put!(self, (position > 0).then_some("\n"), Label(block), ":\n");
-            }
-            for id in function.insts(block) {
-                for record in function.notes.debug_records.get(&id).into_iter().flatten() {
-                    self.debug_record(record);
-                }
-                put!(self, "  ");
-                self.instruction(function, id);
-                self.instruction_attachments(function, id);
-                put!(self, "\n");
-            }
+    pub(super) fn block(&mut self, function: &Function, block: BlockId, is_entry: bool) {
+        if !is_entry || !function.notes.block_name(block).is_empty() {
+            put!(self, (!is_entry).then_some("\n"), Label(block), ":\n");
         }
+        for id in function.insts(block) {
+            for record in function.notes.debug_records.get(&id).into_iter().flatten() {
+                self.debug_record(record);
+            }
+            self.line(function, id);
+            put!(self, "\n");
+        }
+    }
+
+    #[inline]
+    pub(super) fn line(&mut self, function: &Function, id: InstId) {
+        put!(self, "  ");
+        self.instruction(function, id);
+        self.instruction_attachments(function, id);
     }
 }

@@ -55,12 +55,6 @@ impl Spell for &DebugOperand {
     }
 }
 
-/// The nodes that a record refers to.
-pub(super) fn record_nodes(record: &DebugRecord) -> impl Iterator<Item = MdId> {
-    let assign = record.assign.iter().flat_map(|assign| [assign.id, assign.address_expression]);
-    [record.variable].into_iter().chain(record.expression).chain(assign).chain([record.location])
-}
-
 impl Writer<'_> {
     pub(super) fn attachments<'b>(&mut self, separator: &str, all: impl IntoIterator<Item = &'b (MdKind, MdId)>) {
         for &(kind, node) in all {
@@ -112,7 +106,7 @@ impl Writer<'_> {
         }
     }
 
-    fn node(&mut self, node: &Node) {
+    pub(super) fn node(&mut self, node: &Node) {
         put!(self, (node.distinct && !is_inline(node)).then_some("distinct "), "!");
         if node.kind == NodeKind::Tuple {
             return self.tuple(node);

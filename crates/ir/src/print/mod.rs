@@ -22,7 +22,7 @@ use bstr::ByteSlice;
 
 use self::numbering::{LocalNumbers, Numbering};
 pub use self::trace::Trace;
-use crate::{Function, InstId, Module, Type, Value};
+use crate::{BlockId, DebugRecord, Function, InstId, MdId, Module, Type, Value};
 
 /// Prints a module: its [`head`](Self::head), each [`function`](Self::function) in the module's order, its
 /// [`tail`](Self::tail).
@@ -45,6 +45,49 @@ impl<'a> Printer<'a> {
         Writer::collect(&self.0, |writer| {
             writer.out.reserve(BYTES_PER_LINE * self.0.body(id).map_or(4, |body| 4 + body.inst_capacity()));
             writer.function(id);
+        })
+    }
+
+    /// The line of a variable, an alias or an ifunc.
+    pub fn global(&self, id: crate::GlobalId) -> Vec<u8> {
+        Writer::collect(&self.0, |writer| writer.global(id))
+    }
+
+    /// A block's label, and its lines.
+    pub fn block(&self, function: &'a Function, block: BlockId) -> Vec<u8> {
+        self.within(function, |writer| writer.block(function, block, block == function.entry()))
+    }
+
+    /// An instruction's line, with its attachments.
+    pub fn instruction(&self, function: &'a Function, id: InstId) -> Vec<u8> {
+        self.within(function, |writer| writer.line(function, id))
+    }
+
+    pub fn debug_record(&self, function: &'a Function, record: &DebugRecord) -> Vec<u8> {
+        self.within(function, |writer| writer.debug_record(record))
+    }
+
+    /// A value of the function or a constant, after its type.
+    pub fn operand(&self, function: &'a Function, value: Value) -> Vec<u8> {
+        self.within(function, |writer| put!(writer, Typed(value)))
+    }
+
+    /// What stands to the right of a node's number, or else the metadata as an operand.
+    pub fn metadata(&self, function: &'a Function, id: MdId) -> Vec<u8> {
+        self.within(function, |writer| match writer.module.metadata.node(id) {
+            Some(node) => writer.node(node),
+            None => put!(writer, id),
+        })
+    }
+
+    pub fn ty(&self, ty: Type) -> Vec<u8> {
+        Writer::collect(&self.0, |writer| writer.type_with_definition(ty))
+    }
+
+    fn within(&self, function: &'a Function, write: impl FnOnce(&mut Writer)) -> Vec<u8> {
+        Writer::collect(&self.0, |writer| {
+            writer.locals = Some(LocalNumbers::new(function));
+            write(writer);
         })
     }
 

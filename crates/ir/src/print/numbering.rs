@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::metadata::record_nodes;
 use crate::metadata::{FieldClass, Md, Node, NodeKind};
 use crate::{
     AttrSetId, BlockId, Constant, DebugLoc, Function, GlobalId, GlobalKind, IdVec, InstId, MdId, Module, Type,
@@ -132,7 +131,7 @@ impl<'a> Numbering<'a> {
         }
         for id in function.all_insts() {
             for record in notes.debug_records.get(&id).into_iter().flatten() {
-                for node in record_nodes(record) {
+                for node in record.nodes() {
                     self.add_node(node);
                 }
             }

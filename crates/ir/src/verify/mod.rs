@@ -33,8 +33,10 @@ pub use self::attribute::attribute_fits;
 pub use self::census::{Census, Tally};
 pub use self::flow::Verifier;
 pub use self::global::module;
-pub use self::types::check_type;
-use crate::{BlockId, Constant, ConstantId, Function, GlobalId, Id, InstId, Module, Type, Value, ValueKind, print};
+pub use self::types::{check_type, holds_floats};
+use crate::{
+    BlockId, Constant, ConstantId, Flags, Function, GlobalId, Id, InstId, Module, Op, Type, Value, ValueKind, print,
+};
 
 /// Naming a value takes time linear in its function, so the list of problems has to stop somewhere.
 const MAX_PROBLEMS: usize = 20;
@@ -70,6 +72,11 @@ pub fn is_well_typed(module: &Module, expr: &crate::ConstantExpr) -> bool {
     expr.op.is_pure()
         && expr.operands.iter().all(|&operand| context.part(operand).is_ok())
         && context.operation(expr.op, expr.flags, expr.ty, &expr.operands).is_ok()
+}
+
+/// Why a computation with no effect cannot take these operands, which are `function`'s, and give this type.
+pub fn operation(module: &Module, function: &Function, op: Op, ty: Type, operands: &[Value]) -> Result<(), String> {
+    Context { module, function }.operation(op, Flags::empty(), ty, operands).map_err(|complaint| complaint.0.message)
 }
 
 /// A problem whose place the caller knows. It is one word, so that a `Check` stays in a register.

@@ -35,7 +35,7 @@ pub fn check_type(types: &Types, ty: Type) -> Result<(), &'static str> {
 }
 
 /// Whether a type is made of floats of one kind, and nothing else.
-pub(super) fn holds_floats(types: &Types, ty: Type) -> bool {
+pub fn holds_floats(types: &Types, ty: Type) -> bool {
     let is_uniform = || types.as_struct(ty).is_none_or(|body| body.fields.windows(2).all(|pair| pair[0] == pair[1]));
     if ty.is_float() {
         return true;

@@ -70,12 +70,6 @@ impl Mapping {
         self.address
     }
 
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
-        // SAFETY: this much is mapped and writable, and nothing else knows of it until it is sealed.
-        let memory = unsafe { std::slice::from_raw_parts_mut(self.address as *mut u8, self.writable) };
-        memory[offset..][..bytes.len()].copy_from_slice(bytes);
-    }
-
     /// Makes the pages up to `code_end` executable, and those from there to `constant_end` read-only.
     pub fn seal(&mut self, code_end: usize, constant_end: usize) -> io::Result<()> {
         assert!(code_end <= constant_end && constant_end <= self.writable);
@@ -87,24 +81,28 @@ impl Mapping {
                 return Err(io::Error::last_os_error());
             }
         }
-        #[cfg(target_arch = "aarch64")]
-        self.publish_code(code_end);
+        publish_code(self.address, code_end);
         Ok(())
     }
+}
 
-    /// Instructions are fetched through a cache of their own, and each processor may hold some that were here before.
-    #[cfg(target_arch = "aarch64")]
-    fn publish_code(&self, code_end: usize) {
-        unsafe extern "C" {
-            fn __clear_cache(start: usize, end: usize);
-        }
-        // SAFETY: the range is mapped and readable, and the barriers change no memory. A kernel before 4.16 has none, and
-        // then a processor catches up at its next interrupt.
-        unsafe {
-            __clear_cache(self.address, self.address + code_end);
-            libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
-            libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
-        }
+/// Has every processor see code that has just been written.
+#[cfg(target_arch = "x86_64")]
+pub fn publish_code(_start: usize, _size: usize) {}
+
+/// Has every processor see code that has just been written. Instructions are fetched through a cache of their own, which
+/// may hold some that were here before.
+#[cfg(target_arch = "aarch64")]
+pub fn publish_code(start: usize, size: usize) {
+    unsafe extern "C" {
+        fn __clear_cache(start: usize, end: usize);
+    }
+    // SAFETY: the range is mapped and readable, and the barriers change no memory. A kernel before 4.16 has none, and
+    // then a processor catches up at its next interrupt.
+    unsafe {
+        __clear_cache(start, start + size);
+        libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+        libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
     }
 }
 

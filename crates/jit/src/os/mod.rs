@@ -9,7 +9,7 @@ use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 
 pub use self::library::{Library, find};
-pub use self::memory::{Mapping, PagePool, page_size};
+pub use self::memory::{Mapping, PagePool, page_size, publish_code};
 
 /// The argument of `__tls_get_addr`.
 #[derive(Clone, Copy)]
@@ -51,6 +51,16 @@ pub fn hardware_capabilities() -> u64 {
 pub fn environment() -> *mut *mut c_char {
     // SAFETY: the C library sets it before any of Rust's code runs.
     unsafe { libc::environ }
+}
+
+/// Does work that the interrupted code must not notice.
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: each thread has an `errno`.
+    let before = unsafe { *libc::__errno_location() };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = before };
+    result
 }
 
 /// Has a function called when a thread ends.

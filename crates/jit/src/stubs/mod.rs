@@ -4,7 +4,7 @@
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 mod host;
 
-pub use self::host::{append_jump, descriptor_routine, forwarder};
+pub use self::host::{append_jump, append_lazy, descriptor_routine, forwarder};
 
 /// Where a forwarder puts the unit's handle.
 #[derive(Clone, Copy)]

@@ -1,8 +1,11 @@
 //! Stubs for x86-64.
 
+use std::arch::naked_asm;
+
 use emit::{Address, RelocationKind, Section};
 
 use super::Argument;
+use crate::lazy::on_first_call;
 
 /// Code that adds `handle` to its own arguments, and goes on to `routine`.
 pub fn forwarder(argument: Argument, handle: usize, routine: usize) -> Vec<u8> {
@@ -30,3 +33,62 @@ pub fn append_jump(code: &mut Section, (target, offset): Address) -> u64 {
 pub fn descriptor_routine() -> Option<usize> {
     None
 }
+
+/// Adds a stub that jumps through a record's first word. Gives its offset, and that of the code for its first call.
+///
+/// It uses no register, since some convention passes an argument in each.
+pub fn append_lazy(code: &mut Section, record: Address) -> (u64, u64) {
+    const CALL_THROUGH_NEXT_BUT_ONE: &[u8] = &[0xff, 0x15, 12, 0, 0, 0];
+    const JUMP_TO_START: &[u8] = &[0xeb, 0xf2, 0xcc, 0xcc];
+    let start = append_jump(code, record);
+    let first_call = code.append(CALL_THROUGH_NEXT_BUT_ONE, 1);
+    code.append(JUMP_TO_START, 1);
+    code.append_reference(RelocationKind::Absolute64, record);
+    let routine =
+        if is_x86_feature_detected!("xsave") { with_all_saved } else { with_sse_saved as unsafe extern "C" fn() };
+    code.append(&(routine as usize).to_le_bytes(), 1);
+    (start, first_call)
+}
+
+/// Routines that keep every register while they call [`on_first_call`]. The record's address stands 4 bytes after the call.
+macro_rules! first_call_routine {
+    ($name:ident, $save:literal, $restore:literal) => {
+        // SAFETY: the stack is aligned, and all that is saved is restored.
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            naked_asm!(
+                "endbr64",
+                "push rbp",
+                "mov rbp, rsp",
+                ".irp name, rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11",
+                "push \\name",
+                ".endr",
+                // There is room for the state of x87, SSE, AVX and AVX-512. Its header has to start as zeros.
+                "sub rsp, 2816",
+                "and rsp, -64",
+                ".irp offset, 512,520,528,536,544,552,560,568",
+                "mov qword ptr [rsp + \\offset], 0",
+                ".endr",
+                "mov eax, 0xe7",
+                "xor edx, edx",
+                $save,
+                "mov rdi, [rbp + 8]",
+                "mov rdi, [rdi + 4]",
+                "call {on_first_call}",
+                "mov eax, 0xe7",
+                "xor edx, edx",
+                $restore,
+                "lea rsp, [rbp - 72]",
+                ".irp name, r11,r10,r9,r8,rdi,rsi,rdx,rcx,rax",
+                "pop \\name",
+                ".endr",
+                "pop rbp",
+                "ret",
+                on_first_call = sym on_first_call,
+            )
+        }
+    };
+}
+
+first_call_routine!(with_all_saved, "xsave64 [rsp]", "xrstor64 [rsp]");
+first_call_routine!(with_sse_saved, "fxsave64 [rsp]", "fxrstor64 [rsp]");

@@ -5,7 +5,7 @@
 use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use ir::{BlockId, InstId, Op, Value};
+use ir::{BlockId, InstId, Op, Type, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -45,7 +45,8 @@ impl MergeColdBlocks {
 fn cold_insts(ed: &Editor<'_>, block: BlockId) -> Option<Insts> {
     let (first, last) = (ed[ed.first(block)?].op, ed[ed.terminator(block)].op);
     let is_cold = matches!(first, Op::LandingPad(_)) || matches!(last, Op::Unreachable | Op::Resume);
-    if !is_cold || first == Op::Phi {
+    // A pad that yields a token belongs to one statepoint.
+    if !is_cold || first == Op::Phi || ed[ed.first(block)?].ty == Type::TOKEN {
         return None;
     }
     let insts: Insts = ed.insts(block).take(MAX_LEN).collect();

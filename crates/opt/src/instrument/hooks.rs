@@ -3,8 +3,7 @@
 use ir::attribute::AttrSlot;
 use ir::metadata::Key;
 use ir::{
-    AttrKind, Attribute, Builder, Cursor, DebugLoc, Function, GlobalKind, InstId, Intrinsic, MdKind, Module, Op,
-    TailKind, Type,
+    AttrKind, Attribute, Builder, Cursor, DebugLoc, Function, GlobalKind, InstId, Intrinsic, MdKind, Module, Op, Type,
 };
 use target::Architecture;
 
@@ -61,11 +60,7 @@ impl Hooks {
         }
         let Some(hook) = attrs.string(self.exit) else { return };
         for exit in f.find_all(|op| op == Op::Ret) {
-            // Nothing may come between a `musttail` call and its return but a cast.
-            let mut before = std::iter::successors(f.prev(exit), |&id| f.prev(id)).take(2);
-            let next = before
-                .find(|&id| f.as_call(id).is_some_and(|call| call.site.tail == TailKind::MustTail))
-                .unwrap_or(exit);
+            let next = super::first_of_exit(f, exit);
             call_hook(module, f, hook, next, f.notes.debug_loc(next).or(opening));
         }
     }

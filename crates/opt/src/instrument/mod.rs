@@ -2,17 +2,20 @@
 
 mod counters;
 mod hooks;
+mod roots;
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, Attribute, Function, GlobalId, Module, Op};
+use ir::{AttrKind, Attribute, Function, GlobalId, InstId, Module, Op, TailKind};
 
 pub use self::counters::{Counting, declare_counters};
 pub use self::hooks::{Hooks, forget_early_hooks, is_hook};
+pub use self::roots::declare_root_chain;
 
 pub struct Instrumentation {
     has_hooks: bool,
     has_counters: bool,
     counts_atomically: bool,
+    has_collector: bool,
     /// The intrinsic behind `__builtin_setjmp`.
     setjmp: Option<GlobalId>,
 }
@@ -23,7 +26,9 @@ impl Instrumentation {
         let named = |start: &[u8]| intrinsics.iter().copied().find(|&id| module.global(id).name.starts_with(start));
         let (has_counters, counts_atomically) = (named(counters::FAMILY).is_some(), counting.is_atomic);
         let (has_hooks, setjmp) = (Hooks::EARLY.occur_in(module), named(b"llvm.eh.sjlj.setjmp"));
-        (has_hooks || has_counters || setjmp.is_some()).then_some(Self {
+        let has_collector = roots::INTRINSICS.iter().any(|start| named(start).is_some());
+        (has_hooks || has_counters || has_collector || setjmp.is_some()).then_some(Self {
+            has_collector,
             has_hooks,
             has_counters,
             counts_atomically,
@@ -38,10 +43,20 @@ impl Instrumentation {
         if self.has_hooks {
             Hooks::EARLY.call(module, f);
         }
+        if self.has_collector {
+            roots::lower(module, f);
+        }
         if let Some(setjmp) = self.setjmp {
             mark_second_returns(module, f, setjmp);
         }
     }
+}
+
+/// The instruction before which a function's last code goes. Nothing may come between a `musttail` call and its return
+/// but a cast.
+fn first_of_exit(f: &Function, exit: InstId) -> InstId {
+    let mut before = std::iter::successors(f.prev(exit), |&id| f.prev(id)).take(2);
+    before.find(|&id| f.as_call(id).is_some_and(|call| call.site.tail == TailKind::MustTail)).unwrap_or(exit)
 }
 
 /// LLVM leaves unsaid that the intrinsic returns twice.

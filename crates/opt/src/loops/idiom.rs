@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::model::{Count, Model, Sum};
 use super::{Canonical, Loops};
-use crate::memory::{Alias, Location, Transfer, access_size};
+use crate::memory::{Alias, Location, Transfer, access_size, holds_opaque_pointer};
 use crate::{Editor, Pass};
 
 const MAX_BLOCKS: usize = 8;
@@ -167,7 +167,7 @@ impl Write {
                 access_size(ed, ty).filter(|&size| ed.module.types.bits(ty) == Some(8 * size) && ed.is_simple(id))?;
             let source = match ed.def(store.value) {
                 _ if this.is_invariant(ed, store.value) => Source::Byte(repeated_byte(ed, store.value, size)?),
-                Some((load, Op::Load(_))) if ed.is_simple(load) => {
+                Some((load, Op::Load(_))) if ed.is_simple(load) && !holds_opaque_pointer(ed, ty) => {
                     insts.push(load);
                     Source::Memory(Place::of(ed, model, ed.accessed_pointer(load))?)
                 }

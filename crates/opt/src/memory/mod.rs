@@ -25,6 +25,7 @@ pub use self::dse::Dse;
 pub use self::escape::Usage;
 pub use self::forward::Forwarder;
 pub use self::promote::{Promote, may_promote, promotable_type};
+pub use self::reshape::holds_opaque_pointer;
 pub use self::scopes::{PruneScopes, Tally, import_scopes};
 pub use self::size::{bytes_left, exact_bytes_left, object_size};
 pub use self::sroa::Sroa;

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use ir::{ApInt, Builder, Flags, InstId, Op, Type, Value};
+use rustc_hash::FxHashSet;
 
 use crate::Editor;
 
@@ -21,6 +22,27 @@ pub fn has_bits(ed: &Editor<'_>, ty: Type) -> bool {
         None => ty.is_scalar() && ty != Type::PPC_FP128,
     };
     plain && types.store_size(ty) <= MAX_BITS / 8
+}
+
+/// Whether a value of this type has a non-integral pointer in it. A collector may have to find that, so it must keep its type.
+#[inline]
+pub fn holds_opaque_pointer(ed: &Editor<'_>, ty: Type) -> bool {
+    let (types, spaces) = (&ed.module.types, &ed.module.types.data_layout().non_integral_spaces);
+    if spaces.is_empty() {
+        return false;
+    }
+    let (mut pending, mut seen) = (vec![ty], FxHashSet::default());
+    while let Some(ty) = pending.pop() {
+        if ty.address_space().is_some_and(|space| spaces.contains(&space)) {
+            return true;
+        }
+        match types.as_struct(ty) {
+            _ if !seen.insert(ty) => {}
+            Some(body) => pending.extend(&body.fields),
+            None => pending.extend(types.element(ty, 0)),
+        }
+    }
+    false
 }
 
 /// Whether a store of this type gives each bit of its bytes a value.

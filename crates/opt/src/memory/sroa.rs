@@ -141,6 +141,11 @@ impl Sroa {
         if !self.collect(ed, slot) {
             return;
         }
+        // What is copied would become integers.
+        let is_opaque = || slot_type(ed, slot).is_some_and(|ty| reshape::holds_opaque_pointer(ed, ty));
+        if self.slices.iter().any(|slice| slice.ty.is_none()) && is_opaque() {
+            return;
+        }
         if !self.obstacles.is_empty() {
             if self.remove_obstacles(ed) {
                 self.revisit(ed, slot.into());

@@ -141,14 +141,7 @@ impl Skeleton<'_, '_> {
     pub fn resolve_globals(&mut self) -> Result<()> {
         let scope = Scope::of_module(&self.bodies.values);
         for id in (0..self.module.global_capacity()).map(GlobalId::new) {
-            let values = match &mut self.module.global_mut(id).kind {
-                GlobalKind::Function(header) => {
-                    [header.personality.as_mut(), header.prefix.as_mut(), header.prologue.as_mut()]
-                }
-                GlobalKind::Variable(variable) => [variable.initializer.as_mut(), None, None],
-                GlobalKind::Alias(value) | GlobalKind::IFunc(value) => [Some(value), None, None],
-            };
-            values.into_iter().flatten().try_for_each(|value| scope.resolve(value))?;
+            self.module.global_mut(id).kind.operands_mut().try_for_each(|value| scope.resolve(value))?;
         }
         Ok(())
     }

@@ -94,6 +94,31 @@ impl TypeTable {
         Ok(list)
     }
 
+    /// Gives `elementtype` to the argument of an intrinsic that used to go by its pointer's type.
+    pub fn complete_intrinsic_attributes(
+        &self,
+        module: &Module,
+        list: AttrListId,
+        callee: ir::GlobalId,
+        mut arguments: impl Iterator<Item = Origin>,
+    ) -> Result<AttrListId> {
+        let Some(name) = module.global(callee).name.strip_prefix(b"llvm.") else { return Ok(list) };
+        let mut words = name.split(|&byte| byte == b'.');
+        let index = match [(); 3].map(|()| words.next().unwrap_or_default()) {
+            [b"aarch64", b"ldxr" | b"ldaxr", _] | [b"arm", b"ldrex" | b"ldaex", _] => 0,
+            [b"aarch64", b"stxr" | b"stlxr", _] | [b"arm", b"strex" | b"stlex", _] => 1,
+            [b"preserve", b"array" | b"struct", b"access"] => 0,
+            [b"experimental", b"gc", b"statepoint"] => 2,
+            _ => return Ok(list),
+        };
+        match arguments.nth(index) {
+            Some(argument) if !module.attrs.param(list, index).has(AttrKind::ElementType) => {
+                self.add_pointee(module, list, index, AttrKind::ElementType, argument)
+            }
+            _ => Ok(list),
+        }
+    }
+
     fn add_pointee(
         &self,
         module: &Module,

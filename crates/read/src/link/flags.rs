@@ -4,34 +4,33 @@
 
 use bstr::BStr;
 use ir::metadata::{FlagBehaviour, Md, Node, NodeKind, module_flag};
-use ir::verify::Place;
 use ir::{MdId, Module, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Opened;
 use super::skeleton::Result;
 use crate::Diagnostic;
 
 /// A flag, as one input sets it.
 #[derive(Clone, Copy)]
 struct Flag<'f> {
-    input: &'f Opened<'f>,
+    input: usize,
+    input_name: &'f str,
     behaviour: FlagBehaviour,
     key: &'f BStr,
     value: Option<MdId>,
 }
 
-/// The flags of the linked module, given those of all of its `input_count` inputs.
-pub fn merge(
+/// The flags of a linked module, given those of all of its inputs, each with its input's place among `names`.
+pub fn merge_flags(
     module: &Module,
-    flags: &[(&Opened, MdId)],
-    input_count: usize,
+    flags: &[(usize, MdId)],
+    names: &[&str],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<MdId>> {
     let (mut groups, mut positions, mut requirements) = (Vec::<Vec<Flag>>::new(), FxHashMap::default(), Vec::new());
     for &(input, node) in flags {
-        let Some(flag) = Flag::of(module, input, node) else {
-            return Err(input.diagnostic(Place::Module, "a module flag is malformed".to_owned()).into());
+        let Some(flag) = Flag::of(module, input, names[input], node) else {
+            return Err(about(input, "a module flag is malformed".to_owned()).into());
         };
         if flag.behaviour == FlagBehaviour::Require {
             requirements.push(flag);
@@ -45,7 +44,7 @@ pub fn merge(
     }
     let mut merged = Vec::new();
     for group in &groups {
-        merged.push(merge_group(module, group, input_count, warnings)?);
+        merged.push(merge_group(module, group, names.len(), warnings)?);
     }
 
     let mut seen = FxHashSet::default();
@@ -137,8 +136,12 @@ fn extreme(module: &Module, group: &[Flag], behaviour: FlagBehaviour, is_lacked:
     Ok(module.metadata.add(Md::Value(value)))
 }
 
+fn about(input: usize, message: String) -> Diagnostic {
+    Diagnostic { input: Some(input), ..Diagnostic::new(message) }
+}
+
 impl<'f> Flag<'f> {
-    fn of(module: &'f Module, input: &'f Opened, node: MdId) -> Option<Self> {
+    fn of(module: &'f Module, input: usize, input_name: &'f str, node: MdId) -> Option<Self> {
         let (table, node) = (&module.metadata, module.metadata.node(node)?);
         let key = table.string(node.operand(module_flag::KEY)?)?;
         let written = module.as_u64(table.value(node.operand(module_flag::BEHAVIOUR)?)?)?;
@@ -148,7 +151,7 @@ impl<'f> Flag<'f> {
             FlagBehaviour::Error if key == "PIE Level" => FlagBehaviour::Max,
             behaviour => behaviour,
         };
-        Some(Self { input, behaviour, key, value: node.operand(module_flag::VALUE) })
+        Some(Self { input, input_name, behaviour, key, value: node.operand(module_flag::VALUE) })
     }
 
     fn to_node(self, module: &Module) -> MdId {
@@ -158,10 +161,10 @@ impl<'f> Flag<'f> {
     }
 
     fn diagnostic(self, complaint: &str) -> Diagnostic {
-        self.input.diagnostic(Place::Module, format!("the module flag {:?} {complaint}", self.key))
+        about(self.input, format!("the module flag {:?} {complaint}", self.key))
     }
 
     fn differs_from(self, other: Self, what: &str) -> Diagnostic {
-        self.diagnostic(&format!("has one {what} in {} and another in {}", other.input.name, self.input.name))
+        self.diagnostic(&format!("has one {what} in {} and another in {}", other.input_name, self.input_name))
     }
 }

@@ -9,15 +9,16 @@
 
 mod flags;
 mod import;
-mod metadata;
 mod names;
 mod skeleton;
 mod symbols;
 
+use ir::import::Import;
 use ir::verify::{self, Place, Problem};
 use ir::{Function, GlobalId, IdVec, Module};
 use threads::Threads;
 
+pub use self::flags::merge_flags;
 use self::import::Imports;
 use crate::{Bodies, Detail, Diagnostic, Scratch, Source, source};
 

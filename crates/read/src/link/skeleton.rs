@@ -1,6 +1,7 @@
 //! Builds the skeleton of the linked module, once its symbols are resolved.
 
 use bstr::{BStr, BString};
+use ir::import::Import;
 use ir::metadata::NamedMetadata;
 use ir::verify::Place;
 use ir::{
@@ -10,7 +11,7 @@ use ir::{
 use rustc_hash::FxHashMap;
 use target::Triple;
 
-use super::import::{self, Importer, Imports, Refusal};
+use super::import::{Importer, Imports, Refusal};
 use super::symbols::{Resolved, Role};
 use super::{Opened, Symbol, flags};
 use crate::Diagnostic;
@@ -139,7 +140,7 @@ impl<'s> Skeleton<'s, '_> {
         if is_appending && let GlobalKind::Variable(variable) = &mut global.kind {
             variable.initializer = None;
         }
-        import_global(&mut self.importer(origin), &mut global).map_err(|refusal| self.refused(origin, refusal))?;
+        self.importer(origin).header(&mut global).map_err(|refusal| self.refused(origin, refusal))?;
         if is_appending && let GlobalKind::Variable(variable) = &mut global.kind {
             let array = self.join(resolved)?;
             (variable.initializer, global.value_type) = (Some(array), self.module.type_of(array));
@@ -246,14 +247,15 @@ impl<'s> Skeleton<'s, '_> {
                 }
                 let nodes = operands.iter().map(|&node| importer.metadata(node));
                 if name == FLAGS {
-                    flags.extend(nodes.map(|node| (input, node)));
+                    flags.extend(nodes.map(|node| (input.number, node)));
                 } else {
                     lists[position].operands.extend(nodes);
                 }
             }
         }
         if let Some(list) = lists.iter_mut().find(|list| list.name == FLAGS) {
-            list.operands = flags::merge(self.module, &flags, self.inputs.len(), warnings)?;
+            let names = Vec::from_iter(self.inputs.iter().map(|input| input.name));
+            list.operands = flags::merge_flags(self.module, &flags, &names, warnings)?;
         }
         self.module.metadata.named = lists;
         Ok(())
@@ -282,29 +284,4 @@ fn make_declaration(module: &Module, global: &mut Global) {
         _ if module.types.as_function(global.value_type).is_some() => GlobalKind::Function(FunctionHeader::default()),
         _ => GlobalKind::Variable(Variable::default()),
     };
-}
-
-/// Renumbers all of a global but its comdat.
-fn import_global(importer: &mut Importer, global: &mut Global) -> import::Result<()> {
-    global.value_type = importer.ty(global.value_type);
-    for (kind, node) in &mut global.attachments {
-        (*kind, *node) = importer.attachment(*kind, *node);
-    }
-    match &mut global.kind {
-        GlobalKind::Function(header) => {
-            header.attrs = importer.attribute_list(header.attrs);
-            for value in [&mut header.personality, &mut header.prefix, &mut header.prologue].into_iter().flatten() {
-                *value = importer.value(*value)?;
-            }
-        }
-        GlobalKind::Variable(variable) => {
-            variable.attrs = importer.attribute_set(variable.attrs);
-            if let Some(initializer) = &mut variable.initializer {
-                *initializer = importer.value(*initializer)?;
-            }
-        }
-        GlobalKind::Alias(target) => *target = importer.alias_target(*target)?,
-        GlobalKind::IFunc(resolver) => *resolver = importer.value(*resolver)?,
-    }
-    Ok(())
 }

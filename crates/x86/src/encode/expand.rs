@@ -119,6 +119,7 @@ impl Encoder<'_> {
             }
             Pseudo::JoinHalves => self.join_halves(Halves::from_immediate(op.immediate)),
             Pseudo::SplitHalves => self.split_halves(Halves::from_immediate(op.immediate)),
+            Pseudo::Room => self.text.leave_room(op.immediate as u32),
             Pseudo::Assembly => self.selected.assembly[op.statement()].inline.paste(op.statement(), self.text),
             Pseudo::FindGot => self.find_got(def, op.symbol()),
             Pseudo::ThreadLocal if !self.frame.mode.is_64() => {

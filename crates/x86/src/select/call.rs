@@ -44,7 +44,7 @@ impl<'a> Calls<'a> for Selector<'a> {
             Some(address) => inst(call_row(address.anchor), self.word).memory(address),
             None => inst(&x86::CALL_INDIRECT, self.word).first(self.callee_source(callee, prepared)),
         };
-        let reads = self.set_argument_registers(prepared);
+        let reads = self.set_arguments(prepared);
         let call = crate::inst::Inst { op: Op { size: transfer_size(prepared.widest_vector), ..call.op }, ..call };
         self.push_with(call.popping(prepared.arguments.popped()), Implicit { reads, ..clobbers });
     }
@@ -52,6 +52,10 @@ impl<'a> Calls<'a> for Selector<'a> {
     fn push_routine_call(&mut self, routine: GlobalId, implicit: Implicit) {
         let callee = callee_address(self, routine);
         self.push_with(inst(call_row(callee.anchor), self.word).memory(callee), implicit);
+    }
+
+    fn push_room(&mut self, bytes: u32, implicit: Implicit) {
+        self.push_with(inst(&x86::ROOM, self.word).imm(bytes as i32), implicit);
     }
 
     fn push_landing_mark(&mut self) {
@@ -81,6 +85,23 @@ impl<'a> Calls<'a> for Selector<'a> {
         if self.word == 4 && ty.is_float() && self.module.attrs.result(attrs).has(AttrKind::InReg) {
             self.refuse("`inreg` on a result that is a float");
         }
+    }
+
+    /// On x86-64, a variadic callee is also told in `rax` how many vector registers hold arguments.
+    fn set_arguments(&mut self, prepared: &Prepared) -> RegSet {
+        self.lends_frame_pointer |= prepared.convention.takes_frame_pointer();
+        let set = self.set_registers(&prepared.registers);
+        if prepared.arguments.has_halves {
+            self.check_halves(Some(prepared.convention));
+            for halves in prepared.arguments.halves() {
+                self.join_halves(halves);
+            }
+        }
+        if set.contains(RAX) || self.word == 4 || !prepared.is_variadic {
+            return set;
+        }
+        self.push(number(RAX, 4, prepared.arguments.vectors.into()));
+        set.with(RAX)
     }
 
     /// A variadic callee on Windows only looks in the integer registers.
@@ -115,22 +136,6 @@ impl Selector<'_> {
     /// How to call a global by name.
     pub(super) fn direct_callee(&self, callee: Value) -> Option<Address> {
         let id = callee.as_global()?;
-        (self.module.global(id).tls.is_none() && !self.settings.has_far_code).then(|| callee_address(self, id))
-    }
-
-    /// On x86-64, a variadic callee is also told in `rax` how many vector registers hold arguments.
-    pub(super) fn set_argument_registers(&mut self, prepared: &Prepared) -> RegSet {
-        let set = self.set_registers(&prepared.registers);
-        if prepared.arguments.has_halves {
-            self.check_halves(Some(prepared.convention));
-            for halves in prepared.arguments.halves() {
-                self.join_halves(halves);
-            }
-        }
-        if set.contains(RAX) || self.word == 4 || !prepared.is_variadic {
-            return set;
-        }
-        self.push(number(RAX, 4, prepared.arguments.vectors.into()));
-        set.with(RAX)
+        (self.module.is_called_by_name(id) && !self.settings.has_far_code).then(|| callee_address(self, id))
     }
 }

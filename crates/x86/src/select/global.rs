@@ -34,7 +34,7 @@ pub fn binds_locally(input: &Input, id: GlobalId) -> bool {
         }
         _ => global.is_dso_local(),
     };
-    is_near && global.tls.is_none() && global.linkage != Linkage::ExternWeak && !input.module.is_ifunc(id)
+    is_near && global.tls.is_none() && global.linkage != Linkage::ExternWeak && !input.module.is_anywhere(id)
 }
 
 /// What to call in order to reach a global: the function itself, or its GOT entry.

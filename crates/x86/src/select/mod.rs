@@ -83,6 +83,8 @@ struct Selector<'a> {
     x87_slot: Option<SlotId>,
     /// The register for the address of the global offset table, once code for i686 wants it.
     got: Option<Reg>,
+    /// Whether `rbp` holds an argument, of this function or of one that it calls.
+    lends_frame_pointer: bool,
 }
 
 impl<'a> Deref for Selector<'a> {
@@ -121,15 +123,26 @@ pub fn run(
     }
 
     let (incoming, variadic, attrs) = (Incoming::new(input, convention), Variadic::default(), input.attrs());
-    let is_like_c = convention.preserved == SYSTEM_V.preserved && convention.pops == Pops::Nothing;
+    let is_like_c =
+        convention.preserved == SYSTEM_V.preserved && convention.pops == Pops::Nothing && incoming.error.is_none();
     let surroundings = Surroundings {
         input,
         returns_plainly: is_like_c && attrs.kinds() & STACK_PROTECTORS == 0 && !b.has_tail_marks,
         result_pointer: incoming.result_pointer,
         moves_vectors: processor.has(Features::SSE2) && !attrs.has(AttrKind::NoImplicitFloat),
     };
-    let mut selector =
-        Selector { surroundings, processor, mode, b, out, incoming, variadic, x87_slot: None, got: None };
+    let mut selector = Selector {
+        surroundings,
+        processor,
+        mode,
+        b,
+        out,
+        incoming,
+        variadic,
+        x87_slot: None,
+        got: None,
+        lends_frame_pointer: convention.takes_frame_pointer(),
+    };
     selector.out.halved_parameters.clear();
     selector.function();
     selector.out.entry_hook = input.policy.calls_fentry.then(|| selector.routine("__fentry__"));
@@ -208,6 +221,11 @@ impl Selector<'_> {
     fn finish(self) -> Result<(), Unsupported> {
         if let Some(refusal) = self.b.refusal.take() {
             return Err(refusal);
+        }
+        if self.lends_frame_pointer && (self.b.needs.has_pointer() || self.policy.reserves_frame_pointer) {
+            return Err(unsupported(
+                "`ghccc`, which has an argument in `rbp`, in a function that needs a frame pointer",
+            ));
         }
         let (mir, processor) = (&self.b.mir, self.processor);
         let has_class = |test: fn(Class) -> bool| mir.regs.iter().any(|reg| test(reg.class));

@@ -17,7 +17,7 @@ impl<'a> TailCalls<'a> for Selector<'a> {
         let Some(Call { callee, site, .. }) = self.f.as_call(id) else { return };
         self.check_guard();
         // Where the callee pops its arguments, they end where this function's do, and the return address moves to suit.
-        let popped = self.place_arguments(id, site, convention, |_, _| ()).popped();
+        let popped = self.place_arguments(id, site, convention, |_, _, _| ()).popped();
         let (shift, word) = (self.incoming.arguments.popped() as i32 - popped as i32, i32::from(self.word));
         let return_address = (shift != 0)
             .then(|| self.compute_pointer(inst(&x86::MOV, self.word).memory(Address::at(Anchor::Incoming, -word))));
@@ -45,7 +45,7 @@ impl<'a> TailCalls<'a> for Selector<'a> {
                 jump.first(free)
             }
         };
-        let reads = self.set_argument_registers(&prepared);
+        let reads = self.set_arguments(&prepared);
         self.push_with(jump, Implicit::reading(reads));
     }
 }

@@ -88,6 +88,8 @@ pub enum Pseudo {
     ThreadLocal,
     /// Finds the global offset table, on i686. Its symbol is that table.
     FindGot,
+    /// As many bytes of `nop`s as the immediate says, which a runtime may replace with a call.
+    Room,
     /// A statement of inline assembly.
     Assembly,
 }
@@ -289,6 +291,7 @@ pub static SPLIT_HALVES: Row = Row::pseudo("split-halves", Pseudo::SplitHalves, 
 pub static RETURN: Row = Row::pseudo("return", Pseudo::Return, Traits::FLAGS);
 pub static TAIL_CALL: Row = Row::pseudo("tail-call", Pseudo::TailCall, Traits::FLAGS);
 pub static FAIL_IF: Row = Row::pseudo("fail-if", Pseudo::FailIf, Traits::TESTS);
+pub static ROOM: Row = Row::pseudo("room", Pseudo::Room, Traits::FLAGS);
 pub static ASSEMBLY: Row = Row::pseudo("assembly", Pseudo::Assembly, Traits::FLAGS);
 pub static THREAD_LOCAL: Row = Row::pseudo("thread-local", Pseudo::ThreadLocal, Traits::FLAGS);
 pub static FIND_GOT: Row = Row::pseudo("find-got", Pseudo::FindGot, Traits::FLAGS);

@@ -21,11 +21,11 @@ Usage: llc [FLAGS] [IN]
 const OPT_HELP: &str = "\
 Usage: opt [FLAGS] [IN]
 
-  -o OUT                  Where the text goes [default: standard output]
+  -o OUT                  Where the result goes [default: standard output]
   -passes=LIST            The passes of `coldcast opt --help`, or default<O2>
   -O0, -O1, -O2, -O3, -Os, -Oz
   -disable-output         Write nothing
-  -S                      Accepted; the output is always text";
+  -S                      Write text, and not bitcode";
 
 /// Flags that make no difference here.
 const IGNORED: [&str; 4] = ["disable-verify", "verify-each", "verify-machineinstrs", "f"];
@@ -174,9 +174,10 @@ fn with_machine(triple: &str, machine: &str) -> String {
 
 pub fn opt(args: &[OsString]) -> Finished {
     let (mut flags, mut pipeline, mut writes) = (Flags::new(args, OPT_HELP), "--passes=".to_owned(), true);
+    let mut kind = "bc";
     while let Some(flag) = flags.next()? {
         match flag {
-            "S" => {}
+            "S" => kind = if flags.is_on() { "ll" } else { "bc" },
             "disable-output" => writes = !flags.is_on(),
             "p" | "passes" => {
                 let list = flags.text(flag)?;
@@ -191,5 +192,5 @@ pub fn opt(args: &[OsString]) -> Finished {
         }
     }
     let output = if writes { flags.output.unwrap_or("-".into()) } else { os::NULL_DEVICE.into() };
-    super::coldcast("opt", &[pipeline], &flags.input.unwrap_or("-".into()), &output)
+    super::coldcast("opt", &[pipeline, format!("--emit={kind}")], &flags.input.unwrap_or("-".into()), &output)
 }

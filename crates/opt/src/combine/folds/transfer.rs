@@ -55,6 +55,11 @@ impl Combiner<'_, '_> {
 
     fn transfer_as_store(&mut self, id: InstId, fills: bool, size: u64) -> Option<Fold> {
         let ([to, from, _, _], ty) = (self.args(id)?, Type::int(8 * size as u32));
+        // The bytes may be a pointer that a collector has to find.
+        let layout = self.module.types.data_layout();
+        if !fills && layout.non_integral_spaces.iter().any(|&space| u64::from(layout.pointer(space).bits) <= 8 * size) {
+            return None;
+        }
         let access = |c: &Self, index, pointer| {
             Access::plain(argument_align(c.ed, id, index).max(c.ed.known_alignment(pointer)))
         };

@@ -8,6 +8,9 @@ pub mod list {
     pub const GROUPS: u32 = 2;
 }
 
+/// The one kind of record in the block of groups.
+pub const GROUP: u32 = 3;
+
 /// Where a group's attributes stand.
 pub mod slot {
     pub const RESULT: u64 = 0;

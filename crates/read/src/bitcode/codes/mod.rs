@@ -63,6 +63,13 @@ pub mod info {
     pub const SET_BLOCK_ID: u32 = 1;
 }
 
+pub mod strings {
+    pub const BLOB: u32 = 1;
+}
+
+/// The one kind of record in the blocks of bundle tags and of sync scopes.
+pub const LISTED_NAME: u32 = 1;
+
 pub mod identification {
     pub const PRODUCER: u32 = 1;
     pub const EPOCH: u32 = 2;
@@ -308,6 +315,7 @@ pub mod metadata {
     pub const OLD_TUPLE: u32 = 8;
     pub const OLD_LOCAL: u32 = 9;
     pub const NAMED: u32 = 10;
+    pub const ATTACHMENT: u32 = 11;
     pub const EXPRESSION: u32 = 29;
     pub const STRINGS: u32 = 35;
     pub const GLOBAL_ATTACHMENTS: u32 = 36;
@@ -319,6 +327,11 @@ pub mod metadata {
 /// What a code stands for, in a table of pairs.
 pub fn meaning<C: Copy + PartialEq, T: Copy>(table: &[(C, T)], code: C) -> Option<T> {
     table.iter().find(|pair| pair.0 == code).map(|pair| pair.1)
+}
+
+/// The first code in a table of pairs that stands for something. The table has one.
+pub fn code<C: Copy, T: PartialEq>(table: &[(C, T)], meaning: T) -> C {
+    table.iter().find(|pair| pair.1 == meaning).expect("the table is complete").0
 }
 
 #[cfg(test)]

@@ -18,6 +18,8 @@ pub const ENUMERATOR_IS_WIDE: u64 = 1 << 1;
 pub const SUBPROGRAM_HAS_UNIT: u64 = 1 << 0;
 pub const SUBPROGRAM_HAS_OWN_FLAGS: u64 = 1 << 1;
 pub const NAMESPACE_EXPORTS_SYMBOLS: u64 = 1 << 0;
+/// Of a composite or a subroutine type.
+pub const HAS_NO_OLD_TYPE_REFERENCES: u64 = 1 << 0;
 pub const LABEL_IS_ARTIFICIAL: u64 = 1 << 0;
 
 /// In a compile unit's first field, says that the language is a `sourceLanguageName`.

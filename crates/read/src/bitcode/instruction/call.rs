@@ -160,6 +160,8 @@ impl Body<'_, '_> {
         site.attrs = types.complete_attributes(self.module, site.attrs, arguments.clone())?;
         if let Some(Constant::InlineAsm(asm)) = self.module.constant(self.scratch.operands[Call::CALLEE]) {
             site.attrs = types.complete_asm_attributes(self.module, site.attrs, asm, arguments)?;
+        } else if let Some(callee) = self.scratch.operands[Call::CALLEE].as_global() {
+            site.attrs = types.complete_intrinsic_attributes(self.module, site.attrs, callee, arguments)?;
         }
         Ok(())
     }

@@ -66,7 +66,7 @@ impl Direct<'_> {
         if !is_plain || results.len() > INTEGER_RESULTS.len() || !results.iter().all(is_received) {
             return false;
         }
-        let direct = callee.as_global().filter(|&callee| module.global(callee).tls.is_none());
+        let direct = callee.as_global().filter(|&callee| module.is_called_by_name(callee));
         let pointer = if direct.is_some() { None } else { self.source(callee) };
         if direct.is_none() && matches!(pointer, None | Some(Source::Number(_))) {
             return false;
