@@ -114,7 +114,7 @@ pub fn run(options: &Options) -> Result<()> {
 fn build_coldcast(root: &Path) -> Result<PathBuf> {
     let target = root.join("target");
     let mut cargo = command!(env!("CARGO"), "build", "--release", "--target-dir", &target);
-    process::run(cargo.args(["-p", "coldcast", "-p", "coldcast-capi"]).current_dir(root))?;
+    process::run(cargo.args(["-p", "coldcast", "-p", "coldcast-capi", "-p", "coldcast-llvm"]).current_dir(root))?;
     Ok(target.join("release/coldcast"))
 }
 

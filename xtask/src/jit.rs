@@ -1,4 +1,4 @@
-//! The benchmark's figures for the JIT: beside llvmlite on one small function, and beside `lli` on whole programs.
+//! The benchmark's figures for the JIT: beside llvmlite and libLLVM on one small function, and beside `lli` on whole programs.
 
 use std::path::Path;
 
@@ -8,10 +8,11 @@ use crate::process::{self, command, race};
 use crate::program::{Flavour, Program};
 use crate::table::Table;
 
-/// `coldcast` is the command, and the C library is beside it.
+/// `coldcast` is the command, and the C libraries are beside it.
 pub fn measure(coldcast: &Path, programs: &[Program], runs: u32) -> Result<()> {
     let library = coldcast.with_file_name("libcoldcast.so");
     small_function(&library, runs)?.print("A warm JIT, from text to a function pointer");
+    through_the_c_api(coldcast, runs)?.print("A small function, built and run through LLVM's C API");
     time_to_main(coldcast, programs, runs)?.print("Starting a program at `-O0`");
     Ok(())
 }
@@ -30,6 +31,40 @@ fn small_function(library: &Path, runs: u32) -> Result<Table> {
         table.figure("coldcast, µs", ours * 1e6);
         table.figure("llvmlite, µs", llvmlite * 1e6);
         table.ratio("Times faster than llvmlite", llvmlite / ours);
+    }
+    Ok(table)
+}
+
+/// One client is linked with each library.
+fn through_the_c_api(coldcast: &Path, runs: u32) -> Result<Table> {
+    let llvm = |flag| {
+        anyhow::Ok(String::from_utf8(process::run(&mut command!("llvm-config-22", flag))?.output)?.trim().to_owned())
+    };
+    let (source, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("jit/client.c"), tempfile::tempdir()?);
+    let mut clients = Vec::new();
+    for (directory, library) in
+        [(coldcast.with_file_name("").display().to_string(), "coldcast_llvm"), (llvm("--libdir")?, "LLVM")]
+    {
+        let client = folder.path().join(library);
+        let mut cc = command!("cc", "-O2", "-I", llvm("--includedir")?, &source, "-o", &client);
+        process::run(cc.args([format!("-L{directory}"), format!("-Wl,-rpath,{directory}"), format!("-l{library}")]))?;
+        clients.push(client);
+    }
+    let mut table = Table::default();
+    for (engine, name, level) in
+        [("mcjit", "MCJIT", "0"), ("mcjit", "MCJIT", "2"), ("orc", "LLJIT", "0"), ("orc", "LLJIT", "2")]
+    {
+        let mut best = [f64::INFINITY; 2];
+        for (client, index) in clients.iter().zip(0..).cycle().take(2 * runs as usize) {
+            let median: f64 = serde_json::from_slice(
+                &process::run(command!(client, engine, level).env_remove("LD_LIBRARY_PATH"))?.output,
+            )?;
+            best[index] = best[index].min(median);
+        }
+        table.column(&format!("{name}, `-O{level}`"));
+        table.figure("coldcast, µs", best[0] * 1e6);
+        table.figure("libLLVM, µs", best[1] * 1e6);
+        table.ratio("Times faster than libLLVM", best[1] / best[0]);
     }
     Ok(table)
 }

@@ -1,4 +1,4 @@
-//! The release package: the command, the C library and the manual, in one archive.
+//! The release package: the command, the C libraries and the manual, in one archive.
 
 use std::env::consts::ARCH;
 use std::fs;
@@ -11,14 +11,15 @@ use crate::process::{self, command};
 pub fn run() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?;
     let (target, name) = (root.join("target"), &format!("coldcast-{}-{ARCH}-linux", env!("CARGO_PKG_VERSION")));
-    for package in ["coldcast", "coldcast-capi"] {
+    for package in ["coldcast", "coldcast-capi", "coldcast-llvm"] {
         let mut build =
             command!(env!("CARGO"), "build", "--release", "--locked", "--package", package, "--target-dir", &target);
         process::run(build.current_dir(&root))?;
     }
-    let contents: [(&str, &[&str]); 4] = [
+    let contents: [(&str, &[&str]); 5] = [
         ("bin", &["target/release/coldcast"]),
         ("lib", &["target/release/libcoldcast.so", "target/release/libcoldcast.a"]),
+        ("lib", &["target/release/libcoldcast_llvm.so", "target/release/libcoldcast_llvm.a"]),
         ("include", &["crates/capi/include/coldcast.h"]),
         ("share/doc/coldcast", &["README.md", "LICENSE", "docs"]),
     ];

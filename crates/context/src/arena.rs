@@ -34,6 +34,8 @@ impl<I, T> Default for Arena<I, T> {
     }
 }
 
+/// A JIT may make a context for each small function, and to grow step by step would be much of its time.
+const FIRST_BYTES: usize = 1000;
 const ERASED: &str = "nothing refers to what has been erased";
 
 impl<I: Id, T> Arena<I, T> {
@@ -55,6 +57,9 @@ impl<I: Id, T> Arena<I, T> {
 
     pub(crate) fn add(&mut self, item: T) -> I {
         let id = self.free.pop().unwrap_or_else(|| {
+            if self.slots.is_empty() {
+                self.slots.reserve(FIRST_BYTES / size_of::<Slot<I, T>>());
+            }
             self.slots.push(None);
             I::new(self.slots.len() - 1)
         });
@@ -64,6 +69,9 @@ impl<I: Id, T> Arena<I, T> {
 
     /// The item must be in no list that is still in use.
     pub(crate) fn take(&mut self, id: I) -> T {
+        if self.free.capacity() == 0 {
+            self.free.reserve(self.slots.len());
+        }
         self.free.push(id);
         self.slots[id.index()].take().expect(ERASED).item
     }

@@ -274,7 +274,7 @@ impl Builder<'_> {
         let (wanted, given) = (signature.params.len(), call.args.len());
         require!(
             given == wanted || (signature.variadic && given > wanted),
-            "{} takes {wanted} arguments, and not {given}",
+            "the number of arguments for {} must be {wanted}, but is {given}",
             context.spell(call.signature)
         );
         for (index, (&arg, &ty)) in call.args.iter().zip(&signature.params).enumerate() {

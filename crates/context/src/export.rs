@@ -292,6 +292,8 @@ impl Exporter<'_> {
     fn body(&mut self, id: GlobalId, number: GlobalId, signature: Type) -> Function {
         let (context, mut body) = (self.context, Function::default());
         self.function = Some(id);
+        let count = context.params(id).len() + context.insts_of(id).count();
+        self.origins.locals.reserve(count + count / 2);
         self.number_blocks(id);
         let values = context.params(id).iter().copied().chain(context.insts_of(id)).enumerate();
         self.origins
@@ -299,6 +301,7 @@ impl Exporter<'_> {
             .extend(values.map(|(number, value)| (Value::from(value), Value::from(InstId::new(number)))));
 
         body.reset(number, self.to.types.as_function(signature).map_or(&[], |signature| &signature.params));
+        body.make_room(count);
         for (&param, copy) in context.params(id).iter().zip(body.params()) {
             self.name(&mut body, param, copy);
         }

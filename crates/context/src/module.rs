@@ -20,8 +20,6 @@ pub struct Unit {
     pub layout: Box<DataLayout>,
     /// With a newline after each line.
     pub assembly: BString,
-    /// Whether the whole optimiser has run on it, and so need not again when it is compiled.
-    pub is_optimized: bool,
     pub(crate) globals: [List<GlobalId>; Definition::ALL.len()],
     pub(crate) names: Namespace<GlobalId>,
     pub(crate) comdats: FxHashMap<BString, ComdatId>,

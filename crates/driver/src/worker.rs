@@ -44,4 +44,8 @@ pub struct Spare(pub(crate) Pool<Box<Worker>>);
 impl Spare {
     /// The most input for which one is worth using. What a larger module leaves in the buffers is better freed.
     pub const MOST_BYTES: usize = 32 << 10;
+
+    pub fn clear(&self) {
+        self.0.clear();
+    }
 }

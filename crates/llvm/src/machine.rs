@@ -20,8 +20,15 @@ use crate::target::Registered;
 
 pub type Outcome<T> = std::result::Result<T, String>;
 
-/// Front ends compile many small modules, one after another.
-static SPARE: LazyLock<Spare> = LazyLock::new(Spare::default);
+/// Front ends compile many small modules, one after another. It is freed at exit, or a client's leak checker would report it.
+static SPARE: LazyLock<Spare> = LazyLock::new(|| {
+    extern "C" fn free() {
+        SPARE.clear();
+    }
+    // SAFETY: the C library runs the function before it unloads this one.
+    unsafe { libc::atexit(free) };
+    Spare::default()
+});
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Relocation {
@@ -107,44 +114,44 @@ impl Machine {
         }
     }
 
-    /// The context is locked only while the module is exported. `prepare` may change the copy.
-    pub unsafe fn compile(
-        &self,
-        module: Elsewhere<ModuleId>,
-        settings: Settings,
-        prepare: impl FnOnce(&mut ir::Module),
-    ) -> Result<Outcome<Object<'static>>> {
-        let detail = Detail { names: true, target: Some(self.target), ..driver::detail(&settings) };
-        let (mut exported, is_optimized, handler) = module
-            .with(|cx, id| Ok((cx.export(Extent::Module(id), detail), cx.modules[id].is_optimized, cx.handler)))?;
-        exported.module.triple = self.triple.clone();
-        if let (Some(model), false) = (self.options.code_model, settings.in_memory) {
-            ask_for_code_model(&mut exported.module, model);
-        }
-        prepare(&mut exported.module);
-        let mut warnings = Vec::new();
-        let object = generate(exported, settings, is_optimized, &mut warnings);
-        for warning in warnings {
+    /// As in LLVM, the level only says how hard the back end works. The context is locked only while the module is exported.
+    pub unsafe fn compile(&self, module: Elsewhere<ModuleId>, settings: Settings) -> Result<Outcome<Object<'static>>> {
+        let attempt = |names| {
+            let detail = Detail { names, target: Some(self.target), ..driver::detail(&settings) };
+            let (mut exported, handler) =
+                module.with(|cx, id| Ok((cx.export(Extent::Module(id), detail), cx.handler)))?;
+            exported.module.triple = self.triple.clone();
+            if let (Some(model), false) = (self.options.code_model, settings.in_memory) {
+                ask_for_code_model(&mut exported.module, model);
+            }
+            Ok((generate(exported, settings.clone()), handler))
+        };
+        // Only a message needs the names of values.
+        let (compiled, handler) = match attempt(false)? {
+            (Err(_), _) => attempt(true)?,
+            success => success,
+        };
+        for warning in compiled.iter().flat_map(|(_, warnings)| warnings) {
             handler.report(Severity::Warning, warning.to_string());
         }
-        Ok(object.map_err(in_words))
+        Ok(compiled.map(|(object, _)| object).map_err(in_words))
     }
 }
 
+type Diagnostics = Vec<read::Diagnostic>;
+
+/// Gives the warnings too.
 fn generate(
     exported: Exported,
     settings: Settings,
-    is_optimized: bool,
-    warnings: &mut Vec<read::Diagnostic>,
-) -> std::result::Result<Object<'static>, Vec<read::Diagnostic>> {
+) -> std::result::Result<(Object<'static>, Diagnostics), Diagnostics> {
     let (mut module, bodies) = exported.open()?;
     let threads = Threads::for_input(None, bodies.weight());
     let mut job = Job::new(settings, &threads);
     job.spare = (bodies.weight() <= Spare::MOST_BYTES).then_some(&SPARE);
-    job.skips_optimizer = is_optimized;
-    let object = job.compile(&mut module, &bodies);
-    *warnings = job.warnings;
-    object.map(Object::into_owned)
+    job.skips_optimizer = true;
+    let object = job.compile(&mut module, &bodies)?.into_owned();
+    Ok((object, job.warnings))
 }
 
 /// The module's own flag, if it has one, comes first and so counts.
@@ -174,7 +181,7 @@ numbered!(FileKind, "kind of file", [0 => Self::Assembly, 1 => Self::Object]);
 /// As in LLVM, the module gets the machine's data layout.
 unsafe fn emit(machine: &Machine, module: Elsewhere<ModuleId>, kind: FileKind) -> Result<Outcome<Vec<u8>>> {
     module.edit(|cx, id| *cx.modules[id].layout = machine.layout())?;
-    Ok(machine.compile(module, machine.settings(), |_| {})?.and_then(|object| {
+    Ok(machine.compile(module, machine.settings())?.and_then(|object| {
         let mut text = Vec::new();
         match kind {
             FileKind::Object => Ok(object.to_bytes()),

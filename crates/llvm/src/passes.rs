@@ -97,9 +97,6 @@ fn run(cx: Cx, extent: Extent, mut steps: Vec<Step>, machine: Option<&Machine>, 
             .bodies;
     }
     cx.update(extent, &module, &bodies, &exported.origins);
-    if let Extent::Module(id) = extent {
-        cx.modules[id].is_optimized |= is_thorough;
-    }
     Ok(())
 }
 

@@ -30,6 +30,11 @@ impl<T> Pool<T> {
         Lease { value: Some(idle.unwrap_or_default()), pool: self }
     }
 
+    /// Drops the values that nobody has.
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+
     pub fn idle(&mut self) -> &mut Vec<T> {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
     }

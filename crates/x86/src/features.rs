@@ -189,9 +189,11 @@ pub fn refused_processor(architecture: Architecture, cpu: &[u8], changes: [&[u8]
         return refused;
     }
     // Whatever has 64 bits or SSE2 has these too.
+    if architecture == Architecture::X86_64 {
+        return None;
+    }
     let features = Features::of(architecture, cpu, changes);
-    let is_modern = architecture == Architecture::X86_64 || features.contains(Features::SSE2);
-    if is_modern || features.contains(Features::CMOV | Features::CX8) {
+    if features.contains(Features::SSE2) || features.contains(Features::CMOV | Features::CX8) {
         return None;
     }
     Some(format!("the processor `{}` without `cmov` or `cx8`: the oldest that is supported is `i686`", cpu.as_bstr()))

@@ -61,7 +61,7 @@ impl Arguments {
                 == 0
             && header.conv == CallConv::C;
         require!(fits, "it cannot call {}: take the function's address, and call that", cx.spell(ty));
-        require!(values.len() >= signature.params.len(), "{} takes {} arguments", cx.spell(ty), signature.params.len());
+        require!(values.len() >= signature.params.len(), "there are too few arguments for {}", cx.spell(ty));
 
         let mut arguments = Self { result: Some(signature.result), ..Self::default() };
         for (index, (&param, value)) in signature.params.iter().zip(values).enumerate() {

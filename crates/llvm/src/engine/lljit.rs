@@ -96,7 +96,7 @@ impl Jit {
                 let module = transformed(module, |module| {
                     transform.map(|(run, argument)| run(argument, module, std::ptr::null_mut()))
                 })?;
-                super::compile(&self.machine, module.module, |_| {})?
+                super::compile(&self.machine, module.module)?
             }
         };
         let Some((run, argument)) = *lock(&self.transform_object) else { return Ok(object) };

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use ir::{DataLayout, Global, GlobalKind, Linkage, Variable};
+use ir::{DataLayout, Linkage};
 use jit::{Loaded, Loader};
 use rustc_hash::FxHashMap;
 use threads::lock;
@@ -81,24 +81,6 @@ impl State {
     }
 }
 
-/// A client may ask for any internal symbol, or change any internal variable, so the optimiser must not take them for its own.
-fn keep_internals(module: &mut ir::Module) {
-    const LIST: &[u8] = b"llvm.compiler.used";
-    let is_internal = |&id: &GlobalId| module.global(id).linkage == Linkage::Internal;
-    let mut kept = Vec::from_iter(module.globals().filter(is_internal).map(Value::from));
-    if kept.is_empty() {
-        return;
-    }
-    if let Some(old) = module.find_global(LIST) {
-        kept.extend(module.global(old).kind.operands().flat_map(|list| module.constant_operands(list)));
-        module.retain_globals(|id, _| id != old);
-    }
-    let ty = module.types.array(kept.len() as u64, Type::PTR);
-    let variable = Variable { initializer: Some(module.aggregate(ty, &kept)), ..Variable::default() };
-    let list = Global::new(LIST.into(), ty, GlobalKind::Variable(variable));
-    module.add_global(Global { linkage: Linkage::Appending, section: Some(b"llvm.metadata"[..].into()), ..list });
-}
-
 impl Engine {
     unsafe fn create(
         module: Elsewhere<ModuleId>,
@@ -126,10 +108,10 @@ impl Engine {
 
     /// Loads a module, with those that it needs.
     unsafe fn load(&self, state: &mut State, module: Elsewhere<ModuleId>) -> Outcome<()> {
-        let mut objects = vec![super::compile(&self.machine, module, keep_internals)?];
+        let mut objects = vec![super::compile(&self.machine, module)?];
         jit::gather(&mut objects, |name, _| {
             let definer = if state.mappings.contains_key(name) { None } else { state.take_definer(name, false) };
-            definer.map(|definer| super::compile(&self.machine, definer, keep_internals)).transpose()
+            definer.map(|definer| super::compile(&self.machine, definer)).transpose()
         })?;
         let placement = self.manager.as_deref().map(|manager| manager as _);
         let settings = jit::Settings { placement, keeps_all_names: true, ..Default::default() };

@@ -23,12 +23,8 @@ fn host_machine(options: MachineOptions) -> Outcome<Machine> {
     Machine::new(host(), host_triple().as_bytes(), options)
 }
 
-/// Compiles a module to be loaded here. `prepare` may change the copy that is compiled.
-unsafe fn compile(
-    machine: &Machine,
-    module: Elsewhere<ModuleId>,
-    prepare: impl FnOnce(&mut ir::Module),
-) -> Outcome<Object<'static>> {
+/// Compiles a module to be loaded here.
+unsafe fn compile(machine: &Machine, module: Elsewhere<ModuleId>) -> Outcome<Object<'static>> {
     let triple = module
         .with(|cx, id| Ok(target::Triple::parse(cx.modules[id].triple.clone())))
         .map_err(|Misuse(cause)| cause)?;
@@ -36,7 +32,7 @@ unsafe fn compile(
         return Err(format!("code for `{}` cannot run in this process", triple.text()));
     }
     let settings = driver::Settings { in_memory: true, ..machine.settings() };
-    machine.compile(module, settings, prepare).map_err(|Misuse(cause)| cause)?
+    machine.compile(module, settings).map_err(|Misuse(cause)| cause)?
 }
 
 /// As in LLVM, a module with no data layout gets the engine's.

@@ -47,7 +47,7 @@ standalone!(
         Box::new(SharedContext(Arc::new(Owned(create_context()))))
     }
 
-    fn LLVMOrcCreateNewThreadSafeContextFromContext(context: ContextRef) -> Box<SharedContext> {
+    fn LLVMOrcCreateNewThreadSafeContextFromLLVMContext(context: ContextRef) -> Box<SharedContext> {
         Box::new(SharedContext(Arc::new(Owned(context))))
     }
 

@@ -1,0 +1,65 @@
+//! Bitcode that coldcast writes says all that its text says, to coldcast and to LLVM.
+
+use std::path::PathBuf;
+
+use assert_cmd::Command;
+
+const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
+
+/// The file tests, and programs with debug info.
+fn inputs() -> impl Iterator<Item = PathBuf> {
+    let folders =
+        ["tests/files", "crates/read/tests/bitcode"].map(|folder| format!("{}/{folder}", env!("CARGO_MANIFEST_DIR")));
+    let files = folders.into_iter().flat_map(walkdir::WalkDir::new).map(|entry| entry.unwrap().into_path());
+    files.filter(|path| path.extension().is_some_and(|it| it == "ll" || it == "bc"))
+}
+
+/// What a command makes of its input, unless it refuses that.
+fn through(command: &[&str], input: &[u8]) -> Option<Vec<u8>> {
+    let output = Command::new(command[0]).args(&command[1..]).write_stdin(input).output().unwrap();
+    output.status.success().then_some(output.stdout)
+}
+
+/// Leaves out the order of the types, which in bitcode is that of their first use, and that of each block's predecessors.
+fn essence(printed: &[u8]) -> String {
+    let text = String::from_utf8_lossy(printed);
+    // Both readers of bitcode bring the layout up to date.
+    let lines = text.lines().filter(|line| !line.starts_with("target datalayout"));
+    let (mut types, rest): (Vec<_>, Vec<_>) =
+        lines.partition(|line| line.starts_with('%') && line.contains(" = type "));
+    types.sort_unstable();
+    types.into_iter().chain(rest).flat_map(|line| [line.split("; preds").next().unwrap(), "\n"]).collect()
+}
+
+/// A command prints the same for the text of each input as for its bitcode.
+fn round_trip(printer: &[&str]) {
+    let print = |input: &[u8]| through(printer, input).map(|printed| essence(&printed));
+    let mut compared = 0;
+    for path in inputs() {
+        let input = std::fs::read(&path).unwrap();
+        let written = |format| through(&[COLDCAST, "opt", "--passes=", format, "-"], &input);
+        // Many of the tests are invalid on purpose.
+        let (Some(expected), Some(bitcode)) =
+            (written("--emit=ll").and_then(|text| print(&text)), written("--emit=bc"))
+        else {
+            continue;
+        };
+        let found = print(&bitcode).unwrap_or_else(|| panic!("{} cannot be read back", path.display()));
+        let difference = similar::TextDiff::from_lines(&expected, &found);
+        assert!(found == expected, "{}:\n{}", path.display(), difference.unified_diff());
+        compared += 1;
+    }
+    assert!(compared > 200, "only {compared} files were compared");
+}
+
+#[test]
+fn coldcast_reads_what_it_writes() {
+    round_trip(&[COLDCAST, "opt", "--passes=", "-"]);
+}
+
+#[test]
+#[ignore = "needs opt-22"]
+fn llvm_reads_what_coldcast_writes() {
+    // LLVM upgrades some things only in bitcode, so the text goes through that too.
+    round_trip(&["bash", "-o", "pipefail", "-c", "opt-22 | opt-22 -S"]);
+}
