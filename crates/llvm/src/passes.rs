@@ -116,6 +116,7 @@ setters! {
     LLVMPassBuilderOptionsSetMergeFunctions: merges_functions,
     LLVMPassBuilderOptionsSetLoopVectorization: switches.vectorize_loops,
     LLVMPassBuilderOptionsSetSLPVectorization: switches.vectorize_straight_lines,
+    LLVMPassBuilderOptionsSetLoopInterleaving: switches.interleave,
     LLVMPassBuilderOptionsSetLoopUnrolling: switches.unroll,
 }
 

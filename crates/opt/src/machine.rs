@@ -20,13 +20,15 @@ pub trait Machine: Sync {
 pub struct Switches {
     pub vectorize_loops: bool,
     pub vectorize_straight_lines: bool,
+    /// Whether an iteration of a vector loop may fill several registers.
+    pub interleave: bool,
     pub unroll: bool,
     pub size: Size,
 }
 
 impl Default for Switches {
     fn default() -> Self {
-        Self { vectorize_loops: true, vectorize_straight_lines: true, unroll: true, size: Size::Any }
+        Self { vectorize_loops: true, vectorize_straight_lines: true, interleave: true, unroll: true, size: Size::Any }
     }
 }
 

@@ -164,7 +164,7 @@ impl Vectorize {
         let waits = plan.reductions.iter().any(|reduction| ed[reduction.phi].ty.is_float());
         let interleave = match hints.interleave {
             Some(count) => count,
-            None if !ed.switches.unroll => 1,
+            None if !ed.switches.unroll || !ed.switches.interleave => 1,
             None if waits => (2 * AMPLE_TIME / time.max(1)).clamp(1, MAX_INTERLEAVE_OF_SUMS),
             None => (AMPLE_TIME / time.max(1)).clamp(1, MAX_INTERLEAVE),
         };
