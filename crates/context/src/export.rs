@@ -300,8 +300,8 @@ impl Exporter<'_> {
             .locals
             .extend(values.map(|(number, value)| (Value::from(value), Value::from(InstId::new(number)))));
 
-        body.reset(number, self.to.types.as_function(signature).map_or(&[], |signature| &signature.params));
         body.make_room(count);
+        body.reset(number, self.to.types.as_function(signature).map_or(&[], |signature| &signature.params));
         for (&param, copy) in context.params(id).iter().zip(body.params()) {
             self.name(&mut body, param, copy);
         }
