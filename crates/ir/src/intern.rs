@@ -9,6 +9,8 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
+use crate::append_only::AppendOnly;
+
 const SHARDS: usize = 16;
 /// A table of no more items than this has no index, which would cost a small module more than it saves.
 const FEW: usize = 12;
@@ -25,7 +27,7 @@ struct Shard(Mutex<Index>);
 pub struct Interner<T, C = ()> {
     /// The first items, which are quicker to reach than those that have been added since.
     settled: Vec<(T, C)>,
-    recent: boxcar::Vec<(T, C)>,
+    recent: AppendOnly<(T, C)>,
     shards: OnceLock<Box<[Shard; SHARDS]>>,
     /// Held to add an item while there is no index, and to make the index.
     few: Mutex<()>,
@@ -33,7 +35,7 @@ pub struct Interner<T, C = ()> {
 
 impl<T, C> Default for Interner<T, C> {
     fn default() -> Self {
-        Self { settled: Vec::new(), recent: boxcar::Vec::new(), shards: OnceLock::new(), few: Mutex::new(()) }
+        Self { settled: Vec::new(), recent: AppendOnly::default(), shards: OnceLock::new(), few: Mutex::new(()) }
     }
 }
 
@@ -107,7 +109,7 @@ impl<T: Hash + Eq, C: Default> Interner<T, C> {
     /// Makes the items so far quicker to reach.
     pub fn settle(&mut self) {
         if !self.recent.is_empty() {
-            self.settled.extend(std::mem::take(&mut self.recent));
+            self.settled.extend(self.recent.drain());
         }
     }
 

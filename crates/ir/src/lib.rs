@@ -5,6 +5,7 @@
 
 mod annotation;
 pub mod apint;
+mod append_only;
 pub mod attribute;
 mod builder;
 mod call;

@@ -17,6 +17,7 @@ use bstr::{BStr, BString};
 pub use self::debug::{DebugAssign, DebugLoc, DebugOperand, DebugRecord, DebugRecordKind};
 pub use self::node::{Draft, Field, Fields, Node};
 pub use self::schema::{FieldClass, FieldSpec, Key, NodeKind, Presence};
+use crate::append_only::AppendOnly;
 use crate::intern::{Interner, Names};
 use crate::{ApInt, Value};
 
@@ -143,7 +144,7 @@ pub mod module_flag {
 /// All the metadata of a module.
 pub struct Metadata {
     interned: Interner<Md>,
-    reserved: boxcar::Vec<OnceLock<Md>>,
+    reserved: AppendOnly<OnceLock<Md>>,
     kinds: Names,
     /// What an id stands for between its reservation and its definition.
     placeholder: Md,
@@ -154,7 +155,7 @@ impl Default for Metadata {
     fn default() -> Self {
         let kinds = Names::new(FIXED_KINDS);
         let placeholder = Md::Node(Node::tuple([]));
-        Self { interned: Interner::default(), reserved: boxcar::Vec::new(), kinds, placeholder, named: Vec::new() }
+        Self { interned: Interner::default(), reserved: AppendOnly::default(), kinds, placeholder, named: Vec::new() }
     }
 }
 

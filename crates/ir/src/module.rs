@@ -12,6 +12,7 @@ use bstr::BString;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::append_only::AppendOnly;
 use crate::intern::{Interner, Names, lock};
 use crate::{
     AttrListId, Attributes, Comdat, ComdatId, Constant, FunctionHeader, Global, GlobalId, GlobalKind, Id, IdVec,
@@ -40,7 +41,7 @@ pub struct Module {
     /// `order` by name, built when first needed.
     by_name: OnceLock<HashTable<GlobalId>>,
     /// Declarations added through `&self`. Their ids follow those of `globals`.
-    late: boxcar::Vec<Global>,
+    late: AppendOnly<Global>,
     late_by_name: Mutex<FxHashMap<BString, (GlobalId, Rank)>>,
 }
 
@@ -64,7 +65,7 @@ impl Default for Module {
             globals: Vec::new(),
             order: Vec::new(),
             by_name: OnceLock::new(),
-            late: boxcar::Vec::new(),
+            late: AppendOnly::default(),
             late_by_name: Mutex::default(),
         }
     }
@@ -285,7 +286,7 @@ impl Module {
     #[cold]
     fn move_late_to_end(&mut self) {
         self.order.extend(self.late_in_order());
-        self.globals.extend(std::mem::take(&mut self.late));
+        self.globals.extend(self.late.drain());
         self.late_by_name = Mutex::default();
         self.by_name.take();
     }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use bstr::BString;
 
 use crate::FloatFormat;
+use crate::append_only::AppendOnly;
 use crate::intern::Interner;
 use crate::layout::{Compound, DataLayout};
 
@@ -246,7 +247,7 @@ pub struct NamedStruct {
 pub struct Types {
     pub(crate) table: Interner<TypeData, OnceLock<Option<Compound>>>,
     pub(crate) data_layout: DataLayout,
-    named: boxcar::Vec<NamedStruct>,
+    named: AppendOnly<NamedStruct>,
 }
 
 impl Types {

@@ -13,6 +13,8 @@ mod orc_symbols;
 mod process;
 mod thread_safe;
 
+use std::sync::LazyLock;
+
 use emit::Object;
 
 use crate::machine::{Machine, MachineOptions, Outcome};
@@ -20,7 +22,11 @@ use crate::prelude::*;
 use crate::target::{host, host_triple};
 
 fn host_machine(options: MachineOptions) -> Outcome<Machine> {
-    Machine::new(host(), host_triple().as_bytes(), options)
+    static PLAIN: LazyLock<Outcome<Machine>> =
+        LazyLock::new(|| Machine::new(host(), host_triple().as_bytes(), MachineOptions::default()));
+    let mut machine = PLAIN.clone()?;
+    machine.options = options;
+    Ok(machine)
 }
 
 /// Compiles a module to be loaded here.
