@@ -3,15 +3,19 @@
 use std::collections::hash_map::Entry;
 use std::io::Write;
 
-use bstr::{BStr, BString};
+use bstr::BString;
 use ir::{Type, Value, ValueKind};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::{Context, Result};
 
+const USUAL_NAMES: usize = 24;
+
 /// The names of one module's globals, one function's values or the context's structs.
 pub(crate) struct Namespace<T> {
-    owners: FxHashMap<BString, T>,
+    /// Most names are short, and need no allocation here.
+    owners: FxHashMap<SmallVec<[u8; 16]>, T>,
     last_number: u32,
 }
 
@@ -23,7 +27,7 @@ impl<T> Default for Namespace<T> {
 
 impl<T: Copy> Namespace<T> {
     pub fn find(&self, name: &[u8]) -> Option<T> {
-        self.owners.get(BStr::new(name)).copied()
+        self.owners.get(name).copied()
     }
 
     /// Gives `name` to `owner`, once it has been changed into one that is free. The empty name is nobody's.
@@ -32,8 +36,11 @@ impl<T: Copy> Namespace<T> {
         if length == 0 {
             return;
         }
+        if self.owners.is_empty() {
+            self.owners.reserve(USUAL_NAMES);
+        }
         loop {
-            if let Entry::Vacant(entry) = self.owners.entry(name.clone()) {
+            if let Entry::Vacant(entry) = self.owners.entry(SmallVec::from_slice(name)) {
                 entry.insert(owner);
                 return;
             }
@@ -45,7 +52,7 @@ impl<T: Copy> Namespace<T> {
 
     pub fn release(&mut self, name: &[u8]) {
         if !name.is_empty() {
-            self.owners.remove(BStr::new(name));
+            self.owners.remove(name);
         }
     }
 }
