@@ -1,5 +1,5 @@
 // Builds a small function through LLVM's C API, compiles it, runs it and frees it. It prints the median time of that, in seconds.
-// Its arguments are `mcjit` or `orc`, and the level.
+// Its arguments are `mcjit` or `orc`, the level, and `line` or `loop`.
 #include <llvm-c/Core.h>
 #include <llvm-c/ExecutionEngine.h>
 #include <llvm-c/LLJIT.h>
@@ -17,14 +17,19 @@ static void require(int holds) {
     if (!holds) abort();
 }
 
+// Both functions give 285 for 10. This one is the square of its argument, plus a number.
+static void build_line(LLVMContextRef context, LLVMBuilderRef b, LLVMValueRef f) {
+    LLVMValueRef x = LLVMGetParam(f, 0);
+    LLVMPositionBuilderAtEnd(b, LLVMAppendBasicBlockInContext(context, f, "entry"));
+    LLVMBuildRet(b, LLVMBuildAdd(b, LLVMBuildMul(b, x, x, "square"), LLVMConstInt(LLVMTypeOf(x), 185, 0), "sum"));
+}
+
 // The sum of the squares below `n`, with its variables in memory as a front end leaves them.
-static LLVMModuleRef build(LLVMContextRef context) {
-    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("small", context);
+static void build_loop(LLVMContextRef context, LLVMBuilderRef b, LLVMValueRef f) {
     LLVMTypeRef i64 = LLVMInt64TypeInContext(context);
-    LLVMValueRef f = LLVMAddFunction(module, "squares", LLVMFunctionType(i64, &i64, 1, 0)), zero = LLVMConstNull(i64);
+    LLVMValueRef zero = LLVMConstNull(i64);
     LLVMBasicBlockRef entry = LLVMAppendBasicBlockInContext(context, f, "entry"), test = LLVMAppendBasicBlockInContext(context, f, "test");
     LLVMBasicBlockRef body = LLVMAppendBasicBlockInContext(context, f, "body"), end = LLVMAppendBasicBlockInContext(context, f, "end");
-    LLVMBuilderRef b = LLVMCreateBuilderInContext(context);
     LLVMPositionBuilderAtEnd(b, entry);
     LLVMValueRef index = LLVMBuildAlloca(b, i64, "index"), sum = LLVMBuildAlloca(b, i64, "sum");
     LLVMBuildStore(b, zero, index);
@@ -39,6 +44,13 @@ static LLVMModuleRef build(LLVMContextRef context) {
     LLVMBuildBr(b, test);
     LLVMPositionBuilderAtEnd(b, end);
     LLVMBuildRet(b, LLVMBuildLoad2(b, i64, sum, "result"));
+}
+
+static LLVMModuleRef build(LLVMContextRef context, int has_loop) {
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("small", context);
+    LLVMTypeRef i64 = LLVMInt64TypeInContext(context);
+    LLVMBuilderRef b = LLVMCreateBuilderInContext(context);
+    (has_loop ? build_loop : build_line)(context, b, LLVMAddFunction(module, "squares", LLVMFunctionType(i64, &i64, 1, 0)));
     LLVMDisposeBuilder(b);
     return module;
 }
@@ -78,8 +90,8 @@ static double now(void) {
 static int compare(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
 
 int main(int count, char **arguments) {
-    require(count == 3);
-    int level = atoi(arguments[2]);
+    require(count == 4);
+    int level = atoi(arguments[2]), has_loop = !strcmp(arguments[3], "loop");
     LLVMLinkInMCJIT();
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
@@ -95,7 +107,7 @@ int main(int count, char **arguments) {
     for (int round = 0; round < ROUNDS; round++) {
         double start = now();
         LLVMContextRef context = LLVMContextCreate();
-        LLVMModuleRef module = build(context);
+        LLVMModuleRef module = build(context, has_loop);
         if (level > 0) require(!LLVMRunPasses(module, "default<O2>", machine, options));
         if (jit)
             run_in_orc(context, module, jit);

@@ -54,17 +54,18 @@ fn through_the_c_api(coldcast: &Path, runs: u32) -> Result<Table> {
     for (engine, name, level) in
         [("mcjit", "MCJIT", "0"), ("mcjit", "MCJIT", "2"), ("orc", "LLJIT", "0"), ("orc", "LLJIT", "2")]
     {
-        let mut best = [f64::INFINITY; 2];
-        for (client, index) in clients.iter().zip(0..).cycle().take(2 * runs as usize) {
-            let median: f64 = serde_json::from_slice(
-                &process::run(command!(client, engine, level).env_remove("LD_LIBRARY_PATH"))?.output,
-            )?;
-            best[index] = best[index].min(median);
-        }
         table.column(&format!("{name}, `-O{level}`"));
-        table.figure("coldcast, µs", best[0] * 1e6);
-        table.figure("libLLVM, µs", best[1] * 1e6);
-        table.ratio("Times faster than libLLVM", best[1] / best[0]);
+        for shape in ["line", "loop"] {
+            let mut best = [f64::INFINITY; 2];
+            for (client, index) in clients.iter().zip(0..).cycle().take(2 * runs as usize) {
+                let printed =
+                    process::run(command!(client, engine, level, shape).env_remove("LD_LIBRARY_PATH"))?.output;
+                best[index] = best[index].min(serde_json::from_slice(&printed)?);
+            }
+            table.figure(&format!("A {shape}: coldcast, µs"), best[0] * 1e6);
+            table.figure(&format!("A {shape}: libLLVM, µs"), best[1] * 1e6);
+            table.ratio(&format!("A {shape}: times faster"), best[1] / best[0]);
+        }
     }
     Ok(table)
 }

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::io::Write;
 
-use bstr::BString;
+use bstr::{BStr, BString};
 use ir::{Type, Value, ValueKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

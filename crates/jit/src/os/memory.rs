@@ -21,6 +21,9 @@ pub fn page_size() -> usize {
     *SIZE
 }
 
+/// The address of a page that has been freed, and is writable again. A JIT often frees one function as it makes the next.
+static FREED_PAGE: Mutex<Option<usize>> = Mutex::new(None);
+
 pub struct Mapping {
     /// What the system gave, which is more than was asked for if the alignment is more than a page.
     mapped: (usize, usize),
@@ -38,6 +41,13 @@ impl PagePool {
         let page = page_size();
         if size > FEW_PAGES * page || align > page || low {
             return Mapping::new(size, align, written, low);
+        }
+        if size <= page
+            && let Some(address) = lock(&FREED_PAGE).take()
+        {
+            // SAFETY: the page is mapped and writable, and nothing else has its address.
+            unsafe { std::ptr::write_bytes(address as *mut u8, 0, page) };
+            return Ok(Mapping { mapped: (address, page), address, writable: page });
         }
         let (size, mut pages) = (size.next_multiple_of(page), lock(&self.0));
         let rest = match &mut *pages {
@@ -108,9 +118,15 @@ pub fn publish_code(start: usize, size: usize) {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        if self.mapped.1 > 0 {
-            // SAFETY: the unit that owns the mapping, if any does, is going, so nothing that is loaded refers to it.
-            unsafe { libc::munmap(self.mapped.0 as _, self.mapped.1) };
+        let ((start, length), mut freed) = (self.mapped, lock(&FREED_PAGE));
+        let is_wanted = length == page_size() && freed.is_none();
+        // SAFETY: the unit that owns the mapping, if any does, is going, so nothing that is loaded refers to it.
+        unsafe {
+            if is_wanted && libc::mprotect(start as _, length, libc::PROT_READ | libc::PROT_WRITE) == 0 {
+                *freed = Some(start);
+            } else if length > 0 {
+                libc::munmap(start as _, length);
+            }
         }
     }
 }
