@@ -187,11 +187,11 @@ impl<'a> Lowering<'a> {
             if !matches!(kind_of(module, f, id), Some(Kind::Relocation | Kind::Result)) {
                 continue;
             }
-            match f.args(id).first().filter(|_| matches!(f[id].op, Op::Call(_))).map(|token| token.as_local()) {
-                Some(Some(token)) => projections.entry(token).or_default().push(id),
+            let (Op::Call(_), [token, ..]) = (f[id].op, f.args(id)) else { return Err(stray(id)) };
+            match token.as_local() {
+                Some(token) => projections.entry(token).or_default().push(id),
                 // Its statepoint could not be reached, and has gone.
-                Some(None) => stand_for(f, id, module.poison(f[id].ty)),
-                None => return Err(stray(id)),
+                None => stand_for(f, id, module.poison(f[id].ty)),
             }
         }
         for target in f.block_order.iter().flat_map(|&block| f.successors(block)) {

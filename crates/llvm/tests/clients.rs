@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use hunt::{Family, Hunt, Shape, Stage, Target};
 use tempfile::TempDir;
 
 #[derive(Clone, Copy)]
@@ -13,7 +14,7 @@ enum Library {
 }
 
 fn output_of(command: &mut Command) -> String {
-    let Output { status, stdout, stderr } = command.env_remove("LD_LIBRARY_PATH").output().unwrap();
+    let Output { status, stdout, stderr } = command.output().unwrap();
     let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     assert!(status.success(), "{command:?}: {status}\n{stdout}{stderr}");
     stdout
@@ -23,7 +24,9 @@ fn build(source: &str, library: Library, folder: &TempDir) -> PathBuf {
     let llvm = |flag| output_of(Command::new("llvm-config-22").arg(flag)).trim().to_owned();
     // The library is built beside this test.
     let own = std::env::current_exe().unwrap().with_file_name("").display().to_string();
-    let shared = |folder: &str, name| vec![format!("-L{folder}"), format!("-Wl,-rpath,{folder}"), format!("-l{name}")];
+    let shared = |folder: &str, name| {
+        vec![format!("-L{folder}"), format!("-Wl,--disable-new-dtags,-rpath,{folder}"), format!("-l{name}")]
+    };
     let linked = match library {
         Library::Llvm => shared(&llvm("--libdir"), "LLVM"),
         Library::Shared => shared(&own, "coldcast_llvm"),
@@ -80,6 +83,21 @@ fn debug_info_agrees_with_llvm() {
 #[ignore = "needs LLVM 22's headers and library, and valgrind"]
 fn the_engines_agree_with_llvm() {
     agrees("engines");
+}
+
+/// With the whole optimiser, with a few passes on each function, and with the optimising back end alone.
+#[test]
+#[ignore = "needs LLVM 22's headers"]
+fn random_programs_keep_their_results() {
+    let folder = TempDir::new().unwrap();
+    let client = build("tests/clients/compile.c", Library::Shared, &folder);
+    let stages = [&["-O2"], &["-Os"], &["-Oz"]].map(|level| Stage::Run(Shape::Whole, level));
+    for family in Family::ALL {
+        let hunt = Hunt::new(&client, Target::HOST, family, &stages);
+        if let Some(finding) = hunt.search(0..8).first() {
+            panic!("seed {}, stage {:?}: {}", finding.seed, finding.stage, finding.complaint);
+        }
+    }
 }
 
 #[test]
