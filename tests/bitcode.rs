@@ -1,8 +1,9 @@
 //! Bitcode that coldcast writes says all that its text says, to coldcast and to LLVM.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
+use rayon::prelude::*;
 
 const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
 
@@ -31,24 +32,20 @@ fn essence(printed: &[u8]) -> String {
     types.into_iter().chain(rest).flat_map(|line| [line.split("; preds").next().unwrap(), "\n"]).collect()
 }
 
-/// A command prints the same for the text of each input as for its bitcode.
+/// Checks that a command prints the same for an input's text as for its bitcode. Many inputs are invalid, and give `None`.
+fn compare(printer: &[&str], path: &Path) -> Option<()> {
+    let input = std::fs::read(path).unwrap();
+    let written = |format| through(&[COLDCAST, "opt", "--passes=", format, "-"], &input);
+    let expected = essence(&through(printer, &written("--emit=ll")?)?);
+    let found = written("--emit=bc").and_then(|bitcode| through(printer, &bitcode));
+    let found = essence(&found.unwrap_or_else(|| panic!("{} cannot be read back", path.display())));
+    let difference = similar::TextDiff::from_lines(&expected, &found);
+    assert!(found == expected, "{}:\n{}", path.display(), difference.unified_diff());
+    Some(())
+}
+
 fn round_trip(printer: &[&str]) {
-    let print = |input: &[u8]| through(printer, input).map(|printed| essence(&printed));
-    let mut compared = 0;
-    for path in inputs() {
-        let input = std::fs::read(&path).unwrap();
-        let written = |format| through(&[COLDCAST, "opt", "--passes=", format, "-"], &input);
-        // Many of the tests are invalid on purpose.
-        let (Some(expected), Some(bitcode)) =
-            (written("--emit=ll").and_then(|text| print(&text)), written("--emit=bc"))
-        else {
-            continue;
-        };
-        let found = print(&bitcode).unwrap_or_else(|| panic!("{} cannot be read back", path.display()));
-        let difference = similar::TextDiff::from_lines(&expected, &found);
-        assert!(found == expected, "{}:\n{}", path.display(), difference.unified_diff());
-        compared += 1;
-    }
+    let compared = Vec::from_iter(inputs()).par_iter().filter_map(|path| compare(printer, path)).count();
     assert!(compared > 200, "only {compared} files were compared");
 }
 

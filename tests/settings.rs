@@ -62,7 +62,7 @@ fn a_setting_is_refused_in_the_same_way_by_every_command() {
         (program_with(r#""no-jump-tables"="yes""#), "no-jump-tables"),
         (program_with(r#""target-cpu"="z80""#), "z80"),
         (program_with(r#""target-features"="+sse2,+16bit-mode""#), "16bit-mode"),
-        (program_with(r#"gc "shadow-stack""#), "gc"),
+        (program_with(r#"gc "ocaml""#), "ocaml"),
         (program_with(r#"partition "other""#), "partition"),
         (program_with("!kcfi_type !{i32 1}"), "kcfi_type"),
         (beside(r#"declare void @g() "no_callee_saved_registers""#), "no_callee_saved_registers"),

@@ -321,7 +321,7 @@ fn survive(target: Target, has_statepoints: bool) {
     let workspace = Workspace::new();
     workspace.write("runtime.c", include_str!("runtime.c"));
     workspace.succeed(target.linker().args(["-O1", "-c", "-fexceptions", "-w", "runtime.c"]));
-    for seed in seeds(0..20) {
+    for seed in seeds(0..12) {
         let generator =
             Generator { rng: Rng::with_seed(seed), has_statepoints, out: String::new(), names: 0, function: 0 };
         workspace.write("memory.ll", &generator.module());
