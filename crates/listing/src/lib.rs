@@ -49,15 +49,19 @@ pub fn write(object: &Object, disassembler: &dyn Disassembler, out: &mut dyn Wri
         let escape = |&byte: &u8| if is_plain(byte) { char::from(byte).into() } else { format!("\\{byte:03o}") };
         writeln!(out, "\t.file \"{}\"", object.source.iter().map(escape).collect::<String>())?;
     }
+    let mut absolute = Vec::new();
     for (number, symbol) in object.symbols.iter().enumerate() {
         match symbol.definition {
             // The assembler adds these itself.
             _ if object.target.code_mark() == Some(&symbol.name) => {}
             Definition::At(section, offset) => listing.defined.entry((section.0, offset)).or_default().push(number),
+            Definition::Absolute(_) => absolute.push(number),
             _ => listing.symbol(number, out)?,
         }
     }
-    listing.sections.iter().zip(0..).try_for_each(|(section, number)| listing.section(section, number, out))
+    listing.sections.iter().zip(0..).try_for_each(|(section, number)| listing.section(section, number, out))?;
+    // GNU's assembler gives no GOT entry to a symbol that it already knows to be a number.
+    absolute.into_iter().try_for_each(|number| listing.symbol(number, out))
 }
 
 /// A name, in quotes unless it is plain. The assembler knows no escape in a name but for a quote and a backslash.
