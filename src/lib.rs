@@ -51,6 +51,7 @@ mod options;
 mod passes;
 mod program;
 mod prove;
+mod user_rules;
 mod watch;
 
 pub use self::compiled::Compiled;

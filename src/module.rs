@@ -89,12 +89,11 @@ impl<'a> Module<'a> {
             let threads = options.threads_for(input_size);
             let read = |module: &ir::Module, id, scratch: &mut _, f: &mut _| bodies.read(module, id, scratch, f);
             let adviser = driver::Adviser::for_module(&module, &options.settings());
-            let optimized = options
-                .with_optimizer_options(|chosen| {
-                    let chosen = opt::Options { machine: adviser.as_ref().map(|adviser| adviser as _), ..chosen };
-                    opt::optimize(&mut module, pipeline, &threads, chosen, read)
-                })
-                .map_err(|errors| self.origin().error(errors, options))?;
+            let optimized = options.with_optimizer_options(|chosen| {
+                let chosen = opt::Options { machine: adviser.as_ref().map(|adviser| adviser as _), ..chosen };
+                opt::optimize(&mut module, pipeline, &threads, chosen, read)
+                    .map_err(|errors| self.origin().error(errors, options))
+            })?;
             watch.report_changes(&optimized.explanation);
             watch.report_times(optimized.times.iter().map(|&(pass, time)| (pass.name(), time)));
             let is_as_read = matches!(pipeline, Pipeline::Passes([]));

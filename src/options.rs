@@ -12,6 +12,7 @@ use target::{Target, Triple};
 use threads::Threads;
 
 use crate::passes::parse_passes;
+use crate::user_rules::Rulebook;
 use crate::watch::Watch;
 use crate::{Diagnostic, Error};
 
@@ -92,6 +93,7 @@ pub struct Options {
     pub(crate) level: Level,
     pub(crate) passes: Option<Vec<Pass>>,
     pub(crate) switches: opt::Switches,
+    pub(crate) rulebook: Option<Arc<Rulebook>>,
 
     pub(crate) target: Option<Triple>,
     cpu: String,
@@ -131,6 +133,7 @@ impl Options {
             level: Level::O2,
             passes: None,
             switches: opt::Switches::default(),
+            rulebook: None,
             target: None,
             cpu: String::new(),
             features: String::new(),

@@ -1,9 +1,10 @@
 //! Rewrite rules, and their proofs.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use rules::prove::{Counterexample, Solver, Verdict};
+use rules::prove::{Counterexample, Outcome, Record, Scalar, Solver, Verdict};
 
 use crate::error::Origin;
 use crate::{Error, Options};
@@ -14,7 +15,7 @@ use crate::{Error, Options};
 #[derive(Clone)]
 pub struct Rule {
     file: Arc<File>,
-    parsed: rules::Rule,
+    pub(crate) parsed: rules::Rule,
 }
 
 struct File {
@@ -24,7 +25,11 @@ struct File {
 
 impl File {
     fn error(&self, fault: read::Diagnostic, options: &Options) -> Error {
-        Origin { name: &self.name, bytes: &self.bytes }.error(vec![fault], options)
+        self.origin().error(vec![fault], options)
+    }
+
+    fn origin(&self) -> Origin<'_> {
+        Origin { name: &self.name, bytes: &self.bytes }
     }
 }
 
@@ -60,22 +65,20 @@ impl Rule {
         &self.parsed.name
     }
 
-    fn judge(&self, verdict: Verdict, options: &Options) -> Result<Proof, Error> {
-        let (problem, notes) = match verdict {
-            Verdict::Proved { types, complete } => return Ok(Proof { types, is_complete: complete }),
-            Verdict::Refuted(counterexample) => ("is wrong", describe(&counterexample)),
-            Verdict::NeverApplies => ("never applies: no types and values meet its conditions", Vec::new()),
-            Verdict::Unknown => ("is not proved: the solver gave up on its narrowest types", Vec::new()),
-        };
-        let fault = read::Diagnostic::at(self.parsed.span.clone(), format!("the rule `{self}` {problem}"));
-        Err(self.file.error(read::Diagnostic { notes, ..fault }, options))
+    pub(crate) fn error(&self, message: String, notes: Vec<String>, options: &Options) -> Error {
+        self.file.error(read::Diagnostic { notes, ..read::Diagnostic::at(self.parsed.span.clone(), message) }, options)
     }
-}
 
-fn describe(counterexample: &Counterexample) -> Vec<String> {
-    let Counterexample { inputs, before, after } = counterexample;
-    let inputs = inputs.iter().map(|(name, value)| format!("{name} = {value}"));
-    inputs.chain([format!("the pattern gives {before}"), format!("the result gives {after}")]).collect()
+    pub(crate) fn warn(&self, message: String, options: &Options) {
+        self.file.origin().warn([read::Diagnostic::at(self.parsed.span.clone(), message)], options);
+    }
+
+    pub(crate) fn refutation(&self, counterexample: &Counterexample, options: &Options) -> Error {
+        let Counterexample { inputs, before, after } = counterexample;
+        let inputs = inputs.iter().map(|(name, value)| format!("{name} = {value}"));
+        let notes = inputs.chain([format!("the pattern gives {before}"), format!("the result gives {after}")]);
+        self.error(format!("the rule `{self}` is wrong"), notes.collect(), options)
+    }
 }
 
 impl fmt::Display for Rule {
@@ -106,20 +109,38 @@ impl fmt::Debug for Rule {
 #[must_use]
 pub struct Prover {
     max_bits: u32,
+    is_thorough: bool,
+    cache: Option<PathBuf>,
     on_rule: Option<Arc<RuleListener>>,
 }
+
+/// The widths that a thorough proof takes the time for.
+const COMMON_WIDTHS: [u32; 2] = [32, 64];
 
 type RuleListener = dyn Fn(&Rule) + Send + Sync;
 
 impl Prover {
-    /// The defaults, which are the command's.
+    /// The quick proof, with no cache.
     pub fn new() -> Self {
-        Self { max_bits: 128, on_rule: None }
+        Self { max_bits: 128, is_thorough: false, cache: None, on_rule: None }
     }
 
     /// Stops at types of this many bits, or at the narrowest that a rule applies to. The default is 128.
     pub fn max_bits(mut self, bits: u32) -> Self {
         self.max_bits = bits;
+        self
+    }
+
+    /// Goes on to prove each rule at 32 and 64 bits by every means, with `cvc5` too if that is on the `PATH`, and tests it
+    /// on values where that fails. This can take minutes for one rule. Off by default.
+    pub fn thorough(mut self, on: bool) -> Self {
+        self.is_thorough = on;
+        self
+    }
+
+    /// Keeps proofs in this folder, and takes from it those that were made before. Many processes may share it.
+    pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cache = Some(folder.into());
         self
     }
 
@@ -133,28 +154,62 @@ impl Prover {
     ///
     /// The outer error means that the solver could not be run.
     pub fn prove(&self, rules: &[Rule], options: &Options) -> Result<Vec<Result<Proof, Error>>, Error> {
-        let prove = |solver: &mut Option<Solver>, rule: &Rule| {
-            let solver = match solver {
-                Some(solver) => solver,
-                None => solver.insert(Solver::start()?),
-            };
+        let prove = |solver: &mut Solver, rule: &Rule| {
             if let Some(listener) = &self.on_rule {
                 listener(rule);
             }
-            let verdict = rules::prove::prove(&rule.parsed, solver, self.max_bits)?;
-            Ok(rule.judge(verdict, options))
+            self.judge(rule, solver, options)
         };
         options.guard(|| {
             // However short a rule is, its proof is worth a thread.
-            let verdicts = options.threads_for(usize::MAX).map(rules, || None, prove);
+            let verdicts = options.threads_for(usize::MAX).map(rules, Solver::default, prove);
             verdicts.into_iter().collect::<io::Result<_>>().map_err(solver_failure)
         })
+    }
+
+    fn judge(&self, rule: &Rule, solver: &mut Solver, options: &Options) -> io::Result<Result<Proof, Error>> {
+        let refuse = |problem| Ok(Err(rule.error(format!("the rule `{rule}` {problem}"), Vec::new(), options)));
+        let mut record = Record::open(self.cache.as_deref(), &rule.parsed);
+        let mut proof = match rules::prove::prove(&rule.parsed, solver, self.max_bits, &mut record)? {
+            Verdict::Proved { types, complete } => {
+                Proof { types, is_complete: complete, common_widths: Vec::new(), tests: Vec::new() }
+            }
+            Verdict::Refuted(counterexample) => return Ok(Err(rule.refutation(&counterexample, options))),
+            Verdict::NeverApplies => return refuse("never applies: no types and values meet its conditions"),
+            Verdict::Unknown => return refuse("is not proved: the solver gave up on its narrowest types"),
+        };
+        if !self.is_thorough {
+            return Ok(Ok(proof));
+        }
+        for bits in COMMON_WIDTHS.into_iter().filter(|&bits| bits <= self.max_bits) {
+            let open_before = proof.tests.len();
+            for types in rules::prove::common_choices(&rule.parsed, bits) {
+                let name = rules::prove::describe(&rule.parsed, &types);
+                match rules::prove::prove_at(&rule.parsed, &types, solver, &mut record)? {
+                    Outcome::Proved if proof.types.contains(&name) => {}
+                    Outcome::Proved => proof.types.push(name),
+                    Outcome::Tested(count) => proof.tests.push((name, count)),
+                    Outcome::Refuted(counterexample) => return Ok(Err(rule.refutation(&counterexample, options))),
+                }
+            }
+            if proof.tests.len() == open_before {
+                proof.common_widths.push(bits);
+            }
+        }
+        Ok(Ok(proof))
+    }
+
+    pub(crate) fn prove_at(&self, rule: &Rule, types: &[Scalar], solver: &mut Solver) -> Result<Outcome, Error> {
+        let mut record = Record::open(self.cache.as_deref(), &rule.parsed);
+        rules::prove::prove_at(&rule.parsed, types, solver, &mut record).map_err(solver_failure)
     }
 }
 
 fn solver_failure(error: io::Error) -> Error {
     Error::placeless(match error.kind() {
-        io::ErrorKind::NotFound => "`prove` needs the solver Z3 on the PATH: try `apt-get install z3`".into(),
+        io::ErrorKind::NotFound => {
+            "to prove a rule needs the solver Z3 (`z3`) on the PATH: try `apt-get install z3`".into()
+        }
         _ => format!("cannot run z3: {error}"),
     })
 }
@@ -176,6 +231,8 @@ impl fmt::Debug for Prover {
 pub struct Proof {
     types: Vec<String>,
     is_complete: bool,
+    common_widths: Vec<u32>,
+    tests: Vec<(String, usize)>,
 }
 
 impl Proof {
@@ -187,5 +244,15 @@ impl Proof {
     /// Whether those are all that were asked for. If not, the solver's effort ran out at the next.
     pub fn is_complete(&self) -> bool {
         self.is_complete
+    }
+
+    /// Whether a [thorough](Prover::thorough) proof has shown the rule to hold at 32 bits, or at 64, or not to apply there.
+    pub fn holds_at(&self, bits: u32) -> bool {
+        self.common_widths.contains(&bits)
+    }
+
+    /// The types at which a thorough proof has failed, each with the number of values that the rule was tested on instead.
+    pub fn tests(&self) -> &[(String, usize)] {
+        &self.tests
     }
 }

@@ -100,7 +100,10 @@ impl Options {
 
 impl Options {
     /// Gives `work` what was chosen for the optimiser, with the ways of watching it that were asked for.
-    pub(crate) fn with_optimizer_options<T>(&self, work: impl FnOnce(opt::Options) -> T) -> T {
+    pub(crate) fn with_optimizer_options<T>(
+        &self,
+        work: impl FnOnce(opt::Options) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let watch = &self.watch;
         let print = |pass: Pass, module: &Module, function: &Function| {
             watch.print(Stage::Pass(pass), &|| ir::print::function(module, function));
@@ -111,8 +114,9 @@ impl Options {
             Level::Os => opt::Size::Small,
             Level::Oz => opt::Size::Smallest,
         };
-        work(opt::Options {
+        let chosen = opt::Options {
             machine: None,
+            user_rules: None,
             switches: opt::Switches { size, ..self.switches },
             counting: opt::Counting { is_atomic: self.atomic_counters, file: self.profile_file.as_deref() },
             fuel: watch.fuel,
@@ -120,7 +124,11 @@ impl Options {
             verify_each: watch.verify_each,
             explain: watch.on_change.is_some(),
             after_pass: if prints_passes { Some(&print) } else { None },
-        })
+        };
+        match &self.rulebook {
+            Some(rulebook) => rulebook.lend(self, |rules| work(opt::Options { user_rules: Some(rules), ..chosen })),
+            None => work(chosen),
+        }
     }
 }
 

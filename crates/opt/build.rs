@@ -23,7 +23,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         files += &format!("({:?}, {text:?}),\n", path.file_name().unwrap_or_default());
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?);
-    fs::write(out.join("table.rs"), rules::generate(&all))?;
+    let tables = rules::compile(&all).map_err(|error| format!("{}: {}", all[error.rule].name, error.message))?;
+    fs::write(out.join("table.rs"), tables.table().source())?;
     fs::write(out.join("files.rs"), format!("&[{files}]"))?;
     Ok(())
 }

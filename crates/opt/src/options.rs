@@ -19,6 +19,8 @@ pub type Observer<'a> = &'a (dyn Fn(Pass, &Module, &Function) + Sync);
 pub struct Options<'a> {
     pub machine: Option<&'a dyn Machine>,
     pub switches: Switches,
+    /// The combiner tries these before its own.
+    pub user_rules: Option<&'a crate::combine::UserRules<'a>>,
     pub counting: Counting<'a>,
     /// Stop changing the code after this many changes.
     pub fuel: Option<u64>,

@@ -76,7 +76,7 @@ impl Worker {
         let _named = WorkingOn(&module.global(f.id).name);
         let may_optimize = may_optimize(module, f.id);
         let mut ed = Editor::open(module, std::mem::take(f), std::mem::take(&mut self.editor));
-        (ed.machine, ed.switches) = (options.machine, options.switches);
+        (ed.machine, ed.switches, ed.user_rules) = (options.machine, options.switches, options.user_rules);
         let mut session = Session {
             ed,
             may_optimize,

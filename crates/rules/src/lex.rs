@@ -11,6 +11,7 @@ const PUNCTUATION: [&str; 35] = [
     "<=s ", ">=s ", "<s ", ">s ", "=>", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "<", ">", "=", "!", "&", "|",
     "^", "~", "+", "-", "*", "/", "%", "?", ":", ",", "(", ")", "{", "}", "[", "]",
 ];
+const MAX_NAME: usize = 200;
 const MAX_TOKENS: usize = 1000;
 const MAX_ALTERNATIVES: usize = 32;
 
@@ -59,7 +60,9 @@ pub fn statements(text: &str) -> Result<Vec<Statement<'_>>, Error> {
 fn rule_name(line: &str, at: usize) -> Result<Option<Token<'_>>, Error> {
     let length = line.find(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_').unwrap_or(line.len());
     let (text, rest) = line.split_at(length);
-    if length > 0 && rest.starts_with(':') {
+    if length > MAX_NAME {
+        error(&(at..at + length), format!("a name has a limit of {MAX_NAME} characters"))
+    } else if length > 0 && rest.starts_with(':') {
         Ok(Some(Token { text, span: at..at + length, joined: true }))
     } else if text == "let" {
         Ok(None)

@@ -1,13 +1,14 @@
 //! The rule language. One line of text is the source of both a rewrite and its proof.
 //!
-//! [`parse`] turns a file into typed [`Rule`]s. [`generate`] compiles them into the static [`table`] that the
+//! [`parse`] turns a file into typed [`Rule`]s. [`compile`] makes of them the [`table`] that the
 //! combiner walks, and [`prove`] asks a solver whether each result refines its pattern. `docs/rules.md` is the manual.
 
 mod check;
-mod generate;
+mod compile;
 mod lex;
 pub mod prove;
 mod rule;
+mod source;
 mod syntax;
 pub mod table;
 mod types;
@@ -15,7 +16,7 @@ mod vocabulary;
 
 use std::ops::Range;
 
-pub use generate::generate;
+pub use compile::{Tables, TooLarge, compile};
 pub use rule::{Class, Constraint, Kind, Node, NodeId, Rule, TypeId};
 pub use vocabulary::{Fact, Func, Op, Shape, flag, predicate};
 

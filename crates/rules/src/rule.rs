@@ -129,6 +129,11 @@ impl Rule {
         self.types[usize::from(self.node(id).ty)]
     }
 
+    /// The same for two rules only if they rewrite alike, whatever they and their variables are called.
+    pub fn meaning(&self) -> String {
+        format!("{:?}", (&self.nodes, self.result, &self.equations, self.guard, &self.types, &self.constraints))
+    }
+
     pub(crate) fn ids(&self) -> Range<NodeId> {
         0..self.nodes.len() as NodeId
     }

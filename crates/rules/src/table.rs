@@ -51,7 +51,7 @@ pub enum Test {
 }
 
 /// A run of entries in one of the tables: its start and its length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Run(pub u32, pub u16);
 
 impl Run {
@@ -110,23 +110,24 @@ pub struct Entry {
     pub kept: u32,
 }
 
-pub struct Table {
+#[derive(Clone, Copy)]
+pub struct Table<'a> {
     pub root: Run,
-    pub steps: &'static [Step],
+    pub steps: &'a [Step],
     /// Rows of one byte for each head: which branch it takes, counting from 1, or 0 for none.
-    pub choices: &'static [u8],
-    pub branches: &'static [Run],
-    pub variants: &'static [Variant],
-    pub positions: &'static [Position],
-    pub entries: &'static [Entry],
-    pub nodes: &'static [Node],
-    pub types: &'static [(Class, NodeId)],
-    pub constraints: &'static [Constraint],
-    pub equations: &'static [(NodeId, NodeId)],
-    pub names: &'static str,
+    pub choices: &'a [u8],
+    pub branches: &'a [Run],
+    pub variants: &'a [Variant],
+    pub positions: &'a [Position],
+    pub entries: &'a [Entry],
+    pub nodes: &'a [Node],
+    pub types: &'a [(Class, NodeId)],
+    pub constraints: &'a [Constraint],
+    pub equations: &'a [(NodeId, NodeId)],
+    pub names: &'a str,
 }
 
-impl Table {
+impl<'a> Table<'a> {
     /// The branch of a [`Step::On`] for this head, if it has one.
     #[inline]
     pub fn branch(&self, row: u16, first: u32, head: Head) -> Option<Run> {
@@ -134,7 +135,7 @@ impl Table {
         Some(self.branches[first as usize + usize::from(choice)])
     }
 
-    pub fn name(&self, entry: &Entry) -> &'static str {
+    pub fn name(&self, entry: &Entry) -> &'a str {
         &self.names[entry.name.0 as usize..][..entry.name.1.into()]
     }
 }

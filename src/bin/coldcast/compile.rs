@@ -10,6 +10,7 @@ use coldcast::{FramePointer, Level, Options, Program, Reaction};
 use crate::input::Input;
 use crate::remarks::Remarks;
 use crate::report::{self, Outcome};
+use crate::rules::RuleFiles;
 use crate::tools::lto;
 use crate::watch::Watch;
 use crate::{Jobs, os, output};
@@ -132,7 +133,7 @@ pub struct Code {
     switches: Switches,
 }
 
-/// The transformations that can be turned off.
+/// The transformations that can be added or turned off.
 #[derive(clap::Args)]
 pub struct Switches {
     /// Vectorise only the loops that ask for it
@@ -144,11 +145,15 @@ pub struct Switches {
     /// Unroll only the loops that ask for it
     #[arg(long)]
     no_unroll: bool,
+    /// Prove the rewrite rules in this file, and apply them too; may be repeated
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
 }
 
 impl Switches {
-    pub fn apply(&self, options: Options) -> Options {
-        options.vectorize(!self.no_vectorize).slp_vectorize(!self.no_slp_vectorize).unroll(!self.no_unroll)
+    pub fn apply(&self, options: Options) -> Outcome<Options> {
+        let options = RuleFiles::load(&self.rules)?.apply(options)?;
+        Ok(options.vectorize(!self.no_vectorize).slp_vectorize(!self.no_slp_vectorize).unroll(!self.no_unroll))
     }
 }
 
@@ -163,13 +168,14 @@ pub fn level(name: &str) -> Level {
 }
 
 impl Code {
-    pub fn apply(&self, options: Options) -> Options {
-        self.switches
-            .apply(options)
+    pub fn apply(&self, options: Options) -> Outcome<Options> {
+        Ok(self
+            .switches
+            .apply(options)?
             .level(level(&self.level))
             .cpu(self.cpu.as_deref().unwrap_or_default())
             .features(self.features.as_deref().unwrap_or_default())
-            .strip_debug(self.strip_debug)
+            .strip_debug(self.strip_debug))
     }
 }
 
@@ -200,7 +206,7 @@ enum Emit {
 }
 
 impl Arguments {
-    fn options(&self) -> Options {
+    fn options(&self) -> Outcome<Options> {
         let model = match self.relocation_model {
             RelocationModel::Pic => coldcast::RelocationModel::Pic,
             RelocationModel::Pie => coldcast::RelocationModel::Pie,
@@ -211,7 +217,7 @@ impl Arguments {
             Some("non-leaf") => FramePointer::NonLeaf,
             _ => FramePointer::None,
         };
-        let mut options = self.for_tools.apply(self.code.apply(self.watch.apply(self.jobs.options())));
+        let mut options = self.for_tools.apply(self.code.apply(self.watch.apply(self.jobs.options()))?);
         if let Some(triple) = &self.target {
             options = options.target(triple);
         }
@@ -223,12 +229,12 @@ impl Arguments {
             Some(SplitDebug::File) if self.emit == Emit::Obj => coldcast::SplitDebug::InFile,
             Some(_) => coldcast::SplitDebug::InObject,
         };
-        options
+        Ok(options
             .split_debug(split_debug)
             .relocation_model(model)
             .frame_pointer(frame_pointer)
             .function_sections(self.function_sections)
-            .data_sections(self.data_sections)
+            .data_sections(self.data_sections))
     }
 
     fn output(&self) -> PathBuf {
@@ -244,7 +250,7 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let inputs = arguments.inputs.iter().map(|path| Input::load(path)).collect::<Outcome<Vec<_>>>()?;
-    let (modules, options) = (Vec::from_iter(inputs.iter().map(Input::module)), arguments.options());
+    let (modules, options) = (Vec::from_iter(inputs.iter().map(Input::module)), arguments.options()?);
     let compiled = match (&modules[..], &arguments.export[..]) {
         ([module], []) => module.generate(&options),
         (_, []) => Program::new(&modules).generate(&options),

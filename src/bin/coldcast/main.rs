@@ -11,6 +11,7 @@ mod output;
 mod prove;
 mod remarks;
 mod report;
+mod rules;
 mod run;
 mod tools;
 mod watch;

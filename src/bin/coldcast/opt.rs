@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         return Err(report::error("bitcode is not written to a terminal: name a file with `-o`, or ask for text"));
     }
     let level = arguments.level.as_deref().map_or(Level::O2, compile::level);
-    let mut options = arguments.switches.apply(arguments.watch.apply(arguments.jobs.options())).level(level);
+    let mut options = arguments.switches.apply(arguments.watch.apply(arguments.jobs.options()))?.level(level);
     if let Some(list) = &arguments.passes {
         options = options.passes(list).map_err(report::failure)?;
     }

@@ -61,7 +61,7 @@ fn is_script(path: &OsString) -> bool {
 pub fn run(arguments: &Arguments) -> Outcome {
     let inputs = arguments.inputs.iter().map(|path| Input::load(path)).collect::<Outcome<Vec<_>>>()?;
     let modules: Vec<_> = inputs.iter().map(Input::module).collect();
-    let options = arguments.code.apply(arguments.watch.apply(arguments.jobs.options())).perf_map(arguments.perf_map);
+    let options = arguments.code.apply(arguments.watch.apply(arguments.jobs.options()))?.perf_map(arguments.perf_map);
     start(&modules, &arguments.libraries, &options, arguments.inputs[0].clone().into(), &arguments.arguments)
 }
 

@@ -2,9 +2,19 @@
 
 use ir::{Id, InstId};
 
-use super::{Combiner, Fold};
+use super::{Author, Combiner, Fold};
 
-impl Combiner<'_, '_> {
+impl<'m> Combiner<'_, 'm> {
+    pub(super) fn name_of(&self, author: Author) -> &'m str {
+        match author {
+            Author::BuiltIn(name) => name,
+            Author::User(rule) => {
+                let table = &self.ed.user_rules.expect("one of them has fired").table;
+                table.name(&table.entries[usize::from(rule)])
+            }
+        }
+    }
+
     /// An instruction as text, if folds are being explained.
     #[inline]
     pub(super) fn spell(&mut self, id: InstId) -> Option<String> {
@@ -26,6 +36,7 @@ impl Combiner<'_, '_> {
             after.push(trace.operand(module, ed, fold.value));
         }
         let after: String = after.iter().map(|line| format!("\n  + {line}")).collect();
-        self.ed.explain(|_| format!("{}\n  - {before}{after}", fold.name));
+        let name = self.name_of(fold.author);
+        self.ed.explain(|_| format!("{name}\n  - {before}{after}"));
     }
 }

@@ -1,7 +1,7 @@
 //! The combiner: rewrites instructions into fewer, cheaper or more canonical ones, and removes those that die.
 //!
-//! Each instruction is offered to constant folding, to the proved rules and to the hand-written folds, which see
-//! further than a rule can. The worklist is the editor's log, seeded in reverse post-order, so operands are simplified
+//! Each instruction is offered to constant folding, to the user's rules, to the built-in ones and to the hand-written
+//! folds, which see further than a rule can. The worklist is the editor's log, seeded in reverse post-order, so operands are simplified
 //! before their users and one pass reaches the fixed point.
 //!
 //! Needs the dominator tree for some folds, and adds and removes no edge. Every query has a cap, and the folds are
@@ -20,8 +20,8 @@ use ir::print::Trace;
 use ir::{BlockId, Id, IdVec, InstId, Intrinsic, Module, Op, Value};
 
 use self::dead::DeadBlocks;
-use self::matcher::Positions;
-pub use self::matcher::RULE_FILES;
+use self::matcher::{Firings, Positions};
+pub use self::matcher::{RULE_FILES, Referee, UserRules};
 use crate::{Cursor, Editor};
 
 /// Stops folds that undo each other, should there be any.
@@ -30,11 +30,19 @@ const SPARE_FOLDS: usize = 1024;
 /// With more than one instruction in this many in the log, it is quicker to walk all blocks than to find theirs.
 const WALKED_SHARE: usize = 6;
 
+/// What has made a fold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    /// The built-in rule or the hand-written fold that `--explain` calls so.
+    BuiltIn(&'static str),
+    /// The user's rule with this index.
+    User(u16),
+}
+
 /// What became of the instruction that was visited.
 #[derive(Clone, Copy)]
 pub struct Fold {
-    /// What `--explain` calls it.
-    pub name: &'static str,
+    author: Author,
     /// What takes its place: another value, or the instruction itself if it was changed in place or erased.
     pub value: Value,
     /// Whether it was only respelled in place, in a way that lets no other fold apply.
@@ -44,13 +52,13 @@ pub struct Fold {
 /// The answer of a fold that applies.
 #[inline]
 pub fn fold(name: &'static str, value: impl Into<Value>) -> Option<Fold> {
-    Some(Fold { name, value: value.into(), is_final: false })
+    Some(Fold { author: Author::BuiltIn(name), value: value.into(), is_final: false })
 }
 
 /// The answer of a fold after which neither the instruction nor its users need another visit.
 #[inline]
 pub fn respelled(name: &'static str, id: InstId) -> Option<Fold> {
-    Some(Fold { name, value: id.into(), is_final: true })
+    Some(Fold { author: Author::BuiltIn(name), value: id.into(), is_final: true })
 }
 
 /// The instructions that a run starts from.
@@ -91,6 +99,7 @@ impl Combine {
             disturbed_blocks: &mut self.disturbed_blocks,
             order: &mut self.order,
             dominators: None,
+            firings: Firings::default(),
             trace: ed.is_explaining().then(|| Trace::new(ed)),
             ed,
         }
@@ -108,6 +117,7 @@ pub struct Combiner<'a, 'm> {
     disturbed_blocks: &'a mut IdVec<BlockId, bool>,
     order: &'a mut Vec<InstId>,
     dominators: Option<Arc<DomTree>>,
+    firings: Firings,
     trace: Option<Trace>,
 }
 
@@ -129,7 +139,11 @@ impl Combiner<'_, '_> {
                     let size = self.ed.all_insts().filter(|id| id.index() < capacity).count() + SPARE_FOLDS;
                     budget = size * FOLDS_PER_INSTRUCTION;
                 }
-                debug_assert!(folds < budget, "folds undo each other at a `{}`", self.ed[id].op.keyword());
+                debug_assert!(
+                    folds < budget || self.ed.user_rules.is_some(),
+                    "folds undo each other at a `{}`",
+                    self.ed[id].op.keyword()
+                );
                 if folds == budget {
                     return self.ed.explain(|_| "gave up: the folds have used up their budget".to_owned());
                 }
@@ -215,6 +229,7 @@ impl Combiner<'_, '_> {
             return false;
         };
         self.commit(id, fold, first_new);
+        self.firings.note(fold.author);
         if let Some(before) = before {
             self.explain(id, &before, fold, first_new);
         }
@@ -236,6 +251,7 @@ impl Combiner<'_, '_> {
             return self.fold_before_rules(id);
         }
         self.order_operands(id)
+            .or_else(|| self.apply_user_rules(self.ed.user_rules?, id))
             .or_else(|| self.fold_before_rules(id))
             .or_else(|| self.apply_rules(id))
             .or_else(|| self.fold_after_rules(id))

@@ -97,6 +97,7 @@ pub struct Editor<'m> {
     pub module: &'m Module,
     pub machine: Option<&'m dyn Machine>,
     pub switches: Switches,
+    pub user_rules: Option<&'m crate::combine::UserRules<'m>>,
     /// Whether the loop passes have begun, so that an empty block ahead of a loop is going to be wanted again.
     pub(crate) has_begun_loops: bool,
     /// Without one, each loop pass visits every loop.
@@ -138,6 +139,7 @@ impl<'m> Editor<'m> {
             module,
             machine,
             switches,
+            user_rules: None,
             has_begun_loops,
             loop_agenda,
             adopted_personality: None,

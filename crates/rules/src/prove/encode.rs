@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 
 use super::arithmetic::{Operation, float, float_literal, function, int, resize};
-use super::{Counterexample, Scalar, Solver};
+use super::{Counterexample, Scalar, Solver, symmetry};
 use crate::{Fact, Kind, NodeId, Op, Rule, flag};
 
 /// Leaving out some ways of drawing can only make a right rule look wrong.
@@ -36,10 +36,21 @@ enum Draw {
     Digits(usize),
 }
 
+/// What a query takes a rule to mean.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// Each input is one value, or poison.
+    Exact,
+    /// An input may also be `undef`.
+    WithUndef,
+    /// Like `Exact`, but float arithmetic is any function with its [`symmetry`].
+    BySymmetry,
+}
+
 pub struct Query<'a> {
     rule: &'a Rule,
     types: &'a [Scalar],
-    with_undef: bool,
+    reading: Reading,
     script: String,
     declared: HashSet<String>,
     names: HashMap<String, String>,
@@ -54,11 +65,11 @@ pub struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
-    pub fn new(rule: &'a Rule, types: &'a [Scalar], with_undef: bool) -> Self {
+    pub fn new(rule: &'a Rule, types: &'a [Scalar], reading: Reading) -> Self {
         let mut query = Self {
             rule,
             types,
-            with_undef,
+            reading,
             script: String::new(),
             declared: HashSet::new(),
             names: HashMap::new(),
@@ -103,6 +114,33 @@ impl<'a> Query<'a> {
         self.script.clone()
     }
 
+    /// Satisfiable if the rule applies where its pattern has a value.
+    pub fn defined_application(&self) -> String {
+        let (before, undefined) = &self.before[0];
+        format!("{}(assert (not (or {undefined} {})))\n", self.script, before.poison)
+    }
+
+    /// The inputs of the pattern, and the constants that it leaves open.
+    pub fn leaves(&self) -> Vec<(NodeId, Scalar)> {
+        let is_computed = |id| self.rule.equations.iter().any(|&(constant, _)| constant == id);
+        let is_leaf =
+            |&id: &NodeId| matches!(self.rule.node(id).kind, Kind::Input | Kind::Constant) && !is_computed(id);
+        self.rule.ids().filter(is_leaf).map(|id| (id, self.ty(id))).collect()
+    }
+
+    /// The name and the width of the variable for an input or a constant.
+    pub fn variable(&self, id: NodeId) -> (String, u32) {
+        let copy = if self.rule.node(id).kind == Kind::Input { "_0" } else { "" };
+        (format!("v{id}{copy}"), self.ty(id).bits())
+    }
+
+    /// One of this query's scripts, with an input or a constant defined as a number.
+    pub fn pin(&self, script: &str, id: NodeId, value: u128) -> String {
+        let (name, bits) = self.variable(id);
+        let declaration = format!("(declare-const {name} {})", sort(Some(bits)));
+        script.replacen(&declaration, &format!("{declaration}(assert (= {name} {}))", int(value as i128, bits)), 1)
+    }
+
     fn same(&self, before: &Value, after: &Value) -> String {
         let ty = self.ty(0);
         let identical = format!("(= {} {})", before.bits, after.bits);
@@ -144,7 +182,7 @@ impl<'a> Query<'a> {
 
     /// How many values an input may have at once.
     fn copies(&self, id: NodeId) -> usize {
-        let may_vary = self.with_undef && self.rule.node(id).kind == Kind::Input;
+        let may_vary = self.reading == Reading::WithUndef && self.rule.node(id).kind == Kind::Input;
         if may_vary { self.rule.reads(self.rule.result, id).clamp(1, MAX_USES) } else { 1 }
     }
 
@@ -195,7 +233,7 @@ impl<'a> Query<'a> {
         let (from, to) = (self.ty(node.args[0]), self.ty(id));
         let operation = Operation { op, args: [0, 1, 2].map(|at| args.get(at).map_or("", |arg| &arg.bits)), from, to };
         let is_kept = matches!(node.kind, Kind::Match(..)) && self.rule.is_observed(id);
-        let rounded = operation.rounded();
+        let rounded = self.abstracted(&operation).or_else(|| operation.rounded());
         let any_nan = match op {
             _ if is_kept => "false".to_owned(),
             Op::FNeg => args[0].any_nan.clone(),
@@ -227,6 +265,17 @@ impl<'a> Query<'a> {
             self.undefined += &operation.undefined([&args[0].poison, &args[1].poison]);
         }
         Value { bits, poison: self.name(format!("(or {poison})"), None), any_nan }
+    }
+
+    fn abstracted(&mut self, operation: &Operation) -> Option<String> {
+        if self.reading != Reading::BySymmetry {
+            return None;
+        }
+        let abstraction = symmetry::abstraction(operation)?;
+        if self.declared.insert(abstraction.function.clone()) {
+            self.script += &abstraction.declaration(operation.to);
+        }
+        Some(abstraction.term)
     }
 
     /// A NaN gets any sign, and the usual payload.
@@ -377,6 +426,7 @@ fn show(bits: u128, ty: Scalar) -> String {
         Scalar::Int(1) => format!("i1 {}", bits == 1),
         Scalar::Int(_) => format!("{ty} {}", (bits << spare) as i128 >> spare),
         Scalar::Float(_, 11) => format!("half 0xH{bits:04X}"),
+        Scalar::Float(_, 8) => format!("bfloat 0xR{bits:04X}"),
         Scalar::Float(_, 24) => format!("float 0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
         Scalar::Float(..) => format!("{ty} 0x{bits:0digits$X}", digits = ty.bits().div_ceil(4) as usize),
     }

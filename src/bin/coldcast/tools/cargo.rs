@@ -6,6 +6,8 @@ use std::process::Command;
 
 use super::rustc::{self, INNER_WRAPPER};
 use super::{Finished, cargo_config};
+use crate::report;
+use crate::rules::{self, RuleFiles};
 
 /// The coldcast that runs this cargo. A test or a build script may start another, which takes its place.
 const OUTER: &str = "COLDCAST_CARGO";
@@ -26,6 +28,16 @@ pub fn run(args: &[OsString]) -> Finished {
         cargo.env(INNER_WRAPPER, wrapper);
     }
     cargo.env("RUSTC_WRAPPER", &own_path).env(OUTER, &own_path);
+    let rule_files = rules::named_by_variable();
+    if !rule_files.is_empty() {
+        // A wrong rule is reported once, and not for each crate.
+        let _ = RuleFiles::load(&rule_files)?.apply(crate::options(0))?;
+        // Cargo starts rustc in other folders.
+        let list =
+            env::join_paths(rule_files).map_err(|error| report::error(format_args!("{}: {error}", rules::VARIABLE)))?;
+        // What rustc answers when it is asked its version now depends on the rules, which cargo cannot know.
+        cargo.env(rules::VARIABLE, list).env("CARGO_CACHE_RUSTC_INFO", "0");
+    }
     // rustup only takes its `+toolchain` in first place.
     let names_toolchain = args.first().is_some_and(|first| first.as_encoded_bytes().starts_with(b"+"));
     let (toolchain, args) = args.split_at(usize::from(names_toolchain));

@@ -14,6 +14,7 @@ use super::object_cache::{Entry, ObjectCache};
 use super::{jobserver, lto};
 use crate::input::{Contents, Input};
 use crate::report::{self, Outcome};
+use crate::rules::{self, RuleFiles};
 use crate::{os, output};
 
 const BITCODE_MAGIC: [u8; 4] = *b"BC\xc0\xde";
@@ -59,6 +60,7 @@ pub fn may_hold_bitcode(path: &Path) -> bool {
 /// Compiles the bitcode of one crate.
 pub struct CrateCompiler {
     effort: Effort,
+    rules: RuleFiles,
     cache: Option<ObjectCache>,
 }
 
@@ -70,9 +72,11 @@ struct Object {
 }
 
 impl CrateCompiler {
-    pub fn new(effort: Effort, cache_folder: Option<&Path>) -> Self {
-        let cache = cache_folder.and_then(|folder| ObjectCache::open(folder, &format!("{effort:?}")).ok());
-        Self { effort, cache }
+    pub fn new(effort: Effort, cache_folder: Option<&Path>) -> Outcome<Self> {
+        let rules = RuleFiles::load(&rules::named_by_variable())?;
+        let options = format!("{effort:?} {:?}", rules.contents());
+        let cache = cache_folder.and_then(|folder| ObjectCache::open(folder, &options).ok());
+        Ok(Self { effort, rules, cache })
     }
 
     /// Compiles each file, and gives the objects' paths. Those that the cache does not hold are put in `folder`.
@@ -153,7 +157,9 @@ impl CrateCompiler {
     ) -> Outcome<Vec<R>> {
         let (slots, effort) = (jobserver::take(), self.effort);
         let side_by_side = if effort.level == Level::O0 { slots.count.min(modules.len()).max(1) } else { 1 };
-        let options = crate::options(slots.count / side_by_side)
+        let options = self
+            .rules
+            .apply(crate::options(slots.count / side_by_side))?
             .level(effort.level)
             .vectorize(effort.vectorize)
             .slp_vectorize(effort.slp_vectorize)

@@ -15,6 +15,7 @@ use super::rustc_call::Invocation;
 use super::{Finished, jobserver, lto, object_cache};
 use crate::os;
 use crate::report::{self, Outcome};
+use crate::rules::{self, RuleFiles};
 
 /// Holds the user's own `RUSTC_WRAPPER`.
 pub const INNER_WRAPPER: &str = "COLDCAST_RUSTC_WRAPPER";
@@ -70,6 +71,9 @@ fn compile_crate(args: &[OsString]) -> Finished {
             let build = object_cache::own_build();
             let build = build.map_err(|error| report::error(format_args!("cannot read coldcast itself: {error}")))?;
             println!("coldcast: {} ({build:032x})", env!("CARGO_PKG_VERSION"));
+            for file in RuleFiles::load(&rules::named_by_variable())?.contents() {
+                println!("coldcast rules: {:032x}", object_cache::hash(file));
+            }
         }
         return Ok(());
     }
@@ -103,7 +107,7 @@ fn compile_crate(args: &[OsString]) -> Finished {
         super::run(rustc.args(&call.0))?;
     }
     for product in products.iter().filter(|product| rust_objects::may_hold_bitcode(product)) {
-        CrateCompiler::new(effort, cache_folder.as_deref()).compile_in_place(product)?;
+        CrateCompiler::new(effort, cache_folder.as_deref())?.compile_in_place(product)?;
     }
     Ok(())
 }
@@ -148,7 +152,7 @@ fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
     let effort = Effort::new(optimizes, |switch| if switch == "embed-bitcode" { has_lto } else { has_switch(switch) });
     let cache_folder = args.iter().find_map(|arg| arg.to_str()?.strip_prefix(CACHE_MARK));
     // It holds the cache until the linker has read the objects there.
-    let mut compiler = CrateCompiler::new(effort, cache_folder.map(Path::new));
+    let mut compiler = CrateCompiler::new(effort, cache_folder.map(Path::new))?;
     args.retain(|arg| !is_for_plugin(arg) && !arg.as_encoded_bytes().starts_with(OWN_PREFIX.as_bytes()));
 
     let folder = super::scratch_folder()?;

@@ -10,7 +10,7 @@ use crate::Editor;
 /// How many instructions a `not` or a `neg` may sink through.
 const SINKING_DEPTH: u32 = 4;
 
-impl Attempt<'_, '_, '_> {
+impl Attempt<'_, '_, '_, '_> {
     /// A fact whose answer is yes or no. One about a single value ignores the second.
     pub(super) fn confirms(&self, fact: Fact, [first, second]: [NodeId; 2]) -> bool {
         let (ed, x, y) = (&*self.c.ed, self.value(first), self.value(second));

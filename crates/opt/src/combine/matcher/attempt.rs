@@ -2,18 +2,19 @@
 
 use ir::fold::MAX_WIDTH;
 use ir::{Type, Value};
-use rules::table::{Entry, Holes, MAX_TYPES, Position, Variant};
+use rules::table::{Entry, Holes, MAX_TYPES, Position, Table, Variant};
 use rules::{Class, Fact, Kind, Node, NodeId, Op as Word};
 
-use super::{TABLE, view};
+use super::view;
 use crate::combine::Combiner;
 
-pub(super) struct Attempt<'c, 'a, 'm> {
+pub(super) struct Attempt<'c, 'a, 'm, 't> {
     pub c: &'c mut Combiner<'a, 'm>,
-    pub entry: &'static Entry,
-    pub nodes: &'static [Node],
-    positions: &'static [Position],
-    pub variant: &'static Variant,
+    table: &'t Table<'t>,
+    pub entry: &'t Entry,
+    pub nodes: &'t [Node],
+    positions: &'t [Position],
+    pub variant: &'t Variant,
     /// The scalar type that each of the rule's types stands for, and its bits.
     pub scalars: [Type; MAX_TYPES],
     pub widths: [u32; MAX_TYPES],
@@ -25,13 +26,16 @@ pub(super) struct Attempt<'c, 'a, 'm> {
     pub lane: usize,
 }
 
-impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
+impl<'c, 'a, 'm, 't> Attempt<'c, 'a, 'm, 't> {
     #[inline]
-    pub fn new(c: &'c mut Combiner<'a, 'm>, entry: &'static Entry, variant: &'static Variant) -> Self {
+    pub fn new(c: &'c mut Combiner<'a, 'm>, table: &'t Table<'t>, variant: u16) -> Self {
+        let variant = &table.variants[usize::from(variant)];
+        let entry = &table.entries[usize::from(variant.rule)];
         Self {
+            table,
             entry,
-            nodes: entry.nodes.of(TABLE.nodes),
-            positions: &TABLE.positions[variant.positions as usize..][..entry.pattern_size.into()],
+            nodes: entry.nodes.of(table.nodes),
+            positions: &table.positions[variant.positions as usize..][..entry.pattern_size.into()],
             variant,
             scalars: [Type::VOID; MAX_TYPES],
             widths: [0; MAX_TYPES],
@@ -42,30 +46,25 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
         }
     }
 
-    /// The value that replaces the root.
-    #[inline]
-    pub fn run(mut self) -> Option<Value> {
+    /// Whether the rule's conditions hold, and the IR can say what its result does.
+    pub fn fits(&mut self) -> bool {
         if !self.settle_types() || (self.root.is_vector() && !self.read_lanes()) {
-            return None;
+            return false;
         }
         for lane in 0..self.lanes {
             self.lane = lane;
-            let equations = self.entry.equations.of(TABLE.equations);
+            let equations = self.entry.equations.of(self.table.equations);
             if !equations.iter().all(|&(constant, value)| self.evaluate(constant) == self.evaluate(value))
                 || self.entry.guard.is_some_and(|guard| !self.holds(guard))
             {
-                return None;
+                return false;
             }
         }
-        let is_vector = self.root.is_vector();
-        if !self.pays() || !self.can_build(self.entry.result, is_vector) {
-            return None;
-        }
-        Some(self.build_result())
+        self.can_build(self.entry.result, self.root.is_vector())
     }
 
     #[inline]
-    pub fn node(&self, id: NodeId) -> &'static Node {
+    pub fn node(&self, id: NodeId) -> &'t Node {
         &self.nodes[usize::from(id)]
     }
 
@@ -85,7 +84,7 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
         self.scalars[usize::from(self.node(id).ty)]
     }
 
-    fn pattern(&self) -> impl Iterator<Item = (NodeId, &'static Node)> + use<> {
+    fn pattern(&self) -> impl Iterator<Item = (NodeId, &'t Node)> + use<'t> {
         (0..).zip(&self.nodes[..self.positions.len()])
     }
 
@@ -93,7 +92,7 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
     #[inline]
     pub fn settle_types(&mut self) -> bool {
         let types = &self.c.module.types;
-        for (index, &(class, witness)) in self.entry.types.of(TABLE.types).iter().enumerate() {
+        for (index, &(class, witness)) in self.entry.types.of(self.table.types).iter().enumerate() {
             let ty = match class {
                 Class::Fixed(bits) => Type::int(bits.into()),
                 _ => types.scalar(self.c.ed.ty(self.value(witness))),
@@ -111,7 +110,7 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
             let Some(width) = width else { return false };
             self.widths[index] = width;
         }
-        let constraints = self.entry.constraints.of(TABLE.constraints);
+        let constraints = self.entry.constraints.of(self.table.constraints);
         constraints.iter().all(|constraint| constraint.holds(|ty| self.widths[usize::from(ty)]))
     }
 
@@ -135,7 +134,7 @@ impl<'c, 'a, 'm> Attempt<'c, 'a, 'm> {
     }
 
     /// Whether the rule leaves dead as many instructions as it builds, or else all that it could.
-    fn pays(&self) -> bool {
+    pub fn pays(&self) -> bool {
         let built = (self.positions.len()..self.nodes.len()).filter(|&id| self.costs(id as NodeId)).count();
         if built <= 1 {
             return true;

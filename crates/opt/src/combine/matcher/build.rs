@@ -13,7 +13,7 @@ use super::view;
 /// The instructions built so far, so that one that the result names twice is built once.
 type Built = SmallVec<[(NodeId, bool, Value); 4]>;
 
-impl Attempt<'_, '_, '_> {
+impl Attempt<'_, '_, '_, '_> {
     /// Whether the IR can say what a node of the result does.
     pub(super) fn can_build(&mut self, id: NodeId, is_vector: bool) -> bool {
         let node = self.node(id);
@@ -103,6 +103,8 @@ impl Attempt<'_, '_, '_> {
             }
             _ => view::opcode(word),
         };
+        let is_plain_choice = word == Word::Select && !self.scalar(id).is_float();
+        let flags = if is_plain_choice { 0 } else { flags };
         if let Some(op) = op {
             return self.c.builder().emit(op, view::ir_flags(flags), ty, &args);
         }

@@ -6,7 +6,7 @@ use rules::{Func, Kind, NodeId, predicate};
 use super::attempt::Attempt;
 use super::view;
 
-impl Attempt<'_, '_, '_> {
+impl Attempt<'_, '_, '_, '_> {
     /// The value of an `i1`. It asks no more of the analyses than it must.
     pub(super) fn holds(&self, id: NodeId) -> bool {
         let node = self.node(id);

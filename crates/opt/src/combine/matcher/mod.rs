@@ -9,6 +9,7 @@ mod build;
 mod evaluate;
 #[cfg(test)]
 mod tests;
+mod user;
 mod view;
 
 use ir::{InstId, Value};
@@ -16,10 +17,12 @@ use rules::table::{self, Head, Position, Run, Step, Table, Test};
 use smallvec::SmallVec;
 
 use self::attempt::Attempt;
+pub(super) use self::user::Firings;
+pub use self::user::{Referee, UserRules};
 use super::{Combiner, Fold, fold};
 use crate::Editor;
 
-static TABLE: Table = include!(concat!(env!("OUT_DIR"), "/table.rs"));
+static BUILT_IN: Table = include!(concat!(env!("OUT_DIR"), "/table.rs"));
 
 /// The name and the text of each file of built-in rules.
 pub static RULE_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
@@ -81,27 +84,28 @@ impl Combiner<'_, '_> {
     #[inline(never)]
     fn apply_rules_at(&mut self, root: Slot) -> Option<Fold> {
         let mut found = Candidates::new();
-        self.find_candidates(root, &mut found);
+        self.find_candidates(&BUILT_IN, root, &mut found);
         found.iter().find_map(|&variant| self.apply_variant(variant))
     }
 
     /// The variants whose shape fits an instruction, in the order in which to try them.
     #[inline]
-    fn find_candidates(&mut self, root: Slot, found: &mut Candidates) {
+    fn find_candidates(&mut self, table: &Table, root: Slot, found: &mut Candidates) {
         self.positions.0[0] = root;
-        self.walk(TABLE.root, found);
+        self.walk(table, table.root, found);
         found.sort_unstable();
     }
 
     fn apply_variant(&mut self, variant: u16) -> Option<Fold> {
-        let variant = &TABLE.variants[usize::from(variant)];
-        let entry = &TABLE.entries[usize::from(variant.rule)];
-        let value = Attempt::new(self, entry, variant).run()?;
-        fold(TABLE.name(entry), value)
+        let mut attempt = Attempt::new(self, &BUILT_IN, variant);
+        if !attempt.fits() || !attempt.pays() {
+            return None;
+        }
+        fold(BUILT_IN.name(attempt.entry), attempt.build_result())
     }
 
-    fn walk(&mut self, branch: Run, found: &mut Candidates) {
-        let mut steps = branch.of(TABLE.steps);
+    fn walk(&mut self, table: &Table, branch: Run, found: &mut Candidates) {
+        let mut steps = branch.of(table.steps);
         while let [step, rest @ ..] = steps {
             steps = rest;
             let branch = match *step {
@@ -114,16 +118,16 @@ impl Combiner<'_, '_> {
                     self.open(position, branch)
                 }
                 Step::On(position, row, first)
-                    if let Some(branch) = TABLE.branch(row, first, self.positions.head(position)) =>
+                    if let Some(branch) = table.branch(row, first, self.positions.head(position)) =>
                 {
                     self.open(position, branch)
                 }
                 _ => continue,
             };
             if rest.is_empty() {
-                steps = branch.of(TABLE.steps);
+                steps = branch.of(table.steps);
             } else {
-                self.walk(branch, found);
+                self.walk(table, branch, found);
             }
         }
     }

@@ -11,7 +11,7 @@ use rules::prove::{Scalar, Solver};
 use rules::{Func, Rule};
 
 use self::instance::{Instance, random_constant};
-use super::{Candidates, RULE_FILES, Slot, TABLE, evaluate};
+use super::{BUILT_IN, Candidates, RULE_FILES, Slot, evaluate};
 use crate::combine::Combine;
 use crate::{Editor, EditorState};
 
@@ -76,8 +76,8 @@ fn exercise(index: usize, rule: &Rule, combine: &mut Combine) -> usize {
         let mut combiner = combine.start(&mut ed);
         combiner.at = root;
         let mut variants = Candidates::new();
-        combiner.find_candidates(Slot::new(combiner.ed, root.into()), &mut variants);
-        variants.retain(|&mut variant| usize::from(TABLE.variants[usize::from(variant)].rule) == index);
+        combiner.find_candidates(&BUILT_IN, Slot::new(combiner.ed, root.into()), &mut variants);
+        variants.retain(|&mut variant| usize::from(BUILT_IN.variants[usize::from(variant)].rule) == index);
         let Some(fold) = variants.into_iter().find_map(|variant| combiner.apply_variant(variant)) else { continue };
         combiner.commit(root, fold, before.inst_capacity());
         fired += 1;
@@ -114,7 +114,7 @@ fn no_two_files_share_a_name() {
 #[ignore = "needs z3"]
 fn functions_of_constants_mean_the_same_to_the_solver() {
     use Func::*;
-    let (module, mut rng, mut solver) = (Module::default(), Rng::with_seed(1), Solver::start().unwrap());
+    let (module, mut rng, mut solver) = (Module::default(), Rng::with_seed(1), Solver::default());
     solver.check("", 1000).unwrap();
     for &func in Func::ALL.iter().filter(|func| !matches!(func, IntMin | IntMax | Both | Either | Choose | FpConvert)) {
         for width in [1, 2, 3, 8, 33, 64, 128].repeat(12) {

@@ -23,6 +23,7 @@ use self::symbols::Resolution;
 use super::{Finished, jobserver};
 use crate::input::Input;
 use crate::report::{self, Outcome};
+use crate::rules::{self, RuleFiles};
 use crate::{os, output};
 
 /// Runs a linker's command, so that the objects which carry IR are optimised together.
@@ -98,7 +99,8 @@ fn compile(link: &Link, loaded: &Loaded, resolution: &Resolution, path: &Path) -
     // Each of these has had its warning when its object was compiled.
     let options: Options = crate::options(slots.count).marked_calls(Reaction::Allow).large_frames(Reaction::Allow);
     let drops_sections = link.drops_sections();
-    let options = options
+    let options = RuleFiles::load(&rules::named_by_variable())?
+        .apply(options)?
         .relocation_model(link.relocation_model())
         .function_sections(drops_sections)
         .data_sections(drops_sections);

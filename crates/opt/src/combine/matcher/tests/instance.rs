@@ -6,7 +6,7 @@ use ir::{Id, IntPredicate, Intrinsic, Module, Op, Type, Value};
 use rules::{Class, Kind, NodeId, Op as Word, Rule, Shape, flag};
 
 use crate::combine::matcher::attempt::Attempt;
-use crate::combine::matcher::{TABLE, view};
+use crate::combine::matcher::{BUILT_IN, view};
 use crate::combine::{Combine, Combiner};
 use crate::{Editor, EditorState};
 
@@ -207,10 +207,11 @@ impl Generator<'_, '_> {
 
     /// Gives each constant and predicate that the pattern computes the value that it must have, if it can.
     fn solve_equations(&mut self, index: usize) -> bool {
-        let variant = TABLE.variants.iter().find(|variant| usize::from(variant.rule) == index).unwrap();
+        let number = BUILT_IN.variants.iter().position(|variant| usize::from(variant.rule) == index).unwrap();
+        let variant = &BUILT_IN.variants[number];
         let (module, rule) = (self.c.module, self.rule);
         for &(unknown, expression) in &rule.equations {
-            for (&position, value) in TABLE.positions[variant.positions as usize..].iter().zip(&self.values) {
+            for (&position, value) in BUILT_IN.positions[variant.positions as usize..].iter().zip(&self.values) {
                 let Some(value) = *value else { return false };
                 self.c.positions.0[usize::from(position)].value = value;
             }
@@ -220,7 +221,7 @@ impl Generator<'_, '_> {
             if !rule.nodes.iter().zip(&self.values).all(is_readable) {
                 return false;
             }
-            let mut attempt = Attempt::new(&mut self.c, &TABLE.entries[index], variant);
+            let mut attempt = Attempt::new(&mut self.c, &BUILT_IN, number as u16);
             if !attempt.settle_types() {
                 return false;
             }

@@ -1,4 +1,4 @@
-//! Compiles rules into the source text of a [`Table`](crate::table::Table).
+//! Compiles rules into a [`Table`].
 //!
 //! Each rule is expanded into its commuted variants, each variant into a list of questions about positions, and the
 //! lists are merged into one tree. Rules that build nothing are tried first, then those that
@@ -6,10 +6,12 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
-use std::fmt::{Debug, Write};
 
-use crate::table::{self, Entry, Head, Holes, Literal, Position, Run, Step, Test, Variant, operand_position};
+use crate::table::{self, Entry, Head, Holes, Literal, Position, Run, Step, Table, Test, Variant, operand_position};
 use crate::{Class, Constraint, Fact, Func, Kind, Node, NodeId, Op, Rule, Shape, predicate};
+
+/// How many ways of matching all the rules of a table may have together. Each has a 16-bit index.
+const MAX_VARIANTS: usize = 30_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 enum Question {
@@ -23,8 +25,10 @@ struct Tree {
     variants: Vec<u16>,
 }
 
+/// What a [`Table`] borrows.
 #[derive(Default)]
-struct Tables {
+pub struct Tables {
+    root: Run,
     steps: Vec<Step>,
     choices: Vec<[u8; table::HEADS]>,
     branches: Vec<Run>,
@@ -38,18 +42,32 @@ struct Tables {
     names: String,
 }
 
-/// A Rust expression of type `Table`. Entry `i` is `rules[i]`.
-pub fn generate(rules: &[Rule]) -> String {
+/// Why rules make no table: the index of the one that is past a limit, and which limit.
+#[derive(Debug)]
+pub struct TooLarge {
+    pub rule: usize,
+    pub message: String,
+}
+
+/// Entry `i` of the table is `rules[i]`.
+pub fn compile(rules: &[Rule]) -> Result<Tables, TooLarge> {
     let mut tables = Tables::default();
     let mut tree = Tree::default();
-    for rule in rules.iter() {
-        tables.add_entry(rule);
-    }
     let mut order: Vec<usize> = (0..rules.len()).collect();
     let builds = |rule: &Rule| rule.nodes.iter().any(|node| matches!(node.kind, Kind::Build(..)));
     order.sort_by_key(|&index| (builds(&rules[index]), Reverse(gain(&rules[index]))));
     for index in order {
+        let refuse = |message| Err(TooLarge { rule: index, message });
         for layout in layouts(&rules[index]) {
+            if layout.is_too_deep {
+                let limit = table::MAX_DEPTH;
+                return refuse(format!(
+                    "with its operands exchanged, this pattern is past the limit of {limit} levels"
+                ));
+            }
+            if tables.variants.len().max(index) >= MAX_VARIANTS {
+                return refuse(format!("rules have a limit of {MAX_VARIANTS} patterns, in all orders of operands"));
+            }
             let leaf = layout.questions.iter().fold(&mut tree, |tree, &next| tree.children.entry(next).or_default());
             leaf.variants.push(short(tables.variants.len()));
             let positions = share(&mut tables.positions, &layout.positions).0;
@@ -61,8 +79,11 @@ pub fn generate(rules: &[Rule]) -> String {
             });
         }
     }
-    let root = tables.add_branch(&tree);
-    tables.source(root)
+    for rule in rules {
+        tables.add_entry(rule);
+    }
+    tables.root = tables.add_branch(&tree);
+    Ok(tables)
 }
 
 /// How many instructions fewer there are, at best, once a rule has applied.
@@ -76,7 +97,7 @@ fn gain(rule: &Rule) -> i32 {
 }
 
 fn short(index: usize) -> u16 {
-    index.try_into().expect("the built-in rules fit in a table")
+    index.try_into().expect("no count outgrows that of the variants, or the limits on one rule")
 }
 
 fn append<T: Copy>(table: &mut Vec<T>, items: &[T]) -> Run {
@@ -94,6 +115,23 @@ fn share<T: Copy + PartialEq>(table: &mut Vec<T>, items: &[T]) -> Run {
 }
 
 impl Tables {
+    pub fn table(&self) -> Table<'_> {
+        Table {
+            root: self.root,
+            steps: &self.steps,
+            choices: self.choices.as_flattened(),
+            branches: &self.branches,
+            variants: &self.variants,
+            positions: &self.positions,
+            entries: &self.entries,
+            nodes: &self.nodes,
+            types: &self.types,
+            constraints: &self.constraints,
+            equations: &self.equations,
+            names: &self.names,
+        }
+    }
+
     fn add_entry(&mut self, rule: &Rule) {
         if !self.names.ends_with(&rule.name) {
             self.names.push_str(&rule.name);
@@ -144,43 +182,6 @@ impl Tables {
         }
         Step::On(position, short(share(&mut self.choices, &[row]).0 as usize), first)
     }
-
-    fn source(&self, root: Run) -> String {
-        let mut out = String::from("{\nuse rules::table::{*, Holes::*, Literal::*, Step::*, Test::*};\n");
-        out += "use rules::{Class, Constraint::*, Fact, Func, Kind, Node, Op};\n";
-        out += &format!("Table {{\nroot: {root:?},\nnames: {:?},\n", self.names);
-        field(&mut out, "steps", &self.steps, debug);
-        out += &format!("choices: b\"{}\",\n", self.choices.as_flattened().escape_ascii());
-        field(&mut out, "branches", &self.branches, debug);
-        field(&mut out, "variants", &self.variants, debug);
-        field(&mut out, "positions", &self.positions, debug);
-        field(&mut out, "entries", &self.entries, debug);
-        field(&mut out, "nodes", &self.nodes, node_source);
-        field(&mut out, "types", &self.types, |(class, id)| format!("(Class::{class:?}, {id})"));
-        field(&mut out, "constraints", &self.constraints, debug);
-        field(&mut out, "equations", &self.equations, debug);
-        out + "}\n}\n"
-    }
-}
-
-fn debug(item: &impl Debug) -> String {
-    format!("{item:?}")
-}
-
-fn node_source(node: &Node) -> String {
-    let namespace = match node.kind {
-        Kind::Match(..) | Kind::Build(..) => "(Op::",
-        Kind::Apply(_) => "(Func::",
-        Kind::Ask(_) => "(Fact::",
-        _ => "(",
-    };
-    let kind = debug(&node.kind).replace('(', namespace);
-    format!("Node {{ kind: Kind::{kind}, ty: {}, args: {:?} }}", node.ty, node.args)
-}
-
-fn field<T>(out: &mut String, name: &str, items: &[T], source: impl Fn(&T) -> String) {
-    let lines: Vec<String> = items.iter().map(source).collect();
-    writeln!(out, "{name}: &[\n{}],", lines.join(",\n")).expect("a string takes any text");
 }
 
 /// Filling a hole refines the pattern, which is sound unless the unrefined instruction is also used. Even then a poison
@@ -226,6 +227,8 @@ struct Layout<'a> {
     positions: Vec<Position>,
     swapped: u32,
     inverted: u32,
+    /// An instruction that is named twice has moved down, past the last level.
+    is_too_deep: bool,
 }
 
 const NOWHERE: Position = Position::MAX;
@@ -243,7 +246,7 @@ fn layouts(rule: &Rule) -> Vec<Layout<'_>> {
     }
     let mut seen = HashSet::new();
     let all = choices.into_iter().map(|commuted| Layout::new(rule, commuted));
-    all.filter(|layout| seen.insert(layout.fingerprint())).collect()
+    all.filter(|layout| layout.is_too_deep || seen.insert(layout.fingerprint())).collect()
 }
 
 /// Whether a node is a `select` on a comparison that nothing else in the rule looks at. Logical `and` and `or` have
@@ -262,9 +265,13 @@ fn can_turn_round(rule: &Rule, node: &Node) -> bool {
 impl<'a> Layout<'a> {
     fn new(rule: &'a Rule, commuted: u32) -> Self {
         let positions = vec![NOWHERE; rule.pattern_size];
+        let (questions, details) = Default::default();
         let mut layout =
-            Self { rule, commuted, questions: Vec::new(), details: Vec::new(), positions, swapped: 0, inverted: 0 };
+            Self { rule, commuted, questions, details, positions, swapped: 0, inverted: 0, is_too_deep: false };
         layout.visit(0, 0);
+        if layout.is_too_deep {
+            return layout;
+        }
         for &(a, b) in &rule.same_types {
             let (first, second) = (layout.positions[usize::from(a)], layout.positions[usize::from(b)]);
             if a != b {
@@ -301,7 +308,10 @@ impl<'a> Layout<'a> {
     }
 
     fn visit(&mut self, id: NodeId, position: Position) {
-        assert!(usize::from(position) < table::POSITIONS, "`{}` is too deep once it is commuted", self.rule.name);
+        if usize::from(position) >= table::POSITIONS {
+            self.is_too_deep = true;
+            return;
+        }
         let first = self.positions[usize::from(id)];
         if first != NOWHERE {
             return self.questions.push(Question::Test(Test::Same(first, position)));
@@ -368,7 +378,7 @@ impl<'a> Layout<'a> {
             })
             .collect();
         roles.sort_unstable();
-        text + &debug(&roles)
+        format!("{text}{roles:?}")
     }
 
     /// An expression in terms of positions.
