@@ -283,6 +283,13 @@ impl Float {
     pub fn scaled(self, exponent: i32) -> Self {
         compute!(self, |a = self| a.scalbn(exponent))
     }
+
+    /// The fraction, from a half up to 1, and the power of two that make up a number. Zero, infinity and NaN have the power 0.
+    pub fn fraction_and_exponent(self) -> (Self, i32) {
+        let mut exponent = 0;
+        let fraction = compute!(self, |a = self| a.frexp(&mut exponent));
+        (fraction, if self.is_finite() { exponent } else { 0 })
+    }
 }
 
 #[cfg(test)]

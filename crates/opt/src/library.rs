@@ -1,5 +1,7 @@
 //! The functions of the C library whose meaning the standard fixes, unless the caller says `no-builtins`.
 
+use std::borrow::Cow;
+
 use ir::attribute::{AttrSlot, MemoryEffects, MemoryLocation};
 use ir::{AttrKind, CallConv, Constant, InstId, Intrinsic, TailKind, Type, Value};
 
@@ -25,29 +27,41 @@ pub enum Library {
     Mempcpy,
     Memcmp,
     Memchr,
+    Memrchr,
+    Memccpy,
     Strlen,
     Strnlen,
+    Wcslen,
     Strcmp,
     Strchr,
     Strrchr,
     Strstr,
     Strspn,
     Strcspn,
+    Strpbrk,
     Strcpy,
     Stpcpy,
     Strncpy,
-    /// `strcat` or `strncat`.
+    Stpncpy,
+    Strlcpy,
     Strcat,
+    Strncat,
+    /// `strtol` and its kin, and whether the result is signed. With one argument, `atoi` and its kin.
+    Strtol(bool),
     Printf,
     Fprintf,
     Sprintf,
+    Snprintf,
     Fputs,
     Fwrite,
     Abs,
     Ffs,
+    Fls,
     Isdigit,
     Isascii,
     Toascii,
+    Fdim,
+    Nan,
     /// Never sets `errno`.
     Exact(Intrinsic),
     /// The intrinsic, wherever `errno` need not be set.
@@ -62,15 +76,14 @@ impl Library {
         match self {
             Math(_) => Some(MemoryEffects::only(MemoryLocation::Errno) & MemoryEffects::WRITE),
             Malloc | Calloc => Some(own),
-            Realloc | Free | PosixMemalign | Strdup | Transfer(_) | Mempcpy | Strcpy | Stpcpy | Strncpy | Strcat => {
-                Some(own | MemoryEffects::only(MemoryLocation::Argument))
-            }
+            Realloc | Free | PosixMemalign | Strdup | Transfer(_) | Mempcpy | Strcpy | Stpcpy | Strncpy | Strcat
+            | Strncat => Some(own | MemoryEffects::only(MemoryLocation::Argument)),
             _ => None,
         }
     }
 
     pub fn returns_first_argument(self) -> bool {
-        matches!(self, Self::Transfer(_) | Self::Strcpy | Self::Strncpy | Self::Strcat)
+        matches!(self, Self::Transfer(_) | Self::Strcpy | Self::Strncpy | Self::Strcat | Self::Strncat)
     }
 }
 
@@ -96,7 +109,7 @@ pub fn may_be_called_unasked(name: &[u8]) -> bool {
 }
 
 /// A function's role and its signature: the result, then the parameters. `p` is a pointer, `z` is `size_t`, `i` is
-/// `int`, `n` and `f` are an integer and a float of the result's type, `v` is `void`, and `*` is whatever follows.
+/// `int`, `a` is any integer, `n` and `f` are an integer and a float of the result's type, `v` is `void`, and `*` is whatever follows.
 fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
     use Intrinsic as I;
     use Library::*;
@@ -135,18 +148,31 @@ fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
         b"stpcpy" => (Stpcpy, "ppp"),
         b"strncpy" => (Strncpy, "pppz"),
         b"strcat" => (Strcat, "ppp"),
-        b"strncat" | b"__strcat_chk" => (Strcat, "pppz"),
+        b"strncat" => (Strncat, "pppz"),
+        b"__strcat_chk" => (Strcat, "pppz"),
+        b"stpncpy" => (Stpncpy, "pppz"),
+        b"strlcpy" => (Strlcpy, "zppz"),
+        b"strpbrk" => (Strpbrk, "ppp"),
+        b"memrchr" => (Memrchr, "ppiz"),
+        b"memccpy" => (Memccpy, "pppiz"),
+        b"wcslen" => (Wcslen, "zp"),
+        b"wcsnlen" => (Wcslen, "zpz"),
+        b"strtol" | b"strtoll" => (Strtol(true), "nppi"),
+        b"strtoul" | b"strtoull" => (Strtol(false), "nppi"),
+        b"atoi" | b"atol" | b"atoll" => (Strtol(true), "np"),
+        b"snprintf" => (Snprintf, "ipzp*"),
         b"__strcpy_chk" => (Strcpy, "pppz"),
         b"__stpcpy_chk" => (Stpcpy, "pppz"),
         b"__strncpy_chk" => (Strncpy, "pppzz"),
-        b"__strncat_chk" => (Strcat, "pppzz"),
+        b"__strncat_chk" => (Strncat, "pppzz"),
         b"printf" => (Printf, "ip*"),
         b"fprintf" => (Fprintf, "ipp*"),
         b"sprintf" => (Sprintf, "ipp*"),
         b"fputs" => (Fputs, "ipp"),
         b"fwrite" => (Fwrite, "zpzzp"),
         b"abs" | b"labs" | b"llabs" => (Abs, "nn"),
-        b"ffs" => (Ffs, "ii"),
+        b"ffs" | b"ffsl" | b"ffsll" => (Ffs, "ia"),
+        b"fls" | b"flsl" | b"flsll" => (Fls, "ia"),
         b"isdigit" => (Isdigit, "ii"),
         b"isascii" => (Isascii, "ii"),
         b"toascii" => (Toascii, "ii"),
@@ -171,6 +197,12 @@ fn look_up_math(name: &[u8]) -> Option<(Library, &'static str)> {
         b"fmax" => (Exact(Maxnum), "fff"),
         b"sqrt" => (Math(Sqrt), "ff"),
         b"pow" => (Math(Pow), "fff"),
+        b"atan2" => (Math(Atan2), "fff"),
+        b"ldexp" => (Math(Ldexp), "ffi"),
+        b"sin" | b"cos" | b"tan" | b"asin" | b"acos" | b"atan" | b"sinh" | b"cosh" | b"tanh" | b"exp" | b"exp2"
+        | b"log" | b"log2" | b"log10" => (Math(Intrinsic::from_stem(str::from_utf8(name).ok()?)), "ff"),
+        b"fdim" => (Library::Fdim, "fff"),
+        b"nan" => (Library::Nan, "fp"),
         _ => return None,
     })
 }
@@ -189,6 +221,7 @@ impl<'m> Editor<'m> {
             b'p' => ty == Type::PTR,
             b'z' => ty == self.offset_type(Value::NULL),
             b'i' => ty == Type::I32,
+            b'a' => ty.is_int(),
             b'v' => ty == Type::VOID,
             _ => ty == signature.result && if letter == b'n' { ty.is_int() } else { ty.is_float() },
         };
@@ -219,21 +252,26 @@ impl<'m> Editor<'m> {
     }
 
     /// The constant bytes from a pointer to the end of their object.
-    pub fn bytes_at(&self, pointer: Value) -> Option<&'m [u8]> {
-        let module = self.module;
-        let (base, offset) = self.folder().object_address(pointer);
-        let contents = self.folder().contents(base)?;
-        let bytes = match module.constant(contents)? {
-            Constant::Data(ty, bytes) if module.types.element(*ty, 0) == Some(Type::I8) => bytes,
-            Constant::Zero(ty) => [0; 64].get(..module.types.size_of(*ty) as usize)?,
-            _ => return None,
-        };
-        bytes.get(usize::try_from(offset).ok()?..)
+    pub fn bytes_at(&self, pointer: Value) -> Option<Cow<'m, [u8]>> {
+        let (module, folder) = (self.module, self.folder());
+        let (base, offset) = folder.object_address(pointer);
+        let (contents, offset) = (folder.contents(base)?, u64::try_from(offset).ok()?);
+        if let Constant::Data(ty, bytes) = module.constant(contents)?
+            && module.types.element(*ty, 0) == Some(Type::I8)
+        {
+            return bytes.get(offset as usize..).map(Cow::Borrowed);
+        }
+        let mut bytes =
+            vec![0; folder.size_of_global(base)?.checked_sub(offset).filter(|&left| left <= MAX_TEXT as u64)? as usize];
+        if !bytes.is_empty() {
+            folder.read_bytes(contents, offset, &mut bytes)?;
+        }
+        Some(bytes.into())
     }
 
     /// The constant string at a pointer, without its terminator.
-    pub fn text_at(&self, pointer: Value) -> Option<&'m [u8]> {
+    pub fn text_at(&self, pointer: Value) -> Option<Vec<u8>> {
         let bytes = self.bytes_at(pointer)?;
-        Some(&bytes[..bytes.iter().take(MAX_TEXT).position(|&byte| byte == 0)?])
+        Some(bytes[..bytes.iter().take(MAX_TEXT).position(|&byte| byte == 0)?].to_vec())
     }
 }

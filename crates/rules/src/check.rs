@@ -20,6 +20,7 @@ const MAX_PATTERN: usize = 32;
 const MAX_OPEN_TYPES: usize = 5;
 const BOOL: Class = Class::Fixed(1);
 const PREDICATE: Class = Class::Fixed(4);
+const CLASSES: Class = Class::Fixed(10);
 /// The type of arithmetic on widths alone, such as `N < W`.
 const NUMBER: Class = Class::Fixed(32);
 
@@ -214,6 +215,9 @@ impl<'a> Checker<'a> {
 
     fn result(&mut self, expr: &'a Expr) -> Result<usize, Error> {
         match &expr.form {
+            Form::Inst { op: Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul, .. } => {
+                error(&expr.span, "only a pattern can have the value of checked arithmetic: use the plain instruction")
+            }
             &Form::Inst { op, flags, optional } => {
                 let args = expr.args.iter().map(|arg| self.result(arg)).collect::<Result<_, _>>()?;
                 let id = self.add(Kind::Build(op, flags, optional), args, expr);
@@ -323,6 +327,9 @@ impl<'a> Checker<'a> {
                 [id, args[0]].into_iter().try_for_each(|id| self.restrict(id, Class::Float))
             }
             Kind::Ask(Fact::Precision | Fact::NeverNan) => self.restrict(args[0], Class::Float),
+            Kind::Ask(Fact::FloatClasses) => {
+                self.restrict(args[0], Class::Float).and_then(|()| self.restrict(id, CLASSES))
+            }
             Kind::Ask(Fact::NonZero) => self.restrict(args[0], Class::Comparable),
             Kind::Ask(Fact::AtMostOneBit | Fact::SignBits) => self.restrict(args[0], Class::Integer),
             Kind::Ask(Fact::WidthOk) => args.iter().try_for_each(|&arg| self.restrict(arg, Class::Integer)),
@@ -340,6 +347,7 @@ impl<'a> Checker<'a> {
             (Shape::Float(_), _) => (&[&[id], &args[..]].concat(), Float, Float),
             (Shape::Compare, Op::ICmp) => (&args[..2], Comparable, BOOL),
             (Shape::Compare, _) => (&args[..2], Float, BOOL),
+            (Shape::Test, _) => (&args, Integer, BOOL),
             (Shape::Select, _) => (&[id, args[1], args[2]], BOOL, Any),
             (Shape::Freeze, _) => (&[id, args[0]], Any, Any),
             (_, Op::FpTrunc | Op::FpExt) => (&[], Float, Float),

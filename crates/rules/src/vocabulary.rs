@@ -76,6 +76,8 @@ pub enum Shape {
     Float(usize),
     /// Two operands of one type give an `i1`, under a predicate.
     Compare,
+    /// Two integers of one type give an `i1`.
+    Test,
     /// Two integers of one type give -1, 0 or 1 in another.
     ThreeWay,
     Cast,
@@ -88,7 +90,7 @@ impl Shape {
         match self {
             Self::Integer(count) | Self::Float(count) => count,
             Self::Cast | Self::Freeze => 1,
-            Self::Compare | Self::ThreeWay => 2,
+            Self::Compare | Self::Test | Self::ThreeWay => 2,
             Self::Select => 3,
         }
     }
@@ -178,6 +180,8 @@ words! {
         SAddSat "sadd.sat" (Integer(2), 0),
         USubSat "usub.sat" (Integer(2), 0),
         SSubSat "ssub.sat" (Integer(2), 0),
+        UShlSat "ushl.sat" (Integer(2), 0),
+        SShlSat "sshl.sat" (Integer(2), 0),
         UCmp "ucmp" (ThreeWay, 0),
         SCmp "scmp" (ThreeWay, 0),
         FAbs "fabs" (Float(1), MATH),
@@ -196,6 +200,17 @@ words! {
         RoundEven "roundeven" (Float(1), MATH),
         Rint "rint" (Float(1), MATH),
         NearbyInt "nearbyint" (Float(1), MATH),
+        /// The first half of `uadd.with.overflow` or `sadd.with.overflow`. Only a pattern has these.
+        CheckedAdd "checked.add" (Integer(2), 0),
+        CheckedSub "checked.sub" (Integer(2), 0),
+        CheckedMul "checked.mul" (Integer(2), 0),
+        /// The second half of `uadd.with.overflow`.
+        UAddOverflows "uadd.overflows" (Shape::Test, 0),
+        SAddOverflows "sadd.overflows" (Shape::Test, 0),
+        USubOverflows "usub.overflows" (Shape::Test, 0),
+        SSubOverflows "ssub.overflows" (Shape::Test, 0),
+        UMulOverflows "umul.overflows" (Shape::Test, 0),
+        SMulOverflows "smul.overflows" (Shape::Test, 0),
     }
 }
 
@@ -214,12 +229,19 @@ impl Op {
         use Op::*;
         matches!(self, Add | Mul | And | Or | Xor | ICmp | FCmp | FAdd | FMul | Fma | UAddSat | SAddSat)
             || matches!(self, UMin | UMax | SMin | SMax | MinNum | MaxNum | Minimum | Maximum)
+            || matches!(self, CheckedAdd | CheckedMul | UAddOverflows | SAddOverflows | UMulOverflows | SMulOverflows)
     }
 
     /// Whether the IR spells it as a call.
     #[inline]
     pub const fn is_intrinsic(self) -> bool {
         self as u8 >= Op::UMin as u8
+    }
+
+    /// Whether the IR spells it as one field of what a call returns.
+    #[inline]
+    pub const fn is_half(self) -> bool {
+        self as u8 >= Op::CheckedAdd as u8
     }
 
     /// Whether some operands make it undefined behaviour.
@@ -314,6 +336,8 @@ words! {
         /// A power of two, or zero.
         AtMostOneBit "at_most_one_bit" Test(1),
         NeverNan "never_nan" Test(1),
+        /// The classes that a float may belong to, as the ten bits of `llvm.is.fpclass`.
+        FloatClasses "float_classes" Convert,
         /// Neither undef nor poison.
         NoUndef "noundef" Test(1),
         NeverPoison "never_poison" Test(1),

@@ -1,17 +1,13 @@
-//! What a condition says of other conditions and of the values that it compares, and which conditions hold where.
+//! What one condition says of another.
 
 use ir::apint::low_mask;
-use ir::flow::DomTree;
 use ir::{Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Value};
 
 use super::Known;
 use crate::Editor;
 
-/// How many users of a value, or instructions between two, are visited.
-const MAX_SCAN: usize = 16;
-/// How many levels of `and`, `or` and `not` are looked through: to settle a condition, and to narrow what is known.
+/// How many levels of `and`, `or` and `not` are looked through.
 const IMPLIED_DEPTH: u32 = 3;
-const NARROWING_DEPTH: u32 = 2;
 
 /// The numbers from `first` up to and including `first + span`, wrapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,14 +117,15 @@ impl Editor<'_> {
                     || self[fact].flags.contains(Flags::SAMESIGN);
                 if same_order { settles(outcomes(holds), outcomes(wanted)) } else { None }
             });
-            return by_order.or_else(|| {
-                let (value, given) = self.tested_interval(condition, truth)?;
-                let (_, wanted) = self.tested_interval(question, true).filter(|tested| tested.0 == value)?;
-                if wanted.includes(given) { Some(true) } else { wanted.complement()?.includes(given).then_some(false) }
-            });
+            return by_order
+                .or_else(|| self.implied_by_interval(condition, truth, question))
+                .or_else(|| self.implied_by_bounds(holds, fact, wanted, asked))
+                .or_else(|| self.implied_by_bits(condition, truth, wanted, asked));
         }
-        if let (Op::FCmp(_), Op::FCmp(_)) = (fact_op, asked_op) {
-            return self.implied_of_floats([(condition, truth)], asked);
+        if let (Op::FCmp(_) | Op::Call(_), Op::FCmp(_) | Op::Call(_)) = (fact_op, asked_op) {
+            return self
+                .implied_of_floats([(condition, truth)], asked)
+                .or_else(|| self.implied_by_classes(condition, truth, question));
         }
         let depth = depth.checked_sub(1)?;
         if let Some(inner) = self.as_not(condition) {
@@ -145,6 +142,113 @@ impl Editor<'_> {
                 if answers.contains(&Some(!both)) { Some(!both) } else { (answers == [Some(both); 2]).then_some(both) }
             })
         })
+    }
+
+    /// The same for a comparison that is not there, and only by a condition that compares the same two values.
+    pub fn implied_order(
+        &self,
+        condition: Value,
+        truth: bool,
+        wanted: IntPredicate,
+        [left, right]: [Value; 2],
+    ) -> Option<bool> {
+        self.conjuncts(condition, truth).unwrap_or([condition; 2]).into_iter().find_map(|part| {
+            let (id, Op::ICmp(holds)) = self.def(part)? else { return None };
+            let holds = match *self.operands(id) {
+                [a, b] if [a, b] == [left, right] => holds,
+                [a, b] if [b, a] == [left, right] => holds.swapped(),
+                _ => return None,
+            };
+            let same_order = holds.is_equality() || wanted.is_equality() || holds.is_signed() == wanted.is_signed();
+            if same_order {
+                settles(outcomes(if truth { holds } else { holds.inverse() }), outcomes(wanted))
+            } else {
+                None
+            }
+        })
+    }
+
+    fn implied_by_interval(&self, condition: Value, truth: bool, question: Value) -> Option<bool> {
+        let (value, given) = self.tested_interval(condition, truth)?;
+        let (_, wanted) = self.tested_interval(question, true).filter(|tested| tested.0 == value)?;
+        if wanted.includes(given) { Some(true) } else { wanted.complement()?.includes(given).then_some(false) }
+    }
+
+    /// If `a < b`, then whatever is at most `a` is less than whatever is at least `b`.
+    fn implied_by_bounds(
+        &self,
+        holds: IntPredicate,
+        fact: InstId,
+        wanted: IntPredicate,
+        asked: InstId,
+    ) -> Option<bool> {
+        if holds.is_equality() || wanted.is_equality() || holds.is_signed() != wanted.is_signed() {
+            return None;
+        }
+        let ascending = |predicate: IntPredicate, id| match outcomes(predicate) {
+            less @ (4 | 5) => (self.lhs(id), self.rhs(id), less == 4),
+            greater => (self.rhs(id), self.lhs(id), greater == 2),
+        };
+        let (low, high, is_strict) = ascending(holds, fact);
+        [(wanted, true), (wanted.inverse(), false)].into_iter().find_map(|(predicate, answer)| {
+            let (lower, higher, wants_strict) = ascending(predicate, asked);
+            let follows = (is_strict || !wants_strict)
+                && (lower == low || higher == high)
+                && self.is_at_most(lower, low, holds.is_signed())
+                && self.is_at_most(high, higher, holds.is_signed());
+            follows.then_some(answer)
+        })
+    }
+
+    /// Whether one value is never above another, by the way that either is made of the other.
+    fn is_at_most(&self, low: Value, high: Value, signed: bool) -> bool {
+        let no_wrap = if signed { Flags::NSW } else { Flags::NUW };
+        let offset = |value: Value| match self.def(value) {
+            Some((id, Op::Add | Op::Or)) if self[id].flags.intersects(no_wrap | Flags::DISJOINT) => {
+                let constant = self.uniform_int(self.rhs(id));
+                let offset = constant
+                    .and_then(|constant| if signed { constant.to_i64() } else { constant.to_u64()?.try_into().ok() });
+                offset.map_or((value, 0), |offset| (self.lhs(id), offset))
+            }
+            _ => (value, 0),
+        };
+        let ((first, less), (second, more)) = (offset(low), offset(high));
+        if first == second {
+            return less <= more;
+        }
+        let shrinks = self.def(low).is_some_and(|(id, op)| match (op, self.intrinsic(id), signed) {
+            (Op::And, _, false) | (_, Some(Intrinsic::Umin), false) | (_, Some(Intrinsic::Smin), true) => {
+                self.inputs(id).contains(&high)
+            }
+            (Op::LShr | Op::UDiv | Op::URem, _, false) => self.lhs(id) == high,
+            (Op::Sub, _, false) => self[id].flags.contains(no_wrap) && self.lhs(id) == high,
+            _ => false,
+        });
+        shrinks
+            || self.def(high).is_some_and(|(id, op)| match (op, self.intrinsic(id), signed) {
+                (Op::Or, _, false) | (_, Some(Intrinsic::Umax), false) | (_, Some(Intrinsic::Smax), true) => {
+                    self.inputs(id).contains(&low)
+                }
+                (Op::Add, _, false) => self[id].flags.contains(no_wrap) && self.operands(id).contains(&low),
+                (Op::Or, _, true) => {
+                    self.lhs(id) == low && self.uniform_int(self.rhs(id)).is_some_and(|bits| !bits.is_negative())
+                }
+                _ => false,
+            })
+    }
+
+    /// What the condition tells of the bits and the range of the question's operands may settle it.
+    fn implied_by_bits(&self, condition: Value, truth: bool, wanted: IntPredicate, asked: InstId) -> Option<bool> {
+        let [left, right] = [self.lhs(asked), self.rhs(asked)];
+        match [left, right].map(|side| self.refined_by(side, condition, truth)) {
+            [None, None] => None,
+            [a, b] => a.or_else(|| self.known(left))?.compare(wanted, &b.or_else(|| self.known(right))?),
+        }
+    }
+
+    fn implied_by_classes(&self, condition: Value, truth: bool, question: Value) -> Option<bool> {
+        let (given, asked) = (self.class_test(condition)?, self.class_test(question)?);
+        if given.value == asked.value { asked.settled_by(given.classes(truth)) } else { None }
     }
 
     /// The truth of an `fcmp` wherever all these conditions have their truths, if together they settle it.
@@ -165,112 +269,6 @@ impl Editor<'_> {
     fn aligned_predicate<P>(&self, first: InstId, second: InstId, same: P, swapped: P) -> Option<P> {
         let (a, b) = (self.operands(first), self.operands(second));
         if a == b { Some(same) } else { (a[0] == b[1] && a[1] == b[0]).then_some(swapped) }
-    }
-
-    /// `known`, with what `condition` says of `value` when it has this truth.
-    pub fn known_given(&self, value: Value, known: Known, condition: Value, truth: bool) -> Known {
-        self.narrowed(value, known, condition, truth, NARROWING_DEPTH)
-    }
-
-    pub(super) fn narrowed(&self, value: Value, known: Known, condition: Value, truth: bool, depth: u32) -> Known {
-        let width = known.width;
-        if value == condition {
-            return Known::constant(1, truth.into());
-        }
-        let narrowed = || match self.def(condition)? {
-            (id, Op::ICmp(predicate)) => {
-                let predicate = if truth { predicate } else { predicate.inverse() };
-                let (left, right) = (self.lhs(id), self.rhs(id));
-                if left == value {
-                    return Some(known.given(predicate, &self.known_within(right, depth)?));
-                }
-                if right == value {
-                    return Some(known.given(predicate.swapped(), &self.known_within(left, depth)?));
-                }
-                let (inner, op) = self.def(left).filter(|&(inner, _)| self.operands(inner).first() == Some(&value))?;
-                let learnt = match (op, predicate) {
-                    (Op::Add, _) => {
-                        let (_, interval) =
-                            self.tested_interval(condition, truth).filter(|tested| tested.0 == value)?;
-                        Known::from_interval(width, interval.first, interval.last())
-                    }
-                    (Op::And, IntPredicate::Eq | IntPredicate::Ne) => {
-                        let (mask, bits) = (self.uniform_bits(self.rhs(inner))?, self.uniform_bits(right)?);
-                        let flips = predicate == IntPredicate::Ne;
-                        if flips && !(mask.is_power_of_two() && bits == 0) {
-                            return None;
-                        }
-                        let bits = if flips { mask } else { bits };
-                        Known::from_bits(width, mask & !bits, mask & bits)
-                    }
-                    _ => return None,
-                };
-                Some(known.meet(&learnt))
-            }
-            (id, Op::Trunc) if self.only_operand(id) == value => {
-                Some(known.meet(&Known::from_bits(width, (!truth).into(), truth.into())))
-            }
-            _ => {
-                let depth = depth.checked_sub(1)?;
-                if let Some(inner) = self.as_not(condition) {
-                    return Some(self.narrowed(value, known, inner, !truth, depth));
-                }
-                let parts = self.conjuncts(condition, truth)?;
-                Some(parts.into_iter().fold(known, |known, part| self.narrowed(value, known, part, truth, depth)))
-            }
-        };
-        narrowed().unwrap_or(known)
-    }
-
-    /// Like [`Self::known`], with what the branches and assumptions that guard `at` say of a value.
-    pub fn known_at(&self, value: Value, at: InstId, dominators: &DomTree) -> Option<Known> {
-        let mut known = self.known(value)?;
-        self.for_each_guard(value, at, dominators, |condition, truth| {
-            known = self.known_given(value, known, condition, truth);
-        });
-        Some(known)
-    }
-
-    /// Visits conditions that are `value` or closely depend on it, and whose truth is settled whenever `at` runs.
-    pub fn for_each_guard(&self, value: Value, at: InstId, dominators: &DomTree, mut visit: impl FnMut(Value, bool)) {
-        let Some(id) = value.as_local().filter(|&id| self.use_count(id) > 1) else { return };
-        let mut pending: smallvec::SmallVec<[InstId; 8]> = smallvec::smallvec![id];
-        let mut budget = 2 * MAX_SCAN;
-        while let Some(id) = pending.pop() {
-            for user in self.users(id).take(budget.min(MAX_SCAN)).filter(|&user| user != at) {
-                budget -= 1;
-                match self[user].op {
-                    Op::CondBr | Op::Call(_) if self[id].ty == ir::Type::I1 => {
-                        if let Some(truth) = self.truth_after(user, at, dominators) {
-                            visit(id.into(), truth);
-                        }
-                    }
-                    Op::ICmp(_) | Op::FCmp(_) | Op::Trunc | Op::And | Op::Or | Op::Xor | Op::Select
-                        if self[user].ty == ir::Type::I1 =>
-                    {
-                        pending.push(user);
-                    }
-                    Op::Add | Op::And if value == id.into() && self.rhs(user).is_constant() => pending.push(user),
-                    _ => {}
-                }
-            }
-        }
-    }
-
-    /// The truth that the condition of a branch or an assumption has whenever `at` runs.
-    fn truth_after(&self, guard: InstId, at: InstId, dominators: &DomTree) -> Option<bool> {
-        let (source, block) = (self.block(guard), self.block(at));
-        if let Some(branch) = self.as_branch(guard) {
-            let leads =
-                |target| target != source && self.predecessor_count(target) == 1 && dominators.dominates(target, block);
-            return [true, false].into_iter().find(|&truth| leads(branch.target(truth)));
-        }
-        if self.intrinsic(guard) != Some(Intrinsic::Assume) {
-            return None;
-        }
-        let mut earlier = std::iter::successors(self.prev(at), |&id| self.prev(id)).take(4 * MAX_SCAN);
-        let has_run = if source == block { earlier.any(|id| id == guard) } else { dominators.dominates(source, block) };
-        has_run.then_some(true)
     }
 }
 

@@ -1,9 +1,9 @@
 //! Which classes of float a value can belong to.
 
 use ir::attribute::AttrSlot;
-use ir::{AttrKind, AttrSet, Constant, Flags, Id, InstId, Intrinsic, Op, Value};
+use ir::{AttrKind, AttrSet, Constant, Flags, Float, FloatFormat, Id, InstId, Intrinsic, Op, Value};
 
-use super::{DEPTH, MAX_INCOMING};
+use super::{DEPTH, Known, MAX_INCOMING};
 use crate::Editor;
 
 bitflags::bitflags! {
@@ -29,8 +29,12 @@ impl FloatClasses {
         self & Self::NAN | Self::from_bits_truncate((self - Self::NAN).bits().reverse_bits() >> 4)
     }
 
+    pub fn with_either_sign(self) -> Self {
+        self | self.negated()
+    }
+
     pub fn magnitudes(self) -> Self {
-        (self | self.negated()) - Self::NEGATIVE
+        self.with_either_sign() - Self::NEGATIVE
     }
 
     fn without_if(self, classes: Self, condition: bool) -> Self {
@@ -54,6 +58,28 @@ impl Editor<'_> {
 
     pub fn is_never_nan(&self, value: Value) -> bool {
         !self.float_classes(value).intersects(FloatClasses::NAN)
+    }
+
+    /// What the class of a float, or the way that it was made, shows of its bits.
+    pub(super) fn known_float_bits(&self, value: Value, depth: u32) -> Option<Known> {
+        let format = self.module.types.scalar(self.ty(value)).float_format()?;
+        if matches!(format, FloatFormat::X87 | FloatFormat::DoubleDouble) {
+            return None;
+        }
+        let (width, classes) = (format.bits(), self.float_classes_within(value, depth.min(DEPTH - 2)));
+        let (sign, infinity) = (1 << (width - 1), Float::infinity(format).bits);
+        let is_magnitude = value
+            .as_local()
+            .is_some_and(|id| self.intrinsic(id) == Some(Intrinsic::Fabs) && !self[id].flags.contains(Flags::NSZ));
+        let lacks = |others: FloatClasses| !classes.intersects(others);
+        let only = |allowed: FloatClasses| allowed.contains(classes);
+        let when = |holds: bool, bits: u128| if holds { bits } else { 0 };
+        let zeros = when(is_magnitude || lacks(FloatClasses::NEGATIVE | FloatClasses::NAN), sign)
+            | when(only(FloatClasses::ZERO | FloatClasses::DENORMAL), infinity)
+            | when(only(FloatClasses::ZERO | FloatClasses::INFINITE), (sign - 1) & !infinity);
+        let ones =
+            when(only(FloatClasses::NEGATIVE), sign) | when(only(FloatClasses::INFINITE | FloatClasses::NAN), infinity);
+        Some(Known::from_bits(width, zeros, ones & !zeros))
     }
 
     fn float_classes_within(&self, value: Value, depth: u32) -> FloatClasses {
@@ -94,7 +120,25 @@ impl Editor<'_> {
         let below_zero = Classes::NEGATIVE - Classes::ZERO;
         match (op, self.intrinsic(id)) {
             (Op::FNeg, _) => input(0).negated(),
-            (Op::Select, _) => input(1) | input(2),
+            (Op::Select, _) => {
+                // The comparison and the arm can see an undef as two different numbers.
+                let arm = |index: usize, truth| match self.is_noundef(inputs[index]) {
+                    true => input(index) & self.classes_given(inputs[index], inputs[0], truth),
+                    false => input(index),
+                };
+                arm(1, true) | arm(2, false)
+            }
+            (Op::FMul, _) if inputs[0] == inputs[1] && self.is_noundef(inputs[0]) => {
+                Classes::POSITIVE | input(0).rounded() & Classes::NAN
+            }
+            (Op::FDiv, _) => {
+                Classes::all().without_if(Classes::NEGATIVE, !(input(0) | input(1)).intersects(Classes::NEGATIVE))
+            }
+            (_, Some(Sin | Cos)) => (Classes::all() - Classes::INFINITE)
+                .without_if(Classes::NAN, !input(0).intersects(Classes::NAN | Classes::INFINITE)),
+            (_, Some(Ldexp)) => (input(0) | Classes::INFINITE & Classes::POSITIVE).rounded(),
+            (_, Some(ArithmeticFence)) => input(0),
+            (_, Some(Canonicalize)) => input(0).rounded(),
             (Op::ExtractElement, _) => input(0),
             (Op::InsertElement | Op::ShuffleVector, _) => input(0) | input(1),
             (Op::Phi, _) if self.entry_count(id) <= MAX_INCOMING => {
@@ -107,6 +151,10 @@ impl Editor<'_> {
                 (Classes::INFINITE | Classes::NORMAL | Classes::POSITIVE_ZERO)
                     .without_if(Classes::INFINITE, fits)
                     .without_if(Classes::NEGATIVE, op == Op::UiToFp)
+                    .without_if(
+                        Classes::ZERO,
+                        self.known_within(inputs[0], depth).is_some_and(|known| known.is_nonzero()),
+                    )
             }
             (Op::FpExt, _) | (_, Some(Floor | Ceil | Trunc | Round | Roundeven | Rint | Nearbyint)) => {
                 input(0).rounded()

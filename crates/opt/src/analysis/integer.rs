@@ -202,7 +202,9 @@ impl<'m> Editor<'m> {
             Op::ZExt | Op::SExt | Op::Trunc | Op::PtrToInt | Op::IntToPtr => {
                 Some(operand(0)?.cast(inst.op, inst.flags, width))
             }
-            Op::Bitcast => operand(0).filter(|known| known.width == width),
+            Op::Bitcast => {
+                operand(0).or_else(|| self.known_float_bits(operands[0], depth)).filter(|known| known.width == width)
+            }
             Op::ExtractElement => operand(0),
             Op::Freeze if self.is_noundef_within(operands[0], depth, true) => operand(0),
             Op::InsertElement | Op::ShuffleVector => self.known_of_any(operands[..2].iter().copied(), depth),
@@ -265,13 +267,16 @@ impl<'m> Editor<'m> {
         match intrinsic {
             Scmp | Ucmp => Some(Known::from_interval(width, low_mask(width), 1)),
             Vscale => {
-                let range = self.module.attrs.function(self.own_attrs()).int(AttrKind::VScaleRange)?;
+                let Some(range) = self.module.attrs.function(self.own_attrs()).int(AttrKind::VScaleRange) else {
+                    return Some(Known::nothing(width).nonzero_if(true));
+                };
                 let (least, most) = (u128::from(range >> 32), u128::from(range as u32));
                 (most != 0 && most <= low_mask(width)).then(|| Known::from_interval(width, least, most))
             }
             Ptrmask => Some(arg(0)?.binary(Op::And, Flags::empty(), &arg(1).filter(|mask| mask.width == width)?)),
             Expect | VectorReverse => arg(0),
             _ if matches!(reduction_step(intrinsic), Some(Err(_))) => arg(0),
+            VectorReduceAnd | VectorReduceOr => arg(0).map(|lanes| Known::from_bits(width, lanes.zeros, lanes.ones)),
             Umin | Umax | Smin | Smax | Abs | Ctpop | Ctlz | Cttz | Bswap | Bitreverse | Fshl | Fshr | UaddSat
             | UsubSat | SaddSat | SsubSat => {
                 let known: SmallVec<[Known; 3]> = (0..args.len()).map(arg).collect::<Option<_>>()?;

@@ -4,14 +4,17 @@
 //! operands, so its cost has a bound. An answer may fall short of the truth, holds for every lane of a vector, and,
 //! unless it is about poison, says nothing of a value that is poison.
 
+mod class_test;
 mod condition;
 mod float;
+mod guard;
 mod integer;
 mod known;
 mod poison;
 #[cfg(test)]
 mod tests;
 
+pub use self::class_test::ClassTest;
 pub use self::condition::Interval;
 pub use self::float::FloatClasses;
 pub(crate) use self::integer::KnownCache;

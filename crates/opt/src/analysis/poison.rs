@@ -150,6 +150,7 @@ fn is_total(intrinsic: Intrinsic) -> bool {
     use Intrinsic::*;
     matches!(intrinsic, Smax | Smin | Umax | Umin | Scmp | Ucmp | Bswap | Bitreverse | Ctpop | Fshl | Fshr)
         || matches!(intrinsic, SaddSat | UaddSat | SsubSat | UsubSat | Fabs | Copysign | Sqrt | Floor | Ceil | Trunc)
+        || matches!(intrinsic, Minnum | Maxnum | Minimum | Maximum | Round | Roundeven | Rint | Nearbyint | Fma)
         || matches!(intrinsic, SaddWithOverflow | SsubWithOverflow | SmulWithOverflow)
         || matches!(intrinsic, UaddWithOverflow | UsubWithOverflow | UmulWithOverflow)
 }

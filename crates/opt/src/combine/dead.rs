@@ -61,7 +61,7 @@ impl Combiner<'_, '_> {
     }
 
     fn loses_last_way_in(&mut self, source: BlockId, target: BlockId) -> bool {
-        let dominators = self.dominators();
+        let dominators = &*self.dominators;
         if !self.dead.ways_in.contains_key(&target) {
             let sources = self.ed.predecessors(target).filter(|&from| !self.dead.contains(from));
             let sources = sources.filter(|&from| !dominators.dominates(target, from)).collect();

@@ -4,7 +4,7 @@
 //! folds, which see further than a rule can. The worklist is the editor's log, seeded in reverse post-order, so operands are simplified
 //! before their users and one pass reaches the fixed point.
 //!
-//! Needs the dominator tree for some folds, and adds and removes no edge. Every query has a cap, and the folds are
+//! Needs the dominator tree, and adds and removes no edge. Every query has a cap, and the folds are
 //! limited to a multiple of the function's size.
 
 mod dead;
@@ -98,7 +98,7 @@ impl Combine {
             positions: &mut self.positions,
             disturbed_blocks: &mut self.disturbed_blocks,
             order: &mut self.order,
-            dominators: None,
+            dominators: ed.dominators(),
             firings: Firings::default(),
             trace: ed.is_explaining().then(|| Trace::new(ed)),
             ed,
@@ -116,7 +116,8 @@ pub struct Combiner<'a, 'm> {
     positions: &'a mut Positions,
     disturbed_blocks: &'a mut IdVec<BlockId, bool>,
     order: &'a mut Vec<InstId>,
-    dominators: Option<Arc<DomTree>>,
+    /// No fold changes it.
+    dominators: Arc<DomTree>,
     firings: Firings,
     trace: Option<Trace>,
 }
@@ -239,9 +240,10 @@ impl Combiner<'_, '_> {
     fn simplify(&mut self, id: InstId) -> Option<Fold> {
         // Half of all instructions are of kinds that no rule speaks of.
         match self.ed[id].op {
-            Op::Br | Op::Ret => return None,
+            Op::Br => return None,
+            Op::Ret if self.ed.operands(id).is_empty() => return None,
             Op::CondBr | Op::Switch => return self.fold_before_rules(id).or_else(|| self.follow_constant_branch(id)),
-            Op::Store(_) | Op::Alloca(..) | Op::Phi => return self.fold_before_rules(id),
+            Op::Store(_) | Op::Alloca(..) | Op::Phi | Op::Ret => return self.fold_before_rules(id),
             _ => {}
         }
         if let Some(value) = self.folder.inst(self.ed, id) {
@@ -277,17 +279,11 @@ impl Combiner<'_, '_> {
 
     /// Moves a constant to the right of an operation that commutes, so that rules need look only there.
     fn order_operands(&mut self, id: InstId) -> Option<Fold> {
-        use Intrinsic::*;
         let (op, first) = match self.ed[id].op {
             Op::ICmp(predicate) => (Op::ICmp(predicate.swapped()), 0),
             Op::FCmp(predicate) => (Op::FCmp(predicate.swapped()), 0),
             op if op.is_commutative() => (op, 0),
-            op @ Op::Call(_) => match self.ed.intrinsic(id)? {
-                Smax | Smin | Umax | Umin | SaddSat | UaddSat | Fma | Fmuladd | Minnum | Maxnum | Minimum | Maximum
-                | Minimumnum | Maximumnum | SaddWithOverflow | UaddWithOverflow | SmulWithOverflow
-                | UmulWithOverflow => (op, ir::view::Call::arg_position(0)),
-                _ => return None,
-            },
+            op @ Op::Call(_) if is_commutative(self.ed.intrinsic(id)?) => (op, ir::view::Call::arg_position(0)),
             _ => return None,
         };
         let &[left, right, ..] = self.ed.operands(id).get(first..)? else { return None };
@@ -310,16 +306,19 @@ impl Combiner<'_, '_> {
     }
 }
 
+/// Whether the first two arguments of an intrinsic can change places.
+fn is_commutative(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(intrinsic, Smax | Smin | Umax | Umin | SaddSat | UaddSat | Fma | Fmuladd)
+        || matches!(intrinsic, Minnum | Maxnum | Minimum | Maximum | Minimumnum | Maximumnum)
+        || matches!(intrinsic, SaddWithOverflow | UaddWithOverflow | SmulWithOverflow | UmulWithOverflow)
+}
+
 /// What folds work with.
 impl<'m> Combiner<'_, 'm> {
     /// Builds before [`Self::at`].
     #[inline]
     pub fn builder(&mut self) -> Cursor<'_, 'm> {
         self.ed.before(self.at)
-    }
-
-    /// The dominator tree, which no fold changes.
-    pub fn dominators(&mut self) -> Arc<DomTree> {
-        self.dominators.get_or_insert_with(|| self.ed.dominators()).clone()
     }
 }

@@ -62,6 +62,17 @@ pub fn float_literal(single: u32, ty: Scalar) -> String {
     int(i128::from(single >> 31) << (ty.bits() - 1) | exponent << fraction_bits | fraction, ty.bits())
 }
 
+/// Whether a float belongs to one of the classes in a mask of `llvm.is.fpclass`. Both bits for NaN count as either.
+pub fn is_in_classes(value: &str, ty: Scalar, mask: &str) -> String {
+    let x = float(value, ty);
+    let mut classes = format!("(and (fp.isNaN {x}) (distinct ((_ extract 1 0) {mask}) #b00))");
+    for (test, distance) in ["isZero", "isSubnormal", "isNormal", "isInfinite"].into_iter().zip(0..) {
+        let (negative, positive) = (has_bit(mask, 5 - distance), has_bit(mask, 6 + distance));
+        classes += &format!("(and (fp.{test} {x}) (ite {} {negative} {positive}))", has_bit(value, ty.bits() - 1));
+    }
+    format!("(or {classes})")
+}
+
 /// The number of zeros before the first one, looking at the bits in the given order.
 fn count_zeros(value: &str, order: impl DoubleEndedIterator<Item = u32>, from: u32, to: u32) -> String {
     let test = |rest, (count, index)| format!("(ite {} {} {rest})", has_bit(value, index), int(i128::from(count), to));
@@ -240,9 +251,18 @@ impl Operation<'_> {
             format!("(ite ({less} {a} {b}) {below} (ite (= {a} {b}) {same} {above}))")
         };
         match self.op {
-            Op::Add => like(Func::Add),
-            Op::Sub => like(Func::Sub),
-            Op::Mul => like(Func::Mul),
+            Op::Add | Op::CheckedAdd => like(Func::Add),
+            Op::Sub | Op::CheckedSub => like(Func::Sub),
+            Op::Mul | Op::CheckedMul => like(Func::Mul),
+            Op::UAddOverflows | Op::SAddOverflows => bit(&overflows("bvadd", a, b, bits, self.op == Op::SAddOverflows)),
+            Op::USubOverflows | Op::SSubOverflows => bit(&overflows("bvsub", a, b, bits, self.op == Op::SSubOverflows)),
+            Op::UMulOverflows | Op::SMulOverflows => bit(&overflows("bvmul", a, b, bits, self.op == Op::SMulOverflows)),
+            Op::UShlSat => format!("(ite (= {a} (bvlshr (bvshl {a} {b}) {b})) (bvshl {a} {b}) {})", int(-1, bits)),
+            Op::SShlSat => {
+                format!(
+                    "(ite (= {a} (bvashr (bvshl {a} {b}) {b})) (bvshl {a} {b}) (ite (bvslt {a} {zero}) {min} {max}))"
+                )
+            }
             Op::UDiv => like(Func::UDiv),
             Op::SDiv => like(Func::SDiv),
             Op::URem => like(Func::URem),
@@ -323,7 +343,9 @@ impl Operation<'_> {
     pub fn always_poison(&self) -> String {
         let bits = self.from.bits();
         match self.op {
-            Op::Shl | Op::LShr | Op::AShr => format!("(bvuge {} {})", self.args[1], int(bits.into(), bits)),
+            Op::Shl | Op::LShr | Op::AShr | Op::UShlSat | Op::SShlSat => {
+                format!("(bvuge {} {})", self.args[1], int(bits.into(), bits))
+            }
             Op::FpToUi | Op::FpToSi => {
                 let (wide, to) = (self.integer_part_bits(), self.to.bits());
                 let largest = to.min((1 << (bits - self.from.precision() - 1)) - 1);

@@ -9,7 +9,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use super::arithmetic::{Operation, float, float_literal, function, int, resize};
+use super::arithmetic::{Operation, float, float_literal, function, int, is_in_classes, resize};
 use super::{Counterexample, Scalar, Solver, symmetry};
 use crate::{Fact, Kind, NodeId, Op, Rule, flag};
 
@@ -366,6 +366,7 @@ impl<'a> Query<'a> {
                 Fact::NonZero => unless_poison(format!("{no} (distinct {v} {zero})")),
                 Fact::AtMostOneBit => unless_poison(format!("{no} (= (bvand {v} (bvneg {v})) {v})")),
                 Fact::NeverNan => unless_poison(format!("{no} (not (fp.isNaN {}))", float(v, of))),
+                Fact::FloatClasses => unless_poison(is_in_classes(v, of, &answer)),
                 Fact::Implies => unless_poison(format!("{no} (bvule {v} {})", y.bits)),
                 Fact::Excludes => unless_poison(format!("{no} (= (bvand {v} {}) #b0)", y.bits)),
                 Fact::NoUndef => format!("(or {no} (and (not {}) (= {v} {first})))", x.poison),

@@ -18,8 +18,6 @@ pub struct Abstraction {
 
 pub fn abstraction(operation: &Operation) -> Option<Abstraction> {
     let ([a, b, c], ty) = (operation.args, operation.to);
-    let (sign, magnitude) = (int(1 << (ty.bits() - 1), ty.bits()), int(!(1 << (ty.bits() - 1)), ty.bits()));
-    let [zero, one, infinity] = [0.0, 1.0, f32::INFINITY].map(|number| float_literal(number.to_bits(), ty));
     let (name, arity) = match operation.op {
         Op::FAdd | Op::FSub => ("sum", 2),
         Op::FMul => ("product", 2),
@@ -27,6 +25,8 @@ pub fn abstraction(operation: &Operation) -> Option<Abstraction> {
         Op::Fma => ("fused", 3),
         _ => return None,
     };
+    let (sign, magnitude) = (int(1 << (ty.bits() - 1), ty.bits()), int(!(1 << (ty.bits() - 1)), ty.bits()));
+    let [zero, one, infinity] = [0.0, 1.0, f32::INFINITY].map(|number| float_literal(number.to_bits(), ty));
     let function = format!("{name}{}_{}", ty.bits(), ty.precision());
     let b = if operation.op == Op::FSub { format!("(bvxor {b} {sign})") } else { b.to_owned() };
     let with_sign = |size: String| format!("(bvor (bvand {size} {magnitude}) differ)");

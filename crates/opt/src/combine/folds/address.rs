@@ -263,8 +263,18 @@ impl Combiner<'_, '_> {
         {
             return fold("compare-addresses", self.builder().icmp(predicate, x, y));
         }
+        // A comparison sees only the address, which a trip through an integer keeps.
+        if let Some((index, pointer)) =
+            [a, b].into_iter().enumerate().find_map(|(index, side)| Some((index, self.before_round_trip(side)?)))
+        {
+            self.ed.set_operand(id, index, pointer);
+            return fold("compare-past-integer", id);
+        }
         if !predicate.is_equality() {
             return None;
+        }
+        if let Some((0, [first, second], _)) = self.differing_operand(a, b) {
+            return fold("compare-bases", self.builder().icmp(predicate, first, second));
         }
         if let Some((gep, Op::Gep(_))) = self.ed.def(a)
             && self.ed[gep].flags.contains(Flags::INBOUNDS)
@@ -292,6 +302,28 @@ impl Combiner<'_, '_> {
             return None;
         }
         fold("distinct-objects", Value::bool(predicate == IntPredicate::Ne))
+    }
+
+    fn before_round_trip(&self, pointer: Value) -> Option<Value> {
+        let [number] = self.parts(pointer, Op::IntToPtr)?;
+        let ([original], ty) = (self.parts(number, Op::PtrToInt)?, self.ed.ty(pointer));
+        (self.ed.ty(original) == ty && self.address_type(ty) == Some(self.ed.ty(number))).then_some(original)
+    }
+
+    /// The one operand in which two like `getelementptr`s of single pointers differ: its index and its values. Also the two.
+    fn differing_operand(&self, a: Value, b: Value) -> Option<(usize, [Value; 2], [InstId; 2])> {
+        let ((first, op @ Op::Gep(_)), (second, other_op)) = (self.ed.def(a)?, self.ed.def(b)?) else { return None };
+        let (left, right) = (self.ed.operands(first), self.ed.operands(second));
+        if op != other_op || left.len() != right.len() || !self.ed[first].ty.is_ptr() {
+            return None;
+        }
+        let mut differing = (0..left.len()).filter(|&index| left[index] != right[index]);
+        let (Some(index), None) = (differing.next(), differing.next()) else { return None };
+        (self.ed.ty(left[index]) == self.ed.ty(right[index])).then_some((
+            index,
+            [left[index], right[index]],
+            [first, second],
+        ))
     }
 
     /// The sources of two casts from one type, and that type. The second may be a constant.
@@ -409,6 +441,18 @@ impl Combiner<'_, '_> {
             self.ed.set_operands(id, &[inverse, select.if_false, select.if_true]);
             self.ed.drop_attachment(id, MdKind::PROF);
             return fold("select-on-not", id);
+        }
+        // Only the base and the first index are sure not to name a field. A slot whose address is chosen stays in memory.
+        if let Some((index @ 0..2, [if_true, if_false], [first, second])) =
+            self.differing_operand(select.if_true, select.if_false)
+            && self.ed.use_count(first) == 1
+            && self.ed.use_count(second) == 1
+            && !matches!(self.ed.def(self.origin(select.if_true)), Some((_, Op::Alloca(..))))
+        {
+            let mut operands: SmallVec<[Value; 4]> = self.ed.operands(first).into();
+            operands[index] = self.select(select.condition, if_true, if_false);
+            let (op, flags) = (self.ed[first].op, self.ed[first].flags & self.ed[second].flags);
+            return fold("select-of-offsets", self.builder().emit(op, flags, Type::PTR, &operands));
         }
         // One that gives null where a pointer is null, and otherwise the pointer, is the pointer.
         let (predicate, pointer) = match (select.if_true, select.if_false) {

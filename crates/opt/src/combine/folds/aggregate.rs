@@ -142,7 +142,10 @@ impl Combiner<'_, '_> {
     pub(super) fn with_overflow(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
         let ((op, flag), [a, b], ty) = (overflow_op(intrinsic)?, self.args(id)?, self.ed[id].ty);
         let (number, boolean) = (self.ed.ty(a), self.module.types.element(ty, 1)?);
-        let settled = self.known_here(a, id).zip(self.known_here(b, id)).and_then(|(a, b)| a.overflows(op, flag, &b));
+        let mut settled = self.known_here(a).zip(self.known_here(b)).and_then(|(a, b)| a.overflows(op, flag, &b));
+        if (settled, op, flag) == (None, Op::Sub, Flags::NUW) {
+            settled = self.is_ordered_at(id, IntPredicate::Ult, a, b);
+        }
         let undefined = self.module.is_undef_or_poison(a) || self.module.is_undef_or_poison(b);
         let (result, overflows) = match settled {
             _ if undefined && op == Op::Add => (self.module.int(number, -1), false),

@@ -34,7 +34,7 @@ impl<'m> Combiner<'_, 'm> {
             return Some(Family::Named(sets.iter().find_map(|set| set.string("alloc-family"))?));
         }
         Some(Family::Named(match (self.ed.library_function(id)?, role) {
-            (Library::Malloc | Library::Calloc, ALLOCATES) | (Library::Free, FREES) => b"malloc",
+            (Library::Malloc | Library::Calloc | Library::Strdup, ALLOCATES) | (Library::Free, FREES) => b"malloc",
             (Library::New, ALLOCATES) | (Library::Delete, FREES) => b"_Znwm",
             _ => return None,
         }))
@@ -110,17 +110,27 @@ impl<'m> Combiner<'_, 'm> {
                 || self.module.as_u64(arg).is_some_and(u64::is_power_of_two)
         };
         let is_from_c = family == Family::Named(b"malloc") && self.allocator(call, ALIGNED).is_some();
-        !is_from_c && self.ed.args(call).iter().enumerate().all(is_valid)
+        let is_multiple =
+            |[align, size]: [Value; 2]| Some(self.module.as_u64(size)?.checked_rem(self.module.as_u64(align)?)? == 0);
+        (!is_from_c || self.args(call).and_then(is_multiple) == Some(true))
+            && self.ed.args(call).iter().enumerate().all(is_valid)
     }
 
-    /// Removes an object that is only written, freed and compared with null.
+    /// Whether a pointer is not derived from an object whose address goes nowhere, which can then be put anywhere else.
+    fn is_foreign(&self, pointer: Value, object: InstId) -> bool {
+        let origin = self.origin(pointer);
+        origin != object.into() && !matches!(self.ed.def(origin), Some((_, Op::Gep(_))))
+    }
+
+    /// Removes an object that is only written, freed and compared with other pointers.
     fn remove_unread(&mut self, object: InstId, family: Family<'m>) -> Option<Fold> {
         use Intrinsic::*;
         let users = self.all_users(object, |crate::Use { user, index }| match self.ed[user].op {
             Op::Store(_) => index == Store::POINTER && !self.ed[user].flags.contains(Flags::VOLATILE),
             Op::ICmp(predicate) => {
                 predicate.is_equality()
-                    && self.ed.operands(user) == [object.into(), Value::NULL]
+                    && self.ed.operand(user, index) == object.into()
+                    && self.is_foreign(self.ed.operand(user, 1 - index), object)
                     && !self.folder.null_is_valid(0)
                     && self.may_succeed(object, family)
             }

@@ -24,7 +24,12 @@ impl Combiner<'_, '_> {
         let Some(inner) = self.ed.as_not(condition) else {
             return self.settle_condition(id).or_else(|| self.choose_past_branch(id, condition));
         };
-        self.ed.invert_branch(id, inner);
+        self.branch_on_opposite(id, inner);
+        fold("branch-on-not", id)
+    }
+
+    pub(super) fn branch_on_opposite(&mut self, id: InstId, opposite: Value) {
+        self.ed.invert_branch(id, opposite);
         let metadata = &self.module.metadata;
         if let Some(weights) = self.ed.notes.attachment(id, MdKind::PROF).and_then(|node| metadata.node(node))
             && let count @ 3.. = weights.fields.len()
@@ -32,7 +37,6 @@ impl Combiner<'_, '_> {
             let swapped = weights.edited(|fields| fields.swap(count - 2, count - 1));
             self.ed.notes_mut().attach(id, MdKind::PROF, metadata.add_node(swapped));
         }
-        fold("branch-on-not", id)
     }
 
     /// Where a branch has settled the condition of a select, uses the arm instead. `id` is either of the two.
@@ -47,7 +51,7 @@ impl Combiner<'_, '_> {
         if selects.is_empty() || branch.1.if_true == branch.1.if_false {
             return None;
         }
-        let (tree, (source, branch)) = (self.dominators(), branch);
+        let (tree, (source, branch)) = (&*self.dominators, branch);
         let ed = &*self.ed;
         let follows = |at: Use, target: BlockId| match ed.incoming_block(at) {
             Some(from) if from == source => ed.block(at.user) == target,

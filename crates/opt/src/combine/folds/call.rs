@@ -2,9 +2,7 @@
 
 use ir::attribute::AttrSlot;
 use ir::view::Call;
-use ir::{
-    AttrKind, Attribute, Builder, Effects, Float, InstId, IntPredicate, Intrinsic, MdKind, Op, TailKind, Type, Value,
-};
+use ir::{AttrKind, Attribute, Builder, Effects, InstId, IntPredicate, Intrinsic, MdKind, Op, TailKind, Type, Value};
 
 use super::preceding;
 use crate::combine::{Combiner, Fold, fold, respelled};
@@ -32,17 +30,40 @@ impl Combiner<'_, '_> {
             }
             IsConstant => None,
             SsaCopy => fold("copy", *self.ed.args(id).first()?),
-            Powi | Pow => self.small_power(id, intrinsic),
+            Frexp => self.simplify_frexp(id),
+            Smin | Smax | Umin | Umax => self.simplify_integer_call(id).or_else(|| self.regroup_operands(id)),
+            Abs | Scmp | Ucmp | UaddSat | UsubSat | SaddSat | SsubSat | Ctlz | Cttz | Ctpop => {
+                self.simplify_integer_call(id)
+            }
             LaunderInvariantGroup | StripInvariantGroup => self.simplify_invariant_group(id),
             MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.simplify_masked(id, intrinsic),
             Other if self.callee_after(id, "llvm.experimental.gc.relocate").is_some() => self.simplify_relocation(id),
             Other => self.simplify_target_intrinsic(id),
+            VectorReverse | VectorInsert | VectorExtract => self.simplify_rearrangement(id, intrinsic),
+            Fshl | Fshr
+                if let Some(index) =
+                    self.ed.operands(id).iter().position(|&arg| self.module.is_undef_or_poison(arg)) =>
+            {
+                self.ed.set_operand(id, index, self.module.zero(self.ed[id].ty));
+                fold("undef-as-zero", id)
+            }
             Bswap | Fshl | Fshr => self.recognise_bit_order(id).or_else(|| self.simplify_integer(id)),
             _ if ir::fold::reduction_step(intrinsic).is_some() => self.simplify_reduction(id, intrinsic),
             _ if self.ed[id].ty.is_struct() => self.with_overflow(id, intrinsic),
-            _ if intrinsic.effects() == Effects::None => self.known_constant(id).or_else(|| self.push_into_choice(id)),
+            _ if intrinsic.effects() == Effects::None => self
+                .known_constant(id)
+                .or_else(|| self.simplify_math(id, intrinsic))
+                .or_else(|| self.move_into_choices(id)),
             _ => None,
         }
+    }
+
+    fn simplify_integer_call(&mut self, id: InstId) -> Option<Fold> {
+        self.known_constant(id)
+            .or_else(|| self.settle_by_guards(id))
+            .or_else(|| self.settle_by_order(id))
+            .or_else(|| self.simplify_choices(id))
+            .or_else(|| self.move_into_choices(id))
     }
 
     fn simplify_ordinary_call(&mut self, id: InstId) -> Option<Fold> {
@@ -55,6 +76,7 @@ impl Combiner<'_, '_> {
         self.simplify_allocation(id)
             .or_else(|| self.simplify_library_call(id))
             .or_else(|| self.use_returned_argument(id))
+            .or_else(|| self.drop_passed_null(id))
             .or_else(|| self.infer_nounwind(id))
     }
 
@@ -201,8 +223,8 @@ impl Combiner<'_, '_> {
         if site.bundles.iter().any(|bundle| bundle.len > 0) {
             return None;
         }
-        let (dominators, mut is_known) = (self.dominators(), condition == Value::TRUE);
-        self.ed.for_each_guard(condition, id, &dominators, |guard, truth| is_known |= guard == condition && truth);
+        let (dominators, mut is_known) = (&*self.dominators, condition == Value::TRUE);
+        self.ed.for_each_guard(condition, id, dominators, |guard, truth| is_known |= guard == condition && truth);
         if is_known {
             return self.erase("known-assumption", id);
         }
@@ -225,25 +247,6 @@ impl Combiner<'_, '_> {
         }
         self.ed.touch_users(load);
         self.erase("assumption-as-metadata", id)
-    }
-
-    /// The powers that one correctly rounded operation gives.
-    fn small_power(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
-        let ([x, exponent], ir::Inst { ty, flags, .. }) = (self.args(id)?, self.ed[id]);
-        let format = self.module.types.scalar(ty).float_format()?;
-        let exponent = self.module.splat_lane(exponent).unwrap_or(exponent);
-        let is = |number| match intrinsic {
-            Intrinsic::Powi => self.module.as_i64(exponent) == Some(number),
-            _ => self.module.as_float(exponent) == Some(Float::from_i64(format, number)),
-        };
-        let one = self.module.float(ty, Float::from_i64(format, 1).bits);
-        let value = match (-1..=2).find(|&number| is(number))? {
-            -1 => self.builder().emit(Op::FDiv, flags, ty, &[one, x]),
-            0 => one,
-            1 => x,
-            _ => self.builder().emit(Op::FMul, flags, ty, &[x, x]),
-        };
-        fold("small-power", value)
     }
 
     fn simplify_invariant_group(&mut self, id: InstId) -> Option<Fold> {
@@ -278,7 +281,10 @@ impl Combiner<'_, '_> {
         if self.module.is_zero(pointer) || self.module.is_undef_or_poison(pointer) {
             return fold("relocated-constant", pointer);
         }
-        if !ty.is_ptr() || !self.known_here(pointer, statepoint)?.is_nonzero() || self.ed.is_nonzero(id.into()) {
+        if !ty.is_ptr()
+            || !self.ed.known_at(pointer, statepoint, &self.dominators)?.is_nonzero()
+            || self.ed.is_nonzero(id.into())
+        {
             return None;
         }
         self.ed.add_call_attribute(id, AttrSlot::Result, Attribute::Enum(AttrKind::NonNull));

@@ -1,8 +1,7 @@
 //! Folds that follow from what is known of an instruction's operands: constants, flags and unsigned forms.
 
-use ir::attribute::AttrSlot;
 use ir::view::{Branch, Select};
-use ir::{AttrKind, Builder, Constant, Flags, Float, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, Type, Value};
+use ir::{Builder, Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use crate::analysis::{FloatClasses, Known};
 use crate::combine::{Combiner, Fold, fold};
@@ -15,13 +14,66 @@ impl Combiner<'_, '_> {
         fold("known-bits", self.int(ty, self.ed.known(id.into())?.as_constant()?))
     }
 
-    /// What is known of a value where `at` runs.
-    pub(super) fn known_here(&mut self, value: Value, at: InstId) -> Option<Known> {
-        if value.is_constant() || self.ed.has_one_use(value) {
-            return self.ed.known(value);
+    /// What is known of a value where the visited instruction runs.
+    pub(in crate::combine) fn known_here(&self, value: Value) -> Option<Known> {
+        self.ed.known_at(value, self.at, &self.dominators)
+    }
+
+    pub(in crate::combine) fn classes_here(&self, value: Value) -> FloatClasses {
+        self.ed.float_classes_at(value, self.at, &self.dominators)
+    }
+
+    /// Replaces an integer that the branches and assumptions before it make a constant, or one of its operands.
+    pub(super) fn settle_by_guards(&mut self, id: InstId) -> Option<Fold> {
+        let ir::Inst { op, ty, .. } = self.ed[id];
+        self.int_width(ty)?;
+        if let Some(bits) = self.ed.refined_at(id.into(), id, &self.dominators)?.as_constant() {
+            return fold("known-bits-here", self.int(ty, bits));
         }
-        let dominators = self.dominators();
-        self.ed.known_at(value, at, &dominators)
+        let [left, right] = self.operands(id)?;
+        let (a, b) = (self.known_here(left)?, self.ed.known(right)?);
+        let changed = match op {
+            Op::And => a.possible() & !b.ones,
+            Op::Or => b.possible() & !a.ones,
+            _ => return None,
+        };
+        if changed == 0 { fold("known-bits-here", left) } else { None }
+    }
+
+    /// The magnitude of a difference, or a three-way comparison, where a guard has compared the same two values.
+    pub(super) fn settle_by_order(&mut self, id: InstId) -> Option<Fold> {
+        let ([a, b], ty) = (self.args(id)?, self.ed[id].ty);
+        let less = match self.ed.intrinsic(id)? {
+            Intrinsic::Scmp => IntPredicate::Slt,
+            Intrinsic::Ucmp => IntPredicate::Ult,
+            Intrinsic::Abs if self.ed[a.as_local()?].flags.contains(Flags::NSW) => {
+                let [left, right] = self.parts(a, Op::Sub)?;
+                let is_positive = |predicate| self.is_ordered_at(id, predicate, left, right);
+                if is_positive(IntPredicate::Sge) == Some(true) {
+                    return fold("ordered-here", a);
+                }
+                return if is_positive(IntPredicate::Sgt)? {
+                    None
+                } else {
+                    fold("ordered-here", self.builder().neg(a))
+                };
+            }
+            _ => return None,
+        };
+        // What is known where its one user runs will do.
+        let at = self.ed.only_user(id).filter(|&user| self.ed[user].op != Op::Phi).unwrap_or(id);
+        let mut outcomes = [(less, -1), (IntPredicate::Eq, 0), (less.swapped(), 1)].into_iter();
+        let (_, number) = outcomes.find(|&(predicate, _)| self.is_ordered_at(at, predicate, a, b) == Some(true))?;
+        fold("ordered-here", self.module.int(ty, number))
+    }
+
+    /// Whether the guards of an instruction show that two integers stand in this relation.
+    pub(super) fn is_ordered_at(&self, at: InstId, predicate: IntPredicate, left: Value, right: Value) -> Option<bool> {
+        let mut answer = None;
+        self.ed.for_each_guard(left, at, &self.dominators, |condition, truth| {
+            answer = answer.or_else(|| self.ed.implied_order(condition, truth, predicate, [left, right]));
+        });
+        answer
     }
 
     /// Folds a constant operand that is still an expression.
@@ -34,52 +86,6 @@ impl Combiner<'_, '_> {
         }
         self.ed.set_operand(id, 1, folded);
         fold("constant", id)
-    }
-
-    /// A test of a float's class that is settled, or that one comparison can make.
-    pub(super) fn simplify_class_test(&mut self, id: InstId) -> Option<Fold> {
-        use FloatClasses as Classes;
-        let ([value, mask], ty) = (self.args(id)?, self.ed[id].ty);
-        let (wanted, possible) =
-            (Classes::from_bits_truncate(self.module.as_u64(mask)? as u16), self.ed.float_classes(value));
-        if wanted.contains(possible) || !wanted.intersects(possible) {
-            return fold("settled-class", self.int(ty, wanted.contains(possible).into()));
-        }
-        if self.ed.call_has(id, AttrSlot::Function, AttrKind::StrictFp) {
-            return None;
-        }
-        let number = self.ed.ty(value);
-        let infinity = Float::infinity(self.module.types.scalar(number).float_format()?);
-        // For each constant: the classes that equal it, those above it, and those below it.
-        let [top, bottom] = [Classes::POSITIVE, Classes::NEGATIVE].map(|side| side & Classes::INFINITE);
-        let finite = Classes::all() - Classes::NAN - Classes::INFINITE;
-        let around_zero = [Classes::ZERO, Classes::POSITIVE - Classes::ZERO, Classes::NEGATIVE - Classes::ZERO];
-        let tests = [
-            (Float::zero(infinity.format), false, around_zero),
-            (infinity, false, [top, Classes::empty(), finite | bottom]),
-            (infinity.negated(), false, [bottom, finite | top, Classes::empty()]),
-            (infinity, true, [Classes::INFINITE, Classes::empty(), finite]),
-        ];
-        let (constant, of_magnitude, predicate) = tests
-            .into_iter()
-            .skip((!self.folder.keeps_denormals()).into())
-            .find_map(|(constant, of_magnitude, outcomes)| {
-                let passing = |code: usize| {
-                    outcomes
-                        .into_iter()
-                        .chain([Classes::NAN])
-                        .zip(0..)
-                        .filter(|(_, bit)| code >> bit & 1 != 0)
-                        .map(|found| found.0)
-                        .collect::<Classes>()
-                };
-                let code = (1..15).find(|&code| passing(code) & possible == wanted & possible)?;
-                Some((constant, of_magnitude, FloatPredicate::ALL[code]))
-            })?;
-        let constant = self.module.float(number, constant.bits);
-        let b = self.builder();
-        let value = if of_magnitude { b.intrinsic(Intrinsic::Fabs, &[number], number, &[value]) } else { value };
-        fold("class-as-comparison", b.fcmp(predicate, value, constant))
     }
 
     /// Freezes the one operand that may be poison and not the result, which other folds can then see into.
@@ -115,8 +121,8 @@ impl Combiner<'_, '_> {
             return None;
         }
         let mut a = self.ed.known(self.ed.operand(id, 0))?;
-        if matches!(op, Op::SExt | Op::SDiv | Op::SRem) && !a.is_nonnegative() {
-            a = self.known_here(self.ed.operand(id, 0), id)?;
+        if op == Op::Trunc || matches!(op, Op::SExt | Op::SDiv | Op::SRem | Op::AShr) && !a.is_nonnegative() {
+            a = self.known_here(self.ed.operand(id, 0))?;
         }
         let b = if op.is_cast() { a } else { self.ed.known(self.ed.operand(id, 1))? };
         let when = |holds: bool, flag: Flags| if holds { flag } else { Flags::empty() };
@@ -164,17 +170,33 @@ impl Combiner<'_, '_> {
     /// Settles a comparison by the ranges of its operands, or by the branches and assumptions that guard it.
     pub(super) fn settle_comparison(&mut self, id: InstId, predicate: IntPredicate) -> Option<Fold> {
         let ([left, right], ty) = (self.operands(id)?, self.ed[id].ty);
-        let (mut a, b) = (self.ed.known(left)?, self.ed.known(right)?);
+        let (a, b) = (self.ed.known(left)?, self.ed.known(right)?);
         let mut answer = a.compare(predicate, &b);
-        if answer.is_none() && ty == Type::I1 && !self.ed.has_one_use(left) {
-            let dominators = self.dominators();
-            self.ed.for_each_guard(left, id, &dominators, |condition, truth| {
-                a = self.ed.known_given(left, a, condition, truth);
-                answer = answer.or_else(|| self.ed.implied(condition, truth, id.into()));
-            });
-            answer = answer.or_else(|| a.compare(predicate, &b));
+        if answer.is_none() && ty == Type::I1 {
+            answer = self.settled_by_guards(id, predicate, [a, b]);
         }
         fold("settled-comparison", self.int(ty, answer?.into()))
+    }
+
+    fn settled_by_guards(&self, id: InstId, predicate: IntPredicate, mut known: [Known; 2]) -> Option<bool> {
+        let (mut answer, mut is_guarded) = (None, false);
+        for (&side, known) in self.ed.operands(id).iter().zip(&mut known) {
+            let mut visit = |condition, truth| {
+                is_guarded = true;
+                *known = self.ed.known_given(side, *known, condition, truth);
+                answer = answer.or_else(|| self.ed.implied(condition, truth, id.into()));
+            };
+            self.ed.for_each_guard(side, id, &self.dominators, &mut visit);
+            if let Some((inner, op)) = self.ed.def(side)
+                && (op.is_binary()
+                    || matches!(op, Op::Trunc | Op::ZExt | Op::SExt)
+                    || self.ed.intrinsic(inner).is_some())
+                && let Some(&first) = self.ed.inputs(inner).first()
+            {
+                self.ed.for_each_guard(first, id, &self.dominators, &mut visit);
+            }
+        }
+        if is_guarded { answer.or_else(|| known[0].compare(predicate, &known[1])) } else { None }
     }
 
     /// Makes an order into an equality when one number alone can satisfy it or fail it, and else makes it unsigned.
@@ -211,8 +233,8 @@ impl Combiner<'_, '_> {
         if condition.is_constant() || self.ed.has_one_use(condition) || self.ed.ty(condition) != Type::I1 {
             return None;
         }
-        let (dominators, mut answer) = (self.dominators(), None);
-        self.ed.for_each_guard(condition, id, &dominators, |guard, truth| {
+        let (dominators, mut answer) = (&*self.dominators, None);
+        self.ed.for_each_guard(condition, id, dominators, |guard, truth| {
             answer = answer.or_else(|| self.ed.implied(guard, truth, condition));
         });
         self.ed.set_operand(id, position, Value::bool(answer?));

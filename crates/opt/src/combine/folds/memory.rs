@@ -70,6 +70,9 @@ impl Combiner<'_, '_> {
         if self.ed.is_invalid_address(pointer) {
             return fold("load-from-nowhere", self.module.poison(ty));
         }
+        if let Some(found) = self.drop_accessed_null(id).or_else(|| self.load_of_choice(id)) {
+            return Some(found);
+        }
         if let Some(found) = self.forward_to_load(id, access) {
             self.revisit_object(pointer);
             return Some(found);
@@ -89,6 +92,16 @@ impl Combiner<'_, '_> {
         self.ed.inherit_attachments(id, load, Change::Retyped);
         self.ed.replace(cast, load.into());
         self.erase("load-as-its-cast", id)
+    }
+
+    /// A load from one of two constants.
+    fn load_of_choice(&mut self, id: InstId) -> Option<Fold> {
+        let ([condition, a, b], ty) = (self.parts(self.ed.accessed_pointer(id), Op::Select)?, self.ed[id].ty);
+        if !a.is_constant() || !b.is_constant() {
+            return None;
+        }
+        let (if_true, if_false) = (self.folder.load(a, ty)?, self.folder.load(b, ty)?);
+        fold("load-of-select", self.select(condition, if_true, if_false))
     }
 
     /// Loads a field by itself, if the whole has a width that would take several loads, as a pixel of three bytes does.
@@ -208,7 +221,7 @@ impl Combiner<'_, '_> {
             self.ed.set_operand(id, Store::VALUE, source);
             return fold("store-of-cast", id);
         }
-        let idle = self.idle_store(id, access)?;
+        let Some(idle) = self.idle_store(id, access) else { return self.drop_accessed_null(id) };
         self.ed.erase(idle);
         fold(if idle == id { "store-of-same" } else { "overwritten-store" }, id)
     }

@@ -8,14 +8,20 @@ mod allocation;
 mod bit_order;
 mod branch;
 mod call;
+mod choice;
+mod class;
+mod conversion;
 mod demanded_bits;
 mod facts;
 mod library;
+mod math;
 mod memory;
+mod null;
 mod phi;
 mod retype;
 mod target;
 mod transfer;
+mod tree;
 mod vector;
 
 use ir::view::Select;
@@ -45,6 +51,7 @@ impl Combiner<'_, '_> {
             Op::Bitcast => self.simplify_bitcast(id),
             Op::CondBr => self.simplify_branch(id),
             Op::Switch => self.simplify_switch(id),
+            Op::Ret => self.demand_returned_classes(id).or_else(|| self.drop_returned_null(id)),
             Op::Unreachable => self.clear_before_unreachable(id),
             Op::Trunc => {
                 self.known_constant(id).or_else(|| self.field_of_odd_load(id)).or_else(|| self.retype_tree(id))
@@ -60,6 +67,11 @@ impl Combiner<'_, '_> {
             Op::Or => {
                 self.known_constant(id).or_else(|| self.fold_expression(id)).or_else(|| self.recognise_bit_order(id))
             }
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem
+                if self.ed[id].ty.is_vector() && self.has_bad_lane(self.ed.rhs(id)) =>
+            {
+                fold("division-by-zero", self.module.poison(self.ed[id].ty))
+            }
             op if op.is_binary() => self.known_constant(id).or_else(|| self.fold_expression(id)),
             _ => None,
         }
@@ -73,7 +85,14 @@ impl Combiner<'_, '_> {
         }
         match self.ed[id].op {
             Op::Trunc | Op::FpTrunc => self.cast_of_one_lane(id).or_else(|| self.operation_of_shuffles(id)),
-            _ => self.operation_of_shuffles(id),
+            Op::Select => self
+                .select_of_masked(id)
+                .or_else(|| self.operation_of_shuffles(id))
+                .or_else(|| self.operation_of_reversed(id)),
+            _ => self
+                .operation_of_shuffles(id)
+                .or_else(|| self.operation_of_blends(id))
+                .or_else(|| self.operation_of_reversed(id)),
         }
     }
 
@@ -81,31 +100,86 @@ impl Combiner<'_, '_> {
         match self.ed[id].op {
             Op::Call(_) | Op::Invoke(_) => self.simplify_call(id),
             Op::ICmp(predicate) if self.module.types.scalar(self.ed.ty(self.ed.lhs(id))).is_ptr() => {
-                self.compare_pointers(id, predicate).or_else(|| self.push_into_choice(id))
+                self.compare_pointers(id, predicate).or_else(|| self.move_into_choices(id))
             }
             Op::ICmp(predicate) => self
                 .relate_addresses(id)
-                .or_else(|| self.push_into_choice(id))
+                .or_else(|| self.compare_packed_lanes(id, predicate))
+                .or_else(|| self.simplify_choices(id))
+                .or_else(|| self.move_into_choices(id))
                 .or_else(|| self.compare_checked_sum(id, predicate))
-                .or_else(|| self.sharpen_comparison(id, predicate))
+                .or_else(|| {
+                    if predicate.is_equality() { self.simplify_sum(id) } else { self.sharpen_comparison(id, predicate) }
+                })
                 .or_else(|| self.demand_compared_bits(id, predicate)),
-            Op::Sub => self.relate_addresses(id).or_else(|| self.simplify_integer(id)),
-            Op::And | Op::Or | Op::Xor => self.simplify_integer(id).or_else(|| self.logic_of_bitcasts(id)),
-            Op::Trunc => self.truncated_vector(id).or_else(|| self.simplify_integer(id)),
-            Op::Add | Op::Mul | Op::Shl | Op::LShr | Op::AShr => self.simplify_integer(id),
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::ZExt | Op::SExt => {
-                self.push_into_choice(id).or_else(|| self.strengthen(id))
+            Op::FCmp(predicate) => self
+                .settle_class_test(id)
+                .or_else(|| self.compare_converted(id, predicate))
+                .or_else(|| self.compare_canonical(id))
+                .or_else(|| self.move_into_choices(id)),
+            Op::And | Op::Or | Op::Xor | Op::Select if self.int_width(self.ed[id].ty) == Some(1) => {
+                self.simplify_boolean(id)
             }
-            Op::UiToFp | Op::SiToFp => self.push_into_choice(id).or_else(|| self.strengthen(id)),
+            Op::Select => self.simplify_choices(id).or_else(|| self.simplify_arms(id)),
+            Op::And | Op::Or | Op::Xor => self
+                .simplify_logic(id)
+                .or_else(|| self.settle_by_guards(id))
+                .or_else(|| self.simplify_integer(id))
+                .or_else(|| self.regroup_operands(id))
+                .or_else(|| self.simplify_sum(id))
+                .or_else(|| self.logic_of_bitcasts(id)),
+            Op::Sub => {
+                self.relate_addresses(id).or_else(|| self.simplify_sum(id)).or_else(|| self.simplify_integer(id))
+            }
+            Op::Add | Op::Mul => {
+                self.simplify_sum(id).or_else(|| self.simplify_integer(id)).or_else(|| self.regroup_operands(id))
+            }
+            Op::Shl => self.simplify_sum(id).or_else(|| self.simplify_integer(id)),
+            Op::LShr | Op::AShr => self.settle_by_guards(id).or_else(|| self.simplify_integer(id)),
+            Op::Trunc => {
+                self.truncated_vector(id).or_else(|| self.settle_by_guards(id)).or_else(|| self.simplify_integer(id))
+            }
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::ZExt | Op::SExt | Op::UiToFp | Op::SiToFp => {
+                self.move_into_choices(id).or_else(|| self.strengthen(id))
+            }
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => self
+                .regroup_floats(id)
+                .or_else(|| if matches!(self.ed[id].op, Op::FMul | Op::FDiv) { self.join_functions(id) } else { None })
+                .or_else(|| self.arithmetic_of_converted(id))
+                .or_else(|| self.move_into_choices(id)),
+            Op::FpTrunc => self.narrow_function(id).or_else(|| self.push_into_choice(id)),
             Op::Freeze => self.push_freeze(id),
-            Op::FNeg | Op::FCmp(_) | Op::Gep(_) => self.push_into_choice(id),
-            op if op.is_binary() || op.is_cast() => self.push_into_choice(id),
+            Op::FNeg | Op::Gep(_) => self.push_into_choice(id),
+            op if op.is_binary() || op.is_cast() => self.move_into_choices(id),
             _ => None,
         }
     }
 
     fn simplify_integer(&mut self, id: InstId) -> Option<Fold> {
-        self.demand_bits(id).or_else(|| self.push_into_choice(id)).or_else(|| self.strengthen(id))
+        self.demand_bits(id)
+            .or_else(|| if self.ed[id].op.is_binary() { self.simplify_choices(id) } else { None })
+            .or_else(|| self.move_into_choices(id))
+            .or_else(|| self.strengthen(id))
+    }
+
+    fn simplify_boolean(&mut self, id: InstId) -> Option<Fold> {
+        let op = self.ed[id].op;
+        self.simplify_logic(id)
+            .or_else(|| self.invert_for_all_users(id))
+            .or_else(|| self.join_bit_tests(id))
+            .or_else(|| self.join_class_tests(id))
+            .or_else(|| if op == Op::Select { self.simplify_choices(id) } else { self.simplify_integer(id) })
+            .or_else(|| match op {
+                Op::Select => self.simplify_arms(id),
+                Op::Xor => self.regroup_operands(id),
+                _ => self.settle_other_side(id),
+            })
+            .or_else(|| self.regroup_conditions(id))
+    }
+
+    /// Moves an operation to the values that its operands choose from.
+    fn move_into_choices(&mut self, id: InstId) -> Option<Fold> {
+        self.push_into_choice(id).or_else(|| self.operation_of_selects(id)).or_else(|| self.operation_of_phis(id))
     }
 }
 
@@ -170,6 +244,15 @@ impl Combiner<'_, '_> {
         }
     }
 
+    /// Whether the two inputs of an instruction can change places.
+    fn commutes(&self, id: InstId) -> bool {
+        match self.ed[id].op {
+            Op::ICmp(predicate) => predicate.is_equality(),
+            Op::FCmp(predicate) => predicate == predicate.swapped(),
+            op => op.is_commutative() || self.ed.intrinsic(id).is_some_and(super::is_commutative),
+        }
+    }
+
     /// Whether each lane of an instruction depends on that lane of its operands alone.
     fn is_lanewise(&self, id: InstId) -> bool {
         let lanes = |ty| self.module.types.as_vector(ty).map(|vector| vector.lanes);
@@ -184,7 +267,7 @@ impl Combiner<'_, '_> {
 /// Building.
 impl Combiner<'_, '_> {
     /// An integer constant, or a vector of it.
-    fn int(&self, ty: Type, bits: u128) -> Value {
+    pub(super) fn int(&self, ty: Type, bits: u128) -> Value {
         let width = self.int_width(ty).expect("an integer or a vector of integers");
         self.module.splat(ty, self.module.ap_int(ApInt::from_u128(width, bits)))
     }

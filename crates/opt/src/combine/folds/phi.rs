@@ -47,9 +47,9 @@ impl Combiner<'_, '_> {
     }
 
     /// Whether a value is defined on every path to the top of a block.
-    pub(super) fn reaches_top(&mut self, value: Value, block: BlockId) -> bool {
+    pub(super) fn reaches_top(&self, value: Value, block: BlockId) -> bool {
         let Some((id, home)) = value.as_local().and_then(|id| Some((id, self.ed.block_of(id)?))) else { return true };
-        home != block && !self.ed[id].op.is_terminator() && self.dominators().dominates(home, block)
+        home != block && !self.ed[id].op.is_terminator() && self.dominators.dominates(home, block)
     }
 
     /// Phis and arithmetic that feed only each other.
@@ -119,7 +119,7 @@ impl Combiner<'_, '_> {
         {
             return None;
         }
-        let (dominators, block) = (self.dominators(), self.ed.block(phi));
+        let (dominators, block) = (&*self.dominators, self.ed.block(phi));
         let branch = self.ed.terminator(dominators.idom(block)?);
         let condition = self.ed.tested_value(branch).filter(|&tested| self.ed.ty(tested) == self.ed[phi].ty)?;
         let mirrors = |flipped: bool| {
@@ -129,7 +129,7 @@ impl Combiner<'_, '_> {
                     None if flipped => None,
                     None => self.ed.cases(branch).take(MAX_ENTRIES).find(|&(case, _)| case == value).map(|(_, to)| to),
                 };
-                target.is_some_and(|target| self.edge_leads_to(&dominators, branch, target, (source, block)))
+                target.is_some_and(|target| self.edge_leads_to(dominators, branch, target, (source, block)))
             })
         };
         if mirrors(false) {
@@ -258,7 +258,7 @@ impl Combiner<'_, '_> {
             if let Some(source) = self.ed.incoming_block(Use { user: choice, index: arm }) {
                 // Moved into a loop, it would go round for ever.
                 next = self.ed.terminator(source);
-                if self.ed[next].op != Op::Br || self.dominators().dominates(self.ed.block(choice), source) {
+                if self.ed[next].op != Op::Br || self.dominators.dominates(self.ed.block(choice), source) {
                     return None;
                 }
             } else if self.is_compared_in(chosen[arm], chosen[Select::CONDITION])
@@ -278,6 +278,51 @@ impl Combiner<'_, '_> {
         let select = self.ed.insert_before(id, Op::Select, Flags::empty(), ty, &chosen);
         self.ed.inherit_attachments(choice, select, Change::Revalued);
         fold("operation-of-select", select)
+    }
+
+    /// An operation on two phis of one block: one on the pair that they exchange, or a phi of what it is on each edge, if
+    /// that is a simpler value on all edges but one.
+    pub(super) fn operation_of_phis(&mut self, id: InstId) -> Option<Fold> {
+        let &[left, right] = self.ed.inputs(id) else { return None };
+        let ((first, Op::Phi), (second, Op::Phi)) = (self.ed.def(left)?, self.ed.def(right)?) else { return None };
+        let (block, ty) = (self.ed.block(first), self.ed[id].ty);
+        if self.ed.block(second) != block || self.ed.entry_count(first) > MAX_WEB || first == second {
+            return None;
+        }
+        let pair_from = |(value, source)| ([value, self.ed.incoming_value(second, source)], source);
+        let pairs: SmallVec<[([Value; 2], BlockId); 4]> = self.ed.incoming(first).map(pair_from).collect();
+        let &([a, b], _) = pairs.first()?;
+        if self.commutes(id) && pairs.iter().all(|&(pair, _)| pair == [a, b] || pair == [b, a]) {
+            if !self.reaches_top(a, block) || !self.reaches_top(b, block) {
+                return None;
+            }
+            return fold("operation-of-exchanged-phis", self.copy_with(id, &[a, b]));
+        }
+        if self.ed.block(id) != block
+            || !self.ed.has_one_use(left)
+            || !self.ed.has_one_use(right)
+            || !self.is_lanewise(id)
+        {
+            return None;
+        }
+        let (mut entries, mut remaining) = (Operands::new(), None);
+        for &(pair, source) in &pairs {
+            self.at = self.ed.terminator(source);
+            let simpler = self.simplified_with(id, &pair);
+            let may_stay = self.ed[self.at].op == Op::Br
+                && self.ed.is_speculatable(id)
+                && !self.dominators.dominates(block, source);
+            self.at = id;
+            if simpler.is_none() && (!may_stay || remaining.replace((entries.len(), pair, source)).is_some()) {
+                return None;
+            }
+            entries.extend([simpler.unwrap_or(left), source.into()]);
+        }
+        if let Some((index, pair, source)) = remaining {
+            self.at = self.ed.terminator(source);
+            entries[index] = self.copy_with(id, &pair);
+        }
+        fold("operation-of-phis", self.ed.insert_phi(block, ty, &entries))
     }
 
     /// Whether a select on `condition` may be a minimum or a maximum of `value`.

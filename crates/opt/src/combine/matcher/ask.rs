@@ -6,6 +6,7 @@ use rules::{Fact, NodeId};
 
 use super::attempt::Attempt;
 use crate::Editor;
+use crate::analysis::FloatClasses;
 
 /// How many instructions a `not` or a `neg` may sink through.
 const SINKING_DEPTH: u32 = 4;
@@ -15,9 +16,9 @@ impl Attempt<'_, '_, '_, '_> {
     pub(super) fn confirms(&self, fact: Fact, [first, second]: [NodeId; 2]) -> bool {
         let (ed, x, y) = (&*self.c.ed, self.value(first), self.value(second));
         match fact {
-            Fact::NonZero => ed.is_nonzero(x),
+            Fact::NonZero => self.c.known_here(x).is_some_and(|known| known.is_nonzero()),
             Fact::AtMostOneBit => ed.has_at_most_one_bit(x),
-            Fact::NeverNan => ed.is_never_nan(x),
+            Fact::NeverNan => !self.c.classes_here(x).intersects(FloatClasses::NAN),
             Fact::NoUndef => ed.is_noundef(x),
             Fact::NeverPoison => ed.is_never_poison(x),
             Fact::PoisonImplies => ed.ty(x) == ed.ty(y) && ed.poison_implies(x, y),
@@ -42,9 +43,10 @@ impl Attempt<'_, '_, '_, '_> {
             Fact::Precision => {
                 return count(self.scalar(subject).float_format().map_or(0, |format| format.precision()));
             }
+            Fact::FloatClasses => return count(self.c.classes_here(self.value(subject)).bits().into()),
             _ => {}
         }
-        match (fact, self.c.ed.known(self.value(subject))) {
+        match (fact, self.c.known_here(self.value(subject))) {
             (Fact::KnownZeros, Some(known)) => ApInt::from_u128(width, known.zeros),
             (Fact::KnownOnes, Some(known)) => ApInt::from_u128(width, known.ones),
             (Fact::UnsignedMin, Some(known)) => ApInt::from_u128(width, known.umin),

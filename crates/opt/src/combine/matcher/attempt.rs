@@ -4,6 +4,7 @@ use ir::fold::MAX_WIDTH;
 use ir::{Type, Value};
 use rules::table::{Entry, Holes, MAX_TYPES, Position, Table, Variant};
 use rules::{Class, Fact, Kind, Node, NodeId, Op as Word};
+use smallvec::SmallVec;
 
 use super::view;
 use crate::combine::Combiner;
@@ -135,22 +136,42 @@ impl<'c, 'a, 'm, 't> Attempt<'c, 'a, 'm, 't> {
 
     /// Whether the rule leaves dead as many instructions as it builds, or else all that it could.
     pub fn pays(&self) -> bool {
-        let built = (self.positions.len()..self.nodes.len()).filter(|&id| self.costs(id as NodeId)).count();
+        let built = self.built();
         if built <= 1 {
             return true;
         }
-        let doomed =
+        let dead = self.dead_with(&[self.value(0)]);
+        dead.len() >= built || self.doomed().all(|value| dead.contains(&value))
+    }
+
+    /// How many instructions the result adds.
+    pub fn built(&self) -> usize {
+        (self.positions.len()..self.nodes.len()).filter(|&id| self.costs(id as NodeId)).count()
+    }
+
+    /// Whether the result is a constant, or a value that the pattern has matched.
+    pub fn builds_nothing(&self) -> bool {
+        !matches!(self.node(self.entry.result).kind, Kind::Build(..))
+    }
+
+    /// The instructions of the pattern that the result does not need.
+    fn doomed(&self) -> impl Iterator<Item = Value> {
+        let is_doomed =
             |&(id, node): &(NodeId, &Node)| matches!(node.kind, Kind::Match(..)) && self.entry.kept >> id & 1 == 0;
-        let mut dead = smallvec::SmallVec::<[Value; 8]>::from_slice(&[self.value(0)]);
+        self.pattern().filter(is_doomed).map(|(id, _)| self.value(id))
+    }
+
+    /// These instructions, and those of the pattern that die with them.
+    pub fn dead_with(&self, first: &[Value]) -> SmallVec<[Value; 8]> {
+        let mut dead = SmallVec::from_slice(first);
         // A node can come before one of its users, so this may take more than one round.
-        while let Some((id, _)) = self.pattern().filter(doomed).find(|&(id, _)| {
-            let value = self.value(id);
+        while let Some(value) = self.doomed().find(|value| {
             let is_dead = |user: ir::InstId| dead.contains(&user.into());
-            !dead.contains(&value) && value.as_local().is_some_and(|id| self.c.ed.users(id).all(is_dead))
+            !dead.contains(value) && value.as_local().is_some_and(|id| self.c.ed.users(id).all(is_dead))
         }) {
-            dead.push(self.value(id));
+            dead.push(value);
         }
-        dead.len() >= built || self.pattern().filter(doomed).all(|(id, _)| dead.contains(&self.value(id)))
+        dead
     }
 
     /// Whether a node of the result becomes an instruction that is there to stay.

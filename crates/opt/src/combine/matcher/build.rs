@@ -3,7 +3,7 @@
 //! All values in a pattern are vectors of one length or all are scalars, except that the condition of a `select`
 //! between vectors may be a scalar. So each node is built with a word on which of the two it is to be.
 
-use ir::{ApInt, Builder, Op, Type, Value};
+use ir::{ApInt, Builder, Flags, Op, Type, Value};
 use rules::{Kind, NodeId, Op as Word, Shape, flag};
 use smallvec::SmallVec;
 
@@ -91,8 +91,31 @@ impl Attempt<'_, '_, '_, '_> {
         })
     }
 
+    /// The fast-math flags that a new instruction inherits with no word from the rule.
+    ///
+    /// Those that only permit rewrites pass on if all the arithmetic of the pattern has them. `nsz` passes from root to
+    /// root, unless the new one could make more of the sign of a zero operand than the sign of a zero.
+    fn licences(&self, id: NodeId, word: Word) -> Flags {
+        let flags_of = |id| self.value(id).as_local().map_or(Flags::empty(), |id| self.c.ed[id].flags);
+        let is_arithmetic = |node: &rules::Node| match node.kind {
+            Kind::Match(word, ..) => {
+                matches!(word.shape(), Shape::Float(_)) && !matches!(word, Word::FNeg | Word::FAbs)
+            }
+            _ => false,
+        };
+        let mut licences = flags_of(0) & (Flags::REASSOC | Flags::ARCP | Flags::CONTRACT | Flags::AFN);
+        for (id, _) in (0..).zip(self.nodes).filter(|(_, node)| is_arithmetic(node)) {
+            licences &= flags_of(id);
+        }
+        if id == self.entry.result && !matches!(word, Word::FDiv | Word::CopySign) {
+            licences |= flags_of(0) & Flags::NSZ;
+        }
+        licences
+    }
+
     fn instruction(&mut self, id: NodeId, word: Word, flags: u16, ty: Type, mut args: SmallVec<[Value; 4]>) -> Value {
         let op = match word {
+            _ if word.is_half() => return view::build_half(self.c.builder(), word, ty, &args),
             Word::ZResize => return self.c.builder().resize(Op::ZExt, args[0], ty),
             Word::SResize => return self.c.builder().resize(Op::SExt, args[0], ty),
             Word::ICmp | Word::FCmp => {
@@ -105,8 +128,10 @@ impl Attempt<'_, '_, '_, '_> {
         };
         let is_plain_choice = word == Word::Select && !self.scalar(id).is_float();
         let flags = if is_plain_choice { 0 } else { flags };
+        let licences =
+            if word.flags() & flag::NSZ == 0 || is_plain_choice { Flags::empty() } else { self.licences(id, word) };
         if let Some(op) = op {
-            return self.c.builder().emit(op, view::ir_flags(flags), ty, &args);
+            return self.c.builder().emit(op, view::ir_flags(flags) | licences, ty, &args);
         }
         if matches!(word, Word::Abs | Word::Ctlz | Word::Cttz) {
             args.push(Value::bool(flags != 0));
@@ -119,7 +144,7 @@ impl Attempt<'_, '_, '_, '_> {
         if let Some(call) = call.as_local()
             && self.c.ed.inst_capacity() > first_new
         {
-            self.c.ed.set_flags(call, view::ir_flags(flags & !flag::NSW));
+            self.c.ed.set_flags(call, view::ir_flags(flags & !flag::NSW) | licences);
         }
         call
     }

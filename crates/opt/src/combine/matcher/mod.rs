@@ -7,6 +7,7 @@ mod ask;
 mod attempt;
 mod build;
 mod evaluate;
+mod imagine;
 #[cfg(test)]
 mod tests;
 mod user;
@@ -145,7 +146,7 @@ impl Combiner<'_, '_> {
     fn fill_operands(&mut self, position: Position) {
         let Slot { value, head, .. } = self.positions.0[usize::from(position)];
         let (Some(op), Some(id)) = (rules::Op::ALL.get(usize::from(head)), value.as_local()) else { return };
-        let operands = &self.ed.operands(id)[usize::from(op.is_intrinsic())..];
+        let operands = view::inputs(self.ed, id, *op);
         let slots = &mut self.positions.0[usize::from(table::operand_position(position, 0))..][..3];
         for (slot, &operand) in slots.iter_mut().zip(operands) {
             *slot = Slot::new(self.ed, operand);

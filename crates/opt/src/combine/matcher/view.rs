@@ -1,10 +1,13 @@
 //! The IR in the words of the rule language, and back.
 
-use ir::{ApInt, Constant, Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Module, Op, Value, ValueKind};
+use ir::{
+    ApInt, Builder, Constant, Flags, FloatPredicate, InstId, IntPredicate, Intrinsic, Module, Op, Type, Value,
+    ValueKind,
+};
 use rules::table::{CONSTANT, Head, Literal, OPAQUE, POISON};
 use rules::{Op as Word, flag};
 
-use crate::Editor;
+use crate::{Cursor, Editor};
 
 /// A vector with more lanes than this must be a splat for a rule to read it.
 pub const MAX_LANES: usize = 256;
@@ -44,7 +47,7 @@ words! {
     intrinsics {
         UMin = Umin UMax = Umax SMin = Smin SMax = Smax Abs = Abs Ctpop = Ctpop Ctlz = Ctlz Cttz = Cttz
         Bswap = Bswap Bitreverse = Bitreverse Fshl = Fshl Fshr = Fshr
-        UAddSat = UaddSat SAddSat = SaddSat USubSat = UsubSat SSubSat = SsubSat UCmp = Ucmp SCmp = Scmp
+        UAddSat = UaddSat SAddSat = SaddSat USubSat = UsubSat SSubSat = SsubSat UShlSat = UshlSat SShlSat = SshlSat UCmp = Ucmp SCmp = Scmp
         FAbs = Fabs CopySign = Copysign MinNum = Minnum MaxNum = Maxnum Minimum = Minimum Maximum = Maximum
         Sqrt = Sqrt Fma = Fma Floor = Floor Ceil = Ceil FTrunc = Trunc Round = Round RoundEven = Roundeven
         Rint = Rint NearbyInt = Nearbyint
@@ -63,14 +66,36 @@ pub fn head(ed: &Editor, value: Value) -> Head {
 #[inline(always)]
 pub fn instruction_head(ed: &Editor, id: InstId) -> Head {
     let word = match ed[id].op {
-        Op::Call(_) | Op::Bitcast => closer_look(ed, id),
+        Op::Call(_) | Op::Bitcast | Op::ExtractValue => closer_look(ed, id),
         op => instruction_word(op),
     };
     word.map_or(OPAQUE, |word| word as Head)
 }
 
-/// The word for a call or a `bitcast`, if it works lane by lane.
+/// Each `with.overflow` intrinsic, and the words for its two halves.
+pub const HALVES: [(Intrinsic, [Word; 2]); 6] = [
+    (Intrinsic::UaddWithOverflow, [Word::CheckedAdd, Word::UAddOverflows]),
+    (Intrinsic::SaddWithOverflow, [Word::CheckedAdd, Word::SAddOverflows]),
+    (Intrinsic::UsubWithOverflow, [Word::CheckedSub, Word::USubOverflows]),
+    (Intrinsic::SsubWithOverflow, [Word::CheckedSub, Word::SSubOverflows]),
+    (Intrinsic::UmulWithOverflow, [Word::CheckedMul, Word::UMulOverflows]),
+    (Intrinsic::SmulWithOverflow, [Word::CheckedMul, Word::SMulOverflows]),
+];
+
+/// The values that a word reads, and perhaps more after them.
+#[inline]
+pub fn inputs<'e>(ed: &'e Editor, id: InstId, word: Word) -> &'e [Value] {
+    let reader = if word.is_half() { ed.operand(id, 0).as_local().unwrap_or(id) } else { id };
+    &ed.operands(reader)[usize::from(word.is_intrinsic())..]
+}
+
+/// The word for a call, a field of its result or a `bitcast`, if it works lane by lane.
 fn closer_look(ed: &Editor, id: InstId) -> Option<Word> {
+    if ed[id].op == Op::ExtractValue {
+        let intrinsic = ed.intrinsic(ed.operand(id, 0).as_local()?)?;
+        let (_, halves) = HALVES.iter().find(|(checked, _)| *checked == intrinsic)?;
+        return halves.get(ed.module.as_u64(ed.operand(id, 1))? as usize).copied();
+    }
     if let Op::Call(call) = ed[id].op {
         return if ed.call_site(call).bundles.is_empty() { intrinsic_word(ed.intrinsic(id)?) } else { None };
     }
@@ -196,4 +221,13 @@ pub fn comparison(word: Word, code: u8) -> Result<Op, bool> {
         outcomes => [Eq, Sgt, Sge, Slt, Sle, Ne][usize::from(outcomes) - 1],
     };
     Ok(Op::ICmp(if code & rules::predicate::U == 0 { signed } else { signed.unsigned() }))
+}
+
+/// A `with.overflow` intrinsic, and the field of it that a word names.
+pub fn build_half(b: Cursor, word: Word, ty: Type, args: &[Value]) -> Value {
+    let (intrinsic, halves) =
+        HALVES.into_iter().find(|(_, halves)| halves.contains(&word)).expect("the word is a half");
+    let number = b.ty(args[0]);
+    let pair = b.module().types.structure(&[number, b.with_lanes(args[0], Type::I1)], false);
+    b.op(Op::ExtractValue, ty, &[b.intrinsic(intrinsic, &[number], pair, args), b.i32((word == halves[1]).into())])
 }

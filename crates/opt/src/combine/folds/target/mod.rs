@@ -2,6 +2,7 @@
 //!
 //! They are known by name alone, so each fold checks the types that it relies on.
 
+mod neon;
 mod powerpc;
 mod x86;
 mod x86_arithmetic;
@@ -18,6 +19,9 @@ impl<'m> Combiner<'_, 'm> {
     }
 
     pub(super) fn simplify_target_intrinsic(&mut self, id: InstId) -> Option<Fold> {
+        if let Some(name) = self.callee_after(id, "llvm.aarch64.").or_else(|| self.callee_after(id, "llvm.arm.")) {
+            return self.simplify_neon(id, name);
+        }
         match self.callee_after(id, "llvm.ppc.") {
             Some(name) => self.simplify_powerpc(id, name),
             None => self.simplify_x86(id),

@@ -45,10 +45,37 @@ impl Combiner<'_, '_> {
             self.builder().store(stored, target, align);
             return self.erase("full-mask", id);
         }
+        if let (Intrinsic::MaskedScatter, Some(target), Some(scalar)) = (intrinsic, target, self.splat_scalar(value))
+            && having(true) != 0
+        {
+            self.builder().store(scalar, target, align);
+            return self.erase("scatter-to-one-place", id);
+        }
         let (active, idle) = (!having(false), !having(true));
         let changed = !lanes.is_empty()
             && (self.demand_lanes_of_operand(id, Call::arg_position(data), if writes { active } else { idle }, DEPTH)
                 || self.demand_lanes_of_operand(id, Call::arg_position(address), active, DEPTH));
         if changed { fold("demanded-lanes", id) } else { None }
+    }
+
+    /// A select on the mask of a load only chooses what the idle lanes hold.
+    pub(in super::super) fn select_of_masked(&mut self, id: InstId) -> Option<Fold> {
+        let [condition, if_true, if_false] = self.operands(id)?;
+        let suits = |&(loaded, other, truth): &(Value, Value, bool)| {
+            let Some(load) = loaded.as_local().filter(|&load| self.ed.use_count(load) == 1) else { return false };
+            if !matches!(self.ed.intrinsic(load), Some(Intrinsic::MaskedLoad | Intrinsic::MaskedGather))
+                || !other.is_constant()
+            {
+                return false;
+            }
+            let [_, mask, idle] = self.args(load).unwrap_or([other; 3]);
+            let is_refined = idle == other || self.module.is_undef_or_poison(idle) && self.ed.is_never_poison(other);
+            self.ed.implied(mask, true, condition) == Some(truth)
+                && (is_refined || self.ed.implied(condition, truth, mask) == Some(true))
+        };
+        let (loaded, other, _) = [(if_true, if_false, true), (if_false, if_true, false)].into_iter().find(suits)?;
+        self.ed.set_operand(loaded.as_local()?, Call::arg_position(2), other);
+        self.ed.weaken(loaded.as_local()?, crate::Change::Revalued);
+        fold("select-of-masked-load", loaded)
     }
 }

@@ -3,6 +3,7 @@
 mod bitcast;
 mod demanded_lanes;
 mod masked;
+mod rearrange;
 mod shuffle;
 
 use ir::{ApInt, Builder, Flags, Op, Type, Value};

@@ -60,7 +60,13 @@ impl Combiner<'_, '_> {
         if !shape.scalable && self.ed.known(index)?.umin >= shape.lanes.into() {
             return fold("lane-out-of-range", self.module.poison(ty));
         }
-        let lane = self.lane_index(index, shape.lanes)?;
+        let lane = match self.parts(vector, Op::ShuffleVector) {
+            Some([_, _, mask]) if self.module.is_zero(mask) => 0,
+            _ => self.lane_index(index, shape.lanes)?,
+        };
+        if vector.as_local().is_some_and(|call| self.ed.intrinsic(call) == Some(Intrinsic::Stepvector)) {
+            return fold("lane-of-steps", self.module.int(ty, lane.into()));
+        }
         match self.trace(vector, lane) {
             Source::Scalar(scalar) => fold("extract-of-insert", scalar),
             // The search has reached its cap. To go this far would only start another.
@@ -76,8 +82,12 @@ impl Combiner<'_, '_> {
 
     /// One lane of an operation is the operation on one lane, if that needs no more extractions than before.
     fn scalarise(&mut self, vector: Value, lane: u32, ty: Type) -> Option<Fold> {
-        let source = vector.as_local().filter(|&source| self.ed.use_count(source) == 1 && self.is_lanewise(source))?;
-        if self.ed[source].op == Op::Bitcast || self.extractions_for(source, lane, 2) > 1 {
+        let source = vector.as_local().filter(|&source| self.ed.use_count(source) == 1)?;
+        let is_offset = matches!(self.ed[source].op, Op::Gep(_));
+        if !is_offset && !self.is_lanewise(source)
+            || self.ed[source].op == Op::Bitcast
+            || self.extractions_for(source, lane, 2) > 1
+        {
             return None;
         }
         let mut inputs: Operands = self.ed.inputs(source).into();
@@ -148,6 +158,9 @@ impl Combiner<'_, '_> {
     }
 
     pub(in super::super) fn simplify_shuffle(&mut self, id: InstId) -> Option<Fold> {
+        if let Some(constant) = self.splat_scalar(id.into()).filter(|scalar| scalar.is_constant()) {
+            return fold("constant", self.module.splat(self.ed[id].ty, constant));
+        }
         let ([a, b], mask) = self.as_shuffle(id.into())?;
         let count = self.lanes_of(a)?;
         if a == b || a.is_constant() && !b.is_constant() {
@@ -159,6 +172,7 @@ impl Combiner<'_, '_> {
             .or_else(|| self.regroup(id))
             .or_else(|| self.blend_of_operations(id, [a, b], &mask))
             .or_else(|| self.shuffle_of_bitcast(id, a, &mask))
+            .or_else(|| self.shuffle_of_unary(id, [a, b], &mask))
             .or_else(|| self.demand_lanes_of_shared(id, a))
     }
 
@@ -280,6 +294,23 @@ impl Combiner<'_, '_> {
             vector = self.insert(vector, scalar, lane);
         }
         fold("fewer-insertions", vector)
+    }
+
+    /// A shuffle of two negations, or of two conversions that keep the size, is one of their operands.
+    fn shuffle_of_unary(&mut self, id: InstId, [a, b]: [Value; 2], mask: &[Option<u32>]) -> Option<Fold> {
+        let (first, op @ (Op::FNeg | Op::FpToSi | Op::FpToUi | Op::SiToFp | Op::UiToFp)) = self.ed.def(a)? else {
+            return None;
+        };
+        let ([x], [y], types) = (self.sole(a, op)?, self.sole(b, op)?, &self.module.types);
+        if self.ed.ty(x) != self.ed.ty(y)
+            || types.bits(self.ed.ty(x)) != types.bits(self.ed.ty(a))
+            || mask.len() > self.lanes_of(a)? as usize
+        {
+            return None;
+        }
+        let (flags, ty) = (self.ed[first].flags & self.ed[b.as_local()?].flags, self.ed[id].ty);
+        let shuffled = self.shuffle(x, Some(y), mask);
+        fold("shuffle-of-operations", self.builder().emit(op, flags, ty, &[shuffled]))
     }
 
     /// A blend of two operations with constants, or of an operation and its operand, is one operation.
@@ -409,16 +440,16 @@ impl Combiner<'_, '_> {
     pub(in super::super) fn simplify_reduction(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
         use Intrinsic::*;
         use ir::IntPredicate::{Eq, Ne};
-        let ([vector], ty) = (self.args(id)?, self.ed[id].ty);
+        let (&vector, ty, position) = (self.ed.args(id).last()?, self.ed[id].ty, self.ed.args(id).len() - 1);
         let count = self.lanes_of(vector)?;
-        if !ty.is_int() {
-            return None;
-        }
+        let ignores_order =
+            !matches!(intrinsic, VectorReduceFadd | VectorReduceFmul) || self.ed[id].flags.contains(ir::Flags::REASSOC);
         if let Some(([source, _], mask)) = self.as_shuffle(vector)
+            && ignores_order
             && self.ed.ty(source) == self.ed.ty(vector)
             && (0..count).all(|lane| mask.contains(&Some(lane)))
         {
-            self.ed.set_operand(id, Call::arg_position(0), source);
+            self.ed.set_operand(id, Call::arg_position(position), source);
             return fold("reduction-of-permutation", id);
         }
         let (extension, booleans) = match self.ed.def(vector) {
