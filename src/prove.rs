@@ -185,7 +185,8 @@ impl Prover {
             let open_before = proof.tests.len();
             for types in rules::prove::common_choices(&rule.parsed, bits) {
                 let name = rules::prove::describe(&rule.parsed, &types);
-                match rules::prove::prove_at(&rule.parsed, &types, solver, &mut record)? {
+                let settle = if proof.tests.is_empty() { rules::prove::prove_at } else { rules::prove::try_at };
+                match settle(&rule.parsed, &types, solver, &mut record)? {
                     Outcome::Proved if proof.types.contains(&name) => {}
                     Outcome::Proved => proof.types.push(name),
                     Outcome::Tested(count) => proof.tests.push((name, count)),

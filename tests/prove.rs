@@ -98,3 +98,30 @@ fn a_missing_solver_comes_with_advice() {
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("apt-get install z3"));
 }
+
+/// What `prove --thorough` prints, with this folder for its cache.
+fn prove_thoroughly(rules: &str, cache: &std::path::Path) -> (i32, String) {
+    let mut command = cargo_bin_cmd!("coldcast");
+    let output =
+        command.args(["prove", "--thorough", "-"]).env("XDG_CACHE_HOME", cache).write_stdin(rules).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn a_thorough_proof_reaches_the_widths_that_a_quick_one_does_not() {
+    let (rule, cache) = ("back: udiv (mul nuw x, y), y => x", tempfile::tempdir().unwrap());
+    assert_says(rule, 0, &["out of effort"]);
+    let (status, said) = prove_thoroughly(rule, cache.path());
+    assert!(status == 0 && said.ends_with(" i32 i64\nproved 1 of 1 rules, 1 at 32 bits, 1 at 64 bits\n"), "{said}");
+    assert_eq!(prove_thoroughly(rule, cache.path()), (status, said));
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn a_thorough_proof_refutes_what_is_wrong_only_when_wide() {
+    let rule = "back: udiv (mul nuw x:W, y), y => xor x, (W == 64 ? 1 : 0)";
+    assert_says(rule, 0, &["out of effort"]);
+    let (status, said) = prove_thoroughly(rule, tempfile::tempdir().unwrap().path());
+    assert!(status == 1 && said.contains("x = i64"), "{said}");
+}

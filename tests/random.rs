@@ -129,3 +129,30 @@ fn code_for_aarch64_gives_the_same_results() {
     search(Arithmetic, Target::Aarch64, &[Stage::Run(Shape::Whole, &["-O2", "--cpu=neoverse-n1"])], 1400..1450);
     search(Memory, Target::Aarch64, &[Stage::Run(Shape::Coroutine, &["-Os"])], 1400..1425);
 }
+
+/// The hand-written folds that the snippets must reach.
+const FOLDS: &str = "truth-table like-terms common-factor like-factors function-of-one-value joined-bit-tests joined-classes \
+    settled-class class-as-comparison class-beneath-sign demanded-classes arm-under-condition arms-agree side-under-condition \
+    regrouped-conditions regrouped-operands operation-of-selects operation-of-phis known-bits-here comparison-of-integer \
+    arithmetic-of-integers shuffle-of-operations demanded-bits";
+
+#[test]
+fn the_combiner_refines_snippets() {
+    let snippets = hunt::snippet::module(0..6000);
+    let mut opt = assert_cmd::cargo::cargo_bin_cmd!("coldcast");
+    let done =
+        opt.args(["opt", "-", "--passes=combine", "--verify-each", "--explain"]).write_stdin(&*snippets).assert();
+    let output = done.success().get_output().clone();
+    let refutations = hunt::snippet::refutations(&snippets, str::from_utf8(&output.stdout).unwrap()).unwrap();
+    assert!(refutations.is_empty(), "{}", refutations[0]);
+    let explanation = String::from_utf8(output.stderr).unwrap();
+    let unreached = Vec::from_iter(FOLDS.split(' ').filter(|&fold| !explanation.lines().any(|line| line == fold)));
+    assert!(unreached.is_empty(), "{unreached:?}");
+}
+
+#[test]
+fn the_judge_of_snippets_sees_a_wrong_answer() {
+    let function = |op: &str| format!("define i8 @s0(i8 %x) {{\n  %r = {op} i8 %x, 1\n  ret i8 %r\n}}\n");
+    let refutations = |before, after| hunt::snippet::refutations(&function(before), &function(after)).unwrap().len();
+    assert_eq!([refutations("add nsw", "add"), refutations("add", "add nsw"), refutations("add", "xor")], [0, 1, 1]);
+}

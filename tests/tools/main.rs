@@ -5,6 +5,7 @@ mod cc;
 mod features;
 mod lto;
 mod object_cache;
+mod user_rules;
 
 use std::fs;
 use std::os::unix::fs::symlink;

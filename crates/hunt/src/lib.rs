@@ -6,12 +6,15 @@
 
 mod arithmetic;
 mod coverage;
+mod dice;
+pub mod expansion;
 mod loops;
 mod memory;
 mod oracle;
 mod program;
 mod reshape;
 mod shrink;
+pub mod snippet;
 
 use std::ops::Range;
 use std::path::Path;

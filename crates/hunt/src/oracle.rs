@@ -44,8 +44,8 @@ impl Ending {
 
 /// A module that has been read and verified.
 pub struct Oracle {
-    module: Module,
-    bodies: Vec<Function>,
+    pub module: Module,
+    pub bodies: Vec<Function>,
 }
 
 impl Oracle {

@@ -180,6 +180,15 @@ fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
     })
 }
 
+/// Whether the suffix of a mathematical function's name stands for this type.
+fn is_float_of(name: &[u8], ty: Type) -> bool {
+    match name.last() {
+        _ if look_up_math(name).is_some() => ty == Type::DOUBLE,
+        Some(b'f') => ty == Type::FLOAT,
+        _ => ty.float_width().is_some_and(|width| width >= 64),
+    }
+}
+
 fn look_up_math(name: &[u8]) -> Option<(Library, &'static str)> {
     use Intrinsic::*;
     use Library::{Exact, Math};
@@ -223,7 +232,8 @@ impl<'m> Editor<'m> {
             b'i' => ty == Type::I32,
             b'a' => ty.is_int(),
             b'v' => ty == Type::VOID,
-            _ => ty == signature.result && if letter == b'n' { ty.is_int() } else { ty.is_float() },
+            b'n' => ty == signature.result && ty.is_int(),
+            _ => ty == signature.result && is_float_of(&callee.name, ty),
         };
         let letters = shape.trim_end_matches('*');
         let has = |kind| self.call_has(id, AttrSlot::Function, kind);

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::array::{PERIOD, encode};
-use super::dice::Dice;
 use super::function::{Function, Label, Type, Value};
 use super::{Kernel, PerRun, REPORT_BYTES, RUNS, runtime};
+use crate::dice::Dice;
 use crate::{Program, Target};
 
 /// The alignment of the buffer, and of each part of its results.

@@ -9,7 +9,6 @@ mod array;
 mod caller;
 mod control;
 mod counter;
-mod dice;
 mod expression;
 mod function;
 mod known;
@@ -21,11 +20,11 @@ mod straight;
 
 use self::array::{Array, Object, Touch};
 use self::caller::Caller;
-use self::dice::Dice;
 use self::function::{Function, Label, Type, Value};
 use self::known::Level;
 pub use self::shape::HINTS;
 use self::shape::Loop;
+use crate::dice::Dice;
 use crate::{Program, Target};
 
 /// How many inputs a program has.

@@ -281,6 +281,12 @@ impl Interpreter<'_> {
                 }
                 return Ok(self.module.aggregate(ty, &lanes));
             }
+            (Op::Select, _) if flags.intersects(Flags::NNAN | Flags::NINF) => {
+                // The flags speak of the chosen value alone, as those of a negation do of its operand.
+                let chosen = self.compute(folder, op, Flags::empty(), ty, operands)?;
+                let negated = self.compute(folder, Op::FNeg, flags, ty, &[chosen])?;
+                return self.compute(folder, Op::FNeg, Flags::empty(), ty, &[negated]);
+            }
             // The folder leaves an expression alone, as it might be poison. The interpreter's pointers are not.
             (Op::Freeze, &[value]) if is_defined(self.module, value) => return Ok(value),
             _ => {}

@@ -24,7 +24,7 @@ use encode::{Query, Reading};
 pub use record::Record;
 use solver::Answer;
 pub use solver::Solver;
-pub use thorough::{Outcome, prove_at};
+pub use thorough::{Outcome, prove_at, try_at};
 pub use widths::{Scalar, common_choices};
 
 use crate::{Class, Kind, Rule};

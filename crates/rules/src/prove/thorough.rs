@@ -14,10 +14,11 @@ use crate::{Func, Kind, NodeId, Op, Rule};
 
 /// The solvers' steps: for a second look, for the last one, and for cvc5.
 const MORE_EFFORT: u64 = EFFORT * 8;
-const MOST_EFFORT: u64 = EFFORT * 100;
+const MOST_EFFORT: u64 = EFFORT * 40;
 const CVC5_EFFORT: u64 = 300_000;
 /// How many values may be cut into cases at once.
 const MAX_SPLITS: usize = 2;
+const MAX_HARD_CASES: u32 = 20;
 
 #[derive(Debug)]
 pub enum Outcome {
@@ -28,22 +29,42 @@ pub enum Outcome {
 }
 
 pub fn prove_at(rule: &Rule, types: &[Scalar], solver: &mut Solver, record: &mut Record) -> io::Result<Outcome> {
-    let question = super::describe(rule, types);
+    settle(Attack { rule, types, solver, persists: true, cases_left: MAX_HARD_CASES }, record)
+}
+
+/// For types that are harder than some at which the rule is still open: a short try, and then the test.
+pub fn try_at(rule: &Rule, types: &[Scalar], solver: &mut Solver, record: &mut Record) -> io::Result<Outcome> {
+    settle(Attack { rule, types, solver, persists: false, cases_left: 0 }, record)
+}
+
+fn settle(mut attack: Attack, record: &mut Record) -> io::Result<Outcome> {
+    let question = super::describe(attack.rule, attack.types);
     if record.answer(&question) == Some(PROVED) {
         return Ok(Outcome::Proved);
     }
-    let given_up = |solver: &mut Solver| format!("{question} with {}", solver.versions());
+    let given_up = |attack: &mut Attack| format!("{question} {} with {}", attack.persists, attack.solver.versions());
     if record.answer(&question).is_some()
-        && let Some(Ok(count)) = record.answer(&given_up(solver)).map(str::parse)
+        && let Some(Ok(count)) = record.answer(&given_up(&mut attack)).map(str::parse)
     {
         return Ok(Outcome::Tested(count));
     }
-    let outcome = Attack { rule, types, solver }.run()?;
+    let t = std::time::Instant::now(); //TRACE
+    let outcome = attack.run()?;
+    if t.elapsed().as_secs_f32() > 0.7 {
+        eprintln!(
+            "{:.1} {}{} {question} {outcome:?} {}",
+            t.elapsed().as_secs_f32(),
+            attack.rule.name,
+            attack.rule.choice,
+            attack.solver.trace
+        );
+    }
+    attack.solver.trace.clear(); //TRACE
     match outcome {
         Outcome::Proved => record.keep(&question, PROVED),
         Outcome::Tested(count) => {
             record.keep(&question, "open");
-            record.keep(&given_up(solver), &count.to_string());
+            record.keep(&given_up(&mut attack), &count.to_string());
         }
         Outcome::Refuted(_) => {}
     }
@@ -54,6 +75,10 @@ struct Attack<'a> {
     rule: &'a Rule,
     types: &'a [Scalar],
     solver: &'a mut Solver,
+    /// Whether to go on when the first try fails.
+    persists: bool,
+    /// How many more times the first way to settle a case may fail.
+    cases_left: u32,
 }
 
 /// A value of the pattern, and the numbers that make a query simple.
@@ -67,7 +92,7 @@ impl Attack<'_> {
         let query = Query::new(self.rule, self.types, Reading::Exact);
         let script = query.refutation();
         let mut answer = self.solver.check(&script, EFFORT)?;
-        if answer == Answer::Unknown {
+        if answer == Answer::Unknown && self.persists {
             if self.rules_out_indirectly(&query, &script)? {
                 return Ok(Outcome::Proved);
             }
@@ -83,12 +108,13 @@ impl Attack<'_> {
     fn rules_out_indirectly(&mut self, query: &Query, script: &str) -> io::Result<bool> {
         if self.types.iter().any(|ty| matches!(ty, Scalar::Float(..))) {
             let abstracted = Query::new(self.rule, self.types, Reading::BySymmetry).refutation();
-            return Ok(abstracted != script && self.rules_out(Tactic::Bits, &abstracted, MOST_EFFORT / 2)?);
+            return Ok(abstracted != script && self.rules_out(Tactic::Bits, &abstracted, MOST_EFFORT)?);
         }
         let is_signed = self.leans_signed();
-        Ok(self.rules_out_in_integers(script, is_signed)?
-            || self.rules_out(Tactic::Polynomials, script, MORE_EFFORT)?
+        Ok(self.rules_out(Tactic::Polynomials, script, EFFORT)?
             || self.rules_out_by_cases(query, script, &self.splits())?
+            || self.rules_out_in_integers(script, is_signed)?
+            || self.rules_out(Tactic::Polynomials, script, MORE_EFFORT)?
             || self.rules_out_in_integers(script, !is_signed)?
             || self.cvc5_rules_out(script, is_signed)?)
     }
@@ -138,6 +164,10 @@ impl Attack<'_> {
                     settled_by = Some(index);
                     break;
                 }
+                if self.cases_left == 0 {
+                    return Ok(false);
+                }
+                self.cases_left -= 1;
             }
             let Some(index) = settled_by else { return Ok(false) };
             ways[..=index].rotate_right(1);

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use ir::interpret::{Interpreter, Stop};
 use ir::{ApInt, Function, Module, Value};
 use rules::prove::{Scalar, Solver};
-use rules::{Func, Rule};
+use rules::{Fact, Func, Kind, Rule};
 
 use self::instance::{Instance, random_constant};
 use super::{BUILT_IN, Candidates, RULE_FILES, Slot, evaluate};
@@ -107,6 +107,18 @@ fn no_two_files_share_a_name() {
     rules.sort_by(|a, b| (&a.name, &a.choice, a.span.start).cmp(&(&b.name, &b.choice, b.span.start)));
     for pair in rules.windows(2) {
         assert!(pair[0].name != pair[1].name || pair[0].span == pair[1].span, "two rules are called {}", pair[0].name);
+    }
+}
+
+/// An instruction that is only imagined has no place in the function, so the analyses cannot be asked about it.
+#[test]
+fn no_rule_asks_a_fact_about_its_root() {
+    for rule in built_in() {
+        let asks = |node: &rules::Node| match node.kind {
+            Kind::Ask(Fact::Width | Fact::Precision | Fact::IsVector | Fact::IsNative | Fact::WidthOk) => false,
+            kind => matches!(kind, Kind::Ask(_)) && node.arguments().contains(&0),
+        };
+        assert!(!rule.nodes.iter().any(asks), "{} asks about its root", rule.name);
     }
 }
 

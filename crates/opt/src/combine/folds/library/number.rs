@@ -32,6 +32,7 @@ impl Combiner<'_, '_> {
             Library::Toascii => Some(self.builder().and(x, module.int(ty, 127))),
             Library::Ffs => {
                 let b = self.builder();
+                let x = b.freeze(x);
                 let position = b.add(b.intrinsic(Intrinsic::Cttz, &[from], from, &[x, Value::TRUE]), b.like(x, 1));
                 Some(b.select(b.icmp_to(IntPredicate::Eq, x, 0), module.zero(ty), b.resize(Op::ZExt, position, ty)))
             }

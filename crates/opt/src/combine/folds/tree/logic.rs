@@ -50,6 +50,22 @@ enum Formula {
     Select(Box<[Self; 3]>),
 }
 
+impl Formula {
+    /// Whether it has this value right under a `not`, or elsewhere.
+    fn reads(&self, value: Value, is_negated: bool) -> bool {
+        match self {
+            &Self::Existing(own) => own == value && !is_negated,
+            Self::Constant(_) => false,
+            Self::Not(inner) => match **inner {
+                Self::Existing(own) => own == value && is_negated,
+                _ => inner.reads(value, is_negated),
+            },
+            Self::Binary(_, sides) => sides.iter().any(|side| side.reads(value, is_negated)),
+            Self::Select(parts) => parts.iter().any(|part| part.reads(value, is_negated)),
+        }
+    }
+}
+
 /// A formula, and how many instructions it adds.
 type Costed = (usize, Formula);
 
@@ -232,6 +248,10 @@ impl Tree<'_, '_, '_> {
             best = cheaper(best, inverse);
         }
         let (cost, formula) = best?;
+        // A comparison that is wanted both ways round cannot be inverted in place after all.
+        let is_wanted_both_ways = |&&leaf: &&Value| formula.reads(leaf, true) && formula.reads(leaf, false);
+        let cost =
+            cost + self.leaves.iter().filter(is_wanted_both_ways).filter(|&&leaf| self.inverts_in_place(leaf)).count();
         (cost < self.dying.len() + usize::from(drops_a_leaf)).then_some(formula)
     }
 

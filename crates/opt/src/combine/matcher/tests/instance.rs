@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use ir::{ApInt, DataLayout, Flags, Float, Function, FunctionHeader, Global, GlobalKind, InstId};
-use ir::{Id, IntPredicate, Intrinsic, Module, Op, Type, Value};
+use ir::{Builder, Id, IntPredicate, Intrinsic, Module, Op, Type, Value};
 use rules::{Class, Kind, NodeId, Op as Word, Rule, Shape, flag};
 
 use crate::combine::matcher::attempt::Attempt;
@@ -155,6 +155,11 @@ impl Generator<'_, '_> {
         let input = match self.rng.u32(..if self.rule.guard.is_some() { 14 } else { 100 }) {
             0 => self.emit(Op::Freeze, none, ty, &[param]),
             1 if self.c.module.types.scalar(ty).is_float() => self.emit(Op::FNeg, Flags::NNAN, ty, &[param]),
+            2..=4 if self.c.module.types.scalar(ty).is_float() => {
+                let is_less = self.c.builder().fcmp(ir::FloatPredicate::Olt, param, constant);
+                let other = self.constant(ty);
+                self.emit(Op::Select, none, ty, &[is_less, constant, other])
+            }
             _ if self.c.module.types.scalar(ty).is_float() => param,
             1..=3 => self.emit(Op::And, none, ty, &[param, constant]),
             4 => self.emit(Op::Or, none, ty, &[param, constant]),
@@ -183,6 +188,9 @@ impl Generator<'_, '_> {
         if takes_flags && self.rng.bool() {
             flags |= self.rng.u16(..) & word.flags() & !flag::NSZ;
         }
+        if word.is_half() {
+            return self.half(word, ty, &args);
+        }
         if let Some(intrinsic) = view::intrinsic(word) {
             let overloads = [ty, self.c.ed.ty(args[0])];
             let overloads = &overloads[..1 + usize::from(word.shape() == Shape::ThreeWay)];
@@ -203,6 +211,17 @@ impl Generator<'_, '_> {
             self.values[usize::from(node.args[2])] = Some(value);
         }
         value
+    }
+
+    /// One field of a `with.overflow` call, which for a result may be of either signedness.
+    fn half(&mut self, word: Word, ty: Type, args: &[Value]) -> Value {
+        let calls = Vec::from_iter(view::HALVES.into_iter().filter(|(_, halves)| halves.contains(&word)));
+        let ((intrinsic, [_, overflow]), types) = (pick(self.rng, &calls), &self.c.module.types);
+        let number = self.c.ed.ty(args[0]);
+        let pair = types.structure(&[number, types.with_scalar(number, Type::I1)], false);
+        let call = self.c.ed.call_intrinsic(self.c.at, intrinsic, &[number], pair, args);
+        let field = self.c.module.int(Type::I32, (word == overflow).into());
+        self.emit(Op::ExtractValue, Flags::empty(), ty, &[call.into(), field])
     }
 
     /// Gives each constant and predicate that the pattern computes the value that it must have, if it can.
@@ -251,7 +270,8 @@ impl Generator<'_, '_> {
             }
             let value = if ty.is_vector() { module.aggregate(ty, &lanes) } else { lanes[0] };
             let operand = rule.nodes[user].args.iter().position(|&arg| arg == unknown).unwrap();
-            self.c.ed.set_operand(instruction, operand + usize::from(word.is_intrinsic()), value);
+            let reader = reader(self.c.ed, instruction, word);
+            self.c.ed.set_operand(reader, operand + usize::from(word.is_intrinsic()), value);
             self.values[usize::from(unknown)] = Some(value);
         }
         true
@@ -262,6 +282,7 @@ impl Generator<'_, '_> {
         let ed = &mut *self.c.ed;
         for (node, value) in self.rule.nodes.iter().zip(&self.values) {
             let (Kind::Match(word, ..), Some(id)) = (node.kind, value.and_then(Value::as_local)) else { continue };
+            let id = reader(ed, id, word);
             let first = usize::from(word.is_intrinsic() || word == Word::Select);
             if self.rng.bool() || !word.commutes() && word != Word::Select || ed.operand(id, first + 1).is_constant() {
                 continue;
@@ -278,6 +299,11 @@ impl Generator<'_, '_> {
             ed.set_operand(id, first + 1, a);
         }
     }
+}
+
+/// The instruction that has a word's operands.
+fn reader(ed: &Editor, id: InstId, word: Word) -> InstId {
+    if word.is_half() { ed.operand(id, 0).as_local().unwrap() } else { id }
 }
 
 fn comparison(word: Word, code: u8) -> Op {

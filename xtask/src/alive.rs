@@ -1,0 +1,108 @@
+//! `cargo xtask alive`
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process::command;
+
+/// How many snippets share a module.
+const BATCH: u64 = 200;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The first seed
+    #[arg(default_value_t = 0)]
+    first: u64,
+    /// How many snippets
+    #[arg(default_value_t = 1000)]
+    count: u64,
+    /// Alive2's `alive-tv`. Without it, only the interpreter judges
+    #[arg(long)]
+    alive_tv: Option<PathBuf>,
+    /// Judge the legaliser's expansions for this target, and no snippets
+    #[arg(long, value_name = "TRIPLE", requires = "alive_tv")]
+    expansions: Option<String>,
+    /// The command to test
+    #[arg(long, default_value = "target/release/coldcast")]
+    coldcast: PathBuf,
+}
+
+#[derive(Default)]
+struct Tally {
+    proved: usize,
+    undecided: usize,
+    refuted: usize,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (folder, mut tally) = (tempfile::tempdir()?, Tally::default());
+    let [before, after] = ["before.ll", "after.ll"].map(|name| folder.path().join(name));
+    let coldcast = &options.coldcast;
+    if let Some(triple) = &options.expansions {
+        fs::write(&before, hunt::expansion::module())?;
+        let mut compile = command!(coldcast, "compile", "-O0", "--print-after=legalize", "--target", triple, &before);
+        let listing = said(compile.arg("-o").arg(&after))?;
+        let (module, left_out) = hunt::expansion::as_module(&listing);
+        fs::write(&after, module)?;
+        println!("{left_out} functions call what Alive2 does not know");
+        said(&mut command!(coldcast, "opt", "--passes=always-inline", &after, "-o", &after))?;
+        ask_alive(options, &before, &after, &mut tally)?;
+    } else {
+        let end = options.first + options.count;
+        for start in (options.first..end).step_by(BATCH as usize) {
+            let snippets = hunt::snippet::module(start..end.min(start + BATCH));
+            fs::write(&before, &snippets)?;
+            if let Err(failure) =
+                said(&mut command!(coldcast, "opt", "--passes=combine", "--verify-each", &before, "-o", &after))
+            {
+                let failure = failure.to_string();
+                let culprit = snippets.split("\n\n").find(|snippet| {
+                    snippet.split(['@', '(']).nth(1).is_some_and(|name| failure.contains(&format!("@{name}\n")))
+                });
+                println!("{failure}{}", culprit.unwrap_or_default());
+                tally.refuted += 1;
+                continue;
+            }
+            for complaint in
+                hunt::snippet::refutations(&snippets, &fs::read_to_string(&after)?).map_err(anyhow::Error::msg)?
+            {
+                println!("{complaint}");
+                tally.refuted += 1;
+            }
+            ask_alive(options, &before, &after, &mut tally)?;
+        }
+    }
+    let Tally { proved, undecided, refuted } = tally;
+    println!("{refuted} refuted; Alive2 proved {proved} and left {undecided} undecided");
+    ensure!(refuted == 0, "some functions are wrong");
+    Ok(())
+}
+
+/// What a command that must succeed has written to standard error.
+fn said(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    let text = String::from_utf8_lossy(&output.stderr).into_owned();
+    ensure!(output.status.success(), "{command:?} failed: {text}");
+    Ok(text)
+}
+
+fn ask_alive(options: &Options, before: &Path, after: &Path, tally: &mut Tally) -> Result<()> {
+    let Some(alive_tv) = &options.alive_tv else { return Ok(()) };
+    let output = command!(alive_tv, "--smt-to=300", before, after).output().context("cannot start Alive2")?;
+    let report = String::from_utf8_lossy(&output.stdout);
+    ensure!(report.contains("Summary:"), "Alive2 stopped: {}", String::from_utf8_lossy(&output.stderr));
+    for verdict in report.split(&"-".repeat(40)).skip(1) {
+        if verdict.contains("seems to be correct") {
+            tally.proved += 1;
+        } else if verdict.contains("Example:") || verdict.contains("ERROR: Source is more defined") {
+            println!("{verdict}");
+            tally.refuted += 1;
+        } else {
+            tally.undecided += 1;
+        }
+    }
+    Ok(())
+}
