@@ -235,6 +235,10 @@ fn simplify_with_loops(f: &mut Session<'_, '_>) {
             simplify(f);
         }
     }
+    if f.combine_far() {
+        f.rerun(SimplifyCfg);
+        f.recombine();
+    }
     if loops::has_cycle(&mut f.ed) {
         optimize_loops(f);
     }

@@ -229,9 +229,15 @@ impl<'m> Session<'m, '_> {
         if self.is_combined {
             self.step(Pass::Combine, |ed, worker| worker.buffers.combine.run_touched(ed));
         } else {
-            self.run(Pass::Combine);
+            self.is_combined = true;
+            self.step(Pass::Combine, |ed, worker| worker.buffers.combine.run_near(ed));
         }
         true
+    }
+
+    /// Tries the folds that [`Self::recombine`] leaves out.
+    pub fn combine_far(&mut self) -> bool {
+        self.may_optimize && self.step(Pass::Combine, |ed, worker| worker.buffers.combine.run_far(ed))
     }
 
     pub fn inline(&mut self, callees: &impl Callees, policy: Policy) -> bool {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use ir::apint::low_mask;
-use ir::flow::DomTree;
+use super::guard::Dominators;
 use ir::{Float, FloatFormat, FloatPredicate, InstId, Intrinsic, Op, Value};
 
 use super::FloatClasses;
@@ -98,7 +98,7 @@ impl Editor<'_> {
     }
 
     /// Like [`Self::float_classes`], with what the branches and assumptions that guard `at` say of the value.
-    pub fn float_classes_at(&self, value: Value, at: InstId, dominators: &DomTree) -> FloatClasses {
+    pub fn float_classes_at(&self, value: Value, at: InstId, dominators: Dominators) -> FloatClasses {
         let mut classes = self.float_classes(value);
         self.for_each_guard(value, at, dominators, |condition, truth| {
             classes &= self.classes_given(value, condition, truth)

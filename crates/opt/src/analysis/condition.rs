@@ -100,10 +100,18 @@ impl Editor<'_> {
         if self.ty(condition) != self.ty(question) {
             return None;
         }
-        self.implied_within(condition, truth, question, IMPLIED_DEPTH)
+        self.implied_within::<true>(condition, truth, question, IMPLIED_DEPTH)
     }
 
-    fn implied_within(&self, condition: Value, truth: bool, question: Value, depth: u32) -> Option<bool> {
+    /// The same, more quickly: without working out what the condition says of values that it does not compare.
+    pub fn plainly_implied(&self, condition: Value, truth: bool, question: Value) -> Option<bool> {
+        if self.ty(condition) != self.ty(question) {
+            return None;
+        }
+        self.implied_within::<false>(condition, truth, question, IMPLIED_DEPTH)
+    }
+
+    fn implied_within<const BY_BITS: bool>(&self, condition: Value, truth: bool, question: Value, depth: u32) -> Option<bool> {
         if condition == question {
             return Some(truth);
         }
@@ -120,7 +128,7 @@ impl Editor<'_> {
             return by_order
                 .or_else(|| self.implied_by_interval(condition, truth, question))
                 .or_else(|| self.implied_by_bounds(holds, fact, wanted, asked))
-                .or_else(|| self.implied_by_bits(condition, truth, wanted, asked));
+                .or_else(|| if BY_BITS { self.implied_by_bits(condition, truth, wanted, asked) } else { None });
         }
         if let (Op::FCmp(_) | Op::Call(_), Op::FCmp(_) | Op::Call(_)) = (fact_op, asked_op) {
             return self
@@ -129,16 +137,16 @@ impl Editor<'_> {
         }
         let depth = depth.checked_sub(1)?;
         if let Some(inner) = self.as_not(condition) {
-            return self.implied_within(inner, !truth, question, depth);
+            return self.implied_within::<BY_BITS>(inner, !truth, question, depth);
         }
         if let Some(inner) = self.as_not(question) {
-            return self.implied_within(condition, truth, inner, depth).map(|answer| !answer);
+            return self.implied_within::<BY_BITS>(condition, truth, inner, depth).map(|answer| !answer);
         }
         let parts = self.conjuncts(condition, truth).into_iter().flatten();
-        parts.into_iter().find_map(|part| self.implied_within(part, truth, question, depth)).or_else(|| {
+        parts.into_iter().find_map(|part| self.implied_within::<BY_BITS>(part, truth, question, depth)).or_else(|| {
             [true, false].into_iter().find_map(|both| {
                 let answers =
-                    self.conjuncts(question, both)?.map(|part| self.implied_within(condition, truth, part, depth));
+                    self.conjuncts(question, both)?.map(|part| self.implied_within::<BY_BITS>(condition, truth, part, depth));
                 if answers.contains(&Some(!both)) { Some(!both) } else { (answers == [Some(both); 2]).then_some(both) }
             })
         })

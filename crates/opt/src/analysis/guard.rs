@@ -3,6 +3,8 @@
 //! A condition is read backwards, from its comparison down to the value. What that gives is carried forwards again
 //! through whatever is computed from the value.
 
+use std::ops::Deref;
+
 use ir::apint::low_mask;
 use ir::flow::DomTree;
 use ir::{Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
@@ -15,6 +17,9 @@ use crate::Editor;
 const MAX_SCAN: usize = 16;
 /// How many instructions a fact is carried through: the logic of a condition, or the arithmetic on a value.
 const DEPTH: u32 = 2;
+
+/// A dominator tree, which may not be computed until it is needed.
+pub type Dominators<'a> = &'a dyn Deref<Target = DomTree>;
 
 impl Editor<'_> {
     /// `known`, with what `condition` says of `value` when it has this truth.
@@ -105,11 +110,11 @@ impl Editor<'_> {
     }
 
     /// Like [`Self::known`], with what the branches and assumptions that guard `at` say of the value itself.
-    pub fn known_at(&self, value: Value, at: InstId, dominators: &DomTree) -> Option<Known> {
+    pub fn known_at(&self, value: Value, at: InstId, dominators: Dominators) -> Option<Known> {
         self.guarded(value, at, dominators).or_else(|| self.known(value))
     }
 
-    fn guarded(&self, value: Value, at: InstId, dominators: &DomTree) -> Option<Known> {
+    fn guarded(&self, value: Value, at: InstId, dominators: Dominators) -> Option<Known> {
         let mut learnt = None;
         self.for_each_guard(value, at, dominators, |condition, truth| {
             learnt = learnt.or_else(|| self.known(value)).map(|known| self.known_given(value, known, condition, truth));
@@ -118,7 +123,7 @@ impl Editor<'_> {
     }
 
     /// What is known of a value at `at`, if some guard speaks of it or of what it is computed from.
-    pub fn refined_at(&self, value: Value, at: InstId, dominators: &DomTree) -> Option<Known> {
+    pub fn refined_at(&self, value: Value, at: InstId, dominators: Dominators) -> Option<Known> {
         self.refined(value, DEPTH, &|part| self.guarded(part, at, dominators))
     }
 
@@ -167,13 +172,13 @@ impl Editor<'_> {
 
     /// Visits conditions that are `value` or closely depend on it, and whose truth is settled whenever `at` runs.
     #[inline]
-    pub fn for_each_guard(&self, value: Value, at: InstId, dominators: &DomTree, mut visit: impl FnMut(Value, bool)) {
+    pub fn for_each_guard(&self, value: Value, at: InstId, dominators: Dominators, mut visit: impl FnMut(Value, bool)) {
         if let Some(id) = value.as_local().filter(|&id| self.use_count(id) > 1) {
             self.find_guards(id, at, dominators, &mut visit);
         }
     }
 
-    fn find_guards(&self, value: InstId, at: InstId, dominators: &DomTree, visit: &mut dyn FnMut(Value, bool)) {
+    fn find_guards(&self, value: InstId, at: InstId, dominators: Dominators, visit: &mut dyn FnMut(Value, bool)) {
         let mut pending: SmallVec<[InstId; 8]> = smallvec![value];
         let mut budget = 2 * MAX_SCAN;
         while let Some(id) = pending.pop() {
@@ -203,11 +208,15 @@ impl Editor<'_> {
     }
 
     /// The truth that the condition of a branch or an assumption has whenever `at` runs.
-    fn truth_after(&self, guard: InstId, at: InstId, dominators: &DomTree) -> Option<bool> {
+    fn truth_after(&self, guard: InstId, at: InstId, dominators: Dominators) -> Option<bool> {
         let (source, block) = (self.block(guard), self.block(at));
         if let Some(branch) = self.as_branch(guard) {
-            let leads =
-                |target| target != source && self.predecessor_count(target) == 1 && dominators.dominates(target, block);
+            if source == block {
+                return None;
+            }
+            let leads = |target| {
+                self.predecessor_count(target) == 1 && (target == block || dominators.dominates(target, block))
+            };
             return [true, false].into_iter().find(|&truth| leads(branch.target(truth)));
         }
         if self.intrinsic(guard) != Some(Intrinsic::Assume) {

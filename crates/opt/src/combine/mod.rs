@@ -12,16 +12,15 @@ mod explain;
 mod folds;
 mod matcher;
 
-use std::sync::Arc;
 
-use ir::flow::DomTree;
 use ir::fold::Folder;
 use ir::print::Trace;
 use ir::{BlockId, Id, IdVec, InstId, Intrinsic, Module, Op, Value};
 
 use self::dead::DeadBlocks;
-use self::matcher::{Firings, Positions};
+use self::matcher::{Firings, Misfits, Positions};
 pub use self::matcher::{RULE_FILES, Referee, UserRules};
+use crate::editor::LazyDominators;
 use crate::{Cursor, Editor};
 
 /// Stops folds that undo each other, should there be any.
@@ -66,12 +65,23 @@ pub fn respelled(name: &'static str, id: InstId) -> Option<Fold> {
 enum Scope {
     Everything,
     Touched,
+    /// Those that a far fold applies to.
+    FarFolds,
+}
+
+/// Whether a run tries the far folds, which read whole trees of instructions and seldom find anything. Most code is
+/// combined many times, as it is inlined again and again, so the pipeline tries them only on what it is going to keep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Near,
+    Far,
 }
 
 /// The pass, with the buffers that it keeps from one function to the next.
 #[derive(Default)]
 pub struct Combine {
     positions: Positions,
+    misfits: Misfits,
     disturbed_blocks: IdVec<BlockId, bool>,
     /// Empty between runs.
     order: Vec<InstId>,
@@ -79,26 +89,38 @@ pub struct Combine {
 
 impl Combine {
     pub fn run(&mut self, ed: &mut Editor) {
-        self.start(ed).run(Scope::Everything);
+        self.start(ed, Reach::Far).run(Scope::Everything);
     }
 
-    /// Starts only from the editor's log, for a function that has been combined before.
+    /// Leaves out the far folds.
+    pub fn run_near(&mut self, ed: &mut Editor) {
+        self.start(ed, Reach::Near).run(Scope::Everything);
+    }
+
+    /// The same, starting only from the editor's log, for a function that has been combined before.
     pub fn run_touched(&mut self, ed: &mut Editor) {
         if !ed.touched().is_empty() {
-            self.start(ed).run(Scope::Touched);
+            self.start(ed, Reach::Near).run(Scope::Touched);
         }
     }
 
-    fn start<'a, 'm>(&'a mut self, ed: &'a mut Editor<'m>) -> Combiner<'a, 'm> {
+    /// Does what those two have left out.
+    pub fn run_far(&mut self, ed: &mut Editor) {
+        self.start(ed, Reach::Far).run(Scope::FarFolds);
+    }
+
+    fn start<'a, 'm>(&'a mut self, ed: &'a mut Editor<'m>, reach: Reach) -> Combiner<'a, 'm> {
         Combiner {
             module: ed.module,
             folder: ed.folder(),
             at: ed.terminator(ed.entry()),
             dead: DeadBlocks::default(),
             positions: &mut self.positions,
+            misfits: &mut self.misfits,
             disturbed_blocks: &mut self.disturbed_blocks,
             order: &mut self.order,
-            dominators: ed.dominators(),
+            dominators: ed.lazy_dominators(),
+            reach,
             firings: Firings::default(),
             trace: ed.is_explaining().then(|| Trace::new(ed)),
             ed,
@@ -114,19 +136,44 @@ pub struct Combiner<'a, 'm> {
     pub at: InstId,
     dead: DeadBlocks,
     positions: &'a mut Positions,
+    misfits: &'a mut Misfits,
     disturbed_blocks: &'a mut IdVec<BlockId, bool>,
     order: &'a mut Vec<InstId>,
     /// No fold changes it.
-    dominators: Arc<DomTree>,
+    dominators: LazyDominators,
+    reach: Reach,
     firings: Firings,
     trace: Option<Trace>,
 }
 
 /// The worklist.
 impl Combiner<'_, '_> {
-    fn run(&mut self, scope: Scope) {
+    fn run(mut self, scope: Scope) {
+        if scope == Scope::FarFolds {
+            self.try_far_folds();
+        }
+        if scope == Scope::Everything || !self.ed.touched().is_empty() {
+            self.seed(scope);
+            self.drain();
+        }
+        self.ed.keep_dominators(self.dominators);
+    }
+
+    /// What they change goes to the log.
+    fn try_far_folds(&mut self) {
+        for &block in self.ed.cfg().rpo() {
+            let mut next = self.ed.first(block);
+            while let Some(id) = next.filter(|_| self.ed.has_fuel()) {
+                next = self.ed.next(id);
+                if folds::may_fold_far(self.ed, id) && self.ed.use_count(id) > 0 && self.attempt(id, Self::fold_far) {
+                    self.ed.spend_fuel();
+                }
+            }
+        }
+    }
+
+    fn drain(&mut self) {
         let (mut folds, mut budget, capacity) = (0, usize::MAX, self.ed.inst_capacity());
-        self.seed(scope);
         while let Some(id) = self.ed.next_touched()
             && self.ed.has_fuel()
         {
@@ -222,10 +269,15 @@ impl Combiner<'_, '_> {
         if self.ed.erase_if_dead(id) {
             return true;
         }
+        self.attempt(id, Self::simplify)
+    }
+
+    #[inline]
+    fn attempt(&mut self, id: InstId, find: impl FnOnce(&mut Self, InstId) -> Option<Fold>) -> bool {
         self.at = id;
         let first_new = self.ed.inst_capacity();
         let before = self.spell(id);
-        let Some(fold) = self.simplify(id) else {
+        let Some(fold) = find(self, id) else {
             debug_assert_eq!(first_new, self.ed.inst_capacity(), "a fold that does not apply builds nothing");
             return false;
         };
@@ -257,6 +309,7 @@ impl Combiner<'_, '_> {
             .or_else(|| self.fold_before_rules(id))
             .or_else(|| self.apply_rules(id))
             .or_else(|| self.fold_after_rules(id))
+            .or_else(|| if self.reach == Reach::Far { self.fold_far(id) } else { None })
     }
 
     fn commit(&mut self, id: InstId, fold: Fold, first_new: usize) {

@@ -1,5 +1,7 @@
 //! Edits of the control flow that keep phis right, and the cached analyses of it.
 
+use std::cell::{Cell, OnceCell};
+use std::ops::Deref;
 use std::sync::Arc;
 
 use ir::flow::{Cfg, DomTree, LoopForest};
@@ -39,6 +41,28 @@ impl FlowCache {
     }
 }
 
+/// A dominator tree that is computed when it is first looked at.
+pub struct LazyDominators {
+    cfg: Arc<Cfg>,
+    block_capacity: usize,
+    /// An old tree, for its buffers.
+    spare: Cell<Option<Arc<DomTree>>>,
+    tree: OnceCell<Arc<DomTree>>,
+}
+
+impl Deref for LazyDominators {
+    type Target = DomTree;
+
+    #[inline]
+    fn deref(&self) -> &DomTree {
+        self.tree.get_or_init(|| {
+            let mut tree = self.spare.take().unwrap_or_default();
+            Arc::make_mut(&mut tree).compute(&self.cfg, self.block_capacity);
+            tree
+        })
+    }
+}
+
 /// Analyses, computed again only after an edge has changed. Each is a snapshot that a pass may hold while it edits:
 /// it knows nothing of newer blocks, but what it says of dominance stays true while edges are only removed.
 impl Editor<'_> {
@@ -51,6 +75,32 @@ impl Editor<'_> {
     pub fn dominators(&mut self) -> Arc<DomTree> {
         self.analyse(Known::Dominators);
         self.state.flow.dominators.clone()
+    }
+
+    /// For a pass that seldom needs the tree. [`Self::keep_dominators`] takes it back.
+    pub fn lazy_dominators(&mut self) -> LazyDominators {
+        let (cfg, flow) = (self.cfg(), &mut self.state.flow);
+        let (spare, tree) = if flow.known >= Known::Dominators {
+            (None, OnceCell::from(flow.dominators.clone()))
+        } else {
+            (Some(std::mem::take(&mut flow.dominators)), OnceCell::new())
+        };
+        LazyDominators { cfg, block_capacity: self.f.block_capacity(), spare: Cell::new(spare), tree }
+    }
+
+    pub fn keep_dominators(&mut self, lazy: LazyDominators) {
+        let flow = &mut self.state.flow;
+        if flow.known >= Known::Dominators {
+            return;
+        }
+        if let Some(tree) = lazy.tree.into_inner() {
+            flow.dominators = tree;
+            if flow.known == Known::Cfg && Arc::ptr_eq(&flow.cfg, &lazy.cfg) {
+                flow.known = Known::Dominators;
+            }
+        } else if let Some(spare) = lazy.spare.take() {
+            flow.dominators = spare;
+        }
     }
 
     pub fn loops(&mut self) -> Arc<LoopForest> {

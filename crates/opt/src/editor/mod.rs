@@ -24,6 +24,7 @@ use ir::{
 };
 use smallvec::SmallVec;
 
+pub(crate) use self::control::LazyDominators;
 pub use self::cursor::Cursor;
 pub use self::effects::{FrameUse, has_types};
 pub use self::operands::{case_position, case_target_position, target_position};

@@ -180,7 +180,7 @@ impl Facts {
             return ed.implied_of_floats(conditions, id);
         };
         let direct = facts.into_iter().find_map(|fact| match fact {
-            Fact::Condition(condition, truth) => ed.implied(condition, truth, id.into()),
+            Fact::Condition(condition, truth) => ed.plainly_implied(condition, truth, id.into()),
             Fact::Dereferenced if right == Value::NULL && predicate.is_equality() => {
                 Some(predicate == IntPredicate::Ne)
             }

@@ -53,7 +53,7 @@ impl Combiner<'_, '_> {
             _ if intrinsic.effects() == Effects::None => self
                 .known_constant(id)
                 .or_else(|| self.simplify_math(id, intrinsic))
-                .or_else(|| self.move_into_choices(id)),
+                .or_else(|| self.push_into_choice(id)),
             _ => None,
         }
     }
@@ -63,7 +63,7 @@ impl Combiner<'_, '_> {
             .or_else(|| self.settle_by_guards(id))
             .or_else(|| self.settle_by_order(id))
             .or_else(|| self.simplify_choices(id))
-            .or_else(|| self.move_into_choices(id))
+            .or_else(|| self.push_into_choice(id))
     }
 
     fn simplify_ordinary_call(&mut self, id: InstId) -> Option<Fold> {
@@ -223,7 +223,7 @@ impl Combiner<'_, '_> {
         if site.bundles.iter().any(|bundle| bundle.len > 0) {
             return None;
         }
-        let (dominators, mut is_known) = (&*self.dominators, condition == Value::TRUE);
+        let (dominators, mut is_known) = (&self.dominators, condition == Value::TRUE);
         self.ed.for_each_guard(condition, id, dominators, |guard, truth| is_known |= guard == condition && truth);
         if is_known {
             return self.erase("known-assumption", id);

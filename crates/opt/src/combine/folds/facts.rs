@@ -40,6 +40,20 @@ impl Combiner<'_, '_> {
         if changed == 0 { fold("known-bits-here", left) } else { None }
     }
 
+    /// Replaces a comparison that is settled by the guards of what its operands are computed from.
+    pub(super) fn settle_by_far_guards(&mut self, id: InstId) -> Option<Fold> {
+        let (ed, mut answer) = (&*self.ed, None);
+        for (inner, op) in ed.operands(id).iter().filter_map(|&side| ed.def(side)) {
+            let is_computed = op.is_binary() || matches!(op, Op::Trunc | Op::ZExt | Op::SExt) || ed.intrinsic(inner).is_some();
+            if is_computed && let Some(&first) = ed.inputs(inner).first() {
+                ed.for_each_guard(first, id, &self.dominators, |condition, truth| {
+                    answer = answer.or_else(|| ed.implied(condition, truth, id.into()));
+                });
+            }
+        }
+        fold("settled-comparison", Value::bool(answer?))
+    }
+
     /// The magnitude of a difference, or a three-way comparison, where a guard has compared the same two values.
     pub(super) fn settle_by_order(&mut self, id: InstId) -> Option<Fold> {
         let ([a, b], ty) = (self.args(id)?, self.ed[id].ty);
@@ -181,20 +195,11 @@ impl Combiner<'_, '_> {
     fn settled_by_guards(&self, id: InstId, predicate: IntPredicate, mut known: [Known; 2]) -> Option<bool> {
         let (mut answer, mut is_guarded) = (None, false);
         for (&side, known) in self.ed.operands(id).iter().zip(&mut known) {
-            let mut visit = |condition, truth| {
+            self.ed.for_each_guard(side, id, &self.dominators, |condition, truth| {
                 is_guarded = true;
                 *known = self.ed.known_given(side, *known, condition, truth);
-                answer = answer.or_else(|| self.ed.implied(condition, truth, id.into()));
-            };
-            self.ed.for_each_guard(side, id, &self.dominators, &mut visit);
-            if let Some((inner, op)) = self.ed.def(side)
-                && (op.is_binary()
-                    || matches!(op, Op::Trunc | Op::ZExt | Op::SExt)
-                    || self.ed.intrinsic(inner).is_some())
-                && let Some(&first) = self.ed.inputs(inner).first()
-            {
-                self.ed.for_each_guard(first, id, &self.dominators, &mut visit);
-            }
+                answer = answer.or_else(|| self.ed.plainly_implied(condition, truth, id.into()));
+            });
         }
         if is_guarded { answer.or_else(|| known[0].compare(predicate, &known[1])) } else { None }
     }
@@ -233,7 +238,7 @@ impl Combiner<'_, '_> {
         if condition.is_constant() || self.ed.has_one_use(condition) || self.ed.ty(condition) != Type::I1 {
             return None;
         }
-        let (dominators, mut answer) = (&*self.dominators, None);
+        let (dominators, mut answer) = (&self.dominators, None);
         self.ed.for_each_guard(condition, id, dominators, |guard, truth| {
             answer = answer.or_else(|| self.ed.implied(guard, truth, condition));
         });

@@ -28,6 +28,7 @@ use ir::view::Select;
 use ir::{ApInt, AttrListId, Builder, CallConv, Constant, Function, GlobalId, InstId, Op, Type, Value};
 
 use super::{Combiner, Fold, fold};
+use crate::Editor;
 
 impl Combiner<'_, '_> {
     /// The folds that see further than a rule would, and so go first.
@@ -100,23 +101,56 @@ impl Combiner<'_, '_> {
         match self.ed[id].op {
             Op::Call(_) | Op::Invoke(_) => self.simplify_call(id),
             Op::ICmp(predicate) if self.module.types.scalar(self.ed.ty(self.ed.lhs(id))).is_ptr() => {
-                self.compare_pointers(id, predicate).or_else(|| self.move_into_choices(id))
+                self.compare_pointers(id, predicate).or_else(|| self.push_into_choice(id))
             }
             Op::ICmp(predicate) => self
                 .relate_addresses(id)
                 .or_else(|| self.compare_packed_lanes(id, predicate))
-                .or_else(|| self.simplify_choices(id))
-                .or_else(|| self.move_into_choices(id))
+                .or_else(|| self.push_into_choice(id))
                 .or_else(|| self.compare_checked_sum(id, predicate))
-                .or_else(|| {
-                    if predicate.is_equality() { self.simplify_sum(id) } else { self.sharpen_comparison(id, predicate) }
-                })
+                .or_else(|| if predicate.is_equality() { None } else { self.sharpen_comparison(id, predicate) })
                 .or_else(|| self.demand_compared_bits(id, predicate)),
             Op::FCmp(predicate) => self
                 .settle_class_test(id)
                 .or_else(|| self.compare_converted(id, predicate))
                 .or_else(|| self.compare_canonical(id))
-                .or_else(|| self.move_into_choices(id)),
+                .or_else(|| self.push_into_choice(id)),
+            Op::And | Op::Or | Op::Xor if self.int_width(self.ed[id].ty) == Some(1) => {
+                self.invert_for_all_users(id).or_else(|| self.simplify_integer(id))
+            }
+            Op::Select if self.int_width(self.ed[id].ty) == Some(1) => self.invert_for_all_users(id),
+            Op::And | Op::Or | Op::Xor => self.simplify_integer(id).or_else(|| self.logic_of_bitcasts(id)),
+            Op::Sub => self.relate_addresses(id).or_else(|| self.simplify_integer(id)),
+            Op::Add | Op::Mul | Op::Shl | Op::LShr | Op::AShr => self.simplify_integer(id),
+            Op::Trunc => self.truncated_vector(id).or_else(|| self.simplify_integer(id)),
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::ZExt | Op::SExt | Op::UiToFp | Op::SiToFp => {
+                self.push_into_choice(id).or_else(|| self.strengthen(id))
+            }
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => self
+                .regroup_floats(id)
+                .or_else(|| if matches!(self.ed[id].op, Op::FMul | Op::FDiv) { self.join_functions(id) } else { None })
+                .or_else(|| self.arithmetic_of_converted(id))
+                .or_else(|| self.push_into_choice(id)),
+            Op::FpTrunc => self.narrow_function(id).or_else(|| self.push_into_choice(id)),
+            Op::Freeze => self.push_freeze(id),
+            Op::FNeg | Op::Gep(_) => self.push_into_choice(id),
+            op if op.is_binary() || op.is_cast() => self.push_into_choice(id),
+            _ => None,
+        }
+    }
+
+    fn simplify_integer(&mut self, id: InstId) -> Option<Fold> {
+        self.demand_bits(id).or_else(|| self.push_into_choice(id)).or_else(|| self.strengthen(id))
+    }
+
+    /// The folds that read a whole tree of instructions, or all the conditions that guard one.
+    pub(super) fn fold_far(&mut self, id: InstId) -> Option<Fold> {
+        let op = self.ed[id].op;
+        let found = match op {
+            Op::ICmp(predicate) => self
+                .settle_by_far_guards(id)
+                .or_else(|| self.simplify_choices(id))
+                .or_else(|| if predicate.is_equality() { self.simplify_sum(id) } else { None }),
             Op::And | Op::Or | Op::Xor | Op::Select if self.int_width(self.ed[id].ty) == Some(1) => {
                 self.simplify_boolean(id)
             }
@@ -124,62 +158,42 @@ impl Combiner<'_, '_> {
             Op::And | Op::Or | Op::Xor => self
                 .simplify_logic(id)
                 .or_else(|| self.settle_by_guards(id))
-                .or_else(|| self.simplify_integer(id))
+                .or_else(|| self.simplify_choices(id))
                 .or_else(|| self.regroup_operands(id))
-                .or_else(|| self.simplify_sum(id))
-                .or_else(|| self.logic_of_bitcasts(id)),
-            Op::Sub => {
-                self.relate_addresses(id).or_else(|| self.simplify_sum(id)).or_else(|| self.simplify_integer(id))
-            }
+                .or_else(|| self.simplify_sum(id)),
             Op::Add | Op::Mul => {
-                self.simplify_sum(id).or_else(|| self.simplify_integer(id)).or_else(|| self.regroup_operands(id))
+                self.simplify_sum(id).or_else(|| self.simplify_choices(id)).or_else(|| self.regroup_operands(id))
             }
-            Op::Shl => self.simplify_sum(id).or_else(|| self.simplify_integer(id)),
-            Op::LShr | Op::AShr => self.settle_by_guards(id).or_else(|| self.simplify_integer(id)),
-            Op::Trunc => {
-                self.truncated_vector(id).or_else(|| self.settle_by_guards(id)).or_else(|| self.simplify_integer(id))
-            }
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::ZExt | Op::SExt | Op::UiToFp | Op::SiToFp => {
-                self.move_into_choices(id).or_else(|| self.strengthen(id))
-            }
-            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => self
-                .regroup_floats(id)
-                .or_else(|| if matches!(self.ed[id].op, Op::FMul | Op::FDiv) { self.join_functions(id) } else { None })
-                .or_else(|| self.arithmetic_of_converted(id))
-                .or_else(|| self.move_into_choices(id)),
-            Op::FpTrunc => self.narrow_function(id).or_else(|| self.push_into_choice(id)),
-            Op::Freeze => self.push_freeze(id),
-            Op::FNeg | Op::Gep(_) => self.push_into_choice(id),
-            op if op.is_binary() || op.is_cast() => self.move_into_choices(id),
+            Op::Sub | Op::Shl => self.simplify_sum(id).or_else(|| self.simplify_choices(id)),
+            Op::LShr | Op::AShr => self.settle_by_guards(id).or_else(|| self.simplify_choices(id)),
+            Op::Trunc => self.settle_by_guards(id),
             _ => None,
+        };
+        if found.is_some() || matches!(op, Op::Select | Op::Trunc) || !may_fold_far(self.ed, id) {
+            return found;
         }
-    }
-
-    fn simplify_integer(&mut self, id: InstId) -> Option<Fold> {
-        self.demand_bits(id)
-            .or_else(|| if self.ed[id].op.is_binary() { self.simplify_choices(id) } else { None })
-            .or_else(|| self.move_into_choices(id))
-            .or_else(|| self.strengthen(id))
+        self.operation_of_selects(id).or_else(|| self.operation_of_phis(id))
     }
 
     fn simplify_boolean(&mut self, id: InstId) -> Option<Fold> {
-        let op = self.ed[id].op;
         self.simplify_logic(id)
-            .or_else(|| self.invert_for_all_users(id))
             .or_else(|| self.join_bit_tests(id))
             .or_else(|| self.join_class_tests(id))
-            .or_else(|| if op == Op::Select { self.simplify_choices(id) } else { self.simplify_integer(id) })
-            .or_else(|| match op {
+            .or_else(|| self.simplify_choices(id))
+            .or_else(|| match self.ed[id].op {
                 Op::Select => self.simplify_arms(id),
                 Op::Xor => self.regroup_operands(id),
                 _ => self.settle_other_side(id),
             })
             .or_else(|| self.regroup_conditions(id))
     }
+}
 
-    /// Moves an operation to the values that its operands choose from.
-    fn move_into_choices(&mut self, id: InstId) -> Option<Fold> {
-        self.push_into_choice(id).or_else(|| self.operation_of_selects(id)).or_else(|| self.operation_of_phis(id))
+pub(super) fn may_fold_far(ed: &Editor, id: InstId) -> bool {
+    match ed[id].op {
+        Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::Trunc => true,
+        Op::Call(_) => ed.propagates_poison(id, 0),
+        op => op.is_binary(),
     }
 }
 

@@ -14,6 +14,7 @@ const SINKING_DEPTH: u32 = 4;
 impl Attempt<'_, '_, '_, '_> {
     /// A fact whose answer is yes or no. One about a single value ignores the second.
     pub(super) fn confirms(&self, fact: Fact, [first, second]: [NodeId; 2]) -> bool {
+        self.has_looked_further.set(true);
         let (ed, x, y) = (&*self.c.ed, self.value(first), self.value(second));
         match fact {
             Fact::NonZero => self.c.known_here(x).is_some_and(|known| known.is_nonzero()),
@@ -38,8 +39,11 @@ impl Attempt<'_, '_, '_, '_> {
     /// A fact whose answer is a number of `width` bits.
     pub(super) fn measure(&self, fact: Fact, subject: NodeId, width: u32) -> ApInt {
         let count = |count: u32| ApInt::from_u64(width, count.into());
+        if fact == Fact::Width {
+            return count(self.width(subject));
+        }
+        self.has_looked_further.set(true);
         match fact {
-            Fact::Width => return count(self.width(subject)),
             Fact::Precision => {
                 return count(self.scalar(subject).float_format().map_or(0, |format| format.precision()));
             }

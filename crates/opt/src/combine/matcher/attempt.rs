@@ -1,5 +1,7 @@
 //! One try of one rule whose shape fits: everything that the tree has not tested, cheapest first.
 
+use std::cell::Cell;
+
 use ir::fold::MAX_WIDTH;
 use ir::{Type, Value};
 use rules::table::{Entry, Holes, MAX_TYPES, Position, Table, Variant};
@@ -25,6 +27,8 @@ pub(super) struct Attempt<'c, 'a, 'm, 't> {
     pub lanes: usize,
     /// The lane that constants are read from.
     pub lane: usize,
+    /// Whether its answer rests on more than the types, the predicates and the constants that were matched.
+    pub has_looked_further: Cell<bool>,
 }
 
 impl<'c, 'a, 'm, 't> Attempt<'c, 'a, 'm, 't> {
@@ -43,6 +47,7 @@ impl<'c, 'a, 'm, 't> Attempt<'c, 'a, 'm, 't> {
             root: c.ed.ty(c.positions[0]),
             lanes: 1,
             lane: 0,
+            has_looked_further: Cell::new(false),
             c,
         }
     }
@@ -61,6 +66,7 @@ impl<'c, 'a, 'm, 't> Attempt<'c, 'a, 'm, 't> {
                 return false;
             }
         }
+        self.has_looked_further.set(true);
         self.can_build(self.entry.result, self.root.is_vector())
     }
 

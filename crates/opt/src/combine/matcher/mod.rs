@@ -8,6 +8,7 @@ mod attempt;
 mod build;
 mod evaluate;
 mod imagine;
+mod misfit;
 #[cfg(test)]
 mod tests;
 mod user;
@@ -18,6 +19,8 @@ use rules::table::{self, Head, Position, Run, Step, Table, Test};
 use smallvec::SmallVec;
 
 use self::attempt::Attempt;
+use self::misfit::Misfit;
+pub(super) use self::misfit::Misfits;
 pub(super) use self::user::Firings;
 pub use self::user::{Referee, UserRules};
 use super::{Combiner, Fold, fold};
@@ -98,8 +101,21 @@ impl Combiner<'_, '_> {
     }
 
     fn apply_variant(&mut self, variant: u16) -> Option<Fold> {
+        let entry = &BUILT_IN.entries[usize::from(BUILT_IN.variants[usize::from(variant)].rule)];
+        let root = self.positions[0].as_local()?;
+        let is_flat = usize::from(entry.pattern_size) == 3 + usize::from(matches!(self.ed[root].op, ir::Op::ICmp(_)));
+        let misfit = if is_flat { Misfit::of(self.ed, variant, root) } else { None };
+        if misfit.is_some_and(|misfit| self.misfits.contains(misfit)) {
+            return None;
+        }
         let mut attempt = Attempt::new(self, &BUILT_IN, variant);
-        if !attempt.fits() || !attempt.pays() {
+        if !attempt.fits() {
+            if let Some(misfit) = misfit.filter(|_| !attempt.has_looked_further.get()) {
+                self.misfits.insert(misfit);
+            }
+            return None;
+        }
+        if !attempt.pays() {
             return None;
         }
         fold(BUILT_IN.name(attempt.entry), attempt.build_result())

@@ -12,7 +12,7 @@ use rules::{Fact, Func, Kind, Rule};
 
 use self::instance::{Instance, random_constant};
 use super::{BUILT_IN, Candidates, RULE_FILES, Slot, evaluate};
-use crate::combine::Combine;
+use crate::combine::{Combine, Reach};
 use crate::{Editor, EditorState};
 
 /// How often each rule is made to fire, unless that takes more than `TRIES` instances.
@@ -73,7 +73,7 @@ fn exercise(index: usize, rule: &Rule, combine: &mut Combine) -> usize {
             continue;
         };
         let before = Function::clone(&ed);
-        let mut combiner = combine.start(&mut ed);
+        let mut combiner = combine.start(&mut ed, Reach::Far);
         combiner.at = root;
         let mut variants = Candidates::new();
         combiner.find_candidates(&BUILT_IN, Slot::new(combiner.ed, root.into()), &mut variants);

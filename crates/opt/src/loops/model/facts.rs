@@ -77,7 +77,7 @@ impl Model<'_> {
         let Some(inst) = value.as_local().filter(|_| !is_known) else { return };
 
         let mut guards = SmallVec::<[Relation; 4]>::new();
-        ed.for_each_guard(value, self.this.entering(ed), self.this.tree, |condition, truth| {
+        ed.for_each_guard(value, self.this.entering(ed), &self.this.tree, |condition, truth| {
             guards.extend(relations(ed, condition, truth));
         });
         // Signs first, as they decide which atoms the rest is about, and last what only sharpens a bound.

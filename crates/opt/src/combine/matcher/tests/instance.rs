@@ -7,7 +7,7 @@ use rules::{Class, Kind, NodeId, Op as Word, Rule, Shape, flag};
 
 use crate::combine::matcher::attempt::Attempt;
 use crate::combine::matcher::{BUILT_IN, view};
-use crate::combine::{Combine, Combiner};
+use crate::combine::{Combine, Combiner, Reach};
 use crate::{Editor, EditorState};
 
 const WIDTHS: [u32; 20] = [1, 2, 2, 3, 3, 4, 4, 4, 5, 8, 8, 8, 16, 16, 24, 32, 64, 65, 128, 200];
@@ -97,7 +97,7 @@ impl<'m> Instance<'m> {
 
         let mut ed = Editor::open(module, f, EditorState::default());
         let values = vec![None; pattern.len()];
-        let mut builder = Generator { c: combine.start(&mut ed), rng, rule, types, values, inputs: Vec::new() };
+        let mut builder = Generator { c: combine.start(&mut ed, Reach::Far), rng, rule, types, values, inputs: Vec::new() };
         let root = builder.node(0);
         builder.c.ed.set_operand(ret, 0, root);
         if (is_mixed && ir::verify::function(module, builder.c.ed).is_err()) || !builder.solve_equations(index) {
