@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use ir::apint::low_mask;
 use super::guard::Dominators;
+use ir::apint::low_mask;
 use ir::{Float, FloatFormat, FloatPredicate, InstId, Intrinsic, Op, Value};
 
 use super::FloatClasses;

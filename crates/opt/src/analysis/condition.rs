@@ -111,7 +111,13 @@ impl Editor<'_> {
         self.implied_within::<false>(condition, truth, question, IMPLIED_DEPTH)
     }
 
-    fn implied_within<const BY_BITS: bool>(&self, condition: Value, truth: bool, question: Value, depth: u32) -> Option<bool> {
+    fn implied_within<const BY_BITS: bool>(
+        &self,
+        condition: Value,
+        truth: bool,
+        question: Value,
+        depth: u32,
+    ) -> Option<bool> {
         if condition == question {
             return Some(truth);
         }
@@ -145,8 +151,9 @@ impl Editor<'_> {
         let parts = self.conjuncts(condition, truth).into_iter().flatten();
         parts.into_iter().find_map(|part| self.implied_within::<BY_BITS>(part, truth, question, depth)).or_else(|| {
             [true, false].into_iter().find_map(|both| {
-                let answers =
-                    self.conjuncts(question, both)?.map(|part| self.implied_within::<BY_BITS>(condition, truth, part, depth));
+                let answers = self
+                    .conjuncts(question, both)?
+                    .map(|part| self.implied_within::<BY_BITS>(condition, truth, part, depth));
                 if answers.contains(&Some(!both)) { Some(!both) } else { (answers == [Some(both); 2]).then_some(both) }
             })
         })

@@ -18,7 +18,9 @@ use crate::memory::constant_step;
 
 /// The most lanes of a constant, or entries of a phi, that are visited.
 const MAX_PARTS: usize = 64;
-const CACHE_SLOTS: usize = 64;
+/// How far the values that a phi is given are followed.
+const PHI_DEPTH: u32 = 2;
+const CACHE_SLOTS: usize = 128;
 
 /// Recent answers. Any edit outdates them all: dropping one flag can change what is known far below it.
 #[derive(Default)]
@@ -120,6 +122,12 @@ impl<'m> Editor<'m> {
             return Some(entry.known);
         }
         let known = self.known_inst(id, width, depth).unwrap_or_else(|| Known::nothing(width));
+        // To look deeper would not tell more of these.
+        let depth = match self[id].op {
+            Op::Param | Op::Alloca(..) => DEPTH,
+            Op::Phi if depth > PHI_DEPTH => DEPTH,
+            _ => depth,
+        };
         slot.set(Entry { id: Some(id), depth, version: self.version(), known });
         Some(known)
     }
@@ -307,7 +315,7 @@ impl<'m> Editor<'m> {
         {
             return None;
         }
-        let depth = depth.min(2);
+        let depth = depth.min(PHI_DEPTH);
         if entries.entry_count() == 2 {
             let (a, b) = (entries.value(0), entries.value(1));
             for (start, next) in [(a, b), (b, a)] {

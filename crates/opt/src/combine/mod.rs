@@ -12,12 +12,12 @@ mod explain;
 mod folds;
 mod matcher;
 
-
 use ir::fold::Folder;
 use ir::print::Trace;
 use ir::{BlockId, Id, IdVec, InstId, Intrinsic, Module, Op, Value};
 
 use self::dead::DeadBlocks;
+use self::folds::RecentAccesses;
 use self::matcher::{Firings, Misfits, Positions};
 pub use self::matcher::{RULE_FILES, Referee, UserRules};
 use crate::editor::LazyDominators;
@@ -121,6 +121,7 @@ impl Combine {
             order: &mut self.order,
             dominators: ed.lazy_dominators(),
             reach,
+            recent_accesses: RecentAccesses::default(),
             firings: Firings::default(),
             trace: ed.is_explaining().then(|| Trace::new(ed)),
             ed,
@@ -142,6 +143,7 @@ pub struct Combiner<'a, 'm> {
     /// No fold changes it.
     dominators: LazyDominators,
     reach: Reach,
+    recent_accesses: RecentAccesses,
     firings: Firings,
     trace: Option<Trace>,
 }

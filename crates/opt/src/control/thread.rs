@@ -127,7 +127,8 @@ impl Arrival<'_, '_> {
             return Some(constant);
         }
         if ed[id].ty == Type::I1
-            && let Some(truth) = self.conditions().find_map(|(condition, truth)| ed.plainly_implied(condition, truth, value))
+            && let Some(truth) =
+                self.conditions().find_map(|(condition, truth)| ed.plainly_implied(condition, truth, value))
         {
             return Some(Value::bool(truth));
         }

@@ -1,7 +1,7 @@
 //! Tests a rule that has no proof at some types, on boundary and random values that meet its conditions.
 //!
-//! Each draw fixes all values of the pattern but at most one, which the solver chooses so that the rule applies and the
-//! pattern is not poison. With its values fixed, a query is only evaluated.
+//! Each draw fixes all values of the pattern but at most one, or but its constants, which the solver chooses so that the
+//! rule applies and the pattern is not poison. With its values fixed, a query is only evaluated.
 
 use std::io;
 
@@ -11,19 +11,23 @@ use super::encode::Query;
 use super::solver::Answer;
 use super::thorough::Outcome;
 use super::{EFFORT, Scalar, Solver};
+use crate::{Kind, Rule};
 
 const WANTED: usize = 100;
 const MAX_DRAWS: usize = 600;
 
-pub fn test(query: &Query, solver: &mut Solver) -> io::Result<Outcome> {
+pub fn test(rule: &Rule, query: &Query, solver: &mut Solver) -> io::Result<Outcome> {
     let (leaves, mut rng, mut held) = (query.leaves(), Rng::with_seed(1), 0);
     let (application, refutation) = (query.defined_application(), query.refutation());
     for _ in 0..MAX_DRAWS {
         // Half the time this is past the end, and none is left open.
         let open = rng.usize(..=2 * leaves.len());
         let mut script = application.clone();
-        for (_, &(node, ty)) in leaves.iter().enumerate().filter(|&(index, _)| index != open) {
-            script = query.pin(&script, node, draw(&mut rng, ty));
+        let solves_constants = rng.usize(..3) == 0;
+        for (index, &(node, ty)) in leaves.iter().enumerate() {
+            if index != open && !(solves_constants && rule.node(node).kind == Kind::Constant) {
+                script = query.pin(&script, node, draw(&mut rng, ty));
+            }
         }
         if solver.check(&script, EFFORT / 4)? != Answer::Sat {
             continue;

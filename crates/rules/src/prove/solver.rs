@@ -46,7 +46,6 @@ impl Tactic {
 pub struct Solver {
     z3: Option<Z3>,
     versions: Option<String>,
-    pub trace: String, //TRACE
 }
 
 struct Z3 {
@@ -110,18 +109,7 @@ impl Solver {
             _ => search,
         };
         let check = format!("(set-option :rlimit {effort})(check-sat-using {search})(set-option :rlimit 0)");
-        let t = std::time::Instant::now(); //TRACE
         let answer = z3.ask(&format!("(pop)(push)\n{script}{check}\n"))?;
-        if t.elapsed().as_secs_f32() > 0.25 {
-            self.trace += &format!(
-                " {}{}:{}:{:.1}",
-                ["B", "P", "I"][tactic as usize],
-                effort / 400000,
-                &answer[..3],
-                t.elapsed().as_secs_f32()
-            );
-        }
-        let z3 = self.z3()?; //TRACE
         // Some of its steps report in this way that the effort or the time has run out.
         if answer.starts_with("(error \"tactic failed") {
             self.forget();

@@ -1,9 +1,10 @@
 //! Proves a rule at one choice of types by every means there is, the cheapest first.
 //!
-//! The query is tried as bits, as polynomials, as integers, with float arithmetic left unknown, and then cut into a case
-//! for each shift amount and each power of two. Only the bits can show that a rule is wrong, since the others may lose
+//! The query is tried as bits, as polynomials, cut into a case for each shift amount and each power of two, as integers,
+//! and with float arithmetic left unknown. Only the bits can show that a rule is wrong, since the others may lose
 //! something. What is still open at the end is tested on values.
 
+use std::cmp::Reverse;
 use std::io;
 
 use super::arithmetic::int;
@@ -48,18 +49,7 @@ fn settle(mut attack: Attack, record: &mut Record) -> io::Result<Outcome> {
     {
         return Ok(Outcome::Tested(count));
     }
-    let t = std::time::Instant::now(); //TRACE
     let outcome = attack.run()?;
-    if t.elapsed().as_secs_f32() > 0.7 {
-        eprintln!(
-            "{:.1} {}{} {question} {outcome:?} {}",
-            t.elapsed().as_secs_f32(),
-            attack.rule.name,
-            attack.rule.choice,
-            attack.solver.trace
-        );
-    }
-    attack.solver.trace.clear(); //TRACE
     match outcome {
         Outcome::Proved => record.keep(&question, PROVED),
         Outcome::Tested(count) => {
@@ -101,7 +91,7 @@ impl Attack<'_> {
         match answer {
             Answer::Unsat { .. } => Ok(Outcome::Proved),
             Answer::Sat => query.counterexample(self.solver).map(Outcome::Refuted),
-            Answer::Unknown => sample::test(&query, self.solver),
+            Answer::Unknown => sample::test(self.rule, &query, self.solver),
         }
     }
 
@@ -175,7 +165,7 @@ impl Attack<'_> {
         Ok(true)
     }
 
-    /// The constants whose logarithm is taken, and the amounts of shifts.
+    /// The constants whose logarithm is taken, the amounts of shifts and the conditions of selects.
     fn splits(&self) -> Vec<Split> {
         let mut splits: Vec<Split> = Vec::new();
         for node in &self.rule.nodes {
@@ -184,18 +174,21 @@ impl Attack<'_> {
                 | Kind::Build(Op::Shl | Op::LShr | Op::AShr, ..)
                 | Kind::Apply(Func::Shl | Func::LShr | Func::AShr) => (node.args[1], true),
                 Kind::Match(Op::Fshl | Op::Fshr, ..) => (node.args[2], true),
+                Kind::Match(Op::Select, ..) => (node.args[0], true),
                 Kind::Apply(Func::Cttz) => (node.args[0], false),
                 _ => continue,
             };
             let leaf = self.rule.node(subject);
             if matches!(leaf.kind, Kind::Input | Kind::Constant) && splits.iter().all(|split| split.node != subject) {
-                let numbers = 0..u128::from(self.types[usize::from(leaf.ty)].bits());
+                let bits = self.types[usize::from(leaf.ty)].bits();
+                let numbers = 0..u128::from(if is_amount { bits.max(2) } else { bits });
                 splits.push(Split {
                     node: subject,
                     cases: numbers.map(|n| if is_amount { n } else { 1 << n }).collect(),
                 });
             }
         }
+        splits.sort_by_key(|split| Reverse(split.cases.len()));
         splits.truncate(MAX_SPLITS);
         splits
     }

@@ -59,11 +59,7 @@ impl Combiner<'_, '_> {
     }
 
     fn simplify_integer_call(&mut self, id: InstId) -> Option<Fold> {
-        self.known_constant(id)
-            .or_else(|| self.settle_by_guards(id))
-            .or_else(|| self.settle_by_order(id))
-            .or_else(|| self.simplify_choices(id))
-            .or_else(|| self.push_into_choice(id))
+        self.known_constant(id).or_else(|| self.push_into_choice(id))
     }
 
     fn simplify_ordinary_call(&mut self, id: InstId) -> Option<Fold> {

@@ -4,7 +4,7 @@ use ir::view::{Branch, Select};
 use ir::{Builder, Constant, Flags, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use crate::analysis::{FloatClasses, Known};
-use crate::combine::{Combiner, Fold, fold};
+use crate::combine::{Combiner, Fold, Reach, fold};
 
 impl Combiner<'_, '_> {
     /// Replaces an integer whose every bit is known.
@@ -16,7 +16,10 @@ impl Combiner<'_, '_> {
 
     /// What is known of a value where the visited instruction runs.
     pub(in crate::combine) fn known_here(&self, value: Value) -> Option<Known> {
-        self.ed.known_at(value, self.at, &self.dominators)
+        match self.reach {
+            Reach::Near => self.ed.known(value),
+            Reach::Far => self.ed.known_at(value, self.at, &self.dominators),
+        }
     }
 
     pub(in crate::combine) fn classes_here(&self, value: Value) -> FloatClasses {
@@ -44,7 +47,8 @@ impl Combiner<'_, '_> {
     pub(super) fn settle_by_far_guards(&mut self, id: InstId) -> Option<Fold> {
         let (ed, mut answer) = (&*self.ed, None);
         for (inner, op) in ed.operands(id).iter().filter_map(|&side| ed.def(side)) {
-            let is_computed = op.is_binary() || matches!(op, Op::Trunc | Op::ZExt | Op::SExt) || ed.intrinsic(inner).is_some();
+            let is_computed =
+                op.is_binary() || matches!(op, Op::Trunc | Op::ZExt | Op::SExt) || ed.intrinsic(inner).is_some();
             if is_computed && let Some(&first) = ed.inputs(inner).first() {
                 ed.for_each_guard(first, id, &self.dominators, |condition, truth| {
                     answer = answer.or_else(|| ed.implied(condition, truth, id.into()));

@@ -1,5 +1,8 @@
 //! Loads, stores and atomic operations, each seen with the few instructions before it in its block.
 
+use std::cell::Cell;
+
+use ir::Id;
 use ir::view::Store;
 use ir::{Access, Builder, Flags, InstId, Intrinsic, Op, Ordering, RmwOp, Type, Value};
 
@@ -21,6 +24,15 @@ pub(super) struct Span {
     size: u64,
 }
 
+/// An instruction in one version of its function, and what it accesses.
+type RecentAccess = ((InstId, u64), (Span, Value));
+
+/// Each access is looked at again by the next few, so what it reaches is kept until the next edit.
+#[derive(Default)]
+pub struct RecentAccesses([Cell<Option<RecentAccess>>; RECENT_ACCESSES]);
+
+const RECENT_ACCESSES: usize = 16;
+
 impl Combiner<'_, '_> {
     pub(super) fn span(&self, pointer: Value, size: u64) -> Span {
         let (base, offset) = self.base_and_offset(pointer);
@@ -29,8 +41,16 @@ impl Combiner<'_, '_> {
 
     /// The bytes that a load or a store reaches, and the value that they hold after it.
     fn accessed(&self, id: InstId) -> Option<(Span, Value)> {
+        let (slot, key) = (&self.recent_accesses.0[id.index() % RECENT_ACCESSES], (id, self.ed.version()));
+        if let Some((known, access)) = slot.get()
+            && known == key
+        {
+            return Some(access);
+        }
         let (value, pointer) = (self.ed.accessed_value(id), self.ed.accessed_pointer(id));
-        Some((self.span(pointer, crate::memory::access_size(self.ed, self.ed.ty(value))?), value))
+        let access = (self.span(pointer, crate::memory::access_size(self.ed, self.ed.ty(value))?), value);
+        slot.set(Some((key, access)));
+        Some(access)
     }
 
     /// How far into `outer` it is that `inner` starts, if it lies wholly within it.

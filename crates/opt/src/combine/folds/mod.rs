@@ -27,6 +27,7 @@ mod vector;
 use ir::view::Select;
 use ir::{ApInt, AttrListId, Builder, CallConv, Constant, Function, GlobalId, InstId, Op, Type, Value};
 
+pub(super) use self::memory::RecentAccesses;
 use super::{Combiner, Fold, fold};
 use crate::Editor;
 
@@ -166,10 +167,15 @@ impl Combiner<'_, '_> {
             }
             Op::Sub | Op::Shl => self.simplify_sum(id).or_else(|| self.simplify_choices(id)),
             Op::LShr | Op::AShr => self.settle_by_guards(id).or_else(|| self.simplify_choices(id)),
-            Op::Trunc => self.settle_by_guards(id),
+            Op::Trunc => return self.settle_by_guards(id),
+            Op::Call(_) if self.int_width(self.ed[id].ty).is_some() && may_fold_far(self.ed, id) => {
+                self.settle_by_guards(id).or_else(|| self.settle_by_order(id)).or_else(|| self.simplify_choices(id))
+            }
+            Op::SExt => return self.strengthen(id),
+            Op::SDiv | Op::SRem => self.strengthen(id),
             _ => None,
         };
-        if found.is_some() || matches!(op, Op::Select | Op::Trunc) || !may_fold_far(self.ed, id) {
+        if found.is_some() || op == Op::Select || !may_fold_far(self.ed, id) {
             return found;
         }
         self.operation_of_selects(id).or_else(|| self.operation_of_phis(id))
@@ -191,7 +197,7 @@ impl Combiner<'_, '_> {
 
 pub(super) fn may_fold_far(ed: &Editor, id: InstId) -> bool {
     match ed[id].op {
-        Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::Trunc => true,
+        Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::Trunc | Op::SExt => true,
         Op::Call(_) => ed.propagates_poison(id, 0),
         op => op.is_binary(),
     }

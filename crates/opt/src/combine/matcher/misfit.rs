@@ -22,7 +22,8 @@ impl Misfit {
     pub fn of(ed: &Editor, variant: u16, id: InstId) -> Option<Self> {
         let &[value, constant] = ed.operands(id) else { return None };
         let op = ed[id].op;
-        (!value.is_constant() && constant.as_small_int().is_some() && (op.is_binary() || matches!(op, Op::ICmp(_)))).then_some(Self(variant, op, constant))
+        (!value.is_constant() && constant.as_small_int().is_some() && (op.is_binary() || matches!(op, Op::ICmp(_))))
+            .then_some(Self(variant, op, constant))
     }
 
     #[inline]

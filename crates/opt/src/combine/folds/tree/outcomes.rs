@@ -144,6 +144,15 @@ impl Combiner<'_, '_> {
         if tree.nodes.len() < 2 || tree.nodes.last() != Some(&id) {
             return None;
         }
+        // One comparison that chooses between two other values is as simple as it gets.
+        let is_stranger = |&(value, _): &(Value, Outcomes)| !value.is_constant() && !tree.integers.contains(&value);
+        if tree.nodes.len() == 2
+            && root.cases.len() == 2
+            && root.cases.iter().any(is_stranger)
+            && tree.booleans.is_empty()
+        {
+            return None;
+        }
         let plan = tree.plan(id, root)?;
         let (nodes, mut kept) = (tree.nodes, Vec::new());
         let cost = plan.cost(&mut kept);

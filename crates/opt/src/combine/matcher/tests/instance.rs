@@ -97,7 +97,8 @@ impl<'m> Instance<'m> {
 
         let mut ed = Editor::open(module, f, EditorState::default());
         let values = vec![None; pattern.len()];
-        let mut builder = Generator { c: combine.start(&mut ed, Reach::Far), rng, rule, types, values, inputs: Vec::new() };
+        let mut builder =
+            Generator { c: combine.start(&mut ed, Reach::Far), rng, rule, types, values, inputs: Vec::new() };
         let root = builder.node(0);
         builder.c.ed.set_operand(ret, 0, root);
         if (is_mixed && ir::verify::function(module, builder.c.ed).is_err()) || !builder.solve_equations(index) {
