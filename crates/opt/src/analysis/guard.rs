@@ -195,9 +195,12 @@ impl Editor<'_> {
                     {
                         pending.push(user);
                     }
-                    Op::Add | Op::And | Op::Or | Op::Xor | Op::Trunc | Op::Shl | Op::LShr if id == value => {
+                    Op::Add | Op::And | Op::Or | Op::Xor | Op::Shl | Op::LShr
+                        if id == value && self.rhs(user).is_constant() =>
+                    {
                         pending.push(user)
                     }
+                    Op::Trunc if id == value => pending.push(user),
                     Op::Call(_) if id == value && self[id].ty.is_float() && self[user].ty == self[id].ty => {
                         pending.push(user)
                     }

@@ -15,6 +15,7 @@ mod matcher;
 use ir::fold::Folder;
 use ir::print::Trace;
 use ir::{BlockId, Id, IdVec, InstId, Intrinsic, Module, Op, Value};
+use rustc_hash::FxHashSet;
 
 use self::dead::DeadBlocks;
 use self::folds::RecentAccesses;
@@ -28,6 +29,8 @@ const FOLDS_PER_INSTRUCTION: usize = 16;
 const SPARE_FOLDS: usize = 1024;
 /// With more than one instruction in this many in the log, it is quicker to walk all blocks than to find theirs.
 const WALKED_SHARE: usize = 6;
+/// The most instructions in a function all of which is tried with the far folds.
+const SMALL_FUNCTION: usize = 48;
 
 /// What has made a fold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,12 +68,10 @@ pub fn respelled(name: &'static str, id: InstId) -> Option<Fold> {
 enum Scope {
     Everything,
     Touched,
-    /// Those that a far fold applies to.
-    FarFolds,
 }
 
 /// Whether a run tries the far folds, which read whole trees of instructions and seldom find anything. Most code is
-/// combined many times, as it is inlined again and again, so the pipeline tries them only on what it is going to keep.
+/// combined many times, as it is inlined again and again, so the pipeline tries them once, on what it keeps.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reach {
     Near,
@@ -104,9 +105,15 @@ impl Combine {
         }
     }
 
-    /// Does what those two have left out.
+    /// Does what those two have left out, where it counts.
     pub fn run_far(&mut self, ed: &mut Editor) {
-        self.start(ed, Reach::Far).run(Scope::FarFolds);
+        let blocks = hot_blocks(ed);
+        if blocks.is_empty() {
+            return;
+        }
+        let mut combiner = self.start(ed, Reach::Far);
+        combiner.try_far_folds(&blocks);
+        combiner.run(Scope::Touched);
     }
 
     fn start<'a, 'm>(&'a mut self, ed: &'a mut Editor<'m>, reach: Reach) -> Combiner<'a, 'm> {
@@ -151,9 +158,6 @@ pub struct Combiner<'a, 'm> {
 /// The worklist.
 impl Combiner<'_, '_> {
     fn run(mut self, scope: Scope) {
-        if scope == Scope::FarFolds {
-            self.try_far_folds();
-        }
         if scope == Scope::Everything || !self.ed.touched().is_empty() {
             self.seed(scope);
             self.drain();
@@ -162,8 +166,8 @@ impl Combiner<'_, '_> {
     }
 
     /// What they change goes to the log.
-    fn try_far_folds(&mut self) {
-        for &block in self.ed.cfg().rpo() {
+    fn try_far_folds(&mut self, blocks: &[BlockId]) {
+        for &block in blocks {
             let mut next = self.ed.first(block);
             while let Some(id) = next.filter(|_| self.ed.has_fuel()) {
                 next = self.ed.next(id);
@@ -376,4 +380,18 @@ impl<'m> Combiner<'_, 'm> {
     pub fn builder(&mut self) -> Cursor<'_, 'm> {
         self.ed.before(self.at)
     }
+}
+
+/// The blocks in which an instruction less is worth a long search: all of a small function, or else its innermost loops.
+fn hot_blocks(ed: &mut Editor) -> Vec<BlockId> {
+    if ed.all_insts().nth(SMALL_FUNCTION).is_none() {
+        return ed.cfg().rpo().to_vec();
+    }
+    if !crate::loops::has_cycle(ed) {
+        return Vec::new();
+    }
+    let forest = ed.loops();
+    let parents = FxHashSet::from_iter(forest.loops.iter().filter_map(|each| each.parent));
+    let innermost = forest.loops.ids().filter(|id| !parents.contains(id));
+    innermost.flat_map(|id| forest.blocks(id)).copied().collect()
 }

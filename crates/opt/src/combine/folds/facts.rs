@@ -30,6 +30,9 @@ impl Combiner<'_, '_> {
     pub(super) fn settle_by_guards(&mut self, id: InstId) -> Option<Fold> {
         let ir::Inst { op, ty, .. } = self.ed[id];
         self.int_width(ty)?;
+        if op == Op::Xor || op.is_binary() && !self.ed.rhs(id).is_constant() {
+            return None;
+        }
         if let Some(bits) = self.ed.refined_at(id.into(), id, &self.dominators)?.as_constant() {
             return fold("known-bits-here", self.int(ty, bits));
         }
@@ -198,7 +201,8 @@ impl Combiner<'_, '_> {
 
     fn settled_by_guards(&self, id: InstId, predicate: IntPredicate, mut known: [Known; 2]) -> Option<bool> {
         let (mut answer, mut is_guarded) = (None, false);
-        for (&side, known) in self.ed.operands(id).iter().zip(&mut known) {
+        let sides = if self.reach == Reach::Far { 2 } else { 1 };
+        for (&side, known) in self.ed.operands(id).iter().zip(&mut known).take(sides) {
             self.ed.for_each_guard(side, id, &self.dominators, |condition, truth| {
                 is_guarded = true;
                 *known = self.ed.known_given(side, *known, condition, truth);

@@ -31,7 +31,7 @@ impl Combiner<'_, '_> {
         self.drop_null(id, Call::arg_position(arg), Flags::INBOUNDS)
     }
 
-    #[inline]
+    #[inline(always)]
     fn drop_null(&mut self, user: InstId, index: usize, needed: Flags) -> Option<Fold> {
         let (at, pointer) = self.choice_of_null(user, index, needed)?;
         self.ed.set_operand(at.user, at.index, pointer);
@@ -39,7 +39,7 @@ impl Combiner<'_, '_> {
     }
 
     /// The use of such a choice, as an operand or as the base of an offset with these flags, and its other arm.
-    #[inline]
+    #[inline(always)]
     fn choice_of_null(&self, user: InstId, index: usize, needed: Flags) -> Option<(crate::Use, Value)> {
         let at = match self.ed.def(self.ed.operand(user, index))? {
             (_, Op::Select) => crate::Use { user, index },

@@ -264,7 +264,7 @@ impl Tree<'_, '_, '_> {
         let rows = |leaf: usize, value: bool| if value { COLUMNS[leaf] } else { !COLUMNS[leaf] };
         for (first, second) in (0..self.leaves.len()).flat_map(|first| (0..first).map(move |second| (first, second))) {
             for value in [true, false] {
-                if let Some(answer) = ed.implied(self.leaves[first], value, self.leaves[second]) {
+                if let Some(answer) = ed.plainly_implied(self.leaves[first], value, self.leaves[second]) {
                     possible &= !(rows(first, value) & rows(second, !answer));
                 }
             }

@@ -33,7 +33,10 @@ impl Combiner<'_, '_> {
         if has_choice && let Some(found) = self.simplify_outcomes(id) {
             return Some(found);
         }
-        let is_promising = has_choice || !self.ed[id].op.is_binary() || self.shifts_a_constant(self.ed.lhs(id), 2);
+        let is_promising = has_choice
+            || !self.ed[id].op.is_binary() && self.ed.inputs(id).last()?.is_constant()
+            || self.ed[id].op == Op::Select
+            || self.shifts_a_constant(self.ed.lhs(id), 2);
         if is_promising { self.simplify_pieces(id) } else { None }
     }
 

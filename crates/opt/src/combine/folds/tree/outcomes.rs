@@ -144,13 +144,7 @@ impl Combiner<'_, '_> {
         if tree.nodes.len() < 2 || tree.nodes.last() != Some(&id) {
             return None;
         }
-        // One comparison that chooses between two other values is as simple as it gets.
-        let is_stranger = |&(value, _): &(Value, Outcomes)| !value.is_constant() && !tree.integers.contains(&value);
-        if tree.nodes.len() == 2
-            && root.cases.len() == 2
-            && root.cases.iter().any(is_stranger)
-            && tree.booleans.is_empty()
-        {
+        if !tree.has_something_in_common() {
             return None;
         }
         let plan = tree.plan(id, root)?;
@@ -186,6 +180,15 @@ impl Combiner<'_, '_> {
 
 /// Reading the old tree.
 impl Tree<'_, '_, '_> {
+    /// Nothing can be saved unless two nodes speak of the same value, or of constants.
+    fn has_something_in_common(&self) -> bool {
+        let inputs = self.nodes.iter().flat_map(|&node| self.c.ed.inputs(node).iter().copied());
+        let inputs = SmallVec::<[Value; 16]>::from_iter(inputs);
+        let is_boolean = |value: Value| self.c.int_width(self.c.ed.ty(value)) == Some(1);
+        inputs.iter().filter(|&&input| input.is_constant() && !is_boolean(input)).count() > 1
+            || (1..inputs.len()).any(|index| !inputs[index].is_constant() && inputs[..index].contains(&inputs[index]))
+    }
+
     fn read(&mut self, value: Value, depth: u32) -> Node {
         let Some(id) = value.as_local() else { return Node::leaf(value) };
         if let Some(index) = self.nodes.iter().position(|&node| node == id) {

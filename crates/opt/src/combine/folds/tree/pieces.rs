@@ -74,7 +74,7 @@ impl Combiner<'_, '_> {
         self.list_nodes(id.into(), variable, &mut nodes);
         // The rules know all about a comparison of one sum, mask or extension.
         let is_familiar = nodes.len() == 2
-            && matches!((self.ed[nodes[0]].op, self.ed[id].op), (Op::Add | Op::ZExt | Op::SExt, Op::ICmp(_)));
+            && matches!((self.ed[nodes[0]].op, self.ed[id].op), (Op::Add | Op::And | Op::ZExt | Op::SExt, Op::ICmp(_)));
         if is_familiar || nodes.len() > MAX_NODES || ty.is_vector() != self.ed.ty(variable).is_vector() {
             return None;
         }
