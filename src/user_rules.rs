@@ -14,8 +14,11 @@ pub(crate) struct Rulebook {
     tables: rules::Tables,
     prover: Prover,
     /// For each rule. A thread that meets a rule waits for any other that is proving it.
-    settled: Vec<Mutex<HashMap<Vec<Scalar>, Result<bool, Error>>>>,
+    settled: Vec<Mutex<Settled>>,
 }
+
+/// For each choice of types, whether a rule is proved there, or why it is wrong.
+type Settled = HashMap<Vec<Scalar>, Result<bool, Error>>;
 
 impl Options {
     /// Has the optimiser apply these rules before its own, in place of any that were given earlier.

@@ -83,7 +83,7 @@ const CHOICES: &[Step] = &[
     (Int, "(zext|sext) $B $b to $I"),
     (
         Int,
-        "icmp $P $I $i, $i\nselect $B $t, $I $i, $I ($0|$C)\nselect $B $u, $I ($0|$i), $I $C\n(add|mul|or) $w $I $t, $u",
+        "icmp $P $I $i, $i\nselect $B $t, $I $i, $I ($0|$C)\nselect $B $u, $I ($0|$i), $I $C\n(add|mul|sub) $w $I $t, $u",
     ),
     (Bool, "icmp $E $I $i, $C\nselect $B $t, $I $i, $I $i\nicmp $P $I $t, $i\n(and|or) $B $t, $b"),
 ];

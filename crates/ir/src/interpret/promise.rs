@@ -12,6 +12,8 @@ pub(super) struct Promises {
     /// Half-open and wrapping. If there are any, the value lies in one of them.
     ranges: Vec<(ApInt, ApInt)>,
     nonnull: bool,
+    /// The classes that a float is not of, as bits.
+    excluded_classes: u64,
     align: Option<u64>,
     pub noundef: bool,
     dereferenceable: Option<u64>,
@@ -23,6 +25,7 @@ impl Promises {
         Self {
             ranges: attrs.range().map(|(lower, upper)| (lower.clone(), upper.clone())).into_iter().collect(),
             nonnull: attrs.has(AttrKind::NonNull),
+            excluded_classes: attrs.int(AttrKind::NoFpClass).unwrap_or(0),
             align: attrs.int(AttrKind::Align),
             noundef: attrs.has(AttrKind::NoUndef),
             dereferenceable: attrs.int(AttrKind::Dereferenceable),
@@ -52,7 +55,7 @@ impl Promises {
 
     /// The value, with poison in each lane that is not as promised.
     fn filter(&self, module: &Module, value: Value) -> Value {
-        if self.ranges.is_empty() && !self.nonnull && self.align.is_none() {
+        if self.ranges.is_empty() && !self.nonnull && self.align.is_none() && self.excluded_classes == 0 {
             return value;
         }
         let ty = module.type_of(value);
@@ -66,7 +69,7 @@ impl Promises {
         } else if let Some(Pointer { address, .. }) = Pointer::of(module, value) {
             !(self.nonnull && address == 0) && address.is_multiple_of(self.align.unwrap_or(1))
         } else {
-            true
+            module.as_float(value).is_none_or(|float| u64::from(float.class()) & self.excluded_classes == 0)
         };
         if holds { value } else { module.poison(ty) }
     }

@@ -32,7 +32,9 @@ impl Combiner<'_, '_> {
             return None;
         }
         let builder = self.builder();
-        fold("plain-long-product", builder.mul(builder.cast(extension, a, ty), builder.cast(extension, b, ty)))
+        let product = builder.mul(builder.cast(extension, a, ty), builder.cast(extension, b, ty));
+        self.ed.replace_uses(id, product);
+        self.erase("plain-long-product", id)
     }
 
     /// An index past the end of the table gives zero.
@@ -47,7 +49,9 @@ impl Combiner<'_, '_> {
             .iter()
             .map(|index| Some(index.as_ref().map_or(count, |index| index.at_most(count))))
             .collect();
-        fold("look-up-as-shuffle", self.shuffle(table, Some(self.module.zero(table_type)), &mask))
+        let shuffle = self.shuffle(table, Some(self.module.zero(table_type)), &mask);
+        self.ed.replace_uses(id, shuffle);
+        self.erase("look-up-as-shuffle", id)
     }
 
     /// A round starts with the `xor` of its data and its key.

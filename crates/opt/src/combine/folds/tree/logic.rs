@@ -346,12 +346,13 @@ impl Tree<'_, '_, '_> {
         if let Some(leaf) = COLUMNS.iter().position(|&column| column == truth) {
             return may_read(leaf, !0).then(|| self.leaves[leaf]);
         }
-        let has_promises = self.nodes.iter().any(|&node| !self.c.ed[node].flags.is_empty());
+        if self.is_boolean && self.nodes.iter().any(|&node| !self.c.ed[node].flags.is_empty()) {
+            return None;
+        }
         let suits = |&(node, table): &(&InstId, &Table)| {
             table.truth == truth
                 && !table.repeats
                 && !self.dying.contains(node)
-                && !(self.is_boolean && has_promises)
                 && (0..MAX_LEAVES).all(|leaf| {
                     table.reads[leaf] == 0 || support(truth) >> leaf & 1 != 0 && may_read(leaf, table.reads[leaf])
                 })

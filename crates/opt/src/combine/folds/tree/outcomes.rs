@@ -199,12 +199,12 @@ impl Tree<'_, '_, '_> {
         if depth > 0
             && !is_variable
             && let Some(node) = self.read_instruction(id, depth - 1)
+            && node.cases.len() <= MAX_CASES
+            && self.nodes.len() < MAX_NODES
         {
-            if node.cases.len() <= MAX_CASES && self.nodes.len() < MAX_NODES {
-                self.nodes.push(id);
-                self.meanings.push(node.clone());
-                return node;
-            }
+            self.nodes.push(id);
+            self.meanings.push(node.clone());
+            return node;
         }
         self.integers.truncate(marks.0);
         self.booleans.truncate(marks.1);
