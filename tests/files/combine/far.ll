@@ -87,3 +87,41 @@ define <vscale x 2 x i32> @reversed(<vscale x 2 x i32> %a, <vscale x 2 x i32> %b
   %r = sub <vscale x 2 x i32> %ra, %rb
   ret <vscale x 2 x i32> %r
 }
+
+define i32 @switch_on_a_flag(i1 %c) {
+entry:
+  br i1 %c, label %then, label %join
+
+then:
+  call void @use(ptr null)
+  br label %join
+
+join:
+  %flag = phi i32 [ 1, %then ], [ 0, %entry ]
+  switch i32 %flag, label %other [ i32 0, label %zero ]
+
+zero:
+  ret i32 5
+
+other:
+  ret i32 7
+}
+
+; A `float` is no `int`, but a `char` may be part of one.
+define i32 @past_another_type(ptr %p, ptr %q) {
+  store i32 1, ptr %p, !tbaa !3
+  store float 0.0, ptr %q, !tbaa !5
+  %first = load i32, ptr %p, !tbaa !3
+  store i8 0, ptr %q, !tbaa !6
+  %second = load i32, ptr %p, !tbaa !3
+  %r = add i32 %first, %second
+  ret i32 %r
+}
+
+!0 = !{!"root"}
+!1 = !{!"char", !0, i64 0}
+!2 = !{!"int", !1, i64 0}
+!3 = !{!2, !2, i64 0}
+!4 = !{!"float", !1, i64 0}
+!5 = !{!4, !4, i64 0}
+!6 = !{!1, !1, i64 0}

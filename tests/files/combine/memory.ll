@@ -102,3 +102,18 @@ declare void @llvm.masked.scatter.v2i32.v2p0(<2 x i32>, <2 x ptr>, <2 x i1>)
 !1 = !{!2, !2, i64 0}
 !2 = !{!"long", !3, i64 0}
 !3 = !{!"root"}
+
+; Nothing writes the first slot, and so nothing is in the second.
+define void @copies_of_padding(ptr %to) {
+  %padding = alloca [24 x i8]
+  %copy = alloca [24 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %copy, ptr %padding, i64 24, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %copy, i64 24, i1 false)
+  ret void
+}
+
+define void @volatile_copy_of_padding(ptr %to) {
+  %padding = alloca [24 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %padding, i64 24, i1 true)
+  ret void
+}

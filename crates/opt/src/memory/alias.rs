@@ -46,6 +46,11 @@ impl Location {
         Self { tag: ed.notes.attachment(id, MdKind::TBAA), ..Self::at(ed, pointer, access_size(ed, ty)) }
     }
 
+    /// Whether their tags keep them apart. Within one object, only offsets are trusted.
+    pub fn differs_in_type(&self, module: &ir::Module, other: &Self) -> bool {
+        self.object != other.object && self.tag.zip(other.tag).is_some_and(|(a, b)| !tbaa::may_alias(module, a, b))
+    }
+
     /// All that can be reached from the same pointer, before it too.
     pub fn whole_object(self) -> Self {
         Self { offset: self.offset.wrapping_sub(UNBOUNDED as i64), size: 2 * UNBOUNDED, ..self }

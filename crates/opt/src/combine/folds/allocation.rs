@@ -1,4 +1,4 @@
-//! Objects on the stack and on the heap that nothing reads, or that only repeat a constant.
+//! Objects on the stack and on the heap that nothing reads or nothing writes, or that only repeat a constant.
 
 use ir::attribute::AttrSlot;
 use ir::view::{Call, Store};
@@ -52,7 +52,9 @@ impl<'m> Combiner<'_, 'm> {
             self.ed.rewrite(id, array, Flags::empty(), &[self.module.int(Type::I32, 1)]);
             return fold("fixed-count", id);
         }
-        self.remove_unread(id, Family::Stack).or_else(|| self.use_constant_in_place(id, align))
+        self.remove_unread(id, Family::Stack)
+            .or_else(|| self.remove_unwritten(id))
+            .or_else(|| self.use_constant_in_place(id, align))
     }
 
     /// A call that allocates or frees.
@@ -76,7 +78,7 @@ impl<'m> Combiner<'_, 'm> {
         self.ed.args(call).get(marked.unwrap_or(0)).copied()
     }
 
-    /// Has the object behind a pointer looked at again, because it is losing a reader.
+    /// Has the object behind a pointer looked at again, because it is losing a reader or a writer.
     pub(super) fn revisit_object(&mut self, pointer: Value) {
         if let Some((object, Op::Alloca(..) | Op::Call(_))) = self.ed.def(self.origin(pointer)) {
             self.ed.touch(object);
@@ -162,6 +164,24 @@ impl<'m> Combiner<'_, 'm> {
             }
         }
         self.erase("unread-object", object)
+    }
+
+    /// Removes a slot that is only copied from, as is what remains of padding. What it is copied over may as well stay.
+    fn remove_unwritten(&mut self, slot: InstId) -> Option<Fold> {
+        use Intrinsic::*;
+        let users = self.all_users(slot, |crate::Use { user, index }| match self.ed.intrinsic(user) {
+            Some(LifetimeStart | LifetimeEnd) => true,
+            Some(Memcpy | Memmove) => index == Call::arg_position(Transfer::SOURCE) && !self.ed.is_volatile(user),
+            _ => false,
+        })?;
+        for user in users.into_iter().rev() {
+            let target = self.ed.args(user).get(Transfer::TARGET).copied();
+            self.ed.erase(user);
+            if let Some(target) = target {
+                self.revisit_object(target);
+            }
+        }
+        self.erase("unwritten-object", slot)
     }
 
     /// Whether a call does nothing with one of its operands but read through it.

@@ -8,8 +8,8 @@ use ir::{Access, Builder, Flags, InstId, Intrinsic, Op, Ordering, RmwOp, Type, V
 
 use super::preceding;
 use crate::Change;
-use crate::combine::{Combiner, Fold, fold};
-use crate::memory::{is_marker, keeps_type};
+use crate::combine::{Combiner, Fold, Reach, fold};
+use crate::memory::{Location, is_marker, keeps_type};
 
 /// How many instructions back a load or a store looks.
 const WINDOW: usize = 10;
@@ -147,6 +147,12 @@ impl Combiner<'_, '_> {
         fold("field-of-odd-load", b.emit(Op::Load(access), flags, ty, &[b.offset_in_bounds(pointer, offset.into())]))
     }
 
+    /// Whether `!tbaa` keeps two accesses apart. In the pipeline, this is left to `gvn`, which remembers the answers.
+    fn differ_in_type(&self, first: InstId, second: InstId) -> bool {
+        self.reach == Reach::Far
+            && Location::of(self.ed, first).differs_in_type(self.module, &Location::of(self.ed, second))
+    }
+
     fn forward_to_load(&mut self, id: InstId, access: Access) -> Option<Fold> {
         let ((wanted, _), ty) = (self.accessed(id)?, self.ed[id].ty);
         let mut source = None;
@@ -163,7 +169,10 @@ impl Combiner<'_, '_> {
                     } else if start == Some(0) && self.is_same_bits(self.ed.ty(value), ty) {
                         source = Some((earlier, value));
                         break;
-                    } else if value != earlier.into() && !self.are_disjoint(wanted, span) {
+                    } else if value != earlier.into()
+                        && !self.are_disjoint(wanted, span)
+                        && !self.differ_in_type(earlier, id)
+                    {
                         return None;
                     }
                 }

@@ -5,7 +5,7 @@ use ir::view::{Call, Select};
 use ir::{BlockId, Builder, Flags, InstId, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
-use crate::combine::{Combiner, Fold, fold};
+use crate::combine::{Combiner, Fold, Reach, fold};
 use crate::{Change, Use};
 
 /// The most phis that one fold looks at together.
@@ -121,25 +121,35 @@ impl Combiner<'_, '_> {
         }
         let (dominators, block) = (&*self.dominators, self.ed.block(phi));
         let branch = self.ed.terminator(dominators.idom(block)?);
-        let condition = self.ed.tested_value(branch).filter(|&tested| self.ed.ty(tested) == self.ed[phi].ty)?;
+        let (condition, ty) = (self.ed.tested_value(branch)?, self.ed[phi].ty);
+        let (zero, one) = (self.module.zero(ty), self.module.int(ty, 1));
+        // A switch sheds the extension again. In the pipeline, jump threading does better with the constants.
+        let is_extension = || {
+            self.reach == Reach::Far
+                && self.ed[branch].op == Op::CondBr
+                && self.ed.only_user(phi).is_some_and(|user| self.ed[user].op == Op::Switch)
+                && self.ed.incoming(phi).all(|(value, _)| value == zero || value == one)
+        };
+        if self.ed.ty(condition) != ty && !is_extension() {
+            return None;
+        }
         let mirrors = |flipped: bool| {
             self.ed.incoming(phi).all(|(value, source)| {
                 let target = match self.ed.as_branch(branch) {
-                    Some(branch) => Some(branch.target((value == Value::TRUE) != flipped)),
+                    Some(branch) => Some(branch.target((value == one) != flipped)),
                     None if flipped => None,
                     None => self.ed.cases(branch).take(MAX_ENTRIES).find(|&(case, _)| case == value).map(|(_, to)| to),
                 };
                 target.is_some_and(|target| self.edge_leads_to(dominators, branch, target, (source, block)))
             })
         };
-        if mirrors(false) {
+        let is_flipped = [false, true].into_iter().find(|&flipped| mirrors(flipped))?;
+        if !is_flipped && self.ed.ty(condition) == ty {
             return fold("phi-of-condition", condition);
         }
-        if !mirrors(true) {
-            return None;
-        }
         let top = self.ed.insertion_point(block)?;
-        fold("phi-of-condition", self.ed.before(top).not(condition))
+        let b = self.ed.before(top);
+        fold("phi-of-condition", b.resize(Op::ZExt, if is_flipped { b.not(condition) } else { condition }, ty))
     }
 
     /// Whether `edge` is only ever taken after the one edge from `branch` to `target`.
