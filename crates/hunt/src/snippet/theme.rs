@@ -81,11 +81,15 @@ const CHOICES: &[Step] = &[
     (Int, "select $B $b, $I $i, $I $i"),
     (Int, "call $I @llvm.(umin|umax|smin|smax)($I $i, $I ($i|$C))"),
     (Int, "(zext|sext) $B $b to $I"),
+    (Bool, "icmp $E $I $i, $C\nselect $B $t, $I $i, $I $i\nicmp $P $I $t, $i\n(and|or) $B $t, $b"),
+];
+
+const PAIRED_CHOICES: &[Step] = &[
+    (Int, "freeze $I $i\nicmp eq $I $t, $0\n(mul|and|shl|lshr) $I $u, ($i|$S)\nselect $B $u, $I $0, $I $t"),
     (
         Int,
-        "icmp $P $I $i, $i\nselect $B $t, $I $i, $I ($0|$C)\nselect $B $u, $I ($0|$i), $I $C\n(add|mul|sub) $w $I $t, $u",
+        "icmp $P $I $i, $i\nselect $B $t, $I ($0|$C), $I $i\nselect $B $u, $I $i, $I ($0|$C)\n(add|sub|mul|or) $I $t, $u",
     ),
-    (Bool, "icmp $E $I $i, $C\nselect $B $t, $I $i, $I $i\nicmp $P $I $t, $i\n(and|or) $B $t, $b"),
 ];
 
 const CHECKED: &[Step] = &[
@@ -110,6 +114,8 @@ const FLOATS: &[Step] = &[
     (Float, "(sitofp|uitofp) $I $i to $F"),
     (Float, "(sitofp|uitofp) $I $i to $F"),
     (Float, "(sitofp|uitofp) $I $i to $F\n(sitofp|uitofp) $I $i to $F\n(fadd|fsub|fmul) $F $t, $u"),
+    (Float, "lshr $I $i, $S\n(sitofp|uitofp) $I $t to $F\n(fadd|fmul) $F $t, $D"),
+    (Bool, "(sitofp|uitofp) $I $i to $F\nfcmp $Q $F $t, $D"),
     (Int, "(fptosi|fptoui) $F $f to $I"),
 ];
 
@@ -149,6 +155,7 @@ pub const THEMES: &[Theme] = &[
     theme(&[TESTS, CONDITIONS]),
     theme(&[BIT_TESTS, CONDITIONS]),
     theme(&[TESTS, CHOICES]),
+    theme(&[PAIRED_CHOICES, CHOICES, SUMS]),
     theme(&[BIT_TESTS, CHOICES, BITWISE, MASKS]),
     theme(&[CHECKED, TESTS, CHOICES, CONDITIONS]),
     theme(&[RARER, MASKS, SUMS, TESTS, CHOICES]),
