@@ -22,9 +22,9 @@ pub struct Options {
     /// Alive2's `alive-tv`. Without it, only the interpreter judges
     #[arg(long)]
     alive_tv: Option<PathBuf>,
-    /// Judge the legaliser's expansions for this target, and no snippets
-    #[arg(long, value_name = "TRIPLE", requires = "alive_tv")]
-    expansions: Option<String>,
+    /// Judge the legaliser's expansions for x86-64, and no snippets
+    #[arg(long, requires = "alive_tv")]
+    expansions: bool,
     /// The command to test
     #[arg(long, default_value = "target/release/coldcast")]
     coldcast: PathBuf,
@@ -41,9 +41,16 @@ pub fn run(options: &Options) -> Result<()> {
     let (folder, mut tally) = (tempfile::tempdir()?, Tally::default());
     let [before, after] = ["before.ll", "after.ll"].map(|name| folder.path().join(name));
     let coldcast = &options.coldcast;
-    if let Some(triple) = &options.expansions {
+    if options.expansions {
         fs::write(&before, hunt::expansion::module())?;
-        let mut compile = command!(coldcast, "compile", "-O0", "--print-after=legalize", "--target", triple, &before);
+        let mut compile = command!(
+            coldcast,
+            "compile",
+            "-O0",
+            "--print-after=legalize",
+            "--target=x86_64-unknown-linux-gnu",
+            &before
+        );
         let listing = said(compile.arg("-o").arg(&after))?;
         let (module, left_out) = hunt::expansion::as_module(&listing);
         fs::write(&after, module)?;

@@ -167,13 +167,12 @@ impl Combiner<'_, '_> {
 
     /// What they change goes to the log.
     fn try_far_folds(&mut self, blocks: &[BlockId]) {
-        for &block in blocks {
-            let mut next = self.ed.first(block);
-            while let Some(id) = next.filter(|_| self.ed.has_fuel()) {
-                next = self.ed.next(id);
-                if folds::may_fold_far(self.ed, id) && self.ed.use_count(id) > 0 && self.attempt(id, Self::fold_far) {
-                    self.ed.spend_fuel();
-                }
+        // A fold may erase instructions that come after its own, by way of a phi.
+        let insts = blocks.iter().flat_map(|&block| self.ed.insts(block));
+        for id in Vec::from_iter(insts.filter(|&id| folds::may_fold_far(self.ed, id))) {
+            let is_used = !self.ed.is_erased(id) && self.ed.use_count(id) > 0;
+            if is_used && self.ed.has_fuel() && self.attempt(id, Self::fold_far) {
+                self.ed.spend_fuel();
             }
         }
     }

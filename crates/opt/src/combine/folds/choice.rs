@@ -161,7 +161,10 @@ impl Combiner<'_, '_> {
         {
             return true;
         }
-        let Some((id, op)) = self.ed.def(value).filter(|_| depth > 0) else { return false };
+        if depth == 0 {
+            return false;
+        }
+        let Some((id, op)) = self.ed.def(value) else { return false };
         if !self.is_lanewise(id) && !matches!(op, Op::Gep(_)) {
             return false;
         }
@@ -226,7 +229,9 @@ impl Combiner<'_, '_> {
         for (first, second) in [(a, b), (b, a)] {
             let premise = self.premise(first, truth);
             let settled = self.under(&premise, second, DEPTH);
-            if let Some(bit) = self.ed.uniform_bits(settled).filter(|_| settled != second) {
+            if settled != second
+                && let Some(bit) = self.ed.uniform_bits(settled)
+            {
                 return fold("side-under-condition", if (bit == 1) == truth { first } else { self.int(ty, bit) });
             }
         }
@@ -268,7 +273,10 @@ impl Combiner<'_, '_> {
         let settled = self.int(ty, (!truth).into());
         let arms = |second: Value| if truth { [second, settled] } else { [settled, second] };
         for (position, inner) in sides.into_iter().enumerate() {
-            let Some(parts) = self.ed.conjuncts(inner, truth).filter(|_| self.ed.has_one_use(inner)) else { continue };
+            if !self.ed.has_one_use(inner) {
+                continue;
+            }
+            let Some(parts) = self.ed.conjuncts(inner, truth) else { continue };
             let (outer, is_inner_guarded) = (sides[1 - position], self.parts::<3>(inner, Op::Select).is_some());
             for (place, part) in parts.into_iter().enumerate() {
                 // What a select guards must stay behind its guard, or be joined with what was read in any case.
@@ -302,7 +310,10 @@ impl Combiner<'_, '_> {
         let (ir::Inst { op, ty, .. }, intrinsic) = (self.ed[id], self.ed.intrinsic(id));
         let &[left, right] = self.ed.inputs(id) else { return None };
         for (inner, outer) in [(left, right), (right, left)] {
-            let Some((nested, nested_op)) = self.ed.def(inner).filter(|_| self.ed.has_one_use(inner)) else { continue };
+            if !self.ed.has_one_use(inner) {
+                continue;
+            }
+            let Some((nested, nested_op)) = self.ed.def(inner) else { continue };
             let is_alike = if intrinsic.is_some() { self.ed.intrinsic(nested) == intrinsic } else { nested_op == op };
             // `disjoint` holds of every pair if it holds twice. No other flag holds of a part of the whole.
             let flags_hold = self.ed[id].flags.is_empty() || op == Op::Or && self.ed[nested].flags == self.ed[id].flags;

@@ -157,7 +157,10 @@ impl Combiner<'_, '_> {
     fn demand_classes(&mut self, user: InstId, index: usize, demanded: Classes, depth: u32) -> bool {
         let value = self.ed.operand(user, index);
         let ty = self.ed.ty(value);
-        let Some(format) = self.module.types.scalar(ty).float_format().filter(|_| !self.module.is_poison(value)) else {
+        if self.module.is_poison(value) {
+            return false;
+        }
+        let Some(format) = self.module.types.scalar(ty).float_format() else {
             return false;
         };
         let left = self.classes_here(value) & demanded;

@@ -165,7 +165,10 @@ impl Combiner<'_, '_> {
 
     fn logarithm_of_power(&mut self, id: InstId, logarithm: Intrinsic, value: Value) -> Option<Value> {
         let ir::Inst { ty, flags, .. } = self.ed[id];
-        let (inner, [x, y], _) = self.sole_call(value, Flags::FAST).filter(|_| flags.contains(Flags::FAST))?;
+        if !flags.contains(Flags::FAST) {
+            return None;
+        }
+        let (inner, [x, y], _) = self.sole_call(value, Flags::FAST)?;
         if let Intrinsic::Pow | Intrinsic::Powi = inner {
             if inner == Intrinsic::Powi && ty.is_vector() {
                 return None;

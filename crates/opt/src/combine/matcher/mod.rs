@@ -110,7 +110,9 @@ impl Combiner<'_, '_> {
         }
         let mut attempt = Attempt::new(self, &BUILT_IN, variant);
         if !attempt.fits() {
-            if let Some(misfit) = misfit.filter(|_| !attempt.has_looked_further.get()) {
+            if !attempt.has_looked_further.get()
+                && let Some(misfit) = misfit
+            {
                 self.misfits.insert(misfit);
             }
             return None;

@@ -99,7 +99,10 @@ impl Combiner<'_, '_> {
         if !self.ed.float_classes(value).intersects(FloatClasses::NEGATIVE - FloatClasses::ZERO) {
             return true;
         }
-        let Some((id, op)) = self.ed.def(value).filter(|_| depth > 0) else { return false };
+        if depth == 0 {
+            return false;
+        }
+        let Some((id, op)) = self.ed.def(value) else { return false };
         let is_sum = |term: Value| self.is_sum_of_squares(term, depth - 1);
         match (op, self.ed.intrinsic(id), self.ed.inputs(id)) {
             (Op::FMul, _, &[a, b]) => a == b,
@@ -125,7 +128,11 @@ impl Combiner<'_, '_> {
             (2..=36, _) => (unsigned, base as u32),
             _ => return None,
         };
-        let size = i128::from(u64::from_str_radix(digits, base).ok().filter(|_| !digits.starts_with('+'))?);
+        // Rust would take a second sign.
+        if digits.starts_with('+') {
+            return None;
+        }
+        let size = i128::from(u64::from_str_radix(digits, base).ok()?);
         let number = if signed.starts_with('-') { -size } else { size };
         let fits = if is_signed { (-1 << (width - 1)..1 << (width - 1)).contains(&number) } else { size >> width == 0 };
         if !fits || end != Value::NULL && !self.ed.is_nonzero(end) {

@@ -261,7 +261,10 @@ impl Tree<'_, '_, '_> {
             for &(b, second) in sides[sides.len() - 1].cases.iter().filter(|&&(_, second)| first & second != 0) {
                 let (values, outcomes) = (&[a, b][..inputs.len()], first & second);
                 if a.is_constant() && b.is_constant() || !self.compare(id, [a, b], outcomes, &mut node) {
-                    node.add(self.c.simplified_with(id, values).filter(|_| values != &inputs[..])?, outcomes);
+                    if values == &inputs[..] {
+                        return None;
+                    }
+                    node.add(self.c.simplified_with(id, values)?, outcomes);
                 }
             }
         }

@@ -91,7 +91,10 @@ impl Combiner<'_, '_> {
     /// The deepest value that this one can be followed from. A constant is its own.
     fn source_of(&self, value: Value, depth: u32) -> Source {
         let itself = Source { variable: value, has_few_values: false };
-        let Some((id, op)) = self.ed.def(value).filter(|_| depth > 0) else { return itself };
+        if depth == 0 {
+            return itself;
+        }
+        let Some((id, op)) = self.ed.def(value) else { return itself };
         if let Op::Load(_) = op {
             let Some(look_up) = as_look_up(self.ed, id) else { return itself };
             return Source { has_few_values: true, ..self.source_of(look_up.index, depth - 1) };
@@ -99,7 +102,10 @@ impl Combiner<'_, '_> {
         let is_followed = op.is_binary()
             || matches!(op, Op::ICmp(_) | Op::Select | Op::ZExt | Op::SExt | Op::Trunc)
             || op.call().is_some() && self.is_lanewise(id);
-        let Some(width) = width_of(self.ed, value).filter(|_| is_followed) else { return itself };
+        if !is_followed {
+            return itself;
+        }
+        let Some(width) = width_of(self.ed, value) else { return itself };
         let mut common: Option<Source> = None;
         for &input in self.ed.inputs(id).iter().filter(|input| !input.is_constant()) {
             let source = self.source_of(input, depth - 1);

@@ -74,8 +74,7 @@ impl Combiner<'_, '_> {
     /// Two blends that between them hold both operands in every lane, under an operation that commutes.
     pub(in super::super) fn operation_of_blends(&mut self, id: InstId) -> Option<Fold> {
         let &[left, right] = self.ed.inputs(id) else { return None };
-        let [a, b, _] =
-            self.parts(left, Op::ShuffleVector).filter(|_| self.parts::<3>(right, Op::ShuffleVector).is_some())?;
+        let ([a, b, _], [_, _, _]) = (self.parts(left, Op::ShuffleVector)?, self.parts(right, Op::ShuffleVector)?);
         if !self.commutes(id) || !self.is_lanewise(id) || self.ed.ty(a) != self.ed.ty(left) {
             return None;
         }
