@@ -1,9 +1,12 @@
 //! The calling conventions: AAPCS64 as LLVM has it, and those that differ from it only in a few registers.
+//!
+//! Apple's variant packs the arguments on the stack, puts all variadic ones there, and starts a wide integer at any register.
 
 use codegen::mir::{Implicit, Reg, RegSet};
 use codegen::select::{self, ArgumentLocation, Passing, ResultLocation};
 use ir::{Align, AttrKind, AttrSet, CallConv, Module, Type};
 use legalize::Group;
+use target::Target;
 
 use crate::registers::{GENERAL, LR, SCRATCH, SPARE, VECTOR, span, v, x};
 
@@ -34,6 +37,7 @@ pub struct Convention {
     pub pops: bool,
     /// Whether it is GHC's, which has registers for each type and no room on the stack.
     is_haskell: bool,
+    is_apples: bool,
 }
 
 pub const STANDARD: Convention = Convention {
@@ -42,11 +46,26 @@ pub const STANDARD: Convention = Convention {
     keeps_whole_vectors: false,
     pops: false,
     is_haskell: false,
+    is_apples: false,
 };
 
 impl Convention {
     #[inline]
-    pub fn of(conv: CallConv) -> Option<Self> {
+    pub fn of(target: Target, conv: CallConv) -> Option<Self> {
+        if !target.is_macos() {
+            return Self::of_any_system(conv);
+        }
+        // The functions that find C++'s thread-local variables keep nearly every register.
+        let nearly_all = STANDARD.preserved | span(x(1), x(8)) | span(x(10), x(14)) | VECTOR;
+        let convention = match conv {
+            CallConv::CXX_FAST_TLS => Self { preserved: nearly_all, ..STANDARD },
+            _ => Self::of_any_system(conv)?,
+        };
+        Some(Self { is_apples: true, ..convention })
+    }
+
+    #[inline]
+    fn of_any_system(conv: CallConv) -> Option<Self> {
         let most = STANDARD.preserved | span(x(9), x(15));
         Some(match conv {
             CallConv::C | CallConv::FAST | CallConv::COLD | CallConv::SWIFT => STANDARD,
@@ -81,6 +100,8 @@ impl select::Convention for Convention {
             stack_align: Align::covering(16),
             packed: 0,
             haskell_vectors: self.is_haskell.then_some([0; 3]),
+            is_apples: self.is_apples,
+            named: u32::MAX,
             unplaced: None,
         }
     }
@@ -111,6 +132,8 @@ impl select::Convention for Convention {
 
     fn can_return_for(&self, other: &Self) -> bool {
         (self.preserved, self.pops, self.is_haskell) == (other.preserved, other.pops, other.is_haskell)
+            // The epilogue would overwrite an argument in a register that it restores.
+            && !self.preserved.contains(x(1))
     }
 
     fn jump_register(&self, _: RegSet) -> Option<Reg> {
@@ -132,6 +155,9 @@ pub struct Arguments {
     packed: u32,
     /// In GHC's convention, how many of each kind of [`HASKELL_VECTORS`] are taken.
     haskell_vectors: Option<[u8; 3]>,
+    is_apples: bool,
+    /// In Apple's variant, how many arguments are still to come before the variadic ones.
+    named: u32,
     unplaced: Option<&'static str>,
 }
 
@@ -183,6 +209,25 @@ impl Arguments {
         Some(v(first + *taken - 1))
     }
 
+    /// Each has a word, or two. The members of an array share theirs.
+    #[cold]
+    fn next_variadic_for_apple(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing) {
+        let size = module.types.store_size(ty);
+        if let Some(group) = Group::of(attrs) {
+            self.push(0, attrs.int(AttrKind::AlignStack).unwrap_or(8).max(8));
+            self.packed = if let Group::Array(count) = group { count } else { 0 };
+        }
+        if self.packed > 0 {
+            self.packed -= 1;
+            return (self.push(size, size), Passing::Packed);
+        }
+        let is_narrow_float = matches!(ty, Type::HALF | Type::FLOAT);
+        if ty == Type::BFLOAT {
+            self.unplaced = Some("a `bfloat` among variadic arguments on macOS");
+        }
+        (self.push(size.max(8), size.max(8)), if is_narrow_float { Passing::Promoted } else { Passing::Value })
+    }
+
     /// An array is all in registers or all on the stack, and a wide integer starts at an even register.
     fn start_group(&mut self, group: Group, is_general: bool, align: u64) {
         let (taken, limit) = if is_general {
@@ -191,6 +236,7 @@ impl Arguments {
             (&mut self.vectors, ARGUMENT_REGISTERS)
         };
         match group {
+            Group::Integer if self.is_apples => *taken += u8::from(*taken + 1 == limit),
             Group::Integer => *taken += *taken % 2,
             Group::Array(count) if u32::from(*taken) + count > limit.into() => (*taken, self.packed) = (limit, count),
             Group::Array(_) => return,
@@ -203,10 +249,19 @@ impl Arguments {
 
 impl select::Arguments for Arguments {
     #[inline]
+    fn foresee<'m>(&mut self, _: impl Iterator<Item = (Type, &'m AttrSet)>, named: usize) {
+        self.named = named.try_into().unwrap_or(u32::MAX);
+    }
+
+    #[inline]
     fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing) {
         const SWIFT: u128 = AttrKind::mask(&[AttrKind::SwiftSelf, AttrKind::SwiftError]);
         const PLACING: u128 =
             AttrKind::mask(&[AttrKind::StructRet, AttrKind::Nest, AttrKind::ByVal, AttrKind::AlignStack]);
+        if self.is_apples && self.named == 0 && !attrs.has(AttrKind::ByVal) {
+            return self.next_variadic_for_apple(module, ty, attrs);
+        }
+        self.named = self.named.saturating_sub(1);
         if attrs.kinds() & SWIFT != 0 {
             return self.next_for_swift(ty, attrs);
         }
@@ -239,6 +294,9 @@ impl select::Arguments for Arguments {
         } else if !is_general && self.vectors < ARGUMENT_REGISTERS {
             self.vectors += 1;
             ArgumentLocation::Reg(v(self.vectors - 1))
+        } else if self.is_apples {
+            let size = module.types.store_size(ty);
+            return (self.push(size, size), Passing::Packed);
         } else if self.packed > 0 {
             self.packed -= 1;
             self.push(module.types.store_size(ty), 1)

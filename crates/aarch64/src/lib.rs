@@ -103,7 +103,8 @@ impl Isa for Scratch {
         let truncated = if selected.keeps_whole_vectors && b.needs.calls { VECTOR } else { RegSet::EMPTY };
         let kept = if selected.is_naked { RegSet::EMPTY } else { selected.preserved.with(FP).with(LR) };
         let saved = (written | selected.scratch | truncated) & kept;
-        frame.lay_out(b.needs, &b.mir.slots, saved, if selected.keeps_whole_vectors { 16 } else { 8 })?;
+        let vector_bytes = if selected.keeps_whole_vectors { 16 } else { 8 };
+        frame.lay_out(b.needs, &b.mir.slots, saved, vector_bytes, input.settings.target.is_macos().then_some(kept))?;
         selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(input.module, input.settings, frame))
     }
 

@@ -8,6 +8,7 @@ use legalize::{Capabilities, Expander, Handler, Overflow, TargetCall, VectorOp};
 
 use crate::abi::STANDARD;
 use crate::features::{self, Features};
+use crate::registers::PLATFORM;
 use crate::select::{is_register_access, vector};
 
 #[derive(Clone, Copy, Default)]
@@ -32,6 +33,9 @@ impl Processors {
         };
         if attribute_or(attrs, "use-soft-float", "") == b"true" {
             processor.features -= Features::NEON;
+        }
+        if settings.target.is_macos() {
+            processor.reserved = processor.reserved.with(PLATFORM);
         }
         // The routines are hidden in a static library, where the JIT cannot find them.
         if settings.in_memory {

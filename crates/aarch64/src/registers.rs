@@ -15,6 +15,8 @@ pub const fn v(number: u8) -> Reg {
 pub const SCRATCH: Reg = x(16);
 /// It is never allocated either. It holds the target of a tail call, and serves the loops that the encoder writes.
 pub const SPARE: Reg = x(17);
+/// Apple keeps it for the system.
+pub const PLATFORM: Reg = x(18);
 pub const FP: Reg = x(29);
 pub const LR: Reg = x(30);
 /// One number means either of these, as the instruction says. A copy takes it for the stack pointer.

@@ -11,8 +11,11 @@ pub struct Code {
     pub text: Fragment,
     /// Constants and jump tables.
     pub pool: Fragment,
-    /// The table that the personality routine reads. Empty if the function handles no exception.
+    /// The table that the personality routine reads. Empty if the function handles no exception, except on Windows, where the
+    /// unwinder's own is in it too.
     pub exceptions: Fragment,
+    /// On Windows, its entries in the list of functions.
+    pub ranges: Option<Box<Fragment>>,
     /// The personality routine, if inlining gave the function one that its header lacks.
     pub personality: Option<Value>,
     /// How its frame changes, if it is to have an entry in the unwind table.
@@ -106,6 +109,12 @@ pub struct Fragment {
 }
 
 impl Fragment {
+    pub fn append(&mut self, other: Self) {
+        let start = self.bytes.len() as u32;
+        self.bytes.extend(other.bytes);
+        self.references.extend(other.references.into_iter().map(|it| Reference { offset: start + it.offset, ..it }));
+    }
+
     /// Adds a field that is filled in once `referent` has an address.
     pub fn push_reference(&mut self, kind: RelocationKind, referent: Referent, addend: i64) {
         self.references.push(Reference { offset: self.bytes.len() as u32, kind, referent, addend });
@@ -127,6 +136,11 @@ pub enum Referent {
     Block(GlobalId, BlockId),
     /// The text of the function that holds the reference.
     Text,
-    /// Its pool.
+    /// Its pool, and its table of exceptions.
     Pool,
+    Exceptions,
+    /// Its personality routine, which has to be one that knows funclets or one that does not.
+    Personality {
+        has_funclets: bool,
+    },
 }

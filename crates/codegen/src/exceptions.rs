@@ -15,7 +15,7 @@ pub struct Guarded {
     pub start: u32,
     pub end: u32,
     pub pad: u32,
-    /// From [`Exceptions::action`].
+    /// From [`Exceptions::action`], or else the state of a call in a function with funclets.
     pub action: u32,
 }
 

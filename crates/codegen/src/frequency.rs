@@ -133,7 +133,7 @@ impl Frequencies {
 fn is_rare(module: &Module, f: &Function, id: InstId) -> bool {
     let is_cold = |attrs| module.attrs.function(attrs).has(AttrKind::Cold);
     match f[id].op {
-        Op::Unreachable | Op::LandingPad(_) | Op::Resume => true,
+        Op::Unreachable | Op::LandingPad(_) | Op::Resume | Op::CatchPad | Op::CleanupPad => true,
         Op::Call(call) | Op::Invoke(call) => {
             let callee = f.callee(id).and_then(|callee| module.global(callee).as_function());
             is_cold(f.call_site(call).attrs) || callee.is_some_and(|header| is_cold(header.attrs))

@@ -28,6 +28,7 @@ mod slots;
 pub mod stack_map;
 mod tails;
 pub mod trace;
+mod windows;
 
 pub use legalize::Unsupported;
 

@@ -17,7 +17,7 @@ use crate::policy::{Policy, Size};
 use crate::select::{Builder, Input, label};
 use crate::stack_map::StackMap;
 use crate::tails::merge_tails;
-use crate::{Code, Settings, Unsupported, unsupported};
+use crate::{Code, Settings, Unsupported, unsupported, windows};
 
 /// The time of a branch that an expansion adds, in the units of [`Isa::time`]. It is not predicted as well as a loop's own.
 const BRANCH_TIME: u32 = 3;
@@ -118,11 +118,15 @@ impl<T: Isa> Compiler for Pipeline<T> {
         layout.run(&mut b.mir, policy.optimize);
         if policy.optimize {
             if policy.size != Size::Any
+                && entry.funclets.is_none()
                 && merge_tails(&mut b.mir, |inst| may_merge(input, inst.origin), T::may_start_block)
             {
                 layout.run_in_full(&mut b.mir, true);
             }
             isa.polish(input, &mut b.mir);
+        }
+        if let Some(funclets) = entry.funclets {
+            windows::gather_funclets(&mut b.mir, funclets, &b.funclet_entries);
         }
         observer.finished(Stage::Layout, &|| b.mir.print(Some(module)));
 
@@ -135,6 +139,9 @@ impl<T: Isa> Compiler for Pipeline<T> {
                 "a function whose code is past the limit of {} bytes",
                 T::LARGEST_FUNCTION
             )));
+        }
+        if settings.target.is_windows() {
+            windows::describe(input, b, isa.frame(), text.steps_before(u32::MAX), blocks.guarded(text), &mut code)?;
         }
         isa.complete(input, &b.mir, text, &mut code);
         if let Some(signature) = checked_signature(module, f) {

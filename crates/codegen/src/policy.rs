@@ -115,11 +115,12 @@ impl Policy {
                 _ if attrs.has(AttrKind::Naked) => FramePointer::WhereNeeded,
                 b"all" => FramePointer::Always,
                 b"non-leaf" | b"non-leaf-no-reserve" => FramePointer::WhereCalling,
+                _ if settings.target.is_macos() => FramePointer::WhereCalling,
                 _ => FramePointer::WhereNeeded,
             },
             reserves_frame_pointer: matches!(frame_pointer, b"non-leaf" | b"reserved"),
             saves_all: attrs.string("no_caller_saved_registers").is_some(),
-            probes_stack: attrs.string("probe-stack").is_some(),
+            probes_stack: attrs.string("probe-stack").is_some() || settings.target.is_windows(),
             realigns_stack: realignment(attrs, settings),
             protected_buffer: number(attrs, "stack-protector-buffer-size", "8"),
             // On x86, a mark on a table's target would let any indirect call go there too.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ir::{Align, AttrKind, AttrSet, CodeModel, FunctionHeader, Global, GlobalKind, Module, TlsModel};
-use target::Target;
+use target::{Format, Target};
 
 use crate::attribute_or;
 
@@ -110,8 +110,8 @@ impl Settings {
         const MEDIUM_THRESHOLD: u64 = 65536;
         let model = module_flag(module, "Code Model").and_then(|number| CodeModel::ALL.get(number as usize));
         let threshold = module_flag(module, "Large Data Threshold");
-        // The JIT places code and data itself.
-        if self.in_memory || self.target.word() < 8 {
+        // The JIT places code and data itself, and the images of other formats are never so large.
+        if self.in_memory || self.target.word() < 8 || self.target.format != Format::Elf {
             self.has_far_data = false;
             return;
         }
@@ -146,7 +146,7 @@ impl Settings {
         let size = module.types.layout(global.value_type).map(|layout| layout.size).filter(|&size| size > 0);
         match (variable.code_model, &global.section) {
             (Some(model), _) => model == CodeModel::Large,
-            (None, Some(name)) => emit::format_of(self.target).is_large_section(name),
+            (None, Some(name)) => emit::elf::is_large(name),
             (None, None) => self.large_above.is_some_and(|most| size.is_none_or(|size| size > most)),
         }
     }
@@ -163,7 +163,7 @@ impl Settings {
         let is_eager = |header: &FunctionHeader| {
             (self.avoids_stubs && !header.has_body) || module.attrs.function(header.attrs).has(AttrKind::NonLazyBind)
         };
-        !global.is_dso_local() && global.as_function().is_some_and(is_eager)
+        !global.is_dso_local() && global.as_function().is_some_and(is_eager) && self.target.format == Format::Elf
     }
 
     /// The cheapest way to reach a thread-local variable.

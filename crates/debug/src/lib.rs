@@ -1,4 +1,4 @@
-//! DWARF 4 and 5. This crate is a private part of coldcast and has no stable interface.
+//! DWARF 4 and 5, and the lines of CodeView. This crate is a private part of coldcast and has no stable interface.
 //!
 //! A target reports what it made of a function as a [`CodeMap`], after the fact, so debug info cannot change the code.
 //! The same thread turns that into a [`Description`]: lines, scopes, and where each variable is. [`write`] joins the
@@ -10,6 +10,7 @@
 //! The bytes are written directly. With gimli's writer, which builds a tree first, `-O0 -g` was 5.1 times as fast as
 //! `llc` where it is now 7.
 
+mod code_view;
 mod expression;
 mod function;
 mod lines;
@@ -25,6 +26,7 @@ use std::ops::Range;
 
 use ir::InstId;
 
+pub use self::code_view::write_code_view;
 pub use self::function::{Description, is_described};
 pub use self::module::write;
 pub use self::sections::Address;

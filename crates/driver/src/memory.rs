@@ -10,6 +10,6 @@ pub fn assume_nothing_is_near(module: &mut Module) {
         global.tls = global.tls.map(|_| TlsModel::GeneralDynamic);
         let is_sure = global.linkage == Linkage::External && global.comdat.is_none() && !global.is_declaration();
         global.dso_local = is_sure || global.linkage.is_local();
-        global.visibility = Visibility::Default;
+        (global.visibility, global.dll_storage) = (Visibility::Default, None);
     }
 }

@@ -32,19 +32,20 @@ pub trait ObjectFormat: Sync {
     /// The one way to describe a section that a user has named, so that it is known again as one of the usual ones.
     fn identify(&self, name: &[u8], kind: SectionKind) -> (SectionName, SectionKind);
 
-    /// The name of the section for variables that may be far from the code.
-    fn large_section(&self, kind: SectionKind) -> &'static [u8];
-
-    fn is_large_section(&self, name: &[u8]) -> bool;
-
     fn comdat_support(&self, selection: Selection) -> ComdatSupport;
 
-    fn write(&self, object: &Object, out: &mut dyn WritableBuffer) -> object::write::Result<()>;
+    /// Puts a complete object in the format's own terms. The error is what the format cannot express.
+    fn finish(&self, object: &mut Object) -> Result<(), String>;
+
+    /// Writes an object that has been finished.
+    fn write(&self, object: &Object, out: &mut dyn WritableBuffer);
 }
 
 pub fn format_of(target: Target) -> &'static dyn ObjectFormat {
     match target.format {
         Format::Elf => &crate::elf::Elf,
+        Format::Coff => &crate::coff::Coff,
+        Format::MachO => &crate::macho::MachO,
     }
 }
 
@@ -53,14 +54,14 @@ impl Object<'_> {
     /// The file, in the target's format.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        format_of(self.target).write(self, &mut bytes).expect("a vector accepts every write");
+        format_of(self.target).write(self, &mut bytes);
         bytes
     }
 
     /// The same, without a copy in memory. It makes many small writes.
     pub fn write_to(&self, out: impl io::Write) -> io::Result<()> {
         let mut buffer = StreamingBuffer::new(out);
-        format_of(self.target).write(self, &mut buffer).map_err(io::Error::other)?;
+        format_of(self.target).write(self, &mut buffer);
         buffer.result()
     }
 }

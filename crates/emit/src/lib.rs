@@ -3,10 +3,13 @@
 //! An [`Object`] says what a linker or a loader has to know. It says nothing of the IR that it came from, and is in no
 //! format until an [`ObjectFormat`] writes it.
 
+pub mod coff;
 pub mod elf;
 mod field;
 mod format;
 pub mod leb128;
+pub mod macho;
+mod output;
 mod relocation;
 mod section;
 pub mod unwind;
@@ -34,6 +37,31 @@ pub struct Object<'a> {
     pub has_named_assembly: bool,
     /// The debug info that the linker need not see: the name that the object knows it by, and its sections.
     pub split_debug: Option<(Vec<u8>, Vec<Section>)>,
+    pub linking: Linking,
+}
+
+/// What COFF and Mach-O tell a linker besides.
+#[derive(Clone, Default)]
+pub struct Linking {
+    pub requests: Vec<(SymbolId, Request)>,
+    /// Each is the words of one option.
+    pub options: Vec<Vec<Vec<u8>>>,
+    /// The oldest macOS that the code runs on, and the one whose headers it was compiled with.
+    pub oldest_system: target::Version,
+    pub sdk: target::Version,
+}
+
+/// What is to be done with a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// Keep it even if nothing refers to it.
+    Keep,
+    /// Export it from a DLL.
+    Export,
+    /// Leave it out of a library's exports if every object says so, since each user has a copy.
+    MayHide,
+    /// Keep it together with what stands before it.
+    Continue,
 }
 
 /// Sections that the linker keeps or drops together.
@@ -81,6 +109,7 @@ impl<'a> Object<'a> {
             used_system_assembler,
             has_named_assembly,
             split_debug,
+            linking,
         } = self;
         let (source, symbols) = (source.into_owned().into(), symbols.into_iter().map(own).collect());
         Object {
@@ -93,6 +122,7 @@ impl<'a> Object<'a> {
             used_system_assembler,
             has_named_assembly,
             split_debug,
+            linking,
         }
     }
 
@@ -116,6 +146,15 @@ impl<'a> Object<'a> {
         &self.symbols[self.comdats[comdat.0 as usize].signature.0 as usize].name
     }
 
+    /// In words: a reference that the format has no relocation for.
+    pub(crate) fn describe(&self, relocation: &Relocation) -> String {
+        let (kind, format) = (relocation.kind, format_of(self.target).name());
+        match relocation.target {
+            Base::Symbol(id) => format!("a reference to `{}` that {format} cannot express ({kind:?})", self[id].shown()),
+            Base::Section(_) => format!("a reference that {format} cannot express ({kind:?})"),
+        }
+    }
+
     /// Whether the linker may keep another object's copy of a section in its place.
     pub fn may_be_dropped(&self, section: SectionId) -> bool {
         self[section].comdat.is_some_and(|comdat| self.comdats[comdat.0 as usize].selection != Selection::All)
@@ -137,6 +176,14 @@ impl std::ops::Index<SectionId> for Object<'_> {
     }
 }
 
+impl<'a> std::ops::Index<SymbolId> for Object<'a> {
+    type Output = Symbol<'a>;
+
+    fn index(&self, id: SymbolId) -> &Symbol<'a> {
+        &self.symbols[id.0 as usize]
+    }
+}
+
 impl std::ops::IndexMut<SectionId> for Object<'_> {
     fn index_mut(&mut self, id: SectionId) -> &mut Section {
         &mut self.sections[id.0 as usize]
@@ -151,6 +198,18 @@ pub struct Symbol<'a> {
     pub kind: SymbolKind,
     pub binding: Binding,
     pub visibility: Visibility,
+}
+
+impl<'a> Symbol<'a> {
+    /// One of no kind and no size.
+    pub fn plain(name: impl Into<Cow<'a, [u8]>>, definition: Definition, binding: Binding) -> Self {
+        Self { name: name.into(), definition, size: 0, kind: SymbolKind::Unknown, binding, visibility: Visibility::Default }
+    }
+
+    /// Its name, for a message.
+    pub(crate) fn shown(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.name)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

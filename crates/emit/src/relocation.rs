@@ -32,6 +32,12 @@ pub enum RelocationKind {
     Absolute64,
     /// The offset in its own section, by which the tables of DWARF refer to each other.
     SectionOffset32,
+    /// These two are for Windows: the number of the target's section, and its distance from the start of the image.
+    SectionNumber,
+    ImageOffset32,
+    /// These two are for Mach-O: the target is taken from what the next relocation puts in the same field.
+    Subtract32,
+    Subtract64,
     Relative32,
     Relative64,
     /// Relative, to the function or to a stub that leads to it.
@@ -77,7 +83,8 @@ pub enum RelocationKind {
     /// The same two for a GOT entry.
     GotPage,
     GotInPage,
-    /// The four instructions that call a descriptor for a variable's offset from the thread pointer.
+    /// The four instructions that call a descriptor for a variable's offset from the thread pointer. Mach-O has the first two,
+    /// which find a descriptor that gives the variable's address.
     TlsDescriptorPage,
     TlsDescriptorLoad,
     TlsDescriptorAdd,
@@ -105,9 +112,9 @@ impl RelocationKind {
     pub fn field(self) -> Field {
         match self {
             Self::Absolute8 => Field::whole::<8>(Range::Either),
-            Self::Absolute16 => Field::whole::<16>(Range::Either),
-            Self::Absolute32 | Self::SectionOffset32 => Field::whole::<32>(Range::Unsigned),
-            Self::Absolute64 | Self::Relative64 | Self::Got64 | Self::TlsOffset64 => {
+            Self::Absolute16 | Self::SectionNumber => Field::whole::<16>(Range::Either),
+            Self::Absolute32 | Self::SectionOffset32 | Self::ImageOffset32 => Field::whole::<32>(Range::Unsigned),
+            Self::Absolute64 | Self::Relative64 | Self::Got64 | Self::TlsOffset64 | Self::Subtract64 => {
                 Field::whole::<64>(Range::Wrapping)
             }
             Self::Call26 | Self::Jump26 => bits::<0, 26>(2, Range::Signed),
@@ -140,7 +147,8 @@ impl RelocationKind {
     /// Whether only the target's address matters, so that a section and an offset serve as well as a symbol.
     pub fn is_by_address(self) -> bool {
         use RelocationKind::*;
-        matches!(self, Absolute8 | Absolute16 | Absolute32 | Absolute32Signed | Absolute64) || self.is_relative()
+        matches!(self, Absolute8 | Absolute16 | Absolute32 | Absolute32Signed | Absolute64 | ImageOffset32)
+            || self.is_relative()
     }
 
     /// Whether it reaches the target itself from where the code is, so that the two have to be in one library.

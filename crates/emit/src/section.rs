@@ -27,6 +27,8 @@ pub enum SectionKind {
     Frames,
     /// The same as DWARF.
     EncodedFrames,
+    /// Windows' list of functions, each with its end and with its entry among the exception tables.
+    FunctionTable,
     Debug(DebugTable),
     /// The same, for a debugger alone: the linker leaves it out.
     SplitDebug(DebugTable),
@@ -46,7 +48,7 @@ pub enum SectionKind {
     Unloaded,
 }
 
-/// The sections of DWARF. Version 5 has lists in place of plain ranges and locations.
+/// The sections of debug info. DWARF 5 has lists in place of plain ranges and locations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DebugTable {
     Info,
@@ -60,6 +62,27 @@ pub enum DebugTable {
     /// These two are for split debug info.
     Addresses,
     StringOffsets,
+    /// All of CodeView.
+    CodeView,
+}
+
+impl DebugTable {
+    /// As in ELF and COFF.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Info => ".debug_info",
+            Self::Abbreviations => ".debug_abbrev",
+            Self::Strings => ".debug_str",
+            Self::Lines => ".debug_line",
+            Self::Ranges => ".debug_ranges",
+            Self::RangeLists => ".debug_rnglists",
+            Self::Locations => ".debug_loc",
+            Self::LocationLists => ".debug_loclists",
+            Self::Addresses => ".debug_addr",
+            Self::StringOffsets => ".debug_str_offsets",
+            Self::CodeView => ".debug$S",
+        }
+    }
 }
 
 /// The kinds of control-flow protection that an object's code is ready for.
@@ -74,6 +97,11 @@ impl SectionKind {
     /// Whether the section takes no room in a file.
     pub fn is_zeroed(self) -> bool {
         matches!(self, Self::Zeroed | Self::ThreadZeroed)
+    }
+
+    /// Whether it is only a note to ELF's tools, which other formats have no place for.
+    pub(crate) fn is_for_elf(self) -> bool {
+        matches!(self, Self::Stack { .. } | Self::Protection(_) | Self::CommandLines | Self::Libraries)
     }
 
     /// Whether it lists functions that run at the start or at the end.
@@ -99,7 +127,8 @@ pub struct Section {
     pub align: u64,
     /// Empty for a zeroed section.
     pub bytes: Vec<u8>,
-    pub(crate) zeros: u64,
+    /// The size of a zeroed section.
+    pub zeros: u64,
     pub relocations: Vec<Relocation>,
     pub comdat: Option<ComdatIndex>,
     /// Whether the linker keeps it even when nothing refers to it.

@@ -21,10 +21,12 @@ impl CallConv {
     pub const PRESERVE_MOST: Self = Self(14);
     pub const PRESERVE_ALL: Self = Self(15);
     pub const SWIFT: Self = Self(16);
+    pub const CXX_FAST_TLS: Self = Self(17);
     pub const TAIL: Self = Self(18);
     pub const PRESERVE_NONE: Self = Self(21);
     pub const X86_64_SYSV: Self = Self(78);
     pub const WIN64: Self = Self(79);
+    pub const VECTORCALL: Self = Self(80);
     pub const X86_INTERRUPT: Self = Self(83);
 }
 

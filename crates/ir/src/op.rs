@@ -54,6 +54,12 @@ macro_rules! opcodes {
         pub enum Op { $($($(#[$doc])* $name $(($($payload),*))?,)*)* }
 
         impl Op {
+    /// Whether it is the pad of a funclet, or the `catchswitch` that chooses among some.
+    #[inline]
+    pub fn is_funclet_pad(self) -> bool {
+        matches!(self, Self::CatchPad | Self::CleanupPad | Self::CatchSwitch(_))
+    }
+
             pub const fn keyword(self) -> &'static str {
                 match self { $($(Self::$name { .. } => $keyword,)*)* }
             }

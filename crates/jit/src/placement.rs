@@ -51,7 +51,7 @@ fn part(section: &Section) -> Option<Part> {
         | UnloadedNote
         | Unloaded => return None,
         Text => Part::Code,
-        Frames | EncodedFrames => Part::Frames,
+        Frames | EncodedFrames | FunctionTable => Part::Frames,
         ThreadData => Part::ThreadData,
         ThreadZeroed => Part::ThreadZeroed,
         // The sections of such a name have to be adjacent, whatever their kinds.

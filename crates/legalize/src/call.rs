@@ -98,6 +98,8 @@ impl Rewriter<'_> {
         list.resize(start + pieces.len(), self.module.attrs.add_set(set.clone()));
         if self.subset.can.groups_arguments {
             self.mark_groups(ty, attrs, &mut list[start..]);
+        } else if ty.is_struct() && set.has(AttrKind::InReg) && self.subset.target.is_windows() {
+            self.mark_members(&mut list[start..]);
         } else if matches!(ty, Type::I128 | Type::FP128) {
             set.insert(Attribute::Int(AttrKind::AlignStack, 16));
             list[start] = self.module.attrs.add_set(set);
@@ -181,6 +183,21 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Calls a routine of the compiler's runtime library. On Windows, those take an `i128` by its address, and return one in
+    /// a vector register.
+    pub fn call_runtime(&self, name: &str, result: Type, args: &[Value]) -> Value {
+        let target = self.subset.target;
+        if !target.is_windows() {
+            return self.call_named(name, result, args);
+        }
+        if result == Type::FP128 && target.is_mingw() {
+            return self.refuse(result, format!("`fp128` by `{name}`, which MinGW's runtime libraries return in different ways"));
+        }
+        let args: Values = args.iter().map(|&arg| if self.ty(arg) == Type::I128 { self.spill(arg) } else { arg }).collect();
+        let returned = if result == Type::I128 { self.module.types.vector(2, Type::I64) } else { result };
+        self.bitcast(self.call_named(name, returned, &args), result)
+    }
+
     pub fn va_arg(&self, ty: Type, list: Value) -> Value {
         if ty.is_aggregate() {
             return self.refuse(ty, "va_arg of a struct or an array");
@@ -189,11 +206,12 @@ impl Rewriter<'_> {
         if self.joined_registers(ty) > 0 {
             return self.refuse(ty, "va_arg of a vector of 512 bits or more, in a function with AVX-512");
         }
+        // It is aligned as a whole, and in one place.
+        if ty == Type::I128 && (self.is_passed_as_bits(Type::FP128) || self.subset.target.is_macos()) {
+            return self.bits(self.op(Op::VaArg, Type::FP128, &[list]));
+        }
         if self.subset.can.groups_arguments && self.piece_types(ty).len() > 1 {
             return self.refuse(ty, "va_arg of a value that takes several registers");
-        }
-        if ty == Type::I128 && self.is_passed_as_bits(Type::FP128) {
-            return self.bits(self.op(Op::VaArg, Type::FP128, &[list]));
         }
         let pieces: Values = self.piece_types(ty).into_iter().map(|ty| self.op(Op::VaArg, ty, &[list])).collect();
         self.assemble(ty, &mut pieces.into_iter())

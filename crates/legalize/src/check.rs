@@ -71,8 +71,9 @@ impl Check<'_> {
         let is_on_vectors = inst.ty.is_vector() || operands.iter().any(|&operand| self.ty(operand).is_vector());
         let is_double = |value_type| value_type == Type::DOUBLE && subset.can.moves_doubles_atomically;
         match inst.op {
-            Op::Ret => operands.iter().all(|&part| subset.passes(self.ty(part))),
+            Op::Ret => operands.iter().all(|&part| subset.returns(self.ty(part))),
             Op::ExtractValue => true,
+            op if crate::funclet::concerns(op) => subset.target.is_windows(),
             Op::CmpXchg(..) if operands.len() == 5 => subset.can.has_double_cmpxchg,
             Op::Load(access) if access.is_atomic() && is_double(inst.ty) => true,
             Op::Store(access) if access.is_atomic() && is_double(self.ty(operands[0])) => true,

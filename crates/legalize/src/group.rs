@@ -1,4 +1,4 @@
-//! Pieces of an argument that a calling convention keeps together, as AArch64's does.
+//! Pieces of an argument that a calling convention keeps together, as AArch64's and `vectorcall` do.
 
 use ir::{AttrKind, AttrSet, AttrSetId, Attribute, Type};
 
@@ -11,7 +11,7 @@ const KEY: &str = "coldcast.group";
 pub enum Group {
     /// They are the words of one wide integer.
     Integer,
-    /// So many are the members of an array, and are all of one type.
+    /// So many are the members of an array, or of a struct that is marked `inreg`, and are all of one type.
     Array(u32),
 }
 
@@ -35,7 +35,8 @@ impl Rewriter<'_> {
             self.piece_types(first).iter().all(|piece| piece.int_width().is_none_or(|width| width == 64));
         if ty.is_aggregate() && !ty.is_struct() && fills_registers && leaves.iter().all(|&leaf| leaf == first) {
             let asked = self.module.attrs.set(attrs).int(AttrKind::AlignStack);
-            let align = asked.unwrap_or(self.module.types.align_of(first).bytes()).clamp(8, 16);
+            let align = asked.unwrap_or(self.module.types.align_of(first).bytes());
+            let align = align.clamp(if self.subset.target.is_macos() { 1 } else { 8 }, 16);
             pieces[0] = self.marked(pieces[0], align, pieces.len().to_string());
             return;
         }
@@ -46,6 +47,14 @@ impl Rewriter<'_> {
                 pieces[start] = self.marked(pieces[start], 16, String::new());
             }
             start += types.len();
+        }
+    }
+
+    /// Marks the pieces of a struct as one group.
+    pub fn mark_members(&self, pieces: &mut [AttrSetId]) {
+        let count = pieces.len().to_string();
+        if let Some(first) = pieces.first_mut() {
+            *first = self.marked(*first, 8, count);
         }
     }
 

@@ -24,6 +24,7 @@
 //! - **Intrinsics** that compute remain only where [`Machine::has_intrinsic`] says so, and every machine has
 //!   `UMulWide` and `SMulWide` of words. The rest are the selector's, to compile or to refuse.
 //! - **Statepoints** and stack maps are plain calls, each with an operand bundle that numbers its [`Point`].
+//! - **Funclets** are only for Windows. Each has its own blocks and its own values, and [`Funclets`] has their states.
 //! - **Atomics** are aligned loads, stores, `cmpxchg`, `xchg` and on request other updates, of integers and pointers. A
 //!   `cmpxchg` of two words takes `pointer, expected low, expected high, new low, new high` and yields `{ low, high, i1 }`.
 //!   Where two words are 64 bits, they are on request loaded and stored as a `double`.
@@ -49,6 +50,7 @@ mod constant;
 mod control;
 mod expander;
 mod float;
+mod funclet;
 mod group;
 mod integer;
 mod intrinsic;
@@ -67,6 +69,7 @@ use ir::{AttrListId, Function, Id, InstId, Module};
 
 pub use self::check::Illegal;
 pub use self::expander::Expander;
+pub use self::funclet::{Catch, Funclets, NO_STATE, State, Try};
 pub use self::group::Group;
 pub use self::machine::{Capabilities, Handler, Machine, Overflow, TargetCall, VectorOp};
 use self::rewriter::{Rewriter, Tables};
@@ -93,6 +96,7 @@ pub struct Entry<'a> {
     pub is_rewritten: bool,
     /// What its stack map is to hold.
     pub points: &'a [Point],
+    pub funclets: Option<&'a Funclets>,
 }
 
 impl<'a> Entry<'a> {
@@ -112,6 +116,7 @@ pub struct Legalizer {
     params: Vec<InstId>,
     illegal: Vec<InstId>,
     points: Vec<Point>,
+    funclets: Funclets,
     tables: Tables,
     facts: Facts,
     tidier: Tidier,
@@ -135,6 +140,12 @@ impl Legalizer {
         self.params.extend(f.params());
         self.illegal.clear();
         subset.scan(f, census, &mut self.illegal);
+        let has_funclets = request.target.is_windows() && self.illegal.iter().any(|&id| f[id].op.is_funclet_pad());
+        if has_funclets {
+            funclet::separate(module, f)?;
+            self.illegal.clear();
+            subset.scan(f, None, &mut self.illegal);
+        }
         self.points.clear();
         let has_points = self.illegal.iter().any(|&id| stack_map::concerns(module, f, id));
         if has_points {
@@ -149,6 +160,9 @@ impl Legalizer {
             subset.scan(f, None, &mut self.illegal);
         }
 
+        if has_funclets {
+            self.illegal.retain(|&id| !funclet::concerns(f[id].op));
+        }
         let has_legal_signature = subset.has_signature(global);
         let is_rewritten = has_points || has_structures || !has_legal_signature || !self.illegal.is_empty();
         if is_rewritten {
@@ -168,7 +182,15 @@ impl Legalizer {
                 self.tidier.run(module, f, first_new);
             }
         }
-        Ok(Entry { params: &self.params, attrs, is_rewritten, points: &self.points })
+        if has_funclets {
+            // The rewriter adds values of its own, such as the address for a result.
+            if is_rewritten {
+                funclet::confine_values(module, f);
+            }
+            self.funclets = Funclets::of(module, f)?;
+        }
+        let (is_rewritten, funclets) = (is_rewritten || has_funclets, has_funclets.then_some(&self.funclets));
+        Ok(Entry { params: &self.params, attrs, is_rewritten, points: &self.points, funclets })
     }
 }
 

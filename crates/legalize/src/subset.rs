@@ -94,6 +94,12 @@ impl<'a> Subset<'a> {
         self.has_type(ty) && (self.can.passes_quads || ty != Type::FP128)
     }
 
+    /// The same for a result.
+    #[inline]
+    pub fn returns(&self, ty: Type) -> bool {
+        self.passes(ty) && (ty != Type::X86_FP80 || !self.target.is_windows())
+    }
+
     fn has_rare_type(&self, ty: Type) -> bool {
         match ty.address_space() {
             Some(space) => self.module.types.data_layout().pointer(space).bits == self.word_bits,
@@ -118,7 +124,7 @@ impl<'a> Subset<'a> {
         let conv = function.as_function().map_or(CallConv::C, |header| header.conv);
         let fits = |fields| self.machine.returns_in_registers(conv, fields);
         self.module.types.as_function(function.value_type).is_some_and(|signature| {
-            (self.passes(signature.result) || self.flat_fields(signature.result).is_some_and(fits))
+            (self.returns(signature.result) || self.flat_fields(signature.result).is_some_and(fits))
                 && signature.params.iter().all(|&param| self.passes(param))
         })
     }
@@ -218,7 +224,7 @@ impl<'a> Subset<'a> {
             Op::Trunc | Op::ZExt | Op::SExt => self.has_int(ty) && self.has_int(type_of(0)) && plain(),
             Op::Phi | Op::Freeze => self.has_type(ty) && plain(),
             Op::Select => self.has_type(ty) && type_of(0) == Type::I1 && plain(),
-            Op::Ret | Op::Resume => operands.is_empty() || self.passes(type_of(0)) && plain(),
+            Op::Ret | Op::Resume => operands.is_empty() || self.returns(type_of(0)) && plain(),
             Op::Switch => self.has_arithmetic(type_of(0)) && self.has_operand(operands[0]),
             Op::ExtractValue => operands[0].as_local().is_some_and(|id| self.yields_fields(f, id)),
             Op::LandingPad(_) => self.is_flat(ty),
@@ -320,7 +326,7 @@ impl<'a> Subset<'a> {
     /// Whether a call may yield this type.
     #[inline]
     pub fn keeps_result(&self, callee: Value, conv: CallConv, ty: Type) -> bool {
-        self.passes(ty) || (ty == Type::FP128 && self.is_inline(callee)) || self.returns_fields(callee, conv, ty)
+        self.returns(ty) || (self.has_type(ty) && self.is_inline(callee)) || self.returns_fields(callee, conv, ty)
     }
 
     /// Whether a call may keep its result as a flat struct.

@@ -122,9 +122,11 @@ fn look_up(name: &[u8]) -> Option<(Library, &'static str)> {
         b"posix_memalign" => (PosixMemalign, "ipzz"),
         b"strdup" => (Strdup, "pp"),
         b"strndup" => (Strdup, "ppz"),
-        b"_Znwm" | b"_Znam" | b"_Znwj" | b"_Znaj" => (New, "pz"),
-        b"_ZdlPv" | b"_ZdaPv" => (Delete, "vp"),
-        b"_ZdlPvm" | b"_ZdaPvm" | b"_ZdlPvj" | b"_ZdaPvj" => (Delete, "vpz"),
+        b"_Znwm" | b"_Znam" | b"_Znwj" | b"_Znaj" | b"_Znwy" | b"_Znay" => (New, "pz"),
+        b"??2@YAPEAX_K@Z" | b"??_U@YAPEAX_K@Z" => (New, "pz"),
+        b"_ZdlPv" | b"_ZdaPv" | b"??3@YAXPEAX@Z" | b"??_V@YAXPEAX@Z" => (Delete, "vp"),
+        b"_ZdlPvm" | b"_ZdaPvm" | b"_ZdlPvj" | b"_ZdaPvj" | b"_ZdlPvy" | b"_ZdaPvy" => (Delete, "vpz"),
+        b"??3@YAXPEAX_K@Z" | b"??_V@YAXPEAX_K@Z" => (Delete, "vpz"),
         b"memcpy" => (Transfer(I::Memcpy), "pppz"),
         b"memmove" => (Transfer(I::Memmove), "pppz"),
         b"memset" => (Transfer(I::Memset), "ppiz"),
@@ -247,6 +249,9 @@ impl<'m> Editor<'m> {
 
     /// Whether a name has its standard meaning in this function.
     pub fn trusts(&self, name: &[u8]) -> bool {
+        if self.module.triple.target().is_ok_and(|target| !target.has_routine(name)) {
+            return false;
+        }
         self.module.attrs.function(self.own_attrs()).iter().all(|attribute| match attribute {
             ir::Attribute::String(key, _) => key != "no-builtins" && key.strip_prefix(b"no-builtin-") != Some(name),
             _ => true,

@@ -100,6 +100,10 @@ impl Packer<'_> {
             } else {
                 placed.append(&section.bytes, align)
             };
+            // The assembler has counted on the distances between its labels.
+            if section.size() > 0 && !is_frames {
+                self.mark_atom("lasm", (id, offset), section.size());
+            }
             piece.places.push((id, offset));
         }
         first_comdat
@@ -126,6 +130,10 @@ impl Packer<'_> {
 
     fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
         let find = |name: &[u8]| self.module.find_global(name);
+        if self.has_atoms() {
+            let plain = name.strip_prefix(b"_").or(name.strip_prefix(b"l_")).or(name.strip_prefix(b"L_"));
+            return plain.and_then(find).or_else(|| find(&[b"\x01", name].concat()));
+        }
         find(name)
             .or_else(|| find(&[b"\x01", name].concat()))
             .or_else(|| find(name.strip_prefix(self.format.private_prefix())?))
@@ -146,7 +154,7 @@ impl Packer<'_> {
     fn define_symbols(&mut self, piece: &Piece, names: &mut Names) -> Result<(), Unsupported> {
         for symbol in piece.assembly.object.symbols.iter().filter(|symbol| symbol.definition != Definition::Undefined) {
             let definition = piece.definition(symbol);
-            if self.is_private(symbol) && self.module.find_global(&symbol.name).is_none() {
+            if self.is_private(symbol) && (self.has_atoms() || self.module.find_global(&symbol.name).is_none()) {
                 names.private.entry(symbol.name.to_vec()).or_insert(definition);
             } else {
                 self.define(Symbol { definition, ..symbol.clone() }, piece.function.is_some(), names)?;

@@ -5,24 +5,24 @@
 //! which thread compiled what.
 
 mod assembly;
-mod dwarf;
+mod coff;
+mod debug_info;
+mod function;
+mod macho;
 mod notes;
 mod sections;
 mod stack_maps;
 mod symbols;
 
-use emit::unwind::{Frame, Handler, Steps};
-use emit::{
-    Base, ComdatIndex, Definition, Object, ObjectFormat, Position, Relocation, RelocationKind, Section, SectionId,
-    SectionKind, SectionName, SymbolId,
-};
+use emit::{ComdatIndex, Definition, Object, ObjectFormat, Position, Section, SectionId, SectionKind, SectionName, SymbolId};
 use ir::{BlockId, ComdatId, GlobalId, GlobalKind, IdVec, Intrinsic, Linkage, Module, Value};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use target::Format;
 
+use self::function::Pending;
 use codegen::constant::{Field, Symbolic, write_constant};
 use codegen::stack_map::StackMap;
-use codegen::{Assembly, Code, Fragment, Preamble, Reference, Referent, Settings, Unsupported, unsupported};
+use codegen::{Assembly, Code, Referent, Settings, Unsupported, unsupported};
 
 /// The most bytes that one variable may take in the file. Code reaches its data with 32-bit offsets.
 const MAX_INITIALISED: u64 = 1 << 31;
@@ -49,6 +49,7 @@ struct Placed {
     symbol: Option<SymbolId>,
     text: Option<Position>,
     pool: Option<Position>,
+    exceptions: Option<Position>,
 }
 
 #[derive(Clone, Default)]
@@ -58,14 +59,12 @@ struct PlacedComdat {
     owner: Option<GlobalId>,
 }
 
-/// A function whose references wait for everything else to be placed.
-struct Pending {
-    id: GlobalId,
-    size: u32,
-    personality: Option<Value>,
-    unwind: Option<Steps>,
-    exceptions: Option<Position>,
-    references: SmallVec<[(SectionId, u64, Vec<Reference>); 1]>,
+/// What one of the object's comdats is named after.
+#[derive(Clone, Copy)]
+enum Key {
+    Comdat(ComdatId),
+    /// The one global in it.
+    Global(GlobalId),
 }
 
 struct Packer<'a> {
@@ -77,8 +76,8 @@ struct Packer<'a> {
     block_offsets: FxHashMap<(GlobalId, BlockId), u32>,
     shared: FxHashMap<(SectionName, SectionKind), SectionId>,
     comdats: IdVec<ComdatId, PlacedComdat>,
-    /// For each of the object's comdats, the module's and its first section.
-    comdat_members: Vec<(ComdatId, SectionId)>,
+    /// For each of the object's comdats, what it is named after, and its first section.
+    comdat_members: Vec<(Key, SectionId)>,
     associations: Vec<(SectionId, GlobalId)>,
     functions: Vec<Pending>,
     descriptions: Vec<(GlobalId, debug::Description)>,
@@ -86,6 +85,8 @@ struct Packer<'a> {
     fields: Vec<(GlobalId, SectionId, Field)>,
     /// The words that have been made to hold an address.
     pointers: FxHashMap<Value, Position>,
+    /// The same in COFF, where each is a symbol.
+    pointer_symbols: FxHashMap<GlobalId, SymbolId>,
     assembly: Vec<assembly::Inline>,
     refusals: Vec<Refusal>,
 }
@@ -118,6 +119,10 @@ pub fn pack<'a>(
     let own = if module.assembly.trim_ascii().is_empty() { None } else { Some(assemble().map_err(refused)?) };
     packer.add_assembly(own).map_err(refused)?;
     notes::add(module, &mut packer.object);
+    if settings.target.format != Format::Elf {
+        packer.add_requests().map_err(refused)?;
+    }
+    packer.format.finish(&mut packer.object).map_err(|what| refused(unsupported(what)))?;
     Ok(packer.object)
 }
 
@@ -137,7 +142,8 @@ impl<'a> Packer<'a> {
             self.attempt(id, |packer| packer.place_alias(id));
         }
         for id in defined {
-            if self.globals[id].definition != Definition::Undefined && module.global(id).linkage != Linkage::Private {
+            let needs_symbol = module.global(id).linkage != Linkage::Private || self.has_atoms();
+            if self.globals[id].definition != Definition::Undefined && needs_symbol {
                 self.attempt(id, |packer| packer.symbol(id).map(drop));
             }
         }
@@ -160,6 +166,7 @@ impl<'a> Packer<'a> {
             stack_maps: Vec::new(),
             fields: Vec::new(),
             pointers: FxHashMap::default(),
+            pointer_symbols: FxHashMap::default(),
             assembly: Vec::new(),
             refusals: Vec::new(),
         };
@@ -177,6 +184,7 @@ impl<'a> Packer<'a> {
             symbol,
             text,
             pool,
+            exceptions: None,
         };
         packer.globals.reset(module.global_capacity(), blank);
         let mut has_trampolines = false;
@@ -232,75 +240,6 @@ impl<'a> Packer<'a> {
         array.into_iter().flat_map(|array| module.constant_operands(array))
     }
 
-    fn place_function(&mut self, id: GlobalId, code: Code) -> Result<(), Unsupported> {
-        let global = self.module.global(id);
-        let section = self.section_of(id, SectionKind::Text)?;
-        let align = global.align.map_or(1, |align| align.bytes()).max(1 << code.text.align);
-        self.object[section].pad(align, self.settings.target.code_filler());
-        let (prefix, prologue) = global.as_function().map_or((None, None), |header| (header.prefix, header.prologue));
-        if let Some(prefix) = prefix {
-            self.place_constant(id, prefix, section, 1)?;
-        }
-        if let Some(preamble) = &code.preamble {
-            self.place_preamble(id, preamble, section)?;
-        }
-        let start = self.object[section].size();
-        if let Some(prologue) = prologue {
-            self.place_constant(id, prologue, section, 1)?;
-        }
-
-        let (size, text) = (code.text.bytes.len() as u32, self.object[section].size());
-        for (offset, assembly) in code.assembly {
-            self.assembly.push(assembly::Inline { function: id, place: (section, text + u64::from(offset)), assembly });
-        }
-        let personality = code.personality.or(global.as_function().and_then(|header| header.personality));
-        let mut pending =
-            Pending { id, size, personality, unwind: code.unwind, exceptions: None, references: SmallVec::new() };
-        let mut place = |packer: &mut Self, fragment: Fragment, section: SectionId| {
-            let offset = packer.object[section].append_owned(fragment.bytes, 1 << fragment.align);
-            pending.references.push((section, offset, fragment.references));
-            Some((section, offset))
-        };
-        self.globals[id].text = place(self, Fragment { align: 0, ..code.text }, section);
-        if !code.pool.bytes.is_empty() {
-            let is_inline = self.settings.has_far_code;
-            let section = if is_inline { section } else { self.section_beside(id, &code.pool, SectionKind::ReadOnly)? };
-            self.globals[id].pool = place(self, code.pool, section);
-        }
-        if !code.exceptions.bytes.is_empty() {
-            let section = self.section_beside(id, &code.exceptions, SectionKind::ExceptionTables)?;
-            pending.exceptions = place(self, code.exceptions, section);
-        }
-        self.functions.push(pending);
-        self.descriptions.extend(code.description.map(|description| (id, *description)));
-        self.stack_maps.extend(code.stack_map.map(|map| (id, *map)));
-        self.block_offsets.extend(code.block_offsets.iter().map(|&(block, offset)| ((id, block), offset)));
-        let placed = &mut self.globals[id];
-        (placed.definition, placed.is_code) = (Definition::At(section, start), true);
-        placed.size = text + u64::from(size) - start;
-        Ok(())
-    }
-
-    /// A patch area is listed in a section that the linker keeps or drops with the function.
-    fn place_preamble(&mut self, id: GlobalId, preamble: &Preamble, text: SectionId) -> Result<(), Unsupported> {
-        self.object[text].append(&preamble.bytes, 1);
-        let (Some(distance), global) = (preamble.patch_area, self.module.global(id)) else { return Ok(()) };
-        let attrs = self.module.attrs.function(global.as_function().map(|header| header.attrs).unwrap_or_default());
-        let name = codegen::attribute_or(attrs, "patchable-function-entry-section", "__patchable_function_entries");
-        let list = self.own_section(SectionName::Given(name.into()), SectionKind::Data, global.comdat)?;
-        let (word, area) = (self.settings.target.word(), self.object[text].size() as i64 + i64::from(distance));
-        let kind = if word == 8 { RelocationKind::Absolute64 } else { RelocationKind::Absolute32 };
-        let list = &mut self.object[list];
-        (list.align, list.associated) = (word.into(), Some(text));
-        list.append_reference(kind, (Base::Section(text), area));
-        Ok(())
-    }
-
-    /// The section for a function's table. One that refers to nothing keeps nothing alive, so it needs none of its own.
-    fn section_beside(&mut self, id: GlobalId, table: &Fragment, usual: SectionKind) -> Result<SectionId, Unsupported> {
-        if table.references.is_empty() { Ok(self.usual_section(usual)) } else { self.section_for(id, usual) }
-    }
-
     fn place_variable(&mut self, id: GlobalId) -> Result<(), Unsupported> {
         let (types, global) = (&self.module.types, self.module.global(id));
         let Some(initializer) = global.as_variable().and_then(|variable| variable.initializer) else { return Ok(()) };
@@ -327,10 +266,15 @@ impl<'a> Packer<'a> {
         self.globals[id].definition = if global.linkage == Linkage::Common && global.tls.is_none() {
             Definition::Common { align }
         } else {
-            let section = self.section_of(id, self.usual_for_variable(global, initializer))?;
+            let usual = self.usual_for_variable(global, initializer);
+            let section = match self.literal_section(global, initializer, usual, align) {
+                Some(section) => section,
+                None => self.section_of(id, usual)?,
+            };
             let offset = self.place_constant(id, initializer, section, align)?;
             // Distinct variables have distinct addresses, unless a section of the user's is meant to be walked.
-            self.object[section].reserve(u64::from(layout.size == 0 && global.section.is_none()), 1);
+            let is_padded = layout.size == 0 && (global.section.is_none() || self.has_atoms());
+            self.object[section].reserve(is_padded.into(), 1);
             Definition::At(section, offset)
         };
         Ok(())
@@ -358,7 +302,12 @@ impl<'a> Packer<'a> {
 
     fn place_constructors(&mut self, id: GlobalId, list: fn(Option<u32>) -> SectionKind) -> Result<(), Unsupported> {
         let module = self.module;
-        for entry in self.list(id) {
+        let mut entries = Vec::from_iter(self.list(id));
+        // MinGW runs its lists the other way.
+        if self.settings.target.format == Format::Coff && self.settings.target.is_mingw() {
+            entries.reverse();
+        }
+        for entry in entries {
             let mut fields = module.constant_operands(entry);
             let (Some(priority), Some(function), key) = (fields.next(), fields.next(), fields.next()) else { continue };
             if module.is_zero(function) {
@@ -430,49 +379,16 @@ impl<'a> Packer<'a> {
         for (section, other) in std::mem::take(&mut self.associations) {
             self.object[section].associated = self.place(Referent::Global(other), None).map(|place| place.0);
         }
-        for (index, (comdat, member)) in std::mem::take(&mut self.comdat_members).into_iter().enumerate() {
-            let owner = self.comdats[comdat].owner;
-            match self.signature(comdat, member, owner) {
+        for (index, (key, member)) in std::mem::take(&mut self.comdat_members).into_iter().enumerate() {
+            let (owner, signature) = match key {
+                Key::Comdat(comdat) => (self.comdats[comdat].owner, self.signature(comdat, member)),
+                Key::Global(id) => (Some(id), self.symbol(id)),
+            };
+            match signature {
                 Ok(symbol) => self.object.comdats[index].signature = symbol,
                 Err(refusal) => self.refusals.push((owner, refusal)),
             }
         }
     }
 
-    fn refer_from(&mut self, function: Pending) -> Result<(), Unsupported> {
-        let id = function.id;
-        let at = |(section, offset): Position| (Base::Section(section), offset as i64);
-        for (section, start, references) in &function.references {
-            self.object[*section].relocations.reserve(references.len());
-            for &Reference { offset, kind, referent, addend } in references {
-                let (kind, (target, place)) = match (kind, referent) {
-                    // No relocation of its own gives the distance to a GOT entry.
-                    (RelocationKind::Got, Referent::Global(global)) if !self.settings.target.data_reaches_got() => {
-                        (RelocationKind::Relative32, at(self.pointer_to(id, global.into())?))
-                    }
-                    _ => (kind, self.target(referent, kind, Some(id))?),
-                };
-                let (offset, addend) = (start + u64::from(offset), addend + place);
-                self.object[*section].relocations.push(Relocation { offset, kind, target, addend });
-            }
-        }
-        let Some(steps) = function.unwind else { return Ok(()) };
-        let mut handler = None;
-        if let Some((personality, table)) = function.personality.zip(function.exceptions) {
-            handler = Some(Handler { personality: at(self.pointer_to(id, personality)?), table: at(table) });
-        }
-        let start = self.target(Referent::Text, RelocationKind::Relative32, Some(id))?;
-        self.object.frames.push(Frame { start, size: function.size, steps, handler });
-        Ok(())
-    }
-
-    /// A word that holds an address.
-    fn pointer_to(&mut self, user: GlobalId, address: Value) -> Result<Position, Unsupported> {
-        if let Some(&known) = self.pointers.get(&address) {
-            return Ok(known);
-        }
-        let section = self.usual_section(SectionKind::Relocated);
-        let offset = self.place_constant(user, address, section, self.object.target.word().into())?;
-        Ok(*self.pointers.entry(address).or_insert((section, offset)))
-    }
 }

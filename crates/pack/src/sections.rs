@@ -4,8 +4,9 @@ use codegen::constant::holds_address;
 use codegen::{Unsupported, unsupported};
 use emit::{Comdat, ComdatIndex, ComdatSupport, Section, SectionId, SectionKind, SectionName, Selection, SymbolId};
 use ir::{AttrSetId, ComdatId, ComdatKind, Global, GlobalId, GlobalKind, MdKind, Value};
+use target::Format;
 
-use crate::Packer;
+use crate::{Key, Packer};
 
 impl<'a> Packer<'a> {
     pub(crate) fn usual_for_variable(&self, global: &Global, initializer: Value) -> SectionKind {
@@ -41,6 +42,10 @@ impl<'a> Packer<'a> {
         attrs.string(key).map(|name| &**name).filter(|name| !name.is_empty())
     }
 
+    pub(crate) fn has_section_attribute(&self, global: &Global, usual: SectionKind) -> bool {
+        self.section_by_attribute(global, usual).is_some()
+    }
+
     /// The section for a global's own bytes.
     pub(crate) fn section_of(&mut self, id: GlobalId, usual: SectionKind) -> Result<SectionId, Unsupported> {
         let global = self.module.global(id);
@@ -70,7 +75,7 @@ impl<'a> Packer<'a> {
     }
 
     fn large_section(&mut self, id: GlobalId, kind: SectionKind) -> Result<SectionId, Unsupported> {
-        let (stem, comdat) = (self.format.large_section(kind), self.module.global(id).comdat);
+        let (stem, comdat) = (emit::elf::large_stem(kind).as_bytes(), self.module.global(id).comdat);
         let kind = if kind == SectionKind::Relocated { SectionKind::Data } else { kind };
         if !self.settings.data_sections && comdat.is_none() && !self.globals[id].retained {
             return Ok(self.shared_section(SectionName::Given(stem.into()), kind));
@@ -93,7 +98,10 @@ impl<'a> Packer<'a> {
     }
 
     fn section_named_after(&mut self, owner: GlobalId, kind: SectionKind) -> Result<SectionId, Unsupported> {
-        let name = if self.settings.plain_section_names {
+        if self.settings.target.format == Format::Coff && self.module.global(owner).comdat.is_none() {
+            return Ok(self.droppable_section(owner, kind));
+        }
+        let name = if self.settings.plain_section_names || self.settings.target.format != Format::Elf {
             SectionName::Usual
         } else {
             SectionName::After(self.symbol_name(owner)?.into())
@@ -135,7 +143,7 @@ impl<'a> Packer<'a> {
         };
         match self.format.comdat_support(selection) {
             ComdatSupport::Grouped => Ok(*self.comdats[comdat].index.get_or_insert_with(|| {
-                self.comdat_members.push((comdat, member));
+                self.comdat_members.push((Key::Comdat(comdat), member));
                 // Its signature is filled in when every symbol is defined.
                 self.object.add_comdat(Comdat { signature: SymbolId(0), selection })
             })),

@@ -7,7 +7,6 @@ use codegen::Unsupported;
 use codegen::stack_map::{Address, Location, Record, StackMap};
 use emit::{
     Base, Binding, Definition, RelocationKind, STACK_MAPS, Section, SectionId, SectionKind, SectionName, Symbol,
-    SymbolKind, Visibility,
 };
 use ir::GlobalId;
 use rustc_hash::FxHashMap;
@@ -30,14 +29,8 @@ impl Packer<'_> {
         if let Some(&(first, _)) = together.first() {
             self.attempt(first, |packer| {
                 let section = packer.place_table(&together)?;
-                let symbol = packer.object.add_symbol(Symbol {
-                    name: SYMBOL.into(),
-                    definition: Definition::At(section, 0),
-                    size: 0,
-                    kind: SymbolKind::Unknown,
-                    binding: Binding::Local,
-                    visibility: Visibility::Default,
-                });
+                let name = packer.format.mangle(SYMBOL);
+                let symbol = packer.object.add_symbol(Symbol::plain(name, Definition::At(section, 0), Binding::Local));
                 // A module finds its own table by declaring that name.
                 if let Some(id) =
                     packer.module.find_global(SYMBOL).filter(|&id| packer.module.global(id).is_declaration())

@@ -6,10 +6,15 @@ use emit::{
     Address, Base, Binding, Definition, Position, Relocation, RelocationKind, SectionId, Symbol, SymbolId, SymbolKind,
 };
 use ir::{ComdatId, GlobalId, Linkage, Visibility};
+use target::Format;
 
 use crate::{Packer, Placed};
 use codegen::constant::Field;
 use codegen::{Referent, Unsupported, unsupported};
+
+fn are_in_one_function(first: Referent, second: Referent) -> bool {
+    matches!((first, second), (Referent::Block(own, _), Referent::Block(other, _)) if own == other)
+}
 
 fn has_zero(name: &[u8]) -> bool {
     memchr::memchr(0, name).is_some()
@@ -25,7 +30,20 @@ impl<'a> Packer<'a> {
             name if has_zero(name) => Err(unsupported("a symbol name with a zero byte")),
             // This prefix asks for the name exactly as it stands.
             [1, name @ ..] => Ok(name.into()),
-            name => Ok(self.format.mangle(name)),
+            name if self.settings.target.format == Format::Elf => Ok(name.into()),
+            name => Ok(self.decorated(id, self.format.mangle(name))),
+        }
+    }
+
+    /// What COFF and Mach-O add to a mangled name.
+    fn decorated(&self, id: GlobalId, name: Cow<'a, [u8]>) -> Cow<'a, [u8]> {
+        if self.has_atoms() && self.module.global(id).linkage == Linkage::Private {
+            // The linker leaves such a symbol out of its output.
+            return [b"l", &*name].concat().into();
+        }
+        match self.vectorcall_bytes(id) {
+            Some(bytes) if !name.starts_with(b"?") => [&*name, format!("@@{bytes}").as_bytes()].concat().into(),
+            _ => name,
         }
     }
 
@@ -57,26 +75,16 @@ impl<'a> Packer<'a> {
         Ok(*self.globals[id].symbol.insert(symbol))
     }
 
-    /// The symbol whose name a comdat goes by. It is nearly always that of `owner`, which is in the comdat.
-    pub(crate) fn signature(
-        &mut self,
-        comdat: ComdatId,
-        member: SectionId,
-        owner: Option<GlobalId>,
-    ) -> Result<SymbolId, Unsupported> {
+    /// The symbol whose name a comdat goes by. It is nearly always that of the first global in the comdat.
+    pub(crate) fn signature(&mut self, comdat: ComdatId, member: SectionId) -> Result<SymbolId, Unsupported> {
         let name = &self.module.comdats[comdat].name;
-        let owner = owner.filter(|&id| !name.is_empty() && self.module.global(id).name == *name);
+        let owner = self.comdats[comdat].owner.filter(|&id| !name.is_empty() && self.module.global(id).name == *name);
+        // In COFF, a comdat with a local name has no copies.
+        let binding = if self.settings.target.format == Format::Coff { Binding::Global } else { Binding::Local };
         match owner.or_else(|| self.module.find_global(name)) {
             Some(id) => self.symbol(id),
             None if has_zero(name) => Err(unsupported("a comdat name with a zero byte")),
-            None => Ok(self.object.add_symbol(Symbol {
-                name: self.format.mangle(name),
-                definition: Definition::At(member, 0),
-                size: 0,
-                kind: SymbolKind::Unknown,
-                binding: Binding::Local,
-                visibility: emit::Visibility::Default,
-            })),
+            None => Ok(self.object.add_symbol(Symbol::plain(self.format.mangle(name), Definition::At(member, 0), binding))),
         }
     }
 
@@ -94,6 +102,8 @@ impl<'a> Packer<'a> {
             }
             Referent::Text => self.globals[from?].text,
             Referent::Pool => self.globals[from?].pool,
+            Referent::Exceptions => self.globals[from?].exceptions,
+            Referent::Personality { .. } => None,
         }
     }
 
@@ -104,6 +114,11 @@ impl<'a> Packer<'a> {
         kind: RelocationKind,
         from: Option<GlobalId>,
     ) -> Result<Address, Unsupported> {
+        if self.has_atoms()
+            && let Some(address) = self.in_atom(referent, from)?
+        {
+            return Ok(address);
+        }
         let place = self.place(referent, from);
         if let Referent::Global(id) = referent {
             let global = self.module.global(id);
@@ -142,8 +157,12 @@ impl<'a> Packer<'a> {
             (None, 4) => RelocationKind::Absolute32,
             (None, 8) if word == 8 => RelocationKind::Absolute64,
             (None, _) => return Err(unsupported(format!("an address in a field of {size} bytes"))),
+            (Some(minus), 4) if self.is_image_base(minus) => RelocationKind::ImageOffset32,
             (Some(minus), _) => {
                 let (base_section, base) = self.place(minus, None).ok_or_else(refused)?;
+                if self.has_atoms() && !are_in_one_function(referent, minus) {
+                    return self.subtract_symbols(section, field, referent, minus);
+                }
                 if let Some((_, place)) = self.place(referent, None).filter(|place| place.0 == base_section) {
                     let bytes = addend.wrapping_add(place as i64 - base as i64).to_le_bytes();
                     self.object[section].bytes[offset as usize..][..size as usize]

@@ -1,6 +1,6 @@
 //! What a target's ABI and C library settle, beyond the data layout and the calling conventions.
 
-use crate::{Architecture, System, Target};
+use crate::{Architecture, Format, System, Target};
 
 /// The floats that the C library computes with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,8 +43,31 @@ impl Architecture {
 impl Target {
     pub fn long_double(self) -> Precision {
         match self.architecture {
+            _ if self.is_msvc() || self.is_macos() => Precision::Double,
             Architecture::X86_64 | Architecture::I686 => Precision::Extended,
             Architecture::Aarch64 => Precision::Quad,
+        }
+    }
+
+    /// The width of C's `long`.
+    pub fn long_bits(self) -> u32 {
+        if self.is_windows() { 32 } else { 8 * u32::from(self.word()) }
+    }
+
+    /// Whether the C library has a function that glibc has, among those that a compiler may come to call unasked.
+    pub fn has_routine(self, name: &[u8]) -> bool {
+        let is_glibcs = matches!(name, b"memrchr" | b"mempcpy" | b"__mempcpy_chk")
+            || name.starts_with(b"exp10")
+            || name.starts_with(b"roundeven");
+        match self.system {
+            System::Linux | System::None => true,
+            System::Macos => !is_glibcs,
+            System::Windows => {
+                let is_posix = matches!(name, b"bcmp" | b"stpcpy" | b"stpncpy" | b"__stpcpy_chk" | b"strlcpy");
+                // Microsoft's headers define the first two in line, and only compilers' runtimes have the third.
+                let is_in_line = matches!(name, b"ldexpf" | b"frexpf") || name.starts_with(b"__powi");
+                !(is_glibcs || is_posix || (is_in_line && self.is_msvc()))
+            }
         }
     }
 
@@ -95,12 +118,12 @@ impl Target {
 
     /// Whether data can hold its distance from an entry of the global offset table.
     pub fn data_reaches_got(self) -> bool {
-        self.architecture == Architecture::X86_64
+        self.architecture == Architecture::X86_64 || self.format == Format::MachO
     }
 
     /// The same for a stub that leads to a function. On i686, a stub needs a register that its caller has set up.
     pub fn data_reaches_stubs(self) -> bool {
-        self.architecture != Architecture::I686
+        self.architecture != Architecture::I686 && self.format == Format::Elf
     }
 
     /// A byte that traps when it is run, to fill the gaps between functions.
@@ -114,7 +137,7 @@ impl Target {
     /// The name of the local symbol that says where code starts in a section, if a linker looks for one. It works around
     /// faults of some processors only in such code.
     pub fn code_mark(self) -> Option<&'static [u8]> {
-        (self.architecture == Architecture::Aarch64).then_some(b"$x")
+        (self.architecture == Architecture::Aarch64 && self.format == Format::Elf).then_some(b"$x")
     }
 
     /// Whether debug info can hold a variable's offset in its thread-local block. Not every linker for AArch64 fills that in.

@@ -2,7 +2,7 @@
 
 use target_lexicon::{Architecture as Machine, BinaryFormat};
 
-use crate::{Architecture, Target, Triple};
+use crate::{Architecture, Format, Target, Triple};
 
 /// All of x86-64's layout but its byte order and mangling.
 macro_rules! x86_64 {
@@ -14,13 +14,16 @@ const MIXED_POINTERS: &str = "p270:32:32-p271:32:32-p272:64:64";
 const I686: &str = "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128";
 
 const AARCH64: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
+const APPLE: &str = "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-n32:64-S128-Fn32";
 
 impl Target {
     pub const fn data_layout(self) -> &'static str {
-        match self.architecture {
-            Architecture::X86_64 => x86_64!("e"),
-            Architecture::I686 => I686,
-            Architecture::Aarch64 => AARCH64,
+        match (self.architecture, self.format) {
+            (Architecture::X86_64, Format::Coff) => x86_64!("w"),
+            (Architecture::X86_64, _) => x86_64!("e"),
+            (Architecture::I686, _) => I686,
+            (Architecture::Aarch64, Format::MachO) => APPLE,
+            (Architecture::Aarch64, _) => AARCH64,
         }
     }
 }
@@ -37,6 +40,7 @@ impl Triple {
             (Machine::X86_64, _) => Some(x86_64!("e")),
             (Machine::X86_32(_), BinaryFormat::Elf) if !is_microcontroller => Some(I686),
             (_, BinaryFormat::Elf) if self.is_aarch64() && !has_short_pointers => Some(AARCH64),
+            (_, BinaryFormat::Macho) if self.is_aarch64() => Some(APPLE),
             _ => None,
         }
     }

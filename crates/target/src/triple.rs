@@ -20,6 +20,12 @@ pub struct Triple {
     target: Result<Target, BString>,
 }
 
+/// A release of a system: its major, minor and patch number.
+pub type Version = [u32; 3];
+
+/// The first macOS that ran on AArch64.
+const FIRST_MACOS: Version = [11, 0, 0];
+
 /// What one part of a triple says, after the first.
 enum Part {
     /// A part that says nothing about the code, as a vendor does not.
@@ -64,6 +70,25 @@ impl Triple {
             Ok(target) => Ok(*target),
             Err(part) => Err(UnsupportedTarget { triple: self.text(), part: part.as_bstr() }),
         }
+    }
+
+    /// The oldest macOS that the code is to run on.
+    pub fn macos_version(&self) -> Version {
+        let mut version: Version = [0; 3];
+        for word in self.text.split_str("-").filter_map(|word| word.to_str().ok()) {
+            let (name, numbers) = word.split_at(unversioned(word).len());
+            if !matches!(name, "macos" | "macosx" | "darwin") {
+                continue;
+            }
+            for (part, number) in version.iter_mut().zip(numbers.split('.')) {
+                *part = number.parse().unwrap_or(0);
+            }
+            // Darwin 20 to 24 are macOS 11 to 15, and Darwin 25 is macOS 26.
+            if let ("darwin", [kernel, ..]) = (name, version) {
+                version = [if kernel < 25 { kernel.saturating_sub(9) } else { kernel.saturating_add(1) }, 0, 0];
+            }
+        }
+        version.max(FIRST_MACOS)
     }
 
     /// Whether its first part is the name of any machine at all.
@@ -123,12 +148,16 @@ fn parse_machine(word: &[u8]) -> Option<Machine> {
     name.parse().ok()
 }
 
+fn unversioned(word: &str) -> &str {
+    word.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
+}
+
 impl Part {
     fn parse(word: &[u8]) -> Self {
         let Ok(word) = word.to_str() else { return Self::Unknown };
-        let unversioned = word.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-        let name = match unversioned {
-            "" | "unknown" => return Self::Nothing,
+        let name = match unversioned(word) {
+            // MinGW-w64 names itself as the vendor.
+            "" | "unknown" | "w" => return Self::Nothing,
             "macos" => "macosx",
             "win" | "mingw" | "cygwin" => "windows",
             name => name,
@@ -152,25 +181,47 @@ impl Part {
 
 /// The error is the first part that coldcast does not compile for.
 fn supported<'t>(first: &'t [u8], machine: Option<Machine>, parts: &[(&'t [u8], Part)]) -> Result<Target, &'t [u8]> {
-    let bare = |architecture| Target { architecture, system: System::None, ..Target::default() };
+    use target_lexicon::Environment as Library;
+    let bare = |architecture| Target { system: System::None, ..Target::linux(architecture) };
     let mut target = match machine {
-        Some(Machine::Unknown) => Target::default(),
+        Some(Machine::Unknown) if parts.iter().all(|(_, part)| matches!(part, Part::Nothing)) => Target::DEFAULT,
+        Some(Machine::Unknown) => Target::linux(Target::DEFAULT.architecture),
         Some(Machine::X86_64) => bare(Architecture::X86_64),
         Some(Machine::X86_32(_)) => bare(Architecture::I686),
         Some(Machine::Aarch64(target_lexicon::Aarch64Architecture::Aarch64)) => bare(Architecture::Aarch64),
         _ => return Err(first),
     };
-    for (word, part) in parts {
+    let (architecture, mut apple) = (target.architecture, None);
+    for &(word, ref part) in parts {
         match part {
             Part::Nothing | Part::Vendor(Vendor::Pc) | Part::System(OperatingSystem::None_) => {}
+            Part::Vendor(Vendor::Apple) => apple = Some(word),
             Part::System(OperatingSystem::Linux) => target.system = System::Linux,
-            Part::Environment(target_lexicon::Environment::Gnu) => target.environment = Environment::Gnu,
-            Part::Environment(target_lexicon::Environment::Musl) => target.environment = Environment::Musl,
+            Part::System(OperatingSystem::Windows) if !word.starts_with(b"cygwin") => {
+                let is_gnu = word.starts_with(b"mingw") || target.environment == Environment::Gnu;
+                let environment = if is_gnu { Environment::Gnu } else { Environment::Msvc };
+                target = Target { architecture, ..Target::windows(environment) };
+            }
+            Part::System(OperatingSystem::MacOSX(_) | OperatingSystem::Darwin(_)) => {
+                target = Target { architecture, ..Target::MACOS };
+            }
+            Part::Environment(Library::Gnu) if !target.is_macos() => target.environment = Environment::Gnu,
+            Part::Environment(Library::GnuLlvm) if target.is_windows() => target.environment = Environment::Gnu,
+            Part::Environment(Library::Msvc) if target.is_windows() => target.environment = Environment::Msvc,
+            Part::Environment(Library::Musl) if target.format == Format::Elf => target.environment = Environment::Musl,
             Part::Format(BinaryFormat::Elf) => target.format = Format::Elf,
+            Part::Format(BinaryFormat::Coff) => target.format = Format::Coff,
+            Part::Format(BinaryFormat::Macho) => target.format = Format::MachO,
             _ => return Err(word),
         }
+        if !SUPPORTED.contains(&(architecture, target.system, target.format)) {
+            return Err(word);
+        }
     }
-    if SUPPORTED.contains(&(target.architecture, target.system, target.format)) { Ok(target) } else { Err(first) }
+    match apple {
+        Some(word) if !target.is_macos() => Err(word),
+        _ => Ok(target),
+    }
 }
 
 impl fmt::Display for UnsupportedTarget<'_> {
@@ -213,13 +264,44 @@ mod tests {
             ("aarch64-linux-gnu_ilp32", "gnu_ilp32"),
             ("z80-unknown-linux", "z80"),
             ("x86_64-freebsd14.1", "freebsd14.1"),
-            ("x86_64-windows-gnu", "windows"),
+            ("i686-pc-windows-msvc", "windows"),
+            ("x86_64-pc-cygwin", "cygwin"),
+            ("x86_64-pc-windows-itanium", "itanium"),
+            ("x86_64-pc-windows-msvc-elf", "elf"),
+            ("x86_64-apple-macos13", "macos13"),
+            ("arm64-apple-ios17", "ios17"),
+            ("arm64e-apple-macos13", "arm64e"),
+            ("arm64-apple", "apple"),
             ("x86_64-linux-android24", "android24"),
             ("x86_64-pc-linux-gnux32", "gnux32"),
             ("i386-pc-linux-code16", "code16"),
             ("x86_64-unknown-linux-gnu-coff", "coff"),
         ] {
             assert_eq!(system(triple), Err(part.into()));
+        }
+    }
+
+    #[test]
+    fn windows_has_two_environments() {
+        let is_mingw = |triple| Triple::parse(triple).target().ok().map(Target::is_mingw);
+        for triple in ["x86_64-w64-mingw32", "x86_64-w64-windows-gnu", "x86_64-pc-windows-gnullvm"] {
+            assert_eq!(is_mingw(triple), Some(true), "{triple}");
+        }
+        for triple in ["x86_64-pc-windows-msvc19.33.0", "x86_64-pc-win32", "x86_64-windows"] {
+            assert_eq!(is_mingw(triple), Some(false), "{triple}");
+        }
+    }
+
+    #[test]
+    fn macos_has_a_version() {
+        for (triple, version) in [
+            ("arm64-apple-macosx13.2.1", [13, 2, 1]),
+            ("arm64-apple-macos10.15", [11, 0, 0]),
+            ("aarch64-apple-darwin", [11, 0, 0]),
+            ("aarch64-apple-darwin23.4.0", [14, 0, 0]),
+            ("aarch64-apple-darwin25", [26, 0, 0]),
+        ] {
+            assert_eq!((system(triple), Triple::parse(triple).macos_version()), (Ok(System::Macos), version), "{triple}");
         }
     }
 

@@ -29,10 +29,12 @@ use codegen::{Assembly, Backend, Code, Compiler, Isa, Pipeline, Preamble, Settin
 use ir::{AttrSet, InstId, Module};
 use target::Target;
 
+use self::abi::MICROSOFT;
 use self::encode::{Cleared, Encoder, Jump};
-use self::frame::Frame;
+use self::frame::{Frame, PAGE};
 use self::inst::{Inst, Op};
 use self::machine::{Processor, Processors};
+use self::registers::{VECTOR, XMMWORD};
 use self::select::Selected;
 use self::table::Traits;
 
@@ -104,7 +106,11 @@ impl Isa for Scratch {
         let Self { selected, frame, .. } = self;
         selected.cleared = input.policy.zeroing.map(|zeroing| Cleared::of(zeroing, selected, &b.mir));
         let saved = (written | selected.scratch) & selected.preserved;
-        frame.lay_out(selected.processor, b.needs, &mut b.mir.slots, saved)?;
+        if selected.processor.mode.is_windows {
+            lay_out_for_windows(input, b, selected, frame, saved)?;
+        } else {
+            frame.lay_out(selected.processor, b.needs, &mut b.mir.slots, saved)?;
+        }
         selected.assembly.iter_mut().try_for_each(|statement| statement.assemble(input.module, input.settings, frame))
     }
 
@@ -142,4 +148,28 @@ impl Isa for Scratch {
     fn effect(inst: &Inst) -> Effect {
         describe::effect(inst)
     }
+}
+
+fn lay_out_for_windows(
+    input: Input,
+    b: &Builder<Op>,
+    selected: &mut Selected,
+    frame: &mut Frame,
+    mut saved: RegSet,
+) -> Result<(), Unsupported> {
+    let mut vector_bytes = XMMWORD.bytes;
+    if selected.keeps_whole_vectors {
+        // A callee keeps only the low parts.
+        saved |= if b.needs.calls { selected.preserved & VECTOR } else { RegSet::EMPTY };
+        vector_bytes = selected.processor.vector_bytes();
+    }
+    frame.lay_out_for_windows(b.needs, &b.mir, saved, vector_bytes)?;
+    if input.entry.funclets.is_some() {
+        frame.lay_out_funclets(&b.mir, MICROSOFT.preserved, selected.scratch);
+    }
+    let is_large = (0..frame.fixed.len()).any(|funclet| frame.reach(funclet) >= PAGE);
+    selected.stack_probe = (is_large && selected.may_call_probe).then(|| {
+        input.routine(if input.settings.target.is_mingw() { "___chkstk_ms" } else { "__chkstk" })
+    });
+    Ok(())
 }

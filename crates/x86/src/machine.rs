@@ -36,7 +36,7 @@ impl Processors {
         };
         let is_soft = attribute_or(attrs, "use-soft-float", "") == b"true";
         Processor {
-            mode: Mode::of(architecture),
+            mode: Mode::of(settings.target),
             features: if is_soft { features.with_soft_float() } else { features },
         }
     }

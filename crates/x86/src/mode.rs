@@ -1,7 +1,7 @@
-//! What differs between x86-64 and i686, besides the calling conventions and the way in which code finds a global.
+//! What differs between x86-64, the same on Windows, and i686, besides the calling conventions and the way in which code finds a global.
 
 use codegen::mir::{Class, Reg, RegSet};
-use target::Architecture;
+use target::{Architecture, Target};
 
 use crate::inst::{Address, Anchor, FS, GS};
 use crate::registers::*;
@@ -9,6 +9,7 @@ use crate::table::{self as x86, Row};
 
 pub struct Mode {
     pub architecture: Architecture,
+    pub is_windows: bool,
     /// The size of a pointer in bytes, and its class.
     pub word: u8,
     pub pointer: Class,
@@ -31,6 +32,7 @@ pub struct Mode {
 
 pub static X86_64: Mode = Mode {
     architecture: Architecture::X86_64,
+    is_windows: false,
     word: 8,
     pointer: QWORD,
     general: GENERAL,
@@ -44,8 +46,12 @@ pub static X86_64: Mode = Mode {
     landing: &x86::ENDBR64,
 };
 
+/// Its thread pointer is that of the table of each module's thread-local block.
+pub static WINDOWS: Mode = Mode { is_windows: true, red_zone: 0, thread_pointer: in_segment(GS, 0x58), ..X86_64 };
+
 pub static I686: Mode = Mode {
     architecture: Architecture::I686,
+    is_windows: false,
     word: 4,
     pointer: DWORD,
     general: RegSet(0xff).without(RSP),
@@ -64,8 +70,12 @@ const fn in_segment(segment: u8, displacement: i32) -> Address {
 }
 
 impl Mode {
-    pub fn of(architecture: Architecture) -> &'static Self {
-        if architecture == Architecture::I686 { &I686 } else { &X86_64 }
+    pub fn of(target: Target) -> &'static Self {
+        match target.architecture {
+            Architecture::I686 => &I686,
+            _ if target.is_windows() => &WINDOWS,
+            _ => &X86_64,
+        }
     }
 
     #[inline]

@@ -100,6 +100,7 @@ impl Encoder<'_> {
         let entry = inst(&a64::LDR, 8).def(def).third(def);
         let (second, kind): (_, RelocationKind) = match page {
             GotPage => (entry, GotInPage),
+            TlsDescriptorPage => (entry, TlsDescriptorLoad),
             GotThreadOffsetPage => (entry, GotThreadOffsetInPage),
             _ => (inst(&a64::ADD_IMM, 8).def(def).first(def), InPage),
         };

@@ -68,8 +68,11 @@ impl Encoder<'_> {
             self.word(saved.in_place(false));
         }
         if needs.has_pointer() {
-            self.copy(FP, SP, 8);
-            self.text.step(Step::BaseRegister(dwarf_number(FP)));
+            self.add_number(FP, SP, frame.record_offset as i32);
+            self.text.step(match frame.record_offset {
+                0 => Step::BaseRegister(dwarf_number(FP)),
+                _ => Step::Base(dwarf_number(FP), frame.pointer_depth()),
+            });
         }
         for saved in &frame.saved {
             for (reg, offset) in saved.registers().zip((saved.offset..).step_by(saved.size.into())) {
@@ -144,9 +147,13 @@ impl Encoder<'_> {
         self.text.begin_epilogue();
         if let Some((first, rest)) = frame.saved.split_first() {
             if needs.has_pointer() && (frame.below > 0 || needs.dynamic || needs.realigns()) {
-                self.copy(SP, FP, 8);
+                self.add_number(SP, FP, -(frame.record_offset as i32));
             } else {
                 self.give_stack(frame.below as i32, frame.saved_depth);
+            }
+            // The frame pointer is then not the last to be restored.
+            if frame.record_offset > 0 {
+                self.text.step(Step::Base(dwarf_number(SP), frame.saved_depth));
             }
             for saved in rest.iter().rev() {
                 self.word(saved.in_place(true));

@@ -10,6 +10,7 @@ use super::Selector;
 use super::value::extension;
 use crate::abi::Convention;
 use crate::inst::{Address, Inst, Operands, inst};
+use crate::registers::SCALAR;
 use crate::table as a64;
 
 pub type Prepared = codegen::select::Prepared<Convention>;
@@ -25,7 +26,7 @@ impl<'a> Calls<'a> for Selector<'a> {
     #[inline]
     fn convention(&self, conv: CallConv) -> Option<Convention> {
         // Its arguments would be in the register that is reserved.
-        Convention::of(conv).filter(|_| {
+        Convention::of(self.settings.target, conv).filter(|_| {
             !matches!(conv, CallConv::PRESERVE_NONE | CallConv::GHC)
                 || (self.processor.reserved & crate::abi::STANDARD.preserved).is_empty()
         })
@@ -63,6 +64,11 @@ impl<'a> Calls<'a> for Selector<'a> {
 
     fn keep_lowest_bit(&mut self, def: Reg, from: Reg) {
         self.push(extension(from, 1, 4, false).def(def));
+    }
+
+    fn promoted(&mut self, value: Value) -> Reg {
+        let conversion = inst(&a64::FCVT_TO_DOUBLE, self.bytes_of(self.type_of(value))).first(self.reg(value));
+        self.compute(SCALAR, conversion)
     }
 
     fn take_special_result(&mut self, _: Reg, _: Type) {

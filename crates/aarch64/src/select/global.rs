@@ -10,7 +10,7 @@ use ir::{GlobalId, Id, Linkage, TlsModel, Value};
 use super::Selector;
 use crate::encode::in_page;
 use crate::inst::{Address, Anchor, Inst, Operands, inst};
-use crate::registers::{LR, X, x};
+use crate::registers::{LR, SCRATCH, SPARE, X, x};
 use crate::table::{self as a64, THREAD_POINTER};
 
 /// An offset up to this is left to the linker. A larger one may be out of the reach of an object that is not.
@@ -25,7 +25,9 @@ impl Selector<'_> {
     #[inline]
     fn is_near_code(&self, id: GlobalId) -> bool {
         let (module, global) = (self.module, self.module.global(id));
-        global.is_dso_local()
+        // In Mach-O, no other library's definition takes the place of one that is not weak.
+        let is_sure = || self.settings.target.is_macos() && global.linkage == Linkage::External && !global.is_declaration();
+        (global.is_dso_local() || is_sure())
             && global.tls.is_none()
             && global.linkage != Linkage::ExternWeak
             && !module.is_anywhere(id)
@@ -80,6 +82,7 @@ impl Selector<'_> {
         }
         let base = if offset == 0 { def } else { self.b.temp(X) };
         match self.settings.tls_model(self.module.global(id)) {
+            Some(_) if self.settings.target.is_macos() => self.thread_local_address_for_apple(base, id),
             Some(model) => self.thread_local_address(base, id, model),
             None => self.point_to(
                 base,
@@ -115,6 +118,18 @@ impl Selector<'_> {
         };
         let start = self.compute(X, thread_pointer());
         self.push(inst(&a64::ADD, 8).def(def).first(start).second(offset));
+    }
+
+    /// The first word of a variable's descriptor is a routine that gives its address, and preserves every other register.
+    fn thread_local_address_for_apple(&mut self, def: Reg, id: GlobalId) {
+        let descriptor = Address::global(id, RelocationKind::TlsDescriptorPage);
+        let descriptor = self.compute(X, inst(&a64::ADDRESS, 8).memory(descriptor));
+        let routine = self.compute(X, inst(&a64::LDR, 8).memory(Address::based(descriptor, 0)));
+        self.b.needs.calls = true;
+        self.copy(x(0), descriptor);
+        let implicit = Implicit::new(RegSet::only(x(0)), RegSet::of(&[x(0), SCRATCH, SPARE, LR]));
+        self.push_with(inst(&a64::BLR, 8).first(routine), implicit);
+        self.copy(def, x(0));
     }
 
     /// The global that a call can name, leaving any stub to the linker.

@@ -63,7 +63,7 @@ impl Selector<'_> {
             }
             (AdjustTrampoline, &[memory]) => self.define(def, memory),
             (Stacksave, _) => self.copy_named(def, SP),
-            (ThreadPointer, _) => self.push(thread_pointer().def(def)),
+            (ThreadPointer, _) if !self.settings.target.is_macos() => self.push(thread_pointer().def(def)),
             (Readcyclecounter, _) => self.push(inst(&a64::MRS, 8).def(def).with(VIRTUAL_COUNT)),
             (GetRounding, _) => self.get_rounding(def),
             (EhDwarfCfa, &[offset]) => {

@@ -119,13 +119,13 @@ pub fn run(
     Ok(registers)
 }
 
-fn own_convention(Input { module, f, policy, .. }: Input) -> Result<Convention, Unsupported> {
+fn own_convention(Input { module, f, policy, settings, .. }: Input) -> Result<Convention, Unsupported> {
     let header = module.global(f.id).as_function().ok_or_else(|| unsupported("a body that is not a function's"))?;
     if policy.saves_all || policy.calls_fentry {
         let name = if policy.saves_all { "no_caller_saved_registers" } else { "fentry-call" };
         return Err(unsupported(format!("the attribute `\"{name}\"`, which is x86's")));
     }
-    Convention::of(header.conv).ok_or_else(|| unknown_convention(header.conv))
+    Convention::of(settings.target, header.conv).ok_or_else(|| unknown_convention(header.conv))
 }
 
 impl<'a> Select<'a> for Selector<'a> {

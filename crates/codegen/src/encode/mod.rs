@@ -77,6 +77,8 @@ impl Blocks {
             self.find_loops(mir);
         }
         let marked = if marks_landings { indirect_targets(mir) } else { FxHashSet::default() };
+        let is_windows = input.settings.target.is_windows();
+        let heeds_entries = marks_landings || is_windows;
         let marks = input.is_described || !input.entry.points.is_empty();
         encoder.prologue();
         for (position, &label) in mir.order.iter().enumerate() {
@@ -86,9 +88,17 @@ impl Blocks {
             {
                 encoder.text().align(align);
             }
-            encoder.text().bind(label);
-            if marks_landings && (block.pinned || marked.contains(&label)) {
-                encoder.landing_mark();
+            if heeds_entries && (block.pinned || marked.contains(&label)) {
+                // Windows finds a frame by its return address, which therefore cannot be the start of a funclet.
+                if is_windows && encoder.text().ends_in_call() {
+                    E::Jump::write_padding(1, &mut encoder.text().bytes);
+                }
+                encoder.text().bind(label);
+                if marks_landings {
+                    encoder.landing_mark();
+                }
+            } else {
+                encoder.text().bind(label);
             }
             self.block(mir, label, mir.order.get(position + 1).copied(), marks, encoder);
             if let Exit::Invoke([_, pad], action) = block.exit {
@@ -96,8 +106,8 @@ impl Blocks {
                 self.invocations.push(Invocation { start, end, pad, action });
             }
         }
-        // Distinct functions have distinct addresses.
-        if encoder.text().bytes.is_empty() {
+        // Distinct functions have distinct addresses, and on Windows distinct return addresses.
+        if encoder.text().bytes.is_empty() || (is_windows && encoder.text().ends_in_call()) {
             encoder.trap();
         }
     }
@@ -163,20 +173,17 @@ impl Blocks {
         for table in &b.jump_tables {
             fill_jump_table(table, |entry| text.offset_of(b.mir.targets[entry as usize]), &mut pool);
         }
-        let guarded = self.invocations.iter().map(|call| Guarded {
-            start: text.offset(call.start),
-            end: text.offset(call.end),
-            pad: text.offset_of(call.pad),
-            action: call.action,
-        });
-        let handles_exceptions = !self.invocations.is_empty();
-        let exceptions = if handles_exceptions { b.exceptions.table(guarded, size) } else { Fragment::default() };
+        let handles_exceptions = !self.invocations.is_empty() && input.entry.funclets.is_none();
+        let exceptions =
+            if handles_exceptions { b.exceptions.table(self.guarded(text), size) } else { Fragment::default() };
         // A debugger finds its way up the stack by the same table.
         let unwinds = input.policy.unwinds || input.is_described || handles_exceptions;
+        let unwinds = unwinds && !input.settings.target.is_windows();
         Code {
             text: code,
             pool,
             exceptions,
+            ranges: None,
             personality: None,
             unwind: unwinds.then(|| text.steps_before(size)),
             frame_size,
@@ -186,6 +193,16 @@ impl Blocks {
             preamble: None,
             stack_map: None,
         }
+    }
+
+    /// The calls that unwind to a pad, in the code that was last encoded.
+    pub fn guarded<J: Jump>(&self, text: &Text<J>) -> impl Iterator<Item = Guarded> {
+        self.invocations.iter().map(|call| Guarded {
+            start: text.offset(call.start),
+            end: text.offset(call.end),
+            pad: text.offset_of(call.pad),
+            action: call.action,
+        })
     }
 
     /// The offset of each mark in the code that was last encoded, and then its size.

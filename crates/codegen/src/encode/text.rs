@@ -80,6 +80,7 @@ impl<J: Jump> Text<J> {
         self.references.clear();
         self.assembly.clear();
         self.steps.clear();
+        self.last_call = Default::default();
         self.labels.reset(labels, Mark::default());
     }
 
@@ -129,6 +130,11 @@ impl<J: Jump> Text<J> {
         self.note_call(start);
     }
 
+    /// Whether the next byte is, or may turn out to be, the one that a call returns to.
+    pub fn ends_in_call(&self) -> bool {
+        !self.bytes.is_empty() && self.last_call.1.bytes as usize == self.bytes.len()
+    }
+
     pub(super) fn last_call(&self) -> (Mark, Mark) {
         self.last_call
     }
@@ -158,7 +164,7 @@ impl<J: Jump> Text<J> {
     }
 
     /// The steps that hold for some of the first `size` bytes, once the gaps are filled.
-    pub(super) fn steps_before(&self, size: u32) -> Steps {
+    pub(crate) fn steps_before(&self, size: u32) -> Steps {
         let mut steps: Steps = self.steps.iter().map(|&(mark, step)| (self.offset(mark), step)).collect();
         while steps.pop_if(|(offset, _)| *offset >= size).is_some() {}
         steps

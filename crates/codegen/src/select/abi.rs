@@ -14,6 +14,10 @@ pub enum ArgumentLocation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passing {
     Value,
+    /// The same on the stack, where it has no more room than its type needs.
+    Packed,
+    /// A narrow float, as a `double`.
+    Promoted,
     /// The argument is a pointer, and this many bytes from there are passed.
     Pointee(u32),
     /// What is passed is the address of a copy: of the value, or of this many bytes that it points to.
@@ -57,6 +61,10 @@ pub trait Convention: Copy {
 
 /// Hands out locations to the arguments of one call, in order.
 pub trait Arguments: Copy {
+    /// Comes first, for a convention in which a location depends on later arguments, or on how many of them are `named`.
+    #[inline]
+    fn foresee<'m>(&mut self, _all: impl Iterator<Item = (Type, &'m AttrSet)>, _named: usize) {}
+
     fn next(&mut self, module: &Module, ty: Type, attrs: &AttrSet) -> (ArgumentLocation, Passing);
 
     /// The room on the stack that the caller provides, and its alignment.

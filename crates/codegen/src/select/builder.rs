@@ -5,7 +5,7 @@ use std::ops::Range;
 use ir::flow::{Cfg, DomTree, LoopForest};
 use ir::verify::{Census, Tally};
 use ir::{
-    Align, AttrKind, AttrSet, BlockId, Effects, Flags, Function, Id, IdVec, InstId, Module, Op, OpClass, TailKind,
+    Align, AttrKind, AttrListId, AttrSet, BlockId, Effects, Flags, Function, GlobalId, Id, IdVec, InstId, Module, Op, OpClass, TailKind,
     Type, Value,
 };
 use legalize::Entry;
@@ -41,6 +41,11 @@ impl<'a> Input<'a> {
     /// The function's own attributes.
     pub fn attrs(&self) -> &'a AttrSet {
         self.module.attrs.function(self.entry.attrs)
+    }
+
+    /// A routine or a variable of the C library or of the unwinder.
+    pub fn routine(&self, name: &str) -> GlobalId {
+        self.module.declare(name.as_bytes(), self.module.types.function(Type::VOID, &[], true), AttrListId::EMPTY)
     }
 }
 
@@ -99,6 +104,11 @@ pub struct Builder<Op> {
     /// The calls that have a stack map, each by the implicit registers of its machine instruction.
     pub(crate) points: FxHashMap<ImplicitId, InstId>,
     pub(super) error_slot: Option<SlotId>,
+    /// These three are for a function with funclets: where each starts, a word that the runtime keeps its progress in, and
+    /// the `sret` pointer.
+    pub(crate) funclet_entries: Vec<Label>,
+    pub(crate) funclet_state: Option<SlotId>,
+    pub(super) result_slot: Option<SlotId>,
     /// The first thing that could not be compiled.
     pub refusal: Option<Unsupported>,
 
@@ -149,6 +159,9 @@ impl<Op> Default for Builder<Op> {
             stack_arguments: Vec::new(),
             points: FxHashMap::default(),
             error_slot: None,
+            funclet_entries: Vec::new(),
+            funclet_state: None,
+            result_slot: None,
             refusal: None,
             cfg: Cfg::default(),
             loops: LoopForest::default(),
@@ -234,6 +247,9 @@ impl<O: Opcode> Builder<O> {
         self.index_phi_inputs(f);
         // With two computed gotos, a block could be entered from either and neither edge could be given code of its own.
         self.allocates_globally = policy.optimize && self.indirect_branches <= 1;
+        if input.entry.funclets.is_some() {
+            self.prepare_for_funclets();
+        }
         if self.needs.dynamic {
             // Slots are reached from the frame pointer, which is only as aligned as the caller's stack.
             let align = if self.needs.realign { Align::covering(input.word.into()) } else { STACK_ALIGN };
@@ -241,6 +257,15 @@ impl<O: Opcode> Builder<O> {
             // The global allocator has instructions read a spilled vector in place, which must then be aligned.
             self.allocates_globally &= align == STACK_ALIGN;
         }
+    }
+
+    /// A funclet has a stack pointer of its own, and reaches the slots from its parent's frame pointer.
+    #[cold]
+    fn prepare_for_funclets(&mut self) {
+        self.needs.dynamic = true;
+        self.funclet_entries.clear();
+        let word = Slot { size: 8, align: Align::covering(8) };
+        (self.funclet_state, self.result_slot) = (Some(self.mir.slots.add(word)), Some(self.mir.slots.add(word)));
     }
 
     /// Finds the reverse post-order, as [`Cfg`] would at three times the cost. It also counts the edges into each block,

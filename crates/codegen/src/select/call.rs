@@ -2,7 +2,7 @@
 
 use ir::view::Call;
 use ir::{
-    AttrKind, AttrListId, AttrSet, CallConv, CallSite, Constant, GlobalId, Id, InlineAsm, InstId, Intrinsic, TailKind,
+    Align, AttrKind, AttrListId, AttrSet, CallConv, CallSite, Constant, GlobalId, Id, InlineAsm, InstId, Intrinsic, TailKind,
     Type, Value,
 };
 use legalize::Point;
@@ -75,6 +75,16 @@ pub trait Calls<'a>: Memory<'a> {
 
     /// Does whatever else a convention needs for a variadic call's argument that is passed as it is, in a register.
     fn pass_variadic(&mut self, _prepared: &mut Prepared<Self::Convention>, _index: usize, _value: Value) {}
+
+    /// A float that is [promoted](Passing::Promoted).
+    fn promoted(&mut self, value: Value) -> Reg {
+        self.reg(value)
+    }
+
+    /// A new slot. Unlike any other, it is as aligned as asked even in a frame whose stack pointer moves.
+    fn new_aligned_slot(&mut self, size: u64, align: Align) -> Self::Address {
+        self.new_slot(size, align)
+    }
 
     fn c_convention(&self) -> Self::Convention {
         self.convention(CallConv::C).expect("every back end has C's convention")
@@ -210,7 +220,7 @@ pub trait Calls<'a>: Memory<'a> {
             self.refuse("an indirect call with `nocf_check`");
         }
         let (lists, is_variadic) = (f.call_attrs(module, id), self.is_variadic(site.signature));
-        let arguments = convention.arguments(is_variadic);
+        let arguments = self.arguments_of(id, site, convention);
         let mut prepared =
             Prepared { convention, is_variadic, registers: SmallVec::new(), arguments, widest_vector: 0, error: None };
         let mut stores = SmallVec::<[_; 4]>::new();
@@ -222,6 +232,9 @@ pub trait Calls<'a>: Memory<'a> {
             let (location, passing) = prepared.arguments.next(module, ty, attrs);
             let pending = match passing {
                 Passing::Value => self.passed(value, ty, both),
+                Passing::Packed if ty == Type::I1 => self.passed(value, ty, both),
+                Passing::Packed => self.passed(value, ty, [module.attrs.result(AttrListId::EMPTY); 2]),
+                Passing::Promoted => Pending::Ready(self.promoted(value)),
                 // The arguments of a tail call overwrite those of the function, which this one may point into.
                 Passing::Pointee(size) if area == Area::Incoming => Pending::Ready(copy_of(self, value, Some(size))),
                 Passing::Pointee(_) => Pending::Value(value),
@@ -258,6 +271,22 @@ pub trait Calls<'a>: Memory<'a> {
         prepared
     }
 
+    /// What is about to hand out the locations of a call's arguments.
+    #[inline(always)]
+    fn arguments_of(
+        &self,
+        id: InstId,
+        site: &CallSite,
+        convention: Self::Convention,
+    ) -> <Self::Convention as Convention>::Arguments {
+        let (module, f, signature) = (self.module, self.f, self.module.types.as_function(site.signature));
+        let mut arguments = convention.arguments(signature.is_some_and(|signature| signature.variadic));
+        let attrs = |index| deciding(f.call_attrs(module, id).map(|list| module.attrs.param(list, index)));
+        let all = f.args(id).iter().enumerate().map(|(index, &value)| (self.type_of(value), attrs(index)));
+        arguments.foresee(all, signature.map_or(usize::MAX, |signature| signature.params.len()));
+        arguments
+    }
+
     /// Tells `visit` where each argument of a call would go.
     fn place_arguments(
         &self,
@@ -267,7 +296,7 @@ pub trait Calls<'a>: Memory<'a> {
         mut visit: impl FnMut(Value, ArgumentLocation, Passing),
     ) -> <Self::Convention as Convention>::Arguments {
         let (module, lists) = (self.module, self.f.call_attrs(self.module, id));
-        let mut arguments = convention.arguments(self.is_variadic(site.signature));
+        let mut arguments = self.arguments_of(id, site, convention);
         for (index, &value) in self.f.args(id).iter().enumerate() {
             let attrs = deciding(lists.map(|list| module.attrs.param(list, index)));
             let (location, passing) = arguments.next(module, self.type_of(value), attrs);
@@ -355,7 +384,7 @@ fn deciding([own, declared]: [&AttrSet; 2]) -> &AttrSet {
 /// The address of a new copy of a value, or of `size` bytes that it points to.
 fn copy_of<'a>(s: &mut impl Calls<'a>, value: Value, size: Option<u32>) -> Reg {
     let (types, ty) = (&s.module.types, s.type_of(value));
-    let copy = s.new_slot(size.map_or_else(|| types.size_of(ty), u64::from), types.align_of(ty).max(STACK_ALIGN));
+    let copy = s.new_aligned_slot(size.map_or_else(|| types.size_of(ty), u64::from), types.align_of(ty).max(STACK_ALIGN));
     match size {
         Some(size) => {
             let source = s.address(value);
@@ -378,6 +407,7 @@ fn store_argument<'a, S: Calls<'a>>(s: &mut S, target: S::Address, passing: Pass
             s.copy_block(target, S::address_in(Area::At(pointer), 0), size.into());
         }
         (_, Pending::Value(value)) => s.store_value(target, ty, value),
+        (Passing::Packed, Pending::Ready(reg)) => s.store_to(target, ty, reg),
         (_, Pending::Ready(reg)) => s.spill_to(target, s.builder().mir.regs[reg].class, reg),
     }
 }

@@ -24,6 +24,8 @@ impl<C: Convention> Incoming<C> {
         let arguments = convention.arguments(signature.is_some_and(|signature| signature.variadic));
         let mut incoming =
             Self { convention, locations: SmallVec::new(), arguments, result_pointer: None, error: None };
+        let params = entry.params.iter().enumerate();
+        incoming.arguments.foresee(params.map(|(index, &param)| (f[param].ty, module.attrs.param(entry.attrs, index))), usize::MAX);
         for (index, &param) in entry.params.iter().enumerate() {
             let attrs = module.attrs.param(entry.attrs, index);
             if attrs.has(AttrKind::StructRet) {
@@ -104,6 +106,9 @@ pub trait Parameters<'a>: Calls<'a> {
             }
         }
         self.enter();
+        if entry.funclets.is_some() {
+            super::funclet::enter_parent(self);
+        }
         if let Some(word) = error {
             let slot = error_slot(self);
             self.store_to(slot, Type::PTR, word);
@@ -111,7 +116,9 @@ pub trait Parameters<'a>: Calls<'a> {
         for (def, ty, passing, address) in in_memory {
             match passing {
                 Passing::Pointee(_) | Passing::InAndOut => self.point_to(def, address),
-                Passing::Value | Passing::CopyOfPointee(_) => self.load_from(def, ty, address),
+                Passing::Value | Passing::Packed | Passing::Promoted | Passing::CopyOfPointee(_) => {
+                    self.load_from(def, ty, address);
+                }
                 Passing::CopyOfValue => {
                     let pointer = self.temp_for(Type::PTR);
                     self.load_from(pointer, Type::PTR, address);
@@ -142,7 +149,15 @@ pub trait Parameters<'a>: Calls<'a> {
             }
         }
         if let ([], Some(pointer), Some(reg)) = (values, result_pointer, convention.returned_pointer()) {
-            returned.registers.push((reg, Pending::Value(pointer.into())));
+            let pointer = match self.entry.funclets.and(self.builder().result_slot) {
+                Some(slot) => {
+                    let word = self.temp_for(Type::PTR);
+                    self.load_from(word, Type::PTR, Self::address_in(Area::Slot(slot), 0));
+                    Pending::Ready(word)
+                }
+                None => Pending::Value(pointer.into()),
+            };
+            returned.registers.push((reg, pointer));
         }
         if let Some(reg) = error {
             let (word, slot) = (self.temp_for(Type::PTR), error_slot(self));

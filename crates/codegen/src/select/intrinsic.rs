@@ -89,6 +89,9 @@ pub trait Intrinsics<'a>: Parameters<'a> {
         if !(0..=MOST_FRAMES).contains(&depth) {
             self.refuse(format!("a frame {depth} calls up: the limit is {MOST_FRAMES}"));
         }
+        if self.settings.target.is_windows() {
+            self.refuse("the frame or the return address of a caller on Windows, whose frames are not chained");
+        }
         self.copy(frame, frame_pointer);
         for _ in 0..depth.min(MOST_FRAMES) {
             let inner = std::mem::replace(&mut frame, self.temp_for(Type::PTR));

@@ -33,6 +33,7 @@ mod call;
 mod clusters;
 mod control;
 mod entry;
+mod funclet;
 mod intrinsic;
 mod memory;
 mod patterns;
@@ -77,6 +78,13 @@ pub trait Select<'a>: Switches<'a> + TailCalls<'a> {
     fn assembly_goto(&mut self, block: BlockId, id: InstId);
 
     fn trap(&mut self);
+
+    /// These two add the prologue and an epilogue of a funclet, which a handler leaves with the address to go on at.
+    fn enter_funclet(&mut self) {
+        self.refuse("a funclet");
+    }
+
+    fn leave_funclet(&mut self, _onward: Option<BlockId>) {}
 
     /// In a single pass, [emits](Builder::emit) the code for `id` and for the instructions before it, for as long as they
     /// are common ones. It gives the first that is not, or nothing if the walk has ended.
@@ -138,6 +146,7 @@ fn root<'a, S: Select<'a>>(s: &mut S, id: InstId, select: impl FnOnce(&mut S)) {
 pub fn has_effect(f: &Function, id: InstId) -> bool {
     match f[id].op {
         Op::Load(access) => access.is_atomic() || f[id].flags.contains(Flags::VOLATILE),
+        Op::CatchPad | Op::CleanupPad => true,
         op => matches!(op.class(), OpClass::Memory | OpClass::Terminator),
     }
 }
@@ -150,6 +159,9 @@ fn instruction<'a>(s: &mut impl Select<'a>, block: BlockId, id: InstId) {
         Op::Phi => s.copy(def, control::arriving(def)),
         Op::Freeze => s.define(def, s.f.operand(id, 0)),
         Op::LandingPad(_) => landing_pad(s, id),
+        Op::CatchPad | Op::CleanupPad | Op::CatchSwitch(_) | Op::CatchRet | Op::CleanupRet => {
+            funclet::instruction(s, block, id);
+        }
         op if op.is_terminator() => terminator(s, block, id),
         _ => s.operation(def, id),
     }
@@ -178,12 +190,12 @@ fn terminator<'a>(s: &mut impl Select<'a>, block: BlockId, id: InstId) {
 
 fn invoke<'a>(s: &mut impl Select<'a>, block: BlockId, id: InstId, edges: ir::view::Invoke) {
     let (module, f) = (s.module, s.f);
-    let Some(pad) = f.insts(edges.unwind).find(|&id| matches!(f[id].op, Op::LandingPad(_))) else {
-        return s.refuse("exception handling with funclets");
-    };
     s.ask_before_edges(id);
     s.set_phis(block, Some(edges.unwind));
-    let action = s.builder_mut().exceptions.action(module, f, pad);
+    let action = match (s.entry.funclets, f.insts(edges.unwind).find(|&id| f[id].op != Op::Phi)) {
+        (None, Some(pad)) => s.builder_mut().exceptions.action(module, f, pad),
+        (funclets, _) => Ok(funclets.map_or(0, |funclets| funclets.state_of_invoke(block) as u32)),
+    };
     let action = s.or_refuse(action, 0);
     s.call(id, Some((label(edges.unwind), action)));
     s.jump(block, edges.normal);

@@ -19,6 +19,10 @@ pub trait TailCalls<'a>: Parameters<'a> {
         let input @ Input { module, f, policy, .. } = **self;
         let exit = return_after(input, block)?;
         let mut before = f.insts_backward(block).skip(1).take(TRAILING);
+        // A funclet cannot leave its parent's frame.
+        if input.entry.funclets.is_some_and(|funclets| funclets.owners[block] != 0) {
+            return None;
+        }
         let id = before.find(|&id| !matches!(f[id].op, Op::ExtractValue | Op::Bitcast) && !is_hint(input, id))?;
         let call = f.as_call(id)?;
         if !matches!(call.site.tail, TailKind::Tail | TailKind::MustTail)
@@ -122,7 +126,7 @@ fn leaves_nothing_behind<'a, S: TailCalls<'a>>(s: &S, id: InstId, call: Call, co
     let is_guaranteed = convention.guarantees_tail_calls();
     let (mut is_plain, mut taken) = (true, RegSet::EMPTY);
     let arguments = s.place_arguments(id, call.site, convention, |_, location, passing| {
-        is_plain &= passing == Passing::Value || (is_guaranteed && matches!(passing, Passing::Pointee(_)));
+        is_plain &= matches!(passing, Passing::Value | Passing::Packed) || (is_guaranteed && matches!(passing, Passing::Pointee(_)));
         if let ArgumentLocation::Reg(reg) = location {
             taken = taken.with(reg);
         }

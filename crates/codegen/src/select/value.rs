@@ -5,7 +5,7 @@
 use std::ops::Deref;
 
 use ir::view::Load;
-use ir::{AttrListId, Flags, GlobalId, InstId, Module, Op, Type, Value, ValueKind};
+use ir::{Flags, InstId, Module, Op, Type, Value, ValueKind};
 
 use super::address::frame_place;
 use super::{Builder, Input, parts_of};
@@ -258,11 +258,6 @@ pub trait Values<'a>: Deref<Target = Input<'a>> + Sized {
             self.refuse("a constant vector of addresses");
         }
         self.builder_mut().pool.constant(&bytes[..size])
-    }
-
-    /// A routine or a variable of the C library or of the unwinder.
-    fn routine(&self, name: &str) -> GlobalId {
-        self.module.declare(name.as_bytes(), self.module.types.function(Type::VOID, &[], true), AttrListId::EMPTY)
     }
 
     // Refusals.

@@ -70,8 +70,8 @@ pub fn of_string(key: &[u8], value: &[u8]) -> Verdict {
         "zero-call-used-regs" => honoured_if(value == "skip" || codegen::Zeroing::parse(value.as_bytes()).is_some()),
         "instrument-function-entry" | "instrument-function-entry-inlined" | "instrument-function-exit"
         | "instrument-function-exit-inlined" => honoured_if(opt::is_hook(value.as_bytes())),
-        // Probes are in line, where they do all that Rust's old routine did.
-        "probe-stack" => honoured_if(matches!(value, "" | "inline-asm" | "__rust_probestack")),
+        // Probes are in line, where they do all that Rust's old routine and Apple's do.
+        "probe-stack" => honoured_if(matches!(value, "" | "inline-asm" | "__rust_probestack" | "__chkstk_darwin")),
         "stack-probe-size" => honoured_if(value.parse::<u64>().is_ok_and(|bytes| bytes >= 4096)),
 
         // Leave to compute floats less exactly.

@@ -1,9 +1,10 @@
 //! What becomes of module flags, of named metadata and of the metadata on a global.
 
-use codegen::Backend;
 use ir::{Align, MdKind, Module};
+use target::{Format, Target};
 
 use super::Verdict::{self, *};
+use crate::backend_for;
 
 /// The value of a module flag.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,7 +15,7 @@ pub enum FlagValue<'m> {
 }
 
 #[rustfmt::skip]
-pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
+pub fn of_flag(key: &str, value: FlagValue, target: Target) -> Verdict {
     use FlagValue::*;
     let honoured_if = |holds| if holds { Honoured } else { Refused };
     match key {
@@ -23,7 +24,10 @@ pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
         "branch-target-enforcement" | "guarded-control-stack" | "sign-return-address" | "sign-return-address-all" => {
             honoured_if(matches!(value, Number(_)))
         }
-        "ProfileSummary" => Honoured,
+        "ProfileSummary" | "SDK Version" => Honoured,
+        "CodeView" if target.is_windows() => honoured_if(matches!(value, Number(_))),
+        // There are no types to hash.
+        "CodeViewGHash" => Harmless,
         "Dwarf Version" => honoured_if(matches!(value, Number(..=5))),
         // All but the tiny one.
         "Code Model" => honoured_if(matches!(value, Number(1..=4))),
@@ -32,7 +36,7 @@ pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
         }
         "stack-protector-guard" => honoured_if(matches!(value, Text(b"" | b"tls" | b"global"))),
         "stack-protector-guard-reg" => {
-            honoured_if(matches!(value, Text(name) if name.is_empty() || backend.is_stack_guard_register(name)))
+            honoured_if(matches!(value, Text(name) if name.is_empty() || backend_for(target).is_stack_guard_register(name)))
         }
 
         // Defaults for the functions that LLVM's passes make. Each function here has its own attributes.
@@ -48,7 +52,7 @@ pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
         // How variables' locations are written in the IR. Both ways are read.
         | "debug-info-assignment-tracking"
         // LLVM's code for these targets does not depend on them.
-        | "SDK Version" | "SmallDataLimit" | "target-abi" => Harmless,
+        | "SmallDataLimit" | "target-abi" => Harmless,
 
         // Such as `NumRegisterParameters` or `cfguard`, turned off.
         _ if value == Number(0) => Harmless,
@@ -59,9 +63,13 @@ pub fn of_flag(key: &str, value: FlagValue, backend: &dyn Backend) -> Verdict {
 }
 
 /// A list that is not empty.
-pub fn of_named(name: &[u8]) -> Verdict {
+pub fn of_named(name: &[u8], target: Target) -> Verdict {
     match name.strip_prefix(b"llvm.") {
-        Some(b"commandline" | b"dbg.cu" | b"dependent-libraries" | b"module.flags") => Honoured,
+        Some(b"dbg.cu" | b"module.flags") => Honoured,
+        Some(b"commandline" | b"dependent-libraries") if target.format == Format::Elf => Honoured,
+        Some(b"linker.options") if target.format != Format::Elf => Honoured,
+        // The JIT finds libraries by itself.
+        Some(b"linker.options") if target.is_windows() => Harmless,
         // The front end's name, a promise about `errno`, and the counts by which LLVM tests its own debug info.
         Some(b"ident" | b"errno.tbaa" | b"debugify" | b"mir.debugify") => Harmless,
         // What a sanitizer is to do to variables, whose functions are judged by their attributes.

@@ -7,13 +7,14 @@ mod attributes;
 mod metadata;
 
 use bstr::ByteSlice;
-use codegen::{Backend, Settings};
+use codegen::Settings;
 use ir::verify::{Place, Problem};
 use ir::{
     AttrKind, AttrSet, AttrSetId, Attribute, CodeModel, Collector, Function, FunctionHeader, Global, GlobalKind, MdId,
     MdKind, Module, Sanitizer,
 };
 use rustc_hash::FxHashMap;
+use target::{Format, Target};
 
 use self::metadata::FlagValue;
 use crate::backend_for;
@@ -49,11 +50,14 @@ pub struct Audit {
 impl Audit {
     pub fn of(module: &Module, settings: &Settings) -> Self {
         let mut audit = Self::default();
-        audit.judge_metadata(module, backend_for(settings.target));
+        audit.judge_metadata(module, settings.target);
         audit.judge_sets(module, settings);
         for id in module.globals() {
             let global = module.global(id);
             audit.has_large_variables |= global.as_variable().is_some_and(|it| it.code_model == Some(CodeModel::Large));
+            if settings.target.format != Format::Elf && global.name.starts_with(b"llvm.instrprof.") {
+                audit.refuse(Place::Global(id), "counters for a profile, whose records are only written for ELF".into());
+            }
             if let Some(what) = refused_property(module, global).or_else(|| audit.refused_attribute(module, global)) {
                 audit.refuse(Place::Global(id), what);
             }
@@ -65,9 +69,9 @@ impl Audit {
         self.refusals.push(refusal(place, what));
     }
 
-    fn judge_metadata(&mut self, module: &Module, backend: &dyn Backend) {
+    fn judge_metadata(&mut self, module: &Module, target: Target) {
         for (key, value) in metadata::flags(module) {
-            if metadata::of_flag(&key.to_str_lossy(), value, backend).is_refusal() {
+            if metadata::of_flag(&key.to_str_lossy(), value, target).is_refusal() {
                 let value = match value {
                     FlagValue::Number(number) => format!(" at {number}"),
                     FlagValue::Text(text) => format!(" at `{}`", text.as_bstr()),
@@ -77,7 +81,7 @@ impl Audit {
             }
         }
         for named in &module.metadata.named {
-            if !named.operands.is_empty() && metadata::of_named(&named.name).is_refusal() {
+            if !named.operands.is_empty() && metadata::of_named(&named.name, target).is_refusal() {
                 self.refuse(Place::Module, format!("the named metadata `!{}`", named.name));
             }
         }

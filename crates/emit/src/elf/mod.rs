@@ -15,7 +15,7 @@ use target::Architecture;
 
 pub use self::read::read;
 pub use self::relocation::{relocation_kind, relocation_type};
-pub use self::section::{section_name, section_type_and_flags, sections};
+pub use self::section::{is_large, large_stem, section_name, section_type_and_flags, sections};
 pub use self::write::loaded_image;
 use crate::{ComdatSupport, Object, ObjectFormat, SectionKind, SectionName, Selection};
 
@@ -42,14 +42,6 @@ impl ObjectFormat for Elf {
         section::identify(name, kind)
     }
 
-    fn large_section(&self, kind: SectionKind) -> &'static [u8] {
-        section::large_stem(kind).as_bytes()
-    }
-
-    fn is_large_section(&self, name: &[u8]) -> bool {
-        section::is_large(name)
-    }
-
     fn comdat_support(&self, selection: Selection) -> ComdatSupport {
         match selection {
             // A linker that drops unused sections keeps or drops a group whole, even one that is no comdat.
@@ -58,9 +50,12 @@ impl ObjectFormat for Elf {
         }
     }
 
-    fn write(&self, object: &Object, out: &mut dyn WritableBuffer) -> object::write::Result<()> {
-        write::write(object, &[], out);
+    fn finish(&self, _: &mut Object) -> Result<(), String> {
         Ok(())
+    }
+
+    fn write(&self, object: &Object, out: &mut dyn WritableBuffer) {
+        write::write(object, &[], out);
     }
 }
 

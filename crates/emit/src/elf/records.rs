@@ -4,12 +4,9 @@
 //! compilation of C++.
 
 use object::elf::{self, FileHeader32, FileHeader64, Ident, SectionHeader32, SectionHeader64};
-use object::pod::{Pod, bytes_of};
-use object::write::WritableBuffer;
-use object::{I32, I64, LittleEndian, U16, U32, U64};
+use object::{I32, I64, LittleEndian};
 
-/// Small pieces are gathered up to this size.
-const CHUNK: usize = 64 << 10;
+use crate::output::{Output, half, narrow, wide};
 
 #[derive(Clone, Copy, Default)]
 pub struct SectionHeader {
@@ -77,24 +74,10 @@ impl Class {
     }
 }
 
-pub struct Output<'a> {
-    class: Class,
-    file: &'a mut dyn WritableBuffer,
-    chunk: Vec<u8>,
-    /// How much has gone to the file.
-    written: u64,
-}
-
-fn half(value: u16) -> U16<LittleEndian> {
-    U16::new(LittleEndian, value)
-}
-
-fn narrow(value: impl Into<u64>) -> U32<LittleEndian> {
-    U32::new(LittleEndian, value.into() as u32)
-}
-
-fn wide(value: impl Into<u64>) -> U64<LittleEndian> {
-    U64::new(LittleEndian, value.into())
+/// A file of one class.
+pub struct Records<'a> {
+    pub class: Class,
+    pub file: Output<'a>,
 }
 
 /// Adds a record whose two classes differ only in the width of some fields, for which `$word` stands.
@@ -102,53 +85,17 @@ macro_rules! put_either {
     ($output:ident, $word:ident, $narrow:ident | $wide:ident $fields:tt) => {
         if $output.class.is_64 {
             let $word = |value: u64| wide(value);
-            $output.put(&elf::$wide $fields)
+            $output.file.put(&elf::$wide $fields)
         } else {
             let $word = |value: u64| narrow(value);
-            $output.put(&elf::$narrow $fields)
+            $output.file.put(&elf::$narrow $fields)
         }
     };
 }
 
-impl<'a> Output<'a> {
-    /// `size` is that of the whole file.
-    pub fn new(class: Class, file: &'a mut dyn WritableBuffer, size: u64) -> Self {
-        // A buffer that has no room yet finds it as it goes.
-        let _ = file.reserve(size as usize);
-        Self { class, file, chunk: Vec::with_capacity(CHUNK.min(size as usize)), written: 0 }
-    }
-
-    #[inline]
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        if bytes.len() > self.chunk.capacity() - self.chunk.len() {
-            self.flush();
-            if bytes.len() > self.chunk.capacity() {
-                self.written += bytes.len() as u64;
-                return self.file.write_bytes(bytes);
-            }
-        }
-        self.chunk.extend_from_slice(bytes);
-    }
-
-    #[cold]
-    pub fn flush(&mut self) {
-        self.file.write_bytes(&self.chunk);
-        self.written += self.chunk.len() as u64;
-        self.chunk.clear();
-    }
-
-    #[inline]
-    pub fn pad_to(&mut self, offset: u64) {
-        self.chunk.resize((offset - self.written) as usize, 0);
-    }
-
-    #[inline(always)]
-    fn put(&mut self, record: &impl Pod) {
-        self.bytes(bytes_of(record));
-    }
-
+impl Records<'_> {
     pub fn number(&mut self, number: u32) {
-        self.put(&narrow(number));
+        self.file.put(&narrow(number));
     }
 
     pub fn file_header(&mut self, header: FileHeader) {
@@ -228,14 +175,14 @@ impl<'a> Output<'a> {
         if self.class.is_64 {
             let (r_offset, r_info) = (wide(offset), elf::Rel64::r_info(LittleEndian, symbol, kind));
             match self.class.has_addends {
-                true => self.put(&elf::Rela64 { r_offset, r_info, r_addend: I64::new(LittleEndian, addend) }),
-                false => self.put(&elf::Rel64 { r_offset, r_info }),
+                true => self.file.put(&elf::Rela64 { r_offset, r_info, r_addend: I64::new(LittleEndian, addend) }),
+                false => self.file.put(&elf::Rel64 { r_offset, r_info }),
             }
         } else {
             let (r_offset, r_info) = (narrow(offset), elf::Rel32::r_info(LittleEndian, symbol, kind as u8));
             match self.class.has_addends {
-                true => self.put(&elf::Rela32 { r_offset, r_info, r_addend: I32::new(LittleEndian, addend as i32) }),
-                false => self.put(&elf::Rel32 { r_offset, r_info }),
+                true => self.file.put(&elf::Rela32 { r_offset, r_info, r_addend: I32::new(LittleEndian, addend as i32) }),
+                false => self.file.put(&elf::Rel32 { r_offset, r_info }),
             }
         }
     }

@@ -36,17 +36,8 @@ fn stem(kind: SectionKind) -> &'static str {
         SectionKind::Destructors(_) => ".fini_array",
         SectionKind::ExceptionTables => ".gcc_except_table",
         SectionKind::Frames | SectionKind::EncodedFrames => ".eh_frame",
-        SectionKind::Debug(DebugTable::Info) => ".debug_info",
-        SectionKind::Debug(DebugTable::Abbreviations) => ".debug_abbrev",
-        SectionKind::Debug(DebugTable::Strings) => ".debug_str",
-        SectionKind::Debug(DebugTable::Lines) => ".debug_line",
-        SectionKind::Debug(DebugTable::Ranges) => ".debug_ranges",
-        SectionKind::Debug(DebugTable::RangeLists) => ".debug_rnglists",
-        SectionKind::Debug(DebugTable::Locations) => ".debug_loc",
-        SectionKind::Debug(DebugTable::LocationLists) => ".debug_loclists",
-        SectionKind::Debug(DebugTable::Addresses) => ".debug_addr",
-        SectionKind::Debug(DebugTable::StringOffsets) => ".debug_str_offsets",
-        SectionKind::SplitDebug(table) => stem(SectionKind::Debug(table)),
+        SectionKind::FunctionTable => ".pdata",
+        SectionKind::Debug(table) | SectionKind::SplitDebug(table) => table.name(),
         SectionKind::Stack { .. } => ".note.GNU-stack",
         SectionKind::Protection(_) => ".note.gnu.property",
         SectionKind::CommandLines => ".GCC.command.line",
@@ -83,7 +74,7 @@ fn has_stem(name: &[u8], stem: &str) -> bool {
 }
 
 /// The name of a section that the linker puts after all others, so that its size keeps nothing else from the code.
-pub(super) fn large_stem(kind: SectionKind) -> &'static str {
+pub fn large_stem(kind: SectionKind) -> &'static str {
     match kind {
         SectionKind::Zeroed => ".lbss",
         SectionKind::ReadOnly => ".lrodata",
@@ -91,7 +82,7 @@ pub(super) fn large_stem(kind: SectionKind) -> &'static str {
     }
 }
 
-pub(super) fn is_large(name: &[u8]) -> bool {
+pub fn is_large(name: &[u8]) -> bool {
     [SectionKind::Zeroed, SectionKind::ReadOnly, SectionKind::Data]
         .into_iter()
         .any(|kind| has_stem(name, large_stem(kind)))
@@ -164,7 +155,7 @@ pub fn section_type_and_flags(architecture: Architecture, section: &Section) -> 
     let (sh_type, flags) = match section.kind {
         Text => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
         Frames | EncodedFrames if architecture == Architecture::X86_64 => (elf::SHT_X86_64_UNWIND, elf::SHF_ALLOC),
-        ReadOnly | ExceptionTables | Frames | EncodedFrames => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
+        ReadOnly | ExceptionTables | Frames | EncodedFrames | FunctionTable => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
         Data | Relocated => (elf::SHT_PROGBITS, WRITABLE),
         Zeroed => (elf::SHT_NOBITS, WRITABLE),
         ThreadData => (elf::SHT_PROGBITS, WRITABLE | elf::SHF_TLS),

@@ -9,9 +9,10 @@ use object::elf;
 use object::write::WritableBuffer;
 use target::Architecture;
 
-use super::records::{Class, FileHeader, Output, SectionHeader, SymbolEntry};
+use super::records::{Class, FileHeader, Records, SectionHeader, SymbolEntry};
 use super::strings::Strings;
 use super::{relocation_type, section_type_and_flags, sections};
+use crate::output::Output;
 use crate::{
     Base, Binding, Definition, Object, Section, SectionId, SectionKind, SectionName, Selection, Symbol, SymbolKind,
     Visibility,
@@ -47,12 +48,12 @@ pub fn loaded_image(object: &Object, addresses: &[Option<u64>]) -> Vec<u8> {
 pub(super) fn write(object: &Object, addresses: &[Option<u64>], file: &mut dyn WritableBuffer) {
     let sections = sections(object);
     let plan = Plan::new(object, &sections, addresses);
-    let mut out =
-        Output::new(plan.class, file, plan.headers_offset + u64::from(plan.count) * plan.class.section_header());
+    let size = plan.headers_offset + u64::from(plan.count) * plan.class.section_header();
+    let mut out = Records { class: plan.class, file: Output::new(file, size) };
     plan.write_file_header(&mut out);
     plan.write_contents(&mut out);
     plan.write_section_headers(&mut out);
-    out.flush();
+    out.file.flush();
 }
 
 struct Plan<'a> {
@@ -147,7 +148,7 @@ impl<'a> Plan<'a> {
     }
 
     /// A number that does not fit here is in the first section header.
-    fn write_file_header(&self, out: &mut Output) {
+    fn write_file_header(&self, out: &mut Records) {
         let needs_gnu = self.sections.iter().any(|section| section.retain)
             || self.object.symbols.iter().any(|symbol| symbol.kind == SymbolKind::Resolver);
         out.file_header(FileHeader {
@@ -159,19 +160,19 @@ impl<'a> Plan<'a> {
         });
     }
 
-    fn write_contents(&self, out: &mut Output) {
+    fn write_contents(&self, out: &mut Records) {
         for (section, placed) in self.sections.iter().zip(&self.placed).filter(|(_, placed)| !placed.is_omitted) {
-            out.pad_to(placed.offset);
-            if self.class.has_addends { out.bytes(&section.bytes) } else { out.bytes(&with_addends(section)) }
+            out.file.pad_to(placed.offset);
+            if self.class.has_addends { out.file.bytes(&section.bytes) } else { out.file.bytes(&with_addends(section)) }
         }
-        out.pad_to(self.groups_offset);
+        out.file.pad_to(self.groups_offset);
         for (comdat, members) in self.object.comdats.iter().zip(self.groups()) {
             out.number(if comdat.selection == Selection::All { 0 } else { elf::GRP_COMDAT });
             for &(_, member) in members {
                 out.number(member);
             }
         }
-        out.pad_to(self.relocations_offset);
+        out.file.pad_to(self.relocations_offset);
         let architecture = self.object.target.architecture;
         for section in self.sections {
             for relocation in &section.relocations {
@@ -189,15 +190,15 @@ impl<'a> Plan<'a> {
             }
         }
         for piece in &self.strings.pieces {
-            out.bytes(piece);
+            out.file.bytes(piece);
         }
     }
 
-    fn write_section_headers(&self, out: &mut Output) {
+    fn write_section_headers(&self, out: &mut Records) {
         let (class, blank, strings_index) = (self.class, SectionHeader::default(), self.count - 1);
         let [group_name, symbols_name, numbers_name, strings_name] = self.names;
         let if_large = |number| if as_small(number).is_some() { 0 } else { number };
-        out.pad_to(self.headers_offset);
+        out.file.pad_to(self.headers_offset);
         out.section_header(&SectionHeader {
             size: if_large(self.count).into(),
             link: if_large(strings_index),
@@ -260,7 +261,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Writes the header of a section, and that of its relocations.
-    fn write_headers_of(&self, section: &Section, placed: &Placed, relocations_offset: u64, out: &mut Output) {
+    fn write_headers_of(&self, section: &Section, placed: &Placed, relocations_offset: u64, out: &mut Records) {
         let (kind, flags) = section_type_and_flags(self.object.target.architecture, section);
         let header = SectionHeader {
             name: placed.name,

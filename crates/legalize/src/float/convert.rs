@@ -1,6 +1,6 @@
 //! Conversions between floats, and between floats and integers. Each rounds once.
 
-use ir::FloatPredicate::{Oge, Ogt, Ole, Olt, One, Ule};
+use ir::FloatPredicate::{Oge, Ogt, Ole, Olt, Ule};
 use ir::IntPredicate::{Ne, Slt};
 use ir::{ApInt, Builder, FloatFormat, Intrinsic, Op, Type, Value};
 
@@ -23,27 +23,14 @@ impl Rewriter<'_> {
             (Type::HALF | Type::BFLOAT, _) if ty != Type::FLOAT => self.cast_lanes(op, self.promote(a), ty),
             (_, Type::BFLOAT) => self.round_to_bfloat(a),
             _ if let Some(converted) = self.convert_in_vector(op, a, ty) => converted,
+            // Its runtime libraries do not agree on how a `half` is passed.
+            (Type::HALF, _) if self.subset.target.is_windows() => self.widen_half(a),
+            (_, Type::HALF) if self.subset.target.is_windows() => self.round_to_half(a),
             (from, _) => {
                 let verb = if op == Op::FpExt { "extend" } else { "trunc" };
-                self.call_named(&format!("__{verb}{}{}2", self.mode(from), self.mode(ty)), ty, &[a])
+                self.call_runtime(&format!("__{verb}{}{}2", self.mode(from), self.mode(ty)), ty, &[a])
             }
         }
-    }
-
-    /// In line, because libgcc has had routines for `bfloat` only since GCC 13.
-    fn round_to_bfloat(&self, a: Value) -> Value {
-        let single = self.cast_lanes(Op::FpTrunc, a, Type::FLOAT);
-        let mut bits = self.bits(single);
-        if single != a {
-            // Round to odd instead, which keeps what the second rounding needs to know.
-            let back = self.cast_lanes(Op::FpExt, single, self.ty(a));
-            let [rounded, exact] = [back, a].map(|value| self.compute(Intrinsic::Fabs, &[value]));
-            let toward_zero = self.sub(bits, self.zext(self.fcmp(Ogt, rounded, exact), Type::I32));
-            bits = self.or(toward_zero, self.zext(self.fcmp(One, back, a), Type::I32));
-        }
-        let bias = self.add(self.and(self.lshr_by(bits, 16), self.i32(1)), self.i32(0x7fff));
-        let rounded = self.select(self.is_nan(single), self.or(bits, self.i32(0x40_0000)), self.add(bits, bias));
-        self.bitcast(self.trunc(self.lshr_by(rounded, 16), Type::I16), Type::BFLOAT)
     }
 
     /// The narrowest integer that instructions convert and that holds every value of `width` bits as a signed one.
@@ -75,7 +62,7 @@ impl Rewriter<'_> {
             _ if width > word_bits || ty == Type::FP128 => {
                 let int = Type::int(width.next_multiple_of(word_bits));
                 let name = format!("__float{}{}{}", if signed { "" } else { "un" }, self.mode(int), self.mode(ty));
-                self.call_named(&name, ty, &[self.extend(a, int, signed)])
+                self.call_runtime(&name, ty, &[self.extend(a, int, signed)])
             }
             (_, Some(holder)) => self.cast_lanes(Op::SiToFp, self.extend(a, holder, signed), ty),
             _ if ty.float_format().is_some_and(|format| format.precision() >= width) => {
@@ -120,7 +107,7 @@ impl Rewriter<'_> {
         } else if width > word_bits || self.ty(a) == Type::FP128 {
             let int = Type::int(width.next_multiple_of(word_bits));
             let name = format!("__fix{}{}{}", if signed { "" } else { "uns" }, self.mode(self.ty(a)), self.mode(int));
-            self.trunc(self.call_named(&name, int, &[a]), ty)
+            self.trunc(self.call_runtime(&name, int, &[a]), ty)
         } else if let Some(holder) = self.signed_holder(width, signed) {
             self.trunc(self.cast_lanes(Op::FpToSi, a, holder), ty)
         } else {

@@ -44,14 +44,26 @@ impl Rewriter<'_> {
 
     fn library_intrinsic(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
         let (a, float, name) = (args[0], self.ty(args[0]), intrinsic.stem());
+        let target = self.subset.target;
         Some(match intrinsic {
+            // Floats are rounded to the nearest even number, unless the code is `strictfp`.
+            Roundeven if !target.has_routine(b"roundeven") => self.math_call("nearbyint", ty, args),
+            Exp10 if !target.has_routine(b"exp10") => self.math_call("pow", ty, &[self.float_like(a, 10, 0), a]),
+            Powi if !target.has_routine(b"__powidf2") => {
+                let base = self.cast_lanes(Op::FpExt, a, if ty == Type::FLOAT { Type::DOUBLE } else { ty });
+                let exponent = self.cast_lanes(Op::SiToFp, args[1], self.ty(base));
+                self.cast_lanes(Op::FpTrunc, self.math_call("pow", self.ty(base), &[base, exponent]), ty)
+            }
+            Lround | Lrint if ty.int_width() > Some(target.long_bits()) && target.is_windows() => {
+                self.sext(self.math_call(&format!("l{name}"), Type::I64, args), ty)
+            }
             Sqrt | Fma | Floor | Ceil | Trunc | Rint | Nearbyint | Round | Roundeven | Sin | Cos | Tan | Asin
             | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Pow | Exp | Exp2 | Exp10 | Log | Log2 | Log10 => {
                 self.math_call(name, ty, args)
             }
-            Lround | Lrint => self.sext(self.math_call(name, self.subset.word, args), ty),
+            Lround | Lrint => self.sext(self.math_call(name, Type::int(target.long_bits()), args), ty),
             Llround | Llrint => self.sext(self.math_call(name, Type::I64, args), ty),
-            Powi => self.call_named(&format!("__powi{}2", self.mode(ty)), ty, &[a, self.sext(args[1], Type::I32)]),
+            Powi => self.call_runtime(&format!("__powi{}2", self.mode(ty)), ty, &[a, self.sext(args[1], Type::I32)]),
             Ldexp if self.width(args[1]) > 32 => {
                 self.math_call(name, ty, &[a, self.saturate(args[1], Type::I32, true)])
             }

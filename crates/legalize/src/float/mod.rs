@@ -3,6 +3,7 @@
 
 mod convert;
 mod intrinsic;
+mod narrow;
 
 use ir::{ApInt, Builder, FloatPredicate, IntPredicate, Op, Type, Value};
 use target::Precision;
@@ -37,7 +38,13 @@ impl Rewriter<'_> {
             Type::FP128 => Precision::Quad,
             _ => Precision::Double,
         });
-        self.call_named(&format!("{name}{suffix}"), result, args)
+        let name_with_suffix = format!("{name}{suffix}");
+        if self.ty(args[0]) == Type::FLOAT && !self.subset.target.has_routine(name_with_suffix.as_bytes()) {
+            // Those that are lacking give a result which is exact as a `double`.
+            let args = [&[self.cast_lanes(Op::FpExt, args[0], Type::DOUBLE)], &args[1..]].concat();
+            return self.cast_lanes(Op::FpTrunc, self.call_named(name, Type::DOUBLE, &args), result);
+        }
+        self.call_named(&name_with_suffix, result, args)
     }
 
     /// A `half` or a `bfloat` as a `float`, and anything else as it is.
@@ -58,7 +65,7 @@ impl Rewriter<'_> {
                 self.cast_lanes(Op::FpTrunc, self.binary(op, self.promote(a), self.promote(operands[1])), ty)
             }
             Op::FRem => self.math_call("fmod", ty, operands),
-            _ => self.call_named(&format!("__{}tf3", &op.keyword()[1..]), ty, operands),
+            _ => self.call_runtime(&format!("__{}tf3", &op.keyword()[1..]), ty, operands),
         }
     }
 

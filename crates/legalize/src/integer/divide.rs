@@ -14,7 +14,7 @@ impl Rewriter<'_> {
         let (signed, wants_quotient) = (matches!(op, Op::SDiv | Op::SRem), matches!(op, Op::UDiv | Op::SDiv));
         if self.width(a) == 2 * self.subset.word_bits {
             let (sign, kind) = (if signed { "" } else { "u" }, if wants_quotient { "div" } else { "mod" });
-            return self.call_named(&format!("__{sign}{kind}{}3", self.mode(self.ty(a))), self.ty(a), &[a, b]);
+            return self.call_runtime(&format!("__{sign}{kind}{}3", self.mode(self.ty(a))), self.ty(a), &[a, b]);
         }
         let [a_sign, b_sign] = [a, b].map(|value| if signed { self.sign_fill(value) } else { self.like(value, 0) });
         let (quotient, remainder) = self.long_division(self.negate_if(a_sign, a), self.negate_if(b_sign, b));

@@ -62,7 +62,7 @@ impl DerefMut for Reader<'_, '_> {
 
 pub fn assemble_module(module: &Module, settings: &Settings) -> Result<Assembly, Unsupported> {
     let syntax = if settings.intel_syntax { Syntax::Intel } else { Syntax::Att };
-    assembler::assemble_module(module, settings, Dialect { mode: Mode::of(settings.target.architecture), syntax })
+    assembler::assemble_module(module, settings, Dialect { mode: Mode::of(settings.target), syntax })
 }
 
 impl assembler::Dialect for Dialect {

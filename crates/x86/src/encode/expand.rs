@@ -9,7 +9,7 @@ use super::instruction::{OPERAND_SIZE, REX, REX_B, REX_W};
 use super::jump::short_branch;
 use crate::abi::Halves;
 use crate::inst::{Address, Anchor, FIRST, Inst, Op, Operands, SECOND, call_row, commuted, inst};
-use crate::registers::{RAX, RBX, RDI, VECTOR};
+use crate::registers::{RAX, RBP, RBX, RDI, VECTOR};
 use crate::table::{self as x86, Form, Pseudo, Traits};
 
 /// Opcodes that no row has, or that are written with prefixes which no row has.
@@ -110,8 +110,20 @@ impl Encoder<'_> {
                     &x86::JMP_INDIRECT
                 };
                 self.epilogue(original, op.immediate, |encoder| {
-                    encoder.encode(&Inst { op: Op { row, ..op }, ..*original })
+                    if first.is_some() && encoder.frame.mode.is_windows {
+                        encoder.leave_through(first);
+                    } else {
+                        encoder.encode(&Inst { op: Op { row, ..op }, ..*original });
+                    }
                 });
+            }
+            Pseudo::EnterFunclet => self.enter_funclet(),
+            Pseudo::LeaveFunclet => {
+                self.leave_wide_vectors(op);
+                self.leave_funclet(original);
+            }
+            Pseudo::FrameBase => {
+                self.encode(&inst(&x86::LEA, 8).def(def).memory(Address::based(RBP, -self.frame.pointer_offset())));
             }
             Pseudo::FailIf => {
                 let call = Inst { op: Op { row: call_row(op.anchor), ..op }, ..*original };

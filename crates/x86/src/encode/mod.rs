@@ -9,6 +9,7 @@ mod prologue;
 #[cfg(test)]
 mod tests;
 mod veneer;
+mod windows;
 
 use codegen::encode::{Encode, Text};
 use codegen::mir::{Cond, Exit, Label, Mir};
@@ -41,6 +42,8 @@ pub struct Encoder<'a> {
     patch_bytes: u16,
     /// The rows that take a VEX prefix.
     vex_rows: Traits,
+    /// The number of the funclet that is being written. The function itself is the first.
+    funclet: usize,
 }
 
 impl<'a> Encoder<'a> {
@@ -68,6 +71,7 @@ impl<'a> Encoder<'a> {
             marks_entry: policy.marks_entry,
             patch_bytes: policy.patch_after,
             vex_rows,
+            funclet: 0,
         }
     }
 
@@ -101,8 +105,12 @@ impl Encode for Encoder<'_> {
     }
 
     fn prologue(&mut self) {
-        self.instrument_entry();
-        self.build_frame();
+        if self.frame.mode.is_windows {
+            self.build_windows_frame();
+        } else {
+            self.instrument_entry();
+            self.build_frame();
+        }
         for &halves in &self.selected.halved_parameters {
             self.split_halves(halves);
         }

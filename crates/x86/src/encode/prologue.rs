@@ -10,11 +10,11 @@ use super::Encoder;
 use super::expand::CALL;
 use super::instruction::REGISTER_MODE;
 use super::jump::short_branch;
+use crate::frame::PAGE;
 use crate::inst::{Address, Inst, Op, Operands, inst};
 use crate::registers::{RBP, RSP, VECTOR, cc};
 use crate::table as x86;
 
-const PAGE: u32 = 4096;
 /// A frame of more pages than this is probed by a loop.
 const UNROLLED_PROBES: u32 = 4;
 
@@ -26,7 +26,7 @@ impl Encoder<'_> {
         }
     }
 
-    fn move_stack(&mut self, distance: i32) {
+    pub(super) fn move_stack(&mut self, distance: i32) {
         let (row, amount) = if distance < 0 { (&x86::SUB_IMM, -distance) } else { (&x86::ADD_IMM, distance) };
         if distance != 0 {
             self.encode(&self.on_words(row).def(RSP).imm(amount));
@@ -69,7 +69,7 @@ impl Encoder<'_> {
 
     /// Takes whole pages from the stack, which is `depth` deep.
     fn probe(&mut self, pages: u32, depth: u32) {
-        if pages <= UNROLLED_PROBES {
+        if pages <= UNROLLED_PROBES || self.selected.unrolls_probes {
             for page in 1..=pages {
                 self.move_stack(-(PAGE as i32));
                 self.reached(depth + page * PAGE);
@@ -117,9 +117,23 @@ impl Encoder<'_> {
 
     /// Undoes the prologue, and goes `further` up the stack. Then `leave` ends the function, as `exit` asks.
     pub(super) fn epilogue(&mut self, exit: &Inst, further: i32, leave: impl FnOnce(&mut Self)) {
+        self.text.begin_epilogue();
+        if self.frame.mode.is_windows {
+            self.leave_windows_frame(further);
+        } else {
+            self.leave_frame(further);
+        }
+        if let Some(cleared) = self.selected.cleared {
+            self.clear_registers(cleared, exit);
+        }
+        leave(self);
+        self.text.end_epilogue();
+    }
+
+    #[inline(always)]
+    fn leave_frame(&mut self, further: i32) {
         let (frame, needs) = (self.frame, self.frame.needs);
         let (mut depth, word) = (frame.pushed_depth, u32::from(frame.mode.word));
-        self.text.begin_epilogue();
         self.move_saved_vectors(|address, reg| inst(&x86::MOVUPS, 16).def(reg).memory(address));
         let has_moved = frame.size > 0 || needs.dynamic || needs.realigns();
         let by_leave = needs.has_pointer() && frame.pushed.is_empty() && has_moved;
@@ -148,11 +162,6 @@ impl Encoder<'_> {
             self.move_stack(needs.tail_call_room as i32 + further);
             self.text.step(Step::Depth(word));
         }
-        if let Some(cleared) = self.selected.cleared {
-            self.clear_registers(cleared, exit);
-        }
-        leave(self);
-        self.text.end_epilogue();
     }
 
     /// Takes `size` bytes from the stack, and keeps the outgoing arguments below them.

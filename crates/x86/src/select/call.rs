@@ -1,9 +1,10 @@
 //! Calls, from the caller's side.
 
+use codegen::frame::STACK_ALIGN;
 use codegen::mir::{Implicit, Reg, RegSet};
 use codegen::select::prelude::*;
 use codegen::select::{Calls, Pending};
-use ir::{AttrKind, AttrListId, CallConv, CallSite, GlobalId, InlineAsm, InstId, Intrinsic, Type, Value};
+use ir::{Align, AttrKind, AttrListId, CallConv, CallSite, GlobalId, InlineAsm, InstId, Intrinsic, Type, Value};
 
 use super::Selector;
 use super::global::callee_address;
@@ -97,11 +98,21 @@ impl<'a> Calls<'a> for Selector<'a> {
                 self.join_halves(halves);
             }
         }
-        if set.contains(RAX) || self.word == 4 || !prepared.is_variadic {
+        if set.contains(RAX) || self.word == 4 || !prepared.is_variadic || (self.mode.is_windows && prepared.convention.windows) {
             return set;
         }
         self.push(number(RAX, 4, prepared.arguments.vectors.into()));
         set.with(RAX)
+    }
+
+    fn new_aligned_slot(&mut self, size: u64, align: Align) -> Address {
+        if !self.b.needs.dynamic || align <= STACK_ALIGN {
+            return self.new_slot(size, align);
+        }
+        let slack = align.bytes() as i32 - 1;
+        let room = self.new_slot(size + slack as u64, STACK_ALIGN);
+        let past = self.compute_pointer(inst(&x86::LEA, self.word).memory(room.plus(slack)));
+        Address::based(self.compute_pointer(inst(&x86::AND_IMM, self.word).first(past).imm(!slack)), 0)
     }
 
     /// A variadic callee on Windows only looks in the integer registers.
@@ -109,7 +120,7 @@ impl<'a> Calls<'a> for Selector<'a> {
         if prepared.convention.windows && self.type_of(value).is_float() {
             let float = self.reg(value);
             let bits = self.compute(QWORD, inst(&x86::MOVQ_STORE, 8).second(float));
-            prepared.registers.push((prepared.convention.integer_args[index], Pending::Ready(bits)));
+            prepared.registers.extend(prepared.convention.integer_args.get(index).map(|&reg| (reg, Pending::Ready(bits))));
         }
     }
 }

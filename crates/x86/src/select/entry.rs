@@ -3,12 +3,13 @@
 use codegen::mir::{Implicit, Reg};
 use codegen::select::prelude::*;
 use codegen::select::{Incoming, Parameters, Returned};
+use emit::RelocationKind;
 
 use super::Selector;
 use super::call::transfer_size;
 use super::global::callee_address;
-use crate::abi::{Convention, Halves};
-use crate::inst::{Address, FS, GS, Operands, inst};
+use crate::abi::{Convention, Halves, WINDOWS_HOME_BYTES};
+use crate::inst::{Address, Anchor, FS, GS, Operands, inst};
 use crate::registers::cc;
 use crate::table as x86;
 
@@ -53,7 +54,13 @@ impl<'a> Parameters<'a> for Selector<'a> {
 
     fn secret(&mut self) -> Reg {
         let (guard, usual) = (&self.settings.stack_guard, self.mode.secret);
-        let address = if guard.is_global {
+        let address = if self.settings.target.is_msvc() {
+            Address::at(Anchor::Global(self.routine("__security_cookie"), RelocationKind::Relative32), 0)
+        } else if self.mode.is_windows {
+            // MinGW may import it.
+            let entry = Address::at(Anchor::Global(self.routine("__stack_chk_guard"), RelocationKind::GotLoad), 0);
+            Address::based(self.compute_pointer(inst(&x86::MOV, 8).memory(entry)), 0)
+        } else if guard.is_global {
             let pointer = self.b.temp(self.mode.pointer);
             self.symbol_address(pointer, self.routine("__stack_chk_guard").into());
             Address::based(pointer, 0)
@@ -70,7 +77,11 @@ impl<'a> Parameters<'a> for Selector<'a> {
 
     fn check_secret(&mut self, secret: Reg, copy: Address) {
         self.push(inst(&x86::CMP, self.word).first(secret).memory(copy));
-        let handler = callee_address(self, self.routine("__stack_chk_fail"));
+        let handler = if self.settings.target.is_msvc() { "__report_gsfailure" } else { "__stack_chk_fail" };
+        let handler = callee_address(self, self.routine(handler));
+        if self.mode.is_windows {
+            self.b.needs.outgoing = self.b.needs.outgoing.max(WINDOWS_HOME_BYTES);
+        }
         self.push(inst(&x86::FAIL_IF, self.word).memory(handler).cond(cc::NE));
     }
 }

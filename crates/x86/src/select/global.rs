@@ -8,9 +8,11 @@ use codegen::select::address::displacement;
 use codegen::select::prelude::*;
 use emit::RelocationKind;
 use ir::{GlobalId, Linkage, TlsModel, Value, Visibility};
+use target::Format;
 
 use super::Selector;
-use crate::abi::Convention;
+use super::windows::is_behind_pointer;
+use crate::abi::{Convention, SYSTEM_V};
 use crate::inst::{Address, Anchor, Operands, inst};
 use crate::registers::{RAX, RBX};
 use crate::table as x86;
@@ -32,7 +34,7 @@ pub fn binds_locally(input: &Input, id: GlobalId) -> bool {
             let is_defined = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
             global.is_dso_local() && (is_defined || global.visibility != Visibility::Default)
         }
-        _ => global.is_dso_local(),
+        _ => global.is_dso_local() || (input.settings.target.format == Format::Coff && !is_behind_pointer(input, global)),
     };
     is_near && global.tls.is_none() && global.linkage != Linkage::ExternWeak && !input.module.is_anywhere(id)
 }
@@ -43,6 +45,7 @@ pub fn callee_address(input: &Input, id: GlobalId) -> Address {
     let global = input.module.global(id);
     let by_got = match input.word {
         4 => !is_direct(input, id),
+        _ if input.settings.target.format == Format::Coff => is_behind_pointer(input, global),
         _ => input.settings.binds_eagerly(input.module, global) && !input.settings.has_far_code,
     };
     Address::at(Anchor::Global(id, if by_got { RelocationKind::GotCall } else { RelocationKind::Call }), 0)
@@ -72,6 +75,7 @@ impl Selector<'_> {
         }
         let base = if offset == 0 { def } else { self.b.temp(self.mode.pointer) };
         match self.settings.tls_model(self.module.global(id)) {
+            Some(_) if self.settings.target.format == Format::Coff => self.windows_thread_local(base, id),
             Some(model) => self.thread_local_address(base, id, model),
             None if self.settings.is_far(self.module, self.module.global(id)) => self.far_address(base, id),
             None => {
@@ -125,6 +129,8 @@ impl Selector<'_> {
         };
         self.b.needs.calls = true;
         let call = inst(&x86::THREAD_LOCAL, self.word).memory(index).symbol(self.routine(name));
-        self.push_with(call, Implicit { reads, ..Convention::c(self.mode).clobbers() });
+        // The JIT's routine has the same convention on Windows.
+        let convention = if self.word == 8 { SYSTEM_V } else { Convention::c(self.mode) };
+        self.push_with(call, Implicit { reads, ..convention.clobbers() });
     }
 }

@@ -35,6 +35,7 @@ impl Selector<'_> {
             (Trap | Ubsantrap, _) => self.push(inst(&x86::UD2, 4)),
             (Debugtrap, _) => self.push(inst(&x86::INT3, 4)),
             (Stackrestore, &[saved]) => {
+                self.refuse_in_funclet("`llvm.stackrestore`");
                 let saved = self.reg(saved);
                 self.copy(RSP, saved);
             }
@@ -56,7 +57,7 @@ impl Selector<'_> {
                 self.paired_arithmetic(id, intrinsic, left, right);
             }
             (Stacksave, _) => self.copy(def, RSP),
-            (ThreadPointer, _) => self.load_from(def, Type::PTR, self.mode.thread_pointer),
+            (ThreadPointer, _) if !self.mode.is_windows => self.load_from(def, Type::PTR, self.mode.thread_pointer),
             (Addressofreturnaddress, _) => self.load_address(def, word, return_address),
             (EhDwarfCfa, &[offset]) => {
                 let index = self.extended(offset, word, true);
@@ -68,6 +69,10 @@ impl Selector<'_> {
                     _ => Address::based(self.frame_address(RBP, depth), word.into()),
                 };
                 self.load_from(def, Type::PTR, address);
+            }
+            (Frameaddress, &[depth]) if self.mode.is_windows && self.number_of(depth) == Some(0) => {
+                self.b.needs.pointer = true;
+                self.push(inst(&x86::FRAME_BASE, 8).def(def));
             }
             (Frameaddress, &[depth]) => {
                 let frame = self.frame_address(RBP, depth);

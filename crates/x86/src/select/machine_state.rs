@@ -96,8 +96,10 @@ impl Selector<'_> {
         let save_shadow = format!("xor %eax, %eax; .byte 0xf3, ^0x0f, 0x1e, 0xc8; mov %#ax, {shadow}(%#di);");
         let save_shadow = if self.has_shadow_stack() { &save_shadow } else { "" };
         let landing = if self.settings.marks_landings { self.mode.landing.syntax } else { "" };
+        // What the front end has stored is not the frame pointer there.
+        let save_frame = if self.mode.is_windows { "mov %rbp, (%rdi);" } else { "" };
         let template = format!(
-            "{find_address}; mov %#ax, {resume}(%#di); {save_shadow} xor %eax, %eax; jmp 2f; 1: {landing}; mov $$1, %eax; 2:"
+            "{save_frame} {find_address}; mov %#ax, {resume}(%#di); {save_shadow} xor %eax, %eax; jmp 2f; 1: {landing}; mov $$1, %eax; 2:"
         );
         let mut places = String::from("={ax},{di},~{bx},~{cx},~{dx},~{si},~{di}");
         if self.word == 8 {

@@ -226,6 +226,7 @@ impl Selector<'_> {
     /// An `alloca` that is not part of the frame.
     pub(super) fn allocate(&mut self, def: Reg, element: Type, align: Align, count: Value) {
         let Some(size) = self.allocated_bytes(element, align, count) else { return };
+        self.refuse_in_funclet("an `alloca`");
         let allocation = inst(&x86::ALLOCATE, self.word).def(def).first(size).imm(align.bytes() as i32);
         self.push(Inst { overlap: Overlap::None, ..allocation });
     }

@@ -25,6 +25,7 @@ mod target_intrinsic;
 mod value;
 mod variadic;
 pub mod vector;
+mod windows;
 mod x87;
 
 use std::ops::Deref;
@@ -38,14 +39,14 @@ use ir::{AttrKind, BlockId, GlobalId, InstId, Op, Type};
 use self::direct::Surroundings;
 pub use self::machine_state::StateAccess;
 use self::variadic::Variadic;
-use crate::abi::{Convention, Halves, Pops, SYSTEM_V};
+use crate::abi::{Convention, Halves, Pops};
 use crate::assembly::Statement;
 use crate::encode::Cleared;
 use crate::features::Features;
-use crate::inst::{self, Inst, Operands, inst};
+use crate::inst::{self, Address, Anchor, Inst, Operands, inst};
 use crate::machine::Processor;
 use crate::mode::Mode;
-use crate::registers::{RAX, RBP, RDX, YMMWORD, xmm};
+use crate::registers::{RAX, RBP, RDX, XMMWORD, YMMWORD, xmm};
 use crate::table::{self as x86, Traits};
 
 const STACK_PROTECTORS: u128 =
@@ -58,6 +59,13 @@ pub struct Selected {
     /// The registers that the caller expects to find as they were, and those that the prologue overwrites.
     pub preserved: RegSet,
     pub scratch: RegSet,
+    /// Whether the register that would count the probed pages holds an argument.
+    pub unrolls_probes: bool,
+    /// These three are for Windows: whether all of a preserved vector register is, whether `__chkstk` may be called, and that
+    /// routine if it is.
+    pub keeps_whole_vectors: bool,
+    pub may_call_probe: bool,
+    pub stack_probe: Option<GlobalId>,
     /// Whether the upper halves of the vector registers are to be cleared before other code runs.
     pub has_wide_vectors: bool,
     pub assembly: Vec<Statement>,
@@ -117,19 +125,23 @@ pub fn run(
         let general = if keeps_rbp { mode.general.without(RBP) } else { mode.general };
         Registers { banks: [general, mode.vector, RegSet::EMPTY], preserved, narrow: mode.with_byte }
     };
+    b.mir.kept_bytes = XMMWORD.bytes;
     // Whether the frame needs a pointer is only known at the end.
     if !input.policy.optimize {
         b.start_single_pass(&registers(true, convention.preserved), input.f.inst_capacity());
     }
 
     let (incoming, variadic, attrs) = (Incoming::new(input, convention), Variadic::default(), input.attrs());
-    let is_like_c =
-        convention.preserved == SYSTEM_V.preserved && convention.pops == Pops::Nothing && incoming.error.is_none();
+    let is_like_c = convention.preserved == Convention::c(mode).preserved
+        && convention.pops == Pops::Nothing
+        && incoming.error.is_none()
+        && input.entry.funclets.is_none();
     let surroundings = Surroundings {
         input,
         returns_plainly: is_like_c && attrs.kinds() & STACK_PROTECTORS == 0 && !b.has_tail_marks,
         result_pointer: incoming.result_pointer,
         moves_vectors: processor.has(Features::SSE2) && !attrs.has(AttrKind::NoImplicitFloat),
+        is_windows: mode.is_windows,
     };
     let mut selector = Selector {
         surroundings,
@@ -214,11 +226,23 @@ impl<'a> Select<'a> for Selector<'a> {
     fn trap(&mut self) {
         self.push(inst(&x86::UD2, 4));
     }
+
+    fn enter_funclet(&mut self) {
+        self.push(inst(&x86::ENTER_FUNCLET, 8));
+    }
+
+    fn leave_funclet(&mut self, onward: Option<BlockId>) {
+        let exit = inst(&x86::LEAVE_FUNCLET, 8);
+        self.push(onward.map_or(exit, |block| exit.memory(Address::at(Anchor::Block(self.f.id), 0)).of_block(block)));
+    }
 }
 
 impl Selector<'_> {
     /// Works out what is only known when every instruction is, and refuses what the processor lacks.
-    fn finish(self) -> Result<(), Unsupported> {
+    fn finish(mut self) -> Result<(), Unsupported> {
+        if self.mode.is_windows {
+            self.finish_for_windows();
+        }
         if let Some(refusal) = self.b.refusal.take() {
             return Err(refusal);
         }
@@ -243,6 +267,7 @@ impl Selector<'_> {
         self.out.has_wide_vectors = may_clear && has_class(|class| class == YMMWORD);
         if self.b.needs.probes {
             self.out.scratch = self.out.scratch.with(self.mode.for_probes);
+            self.out.unrolls_probes = self.incoming.position_in(self.mode.for_probes).is_some();
         }
         Ok(())
     }

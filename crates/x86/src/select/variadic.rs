@@ -26,6 +26,7 @@ pub struct Variadic {
     saved: Option<Address>,
     /// Each with a copy, once a `musttail` call wants to pass them on.
     forwarded: Vec<(Reg, Reg)>,
+    pub forwards: bool,
 }
 
 impl Selector<'_> {
@@ -59,6 +60,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn forwarded_registers(&mut self) -> Vec<(Reg, Reg)> {
+        self.variadic.forwards = true;
         if self.variadic.forwarded.is_empty() && self.word == 8 {
             for (reg, offset) in self.variadic_registers().chain([(RAX, 0)]) {
                 self.variadic

@@ -79,6 +79,11 @@ pub enum Pseudo {
     Return,
     /// Leaves the frame, moves the stack pointer by the immediate, and jumps as a call would.
     TailCall,
+    /// The prologue of a funclet, and an epilogue. That of a handler has the block for its parent to go on at.
+    EnterFunclet,
+    LeaveFunclet,
+    /// On Windows, the stack pointer as the prologue left it, by which the unwinder knows a frame.
+    FrameBase,
     /// Calls the anchor if the condition holds. It does not return.
     FailIf,
     /// These two work on the [`Halves`](crate::abi::Halves) whose numbers are the immediate's two bytes.
@@ -290,6 +295,9 @@ pub static JOIN_HALVES: Row = Row::pseudo("join-halves", Pseudo::JoinHalves, Tra
 pub static SPLIT_HALVES: Row = Row::pseudo("split-halves", Pseudo::SplitHalves, Traits::empty());
 pub static RETURN: Row = Row::pseudo("return", Pseudo::Return, Traits::FLAGS);
 pub static TAIL_CALL: Row = Row::pseudo("tail-call", Pseudo::TailCall, Traits::FLAGS);
+pub static ENTER_FUNCLET: Row = Row::pseudo("enter-funclet", Pseudo::EnterFunclet, Traits::FLAGS);
+pub static LEAVE_FUNCLET: Row = Row::pseudo("leave-funclet", Pseudo::LeaveFunclet, Traits::FLAGS);
+pub static FRAME_BASE: Row = Row::pseudo("frame-base", Pseudo::FrameBase, Traits::empty());
 pub static FAIL_IF: Row = Row::pseudo("fail-if", Pseudo::FailIf, Traits::TESTS);
 pub static ROOM: Row = Row::pseudo("room", Pseudo::Room, Traits::FLAGS);
 pub static ASSEMBLY: Row = Row::pseudo("assembly", Pseudo::Assembly, Traits::FLAGS);

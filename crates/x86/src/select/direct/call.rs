@@ -7,9 +7,9 @@ use ir::{AttrKind, AttrListId, CallConv, InstId, Intrinsic, Op, TailKind, Type, 
 
 use super::Direct;
 use super::operand::{Operand, Source, size_of};
-use crate::abi::{INTEGER_RESULTS, SYSTEM_V};
-use crate::inst::{Inst, Operands, call_row, inst, number};
-use crate::registers::{RAX, XMMWORD};
+use crate::abi::{Convention, INTEGER_RESULTS, MICROSOFT, SYSTEM_V, WINDOWS_HOME_BYTES};
+use crate::inst::{Address, Anchor, Inst, Operands, call_row, inst, number};
+use crate::registers::{QWORD, RAX, XMMWORD};
 use crate::select::global::callee_address;
 use crate::select::memory::INLINE_BYTES;
 use crate::select::value::extension;
@@ -21,17 +21,23 @@ const PLACING: u128 = {
     AttrKind::mask(&[ByVal, Nest, AlignStack, InAlloca, Preallocated, SwiftSelf, SwiftError, SwiftAsync])
 };
 
+/// On Windows, the last two of these are on the stack.
 const MOST_ARGUMENTS: usize = SYSTEM_V.integer_args.len();
 
+/// C's convention. It is a constant in each of the two copies of the code for a call.
+const fn convention(is_windows: bool) -> Convention {
+    if is_windows { MICROSOFT } else { SYSTEM_V }
+}
+
 /// The registers that hold each number of arguments.
-static ARGUMENT_SETS: [RegSet; MOST_ARGUMENTS + 1] = {
-    let (mut sets, mut count) = ([RegSet::EMPTY; MOST_ARGUMENTS + 1], 0);
-    while count < sets.len() {
-        sets[count] = RegSet::of(SYSTEM_V.integer_args.split_at(count).0);
+const fn argument_sets(registers: &[Reg]) -> [RegSet; MOST_ARGUMENTS + 1] {
+    let (mut sets, mut count) = ([RegSet::of(registers); MOST_ARGUMENTS + 1], 0);
+    while count < registers.len() {
+        sets[count] = RegSet::of(registers.split_at(count).0);
         count += 1;
     }
     sets
-};
+}
 
 /// An argument or a result, on its way to a register.
 #[derive(Clone, Copy)]
@@ -46,6 +52,16 @@ impl Direct<'_> {
     /// A `call` or an `invoke`.
     #[inline(always)]
     pub(super) fn call(&mut self, id: InstId) -> bool {
+        self.call_in::<false>(id)
+    }
+
+    #[inline(always)]
+    pub(super) fn call_on_windows(&mut self, id: InstId) -> bool {
+        self.call_in::<true>(id)
+    }
+
+    #[inline(always)]
+    fn call_in<const IS_WINDOWS: bool>(&mut self, id: InstId) -> bool {
         let (module, f) = (self.module, self.f);
         let Some(Call { callee, site, args, .. }) = f.as_call(id) else { return false };
         let header = callee.as_global().and_then(|callee| module.global(callee).as_function());
@@ -81,16 +97,18 @@ impl Direct<'_> {
             return false;
         }
 
-        let mut implicit = SYSTEM_V.clobbers();
+        let mut implicit = const { convention(IS_WINDOWS) }.clobbers();
         for (part, (&ty, &reg)) in results.iter().zip(&INTEGER_RESULTS).enumerate().rev() {
             let wanted = if f[id].ty.is_struct() { self.b.asked_part(id, part) } else { self.b.asked(id) };
             if let (Some(def), Some(size)) = (wanted, size_of(ty)) {
                 self.b.emit(self.copy(def, reg, size));
             }
         }
-        let registers = &SYSTEM_V.integer_args[..args.len()];
-        let is_variadic = module.types.as_function(site.signature).is_some_and(|signature| signature.variadic);
-        implicit.reads = ARGUMENT_SETS[args.len()].with(if is_variadic { RAX } else { Reg::NONE });
+        let registers = const { convention(IS_WINDOWS).integer_args };
+        let is_variadic =
+            !IS_WINDOWS && module.types.as_function(site.signature).is_some_and(|signature| signature.variadic);
+        let sets = &const { argument_sets(convention(IS_WINDOWS).integer_args) };
+        implicit.reads = sets[args.len()].with(if is_variadic { RAX } else { Reg::NONE });
         self.b.needs.calls = true;
         if let Some(callee) = direct {
             let address = callee_address(&self.around.input, callee);
@@ -108,8 +126,16 @@ impl Direct<'_> {
         if is_variadic {
             self.b.emit_any(number(RAX, 4, 0));
         }
-        for (&reg, &passed) in registers.iter().zip(&passed).rev() {
+        for (&reg, &passed) in registers.iter().zip(&passed[..args.len()]).rev() {
             self.pass(reg, passed);
+        }
+        if IS_WINDOWS {
+            self.b.needs.outgoing = self.b.needs.outgoing.max(WINDOWS_HOME_BYTES).max(8 * args.len() as u32);
+            for (position, &passed) in passed[..args.len()].iter().enumerate().skip(registers.len()).rev() {
+                let (word, home) = (self.b.temp(QWORD), Address::at(Anchor::Outgoing, 8 * position as i32));
+                self.b.emit(inst(&x86::MOV_STORE, 8).memory(home).second(word));
+                self.pass(word, passed);
+            }
         }
         true
     }
@@ -165,17 +191,18 @@ impl Direct<'_> {
     #[inline(always)]
     pub(super) fn receive(&mut self) -> bool {
         let (module, f, entry) = (self.module, self.f, self.around.input.entry);
-        let global = module.global(f.id);
+        let (global, registers) = (module.global(f.id), convention(self.around.is_windows).integer_args);
         let is_plain = global.as_function().is_some_and(|header| matches!(header.conv, CallConv::C | CallConv::FAST))
             && module.types.as_function(global.value_type).is_some_and(|signature| !signature.variadic)
-            && entry.params.len() <= MOST_ARGUMENTS
+            && entry.params.len() <= registers.len()
+            && entry.funclets.is_none()
             && module.attrs.param_kinds(entry.attrs) & PLACING == 0
             && self.b.needs.guard.is_none();
         let is_word = |&param: &InstId| size_of(f[param].ty).is_some() && f[param].ty != Type::I1;
         if !is_plain || !entry.params.iter().all(is_word) {
             return false;
         }
-        for (&param, &reg) in entry.params.iter().zip(SYSTEM_V.integer_args).rev() {
+        for (&param, &reg) in entry.params.iter().zip(registers).rev() {
             if let Some(def) = self.b.asked(param) {
                 self.b.emit(self.copy(def, reg, self.b.mir.regs[def].class.bytes));
             }

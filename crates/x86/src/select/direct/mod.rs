@@ -28,6 +28,7 @@ pub struct Surroundings<'a> {
     pub result_pointer: Option<InstId>,
     /// Whether a block of memory may be copied through vector registers.
     pub moves_vectors: bool,
+    pub is_windows: bool,
 }
 
 /// Each function that is not inlined makes its own, so that the compiler knows that nothing else reaches the builder.
@@ -90,6 +91,7 @@ impl Direct<'_> {
             Op::Store(access) => !access.is_atomic() && self.store(id),
             Op::Br => self.jump(f.operand(id, 0)),
             Op::CondBr => out_of_line!(self.branch(id: InstId)),
+            Op::Call(_) | Op::Invoke(_) if self.around.is_windows => out_of_line!(self.call_on_windows(id: InstId)),
             Op::Call(_) | Op::Invoke(_) => out_of_line!(self.call(id: InstId)),
             Op::Ret => out_of_line!(self.leave(id: InstId)),
             Op::Unreachable => out_of_line!(self.unreachable(id: InstId)),

@@ -1,65 +1,18 @@
-//! How an unwinder leaves each frame: as steps, and as the DWARF of `.eh_frame` that those are written as.
+//! Steps as the DWARF of `.eh_frame`.
 
 use gimli::constants as dw;
-use target::{Architecture, DwarfRegisters, Target};
+use target::{Architecture, DwarfRegisters, Format, Target};
 
+use super::{Frame, Step};
 use crate::leb128::{push_signed, push_unsigned};
 use crate::{Address, RelocationKind, Section, SectionKind};
 
 /// How pointers are written here and in exception tables: in four bytes, as the distance from there.
-pub const RELATIVE: u8 = dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0;
+const RELATIVE: u8 = dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0;
 pub const INDIRECT: u8 = dw::DW_EH_PE_indirect.0 | RELATIVE;
 
 /// The numbers that fit in an opcode's own six bits.
 const SHORT: u32 = 1 << 6;
-
-/// A change in how the caller's frame is found. Registers go by their DWARF numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// The frame's address is this far above this register.
-    Base(u8, u32),
-    /// The same, with the register as before.
-    Depth(u32),
-    /// The same, with the distance as before.
-    BaseRegister(u8),
-    /// A register is saved this far below the frame's address.
-    Saved(u8, u32),
-    /// The same at any offset from that address, as assembly may say.
-    SavedAt(u8, i32),
-    /// The first register is saved in the second.
-    SavedIn(u8, u8),
-    /// A register is found as it was on entry.
-    Restored(u8),
-    Unchanged(u8),
-    Lost(u8),
-    /// Puts the present state on a stack, and takes it from there.
-    Remember,
-    Recall,
-    /// The return address is signed from here on, or no longer is.
-    ToggleSigning,
-    /// A byte of DWARF that assembly has spelled out.
-    Escape(u8),
-}
-
-/// Each step with the offset of the first instruction that it holds for.
-pub type Steps = Vec<(u32, Step)>;
-
-/// One function's entry in the unwind table.
-#[derive(Clone)]
-pub struct Frame {
-    pub start: Address,
-    pub size: u32,
-    pub steps: Steps,
-    pub handler: Option<Handler>,
-}
-
-/// How a function takes part in handling an exception.
-#[derive(Clone, Copy)]
-pub struct Handler {
-    /// A word that holds the address of the personality routine.
-    pub personality: Address,
-    pub table: Address,
-}
 
 /// What is the same for every function of an architecture.
 #[derive(Clone, Copy)]
@@ -112,6 +65,7 @@ impl Convention {
             Step::Recall => push(dw::DW_CFA_restore_state, &[]),
             Step::ToggleSigning => push(dw::DW_CFA_AARCH64_negate_ra_state, &[]),
             Step::Escape(byte) => out.push(byte),
+            Step::BeginPrologue | Step::EndPrologue => {}
         }
     }
 }
@@ -134,6 +88,7 @@ pub fn encode(target: Target, frames: &[Frame]) -> Section {
         convention: Convention::of(target.architecture),
         section: Section { align: target.word().into(), ..Section::usual(SectionKind::EncodedFrames) },
         common: Vec::new(),
+        is_for_apple: target.format == Format::MachO,
     };
     for frame in frames {
         table.add(frame);
@@ -146,20 +101,26 @@ struct Table {
     section: Section,
     /// The offset of the common entry for each personality.
     common: Vec<(Option<Address>, u64)>,
+    /// Apple's tools expect distances of eight bytes, and a personality routine in the GOT.
+    is_for_apple: bool,
 }
 
 impl Table {
     fn add(&mut self, frame: &Frame) {
         let (convention, common) =
             (self.convention, self.common_entry(frame.handler.map(|handler| handler.personality)));
+        let pointer = if self.is_for_apple { RelocationKind::Relative64 } else { RelocationKind::Relative32 };
         self.entry(|section| {
             section.bytes.extend(((section.size() - common) as u32).to_le_bytes());
-            section.append_reference(RelocationKind::Relative32, frame.start);
+            section.append_reference(pointer, frame.start);
             section.bytes.extend(frame.size.to_le_bytes());
+            if pointer == RelocationKind::Relative64 {
+                section.bytes.extend([0; 4]);
+            }
             // The size of what the common entry's letters add, and then that.
-            section.bytes.push(if frame.handler.is_some() { 4 } else { 0 });
+            section.bytes.push(if frame.handler.is_some() { pointer.size() as u8 } else { 0 });
             if let Some(handler) = frame.handler {
-                section.append_reference(RelocationKind::Relative32, handler.table);
+                section.append_reference(pointer, handler.table);
             }
             let mut reached = 0;
             for &(offset, step) in &frame.steps {
@@ -179,6 +140,11 @@ impl Table {
         }
         let (offset, convention) = (self.section.size(), self.convention);
         self.common.push((personality, offset));
+        let (pointers, to_personality) = if self.is_for_apple {
+            (dw::DW_EH_PE_pcrel.0, RelocationKind::Got)
+        } else {
+            (RELATIVE, RelocationKind::Relative32)
+        };
         self.entry(|section| {
             section.bytes.extend(MARK);
             section.bytes.push(VERSION);
@@ -189,10 +155,10 @@ impl Table {
             section.bytes.push(convention.registers.return_address);
             if let Some(personality) = personality {
                 section.bytes.extend([7, INDIRECT]);
-                section.append_reference(RelocationKind::Relative32, personality);
-                section.bytes.extend([RELATIVE, RELATIVE]);
+                section.append_reference(to_personality, personality);
+                section.bytes.extend([pointers, pointers]);
             } else {
-                section.bytes.extend([1, RELATIVE]);
+                section.bytes.extend([1, pointers]);
             }
             let (DwarfRegisters { stack_pointer, return_address }, depth) =
                 (convention.registers, convention.entry_depth);

@@ -11,11 +11,14 @@
 //!
 //! There is no base pointer. A function with dynamic allocations makes its over-aligned variables dynamic too.
 
+mod windows;
+
 use codegen::frame::{MAX_FRAME, Needs, STACK_ALIGN, place_slots};
 use codegen::mir::{Reg, RegSet, Slot, SlotId};
 use codegen::{Unsupported, unsupported};
 use ir::IdVec;
 
+pub use self::windows::{Fixed, PAGE};
 use crate::machine::Processor;
 use crate::mode::Mode;
 use crate::registers::{GENERAL, RBP, RSP, VECTOR};
@@ -31,6 +34,10 @@ pub struct Frame {
     /// How far below the frame's address the stack pointer is after the pushes, and how much further it then goes.
     pub pushed_depth: u32,
     pub size: u32,
+    /// How far below the frame's address the frame pointer points.
+    pub pointer_depth: u32,
+    /// On Windows, what the function's prologue does, and then that of each funclet.
+    pub fixed: Vec<Fixed>,
     /// The register that slots are reached from, and their offsets.
     slot_base: Reg,
     offsets: IdVec<SlotId, i32>,
@@ -45,9 +52,9 @@ impl Frame {
         saved: RegSet,
     ) -> Result<(), Unsupported> {
         let (mode, vector_bytes) = (processor.mode, processor.vector_bytes());
-        (self.mode, self.needs) = (mode, needs);
         let word = u32::from(mode.word);
-        self.needs.outgoing = needs.outgoing.next_multiple_of(needs.align.bytes().min(MAX_FRAME.into()) as u32);
+        self.start(mode, needs);
+        self.pointer_depth = 2 * word + needs.tail_call_room;
         self.pushed = (saved & GENERAL).without(if needs.has_pointer() { RBP } else { Reg::NONE });
         let vectors = saved & VECTOR;
         let room = Slot { size: u64::from(vectors.len()) * u64::from(vector_bytes), align: STACK_ALIGN };
@@ -59,27 +66,40 @@ impl Frame {
         let top = if needs.realigns() && !from_pointer { 0 } else { self.pushed_depth };
         let small_first = from_pointer && needs.guard.is_none();
         let depth = place_slots(slots, needs.guard, small_first, top.into(), &mut self.offsets);
-        let depth = depth.saturating_add(self.needs.outgoing.into());
-        if depth.max(needs.align.bytes()) >= MAX_FRAME.into() {
-            return Err(unsupported(format!("a stack frame of {depth} bytes: the limit is {MAX_FRAME}")));
-        }
+        let depth = self.with_outgoing(depth)?;
         let is_fixed_leaf = !needs.calls && !needs.dynamic && !needs.realigns();
         let align = if is_fixed_leaf { word } else { needs.align.bytes() as u32 };
-        self.size = (depth as u32).next_multiple_of(align) - top;
+        self.size = depth.next_multiple_of(align) - top;
         if is_fixed_leaf && !needs.no_red_zone && self.size <= mode.red_zone {
             self.size = 0;
         }
-        let base_depth;
-        (self.slot_base, base_depth) = if from_pointer { (RBP, self.pointer_depth()) } else { (RSP, top + self.size) };
-        for offset in self.offsets.iter_mut() {
-            *offset += base_depth as i32;
-        }
+        if from_pointer { self.reach_from(RBP, self.pointer_depth) } else { self.reach_from(RSP, top + self.size) }
         Ok(())
     }
 
-    /// How far below the frame's address the frame pointer points.
-    pub fn pointer_depth(&self) -> u32 {
-        2 * u32::from(self.mode.word) + self.needs.tail_call_room
+    #[inline]
+    fn start(&mut self, mode: &'static Mode, needs: Needs) {
+        let outgoing = needs.outgoing.next_multiple_of(needs.align.bytes().min(MAX_FRAME.into()) as u32);
+        (self.mode, self.needs) = (mode, Needs { outgoing, ..needs });
+    }
+
+    /// Adds the outgoing arguments to the depth of the slots.
+    #[inline]
+    fn with_outgoing(&self, depth: u64) -> Result<u32, Unsupported> {
+        let depth = depth.saturating_add(self.needs.outgoing.into());
+        if depth.max(self.needs.align.bytes()) >= MAX_FRAME.into() {
+            return Err(unsupported(format!("a stack frame of {depth} bytes: the limit is {MAX_FRAME}")));
+        }
+        Ok(depth as u32)
+    }
+
+    /// Counts the slots' offsets from a register that points this deep.
+    #[inline]
+    fn reach_from(&mut self, base: Reg, depth: u32) {
+        self.slot_base = base;
+        for offset in self.offsets.iter_mut() {
+            *offset += depth as i32;
+        }
     }
 }
 
@@ -93,14 +113,14 @@ impl codegen::frame::Frame for Frame {
         match self.slot(slot) {
             (RSP, offset) => Some((RSP, offset)),
             _ if self.needs.dynamic => None,
-            (_, offset) => Some((RSP, offset + (self.pushed_depth + self.size - self.pointer_depth()) as i32)),
+            (_, offset) => Some((RSP, offset + (self.pushed_depth + self.size - self.pointer_depth) as i32)),
         }
     }
 
     /// That is the frame's address.
     fn incoming(&self) -> (Reg, i32) {
         if self.needs.has_pointer() {
-            (RBP, self.pointer_depth() as i32)
+            (RBP, self.pointer_depth as i32)
         } else {
             (RSP, (self.pushed_depth + self.size) as i32)
         }
