@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hunt::Family::{self, Arithmetic, Loops, Memory};
+use hunt::Family::{self, Arithmetic, Funclets, Loops, Memory};
 use hunt::{Hunt, Shape, Stage, Target};
 
 const COMBINER: Stage = Stage::Optimize(&["--passes=combine"]);
@@ -92,7 +92,7 @@ fn code_keeps_loops_right() {
 #[test]
 fn a_coroutine_keeps_what_lives_across_its_suspensions() {
     let stages = [Stage::Run(Shape::Coroutine, &["-O0"]), Stage::Run(Shape::Coroutine, &["-O2"])];
-    for family in Family::ALL {
+    for &family in Family::of(Target::HOST) {
         search(family, Target::HOST, &stages, 1000..1020);
     }
 }
@@ -123,11 +123,38 @@ fn code_for_i686_gives_the_same_results() {
 #[test]
 #[ignore = "needs clang-22, lld-22 and qemu-user"]
 fn code_for_aarch64_gives_the_same_results() {
-    for family in Family::ALL {
+    for &family in Family::of(Target::Aarch64) {
         search(family, Target::Aarch64, &[O0, O2], 1300..1375);
     }
     search(Arithmetic, Target::Aarch64, &[Stage::Run(Shape::Whole, &["-O2", "--cpu=neoverse-n1"])], 1400..1450);
     search(Memory, Target::Aarch64, &[Stage::Run(Shape::Coroutine, &["-Os"])], 1400..1425);
+}
+
+#[test]
+fn the_optimiser_keeps_funclets_right() {
+    search(Funclets, Target::Msvc, &[OPTIMISER, Stage::Optimize(&["--passes=inline"])], 0..150);
+    for family in [Arithmetic, Memory, Loops] {
+        search(family, Target::Msvc, &[OPTIMISER], 1500..1525);
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22, MinGW and wine"]
+fn code_for_windows_gives_the_same_results() {
+    search(Funclets, Target::Msvc, &[O0, O2], 200..400);
+    for (target, first) in [(Target::Mingw, 1600), (Target::Msvc, 1700)] {
+        for family in [Arithmetic, Memory, Loops] {
+            search(family, target, &[O0, O2], first..first + 25);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn code_for_macos_gives_the_same_results() {
+    for &family in Family::of(Target::Macos) {
+        search(family, Target::Macos, &[O0, O2], 1800..1825);
+    }
 }
 
 /// The hand-written folds that the snippets must reach.

@@ -42,7 +42,7 @@ impl Workspace {
     }
 
     pub fn link_and_run(&self, target: Target, objects: &[&str]) -> Output {
-        self.succeed(target.linker().args(objects).args(["-lm", "-o", "program"]));
+        self.succeed(target.linker().args(objects).args(target.libraries()).args(["-o", "program"]));
         target.runner(&self.0.path().join("program")).current_dir(&self.0).output().unwrap()
     }
 }

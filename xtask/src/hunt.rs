@@ -32,16 +32,16 @@ pub struct Options {
     /// How many programs of each family
     #[arg(default_value_t = 1000)]
     count: u64,
-    /// Which generators write the programs
-    #[arg(long, value_delimiter = ',', default_value = "arithmetic,memory,loops")]
+    /// Which generators write the programs [default: all that the target has]
+    #[arg(long, value_delimiter = ',')]
     #[arg(value_parser = Family::ALL.map(Family::name))]
     family: Vec<String>,
     /// `O0`, `O2`, `Os` and `Oz` run natively, also after `coroutine-` or `pieces-`. `opt` is the whole optimiser, and
     /// anything else passes joined by `+`; these are interpreted. `all` is the usual stages and each main pass
     #[arg(long, default_value = "combine,opt,O0,O2")]
     stages: String,
-    /// AArch64 runs under qemu on another host, and nothing runs natively on the big-endian one
-    #[arg(long, default_value = "x86_64", value_parser = ["x86_64", "i686", "aarch64", "big-endian"])]
+    /// AArch64 and macOS run under qemu on another host, MinGW and MSVC under wine, and nothing runs natively on the big-endian one
+    #[arg(long, default_value = "x86_64", value_parser = ["x86_64", "i686", "aarch64", "mingw", "msvc", "macos", "big-endian"])]
     target: String,
     /// The command to test
     #[arg(long, default_value = "target/release/coldcast")]
@@ -93,6 +93,9 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     let target = match &*options.target {
         "i686" => Target::I686,
         "aarch64" => Target::Aarch64,
+        "mingw" => Target::Mingw,
+        "msvc" => Target::Msvc,
+        "macos" => Target::Macos,
         "big-endian" => Target::BigEndian,
         _ => Target::X86_64,
     };
@@ -115,8 +118,10 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     }
 
     let (mut findings, mut unreached) = (0, Vec::new());
-    for name in &options.family {
-        let family = Family::ALL.into_iter().find(|family| family.name() == name).expect("clap has checked the name");
+    let is_wanted = |family: &Family| options.family.is_empty() || options.family.iter().any(|name| name == family.name());
+    let families = Vec::from_iter(Family::of(target).iter().copied().filter(is_wanted));
+    ensure!(families.len() >= options.family.len(), "only msvc has funclets");
+    for family in families {
         let hunt = Hunt::new(&options.coldcast, target, family, &stages);
         let (taken, failures) = Default::default();
         let fired = Mutex::new(vec![0; family.transformations().len()]);

@@ -62,7 +62,7 @@ impl Family {
     pub fn transformations(self) -> &'static [Transformation] {
         match self {
             Self::Arithmetic => ARITHMETIC,
-            Self::Memory => MEMORY,
+            Self::Memory | Self::Funclets => MEMORY,
             Self::Loops => LOOPS,
         }
     }

@@ -8,6 +8,7 @@ mod arithmetic;
 mod coverage;
 mod dice;
 pub mod expansion;
+mod funclets;
 mod loops;
 mod memory;
 mod oracle;
@@ -15,6 +16,7 @@ mod program;
 mod reshape;
 mod shrink;
 pub mod snippet;
+mod target;
 
 use std::ops::Range;
 use std::path::Path;
@@ -25,8 +27,9 @@ use assert_cmd::Command;
 pub use self::coverage::Transformation;
 use self::oracle::{Ending, Oracle};
 use self::program::Program;
-pub use self::program::{Family, Target};
+pub use self::program::Family;
 pub use self::reshape::Shape;
+pub use self::target::Target;
 
 /// How many programs share one module, and so one start of each tool.
 const BATCH: usize = 25;
@@ -204,7 +207,7 @@ impl<'a> Hunt<'a> {
         }
         output(compile.arg("-o").arg(&object), TOOL_PATIENCE)?;
         let mut linker = Command::from_std(self.target.linker());
-        output(linker.arg(&object).args(["-lm", "-o"]).arg(&executable), TOOL_PATIENCE)?;
+        output(linker.arg(&object).args(self.target.libraries()).arg("-o").arg(&executable), TOOL_PATIENCE)?;
         let printed = output(&mut Command::from_std(self.target.runner(&executable)), PROGRAM_PATIENCE)?;
 
         let (mut rest, mut verdicts) = (&printed[..], Vec::new());

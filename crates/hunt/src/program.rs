@@ -1,10 +1,8 @@
 //! Generated programs, and the modules that hold them.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::process::Command;
 
-use crate::{arithmetic, loops, memory};
+use crate::{Target, arithmetic, funclets, loops, memory};
 
 /// What every module has once: the way to start an exception, which every landing pad receives, and a
 /// flag that only `main` sets.
@@ -18,89 +16,30 @@ define internal i32 @keep_unwinding() {
 }
 ";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Target {
-    X86_64,
-    I686,
-    /// Programs run under qemu, unless this is the host.
-    Aarch64,
-    /// For the optimiser alone.
-    BigEndian,
-}
-
-impl Target {
-    pub const HOST: Self = if cfg!(target_arch = "aarch64") { Self::Aarch64 } else { Self::X86_64 };
-
-    pub fn triple(self) -> &'static str {
-        match self {
-            Self::X86_64 => "x86_64-unknown-linux-gnu",
-            Self::I686 => "i686-unknown-linux-gnu",
-            Self::Aarch64 => "aarch64-unknown-linux-gnu",
-            Self::BigEndian => "powerpc64-unknown-linux-gnu",
-        }
-    }
-
-    pub(crate) fn pointer_bits(self) -> u32 {
-        if self == Self::I686 { 32 } else { 64 }
-    }
-
-    pub fn has_x87(self) -> bool {
-        self != Self::Aarch64
-    }
-
-    fn is_emulated(self) -> bool {
-        self == Self::Aarch64 && self != Self::HOST
-    }
-
-    /// The compiler driver that links for this target.
-    pub fn linker(self) -> Command {
-        let (driver, flags): (_, &[&str]) = match self {
-            _ if self.is_emulated() => ("clang-22", &["--target=aarch64-linux-gnu", "-fuse-ld=lld"]),
-            Self::I686 => ("cc", &["-m32"]),
-            _ => ("cc", &[]),
-        };
-        let mut command = Command::new(driver);
-        command.args(flags);
-        command
-    }
-
-    /// The command that starts a program of this target.
-    pub fn runner(self, program: &Path) -> Command {
-        if !self.is_emulated() {
-            return Command::new(program);
-        }
-        let mut command = Command::new("qemu-aarch64");
-        command.args(["-L", "/usr/aarch64-linux-gnu"]).arg(program);
-        command
-    }
-
-    fn header(self) -> String {
-        let layout = match self {
-            Self::X86_64 => "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128",
-            Self::I686 => "e-m:e-p:32:32-i128:128-f64:32:64-f80:32-n8:16:32-S128",
-            Self::Aarch64 => "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
-            Self::BigEndian => "E-m:e-i64:64-n32:64",
-        };
-        format!("target datalayout = \"{layout}\"\ntarget triple = \"{}\"\n", self.triple())
-    }
-}
-
 /// Which generator writes the programs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Family {
     Arithmetic,
     Memory,
     Loops,
+    /// Only for [`Target::Msvc`].
+    Funclets,
 }
 
 impl Family {
-    pub const ALL: [Self; 3] = [Self::Arithmetic, Self::Memory, Self::Loops];
+    pub const ALL: [Self; 4] = [Self::Arithmetic, Self::Memory, Self::Loops, Self::Funclets];
+
+    /// Those that have programs for a target.
+    pub fn of(target: Target) -> &'static [Self] {
+        if target == Target::Msvc { &Self::ALL } else { &[Self::Arithmetic, Self::Memory, Self::Loops] }
+    }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Arithmetic => "arithmetic",
             Self::Memory => "memory",
             Self::Loops => "loops",
+            Self::Funclets => "funclets",
         }
     }
 
@@ -109,6 +48,7 @@ impl Family {
             Self::Arithmetic => arithmetic::generate(seed, target),
             Self::Memory => memory::generate(seed, target),
             Self::Loops => loops::generate(seed, target),
+            Self::Funclets => funclets::generate(seed),
         }
     }
 }
@@ -143,7 +83,7 @@ pub fn module(target: Target, programs: &[&Program]) -> String {
     if text.contains("!llvm.loop") {
         text += loops::HINTS;
     }
-    text
+    target.adapt(&text)
 }
 
 /// A `main` that makes these runs, and writes the buffer of each to standard output.

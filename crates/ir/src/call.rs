@@ -58,6 +58,12 @@ pub struct CallSite {
 }
 
 impl CallSite {
+    /// Whether it has a bundle other than the one that says which funclet it is in.
+    #[inline]
+    pub fn has_unknown_bundles(&self) -> bool {
+        self.bundles.iter().any(|bundle| bundle.tag != "funclet")
+    }
+
     /// A C call with no attributes.
     pub fn plain(signature: Type, arg_count: usize) -> Self {
         Self {

@@ -216,3 +216,27 @@ impl Function {
         Some(Invoke { normal: block(normal), unwind: block(unwind) })
     }
 }
+
+impl Function {
+    /// The position among a call's operands of the pad that its `funclet` bundle names.
+    pub fn funclet_position(&self, call: InstId) -> Option<usize> {
+        let site = self.call_site(self[call].op.call()?);
+        let index = site.bundles.iter().position(|bundle| bundle.tag == "funclet")?;
+        let before: u32 = site.bundles[..index].iter().map(|bundle| bundle.len).sum();
+        Some(Call::arg_position((site.arg_count + before) as usize))
+    }
+
+    /// The pad that a call, a pad or a return from one is directly within. That of a `catchpad` is its `catchswitch`.
+    pub fn enclosing_pad(&self, id: InstId) -> Option<InstId> {
+        let position = if self[id].op.call().is_some() { self.funclet_position(id)? } else { 0 };
+        self.operand(id, position).as_local()
+    }
+
+    /// Where an `invoke`, a `catchswitch` or a `cleanupret` sends an exception, unless that is to the caller.
+    pub fn unwind_target(&self, id: InstId) -> Option<BlockId> {
+        match self[id].op {
+            Op::Invoke(_) | Op::CatchSwitch(true) | Op::CleanupRet => self.operands(id).last()?.as_block(),
+            _ => None,
+        }
+    }
+}

@@ -33,7 +33,11 @@ impl Lane {
             14 => Self::Int(1),
             _ => {
                 let chosen = FLOATS[rng.usize(..5).min(rng.usize(..6))];
-                let (keyword, width) = if chosen.1 == 80 && !target.has_x87() { FLOATS[2] } else { chosen };
+                let (keyword, width) = match chosen {
+                    (_, 80) if !target.has_x87() => FLOATS[2],
+                    (_, 128) if !target.has_quads() => FLOATS[2],
+                    _ => chosen,
+                };
                 Self::Float(keyword, width)
             }
         }

@@ -113,7 +113,7 @@ mod tests {
 
     #[test]
     fn many_programs_of_each_family_are_suspended() {
-        for family in Family::ALL {
+        for family in Family::of(Target::X86_64) {
             let texts = (0..20).map(|seed| super::suspend_tests(&family.generate(seed, Target::X86_64).text));
             assert!(texts.filter(|text| text.contains("co.part")).count() >= 5, "{}", family.name());
         }

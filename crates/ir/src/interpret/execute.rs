@@ -29,6 +29,8 @@ pub(super) struct Frame<'a> {
     marked_slots: Vec<Value>,
     /// How many edges have been taken since an instruction that is not pure ran, or a phi changed.
     idle_edges: usize,
+    /// The pad of the funclet that is running.
+    funclet: Option<InstId>,
 }
 
 impl<'a> Frame<'a> {
@@ -40,7 +42,7 @@ impl<'a> Frame<'a> {
         }
         let starts = f.all_insts().filter(|&id| f.intrinsic(module, id) == Some(Intrinsic::LifetimeStart));
         let marked_slots = starts.filter_map(|start| f.args(start).last().copied()).collect();
-        Self { f, folder: Folder::new(module, f.id), stack_base, values, marked_slots, idle_edges: 0 }
+        Self { f, folder: Folder::new(module, f.id), stack_base, values, marked_slots, idle_edges: 0, funclet: None }
     }
 }
 
@@ -85,10 +87,30 @@ impl Interpreter<'_> {
         let (f, op) = (frame.f, frame.f[id].op);
         let operands: Values = f.operands(id).iter().map(|&it| self.value(frame, it)).collect::<Result<_, _>>()?;
         let target = match (op, &operands[..]) {
+            (Op::Ret, _) if frame.funclet.is_some() => return Err(Fault::WrongFunclet.into()),
             (Op::Ret, []) => return Ok(Step::Return(Value::NULL)),
             (Op::Ret, &[result]) => return Ok(Step::Return(result)),
             (Op::Unreachable, _) => return Err(Fault::Unreachable.into()),
             (Op::Resume, _) => return Err(Exit::Unwound),
+            (Op::CatchSwitch(_), &[_, first_handler, ..]) => first_handler,
+            (Op::CatchRet | Op::CleanupRet, _) if f.enclosing_pad(id) != frame.funclet => {
+                return Err(Fault::WrongFunclet.into());
+            }
+            (Op::CatchRet, &[_, target]) => {
+                frame.funclet = frame.funclet.and_then(|pad| f.enclosing_pad(f.enclosing_pad(pad)?));
+                target
+            }
+            (Op::CleanupRet, &[_, target]) => target,
+            (Op::CleanupRet, _) => return Err(Exit::Unwound),
+            (Op::CleanupPad, _) | (Op::CatchPad, [_, Value::NULL, _, Value::NULL]) => {
+                frame.funclet = Some(id);
+                return self.finish(frame, id, Value::NULL);
+            }
+            (Op::Call(_) | Op::Invoke(_), _)
+                if f.enclosing_pad(id) != frame.funclet && f.intrinsic(self.module, id).is_none() =>
+            {
+                return Err(Fault::WrongFunclet.into());
+            }
             (Op::Br, &[target]) => target,
             (Op::CondBr, &[condition, if_true, if_false]) => {
                 if self.defined(condition)? == Value::TRUE {

@@ -48,6 +48,8 @@ pub enum Fault {
     Captures,
     /// A `tail` call reaches its caller's stack.
     TailCall,
+    /// A call or a return does not name the funclet that is running.
+    WrongFunclet,
     NoUnwind,
     NoReturn,
     /// A call that is `willreturn` jumps away, or that or a `mustprogress` function loops for ever.

@@ -53,11 +53,10 @@ pub fn separate(module: &Module, f: &mut Function) -> Result<(), Unsupported> {
 
 fn drop_bundles(f: &mut Function) {
     for id in f.find_all(|op| op.call().is_some()) {
-        let Some(call) = f.as_call(id) else { continue };
-        let Some(index) = call.site.bundles.iter().position(|bundle| bundle.tag == "funclet") else { continue };
+        let (Some(call), Some(position)) = (f.as_call(id), f.funclet_position(id)) else { continue };
         let (mut bundles, mut operands) = (call.site.bundles.to_vec(), f.operands(id).to_vec());
-        operands.remove(1 + call.args.len() + bundles[..index].iter().map(|it| it.len as usize).sum::<usize>());
-        bundles.remove(index);
+        operands.remove(position);
+        bundles.retain(|bundle| bundle.tag != "funclet");
         let site = f.add_call_site(CallSite { bundles: bundles.into(), ..*call.site });
         f.set_operands(id, &operands);
         if let Op::Call(own) | Op::Invoke(own) | Op::CallBr(own) = &mut f[id].op {

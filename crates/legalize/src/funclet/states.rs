@@ -76,8 +76,8 @@ impl Funclets {
             let state = pad_of(f, edges.unwind).and_then(|pad| pad_states.get(&pad));
             let &state = state.ok_or_else(|| refusal("an `invoke` whose pad is out of place among the funclets", call))?;
             // An exception that leaves a handler is the runtime's to take further.
-            let switch = pad_of(f, funclet).and_then(|pad| f.operand(pad, 0).as_local());
-            let leaves = switch.is_some_and(|switch| unwinds_to(f, switch) == Some(edges.unwind));
+            let switch = pad_of(f, funclet).and_then(|pad| f.enclosing_pad(pad));
+            let leaves = switch.is_some_and(|switch| f.unwind_target(switch) == Some(edges.unwind));
             let own = funclets.own_states[funclets.owners[block]].filter(|_| leaves);
             funclets.invokes.insert(block, own.unwrap_or(state));
         }
@@ -128,12 +128,6 @@ impl Funclets {
     }
 }
 
-/// Where a `catchswitch` or a `cleanupret` sends the exception, unless that is to the caller.
-fn unwinds_to(f: &Function, id: InstId) -> Option<BlockId> {
-    let has_target = matches!(f[id].op, Op::CatchSwitch(true) | Op::CleanupRet);
-    f.operands(id).last()?.as_block().filter(|_| has_target)
-}
-
 /// The `cleanuppad`s and `catchswitch`es whose outer state is that of the pad in a block: those that unwind to it, or else
 /// that are in the handler or the function which starts there.
 fn inner_pads(f: &Function) -> FxHashMap<BlockId, Vec<InstId>> {
@@ -141,7 +135,7 @@ fn inner_pads(f: &Function) -> FxHashMap<BlockId, Vec<InstId>> {
     let exits = FxHashMap::from_iter(exits.into_iter().map(|exit| (f.operand(exit, 0), exit)));
     let mut inner = FxHashMap::<_, Vec<_>>::default();
     for pad in f.find_all(|op| matches!(op, Op::CleanupPad | Op::CatchSwitch(_))) {
-        let (parent, next) = (f.operand(pad, 0), unwinds_to(f, exits.get(&pad.into()).copied().unwrap_or(pad)));
+        let (parent, next) = (f.operand(pad, 0), f.unwind_target(exits.get(&pad.into()).copied().unwrap_or(pad)));
         let is_sibling = |&block: &BlockId| pad_of(f, block).is_some_and(|other| f.operand(other, 0) == parent);
         if let Some(next) = next.filter(is_sibling) {
             inner.entry(next).or_default().push(pad);

@@ -174,6 +174,8 @@ fn visit_backwards(ed: &mut Editor<'_>, cfg: &Cfg, block: BlockId, selects: Sele
     }
     if matches!(end, Op::Unreachable | Op::Resume | Op::Br) && !is_alone {
         unwind::remove_idle_pad(ed, block);
+    } else if matches!(end, Op::CleanupRet) {
+        unwind::remove_idle_cleanup(ed, block);
     }
     let lost_edges = ed.changes() != changes;
     if matches!(end, Op::Br) && is_alone {

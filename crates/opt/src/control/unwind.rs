@@ -19,9 +19,49 @@ pub fn simplify_invoke(ed: &mut Editor<'_>, id: InstId) {
         ed.set_operand(id, ed.normal_position(id), end.into());
         ed.remove_incoming(normal, ed.block(id));
     }
-    if !ed.may_unwind(id) && matches!(ed[ed.first_non_phi(pad)].op, Op::LandingPad(_)) && ed.spend_fuel() {
+    if !ed.may_unwind(id) && is_synchronous(ed, pad) && ed.spend_fuel() {
         ed.invoke_to_call(id);
     }
+}
+
+/// Whether only what is thrown reaches a pad. Some personality routines with funclets catch the processor's faults too.
+fn is_synchronous(ed: &Editor<'_>, pad: BlockId) -> bool {
+    let name = || Some(&ed.module.global(ed.personality()?.as_global()?).name);
+    matches!(ed[ed.first_non_phi(pad)].op, Op::LandingPad(_))
+        || (name().is_some_and(|name| name == "__CxxFrameHandler3") && ed.module.metadata.module_flag("eh-asynch").is_none())
+}
+
+/// Has exceptions go past a funclet that does nothing but pass them on.
+pub fn remove_idle_cleanup(ed: &mut Editor<'_>, block: BlockId) {
+    let (exit, Some(pad)) = (ed.terminator(block), ed.first(block)) else { return };
+    let is_idle = ed[pad].op == Op::CleanupPad
+        && ed.only_user(pad) == Some(exit)
+        && ed.insts(block).all(|id| id == pad || id == exit || is_marker(ed, id));
+    let next = ed.unwind_target(exit);
+    if !is_idle || next == Some(block) || !ed.spend_fuel() {
+        return;
+    }
+    let phis = next.into_iter().flat_map(|next| ed.phis(next));
+    let arriving = SmallVec::<[_; 4]>::from_iter(phis.map(|phi| (phi, ed.incoming_value(phi, block))));
+    while let Some(edge) = { ed.edges_into(block).next() } {
+        match (next, ed[edge.user].op) {
+            (Some(next), _) => {
+                ed.set_operand(edge.user, edge.index, next.into());
+                for &(phi, value) in &arriving {
+                    ed.push_operands(phi, &[value, ed.block(edge.user).into()]);
+                }
+            }
+            (None, Op::Invoke(_)) => ed.invoke_to_call(edge.user),
+            (None, op) => {
+                ed.truncate_operands(edge.user, edge.index);
+                ed.set_op(edge.user, if op == Op::CleanupRet { op } else { Op::CatchSwitch(false) });
+            }
+        }
+    }
+    if let Some(next) = next {
+        ed.remove_incoming(next, block);
+    }
+    ed.erase_block(block);
 }
 
 /// Turns the invokes of a clean-up that does nothing into calls.

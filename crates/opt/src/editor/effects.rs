@@ -107,7 +107,7 @@ impl Editor<'_> {
             Some((_, Effects::WritesArguments) | (LifetimeStart | LifetimeEnd, _)) => ARGUMENTS,
             Some((InvariantStart | InvariantEnd, _)) => ARGUMENTS | INACCESSIBLE,
             Some((_, Effects::Hint)) => INACCESSIBLE,
-            _ if self.f[id].op.call().is_some_and(|call| !self.f.call_site(call).bundles.is_empty()) => {
+            _ if self.f[id].op.call().is_some_and(|call| self.f.call_site(call).has_unknown_bundles()) => {
                 MemoryEffects::ANY
             }
             _ => {

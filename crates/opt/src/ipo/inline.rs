@@ -13,6 +13,7 @@ use ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::funclets;
 use super::agreement::{Agreement, is_lost};
 use super::noalias::{InlinedScopes, Runs};
 use super::splice::{CopiedCall, Splicer, fold_with};
@@ -183,10 +184,10 @@ impl Inliner {
         let mut origins = std::iter::successors(at.origin, |&origin| self.history[origin].1).take(MAX_DEPTH);
         let recurs = (callee == ed.id && (is_required || !may_unfold(ed, at, summary)))
             || origins.any(|origin| self.history[origin].0 == callee);
-        let in_funclet = ed
-            .as_invoke(at.call)
-            .is_some_and(|invoke| !matches!(ed[ed.first_non_phi(invoke.unwind)].op, Op::LandingPad(_)));
-        if refused || recurs || in_funclet || site.tail == TailKind::MustTail || !site.bundles.is_empty() {
+        if refused || recurs || site.tail == TailKind::MustTail || site.has_unknown_bundles() {
+            return false;
+        }
+        if !funclets::allow(ed, at.call, summary) {
             return false;
         }
         let agreement = self.agreement(ed, callee);
@@ -425,7 +426,6 @@ pub fn may_inline(
     };
     agreement.allows(summary, is_required)
         && summary.frame_use <= if is_required { FrameUse::Inspects } else { FrameUse::None }
-        && !summary.has_funclets
         && (is_required || !summary.moves_stack_pointer)
         && !module.is_replaceable(callee)
         && header(module, caller).gc == header(module, callee).gc

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod arguments;
+mod funclets;
 mod globals;
 mod infer;
 mod inline;

@@ -12,7 +12,7 @@ use ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Summary;
+use super::{Summary, funclets};
 use crate::control::taken_target;
 use crate::loops::drop_loop_locations;
 use crate::memory::{argument_align, is_marker, slot_type};
@@ -38,6 +38,8 @@ pub struct Splicer {
     described: Vec<(InstId, InstId)>,
     /// The copies of the calls that may unwind, of the landing pads and of the `resume`s.
     unwinding: Vec<InstId>,
+    /// Whether the call or the callee has to do with funclets. If so, that list has all calls, pads and `cleanupret`s.
+    has_funclets: bool,
     operands: Vec<Value>,
     locations: Locations,
     pub calls: Vec<CopiedCall>,
@@ -92,6 +94,7 @@ impl Splicer {
             let arriving: SmallVec<[_; 4]> = ed.phis(pad).map(|phi| ed.incoming_value(phi, ed.block(call))).collect();
             handler = Some((pad, arriving));
         }
+        self.has_funclets = summary.has_funclets || funclets::concern(ed, call);
         self.values.reset(callee.inst_capacity(), None);
         for table in [&mut self.starts, &mut self.ends, &mut self.folded] {
             table.reset(callee.block_capacity(), None);
@@ -131,6 +134,9 @@ impl Splicer {
             _ => Some(ed.insert_phi(rest, ed[call].ty, &self.returns).into()),
         };
         self.returns.clear();
+        if self.has_funclets {
+            self.unwinding = funclets::nest(ed, call, &self.unwinding);
+        }
         if let Some((pad, arriving)) = handler {
             self.connect_handler(ed, pad, &arriving);
             ed.invoke_to_call(call);
@@ -307,7 +313,7 @@ impl Splicer {
         match ed[new].op {
             Op::Call(_) if ed.intrinsic(new) == Some(Intrinsic::NoaliasScopeDecl) => {}
             Op::Call(_) | Op::Invoke(_) => {
-                if matches!(ed[new].op, Op::Call(_)) && unwinds && ed.may_unwind(new) {
+                if self.has_funclets || (matches!(ed[new].op, Op::Call(_)) && unwinds && ed.may_unwind(new)) {
                     self.unwinding.push(new);
                 }
                 let is_known = |value: Value| ed.def(value).is_none_or(|(_, op)| matches!(op, Op::Alloca(..)));
@@ -315,7 +321,7 @@ impl Splicer {
                     originals.iter().zip(ed.operands(new)).any(|(old, &new)| old.as_local().is_some() && is_known(new));
                 self.calls.push(CopiedCall { call: new, block, has_gained });
             }
-            Op::LandingPad(_) | Op::Resume => self.unwinding.push(new),
+            Op::LandingPad(_) | Op::Resume | Op::CleanupPad | Op::CatchSwitch(_) | Op::CleanupRet => self.unwinding.push(new),
             _ => {}
         }
     }
@@ -363,21 +369,14 @@ impl Splicer {
         let mut resumes = SmallVec::<[InstId; 4]>::new();
         // Backwards, so that each split moves only the instructions up to the next call.
         while let Some(id) = self.unwinding.pop() {
-            match (ed[id].op, ed.next(id)) {
-                (Op::Call(site), Some(next)) => {
-                    let (block, normal) = (ed.block(id), ed.split_before(next));
-                    ed.set_op(id, Op::Invoke(site));
-                    ed.push_operands(id, &[normal.into(), pad.into()]);
-                    for (phi, &value) in ed.phis(pad).zip(arriving).collect::<SmallVec<[_; 4]>>() {
-                        ed.push_operands(phi, &[value, block.into()]);
-                    }
-                }
-                (Op::LandingPad(cleanup), _) => {
+            match ed[id].op {
+                Op::Resume => resumes.push(id),
+                Op::LandingPad(cleanup) => {
                     let clauses: SmallVec<[Value; 4]> = ed.operands(landing).into();
                     ed.push_operands(id, &clauses);
                     ed.set_op(id, Op::LandingPad(cleanup || ed[landing].op == Op::LandingPad(true)));
                 }
-                _ => resumes.push(id),
+                _ => funclets::unwind_to(ed, id, pad, arriving),
             }
         }
         if resumes.is_empty() {

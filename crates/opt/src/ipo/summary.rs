@@ -40,7 +40,10 @@ pub struct Summary {
     /// The most that anything in it depends on its frame.
     pub frame_use: FrameUse,
     pub has_second_returns: bool,
+    /// Whether it has pads of each kind: those of any funclet, those of a handler that is one, and landing pads.
     pub has_funclets: bool,
+    pub has_handlers: bool,
+    pub has_landing_pads: bool,
     pub moves_stack_pointer: bool,
     /// The bytes of the widest vector that it passes or gets back. How that is done depends on the processor's features.
     pub widest_passed: u64,
@@ -122,7 +125,9 @@ impl Summary {
                 _ => self.moves_stack_pointer = true,
             },
             Op::IndirectBr => self.frame_use = FrameUse::Owns,
-            Op::CatchSwitch(_) | Op::CleanupPad => self.has_funclets = true,
+            Op::CleanupPad => self.has_funclets = true,
+            Op::CatchSwitch(_) => (self.has_funclets, self.has_handlers) = (true, true),
+            Op::LandingPad(_) => self.has_landing_pads = true,
             _ => {}
         }
         for &operand in operands {

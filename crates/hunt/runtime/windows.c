@@ -1,0 +1,24 @@
+// Linked into each test program for Windows. It adds to MinGW's libraries what code for MSVC and code for Linux expect.
+
+#include <fcntl.h>
+#include <io.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+int _fltused;
+
+__asm__(".globl __chkstk\n__chkstk: jmp ___chkstk_ms\n"
+        ".globl __CxxFrameHandler3\n__CxxFrameHandler3: jmp __CxxFrameHandler\n");
+
+__attribute__((constructor(101))) static void keep_output_as_it_is(void) {
+    _setmode(_fileno(stdout), _O_BINARY);
+}
+
+int dprintf(int file, const char *format, ...) {
+    char text[1024];
+    va_list rest;
+    va_start(rest, format);
+    int length = vsnprintf(text, sizeof text, format, rest);
+    va_end(rest);
+    return _write(file, text, length);
+}
