@@ -45,7 +45,7 @@ impl<'a> Compiled<'a> {
         self.object().write_to(out)
     }
 
-    /// Writes text that the GNU assembler turns into the same program. A name that it cannot spell is an error.
+    /// Writes text that an assembler turns into the same program: GNU's for ELF, and otherwise LLVM's. A name that it cannot spell is an error.
     ///
     /// ```
     /// # use coldcast::{Module, Options};

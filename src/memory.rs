@@ -30,8 +30,10 @@ pub(crate) const NO_JIT: &str = concat!("there is no JIT for this host, ", env!(
 /// 6. in the libraries given to [`load_library`](Self::load_library), and then in `libm`, `libgcc_s` and `libatomic`.
 ///
 /// Names are bound when a module is added, so a later definition changes nothing for it. Memory is never writable and
-/// executable at once. The JIT works on x86-64 and AArch64 Linux with glibc. On any other host, to add or load anything fails with
-/// an error that says so.
+/// executable at once. The JIT works on x86-64 and AArch64 Linux with glibc, and on x86-64 Windows. On any other host, to
+/// add or load anything fails with an error that says so.
+///
+/// On Windows the C library and the system's DLLs come last, and object files and static libraries are refused.
 ///
 /// ```
 /// use coldcast::{Jit, Module, Options};
@@ -151,6 +153,9 @@ impl Jit {
     /// # Ok::<(), coldcast::Error>(())
     /// ```
     pub fn compile(&self, module: &Module<'_>, options: &Options) -> Result<Vec<u8>, Error> {
+        if cfg!(windows) {
+            return Err(Error::placeless("the JIT keeps no objects on Windows, since it reads no COFF".into()));
+        }
         options.guard(|| Ok(module.object(&mut None, &mut self.compilation(options)?)?.to_bytes()))
     }
 

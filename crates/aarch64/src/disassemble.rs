@@ -19,7 +19,8 @@ pub fn text_of(word: u32, context: &impl Context) -> Option<String> {
 
 /// One instruction's place in a listing.
 struct Line<'a> {
-    section: u32,
+    /// How its section's labels start.
+    prefix: &'a str,
     offset: u64,
     labels: &'a BTreeSet<u64>,
     relocated: Option<String>,
@@ -28,7 +29,7 @@ struct Line<'a> {
 impl Context for Line<'_> {
     fn label(&self, distance: i64) -> String {
         match self.offset.checked_add_signed(distance) {
-            Some(target) if self.labels.contains(&target) => format!(".L{}_{target:x}", self.section),
+            Some(target) if self.labels.contains(&target) => format!("{}{target:x}", self.prefix),
             _ => format!(".{distance:+}"),
         }
     }
@@ -65,14 +66,18 @@ impl Disassembler for Aarch64 {
         let inside = part.start..part.start + bytes.len() as u64;
         let labels =
             targets.filter(|target| target.is_multiple_of(4) && inside.contains(target)).collect::<BTreeSet<_>>();
+        let prefix = &format!("{}{}_", listing.private_prefix(), part.section);
         for (word, offset) in words {
             if labels.contains(&offset) {
-                writeln!(out, ".L{}_{offset:x}:", part.section)?;
+                writeln!(out, "{prefix}{offset:x}:")?;
             }
-            let mut line = Line { section: part.section, offset, labels: &labels, relocated: None };
+            let mut line = Line { prefix, offset, labels: &labels, relocated: None };
             if let Some(Relocation { kind, target, addend, .. }) = relocation_at(offset) {
                 let symbol = listing.expression(target, addend, "");
                 match MODIFIERS.iter().find(|known| known.0 == kind) {
+                    _ if listing.object.target.is_macos() => {
+                        line.relocated = Some(listing.expression(target, addend, apple_modifier(kind)));
+                    }
                     _ if kind == RelocationKind::TlsDescriptorCall => writeln!(out, "\t.tlsdesccall\t{symbol}")?,
                     Some((_, modifier)) => line.relocated = Some(format!(":{modifier}:{symbol}")),
                     None => line.relocated = Some(symbol),
@@ -86,6 +91,18 @@ impl Disassembler for Aarch64 {
             }
         }
         Ok(())
+    }
+}
+
+fn apple_modifier(kind: RelocationKind) -> &'static str {
+    match kind {
+        RelocationKind::Call26 | RelocationKind::Jump26 => "",
+        RelocationKind::Page => "@PAGE",
+        RelocationKind::GotPage => "@GOTPAGE",
+        RelocationKind::GotInPage => "@GOTPAGEOFF",
+        RelocationKind::TlsDescriptorPage => "@TLVPPAGE",
+        RelocationKind::TlsDescriptorLoad => "@TLVPPAGEOFF",
+        _ => "@PAGEOFF",
     }
 }
 

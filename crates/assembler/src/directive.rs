@@ -24,6 +24,11 @@ const USUAL: [(&str, SectionKind); 9] = [
 
 impl<D: Dialect> Assembler<'_, D> {
     pub(crate) fn directive(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
+        if self.target.is_windows()
+            && let Some(outcome) = self.coff_directive(name, cursor)
+        {
+            return outcome;
+        }
         match name {
             ".text" | ".data" | ".bss" => self.enter_section(name, &mut Cursor::new(""))?,
             ".section" | ".pushsection" => {
@@ -118,6 +123,9 @@ impl<D: Dialect> Assembler<'_, D> {
     }
 
     fn enter_section(&mut self, name: &str, cursor: &mut Cursor) -> Option<()> {
+        if self.target.is_windows() {
+            return self.enter_coff_section(name, cursor);
+        }
         let has_prefix =
             |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| matches!(rest.get(..1), None | Some(".")));
         let usual = USUAL.iter().find(|(prefix, _)| has_prefix(prefix)).map(|&(_, kind)| kind);
@@ -137,15 +145,21 @@ impl<D: Dialect> Assembler<'_, D> {
             Some(b"ax") => SectionKind::Text,
             _ => return None,
         };
-        let index = known.unwrap_or_else(|| {
-            self.section_numbers.insert(name.into(), self.sections.len());
+        // Thread-local sections give their labels a type of their own.
+        let is_thread_local = matches!(kind, SectionKind::ThreadData | SectionKind::ThreadZeroed);
+        self.switch_to(name, name, kind)?;
+        require(usual.is_none_or(|usual| usual == kind) && !is_thread_local)
+    }
+
+    /// Makes a section the current one. `key` tells it from others of its name.
+    pub(crate) fn switch_to(&mut self, key: &str, name: &str, kind: SectionKind) -> Option<()> {
+        let index = self.section_numbers.get(key).copied().unwrap_or_else(|| {
+            self.section_numbers.insert(key.into(), self.sections.len());
             self.sections.push(Section::named(name, kind));
             self.sections.len() - 1
         });
         self.current = [SectionId(index as u32), self.current[0]];
-        // Thread-local sections give their labels a type of their own.
-        let is_thread_local = matches!(kind, SectionKind::ThreadData | SectionKind::ThreadZeroed);
-        require(self.section().kind == kind && usual.is_none_or(|usual| usual == kind) && !is_thread_local)
+        require(self.section().kind == kind)
     }
 }
 

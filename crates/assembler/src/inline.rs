@@ -9,6 +9,7 @@ use codegen::mir::Label;
 use codegen::{Assembly, Code, Referent, Settings, Unsupported};
 use emit::unwind::Steps;
 use ir::{Function, Id, InlineAsm, InstId, Module};
+use target::Target;
 
 use crate::Dialect;
 
@@ -52,12 +53,13 @@ impl Inline {
     /// becomes `dollar`.
     pub fn expand<D: Dialect>(
         &self,
+        target: Target,
         syntax: usize,
         dollar: &str,
         spell: impl Fn(usize, &str) -> Option<String>,
     ) -> Result<Vec<u8>, Unsupported> {
         let (mut text, mut rest, mut variant) = (Vec::new(), &self.template[..], None);
-        let placeholder = |inside: &[u8]| self.placeholder::<D>(&inside.to_str_lossy(), &spell);
+        let placeholder = |inside: &[u8]| self.placeholder::<D>(target, &inside.to_str_lossy(), &spell);
         while !rest.is_empty() {
             let (piece, length) = match rest {
                 [b'$', b'$', ..] => (dollar.into(), 2),
@@ -90,13 +92,14 @@ impl Inline {
 
     fn placeholder<D: Dialect>(
         &self,
+        target: Target,
         inside: &str,
         spell: impl Fn(usize, &str) -> Option<String>,
     ) -> Result<String, Unsupported> {
         match inside.split_once(':').unwrap_or((inside, "")) {
             ("", "uid") => Ok(self.serial.to_string()),
             ("", "comment") => Ok(D::COMMENT.into()),
-            ("", "private") => Ok(".L".into()),
+            ("", "private") => Ok(emit::format_of(target).private_prefix().to_str_lossy().into()),
             (number, modifier) => {
                 let index = number.parse().ok().filter(|&index| index < self.operands.len());
                 let index = index.ok_or_else(|| self.refusal(format!("`${{{inside}}}` is not one of its operands")))?;

@@ -5,6 +5,7 @@
 //! of. The whole text then goes to the system's `as`, which either assembles it or says what is wrong. Both make an
 //! [`Object`](emit::Object) whose first section is the one that the text starts in.
 
+mod apple;
 mod directive;
 mod expression;
 mod inline;
@@ -12,6 +13,7 @@ mod passes;
 mod source;
 pub mod system;
 mod unwind;
+mod windows;
 
 use codegen::{Assembly, Settings, Unsupported, unsupported};
 use emit::unwind::Steps;
@@ -79,10 +81,13 @@ fn assemble<D: Dialect>(
     depth: Option<u32>,
 ) -> Result<(Assembly, Steps), String> {
     let mut assembly = Assembly::default();
-    let text = statement_lines::<D>(text);
+    let mut text = statement_lines::<D>(text, settings.target);
+    if settings.target.is_macos() {
+        text = Vec::from_iter(text.lines().map(str::trim).map(apple::respell)).join("\n");
+    }
     let mut statements = Vec::new();
     for statement in text.lines().map(str::trim).filter(|statement| !statement.is_empty()) {
-        match other_name(module, statement) {
+        match other_name(module, settings, statement) {
             Some(OtherName::Version(name, versioned)) => assembly.versions.push((name.into(), versioned.into())),
             Some(OtherName::Alias(name, target)) => assembly.aliases.push((name.into(), target)),
             None => statements.push(statement),
@@ -113,7 +118,7 @@ enum OtherName<'a> {
     Alias(&'a str, GlobalId),
 }
 
-fn other_name<'a>(module: &Module, statement: &'a str) -> Option<OtherName<'a>> {
+fn other_name<'a>(module: &Module, settings: &Settings, statement: &'a str) -> Option<OtherName<'a>> {
     let mut cursor = Cursor::new(statement);
     let first = cursor.name()?;
     let (name, separator) = match first {
@@ -128,6 +133,7 @@ fn other_name<'a>(module: &Module, statement: &'a str) -> Option<OtherName<'a>> 
     if first == ".symver" {
         return Some(OtherName::Version(name, other));
     }
+    let other = if settings.target.is_macos() { other.strip_prefix('_')? } else { other };
     let target = module.find_global(other.as_bytes()).filter(|&id| !module.global(id).is_declaration())?;
     Some(OtherName::Alias(name, target))
 }

@@ -7,12 +7,12 @@ use emit::{
     SymbolKind, Visibility,
 };
 use rustc_hash::FxHashMap;
-use target::Target;
+use target::{Format, Target};
 
 use crate::expression::{Modifier, Value};
 use crate::source::Cursor;
 use crate::unwind::Procedure;
-use crate::{Dialect, Steps, require};
+use crate::{Dialect, Steps, require, windows};
 
 const PASSES: usize = 12;
 
@@ -39,6 +39,7 @@ pub struct Assembler<'a, D> {
     pub(crate) pushed: Vec<[SectionId; 2]>,
     pub(crate) procedure: Option<Procedure>,
     pub(crate) frames: Vec<Frame>,
+    pub(crate) windows: windows::State,
 }
 
 /// The number of the label that `.` stands for.
@@ -67,6 +68,7 @@ impl<D: Dialect> Assembler<'_, D> {
                 pushed: Vec::new(),
                 procedure: depth.map(Procedure::inline),
                 frames: Vec::new(),
+                windows: windows::State::default(),
             };
             // A statement may only have failed for want of a label that comes later.
             let mut failed = None;
@@ -87,11 +89,13 @@ impl<D: Dialect> Assembler<'_, D> {
             return None;
         }
         let steps = self.procedure.map_or(Some(Steps::new()), Procedure::into_inline_steps)?;
-        if !self.frames.is_empty() {
-            self.sections.push(unwind::encode(target, &self.frames));
+        // Mach-O's writer chooses a form for each frame.
+        if !self.frames.is_empty() && target.format != Format::MachO {
+            self.sections.push(unwind::encode(target, &std::mem::take(&mut self.frames)));
         }
-        let symbols = std::mem::take(&mut self.symbols.all);
-        Some((Object { target, sections: self.sections, symbols, ..Object::default() }, steps))
+        let (symbols, mut sections) = (std::mem::take(&mut self.symbols.all), self.sections);
+        let comdats = self.windows.finish(&mut sections, &symbols)?;
+        Some((Object { target, sections, symbols, comdats, frames: self.frames, ..Object::default() }, steps))
     }
 
     fn statement(&mut self, mut cursor: Cursor) -> Option<()> {

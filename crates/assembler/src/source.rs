@@ -1,9 +1,11 @@
 //! Assembly as statements, and a statement as words.
 
+use target::Target;
+
 use crate::Dialect;
 
 /// The text without its comments, with one statement on each line.
-pub fn statement_lines<D: Dialect>(text: &[u8]) -> String {
+pub fn statement_lines<D: Dialect>(text: &[u8], target: Target) -> String {
     let (mut out, mut rest) = (Vec::with_capacity(text.len()), text);
     let until = |text: &[u8], end: &[u8]| bstr::ByteSlice::find(text, end).unwrap_or(text.len());
     while let [first, after @ ..] = rest {
@@ -11,6 +13,8 @@ pub fn statement_lines<D: Dialect>(text: &[u8]) -> String {
             (b'/', [b'/', ..]) => (b"", until(rest, b"\n")),
             (b'#', _) if D::COMMENT == "#" || starts_statement(&out) => (b"", until(rest, b"\n")),
             (b'/', [b'*', inside @ ..]) => (b" ", until(inside, b"*/") + 4),
+            (b';', _) if target.is_macos() => (b"", until(rest, b"\n")),
+            (b'%', [b'%', ..]) if target.is_macos() => (b"\n", 2),
             (b';' | b'\r', _) => (b"\n", 1),
             (b'\'', [b'\\', _, b'\'', ..]) => (&rest[..4], 4),
             (b'\'', [_, b'\'', ..]) => (&rest[..3], 3),
@@ -56,6 +60,10 @@ impl<'a> Cursor<'a> {
 
     pub fn is_empty(self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn rest(self) -> &'a str {
+        self.0
     }
 
     pub fn starts_with(self, text: &str) -> bool {

@@ -1,4 +1,4 @@
-//! The system's `as`, for what the built-in assembler lacks.
+//! The system's `as`, for what the built-in assembler lacks. Whatever the target is, it is one that writes ELF.
 
 use std::process::Command;
 
@@ -6,6 +6,7 @@ use codegen::Settings;
 use emit::{Binding, Definition, Object};
 use ir::Module;
 use rustc_hash::FxHashSet;
+use target::Target;
 
 use crate::Dialect;
 use crate::directive::list;
@@ -20,7 +21,10 @@ pub fn assemble<D: Dialect>(
     is_inline: bool,
     beyond: &str,
 ) -> Result<Object<'static>, String> {
-    let mut text = if is_inline { macros_of::<D>(module) } else { String::new() };
+    if cfg!(any(windows, target_os = "macos")) {
+        return Err(format!("`{beyond}` is beyond the built-in assembler, and this system has none for ELF"));
+    }
+    let mut text = if is_inline { macros_of::<D>(module, settings.target) } else { String::new() };
     let (options, preamble) = dialect.system_setup();
     text += preamble;
     let mut exported = FxHashSet::default();
@@ -57,9 +61,9 @@ pub fn assemble<D: Dialect>(
 }
 
 /// The macros that a module's own assembly defines, which inline assembly may use.
-fn macros_of<D: Dialect>(module: &Module) -> String {
+fn macros_of<D: Dialect>(module: &Module, target: Target) -> String {
     let (mut macros, mut nesting) = (String::new(), 0u32);
-    for statement in statement_lines::<D>(&module.assembly).lines() {
+    for statement in statement_lines::<D>(&module.assembly, target).lines() {
         let word = Cursor::new(statement).word();
         nesting += u32::from(word == Some(".macro"));
         if nesting > 0 {

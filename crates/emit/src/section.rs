@@ -100,7 +100,7 @@ impl SectionKind {
     }
 
     /// Whether it is only a note to ELF's tools, which other formats have no place for.
-    pub(crate) fn is_for_elf(self) -> bool {
+    pub fn is_for_elf(self) -> bool {
         matches!(self, Self::Stack { .. } | Self::Protection(_) | Self::CommandLines | Self::Libraries)
     }
 

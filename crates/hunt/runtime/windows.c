@@ -10,6 +10,13 @@ int _fltused;
 __asm__(".globl __chkstk\n__chkstk: jmp ___chkstk_ms\n"
         ".globl __CxxFrameHandler3\n__CxxFrameHandler3: jmp __CxxFrameHandler\n");
 
+// The description of an `int` as an exception, which lists the one type that it can be caught as.
+__asm__(".section .rdata\n.balign 8\n"
+        ".Lint: .quad 0, 0\n.asciz \".H\"\n.balign 4\n"
+        ".Las_int: .long 1\n.rva .Lint\n.long 0, -1, 0, 4, 0\n"
+        ".Ltypes: .long 1\n.rva .Las_int\n"
+        ".globl thrown\nthrown: .long 0, 0, 0\n.rva .Ltypes\n.text\n");
+
 __attribute__((constructor(101))) static void keep_output_as_it_is(void) {
     _setmode(_fileno(stdout), _O_BINARY);
 }

@@ -9,13 +9,9 @@ use crate::dice::Dice;
 use crate::program::Program;
 
 const PERSONALITY: &str = "personality ptr @__CxxFrameHandler3";
-/// What every module has, in place of the ways to throw on Linux: an `int` and its description.
+/// What every module has, in place of the ways to throw on Linux. `runtime/windows.c` describes what is thrown.
 const RUNTIME: &str = "\
-@__ImageBase = external constant i8
-@int = internal global { ptr, ptr, [3 x i8] } { ptr null, ptr null, [3 x i8] c\".H\\00\" }
-@as_int = internal constant [7 x i32] [i32 1, i32 <int>, i32 0, i32 -1, i32 0, i32 4, i32 0]
-@types = internal constant [2 x i32] [i32 1, i32 <as_int>]
-@thrown = internal constant [4 x i32] [i32 0, i32 0, i32 0, i32 <types>]
+@thrown = external constant i8
 declare void @_CxxThrowException(ptr, ptr)
 declare i32 @__CxxFrameHandler3(...)
 ";
@@ -31,18 +27,13 @@ const LARGE: &str = "{ i64, i64, i64, i64, double }";
 
 /// Makes each landing pad a handler that returns at once, and each `resume` a new throw.
 pub fn in_place_of_landing_pads(module: &str) -> String {
-    let mut runtime = RUNTIME.to_owned();
-    for name in ["int", "as_int", "types"] {
-        let offset = format!("sub (i64 ptrtoint (ptr @{name} to i64), i64 ptrtoint (ptr @__ImageBase to i64))");
-        runtime = runtime.replace(&format!("<{name}>"), &format!("trunc (i64 {offset} to i32)"));
-    }
     let throwing = format!("define internal i32 @_Unwind_ForcedUnwind(ptr, ptr, ptr) {{\n  call {THROW}\n  unreachable\n}}");
     let (mut lines, mut label) = (Vec::<String>::new(), 0);
     for line in module.lines() {
         label = if line.ends_with(':') { lines.len() } else { label };
         let line = match line.split_once("unwind label ") {
             _ if line.starts_with("declare i32 @_Unwind_ForcedUnwind") => throwing.clone(),
-            _ if line.starts_with("declare i32 @__gcc_personality_v0") => runtime.clone(),
+            _ if line.starts_with("declare i32 @__gcc_personality_v0") => RUNTIME.into(),
             _ if line.trim_start().starts_with("resume ") => format!("  call {THROW}\n  unreachable"),
             Some((invoke, pad)) if !pad.contains('.') => format!("{invoke}unwind label {pad}.switch"),
             _ if let Some((result, _)) = line.split_once(" = landingpad ") => {

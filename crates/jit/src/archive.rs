@@ -6,9 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Error, shown};
 
+const NO_OBJECTS: &str = "the JIT reads no COFF";
+
 /// Reads an object file for this host.
 pub fn read_object(file: &[u8]) -> Result<Object<'static>, Error> {
     let refused = |why: String| Error::new(None, format!("cannot load the object: {why}"));
+    if cfg!(windows) {
+        return Err(refused(NO_OBJECTS.into()));
+    }
     let object = emit::elf::read(target::Target::DEFAULT, file).map_err(refused)?;
     // A linker joins these with the start-up files' own, and there are none here.
     let is_start_up =
@@ -35,6 +40,9 @@ fn bad_archive(why: impl std::fmt::Display) -> Error {
 
 impl Archive {
     pub fn parse(file: Vec<u8>) -> Result<Self, Error> {
+        if cfg!(windows) {
+            return Err(bad_archive(NO_OBJECTS));
+        }
         let (archive, mut members) = (ArchiveFile::parse(&file[..]).map_err(bad_archive)?, FxHashMap::default());
         if archive.is_thin() {
             return Err(bad_archive("it is thin, and so only names its members"));

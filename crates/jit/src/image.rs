@@ -1,5 +1,7 @@
 //! Relocates the sections of lowered objects, and writes them into their memory.
 
+use std::ops::Range;
+
 use emit::{Base, Definition, Object, Position, Relocation, RelocationKind, SectionId, SymbolId};
 
 use crate::os::{self, Mapping};
@@ -14,8 +16,10 @@ pub struct Image {
     pub memory: Option<Mapping>,
     /// Where each section of each object is, if it is loaded.
     pub sections: Vec<Vec<Option<Value>>>,
-    /// The address of the one table of frames.
-    pub frames: Option<usize>,
+    /// The one table of frames.
+    pub frames: Option<Range<usize>>,
+    /// What Windows' offsets of 32 bits count from.
+    pub base: usize,
 }
 
 impl Image {
@@ -28,7 +32,7 @@ impl Image {
         layout: Layout,
     ) -> Result<Self, Vec<Error>> {
         let sections = objects.iter().map(|object| vec![None; object.sections.len()]).collect();
-        let mut image = Self { memory: None, sections, frames: layout.frames };
+        let mut image = Self { memory: None, sections, frames: layout.frames.clone(), base: layout.base() };
         for &Placed { object, id, part, start } in &layout.sections {
             image.sections[object][id] = Some(match part {
                 Part::ThreadData | Part::ThreadZeroed => {
@@ -69,6 +73,10 @@ impl Image {
         if let Some(storage) = storage {
             storage.set_shape(thread_data, layout.thread.size, layout.thread.align)?;
         }
+        if let Some(table) = &image.frames {
+            // SAFETY: it has just been written.
+            unsafe { os::Frames::sort(table) };
+        }
         image.memory = layout.seal(objects)?;
         Ok(image)
     }
@@ -85,6 +93,12 @@ impl Image {
         use RelocationKind::*;
         let value = match relocation.target {
             Base::Section(section) => self.at(object, (section, 0)),
+            // Such an offset cannot reach another unit's copy, and Windows' runtime needs no one copy of what it leads to.
+            Base::Symbol(symbol)
+                if relocation.kind == ImageOffset32 && let Some(own) = self.definition(objects, object, symbol) =>
+            {
+                Some(own)
+            }
             Base::Symbol(symbol) => match resolution.meaning(object, symbol) {
                 Meaning::Inside(object, symbol) => self.definition(objects, object, symbol),
                 Meaning::Outside(value) => Some(value),
@@ -106,6 +120,7 @@ impl Image {
                 Relative32 | Relative64 | Call | Call26 | Jump26 | Branch19 | Branch14 | Literal19 | Near21,
                 Value::Address(address),
             ) => Ok(plus_addend(address).wrapping_sub(here?)),
+            (ImageOffset32, Value::Address(address)) => Ok(plus_addend(address).wrapping_sub(self.base as i64)),
             (Page, Value::Address(address)) => Ok((plus_addend(address) & !0xfff).wrapping_sub(here? & !0xfff)),
             (_, Value::Address(address)) => Ok(plus_addend(address)),
         }

@@ -9,11 +9,14 @@
 //!
 //! Only [`os`] knows the system, and only [`stubs`] the instruction set.
 
-#![cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux", target_env = "gnu"))]
+#![cfg(any(
+    all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux", target_env = "gnu"),
+    all(target_arch = "x86_64", windows)
+))]
 #![expect(unsafe_code, reason = "a loader maps memory, calls the system's loader, and runs the code that it loads")]
 
 mod archive;
-#[cfg(feature = "gdb")]
+#[cfg(all(feature = "gdb", target_os = "linux"))]
 mod gdb;
 mod image;
 mod lazy;
@@ -25,7 +28,6 @@ mod placement;
 mod resolve;
 mod startup;
 mod stubs;
-mod supply;
 mod tls;
 mod unit;
 
@@ -257,6 +259,10 @@ impl Loader {
                 .map_err(|error| Error::new(None, format!("cannot write perf's map: {error}")))?;
         }
 
+        // SAFETY: the table is relocated and ends in a zero, and `Parts` drops this before its memory.
+        let frames = image.frames.clone().map(|table| unsafe { os::Frames::register(table, image.base) }).transpose();
+        let frames = frames.map_err(|error| Error::new(None, format!("cannot register unwind tables: {error}")))?;
+
         let startup = startup::Startup::gather(&objects, &resolution, &image, &lowered.ifuncs);
         let exports = resolution.exports(|object, symbol| image.definition(&objects, object, symbol), &unit);
         let finalizes = lowered.uses_handle || startup.has_destructors();
@@ -267,9 +273,9 @@ impl Loader {
         unit.complete(Parts {
             finalizes,
             _kept: std::panic::AssertUnwindSafe(settings.keeps),
-            #[cfg(feature = "gdb")]
+            #[cfg(all(feature = "gdb", target_os = "linux"))]
             _debugger: objects.into_iter().zip(&image.sections).map(gdb::Registration::new).collect(),
-            _frames: image.frames.map(unit::Frames::register),
+            _frames: frames,
             _storage: storage,
             _memory: image.memory,
             _libraries: libraries,

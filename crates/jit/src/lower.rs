@@ -7,8 +7,8 @@ use emit::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::os::{Supply, supply};
 use crate::resolve::{Meaning, Resolution};
-use crate::supply::{Supply, supply};
 use crate::{Error, Value, shown, stubs};
 
 /// A function whose result has to be put in a GOT entry before any other code runs.
@@ -149,6 +149,7 @@ impl Lowering<'_, '_> {
             GotPage => (Detour::GotEntry, Page),
             GotInPage => (Detour::GotEntry, InPage64),
             kind @ (Call | Call26 | Jump26) if self.may_be_far(relocation.target) => (Detour::Stub, kind),
+            ImageOffset32 if self.is_far_function(relocation.target) => (Detour::Stub, ImageOffset32),
             TlsIndex => (Detour::Variable, Relative32),
             TlsModuleIndex => (Detour::Block, Relative32),
             TlsDescriptorPage => (descriptor?, Page),
@@ -166,6 +167,13 @@ impl Lowering<'_, '_> {
 
     fn may_be_far(&self, target: Base) -> bool {
         !matches!(self.meaning(target), None | Some(Meaning::Inside(..)))
+    }
+
+    /// Whether it is a function that the object does not define, and that may be anywhere.
+    fn is_far_function(&self, target: Base) -> bool {
+        let Base::Symbol(symbol) = target else { return false };
+        let is_own = matches!(self.object[symbol].definition, Definition::At(..));
+        self.object[symbol].kind == SymbolKind::Function && !is_own && self.may_be_far(target)
     }
 
     fn detour(&mut self, target: Base, detour: Detour) -> Position {

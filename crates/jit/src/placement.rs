@@ -1,5 +1,7 @@
 //! Decides where each loaded section goes: into one mapping of the loader's own, or wherever a host says.
 
+use std::ops::Range;
+
 use emit::{Object, RelocationKind, Section, SectionKind};
 
 use crate::os::{self, Mapping, PagePool, page_size};
@@ -51,6 +53,8 @@ fn part(section: &Section) -> Option<Part> {
         | UnloadedNote
         | Unloaded => return None,
         Text => Part::Code,
+        // Windows' unwinder reads no DWARF.
+        EncodedFrames if cfg!(windows) => return None,
         Frames | EncodedFrames | FunctionTable => Part::Frames,
         ThreadData => Part::ThreadData,
         ThreadZeroed => Part::ThreadZeroed,
@@ -93,8 +97,8 @@ pub struct Placed {
 /// Zeroed and writable memory for each section.
 pub struct Layout<'p> {
     pub sections: Vec<Placed>,
-    /// The address of the one table of frames.
-    pub frames: Option<usize>,
+    /// The one table of frames.
+    pub frames: Option<Range<usize>>,
     pub thread: Extent,
     memory: Memory<'p>,
 }
@@ -137,6 +141,13 @@ impl<'p> Layout<'p> {
         Ok(Self { sections, frames, thread, memory })
     }
 
+    pub fn base(&self) -> usize {
+        match &self.memory {
+            Memory::Own { mapping, .. } => mapping.base(),
+            Memory::Hosts(_) => 0,
+        }
+    }
+
     /// Protects the memory, and gives what has to be kept of it.
     pub fn seal(self, objects: &[Object]) -> Result<Option<Mapping>, Error> {
         match self.memory {
@@ -157,12 +168,12 @@ impl<'p> Layout<'p> {
     }
 }
 
-/// Also gives the address of the frames.
+/// Also gives the table of frames.
 fn in_own_memory(
     objects: &[Object],
     sections: &mut [Placed],
     pages: &PagePool,
-) -> Result<(Memory<'static>, Option<usize>), Error> {
+) -> Result<(Memory<'static>, Option<Range<usize>>), Error> {
     let (page, section) = (page_size(), |placed: &Placed| &objects[placed.object].sections[placed.id]);
     let unwritten = sections.iter().filter(|placed| placed.part < Part::Data);
     let is_small = unwritten.map(|placed| section(placed).size()).sum::<u64>() < page as u64;
@@ -174,7 +185,7 @@ fn in_own_memory(
     let code_end = (!is_small).then(|| whole.add(0, page));
     let frames = whole.add(0, 8);
     add(Part::Frames, &mut whole);
-    let has_frames = whole.add(FRAMES_END, 1) > frames;
+    let frames_end = whole.add(FRAMES_END, 1);
     add(Part::Constant, &mut whole);
     let constant_end = whole.add(0, page);
     add(Part::Data, &mut whole);
@@ -192,16 +203,16 @@ fn in_own_memory(
     }
     Ok((
         Memory::Own { mapping, code_end: code_end.unwrap_or(constant_end), constant_end },
-        has_frames.then_some(base + frames),
+        (frames_end > frames).then_some(base + frames..base + frames_end),
     ))
 }
 
-/// Gives the address of the frames.
+/// Gives the table of frames.
 fn in_hosts_memory(
     objects: &[Object],
     sections: &mut [Placed],
     placement: &dyn Placement,
-) -> Result<Option<usize>, Error> {
+) -> Result<Option<Range<usize>>, Error> {
     let name = |placed: &Placed| emit::elf::section_name(&objects[placed.object].sections[placed.id]);
     let mut frames = None;
     sections.sort_by_key(|placed| (placed.part, name(placed)));
@@ -223,7 +234,7 @@ fn in_hosts_memory(
             placed.start += base;
         }
         if part == Part::Frames && extent.size > 0 {
-            frames = Some(base);
+            frames = Some(base..base + extent.size);
         }
     }
     Ok(frames)

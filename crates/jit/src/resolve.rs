@@ -12,8 +12,7 @@ use std::sync::Arc;
 use emit::{Binding, ComdatIndex, Definition, Object, SectionId, Symbol, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use crate::os::{self, Library};
-use crate::supply::supply;
+use crate::os::{self, Library, supply};
 use crate::unit::Unit;
 use crate::{Error, Export, Name, Resolver, Scope, Value, shown};
 

@@ -116,7 +116,7 @@ impl Drop for Storage {
 pub unsafe extern "C" fn address(index: &TlsIndex) -> usize {
     if index.module & OURS == 0 {
         // SAFETY: the number is the system's own.
-        return unsafe { os::__tls_get_addr(index) };
+        return unsafe { os::thread_local_address(index) };
     }
     // SAFETY: the unit keeps its storage.
     let storage = unsafe { &*((index.module & !OURS) as *const Storage) };

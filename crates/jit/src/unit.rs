@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock, Weak};
 
-use crate::os::{self, Library, Mapping};
+use crate::os::{self, Frames, Library, Mapping};
 use crate::tls;
 
 /// It lives while its names are in scope, a later unit refers to it, or a thread has yet to run a destructor of its.
@@ -22,7 +22,7 @@ pub struct Parts {
     pub finalizes: bool,
     /// Nothing looks into it.
     pub _kept: AssertUnwindSafe<Option<Arc<dyn Any + Send + Sync>>>,
-    #[cfg(feature = "gdb")]
+    #[cfg(all(feature = "gdb", target_os = "linux"))]
     pub _debugger: Vec<crate::gdb::Registration>,
     pub _frames: Option<Frames>,
     pub _storage: Option<Arc<tls::Storage>>,
@@ -63,24 +63,6 @@ impl Drop for Unit {
         while let Some(unit) = needs.pop() {
             needs.extend(Arc::into_inner(unit).into_iter().flat_map(|mut unit| unit.unload()));
         }
-    }
-}
-
-/// A table of frames that the unwinder knows of.
-pub struct Frames(usize);
-
-impl Frames {
-    pub fn register(table: usize) -> Self {
-        // SAFETY: the table is relocated and ends in a zero, and `Parts` drops this before its memory.
-        unsafe { os::__register_frame(table) };
-        Self(table)
-    }
-}
-
-impl Drop for Frames {
-    fn drop(&mut self) {
-        // SAFETY: it was registered once.
-        unsafe { os::__deregister_frame(self.0) };
     }
 }
 

@@ -1,18 +1,18 @@
-//! An object as text for the GNU assembler. This crate is a private part of coldcast and has no stable interface.
+//! An object as text: for GNU's assembler if it is ELF, and otherwise for LLVM's. This crate is a private part of coldcast and has no stable interface.
 //!
 //! The text is made from the finished object, so it shows exactly what was generated. Unwind tables, jump tables and debug
 //! information are plain data that counts on every offset, so each instruction is spelled in a way that keeps its length.
+
+mod coff;
+mod elf;
+mod macho;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use emit::elf::{relocation_type, section_name, section_type_and_flags};
-use emit::{
-    Base, Binding, Comdat, Definition, Object, Relocation, RelocationKind, Section, SectionKind, Selection, SymbolKind,
-    Visibility,
-};
-use object::elf;
+use emit::{Base, Binding, Definition, Object, Relocation, RelocationKind, Section, SectionKind, SymbolKind};
+use target::Format;
 
 /// The bytes of data on one line.
 const LINE: usize = 64;
@@ -28,9 +28,26 @@ pub trait Disassembler: Sync {
     fn write(&self, listing: &Listing, part: Part, bytes: &[u8], out: &mut dyn Write) -> io::Result<()>;
 }
 
+/// A format's part in a listing.
+trait Directives {
+    fn preamble(&self, _listing: &Listing, _out: &mut dyn Write) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Says all that is known of a symbol, and defines it here if it is in a section.
+    fn symbol(&self, listing: &Listing, number: usize, out: &mut dyn Write) -> io::Result<()>;
+
+    /// Starts a section.
+    fn heading(&self, listing: &Listing, section: &Section, number: u32, out: &mut dyn Write) -> io::Result<()>;
+
+    /// The directive for a field of data that is neither a plain address nor a distance.
+    fn field(&self, listing: &Listing, relocation: Relocation) -> String;
+}
+
 pub struct Listing<'a> {
     pub object: &'a Object<'a>,
     disassembler: &'a dyn Disassembler,
+    directives: &'a dyn Directives,
     sections: Vec<Cow<'a, Section>>,
     /// Each symbol as the assembler reads it.
     names: Vec<String>,
@@ -41,14 +58,18 @@ pub struct Listing<'a> {
 /// Fails if a name cannot be written in assembly.
 pub fn write(object: &Object, disassembler: &dyn Disassembler, out: &mut dyn Write) -> io::Result<()> {
     let names = object.symbols.iter().map(|symbol| name(&symbol.name)).collect::<Result<_, _>>()?;
-    let mut listing =
-        Listing { object, disassembler, sections: emit::elf::sections(object), names, defined: BTreeMap::new() };
+    let as_they_are = || object.sections.iter().map(Cow::Borrowed).collect();
+    let (directives, sections): (&dyn Directives, _) = match object.target.format {
+        Format::Elf => (&elf::Elf, emit::elf::sections(object)),
+        Format::Coff => (&coff::Coff, as_they_are()),
+        Format::MachO => (&macho::MachO, as_they_are()),
+    };
+    let mut listing = Listing { object, disassembler, directives, sections, names, defined: BTreeMap::new() };
     out.write_all(disassembler.preamble().as_bytes())?;
     if !object.source.is_empty() {
-        let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
-        let escape = |&byte: &u8| if is_plain(byte) { char::from(byte).into() } else { format!("\\{byte:03o}") };
-        writeln!(out, "\t.file \"{}\"", object.source.iter().map(escape).collect::<String>())?;
+        writeln!(out, "\t.file {}", string(&object.source))?;
     }
+    directives.preamble(&listing, out)?;
     let mut absolute = Vec::new();
     for (number, symbol) in object.symbols.iter().enumerate() {
         match symbol.definition {
@@ -56,12 +77,19 @@ pub fn write(object: &Object, disassembler: &dyn Disassembler, out: &mut dyn Wri
             _ if object.target.code_mark() == Some(&symbol.name) => {}
             Definition::At(section, offset) => listing.defined.entry((section.0, offset)).or_default().push(number),
             Definition::Absolute(_) => absolute.push(number),
-            _ => listing.symbol(number, out)?,
+            _ => directives.symbol(&listing, number, out)?,
         }
     }
     listing.sections.iter().zip(0..).try_for_each(|(section, number)| listing.section(section, number, out))?;
     // GNU's assembler gives no GOT entry to a symbol that it already knows to be a number.
-    absolute.into_iter().try_for_each(|number| listing.symbol(number, out))
+    absolute.into_iter().try_for_each(|number| directives.symbol(&listing, number, out))
+}
+
+/// Bytes in quotes.
+fn string(bytes: &[u8]) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
+    let escape = |&byte: &u8| if is_plain(byte) { char::from(byte).into() } else { format!("\\{byte:03o}") };
+    format!("\"{}\"", bytes.iter().map(escape).collect::<String>())
 }
 
 /// A name, in quotes unless it is plain. The assembler knows no escape in a name but for a quote and a backslash.
@@ -79,41 +107,12 @@ fn name(bytes: &[u8]) -> io::Result<String> {
 }
 
 impl Listing<'_> {
-    fn symbol(&self, number: usize, out: &mut dyn Write) -> io::Result<()> {
-        let (symbol, name) = (&self.object.symbols[number], &self.names[number]);
-        let binding = match symbol.binding {
-            Binding::Global if symbol.definition != Definition::Undefined => Some("globl"),
-            Binding::Weak => Some("weak"),
-            _ => None,
-        };
-        let visibility = match symbol.visibility {
-            Visibility::Default => None,
-            Visibility::Hidden => Some("hidden"),
-            Visibility::Protected => Some("protected"),
-        };
-        for directive in binding.iter().chain(&visibility) {
-            writeln!(out, "\t.{directive}\t{name}")?;
-        }
-        let kind = match symbol.kind {
-            SymbolKind::Unknown => None,
-            SymbolKind::Function => Some("function"),
-            SymbolKind::Data => Some("object"),
-            SymbolKind::ThreadLocal => Some("tls_object"),
-            SymbolKind::Resolver => Some("gnu_indirect_function"),
-        };
-        if let Some(kind) = kind {
-            writeln!(out, "\t.type\t{name}, @{kind}")?;
-        }
-        match symbol.definition {
-            Definition::Undefined => Ok(()),
-            Definition::At(..) => writeln!(out, "\t.size\t{name}, {}\n{name}:", symbol.size),
-            Definition::Absolute(value) => writeln!(out, "\t.set\t{name}, {value}"),
-            Definition::Common { align } => writeln!(out, "\t.comm\t{name}, {}, {align}", symbol.size),
-        }
-    }
-
     fn section(&self, section: &Section, number: u32, out: &mut dyn Write) -> io::Result<()> {
-        self.heading(section, number, out)?;
+        if section.kind.is_for_elf() && self.object.target.format != Format::Elf {
+            return Ok(());
+        }
+        self.directives.heading(self, section, number, out)?;
+        writeln!(out, "\t.balign\t{}\n{}{number}:", section.align, self.private_prefix())?;
         let mut relocations = section.relocations.clone();
         relocations.sort_by_key(|relocation| relocation.offset);
         let mut start = 0;
@@ -128,58 +127,15 @@ impl Listing<'_> {
                 Some(bytes) if section.kind == SectionKind::Text => self.disassembler.write(self, part, bytes, out)?,
                 Some(bytes) => self.data(part, bytes, out)?,
             }
-            symbols.iter().try_for_each(|&symbol| writeln!(out).and_then(|()| self.symbol(symbol, out)))?;
+            symbols.iter().try_for_each(|&symbol| writeln!(out).and_then(|()| self.directives.symbol(self, symbol, out)))?;
             start = end;
         }
         Ok(())
     }
 
-    fn heading(&self, section: &Section, number: u32, out: &mut dyn Write) -> io::Result<()> {
-        const LETTERS: [(u32, char); 10] = [
-            (elf::SHF_ALLOC, 'a'),
-            (elf::SHF_WRITE, 'w'),
-            (elf::SHF_EXECINSTR, 'x'),
-            (elf::SHF_MERGE, 'M'),
-            (elf::SHF_STRINGS, 'S'),
-            (elf::SHF_TLS, 'T'),
-            (elf::SHF_LINK_ORDER, 'o'),
-            (elf::SHF_GROUP, 'G'),
-            (elf::SHF_GNU_RETAIN, 'R'),
-            (elf::SHF_EXCLUDE, 'e'),
-        ];
-        let (kind, flags) = section_type_and_flags(self.object.target.architecture, section);
-        let letters: String = LETTERS.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, letter)| letter).collect();
-        let kind = match kind {
-            elf::SHT_PROGBITS => "progbits".into(),
-            elf::SHT_NOBITS => "nobits".into(),
-            other => format!("{other:#x}"),
-        };
-        let own_name = section_name(section);
-        write!(out, "\n\t.section {}, \"{letters}\", @{kind}", name(&own_name)?)?;
-        if flags & elf::SHF_MERGE != 0 {
-            write!(out, ", 1")?;
-        }
-        if let Some(other) = section.associated {
-            write!(out, ", .L{}", other.0)?;
-        }
-        if let Some(comdat) = section.comdat {
-            let Comdat { signature, selection } = self.object.comdats[comdat.0 as usize];
-            write!(
-                out,
-                ", {}{}",
-                self.names[signature.0 as usize],
-                if selection == Selection::All { "" } else { ", comdat" }
-            )?;
-        }
-        // A section that shares its name with another would otherwise be taken to continue it.
-        let is_usual = [&b".text"[..], b".data", b".bss", b".eh_frame", b".note.GNU-stack"].contains(&&*own_name);
-        let is_namesake = |other: &Section| other.comdat.is_none() && section_name(other) == own_name;
-        let is_second =
-            is_usual && is_namesake(section) && self.sections[..number as usize].iter().any(|other| is_namesake(other));
-        if !is_usual || is_second || section.retain {
-            write!(out, ", unique, {number}")?;
-        }
-        writeln!(out, "\n\t.balign\t{}\n.L{number}:", section.align)
+    /// How a label starts that the assembler leaves out of the object.
+    pub fn private_prefix(&self) -> Cow<'static, str> {
+        String::from_utf8_lossy(emit::format_of(self.object.target).private_prefix())
     }
 
     /// A relocation's target plus `addend`, by the name of a local symbol if one is there.
@@ -193,7 +149,7 @@ impl Listing<'_> {
             Base::Section(id) => {
                 match self.defined.get(&(id.0, addend as u64)).and_then(|all| all.iter().find(is_local)) {
                     Some(&symbol) => (self.names[symbol].clone(), 0),
-                    None => (format!(".L{}", id.0), addend),
+                    None => (format!("{}{}", self.private_prefix(), id.0), addend),
                 }
             }
         };
@@ -201,23 +157,21 @@ impl Listing<'_> {
     }
 
     pub fn data(&self, part: Part, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
-        let mut written = 0;
-        for &Relocation { offset, kind, target, addend } in part.relocations {
+        let (mut written, mut subtracted) = (0, String::new());
+        for &relocation @ Relocation { offset, kind, target, addend } in part.relocations {
             let (offset, size) = ((offset - part.start) as usize, kind.size() as usize);
-            plain_data(&bytes[written..offset], out)?;
             let value = self.expression(target, addend, "");
+            // It goes with the next, which has the same place.
+            if matches!(kind, RelocationKind::Subtract32 | RelocationKind::Subtract64) {
+                subtracted = format!(" - {value}");
+                continue;
+            }
+            plain_data(&bytes[written..offset], out)?;
             match kind {
-                RelocationKind::Absolute64 => writeln!(out, "\t.quad\t{value}")?,
-                RelocationKind::Absolute32 | RelocationKind::SectionOffset32 => writeln!(out, "\t.long\t{value}")?,
+                RelocationKind::Absolute64 => writeln!(out, "\t.quad\t{value}{}", std::mem::take(&mut subtracted))?,
+                RelocationKind::Absolute32 => writeln!(out, "\t.long\t{value}{}", std::mem::take(&mut subtracted))?,
                 RelocationKind::Relative32 => writeln!(out, "\t.long\t{value} - .")?,
-                RelocationKind::TlsOffset32 => {
-                    writeln!(out, "\t.long\t{}", self.expression(target, addend, "@dtpoff"))?
-                }
-                _ => {
-                    let (_, name) = relocation_type(self.object.target.architecture, kind)
-                        .expect("no other is made for this target");
-                    writeln!(out, "\t.reloc\t., {name}, {value}\n\t.byte\t{}", vec!["0"; size].join(", "))?;
-                }
+                _ => writeln!(out, "\t{}", self.directives.field(self, relocation))?,
             }
             written = (offset + size).min(bytes.len());
         }

@@ -1,5 +1,6 @@
 //! Adds what was assembled to the object. Assembly and the module know each other's symbols by name.
 
+use emit::unwind::Frame;
 use emit::{
     Address, Base, Binding, ComdatIndex, Definition, Position, Relocation, RelocationKind, Section, SectionId,
     SectionKind, SectionName, Symbol, SymbolId, SymbolKind, Visibility,
@@ -49,6 +50,10 @@ impl Packer<'_> {
         let mut pieces: Vec<_> = all.map(|(function, places, assembly)| Piece { function, assembly, places }).collect();
         self.object.used_system_assembler = pieces.iter().any(|piece| piece.assembly.object.used_system_assembler);
         self.object.has_named_assembly = pieces.iter().any(|piece| piece.assembly.names_symbols());
+        let has_dwarf = |piece: &Piece| piece.assembly.object.sections.iter().any(|it| it.kind == SectionKind::EncodedFrames);
+        if self.has_atoms() && pieces.iter().any(has_dwarf) {
+            return Err(unsupported("`.cfi` directives for Mach-O in assembly that needs the system's assembler"));
+        }
         let names = &mut Names::default();
         let comdats: Vec<_> = pieces.iter_mut().map(|piece| self.place_sections(piece)).collect();
         pieces.iter().try_for_each(|piece| self.define_symbols(piece, names))?;
@@ -122,6 +127,7 @@ impl Packer<'_> {
     /// A section of the name and the kind of an assembled one.
     fn section_like(&mut self, section: &Section, is_shared: bool) -> SectionId {
         let (name, kind) = match &section.name {
+            SectionName::Given(name) if self.has_atoms() && name.starts_with(b".") => (SectionName::Usual, section.kind),
             SectionName::Given(name) => self.format.identify(name, section.kind),
             name => (name.clone(), section.kind),
         };
@@ -212,6 +218,10 @@ impl Packer<'_> {
                 let (offset, addend) = (start + offset, addend.wrapping_add(place));
                 self.object[id].relocations.push(Relocation { offset, kind, target, addend });
             }
+        }
+        for frame in &piece.assembly.object.frames {
+            let (target, place) = self.assembled_target(piece, frame.start.0, RelocationKind::Absolute64, names)?;
+            self.object.frames.push(Frame { start: (target, place + frame.start.1), ..frame.clone() });
         }
         Ok(())
     }

@@ -126,7 +126,12 @@ fn relocated_operand(
         };
         return Some(listing.expression(target, addend, operator));
     }
+    let is_coff = listing.object.target.is_windows();
     let operator = match kind {
+        RelocationKind::Call if is_coff && is_branch(inst) => "",
+        RelocationKind::TlsOffset32 if is_coff && is_displacement => {
+            return Some(listing.expression(target, addend, "@SECREL32"));
+        }
         // The padding of a call that finds thread-local storage would be lost, and a linker counts on it.
         RelocationKind::GotCall if inst.len() > 7 => return None,
         RelocationKind::Call if is_branch(inst) && matches!(target, emit::Base::Symbol(_)) => "@PLT",

@@ -12,7 +12,7 @@ use crate::disassemble::{ARCHITECTURE, text_of};
 const TARGET: Target = Target { architecture: Architecture::Aarch64, ..Target::DEFAULT };
 
 fn built_in(text: &str) -> Option<emit::Object<'static>> {
-    let text = statement_lines::<Dialect>(text.as_bytes());
+    let text = statement_lines::<Dialect>(text.as_bytes(), TARGET);
     let statements: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     Some(Assembler::run(TARGET, &statements, Dialect, None).ok()?.0)
 }

@@ -8,6 +8,7 @@ pub use self::host::{append_jump, append_lazy, descriptor_routine, forwarder};
 
 /// Where a forwarder puts the unit's handle.
 #[derive(Clone, Copy)]
+#[cfg_attr(windows, expect(dead_code, reason = "its C library has fewer such routines"))]
 pub enum Argument {
     Second,
     Third,

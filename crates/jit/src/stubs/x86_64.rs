@@ -5,17 +5,26 @@ use std::arch::naked_asm;
 use emit::{Address, RelocationKind, Section};
 
 use super::Argument;
-use crate::lazy::on_first_call;
+use crate::lazy::{self, Record};
 
 /// Code that adds `handle` to its own arguments, and goes on to `routine`.
 pub fn forwarder(argument: Argument, handle: usize, routine: usize) -> Vec<u8> {
     const LOAD_R11: &[u8] = &[0x49, 0xbb];
     const JUMP_TO_R11: &[u8] = &[0x41, 0xff, 0xe3];
-    let load_handle: &[u8] = match argument {
-        Argument::Second => &[0x48, 0xbe],
-        Argument::Third => &[0x48, 0xba],
-        Argument::ThirdAfterZero => &[0x31, 0xf6, 0x48, 0xba],
-        Argument::Fourth => &[0x48, 0xb9],
+    const TO_RSI: &[u8] = &[0x48, 0xbe];
+    const TO_RDX: &[u8] = &[0x48, 0xba];
+    const TO_RCX: &[u8] = &[0x48, 0xb9];
+    const TO_R8: &[u8] = &[0x49, 0xb8];
+    const TO_R9: &[u8] = &[0x49, 0xb9];
+    const CLEAR_RSI: &[u8] = &[0x31, 0xf6];
+    const CLEAR_RDX: &[u8] = &[0x31, 0xd2];
+    let [clear_second, second, third, fourth] =
+        if cfg!(windows) { [CLEAR_RDX, TO_RDX, TO_R8, TO_R9] } else { [CLEAR_RSI, TO_RSI, TO_RDX, TO_RCX] };
+    let load_handle = match argument {
+        Argument::Second => second,
+        Argument::Third => third,
+        Argument::ThirdAfterZero => &[clear_second, third].concat(),
+        Argument::Fourth => fourth,
     };
     [load_handle, &handle.to_le_bytes(), LOAD_R11, &routine.to_le_bytes(), JUMP_TO_R11].concat()
 }
@@ -48,6 +57,12 @@ pub fn append_lazy(code: &mut Section, record: Address) -> (u64, u64) {
         if is_x86_feature_detected!("xsave") { with_all_saved } else { with_sse_saved as unsafe extern "C" fn() };
     code.append(&(routine as usize).to_le_bytes(), 1);
     (start, first_call)
+}
+
+/// It has this convention on every system.
+unsafe extern "sysv64" fn on_first_call(record: &Record) {
+    // SAFETY: a stub has called with its own record.
+    unsafe { lazy::on_first_call(record) }
 }
 
 /// Routines that keep every register while they call [`on_first_call`]. The record's address stands 4 bytes after the call.

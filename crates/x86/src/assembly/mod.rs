@@ -79,6 +79,8 @@ impl assembler::Dialect for Dialect {
         ("tlsld", Modifier::Relative(RelocationKind::TlsModuleIndex)),
         ("tpoff", Modifier::Absolute(RelocationKind::ThreadOffset)),
         ("dtpoff", Modifier::Absolute(RelocationKind::TlsOffset32)),
+        ("secrel32", Modifier::Absolute(RelocationKind::SectionOffset32)),
+        ("imgrel", Modifier::Absolute(RelocationKind::ImageOffset32)),
     ];
     const JUMP: &'static str = "jmp";
 

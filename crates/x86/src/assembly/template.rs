@@ -60,7 +60,7 @@ impl Statement {
         }
         let (pushed, dollar) = (if saves { SAVED_BYTES } else { 0 }, if self.syntax == Syntax::Att { "$" } else { "" });
         let spell = |index, modifier: &str| self.spell(index, modifier, frame, pushed);
-        let mut text = self.inline.expand::<Dialect>(self.syntax as usize, dollar, spell)?;
+        let mut text = self.inline.expand::<Dialect>(settings.target, self.syntax as usize, dollar, spell)?;
         if saves {
             let count = SAVED_BYTES as usize / usize::from(frame.mode.word);
             text = [SAVE.repeat(count).into(), text, RESTORE.repeat(count).into()].concat();

@@ -12,7 +12,7 @@ fn dialect(syntax: Syntax) -> Dialect {
 }
 
 fn built_in(text: &str, syntax: Syntax) -> Option<Vec<u8>> {
-    let text = statement_lines::<Dialect>(text.as_bytes());
+    let text = statement_lines::<Dialect>(text.as_bytes(), target::Target::DEFAULT);
     let (mut object, _) =
         Assembler::run(target::Target::DEFAULT, &text.lines().collect::<Vec<_>>(), dialect(syntax), None).ok()?;
     Some(object.sections.swap_remove(0).bytes)

@@ -28,6 +28,15 @@ const ORIGINS: [(&str, &str); 15] = [
     ("-mllvm=-generate-arange-section", "-gdwarf-aranges"),
 ];
 
+/// Flags that ask for what is the only way on some targets, each with a word of their triples.
+const OWN_WAYS: [(&str, &str); 5] = [
+    ("-enable-tlsdesc", "aarch64"),
+    ("-enable-tlsdesc", "arm64"),
+    ("-exception-model=seh", "windows"),
+    ("-fno-use-init-array", "windows"),
+    ("-gcodeview", "windows"),
+];
+
 /// The first clang whose runtime for profiles reads the records that coldcast writes.
 const FIRST_PROFILE_VERSION: u32 = 19;
 
@@ -148,8 +157,9 @@ impl Step {
         self.after("-target-cpu").is_some_and(|cpu| cpu == "i686")
     }
 
-    fn is_for_aarch64(&self) -> bool {
-        self.after("-triple").is_some_and(|triple| triple.as_encoded_bytes().starts_with(b"aarch64"))
+    /// Whether its triple has this word in it.
+    fn is_for(&self, word: &str) -> bool {
+        self.after("-triple").is_some_and(|triple| triple.to_string_lossy().contains(word))
     }
 
     pub fn asks_for_intel_text(&self) -> bool {
@@ -177,8 +187,7 @@ impl Step {
             if !flag.starts_with('-') || flag == "-" {
                 continue;
             }
-            // AArch64 has no other way to find thread-local variables.
-            if flag == "-enable-tlsdesc" && self.is_for_aarch64() {
+            if OWN_WAYS.iter().any(|&(own, target)| flag == own && self.is_for(target)) {
                 continue;
             }
             if understood.takes_next_word(&flag) {

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, OnceLock};
 
-use super::TlsIndex;
+use crate::os::TlsIndex;
 use crate::{Error, Value, shown};
 
 /// The libraries with routines that the code generator itself calls. Each is opened when a search first reaches it.

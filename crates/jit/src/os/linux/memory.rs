@@ -80,6 +80,11 @@ impl Mapping {
         self.address
     }
 
+    /// What offsets in the image count from.
+    pub fn base(&self) -> usize {
+        self.mapped.0
+    }
+
     /// Makes the pages up to `code_end` executable, and those from there to `constant_end` read-only.
     pub fn seal(&mut self, code_end: usize, constant_end: usize) -> io::Result<()> {
         assert!(code_end <= constant_end && constant_end <= self.writable);
