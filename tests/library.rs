@@ -258,6 +258,7 @@ fn each_thread_has_its_own_variables_in_every_module() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Linux")]
 fn the_hosts_thread_local_variables_can_be_reached() {
     at_both_levels(|host| {
         let loaded = host.add(
@@ -314,7 +315,8 @@ fn a_panic_unwinds_through_compiled_frames() {
             done: ret i32 %x
             clean: %e = landingpad {ptr, i32} cleanup  call void @note(i32 1)  resume {ptr, i32} %e
             }";
-        let loaded = host.try_add(&[&calling("inner", "fail"), cleaning]).unwrap();
+        let cleaning = cleaning.replace("v0", if cfg!(windows) { "seh0" } else { "v0" });
+        let loaded = host.try_add(&[&calling("inner", "fail"), &cleaning]).unwrap();
         let panic = catch_unwind(|| call(&loaded, "outer")).unwrap_err();
         assert_eq!((panic.downcast_ref(), NOTES.take()), (Some(&7), vec![1]));
     });
@@ -347,6 +349,7 @@ fn a_named_section_can_be_walked_across_modules() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Linux")]
 fn memory_has_only_the_access_that_it_needs() {
     at_both_levels(|host| {
         let data = "@constant = constant [5000 x i8] zeroinitializer\n@variable = global i8 1, align 65536\n";
@@ -367,6 +370,7 @@ fn memory_has_only_the_access_that_it_needs() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Linux")]
 fn perf_is_told_on_request() {
     let loaded = Host(Jit::new(), Options::new().perf_map(true)).add(&returning("\"two\\0Alines\"", 1));
     let path = format!("/tmp/perf-{}.map", std::process::id());
@@ -459,6 +463,7 @@ impl Log {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Linux")]
 fn compiled_code_outlives_its_input_and_is_written_in_either_form() {
     let compiled = Module::new("m.ll", &SEVEN.to_owned()).generate(&Options::new()).unwrap();
     let object = written(|out| compiled.write_object(out));
@@ -484,6 +489,7 @@ fn only_the_passes_that_are_named_run() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Linux")]
 fn an_optimised_module_is_compiled_as_it_is() {
     let untouched = optimized(SEVEN, &Options::new().passes("").unwrap());
     for level in [Level::O0, Level::O2] {
@@ -553,6 +559,7 @@ fn a_function_is_printed_after_the_stages_that_are_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Linux")]
 fn each_operation_reports_the_times_of_its_own_phases() {
     let log = Log::default();
     let listener = log.listener();
@@ -614,6 +621,7 @@ fn forced_features_hold_in_a_function_that_names_its_own() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Linux")]
 fn options_choose_the_section_of_a_variable() {
     let (ir, separate) = ("@zero = global i32 0", Options::new().data_sections(true));
     assert!(assembly(ir, separate.clone()).contains(".bss.zero"));
@@ -623,6 +631,7 @@ fn options_choose_the_section_of_a_variable() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
+#[cfg_attr(windows, ignore = "needs Linux")]
 fn a_modules_assembly_has_a_syntax_and_folders_to_search() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("body.s"), "mov eax, 7\nret\n").unwrap();

@@ -25,7 +25,10 @@ fn conventions(target: Target) -> &'static [&'static str] {
         Target::I686 => {
             &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "x86_stdcallcc", "x86_fastcallcc", "x86_thiscallcc"]
         }
-        Target::Aarch64 => {
+        Target::Mingw | Target::Msvc => {
+            &["ccc", "ccc", "ccc", "fastcc", "tailcc", "x86_vectorcallcc", "x86_vectorcallcc", "x86_64_sysvcc", "swiftcc"]
+        }
+        Target::Aarch64 | Target::Macos => {
             &["ccc", "ccc", "ccc", "fastcc", "tailcc", "preserve_mostcc", "preserve_allcc", "swiftcc", "swiftcc"]
         }
         _ => &[
@@ -87,10 +90,6 @@ fn scalar_bits(rng: &mut Rng, ty: &str) -> String {
 }
 
 fn sample(rng: &mut Rng, target: Target, depth: u32) -> Sample {
-    let leaf = |ty: String, bits: String| Sample {
-        ty: ty.clone(),
-        leaves: vec![Leaf { path: String::new(), ty, width: bits.len(), bits }],
-    };
     match rng.u8(..8) {
         0 if depth > 0 => {
             let fields = Vec::from_iter((0..rng.usize(..5)).map(|_| sample(rng, target, depth - 1)));
@@ -102,18 +101,17 @@ fn sample(rng: &mut Rng, target: Target, depth: u32) -> Sample {
         }
         1 | 2 => {
             let (lane, count) = (rng.choice(LANES).unwrap(), rng.choice([1, 2, 2, 3, 4, 4, 6, 8, 9, 16, 32]).unwrap());
-            leaf(format!("<{count} x {lane}>"), (0..count).map(|_| scalar_bits(rng, lane)).collect())
+            Sample::leaf(format!("<{count} x {lane}>"), (0..count).map(|_| scalar_bits(rng, lane)).collect())
         }
         _ => {
             let ty = rng.choice(SCALARS).filter(|&&ty| target.has_x87() || ty != "x86_fp80").unwrap_or(&"fp128");
-            leaf((*ty).to_owned(), scalar_bits(rng, ty))
+            Sample::leaf((*ty).to_owned(), scalar_bits(rng, ty))
         }
     }
 }
 
 fn pointer(rng: &mut Rng) -> Sample {
-    let bits = scalar_bits(rng, "ptr");
-    Sample { ty: "ptr".into(), leaves: vec![Leaf { path: String::new(), ty: "ptr".into(), width: bits.len(), bits }] }
+    Sample::leaf("ptr".into(), scalar_bits(rng, "ptr"))
 }
 
 /// A scalar, or a vector of up to `most_bits` that fills registers. AVX-512 has ways of its own for the others.
@@ -123,7 +121,7 @@ fn sample_for_avx512(rng: &mut Rng, most_bits: usize) -> Sample {
     let count = bits / scalar_bits(rng, lane).len();
     let ty = if count == 0 { lane.to_owned() } else { format!("<{count} x {lane}>") };
     let bits: String = (0..count.max(1)).map(|_| scalar_bits(rng, lane)).collect();
-    Sample { ty: ty.clone(), leaves: vec![Leaf { path: String::new(), ty, width: bits.len(), bits }] }
+    Sample::leaf(ty, bits)
 }
 
 impl Leaf {
@@ -135,6 +133,10 @@ impl Leaf {
 }
 
 impl Sample {
+    fn leaf(ty: String, bits: String) -> Self {
+        Self { ty: ty.clone(), leaves: vec![Leaf { path: String::new(), ty, width: bits.len(), bits }] }
+    }
+
     /// Defines `%name`.
     fn make(&self, name: &str, out: &mut String) {
         let mut whole = "zeroinitializer".to_owned();
@@ -168,6 +170,42 @@ impl Sample {
     }
 }
 
+/// Adds a function that reads variable arguments and a call of it, and gives its declaration. It is for the targets whose
+/// list of those is one pointer.
+fn add_variadic(rng: &mut Rng, number: usize, callers: &mut String, callees: &mut String) -> String {
+    let mut draw = |types: &[&str], most| {
+        Vec::from_iter((0..rng.usize(..most)).map(|_| {
+            let ty = rng.choice(types).unwrap();
+            Sample::leaf((*ty).into(), scalar_bits(rng, ty))
+        }))
+    };
+    let (fixed, rest) = (draw(&["i8", "i32", "i64", "float", "double"], 12), draw(&["i32", "i64", "ptr", "double"], 12));
+    let list = |stem: &str, args: &[Sample]| {
+        String::from_iter(args.iter().enumerate().map(|(index, arg)| format!(", {} %{stem}{index}", arg.ty)))
+    };
+    let head = format!("void @f{number}(i32 %first{}, ...)", list("a", &fixed));
+    writeln!(callees, "define {head} #0 {{\n  %list = alloca ptr\n  call void @llvm.va_start(ptr %list)").unwrap();
+    writeln!(callers, "declare {head}\ndefine void @call{number}() #0 {{").unwrap();
+    for (stem, args) in [("a", &fixed), ("v", &rest)] {
+        for (index, arg) in args.iter().enumerate() {
+            let name = format!("{stem}{index}");
+            if stem == "v" {
+                // Each takes a word, which LLVM's `va_arg` does not know of a narrow one on Windows.
+                writeln!(callees, "  %{name}.place = load ptr, ptr %list\n  %{name} = load {}, ptr %{name}.place", arg.ty).unwrap();
+                writeln!(callees, "  va_arg ptr %list, i64").unwrap();
+            }
+            arg.make(&name, callers);
+            arg.check(&name, number, callees);
+        }
+    }
+    let types = String::from_iter(fixed.iter().map(|arg| format!(", {}", arg.ty)));
+    writeln!(callers, "  call void (i32{types}, ...) @f{number}(i32 0{}{})", list("a", &fixed), list("v", &rest)).unwrap();
+    for module in [callers, callees] {
+        *module += "  ret void\n}\n";
+    }
+    head
+}
+
 /// The module with the calls, the module with the functions, and the declaration of each function.
 fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Vec<String>) {
     let triple = target.triple();
@@ -177,6 +215,11 @@ fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Ve
     callees += "declare void @expect(i1, i32)\n";
     let mut main = String::new();
     for number in 0..FUNCTIONS {
+        writeln!(main, "  call void @call{number}()").unwrap();
+        if (target.is_windows() || target == Target::Macos) && rng.u8(..6) == 0 {
+            heads.push(add_variadic(rng, number, &mut callers, &mut callees));
+            continue;
+        }
         let is_wide = features == AVX512;
         let pick =
             |rng: &mut Rng, most_bits| if is_wide { sample_for_avx512(rng, most_bits) } else { sample(rng, target, 2) };
@@ -191,8 +234,12 @@ fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Ve
             .filter(|&name| !matches!(name, "coldcc" | "preserve_allcc" | "ghccc") || is_word(&result))
             .filter(|&name| !is_wide || !matches!(name, "coldcc" | "win64cc"))
             .unwrap_or("ccc");
-        let is_fragile = matches!(convention, "tailcc" | "preserve_allcc") || convention.starts_with("x86_");
+        let is_fragile = matches!(convention, "tailcc" | "preserve_allcc") || (convention.starts_with("x86_") && target == Target::I686);
         args.retain(|arg| !is_fragile || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
+        if convention == "x86_vectorcallcc" {
+            // LLVM crashes on one.
+            args.retain(|arg| !arg.ty.contains("x86_fp80"));
+        }
         if convention == "ghccc" {
             // It has ten registers for words and six for floats, and nothing else.
             let mut left = [10, 6];
@@ -248,7 +295,6 @@ fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Ve
         }
         result.check("r", number, &mut callers);
         callers += "  ret void\n}\n";
-        writeln!(main, "  call void @call{number}()").unwrap();
         heads.push(head);
     }
     (callers + &format!("define i32 @main() {{\n{main}  ret i32 0\n}}\n"), callees, heads)
@@ -272,6 +318,20 @@ fn calls_agree_with_llvm_on_i686() {
 #[ignore = "needs llc-22, clang-22, lld-22 and qemu-user"]
 fn calls_agree_with_llvm_on_aarch64() {
     compare_with_llvm(Target::Aarch64, ["+neon", "+neon", "+neon,+fullfp16"]);
+}
+
+#[test]
+#[ignore = "needs llc-22, clang-22, lld-22 and qemu-user"]
+fn calls_agree_with_llvm_on_macos() {
+    compare_with_llvm(Target::Macos, ["+neon", "+neon", "+neon,+fullfp16"]);
+}
+
+#[test]
+#[ignore = "needs llc-22, MinGW and wine"]
+#[cfg(target_arch = "x86_64")]
+fn calls_agree_with_llvm_on_windows() {
+    compare_with_llvm(Target::Mingw, ["+sse2", "+avx2", "+avx"]);
+    compare_with_llvm(Target::Msvc, ["+avx", "+sse2", "+avx2"]);
 }
 
 #[cfg(target_arch = "x86_64")]

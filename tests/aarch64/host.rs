@@ -1,4 +1,4 @@
-//! coldcast itself, built for AArch64. `EMULATED_COLDCAST` names that build.
+//! coldcast itself, built for AArch64.
 
 use crate::native::{COLDCAST, Workspace};
 use crate::program::sources;
@@ -6,7 +6,7 @@ use crate::{CLANG, printed};
 
 /// Runs the emulated build, on a system with pages of this size.
 fn emulated(workspace: &Workspace, page_bytes: &str, arguments: &[&str]) {
-    let coldcast = std::env::var("EMULATED_COLDCAST").expect("EMULATED_COLDCAST names the command for AArch64");
+    let coldcast = hunt::Target::Aarch64.hosted_coldcast().to_string_lossy().into_owned();
     let qemu = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-p", page_bytes, &coldcast];
     // On such a system, `as` is the assembler for AArch64.
     let script = "PATH=/usr/aarch64-linux-gnu/bin:$PATH \"$@\" >printed";

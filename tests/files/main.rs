@@ -13,14 +13,11 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use crate::expectation::Configuration;
 
 const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
-/// The variable that names a build of the command for the emulated target.
-const EMULATED_COLDCAST: &str = "EMULATED_COLDCAST";
-
 /// A command that takes longer than this has hung.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 const DIRECTIVES: &[&str] =
-    &["opt", "check", "compile", "select", "error", "run", "flags", "link", "stdout", "status", "needs"];
+    &["opt", "check", "compile", "select", "error", "run", "flags", "link", "stdout", "status", "needs", "linux"];
 
 fn main() -> std::process::ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files");
@@ -89,9 +86,13 @@ impl TestFile {
     fn targets(&self) -> &'static [Target] {
         let flag = self.words("flags").find_map(|flag| flag.strip_prefix("--target="));
         match flag.or_else(|| self.text.lines().find_map(|line| line.strip_prefix("target triple = \""))) {
+            Some(triple) if triple.contains("windows-gnu") => &[Target::Mingw],
+            Some(triple) if triple.contains("windows-msvc") => &[Target::Msvc],
+            Some(triple) if triple.contains("apple") => &[Target::Macos],
             Some(triple) if triple.starts_with("aarch64") => &[Target::Aarch64],
             Some(_) => &[Target::X86_64],
-            None => &[Target::X86_64, Target::Aarch64],
+            None if self.lines("linux").next().is_some() => &[Target::X86_64, Target::Aarch64],
+            None => &[Target::X86_64, Target::Aarch64, Target::Mingw, Target::Msvc, Target::Macos],
         }
     }
 
@@ -102,11 +103,11 @@ impl TestFile {
         let (file, flag) = (self.clone(), format!("-{level}"));
         let mut trials = vec![Trial::test(&name, move || file.run(&flag, target))];
         let names_target = self.words("flags").any(|flag| flag.starts_with("--target"));
-        if !names_target && self.words("link").all(|word| word.starts_with("-l") || word == "-pthread") {
+        if !names_target && target != Target::Macos && self.words("link").all(|word| word.starts_with("-l") || word == "-pthread") {
             let (file, flag) = (self.clone(), format!("-{level}"));
             trials.push(Trial::test(format!("{name}::jit"), move || file.run_in_memory(&flag, target)));
         }
-        let mark = |trial: Trial| trial.with_kind("needs qemu-user").with_ignored_flag(true);
+        let mark = |trial: Trial| trial.with_kind(if target.is_windows() { "needs wine" } else { "needs qemu-user" }).with_ignored_flag(true);
         if is_native { trials } else { trials.into_iter().map(mark).collect() }
     }
 
@@ -212,15 +213,14 @@ impl TestFile {
         compile.arg(level).args(self.words("flags")).arg("-o").arg(&object);
         expect_status(compile, &[], 0)?;
         let mut link = self.beside(target.linker());
-        link.arg(&object).args(self.words("link")).arg("-lm").arg("-o").arg(&program);
+        link.arg(&object).args(self.words("link")).args(target.libraries()).arg("-o").arg(&program);
         expect_status(link, &[], 0)?;
         self.check_program(self.beside(target.runner(&program)))
     }
 
     fn run_in_memory(&self, level: &str, target: Target) -> Result<(), Failed> {
-        let hosted = std::env::var_os(EMULATED_COLDCAST).ok_or(format!("{EMULATED_COLDCAST} is not set"));
-        let coldcast = if target == Target::HOST { COLDCAST.into() } else { hosted? };
-        let mut run = self.invoke(target.runner(coldcast.as_ref()), "run");
+        let coldcast = if target == Target::HOST { COLDCAST.into() } else { target.hosted_coldcast() };
+        let mut run = self.invoke(target.runner(&coldcast), "run");
         let is_for_objects = |flag: &&str| flag.ends_with("-sections") || flag.starts_with("--relocation-model=");
         run.arg(level).args(self.words("flags").filter(|flag| !is_for_objects(flag)));
         run.args(self.words("link").filter(|word| word.starts_with("-l")));
@@ -229,9 +229,10 @@ impl TestFile {
 
     fn check_program(&self, program: Command) -> Result<(), Failed> {
         let status = self.words("status").next().map_or(Ok(0), str::parse)?;
-        let printed = expect_status(program, &[], status)?.stdout;
+        // Windows' C library ends lines its own way.
+        let printed = String::from_utf8_lossy(&expect_status(program, &[], status)?.stdout).replace("\r\n", "\n");
         let expected: String = self.lines("stdout").flat_map(|line| [line, "\n"]).collect();
-        if expected.is_empty() { Ok(()) } else { same(&expected, &String::from_utf8_lossy(&printed), "wrong output") }
+        if expected.is_empty() { Ok(()) } else { same(&expected, &printed, "wrong output") }
     }
 }
 

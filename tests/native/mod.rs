@@ -29,7 +29,15 @@ impl Workspace {
 
     #[allow(dead_code, reason = "few of the tests that share this file need it")]
     pub fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+        String::from_utf8(self.read_bytes(name)).unwrap()
+    }
+
+    pub fn read_bytes(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    pub fn output(&self, command: &mut Command) -> Output {
+        command.current_dir(&self.0).output().unwrap()
     }
 
     pub fn build(&self, command: &[&str]) {
@@ -37,13 +45,13 @@ impl Workspace {
     }
 
     pub fn succeed(&self, command: &mut Command) {
-        let output = command.current_dir(&self.0).output().unwrap();
+        let output = self.output(command);
         assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     pub fn link_and_run(&self, target: Target, objects: &[&str]) -> Output {
         self.succeed(target.linker().args(objects).args(target.libraries()).args(["-o", "program"]));
-        target.runner(&self.0.path().join("program")).current_dir(&self.0).output().unwrap()
+        self.output(&mut target.runner(&self.0.path().join("program")))
     }
 }
 

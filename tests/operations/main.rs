@@ -78,15 +78,35 @@ fn on_aarch64() {
     check(Target::Aarch64, "+v8.2a,+lse,+fullfp16,+dotprod");
 }
 
+#[test]
+#[ignore = "needs clang-22, MinGW and wine"]
+#[cfg(target_arch = "x86_64")]
+fn on_windows() {
+    check(Target::Mingw, "+sse2");
+    check(Target::Msvc, "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt");
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn on_macos() {
+    check(Target::Macos, "+v8.2a,+lse,+fullfp16,+dotprod");
+}
+
 fn check(target: Target, features: &str) {
     for seed in seeds(0..2) {
         let mut rng = Rng::with_seed(seed << 8 | features.len() as u64);
         let level = if seed % 2 == 0 { "-O0" } else { "-O2" };
-        let is_portable = |case: &Case| !functions(std::slice::from_ref(case), "").contains("x86_fp80");
-        let cases = std::iter::repeat_with(|| generate::case(&mut rng));
-        let cases = Vec::from_iter(cases.filter(|case| target.has_x87() || is_portable(case)).take(CASES));
+        let is_portable = |case: &Case| {
+            let text = functions(std::slice::from_ref(case), "");
+            let has_long_double = target.has_x87() && target != Target::Msvc;
+            // MinGW's `fma` rounds twice.
+            let has_fma = !target.is_windows();
+            let needs = [("x86_fp80", has_long_double), ("fp128", target.has_quads()), ("llvm.fma.", has_fma)];
+            needs.iter().all(|&(word, is_there)| is_there || !text.contains(word))
+        };
+        let cases = Vec::from_iter(std::iter::repeat_with(|| generate::case(&mut rng)).filter(is_portable).take(CASES));
         compare(&mut rng, &cases, target, features, seed, level);
-        let cases = Vec::from_iter((0..IDIOMS).map(|_| idioms::case(&mut rng)));
+        let cases = Vec::from_iter(std::iter::repeat_with(|| idioms::case(&mut rng)).filter(is_portable).take(IDIOMS));
         compare(&mut rng, &cases, target, features, seed, "-O2");
     }
 }

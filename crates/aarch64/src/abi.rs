@@ -294,6 +294,8 @@ impl select::Arguments for Arguments {
         } else if !is_general && self.vectors < ARGUMENT_REGISTERS {
             self.vectors += 1;
             ArgumentLocation::Reg(v(self.vectors - 1))
+        } else if self.is_apples && is_general && attrs.int(AttrKind::AlignStack) == Some(4) {
+            self.push(module.types.store_size(ty).max(4), 4)
         } else if self.is_apples {
             let size = module.types.store_size(ty);
             return (self.push(size, size), Passing::Packed);

@@ -18,7 +18,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { SEGMENT = 0x19, MAIN = 0x80000028, CHAINED_FIXUPS = 0x80000034 };
+enum { SYMBOLS = 2, SEGMENT = 0x19, MAIN = 0x80000028, CHAINED_FIXUPS = 0x80000034 };
 enum { THREAD_DATA = 0x11, THREAD_ZEROS = 0x12, DESTRUCTORS = 0xa, CONSTRUCTOR_OFFSETS = 0x16 };
 
 struct command { uint32_t kind, size; };
@@ -33,6 +33,14 @@ struct segment {
 
 static const uint64_t LINKED_AT = 1ull << 32;
 static char *file, *image;
+
+#define FOR_COMMANDS(command, wanted) \
+    for (struct command *command = (void *)(file + 32); (char *)command < file + 32 + ((uint32_t *)file)[5]; \
+         command = (void *)((char *)command + command->size)) \
+        if (command->kind == (wanted))
+#define FOR_SECTIONS(it) \
+    FOR_COMMANDS(command, SEGMENT) \
+    for (struct section *it = ((struct segment *)command)->sections; (char *)it < (char *)command + command->size; it++)
 
 // Thread-local variables.
 
@@ -131,12 +139,26 @@ static void *find(const char *name, bool is_weak) {
 
 // Fixups. Each holds the distance to the next in its page, and an address or the number of an import.
 
+// The program's own weak definitions are imports too.
+static char *find_own(const char *name) {
+    enum { EXPORTED = 0x0f };
+    struct symbol { uint32_t name; uint8_t type, section; uint16_t flags; uint64_t address; };
+    FOR_COMMANDS(command, SYMBOLS) {
+        const uint32_t *words = (const uint32_t *)command;
+        const struct symbol *first = (const void *)(file + words[2]);
+        for (const struct symbol *it = first; it < first + words[3]; it++)
+            if (it->type == EXPORTED && !strcmp(name, file + words[4] + it->name)) return image + (it->address - LINKED_AT);
+    }
+    return NULL;
+}
+
 static uint64_t import(const char *fixups, uint32_t number) {
     const uint32_t *header = (const uint32_t *)fixups;
     uint32_t format = header[5];
     const uint32_t *entry = (const uint32_t *)(fixups + header[2]) + (number << (format - 1));
     const char *name = fixups + header[3] + (format == 3 ? entry[1] : entry[0] >> 9);
     int64_t addend = format == 1 ? 0 : format == 2 ? (int32_t)entry[1] : *(const int64_t *)(entry + 2);
+    if (find_own(name)) return (uint64_t)find_own(name) + addend;
     return (uint64_t)find(name + (*name == '_'), entry[0] >> (format == 3 ? 16 : 8) & 1) + addend;
 }
 
@@ -162,7 +184,9 @@ static void fix_up(const char *fixups) {
 
 // Unwinding.
 
-void __register_frame(void *);
+// libgcc needs the two kinds of entry as one table, since their functions lie among each other.
+void __register_frame_table(void *);
+static void *frames[3], **next_frames = frames;
 static unsigned char *dwarf;
 
 static void put(const void *bytes, size_t size) { dwarf = mempcpy(dwarf, bytes, size); }
@@ -204,7 +228,7 @@ static void describe(char *start, char *end, uint32_t encoding, void *personalit
     end_entry(own);
 }
 
-static void register_compact_frames(const char *info, size_t size) {
+static void *expand_compact_frames(const char *info, size_t size) {
     struct index { uint32_t function, page, tables; };
     const uint32_t *header = (const uint32_t *)info, *common = (const void *)(info + header[1]);
     const uint32_t *personalities = (const void *)(info + header[3]);
@@ -228,18 +252,10 @@ static void register_compact_frames(const char *info, size_t size) {
             end = start;
         }
     }
-    __register_frame(all);
+    return all;
 }
 
 // Loading.
-
-#define FOR_COMMANDS(command, wanted) \
-    for (struct command *command = (void *)(file + 32); (char *)command < file + 32 + ((uint32_t *)file)[5]; \
-         command = (void *)((char *)command + command->size)) \
-        if (command->kind == (wanted))
-#define FOR_SECTIONS(it) \
-    FOR_COMMANDS(command, SEGMENT) \
-    for (struct section *it = ((struct segment *)command)->sections; (char *)it < (char *)command + command->size; it++)
 
 static char *start_of(const struct section *section) { return image + (section->address - LINKED_AT); }
 
@@ -271,12 +287,13 @@ int main(int count, char **arguments) {
             thread_start = thread_start ? thread_start : start_of(section);
             thread_end = start_of(section) + section->size;
         } else if (!strcmp(section->name, "__unwind_info")) {
-            register_compact_frames(start_of(section), section->size);
+            *next_frames++ = expand_compact_frames(start_of(section), section->size);
         } else if (!strcmp(section->name, "__eh_frame")) {
             // It is the last of its segment, so the zeros that end it follow.
-            __register_frame(start_of(section));
+            *next_frames++ = start_of(section);
         }
     }
+    __register_frame_table(frames);
     FOR_COMMANDS(command, SEGMENT) {
         const struct segment *segment = (const void *)command;
         if (segment->file_size) mprotect(image + (segment->address - LINKED_AT), segment->size, segment->access);

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <io.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <windows.h>
 
 int _fltused;
 
@@ -28,4 +30,18 @@ int dprintf(int file, const char *format, ...) {
     int length = vsnprintf(text, sizeof text, format, rest);
     va_end(rest);
     return _write(file, text, length);
+}
+
+// Enough for memory with guard pages: it is reserved, and a part of it is then made writable.
+
+void *mmap(void *, size_t size, int, int, int, long long) {
+    return VirtualAlloc(NULL, size, MEM_RESERVE, PAGE_NOACCESS);
+}
+
+int mprotect(void *start, size_t size, int) {
+    return size && !VirtualAlloc(start, size, MEM_COMMIT, PAGE_READWRITE);
+}
+
+void *aligned_alloc(size_t align, size_t size) {
+    return _aligned_malloc(size, align);
 }

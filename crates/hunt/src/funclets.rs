@@ -98,10 +98,10 @@ pub fn generate(seed: u64) -> Program {
     let mut generator =
         Generator { seed, dice: Dice::new(seed), callees: Vec::new(), slots: String::new(), body: String::new(), names: 0 };
     let mut text = format!(
-        "define internal void @note{seed}(ptr %buffer, i64 %value) noinline nounwind {{\n  \
+        "define internal void @note{seed}(ptr %buffer, i64 %value) noinline nounwind {{\nentry:\n  \
          %trace = getelementptr i8, ptr %buffer, i64 {TRACE}\n  %old = load i64, ptr %trace\n  %mixed = mul i64 %old, 1000003\n  \
          %new = add i64 %mixed, %value\n  store i64 %new, ptr %trace\n  ret void\n}}\n\
-         define internal i64 @pure{seed}(i64 %value) noinline nounwind willreturn memory(none) {{\n  \
+         define internal i64 @pure{seed}(i64 %value) noinline nounwind willreturn memory(none) {{\nentry:\n  \
          %product = mul i64 %value, 77\n  ret i64 %product\n}}\n"
     );
     for _ in 0..generator.dice.below(5) {

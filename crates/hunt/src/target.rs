@@ -28,18 +28,23 @@ const FOR_MACOS: [&str; 4] =
 static MACOS_LOADER: LazyLock<PathBuf> = LazyLock::new(|| build_runtime("macos", &FOR_AARCH64, "loader"));
 static WINDOWS_RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| build_runtime("windows", &[FOR_MINGW[0], "-c"], "o"));
 
+/// A folder in cargo's `target/`.
+fn built(folder: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target").join(folder)
+}
+
 /// Compiles a file of `runtime/` into cargo's `target/`. Other processes may be doing the same.
 fn build_runtime(name: &str, flags: &[&str], extension: &str) -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (source, folder) = (root.join("runtime").join(name).with_extension("c"), root.join("../../target/hunt"));
+    let (source, folder) = (root.join("runtime").join(name).with_extension("c"), built("hunt"));
     std::fs::create_dir_all(&folder).expect("cargo's folder can be written");
     let scratch = tempfile::tempdir_in(&folder).expect("cargo's folder can be written");
-    let [draft, built] = [scratch.path(), &folder].map(|folder| folder.join(name).with_extension(extension));
+    let [draft, done] = [scratch.path(), &folder].map(|folder| folder.join(name).with_extension(extension));
     let mut clang = Command::new("clang-22");
     clang.args(flags).args(["-std=gnu23", "-O1", "-Wall", "-Wextra", "-Werror"]).arg(source).arg("-o").arg(&draft);
     assert!(clang.status().is_ok_and(|status| status.success()), "{clang:?} failed");
-    std::fs::rename(draft, &built).expect("cargo's folder can be written");
-    built
+    std::fs::rename(draft, &done).expect("cargo's folder can be written");
+    done
 }
 
 impl Target {
@@ -100,8 +105,9 @@ impl Target {
         let mut command = match self {
             Self::Macos => Self::Aarch64.runner(&MACOS_LOADER),
             Self::Mingw | Self::Msvc => {
-                let mut wine = Command::new("wine");
-                wine.env("WINEDEBUG", "-all").arg(program.with_extension("exe"));
+                // With its heap at a random place, wine now and then finds its own addresses taken.
+                let mut wine = Command::new("setarch");
+                wine.args(["--addr-no-randomize", "wine"]).env("WINEDEBUG", "-all").env("WINEPATH", built("hosts/wine")).arg(program.with_extension("exe"));
                 return wine;
             }
             Self::Aarch64 if self != Self::HOST => {
@@ -113,6 +119,12 @@ impl Target {
         };
         command.arg(program);
         command
+    }
+
+    /// The command as `.ci/emulated` has built it for this target.
+    pub fn hosted_coldcast(self) -> PathBuf {
+        let host = if self.is_windows() { "x86_64-pc-windows-gnu" } else { self.triple() };
+        built("hosts").join(host).join("debug/coldcast")
     }
 
     pub(crate) fn header(self) -> String {

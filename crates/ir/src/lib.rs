@@ -11,6 +11,7 @@ mod builder;
 mod call;
 mod collector;
 mod constant;
+pub mod demote;
 pub mod expression;
 pub mod float;
 pub mod flow;

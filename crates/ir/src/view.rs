@@ -218,6 +218,11 @@ impl Function {
 }
 
 impl Function {
+    /// The `catchpad`, `cleanuppad` or `catchswitch` that a block starts with.
+    pub fn funclet_pad(&self, block: BlockId) -> Option<InstId> {
+        self.insts(block).find(|&id| self[id].op != Op::Phi).filter(|&id| self[id].op.is_funclet_pad())
+    }
+
     /// The position among a call's operands of the pad that its `funclet` bundle names.
     pub fn funclet_position(&self, call: InstId) -> Option<usize> {
         let site = self.call_site(self[call].op.call()?);

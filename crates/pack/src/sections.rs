@@ -141,7 +141,9 @@ impl<'a> Packer<'a> {
             ComdatKind::ExactMatch => Selection::ExactMatch,
             ComdatKind::SameSize => Selection::SameSize,
         };
-        match self.format.comdat_support(selection) {
+        // In memory the first comdat of a name is kept, whatever its kind.
+        let is_windows = self.settings.target.is_windows();
+        match if is_windows { ComdatSupport::Grouped } else { self.format.comdat_support(selection) } {
             ComdatSupport::Grouped => Ok(*self.comdats[comdat].index.get_or_insert_with(|| {
                 self.comdat_members.push((Key::Comdat(comdat), member));
                 // Its signature is filled in when every symbol is defined.

@@ -55,6 +55,8 @@ impl<'a> Packer<'a> {
         let (global, placed) = (self.module.global(id), &self.globals[id]);
         let kind = match placed {
             _ if global.tls.is_some() => SymbolKind::ThreadLocal,
+            // The JIT reaches a function, and nothing else, through a stub.
+            _ if self.settings.in_memory && self.settings.target.is_windows() && global.as_function().is_some() => SymbolKind::Function,
             Placed { definition: Definition::Undefined, .. } => SymbolKind::Unknown,
             Placed { is_resolver: true, .. } => SymbolKind::Resolver,
             Placed { is_code: true, .. } => SymbolKind::Function,

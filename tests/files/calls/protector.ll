@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: the C library has the guard
 ; status: 42
 ; Overrunning a buffer is noticed before the function returns.
 @length = global i64 16

@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: Microsoft's guard has another name
 ; status: 42
 ; The secret is `__stack_chk_guard` if the module says so, and `ssp` protects a buffer of the size that is named.
 @__stack_chk_guard = global i64 1234

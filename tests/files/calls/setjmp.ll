@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: `_setjmp` takes one argument
 ; status: 12
 ; A value from before `setjmp` is still there after `longjmp`, although the path between had no more use for it.
 @buffer = global [64 x i64] zeroinitializer, align 16

@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it needs a stack that is executable
 ; link: -Wl,-z,execstack
 ; status: 9
 @escaped = global ptr null

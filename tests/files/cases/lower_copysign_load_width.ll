@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it maps memory
 ; Fault: a scalar load folded into a packed SSE bit operation reads 16 bytes and runs off the end of the page
 ; main returns 0 when right, else the number of the first failing case.
 

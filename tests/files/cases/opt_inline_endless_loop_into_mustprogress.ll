@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it sets an alarm
 ; Fault: a deliberate endless loop is deleted once it is inlined into, or called from, a function that must make progress (a timer ends the program when right)
 ; main returns 0 when right, else the number of the first failing case.
 

@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it throws with libstdc++
 ; link: -lstdc++
 ; Fault: a call's result goes straight into the function's own result slot, so the fallback kept there is spoilt when the call throws and the function catches and returns
 ; main returns 0 when right, else the number of the first failing case.

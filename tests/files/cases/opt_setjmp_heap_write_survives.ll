@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: `_setjmp` takes one argument
 ; Fault: a heap cell whose address never escapes is taken to be unchanged across setjmp, so a write made before the longjmp is not seen after it
 ; main returns 0 when right, else the number of the first failing case.
 

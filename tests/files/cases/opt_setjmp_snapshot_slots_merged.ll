@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: `_setjmp` takes one argument
 ; Fault: a local that is never written after setjmp shares storage with a copy that is, so it has the copy's contents after the longjmp
 ; main returns 0 when right, else the number of the first failing case.
 

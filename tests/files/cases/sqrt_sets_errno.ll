@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it finds `errno` as glibc does
 ; The square root of a negative number sets `errno`, and no other does.
 declare double @sqrt(double)
 declare float @sqrtf(float)

@@ -1,4 +1,5 @@
 ; run: O2
+; linux: it maps memory
 ; status: 1
 ; The index wraps in the last iteration, so the gap after the one before is past the end of the ring, and of its page.
 declare ptr @mmap(ptr, i64, i32, i32, i32, i64)

@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it needs libatomic
 ; link: -latomic
 ; stdout: 7 12 1 9 2.5
 ; What is misaligned, or wider than the processor can exchange, goes to libatomic.

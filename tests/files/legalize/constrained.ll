@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it prints and rounds as glibc does
 ; stdout: 0x1.0000000000001p+0 0x1.000002p+63 1 3
 ; status: 2
 ; A constrained operation obeys the rounding mode that is set when it runs, even on constants. It raises its exceptions

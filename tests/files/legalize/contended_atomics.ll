@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it starts POSIX threads
 ; link: -pthread
 ; Four threads update the same counters at once, each counter by another means. An update that is not atomic loses
 ; counts, and a 16-byte load that is torn shows two different halves.

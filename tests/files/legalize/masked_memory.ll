@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it maps memory
 ; stdout: 1 2 3 9 9 9
 ; stdout: 1 2 3 9 9 9
 ; stdout: 3 2 1 0 0 0

@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it names the personality routine of ELF
 ; status: 42
 ; Blocks need not be laid out after those that dominate them, an invoke's result may go straight into a phi, and code
 ; that never runs may define a value as itself.

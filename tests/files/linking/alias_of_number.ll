@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: only ELF has such a symbol
 ; Julia names the objects of its heap so. They are out of the reach of an offset from the code.
 @object = private alias i8, inttoptr (i64 139637976727552 to ptr)
 

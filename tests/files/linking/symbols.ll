@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it has an ifunc and comdats
 ; flags: --function-sections --data-sections
 ; link: -Wl,--gc-sections
 ; stdout: 123 20 5 30 0 77

@@ -1,4 +1,5 @@
 ; run: O0 O2
+; linux: it throws with libstdc++
 ; link: -lstdc++
 ; status: 117
 ; An exception passes a cleanup and a handler for another type. Values that were live at the call survive it.

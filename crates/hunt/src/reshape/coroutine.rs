@@ -58,6 +58,9 @@ pub fn suspend_tests(module: &str) -> String {
     if !items(module).any(|item| item.starts_with("declare") && first_name(item) == "free") {
         text += "declare void @free(ptr)\n";
     }
+    if module.contains("-windows-") {
+        text = text.replace("@free(ptr %co.frame)", "@_aligned_free(ptr %co.frame)") + "declare void @_aligned_free(ptr)\n";
+    }
     text.replace("WORD", if module.contains("triple = \"i686") { "i32" } else { "i64" })
 }
 
@@ -75,7 +78,8 @@ fn can_be_suspended(item: &str) -> bool {
 fn as_coroutine(test: &str) -> String {
     let (name, mut lines) = (first_name(test), test.lines());
     let (header, mut dice) = (lines.next().unwrap_or_default(), dice_for(name));
-    let rarity = dice.u32(3..40);
+    let has_funclets = test.contains(" = catchswitch ");
+    let rarity = if has_funclets { 2 } else { dice.u32(3..40) };
     let (mut body, mut has_begun) = (String::new(), false);
     // Each block that was cut, and its last part, which phis must name in its place.
     let (mut block, mut last_parts) = ("", Vec::new());
@@ -88,7 +92,10 @@ fn as_coroutine(test: &str) -> String {
         }
         let is_head = line.contains(" = phi ") || line.contains(" = landingpad ");
         let starts_instruction = line.starts_with("  ") && !line.starts_with("   ") && !line.starts_with("  ]");
-        if has_begun && starts_instruction && !is_head && dice.u32(..rarity) == 0 {
+        let is_call = line.contains("call ") || line.contains("invoke ");
+        // Only a call shows that it is in no funclet.
+        let may_be_in_funclet = has_funclets && (!is_call || line.contains("\"funclet\""));
+        if has_begun && starts_instruction && !is_head && !may_be_in_funclet && dice.u32(..rarity) == 0 {
             let _ = writeln!(body, "  %co.state{number} = call i8 @llvm.coro.suspend(token none, i1 false)");
             let cases = format!("i8 0, label %co.part{number} i8 1, label %co.free");
             let _ = writeln!(body, "  switch i8 %co.state{number}, label %co.leave [{cases}]\nco.part{number}:");

@@ -9,13 +9,13 @@
 //!
 //! Linear, but for the copies, which are limited.
 
-mod demote;
+mod confine;
 mod states;
 
-use ir::{BlockId, CallSite, Flags, Function, InstId, Intrinsic, Module, Op, Type, Value};
+use ir::{BlockId, CallSite, Flags, Function, InstId, Intrinsic, Module, Op, Type, Value, demote};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::demote::confine_values;
+pub use self::confine::confine_values;
 pub use self::states::{Catch, Funclets, NO_STATE, State, Try};
 use crate::Unsupported;
 
@@ -65,18 +65,13 @@ fn drop_bundles(f: &mut Function) {
     }
 }
 
-/// The `catchpad`, `cleanuppad` or `catchswitch` that a block starts with.
-fn pad_of(f: &Function, block: BlockId) -> Option<InstId> {
-    f.insts(block).find(|&id| f[id].op != Op::Phi).filter(|&id| f[id].op.is_funclet_pad())
-}
-
 /// The block of the pad that a token stands for. No pad at all stands for the function itself.
 fn home_of(f: &Function, token: Value) -> BlockId {
     token.as_local().and_then(|pad| f.block_of(pad)).unwrap_or(f.entry())
 }
 
 fn is_cleanup(f: &Function, funclet: BlockId) -> bool {
-    pad_of(f, funclet).is_some_and(|pad| f[pad].op == Op::CleanupPad)
+    f.funclet_pad(funclet).is_some_and(|pad| f[pad].op == Op::CleanupPad)
 }
 
 /// Whether a terminator cannot be reached as part of a funclet, since it leaves another.
@@ -90,7 +85,7 @@ fn is_foreign(f: &Function, exit: InstId, funclet: BlockId) -> bool {
 
 /// The funclet that an edge leads into.
 fn funclet_after(f: &Function, exit: InstId, funclet: BlockId, target: BlockId) -> BlockId {
-    if pad_of(f, target).is_some() {
+    if f.funclet_pad(target).is_some() {
         return target;
     }
     if f[exit].op != Op::CatchRet {

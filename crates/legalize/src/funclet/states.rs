@@ -6,8 +6,8 @@
 use ir::{BlockId, Function, GlobalId, IdVec, InstId, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::demote::is_in_frame;
-use super::{home_of, members, pad_of, refusal};
+use ir::demote::is_in_frame;
+use super::{home_of, members, refusal};
 use crate::Unsupported;
 
 /// The root: exceptions pass through.
@@ -64,7 +64,7 @@ impl Funclets {
         funclets.owners.reset(f.block_capacity(), 0);
         for &(block, funclet) in &members {
             let is_catch_switch = |pad: InstId| matches!(f[pad].op, Op::CatchSwitch(_));
-            if pad_of(f, block).is_some_and(|pad| !is_catch_switch(pad)) {
+            if f.funclet_pad(block).is_some_and(|pad| !is_catch_switch(pad)) {
                 funclets.owners[block] = funclets.own_states.len();
                 funclets.own_states.push(None);
             }
@@ -73,10 +73,10 @@ impl Funclets {
         let pad_states = funclets.number(module, f)?;
         for &(block, funclet) in &members {
             let Some((call, edges)) = f.last(block).and_then(|id| Some((id, f.as_invoke(id)?))) else { continue };
-            let state = pad_of(f, edges.unwind).and_then(|pad| pad_states.get(&pad));
+            let state = f.funclet_pad(edges.unwind).and_then(|pad| pad_states.get(&pad));
             let &state = state.ok_or_else(|| refusal("an `invoke` whose pad is out of place among the funclets", call))?;
             // An exception that leaves a handler is the runtime's to take further.
-            let switch = pad_of(f, funclet).and_then(|pad| f.enclosing_pad(pad));
+            let switch = f.funclet_pad(funclet).and_then(|pad| f.enclosing_pad(pad));
             let leaves = switch.is_some_and(|switch| f.unwind_target(switch) == Some(edges.unwind));
             let own = funclets.own_states[funclets.owners[block]].filter(|_| leaves);
             funclets.invokes.insert(block, own.unwrap_or(state));
@@ -108,7 +108,7 @@ impl Funclets {
                     self.states.push(State { outer, cleanup: None });
                     tasks.push(Task::Close(self.tries.len()));
                     let mut catches = Vec::new();
-                    let handlers = f.successors(home_of(f, switch.into())).filter_map(|block| pad_of(f, block));
+                    let handlers = f.successors(home_of(f, switch.into())).filter_map(|block| f.funclet_pad(block));
                     for pad in handlers.filter(|&pad| f[pad].op == Op::CatchPad) {
                         let block = home_of(f, pad.into());
                         self.own_states[self.owners[block]] = Some(state);
@@ -136,7 +136,7 @@ fn inner_pads(f: &Function) -> FxHashMap<BlockId, Vec<InstId>> {
     let mut inner = FxHashMap::<_, Vec<_>>::default();
     for pad in f.find_all(|op| matches!(op, Op::CleanupPad | Op::CatchSwitch(_))) {
         let (parent, next) = (f.operand(pad, 0), f.unwind_target(exits.get(&pad.into()).copied().unwrap_or(pad)));
-        let is_sibling = |&block: &BlockId| pad_of(f, block).is_some_and(|other| f.operand(other, 0) == parent);
+        let is_sibling = |&block: &BlockId| f.funclet_pad(block).is_some_and(|other| f.operand(other, 0) == parent);
         if let Some(next) = next.filter(is_sibling) {
             inner.entry(next).or_default().push(pad);
         } else if parent.as_local().is_none_or(|parent| f[parent].op == Op::CatchPad) {

@@ -57,7 +57,9 @@ impl Rewriter<'_> {
         let is_whole_bytes = matches!(width, 8 | 16 | 32 | 64);
         let fills_register = |bits| matches!(bits, SHORT | NARROW);
         let wider = [8, 16, 32, 64].into_iter().find(|&wider| wider > width && fills_register(lanes * wider));
-        if is_whole_bytes && (lanes == 1 || padded * width == SHORT || (lanes == 2 && is_narrow(element))) {
+        if lanes == 1 && is_narrow(element) {
+            Passing::Lanes
+        } else if is_whole_bytes && (lanes == 1 || padded * width == SHORT || (lanes == 2 && is_narrow(element))) {
             Passing::Padded(types.vector(SHORT / width, element))
         } else if is_whole_bytes && (padded * width == NARROW || (lanes == padded && lanes * width > NARROW)) {
             Passing::Registers

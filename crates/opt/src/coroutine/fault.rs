@@ -15,7 +15,7 @@ pub fn fault(module: &Module, f: &Function) -> Option<(InstId, String)> {
     cfg.compute(f);
     dominators.compute(&cfg, f.block_capacity());
     let search = Search { module, f, cfg, dominators };
-    let (id, what) = search.in_instructions().or_else(|| search.in_steps()).or_else(|| search.in_stack())?;
+    let (id, what) = search.in_instructions().or_else(|| search.in_funclets()).or_else(|| search.in_steps()).or_else(|| search.in_stack())?;
     Some((id, format!("a coroutine {what}")))
 }
 
@@ -100,8 +100,27 @@ impl Search<'_> {
             {
                 return Some((id, format!("with this call of `{name}`")));
             }
-            if !is_sized(f[id].ty) {
+            if !is_sized(f[id].ty) && !f[id].op.is_funclet_pad() {
                 return Some((id, "with a value that has no fixed size".into()));
+            }
+        }
+        None
+    }
+
+    /// A funclet runs on top of the runtime's frames, which do not outlast a suspension.
+    fn in_funclets(&self) -> Fault {
+        let f = self.f;
+        let mut pending = Vec::from_iter(self.cfg.rpo().iter().copied().filter(|&block| f.funclet_pad(block).is_some()));
+        let mut seen = FxHashSet::from_iter(pending.iter().copied());
+        while let Some(block) = pending.pop() {
+            if let Some(id) = f.insts(block).find(|&id| self.step(id) == Some(Step::Suspend)) {
+                return Some((id, "that suspends in a funclet".into()));
+            }
+            // A `catchret` names its pad, which is within its `catchswitch`, which is within the funclet that goes on.
+            let exit = f.last(block)?;
+            let goes_on_in = || f.enclosing_pad(f.enclosing_pad(f.enclosing_pad(exit)?)?);
+            if f[exit].op != Op::CatchRet || goes_on_in().is_some() {
+                pending.extend(f.successors(block).filter(|&next| seen.insert(next)));
             }
         }
         None

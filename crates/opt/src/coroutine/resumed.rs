@@ -59,8 +59,9 @@ impl<'m> Resumed<'m> {
             match step {
                 Step::Begin => ed.replace(id, frame_parameter()),
                 Step::IsInRamp => settle(ed, id, Value::FALSE),
+                Step::End if let Some(pad) = ed.enclosing_pad(id) => leave_at(ed, id, Op::CleanupRet, &[pad.into()]),
                 Step::End if ed.arg(id, step::IS_UNWINDING) == Value::TRUE => settle(ed, id, Value::TRUE),
-                Step::End => return_at(ed, id),
+                Step::End => leave_at(ed, id, Op::Ret, &[]),
                 _ => {}
             }
         }
@@ -111,7 +112,7 @@ impl<'m> Resumed<'m> {
         // The other coroutine takes this one's place on the stack, so a chain of them takes no more.
         if let Some(call) = suspension.transfer.map(copy_of) {
             ed.edit_call_site(call, |site| site.tail = TailKind::MustTail);
-            return_at(ed, ed.next(call).expect("a call is no terminator"));
+            leave_at(ed, ed.next(call).expect("a call is no terminator"), Op::Ret, &[]);
         }
         landing
     }
@@ -190,7 +191,7 @@ impl<'m> Resumed<'m> {
             let block = ed.incoming_block(at).unwrap_or(ed.block(at.user));
             let value = *at_top.entry((block, base, offset)).or_insert_with(|| {
                 let next = if block == ed.entry() { ed.next(top) } else { ed.insertion_point(block) };
-                let b = ed.before(next.expect("a coroutine has no funclets"));
+                let b = ed.before(next.expect("no phi has an edge from a `catchswitch`"));
                 let base = match base.as_local().and_then(original_of) {
                     Some(slot) if coroutine.is_slot(slot) && frame.holds(slot) => {
                         frame.address(&b, frame_parameter(), slot)
@@ -237,11 +238,11 @@ fn is_measure(ed: &Editor<'_>, id: InstId) -> bool {
     matches!(Step::of(ed.module, ed, id), Some(Step::Size | Step::Align))
 }
 
-/// Ends a block with a return, in place of an instruction and all that follow it.
-fn return_at(ed: &mut Editor<'_>, id: InstId) {
+/// Ends a block with a way out of the function, in place of an instruction and all that follow it.
+fn leave_at(ed: &mut Editor<'_>, id: InstId, exit: Op, operands: &[Value]) {
     let block = ed.block(id);
     ed.cut_at(id);
-    ed.set_op(ed.terminator(block), Op::Ret);
+    ed.rewrite(ed.terminator(block), exit, Flags::empty(), operands);
 }
 
 /// Its entry block is new and empty. The ramp's parameters stand in the old one, as instructions.

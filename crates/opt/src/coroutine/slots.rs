@@ -42,7 +42,9 @@ pub fn for_frame(ed: &Editor<'_>, coroutine: &Coroutine, resumed: &Resumed<'_>, 
     for &id in &coroutine.slots {
         let uses = Uses::of(ed, coroutine, id, resumed, spilled, &after_end);
         let is_fixed = Some(id) == coroutine.promise || id == coroutine.state.0;
-        let stays = ed.notes.attachment(id, MdKind::CORO_OUTSIDE_FRAME).is_some();
+        // The runtime finds a handler's variable on the stack.
+        let stays = ed.notes.attachment(id, MdKind::CORO_OUTSIDE_FRAME).is_some()
+            || ed.users(id).any(|user| ed[user].op == Op::CatchPad);
         // The caller's copy of an argument is only there to be moved from, and the ramp's result is read at its end.
         let is_for_ramp = ed[id].op == Op::Param || uses.are_after_end;
         let may_be_used = uses.are_resumed || uses.cross || (uses.escape && !is_for_ramp);

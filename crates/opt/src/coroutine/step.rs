@@ -100,7 +100,10 @@ impl Step {
                 && signature.starts_with(letter(f[id].ty))
                 && signature.chars().skip(1).zip(call.args).all(suits)
         };
-        (is_call && call.site.bundles.is_empty() && signatures.iter().any(fits)).then_some(step)
+        // An awaiter's call becomes another, and is never in a funclet.
+        let is_awaiter = matches!(step, Self::Await | Self::AwaitHandle);
+        let has_bundles = if is_awaiter { !call.site.bundles.is_empty() } else { call.site.has_unknown_bundles() };
+        (is_call && !has_bundles && signatures.iter().any(fits)).then_some(step)
     }
 
     /// Every step of a function, in order.

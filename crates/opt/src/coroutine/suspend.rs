@@ -48,6 +48,10 @@ impl Coroutine {
             ed.move_to_top(slot);
         }
         promote_temporaries(ed);
+        // The block of a `catchswitch` has no room for a load from the frame, or a store to it.
+        if ed.all_insts().any(|id| matches!(ed[id].op, Op::CatchSwitch(_))) {
+            ed.change_directly(|f| ir::demote::phis(f, &Default::default()));
+        }
         let steps = Step::all(ed.module, ed);
         let find = |wanted| steps.iter().find(|&&(_, step)| step == wanted).map(|&(id, _)| id);
         let (Some(id), Some(begin)) = (find(Step::Id), find(Step::Begin)) else {

@@ -125,15 +125,21 @@ impl Deref for Editor<'_> {
     }
 }
 
+impl EditorState {
+    fn start_on(&mut self, f: &Function) {
+        self.uses.build(f);
+        self.flow.invalidate();
+        self.version += 1;
+        self.touched.clear();
+        self.is_touched.reset(f.inst_capacity(), false);
+        self.fates.clear();
+        self.is_unrepaired.clear();
+    }
+}
+
 impl<'m> Editor<'m> {
     pub fn open(module: &'m Module, f: Function, mut state: EditorState) -> Self {
-        state.uses.build(&f);
-        state.flow.invalidate();
-        state.version += 1;
-        state.touched.clear();
-        state.is_touched.reset(f.inst_capacity(), false);
-        state.fates.clear();
-        state.is_unrepaired.clear();
+        state.start_on(&f);
         let attrs = module.global(f.id).as_function().map_or(AttrListId::EMPTY, |header| header.attrs);
         let (machine, switches, has_begun_loops, loop_agenda, declared, created, markers) = Default::default();
         Self {
@@ -156,6 +162,13 @@ impl<'m> Editor<'m> {
     pub fn close(mut self) -> (Function, EditorState) {
         self.settle();
         (self.f, self.state)
+    }
+
+    /// Has the function changed by code that knows no editor, and forgets all that was known of it.
+    pub(crate) fn change_directly(&mut self, change: impl FnOnce(&mut Function)) {
+        self.settle();
+        change(&mut self.f);
+        self.state.start_on(&self.f);
     }
 
     /// Finishes what edits leave for later, so that the function can be printed or copied.

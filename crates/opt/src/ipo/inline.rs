@@ -190,6 +190,10 @@ impl Inliner {
         if !funclets::allow(ed, at.call, summary) {
             return false;
         }
+        // An exception leaves the stack pointer where the callee has put it, and a suspension may follow.
+        if summary.moves_stack_pointer && ed.as_invoke(at.call).is_some() && crate::coroutine::is_unsplit(ed) {
+            return false;
+        }
         let agreement = self.agreement(ed, callee);
         let personality = ed.personality();
         may_inline(module, ed.id, callee, summary, agreement, is_required)

@@ -5,7 +5,7 @@ use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{null, with_exposed_provenance_mut};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use windows_sys::Win32::Foundation::FreeLibrary;
 use windows_sys::Win32::System::LibraryLoader::{
@@ -15,18 +15,19 @@ use windows_sys::Win32::System::LibraryLoader::{
 use super::linked;
 use crate::{Error, Value};
 
-/// The host's own C library comes first, since what one allocates or opens is not known to another.
-const C_LIBRARY: [&str; 2] =
-    if cfg!(any(target_env = "msvc", target_abi = "llvm")) { ["vcruntime140", "ucrtbase"] } else { ["msvcrt", "ucrtbase"] };
-
 /// What a linker searches without being told. Each is opened when a search first reaches it.
-static SYSTEM: [(&str, OnceLock<Option<Library>>); 6] = [
-    (C_LIBRARY[0], OnceLock::new()),
-    (C_LIBRARY[1], OnceLock::new()),
-    ("kernel32", OnceLock::new()),
-    ("ntdll", OnceLock::new()),
-    ("advapi32", OnceLock::new()),
-    ("user32", OnceLock::new()),
+///
+/// Only the host's own C library is among them, since another has other files, constants and types.
+static SYSTEM: LazyLock<Vec<(&str, OnceLock<Option<Library>>)>> = LazyLock::new(|| {
+    let is_universal = cfg!(any(target_env = "msvc", target_abi = "llvm"));
+    let c_library: &[_] = if is_universal { &["vcruntime140", "ucrtbase"] } else { &["msvcrt"] };
+    c_library.iter().chain(&["kernel32", "advapi32", "user32"]).map(|&name| (name, OnceLock::new())).collect()
+});
+
+/// POSIX's routines, which the C library has with a `_` before their names. A linker takes either.
+const OLD_NAMES: [&str; 19] = [
+    "access", "chdir", "close", "dup", "dup2", "fdopen", "fileno", "getcwd", "getpid", "isatty", "lseek", "mkdir", "open",
+    "putenv", "read", "rmdir", "strdup", "unlink", "write",
 ];
 
 /// A handle from `LoadLibrary`.
@@ -71,19 +72,21 @@ pub fn find(name: &[u8], is_thread_local: bool, libraries: &[Arc<Library>]) -> O
     if is_thread_local {
         return None;
     }
+    let is_old = OLD_NAMES.iter().any(|old| old.as_bytes() == name);
     let symbol = CString::new(name).ok()?;
-    let look_in = |handle: usize| {
+    let in_system = if is_old { CString::new([b"_", name].concat()).ok()? } else { symbol.clone() };
+    let look_in = |handle: usize, symbol: &CString| {
         // SAFETY: the handle is open, and the string ends in a zero.
         unsafe { GetProcAddress(with_exposed_provenance_mut(handle), symbol.as_ptr().cast()) }.map(|it| it as usize)
     };
     // SAFETY: the program stays, and these libraries are part of the system.
-    let (program, system) = unsafe {
+    let (program, mut system) = unsafe {
         let open = |name: &str| Library::open(name.as_ref(), LOAD_LIBRARY_SEARCH_SYSTEM32).ok();
         (GetModuleHandleW(null()), SYSTEM.iter().filter_map(move |(name, it)| it.get_or_init(|| open(name)).as_ref()))
     };
-    look_in(program.expose_provenance())
-        .or_else(|| libraries.iter().find_map(|library| look_in(library.0)))
+    look_in(program.expose_provenance(), &symbol)
+        .or_else(|| libraries.iter().find_map(|library| look_in(library.0, &symbol)))
         .or_else(|| linked::find(name))
-        .or_else(|| system.map(|library| library.0).find_map(look_in))
+        .or_else(|| system.find_map(|library| look_in(library.0, &in_system)))
         .map(Value::Address)
 }

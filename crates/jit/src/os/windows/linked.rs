@@ -19,17 +19,23 @@ linked!(of_compiler:
     __floattisf __floattidf __floatuntisf __floatuntidf __powisf2 __powidf2
 );
 
-// MinGW's headers and its `long double` need these.
+// What MinGW's headers call, and what C99 and `long double` add to `msvcrt.dll`.
 #[cfg(target_env = "gnu")]
 linked!(of_c_library:
-    __acrt_iob_func
+    __acrt_iob_func _Unwind_Resume __gcc_personality_seh0
     __mingw_printf __mingw_fprintf __mingw_sprintf __mingw_snprintf __mingw_vprintf __mingw_vfprintf __mingw_vsprintf
     __mingw_vsnprintf __mingw_vfscanf __mingw_vsscanf __mingw_strtod __mingw_strtof __mingw_strtold __strtod
     snprintf vsnprintf strtof strtold strtoll strtoull
     __fixxfti __fixunsxfti __floattixf __floatuntixf __powixf2 __mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 __divxc3
-    fabsf frexpf ldexpf acosl asinl atan2l atanl ceill coshl cosl exp2l expl fabsl floorl fmal fmaxl fminl fmodl frexpl
-    ldexpl llrintl llroundl log10l log2l logl lrintl lroundl modfl nearbyintl powl rintl roundl sinhl sinl sqrtl tanhl tanl
-    truncl
+    feclearexcept fegetenv fegetround feraiseexcept fesetenv fesetround fetestexcept
+    acosh acoshf acoshl asinh asinhf asinhl atanh atanhf atanhl cbrt cbrtf cbrtl copysign copysignf copysignl erf erff
+    erfl erfc erfcf erfcl exp2 exp2f exp2l expm1 expm1f expm1l fdim fdimf fdiml fma fmaf fmal fmax fmaxf fmaxl fmin
+    fminf fminl hypot hypotf hypotl ilogb ilogbf ilogbl lgamma lgammaf lgammal llrint llrintf llrintl llround llroundf
+    llroundl log1p log1pf log1pl log2 log2f log2l logb logbf logbl lrint lrintf lrintl lround lroundf lroundl nan nanf
+    nanl nearbyint nearbyintf nearbyintl nextafter nextafterf nextafterl remainder remainderf remainderl remquo
+    remquof remquol rint rintf rintl round roundf roundl scalbn scalbnf scalbnl tgamma tgammaf tgammal trunc truncf
+    truncl acosl asinl atanl atan2l ceill cosl coshl expl fabsl floorl fmodl frexpl ldexpl logl log10l modfl powl sinl
+    sinhl sqrtl tanl tanhl fabsf frexpf ldexpf
 );
 
 #[cfg(target_env = "msvc")]

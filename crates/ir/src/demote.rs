@@ -1,16 +1,13 @@
-//! Moves values to variables, where no register can carry them.
+//! Moves values to variables, where no register can carry them: into funclets and out of them.
 
-use ir::flow::{Cfg, DomTree};
-use ir::view::Phi;
-use ir::{Access, Align, AllocaKind, BlockId, Flags, Function, IdVec, InstId, Module, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::pad_of;
+use crate::flow::{Cfg, DomTree};
+use crate::view::Phi;
+use crate::{Access, Align, AllocaKind, BlockId, Flags, Function, InstId, Module, Op, Type, Value};
 
 /// A variable that is more aligned than the stack is not at a fixed place in a frame that has funclets.
 const STACK_ALIGN: Align = Align::covering(16);
-/// After so many rounds, every loop is taken to have a funclet in it.
-const MOST_ROUNDS: usize = 8;
 
 /// Whether a value is the address of a variable at a fixed place in the frame.
 pub fn is_in_frame(f: &Function, value: Value) -> bool {
@@ -87,7 +84,7 @@ fn split_result_edges(f: &mut Function, call: InstId) -> Vec<InstId> {
 /// Replaces with variables the phis of pads, of `shared` blocks, and of the blocks that those lead to.
 pub fn phis(f: &mut Function, shared: &FxHashSet<BlockId>) {
     let is_demoted = |f: &Function, phi| {
-        let is_own = |block| shared.contains(&block) || pad_of(f, block).is_some();
+        let is_own = |block| shared.contains(&block) || f.funclet_pad(block).is_some();
         f.block_of(phi).is_some_and(is_own) || f.incoming(phi).any(|(_, from)| shared.contains(&from))
     };
     let mut all = f.find_all(|op| op == Op::Phi);
@@ -216,44 +213,3 @@ pub fn values(module: &Module, f: &mut Function, are_apart: impl Fn(BlockId, Blo
     }
 }
 
-/// Leaves no value in a register where the runtime has run since it was computed.
-pub fn confine_values(module: &Module, f: &mut Function) {
-    let regions = regions(f);
-    values(module, f, |definition, user| regions[definition] != regions[user]);
-}
-
-/// For each block, the first of its *region*. Control only comes from the runtime at the start of a region, so a value keeps
-/// its register throughout the one that it is defined in.
-fn regions(f: &Function) -> IdVec<BlockId, Option<BlockId>> {
-    let mut cfg = Cfg::default();
-    cfg.compute(f);
-    let (mut regions, mut starts) = (IdVec::default(), FxHashSet::default());
-    for &block in cfg.rpo() {
-        let is_resumed = cfg.predecessors(block).iter().any(|&from| f[terminator(f, from)].op == Op::CatchRet);
-        if is_resumed || pad_of(f, block).is_some() {
-            starts.insert(block);
-        }
-    }
-    for round in 1.. {
-        regions.reset(f.block_capacity(), None);
-        for &block in cfg.rpo() {
-            let mut earlier = cfg.predecessors(block).iter().filter_map(|&from| regions[from]);
-            let common = earlier.next().filter(|&first| earlier.all(|other| other == first));
-            regions[block] = Some(if starts.contains(&block) { block } else { common.unwrap_or(block) });
-        }
-        // That has left out the edges which go back.
-        let mut is_settled = true;
-        for &block in cfg.rpo().iter().filter(|&&block| regions[block] != Some(block)) {
-            let is_back = |from| cfg.is_reachable(from) && cfg.rpo_index(from) >= cfg.rpo_index(block);
-            let disagrees = |&from: &BlockId| is_back(from) && (round >= MOST_ROUNDS || regions[from] != regions[block]);
-            if cfg.predecessors(block).iter().any(disagrees) {
-                starts.insert(block);
-                is_settled = false;
-            }
-        }
-        if is_settled {
-            break;
-        }
-    }
-    regions
-}
