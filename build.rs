@@ -3,7 +3,12 @@
 use std::env::{self, VarError};
 
 /// Each is an architecture, a system and a C library.
-const HOSTS_WITH_JIT: [[&str; 3]; 4] = [["x86_64", "linux", "gnu"], ["aarch64", "linux", "gnu"], ["x86_64", "windows", "gnu"], ["x86_64", "windows", "msvc"]];
+const HOSTS_WITH_JIT: [[&str; 3]; 4] = [
+    ["x86_64", "linux", "gnu"],
+    ["aarch64", "linux", "gnu"],
+    ["x86_64", "windows", "gnu"],
+    ["x86_64", "windows", "msvc"],
+];
 
 fn main() -> Result<(), VarError> {
     println!("cargo::rerun-if-changed=build.rs");

@@ -25,9 +25,17 @@ fn conventions(target: Target) -> &'static [&'static str] {
         Target::I686 => {
             &["ccc", "ccc", "ccc", "fastcc", "coldcc", "tailcc", "x86_stdcallcc", "x86_fastcallcc", "x86_thiscallcc"]
         }
-        Target::Mingw | Target::Msvc => {
-            &["ccc", "ccc", "ccc", "fastcc", "tailcc", "x86_vectorcallcc", "x86_vectorcallcc", "x86_64_sysvcc", "swiftcc"]
-        }
+        Target::Mingw | Target::Msvc => &[
+            "ccc",
+            "ccc",
+            "ccc",
+            "fastcc",
+            "tailcc",
+            "x86_vectorcallcc",
+            "x86_vectorcallcc",
+            "x86_64_sysvcc",
+            "swiftcc",
+        ],
         Target::Aarch64 | Target::Macos => {
             &["ccc", "ccc", "ccc", "fastcc", "tailcc", "preserve_mostcc", "preserve_allcc", "swiftcc", "swiftcc"]
         }
@@ -179,7 +187,8 @@ fn add_variadic(rng: &mut Rng, number: usize, callers: &mut String, callees: &mu
             Sample::leaf((*ty).into(), scalar_bits(rng, ty))
         }))
     };
-    let (fixed, rest) = (draw(&["i8", "i32", "i64", "float", "double"], 12), draw(&["i32", "i64", "ptr", "double"], 12));
+    let (fixed, rest) =
+        (draw(&["i8", "i32", "i64", "float", "double"], 12), draw(&["i32", "i64", "ptr", "double"], 12));
     let list = |stem: &str, args: &[Sample]| {
         String::from_iter(args.iter().enumerate().map(|(index, arg)| format!(", {} %{stem}{index}", arg.ty)))
     };
@@ -191,7 +200,12 @@ fn add_variadic(rng: &mut Rng, number: usize, callers: &mut String, callees: &mu
             let name = format!("{stem}{index}");
             if stem == "v" {
                 // Each takes a word, which LLVM's `va_arg` does not know of a narrow one on Windows.
-                writeln!(callees, "  %{name}.place = load ptr, ptr %list\n  %{name} = load {}, ptr %{name}.place", arg.ty).unwrap();
+                writeln!(
+                    callees,
+                    "  %{name}.place = load ptr, ptr %list\n  %{name} = load {}, ptr %{name}.place",
+                    arg.ty
+                )
+                .unwrap();
                 writeln!(callees, "  va_arg ptr %list, i64").unwrap();
             }
             arg.make(&name, callers);
@@ -199,7 +213,8 @@ fn add_variadic(rng: &mut Rng, number: usize, callers: &mut String, callees: &mu
         }
     }
     let types = String::from_iter(fixed.iter().map(|arg| format!(", {}", arg.ty)));
-    writeln!(callers, "  call void (i32{types}, ...) @f{number}(i32 0{}{})", list("a", &fixed), list("v", &rest)).unwrap();
+    writeln!(callers, "  call void (i32{types}, ...) @f{number}(i32 0{}{})", list("a", &fixed), list("v", &rest))
+        .unwrap();
     for module in [callers, callees] {
         *module += "  ret void\n}\n";
     }
@@ -234,7 +249,8 @@ fn modules(rng: &mut Rng, target: Target, features: &str) -> (String, String, Ve
             .filter(|&name| !matches!(name, "coldcc" | "preserve_allcc" | "ghccc") || is_word(&result))
             .filter(|&name| !is_wide || !matches!(name, "coldcc" | "win64cc"))
             .unwrap_or("ccc");
-        let is_fragile = matches!(convention, "tailcc" | "preserve_allcc") || (convention.starts_with("x86_") && target == Target::I686);
+        let is_fragile = matches!(convention, "tailcc" | "preserve_allcc")
+            || (convention.starts_with("x86_") && target == Target::I686);
         args.retain(|arg| !is_fragile || is_word(arg) || matches!(&*arg.ty, "float" | "double"));
         if convention == "x86_vectorcallcc" {
             // LLVM crashes on one.

@@ -103,11 +103,16 @@ impl TestFile {
         let (file, flag) = (self.clone(), format!("-{level}"));
         let mut trials = vec![Trial::test(&name, move || file.run(&flag, target))];
         let names_target = self.words("flags").any(|flag| flag.starts_with("--target"));
-        if !names_target && target != Target::Macos && self.words("link").all(|word| word.starts_with("-l") || word == "-pthread") {
+        if !names_target
+            && target != Target::Macos
+            && self.words("link").all(|word| word.starts_with("-l") || word == "-pthread")
+        {
             let (file, flag) = (self.clone(), format!("-{level}"));
             trials.push(Trial::test(format!("{name}::jit"), move || file.run_in_memory(&flag, target)));
         }
-        let mark = |trial: Trial| trial.with_kind(if target.is_windows() { "needs wine" } else { "needs qemu-user" }).with_ignored_flag(true);
+        let mark = |trial: Trial| {
+            trial.with_kind(if target.is_windows() { "needs wine" } else { "needs qemu-user" }).with_ignored_flag(true)
+        };
         if is_native { trials } else { trials.into_iter().map(mark).collect() }
     }
 

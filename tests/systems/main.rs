@@ -35,7 +35,8 @@ fn write_halves(workspace: &Workspace, target: Target, name: &str, flags: &[&str
     let language = if name.ends_with(".c") { "-std=gnu17" } else { "-std=c++20" };
     for half in 0..2 {
         let (ir, object) = (format!("{half}.ll"), format!("{half}.llc.o"));
-        let clang = ["clang-22", "-target", target.triple(), language, "-fcommon", &format!("-DHALF={half}"), &source(name)];
+        let clang =
+            ["clang-22", "-target", target.triple(), language, "-fcommon", &format!("-DHALF={half}"), &source(name)];
         let front_end = ["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o", &ir];
         workspace.build(&[&clang, flags, &front_end].concat());
         workspace.build(&["opt-22", "-passes=default<O0>", &ir, "-o", "split.bc"]);

@@ -20,7 +20,15 @@ fn link_freestanding(workspace: &Workspace, objects: &[&str]) {
     workspace.write("msvcrt.def", IMPORTS);
     workspace.write("ntdll.def", "LIBRARY ntdll.dll\nEXPORTS\n__chkstk\n");
     for library in ["msvcrt", "ntdll"] {
-        workspace.build(&["llvm-dlltool-22", "-m", "i386:x86-64", "-d", &format!("{library}.def"), "-l", &format!("{library}.lib")]);
+        workspace.build(&[
+            "llvm-dlltool-22",
+            "-m",
+            "i386:x86-64",
+            "-d",
+            &format!("{library}.def"),
+            "-l",
+            &format!("{library}.lib"),
+        ]);
     }
     workspace.build(&[COLDCAST, "c++", "-target", Msvc.triple(), "-c", &source("freestanding.cpp"), "-o", "start.o"]);
     let link = ["lld-link-22", "/nodefaultlib", "/entry:start", "/subsystem:console", "/debug", "/out:program.exe"];
@@ -160,8 +168,11 @@ fn under_wine_exceptions_are_thrown_in_memory() {
         let path = ask(&workspace, &["x86_64-w64-mingw32-g++-posix", &format!("-print-file-name={library}")]);
         workspace.build(&["cp", path.trim(), "."]);
     }
-    workspace.write("start.ll", "@\"??_7type_info@@6B@\" = global ptr null\ndefine void @__std_terminate() { unreachable }\n\
-                                 define void @\"??3@YAXPEAX_K@Z\"() { ret void }");
+    workspace.write(
+        "start.ll",
+        "@\"??_7type_info@@6B@\" = global ptr null\ndefine void @__std_terminate() { unreachable }\n\
+                                 define void @\"??3@YAXPEAX_K@Z\"() { ret void }",
+    );
     for (target, more) in [(Mingw, &["-llibstdc++-6.dll", "-lgcc_s_seh-1"][..]), (Msvc, &["start.ll"])] {
         write_halves(&workspace, target, "exceptions.cpp", &[]);
         let objects = ["0.llc.o", "1.llc.o"];

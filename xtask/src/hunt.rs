@@ -118,7 +118,8 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     }
 
     let (mut findings, mut unreached) = (0, Vec::new());
-    let is_wanted = |family: &Family| options.family.is_empty() || options.family.iter().any(|name| name == family.name());
+    let is_wanted =
+        |family: &Family| options.family.is_empty() || options.family.iter().any(|name| name == family.name());
     let families = Vec::from_iter(Family::of(target).iter().copied().filter(is_wanted));
     ensure!(families.len() >= options.family.len(), "only msvc has funclets");
     for family in families {

@@ -62,7 +62,9 @@ impl<D: Dialect> Assembler<'_, D> {
 
     fn offsets(&mut self, kind: RelocationKind, cursor: &mut Cursor) -> Option<()> {
         list(cursor, |cursor| match self.expression(cursor)? {
-            Value { plus: Some(symbol), minus: None, modifier: None, offset, .. } => self.relocate(kind, symbol, offset),
+            Value { plus: Some(symbol), minus: None, modifier: None, offset, .. } => {
+                self.relocate(kind, symbol, offset)
+            }
             _ => None,
         })
     }

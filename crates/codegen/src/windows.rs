@@ -56,7 +56,8 @@ pub fn describe<Op>(
 ) -> Result<(), Unsupported> {
     let prologues = prologues(&steps).ok_or_else(|| unsupported("a prologue of more than 255 bytes on Windows"))?;
     let landing_pads = std::mem::take(&mut code.exceptions);
-    let (mut table, mut ranges) = (Fragment { align: 2, ..Fragment::default() }, Fragment { align: 2, ..Fragment::default() });
+    let (mut table, mut ranges) =
+        (Fragment { align: 2, ..Fragment::default() }, Fragment { align: 2, ..Fragment::default() });
     let funclets = input.entry.funclets;
     if let Some(funclets) = funclets {
         let above_pointer = prologues[0].pointer.map_or(0, |(_, offset)| offset as i32);

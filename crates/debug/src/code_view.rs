@@ -58,7 +58,11 @@ pub fn write_code_view(module: &Module, functions: &[(Address, Description)], ob
 }
 
 fn new_section() -> Section {
-    Section { align: 4, bytes: VERSION.to_le_bytes().into(), ..Section::usual(SectionKind::Debug(DebugTable::CodeView)) }
+    Section {
+        align: 4,
+        bytes: VERSION.to_le_bytes().into(),
+        ..Section::usual(SectionKind::Debug(DebugTable::CodeView))
+    }
 }
 
 fn push_words<const N: usize>(out: &mut Section, words: [u32; N]) {
@@ -92,7 +96,10 @@ fn push_name(out: &mut Section, name: &[u8]) {
 
 fn write_unit(unit: Info, out: &mut Section) {
     let language = match dw::DwLang(unit.number(Key::language) as u16) {
-        dw::DW_LANG_C_plus_plus | dw::DW_LANG_C_plus_plus_03 | dw::DW_LANG_C_plus_plus_11 | dw::DW_LANG_C_plus_plus_14 => 1,
+        dw::DW_LANG_C_plus_plus
+        | dw::DW_LANG_C_plus_plus_03
+        | dw::DW_LANG_C_plus_plus_11
+        | dw::DW_LANG_C_plus_plus_14 => 1,
         dw::DW_LANG_Rust => 0x15,
         _ => 0,
     };
@@ -152,7 +159,8 @@ fn outer_lines(module: &Module, function: &Description) -> Vec<Line> {
         if is_inlined[scope.parent] {
             continue;
         }
-        let (file, line) = (call.get(Key::scope).and_then(|it| it.node.field(Key::file).id()), call.number(Key::line) as u32);
+        let (file, line) =
+            (call.get(Key::scope).and_then(|it| it.node.field(Key::file).id()), call.number(Key::line) as u32);
         for code in &scope.code {
             let [start, end] = [code.start, code.end].map(|offset| rows.partition_point(|row| row.offset < offset));
             for row in &mut rows[start..end] {

@@ -150,7 +150,9 @@ impl<'a> Object<'a> {
     pub(crate) fn describe(&self, relocation: &Relocation) -> String {
         let (kind, format) = (relocation.kind, format_of(self.target).name());
         match relocation.target {
-            Base::Symbol(id) => format!("a reference to `{}` that {format} cannot express ({kind:?})", self[id].shown()),
+            Base::Symbol(id) => {
+                format!("a reference to `{}` that {format} cannot express ({kind:?})", self[id].shown())
+            }
             Base::Section(_) => format!("a reference that {format} cannot express ({kind:?})"),
         }
     }
@@ -203,7 +205,14 @@ pub struct Symbol<'a> {
 impl<'a> Symbol<'a> {
     /// One of no kind and no size.
     pub fn plain(name: impl Into<Cow<'a, [u8]>>, definition: Definition, binding: Binding) -> Self {
-        Self { name: name.into(), definition, size: 0, kind: SymbolKind::Unknown, binding, visibility: Visibility::Default }
+        Self {
+            name: name.into(),
+            definition,
+            size: 0,
+            kind: SymbolKind::Unknown,
+            binding,
+            visibility: Visibility::Default,
+        }
     }
 
     /// Its name, for a message.

@@ -27,7 +27,8 @@ const LARGE: &str = "{ i64, i64, i64, i64, double }";
 
 /// Makes each landing pad a handler that returns at once, and each `resume` a new throw.
 pub fn in_place_of_landing_pads(module: &str) -> String {
-    let throwing = format!("define internal i32 @_Unwind_ForcedUnwind(ptr, ptr, ptr) {{\n  call {THROW}\n  unreachable\n}}");
+    let throwing =
+        format!("define internal i32 @_Unwind_ForcedUnwind(ptr, ptr, ptr) {{\n  call {THROW}\n  unreachable\n}}");
     let (mut lines, mut label) = (Vec::<String>::new(), 0);
     for line in module.lines() {
         label = if line.ends_with(':') { lines.len() } else { label };
@@ -95,8 +96,14 @@ struct Generator {
 }
 
 pub fn generate(seed: u64) -> Program {
-    let mut generator =
-        Generator { seed, dice: Dice::new(seed), callees: Vec::new(), slots: String::new(), body: String::new(), names: 0 };
+    let mut generator = Generator {
+        seed,
+        dice: Dice::new(seed),
+        callees: Vec::new(),
+        slots: String::new(),
+        body: String::new(),
+        names: 0,
+    };
     let mut text = format!(
         "define internal void @note{seed}(ptr %buffer, i64 %value) noinline nounwind {{\nentry:\n  \
          %trace = getelementptr i8, ptr %buffer, i64 {TRACE}\n  %old = load i64, ptr %trace\n  %mixed = mul i64 %old, 1000003\n  \
@@ -127,7 +134,8 @@ impl Generator {
         self.line(format_args!("ret {ty} {result}"));
         let inlining = self.dice.pick(&["", "", "noinline ", "alwaysinline ", "alwaysinline "]);
         let promise = if !callee.may_throw && self.dice.percent(70) { "nounwind " } else { "" };
-        let header = format!("internal {ty} {}(ptr %buffer, i64 %given, double %real) {inlining}{promise}", callee.name);
+        let header =
+            format!("internal {ty} {}(ptr %buffer, i64 %given, double %real) {inlining}{promise}", callee.name);
         self.callees.push(callee);
         self.function(&header, "%given", "%real")
     }
@@ -234,7 +242,9 @@ impl Generator {
     /// Ends the block.
     fn invoke(&mut self, place: &Place, result: &str, call: &str, normal: &str) {
         match &place.pad {
-            Some(pad) => self.line(format_args!("{result}invoke {call}{} to label %{normal} unwind label %{pad}", bundle(place))),
+            Some(pad) => {
+                self.line(format_args!("{result}invoke {call}{} to label %{normal} unwind label %{pad}", bundle(place)))
+            }
             None => self.line(format_args!("{result}call {call}{}\n  br label %{normal}", bundle(place))),
         }
     }
@@ -296,7 +306,11 @@ impl Generator {
         self.when(|this| this.throw(&guarded));
         self.line(format_args!("br label %{join}"));
         self.label(&switch);
-        let choice = self.define(format_args!("catchswitch within {} [label %{handler}] unwind {}", place.parent(), place.onward()));
+        let choice = self.define(format_args!(
+            "catchswitch within {} [label %{handler}] unwind {}",
+            place.parent(),
+            place.onward()
+        ));
         self.label(&handler);
         let token = self.define(format_args!("catchpad within {choice} {CATCH_ALL}"));
         let exit = format!("catchret from {token} to label %{join}");

@@ -26,8 +26,8 @@ use assert_cmd::Command;
 
 pub use self::coverage::Transformation;
 use self::oracle::{Ending, Oracle};
-use self::program::Program;
 pub use self::program::Family;
+use self::program::Program;
 pub use self::reshape::Shape;
 pub use self::target::Target;
 

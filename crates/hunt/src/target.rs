@@ -22,8 +22,12 @@ pub enum Target {
 const FOR_AARCH64: [&str; 2] = ["--target=aarch64-linux-gnu", "-fuse-ld=lld"];
 const FOR_MINGW: [&str; 3] = ["--target=x86_64-w64-windows-gnu", "-fuse-ld=lld", "-static"];
 /// There is no SDK, so the loader finds every import by its name alone.
-const FOR_MACOS: [&str; 4] =
-    ["--target=arm64-apple-macos13", "-fuse-ld=lld", "-nostdlib", "-Wl,-undefined,dynamic_lookup,-fixup_chains,-dead_strip"];
+const FOR_MACOS: [&str; 4] = [
+    "--target=arm64-apple-macos13",
+    "-fuse-ld=lld",
+    "-nostdlib",
+    "-Wl,-undefined,dynamic_lookup,-fixup_chains,-dead_strip",
+];
 
 static MACOS_LOADER: LazyLock<PathBuf> = LazyLock::new(|| build_runtime("macos", &FOR_AARCH64, "loader"));
 static WINDOWS_RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| build_runtime("windows", &[FOR_MINGW[0], "-c"], "o"));
@@ -107,7 +111,10 @@ impl Target {
             Self::Mingw | Self::Msvc => {
                 // With its heap at a random place, wine now and then finds its own addresses taken.
                 let mut wine = Command::new("setarch");
-                wine.args(["--addr-no-randomize", "wine"]).env("WINEDEBUG", "-all").env("WINEPATH", built("hosts/wine")).arg(program.with_extension("exe"));
+                wine.args(["--addr-no-randomize", "wine"])
+                    .env("WINEDEBUG", "-all")
+                    .env("WINEPATH", built("hosts/wine"))
+                    .arg(program.with_extension("exe"));
                 return wine;
             }
             Self::Aarch64 if self != Self::HOST => {

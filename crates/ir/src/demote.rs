@@ -120,7 +120,9 @@ pub fn phis(f: &mut Function, shared: &FxHashSet<BlockId>) {
     for &phi in &homeless {
         remove(f, phi);
     }
-    replace_uses(f, |f, definition, _, next| Some(load_before(f, next, f[definition].ty, *variables.get(&definition)?)));
+    replace_uses(f, |f, definition, _, next| {
+        Some(load_before(f, next, f[definition].ty, *variables.get(&definition)?))
+    });
 }
 
 /// A `catchswitch` leaves no room to load a phi. Each pad that it leads to gets a phi for it, which is added to `phis`, and
@@ -212,4 +214,3 @@ pub fn values(module: &Module, f: &mut Function, are_apart: impl Fn(BlockId, Blo
         }
     }
 }
-

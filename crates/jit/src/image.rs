@@ -95,7 +95,8 @@ impl Image {
             Base::Section(section) => self.at(object, (section, 0)),
             // Such an offset cannot reach another unit's copy, and Windows' runtime needs no one copy of what it leads to.
             Base::Symbol(symbol)
-                if relocation.kind == ImageOffset32 && let Some(own) = self.definition(objects, object, symbol) =>
+                if relocation.kind == ImageOffset32
+                    && let Some(own) = self.definition(objects, object, symbol) =>
             {
                 Some(own)
             }

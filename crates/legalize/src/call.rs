@@ -191,9 +191,13 @@ impl Rewriter<'_> {
             return self.call_named(name, result, args);
         }
         if result == Type::FP128 && target.is_mingw() {
-            return self.refuse(result, format!("`fp128` by `{name}`, which MinGW's runtime libraries return in different ways"));
+            return self.refuse(
+                result,
+                format!("`fp128` by `{name}`, which MinGW's runtime libraries return in different ways"),
+            );
         }
-        let args: Values = args.iter().map(|&arg| if self.ty(arg) == Type::I128 { self.spill(arg) } else { arg }).collect();
+        let args: Values =
+            args.iter().map(|&arg| if self.ty(arg) == Type::I128 { self.spill(arg) } else { arg }).collect();
         let returned = if result == Type::I128 { self.module.types.vector(2, Type::I64) } else { result };
         self.bitcast(self.call_named(name, returned, &args), result)
     }

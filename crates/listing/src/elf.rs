@@ -84,8 +84,9 @@ impl Directives for Elf {
         // A section that shares its name with another would otherwise be taken to continue it.
         let is_usual = [&b".text"[..], b".data", b".bss", b".eh_frame", b".note.GNU-stack"].contains(&&*own_name);
         let is_namesake = |other: &Section| other.comdat.is_none() && section_name(other) == own_name;
-        let is_second =
-            is_usual && is_namesake(section) && listing.sections[..number as usize].iter().any(|other| is_namesake(other));
+        let is_second = is_usual
+            && is_namesake(section)
+            && listing.sections[..number as usize].iter().any(|other| is_namesake(other));
         if !is_usual || is_second || section.retain {
             write!(out, ", unique, {number}")?;
         }

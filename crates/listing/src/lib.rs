@@ -127,7 +127,9 @@ impl Listing<'_> {
                 Some(bytes) if section.kind == SectionKind::Text => self.disassembler.write(self, part, bytes, out)?,
                 Some(bytes) => self.data(part, bytes, out)?,
             }
-            symbols.iter().try_for_each(|&symbol| writeln!(out).and_then(|()| self.directives.symbol(self, symbol, out)))?;
+            symbols
+                .iter()
+                .try_for_each(|&symbol| writeln!(out).and_then(|()| self.directives.symbol(self, symbol, out)))?;
             start = end;
         }
         Ok(())

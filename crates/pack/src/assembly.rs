@@ -50,7 +50,8 @@ impl Packer<'_> {
         let mut pieces: Vec<_> = all.map(|(function, places, assembly)| Piece { function, assembly, places }).collect();
         self.object.used_system_assembler = pieces.iter().any(|piece| piece.assembly.object.used_system_assembler);
         self.object.has_named_assembly = pieces.iter().any(|piece| piece.assembly.names_symbols());
-        let has_dwarf = |piece: &Piece| piece.assembly.object.sections.iter().any(|it| it.kind == SectionKind::EncodedFrames);
+        let has_dwarf =
+            |piece: &Piece| piece.assembly.object.sections.iter().any(|it| it.kind == SectionKind::EncodedFrames);
         if self.has_atoms() && pieces.iter().any(has_dwarf) {
             return Err(unsupported("`.cfi` directives for Mach-O in assembly that needs the system's assembler"));
         }
@@ -127,7 +128,9 @@ impl Packer<'_> {
     /// A section of the name and the kind of an assembled one.
     fn section_like(&mut self, section: &Section, is_shared: bool) -> SectionId {
         let (name, kind) = match &section.name {
-            SectionName::Given(name) if self.has_atoms() && name.starts_with(b".") => (SectionName::Usual, section.kind),
+            SectionName::Given(name) if self.has_atoms() && name.starts_with(b".") => {
+                (SectionName::Usual, section.kind)
+            }
             SectionName::Given(name) => self.format.identify(name, section.kind),
             name => (name.clone(), section.kind),
         };

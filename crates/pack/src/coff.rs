@@ -81,7 +81,11 @@ impl Packer<'_> {
     }
 
     /// The routine that the tables of a function are for.
-    pub(crate) fn windows_personality(&mut self, routine: Option<Value>, has_funclets: bool) -> Result<Address, Unsupported> {
+    pub(crate) fn windows_personality(
+        &mut self,
+        routine: Option<Value>,
+        has_funclets: bool,
+    ) -> Result<Address, Unsupported> {
         let routine = routine.unwrap_or(Value::NULL);
         let name = routine.as_global().map(|id| self.module.global(id).name.to_string()).unwrap_or_default();
         if has_funclets != (name == FUNCLET_PERSONALITY) || OTHER_FUNCLET_PERSONALITIES.contains(&&*name) {

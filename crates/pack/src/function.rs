@@ -46,8 +46,7 @@ impl Packer<'_> {
             self.assembly.push(assembly::Inline { function: id, place: (section, text + u64::from(offset)), assembly });
         }
         let personality = code.personality.or(global.as_function().and_then(|header| header.personality));
-        let mut pending =
-            Pending { id, size, personality, unwind: code.unwind, references: SmallVec::new() };
+        let mut pending = Pending { id, size, personality, unwind: code.unwind, references: SmallVec::new() };
         let mut place = |packer: &mut Self, fragment: Fragment, section: SectionId| {
             let offset = packer.object[section].append_owned(fragment.bytes, 1 << fragment.align);
             pending.references.push((section, offset, fragment.references));
@@ -116,11 +115,10 @@ impl Packer<'_> {
             self.object[*section].relocations.reserve(references.len());
             for &Reference { offset, kind, referent, addend } in references {
                 let (kind, (target, place)) = match (kind, referent) {
-                    (RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad, Referent::Global(global))
-                        if is_coff =>
-                    {
-                        (RelocationKind::Relative32, (Base::Symbol(self.pointer_symbol(global)?), 0))
-                    }
+                    (
+                        RelocationKind::Got | RelocationKind::GotCall | RelocationKind::GotLoad,
+                        Referent::Global(global),
+                    ) if is_coff => (RelocationKind::Relative32, (Base::Symbol(self.pointer_symbol(global)?), 0)),
                     (_, Referent::Personality { has_funclets }) => {
                         (kind, self.windows_personality(function.personality, has_funclets)?)
                     }

@@ -14,7 +14,9 @@ mod sections;
 mod stack_maps;
 mod symbols;
 
-use emit::{ComdatIndex, Definition, Object, ObjectFormat, Position, Section, SectionId, SectionKind, SectionName, SymbolId};
+use emit::{
+    ComdatIndex, Definition, Object, ObjectFormat, Position, Section, SectionId, SectionKind, SectionName, SymbolId,
+};
 use ir::{BlockId, ComdatId, GlobalId, GlobalKind, IdVec, Intrinsic, Linkage, Module, Value};
 use rustc_hash::FxHashMap;
 use target::Format;
@@ -390,5 +392,4 @@ impl<'a> Packer<'a> {
             }
         }
     }
-
 }

@@ -3,7 +3,8 @@
 use codegen::constant::Field;
 use codegen::{Referent, Unsupported, unsupported};
 use emit::{
-    Address, Base, Binding, Definition, Position, Relocation, RelocationKind, SectionId, SectionKind, SectionName, Symbol,
+    Address, Base, Binding, Definition, Position, Relocation, RelocationKind, SectionId, SectionKind, SectionName,
+    Symbol,
 };
 use ir::{Constant, Global, GlobalId, Linkage, Type, UnnamedAddr, Value};
 use target::Format;
@@ -25,18 +26,24 @@ impl Packer<'_> {
     pub(crate) fn mark_atom(&mut self, stem: &str, (section, offset): Position, size: u64) {
         if self.has_atoms() {
             let name = format!("{stem}{}", self.object.symbols.len()).into_bytes();
-            self.object.add_symbol(Symbol { size, ..Symbol::plain(name, Definition::At(section, offset), Binding::Local) });
+            self.object
+                .add_symbol(Symbol { size, ..Symbol::plain(name, Definition::At(section, offset), Binding::Local) });
         }
     }
 
     /// A global or a place in a function, by its symbol. An offset from that may then lead outside it.
-    pub(crate) fn in_atom(&mut self, referent: Referent, from: Option<GlobalId>) -> Result<Option<Address>, Unsupported> {
+    pub(crate) fn in_atom(
+        &mut self,
+        referent: Referent,
+        from: Option<GlobalId>,
+    ) -> Result<Option<Address>, Unsupported> {
         let id = match (referent, from) {
             (Referent::Global(id), _) => return Ok(Some((Base::Symbol(self.symbol(id)?), 0))),
             (Referent::Block(id, _), _) | (Referent::Text, Some(id)) => id,
             _ => return Ok(None),
         };
-        let (Some((_, place)), Definition::At(_, start)) = (self.place(referent, from), self.globals[id].definition) else {
+        let (Some((_, place)), Definition::At(_, start)) = (self.place(referent, from), self.globals[id].definition)
+        else {
             return Ok(None);
         };
         Ok(Some((Base::Symbol(self.symbol(id)?), (place - start) as i64)))
@@ -72,7 +79,11 @@ impl Packer<'_> {
         usual: SectionKind,
         align: u64,
     ) -> Option<SectionId> {
-        if !self.has_atoms() || global.section.is_some() || global.comdat.is_some() || self.has_section_attribute(global, usual) {
+        if !self.has_atoms()
+            || global.section.is_some()
+            || global.comdat.is_some()
+            || self.has_section_attribute(global, usual)
+        {
             return None;
         }
         let is_weak = global.linkage != Linkage::External && !global.linkage.is_local();
@@ -99,7 +110,9 @@ impl Packer<'_> {
         let (types, ty) = (&self.module.types, self.module.type_of(value));
         let is_bytes = !ty.is_struct() && !ty.is_vector() && types.element(ty, 0) == Some(Type::I8);
         match self.module.constant(value) {
-            Some(Constant::Data(_, bytes)) => is_bytes && memchr::memchr(0, bytes).is_some_and(|end| end + 1 == bytes.len()),
+            Some(Constant::Data(_, bytes)) => {
+                is_bytes && memchr::memchr(0, bytes).is_some_and(|end| end + 1 == bytes.len())
+            }
             _ => is_bytes && types.size_of(ty) == 1 && self.module.is_zero(value),
         }
     }

@@ -74,7 +74,9 @@ impl Packer<'_> {
         let linking = &mut self.object.linking;
         linking.oldest_system = module.triple.macos_version();
         if let Some(sdk) = module.metadata.module_flag("SDK Version").and_then(|flag| module.metadata.value(flag)) {
-            for (part, index) in linking.sdk.iter_mut().zip(0..module.types.element_count(module.type_of(sdk)).unwrap_or(0)) {
+            for (part, index) in
+                linking.sdk.iter_mut().zip(0..module.types.element_count(module.type_of(sdk)).unwrap_or(0))
+            {
                 *part = module.element(sdk, index).and_then(|number| module.as_u64(number)).unwrap_or(0) as u32;
             }
         }

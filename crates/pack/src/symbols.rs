@@ -56,7 +56,9 @@ impl<'a> Packer<'a> {
         let kind = match placed {
             _ if global.tls.is_some() => SymbolKind::ThreadLocal,
             // The JIT reaches a function, and nothing else, through a stub.
-            _ if self.settings.in_memory && self.settings.target.is_windows() && global.as_function().is_some() => SymbolKind::Function,
+            _ if self.settings.in_memory && self.settings.target.is_windows() && global.as_function().is_some() => {
+                SymbolKind::Function
+            }
             Placed { definition: Definition::Undefined, .. } => SymbolKind::Unknown,
             Placed { is_resolver: true, .. } => SymbolKind::Resolver,
             Placed { is_code: true, .. } => SymbolKind::Function,
@@ -86,7 +88,9 @@ impl<'a> Packer<'a> {
         match owner.or_else(|| self.module.find_global(name)) {
             Some(id) => self.symbol(id),
             None if has_zero(name) => Err(unsupported("a comdat name with a zero byte")),
-            None => Ok(self.object.add_symbol(Symbol::plain(self.format.mangle(name), Definition::At(member, 0), binding))),
+            None => {
+                Ok(self.object.add_symbol(Symbol::plain(self.format.mangle(name), Definition::At(member, 0), binding)))
+            }
         }
     }
 

@@ -301,7 +301,11 @@ mod tests {
             ("aarch64-apple-darwin23.4.0", [14, 0, 0]),
             ("aarch64-apple-darwin25", [26, 0, 0]),
         ] {
-            assert_eq!((system(triple), Triple::parse(triple).macos_version()), (Ok(System::Macos), version), "{triple}");
+            assert_eq!(
+                (system(triple), Triple::parse(triple).macos_version()),
+                (Ok(System::Macos), version),
+                "{triple}"
+            );
         }
     }
 

@@ -168,8 +168,7 @@ fn lay_out_for_windows(
         frame.lay_out_funclets(&b.mir, MICROSOFT.preserved, selected.scratch);
     }
     let is_large = (0..frame.fixed.len()).any(|funclet| frame.reach(funclet) >= PAGE);
-    selected.stack_probe = (is_large && selected.may_call_probe).then(|| {
-        input.routine(if input.settings.target.is_mingw() { "___chkstk_ms" } else { "__chkstk" })
-    });
+    selected.stack_probe = (is_large && selected.may_call_probe)
+        .then(|| input.routine(if input.settings.target.is_mingw() { "___chkstk_ms" } else { "__chkstk" }));
     Ok(())
 }

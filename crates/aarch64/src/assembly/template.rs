@@ -45,7 +45,8 @@ pub struct Statement {
 
 impl Statement {
     pub fn assemble(&mut self, module: &Module, settings: &Settings, frame: &Frame) -> Result<(), Unsupported> {
-        let mut text = self.inline.expand::<Dialect>(settings.target, 0, "$", |index, modifier| self.spell(index, modifier))?;
+        let mut text =
+            self.inline.expand::<Dialect>(settings.target, 0, "$", |index, modifier| self.spell(index, modifier))?;
         let mut around = Vec::new();
         if let Some(carrier) = self.carrier {
             let (scratch, carrier) = (code(SCRATCH), code(carrier));

@@ -26,7 +26,8 @@ impl Selector<'_> {
     fn is_near_code(&self, id: GlobalId) -> bool {
         let (module, global) = (self.module, self.module.global(id));
         // In Mach-O, no other library's definition takes the place of one that is not weak.
-        let is_sure = || self.settings.target.is_macos() && global.linkage == Linkage::External && !global.is_declaration();
+        let is_sure =
+            || self.settings.target.is_macos() && global.linkage == Linkage::External && !global.is_declaration();
         (global.is_dso_local() || is_sure())
             && global.tls.is_none()
             && global.linkage != Linkage::ExternWeak

@@ -5,8 +5,8 @@ use std::ops::Range;
 use ir::flow::{Cfg, DomTree, LoopForest};
 use ir::verify::{Census, Tally};
 use ir::{
-    Align, AttrKind, AttrListId, AttrSet, BlockId, Effects, Flags, Function, GlobalId, Id, IdVec, InstId, Module, Op, OpClass, TailKind,
-    Type, Value,
+    Align, AttrKind, AttrListId, AttrSet, BlockId, Effects, Flags, Function, GlobalId, Id, IdVec, InstId, Module, Op,
+    OpClass, TailKind, Type, Value,
 };
 use legalize::Entry;
 use rustc_hash::FxHashMap;

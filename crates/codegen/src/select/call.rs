@@ -2,8 +2,8 @@
 
 use ir::view::Call;
 use ir::{
-    Align, AttrKind, AttrListId, AttrSet, CallConv, CallSite, Constant, GlobalId, Id, InlineAsm, InstId, Intrinsic, TailKind,
-    Type, Value,
+    Align, AttrKind, AttrListId, AttrSet, CallConv, CallSite, Constant, GlobalId, Id, InlineAsm, InstId, Intrinsic,
+    TailKind, Type, Value,
 };
 use legalize::Point;
 use smallvec::SmallVec;
@@ -384,7 +384,8 @@ fn deciding([own, declared]: [&AttrSet; 2]) -> &AttrSet {
 /// The address of a new copy of a value, or of `size` bytes that it points to.
 fn copy_of<'a>(s: &mut impl Calls<'a>, value: Value, size: Option<u32>) -> Reg {
     let (types, ty) = (&s.module.types, s.type_of(value));
-    let copy = s.new_aligned_slot(size.map_or_else(|| types.size_of(ty), u64::from), types.align_of(ty).max(STACK_ALIGN));
+    let copy =
+        s.new_aligned_slot(size.map_or_else(|| types.size_of(ty), u64::from), types.align_of(ty).max(STACK_ALIGN));
     match size {
         Some(size) => {
             let source = s.address(value);

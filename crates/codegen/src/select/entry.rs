@@ -25,7 +25,9 @@ impl<C: Convention> Incoming<C> {
         let mut incoming =
             Self { convention, locations: SmallVec::new(), arguments, result_pointer: None, error: None };
         let params = entry.params.iter().enumerate();
-        incoming.arguments.foresee(params.map(|(index, &param)| (f[param].ty, module.attrs.param(entry.attrs, index))), usize::MAX);
+        incoming
+            .arguments
+            .foresee(params.map(|(index, &param)| (f[param].ty, module.attrs.param(entry.attrs, index))), usize::MAX);
         for (index, &param) in entry.params.iter().enumerate() {
             let attrs = module.attrs.param(entry.attrs, index);
             if attrs.has(AttrKind::StructRet) {

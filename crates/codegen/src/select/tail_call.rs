@@ -126,7 +126,8 @@ fn leaves_nothing_behind<'a, S: TailCalls<'a>>(s: &S, id: InstId, call: Call, co
     let is_guaranteed = convention.guarantees_tail_calls();
     let (mut is_plain, mut taken) = (true, RegSet::EMPTY);
     let arguments = s.place_arguments(id, call.site, convention, |_, location, passing| {
-        is_plain &= matches!(passing, Passing::Value | Passing::Packed) || (is_guaranteed && matches!(passing, Passing::Pointee(_)));
+        is_plain &= matches!(passing, Passing::Value | Passing::Packed)
+            || (is_guaranteed && matches!(passing, Passing::Pointee(_)));
         if let ArgumentLocation::Reg(reg) = location {
             taken = taken.with(reg);
         }

@@ -56,7 +56,8 @@ impl Audit {
             let global = module.global(id);
             audit.has_large_variables |= global.as_variable().is_some_and(|it| it.code_model == Some(CodeModel::Large));
             if settings.target.format != Format::Elf && global.name.starts_with(b"llvm.instrprof.") {
-                audit.refuse(Place::Global(id), "counters for a profile, whose records are only written for ELF".into());
+                audit
+                    .refuse(Place::Global(id), "counters for a profile, whose records are only written for ELF".into());
             }
             if let Some(what) = refused_property(module, global).or_else(|| audit.refused_attribute(module, global)) {
                 audit.refuse(Place::Global(id), what);

@@ -32,7 +32,8 @@ pub fn add(object: &mut Object) -> Result<(), String> {
     if text.is_empty() {
         return Ok(());
     }
-    let is_directives = |section: &&mut Section| matches!(&section.name, SectionName::Given(name) if name == DIRECTIVES);
+    let is_directives =
+        |section: &&mut Section| matches!(&section.name, SectionName::Given(name) if name == DIRECTIVES);
     if let Some(section) = object.sections.iter_mut().find(is_directives) {
         section.bytes.extend(text);
     } else {

@@ -31,7 +31,8 @@ pub(super) fn stem(kind: SectionKind) -> &'static str {
 fn list_name(target: Target, are_constructors: bool, priority: Option<u32>) -> String {
     if target.is_mingw() {
         let stem = if are_constructors { ".ctors" } else { ".dtors" };
-        return priority.map_or(stem.into(), |priority| format!("{stem}.{:05}", LAST_PRIORITY.saturating_sub(priority)));
+        return priority
+            .map_or(stem.into(), |priority| format!("{stem}.{:05}", LAST_PRIORITY.saturating_sub(priority)));
     }
     let stem = if are_constructors { ".CRT$XC" } else { ".CRT$XT" };
     // 200 and 400 stand for `init_seg(compiler)` and `init_seg(lib)`.

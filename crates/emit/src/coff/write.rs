@@ -91,7 +91,8 @@ fn write_file_header(sections: u32, symbols_offset: u64, symbols: u32, out: &mut
 /// `offset` is where its bytes go in the file.
 fn section_header(object: &Object, section: &Section, name: Name, offset: u64) -> pe::ImageSectionHeader {
     let (size, relocations, zero) = (bytes_in_file(section), section.relocations.len(), narrow(0u32));
-    let mut flags = characteristics(object.target, section) | ((section.align.ilog2() + 1) * pe::IMAGE_SCN_ALIGN_1BYTES);
+    let mut flags =
+        characteristics(object.target, section) | ((section.align.ilog2() + 1) * pe::IMAGE_SCN_ALIGN_1BYTES);
     if section.comdat.is_some() {
         flags |= pe::IMAGE_SCN_LNK_COMDAT;
     }

@@ -181,7 +181,9 @@ impl Records<'_> {
         } else {
             let (r_offset, r_info) = (narrow(offset), elf::Rel32::r_info(LittleEndian, symbol, kind as u8));
             match self.class.has_addends {
-                true => self.file.put(&elf::Rela32 { r_offset, r_info, r_addend: I32::new(LittleEndian, addend as i32) }),
+                true => {
+                    self.file.put(&elf::Rela32 { r_offset, r_info, r_addend: I32::new(LittleEndian, addend as i32) })
+                }
                 false => self.file.put(&elf::Rel32 { r_offset, r_info }),
             }
         }

@@ -32,7 +32,8 @@ impl Atoms {
             let section = SectionId(section);
             if !is_for_tools(object[section].kind) && symbols.first().is_none_or(|&(offset, _)| offset > 0) {
                 let name = format!("ltmp{}", section.0).into_bytes();
-                symbols.insert(0, (0, object.add_symbol(Symbol::plain(name, Definition::At(section, 0), Binding::Local))));
+                symbols
+                    .insert(0, (0, object.add_symbol(Symbol::plain(name, Definition::At(section, 0), Binding::Local))));
             }
         }
         Self(all)
@@ -67,7 +68,8 @@ pub fn refer_by_symbols(object: &mut Object) -> Result<(), String> {
 fn add(object: &mut Object, atoms: &Atoms, section: SectionId, mut relocation: Relocation) -> Option<()> {
     use RelocationKind::*;
     let (offset, kind) = (relocation.offset, relocation.kind);
-    let patch = |object: &mut Object, value| kind.field().patch(&mut object[section].bytes[offset as usize..], value).ok();
+    let patch =
+        |object: &mut Object, value| kind.field().patch(&mut object[section].bytes[offset as usize..], value).ok();
     if kind == SectionOffset32 {
         return patch(object, relocation.addend);
     }

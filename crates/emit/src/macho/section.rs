@@ -155,9 +155,9 @@ pub(super) fn merge(object: &mut Object) -> Result<(), String> {
     for (id, mut section) in all {
         let name = specifier_of(&section)?;
         let Specifier { segment, section: own, flags } = Specifier::parse(&name)?;
-        let &mut (whole, first_flags) = known.entry(format!("{segment},{own}")).or_insert_with(|| {
-            (object.add_section(Section::named(&name[..], section.kind)), flags)
-        });
+        let &mut (whole, first_flags) = known
+            .entry(format!("{segment},{own}"))
+            .or_insert_with(|| (object.add_section(Section::named(&name[..], section.kind)), flags));
         let is_zerofill = matches!(flags & SECTION_TYPE, S_ZEROFILL | S_THREAD_LOCAL_ZEROFILL);
         if flags != first_flags || is_zerofill != section.kind.is_zeroed() {
             return Err(format!("the section `{segment},{own}` with two types or two sets of attributes"));

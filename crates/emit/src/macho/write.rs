@@ -37,7 +37,8 @@ pub(super) fn write(object: &Object, file: &mut dyn WritableBuffer) {
     let commands = plan.commands(start, &relocations, strings.len());
     let tables = (start + plan.file_size).next_multiple_of(WORD);
 
-    let mut out = Output::new(file, tables + relocations.iter().map(|all| all.len() as u64 * RELOCATION_BYTES).sum::<u64>());
+    let mut out =
+        Output::new(file, tables + relocations.iter().map(|all| all.len() as u64 * RELOCATION_BYTES).sum::<u64>());
     out.put(&macho::MachHeader64 {
         magic: U32::new(BigEndian, macho::MH_CIGAM_64),
         cputype: narrow(macho::CPU_TYPE_ARM64),
@@ -193,7 +194,9 @@ impl<'a> Plan<'a> {
             let info = RelocationInfo { r_address, r_symbolnum, r_pcrel, r_length, r_extern, r_type };
             if place == Addend::InRelocation && addend != 0 {
                 let (r_symbolnum, r_type) = (addend as u32 & 0xff_ffff, macho::ARM64_RELOC_ADDEND);
-                all.push(RelocationInfo { r_symbolnum, r_pcrel: false, r_extern: false, r_type, ..info }.relocation(LE));
+                all.push(
+                    RelocationInfo { r_symbolnum, r_pcrel: false, r_extern: false, r_type, ..info }.relocation(LE),
+                );
             }
             all.push(info.relocation(LE));
         }

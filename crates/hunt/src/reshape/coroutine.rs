@@ -59,7 +59,8 @@ pub fn suspend_tests(module: &str) -> String {
         text += "declare void @free(ptr)\n";
     }
     if module.contains("-windows-") {
-        text = text.replace("@free(ptr %co.frame)", "@_aligned_free(ptr %co.frame)") + "declare void @_aligned_free(ptr)\n";
+        text = text.replace("@free(ptr %co.frame)", "@_aligned_free(ptr %co.frame)")
+            + "declare void @_aligned_free(ptr)\n";
     }
     text.replace("WORD", if module.contains("triple = \"i686") { "i32" } else { "i64" })
 }

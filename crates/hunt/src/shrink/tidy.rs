@@ -27,7 +27,8 @@ pub fn targets(line: &str) -> impl Iterator<Item = &str> {
 /// The name that a line defines, unless the structure of the function needs that line.
 pub fn defined(line: &str) -> Option<&str> {
     let (name, rest) = line.strip_prefix("  ")?.split_once(" = ")?;
-    let is_needed = ["invoke", "landingpad", "catchswitch", "catchpad", "cleanuppad"].iter().any(|op| rest.starts_with(op));
+    let is_needed =
+        ["invoke", "landingpad", "catchswitch", "catchpad", "cleanuppad"].iter().any(|op| rest.starts_with(op));
     (!is_needed).then_some(name)
 }
 

@@ -120,7 +120,9 @@ impl Interpreter<'_> {
             (b"sqrt" | b"sqrtf", [_]) => {
                 frame.folder.intrinsic(Intrinsic::Sqrt, frame.f[id].ty, args).ok_or(Exit::Unsupported)
             }
-            (b"setjmp" | b"_setjmp", &[buffer] | &[buffer, Value::NULL]) => self.set_jump(frame, id, self.pointer(buffer)?),
+            (b"setjmp" | b"_setjmp", &[buffer] | &[buffer, Value::NULL]) => {
+                self.set_jump(frame, id, self.pointer(buffer)?)
+            }
             (b"longjmp" | b"_longjmp", &[buffer, result]) => Err(self.long_jump(self.pointer(buffer)?, result)?),
             (b"_Unwind_ForcedUnwind" | b"__cxa_throw" | b"_CxxThrowException", &[exception, ..]) => {
                 self.exception = exception;

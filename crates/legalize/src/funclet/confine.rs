@@ -20,7 +20,8 @@ fn regions(f: &Function) -> IdVec<BlockId, Option<BlockId>> {
     cfg.compute(f);
     let (mut regions, mut starts) = (IdVec::default(), FxHashSet::default());
     for &block in cfg.rpo() {
-        let is_resumed = cfg.predecessors(block).iter().any(|&from| f.last(from).is_some_and(|exit| f[exit].op == Op::CatchRet));
+        let is_resumed =
+            cfg.predecessors(block).iter().any(|&from| f.last(from).is_some_and(|exit| f[exit].op == Op::CatchRet));
         if is_resumed || f.funclet_pad(block).is_some() {
             starts.insert(block);
         }
@@ -36,7 +37,8 @@ fn regions(f: &Function) -> IdVec<BlockId, Option<BlockId>> {
         let mut is_settled = true;
         for &block in cfg.rpo().iter().filter(|&&block| regions[block] != Some(block)) {
             let is_back = |from| cfg.is_reachable(from) && cfg.rpo_index(from) >= cfg.rpo_index(block);
-            let disagrees = |&from: &BlockId| is_back(from) && (round >= MOST_ROUNDS || regions[from] != regions[block]);
+            let disagrees =
+                |&from: &BlockId| is_back(from) && (round >= MOST_ROUNDS || regions[from] != regions[block]);
             if cfg.predecessors(block).iter().any(disagrees) {
                 starts.insert(block);
                 is_settled = false;

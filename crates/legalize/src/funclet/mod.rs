@@ -104,7 +104,10 @@ fn members(f: &Function) -> Result<Vec<(BlockId, BlockId)>, Unsupported> {
         next += 1;
         let Some(exit) = f.last(block) else { continue };
         budget = budget.checked_sub(f.insts(block).count()).ok_or_else(|| {
-            refusal(&format!("code that funclets share, whose copies are past {COPIES_PER_INST} times the function"), exit)
+            refusal(
+                &format!("code that funclets share, whose copies are past {COPIES_PER_INST} times the function"),
+                exit,
+            )
         })?;
         let edges = match f[exit].op {
             _ if is_foreign(f, exit, funclet) => 0,

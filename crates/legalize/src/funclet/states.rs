@@ -6,9 +6,9 @@
 use ir::{BlockId, Function, GlobalId, IdVec, InstId, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
-use ir::demote::is_in_frame;
 use super::{home_of, members, refusal};
 use crate::Unsupported;
+use ir::demote::is_in_frame;
 
 /// The root: exceptions pass through.
 pub const NO_STATE: i32 = -1;
@@ -74,7 +74,8 @@ impl Funclets {
         for &(block, funclet) in &members {
             let Some((call, edges)) = f.last(block).and_then(|id| Some((id, f.as_invoke(id)?))) else { continue };
             let state = f.funclet_pad(edges.unwind).and_then(|pad| pad_states.get(&pad));
-            let &state = state.ok_or_else(|| refusal("an `invoke` whose pad is out of place among the funclets", call))?;
+            let &state =
+                state.ok_or_else(|| refusal("an `invoke` whose pad is out of place among the funclets", call))?;
             // An exception that leaves a handler is the runtime's to take further.
             let switch = f.funclet_pad(funclet).and_then(|pad| f.enclosing_pad(pad));
             let leaves = switch.is_some_and(|switch| f.unwind_target(switch) == Some(edges.unwind));
@@ -91,7 +92,8 @@ impl Funclets {
     /// Gives the state of each `cleanuppad` and `catchswitch`.
     fn number(&mut self, module: &Module, f: &Function) -> Result<FxHashMap<InstId, i32>, Unsupported> {
         let (inner, mut numbers) = (inner_pads(f), FxHashMap::default());
-        let within = |block, state| inner.get(&block).into_iter().flatten().rev().map(move |&pad| Task::Pad(pad, state));
+        let within =
+            |block, state| inner.get(&block).into_iter().flatten().rev().map(move |&pad| Task::Pad(pad, state));
         let mut tasks = Vec::from_iter(within(f.entry(), NO_STATE));
         while let Some(task) = tasks.pop() {
             let state = self.states.len() as i32;
@@ -115,7 +117,12 @@ impl Funclets {
                         catches.push(catch(module, f, pad, self.owners[block])?);
                         tasks.extend(within(block, state));
                     }
-                    self.tries.push(Try { first: numbers[&switch], first_handling: state, last_handling: state, catches });
+                    self.tries.push(Try {
+                        first: numbers[&switch],
+                        first_handling: state,
+                        last_handling: state,
+                        catches,
+                    });
                 }
                 Task::Close(index) => self.tries[index].last_handling = state - 1,
             }
@@ -153,7 +160,12 @@ fn catch(module: &Module, f: &Function, pad: InstId, funclet: usize) -> Result<C
         && (is_null(descriptor) || descriptor.as_global().is_some())
         && (is_null(object) || is_in_frame(f, object))
     {
-        return Ok(Catch { funclet, type_descriptor: descriptor.as_global(), flags: flags as u32, object: object.as_local() });
+        return Ok(Catch {
+            funclet,
+            type_descriptor: descriptor.as_global(),
+            flags: flags as u32,
+            object: object.as_local(),
+        });
     }
     Err(refusal("a `catchpad` that does not have `__CxxFrameHandler3`'s type, flags and variable in the frame", pad))
 }

@@ -28,7 +28,8 @@ pub fn simplify_invoke(ed: &mut Editor<'_>, id: InstId) {
 fn is_synchronous(ed: &Editor<'_>, pad: BlockId) -> bool {
     let name = || Some(&ed.module.global(ed.personality()?.as_global()?).name);
     matches!(ed[ed.first_non_phi(pad)].op, Op::LandingPad(_))
-        || (name().is_some_and(|name| name == "__CxxFrameHandler3") && ed.module.metadata.module_flag("eh-asynch").is_none())
+        || (name().is_some_and(|name| name == "__CxxFrameHandler3")
+            && ed.module.metadata.module_flag("eh-asynch").is_none())
 }
 
 /// Has exceptions go past a funclet that does nothing but pass them on.

@@ -15,7 +15,11 @@ pub fn fault(module: &Module, f: &Function) -> Option<(InstId, String)> {
     cfg.compute(f);
     dominators.compute(&cfg, f.block_capacity());
     let search = Search { module, f, cfg, dominators };
-    let (id, what) = search.in_instructions().or_else(|| search.in_funclets()).or_else(|| search.in_steps()).or_else(|| search.in_stack())?;
+    let (id, what) = search
+        .in_instructions()
+        .or_else(|| search.in_funclets())
+        .or_else(|| search.in_steps())
+        .or_else(|| search.in_stack())?;
     Some((id, format!("a coroutine {what}")))
 }
 
@@ -110,7 +114,8 @@ impl Search<'_> {
     /// A funclet runs on top of the runtime's frames, which do not outlast a suspension.
     fn in_funclets(&self) -> Fault {
         let f = self.f;
-        let mut pending = Vec::from_iter(self.cfg.rpo().iter().copied().filter(|&block| f.funclet_pad(block).is_some()));
+        let mut pending =
+            Vec::from_iter(self.cfg.rpo().iter().copied().filter(|&block| f.funclet_pad(block).is_some()));
         let mut seen = FxHashSet::from_iter(pending.iter().copied());
         while let Some(block) = pending.pop() {
             if let Some(id) = f.insts(block).find(|&id| self.step(id) == Some(Step::Suspend)) {

@@ -75,7 +75,8 @@ fn contained_pads(ed: &Editor<'_>, copies: &[InstId]) -> FxHashSet<InstId> {
         let Some(target) = ed.unwind_target(id) else { continue };
         let common = ed.enclosing_pad(ed.first_non_phi(target));
         let first = if matches!(ed[id].op, Op::CatchSwitch(_)) { Some(id) } else { ed.enclosing_pad(id) };
-        contained.extend(std::iter::successors(first, |&pad| ed.enclosing_pad(pad)).take_while(|&pad| Some(pad) != common));
+        contained
+            .extend(std::iter::successors(first, |&pad| ed.enclosing_pad(pad)).take_while(|&pad| Some(pad) != common));
     }
     contained
 }

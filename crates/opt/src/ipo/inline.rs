@@ -13,8 +13,8 @@ use ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::funclets;
 use super::agreement::{Agreement, is_lost};
+use super::funclets;
 use super::noalias::{InlinedScopes, Runs};
 use super::splice::{CopiedCall, Splicer, fold_with};
 use super::summary::{Repetition, find_repetitions};

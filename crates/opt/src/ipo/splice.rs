@@ -321,7 +321,9 @@ impl Splicer {
                     originals.iter().zip(ed.operands(new)).any(|(old, &new)| old.as_local().is_some() && is_known(new));
                 self.calls.push(CopiedCall { call: new, block, has_gained });
             }
-            Op::LandingPad(_) | Op::Resume | Op::CleanupPad | Op::CatchSwitch(_) | Op::CleanupRet => self.unwinding.push(new),
+            Op::LandingPad(_) | Op::Resume | Op::CleanupPad | Op::CatchSwitch(_) | Op::CleanupRet => {
+                self.unwinding.push(new)
+            }
             _ => {}
         }
     }

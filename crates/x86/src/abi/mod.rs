@@ -300,4 +300,3 @@ impl select::Convention for Convention {
         self.mode.for_jumps.into_iter().find(|&reg| !arguments.contains(reg))
     }
 }
-

@@ -73,7 +73,11 @@ impl Frame {
         if is_fixed_leaf && !needs.no_red_zone && self.size <= mode.red_zone {
             self.size = 0;
         }
-        if from_pointer { self.reach_from(RBP, self.pointer_depth) } else { self.reach_from(RSP, top + self.size) }
+        if from_pointer {
+            self.reach_from(RBP, self.pointer_depth)
+        } else {
+            self.reach_from(RSP, top + self.size)
+        }
         Ok(())
     }
 

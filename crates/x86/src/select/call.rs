@@ -98,7 +98,11 @@ impl<'a> Calls<'a> for Selector<'a> {
                 self.join_halves(halves);
             }
         }
-        if set.contains(RAX) || self.word == 4 || !prepared.is_variadic || (self.mode.is_windows && prepared.convention.windows) {
+        if set.contains(RAX)
+            || self.word == 4
+            || !prepared.is_variadic
+            || (self.mode.is_windows && prepared.convention.windows)
+        {
             return set;
         }
         self.push(number(RAX, 4, prepared.arguments.vectors.into()));
@@ -120,7 +124,9 @@ impl<'a> Calls<'a> for Selector<'a> {
         if prepared.convention.windows && self.type_of(value).is_float() {
             let float = self.reg(value);
             let bits = self.compute(QWORD, inst(&x86::MOVQ_STORE, 8).second(float));
-            prepared.registers.extend(prepared.convention.integer_args.get(index).map(|&reg| (reg, Pending::Ready(bits))));
+            prepared
+                .registers
+                .extend(prepared.convention.integer_args.get(index).map(|&reg| (reg, Pending::Ready(bits))));
         }
     }
 }

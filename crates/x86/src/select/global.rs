@@ -34,7 +34,9 @@ pub fn binds_locally(input: &Input, id: GlobalId) -> bool {
             let is_defined = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
             global.is_dso_local() && (is_defined || global.visibility != Visibility::Default)
         }
-        _ => global.is_dso_local() || (input.settings.target.format == Format::Coff && !is_behind_pointer(input, global)),
+        _ => {
+            global.is_dso_local() || (input.settings.target.format == Format::Coff && !is_behind_pointer(input, global))
+        }
     };
     is_near && global.tls.is_none() && global.linkage != Linkage::ExternWeak && !input.module.is_anywhere(id)
 }

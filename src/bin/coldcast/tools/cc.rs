@@ -123,7 +123,7 @@ fn compile_in_one_start(driver: &Driver, call: &Call, job: &OneObject, folder: &
         return None;
     };
     step.0.retain(|word| !BITCODE_FLAGS.iter().any(|flag| word == flag));
-    if let Some(refusal) = refusal_of(driver.args, std::slice::from_ref(&step)) {
+    if let Some(refusal) = refusal_of(driver, std::slice::from_ref(&step)) {
         stop(clang);
         return Some(Err(refusal));
     }
@@ -154,7 +154,7 @@ fn follow_plan(mut driver: Driver, folder: TempDir) -> Finished {
         driver.is_for_32_bits = true;
         (steps, remarks) = driver.plan(folder.path())?;
     }
-    if let Some(refusal) = refusal_of(args, &steps) {
+    if let Some(refusal) = refusal_of(&driver, &steps) {
         return Err(refusal);
     }
     let is_ours = |step: &Step| step.generates_code() || (driver.has_lto && step.links());
@@ -188,7 +188,11 @@ fn follow_plan(mut driver: Driver, folder: TempDir) -> Finished {
 }
 
 /// Reports the first flag that coldcast would have to act on and cannot.
-fn refusal_of(args: &[OsString], steps: &[Step]) -> Option<Stopped> {
+fn refusal_of(driver: &Driver, steps: &[Step]) -> Option<Stopped> {
+    let args = driver.args;
+    if driver.has_lto && steps.iter().any(|step| step.is_for("windows") || step.is_for("apple")) {
+        return Some(super::refuse("`-flto` for Windows or macOS"));
+    }
     if let Some(flag) = steps.iter().find_map(Step::refused_flag) {
         return Some(super::refuse(flag));
     }

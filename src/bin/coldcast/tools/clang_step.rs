@@ -114,7 +114,7 @@ impl Step {
     }
 
     pub fn links(&self) -> bool {
-        !self.has("-cc1") && !self.has("-cc1as") && self.has("-m") && self.has("-o")
+        !self.has("-cc1") && !self.has("-cc1as") && self.has("-m") && self.has("-o") && !self.has("i386pep")
     }
 
     /// The same step, without the options for LLVM's plug-in, which is not loaded.
@@ -158,7 +158,7 @@ impl Step {
     }
 
     /// Whether its triple has this word in it.
-    fn is_for(&self, word: &str) -> bool {
+    pub fn is_for(&self, word: &str) -> bool {
         self.after("-triple").is_some_and(|triple| triple.to_string_lossy().contains(word))
     }
 

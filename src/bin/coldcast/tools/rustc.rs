@@ -88,7 +88,7 @@ fn compile_crate(args: &[OsString]) -> Finished {
     };
     let effort = Effort::new(call.optimizes(), has_switch);
     let products = call.products();
-    let mut flags = bitcode_flags(&own_path()?, call.value("-Clinker=").unwrap_or("cc"));
+    let mut flags = bitcode_flags(&own_path()?, call.linker());
     let switches = SWITCHES.into_iter().filter(|switch| has_switch(switch)).chain(call.has_lto().then_some(LTO_SWITCH));
     flags.extend(switches.map(|switch| format!("-Clink-arg={OWN_PREFIX}{switch}")));
     let cache_folder = call.cache_folder();

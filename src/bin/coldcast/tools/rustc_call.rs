@@ -112,12 +112,29 @@ impl Invocation {
         self.optimizes() && self.is_on("-Cembed-bitcode") != Some(false)
     }
 
+    fn triple(&self) -> &str {
+        self.value("--target=").unwrap_or(env!("COLDCAST_HOST"))
+    }
+
+    pub fn linker(&self) -> &str {
+        let usual = if self.triple().contains("windows") { "x86_64-w64-mingw32-gcc" } else { "cc" };
+        self.value("-Clinker=").unwrap_or(usual)
+    }
+
     pub fn splits_debug_info(&self) -> bool {
         self.value("-Csplit-debuginfo=").is_some_and(|kind| kind != "off")
     }
 
     /// The first option that coldcast would have to act on and cannot.
     pub fn refused_option(&self) -> Option<String> {
+        // Microsoft's linker is found by rustc alone, and Apple's leaves debug info in objects that do not outlast the link.
+        let triple = self.triple();
+        if triple.contains("msvc") || triple.contains("apple") {
+            return Some(format!("--target={triple}"));
+        }
+        if triple.contains("windows") && self.has_lto() {
+            return Some(format!("-Clto --target={triple}"));
+        }
         let understood = FlagList::parse(include_str!("rustc.flags"));
         let options: Vec<_> = self.0.iter().filter(|word| word.starts_with("-C") || word.starts_with("-Z")).collect();
         for (position, option) in options.iter().enumerate() {

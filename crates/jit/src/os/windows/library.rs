@@ -26,8 +26,8 @@ static SYSTEM: LazyLock<Vec<(&str, OnceLock<Option<Library>>)>> = LazyLock::new(
 
 /// POSIX's routines, which the C library has with a `_` before their names. A linker takes either.
 const OLD_NAMES: [&str; 19] = [
-    "access", "chdir", "close", "dup", "dup2", "fdopen", "fileno", "getcwd", "getpid", "isatty", "lseek", "mkdir", "open",
-    "putenv", "read", "rmdir", "strdup", "unlink", "write",
+    "access", "chdir", "close", "dup", "dup2", "fdopen", "fileno", "getcwd", "getpid", "isatty", "lseek", "mkdir",
+    "open", "putenv", "read", "rmdir", "strdup", "unlink", "write",
 ];
 
 /// A handle from `LoadLibrary`.

@@ -4,18 +4,21 @@
 //! `ld -r` and `objcopy` do, leaves IR that no longer stands for the whole, and the hash shows that.
 
 use coldcast::Compiled;
-use object::{Object, ObjectSection, ObjectSymbol, SectionFlags};
+use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, SectionFlags};
 
 use crate::tools::object_cache;
 
 const SECTION: &str = ".coldcast.ir";
 
-/// Code whose assembly names symbols, or reads files, means more than its IR shows. It stays a plain object.
+/// Code whose assembly names symbols, or reads files, means more than its IR shows. It stays a plain object, as does
+/// any that is not ELF.
 pub fn embed(compiled: &mut Compiled, ir: &[u8]) {
     if !compiled.is_self_contained() || compiled.has_named_assembly() {
         return;
     }
-    if let Ok(object) = object::File::parse(&compiled.to_bytes()[..]) {
+    if let Ok(object) = object::File::parse(&compiled.to_bytes()[..])
+        && object.format() == BinaryFormat::Elf
+    {
         compiled.add_unlinked_section(SECTION, [&fingerprint(&object, ir.len())[..], ir].concat());
     }
 }
