@@ -195,7 +195,7 @@ impl Generator {
                 11 | 12 => self.when(|this| this.statements(&place.deeper())),
                 13 | 14 => self.repeat(&place.deeper()),
                 15 | 16 if !place.is_cleanup => self.attempt(place),
-                17 | 18 if place.may_throw => self.clean_up(place),
+                17 | 18 if place.may_throw || place.is_cleanup => self.clean_up(place),
                 19 if place.funclet.is_none() => self.when(|this| this.end_block("br label %done")),
                 _ => self.assign(),
             }
@@ -334,7 +334,12 @@ impl Generator {
             let funclet = Some(token.clone());
             self.statements(&Place { funclet, pad: None, may_throw: false, is_cleanup: true, depth: place.depth + 2 });
         }
-        self.line(format_args!("cleanupret from {token} unwind {}", place.onward()));
+        if place.is_cleanup {
+            // Nothing is thrown in a cleanup, so this is never reached. Rust's code has many such.
+            self.line("unreachable");
+        } else {
+            self.line(format_args!("cleanupret from {token} unwind {}", place.onward()));
+        }
         self.label(&join);
     }
 }

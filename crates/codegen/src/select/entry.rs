@@ -80,6 +80,10 @@ pub trait Parameters<'a>: Calls<'a> {
         if let Some(what) = self.incoming().arguments.unplaced() {
             self.refuse(what);
         }
+        if let Some((_, pointer)) = self.builder().result_slot.zip(self.incoming().result_pointer) {
+            // It goes to that slot below, even if nothing else has asked for it.
+            self.reg(pointer.into());
+        }
         let error = self.incoming().error.map(|reg| {
             let word = self.temp_for(Type::PTR);
             self.copy(word, reg);

@@ -71,8 +71,9 @@ fn is_slot(line: &str) -> bool {
 
 /// What is on the stack itself does not outlast a suspension.
 fn can_be_suspended(item: &str) -> bool {
-    let moves_stack =
-        item.contains("stacksave") || item.lines().any(|line| is_slot(line) && line.matches('%').count() > 1);
+    let moves_stack = item.contains("stacksave")
+        || item.contains("alloca i64, i32")
+        || item.lines().any(|line| is_slot(line) && line.matches('%').count() > 1);
     item.starts_with("define void @test") && !moves_stack && !item.contains("setjmp")
 }
 

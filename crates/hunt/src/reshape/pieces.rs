@@ -33,6 +33,9 @@ impl<'a> Definition<'a> {
             Some(rest) => (true, rest),
             None => (false, item.strip_prefix('@')?.split_once(" = ")?.1),
         };
+        if rest.starts_with("external ") {
+            return None;
+        }
         let rest = ["internal ", "private ", "weak "].iter().find_map(|it| rest.strip_prefix(it)).unwrap_or(rest);
         let name = first_name(item);
         let mut dice = dice_for(name);

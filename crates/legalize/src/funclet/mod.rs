@@ -148,6 +148,11 @@ fn copy_shared_blocks(f: &mut Function, members: &[(BlockId, BlockId)]) -> Resul
         }
     }
     reached.extend(versions.into_values());
+    for block in Vec::from_iter(f.block_order.iter().copied().filter(|block| !reached.contains(block))) {
+        while let Some(last) = f.last(block) {
+            f.remove(last);
+        }
+    }
     f.block_order.retain(|block| reached.contains(block));
     for phi in f.find_all(|op| op == Op::Phi) {
         let kept = f.incoming(phi).filter(|(_, from)| reached.contains(from));
