@@ -98,3 +98,16 @@ fn dsymutil_takes_the_debug_info() {
         }
     }
 }
+
+#[test]
+fn x18_is_left_alone_however_many_values_are_live() {
+    let loads = String::from_iter((0..40).map(|number| format!("%v{number} = load volatile i64, ptr %p\n")));
+    let stores = String::from_iter((0..40).map(|number| format!("store volatile i64 %v{number}, ptr %p\n")));
+    let workspace = Workspace::new();
+    workspace.write("f.ll", &format!("define void @f(ptr %p) {{\n{loads}{stores}ret void\n}}"));
+    for level in LEVELS {
+        workspace.build(&[COLDCAST, "compile", level, "--target", Macos.triple(), "--emit=asm", "f.ll", "-o", "f.s"]);
+        let text = workspace.read("f.s");
+        assert!(text.contains("x28") && !text.contains("x18"), "{text}");
+    }
+}

@@ -37,7 +37,7 @@ pub struct Object<'a> {
     pub has_named_assembly: bool,
     /// The debug info that the linker need not see: the name that the object knows it by, and its sections.
     pub split_debug: Option<(Vec<u8>, Vec<Section>)>,
-    pub linking: Linking,
+    pub linking: Box<Linking>,
 }
 
 /// What COFF and Mach-O tell a linker besides.

@@ -193,7 +193,8 @@ pub fn values(module: &Module, f: &mut Function, are_apart: impl Fn(BlockId, Blo
             return None;
         }
         if matches!(inst.op, Op::Gep(_)) && f.operands(definition).iter().all(|&operand| is_fixed(f, operand)) {
-            return Some(insert_before(f, next, inst.op, inst.ty, &f.operands(definition).to_vec()));
+            let operands = f.operands(definition).to_vec();
+            return Some(insert_before(f, next, inst.op, inst.ty, &operands));
         }
         let variable = *variables.entry(definition).or_insert_with(|| {
             stored.push(definition);

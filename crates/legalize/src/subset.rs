@@ -324,12 +324,13 @@ impl<'a> Subset<'a> {
     }
 
     /// Whether a call may yield this type.
-    #[inline]
+    #[inline(always)]
     pub fn keeps_result(&self, callee: Value, conv: CallConv, ty: Type) -> bool {
         self.returns(ty) || (self.has_type(ty) && self.is_inline(callee)) || self.returns_fields(callee, conv, ty)
     }
 
     /// Whether a call may keep its result as a flat struct.
+    #[inline(never)]
     fn returns_fields(&self, callee: Value, conv: CallConv, ty: Type) -> bool {
         self.flat_fields(ty)
             .is_some_and(|fields| self.machine.returns_in_registers(conv, fields) || self.is_inline(callee))

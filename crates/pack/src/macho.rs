@@ -32,6 +32,7 @@ impl Packer<'_> {
     }
 
     /// A global or a place in a function, by its symbol. An offset from that may then lead outside it.
+    #[inline(never)]
     pub(crate) fn in_atom(
         &mut self,
         referent: Referent,

@@ -95,6 +95,7 @@ impl<'a> Packer<'a> {
     }
 
     /// Where in this object something is. `from` is the function that refers to it, if one does.
+    #[inline(always)]
     pub(crate) fn place(&self, referent: Referent, from: Option<GlobalId>) -> Option<Position> {
         match referent {
             Referent::Global(id) => match self.globals[id].definition {
@@ -114,6 +115,7 @@ impl<'a> Packer<'a> {
     }
 
     /// What a relocation of this kind names in order to reach `referent`.
+    #[inline(always)]
     pub(crate) fn target(
         &mut self,
         referent: Referent,

@@ -199,7 +199,7 @@ enum SplitDebug {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Emit {
-    /// An ELF object
+    /// An object file
     Obj,
     /// Text for the GNU assembler
     Asm,

@@ -49,7 +49,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compile IR to an ELF object
+    /// Compile IR to an object file
     Compile(Box<compile::Arguments>),
     /// Optimise IR, and print it as LLVM 22's text
     Opt(opt::Arguments),

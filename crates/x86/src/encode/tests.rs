@@ -21,6 +21,7 @@ fn decode(inst: &Inst, avx: bool) -> Instruction {
     Encoder {
         marks_entry: false,
         patch_bytes: 0,
+        funclet: 0,
         mir,
         frame,
         selected,

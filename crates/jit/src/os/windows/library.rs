@@ -15,10 +15,12 @@ use windows_sys::Win32::System::LibraryLoader::{
 use super::linked;
 use crate::{Error, Value};
 
+type Opened = OnceLock<Option<Library>>;
+
 /// What a linker searches without being told. Each is opened when a search first reaches it.
 ///
 /// Only the host's own C library is among them, since another has other files, constants and types.
-static SYSTEM: LazyLock<Vec<(&str, OnceLock<Option<Library>>)>> = LazyLock::new(|| {
+static SYSTEM: LazyLock<Vec<(&str, Opened)>> = LazyLock::new(|| {
     let is_universal = cfg!(any(target_env = "msvc", target_abi = "llvm"));
     let c_library: &[_] = if is_universal { &["vcruntime140", "ucrtbase"] } else { &["msvcrt"] };
     c_library.iter().chain(&["kernel32", "advapi32", "user32"]).map(|&name| (name, OnceLock::new())).collect()
