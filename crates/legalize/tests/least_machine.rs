@@ -99,8 +99,13 @@ fn the_check_fails_before_legalising_and_passes_after() {
     ] {
         let text = format!("define void @f(ptr %p) {{\n  {body}\n  ret void\n}}");
         let (module, f) = first_function(&text);
-        let entry =
-            Entry { params: &Vec::from_iter(f.params()), attrs: AttrListId::EMPTY, is_rewritten: false, points: &[] };
+        let entry = Entry {
+            params: &Vec::from_iter(f.params()),
+            attrs: AttrListId::EMPTY,
+            is_rewritten: false,
+            points: &[],
+            funclets: None,
+        };
         assert!(coldcast_legalize::check(&module, &f, &entry, &Scalar::default(), REQUEST).is_err(), "{body}");
         legalized(&text, &Scalar::default()).unwrap();
     }
