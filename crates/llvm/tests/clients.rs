@@ -92,7 +92,7 @@ fn random_programs_keep_their_results() {
     let folder = TempDir::new().unwrap();
     let client = build("tests/clients/compile.c", Library::Shared, &folder);
     let stages = [&["-O2"], &["-Os"], &["-Oz"]].map(|level| Stage::Run(Shape::Whole, level));
-    for family in Family::ALL {
+    for &family in Family::of(Target::HOST) {
         let hunt = Hunt::new(&client, Target::HOST, family, &stages);
         if let Some(finding) = hunt.search(0..8).first() {
             panic!("seed {}, stage {:?}: {}", finding.seed, finding.stage, finding.complaint);
