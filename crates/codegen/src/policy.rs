@@ -24,8 +24,6 @@ pub struct Policy {
     pub probes_stack: bool,
     /// What the prologue aligns the stack to, if the caller is not trusted to have done so.
     pub realigns_stack: Option<Align>,
-    /// Plain `ssp` protects a function with a character array of at least this size.
-    pub protected_buffer: u32,
     pub jump_tables: bool,
     pub tail_calls: bool,
     /// Whether the places in it that an indirect branch may go to are marked, and whether its start is.
@@ -122,7 +120,6 @@ impl Policy {
             saves_all: attrs.string("no_caller_saved_registers").is_some(),
             probes_stack: attrs.string("probe-stack").is_some() || settings.target.is_windows(),
             realigns_stack: realignment(attrs, settings),
-            protected_buffer: number(attrs, "stack-protector-buffer-size", "8"),
             // On x86, a mark on a table's target would let any indirect call go there too.
             jump_tables: attribute_or(attrs, "no-jump-tables", "") != b"true" && !settings.marks_landings,
             tail_calls: attribute_or(attrs, "disable-tail-calls", "") != b"true",
@@ -142,7 +139,7 @@ pub fn attribute_or<'a>(attrs: &'a AttrSet, key: &str, default: &'a str) -> &'a 
     attrs.string(key).map_or(default.as_bytes(), |text| text)
 }
 
-fn number<N: FromStr + Default>(attrs: &AttrSet, key: &str, default: &str) -> N {
+pub(crate) fn number<N: FromStr + Default>(attrs: &AttrSet, key: &str, default: &str) -> N {
     attribute_or(attrs, key, default).to_str().ok().and_then(|text| text.parse().ok()).unwrap_or_default()
 }
 

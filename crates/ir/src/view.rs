@@ -224,6 +224,7 @@ impl Function {
     }
 
     /// The position among a call's operands of the pad that its `funclet` bundle names.
+    #[inline]
     pub fn funclet_position(&self, call: InstId) -> Option<usize> {
         let site = self.call_site(self[call].op.call()?);
         let index = site.bundles.iter().position(|bundle| bundle.tag == "funclet")?;
@@ -232,6 +233,7 @@ impl Function {
     }
 
     /// The pad that a call, a pad or a return from one is directly within. That of a `catchpad` is its `catchswitch`.
+    #[inline]
     pub fn enclosing_pad(&self, id: InstId) -> Option<InstId> {
         let position = if self[id].op.call().is_some() { self.funclet_position(id)? } else { 0 };
         self.operand(id, position).as_local()

@@ -43,7 +43,9 @@ extern const char *const names[];
 int replaced(void) { return 3; }
 
 int other(int index) {
-    shared = counter += 10;
+    // On macOS, this asks for a stack protector.
+    volatile int numbers[4] = {10};
+    shared = counter += numbers[0];
     return printf("%s", names[index]);
 }
 

@@ -1,10 +1,11 @@
 //! Calls, from the callee's side: parameters, the stack protector and returning.
 
-use ir::{Align, AttrKind, InstId, Op, Type, TypeData, Value};
+use ir::{Align, AttrKind, InstId, Op, Type, TypeData, Types, Value};
 use smallvec::SmallVec;
 
 use super::{Area, ArgumentLocation, Arguments, Calls, Convention, Input, Passing, Pending, ResultLocation, Results};
 use crate::mir::{Reg, Slot};
+use crate::policy::number;
 
 /// What the function receives.
 pub struct Incoming<C: Convention> {
@@ -178,7 +179,7 @@ pub trait Parameters<'a>: Calls<'a> {
         let (f, attrs) = (self.f, self.attrs());
         let is_strong = attrs.has(AttrKind::StackProtectStrong);
         let is_exposed = |id: InstId| match (f[id].op, f.operands(id)) {
-            (Op::Alloca(ty, ..), &[count]) => self.number_of(count) != Some(1) || holds_buffer(**self, ty, is_strong),
+            (Op::Alloca(ty, ..), &[count]) => self.number_of(count) != Some(1) || is_buffer(**self, ty, is_strong),
             (Op::Load(_), _) => false,
             (Op::Store(_), &[value, _]) => is_strong && self.is_in_frame(value),
             (_, operands) => is_strong && operands.iter().any(|&operand| self.is_in_frame(operand)),
@@ -208,10 +209,19 @@ fn error_slot<'a, S: Parameters<'a>>(s: &mut S) -> S::Address {
     S::address_in(Area::Slot(*slot), 0)
 }
 
-fn holds_buffer(input: Input, ty: Type, any_array: bool) -> bool {
+/// On macOS, an array that is no part of a struct counts whatever its elements are.
+fn is_buffer(input: Input, ty: Type, any_array: bool) -> bool {
     let types = &input.module.types;
+    let least_bytes: u64 = number(input.attrs(), "stack-protector-buffer-size", "8");
+    let is_array = matches!(types.data(ty), Some(TypeData::Array { .. }));
+    (is_array && input.settings.target.is_macos() && types.size_of(ty) >= least_bytes)
+        || holds_characters(types, ty, if any_array { None } else { Some(least_bytes) })
+}
+
+/// Whether a type is or holds an array of at least so many bytes. With no least size, any array will do.
+fn holds_characters(types: &Types, ty: Type, least: Option<u64>) -> bool {
     if let Some(&TypeData::Array { len, element }) = types.data(ty) {
-        return any_array || (element == Type::I8 && len >= input.policy.protected_buffer.into());
+        return least.is_none_or(|least| element == Type::I8 && len >= least);
     }
-    types.as_struct(ty).is_some_and(|body| body.fields.iter().any(|&field| holds_buffer(input, field, any_array)))
+    types.as_struct(ty).is_some_and(|body| body.fields.iter().any(|&field| holds_characters(types, field, least)))
 }

@@ -5,11 +5,13 @@
 
 use ir::{BlockId, Bundle, Flags, InstId, Op, Value};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::Summary;
 use crate::Editor;
 
 /// Whether a call is in a funclet, or unwinds to one.
+#[inline]
 pub fn concern(ed: &Editor<'_>, call: InstId) -> bool {
     let unwinds_to_funclet = |block| ed[ed.first_non_phi(block)].op.is_funclet_pad();
     ed.enclosing_pad(call).is_some() || ed.unwind_target(call).is_some_and(unwinds_to_funclet)
@@ -103,7 +105,7 @@ pub fn unwind_to(ed: &mut Editor<'_>, id: InstId, pad: BlockId, arriving: &[Valu
         _ => {}
     }
     ed.push_operands(id, &[pad.into()]);
-    for (phi, &value) in Vec::from_iter(ed.phis(pad).zip(arriving)) {
+    for (phi, &value) in SmallVec::<[_; 4]>::from_iter(ed.phis(pad).zip(arriving)) {
         ed.push_operands(phi, &[value, block.into()]);
     }
 }
