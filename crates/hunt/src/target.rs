@@ -95,7 +95,8 @@ impl Target {
         let mut command = Command::new(driver);
         command.args(flags);
         if self.is_windows() {
-            command.arg(&*WINDOWS_RUNTIME);
+            // As much stack as Linux gives.
+            command.arg("-Wl,--stack,0x800000").arg(&*WINDOWS_RUNTIME);
         }
         command
     }
