@@ -189,3 +189,31 @@ fn under_wine_exceptions_are_thrown_in_memory() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs wine, and coldcast built for Windows"]
+fn under_wine_the_jit_refuses_what_it_would_not_run() {
+    let workspace = Workspace::new();
+    for (text, words) in [
+        ("@entry = constant ptr @main, section \".CRT$XCU\"", "`.CRT$XCU`"),
+        ("@entry = global ptr @main, section \".ctors\"", "`.ctors`"),
+        ("module asm \".cfi_startproc; ret; .cfi_endproc\"", "`.cfi_`"),
+    ] {
+        workspace.write("m.ll", &format!("{text}\ndefine i32 @main() {{ ret i32 0 }}"));
+        let Output { status, stderr, .. } = workspace.output(&mut hosted(&["run", "m.ll"]));
+        assert!(!status.success() && String::from_utf8_lossy(&stderr).contains(words), "{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs wine, and coldcast built for Windows"]
+fn under_wine_the_largest_comdat_wins_in_memory() {
+    let workspace = Workspace::new();
+    let table = |contents| format!("$table = comdat largest\n@table = global {contents}, comdat\n");
+    workspace
+        .write("a.ll", &(table("i32 1") + "define i32 @main() {\n%x = load volatile i32, ptr @table\nret i32 %x\n}"));
+    workspace.write("b.ll", &table("[2 x i32] [i32 2, i32 0]"));
+    for [first, second] in [["a.ll", "b.ll"], ["b.ll", "a.ll"]] {
+        assert_eq!(workspace.output(&mut hosted(&["run", first, second])).status.code(), Some(2));
+    }
+}

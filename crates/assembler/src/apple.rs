@@ -30,7 +30,10 @@ pub fn respell(statement: &str) -> Cow<'_, str> {
 }
 
 fn enter_section(directive: &str, specifier: &str) -> Option<String> {
-    let parsed = Specifier::parse(specifier.as_bytes()).ok().filter(|_| !specifier.contains(['"', '\\']))?;
+    if specifier.contains(['"', '\\']) {
+        return None;
+    }
+    let parsed = Specifier::parse(specifier.as_bytes()).ok()?;
     let flags = match parsed.kind() {
         _ if (parsed.segment, parsed.section) == ("__TEXT", "__text") && directive == ".section" => {
             return Some(".text".into());

@@ -19,6 +19,8 @@ const SELECTIONS: [(&str, Selection); 5] = [
     ("same_size", Selection::SameSize),
     ("same_contents", Selection::ExactMatch),
 ];
+const EXTERNAL_CLASS: i64 = 2;
+const STATIC_CLASS: i64 = 3;
 const FUNCTION_TYPE: i64 = 32;
 const WORD: u32 = 8;
 
@@ -45,8 +47,7 @@ impl<D: Dialect> Assembler<'_, D> {
         Some(match name {
             ".def" => cursor.name().map(|name| self.windows.described = Some(self.named(name))),
             ".endef" => self.windows.described.take().map(|_| ()),
-            // `.globl` says the same.
-            ".scl" => self.number(cursor).map(|_| ()),
+            ".scl" => self.storage_class(cursor),
             ".type" if let Some(id) = self.windows.described => self.number(cursor).map(|number| {
                 self.symbol(id).kind = if number == FUNCTION_TYPE { SymbolKind::Function } else { SymbolKind::Data };
             }),
@@ -58,6 +59,15 @@ impl<D: Dialect> Assembler<'_, D> {
             }
             _ => self.seh_directive(name.strip_prefix(".seh_")?, cursor),
         })
+    }
+
+    fn storage_class(&mut self, cursor: &mut Cursor) -> Option<()> {
+        let (class, id) = (self.number(cursor)?, self.windows.described?);
+        let symbol = self.symbol(id);
+        if class == EXTERNAL_CLASS && symbol.binding == Binding::Local {
+            symbol.binding = Binding::Global;
+        }
+        require(class == EXTERNAL_CLASS || class == STATIC_CLASS)
     }
 
     fn offsets(&mut self, kind: RelocationKind, cursor: &mut Cursor) -> Option<()> {

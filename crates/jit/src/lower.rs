@@ -2,8 +2,8 @@
 //! symbols, and the routines that the C library leaves to every executable. Only plain relocations are left.
 
 use emit::{
-    Base, Binding, Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind, SymbolId,
-    SymbolKind,
+    Base, Binding, Definition, Object, Position, Relocation, RelocationKind, Section, SectionId, SectionKind,
+    SectionName, SymbolId, SymbolKind,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -39,12 +39,30 @@ pub fn lower(
             errors
                 .push(Error::new(index, "cannot load a trampoline: it needs a stack that is writable and executable"));
         }
+        if cfg!(windows) {
+            errors.extend(object.sections.iter().filter_map(refusal_on_windows).map(|why| Error::new(index, why)));
+        }
         let (added, made) = Default::default();
         let mut lowering = Lowering { index, object, resolution, thread_module, added, made };
         lowering.symbols(handle, &mut lowered, &mut errors);
         lowering.relocations();
     }
     if errors.is_empty() { Ok(lowered) } else { Err(errors) }
+}
+
+/// Why a section would not do in memory what it does in an image.
+fn refusal_on_windows(section: &Section) -> Option<String> {
+    if section.kind == SectionKind::EncodedFrames {
+        return Some("cannot load `.cfi_` directives, which are not for Windows".into());
+    }
+    let SectionName::Given(name) = &section.name else { return None };
+    if [".CRT$", ".ctors", ".dtors"].iter().any(|list| name.starts_with(list.as_bytes())) {
+        return Some(format!(
+            "cannot load the section `{}`, which only a program's own start-up code runs",
+            shown(name)
+        ));
+    }
+    None
 }
 
 #[derive(Clone, Copy)]

@@ -53,8 +53,6 @@ fn part(section: &Section) -> Option<Part> {
         | UnloadedNote
         | Unloaded => return None,
         Text => Part::Code,
-        // Windows' unwinder reads no DWARF.
-        EncodedFrames if cfg!(windows) => return None,
         Frames | EncodedFrames | FunctionTable => Part::Frames,
         ThreadData => Part::ThreadData,
         ThreadZeroed => Part::ThreadZeroed,

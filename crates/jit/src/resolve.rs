@@ -9,7 +9,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use emit::{Binding, ComdatIndex, Definition, Object, SectionId, Symbol, SymbolId, SymbolKind};
+use emit::{Binding, ComdatIndex, Definition, Object, SectionId, Selection, Symbol, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use crate::os::{self, Library, supply};
@@ -180,6 +180,14 @@ fn strength(object: &Object, symbol: &Symbol) -> Strength {
     match symbol.definition {
         Definition::Undefined => Strength::Undefined,
         Definition::Common { .. } => Strength::Common { size: symbol.size },
+        // The largest wins, as among common symbols.
+        Definition::At(section, _)
+            if object[section]
+                .comdat
+                .is_some_and(|it| object.comdats[it.0 as usize].selection == Selection::Largest) =>
+        {
+            Strength::Common { size: object[section].size() }
+        }
         Definition::At(section, _) if object.may_be_dropped(section) => Strength::Weak,
         _ if symbol.binding == Binding::Weak => Strength::Weak,
         _ => Strength::Strong,

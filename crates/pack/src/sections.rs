@@ -141,7 +141,7 @@ impl<'a> Packer<'a> {
             ComdatKind::ExactMatch => Selection::ExactMatch,
             ComdatKind::SameSize => Selection::SameSize,
         };
-        // In memory the first comdat of a name is kept, whatever its kind.
+        // The JIT on Windows takes COFF's kinds too.
         let is_windows = self.settings.target.is_windows();
         match if is_windows { ComdatSupport::Grouped } else { self.format.comdat_support(selection) } {
             ComdatSupport::Grouped => Ok(*self.comdats[comdat].index.get_or_insert_with(|| {

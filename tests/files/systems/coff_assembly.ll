@@ -21,7 +21,7 @@ module asm ".section .rdata,\22dr\22"
 module asm ".globl offsets"
 module asm "offsets: .rva relay, relay + 5"
 module asm ".section .data$once,\22dw\22; .linkonce discard"
-module asm ".globl forty"
+module asm ".def forty; .scl 2; .endef"
 module asm "forty: .long 40"
 
 @offsets = external dso_local constant [2 x i32]

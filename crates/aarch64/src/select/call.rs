@@ -26,10 +26,12 @@ impl<'a> Calls<'a> for Selector<'a> {
     #[inline]
     fn convention(&self, conv: CallConv) -> Option<Convention> {
         // Its arguments would be in the register that is reserved.
-        Convention::of(self.settings.target, conv).filter(|_| {
-            !matches!(conv, CallConv::PRESERVE_NONE | CallConv::GHC)
-                || (self.processor.reserved & crate::abi::STANDARD.preserved).is_empty()
-        })
+        if matches!(conv, CallConv::PRESERVE_NONE | CallConv::GHC)
+            && !(self.processor.reserved & crate::abi::STANDARD.preserved).is_empty()
+        {
+            return None;
+        }
+        Convention::of(self.settings.target, conv)
     }
 
     fn intrinsic(&mut self, id: InstId, intrinsic: Intrinsic) {

@@ -107,7 +107,8 @@ impl<'a> Symbols<'a> {
             Some(Selection::SameSize) => pe::IMAGE_COMDAT_SELECT_SAME_SIZE,
         };
         // GNU's linker knows a comdat by the name of its section.
-        let (stem, own_key) = (section_name(object.target, section), key.filter(|_| leader == id));
+        let stem = section_name(object.target, section);
+        let own_key = if leader == id { key } else { None };
         let is_named_after = object.target.is_mingw() && !matches!(section.name, SectionName::Given(_));
         let name = match own_key {
             Some(key) if is_named_after => self.name(&[&stem, b"$", &key.name]),

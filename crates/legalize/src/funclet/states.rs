@@ -79,7 +79,7 @@ impl Funclets {
             // An exception that leaves a handler is the runtime's to take further.
             let switch = f.funclet_pad(funclet).and_then(|pad| f.enclosing_pad(pad));
             let leaves = switch.is_some_and(|switch| f.unwind_target(switch) == Some(edges.unwind));
-            let own = funclets.own_states[funclets.owners[block]].filter(|_| leaves);
+            let own = if leaves { funclets.own_states[funclets.owners[block]] } else { None };
             funclets.invokes.insert(block, own.unwrap_or(state));
         }
         Ok(funclets)
