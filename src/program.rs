@@ -50,6 +50,12 @@ impl<'a> Program<'a> {
         self
     }
 
+    /// Says that these symbols may have no definition at all, even if some module declares them without `extern_weak`.
+    pub fn may_be_missing(mut self, names: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+        self.exports.optional = names.into_iter().map(|name| name.as_ref().into()).collect();
+        self
+    }
+
     /// Links the modules, and compiles them as [`Module::generate`] does one.
     pub fn generate(&self, options: &Options) -> Result<Compiled<'static>, Error> {
         let bytes = self.modules.iter().map(|module| module.to_bytes(options)).collect::<Result<Vec<_>, _>>()?;
@@ -61,8 +67,8 @@ impl<'a> Program<'a> {
             let mut compilation = Compilation::new(options);
             let threads = options.threads_for(origins.bytes());
             let detail = read::Detail { target: options.known_target(), ..driver::detail(&compilation.settings) };
-            let (mut module, bodies) =
-                read::link(&inputs, detail, &threads).map_err(|errors| origins.error(errors, options))?;
+            let (mut module, bodies) = read::link(&inputs, detail, opt::may_be_called_unasked, &threads)
+                .map_err(|errors| origins.error(errors, options))?;
             if let Some(triple) = &options.target {
                 module.triple = triple.clone();
             }

@@ -138,3 +138,21 @@ fn an_alignment_of_zero_from_zig_means_none() {
     let text = String::from_utf8(printed(bitcode)).unwrap();
     assert!(text.contains("define") && !text.contains("align 0"));
 }
+
+#[test]
+fn what_would_be_lost_or_left_out_is_refused() {
+    let directory = tempfile::tempdir().unwrap();
+    let directory = directory.path();
+    fs::write(directory.join("ir.o"), PROGRAM).unwrap();
+    for (arguments, words) in [
+        ("compile ir.o", "would replace the input"),
+        ("compile ir.o --export mian -o out.o", "`mian`, which no input defines"),
+        ("opt ir.o --print-after select", "does not reach the stage `select`"),
+        ("check ir.o --target riscv64-unknown-linux-gnu", "riscv64"),
+    ] {
+        let said = coldcast(directory, arguments, "").code(1).get_output().stderr.clone();
+        assert!(String::from_utf8_lossy(&said).contains(words), "{arguments}: {}", String::from_utf8_lossy(&said));
+    }
+    assert_eq!(fs::read_to_string(directory.join("ir.o")).unwrap(), PROGRAM);
+    assert_eq!(fs::read_dir(directory).unwrap().count(), 1);
+}

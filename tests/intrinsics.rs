@@ -2,7 +2,6 @@
 
 #![cfg(target_arch = "x86_64")]
 
-#[expect(dead_code, reason = "nothing here takes a seed")]
 mod native;
 
 use std::fmt::Write;

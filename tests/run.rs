@@ -79,3 +79,28 @@ fn gdb_sees_the_functions() {
         .collect();
     assert_eq!(frames, ["steps", "draw", "main"], "{printed}");
 }
+
+#[test]
+fn sections_and_common_symbols_mean_what_they_do_to_a_linker() {
+    let with_entry = "$entry = comdat any\n@entry = linkonce_odr global i32 1, section \"table\", comdat\n";
+    let main = "@shared = common global [2 x i64] zeroinitializer
+        @__start_table = external global i8
+        @__stop_table = external global i8
+        @seen = global ptr null
+        define i32 @main() {
+          store volatile ptr @shared, ptr @seen
+          %address = load volatile i32, ptr @seen
+          %misfit = and i32 %address, 4095
+          %bytes = sub i32 ptrtoint (ptr @__stop_table to i32), ptrtoint (ptr @__start_table to i32)
+          %r = add i32 %bytes, %misfit
+          ret i32 %r
+        }";
+    let directory = tempfile::tempdir().unwrap();
+    let other = directory.path().join("other.ll");
+    fs::write(&other, format!("{with_entry}@shared = common global i8 0, align 4096")).unwrap();
+    run(&["-O0", "-", other.to_str().unwrap()], &format!("{with_entry}{main}")).code(4);
+
+    let with_list = format!("@start = global ptr @main, section \".ctors\"\n{ECHO}");
+    let said = run(&["-"], &with_list).code(1).get_output().stderr.clone();
+    assert!(String::from_utf8_lossy(&said).contains("the section `.ctors`"));
+}

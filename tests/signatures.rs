@@ -36,9 +36,18 @@ fn conventions(target: Target) -> &'static [&'static str] {
             "x86_64_sysvcc",
             "swiftcc",
         ],
-        Target::Aarch64 | Target::Macos => {
-            &["ccc", "ccc", "ccc", "fastcc", "tailcc", "preserve_mostcc", "preserve_allcc", "swiftcc", "swiftcc"]
-        }
+        Target::Aarch64 | Target::Macos => &[
+            "ccc",
+            "ccc",
+            "ccc",
+            "fastcc",
+            "tailcc",
+            "preserve_mostcc",
+            "preserve_allcc",
+            "preserve_nonecc",
+            "swiftcc",
+            "swiftcc",
+        ],
         _ => &[
             "ccc",
             "ccc",

@@ -2,7 +2,6 @@
 
 mod atomics;
 mod host;
-#[expect(dead_code, reason = "nothing here takes a seed")]
 #[path = "../native/mod.rs"]
 mod native;
 mod neon;

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 pub const COLDCAST: &str = env!("CARGO_BIN_EXE_coldcast");
 
 /// The range that `SEEDS` gives, or else the usual one.
+#[allow(dead_code, reason = "some of the tests that share this file leave nothing to chance")]
 pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(seeds) = std::env::var("SEEDS") else { return usual };
     let (first, end) = seeds.split_once("..").expect("SEEDS is a range such as 0..100");

@@ -2,7 +2,6 @@
 
 mod macos;
 #[path = "../native/mod.rs"]
-#[expect(dead_code, reason = "nothing here is seeded")]
 mod native;
 #[cfg(target_arch = "x86_64")]
 mod windows;

@@ -28,6 +28,36 @@ fn agree(folder: &TempDir, flags: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs clang"]
+fn a_coroutine_that_always_throws_destroys_its_locals_once() {
+    let source = "#include <coroutine>
+        struct Task {
+            struct promise_type {
+                Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+                std::suspend_always initial_suspend() { return {}; }
+                std::suspend_always final_suspend() noexcept { return {}; }
+                void return_void() {}
+                [[gnu::always_inline]] void unhandled_exception() { throw; }
+            };
+            std::coroutine_handle<> handle;
+        };
+        int destroyed;
+        struct Local { ~Local() { destroyed++; } };
+        Task throwing() { Local local; co_await std::suspend_always{}; throw 1; }
+        int main() {
+            Task task = throwing();
+            try { while (!task.handle.done()) task.handle.resume(); } catch (int) {}
+            task.handle.destroy();
+            return destroyed;
+        }";
+    let folder = folder_with(&[("throwing.cpp", source)]);
+    for level in ["-O0", "-O2"] {
+        output(&folder, COLDCAST, &format!("c++ -std=c++20 {level} throwing.cpp"));
+        run(&folder, folder.path().join("a.out"), "").assert().code(1);
+    }
+}
+
+#[test]
 #[ignore = "needs clang-22 and g++-multilib"]
 fn coroutines_run_as_clang_s_do() {
     let folder = folder_with(&[COROUTINES]);

@@ -166,3 +166,164 @@ fn an_object_that_another_tool_has_changed_is_taken_as_it_is() {
     assert!(super::text(&failed.get_output().stderr).contains("undefined reference to `two'"));
     assert!(!folder.path().join("a.out").exists());
 }
+
+/// Each source and each command, and what the program prints. `CC` is coldcast with `-flto`, and `PLAIN` without.
+struct Scenario {
+    what: &'static str,
+    files: &'static [(&'static str, &'static str)],
+    commands: &'static [&'static str],
+    printed: &'static str,
+}
+
+/// Prints what `f` gives.
+const MAIN: (&str, &str) =
+    ("main.c", "int printf(const char *, ...), f(void); int main(void) { printf(\"%d\", f()); }");
+const ONE: (&str, &str) = ("one.c", "int f(void) { return 1; }");
+
+const SCENARIOS: &[Scenario] = &[
+    Scenario {
+        what: "common symbols are merged, and beat a weak one",
+        files: &[
+            ("small.c", "int buffer[1], after[1000]; __attribute__((weak)) int v = 5;"),
+            (
+                "f.c",
+                "volatile int buffer[1000], v; extern volatile int after[];
+                int f(void) { int sum = v; for (int i = 0; i < 1000; i++) buffer[i] = 7, sum += after[i]; return sum + after[9]; }",
+            ),
+        ],
+        commands: &["PLAIN -fcommon -c small.c", "CC -fcommon small.o f.c main.c"],
+        printed: "0",
+    },
+    Scenario {
+        what: "a script that another includes assigns a symbol",
+        files: &[ONE, ("g.c", "int g(void) { return 2; }"), ("top.ld", "INCLUDE inner.ld"), ("inner.ld", "f = g;")],
+        commands: &["CC main.c one.c g.c top.ld"],
+        printed: "2",
+    },
+    Scenario {
+        what: "a file of arguments wraps a symbol",
+        files: &[ONE, ("w.c", "int __real_f(void); int __wrap_f(void) { return 10 + __real_f(); }"), ("args", "--wrap=f\r\n")],
+        commands: &["CC main.c one.c w.c -Wl,@args"],
+        printed: "11",
+    },
+    Scenario {
+        what: "the first of two definitions wins",
+        files: &[ONE, ("two.c", "int f(void) { return 2; }")],
+        commands: &["PLAIN -c one.c", "CC one.o main.c two.c -Wl,-z,muldefs"],
+        printed: "1",
+    },
+    Scenario {
+        what: "the linker's own option names the output, of which a part is in a lazy group",
+        files: &[ONE, ("g.c", "int f(void); int g(void) { return f(); }")],
+        commands: &[
+            "PLAIN main.c one.c",
+            "CC -c one.c g.c",
+            "CC -fuse-ld=lld -shared -Wl,--start-lib one.o -Wl,--end-lib g.o -Wl,--output=libg.so",
+            "PLAIN main.c ./libg.so",
+        ],
+        printed: "1",
+    },
+    Scenario {
+        what: "a member that only shares its name with a loaded one overrides nothing",
+        files: &[
+            ("x/u.c", "int used(void) { return 1; }"),
+            ("y/u.c", "int hook(void) { return 99; }"),
+            ("f.c", "__attribute__((weak)) int hook(void) { return 0; } int used(void); int f(void) { return used() + hook(); }"),
+        ],
+        commands: &["CC -c x/u.c -o x/u.o", "CC -c y/u.c -o y/u.o", "ar qc libu.a x/u.o y/u.o", "CC main.c f.c libu.a"],
+        printed: "1",
+    },
+    Scenario {
+        what: "two archives have one name",
+        files: &[("x/f.c", "int g(void); int f(void) { return g(); }"), ("y/g.c", "int g(void) { return 2; }")],
+        commands: &["CC -c x/f.c", "PLAIN -c y/g.c", "ar rc x/libu.a f.o", "ar rc y/libu.a g.o", "CC main.c x/libu.a -Ly -lu"],
+        printed: "2",
+    },
+    Scenario {
+        what: "a static function does not catch another file's call of the library",
+        files: &[
+            ("own.c", "static __attribute__((noinline)) double floor(double x) { return x + 100; } double own(double x) { return floor(x); }"),
+            ("f.c", "double own(double); volatile double x = 1.5; int f(void) { return own(x) + __builtin_floor(x); }"),
+        ],
+        commands: &["CC -w main.c f.c own.c -lm"],
+        printed: "102",
+    },
+    Scenario {
+        what: "a strong reference in dead code leaves a weak one weak",
+        files: &[
+            ("f.c", "__attribute__((weak)) void optional(void); int g(void); int f(void) { return !!optional + g(); }"),
+            ("g.c", "void optional(void); static int on; int g(void) { if (on) optional(); return 0; }"),
+        ],
+        commands: &["CC main.c f.c g.c"],
+        printed: "0",
+    },
+    Scenario {
+        what: "a section that is walked is in the order of the definitions",
+        files: &[
+            ("a.c", "__attribute__((section(\"table\"))) int a = 1;"),
+            ("b.c", "__attribute__((section(\"table\"))) int b = 2;"),
+            ("f.c", "extern volatile int b, __start_table[]; int f(void) { return 10 * __start_table[0] + b; }"),
+        ],
+        commands: &["CC main.c f.c a.c b.c"],
+        printed: "12",
+    },
+    Scenario {
+        what: "a script names the section of a variable",
+        files: &[
+            ("f.c", "volatile int big[4] = {1}; extern char start[], end[]; int f(void) { return (end - start) * big[0]; }"),
+            ("s.ld", "SECTIONS { .own : { start = .; KEEP(*(.data.big)) end = .; } } INSERT BEFORE .data;"),
+        ],
+        commands: &["CC -fdata-sections main.c f.c -Wl,-T,s.ld"],
+        printed: "16",
+    },
+    Scenario {
+        what: "another tool has changed bytes and no sizes",
+        files: &[("f.c", "__attribute__((section(\".version\"))) volatile char v = 1; int f(void) { return v; }"), ("new", "A")],
+        commands: &["CC -c f.c", "objcopy --update-section .version=new f.o", "CC main.c f.o"],
+        printed: "65",
+    },
+    Scenario {
+        what: "a directive makes a definition weak",
+        files: &[("weak.c", "asm(\".weak f\"); int f(void) { return 2; }"), ONE],
+        commands: &["PLAIN -c one.c", "CC main.c weak.c one.o"],
+        printed: "1",
+    },
+    Scenario {
+        what: "an inline variable is made before what follows it in its file",
+        files: &[
+            ("first.cpp", "volatile int five = 5; int early = five;"),
+            ("f.cpp", "extern volatile int five; inline int v = five; int w = v + 1; extern \"C\" int f() { return w; }"),
+        ],
+        commands: &["CC -rdynamic first.cpp f.cpp main.c -lstdc++"],
+        printed: "6",
+    },
+];
+
+#[test]
+#[ignore = "needs clang"]
+fn a_program_means_what_it_does_without_it() {
+    for Scenario { what, files, commands, printed: expected } in SCENARIOS {
+        let folder = folder_with(&[files, &[MAIN][..]].concat());
+        for command in *commands {
+            match command.split_once(' ').unwrap() {
+                ("CC", args) => cc(&folder, &format!("-flto {args}")),
+                ("PLAIN", args) => cc(&folder, args),
+                (program, args) => _ = output(&folder, program, args),
+            }
+        }
+        assert_eq!(printed(&folder), *expected, "{what}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_link_that_the_ir_cannot_follow_is_made_without_it() {
+    let folder = folder_with(&[ONE, ("g.c", "int f(void); int g(void) { return f(); }")]);
+    cc(&folder, "-flto -c one.c");
+    cc(&folder, "-c g.c");
+    output(&folder, "ar", "rc libone.a one.o");
+    let linked = run(&folder, COLDCAST, "cc -flto -shared g.o libone.a -Wl,--exclude-libs,ALL").assert().success();
+    let said = super::text(&linked.get_output().stderr);
+    assert!(said.contains("without link-time optimisation: it would change whether `f` is exported"), "{said}");
+    assert!(has_symbol(&folder, "-D a.out", "g") && !has_symbol(&folder, "-D a.out", "f"));
+}

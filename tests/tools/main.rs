@@ -9,7 +9,7 @@ mod user_rules;
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
 use object::{Object, ObjectSection};
@@ -94,7 +94,9 @@ fn assembly_text_assembles_to_the_same_layout() {
     };
     let topics = ["calls", "cases", "linking", "select", "unwind"]
         .map(|topic| Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files").join(topic));
-    for file in topics.iter().flat_map(|topic| fs::read_dir(topic).unwrap()).map(|entry| entry.unwrap().path()) {
+    let files = topics.iter().flat_map(|topic| fs::read_dir(topic).unwrap()).map(|entry| entry.unwrap().path());
+    let is_for_x86 = |file: &PathBuf| !fs::read_to_string(file).unwrap().contains("triple = \"aarch64");
+    for file in files.filter(|file| file.extension().unwrap() == "ll").filter(is_for_x86) {
         for flags in ["compile -o direct.o", "compile --emit asm -o text.s"] {
             run(&folder, COLDCAST, flags).arg("--target=x86_64-unknown-linux-gnu").arg(&file).assert().success();
         }

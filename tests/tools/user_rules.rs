@@ -133,16 +133,25 @@ fn cargo_builds_again_when_the_rules_change() {
         ("src/lib.rs", "#[inline(never)] pub fn f(x: u32) -> u32 { x.wrapping_mul(x.wrapping_add(1)) & 1 }"),
         ("my.rules", "# None yet."),
     ]);
-    let library = || {
-        let mut cargo = coldcast(&folder, "cargo build --release --offline");
-        cargo.env_remove("CARGO_TARGET_DIR").env("COLDCAST_RULES", "my.rules").assert().success();
+    let build = |mut cargo: Command, rules: &str| {
+        cargo.env_remove("CARGO_TARGET_DIR").env("COLDCAST_RULES", rules).assert().success();
         fs::read(folder.path().join("target/release/libtop.rlib")).unwrap()
+    };
+    let library = || build(coldcast(&folder, "cargo build --release --offline"), "my.rules");
+    let by_plain_cargo = |rules| {
+        let mut cargo = super::run(&folder, "cargo", "build --release --offline");
+        cargo.env("RUSTC_WRAPPER", super::COLDCAST).env("XDG_CACHE_HOME", folder.path());
+        build(cargo, rules)
     };
     // `xor eax, eax` and `ret`.
     let gives_zero = |library: Vec<u8>| library.windows(3).any(|code| code == [0x33, 0xc0, 0xc3]);
     assert!(!gives_zero(library()));
     fs::write(folder.path().join("my.rules"), RULE).unwrap();
     assert!(gives_zero(library()));
+    assert!(!gives_zero(by_plain_cargo("")));
+    assert!(gives_zero(by_plain_cargo("my.rules")));
+    fs::write(folder.path().join("my.rules"), "# None again.").unwrap();
+    assert!(!gives_zero(by_plain_cargo("my.rules")));
 }
 
 #[test]

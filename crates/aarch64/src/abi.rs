@@ -96,6 +96,7 @@ impl select::Convention for Convention {
             pops: self.pops,
             integers: 0,
             vectors: 0,
+            taken: RegSet::EMPTY,
             stack_end: 0,
             stack_align: Align::covering(16),
             packed: 0,
@@ -149,6 +150,8 @@ pub struct Arguments {
     /// How many registers of each bank are taken.
     pub integers: u8,
     pub vectors: u8,
+    /// The same for `preserve_none`, which does not take its general registers in one order.
+    taken: RegSet,
     stack_end: u32,
     stack_align: Align,
     /// How many members of an array have yet to follow each other on the stack, with no room between.
@@ -168,10 +171,12 @@ impl Arguments {
     }
 
     fn push(&mut self, size: u64, align: u64) -> ArgumentLocation {
-        // A frame that is too large is refused later.
         let fit = |bytes: u64| bytes.min(1 << 30) as u32;
         let offset = fit(u64::from(self.stack_end).next_multiple_of(align));
         self.stack_end = fit(u64::from(offset) + size.min(1 << 30));
+        if self.stack_end == fit(u64::MAX) {
+            self.unplaced = Some("arguments that take 1 GiB of stack or more");
+        }
         ArgumentLocation::Stack(offset)
     }
 
@@ -207,6 +212,17 @@ impl Arguments {
         }
         *taken += 1;
         Some(v(first + *taken - 1))
+    }
+
+    /// Under `preserve_none`, an integer that is narrower than a word still goes where C would put it.
+    #[cold]
+    fn next_of_many(&mut self, ty: Type) -> ArgumentLocation {
+        let choices = if ty.int_width().is_some_and(|width| width < 32) { &USUAL_ARGUMENTS[..] } else { self.general };
+        let Some(reg) = choices.iter().map(|&number| x(number)).find(|&reg| !self.taken.contains(reg)) else {
+            return self.push(8, 8);
+        };
+        self.taken = self.taken.with(reg);
+        ArgumentLocation::Reg(reg)
     }
 
     /// Each has a word, or two. The members of an array share theirs.
@@ -273,6 +289,13 @@ impl select::Arguments for Arguments {
             return (reg.map_or(ArgumentLocation::Stack(0), ArgumentLocation::Reg), Passing::Value);
         }
         let is_general = ty.is_int() || ty.is_ptr();
+        if self.general.len() == MANY_ARGUMENTS.len()
+            && is_general
+            && !attrs.has(AttrKind::StructRet)
+            && !attrs.has(AttrKind::ByVal)
+        {
+            return (self.next_of_many(ty), Passing::Value);
+        }
         if attrs.kinds() & PLACING != 0 {
             let stack_align = attrs.int(AttrKind::AlignStack);
             if attrs.has(AttrKind::StructRet) || attrs.has(AttrKind::Nest) {
@@ -283,7 +306,7 @@ impl select::Arguments for Arguments {
                 let align = stack_align.or(attrs.int(AttrKind::Align)).unwrap_or(natural).max(8);
                 let size = module.types.size_of(pointee).min(1 << 30);
                 self.stack_align = self.stack_align.max(Align::covering(align));
-                return (self.push(size.max(8), align), Passing::Pointee(size as u32));
+                return (self.push(size.max(8).next_multiple_of(8), align), Passing::Pointee(size as u32));
             } else if let Some(group) = Group::of(attrs) {
                 self.start_group(group, is_general, stack_align.unwrap_or(8));
             }

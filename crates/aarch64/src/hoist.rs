@@ -13,10 +13,6 @@ impl Hoist for Op {
         inst.implicit.is_none() && !op.is(&a64::COPY) && (op.is_pure() || op.anchor == Anchor::Pool)
     }
 
-    fn is_same(&self, other: &Self) -> bool {
-        self == other
-    }
-
     /// No instruction computes with memory.
     fn constant_operand(_: &Inst) -> Option<(Inst, Class, usize)> {
         None

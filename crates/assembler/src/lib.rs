@@ -6,6 +6,7 @@
 //! [`Object`](emit::Object) whose first section is the one that the text starts in.
 
 mod apple;
+mod constants;
 mod directive;
 mod expression;
 mod inline;
@@ -109,6 +110,7 @@ fn assemble<D: Dialect>(
             (system::assemble(module, settings, &statements, dialect, depth.is_some(), beyond)?, Steps::new())
         }
     };
+    constants::note(&statements, &mut assembly);
     Ok((assembly, steps))
 }
 

@@ -64,6 +64,10 @@ pub struct Assembly {
     pub aliases: Vec<(Vec<u8>, GlobalId)>,
     /// Symbols, each with a name that has a version.
     pub versions: Vec<(Vec<u8>, Vec<u8>)>,
+    /// The names that `.set` gives values.
+    pub assigned: Vec<Vec<u8>>,
+    /// The names that it has taken to be undefined until now, as by `.ifdef`.
+    pub asked: Vec<Vec<u8>>,
 }
 
 impl Assembly {
@@ -96,6 +100,15 @@ impl Assembly {
             && !self.object.used_system_assembler
             && self.aliases.is_empty()
             && self.versions.is_empty()
+            && self.assigned.is_empty()
+            && self.asked.is_empty()
+    }
+
+    pub fn defines(&self, name: &[u8]) -> bool {
+        self.object
+            .symbols
+            .iter()
+            .any(|symbol| *symbol.name == *name && symbol.definition != emit::Definition::Undefined)
     }
 }
 

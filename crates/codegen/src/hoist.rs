@@ -24,12 +24,9 @@ const RESERVE: [i32; Bank::COUNT] = [4, 1, 1];
 const MOST_HOISTED: usize = 96;
 
 /// What a back end says of its instructions.
-pub trait Hoist: Opcode {
+pub trait Hoist: Opcode + PartialEq {
     /// Whether its result depends on nothing but its registers, and it has no other effect, not even on the flags.
     fn is_movable(inst: &Inst<Self>) -> bool;
-
-    /// Whether two such instructions give the same result from the same registers.
-    fn is_same(&self, other: &Self) -> bool;
 
     /// The load of a constant that an instruction reads from memory, with no result yet, and the input that would then
     /// take the constant's place.
@@ -280,7 +277,7 @@ impl<Op: Hoist> Hoister<Op> {
     /// The result of an equal instruction that has left this loop.
     fn find(&self, inst: &Inst<Op>) -> Option<Reg> {
         let mut others = self.hoisted[self.first_hoisted..].iter();
-        others.find(|other| other.uses == inst.uses && other.op.is_same(&inst.op)).map(|other| other.def)
+        others.find(|other| other.uses == inst.uses && other.op == inst.op).map(|other| other.def)
     }
 
     fn take_room(&mut self, bank: Bank, freed: i32) -> Option<()> {

@@ -172,8 +172,7 @@ fn may_merge(Input { module, f, .. }: Input, origin: Option<InstId>) -> bool {
 /// The two words by which `-fsanitize=function` tells a function's type.
 #[inline]
 fn checked_signature(module: &Module, f: &Function) -> Option<Result<Vec<u8>, Unsupported>> {
-    let mut attachments = f.notes.function_attachments.iter().chain(&module.global(f.id).attachments);
-    let &(_, node) = attachments.find(|&&(kind, _)| kind == MdKind::FUNC_SANITIZE)?;
+    let node = f.own_attachment(module, MdKind::FUNC_SANITIZE)?;
     let word =
         |index| u32::try_from(module.as_u64(module.metadata.value(module.metadata.node(node)?.operand(index)?)?)?).ok();
     let words = word(0).zip(word(1)).ok_or_else(|| unsupported("a `!func_sanitize` that is not two words"));

@@ -105,6 +105,7 @@ impl Policy {
             Architecture::X86_64 | Architecture::I686 => settings.marks_landings,
             Architecture::Aarch64 => attrs.string("branch-target-enforcement").is_some_and(|value| value != "false"),
         };
+        let realigns_stack = realignment(attrs, settings);
         Self {
             optimize: settings.optimize && !attrs.has(AttrKind::OptNone),
             is_small: size != Size::Any || attrs.has(AttrKind::Cold),
@@ -119,10 +120,11 @@ impl Policy {
             reserves_frame_pointer: matches!(frame_pointer, b"non-leaf" | b"reserved"),
             saves_all: attrs.string("no_caller_saved_registers").is_some(),
             probes_stack: attrs.string("probe-stack").is_some() || settings.target.is_windows(),
-            realigns_stack: realignment(attrs, settings),
+            realigns_stack,
             // On x86, a mark on a table's target would let any indirect call go there too.
             jump_tables: attribute_or(attrs, "no-jump-tables", "") != b"true" && !settings.marks_landings,
-            tail_calls: attribute_or(attrs, "disable-tail-calls", "") != b"true",
+            // After a jump, the callee would have the stack as it was before it was aligned.
+            tail_calls: attribute_or(attrs, "disable-tail-calls", "") != b"true" && realigns_stack.is_none(),
             marks_landings,
             marks_entry: marks_landings && !attrs.has(AttrKind::NoCfCheck),
             unwinds: !attrs.has(AttrKind::NoUnwind) || attrs.has(AttrKind::UwTable),

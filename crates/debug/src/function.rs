@@ -48,8 +48,7 @@ pub struct Scope {
 
 /// The function's `DISubprogram`, if its unit wants debug info.
 fn subprogram<'m>(module: &'m Module, function: &Function) -> Option<Info<'m>> {
-    let attachments = function.notes.function_attachments.iter().chain(&module.global(function.id).attachments);
-    let &(_, id) = attachments.into_iter().find(|attachment| attachment.0 == MdKind::DBG)?;
+    let id = function.own_attachment(module, MdKind::DBG)?;
     let subprogram = Info::new(module, id)?.of_kind(NodeKind::Subprogram)?;
     (subprogram.get(Key::unit)?.number(Key::emissionKind) != 0).then_some(subprogram)
 }

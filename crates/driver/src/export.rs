@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ir::{ComdatId, ComdatKind, FunctionHeader, GlobalId, GlobalKind, IdVec, Linkage, Module, Value, Visibility};
+use ir::{ComdatId, ComdatKind, GlobalId, GlobalKind, IdVec, Linkage, Module, Visibility};
 use rustc_hash::FxHashSet;
 
 pub type Names = BTreeSet<Vec<u8>>;
@@ -14,6 +14,8 @@ pub struct Exports {
     pub visible: Option<Names>,
     /// Those whose weak definitions lose to one in another object.
     pub replaced: Names,
+    /// Those that need no definition.
+    pub optional: Names,
 }
 
 pub fn restrict(module: &mut Module, exports: &Exports, is_executable: bool) {
@@ -23,12 +25,22 @@ pub fn restrict(module: &mut Module, exports: &Exports, is_executable: bool) {
             make_declaration(module, id);
         }
     }
+    let declared = Vec::from_iter(module.globals().filter(|&id| module.global(id).is_declaration()));
+    for &id in &declared {
+        if exports.optional.contains(symbol_name(module, id)) {
+            let global = module.global_mut(id);
+            (global.linkage, global.dso_local) = (Linkage::ExternWeak, global.visibility != Visibility::Default);
+        }
+    }
     let Some(visible) = &exports.visible else { return };
-    let used = listed_as_used(module);
+    let used = FxHashSet::from_iter(module.listed_as_used());
+    // A symbol that is spelled in two ways is two globals, which only the linker joins.
+    let imported = Names::from_iter(declared.iter().map(|&id| plain_name(module, id).into()));
     // A section of its own may be walked from its start to its end, and the back end may yet call a routine.
     let stays = |id| {
         let name = symbol_name(module, id);
         visible.contains(name)
+            || imported.contains(plain_name(module, id))
             || used.contains(&id)
             || module.global(id).section.is_some()
             || opt::may_be_called_unasked(name)
@@ -78,10 +90,11 @@ fn symbol_name(module: &Module, id: GlobalId) -> &[u8] {
     name.strip_prefix(b"\x01").unwrap_or(name)
 }
 
-fn listed_as_used(module: &Module) -> FxHashSet<GlobalId> {
-    let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| module.find_global(name.as_bytes()));
-    let arrays = lists.filter_map(|list| module.global(list).as_variable()?.initializer);
-    arrays.flat_map(|array| module.constant_operands(array)).filter_map(Value::as_global).collect()
+/// The name that a symbol has in C.
+fn plain_name(module: &Module, id: GlobalId) -> &[u8] {
+    let prefix: &[u8] = if module.triple.target().is_ok_and(|target| target.is_macos()) { b"\x01_" } else { b"\x01" };
+    let name = &module.global(id).name;
+    name.strip_prefix(prefix).unwrap_or(name)
 }
 
 /// An alias is another name for the definition itself, so a definition that has one stays, weak as it is.
@@ -92,12 +105,5 @@ fn make_declaration(module: &mut Module, id: GlobalId) {
         return;
     }
     let is_function = module.types.as_function(module.global(id).value_type).is_some();
-    let global = module.global_mut(id);
-    (global.linkage, global.comdat) = (Linkage::External, None);
-    global.attachments.clear();
-    match &mut global.kind {
-        GlobalKind::Variable(variable) => variable.initializer = None,
-        kind if is_function => *kind = GlobalKind::Function(FunctionHeader::default()),
-        kind => *kind = GlobalKind::Variable(Default::default()),
-    }
+    module.global_mut(id).make_declaration(is_function);
 }

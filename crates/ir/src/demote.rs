@@ -12,9 +12,7 @@ const STACK_ALIGN: Align = Align::covering(16);
 /// Whether a value is the address of a variable at a fixed place in the frame.
 pub fn is_in_frame(f: &Function, value: Value) -> bool {
     let Some(id) = value.as_local() else { return false };
-    matches!(f[id].op, Op::Alloca(_, align, _) if align <= STACK_ALIGN)
-        && f.operand(id, 0).as_small_int().is_some()
-        && f.block_of(id) == Some(f.entry())
+    f.is_static_alloca(id) && matches!(f[id].op, Op::Alloca(_, align, _) if align <= STACK_ALIGN)
 }
 
 fn insert_before(f: &mut Function, next: InstId, op: Op, ty: Type, operands: &[Value]) -> Value {

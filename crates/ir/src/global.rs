@@ -176,6 +176,20 @@ bitflags::bitflags! {
 }
 
 impl Global {
+    /// Drops its definition, as another has taken its place. An alias becomes a function or a variable.
+    pub fn make_declaration(&mut self, is_function: bool) {
+        (self.linkage, self.comdat, self.dll_storage) = (Linkage::External, None, None);
+        self.attachments.clear();
+        self.kind = match self.kind {
+            GlobalKind::Function(FunctionHeader { conv, attrs, .. }) => {
+                GlobalKind::Function(FunctionHeader { conv, attrs, ..FunctionHeader::default() })
+            }
+            GlobalKind::Variable(ref variable) => GlobalKind::Variable(Variable { initializer: None, ..*variable }),
+            _ if is_function => GlobalKind::Function(FunctionHeader::default()),
+            _ => GlobalKind::Variable(Variable::default()),
+        };
+    }
+
     /// An external global with no other property.
     pub fn new(name: BString, value_type: Type, kind: GlobalKind) -> Self {
         Self {

@@ -21,6 +21,23 @@ pub enum Effects {
     Any,
 }
 
+/// Whether an `invoke` may call a function of this name. Few intrinsics allow that.
+pub(crate) fn may_be_invoked(name: &[u8]) -> bool {
+    const STEMS: [&[u8]; 10] = [
+        b"donothing",
+        b"seh.try.",
+        b"seh.scope.",
+        b"coro.resume",
+        b"coro.destroy",
+        b"coro.await.suspend.",
+        b"experimental.patchpoint",
+        b"experimental.gc.statepoint",
+        b"wasm.throw",
+        b"wasm.rethrow",
+    ];
+    name.strip_prefix(b"llvm.").is_none_or(|rest| STEMS.iter().any(|stem| rest.starts_with(stem)))
+}
+
 macro_rules! intrinsics {
     ($($effects:ident { $($variant:ident = $name:literal,)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -184,6 +184,15 @@ impl Module {
         self.order.push(id);
     }
 
+    /// The lists of symbols that are used in ways that the IR does not show.
+    pub const USED_LISTS: [&[u8]; 2] = [b"llvm.used", b"llvm.compiler.used"];
+
+    pub fn listed_as_used(&self) -> impl Iterator<Item = GlobalId> {
+        let array = |name| self.global(self.find_global(name)?).as_variable()?.initializer;
+        let arrays = Self::USED_LISTS.into_iter().filter_map(array);
+        arrays.flat_map(|array| self.constant_operands(array)).filter_map(Value::as_global)
+    }
+
     pub fn rename_global(&mut self, id: GlobalId, name: BString) {
         self.global_mut(id).name = name;
         self.take_name(id);

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bstr::BString;
 
@@ -248,10 +249,20 @@ pub struct Types {
     pub(crate) table: Interner<TypeData, OnceLock<Option<Compound>>>,
     pub(crate) data_layout: DataLayout,
     named: AppendOnly<NamedStruct>,
+    has_scalable: AtomicBool,
 }
 
 impl Types {
+    /// Whether any type so far is a scalable vector.
+    #[inline]
+    pub fn has_scalable(&self) -> bool {
+        self.has_scalable.load(Ordering::Acquire)
+    }
+
     pub fn intern(&self, data: TypeData) -> Type {
+        if matches!(data, TypeData::Vector(VectorType { scalable: true, .. })) {
+            self.has_scalable.store(true, Ordering::Release);
+        }
         let class = match data {
             TypeData::Vector(_) => Class::Vector,
             TypeData::Array { .. } => Class::Array,

@@ -1,6 +1,6 @@
 //! Objects and static libraries that were made elsewhere, and the search for the objects that others need.
 
-use emit::{Binding, Definition, Object, SectionName};
+use emit::{Binding, Definition, Object};
 use object::read::archive::{ArchiveFile, ArchiveOffset};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,18 +14,7 @@ pub fn read_object(file: &[u8]) -> Result<Object<'static>, Error> {
     if cfg!(windows) {
         return Err(refused(NO_OBJECTS.into()));
     }
-    let object = emit::elf::read(target::Target::DEFAULT, file).map_err(refused)?;
-    // A linker joins these with the start-up files' own, and there are none here.
-    let is_start_up =
-        |name: &[u8]| matches!(name.split(|&byte| byte == b'.').nth(1), Some(b"ctors" | b"dtors" | b"init" | b"fini"));
-    for section in &object.sections {
-        if let SectionName::Given(name) = &section.name
-            && is_start_up(name)
-        {
-            return Err(refused(format!("its section `{}` needs a linker", shown(name))));
-        }
-    }
-    Ok(object)
+    emit::elf::read(target::Target::DEFAULT, file).map_err(refused)
 }
 
 /// A static library. A member is read when it is needed.

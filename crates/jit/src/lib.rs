@@ -241,6 +241,7 @@ impl Loader {
     }
 
     fn link_alone(&self, mut objects: Vec<Object>, settings: Settings) -> Result<Loaded, Vec<Error>> {
+        resolve::reconcile(&mut objects);
         let (mut resolution, scope) = (Resolution::within(&objects)?, lock(&self.scope));
         resolution.bind_to_scope(&scope);
         let (libraries, resolver) = (scope.libraries.clone(), scope.resolver.clone());

@@ -39,9 +39,7 @@ pub fn lower(
             errors
                 .push(Error::new(index, "cannot load a trampoline: it needs a stack that is writable and executable"));
         }
-        if cfg!(windows) {
-            errors.extend(object.sections.iter().filter_map(refusal_on_windows).map(|why| Error::new(index, why)));
-        }
+        errors.extend(object.sections.iter().filter_map(refusal).map(|why| Error::new(index, why)));
         let (added, made) = Default::default();
         let mut lowering = Lowering { index, object, resolution, thread_module, added, made };
         lowering.symbols(handle, &mut lowered, &mut errors);
@@ -51,12 +49,13 @@ pub fn lower(
 }
 
 /// Why a section would not do in memory what it does in an image.
-fn refusal_on_windows(section: &Section) -> Option<String> {
-    if section.kind == SectionKind::EncodedFrames {
+fn refusal(section: &Section) -> Option<String> {
+    if cfg!(windows) && section.kind == SectionKind::EncodedFrames {
         return Some("cannot load `.cfi_` directives, which are not for Windows".into());
     }
     let SectionName::Given(name) = &section.name else { return None };
-    if [".CRT$", ".ctors", ".dtors"].iter().any(|list| name.starts_with(list.as_bytes())) {
+    let stem = name.strip_prefix(b".").and_then(|name| name.split(|byte| b".$".contains(byte)).next());
+    if matches!(stem, Some(b"CRT" | b"ctors" | b"dtors" | b"init" | b"fini")) {
         return Some(format!(
             "cannot load the section `{}`, which only a program's own start-up code runs",
             shown(name)

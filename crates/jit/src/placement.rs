@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use emit::{Object, RelocationKind, Section, SectionKind};
+use emit::{Object, RelocationKind, Section, SectionKind, SectionName};
 
 use crate::os::{self, Mapping, PagePool, page_size};
 use crate::{Error, shown};
@@ -53,6 +53,10 @@ fn part(section: &Section) -> Option<Part> {
         | UnloadedNote
         | Unloaded => return None,
         Text => Part::Code,
+        // A linker would join it with the code.
+        _ if matches!(&section.name, SectionName::Given(name) if name == b".text" || name.starts_with(b".text.")) => {
+            Part::Code
+        }
         Frames | EncodedFrames | FunctionTable => Part::Frames,
         ThreadData => Part::ThreadData,
         ThreadZeroed => Part::ThreadZeroed,

@@ -9,7 +9,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use emit::{Binding, ComdatIndex, Definition, Object, SectionId, Selection, Symbol, SymbolId, SymbolKind};
+use emit::{Binding, ComdatIndex, Definition, Object, SectionId, SectionName, Selection, Symbol, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use crate::os::{self, Library, supply};
@@ -173,6 +173,36 @@ impl Resolution {
             Some((global.name.clone(), Export { value, home }))
         };
         defined.filter_map(export).collect()
+    }
+}
+
+/// Gives common symbols of one name the greatest of their alignments, and takes the comdats that lose out of the sections
+/// that a program may walk.
+pub fn reconcile(objects: &mut [Object]) {
+    let (mut aligns, mut owners) = (FxHashMap::<Vec<u8>, u64>::default(), FxHashMap::<Vec<u8>, usize>::default());
+    for (index, object) in objects.iter_mut().enumerate() {
+        for symbol in &object.symbols {
+            if let Definition::Common { align } = symbol.definition {
+                let greatest = aligns.entry(symbol.name.to_vec()).or_default();
+                *greatest = align.max(*greatest);
+            }
+        }
+        for id in (0..).map(SectionId).take(object.sections.len()) {
+            if let (Some(comdat), Some(_)) = (object[id].comdat, object[id].identifier())
+                && object.comdats[comdat.0 as usize].selection == Selection::Any
+                && *owners.entry(object.comdat_name(comdat).into()).or_insert(index) != index
+            {
+                object[id].name = SectionName::Usual;
+            }
+        }
+    }
+    if aligns.is_empty() {
+        return;
+    }
+    for symbol in objects.iter_mut().flat_map(|object| &mut object.symbols) {
+        if let Definition::Common { align } = &mut symbol.definition {
+            *align = aligns[&symbol.name[..]];
+        }
     }
 }
 

@@ -132,6 +132,9 @@ impl Legalizer {
         machine: &impl Machine,
         request: Request,
     ) -> Result<Entry<'_>, Unsupported> {
+        if module.types.has_scalable() {
+            refuse_scalable_memory(module, f)?;
+        }
         let capabilities = machine.capabilities();
         let subset = Subset::new(module, machine, &capabilities, request);
         let global = module.global(f.id);
@@ -212,4 +215,14 @@ pub fn print(module: &Module, f: &Function, entry: &Entry) -> String {
         shown.insert(param, f.entry(), top);
     }
     ir::print::function(module, &shown)
+}
+
+/// A scalable type may size a slot or a step without being the type of any value.
+#[cold]
+fn refuse_scalable_memory(module: &Module, f: &Function) -> Result<(), Unsupported> {
+    let is_scalable = |ty| module.types.layout(ty).is_some_and(|layout| layout.scalable);
+    match f.find_all(|op| matches!(op, ir::Op::Alloca(ty, ..) | ir::Op::Gep(ty) if is_scalable(ty)))[..] {
+        [] => Ok(()),
+        [first, ..] => Err(Unsupported { what: "a scalable vector".into(), inst: Some(first) }),
+    }
 }

@@ -41,8 +41,8 @@ impl Rewriter<'_> {
         self.module.as_u64(value)?.try_into().ok().filter(|&number| number <= limit)
     }
 
-    /// A constrained operation is the plain one, since nothing from here on folds or reorders floats. It must only
-    /// raise the right exceptions: none from a register's spare lanes, and its own even if its result is not used.
+    /// A constrained operation is the plain one, frozen so that no user can take it in and do it later. It must raise
+    /// the right exceptions: none from a register's spare lanes, and its own even if nothing comes of its result.
     fn constrained(&self, stem: &str, ty: Type, args: &[Value]) -> Option<Value> {
         let (args, notes) = args.split_at(args.iter().position(|&arg| self.ty(arg) == Type::METADATA)?);
         let is_strict = self.note(notes[notes.len() - 1])? == b"fpexcept.strict";
@@ -56,13 +56,17 @@ impl Rewriter<'_> {
                 let nan = self.module.float(Type::FLOAT, Float::nan(FloatFormat::Single).bits);
                 self.spill(self.cast_lanes(Op::FpToSi, self.select(is_unordered, nan, zero), Type::I32));
             }
-            operation.map_or_else(|intrinsic| self.intrinsic(intrinsic, scalar, args), |op| self.op(op, scalar, args))
+            let result = match operation {
+                Ok(op) => self.op(op, scalar, args),
+                Err(intrinsic) => self.intrinsic(intrinsic, scalar, args),
+            };
+            self.op(Op::Freeze, scalar, &[result])
         };
         let result = match self.element_count(ty) {
             0 => compute(args),
             lanes => self.vector_of(ty, &self.map_lanes(lanes as usize, args, compute)),
         };
-        if is_strict && self.current.get().is_some_and(|call| self.use_count(call) == 0) {
+        if is_strict {
             self.spill(result);
         }
         Some(result)

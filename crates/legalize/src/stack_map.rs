@@ -7,7 +7,6 @@
 //! Linear in the values that are listed.
 
 use ir::attribute::{AttrList, AttrSlot};
-use ir::view::Phi;
 use ir::{
     Align, AllocaKind, AttrKind, Attribute, BlockId, Builder, Bundle, CallSite, Collector, Cursor, Flags, Function, Id,
     InstId, Intrinsic, Module, Op, TailKind, Type, Value,
@@ -337,9 +336,7 @@ impl<'a> Lowering<'a> {
 
     /// The `alloca` that a value is, if that is part of the frame.
     fn variable(&self, value: Value) -> Option<InstId> {
-        let (f, id) = (&*self.f, value.as_local()?);
-        let is_static = matches!(f[id].op, Op::Alloca(..)) && f.operand(id, 0).as_small_int().is_some();
-        (is_static && f.block_of(id) == Some(f.entry())).then_some(id)
+        value.as_local().filter(|&id| self.f.is_static_alloca(id))
     }
 
     /// The place of a value that needs no slot.
@@ -406,17 +403,10 @@ impl<'a> Lowering<'a> {
     /// The first instruction that runs when a call has returned. An `invoke` gets a block for that on its edge.
     fn place_after(&mut self, call: InstId) -> InstId {
         let f = &mut *self.f;
-        let (Some(edges), Some(from)) = (f.as_invoke(call), f.block_of(call)) else {
+        if f.as_invoke(call).is_none() {
             return f.next(call).expect("a call does not end its block");
-        };
-        let (middle, position) = (f.append_block(), f.operands(call).len() - 2);
-        f.operands_mut(call)[position] = middle.into();
-        for phi in Vec::from_iter(f.phis(edges.normal)) {
-            if let Some(entry) = f.as_phi(phi).and_then(|phi| phi.entry_from(from)) {
-                f.operands_mut(phi)[Phi::block_position(entry)] = middle.into();
-            }
         }
-        f.append(middle, Op::Br, Flags::empty(), Type::VOID, &[edges.normal.into()])
+        ir::demote::split_edge(f, call, f.operands(call).len() - 2)
     }
 
     /// Loads, before `next`, what the collector has made of some pointers.

@@ -188,10 +188,12 @@ fn prepare(f: &mut Session<'_, '_>) {
 /// go on in another thread after a suspension, or not at all.
 fn split_coroutine(f: &mut Session<'_, '_>, callees: &impl Callees) {
     f.may_optimize = !f.ed.module.attrs.function(f.ed.own_attrs()).has(AttrKind::OptNone);
-    prepare(f);
-    if coroutine::suspends_by_intrinsic(f.ed.module, &f.ed) {
-        inline(f, callees, Policy::Early);
-    }
+    coroutine::shrink_before_split(f, |f| {
+        prepare(f);
+        if coroutine::suspends_by_intrinsic(f.ed.module, &f.ed) {
+            inline(f, callees, Policy::Early);
+        }
+    });
     f.force(CoroSplit);
     f.may_optimize &= !coroutine::is_unsplit(&f.ed);
     f.run(Sroa);

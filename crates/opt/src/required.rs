@@ -4,7 +4,7 @@
 //! seen to be the constant that a caller passed. It works on one body at a time, and keeps only those that it inlines.
 
 use ir::view::Call;
-use ir::{AttrKind, Constant, Function, GlobalId, IdVec, InstId, Intrinsic, Module, Op, Value};
+use ir::{AttrKind, Constant, Function, GlobalId, IdVec, InstId, Intrinsic, Linkage, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 use crate::instrument::Instrumentation;
@@ -59,7 +59,9 @@ impl RequiredLowering {
         let mut others = Vec::new();
         for id in module.globals() {
             let Some(header) = module.global(id).as_function() else { continue };
-            if header.has_body && module.attrs.function(header.attrs).has(AttrKind::AlwaysInline) {
+            // A call may ask to be inlined too. That matters only if there may be no other definition to call.
+            let is_copy = module.global(id).linkage == Linkage::AvailableExternally;
+            if header.has_body && (is_copy || module.attrs.function(header.attrs).has(AttrKind::AlwaysInline)) {
                 *is_inlined.grow_to(id) = true;
                 *needs_work.grow_to(id) = true;
             } else if header.intrinsic.is_some_and(is_query) {
@@ -135,9 +137,12 @@ impl RequiredLowering {
         }
 
         let (personality, created) = worker.edit(module, &options, f, |session| {
-            session.inline(callees, Policy::Lowering);
+            let has_inlined = coroutine::shrink_before_split(session, |it| _ = it.inline(callees, Policy::Lowering));
             for &pass in passes {
                 session.force(pass);
+            }
+            if !has_inlined {
+                session.inline(callees, Policy::Lowering);
             }
             settle_constants(session);
             session.ed.adopted_personality

@@ -92,6 +92,8 @@ pub enum Inlining {
     Barrier,
     /// Both functions have it, or neither.
     Equal,
+    /// The same, if the callee computes with floats.
+    EqualForFloats,
     /// The caller must have it too.
     Needed,
     /// The caller must have it too, if the callee has anything on the stack.
@@ -164,7 +166,7 @@ fn describe(kind: AttrKind) -> (Role, Inlining) {
         // How the body is compiled.
         Naked | PresplitCoroutine => (Contract, Barrier),
         OptNone | VScaleRange => (Contract, Wanted),
-        StrictFp => (Contract, Equal),
+        StrictFp => (Contract, EqualForFloats),
         NullPointerIsValid | NoImplicitFloat | SpeculativeLoadHardening => (Contract, Needed),
         SafeStack | ShadowCallStack | NoProfile | SkipProfile => (Contract, Alike),
         SanitizeAddress | SanitizeHwAddress | SanitizeMemory | SanitizeMemTag | SanitizeThread => (Contract, Alike),

@@ -41,6 +41,32 @@ impl Piece {
     }
 }
 
+/// Each piece was assembled alone, so its answer to an `.ifdef` is wrong if another defines that name.
+fn refuse_shared_state(pieces: &[Piece]) -> Result<(), Unsupported> {
+    if pieces.iter().all(|piece| piece.assembly.asked.is_empty()) {
+        return Ok(());
+    }
+    let mut definers = FxHashMap::<&[u8], Vec<usize>>::default();
+    for (number, Piece { assembly, .. }) in pieces.iter().enumerate() {
+        let labels = assembly.object.symbols.iter().filter(|symbol| symbol.definition != Definition::Undefined);
+        for name in labels.map(|symbol| &symbol.name[..]).chain(assembly.assigned.iter().map(Vec::as_slice)) {
+            definers.entry(name).or_default().push(number);
+        }
+    }
+    // The module's own assembly comes before any function.
+    for (number, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.function.is_some()) {
+        for name in &piece.assembly.asked {
+            if definers.get(&name[..]).is_some_and(|all| all.iter().any(|&other| other != number)) {
+                let name = String::from_utf8_lossy(name);
+                return Err(unsupported(format!(
+                    "inline assembly that asks about `{name}`, which other assembly defines"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
 impl Packer<'_> {
     /// Finishes the object with the module's own assembly, and with what its functions' has beyond their bytes.
     pub(crate) fn add_assembly(&mut self, own: Option<Assembly>) -> Result<(), Unsupported> {
@@ -49,12 +75,17 @@ impl Packer<'_> {
         let all = own.map(|assembly| (None, Vec::new(), assembly)).into_iter().chain(inline);
         let mut pieces: Vec<_> = all.map(|(function, places, assembly)| Piece { function, assembly, places }).collect();
         self.object.used_system_assembler = pieces.iter().any(|piece| piece.assembly.object.used_system_assembler);
-        self.object.has_named_assembly = pieces.iter().any(|piece| piece.assembly.names_symbols());
+        // A directive such as `.weak` may change a symbol of the module's, and use none.
+        let is_own = |symbol: &emit::Symbol| self.module.find_global(&symbol.name).is_some();
+        self.object.has_named_assembly = pieces
+            .iter()
+            .any(|piece| piece.assembly.names_symbols() || piece.assembly.object.symbols.iter().any(is_own));
         let has_dwarf =
             |piece: &Piece| piece.assembly.object.sections.iter().any(|it| it.kind == SectionKind::EncodedFrames);
         if self.has_atoms() && pieces.iter().any(has_dwarf) {
             return Err(unsupported("`.cfi` directives for Mach-O in assembly that needs the system's assembler"));
         }
+        refuse_shared_state(&pieces)?;
         let names = &mut Names::default();
         let comdats: Vec<_> = pieces.iter_mut().map(|piece| self.place_sections(piece)).collect();
         pieces.iter().try_for_each(|piece| self.define_symbols(piece, names))?;

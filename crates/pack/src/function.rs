@@ -26,6 +26,9 @@ impl Packer<'_> {
     pub(crate) fn place_function(&mut self, id: GlobalId, code: Code) -> Result<(), Unsupported> {
         let global = self.module.global(id);
         let section = self.section_of(id, SectionKind::Text)?;
+        if self.object[section].kind.is_zeroed() {
+            return Err(crate::unsupported("a function in a zeroed section"));
+        }
         let align = global.align.map_or(1, |align| align.bytes()).max(1 << code.text.align);
         self.object[section].pad(align, self.settings.target.code_filler());
         let first = self.object[section].size();

@@ -309,6 +309,8 @@ impl<'a> Packer<'a> {
         if self.settings.target.format == Format::Coff && self.settings.target.is_mingw() {
             entries.reverse();
         }
+        // The section that each priority's last entry has gone to, if it has no comdat. They run in the order of sections.
+        let mut open = FxHashMap::default();
         for entry in entries {
             let mut fields = module.constant_operands(entry);
             let (Some(priority), Some(function), key) = (fields.next(), fields.next(), fields.next()) else { continue };
@@ -322,10 +324,13 @@ impl<'a> Packer<'a> {
             }
             let priority = module.as_u64(priority).filter(|&priority| priority < DEFAULT_PRIORITY);
             let kind = list(priority.map(|priority| priority as u32));
-            let section = match key.and_then(|key| module.global(key).comdat) {
-                Some(comdat) => self.own_section(SectionName::Usual, kind, Some(comdat))?,
-                None => self.usual_section(kind),
+            let comdat = key.and_then(|key| module.global(key).comdat);
+            let section = match (comdat, open.get(&priority)) {
+                (None, None) => self.usual_section(kind),
+                (None, Some(&Some(section))) => section,
+                _ => self.own_section(SectionName::Usual, kind, comdat)?,
             };
+            open.insert(priority, comdat.is_none().then_some(section));
             self.place_constant(id, function, section, module.types.align_of(ir::Type::PTR).bytes())?;
         }
         Ok(())

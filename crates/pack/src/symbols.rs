@@ -171,7 +171,12 @@ impl<'a> Packer<'a> {
                 if self.has_atoms() && !are_in_one_function(referent, minus) {
                     return self.subtract_symbols(section, field, referent, minus);
                 }
-                if let Some((_, place)) = self.place(referent, None).filter(|place| place.0 == base_section) {
+                let may_move =
+                    matches!(referent, Referent::Global(id) if self.module.global(id).linkage.is_interposable());
+                if let Some((home, place)) = self.place(referent, None)
+                    && home == base_section
+                    && !(may_move && base_section == section && matches!(size, 4 | 8))
+                {
                     let bytes = addend.wrapping_add(place as i64 - base as i64).to_le_bytes();
                     self.object[section].bytes[offset as usize..][..size as usize]
                         .copy_from_slice(&bytes[..size as usize]);

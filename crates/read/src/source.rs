@@ -105,7 +105,9 @@ fn show(module: &Module, function: Option<&Function>, place: Place) -> Option<St
     Some(match place {
         Place::Global(id) => format!("@{}", module.global(id).name),
         Place::Block(block) => ir::print::operand(module, function, block.into()),
-        Place::Inst(id) if function?.block_of(id).is_none() => ir::print::operand(module, function, id.into()),
+        Place::Inst(id) if function?[id].op == ir::Op::Param => ir::print::operand(module, function, id.into()),
+        // The legaliser has taken it out already.
+        Place::Inst(id) if function?.block_of(id).is_none() => return None,
         Place::Inst(id) => ir::print::instruction(module, function?, id),
         Place::Module => return None,
     })

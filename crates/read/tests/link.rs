@@ -23,7 +23,8 @@ fn inputs<'a>(contents: &[&'a (impl AsRef<[u8]> + ?Sized)]) -> Vec<Input<'a>> {
 
 /// Reads each body on a thread of its own.
 fn try_link(contents: &[&(impl AsRef<[u8]> + ?Sized)]) -> Result<Program, Vec<Diagnostic>> {
-    let (module, source) = coldcast_read::link(&inputs(contents), Detail::ALL, &threads::Threads::one())?;
+    let (module, source) =
+        coldcast_read::link(&inputs(contents), Detail::ALL, |name| name == b"floor", &threads::Threads::one())?;
     let read = |id| {
         let mut function = Function::default();
         source.read(&module, id, &mut Scratch::default(), &mut function).map(|()| function)
@@ -215,7 +216,12 @@ fn appending_arrays_lists_and_assembly_are_joined() {
         "@list = external global [0 x i8]",
         "module asm \"ret\"\n@list = appending global [1 x i8] zeroinitializer\n!names = !{!0}\n!0 = !{!\"c\"}",
     ]);
-    program.assert_has(&["module asm \"nop\"\nmodule asm \"ret\"", "[3 x i8]", "!names = !{!0, !1}", "!1 = !{!\"c\"}"]);
+    program.assert_has(&[
+        "module asm \"nop\"\nmodule asm \".text\"\nmodule asm \"ret\"",
+        "[3 x i8]",
+        "!names = !{!0, !1}",
+        "!1 = !{!\"c\"}",
+    ]);
     let list = program.module.global(program.module.find_global(b"list").unwrap()).as_variable().unwrap();
     let byte = |index| program.module.as_u64(program.module.element(list.initializer?, index)?);
     assert_eq!([0, 1, 2].map(byte), [Some(b'a'.into()), Some(b'b'.into()), Some(0)]);
@@ -337,7 +343,10 @@ fn old_text_is_upgraded_before_it_is_linked() {
 fn a_body_is_read_only_when_it_is_asked_for() {
     let broken = "define weak i32 @f() { ret i32 %ghost }";
     assert_eq!(link(&[&returning("", 1), broken]).run("f"), 1);
-    assert!(coldcast_read::link(&inputs(&["", broken]), Detail::ALL, &threads::Threads::one()).is_ok());
+    assert!(
+        coldcast_read::link(&inputs(&["", broken]), Detail::ALL, |name| name == b"floor", &threads::Threads::one())
+            .is_ok()
+    );
     assert_refused(&["", broken], 1, "%ghost");
 }
 
@@ -347,8 +356,13 @@ fn a_diagnostic_names_its_input_and_points_into_it() {
     assert_eq!(errors.iter().map(|error| error.input).collect::<Vec<_>>(), [Some(0), Some(2)]);
 
     let text = "@v = global i8 0\ndefine internal i32 @f() {\n  ret i32 2\n}";
-    let (module, source) =
-        coldcast_read::link(&inputs(&["declare void @f()", text]), Detail::CODE, &threads::Threads::one()).unwrap();
+    let (module, source) = coldcast_read::link(
+        &inputs(&["declare void @f()", text]),
+        Detail::CODE,
+        |name| name == b"floor",
+        &threads::Threads::one(),
+    )
+    .unwrap();
     let (variable, mut function) = (module.find_global(b"v").unwrap(), Function::default());
     source.read(&module, module.find_global(b"f.1").unwrap(), &mut Scratch::default(), &mut function).unwrap();
     let ret = function.last(function.entry()).unwrap();

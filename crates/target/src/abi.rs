@@ -54,20 +54,20 @@ impl Target {
         if self.is_windows() { 32 } else { 8 * u32::from(self.word()) }
     }
 
-    /// Whether the C library has a function that glibc has, among those that a compiler may come to call unasked.
+    /// Whether the C library has a function, among those that a compiler knows the meaning of. If not, a program may have
+    /// its own of that name.
     pub fn has_routine(self, name: &[u8]) -> bool {
-        let is_glibcs = matches!(name, b"memrchr" | b"mempcpy" | b"__mempcpy_chk")
-            || name.starts_with(b"exp10")
-            || name.starts_with(b"roundeven");
-        match self.system {
-            System::Linux | System::None => true,
-            System::Macos => !is_glibcs,
-            System::Windows => {
-                let is_posix = matches!(name, b"bcmp" | b"stpcpy" | b"stpncpy" | b"__stpcpy_chk" | b"strlcpy");
-                // Microsoft's headers define the first two in line, and only compilers' runtimes have the third.
-                let is_in_line = matches!(name, b"ldexpf" | b"frexpf") || name.starts_with(b"__powi");
-                !(is_glibcs || is_posix || (is_in_line && self.is_msvc()))
-            }
+        let is_like_glibc = matches!(self.system, System::Linux | System::None);
+        match name {
+            b"fls" | b"flsl" | b"flsll" => self.is_macos(),
+            b"memrchr" | b"mempcpy" | b"__mempcpy_chk" | b"reallocarray" => is_like_glibc,
+            _ if name.starts_with(b"exp10") || name.starts_with(b"roundeven") => is_like_glibc,
+            b"bcmp" | b"stpcpy" | b"stpncpy" | b"__stpcpy_chk" | b"strlcpy" | b"strndup" => !self.is_windows(),
+            b"ffs" | b"ffsl" | b"ffsll" | b"valloc" | b"posix_memalign" => !self.is_windows(),
+            // Microsoft's headers define the first two in line, and only compilers' runtimes have the third.
+            b"ldexpf" | b"frexpf" => !self.is_msvc(),
+            _ if name.starts_with(b"__powi") => !self.is_msvc(),
+            _ => true,
         }
     }
 

@@ -26,11 +26,6 @@ impl Hoist for Op {
         }
     }
 
-    fn is_same(&self, other: &Self) -> bool {
-        let key = |op: Self| (op.anchor, op.displacement, op.immediate, op.size, op.scale, op.segment);
-        self.is(other.row) && key(*self) == key(*other)
-    }
-
     #[inline]
     fn constant_operand(reader: &Inst) -> Option<(Inst, Class, usize)> {
         let (op, row) = (reader.op, reader.op.row);

@@ -1,11 +1,13 @@
 //! `coldcast compile`
 
+use std::collections::HashSet;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::ValueEnum;
-use coldcast::{FramePointer, Level, Options, Program, Reaction};
+use coldcast::{Compiled, FramePointer, Level, Options, Program, Reaction};
+use object::{BinaryFormat, Object, ObjectSymbol};
 
 use crate::input::Input;
 use crate::remarks::Remarks;
@@ -201,7 +203,7 @@ enum SplitDebug {
 enum Emit {
     /// An object file
     Obj,
-    /// Text for the GNU assembler
+    /// Text for GNU's assembler, or for Windows and macOS, LLVM's
     Asm,
 }
 
@@ -237,19 +239,41 @@ impl Arguments {
             .data_sections(self.data_sections))
     }
 
-    fn output(&self) -> PathBuf {
-        match (&self.output, self.inputs[0].file_name()) {
-            (Some(path), _) => path.clone(),
-            (None, Some(name)) if name != "-" => {
-                Path::new(name).with_extension(if self.emit == Emit::Asm { "s" } else { "o" })
-            }
-            (None, _) => "-".into(),
+    fn output(&self) -> Outcome<PathBuf> {
+        let name = match (&self.output, self.inputs[0].file_name()) {
+            (Some(path), _) => return Ok(path.clone()),
+            (None, Some(name)) if name != "-" => name,
+            (None, _) => return Ok("-".into()),
+        };
+        let path = Path::new(name).with_extension(if self.emit == Emit::Asm { "s" } else { "o" });
+        if let Ok(file) = path.canonicalize()
+            && self.inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == file))
+        {
+            return Err(report::error(format_args!(
+                "the output would replace the input {}: name one with `-o`",
+                path.display()
+            )));
         }
+        Ok(path)
+    }
+}
+
+/// A misspelt name would leave an object with nothing in it.
+fn check_exports(compiled: &Compiled, names: &[String]) -> Outcome {
+    let bytes = compiled.to_bytes();
+    let file = object::File::parse(&*bytes).map_err(report::error)?;
+    let prefix = usize::from(file.format() == BinaryFormat::MachO);
+    let symbols = file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
+    let defined: HashSet<_> = symbols.filter_map(|symbol| symbol.name_bytes().ok()?.get(prefix..)).collect();
+    match names.iter().find(|name| !defined.contains(name.as_bytes())) {
+        Some(name) => Err(report::error(format_args!("`--export` names `{name}`, which no input defines for others"))),
+        None => Ok(()),
     }
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let inputs = arguments.inputs.iter().map(|path| Input::load(path)).collect::<Outcome<Vec<_>>>()?;
+    let path = arguments.output()?;
     let (modules, options) = (Vec::from_iter(inputs.iter().map(Input::module)), arguments.options()?);
     let compiled = match (&modules[..], &arguments.export[..]) {
         ([module], []) => module.generate(&options),
@@ -258,6 +282,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
     };
     // The process is about to end, which frees memory much more quickly.
     let mut compiled = ManuallyDrop::new(compiled.map_err(report::failure)?);
+    if !arguments.export.is_empty() {
+        check_exports(&compiled, &arguments.export)?;
+    }
     let start = Instant::now();
     if let ([input], true) = (&inputs[..], arguments.for_tools.embed_ir) {
         lto::carrier::embed(&mut compiled, input.bytes());
@@ -270,7 +297,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
             .unwrap_or_else(|| os::string_from_bytes(name.to_vec()).into());
         output::write(&path, |out| out.write_all(&bytes))?;
     }
-    let written = output::write(&arguments.output(), |out| match arguments.emit {
+    let written = output::write(&path, |out| match arguments.emit {
         Emit::Obj => compiled.write_object(out),
         Emit::Asm => compiled.write_assembly(out),
     });

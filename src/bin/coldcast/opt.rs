@@ -52,6 +52,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
     if arguments.emit == "bc" && arguments.output.as_os_str() == "-" && std::io::stdout().is_terminal() {
         return Err(report::error("bitcode is not written to a terminal: name a file with `-o`, or ask for text"));
     }
+    if let Some(stage) = arguments.watch.stage_of_back_end() {
+        return Err(report::error(format_args!("`opt` does not reach the stage `{stage}`: use `coldcast compile`")));
+    }
     let level = arguments.level.as_deref().map_or(Level::O2, compile::level);
     let mut options = arguments.switches.apply(arguments.watch.apply(arguments.jobs.options()))?.level(level);
     if let Some(list) = &arguments.passes {

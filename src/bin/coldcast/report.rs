@@ -21,6 +21,11 @@ pub fn error(message: impl Display) -> Reported {
     Reported
 }
 
+pub fn warn(message: impl Display) {
+    let style = clap::builder::styling::AnsiColor::Yellow.on_default().bold();
+    say(format_args!("{style}warning{style:#}: {message}"));
+}
+
 /// Reports what the library refused.
 pub fn failure(error: coldcast::Error) -> Reported {
     say(format_args!("{error}\n"));

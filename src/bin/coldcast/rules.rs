@@ -9,7 +9,7 @@ use etcetera::BaseStrategy;
 use crate::input::Input;
 use crate::report::{self, Outcome};
 
-/// Lists files of rules for `cc` and `cargo`, which have no flags of their own, as `PATH` lists folders.
+/// Lists files of rules for `cc`, `cargo` and `llc`, which have no flags of their own, as `PATH` lists folders.
 pub const VARIABLE: &str = "COLDCAST_RULES";
 
 pub fn named_by_variable() -> Vec<PathBuf> {

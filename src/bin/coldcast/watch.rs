@@ -44,6 +44,12 @@ impl Watch {
         options.verify_each(self.verify_each)
     }
 
+    /// A stage of the back end that `--print-after` names.
+    pub fn stage_of_back_end(&self) -> Option<&str> {
+        let is_pass = |name: &str| name == "all" || Options::new().passes(name).is_ok();
+        self.print_after.iter().flat_map(|list| list.split(',')).find(|name| !is_pass(name))
+    }
+
     /// Adds one of the command's own phases to the report, if there is one.
     pub fn report_time(&self, phase: &str, time: Duration) {
         if self.time_report {

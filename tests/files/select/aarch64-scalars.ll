@@ -97,3 +97,24 @@ define void @signed_return() "sign-return-address"="non-leaf" "branch-target-enf
   call void @effect()
   ret void
 }
+
+; Under `preserve_none` a narrow integer goes where C would put it, and takes none of the usual registers.
+define preserve_nonecc i64 @after_a_narrow_argument(i8 %narrow, i64 %wide) {
+  ; aarch64: mov x0, x20
+  ret i64 %wide
+}
+
+@own = thread_local global i64 0
+
+; Finding the variable may change the flags, so it comes before the test.
+define i64 @choice_of_thread_local(i64 %a, i64 %b) {
+  ; aarch64: blr *
+  ; aarch64: cs*
+  ; aarch64: no csinv *
+  %address = ptrtoint ptr @own to i64
+  %inverse = xor i64 %address, -1
+  %sum = call { i64, i1 } @llvm.uadd.with.overflow.i64(i64 %a, i64 %b)
+  %overflows = extractvalue { i64, i1 } %sum, 1
+  %r = select i1 %overflows, i64 0, i64 %inverse
+  ret i64 %r
+}

@@ -59,7 +59,13 @@ impl Encoder<'_> {
                 self.only_if(cond, |encoder| encoder.copy(def, from, op.size));
             }
             Pseudo::Allocate => self.allocate(def, first, op.bits),
-            Pseudo::TakeBack => self.restore_popped(op.bits),
+            Pseudo::PoppingCall => {
+                self.encode(&match op.anchor {
+                    Anchor::Global(id, kind) => inst(&a64::BL, 8).memory(Address::global(id, kind)),
+                    _ => inst(&a64::BLR, 8).first(first),
+                });
+                self.restore_popped(op.bits);
+            }
             Pseudo::Return => self.epilogue(original, |encoder| encoder.plain(inst(&a64::RET, 8))),
             Pseudo::TailCall => self.epilogue(original, |encoder| match op.anchor {
                 Anchor::Global(id, _) => encoder.relocated(inst(&a64::B, 8), Jump26, Referent::Global(id), 0),

@@ -301,7 +301,8 @@ impl Selector<'_> {
             }
         }
         for (operand, .., def, _) in outputs {
-            if let Some(address) = operand.pointer.map(|pointer| self.address(pointer)) {
+            // No load may be folded into it, since the statement may have changed memory.
+            if let Some(address) = operand.pointer.map(|pointer| Address::based(self.reg(pointer), 0)) {
                 self.store_to(address, operand.ty, def);
             }
         }

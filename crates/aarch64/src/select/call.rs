@@ -44,12 +44,12 @@ impl<'a> Calls<'a> for Selector<'a> {
 
     #[inline]
     fn push_call(&mut self, callee: Value, prepared: &Prepared, clobbers: Implicit) {
-        let call = self.direct_callee(callee).map_or_else(|| inst(&a64::BLR, 8).first(self.reg(callee)), call_of);
+        let mut call = self.direct_callee(callee).map_or_else(|| inst(&a64::BLR, 8).first(self.reg(callee)), call_of);
+        if let popped @ 1.. = prepared.arguments.popped() {
+            (call.op.row, call.op.bits) = (&a64::POPPING_CALL, popped);
+        }
         let reads = self.set_registers(&prepared.registers);
         self.push_with(call, Implicit { reads, ..clobbers });
-        if let popped @ 1.. = prepared.arguments.popped() {
-            self.push(inst(&a64::TAKE_BACK, 8).with(popped));
-        }
     }
 
     fn push_routine_call(&mut self, routine: GlobalId, implicit: Implicit) {

@@ -276,6 +276,10 @@ impl Selector<'_> {
     /// The kin of `csel` that makes a value as it chooses it, and what from. That is nothing for zero.
     fn variation(&self, value: Value) -> Option<(&'static Row, Option<Value>)> {
         let with = |op, number| self.absorb(value, op).filter(|&(_, right)| self.number_of(right) == Some(number));
+        // To find a thread's variable may change the flags.
+        if value.as_local().is_some_and(|id| self.f.operands(id).iter().any(|&operand| self.is_thread_local(operand))) {
+            return None;
+        }
         match self.number_of(value) {
             Some(1) => Some((&a64::CSINC, None)),
             Some(-1) => Some((&a64::CSINV, None)),

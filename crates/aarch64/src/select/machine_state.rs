@@ -74,6 +74,9 @@ impl Selector<'_> {
             Some(value) => {
                 // Slots are then reached from the frame pointer, so they stay where they are.
                 self.b.needs.dynamic |= reg == SP;
+                if reg == SP && self.b.mir.slots.iter().any(|slot| slot.align.bytes() > 16) {
+                    self.refuse("a write to `sp` beside a variable that is aligned to more than 16 bytes");
+                }
                 self.copy_named(reg, value);
             }
             None => self.copy_named(self.b.asked(id).unwrap_or(Reg::NONE), reg),

@@ -20,6 +20,10 @@ impl<'a> TailCalls<'a> for Selector<'a> {
         // Where the callee pops its arguments, they end where this function's do.
         let popped = self.place_arguments(id, site, convention, |_, _, _| ()).popped();
         let shift = self.incoming.arguments.popped() as i32 - popped as i32;
+        // The signature is checked with the stack pointer as it was on entry, and a signal would overwrite what is below.
+        if shift < 0 && !matches!(self.out.signing, super::Signing::Never) {
+            self.refuse("a tail call that needs more stack than its caller, whose return address is signed");
+        }
         self.b.needs.tail_call_room = self.b.needs.tail_call_room.max((-shift).max(0) as u32);
         let mut prepared = self.prepare_call(id, site, convention, Area::Incoming, shift);
         if site.tail == TailKind::MustTail && prepared.is_variadic {

@@ -98,8 +98,8 @@ pub enum Pseudo {
     MoveIf,
     /// Takes `first` bytes from the stack, aligned as its count says.
     Allocate,
-    /// Takes back the bytes of stack that a callee has popped.
-    TakeBack,
+    /// A call, after which the bytes of stack that the callee has popped are taken back. No reload may come between.
+    PoppingCall,
     /// These two leave the frame, and move the stack pointer on by their count.
     Return,
     TailCall,
@@ -293,7 +293,7 @@ pub static NUMBER: Row = Row::pseudo("number", Pseudo::Number, Traits::empty());
 pub static ADDRESS: Row = Row::pseudo("address", Pseudo::Address, Traits::empty());
 pub static MOVE_IF: Row = Row::pseudo("move-if", Pseudo::MoveIf, Traits::TESTS);
 pub static ALLOCATE: Row = Row::pseudo("allocate", Pseudo::Allocate, OPAQUE);
-pub static TAKE_BACK: Row = Row::pseudo("take-back", Pseudo::TakeBack, Traits::EFFECT);
+pub static POPPING_CALL: Row = Row::pseudo("popping-call", Pseudo::PoppingCall, OPAQUE.union(Traits::CALLS));
 pub static RETURN: Row = Row::pseudo("return", Pseudo::Return, OPAQUE);
 pub static TAIL_CALL: Row = Row::pseudo("tail-call", Pseudo::TailCall, OPAQUE);
 pub static FAIL_IF: Row = Row::pseudo("fail-if", Pseudo::FailIf, Traits::TESTS.union(Traits::EFFECT));

@@ -147,6 +147,12 @@ pub trait Calls<'a>: Memory<'a> {
         if let Some((reg, _)) = prepared.error {
             clobbers.writes = clobbers.writes.with(reg);
         }
+        // An unwinder restores only what C preserves.
+        if unwind.is_some() {
+            let by_unwinder = self.c_convention().clobbers();
+            clobbers.writes |= by_unwinder.writes;
+            clobbers.truncates = (clobbers.truncates | by_unwinder.truncates) - clobbers.writes;
+        }
         match point {
             Some(point) => self.push_statepoint(id, point, &prepared, clobbers),
             None => self.push_call(callee, &prepared, clobbers),
@@ -223,7 +229,7 @@ pub trait Calls<'a>: Memory<'a> {
         let arguments = self.arguments_of(id, site, convention);
         let mut prepared =
             Prepared { convention, is_variadic, registers: SmallVec::new(), arguments, widest_vector: 0, error: None };
-        let mut stores = SmallVec::<[_; 4]>::new();
+        let (mut stores, mut handed_on) = (SmallVec::<[_; 4]>::new(), Vec::new());
         for (index, &value) in f.args(id).iter().enumerate() {
             let (ty, both) =
                 (self.type_of(value), [module.attrs.param(lists[0], index), module.attrs.param(lists[1], index)]);
@@ -236,10 +242,24 @@ pub trait Calls<'a>: Memory<'a> {
                 Passing::Packed => self.passed(value, ty, [module.attrs.result(AttrListId::EMPTY); 2]),
                 Passing::Promoted => Pending::Ready(self.promoted(value)),
                 // The arguments of a tail call overwrite those of the function, which this one may point into.
-                Passing::Pointee(size) if area == Area::Incoming => Pending::Ready(copy_of(self, value, Some(size))),
+                Passing::Pointee(size) if area == Area::Incoming => {
+                    Pending::Ready(copy_of_pointee(self, value, size, attrs))
+                }
                 Passing::Pointee(_) => Pending::Value(value),
-                Passing::CopyOfPointee(size) => Pending::Ready(copy_of(self, value, Some(size))),
-                Passing::CopyOfValue => Pending::Ready(copy_of(self, value, None)),
+                // This frame will be gone, so the copy takes the place of the one that this function was given.
+                Passing::CopyOfPointee(size)
+                    if area == Area::Incoming
+                        && let Some(own) = own_copy(self, index, size) =>
+                {
+                    handed_on.push((own, copy_of_pointee(self, value, size, attrs), size));
+                    Pending::Value(own)
+                }
+                Passing::CopyOfPointee(_) | Passing::CopyOfValue if area == Area::Incoming => {
+                    self.refuse("a `musttail` call with an argument that is passed as the address of a copy");
+                    Pending::Ready(self.temp_for(Type::PTR))
+                }
+                Passing::CopyOfPointee(size) => Pending::Ready(copy_of_pointee(self, value, size, attrs)),
+                Passing::CopyOfValue => Pending::Ready(copy_of_value(self, value)),
                 Passing::InAndOut => {
                     if let ArgumentLocation::Reg(reg) = location {
                         prepared.error = Some((reg, value));
@@ -264,6 +284,10 @@ pub trait Calls<'a>: Memory<'a> {
         }
         if let Some(what) = prepared.arguments.unplaced() {
             self.refuse(what);
+        }
+        for (own, copy, size) in handed_on {
+            let target = self.address(own);
+            store_argument(self, target, Passing::Pointee(size), Type::PTR, Pending::Ready(copy));
         }
         for (offset, passing, ty, pending) in stores {
             store_argument(self, Self::address_in(area, offset), passing, ty, pending);
@@ -381,18 +405,28 @@ fn deciding([own, declared]: [&AttrSet; 2]) -> &AttrSet {
     if own.is_empty() { declared } else { own }
 }
 
-/// The address of a new copy of a value, or of `size` bytes that it points to.
-fn copy_of<'a>(s: &mut impl Calls<'a>, value: Value, size: Option<u32>) -> Reg {
+/// The function's own parameter at this position, if it is `byval` and has this size.
+fn own_copy<'a>(s: &impl Calls<'a>, index: usize, size: u32) -> Option<Value> {
+    let pointee = s.module.attrs.param(s.entry.attrs, index).ty(AttrKind::ByVal)?;
+    (s.module.types.size_of(pointee) == size.into()).then(|| s.entry.params[index].into())
+}
+
+/// The address of a new copy of a value.
+fn copy_of_value<'a>(s: &mut impl Calls<'a>, value: Value) -> Reg {
     let (types, ty) = (&s.module.types, s.type_of(value));
-    let copy =
-        s.new_aligned_slot(size.map_or_else(|| types.size_of(ty), u64::from), types.align_of(ty).max(STACK_ALIGN));
-    match size {
-        Some(size) => {
-            let source = s.address(value);
-            s.copy_block(copy, source, size.into());
-        }
-        None => s.store_value(copy, ty, value),
-    }
+    let copy = s.new_aligned_slot(types.size_of(ty), types.align_of(ty).max(STACK_ALIGN));
+    s.store_value(copy, ty, value);
+    let pointer = s.temp_for(Type::PTR);
+    s.point_to(pointer, copy);
+    pointer
+}
+
+/// The same for the bytes that a `byval` argument points to.
+fn copy_of_pointee<'a>(s: &mut impl Calls<'a>, value: Value, size: u32, attrs: &AttrSet) -> Reg {
+    let stated = attrs.int(AttrKind::Align).and_then(Align::from_bytes);
+    let align = stated.or(attrs.ty(AttrKind::ByVal).map(|ty| s.module.types.align_of(ty))).unwrap_or_default();
+    let (copy, source) = (s.new_aligned_slot(size.into(), align.max(STACK_ALIGN)), s.address(value));
+    s.copy_block(copy, source, size.into());
     let pointer = s.temp_for(Type::PTR);
     s.point_to(pointer, copy);
     pointer

@@ -185,7 +185,8 @@ pub trait Parameters<'a>: Calls<'a> {
             (_, operands) => is_strong && operands.iter().any(|&operand| self.is_in_frame(operand)),
         };
         let is_asked = is_strong || attrs.has(AttrKind::StackProtect);
-        if attrs.has(AttrKind::StackProtectReq) || (is_asked && f.all_insts().any(is_exposed)) {
+        let is_wanted = attrs.has(AttrKind::StackProtectReq) || (is_asked && f.all_insts().any(is_exposed));
+        if is_wanted && !attrs.has(AttrKind::Naked) {
             let size = self.word.into();
             let b = self.builder_mut();
             b.needs.guard = Some(b.mir.slots.add(Slot { size, align: Align::covering(size) }));

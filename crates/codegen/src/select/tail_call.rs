@@ -96,7 +96,7 @@ fn returns_result_of<'a, S: TailCalls<'a>>(
 /// Whether the arguments in registers are still there after the epilogue, and nothing has to come back in one. The
 /// epilogue gives a preserved register the value that it had on entry, as `swiftself` usually wants it.
 fn arguments_outlast_frame<'a, S: TailCalls<'a>>(s: &S, id: InstId, call: Call, convention: S::Convention) -> bool {
-    const SPECIAL: u128 = AttrKind::mask(&[AttrKind::SwiftSelf, AttrKind::SwiftError]);
+    const SPECIAL: u128 = AttrKind::mask(&[AttrKind::SwiftSelf, AttrKind::SwiftError, AttrKind::Nest]);
     let incoming = s.incoming();
     let mut outlast = incoming.error.is_none();
     if s.f.call_attrs(s.module, id).iter().all(|&list| s.module.attrs.param_kinds(list) & SPECIAL == 0) {

@@ -1,7 +1,10 @@
 //! Other forms of a module that must give the same results. They rely on how the generators lay out their text.
 
 mod coroutine;
+mod dead_blocks;
 mod pieces;
+
+pub use self::dead_blocks::add_dead_blocks;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {

@@ -37,6 +37,8 @@ struct Snippet {
     theme: &'static Theme,
     bits: u32,
     is_vector: bool,
+    /// What `$A` stands for.
+    anchor: i128,
     /// Those that the next instruction may use.
     values: Vec<Value>,
     /// How many have been defined.
@@ -49,7 +51,8 @@ impl Snippet {
         let dice = Dice::new(seed);
         let theme = &THEMES[dice.below(THEMES.len())];
         let (bits, is_vector) = (dice.pick(&[4, 8, 8]), theme.needs_vectors || dice.percent(10));
-        Self { dice, theme, bits, is_vector, values: Vec::new(), count: 0, body: String::new() }
+        let anchor = dice.integer(bits);
+        Self { dice, theme, bits, is_vector, anchor, values: Vec::new(), count: 0, body: String::new() }
     }
 
     fn write(mut self, seed: u64) -> String {
@@ -64,6 +67,13 @@ impl Snippet {
         if !self.is_vector && self.dice.percent(30) {
             self.steps(0..3);
             self.guard();
+        }
+        // These may contradict each other.
+        while !self.is_vector && self.dice.percent(15) {
+            self.step(Kind::Bool, "icmp (ult|slt) $I $x, $x");
+            let condition = self.values.pop().expect("it has just been added").name;
+            let form = self.dice.pick(&["i1 $)", "i1 $)", "i1 true) [ \"noundef\"(i1 $) ]"]);
+            self.line(&format!("call void @llvm.assume({}", form.replace('$', &condition)));
         }
         self.steps(2..9);
         let Value { name, kind, .. } = self.values.last().expect("there are parameters");
@@ -175,6 +185,11 @@ impl Snippet {
             b't' => format!("%v{}", self.count),
             b'u' => format!("%v{}", self.count - 1),
             b'C' => self.integer(|| dice.integer(bits)),
+            b'A' => self.integer(|| self.anchor),
+            b'x' => {
+                let integers = self.values.iter().take_while(|value| value.kind == Kind::Int);
+                dice.pick(&Vec::from_iter(integers.map(|value| value.name.as_str()))).to_owned()
+            }
             b'S' => self.integer(|| dice.between(1..=i128::from(bits) - 1)),
             b'M' => self.integer(|| dice.pick(&[1, 1, 3, -1]) << dice.below(bits as usize - 1)),
             b'0' => self.integer(|| 0),

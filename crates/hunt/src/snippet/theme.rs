@@ -8,6 +8,7 @@
 //! | The type | `$I` | `$B` | `$F` |
 //! | An earlier value | `$i` | `$b` | `$f` |
 //! | A constant | `$C`; `$S` below the width; `$M` a few bits; `$0`, `$-` | `$Y` true, `$N` false | `$D` |
+//! | Always the same constant, or one of three parameters | `$A`; `$x` | | |
 //! | A predicate | `$P`; `$E` an equality | | `$Q` |
 //! | Perhaps flags | `$w` | | `$m`; `$r` with `reassoc` |
 //!
@@ -92,6 +93,16 @@ const PAIRED_CHOICES: &[Step] = &[
     ),
 ];
 
+/// Few values, so that tests speak of each other, and of the arms that they choose.
+const ORDERS: &[Step] = &[
+    (Bool, "icmp $P $I $x, $x"),
+    (Bool, "icmp $P $I $x, $C\nand $B $t, $b\nicmp $P $I $x, $C\nand $B $u, $t"),
+    (Bool, "icmp (samesign|) (ult|slt|ule) $I $x, $x"),
+    (Int, "icmp $P $I $x, $x\nselect $B $t, $I ($x|$i|$A), $I ($x|$i)"),
+    (Int, "(add|sub|mul) $w $I $x, $x\nicmp eq $I $x, ($x|$0)\nselect $B $t, $I ($x|$0), $I $u"),
+    (Int, "(add|and|xor) $I $x, $A\nicmp $P $I $t, $C\nselect $B $t, $I $A, $I ($M|$i)\n(lshr|and) $I $t, $S"),
+];
+
 const CHECKED: &[Step] = &[
     (Int, "call {$I, $B} @llvm.(u|s)(add|sub|mul).with.overflow($I $i, $I ($i|$C))\nextractvalue {$I, $B} $t, 0"),
     (Bool, "call {$I, $B} @llvm.(u|s)(add|sub|mul).with.overflow($I $i, $I ($i|$C))\nextractvalue {$I, $B} $t, 1"),
@@ -155,6 +166,8 @@ pub const THEMES: &[Theme] = &[
     theme(&[TESTS, CONDITIONS]),
     theme(&[BIT_TESTS, CONDITIONS]),
     theme(&[TESTS, CHOICES]),
+    theme(&[ORDERS]),
+    theme(&[ORDERS, CONDITIONS]),
     theme(&[PAIRED_CHOICES, CHOICES, SUMS]),
     theme(&[BIT_TESTS, CHOICES, BITWISE, MASKS]),
     theme(&[CHECKED, TESTS, CHOICES, CONDITIONS]),

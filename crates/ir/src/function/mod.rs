@@ -10,10 +10,11 @@ use smallvec::SmallVec;
 
 pub use self::renumber::Numbering;
 use crate::annotation::Annotations;
+use crate::intrinsic::may_be_invoked;
 use crate::view::{Call, Switch};
 use crate::{
-    AttrListId, BlockId, CallId, CallSite, Flags, Global, GlobalId, Id, IdVec, InstId, Intrinsic, MdKind, Module, Op,
-    Type, Value,
+    AttrKind, AttrListId, BlockId, CallId, CallSite, Constant, Flags, Global, GlobalId, Id, IdVec, InstId, Intrinsic,
+    MdId, MdKind, Module, Op, TailKind, Type, Value,
 };
 
 /// One instruction. Up to two operands are kept in the record, and more in the function's pool.
@@ -327,6 +328,47 @@ impl Function {
         let callee = self.operand(id, Call::CALLEE).as_global().map(|callee| module.global(callee));
         let header = callee.filter(|callee| callee.value_type == site.signature).and_then(Global::as_function);
         [site.attrs, header.map_or(AttrListId::EMPTY, |header| header.attrs)]
+    }
+
+    /// Whether an `alloca` is part of the frame, and so lasts until the function returns.
+    #[inline]
+    pub fn is_static_alloca(&self, id: InstId) -> bool {
+        matches!(self[id].op, Op::Alloca(_, _, kind) if !kind.inalloca)
+            && self.block_of(id) == Some(self.entry())
+            && self.operand(id, 0).as_small_int().is_some()
+    }
+
+    /// What is attached to the function itself. A reader finds some of that with the body, and some with the header.
+    pub fn own_attachment(&self, module: &Module, kind: MdKind) -> Option<MdId> {
+        let mut attachments = self.notes.function_attachments.iter().chain(&module.global(self.id).attachments);
+        attachments.find(|attachment| attachment.0 == kind).map(|&(_, node)| node)
+    }
+
+    /// Whether an instruction is a call with operand bundles, whose operands follow its arguments.
+    #[inline]
+    pub fn has_bundles(&self, id: InstId) -> bool {
+        self[id].op.call().is_some_and(|call| !self.calls[call].bundles.is_empty())
+    }
+
+    /// Whether an instruction is a call that has to be followed by a `ret` of its result.
+    pub fn must_precede_return(&self, module: &Module, id: InstId) -> bool {
+        let Op::Call(call) = self[id].op else { return false };
+        self.calls[call].tail == TailKind::MustTail
+            || self.callee(id).is_some_and(|it| module.global(it).name.starts_with(b"llvm.experimental.deoptimize."))
+    }
+
+    /// Whether an instruction is a `call` that has to become an `invoke` for a handler to see all exceptions.
+    pub fn may_unwind_to_handler(&self, module: &Module, id: InstId) -> bool {
+        if !matches!(self[id].op, Op::Call(_)) {
+            return false;
+        }
+        let may_unwind = match (module.constant(self.operand(id, Call::CALLEE)), self.callee(id)) {
+            (Some(Constant::InlineAsm(asm)), _) => asm.unwind,
+            (_, Some(callee)) => may_be_invoked(&module.global(callee).name),
+            _ => true,
+        };
+        may_unwind
+            && !self.call_attrs(module, id).iter().any(|&list| module.attrs.function(list).has(AttrKind::NoUnwind))
     }
 
     /// How often each edge of a terminator is taken, if its `!prof` says so for each.

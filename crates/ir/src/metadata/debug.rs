@@ -18,6 +18,11 @@ pub struct DebugLoc {
 }
 
 impl DebugLoc {
+    /// A whole line of a scope. Line 0 is none in particular.
+    pub fn at(scope: MdId, line: u32) -> Self {
+        Self { line, column: 0, is_implicit: false, atom_rank: 0, atom_group: 0, scope, inlined_at: None }
+    }
+
     /// The location that a node describes. `None` if it is no `DILocation`, or one that only a node can hold, such as a
     /// distinct one: that stays an ordinary attachment of kind `dbg`.
     pub fn from_node(node: &Node) -> Option<Self> {

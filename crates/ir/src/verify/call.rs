@@ -54,6 +54,11 @@ impl Context<'_> {
                 return Err(complain(format_args!("the intrinsic {name} is {declared}, but is called as {called}"))
                     .see(Place::Global(global), "it is declared here"));
             }
+            require!(
+                !matches!(inst.op, Op::Invoke(_)) || crate::intrinsic::may_be_invoked(&declaration.name),
+                "the intrinsic {} cannot be the callee of an `invoke`",
+                self.name(callee)
+            );
             return self.intrinsic(intrinsic, global, signature, args, inst.op);
         }
         require!(

@@ -120,11 +120,14 @@ fn members(f: &Function) -> Result<Vec<(BlockId, BlockId)>, Unsupported> {
     Ok(all)
 }
 
-/// Leaves the function with one block for each member. Shared blocks have no phis, and their values stay within them.
+/// Leaves the function with one block for each member. Shared blocks have no phis, and their values stay within them,
+/// but that the result of an `invoke` is stored on its edge.
 fn copy_shared_blocks(f: &mut Function, members: &[(BlockId, BlockId)]) -> Result<(), Unsupported> {
     let (mut reached, mut versions) = (FxHashSet::default(), FxHashMap::default());
+    let mut copies = FxHashMap::<BlockId, FxHashMap<Value, Value>>::default();
     for &(block, funclet) in members {
-        let version = if reached.insert(block) { block } else { copy_block(f, block) };
+        let version =
+            if reached.insert(block) { block } else { copy_block(f, block, copies.entry(funclet).or_default()) };
         versions.insert((block, funclet), version);
     }
     for member @ &(_, funclet) in members {
@@ -161,8 +164,8 @@ fn copy_shared_blocks(f: &mut Function, members: &[(BlockId, BlockId)]) -> Resul
     Ok(())
 }
 
-fn copy_block(f: &mut Function, block: BlockId) -> BlockId {
-    let (copy, mut copies) = (f.append_block(), FxHashMap::<Value, Value>::default());
+fn copy_block(f: &mut Function, block: BlockId, copies: &mut FxHashMap<Value, Value>) -> BlockId {
+    let copy = f.append_block();
     for id in Vec::from_iter(f.insts(block)) {
         let operands = Vec::from_iter(f.operands(id).iter().map(|operand| *copies.get(operand).unwrap_or(operand)));
         let new = f.append(copy, f[id].op, f[id].flags, f[id].ty, &operands);

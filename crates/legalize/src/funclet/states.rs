@@ -167,5 +167,12 @@ fn catch(module: &Module, f: &Function, pad: InstId, funclet: usize) -> Result<C
             object: object.as_local(),
         });
     }
+    if f.operands(pad).last().and_then(|object| object.as_local()).is_some_and(|id| matches!(f[id].op, Op::Alloca(..)))
+    {
+        return Err(refusal(
+            "a `catchpad` whose variable is aligned to more than 16 bytes, or has no fixed place",
+            pad,
+        ));
+    }
     Err(refusal("a `catchpad` that does not have `__CxxFrameHandler3`'s type, flags and variable in the frame", pad))
 }

@@ -80,6 +80,11 @@ impl Editor<'_> {
         }
     }
 
+    /// The truth for which a condition has [conjuncts](Self::conjuncts), and those.
+    pub fn as_conjunction(&self, condition: Value) -> Option<(bool, [Value; 2])> {
+        [true, false].into_iter().find_map(|truth| Some((truth, self.conjuncts(condition, truth)?)))
+    }
+
     /// A comparison with a constant, as the value that it tests and the numbers for which it has this truth.
     pub fn tested_interval(&self, condition: Value, truth: bool) -> Option<(Value, Interval)> {
         let (id, Op::ICmp(predicate)) = self.def(condition)? else { return None };

@@ -95,6 +95,9 @@ impl Editor<'_> {
                 _ => FloatClasses::all(),
             };
         };
+        if self.is_unrepaired(id) || (self[id].op == Op::Phi && self.may_bring_unrepaired(id)) {
+            return FloatClasses::all();
+        }
         let excluded =
             |set: &AttrSet| FloatClasses::from_bits_truncate(set.int(AttrKind::NoFpClass).unwrap_or(0) as u16);
         let excluded = match self[id].op {

@@ -28,6 +28,9 @@ impl Editor<'_> {
     }
 
     pub(super) fn narrowed(&self, value: Value, known: Known, condition: Value, truth: bool, depth: u32) -> Known {
+        if value.is_constant() {
+            return known;
+        }
         if value == condition {
             return Known::constant(1, truth.into());
         }
@@ -186,7 +189,7 @@ impl Editor<'_> {
                 budget -= 1;
                 match self[user].op {
                     Op::CondBr | Op::Call(_) if self[id].ty == Type::I1 => {
-                        if let Some(truth) = self.truth_after(user, at, dominators) {
+                        if let Some(truth) = self.truth_after(id, user, at, dominators) {
                             visit(id.into(), truth);
                         }
                     }
@@ -210,8 +213,8 @@ impl Editor<'_> {
         }
     }
 
-    /// The truth that the condition of a branch or an assumption has whenever `at` runs.
-    fn truth_after(&self, guard: InstId, at: InstId, dominators: Dominators) -> Option<bool> {
+    /// The truth that a condition has whenever `at` runs, if `guard` is a branch on it or an assumption of it.
+    fn truth_after(&self, condition: InstId, guard: InstId, at: InstId, dominators: Dominators) -> Option<bool> {
         let (source, block) = (self.block(guard), self.block(at));
         if let Some(branch) = self.as_branch(guard) {
             if source == block {
@@ -222,7 +225,7 @@ impl Editor<'_> {
             };
             return [true, false].into_iter().find(|&truth| leads(branch.target(truth)));
         }
-        if self.intrinsic(guard) != Some(Intrinsic::Assume) {
+        if self.intrinsic(guard) != Some(Intrinsic::Assume) || self.arg(guard, 0) != condition.into() {
             return None;
         }
         let mut earlier = std::iter::successors(self.prev(at), |&id| self.prev(id)).take(4 * MAX_SCAN);

@@ -21,13 +21,19 @@ impl<'m> Combiner<'_, 'm> {
         Some(self.trace.as_mut()?.instruction(self.module, self.ed, id))
     }
 
-    /// `first_new` is the index of the first instruction that the fold built.
+    /// `first_new` is the index of the first instruction that the fold built, and `logged` the length of the log before it.
     #[cold]
-    pub(super) fn explain(&mut self, visited: InstId, before: &str, fold: Fold, first_new: usize) {
+    pub(super) fn explain(&mut self, visited: InstId, before: &str, fold: Fold, first_new: usize, logged: usize) {
         let Some(trace) = &mut self.trace else { return };
         let (module, ed) = (self.module, &*self.ed);
         let mut changed: Vec<InstId> = (first_new..ed.inst_capacity()).map(InstId::new).collect();
         if fold.value == visited.into() {
+            // If it looks the same, the change is among its operands.
+            if changed.is_empty() && !ed.is_erased(visited) && trace.instruction(module, ed, visited) == before {
+                let is_operand =
+                    |&id: &InstId| id != visited && !ed.is_erased(id) && !ed.operands(id).contains(&fold.value);
+                changed.extend(ed.touched().iter().skip(logged).copied().filter(is_operand));
+            }
             changed.push(visited);
         }
         let mut after: Vec<String> =

@@ -281,15 +281,15 @@ impl Combiner<'_, '_> {
     fn attempt(&mut self, id: InstId, find: impl FnOnce(&mut Self, InstId) -> Option<Fold>) -> bool {
         self.at = id;
         let first_new = self.ed.inst_capacity();
-        let before = self.spell(id);
+        let before = self.spell(id).map(|text| (text, self.ed.touched().len()));
         let Some(fold) = find(self, id) else {
             debug_assert_eq!(first_new, self.ed.inst_capacity(), "a fold that does not apply builds nothing");
             return false;
         };
         self.commit(id, fold, first_new);
         self.firings.note(fold.author);
-        if let Some(before) = before {
-            self.explain(id, &before, fold, first_new);
+        if let Some((before, logged)) = before {
+            self.explain(id, &before, fold, first_new, logged);
         }
         true
     }

@@ -211,6 +211,8 @@ fn may_choose(ed: &Editor<'_>, id: InstId, position: usize, values: &[Value]) ->
         |&value: &Value| ed.ty(value) == ty && !matches!(ed.def(object_of(ed, value)), Some((_, Op::Alloca(..))));
     let is_open = match ed[id].op {
         Op::Store(_) => position == Store::VALUE,
+        // What has to be inlined may need its argument to be a constant.
+        _ if ed.call_has(id, AttrSlot::Function, AttrKind::AlwaysInline) => false,
         _ => position != Call::CALLEE && ed.intrinsic(id).is_none(),
     };
     is_open && (ty.is_scalar() || ty.is_vector()) && values.iter().all(is_plain)

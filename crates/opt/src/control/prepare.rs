@@ -50,8 +50,11 @@ impl PrepareForSelection {
 fn split_branch(ed: &mut Editor<'_>, id: InstId) -> Option<InstId> {
     let branch @ Branch { condition, if_true, if_false } = ed.as_branch(id)?;
     // The second half is needed only if the first has this truth.
-    let (goes_on, [first_half, second_half]) =
-        [true, false].into_iter().find_map(|truth| Some((truth, ed.conjuncts(condition, truth)?)))?;
+    let (goes_on, [first_half, second_half]) = ed.as_conjunction(condition)?;
+    // A half may be `undef` where the whole is not. To the back end that is any value, but no pass must see it.
+    if first_half.is_constant() || second_half.is_constant() {
+        return None;
+    }
     let is_test = |half| matches!(ed.def(half), Some((_, Op::ICmp(_) | Op::FCmp(_) | Op::And | Op::Or | Op::Select)));
     let is_plain = ed.notes.attachment(id, MdKind::UNPREDICTABLE).is_none() && if_true != if_false;
     let (block, joined) = (ed.block(id), condition.as_local()?);

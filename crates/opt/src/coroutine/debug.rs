@@ -89,9 +89,9 @@ pub fn describe_resumed(ed: &mut Editor<'_>, frame: &Frame, top: InstId) {
 /// Makes a copy of the ramp's code that of the function `id`, which gets a subprogram, scopes and variables of its own.
 pub fn move_to_own_subprogram(module: &Module, f: &mut Function, id: GlobalId) {
     let metadata = &module.metadata;
-    let attachments = std::mem::take(&mut f.notes.function_attachments);
-    let attached = attachments.iter().chain(&module.global(f.id).attachments).find(|found| found.0 == MdKind::DBG);
-    let Some((old, node)) = attached.and_then(|&(_, old)| Some((old, metadata.node(old)?))) else { return };
+    let attached = f.own_attachment(module, MdKind::DBG);
+    f.notes.function_attachments.clear();
+    let Some((old, node)) = attached.and_then(|old| Some((old, metadata.node(old)?))) else { return };
     let new = metadata.reserve();
     let mut scopes = Scopes { module, copies: FxHashMap::from_iter([(old, new)]) };
     let retained = node.field(Key::retainedNodes).id().and_then(|list| metadata.node(list)).map(|list| {

@@ -20,7 +20,9 @@ mod step;
 mod suspend;
 
 use ir::attribute::{AttrList, AttrSlot};
-use ir::{AttrKind, Attribute, Builder, CallConv, FunctionHeader, InstId, Intrinsic, Op, OpClass, Type, Value};
+use ir::{
+    AttrKind, Attribute, Builder, CallConv, Function, FunctionHeader, InstId, Intrinsic, Op, OpClass, Type, Value,
+};
 
 pub use self::fault::fault;
 use self::frame::Frame;
@@ -30,6 +32,7 @@ pub use self::step::{is_intrinsic, is_on_handle, suspends_by_intrinsic};
 use self::suspend::Coroutine;
 use crate::control::taken_target;
 use crate::memory::is_marker;
+use crate::worker::Session;
 use crate::{Editor, Use};
 
 /// The convention of the two functions that a frame points to. Other modules call them, so it has to be LLVM's.
@@ -64,6 +67,36 @@ impl Split {
 
 pub fn is_unsplit(ed: &Editor<'_>) -> bool {
     ed.module.attrs.function(ed.own_attrs()).has(AttrKind::PresplitCoroutine)
+}
+
+/// Lets `shrink` work on a function before it is split, and tells whether its work stands.
+///
+/// A coroutine that an exception has left is destroyed by the code that follows its final suspension. So that code has to
+/// stay, even if inlining shows that the coroutine never gets there.
+pub fn shrink_before_split<'m, 'w>(session: &mut Session<'m, 'w>, shrink: impl FnOnce(&mut Session<'m, 'w>)) -> bool {
+    if !is_unsplit(&session.ed) || !reaches_final_suspension(&mut session.ed) {
+        shrink(session);
+        return true;
+    }
+    session.ed.settle();
+    let original = Function::clone(&session.ed);
+    shrink(session);
+    let ed = &mut session.ed;
+    let unwinds =
+        Step::all(ed.module, ed).into_iter().any(|(id, step)| step == Step::End && step::is_unwinding(ed, id));
+    if !unwinds || reaches_final_suspension(ed) {
+        return true;
+    }
+    ed.change_directly(|f| *f = original);
+    ed.for_each_inst(|ed, id| ed.touch(id));
+    false
+}
+
+fn reaches_final_suspension(ed: &mut Editor<'_>) -> bool {
+    let cfg = ed.cfg();
+    Step::all(ed.module, ed).into_iter().any(|(id, step)| {
+        step == Step::Suspend && ed.arg(id, step::IS_FINAL) == Value::TRUE && cfg.is_reachable(ed.block(id))
+    })
 }
 
 fn split(ed: &mut Editor<'_>, coroutine: &Coroutine) {
@@ -105,7 +138,8 @@ fn header(ed: &Editor<'_>, frame: &Frame) -> FunctionHeader {
     ];
     let (function, params) = (table.add_set(own), vec![table.add_set(parameter.into_iter().collect())]);
     let attrs = table.add_list(AttrList { function, params, ..Default::default() });
-    FunctionHeader { conv: CONVENTION, attrs, personality: ed.personality(), ..FunctionHeader::default() }
+    let gc = ed.module.global(ed.id).as_function().and_then(|header| header.gc.clone());
+    FunctionHeader { conv: CONVENTION, attrs, personality: ed.personality(), gc, ..FunctionHeader::default() }
 }
 
 /// What is defined before there is a frame is stored at `start`, as soon as there is one.

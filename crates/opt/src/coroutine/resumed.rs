@@ -60,7 +60,7 @@ impl<'m> Resumed<'m> {
                 Step::Begin => ed.replace(id, frame_parameter()),
                 Step::IsInRamp => settle(ed, id, Value::FALSE),
                 Step::End if let Some(pad) = ed.enclosing_pad(id) => leave_at(ed, id, Op::CleanupRet, &[pad.into()]),
-                Step::End if ed.arg(id, step::IS_UNWINDING) == Value::TRUE => settle(ed, id, Value::TRUE),
+                Step::End if step::is_unwinding(ed, id) => settle(ed, id, Value::TRUE),
                 Step::End => leave_at(ed, id, Op::Ret, &[]),
                 _ => {}
             }

@@ -7,7 +7,7 @@ use ir::{Align, AttrKind, BlockId, Id, InstId, Intrinsic, MdKind, Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::resumed::Resumed;
-use super::step::Step;
+use super::step::{self, Step};
 use super::suspend::Coroutine;
 use crate::Editor;
 use crate::memory::is_marker;
@@ -72,7 +72,7 @@ fn extent(ed: &Editor<'_>, slot: InstId) -> (u64, Align) {
 }
 
 fn blocks_after_end(ed: &Editor<'_>, coroutine: &Coroutine) -> FxHashSet<BlockId> {
-    let ends = coroutine.steps.iter().filter(|&&(_, step)| step == Step::End);
+    let ends = coroutine.steps.iter().filter(|&&(id, step)| step == Step::End && !step::is_unwinding(ed, id));
     let mut pending = Vec::from_iter(ends.flat_map(|&(end, _)| ed.successors(ed.block(end))));
     let mut blocks = FxHashSet::default();
     while let Some(block) = pending.pop() {

@@ -1,6 +1,6 @@
 //! The `llvm.coro` intrinsics that are understood. The verifier does not know them, so each call is checked here.
 
-use ir::{Function, GlobalId, InstId, Intrinsic, Module, Op, Type};
+use ir::{Function, GlobalId, InstId, Intrinsic, Module, Op, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -34,7 +34,7 @@ pub const PROMISE: usize = 1;
 pub const MEMORY: usize = 1;
 pub const SAVE: usize = 0;
 pub const IS_FINAL: usize = 1;
-pub const IS_UNWINDING: usize = 1;
+const IS_UNWINDING: usize = 1;
 pub const AWAITER: usize = 2;
 
 // The results of `Suspend`.
@@ -91,7 +91,7 @@ impl Step {
         let (call, may_unwind) =
             (f.as_call(id)?, matches!(step, Self::Await | Self::AwaitHandle | Self::Resume | Self::Destroy));
         let is_call = matches!(f[id].op, Op::Call(_)) || (may_unwind && matches!(f[id].op, Op::Invoke(_)));
-        let suits = |(wanted, &arg): (char, &ir::Value)| {
+        let suits = |(wanted, &arg): (char, &Value)| {
             wanted.to_ascii_lowercase() == letter(f.type_of(module, arg))
                 && (wanted.is_ascii_lowercase() || module.as_u64(arg).is_some())
         };
@@ -114,6 +114,11 @@ impl Step {
     pub fn is_on_handle(self) -> bool {
         matches!(self, Self::Resume | Self::Destroy | Self::Done | Self::Promise | Self::Noop)
     }
+}
+
+/// Whether an exception leaves the coroutine at an `End`.
+pub fn is_unwinding(f: &Function, end: InstId) -> bool {
+    f.args(end)[IS_UNWINDING] == Value::TRUE
 }
 
 pub fn is_intrinsic(module: &Module, id: GlobalId) -> bool {

@@ -11,7 +11,11 @@ use super::fault::{fixed_slots, promise_of};
 use super::step::{self, Step};
 use super::{erase_unreachable, frame, handle, slots};
 use crate::Editor;
+use crate::control::taken_target;
 use crate::memory::{Promote, is_marker, may_promote, promotable_type};
+
+/// How far the way from a suspension to the end of the coroutine is followed.
+const MAX_IDLE_STEPS: usize = 256;
 
 pub struct Coroutine {
     pub begin: InstId,
@@ -170,24 +174,30 @@ fn number_suspensions(
 
     let mut transfers = rustc_hash::FxHashSet::default();
     for &(id, step) in steps {
-        match step {
-            Step::Await | Step::AwaitHandle => transfers.extend(call_awaiter(ed, id, step)),
-            Step::Resume => _ = transfers.insert(id),
-            _ => {}
+        if matches!(step, Step::Await | Step::AwaitHandle) {
+            transfers.extend(call_awaiter(ed, id, step));
         }
     }
     let mut suspensions = Vec::new();
     for id in of_kind(Step::Suspend) {
         let is_final = ed.arg(id, step::IS_FINAL) == Value::TRUE;
         let save = ed.arg(id, step::SAVE).as_local();
-        let transfer = save.and(last_effect_before(ed, id)).filter(|call| transfers.contains(call));
+        let is_transfer = |&call: &InstId| {
+            transfers.contains(&call)
+                || (Step::of(ed.module, ed, call) == Some(Step::Resume) && only_ends_after(ed, id))
+        };
+        let transfer = save.and(last_effect_before(ed, id)).filter(is_transfer);
+        // Nothing runs after it, so whatever is computed in between goes first.
+        if let Some(call) = transfer {
+            ed.move_before(call, id);
+        }
         stop_at(ed, save.unwrap_or(id), Some(suspensions.len()), is_final);
         suspensions.push(Suspension { id, is_final, transfer });
     }
     // A coroutine that an exception has left is destroyed as if it stood at its final suspension.
     let (last, dominators) = (suspensions.iter().position(|suspension| suspension.is_final), ed.dominators());
     for end in of_kind(Step::End) {
-        if ed.arg(end, step::IS_UNWINDING) == Value::TRUE && dominators.dominates(started, ed.block(end)) {
+        if step::is_unwinding(ed, end) && dominators.dominates(started, ed.block(end)) {
             stop_at(ed, end, last, true);
         }
     }
@@ -217,11 +227,30 @@ fn call_awaiter(ed: &mut Editor<'_>, id: InstId, step: Step) -> Option<InstId> {
 fn last_effect_before(ed: &Editor<'_>, mut id: InstId) -> Option<InstId> {
     loop {
         id = ed.prev(id).or_else(|| Some(ed.terminator(ed.only_predecessor(ed.block(id))?)))?;
-        let is_hint = ed.intrinsic(id).is_some_and(|intrinsic| intrinsic.effects() == Effects::Hint);
-        match ed[id].op {
-            Op::Call(_) if !is_hint => return Some(id),
-            op if is_hint || op == Op::Br || op.is_pure() => {}
-            _ => return None,
+        if !is_idle(ed, id) {
+            return matches!(ed[id].op, Op::Call(_)).then_some(id);
         }
     }
+}
+
+/// Whether nothing but its end follows when the coroutine is suspended here.
+fn only_ends_after(ed: &Editor<'_>, suspension: InstId) -> bool {
+    let suspended = ed.module.int(Type::I8, step::SUSPENDED);
+    let onward = |&id: &InstId| match ed[id].op {
+        Op::Br => ed.first(ed.as_jump(id)?),
+        Op::Switch => ed.first(taken_target(ed.module, ed, id, suspended)?),
+        _ => ed.next(id),
+    };
+    let is_passed = |id: InstId| match ed[id].op {
+        Op::Switch => ed.tested_value(id) == Some(suspension.into()),
+        op => op == Op::Phi || is_idle(ed, id),
+    };
+    let first_effect =
+        std::iter::successors(ed.next(suspension), onward).take(MAX_IDLE_STEPS).find(|&id| !is_passed(id));
+    first_effect.is_some_and(|id| Step::of(ed.module, ed, id) == Some(Step::End) && !step::is_unwinding(ed, id))
+}
+
+fn is_idle(ed: &Editor<'_>, id: InstId) -> bool {
+    let is_hint = ed.intrinsic(id).is_some_and(|intrinsic| intrinsic.effects() == Effects::Hint);
+    is_hint || ed[id].op == Op::Br || ed[id].op.is_pure()
 }

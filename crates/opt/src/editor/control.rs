@@ -403,8 +403,18 @@ impl Editor<'_> {
     }
 
     /// Moves `first` and all that follow it to a new block. The old block is left without a terminator.
-    pub fn split_before(&mut self, first: InstId) -> BlockId {
+    ///
+    /// Static slots stay in the entry. In any other block, `stackrestore` would release them.
+    pub fn split_before(&mut self, mut first: InstId) -> BlockId {
         let (block, rest) = (self.block(first), self.add_block());
+        if block == self.f.entry() {
+            let tail = std::iter::successors(Some(first), |&id| self.f.next(id));
+            let slots = Vec::from_iter(tail.clone().filter(|&id| self.is_static_alloca(id)));
+            first = { tail }.find(|&id| !self.is_static_alloca(id)).expect("more than slots is split off");
+            for slot in slots {
+                self.move_to_top(slot);
+            }
+        }
         self.move_tail(first, rest);
         self.rename_source(block, rest);
         rest

@@ -25,6 +25,7 @@ impl Editor<'_> {
             Global::new(name.into(), signature, GlobalKind::Function(FunctionHeader { has_body: true, ..header }));
         // It has a symbol, so that a profiler or a backtrace can name it.
         global.linkage = Linkage::Internal;
+        global.section.clone_from(&module.global(self.f.id).section);
         global.address_space = module.types.data_layout().program_space;
         let params = &module.types.as_function(signature).expect("a signature is a function type").params;
         let mut f = Function::default();

@@ -179,12 +179,9 @@ impl Editor<'_> {
         self.intrinsic(id) == Some(Intrinsic::Stackrestore)
     }
 
-    /// Whether an `alloca` is part of the frame, and so lasts until the function returns.
-    #[inline]
-    pub fn is_static_alloca(&self, id: InstId) -> bool {
-        matches!(self.f[id].op, Op::Alloca(_, _, kind) if !kind.inalloca)
-            && self.f.block_of(id) == Some(self.f.entry())
-            && self.f.operand(id, 0).as_small_int().is_some()
+    /// Whether an instruction only tells the optimiser something, and so may go with the code that it speaks of.
+    pub fn only_informs(&self, id: InstId) -> bool {
+        matches!(self.intrinsic(id), Some(Intrinsic::Assume | Intrinsic::NoaliasScopeDecl))
     }
 
     /// Whether an access or a call through a pointer is undefined behaviour.

@@ -3,7 +3,8 @@
 use ir::attribute::AttrSlot;
 use ir::metadata::Key;
 use ir::{
-    AttrKind, Attribute, Builder, Cursor, DebugLoc, Function, GlobalKind, InstId, Intrinsic, MdKind, Module, Op, Type,
+    AttrKind, Attribute, Builder, Cursor, DebugLoc, Function, GlobalKind, InstId, Intrinsic, Linkage, MdKind, Module,
+    Op, Type,
 };
 use target::Architecture;
 
@@ -49,7 +50,8 @@ impl Hooks {
     pub fn call(&self, module: &Module, f: &mut Function) {
         let Some(header) = module.global(f.id).as_function() else { return };
         let attrs = module.attrs.function(header.attrs);
-        if attrs.has(AttrKind::Naked) {
+        // A hook is given the function's address, and a copy that is there to be inlined may have none.
+        if attrs.has(AttrKind::Naked) || module.global(f.id).linkage == Linkage::AvailableExternally {
             return;
         }
         let opening = opening_location(module, f);
@@ -83,10 +85,9 @@ pub fn forget_early_hooks(module: &mut Module) {
 }
 
 fn opening_location(module: &Module, f: &Function) -> Option<DebugLoc> {
-    let mut attachments = f.notes.function_attachments.iter().chain(&module.global(f.id).attachments);
-    let &(_, scope) = attachments.find(|attachment| attachment.0 == MdKind::DBG)?;
+    let scope = f.own_attachment(module, MdKind::DBG)?;
     let line = module.metadata.node(scope)?.field(Key::scopeLine).int().unwrap_or(0) as u32;
-    Some(DebugLoc { line, column: 0, is_implicit: false, atom_rank: 0, atom_group: 0, scope, inlined_at: None })
+    Some(DebugLoc::at(scope, line))
 }
 
 fn call_hook(module: &Module, f: &mut Function, hook: &[u8], next: InstId, location: Option<DebugLoc>) {

@@ -14,8 +14,8 @@
 
 use ir::view::Phi;
 use ir::{
-    Align, AllocaKind, AttrKind, BlockId, Builder, Collector, Constant, Cursor, Flags, Function, Global, GlobalId,
-    GlobalKind, InstId, Linkage, MdKind, Module, Op, TailKind, Type, Value, Variable,
+    Align, AllocaKind, AttrKind, BlockId, Builder, Collector, Cursor, Flags, Function, Global, GlobalId, GlobalKind,
+    InstId, Linkage, MdKind, Module, Op, TailKind, Type, Value, Variable,
 };
 use rustc_hash::FxHashSet;
 
@@ -220,10 +220,7 @@ fn catch_all_exceptions(module: &Module, f: &mut Function) {
 }
 
 fn may_unwind(module: &Module, f: &Function, id: InstId) -> bool {
-    let (Op::Call(_), Some(call)) = (f[id].op, f.as_call(id)) else { return false };
-    let is_assembly = matches!(module.constant(call.callee), Some(Constant::InlineAsm(_)));
-    let is_safe = f.call_attrs(module, id).iter().any(|&list| module.attrs.function(list).has(AttrKind::NoUnwind));
-    !is_safe && !is_assembly && f.intrinsic(module, id).is_none() && call.site.tail != TailKind::MustTail
+    f.may_unwind_to_handler(module, id) && !f.must_precede_return(module, id)
 }
 
 fn add_cleanup(module: &Module, f: &mut Function) -> BlockId {

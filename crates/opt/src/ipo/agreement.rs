@@ -19,6 +19,8 @@ pub struct Agreement {
     to_code: Consent,
     /// To a callee that has something on the stack.
     to_frame: Consent,
+    /// To a callee that may compute with floats.
+    to_floats: Consent,
     /// The most bytes of a vector that the two pass to a call in the same way.
     vector_bytes: u64,
     /// The callee's calls must go on meaning nothing but calls.
@@ -36,6 +38,7 @@ impl Agreement {
         let mut agreement = Self {
             to_code: Consent::Always,
             to_frame: Consent::Always,
+            to_floats: Consent::Always,
             vector_bytes: u64::MAX,
             marks_calls: false,
             weakens_caller: false,
@@ -46,6 +49,7 @@ impl Agreement {
             match Inlining::of(attribute) {
                 Inlining::Own | Inlining::Shared | Inlining::Compared | Inlining::Barrier => {}
                 Inlining::Equal | Inlining::Needed => agreement.limit(Consent::Never),
+                Inlining::EqualForFloats => agreement.to_floats = Consent::Never,
                 Inlining::NeededByFrame => agreement.to_frame = Consent::Never,
                 Inlining::Wanted | Inlining::Alike => agreement.limit(Consent::IfRequired),
                 Inlining::KeptByCalls => {
@@ -57,6 +61,7 @@ impl Agreement {
         for attribute in unmatched(caller, callee) {
             match Inlining::of(attribute) {
                 Inlining::Equal => agreement.limit(Consent::Never),
+                Inlining::EqualForFloats => agreement.to_floats = Consent::Never,
                 Inlining::Alike => agreement.limit(Consent::IfRequired),
                 _ => agreement.weakens_caller |= is_lost(attribute, callee),
             }
@@ -70,7 +75,13 @@ impl Agreement {
     }
 
     pub fn allows(self, callee: &Summary, is_required: bool) -> bool {
-        let consent = if callee.has_frame() { self.to_code.min(self.to_frame) } else { self.to_code };
+        let mut consent = self.to_code;
+        if callee.has_frame() {
+            consent = consent.min(self.to_frame);
+        }
+        if !callee.is_free_of_floats {
+            consent = consent.min(self.to_floats);
+        }
         let needed = if is_required { Consent::IfRequired } else { Consent::Always };
         consent >= needed && callee.widest_passed <= self.vector_bytes
     }

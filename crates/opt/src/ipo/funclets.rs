@@ -3,7 +3,7 @@
 //! The copy is nested in the funclet that holds the call, and what would unwind to its caller goes to the call's pad. All
 //! the ways to unwind out of one funclet have to agree.
 
-use ir::{BlockId, Bundle, Flags, InstId, Op, Value};
+use ir::{BlockId, Bundle, Flags, InstId, Op, TailKind, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -42,7 +42,7 @@ pub fn nest(ed: &mut Editor<'_>, call: InstId, copies: &[InstId]) -> Vec<InstId>
     let mut escaping = Vec::new();
     for &id in copies {
         let unwinds = match ed[id].op {
-            Op::Call(_) => ed.may_unwind(id),
+            Op::Call(_) => ed.may_unwind_to_handler(ed.module, id),
             Op::CatchSwitch(has_target) => !has_target,
             op => op == Op::CleanupRet && ed.unwind_target(id).is_none(),
         };
@@ -99,6 +99,9 @@ pub fn unwind_to(ed: &mut Editor<'_>, id: InstId, pad: BlockId, arriving: &[Valu
         (Op::Call(site), Some(next)) => {
             let normal = ed.split_before(next);
             ed.set_op(id, Op::Invoke(site));
+            if ed.call_site(site).tail != TailKind::None {
+                ed.edit_call_site(id, |site| site.tail = TailKind::None);
+            }
             ed.push_operands(id, &[normal.into()]);
         }
         (Op::CatchSwitch(_), _) => ed.set_op(id, Op::CatchSwitch(true)),

@@ -7,7 +7,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use ir::{Function, GlobalId, GlobalKind, Id, IdVec, InstId, MdKind, Module, UnnamedAddr, Value};
+use ir::{DebugLoc, Function, GlobalId, GlobalKind, Id, IdVec, InstId, MdKind, Module, UnnamedAddr, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -41,8 +41,7 @@ pub fn merge_functions(program: &mut Program<'_>) {
         let module = &*program.module;
         let Some(Body { f, summary: Some(summary) }) = program.body(id) else { continue };
         // Callers check the type that such a function says it has.
-        let mut attachments = f.notes.function_attachments.iter().chain(&module.global(id).attachments);
-        if !is_mergeable(module, id, summary) || attachments.any(|&(kind, _)| kind == MdKind::FUNC_SANITIZE) {
+        if !is_mergeable(module, id, summary) || f.own_attachment(module, MdKind::FUNC_SANITIZE).is_some() {
             continue;
         }
         let rivals = kept.entry(hash(module, f, summary, &replacements)).or_default();
@@ -68,7 +67,7 @@ pub fn merge_functions(program: &mut Program<'_>) {
         global.attachments.clear();
     }
     for body in program.bodies.iter_mut().flatten() {
-        redirect_calls(body, &replacements);
+        redirect_calls(program.module, body, &replacements);
     }
     program.module.retain_globals(|id, _| replacements[id].is_none() || is_mentioned[id]);
 }
@@ -129,7 +128,7 @@ fn promises(f: &Function, id: InstId) -> impl Iterator<Item = (MdKind, ir::MdId)
     f.notes.attachments(id).filter(|&(kind, _)| kind != MdKind::LOOP)
 }
 
-fn redirect_calls(Body { f, summary }: &mut Body, replacements: &Replacements) {
+fn redirect_calls(module: &Module, Body { f, summary }: &mut Body, replacements: &Replacements) {
     let Some(summary) = summary else { return };
     if summary.calls.iter().all(|&callee| replacements[callee].is_none()) {
         return;
@@ -140,6 +139,10 @@ fn redirect_calls(Body { f, summary }: &mut Body, replacements: &Replacements) {
     for id in (0..f.inst_capacity()).map(InstId::new) {
         if let Some(twin) = f.callee(id).and_then(|callee| replacements[callee]) {
             f.operands_mut(id)[ir::view::Call::CALLEE] = twin.into();
+            // The twin may have debug info where the other had none, and then a call of it needs a location.
+            if f.notes.debug_loc(id).is_none() {
+                f.notes.set_debug_loc(id, f.own_attachment(module, MdKind::DBG).map(|scope| DebugLoc::at(scope, 0)));
+            }
         }
     }
 }

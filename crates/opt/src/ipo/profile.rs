@@ -82,8 +82,7 @@ fn named<'m>(module: &'m Module, id: MdId, name: &str) -> Option<&'m Node> {
 }
 
 fn entry_count(ed: &Editor<'_>) -> Option<u64> {
-    let mut attachments = ed.notes.function_attachments.iter().chain(&ed.module.global(ed.id).attachments);
-    let &(_, node) = attachments.find(|&&(kind, _)| kind == MdKind::PROF)?;
+    let node = ed.own_attachment(ed.module, MdKind::PROF)?;
     number(ed.module, named(ed.module, node, "function_entry_count")?, 1)
 }
 

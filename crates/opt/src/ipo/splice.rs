@@ -111,9 +111,6 @@ impl Splicer {
         // The call moves to a block of its own, where it keeps its edges until the body has taken them over.
         let head = ed.block(call);
         let is_straight = handler.is_none() && is_one_block(callee);
-        if !is_straight && head == ed.entry() {
-            keep_slots_in_entry(ed, call);
-        }
         let rest = if is_straight { head } else { ed.split_before(call) };
         self.starts[callee.entry()] = Some(head);
         for &block in &callee.block_order {
@@ -164,6 +161,7 @@ impl Splicer {
             if let Some(ty) = sets.iter().find_map(|set| set.ty(AttrKind::ByVal)) {
                 let promised = sets[1].int(AttrKind::Align).and_then(ir::Align::from_bytes).unwrap_or_default();
                 let copy = ed.new_slot(ty, types.align_of(ty).max(promised).max(argument_align(ed, call, index)));
+                ed.set_type(copy, callee[param].ty);
                 let len = ed.module.int(ed.offset_type(argument), types.size_of(ty) as i64);
                 if !self.spares_markers {
                     ed.new_marker(call, Intrinsic::LifetimeStart, copy);
@@ -313,7 +311,7 @@ impl Splicer {
         match ed[new].op {
             Op::Call(_) if ed.intrinsic(new) == Some(Intrinsic::NoaliasScopeDecl) => {}
             Op::Call(_) | Op::Invoke(_) => {
-                if self.has_funclets || (matches!(ed[new].op, Op::Call(_)) && unwinds && ed.may_unwind(new)) {
+                if self.has_funclets || (unwinds && ed.may_unwind_to_handler(ed.module, new)) {
                     self.unwinding.push(new);
                 }
                 let is_known = |value: Value| ed.def(value).is_none_or(|(_, op)| matches!(op, Op::Alloca(..)));
@@ -330,7 +328,7 @@ impl Splicer {
 
     /// Moves a fixed stack slot to the caller's entry. One with no lifetime markers gets some, around the body.
     fn hoist_slot(&mut self, ed: &mut Editor<'_>, callee: &Function, original: InstId, slot: InstId) {
-        if callee.block_of(original) != Some(callee.entry()) || callee.operand(original, 0).as_small_int().is_none() {
+        if !callee.is_static_alloca(original) {
             return;
         }
         if !self.spares_markers {
@@ -390,14 +388,19 @@ impl Splicer {
         let body = ed.split_before(first);
         let jump = ed.append_jump(pad, body);
         ed.copy_location(landing, jump);
+        let mut phis = SmallVec::<[_; 4]>::new();
         for (position, id) in ed.insts(pad).take_while(|&id| id != jump).enumerate().collect::<SmallVec<[_; 4]>>() {
             let phi = ed.insert_phi(body, ed[id].ty, &[]);
-            ed.replace_uses(id, phi.into());
-            ed.push_operands(phi, &[id.into(), pad.into()]);
             for &resume in &resumes {
                 let value = arriving.get(position).copied().unwrap_or(ed.operand(resume, 0));
                 ed.push_operands(phi, &[value, ed.block(resume).into()]);
             }
+            phis.push((id, phi));
+        }
+        // In a loop, what arrives may be one of these itself.
+        for (id, phi) in phis {
+            ed.replace_uses(id, phi.into());
+            ed.push_operands(phi, &[id.into(), pad.into()]);
         }
         for resume in resumes {
             ed.rewrite(resume, Op::Br, Flags::empty(), &[body.into()]);
@@ -417,17 +420,6 @@ impl Splicer {
                 record.location = self.locations.nested(ed, Some(record.location), false);
                 ed.notes_mut().debug_records.entry(new).or_default().push(record);
             }
-        }
-    }
-}
-
-/// Moves the static slots that follow a call before it. In any block but the entry, `stackrestore` would release them.
-fn keep_slots_in_entry(ed: &mut Editor<'_>, call: InstId) {
-    let mut next = ed.next(call);
-    while let Some(id) = next {
-        next = ed.next(id);
-        if ed.is_static_alloca(id) {
-            ed.move_to_top(id);
         }
     }
 }

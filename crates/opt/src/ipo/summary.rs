@@ -2,7 +2,7 @@
 
 use ir::attribute::AttrSlot;
 use ir::flow::Cfg;
-use ir::{AttrKind, Function, GlobalId, Id, InstId, Op, TailKind, Type, Value};
+use ir::{AttrKind, Function, GlobalId, Id, InstId, Linkage, Op, TailKind, Type, Value};
 
 use super::noalias::Promises;
 use crate::memory::{Usage, object_size};
@@ -47,6 +47,8 @@ pub struct Summary {
     pub moves_stack_pointer: bool,
     /// The bytes of the widest vector that it passes or gets back. How that is done depends on the processor's features.
     pub widest_passed: u64,
+    /// This is only looked into if the function may have no definition to call, and so has to be inlined.
+    pub is_free_of_floats: bool,
     pub has_cycle: bool,
     /// Which blocks are in loops. It is empty if none is.
     pub repetitions: Vec<Repetition>,
@@ -75,6 +77,9 @@ impl Summary {
         }
         if summary.has_cycle {
             find_repetitions(&cfg, &mut summary.repetitions);
+        }
+        if ed.module.global(ed.id).linkage == Linkage::AvailableExternally {
+            summary.is_free_of_floats = !ed.all_insts().any(|id| has_floats(ed, id));
         }
         let mut results = Vec::new();
         for &block in &ed.block_order {
@@ -166,6 +171,11 @@ impl Summary {
 #[inline]
 pub fn may_name_global(value: Value) -> bool {
     value.is_constant() && value.as_small_int().is_none()
+}
+
+fn has_floats(ed: &Editor<'_>, id: InstId) -> bool {
+    let inputs = ed.inputs(id).iter().filter(|input| input.as_block().is_none());
+    inputs.map(|&input| ed.ty(input)).chain([ed[id].ty]).any(|ty| ed.module.types.scalar(ty).is_float())
 }
 
 /// The most bytes that a vector in a value of this type may have.

@@ -3,7 +3,7 @@
 //!
 //! Needs the loops and the dominator tree, and keeps neither. Only innermost loops are visited, and it is linear.
 
-use ir::{AttrKind, Builder, InstId, Intrinsic, Op};
+use ir::{AttrKind, BlockId, Builder, InstId, Op};
 use smallvec::SmallVec;
 
 use super::model::{Count, Model, Sum, View};
@@ -42,11 +42,13 @@ impl Deletion {
 
 fn visit(ed: &mut Editor<'_>, this: Canonical<'_>, exit: Use) {
     let has_no_effect = |id: InstId| {
-        matches!(ed[id].op, Op::Br | Op::CondBr | Op::Switch)
-            || ed.is_removable(id)
-            || matches!(ed.intrinsic(id), Some(Intrinsic::Assume | Intrinsic::NoaliasScopeDecl))
+        matches!(ed[id].op, Op::Br | Op::CondBr | Op::Switch) || ed.is_removable(id) || ed.only_informs(id)
     };
-    let is_idle = this.insts(ed).all(has_no_effect) && this.has_no_inner_cycle(ed);
+    // A block that cannot be reached may lead into the middle of it.
+    let has_side_entry =
+        |&block: &BlockId| block != this.header && ed.predecessors(block).any(|source| !this.contains(source));
+    let is_idle =
+        this.insts(ed).all(has_no_effect) && this.has_no_inner_cycle(ed) && !this.blocks().iter().any(has_side_entry);
     let results: SmallVec<[_; 4]> = this.insts(ed).filter(|&id| this.is_used_after(ed, id)).collect();
     if results.len() > MAX_RESULTS || !(is_idle || results.iter().any(|&id| only_counts(ed, this, id))) {
         return;

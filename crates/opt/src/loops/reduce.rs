@@ -76,7 +76,7 @@ impl StrengthReduction {
         if addresses.is_empty() || addresses.len() > MAX_ADDRESSES {
             return;
         }
-        let movable_test = model.only_count().filter(|(test, count)| is_movable(ed, model, test, count));
+        let movable_test = model.only_count().filter(|(test, count)| may_test_another_counter(ed, model, test, count));
         let mut best: Option<(u32, _)> = None;
         for test in [None, movable_test].into_iter().take(1 + usize::from(movable_test.is_some())) {
             self.find_needed(ed, model, &addresses, test.map(|(test, _)| test));
@@ -246,7 +246,7 @@ fn work(ed: &Editor<'_>, this: Canonical<'_>, id: InstId) -> u32 {
 }
 
 /// Whether the loop's test can as well be of any other counter.
-fn is_movable(ed: &Editor<'_>, model: &Model<'_>, test: &Test, count: &Count) -> bool {
+fn may_test_another_counter(ed: &Editor<'_>, model: &Model<'_>, test: &Test, count: &Count) -> bool {
     let branch = test.exit.user;
     ed.block(branch) == model.this.latch
         && ed.tested_value(branch) == Some(test.condition)

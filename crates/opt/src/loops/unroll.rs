@@ -292,7 +292,9 @@ fn partial_times(ed: &Editor<'_>, this: Canonical<'_>, hints: Hints, size: u32) 
 /// constant, or a constant away from something.
 fn may_have_constant_count(ed: &Editor<'_>, this: Canonical<'_>) -> bool {
     let is_fixed_bound = |value: Value| match ed.def(value) {
-        Some((id, Op::Add | Op::Gep(_))) => this.is_invariant(ed, value) && ed.rhs(id).is_constant(),
+        Some((id, Op::Add | Op::Gep(_))) => {
+            this.is_invariant(ed, value) && ed.operands(id)[1..].iter().all(|step| step.is_constant())
+        }
         _ => value.is_constant() || matches!(ed.def(value), Some((_, Op::Alloca(..)))),
     };
     let has_fixed_bound = |exit: &Use| match ed.edge_condition(*exit).and_then(|(condition, _)| ed.def(condition)) {

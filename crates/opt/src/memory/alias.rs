@@ -116,7 +116,10 @@ impl Alias {
         if (a.base == b.base || a.object == b.object)
             && let Some(distance) = distance_between(ed, a.base, b.base)
         {
-            let distance = distance.wrapping_add(b.offset).wrapping_sub(a.offset);
+            let mut distance = distance.wrapping_add(b.offset).wrapping_sub(a.offset);
+            if a.is_bounded() && b.is_bounded() {
+                distance = super::address::wrapped_offset(ed, a.base, distance);
+            }
             return distance.unsigned_abs() < if distance < 0 { b.size } else { a.size };
         }
         let by_type = |own: &mut Self| match (a.tag, b.tag) {

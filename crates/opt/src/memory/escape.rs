@@ -36,7 +36,11 @@ impl Usage {
                         choices.push(user);
                         pending.push(user);
                     }
-                    Op::Load(_) if ed.is_unordered(user) => usage.read = true,
+                    Op::Load(access) if ed.is_unordered(user) => {
+                        usage.read = true;
+                        // A processor may have to swap a wide value with itself, so its memory cannot be read-only.
+                        usage.written |= access.is_atomic() && is_wider_than_pointer(ed, ed[user].ty);
+                    }
                     Op::Store(_) if index == Store::POINTER && ed.is_unordered(user) => usage.written = true,
                     Op::ICmp(_) => usage.compared = true,
                     Op::Call(_) | Op::Invoke(_) => {
@@ -94,4 +98,8 @@ impl Usage {
         self.written |= other.written;
         self.compared |= other.compared;
     }
+}
+
+fn is_wider_than_pointer(ed: &Editor<'_>, ty: ir::Type) -> bool {
+    ed.module.types.size_of(ty) > ed.module.types.size_of(ir::Type::PTR)
 }

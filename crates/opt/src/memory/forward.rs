@@ -378,7 +378,9 @@ impl Forwarder {
             }
             // What a load was replaced by has kept no more scopes than that load had, but may have more than this one.
             let has_other_scopes = || ed.notes.scopes(id).shared_with(self.scopes.own) != ed.notes.scopes(id);
-            if kind == Kind::Spent || (value.is_some() && has_other_scopes()) {
+            // Nor can it be told any longer to keep each byte's poison apart.
+            let is_coarser = || kind == Kind::Load && ed.is_bytewise(self.load()) && !ed.is_bytewise(id);
+            if kind == Kind::Spent || (value.is_some() && (has_other_scopes() || is_coarser())) {
                 continue;
             }
             if kind == Kind::Other {
@@ -396,7 +398,8 @@ impl Forwarder {
             {
                 let own = ed.ty(value.unwrap_or_else(|| ed.accessed_value(id)));
                 let is_plain = |ty| has_bits(ed, ty) && reshape::fills_its_bytes(ed, ty);
-                if (own == ty && location.size == wanted.size) || (is_plain(own) && is_plain(ty)) {
+                let spreads_poison = || kind == Kind::Load && super::has_finer_lanes(ed.module, ty, own);
+                if (own == ty && location.size == wanted.size) || (is_plain(own) && is_plain(ty) && !spreads_poison()) {
                     return Scan::Found(Source::Access { index, offset });
                 }
             }

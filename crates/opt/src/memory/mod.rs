@@ -94,3 +94,9 @@ pub fn argument_align(ed: &Editor<'_>, call: InstId, index: usize) -> ir::Align 
     let [site, _] = ed.call_attrs(call, ir::attribute::AttrSlot::Param(index));
     site.int(ir::AttrKind::Align).and_then(ir::Align::from_bytes).unwrap_or_default()
 }
+
+/// Whether a load of `ty` may have a defined lane where a load of `other` has none. One poison byte spoils its whole lane.
+pub fn has_finer_lanes(module: &ir::Module, ty: ir::Type, other: ir::Type) -> bool {
+    let lane_bits = |ty| module.types.scalar_bits(ty).unwrap_or(1);
+    !lane_bits(ty).is_multiple_of(lane_bits(other))
+}

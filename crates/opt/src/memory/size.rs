@@ -6,7 +6,7 @@ use ir::attribute::AttrSlot;
 use ir::fold::{GepStep, gep_steps};
 use ir::view::Select;
 use ir::{AttrKind, Builder, Id, InstId, IntPredicate, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::is_marker;
@@ -69,8 +69,10 @@ pub fn bytes_left(ed: &mut Editor<'_>, call: InstId) -> Value {
         return exact;
     }
     let query = Query::of(ed, call);
-    if query.may_compute && query.is_traceable(ed) {
-        return query.compute(ed, call);
+    if query.may_compute
+        && let Some(sources) = query.sources(ed)
+    {
+        return query.compute(ed, call, sources);
     }
     let bound = query.bytes_left(ed).map(|left| if query.wants_least { left.least } else { left.most });
     let unknown = ed.module.int(ed[call].ty, if query.wants_least { 0 } else { -1 });
@@ -305,6 +307,8 @@ struct Position {
 
 #[derive(Default)]
 struct Trace {
+    /// Of the pointers that have no position yet.
+    sources: FxHashMap<Value, Source>,
     positions: FxHashMap<Value, Position>,
     /// Each phi of pointers, with those of sizes and of offsets that still lack their entries.
     unfilled: Vec<(InstId, [InstId; 2])>,
@@ -312,32 +316,33 @@ struct Trace {
 
 /// Answers that are computed at run time.
 impl Query {
-    /// Whether every object that the pointer may point into has a size.
-    fn is_traceable(self, ed: &Editor<'_>) -> bool {
-        let (mut pending, mut seen) = (vec![self.pointer], FxHashSet::default());
+    /// Where each pointer on the way comes from, if every object that they may point into has a size.
+    fn sources(self, ed: &Editor<'_>) -> Option<FxHashMap<Value, Source>> {
+        let (mut pending, mut sources) = (vec![self.pointer], FxHashMap::default());
         while let Some(pointer) = pending.pop() {
-            if !seen.insert(pointer) {
+            if sources.contains_key(&pointer) {
                 continue;
             }
-            match self.source(ed, pointer) {
-                _ if seen.len() > MAX_VISITS => return false,
-                None => return false,
-                Some(Source::Object(..)) => {}
-                Some(Source::Step(id, element)) => {
+            let source = self.source(ed, pointer)?;
+            match source {
+                _ if sources.len() == MAX_VISITS => return None,
+                Source::Object(..) => {}
+                Source::Step(id, element) => {
                     if gep_steps(ed.module, element, ed.gep_indices(id)).any(|step| step == GepStep::Unknown) {
-                        return false;
+                        return None;
                     }
                     pending.push(ed.gep_base(id));
                 }
-                Some(Source::Choice(id)) => pending.extend(ed.arms(id)),
-                Some(Source::Same(pointer)) => pending.push(pointer),
+                Source::Choice(id) => pending.extend(ed.arms(id)),
+                Source::Same(pointer) => pending.push(pointer),
             }
+            sources.insert(pointer, source);
         }
-        true
+        Some(sources)
     }
 
-    fn compute(self, ed: &mut Editor<'_>, call: InstId) -> Value {
-        let mut trace = Trace::default();
+    fn compute(self, ed: &mut Editor<'_>, call: InstId, sources: FxHashMap<Value, Source>) -> Value {
+        let mut trace = Trace { sources, ..Trace::default() };
         let Position { size, offset } = self.position(ed, self.pointer, &mut trace);
         while let Some((phi, [size, offset])) = trace.unfilled.pop() {
             for (pointer, source) in ed.incoming(phi).collect::<SmallVec<[_; 4]>>() {
@@ -361,7 +366,7 @@ impl Query {
         let (module, ty) = (ed.module, ed.offset_type(self.pointer));
         // In unreachable code, a value may depend on itself with no phi between.
         trace.positions.insert(pointer, Position { size: module.poison(ty), offset: module.poison(ty) });
-        let position = match self.source(ed, pointer).expect("the pointer is traceable") {
+        let position = match trace.sources.remove(&pointer).expect("the pointer has been traced") {
             Source::Object(Size { unit, factors }, offset) => {
                 let mut size = module.int(ty, unit as i64);
                 for factor in factors {

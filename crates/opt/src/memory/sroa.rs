@@ -42,7 +42,6 @@ const MAX_LOAD_DISTANCE: usize = 32;
 const MAX_VISITS: u8 = 6;
 /// How many slots deep an address is followed, when one slot holds that of another.
 const MAX_ROUNDS: usize = 4;
-const DW_OP_LLVM_FRAGMENT: u64 = 0x1000;
 
 #[derive(Default)]
 pub struct Sroa {
@@ -345,6 +344,9 @@ impl Sroa {
         for piece in self.pieces.iter_mut().filter(|piece| piece.read && piece.written) {
             let ty = piece.ty.unwrap_or_else(|| ed.module.types.array(piece.end - piece.start, Type::I8));
             let part = ed.new_slot(ty, align.at_offset(piece.start));
+            if ed[part].ty != ed[slot].ty {
+                ed.set_type(part, ed[slot].ty);
+            }
             piece.slot = Some((part, align.at_offset(piece.start)));
             self.states.grow_to(part).closed = piece.ty.is_some();
             self.promotable.extend(piece.ty.map(|ty| (part, ty)));
@@ -358,7 +360,9 @@ impl Sroa {
             }
             for &marker in &self.markers {
                 if piece.ty.is_none() || ed.intrinsic(marker) == Some(Intrinsic::LifetimeStart) {
-                    ed.new_copy(marker, marker, &[ed.operand(marker, Call::CALLEE), part.into()]);
+                    let mut operands = SmallVec::<[Value; 2]>::from_slice(ed.operands(marker));
+                    operands[Call::arg_position(0)] = part.into();
+                    ed.new_copy(marker, marker, &operands);
                 }
             }
         }
@@ -546,7 +550,7 @@ fn declare_piece(ed: &Editor<'_>, record: &DebugRecord, piece: &Piece, size: u64
     if !metadata.node(record.expression?)?.fields.is_empty() {
         return None;
     }
-    let fragment = [DW_OP_LLVM_FRAGMENT, 8 * piece.start, 8 * (piece.end - piece.start)].map(Field::Int);
+    let fragment = [ir::expression::op::FRAGMENT, 8 * piece.start, 8 * (piece.end - piece.start)].map(Field::Int);
     let fields = if piece.end - piece.start == size { &[] } else { &fragment[..] };
     let expression = Some(metadata.add_node(Node::new(NodeKind::Expression, false, fields)));
     Some(DebugRecord { operand: DebugOperand::Value(piece.slot?.0.into()), expression, ..record.clone() })
@@ -595,7 +599,7 @@ fn load_before_choosing(ed: &mut Editor<'_>, choice: InstId) {
         for index in ed.arm_positions(choice) {
             let source = ed.incoming_block(Use { user: choice, index });
             let b = ed.before(source.map_or(load, |source| ed.terminator(source)));
-            operands[index] = b.emit(op, flags, ty, &[b.offset_in_bounds(operands[index], offset)]);
+            operands[index] = b.emit(op, flags, ty, &[b.offset(operands[index], offset, Flags::empty())]);
         }
         let value = if ed[choice].op == Op::Phi {
             ed.insert_phi(ed.block(choice), ty, &operands)

@@ -1,5 +1,7 @@
 //! Type-based alias analysis, on the struct-path tags that clang writes. Any other form may alias anything.
 
+use std::cell::Cell;
+
 use ir::metadata::{Md, Node};
 use ir::{InstId, MdId, MdKind, Module, Op};
 
@@ -7,8 +9,8 @@ use crate::Editor;
 
 /// How deep a type's ancestors and fields are followed.
 const MAX_DEPTH: usize = 32;
-/// How deep two nodes with different ids are compared.
-const MAX_COMPARED_DEPTH: usize = 3;
+/// How many pairs of nodes with different ids are compared for one answer.
+const MAX_COMPARED: u32 = 512;
 
 /// An access of type `access`, at `offset` in an object of type `base`.
 #[derive(Clone, Copy)]
@@ -18,11 +20,14 @@ struct Tag {
     offset: u64,
 }
 
-#[derive(Clone, Copy)]
-struct TypeGraph<'m>(&'m Module);
+struct TypeGraph<'m> {
+    module: &'m Module,
+    compared: Cell<u32>,
+}
 
 pub fn may_alias(module: &Module, a: MdId, b: MdId) -> bool {
-    TypeGraph(module).may_alias(a, b).unwrap_or(true)
+    let graph = TypeGraph::of(module);
+    graph.may_alias(a, b).unwrap_or(true) || graph.compared.get() > MAX_COMPARED
 }
 
 /// Whether a store leaves its bytes the type that they have after `earlier`, which is a load or a store of the same.
@@ -32,21 +37,25 @@ pub fn keeps_type(ed: &Editor<'_>, earlier: InstId, store: InstId) -> bool {
         return before.is_none() || before == after;
     }
     // A load may see memory of many types, unless it names a field of a struct.
-    let names_field = |tag| TypeGraph(ed.module).tag(tag).is_some_and(|tag| tag.base != tag.access);
+    let names_field = |tag| TypeGraph::of(ed.module).tag(tag).is_some_and(|tag| tag.base != tag.access);
     !ed.writes_may_retype() || (before == after && before.is_some_and(names_field))
 }
 
 impl<'m> TypeGraph<'m> {
-    fn may_alias(self, a: MdId, b: MdId) -> Option<bool> {
+    fn of(module: &'m Module) -> Self {
+        Self { module, compared: Cell::new(0) }
+    }
+
+    fn may_alias(&self, a: MdId, b: MdId) -> Option<bool> {
         let (a, b) = (self.tag(a)?, self.tag(b)?);
         let ancestors = |ty| std::iter::successors(Some(ty), move |&ty| self.ty(ty)?.operand(1)).take(MAX_DEPTH);
-        let common = ancestors(a.access).find(|&ty| ancestors(b.access).any(|other| self.same(ty, other, 0)))?;
+        let common = ancestors(a.access).find(|&ty| ancestors(b.access).any(|other| self.same(ty, other)))?;
         Some(self.reaches(a, b, common)?.or(self.reaches(b, a, common)?).unwrap_or(false))
     }
 
     /// Whether two accesses meet, if the object of `inner` can lie on the path of `outer`.
-    fn reaches(self, outer: Tag, inner: Tag, common: MdId) -> Option<Option<bool>> {
-        let same = |a, b| self.same(a, b, 0);
+    fn reaches(&self, outer: Tag, inner: Tag, common: MdId) -> Option<Option<bool>> {
+        let same = |a, b| self.same(a, b);
         if same(outer.base, outer.access) && same(outer.access, common) {
             return Some(Some(true));
         }
@@ -67,34 +76,36 @@ impl<'m> TypeGraph<'m> {
         None
     }
 
-    fn tag(self, id: MdId) -> Option<Tag> {
-        let node = self.0.metadata.node(id)?;
+    fn tag(&self, id: MdId) -> Option<Tag> {
+        let node = self.module.metadata.node(id)?;
         let tag = Tag { base: node.operand(0)?, access: node.operand(1)?, offset: self.number(node.operand(2)?)? };
         (self.ty(tag.base).is_some() && self.ty(tag.access).is_some()).then_some(tag)
     }
 
     /// A name, then each field's type and offset. A scalar's one field is its parent.
-    fn ty(self, id: MdId) -> Option<&'m Node> {
-        self.0
+    fn ty(&self, id: MdId) -> Option<&'m Node> {
+        self.module
             .metadata
             .node(id)
-            .filter(|node| node.operand(0).is_some_and(|name| self.0.metadata.string(name).is_some()))
+            .filter(|node| node.operand(0).is_some_and(|name| self.module.metadata.string(name).is_some()))
     }
 
-    fn number(self, id: MdId) -> Option<u64> {
-        self.0.as_u64(self.0.metadata.value(id)?)
+    fn number(&self, id: MdId) -> Option<u64> {
+        self.module.as_u64(self.module.metadata.value(id)?)
     }
 
-    /// Equal nodes may have different ids. Names differ first, so this seldom goes deep, and two types that are alike
-    /// so far down are taken to be one.
-    fn same(self, a: MdId, b: MdId, depth: usize) -> bool {
-        a == b
-            || match (self.0.metadata.get(a), self.0.metadata.get(b)) {
-                (Md::Node(a), Md::Node(b)) if a.fields.len() == b.fields.len() => {
-                    depth > MAX_COMPARED_DEPTH
-                        || a.references().zip(b.references()).all(|(a, b)| self.same(a, b, depth + 1))
-                }
-                (a, b) => a == b,
+    /// Equal nodes may have different ids. Names differ first, so this seldom goes deep. No wrong answer is a safe one, so
+    /// past the limit on comparisons the whole question has none.
+    fn same(&self, a: MdId, b: MdId) -> bool {
+        if a == b {
+            return true;
+        }
+        match (self.module.metadata.get(a), self.module.metadata.get(b)) {
+            (Md::Node(a), Md::Node(b)) if a.fields.len() == b.fields.len() => {
+                self.compared.update(|count| count + 1);
+                self.compared.get() <= MAX_COMPARED && a.references().zip(b.references()).all(|(a, b)| self.same(a, b))
             }
+            (a, b) => a == b,
+        }
     }
 }

@@ -131,7 +131,10 @@ impl Facts {
                 continue;
             };
             match self.facts[top as usize].fact {
-                Fact::Equals(constant) if ed.spend_fuel() => ed.set_operand(id, index, constant),
+                // A marker has to name its slot, even where that has been found to be null.
+                Fact::Equals(constant) if !crate::memory::is_marker(ed, id) && ed.spend_fuel() => {
+                    ed.set_operand(id, index, constant)
+                }
                 _ => knows_some = true,
             }
         }

@@ -7,6 +7,7 @@ mod pack;
 mod price;
 mod tree;
 
+pub use self::adjacent::stated_align;
 pub use self::lanes::{Lanes, Sketch, is_lane_type, is_lanewise};
 pub use self::merge::MergeAccesses;
 pub use self::pack::Pack;

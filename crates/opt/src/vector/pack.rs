@@ -179,7 +179,8 @@ impl Pack {
         for value in &bundle {
             rest.swap_remove(rest.iter().position(|term| term == value).expect("it is a term"));
         }
-        let flags = steps.iter().fold(Flags::FAST, |all, &step| all & ed[step].flags);
+        // In another order, a part of the sum may overflow.
+        let flags = steps.iter().fold(Flags::FAST - Flags::NINF, |all, &step| all & ed[step].flags);
         let gather = gathering(ed, total).expect("it is a total");
         self.attempt(ed, block, &steps, "terms", |tree| {
             let vector = tree.pack(&bundle, total);

@@ -30,12 +30,14 @@ pub struct Input<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Reads and verifies the skeletons of several inputs, and links them in this order.
+/// Reads and verifies the skeletons of several inputs, and links them in this order. `is_routine` says which names the compiler
+/// may come to call by itself.
 ///
 /// Each diagnostic, from here or from the source, says which [input](Diagnostic::input) it is about, if there is one.
 pub fn link<'a>(
     inputs: &[Input<'a>],
     detail: Detail,
+    is_routine: fn(&[u8]) -> bool,
     threads: &Threads,
 ) -> Result<(Module, Linked<'a>), Vec<Diagnostic>> {
     let (mut opened, mut errors, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
@@ -53,7 +55,7 @@ pub fn link<'a>(
         return Err(errors);
     }
     let mut module = skeleton::for_target_of(&opened).map_err(|error| vec![*error])?;
-    let (globals, bindings) = symbols::resolve(&opened)?;
+    let (globals, bindings) = symbols::resolve(&opened, is_routine)?;
     let imports = Imports::new(bindings);
     skeleton::fill(&mut module, &opened, &globals, &imports, &mut warnings).map_err(|error| vec![*error])?;
 

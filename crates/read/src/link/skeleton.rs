@@ -4,10 +4,7 @@ use bstr::{BStr, BString};
 use ir::import::Import;
 use ir::metadata::NamedMetadata;
 use ir::verify::Place;
-use ir::{
-    Comdat, ComdatId, FunctionHeader, Global, GlobalId, GlobalKind, IdVec, Linkage, Module, UnnamedAddr, Value,
-    Variable, Visibility,
-};
+use ir::{Comdat, ComdatId, Global, GlobalId, GlobalKind, IdVec, Linkage, Module, UnnamedAddr, Value, Visibility};
 use rustc_hash::FxHashMap;
 use target::Triple;
 
@@ -21,9 +18,6 @@ const MOST_APPENDED: u64 = 1 << 24;
 
 /// The field of a constructor or destructor that names the global which it is run for.
 const ASSOCIATED_DATA: u64 = 2;
-
-/// The lists of symbols that are used in ways that the IR does not show.
-const USED_LISTS: [&[u8]; 2] = [b"llvm.used", b"llvm.compiler.used"];
 
 pub type Result<T> = std::result::Result<T, Box<Diagnostic>>;
 
@@ -76,6 +70,10 @@ pub fn fill(
     }
     module.source_filename = inputs.first().map(|first| first.module.source_filename.clone()).unwrap_or_default();
     for input in inputs {
+        // Each input's assembly starts in the section of code, wherever the last has ended.
+        if !module.assembly.is_empty() && !input.module.assembly.is_empty() {
+            module.assembly.extend_from_slice(b".text\n");
+        }
         module.assembly.extend_from_slice(&input.module.assembly);
         let mut importer = imports.importer(input, module);
         // Structs are named and printed in the order of their import, which therefore cannot wait for the bodies.
@@ -85,7 +83,13 @@ pub fn fill(
         importer.known.named_in_assembly = renamed_and_used(&importer);
     }
     let mut skeleton = Skeleton { module, inputs, imports, comdats: FxHashMap::default() };
-    for id in globals.ids() {
+    // A section that is walked from its start to its end has its members in the order of the inputs that define them.
+    let mut order = Vec::from_iter(globals.ids());
+    order.sort_by_key(|&id| {
+        let origin = globals[id].origin;
+        skeleton.source(origin).section.as_ref().map(|_| origin.input)
+    });
+    for id in order {
         let global = skeleton.global(&globals[id])?;
         skeleton.module.define_global(id, global);
     }
@@ -94,10 +98,7 @@ pub fn fill(
 
 fn renamed_and_used(importer: &Importer) -> FxHashMap<BString, GlobalId> {
     let module = importer.from;
-    let lists =
-        USED_LISTS.iter().filter_map(|name| module.global(module.find_global(name)?).as_variable()?.initializer);
-    let used = lists.flat_map(|list| module.constant_operands(list)).filter_map(Value::as_global);
-    let named = used.map(|id| (module.global(id).name.clone(), id));
+    let named = module.listed_as_used().map(|id| (module.global(id).name.clone(), id));
     named.filter(|(name, _)| importer.bindings.renamed.contains_key(name)).collect()
 }
 
@@ -130,7 +131,10 @@ impl<'s> Skeleton<'s, '_> {
         let mut global = Global { name: resolved.name.clone(), ..self.source(origin).clone() };
         match resolved.role {
             Role::Winner => {}
-            Role::Declaration => make_declaration(&self.inputs[origin.input].module, &mut global),
+            Role::Declaration => {
+                let types = &self.inputs[origin.input].module.types;
+                global.make_declaration(types.as_function(global.value_type).is_some());
+            }
             Role::LocalCopy => {
                 (global.linkage, global.visibility) = (Linkage::Internal, Visibility::Default);
                 (global.dll_storage, global.comdat) = (None, None);
@@ -270,18 +274,5 @@ fn is_wanted(importer: &Importer, array: &[u8], element: Value) -> bool {
         return data.is_none_or(|data| importer.bindings.supplied[data].is_some());
     }
     let is_discarded = element.as_global().is_some_and(|id| importer.bindings.uses[id].is_none());
-    !(is_discarded && USED_LISTS.contains(&array))
-}
-
-fn make_declaration(module: &Module, global: &mut Global) {
-    (global.linkage, global.comdat, global.dll_storage) = (Linkage::External, None, None);
-    global.attachments.clear();
-    global.kind = match &global.kind {
-        GlobalKind::Function(FunctionHeader { conv, attrs, .. }) => {
-            GlobalKind::Function(FunctionHeader { conv: *conv, attrs: *attrs, ..FunctionHeader::default() })
-        }
-        GlobalKind::Variable(variable) => GlobalKind::Variable(Variable { initializer: None, ..*variable }),
-        _ if module.types.as_function(global.value_type).is_some() => GlobalKind::Function(FunctionHeader::default()),
-        _ => GlobalKind::Variable(Variable::default()),
-    };
+    !(is_discarded && Module::USED_LISTS.contains(&array))
 }

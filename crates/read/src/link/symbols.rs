@@ -58,13 +58,13 @@ enum Strength {
 
 type Resolution = (IdVec<GlobalId, Resolved>, Vec<Bindings>);
 
-pub fn resolve(inputs: &[Opened]) -> Result<Resolution, Vec<Diagnostic>> {
+pub fn resolve(inputs: &[Opened], is_routine: fn(&[u8]) -> bool) -> Result<Resolution, Vec<Diagnostic>> {
     let mut resolver =
         Resolver { inputs, discarded: Vec::new(), globals: IdVec::default(), bindings: Vec::new(), errors: Vec::new() };
     resolver.choose_comdats();
     resolver.choose_definitions();
     resolver.keep_targets_of_aliases();
-    resolver.rename_locals();
+    resolver.rename_locals(is_routine);
     if resolver.errors.is_empty() { Ok((resolver.globals, resolver.bindings)) } else { Err(resolver.errors) }
 }
 
@@ -230,14 +230,20 @@ impl<'r> Resolver<'r, '_> {
         }
     }
 
-    /// A local symbol keeps its name unless a visible one, or an earlier local one, has it.
-    fn rename_locals(&mut self) {
+    /// A local symbol keeps its name unless a visible one, or an earlier local one, has it, or it would catch another
+    /// input's calls of the library.
+    fn rename_locals(&mut self, is_routine: fn(&[u8]) -> bool) {
         let has_own_name = |global: &Resolved| global.role != Role::LocalCopy && !is_local(self.global(global.origin));
         let (visible, local): (Vec<_>, Vec<_>) = self.globals.ids().partition(|&id| has_own_name(&self.globals[id]));
         let (mut namespace, mut clashing) = (Namespace::default(), Vec::new());
         for id in visible.into_iter().chain(local) {
-            let is_free = namespace.take(&self.globals[id].name);
-            if !is_free {
+            let global = &self.globals[id];
+            // A name with two underscores is not a program's to choose.
+            let hides_routine = self.inputs.len() > 1
+                && !has_own_name(global)
+                && !global.name.starts_with(b"__")
+                && is_routine(&global.name);
+            if !namespace.take(&global.name) || hides_routine {
                 clashing.push(id);
             }
         }

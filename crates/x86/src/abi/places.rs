@@ -117,6 +117,8 @@ impl select::Arguments for Arguments {
             Some("a struct that is marked `inreg`, and for which `vectorcall` has too few registers left")
         } else if self.convention.has_no_stack && self.stack > 0 {
             Some("more arguments than `ghccc` has registers for")
+        } else if self.stack >= MAX_FRAME {
+            Some("arguments that take 1 GiB of stack or more")
         } else {
             None
         }

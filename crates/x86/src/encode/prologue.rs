@@ -56,7 +56,7 @@ impl Encoder<'_> {
             self.text.step(Step::Saved(self.frame.mode.dwarf_number(reg), depth));
         }
         if needs.realigns() {
-            self.encode(&self.on_words(&x86::AND_IMM).def(RSP).imm(-(needs.align.bytes() as i32)));
+            self.realign_stack();
         }
         let probed = if needs.probes { frame.size / PAGE } else { 0 };
         self.probe(probed, depth);
@@ -65,6 +65,28 @@ impl Encoder<'_> {
             self.reached(depth + frame.size);
         }
         self.move_saved_vectors(|address, reg| inst(&x86::MOVUPS_STORE, 16).memory(address).second(reg));
+    }
+
+    /// Where there are probes, no page is passed over on the way.
+    fn realign_stack(&mut self) {
+        let needs = self.frame.needs;
+        let align_to = |encoder: &mut Self, bytes: u32| {
+            encoder.encode(&encoder.on_words(&x86::AND_IMM).def(RSP).imm(-(bytes as i32)));
+        };
+        let align = needs.align.bytes() as u32;
+        if !needs.probes {
+            return align_to(self, align);
+        }
+        align_to(self, align.min(PAGE));
+        self.touch_stack();
+        if align > PAGE {
+            let start = self.text.bytes.len();
+            self.move_stack(-(PAGE as i32));
+            self.touch_stack();
+            self.encode(&inst(&x86::TEST_IMM, 4).first(RSP).imm(align as i32 - 1));
+            let distance = start.wrapping_sub(self.text.bytes.len() + 2);
+            self.text.bytes.extend([short_branch(cc::NE), distance as u8]);
+        }
     }
 
     /// Takes whole pages from the stack, which is `depth` deep.

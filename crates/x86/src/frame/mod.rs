@@ -69,7 +69,9 @@ impl Frame {
         let depth = self.with_outgoing(depth)?;
         let is_fixed_leaf = !needs.calls && !needs.dynamic && !needs.realigns();
         let align = if is_fixed_leaf { word } else { needs.align.bytes() as u32 };
-        self.size = depth.next_multiple_of(align) - top;
+        // What is taken from a stack pointer that has just been aligned must keep it so.
+        self.size =
+            if needs.realigns() { (depth - top).next_multiple_of(align) } else { depth.next_multiple_of(align) - top };
         if is_fixed_leaf && !needs.no_red_zone && self.size <= mode.red_zone {
             self.size = 0;
         }

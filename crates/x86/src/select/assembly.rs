@@ -405,7 +405,8 @@ impl Selector<'_> {
             if def.is_some()
                 && let Some(pointer) = operand.pointer
             {
-                let address = self.address(pointer);
+                // No load may be folded into it, since the statement may have changed memory.
+                let address = Address { segment: self.segment_of(pointer), ..Address::based(self.reg(pointer), 0) };
                 self.store_to(address, operand.ty, def);
             }
         }

@@ -110,7 +110,7 @@ impl<'a> Calls<'a> for Selector<'a> {
     }
 
     fn new_aligned_slot(&mut self, size: u64, align: Align) -> Address {
-        if !self.b.needs.dynamic || align <= STACK_ALIGN {
+        if !self.b.needs.dynamic || (align <= STACK_ALIGN && !self.b.needs.realign) {
             return self.new_slot(size, align);
         }
         let slack = align.bytes() as i32 - 1;

@@ -124,6 +124,9 @@ impl<'a> Memory<'a> for Selector<'a> {
         if size <= 2 * self.inline_bytes() {
             return self.copy_chunks(target, source, size, false);
         }
+        if source.segment != 0 {
+            return self.refuse("a large `byval` argument in a segment's address space");
+        }
         self.push(inst(&x86::LEA, self.word).def(RDI).memory(target));
         self.push(inst(&x86::LEA, self.word).def(RSI).memory(source));
         self.push(number(RCX, self.word, size as i64));

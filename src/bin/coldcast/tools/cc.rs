@@ -254,9 +254,6 @@ fn generate_code(step: &Step, ir: &Path, output: &Path, has_lto: bool) -> Finish
     if has_lto && step.can_be_linked_as_ir() {
         flags.push("--embed-ir".into());
     }
-    for file in crate::rules::named_by_variable() {
-        flags.extend(["--rules".into(), file.into()]);
-    }
     flags.push(format!("-j{}", slots.count).into());
     super::coldcast("compile", &flags, ir, output)
 }

@@ -125,10 +125,7 @@ impl Step {
                 .strip_prefix(b"-")
                 .is_some_and(|name| name.strip_prefix(b"-").unwrap_or(name).starts_with(b"plugin-opt="))
         };
-        Link {
-            program: self.0[0].clone(),
-            args: self.0[1..].iter().filter(|arg| !is_for_plugin(arg)).cloned().collect(),
-        }
+        Link::new(self.0[0].clone(), self.0[1..].iter().filter(|arg| !is_for_plugin(arg)).cloned().collect())
     }
 
     /// Whether its IR says all that its code has to be like.

@@ -94,10 +94,11 @@ fn scratch_folder() -> Outcome<tempfile::TempDir> {
     tempfile::tempdir().map_err(|error| report::error(format_args!("cannot make a temporary folder: {error}")))
 }
 
-/// Runs a subcommand of coldcast's own, in this process.
+/// Runs a subcommand of coldcast's own, in this process, with the rules that the environment names.
 fn coldcast(subcommand: &str, flags: &[impl AsRef<OsStr>], input: &Path, output: &Path) -> Finished {
     let words = ["coldcast", subcommand].into_iter().map(OsString::from).chain(flags.iter().map(OsString::from));
     let mut output_flag = OsString::from("--output=");
     output_flag.push(output);
-    crate::dispatch(words.chain([output_flag, "--".into(), input.into()]))
+    let rules = crate::rules::named_by_variable().into_iter().flat_map(|file| ["--rules".into(), file.into()]);
+    crate::dispatch(words.chain(rules).chain([output_flag, "--".into(), input.into()]))
 }

@@ -106,10 +106,24 @@ fn compile_crate(args: &[OsString]) -> Finished {
     } else {
         super::run(rustc.args(&call.0))?;
     }
+    if let Some(path) = call.dependency_file() {
+        depend_on_rules(&path)
+            .map_err(|error| report::error(format_args!("cannot write {}: {error}", path.display())))?;
+    }
     for product in products.iter().filter(|product| rust_objects::may_hold_bitcode(product)) {
         CrateCompiler::new(effort, cache_folder.as_deref())?.compile_in_place(product)?;
     }
     Ok(())
+}
+
+/// Adds the files of rules, and the variable that names them, to what rustc has told cargo that a crate depends on.
+fn depend_on_rules(path: &Path) -> std::io::Result<()> {
+    let text = fs::read_to_string(path)?;
+    let (first_rule, rest) = text.split_once('\n').unwrap_or((&text, ""));
+    let files = rules::named_by_variable().into_iter().map(|file| file.display().to_string().replace(' ', "\\ "));
+    let first_rule = Vec::from_iter([first_rule.to_owned()].into_iter().chain(files)).join(" ");
+    let value = env::var(rules::VARIABLE).map(|list| format!("={}", list.replace('\\', r"\\"))).unwrap_or_default();
+    fs::write(path, format!("{first_rule}\n{rest}# env-dep:{}{value}\n", rules::VARIABLE))
 }
 
 /// rustc takes no other arguments either.
@@ -161,6 +175,6 @@ fn link_with(linker: &str, mut args: Vec<OsString>) -> Finished {
     for (arg, object) in bitcode.into_iter().zip(compiler.compile_files(&files, folder.path())?) {
         *arg = object.into();
     }
-    let link = lto::Link { program: linker.into(), args };
+    let link = lto::Link::new(linker.into(), args);
     if has_lto { lto::link(&link) } else { super::run(&mut link.command(&link.args)) }
 }

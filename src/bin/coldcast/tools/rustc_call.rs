@@ -181,6 +181,16 @@ impl Invocation {
         Some(Path::new(self.value("-Cincremental=")?).join("coldcast").join(name))
     }
 
+    /// Where it lists the crate's sources, if it is asked to in the way that cargo asks.
+    pub fn dependency_file(&self) -> Option<PathBuf> {
+        let is_asked = self.outputs().iter().any(|output| output.kind == "dep-info" && output.path.is_none());
+        if !is_asked || self.named_output().is_some() {
+            return None;
+        }
+        let name = format!("{}{}.d", self.value("--crate-name=")?, self.value("-Cextra-filename=").unwrap_or_default());
+        Some(Path::new(self.value("--out-dir=")?).join(name))
+    }
+
     /// Every path at which it may write an archive or an object.
     pub fn products(&self) -> Vec<PathBuf> {
         let name = self.crate_name();

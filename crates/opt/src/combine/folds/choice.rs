@@ -115,7 +115,9 @@ impl Combiner<'_, '_> {
         }
         if !premise.equal.is_empty() && other.as_local().is_some() && self.under(premise, other, DEPTH) == simpler {
             let mut promising = SmallVec::new();
-            if self.is_as_defined(premise, other, arm, DEPTH, &mut promising) {
+            if self.is_as_defined(premise, other, arm, DEPTH, &mut promising)
+                && self.under_without_promises(premise, other, &promising) == simpler
+            {
                 for id in promising {
                     self.ed.weaken(id, Change::Revalued);
                 }
@@ -129,6 +131,22 @@ impl Combiner<'_, '_> {
             return fold("arm-under-condition", id);
         }
         if self.simplify_within(premise, arm, DEPTH - 1) { fold("arm-under-condition", id) } else { None }
+    }
+
+    /// What [`Self::under`] will give once some instructions have been weakened.
+    fn under_without_promises(&mut self, premise: &Premise, value: Value, promising: &[InstId]) -> Value {
+        let logged = self.ed.touched().len();
+        let originals = SmallVec::<[_; 4]>::from_iter(promising.iter().map(|&id| (id, self.ed[id])));
+        for &id in promising {
+            self.ed.weaken(id, Change::Revalued);
+        }
+        let simpler = self.under(premise, value, DEPTH);
+        for (id, original) in originals {
+            self.ed.set_op(id, original.op);
+            self.ed.set_flags(id, original.flags);
+        }
+        self.ed.forget_touched(logged);
+        simpler
     }
 
     /// Whether a value is computed from `part`.
@@ -155,10 +173,11 @@ impl Combiner<'_, '_> {
         depth: u32,
         promising: &mut SmallVec<[InstId; 4]>,
     ) -> bool {
-        if value == arm
-            || premise.equal.iter().any(|&(first, second)| value == first || value == second)
-            || self.ed.is_noundef(value)
-        {
+        if value == arm || premise.equal.iter().any(|&(first, second)| value == first || value == second) {
+            return true;
+        }
+        // Arithmetic that is never undefined may still choose among NaNs, or between two zeros.
+        if self.ed.is_noundef(value) && self.under(premise, value, depth) == value {
             return true;
         }
         if depth == 0 {
@@ -268,8 +287,7 @@ impl Combiner<'_, '_> {
     /// `(a and b) and c`, where a rule can join `c` with `a` or with `b`. Either `and` may be a `select`.
     pub(super) fn regroup_conditions(&mut self, id: InstId) -> Option<Fold> {
         let (ty, is_guarded) = (self.ed[id].ty, self.ed[id].op == Op::Select);
-        let (truth, sides) =
-            [true, false].into_iter().find_map(|truth| Some((truth, self.ed.conjuncts(id.into(), truth)?)))?;
+        let (truth, sides) = self.ed.as_conjunction(id.into())?;
         let settled = self.int(ty, (!truth).into());
         let arms = |second: Value| if truth { [second, settled] } else { [settled, second] };
         for (position, inner) in sides.into_iter().enumerate() {

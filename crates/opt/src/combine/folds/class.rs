@@ -101,16 +101,20 @@ impl Combiner<'_, '_> {
     pub(super) fn join_class_tests(&mut self, id: InstId) -> Option<Fold> {
         let ty = self.ed[id].ty;
         if let Some(inner) = self.ed.as_not(id.into()) {
-            let call = inner.as_local().filter(|&call| {
-                self.ed.intrinsic(call) == Some(Intrinsic::IsFpclass) && self.ed.use_count(call) == 1
-            })?;
+            let call = inner.as_local()?;
+            if self.ed.intrinsic(call) != Some(Intrinsic::IsFpclass)
+                || self.ed.use_count(call) > 1
+                || self.ed.has_bundles(call)
+            {
+                return None;
+            }
             let test = self.ed.class_test(inner)?;
             return fold("joined-classes", self.test_classes(test.value, test.if_false, ty, Some(call)));
         }
-        let (op, [left, right]) = match (self.ed.conjuncts(id.into(), true), self.ed.conjuncts(id.into(), false)) {
-            (Some(sides), _) => (Op::And, sides),
-            (_, Some(sides)) => (Op::Or, sides),
-            _ => (Op::Xor, self.parts(id.into(), Op::Xor)?),
+        let (op, [left, right]) = match self.ed.as_conjunction(id.into()) {
+            Some((true, sides)) => (Op::And, sides),
+            Some((false, sides)) => (Op::Or, sides),
+            None => (Op::Xor, self.parts(id.into(), Op::Xor)?),
         };
         let (a, b) = (self.ed.class_test(left)?, self.ed.class_test(right)?);
         let (if_true, if_false) = match op {
@@ -149,6 +153,9 @@ impl Combiner<'_, '_> {
             return None;
         }
         let excluded = self.module.attrs.result(self.ed.own_attrs()).int(AttrKind::NoFpClass)?;
+        if self.ed.only_operand(id).as_local().is_some_and(|call| self.ed.must_precede_return(self.module, call)) {
+            return None;
+        }
         let excluded = Classes::from_bits_truncate(excluded as u16);
         if self.demand_classes(id, 0, !excluded, DEPTH) { fold("demanded-classes", id) } else { None }
     }

@@ -25,7 +25,8 @@ impl Combiner<'_, '_> {
         Some(Converted { integer, least, most })
     }
 
-    fn plain_format(&self, ty: Type) -> Option<FloatFormat> {
+    /// The format of a float that has the usual sign, exponent and fraction.
+    pub(super) fn plain_format(&self, ty: Type) -> Option<FloatFormat> {
         self.module.types.scalar(ty).float_format().filter(|&format| format != FloatFormat::DoubleDouble)
     }
 

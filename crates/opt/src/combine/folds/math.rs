@@ -3,7 +3,7 @@
 //! The exact ones hold for any library that rounds them sensibly. The rest need `reassoc`, or more, on every call involved.
 
 use ir::view::Call;
-use ir::{Builder, Flags, Float, FloatFormat, InstId, Intrinsic, Op, Type, Value};
+use ir::{Builder, Flags, Float, InstId, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::Change;
@@ -41,9 +41,14 @@ impl Combiner<'_, '_> {
         Some((intrinsic, [*args.first()?, *args.last()?], self.ed[id].flags))
     }
 
-    /// The format of a float that has the usual sign, exponent and fraction.
-    fn usual_format(&self, ty: Type) -> Option<FloatFormat> {
-        self.module.types.scalar(ty).float_format().filter(|&format| format != FloatFormat::DoubleDouble)
+    /// Whether a fold may bring in a function that the code does not call yet. This module could be the one that defines
+    /// it, in terms of what is being folded.
+    fn may_bring_in(&self, intrinsic: Intrinsic) -> bool {
+        ["", "f", "l"].into_iter().all(|suffix| {
+            let name = [intrinsic.stem(), suffix].concat().into_bytes();
+            self.ed.trusts(&name)
+                && self.module.find_global(&name).is_none_or(|id| self.module.global(id).is_declaration())
+        })
     }
 
     pub(super) fn simplify_math(&mut self, id: InstId, intrinsic: Intrinsic) -> Option<Fold> {
@@ -52,9 +57,7 @@ impl Combiner<'_, '_> {
         let (x, last) = (*args.first()?, *args.last()?);
         let is_even = matches!(intrinsic, Cos | Cosh)
             || intrinsic == Powi && self.module.as_i64(last).is_some_and(|power| power % 2 == 0);
-        if is_even && let Some(unsigned) = self.beneath_sign(x) {
-            self.ed.set_operand(id, Call::arg_position(0), unsigned);
-            self.ed.weaken(id, Change::Revalued);
+        if is_even && self.drop_sign_of_argument(id) {
             return fold("even-function", id);
         }
         let value = match intrinsic {
@@ -73,6 +76,14 @@ impl Combiner<'_, '_> {
             _ => return None,
         };
         fold("identity-of-function", value)
+    }
+
+    /// For a call of an even function. Tells whether there was a sign to drop.
+    pub(super) fn drop_sign_of_argument(&mut self, call: InstId) -> bool {
+        let Some(unsigned) = self.beneath_sign(self.ed.arg(call, 0)) else { return false };
+        self.ed.set_operand(call, Call::arg_position(0), unsigned);
+        self.ed.weaken(call, Change::Revalued);
+        true
     }
 
     /// What a value is, but for its sign.
@@ -95,6 +106,9 @@ impl Combiner<'_, '_> {
             operand.as_local().is_some_and(|call| self.ed.intrinsic(call) == Some(Intrinsic::Canonicalize))
         };
         let index = self.ed.operands(id).iter().position(is_canonicalize)?;
+        if !self.folder.keeps_denormals() {
+            return None;
+        }
         self.ed.set_operand(id, index, self.ed.arg(self.ed.operand(id, index).as_local()?, 0));
         fold("comparison-of-canonical", id)
     }
@@ -110,7 +124,9 @@ impl Combiner<'_, '_> {
 
     fn power_of_two(&mut self, exponent: Value, flags: Flags) -> Option<Value> {
         let ty = self.ed.ty(exponent);
-        self.usual_format(ty)?;
+        if self.plain_format(ty).is_none() || !self.may_bring_in(Intrinsic::Ldexp) {
+            return None;
+        }
         let args = [self.float(ty, 1)?, self.as_exponent(exponent)?];
         Some(self.call_math(Intrinsic::Ldexp, flags, &args))
     }
@@ -179,7 +195,7 @@ impl Combiner<'_, '_> {
         }
         let (own, others) =
             (BASES.iter().find(|base| base.1 == logarithm)?, BASES.iter().find(|base| base.0 == inner)?);
-        let format = self.usual_format(ty).filter(|format| format.bits() <= 64)?;
+        let format = self.plain_format(ty).filter(|format| format.bits() <= 64)?;
         let ratio = self.module.float(ty, Float::from_f64(others.2 / own.2).convert(format).0.bits);
         Some(self.arithmetic(Op::FMul, flags, x, ratio))
     }
@@ -194,7 +210,7 @@ impl Combiner<'_, '_> {
         if !flags.contains(Flags::REASSOC) || BASES.iter().all(|base| base.0 != inner) {
             return None;
         }
-        let half = self.module.float(ty, Float::from_i64(self.usual_format(ty)?, 1).scaled(-1).bits);
+        let half = self.module.float(ty, Float::from_i64(self.plain_format(ty)?, 1).scaled(-1).bits);
         let exponent = self.arithmetic(Op::FMul, flags & inner_flags, x, half);
         Some(self.call_math(inner, flags & inner_flags, &[exponent]))
     }
@@ -202,7 +218,7 @@ impl Combiner<'_, '_> {
     /// `ldexp` by a power of two that the format holds is a product, and two scalings in one direction are one.
     fn simple_scaling(&mut self, id: InstId, [x, exponent]: [Value; 2]) -> Option<Value> {
         let ir::Inst { ty, flags, .. } = self.ed[id];
-        let format = self.usual_format(ty)?;
+        let format = self.plain_format(ty)?;
         let factor = |power: i64| {
             let factor = Float::from_i64(format, 1).scaled(power.clamp(-1 << 20, 1 << 20) as i32);
             let is_exact =
@@ -292,11 +308,13 @@ impl Combiner<'_, '_> {
         let (flags, on_exponents) =
             (flags & first_flags & second_flags, if op == Op::FMul { Op::FAdd } else { Op::FSub });
         let args: SmallVec<[Value; 2]> = match (first, second, op) {
-            (Sin, Cos, Op::FDiv) if a == c => return fold("joined-functions", self.call_math(Tan, flags, &[a])),
-            (Tan, Cos, Op::FMul) | (Cos, Tan, Op::FMul) if a == c => {
+            (Sin, Cos, Op::FDiv) if a == c && self.may_bring_in(Tan) => {
+                return fold("joined-functions", self.call_math(Tan, flags, &[a]));
+            }
+            (Tan, Cos, Op::FMul) | (Cos, Tan, Op::FMul) if a == c && self.may_bring_in(Sin) => {
                 return fold("joined-functions", self.call_math(Sin, flags, &[a]));
             }
-            (Cos, Sin, Op::FDiv) if a == c => {
+            (Cos, Sin, Op::FDiv) if a == c && self.may_bring_in(Tan) => {
                 let (one, tangent) = (self.float(ty, 1)?, self.call_math(Tan, flags, &[a]));
                 return fold("joined-functions", self.arithmetic(Op::FDiv, flags, one, tangent));
             }
@@ -334,7 +352,11 @@ impl Combiner<'_, '_> {
                 | Log10
                 | Pow
         );
-        if !is_smooth || self.ed.ty(x) != self.ed[id].ty || self.ed.ty(y) != self.ed[id].ty {
+        if !is_smooth
+            || self.ed.ty(x) != self.ed[id].ty
+            || self.ed.ty(y) != self.ed[id].ty
+            || !self.may_bring_in(intrinsic)
+        {
             return None;
         }
         let count = if matches!(intrinsic, Pow | Atan2) { 2 } else { 1 };

@@ -9,7 +9,7 @@ use ir::{Access, Builder, Flags, InstId, Intrinsic, Op, Ordering, RmwOp, Type, V
 use super::preceding;
 use crate::Change;
 use crate::combine::{Combiner, Fold, Reach, fold};
-use crate::memory::{Location, is_marker, keeps_type};
+use crate::memory::{Location, has_finer_lanes, is_marker, keeps_type};
 
 /// How many instructions back a load or a store looks.
 const WINDOW: usize = 10;
@@ -195,6 +195,9 @@ impl Combiner<'_, '_> {
             return None;
         }
         if value == earlier.into() {
+            if has_finer_lanes(self.module, ty, own) {
+                return None;
+            }
             self.ed.merge(earlier, id);
         }
         fold(if value == earlier.into() { "repeated-load" } else { "store-to-load" }, self.builder().bitcast(value, ty))

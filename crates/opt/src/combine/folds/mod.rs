@@ -198,7 +198,7 @@ impl Combiner<'_, '_> {
 pub(super) fn may_fold_far(ed: &Editor, id: InstId) -> bool {
     match ed[id].op {
         Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::Trunc | Op::SExt => true,
-        Op::Call(_) => ed.propagates_poison(id, 0),
+        Op::Call(_) => ed.propagates_poison(id, 0) && !ed.has_bundles(id),
         op => op.is_binary(),
     }
 }
@@ -278,7 +278,7 @@ impl Combiner<'_, '_> {
         let lanes = |ty| self.module.types.as_vector(ty).map(|vector| vector.lanes);
         match self.ed[id].op {
             Op::Bitcast => lanes(self.ed[id].ty) == lanes(self.ed.ty(self.ed.only_operand(id))),
-            Op::Call(_) => self.ed.propagates_poison(id, 0) && !self.ed[id].ty.is_struct(),
+            Op::Call(_) => self.ed.propagates_poison(id, 0) && !self.ed[id].ty.is_struct() && !self.ed.has_bundles(id),
             op => op.is_binary() || op.is_cast() || matches!(op, Op::FNeg | Op::ICmp(_) | Op::FCmp(_) | Op::Select),
         }
     }

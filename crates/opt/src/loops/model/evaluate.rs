@@ -191,7 +191,8 @@ impl Model<'_> {
         if view == View::Wrapped {
             behind = behind.reduced(self.width(ed, ed[phi].ty)?);
         }
-        (self.evaluate(ed, start, view, depth)? == behind.start()).then_some(behind)
+        // Unlike a counter, it gets over a start that is poison.
+        (self.evaluate(ed, start, view, depth)? == behind.start() && ed.is_never_poison(start)).then_some(behind)
     }
 
     /// The sum of the invariants that an iteration adds to a phi, if that is all that it does to it.

@@ -108,7 +108,8 @@ impl Model<'_> {
             }
             _ => return None,
         };
-        let fits_word = count.as_constant().is_some_and(|count| count < 1 << 31) || width <= self.word_width();
+        let limit = 1 << (self.word_width().min(32) - 1);
+        let fits_word = count.as_constant().is_some_and(|count| count < limit) || width <= self.word_width();
         fits_word.then_some(count)
     }
 

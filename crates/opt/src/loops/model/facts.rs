@@ -174,7 +174,8 @@ impl Model<'_> {
             for Relation { predicate, operands: [tested, bound] } in relations(ed, condition, truth) {
                 let starts_within = |model: &mut Self| model.decide(ed, predicate, [start, bound], &[]) == Some(true);
                 if tested == next && is_fixed(bound) && self.strictly(starts_within) {
-                    self.learn(ed, Relation { predicate, operands: [phi.into(), bound] }, Source::Test);
+                    let relation = Relation { predicate, operands: [phi.into(), bound] };
+                    self.strictly(|model| model.learn(ed, relation, Source::Test));
                 }
             }
         }

@@ -98,8 +98,10 @@ impl Model<'_> {
         false
     }
 
+    /// Whether a sum is poison if `value` is. A step does not count, since the first iteration has not taken one.
     fn mentions(&self, sum: &Sum, value: Value) -> bool {
-        let mut atoms = sum.terms().filter_map(|(variable, _)| variable.atom());
+        let fixed = sum.terms().map(|(variable, _)| variable).filter(|variable| !variable.varies());
+        let mut atoms = fixed.filter_map(|variable| variable.atom());
         atoms.any(|id| matches!(self.atoms[id].atom, Atom::Value(own, _) if own == value))
     }
 

@@ -12,6 +12,7 @@ use super::checks::Checks;
 use crate::Editor;
 use crate::loops::model::{Access, Dependence, Model, Sum};
 use crate::memory::{Alias, extent, split_offset};
+use crate::vector::stated_align;
 
 const MAX_ACCESSES: usize = 96;
 /// The most accesses that take turns in one run.
@@ -150,14 +151,13 @@ impl Memory {
         // The gap lies towards the iterations that are still to come.
         let shift = if is_reversed { gap } else { 0 };
         let Some(offset) = offset.offset(-i128::from(u64::from(shift) * lowest.size)) else { return };
-        let stated = ed.as_load(lowest.id).map(|load| load.access).or(ed.as_store(lowest.id).map(|store| store.access));
-        let align = stated.filter(|_| model.this.always_runs(ed.block(lowest.id))).map(|access| access.align);
+        let align = if model.this.always_runs(ed.block(lowest.id)) { stated_align(ed, lowest.id) } else { Align::ONE };
         self.checks.reaches_next_iteration |= gap > 0;
         for &(member, _) in members {
             self.run_of[member] = Some(self.runs.len());
         }
         let members = members.iter().map(|&(member, place)| (member, place + shift)).collect();
-        let align = align.unwrap_or_default().at_offset(lowest.size);
+        let align = align.at_offset(lowest.size);
         self.runs.push(Run { members, factor, is_reversed, is_masked, base, offset, align });
     }
 

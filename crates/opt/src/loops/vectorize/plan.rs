@@ -1,6 +1,6 @@
 //! Whether a loop can be vectorised, and all that has to be known to do it.
 
-use ir::{InstId, Intrinsic, Op, Type, Value};
+use ir::{InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Obstacle;
@@ -52,9 +52,7 @@ pub fn screen(ed: &Editor<'_>, this: Canonical<'_>) -> Result<(), Obstacle> {
         let ty = match ed[id].op {
             Op::Br | Op::CondBr => continue,
             Op::Switch if ed.cases(id).nth(MAX_CASES).is_none() => continue,
-            Op::Call(_) if matches!(ed.intrinsic(id), Some(Intrinsic::Assume | Intrinsic::NoaliasScopeDecl)) => {
-                continue;
-            }
+            Op::Call(_) if ed.only_informs(id) => continue,
             Op::Load(_) | Op::Store(_) if !ed.is_simple(id) => return Err("it has a volatile or an atomic access"),
             Op::Load(_) | Op::Store(_) if ed.accessed_type(id) == Type::I1 => {
                 return Err("it has an access of one bit");

@@ -56,11 +56,14 @@ impl Widener<'_, '_, '_> {
         let Some(run) = memory.run_of[index].map(|run| &memory.runs[run]) else { return self.gather(access) };
         let (ty, address) = (self.ed[id].ty, self.run_address(run, access));
         let wide = self.ed.module.types.vector(lanes * run.factor, ty);
+        let is_copy = run.members.iter().any(|&(member, _)| self.ed.is_bytewise(memory.accesses[member].id));
         let loaded = match self.run_mask(run, id)? {
+            Some(_) if is_copy && ty != Type::I8 => return Err("it copies bytes under a condition"),
             Some(mask) => {
                 let args = [address, mask, self.ed.module.poison(wide)];
                 self.masked(Intrinsic::MaskedLoad, wide, &args, run.align)
             }
+            None if is_copy => self.ed.before(self.end).load_bytewise(wide, address, run.align),
             None => self.ed.before(self.end).load(wide, address, run.align),
         };
         self.locate(loaded, id);
@@ -120,15 +123,16 @@ impl Widener<'_, '_, '_> {
 
     fn gather(&mut self, load: &Access) -> Result<Value, Obstacle> {
         let (ty, lanes) = (self.ed[load.id].ty, self.lanes);
+        let (op, flags) = (Op::Load(ir::Access::plain(Align::ONE)), self.ed[load.id].flags & Flags::BYTEWISE);
         // No store of the vector loop reaches what is loaded from one address.
         if load.stride() == Some(0) {
             let address = self.model.value_in(self.ed, load.pointer, self.from, self.ahead);
             let b = self.ed.before(self.ahead);
-            return Ok(b.splat(b.load(ty, address, Align::default()), lanes));
+            return Ok(b.splat(b.emit(op, flags, ty, &[address]), lanes));
         }
         let addresses = self.lane_addresses(load)?;
         let b = self.ed.before(self.end);
-        let loaded = |address: Value| b.load(ty, address, Align::default());
+        let loaded = |address: Value| b.emit(op, flags, ty, &[address]);
         Ok(addresses
             .into_iter()
             .zip(0..)

@@ -240,6 +240,8 @@ impl Widener<'_, '_, '_> {
 
     fn blend(&mut self, phi: InstId, lane: Type) -> Result<Value, Obstacle> {
         let mut entries: SmallVec<[_; 4]> = self.ed.incoming(phi).collect();
+        // Any other source cannot be reached.
+        entries.retain(|&mut (_, source)| self.model.this.contains(source));
         // The value that comes the longest way needs no mask.
         let tree = self.model.this.tree;
         entries.sort_by_key(|&(_, source)| std::cmp::Reverse(tree.depth(source)));

@@ -94,7 +94,7 @@ impl Direct<'_> {
             Op::Call(_) | Op::Invoke(_) if self.around.is_windows => out_of_line!(self.call_on_windows(id: InstId)),
             Op::Call(_) | Op::Invoke(_) => out_of_line!(self.call(id: InstId)),
             Op::Ret => out_of_line!(self.leave(id: InstId)),
-            Op::Unreachable => out_of_line!(self.unreachable(id: InstId)),
+            Op::Unreachable => !self.b.has_tail_marks && out_of_line!(self.unreachable(id: InstId)),
             _ if !def.is_some() => !has_effect(f, id),
             Op::Gep(_) => out_of_line!(self.element_pointer(def: Reg, id: InstId)),
             Op::ZExt | Op::SExt => out_of_line!(self.extend(def: Reg, id: InstId)),

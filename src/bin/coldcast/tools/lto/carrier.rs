@@ -1,10 +1,10 @@
 //! An object that carries the IR which it was compiled from, in a section that linkers leave out.
 //!
-//! The section starts with a hash of the object's symbols and sizes. A tool that joins objects or changes their symbols, as
+//! The section starts with a hash of the object's symbols and sections. A tool that joins objects or changes them, as
 //! `ld -r` and `objcopy` do, leaves IR that no longer stands for the whole, and the hash shows that.
 
 use coldcast::Compiled;
-use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, SectionFlags};
+use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, SectionKind};
 
 use crate::tools::object_cache;
 
@@ -40,11 +40,12 @@ fn fingerprint(object: &object::File, ir_bytes: usize) -> [u8; 16] {
     for (name, properties) in symbols {
         facts.extend(name.iter().chain(&[0]).chain(&properties));
     }
-    let is_loaded =
-        |flags| matches!(flags, SectionFlags::Elf { sh_flags } if sh_flags & u64::from(object::elf::SHF_ALLOC) != 0);
-    for section in object.sections().filter(|section| is_loaded(section.flags())) {
+    // The tables hold numbers of sections and of symbols, which a plain copy may change.
+    let is_table = |kind| matches!(kind, SectionKind::Metadata | SectionKind::Linker);
+    for section in object.sections().filter(|section| !is_table(section.kind()) && section.name() != Ok(SECTION)) {
         facts.extend(section.name_bytes().unwrap_or_default());
         facts.extend(section.size().to_le_bytes());
+        facts.extend(object_cache::hash(section.data().unwrap_or_default()).to_le_bytes());
     }
     object_cache::hash(&facts).to_le_bytes()
 }

@@ -13,6 +13,8 @@ use crate::input::Input;
 use crate::os;
 use crate::report::{self, Outcome};
 
+const BITCODE: &[u8] = b"BC\xc0\xde";
+
 /// A file that the trace names.
 pub struct Traced {
     path: PathBuf,
@@ -28,6 +30,8 @@ pub struct Loaded<'a> {
     pub files: Vec<File<'a>>,
     /// The linker's scripts that stood for libraries.
     pub scripts: Vec<&'a [u8]>,
+    /// A file of LLVM's bitcode, whose symbols only the linker knows.
+    pub bitcode: Option<String>,
 }
 
 /// An archive, or one object.
@@ -45,6 +49,8 @@ pub struct Object<'a> {
     pub member: String,
     pub bytes: &'a [u8],
     pub is_loaded: bool,
+    /// Of several members with one name, the trace does not say which were loaded. They all count as that.
+    pub has_namesake: bool,
     /// Objects were loaded in this order.
     pub order: usize,
     /// Only one that was loaded has any.
@@ -55,17 +61,29 @@ pub struct Object<'a> {
 pub struct Symbol<'a> {
     pub name: &'a [u8],
     pub is_defined: bool,
-    pub is_weak: bool,
+    pub strength: Strength,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    Weak,
+    Common,
+    Strong,
 }
 
 impl<'a> Object<'a> {
     pub fn symbols(&self) -> Vec<Symbol<'a>> {
         let Ok(file) = object::File::parse(self.bytes) else { return Vec::new() };
+        let strength = |symbol: &object::Symbol| match (symbol.is_weak(), symbol.is_common()) {
+            (_, true) => Strength::Common,
+            (true, _) => Strength::Weak,
+            _ => Strength::Strong,
+        };
         let symbol = |symbol: object::Symbol<'a, '_>| Symbol {
             // A version follows an `@`.
             name: symbol.name_bytes().unwrap_or_default().split(|&byte| byte == b'@').next().unwrap_or_default(),
             is_defined: !symbol.is_undefined(),
-            is_weak: symbol.is_weak() || symbol.is_common(),
+            strength: strength(&symbol),
         };
         file.symbols().filter(ObjectSymbol::is_global).map(symbol).collect()
     }
@@ -108,14 +126,16 @@ fn members_outside(path: &Path, bytes: &[u8]) -> Outcome<Vec<Input>> {
 
 impl<'a> Loaded<'a> {
     pub fn new(traced: &'a [Traced], link: &Link) -> Outcome<Self> {
-        let mut loaded = Self { files: Vec::new(), scripts: Vec::new() };
-        let names: HashSet<_> = traced.iter().filter_map(|file| file.path.file_name()).collect();
+        let mut loaded = Self { files: Vec::new(), scripts: Vec::new(), bitcode: None };
+        let mut stems = HashMap::<_, usize>::new();
+        for file in traced {
+            *stems.entry(file.path.file_stem()).or_default() += 1;
+        }
         let plain: HashMap<_, _> =
             traced.iter().filter_map(|file| Some((file.path.canonicalize().ok()?, file.order))).collect();
         let mut in_thin_archives = HashSet::new();
         for file @ Traced { path, input, order, .. } in traced {
-            let is_also_shared = path.with_extension("so").file_name().is_some_and(|shared| names.contains(shared));
-            let (bytes, arguments) = (input.bytes(), link.arguments_for(path, is_also_shared));
+            let (bytes, arguments) = (input.bytes(), link.arguments_for(path, stems[&path.file_stem()] > 1));
             let (is_archive, objects) = match (ArchiveFile::parse(bytes), object::File::parse(bytes)) {
                 (Ok(archive), _) => {
                     in_thin_archives
@@ -125,14 +145,24 @@ impl<'a> Loaded<'a> {
                 (_, Ok(object)) if object.kind() == ObjectKind::Relocatable => {
                     let ir = if arguments.len() == 1 { carrier::ir_of(&object) } else { None };
                     let (name, member) = (input.name().into(), String::new());
-                    (false, vec![Object { name, member, bytes, is_loaded: true, order: *order, ir }])
+                    (
+                        false,
+                        vec![Object { name, member, bytes, is_loaded: true, has_namesake: false, order: *order, ir }],
+                    )
                 }
                 (_, Ok(_)) => continue,
+                (_, Err(_)) if bytes.starts_with(BITCODE) => {
+                    loaded.bitcode = Some(input.name().into());
+                    continue;
+                }
                 (_, Err(_)) => {
                     loaded.scripts.push(bytes);
                     continue;
                 }
             };
+            if let Some(member) = objects.iter().find(|member| member.is_loaded && member.bytes.starts_with(BITCODE)) {
+                loaded.bitcode = Some(member.name.clone());
+            }
             loaded.files.push(File { path, is_archive, arguments, objects });
         }
         // GNU's linker names such a member by its own path.
@@ -151,6 +181,14 @@ impl<'a> Loaded<'a> {
 
     pub fn carriers(&self) -> impl Iterator<Item = &Object<'a>> {
         self.objects().into_iter().filter(|object| object.ir.is_some())
+    }
+
+    /// The symbols that have two strong definitions, as `-z muldefs` allows.
+    pub fn defined_twice(&self) -> Vec<&'a [u8]> {
+        let symbols = self.objects().into_iter().filter(|object| !object.has_namesake).flat_map(Object::symbols);
+        let strong = symbols.filter(|symbol| symbol.is_defined && symbol.strength == Strength::Strong);
+        let mut seen = HashSet::new();
+        strong.map(|symbol| symbol.name).filter(|name| !seen.insert(*name)).collect()
     }
 
     /// Uses the machine code of the objects that define any of these symbols.
@@ -189,12 +227,20 @@ fn members_of<'a>(
             }
             None => member.data(file.input.bytes()).map_err(|error| failed(&error))?,
         };
-        // Of several members with one name, the trace does not say which were loaded.
-        let has_ir = order.is_some() && can_replace && counts[member.name()] == 1;
+        let has_namesake = counts[member.name()] > 1;
+        let has_ir = order.is_some() && can_replace && !has_namesake;
         let ir = if has_ir { object::File::parse(bytes).ok().and_then(|object| carrier::ir_of(&object)) } else { None };
         let member = String::from_utf8_lossy(member.name()).into_owned();
         let name = format!("{}({member})", file.input.name());
-        objects.push(Object { name, member, bytes, is_loaded: order.is_some(), order: order.unwrap_or(0), ir });
+        objects.push(Object {
+            name,
+            member,
+            bytes,
+            is_loaded: order.is_some(),
+            has_namesake,
+            order: order.unwrap_or(0),
+            ir,
+        });
     }
     Ok(objects)
 }

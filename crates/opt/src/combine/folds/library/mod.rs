@@ -10,12 +10,14 @@ use ir::{Align, Builder, Flags, InstId, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::combine::{Combiner, Fold, fold};
+use crate::library::Library;
 
 impl Combiner<'_, '_> {
     pub(super) fn simplify_library_call(&mut self, id: InstId) -> Option<Fold> {
         let function = self.ed.library_function(id)?;
         let args: SmallVec<[Value; 4]> = self.ed.args(id).into();
-        if self.drop_sign_of_argument(id, function) {
+        // An even function sets `errno` alike on both sides of zero.
+        if matches!(function, Library::Math(Intrinsic::Cos | Intrinsic::Cosh)) && self.drop_sign_of_argument(id) {
             return fold("even-function", id);
         }
         let value = self

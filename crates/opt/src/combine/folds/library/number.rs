@@ -1,6 +1,5 @@
 //! The functions of numbers, and those that read a number from a string.
 
-use ir::view::Call;
 use ir::{Align, ApInt, Builder, Float, InstId, IntPredicate, Intrinsic, Op, Type, Value};
 
 use crate::analysis::FloatClasses;
@@ -51,17 +50,6 @@ impl Combiner<'_, '_> {
             }
             _ => None,
         }
-    }
-
-    /// An even function sets `errno` alike on both sides of zero. Tells whether there was a sign to drop.
-    pub(super) fn drop_sign_of_argument(&mut self, id: InstId, function: Library) -> bool {
-        if !matches!(function, Library::Math(Intrinsic::Cos | Intrinsic::Cosh)) {
-            return false;
-        }
-        let Some(unsigned) = self.beneath_sign(self.ed.arg(id, 0)) else { return false };
-        self.ed.set_operand(id, Call::arg_position(0), unsigned);
-        self.ed.weaken(id, crate::Change::Revalued);
-        true
     }
 
     /// The intrinsic, unless the call may set `errno`. Then only what is sure not to can go.

@@ -57,8 +57,7 @@ impl BitTest {
 
 impl Combiner<'_, '_> {
     pub(in super::super) fn join_bit_tests(&mut self, id: InstId) -> Option<Fold> {
-        let (truth, sides) =
-            [true, false].into_iter().find_map(|truth| Some((truth, self.ed.conjuncts(id.into(), truth)?)))?;
+        let (truth, sides) = self.ed.as_conjunction(id.into())?;
         let mut nodes = Nodes::new();
         let (a, b) = (self.as_bit_test(sides[0], &mut nodes)?, self.as_bit_test(sides[1], &mut nodes)?);
         if (a.value, a.other) != (b.value, b.other) && (Some(a.value), a.other) != (b.other, Some(b.value)) {

@@ -11,6 +11,8 @@ use crate::combine::{Combiner, Fold, fold};
 
 const MAX_LEAVES: usize = 4;
 const DEPTH: u32 = 5;
+/// How far below a leaf flags are looked for.
+const PROMISE_DEPTH: u32 = 3;
 
 /// One bit for each way that the leaves can be.
 type Rows = u16;
@@ -140,6 +142,18 @@ impl Combiner<'_, '_> {
     }
 }
 
+/// Whether a value may be poison by a flag or an attribute that an analysis goes by.
+fn has_promises(ed: &crate::Editor<'_>, value: Value, depth: u32) -> bool {
+    let Some((id, op)) = ed.def(value) else { return false };
+    if op == Op::Param {
+        return false;
+    }
+    if depth == 0 || !op.is_pure() {
+        return !ed.is_never_poison(value);
+    }
+    ed.can_create_poison(id, true) || ed.operands(id).iter().any(|&operand| has_promises(ed, operand, depth - 1))
+}
+
 /// Reading the old tree.
 impl Tree<'_, '_, '_> {
     fn is_gate(&self, id: InstId) -> bool {
@@ -229,7 +243,7 @@ impl Tree<'_, '_, '_> {
         if self.nodes.len() < 2 {
             return None;
         }
-        let truth = self.without_implied_leaves(old.truth);
+        let truth = self.without_implied_leaves(&old);
         let drops_a_leaf = (support(truth).count_ones() as usize) < self.leaves.len();
         let is_read_twice = |leaf: usize| self.tables.iter().filter(|table| table.reads[leaf] != 0).count() > 2;
         let is_plain =
@@ -256,13 +270,18 @@ impl Tree<'_, '_, '_> {
     }
 
     /// Some rows cannot occur, because one leaf implies another. This drops the leaves that matter in no other row.
-    fn without_implied_leaves(&self, mut truth: Rows) -> Rows {
-        let (ed, mut possible) = (&*self.c.ed, !0);
+    fn without_implied_leaves(&self, old: &Table) -> Rows {
+        let (ed, mut truth, mut possible) = (&*self.c.ed, old.truth, !0);
         if !self.is_boolean || self.leaves.len() < 3 && self.nots == 0 {
             return truth;
         }
         let rows = |leaf: usize, value: bool| if value { COLUMNS[leaf] } else { !COLUMNS[leaf] };
+        // A leaf that is poison where it is not read may imply two things that contradict each other.
+        let is_truthful = |leaf: usize| old.reads[leaf] == !0 || !has_promises(ed, self.leaves[leaf], PROMISE_DEPTH);
         for (first, second) in (0..self.leaves.len()).flat_map(|first| (0..first).map(move |second| (first, second))) {
+            if !is_truthful(first) || !is_truthful(second) {
+                continue;
+            }
             for value in [true, false] {
                 if let Some(answer) = ed.plainly_implied(self.leaves[first], value, self.leaves[second]) {
                     possible &= !(rows(first, value) & rows(second, !answer));

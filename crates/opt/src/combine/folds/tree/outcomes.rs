@@ -291,7 +291,7 @@ impl Tree<'_, '_, '_> {
             _ => {
                 let greater = comparing(predicate, second, first);
                 &[
-                    (self.c.int(ty, u128::MAX), holds),
+                    (self.c.module.int(ty, -1), holds),
                     (self.c.int(ty, 1), greater),
                     (self.c.int(ty, 0), !holds & !greater),
                 ]
@@ -359,6 +359,10 @@ impl Tree<'_, '_, '_> {
         }
         root.cases.retain(|&mut (value, outcomes)| outcomes & self.possible != 0 && !self.c.module.is_poison(value));
         self.possible &= root.cases.iter().fold(0, |all, &(_, outcomes)| all | outcomes);
+        // The code cannot be reached, and everything is alike.
+        if self.possible == 0 {
+            return None;
+        }
         if let Some(&(value, _)) = root.cases.iter().find(|&&(value, _)| self.are_alike(self.being(&root, value), ALL))
         {
             return Some(Plan::Existing(value));
