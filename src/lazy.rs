@@ -113,13 +113,13 @@ impl Lazy {
         let functions = Arc::new(Functions {
             input: OnceLock::new(),
             waiting: waiting.into_iter().map(|id| Waiting { id, versions: Mutex::default() }).collect(),
-            indices: globals.iter().map(|global| lazy::symbol_name(global).to_vec()).zip(0..).collect(),
+            indices: globals.iter().map(|global| global.symbol_name().to_vec()).zip(0..).collect(),
             options: options.clone(),
             spare: Spare::default(),
         });
         let shared = functions.clone();
         let stubs = jit::Stubs::new(move |index| shared.first_call(index));
-        stubs.add_to(&mut object, globals.iter().map(|global| (lazy::symbol_name(global), lazy::binding(global))));
+        stubs.add_to(&mut object, globals.iter().map(|global| (global.symbol_name(), lazy::binding(global))));
 
         let settings =
             jit::Settings { perf_map: options.perf_map, keeps_all_names: true, keeps: Some(stubs), placement: None };
@@ -188,7 +188,7 @@ impl Functions {
         let (Opened { module, bodies, .. }, origin) = (input.borrow_dependent(), input.borrow_owner().origin());
         let (id, company) =
             (self.waiting[index].id, if options.level == Level::O0 { Company::Required } else { Company::Useful });
-        let mut name = [lazy::symbol_name(module.global(id)), b".code"].concat();
+        let mut name = [module.global(id).symbol_name(), b".code"].concat();
         while module.find_global(&name).is_some() {
             name.push(b'_');
         }

@@ -214,12 +214,17 @@ impl Arguments {
         Some(v(first + *taken - 1))
     }
 
-    /// Under `preserve_none`, an integer that is narrower than a word still goes where C would put it.
+    /// Under `preserve_none`, a whole argument that is narrower than a word still goes where C would put it.
     #[cold]
-    fn next_of_many(&mut self, ty: Type) -> ArgumentLocation {
-        let choices = if ty.int_width().is_some_and(|width| width < 32) { &USUAL_ARGUMENTS[..] } else { self.general };
+    fn next_of_many(&mut self, ty: Type, attrs: &AttrSet) -> ArgumentLocation {
+        let stack_align = attrs.int(AttrKind::AlignStack);
+        let choices = if ty.int_width().is_some_and(|width| width < 32) && stack_align.is_none() {
+            &USUAL_ARGUMENTS[..]
+        } else {
+            self.general
+        };
         let Some(reg) = choices.iter().map(|&number| x(number)).find(|&reg| !self.taken.contains(reg)) else {
-            return self.push(8, 8);
+            return self.push(8, stack_align.unwrap_or(8).max(8));
         };
         self.taken = self.taken.with(reg);
         ArgumentLocation::Reg(reg)
@@ -294,7 +299,7 @@ impl select::Arguments for Arguments {
             && !attrs.has(AttrKind::StructRet)
             && !attrs.has(AttrKind::ByVal)
         {
-            return (self.next_of_many(ty), Passing::Value);
+            return (self.next_of_many(ty, attrs), Passing::Value);
         }
         if attrs.kinds() & PLACING != 0 {
             let stack_align = attrs.int(AttrKind::AlignStack);

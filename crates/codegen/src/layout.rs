@@ -236,10 +236,8 @@ fn copy_dispatch<Op: Copy>(mir: &mut Mir<Op>) {
         let label = mir.order[position];
         let Exit::Jump(target) = mir.blocks[label].exit else { continue };
         let dispatch = &mir.blocks[target];
-        let is_goto = matches!(dispatch.exit, Exit::Computed(_))
-            && mir.successors(target).first().is_some_and(|&first| mir.blocks[first].pinned);
         let is_warm = mir.blocks[label].frequency >= COLD * dispatch.frequency.min(1.0);
-        if is_goto && dispatch.insts.len() <= DISPATCH_COPY_LIMIT && is_warm {
+        if dispatch.is_dispatch && dispatch.insts.len() <= DISPATCH_COPY_LIMIT && is_warm {
             let start = mir.insts.len() as u32;
             mir.insts.extend_from_within(span(&mir.blocks[label].insts));
             mir.insts.extend_from_within(span(&dispatch.insts));

@@ -73,6 +73,11 @@ impl<I: Id, T> Arena<I, T> {
             self.free.reserve(self.slots.len());
         }
         self.free.push(id);
+        self.retire(id)
+    }
+
+    /// The same, but the id is not given out again.
+    pub(crate) fn retire(&mut self, id: I) -> T {
         self.slots[id.index()].take().expect(ERASED).item
     }
 

@@ -12,7 +12,8 @@ pub(crate) struct Shape {
 
 impl Context {
     pub(crate) fn shape(&mut self, value: Value) -> Shape {
-        if value.as_global().is_some() {
+        if let Some(id) = value.as_global() {
+            self.in_constants.insert(id);
             return Shape { depth: 0, mentions_global: true };
         }
         if self.store.constant_operands(value).next().is_none() {
@@ -131,25 +132,27 @@ impl Context {
         Ok(self.store.expr(Op::PtrToInt, Flags::empty(), Type::I64, &[address]))
     }
 
-    pub(crate) fn with_part_replaced(&self, constant: Value, old: Value, new: Value) -> Value {
+    /// Whether a constant has parts, and is not known to be made of numbers alone.
+    pub(crate) fn may_mention_global(&self, value: Value) -> bool {
+        self.store.constant_operands(value).next().is_some()
+            && self.shapes.get(&value).is_none_or(|shape| shape.mentions_global)
+    }
+
+    pub(crate) fn with_parts(&self, constant: Value, parts: &[Value]) -> Value {
         let store = &self.store;
-        let mut parts = self.parts(constant);
-        for part in parts.iter_mut().filter(|part| **part == old) {
-            *part = new;
-        }
         match (store.constant(constant).expect("only a constant has parts"), parts[0].kind()) {
-            (&Constant::Aggregate(ty, _), _) => self.assemble(ty, &parts),
-            (&Constant::Splat(ty, _), _) => store.splat(ty, new),
+            (&Constant::Aggregate(ty, _), _) => self.assemble(ty, parts),
+            (&Constant::Splat(ty, _), _) => store.splat(ty, parts[0]),
             (Constant::Expr(expr), _)
                 if expr.in_range.is_none()
-                    && let Some(folded) = self.fold(expr.op, expr.flags, expr.ty, &parts) =>
+                    && let Some(folded) = self.fold(expr.op, expr.flags, expr.ty, parts) =>
             {
                 folded
             }
             (Constant::Expr(expr), _) => {
-                store.intern(Constant::Expr(Box::new(ConstantExpr { operands: parts[..].into(), ..**expr })))
+                store.intern(Constant::Expr(Box::new(ConstantExpr { operands: parts.into(), ..**expr })))
             }
-            (Constant::PtrAuth(_), _) => store.intern(Constant::PtrAuth(parts[..].into())),
+            (Constant::PtrAuth(_), _) => store.intern(Constant::PtrAuth(parts.into())),
             (Constant::BlockAddress(..), ValueKind::Global(function)) if let Some(block) = parts[1].as_block() => {
                 self.block_address(function, block)
             }
@@ -159,7 +162,7 @@ impl Context {
             }
             (Constant::DsoLocalEquivalent(_), ValueKind::Global(id)) => store.intern(Constant::DsoLocalEquivalent(id)),
             (Constant::NoCfi(_), ValueKind::Global(id)) => store.intern(Constant::NoCfi(id)),
-            _ => new,
+            _ => parts[0],
         }
     }
 }

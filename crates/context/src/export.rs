@@ -40,6 +40,8 @@ pub struct Origins {
     pub(crate) known: Known<Infallible>,
     /// What each parameter, block and instruction has become in its function.
     pub(crate) locals: FxHashMap<Value, Value>,
+    /// Whether something stands in for the address of a block that was not exported.
+    pub has_foreign_blocks: bool,
 }
 
 impl Exported {
@@ -196,6 +198,7 @@ impl<'m> Import<'m> for Exporter<'m> {
             ));
         }
         // It is some address in a function that is only declared here.
+        self.origins.has_foreign_blocks = true;
         Ok(self.to.intern(Constant::NoCfi(self.number(function))))
     }
 

@@ -35,6 +35,8 @@ pub struct Symbol {
     operands: Vec<UseId>,
     /// Empty but for a function.
     pub(crate) body: Body,
+    /// What its uses were last replaced with.
+    pub(crate) replacement: Option<Value>,
 }
 
 impl Symbol {
@@ -161,6 +163,14 @@ impl Context {
 
     pub fn erase_global(&mut self, id: GlobalId) -> Result<()> {
         self.expect_unused(id.into(), &|user| user == id.into() || self.function_of(user) == Some(id))?;
+        // The client may still hold a constant that was made of it, and that no use has kept up to date.
+        if self.in_constants.contains(&id) {
+            let heir = self.symbols[id].replacement.map(|heir| self.current(heir));
+            let heir = heir.filter(|&heir| heir != id.into() && !self.contains(heir, id.into()) && self.holds(heir));
+            let heir = heir.unwrap_or_else(|| self.store.poison(self.type_of(id.into())));
+            self.shape(heir);
+            self.heirs.insert(id.into(), heir);
+        }
         self.erase_globals(&[id]);
         Ok(())
     }
@@ -177,7 +187,11 @@ impl Context {
             self.free_body(id);
             self.forget(id.into());
             self.remove_global(id);
-            self.symbols.take(id);
+            if self.heirs.contains_key(&id.into()) {
+                self.symbols.retire(id);
+            } else {
+                self.symbols.take(id);
+            }
             *self.store.global_mut(id) = nothing();
         }
     }

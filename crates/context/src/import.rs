@@ -16,7 +16,7 @@ use read::Detail;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::types::Structs;
-use crate::{Context, Exported, Extent, ModuleId, Nodes, Origins, Position, Record, Result};
+use crate::{Context, Exported, Extent, ModuleId, Nodes, Origins, Position, Record, Result, User};
 
 type Always<T> = std::result::Result<T, Infallible>;
 
@@ -75,16 +75,23 @@ impl Context {
                 gone.push(id);
             }
         }
-        let mut changed = Vec::new();
+        let (mut changed, mut displaced) = (Vec::new(), Vec::new());
         for number in module.globals() {
             let global = module.global(number);
             match globals[number.index()] {
                 Some(id) if extent != Extent::Module(home) && extent != Extent::Global(id) => {}
-                // A pass has declared what the module has already, outside of the part that was exported.
+                // A pass has declared a name that the module has already, outside of the part that was exported.
                 None if global.is_declaration()
+                    && extent != Extent::Module(home)
                     && let Some(id) = self.modules[home].find_global(&global.name) =>
                 {
-                    globals[number.index()] = Some(id);
+                    if self.store.global(id).linkage.is_local() {
+                        self.release_name(id.into());
+                        displaced.push(id);
+                        changed.push(number);
+                    } else {
+                        globals[number.index()] = Some(id);
+                    }
                 }
                 _ => changed.push(number),
             }
@@ -93,6 +100,9 @@ impl Context {
         (intake.globals, intake.has_tags) = (globals, true);
         intake.take(&changed, bodies);
         self.erase_globals(&gone);
+        for local in displaced {
+            self.claim_name(local.into());
+        }
     }
 
     /// Takes in metadata that was made of exported metadata.
@@ -112,6 +122,29 @@ impl Context {
 }
 
 impl Exported {
+    /// Keeps the optimiser from taking too much for granted about the rest of the module, of which `function` was exported
+    /// alone. The result would not pass the verifier.
+    pub fn isolate(&mut self, context: &Context, function: GlobalId) {
+        for (number, &id) in self.origins.globals.iter().enumerate().filter(|&(_, &id)| id != function) {
+            let (number, original) = (GlobalId::new(number), context.store.global(id));
+            if let GlobalKind::Alias(_) = original.kind {
+                // A weak alias may stand for anything.
+                let nothing = self.module.zero(Type::ptr(original.address_space));
+                let alias = self.module.global_mut(number);
+                (alias.kind, alias.linkage) = (GlobalKind::Alias(nothing), ir::Linkage::Weak);
+            } else if original.linkage.is_local() {
+                // Whatever its name, it is no part of a library.
+                self.module.rename_global(number, BString::default());
+            }
+        }
+        for (block, number) in context.blocks.iter(context.blocks_of(function)).zip(0..) {
+            let is_address = |id| matches!(context.uses[id].user, User::Value(user) if user.is_constant());
+            if context.uses.iter(context.uses_of(block.into())).any(is_address) {
+                self.module.intern(Constant::BlockAddress(GlobalId::new(0), BlockId::new(number)));
+            }
+        }
+    }
+
     /// Names each block and instruction after its id in the context.
     pub fn tag(&mut self, context: &Context) {
         for body in &mut self.bodies {

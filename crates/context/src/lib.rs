@@ -42,7 +42,7 @@ mod uses;
 use std::fmt;
 
 use ir::{BlockId, Comdat, ComdatId, Function, GlobalId, InstId, Module, Type, Value, ValueKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::arena::{Arena, List};
 pub use self::body::{Block, Inst, Position};
@@ -92,6 +92,10 @@ pub struct Context {
     shapes: FxHashMap<Value, constant::Shape>,
     /// The constants that are in use and mention a global.
     linked_constants: FxHashMap<Value, uses::LinkedConstant>,
+    /// The ids of the globals that constants have been made of.
+    in_constants: FxHashSet<GlobalId>,
+    /// What stands for each of those that has been erased.
+    heirs: uses::Replacements,
     structs: types::Structs,
     type_depths: FxHashMap<Type, u32>,
     sizers: Vec<types::Sizer>,
@@ -115,6 +119,8 @@ impl Default for Context {
             discards_names: false,
             shapes: FxHashMap::default(),
             linked_constants: FxHashMap::default(),
+            in_constants: FxHashSet::default(),
+            heirs: FxHashMap::default(),
             structs: types::Structs::default(),
             type_depths: FxHashMap::default(),
             sizers: Vec::new(),

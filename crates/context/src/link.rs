@@ -2,7 +2,7 @@
 
 use bstr::BStr;
 use ir::import::Import;
-use ir::{ComdatId, ComdatKind, GlobalId, GlobalKind, Linkage, MdId, Value, Variable, Visibility};
+use ir::{ComdatId, ComdatKind, Global, GlobalId, GlobalKind, Linkage, MdId, Value, Variable, Visibility};
 use read::{Detail, Diagnostic};
 use rustc_hash::FxHashSet;
 
@@ -42,11 +42,17 @@ impl Context {
         }
 
         self.merge_targets(own, other, &mut warnings);
-        let mut losers = Vec::new();
+        let mut defeats = Vec::new();
+        let lost = moves.iter().filter(|&&(id, contest)| match contest {
+            Some((_, verdict)) => verdict == Verdict::KeepOwn && !self.is_declaration(id),
+            None => self.store.global(id).comdat.is_some_and(|comdat| beaten.contains(&comdat)),
+        });
+        let lost = lost.map(|&(id, _)| id).collect();
+        self.drop_constructors_of(other, &lost);
         for (id, contest) in moves {
-            losers.extend(self.move_global(own, id, contest, &beaten));
+            defeats.extend(self.move_global(own, id, contest, &beaten));
         }
-        self.erase_globals(&losers);
+        self.settle(own, &defeats);
         for list in Vec::from_iter(self.named_lists.iter(self.modules[other].named_lists)) {
             let (name, operands) =
                 (self.named_lists[list].name.clone(), std::mem::take(&mut self.named_lists[list].operands));
@@ -100,7 +106,7 @@ impl Context {
             return refusal("it is in two address spaces");
         }
         if first.linkage == Linkage::Appending || second.linkage == Linkage::Appending {
-            let element = |global: &ir::Global| self.store.types.element(global.value_type, 0);
+            let element = |global: &Global| self.store.types.element(global.value_type, 0);
             let fit =
                 first.linkage == second.linkage && first.value_type.is_array() && element(first) == element(second);
             return if fit {
@@ -118,7 +124,7 @@ impl Context {
             Linkage::Common => 5,
             _ => 6,
         };
-        let size = |global: &ir::Global| self.store.types.size_of(global.value_type);
+        let size = |global: &Global| self.store.types.size_of(global.value_type);
         Ok(match (strength(own), strength(other)) {
             (3.., _) if second.comdat.is_some_and(|comdat| beaten.contains(&comdat)) => Verdict::KeepOwn,
             (6, 6) => return refusal("the symbol is defined twice"),
@@ -148,14 +154,14 @@ impl Context {
         unit.append_assembly(&assembly);
     }
 
-    /// Gives the global that has lost, if one has.
+    /// Gives the global that has lost, if one has, and the one that has won.
     fn move_global(
         &mut self,
         own: ModuleId,
         id: GlobalId,
         contest: Option<(GlobalId, Verdict)>,
         beaten: &FxHashSet<ComdatId>,
-    ) -> Option<GlobalId> {
+    ) -> Option<(GlobalId, GlobalId)> {
         self.remove_global(id);
         let comdat = self.store.global(id).comdat.map(|comdat| {
             let moved = self.comdat(own, &self.comdats[comdat].name.clone());
@@ -182,7 +188,7 @@ impl Context {
         };
         let (winner, loser) = if verdict == Verdict::TakeOther { (id, rival) } else { (rival, id) };
         if verdict == Verdict::Append {
-            self.append(rival, id);
+            self.set_elements(rival, &Vec::from_iter(self.elements_of(rival).chain(self.elements_of(id))));
         }
         let lost = self.store.global(loser).clone();
         let kept = self.store.global_mut(winner);
@@ -195,28 +201,70 @@ impl Context {
         if Definition::of(kept) == Definition::Variable && kept.linkage == Linkage::Common {
             kept.align = kept.align.max(lost.align);
         }
-        self.replace(loser.into(), winner.into());
+        if let GlobalKind::Variable(Variable { constant, initializer: None, .. }) = &mut kept.kind {
+            *constant &= lost.as_variable().is_some_and(|variable| variable.constant);
+        }
         if winner == id {
             self.remove_global(rival);
             self.insert_global(id, own);
         }
-        Some(loser)
+        Some((loser, winner))
     }
 
-    fn append(&mut self, own: GlobalId, other: GlobalId) {
-        let store = &self.store;
-        let elements_of = |id: GlobalId| {
-            let (global, array) = (store.global(id), store.global(id).kind.operands().next());
-            (0..store.types.element_count(global.value_type).unwrap_or(0))
-                .map_while(move |index| store.element(array?, index))
-        };
-        let elements: Vec<Value> = elements_of(own).chain(elements_of(other)).collect();
-        let mut global = store.global(own).clone();
-        let Some(element) = store.types.element(global.value_type, 0) else { return };
-        global.value_type = store.types.array(elements.len() as u64, element);
-        if let GlobalKind::Variable(Variable { initializer, .. }) = &mut global.kind {
-            *initializer = Some(self.assemble(global.value_type, &elements));
+    /// Puts each winner in the place of its loser. A definition that an alias stands for stays, for the alias alone.
+    fn settle(&mut self, own: ModuleId, defeats: &[(GlobalId, GlobalId)]) {
+        let losers = FxHashSet::from_iter(defeats.iter().map(|&(loser, _)| loser));
+        let mut aliases = Vec::new();
+        for alias in self.globals(own) {
+            if let GlobalKind::Alias(target) = self.store.global(alias).kind
+                && let Some(base) = self.base_of(target).filter(|base| losers.contains(base))
+                && !self.is_declaration(base)
+            {
+                aliases.push((alias, target, base));
+            }
         }
-        self.define(own, global);
+        self.replace_globals(&Vec::from_iter(defeats.iter().map(|&(loser, winner)| (loser.into(), winner.into()))));
+        for (alias, target, base) in aliases {
+            if self.symbols[base].module.is_none() {
+                let kept = self.store.global_mut(base);
+                (kept.linkage, kept.visibility, kept.dll_storage) = (Linkage::Private, Visibility::Default, None);
+                kept.comdat = None;
+                self.insert_global(base, own);
+            }
+            self.define(alias, Global { kind: GlobalKind::Alias(target), ..self.store.global(alias).clone() });
+        }
+        let gone = defeats.iter().map(|&(loser, _)| loser).filter(|&loser| self.symbols[loser].module.is_none());
+        self.erase_globals(&Vec::from_iter(gone));
+    }
+
+    /// The global that an address is in.
+    fn base_of(&self, address: Value) -> Option<GlobalId> {
+        address.as_global().or_else(|| self.base_of(self.store.constant_operands(address).next()?))
+    }
+
+    /// A constructor or a destructor that belongs to a global goes with it.
+    fn drop_constructors_of(&mut self, module: ModuleId, lost: &FxHashSet<GlobalId>) {
+        for name in [b"llvm.global_ctors", b"llvm.global_dtors"] {
+            let Some(list) = self.modules[module].find_global(name) else { continue };
+            let owner = |entry| self.store.element(entry, 2).and_then(Value::as_global);
+            let kept = self.elements_of(list).filter(|&entry| owner(entry).is_none_or(|owner| !lost.contains(&owner)));
+            self.set_elements(list, &Vec::from_iter(kept));
+        }
+    }
+
+    fn elements_of(&self, id: GlobalId) -> impl Iterator<Item = Value> {
+        let global = self.store.global(id);
+        let (array, count) = (global.kind.operands().next(), self.store.types.element_count(global.value_type));
+        (0..count.unwrap_or(0)).map_while(move |index| self.store.element(array?, index))
+    }
+
+    fn set_elements(&mut self, id: GlobalId, elements: &[Value]) {
+        let mut global = self.store.global(id).clone();
+        let Some(element) = self.store.types.element(global.value_type, 0) else { return };
+        global.value_type = self.store.types.array(elements.len() as u64, element);
+        if let GlobalKind::Variable(Variable { initializer, .. }) = &mut global.kind {
+            *initializer = Some(self.assemble(global.value_type, elements));
+        }
+        self.define(id, global);
     }
 }

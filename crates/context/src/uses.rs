@@ -4,6 +4,7 @@
 //! user of its parts for as long as it is used itself.
 
 use ir::{Constant, MdId, Value, ValueKind};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{Context, List, Result, UseId};
@@ -21,6 +22,8 @@ pub struct Use {
     pub value: Value,
     pub user: User,
 }
+
+pub(crate) type Replacements = FxHashMap<Value, Value>;
 
 #[derive(Default)]
 pub(crate) struct LinkedConstant {
@@ -118,14 +121,54 @@ impl Context {
         );
         require!(!self.contains(new, old), "the new value is made of the old one");
         self.replace(old, new);
+        if let Some(id) = old.as_global() {
+            self.symbols[id].replacement = Some(new).filter(|new| new.is_constant());
+        }
         Ok(())
     }
 
-    fn contains(&self, constant: Value, part: Value) -> bool {
+    pub(crate) fn contains(&self, constant: Value, part: Value) -> bool {
         self.store.constant_operands(constant).any(|own| own == part || self.contains(own, part))
     }
 
+    /// What a constant that the client has held on to is now, since globals in it may have been replaced and erased.
+    pub fn current(&self, value: Value) -> Value {
+        if self.heirs.is_empty() || !value.is_constant() || self.linked_constants.contains_key(&value) {
+            return value;
+        }
+        self.substituted(value, &self.heirs, &mut Replacements::default())
+    }
+
+    /// `done` has the constants that have been rebuilt.
+    fn substituted(&self, value: Value, globals: &Replacements, done: &mut Replacements) -> Value {
+        if let Some(&new) = globals.get(&value) {
+            return self.substituted(new, globals, done);
+        } else if let Some(&new) = done.get(&value) {
+            return new;
+        } else if !self.may_mention_global(value) {
+            return value;
+        }
+        let old = self.parts(value);
+        let new = SmallVec::<[Value; 4]>::from_iter(old.iter().map(|&part| self.substituted(part, globals, done)));
+        let rebuilt = if new == old { value } else { self.with_parts(value, &new) };
+        done.insert(value, rebuilt);
+        rebuilt
+    }
+
     pub(crate) fn replace(&mut self, old: Value, new: Value) {
+        self.replace_among(old, new, &Replacements::default());
+    }
+
+    /// A constant is rebuilt only once, however many of the globals it mentions.
+    pub(crate) fn replace_globals(&mut self, pairs: &[(Value, Value)]) {
+        let all = pairs.iter().copied().collect();
+        for &(old, new) in pairs {
+            self.replace_among(old, new, &all);
+        }
+    }
+
+    /// The constants that are rebuilt take the `other` replacements along.
+    fn replace_among(&mut self, old: Value, new: Value, other: &Replacements) {
         while let Some(id) = self.uses_of(old).first {
             match self.uses[id].user {
                 User::Metadata(wrapper) => {
@@ -136,8 +179,15 @@ impl Context {
                     ValueKind::Global(global) => self.replace_global_operand(global, id, new),
                     // Its last use takes its own use of the old value along.
                     ValueKind::Constant(_) => {
-                        let rebuilt = self.with_part_replaced(user, old, new);
-                        self.replace(user, rebuilt);
+                        let (mut parts, mut done) = (self.parts(user), Replacements::default());
+                        for part in &mut parts {
+                            if *part == old {
+                                *part = new;
+                            } else if !other.is_empty() {
+                                *part = self.substituted(*part, other, &mut done);
+                            }
+                        }
+                        self.replace_among(user, self.with_parts(user, &parts), other);
                     }
                     _ => self.set_use(id, new),
                 },

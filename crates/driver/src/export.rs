@@ -21,13 +21,13 @@ pub struct Exports {
 pub fn restrict(module: &mut Module, exports: &Exports, is_executable: bool) {
     let defined = Vec::from_iter(module.globals().filter(|&id| is_own_definition(module, id)));
     for &id in &defined {
-        if module.global(id).linkage.is_interposable() && exports.replaced.contains(symbol_name(module, id)) {
+        if module.global(id).linkage.is_interposable() && exports.replaced.contains(module.global(id).symbol_name()) {
             make_declaration(module, id);
         }
     }
     let declared = Vec::from_iter(module.globals().filter(|&id| module.global(id).is_declaration()));
     for &id in &declared {
-        if exports.optional.contains(symbol_name(module, id)) {
+        if exports.optional.contains(module.global(id).symbol_name()) {
             let global = module.global_mut(id);
             (global.linkage, global.dso_local) = (Linkage::ExternWeak, global.visibility != Visibility::Default);
         }
@@ -38,7 +38,7 @@ pub fn restrict(module: &mut Module, exports: &Exports, is_executable: bool) {
     let imported = Names::from_iter(declared.iter().map(|&id| plain_name(module, id).into()));
     // A section of its own may be walked from its start to its end, and the back end may yet call a routine.
     let stays = |id| {
-        let name = symbol_name(module, id);
+        let name = module.global(id).symbol_name();
         visible.contains(name)
             || imported.contains(plain_name(module, id))
             || used.contains(&id)
@@ -83,11 +83,6 @@ fn is_own_definition(module: &Module, id: GlobalId) -> bool {
     !global.is_declaration()
         && !global.linkage.is_local()
         && !matches!(global.linkage, Linkage::Appending | Linkage::AvailableExternally)
-}
-
-fn symbol_name(module: &Module, id: GlobalId) -> &[u8] {
-    let name = &module.global(id).name;
-    name.strip_prefix(b"\x01").unwrap_or(name)
 }
 
 /// The name that a symbol has in C.

@@ -60,10 +60,6 @@ pub fn set_aside(module: &mut Module, waiting: &[GlobalId]) -> Vec<Global> {
     waiting.iter().map(take).collect()
 }
 
-pub fn symbol_name(global: &Global) -> &[u8] {
-    global.name.strip_prefix(b"\x01").unwrap_or(&global.name)
-}
-
 /// That of the stub that stands for a function.
 pub fn binding(global: &Global) -> Binding {
     match global.linkage {
@@ -78,9 +74,9 @@ pub fn name_declarations(object: &mut Object, module: &Module) {
     let named = FxHashSet::from_iter(object.symbols.iter().map(|symbol| symbol.name.to_vec()));
     for global in module.globals().map(|id| module.global(id)) {
         let is_outside = global.is_declaration() || global.linkage == Linkage::AvailableExternally;
-        if is_outside && !global.name.starts_with(b"llvm.") && !named.contains(symbol_name(global)) {
+        if is_outside && !global.name.starts_with(b"llvm.") && !named.contains(global.symbol_name()) {
             object.add_symbol(Symbol {
-                name: symbol_name(global).to_vec().into(),
+                name: global.symbol_name().to_vec().into(),
                 definition: Definition::Undefined,
                 size: 0,
                 kind: if global.tls.is_some() { SymbolKind::ThreadLocal } else { SymbolKind::Unknown },

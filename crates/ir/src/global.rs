@@ -211,6 +211,11 @@ impl Global {
         }
     }
 
+    /// The name without the mark that keeps a target's prefix from being added.
+    pub fn symbol_name(&self) -> &[u8] {
+        self.name.strip_prefix(b"\x01").unwrap_or(&self.name)
+    }
+
     /// What another module can rely on of it, short of its definition.
     pub fn declaration(&self, types: &Types) -> Self {
         let kind = match &self.kind {

@@ -68,6 +68,8 @@ pub struct DataLayout {
     /// Whether the module states none, and this one comes from its target.
     pub is_implied: bool,
     pub big_endian: bool,
+    /// Whether any address space has offsets of more than 64 bits.
+    pub has_wide_indices: bool,
     pub alloca_space: u32,
     pub program_space: u32,
     pub globals_space: u32,
@@ -90,6 +92,7 @@ impl Default for DataLayout {
             text: BString::default(),
             is_implied: false,
             big_endian: false,
+            has_wide_indices: false,
             alloca_space: 0,
             program_space: 0,
             globals_space: 0,
@@ -149,6 +152,7 @@ impl DataLayout {
                 if index_bits == 0 || index_bits > bits || bits > crate::MAX_INT_WIDTH {
                     return None;
                 }
+                self.has_wide_indices |= index_bits > 64;
                 let pointer = PointerLayout { bits, index_bits, align: abi, preferred };
                 match numbers[0] {
                     0 => self.pointer = pointer,

@@ -69,6 +69,11 @@ impl Loaded {
         self.locals.get(name).map(address)
     }
 
+    /// Keeps what is loaded later from binding to one of its names.
+    pub fn withdraw(&self, name: &[u8]) {
+        lock(&self.scope).withdraw(name, self.serial);
+    }
+
     /// The addresses of each object's `.llvm_stackmaps`.
     pub fn stack_maps(&self) -> &[Range<usize>] {
         &self.stack_maps

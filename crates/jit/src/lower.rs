@@ -55,7 +55,7 @@ fn refusal(section: &Section) -> Option<String> {
     }
     let SectionName::Given(name) = &section.name else { return None };
     let stem = name.strip_prefix(b".").and_then(|name| name.split(|byte| b".$".contains(byte)).next());
-    if matches!(stem, Some(b"CRT" | b"ctors" | b"dtors" | b"init" | b"fini")) {
+    if matches!(stem, Some(b"CRT" | b"ctors" | b"dtors")) || matches!(&name[..], b".init" | b".fini") {
         return Some(format!(
             "cannot load the section `{}`, which only a program's own start-up code runs",
             shown(name)

@@ -49,6 +49,9 @@ impl Rewriter<'_> {
 
     /// Calls one of libatomic's routines for objects of any size, which take values by address.
     fn libatomic(&self, name: &str, result: Type, ty: Type, pointers: &[Value], orderings: &[Ordering]) -> Value {
+        if self.ty(pointers[0]) != Type::PTR {
+            self.refuse(ty, "an atomic access that needs libatomic, outside of the default address space");
+        }
         let size = self.word(self.module.types.store_size(ty) as i64);
         let memory_order = |&ordering| match ordering {
             Ordering::NotAtomic | Ordering::Unordered | Ordering::Monotonic => self.i32(0),
@@ -67,6 +70,10 @@ impl Rewriter<'_> {
             Means::Word => self.insert(Op::Load(access), flags, int, &[pointer]),
             Means::DoubleWord if self.moves_as_double(int) => {
                 self.bits(self.insert(Op::Load(access), flags, Type::DOUBLE, &[pointer]))
+            }
+            Means::DoubleWord if self.subset.can.loads_vectors_atomically => {
+                let words = self.module.types.vector(2, self.subset.word);
+                self.bitcast(self.insert(Op::Load(access), flags, words, &[pointer]), int)
             }
             Means::DoubleWord => {
                 self.exchange_if(access, flags, pointer, self.module.zero(int), self.module.zero(int)).0

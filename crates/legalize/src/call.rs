@@ -94,6 +94,9 @@ impl Rewriter<'_> {
             self.refuse(ty, format!("an argument that is past the limit of {MAX_ARGUMENT_LEAVES} elements"));
         }
         let pieces = if self.has_refused() { return None } else { self.piece_types(ty) };
+        if self.has_refused() {
+            return None;
+        }
         let (start, mut set) = (list.len(), self.passing(attrs));
         list.resize(start + pieces.len(), self.module.attrs.add_set(set.clone()));
         if self.subset.can.groups_arguments {
@@ -214,7 +217,7 @@ impl Rewriter<'_> {
         if ty == Type::I128 && (self.is_passed_as_bits(Type::FP128) || self.subset.target.is_macos()) {
             return self.bits(self.op(Op::VaArg, Type::FP128, &[list]));
         }
-        if self.subset.can.groups_arguments && self.piece_types(ty).len() > 1 {
+        if ty == Type::I128 || (self.subset.can.groups_arguments && self.piece_types(ty).len() > 1) {
             return self.refuse(ty, "va_arg of a value that takes several registers");
         }
         let pieces: Values = self.piece_types(ty).into_iter().map(|ty| self.op(Op::VaArg, ty, &[list])).collect();

@@ -76,6 +76,7 @@ impl Check<'_> {
             op if crate::funclet::concerns(op) => subset.target.is_windows(),
             Op::CmpXchg(..) if operands.len() == 5 => subset.can.has_double_cmpxchg,
             Op::Load(access) if access.is_atomic() && is_double(inst.ty) => true,
+            Op::Load(access) if access.is_atomic() && inst.ty.is_vector() => subset.can.loads_vectors_atomically,
             Op::Store(access) if access.is_atomic() && is_double(self.ty(operands[0])) => true,
             Op::AtomicRmw(_, RmwOp::Xchg) => !inst.ty.is_float(),
             // The input's are expanded if that is quicker, but the machine has them all.

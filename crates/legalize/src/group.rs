@@ -46,9 +46,9 @@ impl Rewriter<'_> {
             if types.len() > 1 && types[0] == self.subset.word {
                 pieces[start] = self.marked(pieces[start], 16, String::new());
             }
-            // Apple packs an `i8` or an `i16` that is a whole argument, and gives any other narrow piece four bytes.
+            // Apple and `preserve_none` each place a narrow piece in one way if it is a whole argument, and else in another.
             for (&ty, piece) in types.iter().zip(&mut pieces[start..]) {
-                if self.subset.target.is_macos() && ty.int_width().is_some_and(|width| width < 32) {
+                if ty.int_width().is_some_and(|width| width < 32) {
                     let mut set = self.module.attrs.set(*piece).clone();
                     set.insert(Attribute::Int(AttrKind::AlignStack, 4));
                     *piece = self.module.attrs.add_set(set);

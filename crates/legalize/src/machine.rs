@@ -55,6 +55,8 @@ pub struct Capabilities {
     pub has_double_cmpxchg: bool,
     /// Whether an aligned `double` is loaded and stored atomically, even where that is two words.
     pub moves_doubles_atomically: bool,
+    /// Whether an aligned vector of two words is loaded atomically, so that memory which is only read is not written.
+    pub loads_vectors_atomically: bool,
 }
 
 /// Who compiles an intrinsic that belongs to one target.

@@ -58,6 +58,9 @@ impl Rewriter<'_> {
             }
             let result = match operation {
                 Ok(op) => self.op(op, scalar, args),
+                // The library's comparisons of `fp128` signal for a quiet NaN too.
+                Err(Intrinsic::Minnum) if scalar == Type::FP128 => self.math_call("fmin", scalar, args),
+                Err(Intrinsic::Maxnum) if scalar == Type::FP128 => self.math_call("fmax", scalar, args),
                 Err(intrinsic) => self.intrinsic(intrinsic, scalar, args),
             };
             self.op(Op::Freeze, scalar, &[result])
@@ -94,6 +97,7 @@ impl Rewriter<'_> {
         let from = self.lane_type(first);
         let takes = |count| args.len() == count && args.iter().all(|&arg| self.ty(arg) == self.ty(first));
         let computes = |count| takes(count) && from.is_float() && from == to;
+        let scales = || from.is_float() && from == to && args.len() == 2 && self.lane_type(args[1]).is_int();
         let converts = |from_float, to_float| {
             takes(1)
                 && [(from, from_float), (to, to_float)]
@@ -124,7 +128,8 @@ impl Rewriter<'_> {
                     Atan2 | Pow | Minnum | Maxnum | Minimum | Maximum => computes(2),
                     Fma | Fmuladd => computes(3),
                     Lrint | Llrint | Lround | Llround => converts(true, false),
-                    Powi | Ldexp => from.is_float() && from == to && args.len() == 2 && self.ty(args[1]).is_int(),
+                    Powi => scales() && self.ty(args[1]).is_int(),
+                    Ldexp => scales() && self.ty(args[1]) == self.with_lanes(first, self.lane_type(args[1])),
                     _ => false,
                 };
                 return is_well_formed.then_some(Err(intrinsic));

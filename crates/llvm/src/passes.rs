@@ -65,6 +65,11 @@ fn run(cx: Cx, extent: Extent, mut steps: Vec<Step>, machine: Option<&Machine>, 
     if steps.is_empty() {
         return Ok(());
     }
+    if exported.origins.has_foreign_blocks {
+        return Err("a function that holds the address of another's block can only be optimised with its module".into());
+    } else if let Extent::Global(function) = extent {
+        exported.isolate(cx, function);
+    }
     exported.tag(cx);
     let (mut module, mut bodies) = (exported.module, exported.bodies);
     if let Some(machine) = machine {

@@ -85,6 +85,12 @@ fn the_engines_agree_with_llvm() {
     agrees("engines");
 }
 
+#[test]
+#[ignore = "needs LLVM 22's headers and library, and valgrind"]
+fn names_stand_for_what_they_do_in_llvm() {
+    agrees("names");
+}
+
 /// With the whole optimiser, with a few passes on each function, and with the optimising back end alone.
 #[test]
 #[ignore = "needs LLVM 22's headers"]

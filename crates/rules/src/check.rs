@@ -495,6 +495,9 @@ fn check_reads(rule: &Rule, span: &Range<usize>) -> Result<(), Error> {
             kind => kind == Kind::Ask(Fact::NoUndef) && node.args[0] == input,
         }
     }
+    if rule.reads(rule.result, 0) > 0 {
+        return error(span, "a result cannot use the instruction that it replaces");
+    }
     for &(ref name, input) in rule.variables.iter().filter(|(_, id)| rule.node(*id).kind == Kind::Input) {
         if rule.reads_at_once(input) > rule.reads(0, input)
             && !rule.guard.is_some_and(|guard| requires_noundef(rule, guard, input))

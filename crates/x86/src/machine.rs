@@ -66,6 +66,7 @@ impl legalize::Machine for Processor {
             atomic_updates: &[RmwOp::Add, RmwOp::Sub],
             has_double_cmpxchg: self.has(Features::CX16) || !self.mode.is_64(),
             moves_doubles_atomically: vector_bits > 0,
+            loads_vectors_atomically: self.has(Features::AVX) && self.mode.is_64(),
             ..Capabilities::default()
         }
     }

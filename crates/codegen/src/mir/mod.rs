@@ -74,6 +74,8 @@ pub struct Block {
     pub frequency: f32,
     /// Whether its address is kept somewhere that [`Mir::successors_mut`] does not reach.
     pub pinned: bool,
+    /// Whether it ends in a computed goto, which unlike a jump through a table may be copied.
+    pub is_dispatch: bool,
     /// For the single-pass allocator, which only asks whether there is more than one.
     pub edges_in: u32,
 }

@@ -128,6 +128,7 @@ pub trait Branches<'a>: Values<'a> {
         self.jump_to(address);
         let b = self.builder_mut();
         let targets = b.add_targets(edges.iter().map(|&(entry, _)| entry));
+        b.mir.blocks[b.current].is_dispatch = true;
         b.exit(Exit::Computed(targets));
         if owns_edges {
             self.end_edges(block, edges);

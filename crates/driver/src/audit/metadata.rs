@@ -76,6 +76,8 @@ pub fn of_named(name: &[u8], target: Target) -> Verdict {
         Some(b"asan.globals") => Harmless,
         // Debug info too old to keep, which has had its warning, and LDC's notes to its own passes.
         Some(rest) if rest.starts_with(b"dbg.") || rest.starts_with(b"ldc.") => Harmless,
+        // The registers that hold variables, which the intrinsics name again.
+        Some(rest) if rest.starts_with(b"named.register.") => Harmless,
         Some(_) => Refused,
         // A front end's own.
         None => Harmless,

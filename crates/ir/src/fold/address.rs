@@ -23,6 +23,8 @@ pub enum GepStep {
 pub fn gep_steps(module: &Module, source: Type, indices: &[Value]) -> impl Iterator<Item = GepStep> {
     let types = &module.types;
     let mut outer = None;
+    // Offsets wrap at 64 bits here.
+    let has_wide_indices = types.data_layout().has_wide_indices;
     indices.iter().map(move |&index| {
         let number = index.as_small_int().or_else(|| {
             let scalar = module.splat_lane(index).unwrap_or(index);
@@ -32,6 +34,7 @@ pub fn gep_steps(module: &Module, source: Type, indices: &[Value]) -> impl Itera
         let inner = outer.map_or(Some(source), |outer| types.element(outer, field));
         let container = std::mem::replace(&mut outer, inner);
         match (container, inner.and_then(|inner| types.layout(inner)), number) {
+            _ if has_wide_indices && !module.is_zero(index) => GepStep::Unknown,
             (_, _, Some(0)) => GepStep::Offset(0),
             (_, Some(layout), _) if layout.scalable => GepStep::Unknown,
             (Some(container), ..) if container.is_struct() => {

@@ -50,7 +50,7 @@ impl Rewriter<'_> {
             }
             // An integer that `float` would round is far too large for `half`.
             (Type::HALF | Type::BFLOAT, _) => self.cast_lanes(Op::FpTrunc, self.cast_lanes(op, a, Type::FLOAT), ty),
-            _ if width > digits => self.shortened_to_float(a, ty, signed, digits),
+            _ if width > digits => self.shortened_to_float(a, ty, signed, digits - u32::from(signed)),
             _ if width > 2 * word_bits => {
                 // Both halves convert exactly, so only the sum rounds.
                 let whole = self.extend(a, Type::int(digits), signed);
@@ -80,15 +80,22 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Converts the top `digits` bits of a magnitude, with the last one set if any below it is, and scales the result.
+    /// Converts the top `digits` bits of a magnitude, with the last one set if any below it is, and scales the result. The sign
+    /// is put back first, since the direction of rounding may depend on it.
     fn shortened_to_float(&self, a: Value, ty: Type, signed: bool, digits: u32) -> Value {
         let format = ty.float_format().expect("a float");
         let magnitude = if signed { self.compute(Intrinsic::Abs, &[a, Value::FALSE]) } else { a };
         let zeros = self.zext(self.compute(Intrinsic::Ctlz, &[magnitude, Value::FALSE]), Type::I32);
         let dropped = self.compute(Intrinsic::UsubSat, &[self.i32((self.width(a) - digits).into()), zeros]);
         let trailing = self.zext(self.compute(Intrinsic::Cttz, &[magnitude, Value::FALSE]), Type::I32);
-        let top = self.trunc(self.lshr(magnitude, self.zext(dropped, self.ty(a))), Type::int(digits));
-        let top = self.or(top, self.zext(self.icmp(Slt, trailing, dropped), Type::int(digits)));
+        let holder = Type::int(digits + u32::from(signed));
+        let top = self.trunc(self.lshr(magnitude, self.zext(dropped, self.ty(a))), holder);
+        let top = self.or(top, self.zext(self.icmp(Slt, trailing, dropped), holder));
+        let converted = if signed {
+            self.cast_lanes(Op::SiToFp, self.negate_if(self.sext(self.is_negative(a), holder), top), ty)
+        } else {
+            self.cast_lanes(Op::UiToFp, top, ty)
+        };
 
         let bias = i64::from(format.max_exponent());
         let exponent = self.compute(Intrinsic::Umin, &[self.add(dropped, self.i32(bias)), self.i32(2 * bias + 1)]);
@@ -96,8 +103,7 @@ impl Rewriter<'_> {
         if format == FloatFormat::X87 {
             scale = self.or(scale, self.pattern(scale, |width| ApInt::one_bit(width, 63)));
         }
-        let result = self.fmul(self.cast_lanes(Op::UiToFp, top, ty), self.bitcast(scale, ty));
-        if signed { self.select(self.is_negative(a), self.op(Op::FNeg, ty, &[result]), result) } else { result }
+        self.fmul(converted, self.bitcast(scale, ty))
     }
 
     pub(super) fn float_to_int(&self, a: Value, ty: Type, signed: bool) -> Value {

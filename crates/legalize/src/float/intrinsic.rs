@@ -1,6 +1,6 @@
 //! Float intrinsics: in line where a few instructions do, and else by the C library.
 
-use ir::FloatPredicate::{Oeq, Ogt, Olt};
+use ir::FloatPredicate::{Oeq, Ogt, Olt, One};
 use ir::Intrinsic::{self, *};
 use ir::{ApInt, Builder, Float, FloatFormat, IntPredicate, Op, Type, Value};
 
@@ -54,7 +54,7 @@ impl Rewriter<'_> {
                 let exponent = self.cast_lanes(Op::SiToFp, args[1], self.ty(base));
                 self.cast_lanes(Op::FpTrunc, self.math_call("pow", self.ty(base), &[base, exponent]), ty)
             }
-            Lround | Lrint if ty.int_width() > Some(target.long_bits()) && target.is_windows() => {
+            Lround | Lrint if ty.int_width() > Some(target.long_bits()) => {
                 self.sext(self.math_call(&format!("l{name}"), Type::I64, args), ty)
             }
             Sqrt | Fma | Floor | Ceil | Trunc | Rint | Nearbyint | Round | Roundeven | Sin | Cos | Tan | Asin
@@ -92,7 +92,9 @@ impl Rewriter<'_> {
         let widen_type = |ty| if ty == narrow { wide } else { ty };
         let round = |value| if self.ty(value) == wide { self.cast_lanes(Op::FpTrunc, value, narrow) } else { value };
         let args: Values = args.iter().map(|&arg| self.cast_lanes(Op::FpExt, arg, widen_type(self.ty(arg)))).collect();
-        if !ty.is_struct() {
+        if intrinsic == Fma && narrow == Type::BFLOAT {
+            return round(self.sum_rounded_to_odd(self.fmul(args[0], args[1]), args[2]));
+        } else if !ty.is_struct() {
             return round(self.intrinsic(intrinsic, widen_type(ty), &args));
         }
         let pair = self.intrinsic(
@@ -101,6 +103,17 @@ impl Rewriter<'_> {
             &args,
         );
         self.compose(ty, &[round(self.field(pair, 0)), round(self.field(pair, 1))])
+    }
+
+    /// A sum whose last bit is set if it is inexact, so that it can be rounded once more. Knuth's TwoSum finds the error.
+    fn sum_rounded_to_odd(&self, a: Value, b: Value) -> Value {
+        let sum = self.fadd(a, b);
+        let share_of_b = self.fsub(sum, a);
+        let error = self.fadd(self.fsub(a, self.fsub(sum, share_of_b)), self.fsub(b, share_of_b));
+        let bits = self.bits(sum);
+        let is_too_far = self.is_negative(self.xor(bits, self.bits(error)));
+        let odd = self.or(self.sub(bits, self.zext(is_too_far, self.ty(bits))), self.like(bits, 1));
+        self.select(self.fcmp(One, error, self.module.zero(self.ty(sum))), self.bitcast(odd, self.ty(sum)), sum)
     }
 
     /// The six kinds of minimum and maximum.

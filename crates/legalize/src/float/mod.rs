@@ -31,7 +31,7 @@ impl Rewriter<'_> {
     }
 
     /// Calls the C library's function for the type of the first argument.
-    fn math_call(&self, name: &str, result: Type, args: &[Value]) -> Value {
+    pub fn math_call(&self, name: &str, result: Type, args: &[Value]) -> Value {
         let suffix = self.subset.target.math_suffix(match self.ty(args[0]) {
             Type::FLOAT => Precision::Single,
             Type::X86_FP80 => Precision::Extended,

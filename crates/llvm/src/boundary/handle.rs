@@ -246,7 +246,7 @@ impl Handle for Value {
     }
 
     fn from_bits(bits: u32, session: &Session) -> Option<Self> {
-        Some(Self::from_bits(bits)).filter(|&value| session.holds(value))
+        Some(Self::from_bits(bits)).filter(|&value| session.holds(value)).map(|value| session.current(value))
     }
 
     fn is_universal(bits: u32) -> bool {

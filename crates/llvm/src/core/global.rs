@@ -105,14 +105,14 @@ in_context!(
         cx.store.global(id).value_type
     }
 
-    fn LLVMGetLinkage(cx: Cx, id: GlobalId) -> Coded<Linkage> {
-        Coded(cx.store.global(id).linkage)
+    fn LLVMGetLinkage(cx: Cx, id: GlobalId) -> Coded<Option<Linkage>> {
+        Coded(Some(cx.store.global(id).linkage))
     }
 
-    fn LLVMSetLinkage(cx: Cx, id: GlobalId, linkage: Coded<Linkage>) {
+    fn LLVMSetLinkage(cx: Cx, id: GlobalId, linkage: Coded<Option<Linkage>>) {
         let global = cx.store.global_mut(id);
-        global.linkage = linkage.0;
-        if linkage.0.is_local() {
+        global.linkage = linkage.0.unwrap_or(global.linkage);
+        if global.linkage.is_local() {
             (global.visibility, global.dll_storage) = (Visibility::Default, None);
         }
     }

@@ -8,10 +8,12 @@ use ir::{
 
 use crate::prelude::*;
 
-numbered!(Linkage, "linkage that LLVM still has", [
-    0 => Self::External, 1 => Self::AvailableExternally, 2 => Self::LinkOnce, 3 => Self::LinkOnceOdr, 5 => Self::Weak,
-    6 => Self::WeakOdr, 7 => Self::Appending, 8 => Self::Internal, 9 => Self::Private, 12 => Self::ExternWeak, 14 => Self::Common,
-    15 => Self::Private, 16 => Self::Private,
+// Those that LLVM no longer has are ignored.
+numbered!(Option<Linkage>, "linkage", [
+    0 => Some(Linkage::External), 1 => Some(Linkage::AvailableExternally), 2 => Some(Linkage::LinkOnce),
+    3 => Some(Linkage::LinkOnceOdr), 5 => Some(Linkage::Weak), 6 => Some(Linkage::WeakOdr), 7 => Some(Linkage::Appending),
+    8 => Some(Linkage::Internal), 9 => Some(Linkage::Private), 12 => Some(Linkage::ExternWeak), 14 => Some(Linkage::Common),
+    15 => Some(Linkage::Private), 16 => Some(Linkage::Private), 4 => None, 10 => None, 11 => None, 13 => None,
 ]);
 numbered!(Visibility, "visibility", [0 => Self::Default, 1 => Self::Hidden, 2 => Self::Protected]);
 numbered!(Option<UnnamedAddr>, "kind of unnamed address", [0 => None, 1 => Some(UnnamedAddr::Local), 2 => Some(UnnamedAddr::Global)]);

@@ -50,8 +50,11 @@ struct Item {
 
 enum Stage {
     Waiting(Source),
-    /// It is being compiled, or could not be.
+    /// It was to be loaded with another, which failed.
+    Compiled(Object<'static>),
+    /// It is being compiled and loaded.
     Taken,
+    Failed,
     Loaded(Arc<Loaded>),
     Absolute(FxHashMap<Vec<u8>, usize>),
 }
@@ -131,11 +134,16 @@ impl Dylib {
         }
     }
 
-    /// Of two definitions the strong one counts, or else the first. Nothing changes if both are strong.
+    /// Of two definitions the strong one counts, or else the first. Nothing changes if both are strong, or if a weak one is in
+    /// use already.
     fn enter(&self, offers: Vec<Offer>, mut item: Item) -> Outcome<()> {
         let (mut state, number) = (lock(&self.state), new_number());
+        let is_settled = |&(owner, is_weak): &(u64, bool)| {
+            !is_weak
+                || matches!(state.items.get(&owner), Some(Item { stage: Stage::Loaded(_) | Stage::Compiled(_), .. }))
+        };
         if let Some((name, _)) =
-            offers.iter().find(|(name, is_weak)| !is_weak && matches!(state.symbols.get(name), Some((_, false))))
+            offers.iter().find(|(name, is_weak)| !is_weak && state.symbols.get(name).is_some_and(is_settled))
         {
             return Err(format!("In {}, duplicate definition of symbol '{}'", self.name.as_bstr(), name.as_bstr()));
         }
@@ -166,10 +174,31 @@ impl Dylib {
     /// The object of an item, unless that has been taken already.
     unsafe fn take(&self, number: u64) -> Outcome<Option<Object<'static>>> {
         let mut state = lock(&self.state);
-        let Some(Item { stage: stage @ Stage::Waiting(_), .. }) = state.items.get_mut(&number) else { return Ok(None) };
-        let Stage::Waiting(source) = std::mem::replace(stage, Stage::Taken) else { return Ok(None) };
+        let Some(Item { stage: stage @ (Stage::Waiting(_) | Stage::Compiled(_)), .. }) = state.items.get_mut(&number)
+        else {
+            return Ok(None);
+        };
+        let taken = std::mem::replace(stage, Stage::Taken);
         drop(state);
-        self.jit().materialize(source).map(Some)
+        let mut object = match taken {
+            Stage::Waiting(source) => {
+                self.jit().materialize(source).inspect_err(|_| self.set_stage(number, Stage::Failed))?
+            }
+            Stage::Compiled(object) => object,
+            _ => return Ok(None),
+        };
+        // A weak definition gives way to the one that the dylib has chosen.
+        let state = lock(&self.state);
+        for symbol in object.symbols.iter_mut().filter(|symbol| symbol.binding == Binding::Weak) {
+            if state.symbols.get(&symbol.name[..]).is_some_and(|&(owner, _)| owner != number) {
+                symbol.definition = Definition::Undefined;
+            }
+        }
+        Ok(Some(object))
+    }
+
+    fn set_stage(&self, number: u64, stage: Stage) {
+        lock(&self.state).items.entry(number).and_modify(|item| item.stage = stage);
     }
 
     pub unsafe fn lookup(&self, name: &[u8]) -> Outcome<usize> {
@@ -183,23 +212,36 @@ impl Dylib {
             Some(Stage::Absolute(addresses)) => addresses.get(name).copied(),
             _ => None,
         };
-        address.ok_or_else(|| format!("Failed to materialize symbols: {{ {} }}", name.as_bstr()))
+        address.ok_or_else(|| has_failed(name))
     }
 
     unsafe fn load(&self, first_number: u64, first: Object<'static>) -> Outcome<()> {
         let (mut objects, mut numbers) = (vec![first], vec![first_number]);
-        jit::gather(&mut objects, |name, is_required| {
-            let Some(number) = self.find(name, is_required)? else { return Outcome::Ok(None) };
+        let gathered = jit::gather(&mut objects, |name, is_required| {
+            let Some(number) = self.find(name, is_required)? else { return Ok(None) };
+            if matches!(lock(&self.state).items.get(&number), Some(Item { stage: Stage::Failed, .. })) {
+                return Err(has_failed(name));
+            }
             Ok(self.take(number)?.inspect(|_| numbers.push(number)))
-        })?;
+        });
         let stubs =
             Vec::from_iter(numbers.iter().filter_map(|number| lock(&self.state).items.get(number)?.stubs.clone()));
         let settings = jit::Settings { keeps: Some(Arc::new(stubs)), ..Default::default() };
-        let loaded = Arc::new(super::load(&self.loader, objects, settings)?);
-        for number in numbers {
-            lock(&self.state).items.entry(number).and_modify(|item| item.stage = Stage::Loaded(loaded.clone()));
+        let others = objects[1..].to_vec();
+        match gathered.and_then(|()| super::load(&self.loader, objects, settings)) {
+            Ok(loaded) => {
+                let loaded = Arc::new(loaded);
+                numbers.into_iter().for_each(|number| self.set_stage(number, Stage::Loaded(loaded.clone())));
+                Ok(())
+            }
+            Err(cause) => {
+                self.set_stage(first_number, Stage::Failed);
+                for (&number, object) in numbers[1..].iter().zip(others) {
+                    self.set_stage(number, Stage::Compiled(object));
+                }
+                Err(cause)
+            }
         }
-        Ok(())
     }
 
     fn remove(&self, is_removed: impl Fn(u64) -> bool) {
@@ -209,7 +251,10 @@ impl Dylib {
             for name in &item.names {
                 if state.symbols.get(name).is_some_and(|(owner, _)| owner == number) {
                     state.symbols.remove(name);
-                    self.loader.undefine(name);
+                    match &item.stage {
+                        Stage::Loaded(loaded) => loaded.withdraw(name),
+                        _ => self.loader.undefine(name),
+                    }
                 }
             }
         }
@@ -218,13 +263,17 @@ impl Dylib {
     }
 }
 
+fn has_failed(name: &[u8]) -> String {
+    format!("Failed to materialize symbols: {{ {} }}", name.as_bstr())
+}
+
 fn offers_of_module(cx: &context::Context, module: ModuleId) -> Vec<Offer> {
     let offer = |id: GlobalId| {
         let global = cx.store.global(id);
         let is_offered = !cx.is_declaration(id) && !global.name.is_empty() && !global.linkage.is_local();
         let is_symbol = !matches!(global.linkage, Linkage::AvailableExternally | Linkage::Appending);
         (is_offered && is_symbol)
-            .then(|| (global.name.to_vec(), global.linkage != Linkage::External || global.comdat.is_some()))
+            .then(|| (global.symbol_name().to_vec(), global.linkage != Linkage::External || global.comdat.is_some()))
     };
     cx.globals(module).filter_map(offer).collect()
 }

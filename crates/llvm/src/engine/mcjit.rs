@@ -25,11 +25,17 @@ struct Engine {
 
 #[derive(Default)]
 struct State {
-    /// Each with whether it has been compiled.
-    modules: Vec<(Elsewhere<ModuleId>, bool)>,
+    modules: Vec<(Elsewhere<ModuleId>, Progress)>,
     loaded: Vec<Arc<Loaded>>,
     mappings: FxHashMap<Vec<u8>, usize>,
     error: Option<String>,
+}
+
+enum Progress {
+    Waiting,
+    /// It is being compiled, or could not be.
+    Taken,
+    Loaded(Arc<Loaded>),
 }
 
 impl Boxed for Engine {
@@ -61,16 +67,30 @@ impl State {
     /// A module that has not been compiled and defines a name. It then counts as compiled.
     fn take_definer(&mut self, name: &[u8], may_be_local: bool) -> Option<Elsewhere<ModuleId>> {
         let defines = |cx: Cx, module: ModuleId| {
-            let found = cx.modules[module].find_global(name).filter(|&id| !cx.is_declaration(id));
+            let find = |name: &[u8]| cx.modules[module].find_global(name).filter(|&id| !cx.is_declaration(id));
+            let found = find(name).or_else(|| find(&[b"\x01", name].concat()));
             let linkage = found.map(|id| cx.store.global(id).linkage);
             Ok(linkage.is_some_and(|linkage| {
                 linkage != Linkage::AvailableExternally && (may_be_local || !linkage.is_local())
             }))
         };
-        let (module, is_compiled) =
-            self.modules.iter_mut().find(|(module, done)| !done && module.with(defines).unwrap_or(false))?;
-        *is_compiled = true;
+        self.take(|module| module.with(defines).unwrap_or(false))
+    }
+
+    /// The first such module that has not been compiled.
+    fn take(&mut self, is_wanted: impl Fn(Elsewhere<ModuleId>) -> bool) -> Option<Elsewhere<ModuleId>> {
+        let mut waiting = self.modules.iter_mut().filter(|(_, progress)| matches!(progress, Progress::Waiting));
+        let (module, progress) = waiting.find(|(module, _)| is_wanted(*module))?;
+        *progress = Progress::Taken;
         Some(*module)
+    }
+
+    /// Where something is that one module defines.
+    fn address_in(&self, module: Elsewhere<ModuleId>, name: &[u8]) -> Option<usize> {
+        let (_, Progress::Loaded(loaded)) = self.modules.iter().find(|(known, _)| *known == module)? else {
+            return None;
+        };
+        loaded.address(name).or_else(|| loaded.local_address(name))
     }
 
     fn known_address(&self, name: &[u8]) -> Option<usize> {
@@ -102,20 +122,25 @@ impl Engine {
 
     fn add(&self, module: Elsewhere<ModuleId>) -> Result<()> {
         module.edit(|cx, id| give_layout(cx, id, &self.layout))?;
-        lock(&self.state).modules.push((module, false));
+        lock(&self.state).modules.push((module, Progress::Waiting));
         Ok(())
     }
 
     /// Loads a module, with those that it needs.
     unsafe fn load(&self, state: &mut State, module: Elsewhere<ModuleId>) -> Outcome<()> {
-        let mut objects = vec![super::compile(&self.machine, module)?];
+        let (mut objects, mut modules) = (vec![super::compile(&self.machine, module)?], vec![module]);
         jit::gather(&mut objects, |name, _| {
             let definer = if state.mappings.contains_key(name) { None } else { state.take_definer(name, false) };
+            modules.extend(definer);
             definer.map(|definer| super::compile(&self.machine, definer)).transpose()
         })?;
         let placement = self.manager.as_deref().map(|manager| manager as _);
         let settings = jit::Settings { placement, keeps_all_names: true, ..Default::default() };
-        state.loaded.push(super::load(&self.loader, objects, settings)?.into());
+        let loaded = Arc::new(super::load(&self.loader, objects, settings)?);
+        for (_, progress) in state.modules.iter_mut().filter(|(module, _)| modules.contains(module)) {
+            *progress = Progress::Loaded(loaded.clone());
+        }
+        state.loaded.push(loaded);
         Ok(())
     }
 
@@ -137,8 +162,21 @@ impl Engine {
     }
 
     unsafe fn address_of(&self, global: Elsewhere<GlobalId>) -> Result<usize> {
-        let (name, described) = global.with(|cx, id| Ok((cx.name(id.into()).to_vec(), cx.describe(id.into()))))?;
-        let address = self.address(&name).or_else(|| process::find(&name));
+        let (name, described, home) = global.with(|cx, id| {
+            let home = cx.symbols[id].module().filter(|_| !cx.is_declaration(id)).map(|home| Elsewhere::new(cx, home));
+            Ok((cx.store.global(id).symbol_name().to_vec(), cx.describe(id.into()), home))
+        })?;
+        // Another module may have a definition of the same name.
+        let own = home.and_then(|home| {
+            let state = &mut *lock(&self.state);
+            if let Some(&mapped) = state.mappings.get(&name) {
+                return Some(mapped);
+            } else if state.take(|module| module == home).is_some() {
+                self.load_aloud(state, home);
+            }
+            state.address_in(home, &name)
+        });
+        let address = own.or_else(|| self.address(&name)).or_else(|| process::find(&name));
         address.ok_or_else(|| {
             Misuse::new(format_args!("{described} has no address: it is private, undefined or could not be compiled"))
         })
@@ -146,9 +184,7 @@ impl Engine {
 
     unsafe fn load_all(&self) -> Vec<Arc<Loaded>> {
         let state = &mut *lock(&self.state);
-        while let Some((module, is_compiled)) = state.modules.iter_mut().find(|(_, is_compiled)| !is_compiled) {
-            *is_compiled = true;
-            let module = *module;
+        while let Some(module) = state.take(|_| true) {
             self.load_aloud(state, module);
         }
         state.loaded.clone()
@@ -258,7 +294,7 @@ standalone!(
     }
 
     fn LLVMAddGlobalMapping(engine: &'static Engine, global: Elsewhere<GlobalId>, address: *mut c_void) {
-        let name = global.with(|cx, id| Ok(cx.name(id.into()).to_vec()))?;
+        let name = global.with(|cx, id| Ok(cx.store.global(id).symbol_name().to_vec()))?;
         engine.loader.define(&name, address.expose_provenance());
         lock(&engine.state).mappings.insert(name, address.expose_provenance());
     }

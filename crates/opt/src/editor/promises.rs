@@ -68,7 +68,11 @@ impl Editor<'_> {
     }
 
     fn weaken_call(&mut self, id: InstId, change: Change) {
-        let old = self.f[id].op.call().map_or(AttrListId::EMPTY, |call| self.f.call_site(call).attrs);
+        let Some(site) = self.f[id].op.call().map(|call| self.f.call_site(call)) else { return };
+        let old = site.attrs;
+        if change == Change::Speculated && site.tail == ir::TailKind::MustTail {
+            self.edit_call_site(id, |site| site.tail = ir::TailKind::Tail);
+        }
         if old == AttrListId::EMPTY {
             return;
         }

@@ -55,7 +55,9 @@ pub struct Statement {
 impl Statement {
     pub fn assemble(&mut self, module: &Module, settings: &Settings, frame: &Frame) -> Result<(), Unsupported> {
         let saves = self.overwrites_rbp && frame.needs.has_pointer();
-        if saves && (self.has_rbp_operand || self.inline.successors.len() > 1) {
+        let is_from_rbp = |argument: &Argument| matches!(argument, Argument::Memory(Address { anchor: Anchor::Slot(slot), .. }) if frame.slot(*slot).0 != RSP);
+        if saves && (self.has_rbp_operand || self.arguments.iter().any(is_from_rbp) || self.inline.successors.len() > 1)
+        {
             return Err(self.inline.refusal("`rbp` is this function's frame pointer"));
         }
         let (pushed, dollar) = (if saves { SAVED_BYTES } else { 0 }, if self.syntax == Syntax::Att { "$" } else { "" });

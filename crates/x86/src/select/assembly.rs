@@ -123,7 +123,13 @@ impl Selector<'_> {
                     segment: self.segment_of(pointer),
                     ..Address::based(operand.reg(), 0)
                 }),
-                None => self.new_slot(self.module.types.size_of(operand.ty), self.module.types.align_of(operand.ty)),
+                None => {
+                    let align = self.module.types.align_of(operand.ty);
+                    if align.bytes() > self.word.into() && self.frame_lacks(align) {
+                        return Err("a value in memory that is more aligned than this frame of variable size".into());
+                    }
+                    self.new_slot(self.module.types.size_of(operand.ty), align)
+                }
             });
         }
         Ok(Plan { operands, clobbered: clobbered.without(RSP), floats_left })

@@ -110,13 +110,8 @@ impl<'a> Calls<'a> for Selector<'a> {
     }
 
     fn new_aligned_slot(&mut self, size: u64, align: Align) -> Address {
-        if !self.b.needs.dynamic || (align <= STACK_ALIGN && !self.b.needs.realign) {
-            return self.new_slot(size, align);
-        }
-        let slack = align.bytes() as i32 - 1;
-        let room = self.new_slot(size + slack as u64, STACK_ALIGN);
-        let past = self.compute_pointer(inst(&x86::LEA, self.word).memory(room.plus(slack)));
-        Address::based(self.compute_pointer(inst(&x86::AND_IMM, self.word).first(past).imm(!slack)), 0)
+        let room = self.new_room(size, align);
+        self.aligned_in(room, align)
     }
 
     /// A variadic callee on Windows only looks in the integer registers.
@@ -132,6 +127,29 @@ impl<'a> Calls<'a> for Selector<'a> {
 }
 
 impl Selector<'_> {
+    /// Whether a slot would not get this alignment, since it is reached from the frame pointer.
+    pub(super) fn frame_lacks(&self, align: Align) -> bool {
+        self.b.needs.dynamic && (align > STACK_ALIGN || self.b.needs.realign)
+    }
+
+    /// A slot in which [`Self::aligned_in`] finds a place for `size` bytes.
+    pub(super) fn new_room(&mut self, size: u64, align: Align) -> Address {
+        if self.frame_lacks(align) {
+            self.new_slot(size + align.bytes() - 1, STACK_ALIGN)
+        } else {
+            self.new_slot(size, align)
+        }
+    }
+
+    pub(super) fn aligned_in(&mut self, room: Address, align: Align) -> Address {
+        if !self.frame_lacks(align) {
+            return room;
+        }
+        let slack = align.bytes() as i32 - 1;
+        let past = self.compute_pointer(inst(&x86::LEA, self.word).memory(room.plus(slack)));
+        Address::based(self.compute_pointer(inst(&x86::AND_IMM, self.word).first(past).imm(!slack)), 0)
+    }
+
     /// A callee may stay in memory, unless the arguments' stores could change it or leave too few registers for it.
     fn callee_source(&mut self, callee: Value, prepared: &Prepared) -> Source {
         let is_simple = prepared.arguments.stack_end() == 0 && prepared.registers.len() <= FEW_REGISTERS;

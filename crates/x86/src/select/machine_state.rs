@@ -1,6 +1,7 @@
 //! The intrinsics that read or replace the stack pointer and the frame pointer: `__builtin_setjmp`, `__builtin_longjmp`,
 //! and variables that name a register.
 
+use codegen::frame::STACK_ALIGN;
 use codegen::mir::Reg;
 use codegen::module_flag;
 use codegen::select::prelude::*;
@@ -53,6 +54,10 @@ impl Selector<'_> {
             (StateAccess::Write, &[name, value], Type::VOID) if self.type_of(value) == self.word_type() => {
                 let (reg, value) = (self.register_named(name)?, self.reg(value));
                 // Slots are then reached from the frame pointer, so they stay where they are.
+                let is_aligned = self.b.needs.realign || self.b.mir.slots.iter().any(|slot| slot.align > STACK_ALIGN);
+                if is_aligned && !self.b.needs.dynamic {
+                    self.refuse("`llvm.write_register` in a function that aligns its stack");
+                }
                 self.b.needs.dynamic = true;
                 self.copy(reg, value);
                 Some(())

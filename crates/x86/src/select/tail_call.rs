@@ -30,6 +30,7 @@ impl<'a> TailCalls<'a> for Selector<'a> {
             for (reg, copy) in self.forwarded_registers() {
                 prepared.registers.push((reg, Pending::Ready(copy)));
             }
+            prepared.widest_vector = prepared.widest_vector.max(self.forwarded_vectors().bytes);
         }
 
         let jump = inst(&x86::TAIL_CALL, transfer_size(prepared.widest_vector)).imm(shift);

@@ -1,13 +1,14 @@
 //! Variadic arguments, from the callee's side. Only System V on x86-64 has a `va_list` that is more than a pointer.
 
-use codegen::mir::{Implicit, Reg, RegSet};
+use codegen::frame::STACK_ALIGN;
+use codegen::mir::{Class, Implicit, Reg, RegSet};
 use codegen::select::prelude::*;
-use ir::{Align, Type, Value};
+use ir::{CallConv, Type, Value};
 
 use super::Selector;
 use crate::features::Features;
 use crate::inst::{Address, Anchor, Operands, inst};
-use crate::registers::{DWORD, RAX, XMMWORD, cc, xmm};
+use crate::registers::{DWORD, RAX, XMMWORD, YMMWORD, cc, xmm};
 use crate::table as x86;
 
 /// The fields of a System V `va_list`, and the parts of the area in which registers are saved for it.
@@ -49,7 +50,8 @@ impl Selector<'_> {
         for (reg, copy) in std::mem::take(&mut self.variadic.forwarded) {
             self.copy(copy, reg);
         }
-        let Some(area) = self.variadic.saved else { return };
+        let Some(room) = self.variadic.saved else { return };
+        let area = if self.has_plain_list() { room } else { self.aligned_in(room, STACK_ALIGN) };
         for (reg, offset) in self.variadic_registers() {
             let (row, size) = if offset < GENERAL_BYTES { (&x86::MOV_STORE, 8) } else { (&x86::MOVUPS_STORE, 16) };
             self.push_with(
@@ -59,13 +61,20 @@ impl Selector<'_> {
         }
     }
 
+    pub(super) fn forwarded_vectors(&self) -> Class {
+        if self.processor.has(Features::AVX) { YMMWORD } else { XMMWORD }
+    }
+
     pub(super) fn forwarded_registers(&mut self) -> Vec<(Reg, Reg)> {
         self.variadic.forwards = true;
+        if self.word == 4 && self.module.global(self.f.id).as_function().is_some_and(|own| own.conv != CallConv::C) {
+            self.refuse("a variadic `musttail` call in a convention that passes arguments in registers");
+        }
         if self.variadic.forwarded.is_empty() && self.word == 8 {
+            let vector = self.forwarded_vectors();
             for (reg, offset) in self.variadic_registers().chain([(RAX, 0)]) {
-                self.variadic
-                    .forwarded
-                    .push((reg, self.b.temp(if offset < GENERAL_BYTES { self.mode.pointer } else { XMMWORD })));
+                let copy = self.b.temp(if offset < GENERAL_BYTES { self.mode.pointer } else { vector });
+                self.variadic.forwarded.push((reg, copy));
             }
         }
         self.variadic.forwarded.clone()
@@ -82,8 +91,9 @@ impl Selector<'_> {
             self.variadic.saved = self.incoming.convention.windows.then_some(Address::at(Anchor::Incoming, 0));
             return store_address(self, 0, on_stack);
         }
-        let area = self.variadic.saved.unwrap_or_else(|| self.new_slot(SAVED_BYTES as u64, Align::covering(16)));
-        self.variadic.saved = Some(area);
+        let room = self.variadic.saved.unwrap_or_else(|| self.new_room(SAVED_BYTES as u64, STACK_ALIGN));
+        self.variadic.saved = Some(room);
+        let area = self.aligned_in(room, STACK_ALIGN);
         let offsets = [8 * i32::from(arguments.integers), GENERAL_BYTES + 16 * i32::from(arguments.vectors)];
         for (field, offset) in [GENERAL_OFFSET, VECTOR_OFFSET].into_iter().zip(offsets) {
             self.push(inst(&x86::MOV_IMM, 4).memory(list.plus(field)).imm(offset));

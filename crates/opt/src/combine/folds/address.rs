@@ -104,7 +104,7 @@ impl Combiner<'_, '_> {
             self.ed.rewrite(id, Op::Gep(self.module.types.element(source, 0)?), flags, &operands);
             return fold("leading-zero-index", id);
         }
-        if !ty.is_ptr() {
+        if !ty.is_ptr() || self.module.types.data_layout().has_wide_indices {
             return None;
         }
         let [_, index] = self.operands(id)?;

@@ -41,10 +41,9 @@ impl Combiner<'_, '_> {
             Other => self.simplify_target_intrinsic(id),
             VectorReverse | VectorInsert | VectorExtract => self.simplify_rearrangement(id, intrinsic),
             Fshl | Fshr
-                if let Some(index) =
-                    self.ed.operands(id).iter().position(|&arg| self.module.is_undef_or_poison(arg)) =>
+                if let Some(index) = self.ed.args(id).iter().position(|&arg| self.module.is_undef_or_poison(arg)) =>
             {
-                self.ed.set_operand(id, index, self.module.zero(self.ed[id].ty));
+                self.ed.set_operand(id, ir::view::Call::arg_position(index), self.module.zero(self.ed[id].ty));
                 fold("undef-as-zero", id)
             }
             Bswap | Fshl | Fshr => self.recognise_bit_order(id).or_else(|| self.simplify_integer(id)),

@@ -275,12 +275,16 @@ impl Combiner<'_, '_> {
 
     /// Whether each lane of an instruction depends on that lane of its operands alone.
     fn is_lanewise(&self, id: InstId) -> bool {
-        let lanes = |ty| self.module.types.as_vector(ty).map(|vector| vector.lanes);
         match self.ed[id].op {
-            Op::Bitcast => lanes(self.ed[id].ty) == lanes(self.ed.ty(self.ed.only_operand(id))),
+            Op::Bitcast => self.has_same_lanes(self.ed[id].ty, self.ed.ty(self.ed.only_operand(id))),
             Op::Call(_) => self.ed.propagates_poison(id, 0) && !self.ed[id].ty.is_struct() && !self.ed.has_bundles(id),
             op => op.is_binary() || op.is_cast() || matches!(op, Op::FNeg | Op::ICmp(_) | Op::FCmp(_) | Op::Select),
         }
+    }
+
+    fn has_same_lanes(&self, first: Type, second: Type) -> bool {
+        let lanes = |ty| self.module.types.as_vector(ty).map(|vector| vector.lanes);
+        lanes(first) == lanes(second)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Bit casts, and integers that stand for rows of lanes. On a big-endian target the first lane is the highest part.
 
-use ir::view::Select;
+use ir::view::{Select, Store};
 use ir::{Builder, Flags, InstId, Intrinsic, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -157,7 +157,7 @@ impl Combiner<'_, '_> {
         let allowed = match op {
             Op::Select => {
                 from.is_vector() == ty.is_vector()
-                    && (!self.ed.ty(operands[Select::CONDITION]).is_vector() || self.lanes(ty) == self.lanes(from))
+                    && (!self.ed.ty(operands[Select::CONDITION]).is_vector() || self.has_same_lanes(ty, from))
             }
             _ => from.is_vector() && ty.is_vector() && types.scalar(ty).is_int(),
         };
@@ -346,6 +346,7 @@ impl Combiner<'_, '_> {
             }
         }
         let agrees = |at: crate::Use| match self.ed[at.user].op {
+            Op::Store(_) if at.index == Store::POINTER => false,
             Op::Store(_) => self.ed.is_simple(at.user) && self.splits_lanes(self.ed[first].ty, ty),
             Op::Bitcast => self.ed[at.user].ty == ty,
             _ => web.contains(&at.user),

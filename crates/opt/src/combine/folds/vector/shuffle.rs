@@ -394,14 +394,15 @@ impl Combiner<'_, '_> {
         }
         let (_, mask) = self.as_shuffle(shuffle)?;
         // A lane that the mask makes poison need not be poison after a select.
-        if mask.contains(&None)
+        let count = self.lanes(ty)?;
+        if mask.iter().any(|choice| choice.is_none_or(|choice| choice >= count))
             && self.ed.only_user(shuffle.as_local()?).is_some_and(|user| self.ed[user].op == Op::Select)
         {
             return None;
         } else if let Some(lane) = module.splat_lane(constant) {
             return Some(module.splat(ty, lane));
         }
-        let mut lanes = vec![module.poison(module.types.scalar(ty)); self.lanes(ty)? as usize];
+        let mut lanes = vec![module.poison(module.types.scalar(ty)); count as usize];
         for (choice, lane) in mask.iter().zip(0..).filter_map(|(choice, lane)| Some(((*choice)?, lane))) {
             let (known, wanted) = (lanes.get_mut(choice as usize)?, module.element(constant, lane)?);
             if module.is_poison(wanted) {
