@@ -11,7 +11,7 @@ use crate::compiled::Compilation;
 use crate::error::{Origin, Origins};
 use crate::{Compiled, Error, Options, graph};
 
-/// Functions are printed this many at a time, so that their text never has to be in memory all at once.
+/// Several threads print this many functions at a time, so that their text never has to be in memory all at once.
 const BATCH: usize = 256;
 
 /// What [`Module::optimize`](crate::Module::optimize) makes of a module. It displays as LLVM 22's text.
@@ -121,7 +121,7 @@ impl Optimized {
         let (module, printer) = (&self.module, Printer::new(&self.module, &self.bodies));
         write(&printer.head())?;
         let functions: Vec<_> = module.globals().filter(|&id| module.global(id).as_function().is_some()).collect();
-        for batch in functions.chunks(BATCH) {
+        for batch in functions.chunks(if self.threads.count() > 1 { BATCH } else { 1 }) {
             let print = |(): &mut (), &id| {
                 let _named = WorkingOn(&module.global(id).name);
                 printer.function(id)

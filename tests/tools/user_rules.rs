@@ -60,6 +60,11 @@ fn a_wrong_rule_is_refused_though_nothing_matches_it() {
     assert_says("odd: and (mul x, x), 1 => 0", "", 1, &["my.rules:1:1", "`odd` is wrong", "x = i"]);
 }
 
+#[test]
+fn a_result_cannot_use_what_it_replaces() {
+    assert_says("circle: (t = add x, y) => or t, 0", "", 1, &["my.rules:1:28", "the instruction that it replaces"]);
+}
+
 /// The quick proof never tries 19 bits.
 #[test]
 #[ignore = "needs z3"]

@@ -9,9 +9,11 @@
 use std::alloc::{GlobalAlloc, Layout};
 use std::ops::RangeInclusive;
 
-use mimalloc::MiMalloc;
+use libmimalloc_sys::{mi_free, mi_malloc, mi_malloc_aligned, mi_realloc_aligned, mi_zalloc_aligned};
 
 const MIDDLING: RangeInclusive<usize> = 4 << 10..=128 << 10;
+/// Every block has this alignment, and not to ask for it is quicker.
+const LEAST_ALIGN: usize = 8;
 
 struct Rounding;
 
@@ -23,35 +25,30 @@ fn rounded_size(size: usize) -> usize {
     if MIDDLING.contains(&size) { size.next_power_of_two() } else { size }
 }
 
-#[inline(always)]
-fn rounded(layout: Layout) -> Layout {
-    // SAFETY: the alignment is that of a layout, and the size has not changed unless it is small.
-    unsafe { Layout::from_size_align_unchecked(rounded_size(layout.size()), layout.align()) }
-}
-
 // SAFETY: each call is passed on, and a size always stands for the same one that is no smaller.
 unsafe impl GlobalAlloc for Rounding {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let (size, align) = (rounded_size(layout.size()), layout.align());
         // SAFETY: as above.
-        unsafe { MiMalloc.alloc(rounded(layout)) }
+        unsafe { if align <= LEAST_ALIGN { mi_malloc(size) } else { mi_malloc_aligned(size, align) }.cast() }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        unsafe { MiMalloc.alloc_zeroed(rounded(layout)) }
+        unsafe { mi_zalloc_aligned(rounded_size(layout.size()), layout.align()).cast() }
     }
 
     #[inline]
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+    unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
         // SAFETY: as above.
-        unsafe { MiMalloc.dealloc(block, rounded(layout)) }
+        unsafe { mi_free(block.cast()) }
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         // SAFETY: as above.
-        unsafe { MiMalloc.realloc(block, rounded(layout), rounded_size(new_size)) }
+        unsafe { mi_realloc_aligned(block.cast(), rounded_size(new_size), layout.align()).cast() }
     }
 }
