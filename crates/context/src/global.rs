@@ -35,6 +35,8 @@ pub struct Symbol {
     operands: Vec<UseId>,
     /// Empty but for a function.
     pub(crate) body: Body,
+    /// How many globals the context had made before it. Unlike an id, that is never the same for two.
+    pub serial: u64,
     /// What its uses were last replaced with.
     pub(crate) replacement: Option<Value>,
 }
@@ -56,7 +58,8 @@ fn nothing() -> Global {
 impl Context {
     /// An id for a global that is in no module, and of which nothing is known.
     pub(crate) fn reserve_symbol(&mut self) -> GlobalId {
-        let id = self.symbols.add(Symbol::default());
+        let id = self.symbols.add(Symbol { serial: self.globals_made, ..Symbol::default() });
+        self.globals_made += 1;
         if id.index() == self.store.global_capacity() {
             self.store.reserve_global(0);
         }

@@ -89,6 +89,7 @@ pub struct Context {
     pub nodes: Nodes,
     /// Whether instructions, parameters and blocks go without the names that they are given.
     pub discards_names: bool,
+    pub globals_made: u64,
     shapes: FxHashMap<Value, constant::Shape>,
     /// The constants that are in use and mention a global.
     linked_constants: FxHashMap<Value, uses::LinkedConstant>,
@@ -117,6 +118,7 @@ impl Default for Context {
             named_lists: Arena::default(),
             nodes: Nodes::default(),
             discards_names: false,
+            globals_made: 0,
             shapes: FxHashMap::default(),
             linked_constants: FxHashMap::default(),
             in_constants: FxHashSet::default(),

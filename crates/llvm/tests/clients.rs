@@ -119,6 +119,7 @@ fn a_mistake_stops_the_program_with_its_cause() {
         "LLVMGetIntTypeWidth: it needs an integer type, and was given `double`",
         "LLVMTypeOf: it needs a value, and was given null",
         "LLVMTypeOf: it was given something that is no handle, or whose context has been disposed of",
+        "LLVMGetPointerToGlobal: `@f` was added after its module was compiled",
     ];
     for (number, message) in messages.into_iter().enumerate() {
         let Output { status, stderr, .. } = Command::new(&program).arg(number.to_string()).output().unwrap();

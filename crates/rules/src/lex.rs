@@ -128,7 +128,8 @@ fn expand<'a>(tokens: &[Token<'a>], open: &str, close: &str) -> Result<Vec<(Vec<
         let Some(length) = rest.iter().position(|token| token.text == close) else {
             return error(&token.span, format!("this `{open}` is never closed"));
         };
-        let span = token.span.start..rest[length].span.end;
+        // The closing bracket may be the copy of an earlier one.
+        let span = token.span.start..rest[length].span.end.max(token.span.end);
         let choices = if length == 0 { first.clone() } else { split_choices(&rest[..length]) };
         if first.is_empty() {
             if !(2..=MAX_ALTERNATIVES).contains(&choices.len()) {

@@ -55,7 +55,7 @@ pub use self::memory::{Area, Memory, chunks};
 pub use self::patterns::Patterns;
 pub use self::switch::{Key, Switches};
 pub use self::tail_call::TailCalls;
-pub use self::value::{Values, integer_class};
+pub use self::value::{FREE_CASTS, Values, integer_class};
 use crate::mir::Reg;
 use crate::policy::FramePointer;
 

@@ -14,7 +14,7 @@ use crate::mir::{Bank, Class, Opcode, Reg};
 use crate::{Referent, Unsupported};
 
 /// How many casts that need no instruction are looked through at a time.
-const FREE_CASTS: usize = 4;
+pub const FREE_CASTS: usize = 4;
 /// No register is wider.
 const WIDEST_REGISTER: usize = 64;
 

@@ -49,6 +49,12 @@ impl Cfg {
         self.rpo_index[block] != UNREACHED
     }
 
+    /// The latest place in [`Self::rpo`] from which an edge leads to a block.
+    #[inline]
+    pub fn last_source(&self, block: BlockId) -> Option<u32> {
+        self.predecessors(block).iter().map(|&source| self.rpo_index[source]).filter(|&index| index != UNREACHED).max()
+    }
+
     fn find_predecessors(&mut self, f: &Function) {
         self.starts.clear();
         self.starts.resize(f.block_capacity() + 1, 0);

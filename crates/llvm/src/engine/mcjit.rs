@@ -35,7 +35,8 @@ enum Progress {
     Waiting,
     /// It is being compiled, or could not be.
     Taken,
-    Loaded(Arc<Loaded>),
+    /// With how many globals its context had made by then.
+    Loaded(Arc<Loaded>, u64),
 }
 
 impl Boxed for Engine {
@@ -85,12 +86,12 @@ impl State {
         Some(*module)
     }
 
-    /// Where something is that one module defines.
-    fn address_in(&self, module: Elsewhere<ModuleId>, name: &[u8]) -> Option<usize> {
-        let (_, Progress::Loaded(loaded)) = self.modules.iter().find(|(known, _)| *known == module)? else {
-            return None;
-        };
-        loaded.address(name).or_else(|| loaded.local_address(name))
+    /// The code of a module, and whether that has the global with this serial number.
+    fn code_of(&self, module: Elsewhere<ModuleId>, serial: u64) -> Option<(&Loaded, bool)> {
+        match self.modules.iter().find(|(known, _)| *known == module)? {
+            (_, Progress::Loaded(loaded, globals_made)) => Some((loaded, serial < *globals_made)),
+            _ => None,
+        }
     }
 
     fn known_address(&self, name: &[u8]) -> Option<usize> {
@@ -137,8 +138,9 @@ impl Engine {
         let placement = self.manager.as_deref().map(|manager| manager as _);
         let settings = jit::Settings { placement, keeps_all_names: true, ..Default::default() };
         let loaded = Arc::new(super::load(&self.loader, objects, settings)?);
-        for (_, progress) in state.modules.iter_mut().filter(|(module, _)| modules.contains(module)) {
-            *progress = Progress::Loaded(loaded.clone());
+        for (module, progress) in state.modules.iter_mut().filter(|(module, _)| modules.contains(module)) {
+            let globals_made = module.with(|cx, _| Ok(cx.globals_made)).map_err(|Misuse(cause)| cause)?;
+            *progress = Progress::Loaded(loaded.clone(), globals_made);
         }
         state.loaded.push(loaded);
         Ok(())
@@ -162,20 +164,23 @@ impl Engine {
     }
 
     unsafe fn address_of(&self, global: Elsewhere<GlobalId>) -> Result<usize> {
-        let (name, described, home) = global.with(|cx, id| {
-            let home = cx.symbols[id].module().filter(|_| !cx.is_declaration(id)).map(|home| Elsewhere::new(cx, home));
-            Ok((cx.store.global(id).symbol_name().to_vec(), cx.describe(id.into()), home))
+        let (name, described, home, serial) = global.with(|cx, id| {
+            let (symbol, name) = (&cx.symbols[id], cx.store.global(id).symbol_name().to_vec());
+            let home = symbol.module().filter(|_| !cx.is_declaration(id)).map(|home| Elsewhere::new(cx, home));
+            Ok((name, cx.describe(id.into()), home, symbol.serial))
         })?;
         // Another module may have a definition of the same name.
-        let own = home.and_then(|home| {
-            let state = &mut *lock(&self.state);
-            if let Some(&mapped) = state.mappings.get(&name) {
-                return Some(mapped);
-            } else if state.take(|module| module == home).is_some() {
-                self.load_aloud(state, home);
+        let (mut own, mut state) = (None, lock(&self.state));
+        if let Some(home) = home.filter(|_| !state.mappings.contains_key(&name)) {
+            if state.take(|module| module == home).is_some() {
+                self.load_aloud(&mut state, home);
             }
-            state.address_in(home, &name)
-        });
+            if let Some((code, has_it)) = state.code_of(home, serial) {
+                require!(has_it, "{described} was added after its module was compiled");
+                own = code.address(&name).or_else(|| code.local_address(&name));
+            }
+        }
+        drop(state);
         let address = own.or_else(|| self.address(&name)).or_else(|| process::find(&name));
         address.ok_or_else(|| {
             Misuse::new(format_args!("{described} has no address: it is private, undefined or could not be compiled"))

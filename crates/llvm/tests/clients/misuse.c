@@ -15,5 +15,16 @@ int main(int count, char **arguments) {
     case 4: LLVMGetIntTypeWidth(LLVMDoubleTypeInContext(context)); break;
     case 5: LLVMTypeOf(NULL); break;
     case 6: LLVMContextDispose(context), LLVMTypeOf(x); break;
+    case 7: {
+        LLVMExecutionEngineRef engine;
+        LLVMCreateInterpreterForModule(&engine, module, NULL);
+        LLVMGetPointerToGlobal(engine, f);
+        LLVMTypeRef signature = LLVMGlobalGetValueType(f);
+        LLVMDeleteFunction(f);
+        f = LLVMAddFunction(module, "f", signature);
+        LLVMPositionBuilderAtEnd(b, LLVMAppendBasicBlockInContext(context, f, ""));
+        LLVMBuildUnreachable(b);
+        LLVMGetPointerToGlobal(engine, f);
+    }
     }
 }

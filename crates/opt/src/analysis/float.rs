@@ -56,10 +56,6 @@ impl Editor<'_> {
         self.float_classes_within(value, DEPTH - 2)
     }
 
-    pub fn is_never_nan(&self, value: Value) -> bool {
-        !self.float_classes(value).intersects(FloatClasses::NAN)
-    }
-
     /// What the class of a float, or the way that it was made, shows of its bits.
     pub(super) fn known_float_bits(&self, value: Value, depth: u32) -> Option<Known> {
         let format = self.module.types.scalar(self.ty(value)).float_format()?;

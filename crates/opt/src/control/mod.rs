@@ -64,8 +64,7 @@ pub fn jump_target(f: &Function, block: BlockId) -> Option<BlockId> {
 pub fn for_each_cyclic_block(cfg: &Cfg, mut visit: impl FnMut(BlockId)) {
     let mut cycle_end = None;
     for &block in cfg.rpo() {
-        let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
-        cycle_end = cycle_end.max(sources.map(|&source| cfg.rpo_index(source)).max());
+        cycle_end = cycle_end.max(cfg.last_source(block));
         if cycle_end >= Some(cfg.rpo_index(block)) {
             visit(block);
         }

@@ -206,8 +206,7 @@ pub fn find_repetitions(cfg: &Cfg, repetitions: &mut Vec<Repetition>) {
     repetitions.clear();
     let (mut cycle_end, mut tight_end) = (None, None);
     for (&block, index) in cfg.rpo().iter().zip(0..) {
-        let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
-        let last = sources.map(|&source| cfg.rpo_index(source)).max();
+        let last = cfg.last_source(block);
         cycle_end = cycle_end.max(last);
         if last <= Some(index + MAX_TIGHT_BLOCKS) {
             tight_end = tight_end.max(last);

@@ -1,8 +1,8 @@
 //! What a value can be had as. Matching changes nothing; asking for a register is what makes a value be computed.
 
 use codegen::mir::{Reg, SlotId};
-use codegen::select::Values;
 use codegen::select::address::{CHAIN, displacement, offsets};
+use codegen::select::{FREE_CASTS, Values};
 use emit::RelocationKind;
 use ir::{Flags, GlobalId, InstId, Op, Type, Value, ValueKind};
 
@@ -13,9 +13,6 @@ use crate::select::Selector;
 use crate::select::global::is_direct;
 use crate::select::value::clears_upper_bits;
 use crate::table as x86;
-
-/// How many casts that need no instruction are looked through.
-const FREE_CASTS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Operand {
