@@ -62,12 +62,12 @@ fn a_wrong_rule_is_refused_though_nothing_matches_it() {
 
 #[test]
 fn a_result_cannot_use_what_it_replaces() {
-    assert_says("circle: (t = add x, y) => or t, 0", "", 1, &["my.rules:1:28", "the instruction that it replaces"]);
+    assert_says("circle: (t = add x, y) => or t, 0", "", 1, &["my.rules:1:27", "the instruction that it replaces"]);
 }
 
 #[test]
 fn brackets_that_cross_are_refused() {
-    assert_says("r: {a]|b} [ {} => x", "", 1, &["my.rules:1:11", "alternatives"]);
+    assert_says("r: {(]|b} [ {} => x", "", 1, &["my.rules:1:11", "alternatives"]);
 }
 
 /// The quick proof never tries 19 bits.
