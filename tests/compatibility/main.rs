@@ -12,6 +12,7 @@ use coldcast::{Diagnostic, Error, Jit, Level, Loaded, Module, Optimized, Options
 
 const PROGRAM: &str = "define i32 @main() {\n  %zero = sub i32 7, 7\n  ret i32 %zero\n}\n";
 
+#[cfg(target_arch = "x86_64")]
 const COMMANDS: &str = r#"coldcast compile -O0 prog.ll -o prog.o && cc prog.o -lm && ./a.out
 coldcast opt -O2 --explain prog.ll
 coldcast check prog.ll
