@@ -46,7 +46,6 @@ fn conventions(target: Target) -> &'static [&'static str] {
             "preserve_allcc",
             "preserve_nonecc",
             "swiftcc",
-            "swiftcc",
         ],
         _ => &[
             "ccc",

@@ -294,11 +294,7 @@ impl select::Arguments for Arguments {
             return (reg.map_or(ArgumentLocation::Stack(0), ArgumentLocation::Reg), Passing::Value);
         }
         let is_general = ty.is_int() || ty.is_ptr();
-        if self.general.len() == MANY_ARGUMENTS.len()
-            && is_general
-            && !attrs.has(AttrKind::StructRet)
-            && !attrs.has(AttrKind::ByVal)
-        {
+        if self.general.len() == MANY_ARGUMENTS.len() && is_general && !attrs.has(AttrKind::ByVal) {
             return (self.next_of_many(ty, attrs), Passing::Value);
         }
         if attrs.kinds() & PLACING != 0 {
