@@ -61,7 +61,8 @@ impl Convention {
             CallConv::CXX_FAST_TLS => Self { preserved: nearly_all, ..STANDARD },
             _ => Self::of_any_system(conv)?,
         };
-        Some(Self { is_apples: true, ..convention })
+        // As in LLVM, what `preserve_none` leaves over goes where the standard puts it, and not where Apple does.
+        Some(Self { is_apples: convention.general_arguments.len() != MANY_ARGUMENTS.len(), ..convention })
     }
 
     #[inline]
