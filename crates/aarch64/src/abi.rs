@@ -61,8 +61,7 @@ impl Convention {
             CallConv::CXX_FAST_TLS => Self { preserved: nearly_all, ..STANDARD },
             _ => Self::of_any_system(conv)?,
         };
-        // As in LLVM, what `preserve_none` leaves over goes where the standard puts it, and not where Apple does.
-        Some(Self { is_apples: convention.general_arguments.len() != MANY_ARGUMENTS.len(), ..convention })
+        Some(Self { is_apples: true, ..convention })
     }
 
     #[inline]
@@ -102,7 +101,8 @@ impl select::Convention for Convention {
             stack_align: Align::covering(16),
             packed: 0,
             haskell_vectors: self.is_haskell.then_some([0; 3]),
-            is_apples: self.is_apples,
+            // As in LLVM, what `preserve_none` leaves over goes where the standard puts it, unless the call is variadic.
+            is_apples: self.is_apples && (is_variadic || self.general_arguments.len() != MANY_ARGUMENTS.len()),
             named: u32::MAX,
             unplaced: None,
         }
