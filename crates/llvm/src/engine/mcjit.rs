@@ -166,12 +166,14 @@ impl Engine {
     unsafe fn address_of(&self, global: Elsewhere<GlobalId>) -> Result<usize> {
         let (name, described, home, serial) = global.with(|cx, id| {
             let (symbol, name) = (&cx.symbols[id], cx.store.global(id).symbol_name().to_vec());
-            let home = symbol.module().filter(|_| !cx.is_declaration(id)).map(|home| Elsewhere::new(cx, home));
+            let home = if cx.is_declaration(id) { None } else { symbol.module().map(|home| Elsewhere::new(cx, home)) };
             Ok((name, cx.describe(id.into()), home, symbol.serial))
         })?;
         // Another module may have a definition of the same name.
         let (mut own, mut state) = (None, lock(&self.state));
-        if let Some(home) = home.filter(|_| !state.mappings.contains_key(&name)) {
+        if let Some(home) = home
+            && !state.mappings.contains_key(&name)
+        {
             if state.take(|module| module == home).is_some() {
                 self.load_aloud(&mut state, home);
             }
