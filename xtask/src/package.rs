@@ -21,7 +21,7 @@ pub fn run() -> Result<()> {
         ("lib", &["target/release/libcoldcast.so", "target/release/libcoldcast.a"]),
         ("lib", &["target/release/libcoldcast_llvm.so", "target/release/libcoldcast_llvm.a"]),
         ("include", &["crates/capi/include/coldcast.h"]),
-        ("share/doc/coldcast", &["README.md", "LICENSE", "docs"]),
+        ("share/doc/coldcast", &["README.md", "CHANGELOG.md", "LICENSE", "docs"]),
     ];
     let staging = tempfile::tempdir()?;
     for (folder, files) in contents {
