@@ -191,8 +191,22 @@ impl Model<'_> {
         if view == View::Wrapped {
             behind = behind.reduced(self.width(ed, ed[phi].ty)?);
         }
-        // Unlike a counter, it gets over a start that is poison.
-        (self.evaluate(ed, start, view, depth)? == behind.start() && ed.is_never_poison(start)).then_some(behind)
+        (self.evaluate(ed, start, view, depth)? == behind.start() && self.keeps_poison(ed, start, next))
+            .then_some(behind)
+    }
+
+    /// Whether a phi that follows a counter stays poison if it starts so, as a counter does.
+    fn keeps_poison(&self, ed: &Editor<'_>, start: Value, next: Value) -> bool {
+        let leader = match ed.def(next) {
+            Some((narrowed, Op::Trunc)) => ed.only_operand(narrowed),
+            _ => next,
+        };
+        match ed.def(leader) {
+            Some((leader, Op::Phi)) if ed.block(leader) == self.this.header => {
+                ed.poison_implies(start, self.this.start(ed, leader))
+            }
+            _ => ed.is_never_poison(start),
+        }
     }
 
     /// The sum of the invariants that an iteration adds to a phi, if that is all that it does to it.
