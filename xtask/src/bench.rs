@@ -283,11 +283,18 @@ impl Trial<'_> {
         self.tables.compile.ratio(&format!("Memory over {peer}"), ours.peak_bytes as f64 / peak_bytes as f64);
     }
 
+    /// Adds the phases of the fastest run.
     fn report_phases(&mut self, module: &Path) -> Result<()> {
-        let report = self.ours(module, "-j1").arg("--time-report").output()?;
-        let text = String::from_utf8_lossy(&report.stderr);
-        ensure!(report.status.success(), "coldcast failed: {text}");
-        for (phase, ms) in text.lines().filter_map(parse_phase) {
+        let mut reports = Vec::new();
+        for _ in 0..self.options.runs {
+            let report = self.ours(module, "-j1").arg("--time-report").output()?;
+            let text = String::from_utf8_lossy(&report.stderr).into_owned();
+            ensure!(report.status.success(), "coldcast failed: {text}");
+            reports.push(text);
+        }
+        let total = |report: &str| report.lines().filter_map(parse_phase).map(|(_, ms)| ms).sum::<f64>();
+        let fastest = reports.iter().min_by(|a, b| total(a).total_cmp(&total(b))).context("nothing ran")?;
+        for (phase, ms) in fastest.lines().filter_map(parse_phase) {
             self.tables.phases.figure(phase, ms);
         }
         Ok(())
