@@ -1,5 +1,6 @@
 //! One function's lines and scopes. Linear in its code, times the depth of its scopes.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use ir::metadata::{Key, NodeKind};
@@ -7,6 +8,7 @@ use ir::{Function, MdId, MdKind, Module};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::faults::is_local_scope;
 use crate::node::Info;
 use crate::variable::{self, Variable};
 use crate::{CodeMap, MAX_DEPTH};
@@ -23,6 +25,8 @@ pub struct Description {
     pub(crate) scopes: Vec<Scope>,
     /// By scope, with parameters first and in order.
     pub(crate) variables: Vec<Variable>,
+    /// What is wrong with the function's own debug info, if anything.
+    pub(crate) fault: Option<&'static str>,
 }
 
 /// A row of the line table.
@@ -46,11 +50,11 @@ pub struct Scope {
     depth: u32,
 }
 
-/// The function's `DISubprogram`, if its unit wants debug info.
+/// What should be the function's `DISubprogram`, unless its unit wants no debug info.
 fn subprogram<'m>(module: &'m Module, function: &Function) -> Option<Info<'m>> {
-    let id = function.own_attachment(module, MdKind::DBG)?;
-    let subprogram = Info::new(module, id)?.of_kind(NodeKind::Subprogram)?;
-    (subprogram.get(Key::unit)?.number(Key::emissionKind) != 0).then_some(subprogram)
+    let subprogram = Info::new(module, function.own_attachment(module, MdKind::DBG)?)?;
+    let unit = subprogram.get(Key::unit).and_then(|unit| unit.of_kind(NodeKind::CompileUnit));
+    unit.is_none_or(|unit| unit.number(Key::emissionKind) != 0).then_some(subprogram)
 }
 
 /// Whether a function has debug info, so that its target has to make a [`CodeMap`].
@@ -65,12 +69,16 @@ impl Description {
         }
         let subprogram = subprogram(module, function)?;
         let whole = Scope { parent: 0, node: subprogram.id, call: None, code: SmallVec::new(), depth: 0 };
-        let mut scopes = Scopes { module, list: vec![whole], known: FxHashMap::default() };
+        let mut scopes = Scopes { module, list: vec![whole], known: FxHashMap::default(), fault: Cell::new(None) };
         scopes.known.reserve(map.origins.len() / ORIGINS_PER_SCOPE);
         let lines = lines(function, subprogram, &map, &mut scopes);
         scopes.list[0].code = std::iter::once(0..map.size).collect();
         let variables = variable::locate_all(module, function, &mut map, &scopes);
-        Some(Self { subprogram: subprogram.id, size: map.size, lines, scopes: scopes.list, variables })
+        if subprogram.kind() != NodeKind::Subprogram {
+            scopes.complain("a function's `!dbg` is not a DISubprogram");
+        }
+        let Scopes { list: scopes, fault, .. } = scopes;
+        Some(Self { subprogram: subprogram.id, size: map.size, lines, scopes, variables, fault: fault.get() })
     }
 }
 
@@ -124,9 +132,15 @@ pub struct Scopes<'m> {
     module: &'m Module,
     pub list: Vec<Scope>,
     known: FxHashMap<ScopeKey, usize>,
+    fault: Cell<Option<&'static str>>,
 }
 
 impl Scopes<'_> {
+    /// Notes a fault in the function's debug info.
+    pub fn complain(&self, fault: &'static str) {
+        self.fault.set(Some(fault));
+    }
+
     /// The scope, if any code is in it.
     pub fn find(&self, (mut scope, call): ScopeKey) -> Option<usize> {
         for _ in 0..MAX_DEPTH {
@@ -147,7 +161,13 @@ impl Scopes<'_> {
         if depth >= MAX_DEPTH {
             return 0;
         }
-        let Some(info) = Info::new(self.module, node) else { return 0 };
+        let Some(info) = Info::new(self.module, node).filter(|info| is_local_scope(info.kind())) else {
+            self.complain("the `scope` of a DILocation is not a DISubprogram or a lexical block");
+            return 0;
+        };
+        if info.kind() == NodeKind::Subprogram && call.is_none() && node != self.list[0].node {
+            self.complain("an instruction's DILocation is in another function's DISubprogram, and has no `inlinedAt`");
+        }
         let outer = match info.kind() {
             NodeKind::Subprogram => call.and_then(|call| Info::new(self.module, call)).and_then(location_key),
             _ => info.get(Key::scope).map(|scope| (scope.id, call)),

@@ -4,14 +4,15 @@
 //! The same thread turns that into a [`Description`]: lines, scopes, and where each variable is. [`write`] joins the
 //! descriptions with the module's types and globals.
 //!
-//! The verifier does not check debug metadata, so nothing here trusts it. What makes no sense is left out, and a
-//! variable whose place is in doubt has none.
+//! The verifier does not check debug metadata, so nothing here trusts it. What makes no sense is left out, and
+//! [`faults`] says so. A variable whose place is in doubt has none.
 //!
 //! The bytes are written directly. With gimli's writer, which builds a tree first, `-O0 -g` was 5.1 times as fast as
 //! `llc` where it is now 7.
 
 mod code_view;
 mod expression;
+mod faults;
 mod function;
 mod lines;
 mod module;
@@ -27,6 +28,7 @@ use std::ops::Range;
 use ir::InstId;
 
 pub use self::code_view::write_code_view;
+pub use self::faults::faults;
 pub use self::function::{Description, is_described};
 pub use self::module::write;
 pub use self::sections::Address;

@@ -96,10 +96,15 @@ pub fn locate_all(module: &Module, function: &Function, map: &mut CodeMap, scope
         |variable: Info, call| scopes.find((variable.of_kind(NodeKind::LocalVariable)?.get(Key::scope)?.id, call));
     for before in described_insts(function) {
         for record in &records[&before] {
-            if let Some(variable) = Info::new(module, record.variable)
-                && let Some((_, call)) = Info::new(module, record.location).and_then(location_key)
-                && let Some(scope) = scope_of(variable, call)
-            {
+            let variable = Info::new(module, record.variable).and_then(|it| it.of_kind(NodeKind::LocalVariable));
+            let Some((variable, (_, call))) = variable.zip(Info::new(module, record.location).and_then(location_key))
+            else {
+                if record.kind != DebugRecordKind::Label {
+                    scopes.complain("a debug record lacks its DILocalVariable or its DILocation");
+                }
+                continue;
+            };
+            if let Some(scope) = scope_of(variable, call) {
                 note(variable, scope, Some(locator.binding(before, record)));
             }
         }

@@ -289,6 +289,8 @@ impl<'a> Job<'a> {
             return Err(bodies.explain(module, None, vec![refusal]));
         }
         self.raise_alarms(module, bodies, &functions)?;
+        let descriptions = functions.iter().filter_map(|(_, code)| code.description.as_deref());
+        self.warnings.extend(debug::faults(module, descriptions).into_iter().map(Diagnostic::new));
         let assemble = || backend_for(self.settings.target).assemble_module(module, &self.settings);
         let object = pack::pack(module, &self.settings, functions, assemble).map_err(|refusals| {
             bodies.explain(module, None, refusals.into_iter().map(|(id, refusal)| problem(id, refusal)).collect())

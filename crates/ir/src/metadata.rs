@@ -210,6 +210,15 @@ impl Metadata {
         }
     }
 
+    /// Every node, in no order that can be relied on.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        let reserved = self.reserved.iter().filter_map(|(_, slot)| slot.get());
+        self.interned.iter().map(|(_, metadata)| metadata).chain(reserved).filter_map(|metadata| match metadata {
+            Md::Node(node) => Some(node),
+            _ => None,
+        })
+    }
+
     pub fn string(&self, id: MdId) -> Option<&BStr> {
         match self.get(id) {
             Md::String(string) => Some(string.as_ref()),

@@ -50,6 +50,7 @@ impl Rewriter<'_> {
             Shape::Legal => Values::from_elem(value, 1),
             Shape::Int { part, count } => {
                 let bits = part.int_width().unwrap_or(0);
+                let value = if self.module.as_float(value).is_some() { self.bits(value) } else { value };
                 let Some(number) = self.module.as_int(value) else {
                     return Values::from_elem(self.module.zero(part), count as usize);
                 };

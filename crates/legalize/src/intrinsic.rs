@@ -27,7 +27,7 @@ impl Rewriter<'_> {
                 Some(self.call_assembly(op, flags, ty, operands))
             }
             Other if self.subset.handler_of(callee) == Some(Handler::Expansion) => {
-                let call = TargetCall { name: &name(), result: ty, args, is_strict: self.is_strict(op) };
+                let call = TargetCall { name: &name(), result: ty, args, is_strict: self.is_strict() };
                 Some(self.subset.machine.expand(Expander(self), &call).unwrap_or_else(|what| self.refuse(ty, what)))
             }
             Other => match self.by_name(&name(), ty, args).filter(is_result) {
@@ -45,14 +45,14 @@ impl Rewriter<'_> {
             }
             Round
                 if self.subset.optimize
-                    && !self.is_strict(op)
+                    && !self.is_strict()
                     && !args[0].is_constant()
                     && let Some(rounded) = self.round_by_truncation(args[0]) =>
             {
                 Some(rounded)
             }
             _ if is_computation(intrinsic) => {
-                let folded = self.folded_float(op, intrinsic, ty, args);
+                let folded = self.folded_float(intrinsic, ty, args);
                 folded.or_else(|| Some(self.intrinsic_with(intrinsic, flags, ty, args)))
             }
             _ => None,
@@ -61,17 +61,18 @@ impl Rewriter<'_> {
     }
 
     /// LLVM folds these at `-O0` too, so a program that has only `floor(0.1)` may be linked without the maths library.
-    fn folded_float(&self, call: Op, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
-        if !ty.is_float() || !args.iter().all(|arg| arg.is_constant()) || self.is_strict(call) {
+    fn folded_float(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
+        if !ty.is_float() || !args.iter().all(|arg| arg.is_constant()) || self.is_strict() {
             return None;
         }
         Folder::new(self.module, self.f().id).intrinsic(intrinsic, ty, args)
     }
 
-    /// Whether the program may look at the floating-point exceptions that a call raises.
-    fn is_strict(&self, call: Op) -> bool {
-        let function = self.module.global(self.f().id).as_function().map(|header| header.attrs);
-        let site = call.call().map(|call| self.f().call_site(call).attrs);
+    /// Whether the program may have set the rounding mode for the current instruction, or look at the exceptions it raises.
+    pub fn is_strict(&self) -> bool {
+        let f = self.f();
+        let function = self.module.global(f.id).as_function().map(|header| header.attrs);
+        let site = self.current.get().and_then(|id| f[id].op.call()).map(|call| f.call_site(call).attrs);
         function.into_iter().chain(site).any(|list| self.module.attrs.function(list).has(AttrKind::StrictFp))
     }
 

@@ -69,7 +69,7 @@ impl Rewriter<'_> {
         match self.shape(ty) {
             _ if self.module.is_undef_or_poison(value) && !flags.contains(Flags::VOLATILE) => {}
             Shape::Int { part, .. } => {
-                let whole_bytes = self.zext(value, Type::int(self.width(value).next_multiple_of(8)));
+                let whole_bytes = self.zext(self.bits(value), Type::int(self.width(value).next_multiple_of(8)));
                 for ((start, bytes), part) in self.part_extents(ty, part).zip(self.parts(whole_bytes)) {
                     for (offset, size) in pieces(bytes) {
                         let piece = self.trunc(self.lshr_by(part, 8 * offset), Type::int(8 * size));
@@ -119,6 +119,8 @@ impl Rewriter<'_> {
             self.bitcast(self.bits(value), ty)
         } else if let Some(float) = self.module.as_float(value) {
             self.module.ap_int(ir::ApInt::from_u128(self.width(value), float.bits))
+        } else if self.is_foreign(from) || self.is_foreign(ty) {
+            self.join(ty, &self.parts(value))
         } else {
             self.load_unaligned(ty, self.spill(value))
         }

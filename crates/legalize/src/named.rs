@@ -1,10 +1,7 @@
 //! The intrinsics that the optimiser need not know, which go by their names. Nothing has verified their signatures, so
 //! each expansion checks its own, and gives `None` if the name is unknown or the call is malformed.
 
-use ir::{
-    Access, Align, Builder, Constant, Flags, Float, FloatFormat, FloatPredicate, IntPredicate, Intrinsic, Op, Type,
-    Value,
-};
+use ir::{Access, Align, Builder, Constant, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
 
 use crate::rewriter::{NOTHING, Rewriter, Values};
 
@@ -50,11 +47,8 @@ impl Rewriter<'_> {
         let scalar = self.module.types.scalar(ty);
         let compute = |args: &[Value]| {
             if stem == "fcmps" && is_strict {
-                // The comparison is a quiet one, but converting a NaN signals.
-                let (is_unordered, zero) =
-                    (self.fcmp(FloatPredicate::Uno, args[0], args[1]), self.module.zero(Type::FLOAT));
-                let nan = self.module.float(Type::FLOAT, Float::nan(FloatFormat::Single).bits);
-                self.spill(self.cast_lanes(Op::FpToSi, self.select(is_unordered, nan, zero), Type::I32));
+                // The comparison itself is a quiet one.
+                self.raise_invalid_if(self.fcmp(FloatPredicate::Uno, args[0], args[1]));
             }
             let result = match operation {
                 Ok(op) => self.op(op, scalar, args),

@@ -183,7 +183,8 @@ impl<'a> Rewriter<'a> {
         self.current.set(Some(id));
         self.location.set(self.f().notes.debug_loc(id));
         self.move_before(id);
-        if !self.admit(inst.ty) || !operands.iter().all(|&operand| self.admit(self.ty(operand))) {
+        let admit = |ty| (self.is_foreign(ty) && self.needs_only_bits(inst.op, inst.ty, &operands)) || self.admit(ty);
+        if !admit(inst.ty) || !operands.iter().all(|&operand| admit(self.ty(operand))) {
             return;
         }
         let value = if inst.op == Op::Phi {

@@ -20,7 +20,7 @@ pub type PartTypes = SmallVec<[Type; 4]>;
 pub enum Shape {
     /// Its own one part.
     Legal,
-    /// Integers of type `part`, the lowest first. The spare bits of the last may hold anything.
+    /// Integers of type `part`, the lowest first. The spare bits of the last may hold anything. A foreign float is held so too.
     Int { part: Type, count: u32 },
     /// Vector registers, of which the last may have spare lanes. Pointers, `half` and `bfloat` are held as integers.
     Registers { part: VectorType, count: u32 },
@@ -38,7 +38,7 @@ impl Rewriter<'_> {
     pub fn shape(&self, ty: Type) -> Shape {
         if self.subset.has_type(ty) {
             Shape::Legal
-        } else if let Some(width) = ty.int_width() {
+        } else if let Some(width) = if self.is_foreign(ty) { ty.float_width() } else { ty.int_width() } {
             let part = width.next_power_of_two().clamp(8, self.subset.word_bits);
             Shape::Int { part: Type::int(part), count: width.div_ceil(part) }
         } else if let Some(vector) = self.module.types.as_vector(ty) {

@@ -19,7 +19,7 @@ impl Rewriter<'_> {
 
     pub(super) fn convert_float(&self, op: Op, a: Value, ty: Type) -> Value {
         match (self.ty(a), ty) {
-            (Type::BFLOAT, Type::FLOAT) => self.bitcast(self.shl_by(self.zext(self.bits(a), Type::I32), 16), ty),
+            (Type::BFLOAT, Type::FLOAT) => self.widen_bfloat(a),
             (Type::HALF | Type::BFLOAT, _) if ty != Type::FLOAT => self.cast_lanes(op, self.promote(a), ty),
             (_, Type::BFLOAT) => self.round_to_bfloat(a),
             _ if let Some(converted) = self.convert_in_vector(op, a, ty) => converted,
@@ -108,7 +108,12 @@ impl Rewriter<'_> {
 
     pub(super) fn float_to_int(&self, a: Value, ty: Type, signed: bool) -> Value {
         let (width, word_bits) = (ty.int_width().expect("an integer"), self.subset.word_bits);
-        if width > 2 * word_bits {
+        // The runtime's routines convert a word at a time, which raises inexact even for a whole number.
+        let is_strict = width > word_bits && self.is_strict();
+        if width > 2 * word_bits || (is_strict && self.ty(a) != Type::FP128) {
+            if is_strict {
+                self.check_range(a, width.next_power_of_two(), signed);
+            }
             self.trunc(self.shift_significand(a, Type::int(width.max(self.width(a)))), ty)
         } else if width > word_bits || self.ty(a) == Type::FP128 {
             let int = Type::int(width.next_multiple_of(word_bits));

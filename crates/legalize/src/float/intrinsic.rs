@@ -130,7 +130,7 @@ impl Rewriter<'_> {
     }
 
     /// `is.fpclass`. Each class is a range of magnitudes, so a run of neighbouring classes takes one comparison.
-    fn is_in_classes(&self, a: Value, classes: u32) -> Value {
+    pub(super) fn is_in_classes(&self, a: Value, classes: u32) -> Value {
         let (format, bits) = (self.format(a), self.bits(a));
         let mut magnitude = self.and(bits, self.pattern(bits, ApInt::signed_max));
         let unit = 1u128 << fraction_bits(format);

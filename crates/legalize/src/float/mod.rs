@@ -2,8 +2,10 @@
 //! twice does no harm, and `fp128` by the compiler's runtime library.
 
 mod convert;
+mod foreign;
 mod intrinsic;
 mod narrow;
+mod strict;
 
 use ir::{ApInt, Builder, FloatPredicate, IntPredicate, Op, Type, Value};
 use target::Precision;
@@ -60,6 +62,7 @@ impl Rewriter<'_> {
             Op::FpToSi | Op::FpToUi => self.float_to_int(self.promote(a), ty, op == Op::FpToSi),
             Op::FNeg => self.flip_sign(a),
             Op::FCmp(predicate) if self.ty(a) == Type::FP128 => self.compare_quads(predicate, operands),
+            Op::FCmp(predicate) if self.is_foreign(self.ty(a)) => self.compare_foreign(predicate, a, operands[1]),
             Op::FCmp(predicate) => self.fcmp(predicate, self.promote(a), self.promote(operands[1])),
             _ if is_narrow(ty) => {
                 self.cast_lanes(Op::FpTrunc, self.binary(op, self.promote(a), self.promote(operands[1])), ty)
