@@ -1,5 +1,5 @@
-//! The floats that are done in line, in ways that the interpreter cannot judge: strict conversions in each rounding mode, with
-//! the exceptions that they raise, and `x86_fp80` on a machine that has none. `SEEDS=100..200` tries more.
+//! What the interpreter cannot judge of floats: strict operations in each rounding mode, with the exceptions that they
+//! raise, and `x86_fp80` on a machine that has none. `SEEDS=100..200` tries more.
 #![cfg(target_arch = "x86_64")]
 
 mod native;
@@ -252,4 +252,145 @@ fn run(target: Target, level: &str, program: &str) -> Vec<u8> {
     let output = workspace.link_and_run(target, &["program.o"]);
     assert!(output.status.success());
     output.stdout
+}
+
+/// The judge is the same program with each operation in a function of its own, where nothing can move it or take it in.
+#[test]
+fn strict_operations_keep_their_order() {
+    check_order(Target::X86_64);
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn strict_operations_keep_their_order_on_aarch64() {
+    check_order(Target::Aarch64);
+}
+
+fn check_order(target: Target) {
+    for seed in seeds(0..1) {
+        let mut rng = Rng::with_seed(seed);
+        let bodies = Vec::from_iter((0..300).map(|_| strict_body(&mut rng)));
+        let expected = run(target, "-O0", &strict_program(&bodies, true));
+        assert_eq!(expected.len(), 32 * bodies.len());
+        for level in ["-O0", "-O2"] {
+            let output = run(target, level, &strict_program(&bodies, false));
+            assert_eq!(output.len(), expected.len());
+            for (body, (found, expected)) in bodies.iter().zip(output.chunks(32).zip(expected.chunks(32))) {
+                assert_eq!(found, expected, "seed {seed}, {level}:\n{body}");
+            }
+        }
+    }
+}
+
+/// Each constrained operation: its name, its result, how many `double`s it takes, and its metadata but for the last.
+const STRICT_OPERATIONS: [(&str, &str, usize, &str); 8] = [
+    ("fadd.f64", "double", 2, "round.dynamic"),
+    ("fsub.f64", "double", 2, "round.dynamic"),
+    ("fmul.f64", "double", 2, "round.dynamic"),
+    ("fdiv.f64", "double", 2, "round.dynamic"),
+    ("sqrt.f64", "double", 1, "round.dynamic"),
+    ("rint.f64", "double", 1, "round.dynamic"),
+    ("fcmp.f64", "i1", 2, "olt"),
+    ("fcmps.f64", "i1", 2, "oge"),
+];
+
+/// Operations, written as `@strict.NAME(…)`, among changes of the mode and looks at the flags. Many results are used late, or never.
+fn strict_body(rng: &mut Rng) -> String {
+    let numbers = [0.0, 1.0, -1.0, 3.0, 0.1, -0.7, 1e-310, 1e308, f64::INFINITY, f64::NAN];
+    let mut text =
+        String::from("  %flags = alloca i64\n  store volatile i64 0, ptr %flags\n  %number = alloca double\n");
+    let (mut doubles, mut conditions) = (Vec::new(), vec!["true".to_owned()]);
+    for index in 0..3 {
+        let number = format!("0x{:016X}", rng.choice(numbers).unwrap().to_bits());
+        writeln!(
+            text,
+            "  store volatile double {number}, ptr %number\n  %x{index} = load volatile double, ptr %number"
+        )
+        .unwrap();
+        doubles.extend([format!("%x{index}"), if index == 0 { number } else { format!("%x{index}") }]);
+    }
+    for index in 0..rng.usize(4..12) {
+        let [a, b] = [(); 2].map(|()| doubles[rng.usize(doubles.len().saturating_sub(5)..doubles.len())].clone());
+        let (name, condition) = (format!("%v{index}"), conditions.last().unwrap().clone());
+        let (line, ty) = match rng.u8(0..12) {
+            0 | 1 => (format!("call void @llvm.set.rounding(i32 {}) strictfp", rng.u8(0..4)), "void"),
+            2 | 3 => ("call void @look(ptr %flags) strictfp".into(), "void"),
+            4 => (format!("{name} = fneg double {a}"), "double"),
+            5 => (format!("{name} = select i1 {condition}, double {a}, double {b}"), "double"),
+            6 => {
+                let arm = format!("then{index}:\n  store volatile double {a}, ptr %number\n  br label %join{index}");
+                (format!("br i1 {condition}, label %then{index}, label %join{index}\n{arm}\njoin{index}:"), "void")
+            }
+            _ => {
+                let (operation, ty, count, _) = rng.choice(STRICT_OPERATIONS).unwrap();
+                let args = [a, b].map(|arg| format!("double {arg}"))[..count].join(", ");
+                (format!("{name} = call {ty} @strict.{operation}({args}) strictfp"), ty)
+            }
+        };
+        writeln!(text, "  {line}").unwrap();
+        match ty {
+            "double" => doubles.push(name),
+            "i1" => conditions.push(name),
+            _ => {}
+        }
+    }
+    text + &format!("  call void @report(ptr %flags, double {}) strictfp\n", doubles.last().unwrap())
+}
+
+fn strict_program(bodies: &[String], is_apart: bool) -> String {
+    let mut text = "declare i32 @feclearexcept(i32)
+declare i32 @fetestexcept(i32)
+define void @look(ptr %flags) noinline strictfp {
+  %raised = call i32 @fetestexcept(i32 61) strictfp
+  call i32 @feclearexcept(i32 63) strictfp
+  %earlier = load i64, ptr %flags
+  %shifted = shl i64 %earlier, 6
+  %latest = zext i32 %raised to i64
+  %all = or i64 %shifted, %latest
+  store i64 %all, ptr %flags
+  ret void
+}
+define void @report(ptr %flags, double %x) noinline strictfp {
+  call void @look(ptr %flags) strictfp
+  call void @llvm.memcpy.p0.p0.i32(ptr @record, ptr %flags, i32 8, i1 false) strictfp
+  %is_nan = call i1 @llvm.is.fpclass.f64(double %x, i32 3) strictfp
+  %shown = select i1 %is_nan, double 5.0, double %x
+  store double %shown, ptr getelementptr (i8, ptr @record, i32 8)
+  call i32 @write(i32 1, ptr @record, ptr inttoptr (i32 32 to ptr)) strictfp
+  call void @llvm.set.rounding(i32 1) strictfp
+  ret void
+}
+"
+    .to_owned();
+    let constrained = |operation: &str, args: &str| {
+        let (.., note) = STRICT_OPERATIONS.iter().find(|it| it.0 == operation).unwrap();
+        format!(
+            "@llvm.experimental.constrained.{operation}({args}, metadata !\"{note}\", metadata !\"fpexcept.strict\") strictfp"
+        )
+    };
+    for (operation, ty, count, _) in STRICT_OPERATIONS {
+        let params = ["double %a", "double %b"][..count].join(", ");
+        let call = constrained(operation, &params);
+        writeln!(
+            text,
+            "define {ty} @strict.{operation}({params}) strictfp {{\n  %r = call {ty} {call}\n  ret {ty} %r\n}}"
+        )
+        .unwrap();
+    }
+    let mut calls = String::new();
+    for (index, body) in bodies.iter().enumerate() {
+        writeln!(text, "define void @case{index}() noinline strictfp {{").unwrap();
+        for line in body.lines() {
+            match line.split_once("@strict.").filter(|_| !is_apart) {
+                Some((start, call)) => {
+                    let (operation, args) = call.strip_suffix(") strictfp").unwrap().split_once('(').unwrap();
+                    writeln!(text, "{start}{}", constrained(operation, args)).unwrap();
+                }
+                None => writeln!(text, "{line}").unwrap(),
+            }
+        }
+        text += "  ret void\n}\n";
+        writeln!(calls, "  call void @case{index}() strictfp").unwrap();
+    }
+    format!("{text}define i32 @main() strictfp {{\n{calls}  ret i32 0\n}}\n")
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use hunt::Family::{self, Arithmetic, Funclets, Loops, Memory};
+use hunt::snippet::Form;
 use hunt::{Hunt, Shape, Stage, Target};
 
 const COMBINER: Stage = Stage::Optimize(&["--passes=combine"]);
@@ -163,23 +164,41 @@ const FOLDS: &str = "truth-table like-terms common-factor like-factors function-
     regrouped-conditions regrouped-operands operation-of-selects operation-of-phis known-bits-here comparison-of-integer \
     arithmetic-of-integers shuffle-of-operations demanded-bits";
 
+/// Fails unless each of a form's pipelines refines these snippets. Gives what the passes said of their work.
+fn refine(form: Form, seeds: Range<u64>) -> String {
+    let (snippets, mut explanation) = (hunt::snippet::module(form, seeds), String::new());
+    for pipeline in form.pipelines() {
+        let mut opt = assert_cmd::cargo::cargo_bin_cmd!("coldcast");
+        let done = opt.args(["opt", "-", pipeline, "--verify-each", "--explain"]).write_stdin(&*snippets).assert();
+        let output = done.success().get_output().clone();
+        let refutations = hunt::snippet::refutations(form, &snippets, str::from_utf8(&output.stdout).unwrap()).unwrap();
+        assert!(refutations.is_empty(), "{pipeline} is {}", refutations[0]);
+        explanation += str::from_utf8(&output.stderr).unwrap();
+    }
+    explanation
+}
+
 #[test]
 fn the_combiner_refines_snippets() {
-    let snippets = hunt::snippet::module(0..6000);
-    let mut opt = assert_cmd::cargo::cargo_bin_cmd!("coldcast");
-    let done =
-        opt.args(["opt", "-", "--passes=combine", "--verify-each", "--explain"]).write_stdin(&*snippets).assert();
-    let output = done.success().get_output().clone();
-    let refutations = hunt::snippet::refutations(&snippets, str::from_utf8(&output.stdout).unwrap()).unwrap();
-    assert!(refutations.is_empty(), "{}", refutations[0]);
-    let explanation = String::from_utf8(output.stderr).unwrap();
+    let explanation = refine(Form::Straight, 0..6000);
     let unreached = Vec::from_iter(FOLDS.split(' ').filter(|&fold| !explanation.lines().any(|line| line == fold)));
     assert!(unreached.is_empty(), "{unreached:?}");
 }
 
 #[test]
+fn the_passes_keep_poison_to_its_bytes() {
+    refine(Form::Memory, 0..150);
+}
+
+#[test]
+fn the_passes_keep_poison_to_its_iterations() {
+    refine(Form::Loop, 0..100);
+}
+
+#[test]
 fn the_judge_of_snippets_sees_a_wrong_answer() {
     let function = |op: &str| format!("define i8 @s0(i8 %x) {{\n  %r = {op} i8 %x, 1\n  ret i8 %r\n}}\n");
-    let refutations = |before, after| hunt::snippet::refutations(&function(before), &function(after)).unwrap().len();
+    let refutations =
+        |before, after| hunt::snippet::refutations(Form::Straight, &function(before), &function(after)).unwrap().len();
     assert_eq!([refutations("add nsw", "add"), refutations("add", "add nsw"), refutations("add", "xor")], [0, 1, 1]);
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use hunt::snippet::Form;
 
 use crate::process::command;
 
@@ -16,9 +17,12 @@ pub struct Options {
     /// The first seed
     #[arg(default_value_t = 0)]
     first: u64,
-    /// How many snippets
+    /// How many snippets of each form
     #[arg(default_value_t = 1000)]
     count: u64,
+    /// Which forms of snippet [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = Form::ALL.map(Form::name))]
+    form: Vec<String>,
     /// Alive2's `alive-tv`. Without it, only the interpreter judges
     #[arg(long)]
     alive_tv: Option<PathBuf>,
@@ -58,34 +62,49 @@ pub fn run(options: &Options) -> Result<()> {
         said(&mut command!(coldcast, "opt", "--passes=always-inline", &after, "-o", &after))?;
         ask_alive(options, &before, &after, &mut tally)?;
     } else {
+        let is_wanted = |form: &Form| options.form.is_empty() || options.form.iter().any(|name| name == form.name());
         let end = options.first + options.count;
-        for start in (options.first..end).step_by(BATCH as usize) {
-            let snippets = hunt::snippet::module(start..end.min(start + BATCH));
-            fs::write(&before, &snippets)?;
-            if let Err(failure) =
-                said(&mut command!(coldcast, "opt", "--passes=combine", "--verify-each", &before, "-o", &after))
-            {
-                let failure = failure.to_string();
-                let culprit = snippets.split("\n\n").find(|snippet| {
-                    snippet.split(['@', '(']).nth(1).is_some_and(|name| failure.contains(&format!("@{name}\n")))
-                });
-                println!("{failure}{}", culprit.unwrap_or_default());
-                tally.refuted += 1;
-                continue;
+        for form in Form::ALL.into_iter().filter(is_wanted) {
+            for start in (options.first..end).step_by(BATCH as usize) {
+                fs::write(&before, hunt::snippet::module(form, start..end.min(start + BATCH)))?;
+                for pipeline in form.pipelines() {
+                    judge_snippets(options, form, pipeline, [&before, &after], &mut tally)?;
+                }
             }
-            for complaint in
-                hunt::snippet::refutations(&snippets, &fs::read_to_string(&after)?).map_err(anyhow::Error::msg)?
-            {
-                println!("{complaint}");
-                tally.refuted += 1;
-            }
-            ask_alive(options, &before, &after, &mut tally)?;
         }
     }
     let Tally { proved, undecided, refuted } = tally;
     println!("{refuted} refuted; Alive2 proved {proved} and left {undecided} undecided");
     ensure!(refuted == 0, "some functions are wrong");
     Ok(())
+}
+
+fn judge_snippets(
+    options: &Options,
+    form: Form,
+    pipeline: &str,
+    [before, after]: [&Path; 2],
+    tally: &mut Tally,
+) -> Result<()> {
+    let snippets = fs::read_to_string(before)?;
+    if let Err(failure) = said(&mut command!(&options.coldcast, "opt", pipeline, "--verify-each", before, "-o", after))
+    {
+        let failure = failure.to_string();
+        let culprit = snippets.split("\n\n").find(|snippet| {
+            let name = snippet.split_once('@').and_then(|(_, rest)| rest.split_once('('));
+            name.is_some_and(|(name, _)| failure.contains(&format!("@{name}\n")))
+        });
+        println!("{failure}{}", culprit.unwrap_or_default());
+        tally.refuted += 1;
+        return Ok(());
+    }
+    for complaint in
+        hunt::snippet::refutations(form, &snippets, &fs::read_to_string(after)?).map_err(anyhow::Error::msg)?
+    {
+        println!("{pipeline} is {complaint}");
+        tally.refuted += 1;
+    }
+    ask_alive(options, before, after, tally)
 }
 
 /// What a command that must succeed has written to standard error.

@@ -148,7 +148,7 @@ impl<'a> Hunt<'a> {
         let whole = self.module(&finding.cases) + &main(&finding.cases);
         match finding.stage.map(|stage| self.stages[stage]) {
             Some(Stage::Run(shape, _)) => shape.apply(&whole).join("\n; The next piece.\n"),
-            Some(Stage::Optimize(_)) => reshape::add_dead_blocks(&whole),
+            Some(Stage::Optimize(_)) => reshape::for_passes(&whole),
             None => whole,
         }
     }
@@ -190,10 +190,8 @@ impl<'a> Hunt<'a> {
     /// The verdict on each case, unless the module fails as a whole.
     fn optimize(&self, cases: &[Case], arguments: &[&str]) -> Result<Vec<Result<(), String>>, String> {
         let mut opt = self.coldcast("opt", arguments);
-        let oracle = Oracle::read(&output(
-            opt.arg("-").write_stdin(reshape::add_dead_blocks(&self.module(cases))),
-            TOOL_PATIENCE,
-        )?)?;
+        let oracle =
+            Oracle::read(&output(opt.arg("-").write_stdin(reshape::for_passes(&self.module(cases))), TOOL_PATIENCE)?)?;
         Ok(cases.iter().map(|case| oracle.judge(&case.program, &case.expected)).collect())
     }
 

@@ -2,9 +2,11 @@
 
 mod coroutine;
 mod dead_blocks;
+mod oddities;
 mod pieces;
 
-pub use self::dead_blocks::add_dead_blocks;
+use self::dead_blocks::add_dead_blocks;
+use self::oddities::add_oddities;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -18,11 +20,16 @@ pub enum Shape {
 impl Shape {
     pub fn apply(self, module: &str) -> Vec<String> {
         match self {
-            Self::Whole => vec![module.to_owned()],
+            Self::Whole => vec![add_oddities(module)],
             Self::Coroutine => vec![coroutine::suspend_tests(module)],
             Self::Pieces => pieces::cut(module),
         }
     }
+}
+
+/// A module as it is given to passes whose output is interpreted.
+pub fn for_passes(module: &str) -> String {
+    add_dead_blocks(&add_oddities(module))
 }
 
 /// A module's lines, but with each function's as one.

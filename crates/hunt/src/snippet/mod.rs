@@ -1,21 +1,24 @@
-//! Functions of a few instructions, whose operands are so often the same that the combiner's folds find work.
+//! Functions of a few instructions, whose operands are so often the same that the optimiser finds work.
 //!
-//! Unlike a program, a snippet may give poison or be undefined. What the combiner makes of it must refine it.
+//! Unlike a program, a snippet may give poison or be undefined, and it may hold poison that nothing comes of. What the
+//! passes make of it must refine it.
 
+mod cycle;
+mod form;
 mod judge;
 mod theme;
 
 use std::fmt::Write;
 use std::ops::Range;
 
+pub use self::form::Form;
 pub use self::judge::refutations;
-use self::theme::{THEMES, Theme};
+use self::theme::Theme;
 use crate::dice::Dice;
 
 /// A module with a function for each seed.
-pub fn module(seeds: Range<u64>) -> String {
-    seeds
-        .fold("target datalayout = \"e-n8:16:32:64\"\n".to_owned(), |text, seed| text + &Snippet::new(seed).write(seed))
+pub fn module(form: Form, seeds: Range<u64>) -> String {
+    seeds.fold(form.header(), |text, seed| text + &Snippet::new(form, seed).write(seed))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +26,9 @@ enum Kind {
     Int,
     Bool,
     Float,
+    Pointer,
+    /// That of a step which is only there for its effect.
+    Nothing,
 }
 
 #[derive(Clone)]
@@ -34,6 +40,7 @@ struct Value {
 
 struct Snippet {
     dice: Dice,
+    form: Form,
     theme: &'static Theme,
     bits: u32,
     is_vector: bool,
@@ -43,16 +50,20 @@ struct Snippet {
     values: Vec<Value>,
     /// How many have been defined.
     count: usize,
+    /// The label of the block that is being written.
+    block: String,
     body: String,
 }
 
 impl Snippet {
-    fn new(seed: u64) -> Self {
+    fn new(form: Form, seed: u64) -> Self {
         let dice = Dice::new(seed);
-        let theme = &THEMES[dice.below(THEMES.len())];
-        let (bits, is_vector) = (dice.pick(&[4, 8, 8]), theme.needs_vectors || dice.percent(10));
-        let anchor = dice.integer(bits);
-        Self { dice, theme, bits, is_vector, anchor, values: Vec::new(), count: 0, body: String::new() }
+        let theme = &form.themes()[dice.below(form.themes().len())];
+        let bits = dice.weighted(form.widths());
+        let is_vector = theme.needs_vectors || (form == Form::Straight && dice.percent(10));
+        let anchor = dice.integer(bits.min(128));
+        let (values, block, body) = Default::default();
+        Self { dice, form, theme, bits, is_vector, anchor, values, count: 0, block, body }
     }
 
     fn write(mut self, seed: u64) -> String {
@@ -63,27 +74,31 @@ impl Snippet {
                 params.push(format!("{} {promise}{name}", self.ty(kind)));
             }
         }
-        self.body += "entry:\n";
-        if !self.is_vector && self.dice.percent(30) {
-            self.steps(0..3);
-            self.guard();
+        if self.form != Form::Straight {
+            params.push(self.expand("ptr (noalias ||)%a, ptr (noalias ||)%b, ptr noalias %trace, i32 noundef %far"));
         }
-        // These may contradict each other.
-        while !self.is_vector && self.dice.percent(15) {
-            self.step(Kind::Bool, "icmp (ult|slt) $I $x, $x");
-            let condition = self.values.pop().expect("it has just been added").name;
-            let form = self.dice.pick(&["i1 $)", "i1 $)", "i1 true) [ \"noundef\"(i1 $) ]"]);
-            self.line(&format!("call void @llvm.assume({}", form.replace('$', &condition)));
+        self.start_block("entry");
+        match self.form {
+            Form::Straight => self.straight_body(),
+            Form::Memory => self.memory_body(),
+            Form::Loop => self.loop_body(),
         }
-        self.steps(2..9);
-        let Value { name, kind, .. } = self.values.last().expect("there are parameters");
+        let is_result = |value: &&Value| value.kind != Kind::Pointer;
+        let Value { name, kind, .. } = self.values.iter().rfind(is_result).expect("there are parameters");
         let ty = self.ty(*kind);
         let promise = if *kind == Kind::Float {
             self.dice.pick(&["", "", "", "nofpclass(nan) ", "nofpclass(inf nzero) "])
         } else {
             ""
         };
-        format!("\ndefine {promise}{ty} @s{seed}({}) {{\n{}  ret {ty} {name}\n}}\n", params.join(", "), self.body)
+        let personality = if self.body.contains("landingpad") { "personality ptr @personality " } else { "" };
+        let (params, body) = (params.join(", "), &self.body);
+        format!("\ndefine {promise}{ty} @s{seed}({params}) {personality}{{\n{body}  ret {ty} {name}\n}}\n")
+    }
+
+    fn start_block(&mut self, label: &str) {
+        self.body += &format!("{label}:\n");
+        self.block = label.to_owned();
     }
 
     /// An assumption, or a branch whose arms meet in phis.
@@ -94,20 +109,21 @@ impl Snippet {
         if self.dice.percent(30) {
             return self.line(&format!("call void @llvm.assume(i1 {condition})"));
         }
-        self.line(&format!("br i1 {condition}, label %then, label %else"));
-        let kinds = Vec::from_iter((0..2).map(|_| self.any_step().0));
+        let [then, otherwise, join] = ["then", "else", "join"].map(|label| format!("{label}{}", self.count));
+        self.line(&format!("br i1 {condition}, label %{then}, label %{otherwise}"));
+        let kinds = Vec::from_iter((0..2).map(|_| self.any_step().0).filter(|&kind| kind != Kind::Nothing));
         let (dominating, mut incoming) = (self.values.len(), vec![Vec::new(); kinds.len()]);
-        for arm in ["then", "else"] {
-            self.body += &format!("{arm}:\n");
+        for arm in [then, otherwise] {
+            self.start_block(&arm);
             self.steps(0..4);
             for (&kind, edges) in kinds.iter().zip(&mut incoming) {
-                let value = self.expand(["($i|$i|$C)", "($b|$Y|$N)", "($f|$f|$D)"][kind as usize]);
+                let value = self.expand(["($i|$i|$C)", "($b|$Y|$N)", "($f|$f|$D)", "$p"][kind as usize]);
                 edges.push(format!("[ {value}, %{arm} ]"));
             }
-            self.line("br label %join");
+            self.line(&format!("br label %{join}"));
             self.values.truncate(dominating);
         }
-        self.body += "join:\n";
+        self.start_block(&join);
         for (kind, edges) in kinds.into_iter().zip(incoming) {
             let name = self.define(kind, false);
             self.line(&format!("{name} = phi {} {}", self.ty(kind), edges.join(", ")));
@@ -126,12 +142,24 @@ impl Snippet {
     }
 
     fn step(&mut self, kind: Kind, lines: &str) {
+        // `$T` is one type throughout a step.
+        let lines =
+            if lines.contains("$T") { lines.replace("$T", self.dice.pick(theme::ACCESSED)) } else { lines.into() };
         for line in lines.lines() {
-            let instruction = self.expand(line);
-            self.count += 1;
-            self.line(&format!("%v{} = {instruction}", self.count));
+            let mut instruction = self.expand(line);
+            if instruction.starts_with("call ") && !instruction.starts_with("call void") && self.dice.percent(4) {
+                instruction += &self.expand(" [ \"note\"($I $i) ]");
+            }
+            if instruction.starts_with("store ") || instruction.starts_with("call void") {
+                self.line(&instruction);
+            } else {
+                self.count += 1;
+                self.line(&format!("%v{} = {instruction}", self.count));
+            }
         }
-        self.values.push(Value { name: format!("%v{}", self.count), kind, is_used: false });
+        if kind != Kind::Nothing {
+            self.values.push(Value { name: format!("%v{}", self.count), kind, is_used: false });
+        }
     }
 
     fn define(&mut self, kind: Kind, is_used: bool) -> String {
@@ -177,21 +205,22 @@ impl Snippet {
             b'I' => self.ty(Kind::Int),
             b'B' => self.ty(Kind::Bool),
             b'F' => self.ty(Kind::Float),
-            b'W' => self.lift("i16"),
+            b'W' => self.lift(&format!("i{}", (2 * bits).max(16))),
             b'e' => format!("i{bits}"),
             b'i' => self.operand(Kind::Int),
             b'b' => self.operand(Kind::Bool),
             b'f' => self.operand(Kind::Float),
+            b'p' => self.operand(Kind::Pointer),
             b't' => format!("%v{}", self.count),
             b'u' => format!("%v{}", self.count - 1),
-            b'C' => self.integer(|| dice.integer(bits)),
+            b'C' => self.integer(|| dice.integer(bits.min(128))),
             b'A' => self.integer(|| self.anchor),
             b'x' => {
                 let integers = self.values.iter().take_while(|value| value.kind == Kind::Int);
                 dice.pick(&Vec::from_iter(integers.map(|value| value.name.as_str()))).to_owned()
             }
             b'S' => self.integer(|| dice.between(1..=i128::from(bits) - 1)),
-            b'M' => self.integer(|| dice.pick(&[1, 1, 3, -1]) << dice.below(bits as usize - 1)),
+            b'M' => self.integer(|| dice.pick(&[1, 1, 3, -1]) << dice.below(bits.min(126) as usize - 1)),
             b'0' => self.integer(|| 0),
             b'-' => self.integer(|| -1),
             b'Y' => self.constant("i1", || "true".to_owned()),
@@ -205,6 +234,7 @@ impl Snippet {
             b'r' => word("reassoc nsz,reassoc nsz,fast,reassoc,"),
             b'K' => dice.pick(&[3, 516, 96, 240, 519, dice.below(1024)]).to_string(),
             b'L' => dice.below(4).to_string(),
+            b'G' => innermost_field(dice.below(12)),
             b'X' => self.shuffle_mask(),
             other => unreachable!("`${}` stands for nothing", char::from(other)),
         }
@@ -239,10 +269,19 @@ impl Snippet {
             Kind::Int => self.lift(&format!("i{}", self.bits)),
             Kind::Bool => self.lift("i1"),
             Kind::Float => self.lift("half"),
+            Kind::Pointer => "ptr".to_owned(),
+            Kind::Nothing => "void".to_owned(),
         }
     }
 
     fn lift(&self, scalar: &str) -> String {
         if self.is_vector { format!("<4 x {scalar}>") } else { scalar.to_owned() }
     }
+}
+
+/// The tag of an `int` that lies this deep in structs without names, which differ only far down.
+fn innermost_field(depth: usize) -> String {
+    const INT: &str = r#"!{!"int", !{!"types"}, i64 0}"#;
+    let holder = (0..depth).fold(INT.to_owned(), |inner, _| format!("!{{!\"\", {INT}, i64 0, {inner}, i64 4}}"));
+    format!("!{{{holder}, {INT}, i64 {}}}", 4 * depth)
 }

@@ -13,9 +13,11 @@
 //! | Perhaps flags | `$w` | | `$m`; `$r` with `reassoc` |
 //!
 //! `$W` is a wider integer type, `$e` the type of a lane, `$L` a lane, `$X` a mask for a shuffle and `$K` float classes.
-//! `(a|b)` is either word.
+//! `$p` is an earlier pointer, `$T` any type that memory is accessed as, and `$G` one of many `!tbaa` tags for the same field.
+//! `(a|b)` is either word. A store or a call of a
+//! `void` function gives no value, and is passed over by `$t` and `$u`.
 
-use super::Kind::{self, Bool, Float, Int};
+use super::Kind::{self, Bool, Float, Int, Nothing, Pointer};
 
 pub type Step = (Kind, &'static str);
 
@@ -50,6 +52,7 @@ const RARER: &[Step] = &[
     (Int, "call $I @llvm.(abs|ctlz|cttz)($I $i, i1 (true|false))"),
     (Int, "call $I @llvm.ctpop($I $i)"),
     (Int, "call $I @llvm.(ucmp|scmp)($I $i, $I $i)"),
+    (Int, "call $I @llvm.(fshl|fshr)($I $i, $I ($i|$0), $I ($i|$S))"),
     (Int, "(zext|sext) $I $i to $W\n(add|mul|lshr) $W $t, $t\ntrunc $W $t to $I"),
     (Int, "freeze $I $i"),
 ];
@@ -98,6 +101,7 @@ const ORDERS: &[Step] = &[
     (Bool, "icmp $P $I $x, $x"),
     (Bool, "icmp $P $I $x, $C\nand $B $t, $b\nicmp $P $I $x, $C\nand $B $u, $t"),
     (Bool, "icmp (samesign|) (ult|slt|ule) $I $x, $x"),
+    (Int, "call $I @llvm.(ucmp|scmp)($I $x, $I $x)"),
     (Int, "icmp $P $I $x, $x\nselect $B $t, $I ($x|$i|$A), $I ($x|$i)"),
     (Int, "(add|sub|mul) $w $I $x, $x\nicmp eq $I $x, ($x|$0)\nselect $B $t, $I ($x|$0), $I $u"),
     (Int, "(add|and|xor) $I $x, $A\nicmp $P $I $t, $C\nselect $B $t, $I $A, $I ($M|$i)\n(lshr|and) $I $t, $S"),
@@ -153,11 +157,78 @@ const LANES: &[Step] = &[
     (Int, "(and|or|udiv|srem) $I $i, ($i|$C)"),
 ];
 
+/// What a loop's phis start with, or are stepped by. Most may be poison, and some say how their operands are ordered if not.
+pub const STARTS: &[&str] = &[
+    "(add|sub) (nuw|nsw|nuw nsw) $I $x, ($x|$x|1|-1)",
+    "add (nsw|nuw|) $I $i, (1|-1|-1|2)",
+    "sub (nuw|nsw) $I $x, $x\n(lshr|ashr|udiv) $I $t, (1|2)",
+    "(and|urem) $I $i, (3|7|15)",
+    "call $I @llvm.(umin|umax|smin|smax)($I $i, $I ($i|$C))",
+    "(mul|shl) $w $I $i, (1|2|3)",
+];
+
+/// Accesses that go on from one iteration to the next, in either direction.
+const STREAMS: &[Step] = &[
+    (Int, "getelementptr $I, ptr $p, i32 %k\nload $I, ptr $t, align 1"),
+    (Int, "load $I, ptr $p, align 1"),
+    (Nothing, "getelementptr $I, ptr $p, i32 %k\nstore $I ($i|$i|$0), ptr $t, align 1"),
+    (Nothing, "store $I $i, ptr $p, align 1"),
+];
+
+const COPIED_STREAMS: &[Step] = &[
+    (
+        Nothing,
+        "sub i32 (15|40), %k\ngetelementptr i16, ptr %b, i32 ($t|%k)\ngetelementptr i16, ptr %a, i32 %k
+call void @llvm.memcpy.p0.p0.i32(ptr $u, ptr $t, i32 2, i1 false)",
+    ),
+    (
+        Nothing,
+        "getelementptr $T, ptr $p, i32 %k\nload $T, ptr $t, align 1\ngetelementptr $T, ptr $p, i32 %k
+store $T $u, ptr $t, align 1",
+    ),
+];
+
+pub const ACCESSED: &[&str] =
+    &["i8", "i16", "i32", "i64", "i64", "<4 x i8>", "<8 x i8>", "<2 x i16>", "<4 x i16>", "<2 x i32>", "{ i16, i16 }"];
+
+pub const FILL_FROM_BUFFER: &str = "call void @llvm.memcpy.p0.p0.i32(ptr SLOT, ptr (%a|%b), i32 32, i1 false)";
+
+const ACCESSES: &[Step] = &[
+    (Int, "load i8, ptr $p"),
+    (Int, "load i16, ptr $p, align 1\nlshr i16 $t, (0|8)\ntrunc i16 $t to i8"),
+    (Int, "load i32, ptr $p, align 1\nlshr i32 $t, (0|8|24)\ntrunc i32 $t to i8"),
+    (Int, "load <8 x i8>, ptr $p, align 1\nextractelement <8 x i8> $t, i32 $L"),
+    (Int, "load <2 x i32>, ptr $p, align 1\nextractelement <2 x i32> $t, i32 (0|1)\ntrunc i32 $t to i8"),
+    (Nothing, "load $T, ptr $p, align 1\nstore $T $t, ptr $p, align 1"),
+    (Nothing, "load $T, ptr $p, align 1\ngetelementptr i64, ptr %trace, i32 $L\nstore $T $u, ptr $t"),
+    (Nothing, "load $T, ptr $p, align 1\ngetelementptr i64, ptr %trace, i32 $L\nstore $T $u, ptr $t"),
+    (Nothing, "store i8 ($i|$i|$C|poison), ptr $p"),
+    (Nothing, "store $T (zeroinitializer|poison), ptr $p, align 1"),
+    (Nothing, "zext i8 $i to i32\n(shl|mul nuw) i32 16843009, $t\nstore i32 $t, ptr $p, align 1"),
+    (
+        Nothing,
+        "insertelement <4 x i8> <i8 1, i8 (2|poison), i8 3, i8 (4|poison)>, i8 $i, i32 $L\nstore <4 x i8> $t, ptr $p, align 1",
+    ),
+    (Pointer, "select i1 $b, ptr $p, ptr $p"),
+];
+
+const TAGGED: &[Step] = &[
+    (Int, "load i32, ptr $p, align 1, !tbaa $G\ntrunc i32 $t to i8"),
+    (Nothing, "zext i8 $i to i32\nstore i32 $t, ptr $p, align 1, !tbaa $G"),
+    (Pointer, "select i1 $b, ptr $p, ptr $p"),
+];
+
+const TRANSFERS: &[Step] = &[
+    (Nothing, "call void @llvm.(memcpy|memmove).p0.p0.i32(ptr $p, ptr $p, i32 (2|4|4|8|8|12|16), i1 false)"),
+    (Nothing, "call void @llvm.memcpy.p0.p0.i32(ptr %trace, ptr $p, i32 (2|4|8|8|16), i1 false)"),
+    (Nothing, "call void @llvm.memset.p0.i32(ptr $p, i8 ($i|$C), i32 (2|4|8|16), i1 false)"),
+];
+
 const fn theme(steps: &'static [&'static [Step]]) -> Theme {
     Theme { steps, needs_vectors: false }
 }
 
-pub const THEMES: &[Theme] = &[
+pub const STRAIGHT_THEMES: &[Theme] = &[
     theme(&[BITWISE]),
     theme(&[BITWISE, MASKS, SUMS]),
     theme(&[SUMS]),
@@ -177,4 +248,21 @@ pub const THEMES: &[Theme] = &[
     theme(&[REGROUPED]),
     Theme { steps: &[LANES], needs_vectors: true },
     Theme { steps: &[LANES, TESTS, CHOICES], needs_vectors: true },
+];
+
+pub const MEMORY_THEMES: &[Theme] = &[
+    theme(&[ACCESSES]),
+    theme(&[ACCESSES, TAGGED, TAGGED]),
+    theme(&[ACCESSES, ACCESSES, TRANSFERS]),
+    theme(&[ACCESSES, ACCESSES, TRANSFERS, SUMS]),
+];
+
+pub const ARITHMETIC: Theme = theme(&[SUMS]);
+
+pub const LOOP_THEMES: &[Theme] = &[
+    ARITHMETIC,
+    theme(&[SUMS, TESTS, CHOICES]),
+    theme(&[STREAMS, SUMS]),
+    theme(&[STREAMS, TESTS, CHOICES]),
+    theme(&[COPIED_STREAMS]),
 ];

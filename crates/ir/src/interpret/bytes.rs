@@ -50,6 +50,16 @@ impl Byte {
     }
 }
 
+/// Makes junk of the poison bytes that stand among others.
+pub(super) fn confine_poison(bytes: &mut [Byte]) {
+    if bytes.iter().all(|byte| byte.content == Content::Poison) {
+        return;
+    }
+    for byte in bytes.iter_mut().filter(|byte| byte.content == Content::Poison) {
+        byte.content = Content::Known(JUNK);
+    }
+}
+
 /// Turns values into bytes and back. Its methods give `None` for a value that has no bytes, such as a function's address.
 pub(super) struct Codec<'m> {
     module: &'m Module,

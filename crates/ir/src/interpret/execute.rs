@@ -264,7 +264,11 @@ impl Interpreter<'_> {
         let (module, ty) = (self.module, frame.f[id].ty);
         let promises = Promises::of_metadata(module, frame.f, id);
         let may_be_speculative = !promises.noundef && manner.tag.is_none() && !manner.is_volatile;
-        let bytes = self.memory.read(pointer, module.types.store_size(ty), Manner { may_be_speculative, ..manner })?;
+        let size = module.types.store_size(ty);
+        let mut bytes = self.memory.read(pointer, size, Manner { may_be_speculative, ..manner })?;
+        if self.copying_loads.contains(&(frame.f.id, id)) {
+            super::bytes::confine_poison(&mut bytes);
+        }
         let (value, met_undef) = self.decode(frame, ty, &bytes)?;
         if promises.noundef && met_undef {
             return Err(Fault::NoUndef.into());

@@ -23,7 +23,7 @@ use self::library::JumpPoint;
 use self::memory::{Kind, Memory};
 use self::stop::Exit;
 pub use self::stop::{Fault, Report, Stop};
-use crate::{Align, AttrListId, Function, GlobalId, Module, Op, Type, Value};
+use crate::{Align, AttrListId, Function, GlobalId, InstId, Module, Op, Type, Value};
 
 /// The most instructions that one run executes, unless it is given another limit.
 const MAX_STEPS: usize = 1_000_000;
@@ -95,6 +95,7 @@ pub struct Interpreter<'m> {
     steps: usize,
     max_steps: usize,
     has_exact_fast_math: bool,
+    copying_loads: &'m [(GlobalId, InstId)],
     chose: bool,
 }
 
@@ -112,6 +113,7 @@ impl<'m> Interpreter<'m> {
             steps: 0,
             max_steps: MAX_STEPS,
             has_exact_fast_math: false,
+            copying_loads: &[],
             chose: false,
         }
     }
@@ -131,10 +133,21 @@ impl<'m> Interpreter<'m> {
         Self { has_exact_fast_math: true, ..self }
     }
 
+    /// Takes these loads to [stand for copies](crate::Flags::BYTEWISE), which printed IR cannot say. The poison bytes of one
+    /// then read as junk, unless they are all that it reads.
+    pub fn with_copying_loads(self, copying_loads: &'m [(GlobalId, InstId)]) -> Self {
+        Self { copying_loads, ..self }
+    }
+
     /// A pointer to a new object that holds `bytes`, to pass as an argument. It is aligned to 16 bytes, and its final
     /// contents are part of the outcome.
     pub fn buffer(&mut self, bytes: &[u8]) -> Value {
-        let bytes = bytes.iter().map(|&byte| bytes::Byte::known(byte)).collect();
+        self.buffer_with_poison(bytes.iter().copied().map(Some))
+    }
+
+    /// The same, with poison for each `None`.
+    pub fn buffer_with_poison(&mut self, bytes: impl Iterator<Item = Option<u8>>) -> Value {
+        let bytes = bytes.map(|byte| byte.map_or(bytes::Byte::POISON, bytes::Byte::known)).collect();
         self.memory.add(Kind::Buffer, bytes, Align::covering(16)).value(self.module)
     }
 
