@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use ir::metadata::{Key, Node, NodeKind};
+use ir::metadata::{FieldSpec, Key, NodeKind};
 use ir::{MdId, Module};
 use rustc_hash::FxHashSet;
 
@@ -38,22 +38,40 @@ pub fn faults<'d>(module: &Module, functions: impl Iterator<Item = &'d Descripti
         }
     }
     if !units.is_empty() {
-        for node in module.metadata.nodes().filter(|node| !node.kind.is_list()) {
-            check_fields(module, node, &mut faults);
-        }
+        check_fields(module, &mut faults);
     }
     faults.into_iter().map(|fault| format!("some debug info is left out, because {fault}")).collect()
 }
 
-fn check_fields(module: &Module, node: &Node, faults: &mut BTreeSet<String>) {
-    for (index, field) in node.fields.present() {
-        if let Some(id) = field.id()
-            && let key = node.kind.fields()[index].key
-            && let Some(expected) = Expected::of(node.kind, key)
-            && !expected.fits(module, id)
-        {
-            faults.insert(format!("the `{}` of a {} is not a {}", key.name(), node.kind.name(), expected.name()));
+fn check_fields(module: &Module, faults: &mut BTreeSet<String>) {
+    let mut checks = Vec::from_iter(NodeKind::ALL.iter().map(|&kind| FieldCheck::all_of(kind)));
+    module.metadata.nodes().for_each(|node| {
+        for check in &mut checks[node.kind as usize] {
+            let id = node.fields.get(check.index).id();
+            if id.is_none() || std::mem::replace(&mut check.last, id) == id {
+                continue;
+            }
+            if id.is_some_and(|id| !check.expected.fits(module, id)) {
+                let (key, owner) = (node.kind.fields()[check.index].key.name(), node.kind.name());
+                faults.insert(format!("the `{key}` of a {owner} is not a {}", check.expected.name()));
+            }
         }
+    });
+}
+
+struct FieldCheck {
+    index: usize,
+    expected: Expected,
+    /// What was checked last. Neighbours mostly have the same file, unit and scope.
+    last: Option<MdId>,
+}
+
+impl FieldCheck {
+    fn all_of(kind: NodeKind) -> Vec<Self> {
+        let check = |(index, field): (usize, &FieldSpec)| {
+            Some(Self { index, expected: Expected::of(kind, field.key)?, last: None })
+        };
+        kind.fields().iter().enumerate().filter_map(check).collect()
     }
 }
 
@@ -61,15 +79,15 @@ impl Expected {
     fn of(owner: NodeKind, key: Key) -> Option<Self> {
         use NodeKind::*;
         Some(match (owner, key) {
-            (Macro | MacroFile, _) => return None,
-            (Location | LexicalBlock | LexicalBlockFile | LocalVariable, Key::scope) => Self::LocalScope,
+            // Macros are not written, and the many locations are checked as they are followed.
+            (Macro | MacroFile | Location, _) => return None,
+            (LexicalBlock | LexicalBlockFile | LocalVariable, Key::scope) => Self::LocalScope,
             (_, Key::scope) => Self::Scope,
             (_, Key::file) => Self::Kind(File),
             (Subprogram, Key::r#type) => Self::Kind(SubroutineType),
             (_, Key::r#type | Key::baseType | Key::containingType | Key::vtableHolder) => Self::Type,
             (Subprogram, Key::declaration) => Self::Kind(Subprogram),
             (_, Key::unit) => Self::Kind(CompileUnit),
-            (_, Key::inlinedAt) => Self::Kind(Location),
             (_, Key::var) => Self::Kind(GlobalVariable),
             (_, Key::expr) => Self::Kind(Expression),
             (_, Key::types) => Self::ListOf(&Self::Type),
@@ -80,20 +98,28 @@ impl Expected {
         })
     }
 
+    #[inline]
     fn fits(self, module: &Module, id: MdId) -> bool {
-        use NodeKind::*;
         let Some(node) = module.metadata.node(id) else { return false };
+        let Self::ListOf(item) = self else { return self.admits(node.kind) };
+        let is_item = |id| module.metadata.node(id).is_some_and(|node| item.admits(node.kind));
+        self.admits(node.kind) && node.references().all(is_item)
+    }
+
+    #[inline]
+    fn admits(self, kind: NodeKind) -> bool {
+        use NodeKind::*;
         match self {
-            Self::Kind(kind) => node.kind == kind,
-            Self::Type => is_type(node.kind),
-            Self::LocalScope => is_local_scope(node.kind),
+            Self::Kind(wanted) => kind == wanted,
+            Self::Type => is_type(kind),
+            Self::LocalScope => is_local_scope(kind),
             Self::Scope => {
-                is_type(node.kind)
-                    || is_local_scope(node.kind)
-                    || matches!(node.kind, File | CompileUnit | Namespace | Module | CommonBlock)
+                is_type(kind)
+                    || is_local_scope(kind)
+                    || matches!(kind, File | CompileUnit | Namespace | Module | CommonBlock)
             }
-            Self::ListOf(item) => node.kind == Tuple && node.references().all(|id| item.fits(module, id)),
-            Self::DebugNode => !node.kind.is_list(),
+            Self::ListOf(_) => kind == Tuple,
+            Self::DebugNode => !kind.is_list(),
         }
     }
 

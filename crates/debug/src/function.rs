@@ -172,6 +172,9 @@ impl Scopes<'_> {
             NodeKind::Subprogram => call.and_then(|call| Info::new(self.module, call)).and_then(location_key),
             _ => info.get(Key::scope).map(|scope| (scope.id, call)),
         };
+        if call.is_some() && outer.is_none() {
+            self.complain("the `inlinedAt` of a DILocation is not a DILocation");
+        }
         let mut index = outer.map_or(0, |outer| self.find_or_add(outer, depth + 1));
         let is_scope = outer.is_some() && matches!(info.kind(), NodeKind::Subprogram | NodeKind::LexicalBlock);
         if is_scope && self.list[index].depth < MAX_DEPTH {

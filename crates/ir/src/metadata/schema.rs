@@ -99,7 +99,7 @@ macro_rules! nodes {
         }
 
         impl NodeKind {
-            const ALL: &[Self] = &[$(Self::$kind),*];
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
 
             /// The kind that text calls `!name(...)`.
             pub fn from_name(name: &[u8]) -> Option<Self> {

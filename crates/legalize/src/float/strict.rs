@@ -24,7 +24,7 @@ impl Rewriter<'_> {
         let is_low_enough = self.fcmp(Olt, a, self.float_like(a, 1, digits));
         let is_high_enough = if !signed {
             self.fcmp(Ogt, a, self.float_like(a, -1, 0))
-        } else if digits > self.format(a).max_exponent() as u32 {
+        } else if digits > self.format(a).max_exponent() {
             // The bound is an infinity, which is itself out of range.
             self.fcmp(Ogt, a, self.float_like(a, -1, digits))
         } else {
