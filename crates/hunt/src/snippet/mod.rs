@@ -44,6 +44,7 @@ struct Snippet {
     theme: &'static Theme,
     bits: u32,
     is_vector: bool,
+    lanes: u32,
     /// What `$A` stands for.
     anchor: i128,
     /// Those that the next instruction may use.
@@ -61,9 +62,11 @@ impl Snippet {
         let theme = &form.themes()[dice.below(form.themes().len())];
         let bits = dice.weighted(form.widths());
         let is_vector = theme.needs_vectors || (form == Form::Straight && dice.percent(10));
+        // The masks of shuffles are for four.
+        let lanes = if !theme.needs_vectors && bits == 8 && dice.percent(3) { 512 } else { 4 };
         let anchor = dice.integer(bits.min(128));
         let (values, block, body) = Default::default();
-        Self { dice, form, theme, bits, is_vector, anchor, values, count: 0, block, body }
+        Self { dice, form, theme, bits, is_vector, lanes, anchor, values, count: 0, block, body }
     }
 
     fn write(mut self, seed: u64) -> String {
@@ -206,6 +209,8 @@ impl Snippet {
             b'B' => self.ty(Kind::Bool),
             b'F' => self.ty(Kind::Float),
             b'W' => self.lift(&format!("i{}", (2 * bits).max(16))),
+            b'V' if self.is_vector => format!("<{} x i{}>", self.lanes / 2, 2 * bits),
+            b'V' => format!("<2 x i{}>", bits / 2),
             b'e' => format!("i{bits}"),
             b'i' => self.operand(Kind::Int),
             b'b' => self.operand(Kind::Bool),
@@ -261,7 +266,7 @@ impl Snippet {
             return format!("splat ({scalar} {})", lane());
         }
         let lane = |_| format!("{scalar} {}", if self.dice.percent(8) { "poison".to_owned() } else { lane() });
-        format!("<{}>", [(); 4].map(lane).join(", "))
+        format!("<{}>", Vec::from_iter((0..self.lanes).map(lane)).join(", "))
     }
 
     fn ty(&self, kind: Kind) -> String {
@@ -275,7 +280,7 @@ impl Snippet {
     }
 
     fn lift(&self, scalar: &str) -> String {
-        if self.is_vector { format!("<4 x {scalar}>") } else { scalar.to_owned() }
+        if self.is_vector { format!("<{} x {scalar}>", self.lanes) } else { scalar.to_owned() }
     }
 }
 

@@ -12,7 +12,8 @@
 //! | A predicate | `$P`; `$E` an equality | | `$Q` |
 //! | Perhaps flags | `$w` | | `$m`; `$r` with `reassoc` |
 //!
-//! `$W` is a wider integer type, `$e` the type of a lane, `$L` a lane, `$X` a mask for a shuffle and `$K` float classes.
+//! `$W` is a wider integer type, `$V` one of the same size with other lanes,
+//! `$e` the type of a lane, `$L` a lane, `$X` a mask for a shuffle and `$K` float classes.
 //! `$p` is an earlier pointer, `$T` any type that memory is accessed as, and `$G` one of many `!tbaa` tags for the same field.
 //! `(a|b)` is either word. A store or a call of a
 //! `void` function gives no value, and is passed over by `$t` and `$u`.
@@ -105,6 +106,13 @@ const ORDERS: &[Step] = &[
     (Int, "icmp $P $I $x, $x\nselect $B $t, $I ($x|$i|$A), $I ($x|$i)"),
     (Int, "(add|sub|mul) $w $I $x, $x\nicmp eq $I $x, ($x|$0)\nselect $B $t, $I ($x|$0), $I $u"),
     (Int, "(add|and|xor) $I $x, $A\nicmp $P $I $t, $C\nselect $B $t, $I $A, $I ($M|$i)\n(lshr|and) $I $t, $S"),
+];
+
+/// Poison spreads through a cast to wider lanes, and must spread no further for a fold.
+const RECAST: &[Step] = &[
+    (Int, "bitcast $I $i to $V\n(add|and|or|xor) $V $t, ($t|zeroinitializer)\nbitcast $V $t to $I"),
+    (Int, "bitcast $I $i to $V\nbitcast $I $i to $V\n(and|or|xor|sub) $V $t, $u\nbitcast $V $t to $I"),
+    (Int, "select $B $b, $I $i, $I ($i|$C)\nbitcast $I $t to $V\nadd $V $t, $t\nbitcast $V $t to $I"),
 ];
 
 const CHECKED: &[Step] = &[
@@ -246,7 +254,9 @@ pub const STRAIGHT_THEMES: &[Theme] = &[
     theme(&[CLASSES, CONDITIONS]),
     theme(&[CLASSES, FLOATS]),
     theme(&[REGROUPED]),
+    theme(&[RECAST, BITWISE, CHOICES]),
     Theme { steps: &[LANES], needs_vectors: true },
+    Theme { steps: &[LANES, RECAST], needs_vectors: true },
     Theme { steps: &[LANES, TESTS, CHOICES], needs_vectors: true },
 ];
 
