@@ -101,6 +101,7 @@ const PAIRED_CHOICES: &[Step] = &[
 const ORDERS: &[Step] = &[
     (Bool, "icmp $P $I $x, $x"),
     (Bool, "icmp $P $I $x, $C\nand $B $t, $b\nicmp $P $I $x, $C\nand $B $u, $t"),
+    (Bool, "(sub|xor|mul|and) $I $x, $x\nicmp $P $I $t, $C\nicmp $E $I $x, ($x|$0)\n(and|or) $B $t, $u"),
     (Bool, "icmp (samesign|) (ult|slt|ule) $I $x, $x"),
     (Int, "call $I @llvm.(ucmp|scmp)($I $x, $I $x)"),
     (Int, "icmp $P $I $x, $x\nselect $B $t, $I ($x|$i|$A), $I ($x|$i)"),
