@@ -60,3 +60,16 @@ fn llvm_reads_what_coldcast_writes() {
     // LLVM upgrades some things only in bitcode, so the text goes through that too.
     round_trip(&["bash", "-o", "pipefail", "-c", "opt-22 | opt-22 -S"]);
 }
+
+#[test]
+fn debug_info_without_its_units_gets_the_same_warnings_as_text() {
+    let text = include_str!("files/errors/malformed_debug_info.ll").replace("!llvm.dbg.cu = !{!1}", "");
+    let bitcode = through(&[COLDCAST, "opt", "--passes=", "--emit=bc", "-"], text.as_bytes()).unwrap();
+    let warnings = |input: &[u8]| {
+        let done =
+            Command::new(COLDCAST).args(["compile", "-O0", "-", "-o", "-"]).write_stdin(input).assert().success();
+        String::from_utf8(done.get_output().stderr.clone()).unwrap()
+    };
+    assert!(warnings(&bitcode).contains("no `unit` that is in `!llvm.dbg.cu`"));
+    assert_eq!(warnings(&bitcode), warnings(text.as_bytes()));
+}

@@ -381,12 +381,11 @@ define void @report(ptr %flags, double %x) noinline strictfp {
     for (index, body) in bodies.iter().enumerate() {
         writeln!(text, "define void @case{index}() noinline strictfp {{").unwrap();
         for line in body.lines() {
-            match line.split_once("@strict.").filter(|_| !is_apart) {
-                Some((start, call)) => {
-                    let (operation, args) = call.strip_suffix(") strictfp").unwrap().split_once('(').unwrap();
-                    writeln!(text, "{start}{}", constrained(operation, args)).unwrap();
-                }
-                None => writeln!(text, "{line}").unwrap(),
+            if !is_apart && let Some((start, call)) = line.split_once("@strict.") {
+                let (operation, args) = call.strip_suffix(") strictfp").unwrap().split_once('(').unwrap();
+                writeln!(text, "{start}{}", constrained(operation, args)).unwrap();
+            } else {
+                writeln!(text, "{line}").unwrap();
             }
         }
         text += "  ret void\n}\n";

@@ -31,7 +31,7 @@ pub struct Capabilities {
     pub vector_bits: u32,
     /// The width of the widest register in which LLVM passes vectors on this processor.
     pub passed_vector_bits: u32,
-    /// Whether it has `x86_fp80`. If not, the type is refused.
+    /// Whether it has `x86_fp80`. If not, values of that type are only moved, compared and classified.
     pub has_extended_floats: bool,
     /// Whether an `fp128` is passed and returned as it is, and not as an `i128`.
     pub passes_quads: bool,

@@ -81,8 +81,8 @@ pub struct Bodies<'a> {
     producer: String,
     /// One of [`codes::version`], or 0.
     version: u64,
-    /// Whether there is an `!llvm.dbg.cu`, without which debug info describes nothing.
-    has_units: bool,
+    /// Whether there is an `!llvm.dbg.cu` or a `Debug Info Version`. With neither, no body is searched for debug info.
+    declares_debug_info: bool,
     types: types::TypeTable,
     values: values::ValueTable,
     attributes: Vec<AttrListId>,
@@ -103,7 +103,7 @@ pub fn open<'a>(
         stream: Stream::new(unwrap(input).map_err(|fault| fault.blame(""))?),
         producer: String::new(),
         version: 0,
-        has_units: false,
+        declares_debug_info: false,
         types: Default::default(),
         values: Default::default(),
         attributes: Vec::new(),
@@ -192,7 +192,7 @@ impl<'a> Bodies<'a> {
 
     /// Debug info from before LLVM 5 is laid out too differently to be carried over.
     fn keeps_debug_info(&self, detail: Detail) -> bool {
-        !self.predates_llvm_5() && detail.metadata.debug_info && (self.has_units || detail.metadata.others)
+        !self.predates_llvm_5() && detail.metadata.debug_info && (self.declares_debug_info || detail.metadata.others)
     }
 
     /// The list of attributes with this number. They count from 1.

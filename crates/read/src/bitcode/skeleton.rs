@@ -192,10 +192,12 @@ impl Skeleton<'_, '_> {
         self.add_implied_comdats();
         self.bodies.check_block_addresses(&self.constants.block_addresses)?;
         let is_units = |mention: &Mention| matches!(mention, Mention::Named(name, _) if name == b"llvm.dbg.cu");
-        self.bodies.has_units = self.mentions.iter().any(is_units);
+        self.bodies.declares_debug_info = self.mentions.iter().any(is_units);
         for mention in std::mem::take(&mut self.mentions) {
             self.follow(mention, warnings)?;
         }
+        // A front end that forgot its units is to be told so.
+        self.bodies.declares_debug_info |= self.module.metadata.module_flag("Debug Info Version").is_some();
         if self.bodies.producer.is_empty() {
             self.find_personalities();
         }
